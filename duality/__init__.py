@@ -1,0 +1,56 @@
+"""Lagrangian duals, and checks that duality and the KKT conditions really hold.
+
+Names are imported on first use, so that the command line starts without loading CVXPY.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from duality.errors import DualityError
+
+if TYPE_CHECKING:
+    from duality import svm
+    from duality.api.dual import Dual, dualize
+    from duality.api.lagrangian import Lagrangian
+    from duality.api.verdicts import assert_optimal, check, verify
+    from duality.checks.judge import Verdict
+    from duality.checks.report import Report
+    from duality.formats.problems import read
+
+__all__ = [
+    "Dual",
+    "DualityError",
+    "Lagrangian",
+    "Report",
+    "Verdict",
+    "assert_optimal",
+    "check",
+    "dualize",
+    "read",
+    "svm",
+    "verify",
+]
+
+_HOMES = {
+    "Dual": "api.dual",
+    "dualize": "api.dual",
+    "Lagrangian": "api.lagrangian",
+    "assert_optimal": "api.verdicts",
+    "check": "api.verdicts",
+    "verify": "api.verdicts",
+    "Verdict": "checks.judge",
+    "Report": "checks.report",
+    "read": "formats.problems",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "svm":
+        return import_module("duality.svm")
+    if name in _HOMES:
+        return getattr(import_module(f"duality.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'duality' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,5 @@
+"""`python -m duality`"""
+
+from duality.cli.main import main
+
+main()

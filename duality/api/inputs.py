@@ -1,0 +1,114 @@
+"""The user's problem, points and multipliers, checked and put in the model's terms."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+
+from duality.errors import InputError, NotConvexError
+from duality.model.build import build_model
+from duality.model.internals import Array, Shape
+from duality.model.names import names_in
+from duality.model.problem import Model
+from duality.model.values import dense
+from duality.render.legend import Legend
+from duality.render.printer import Printer
+
+#: Values by variable or by variable name.
+UserPoint = Mapping[Any, Any]
+#: In the order of the constraints, or by constraint, position or label. None is "not given".
+UserMultipliers = Sequence[Any] | Mapping[Any, Any]
+#: For each block, an array for each of its sides, with NaN where nothing was given.
+Multipliers = list[list[Array]]
+
+
+def model_of(problem: cp.Problem, *, freeze: bool) -> Model:
+    try:
+        return build_model(problem, freeze=freeze)
+    except NotConvexError as error:
+        raise NotConvexError(error.template, _spelled(error.expression)) from None
+
+
+def _spelled(node: cp.Expression) -> str:
+    """As mathematics, and as CVXPY prints it where that is short enough to help."""
+    text = Printer(Legend(names_in(node)))(node).text
+    code = str(node) if sum(constant.size for constant in node.constants()) < 10 else text
+    is_helpful = code != text and len(code) <= 60 and "\n" not in code and "_wrap" not in code
+    return f"{text} (in CVXPY, {code})" if is_helpful else text
+
+
+def _array(value: Any, shape: Shape, what: str, is_complex: bool) -> Array:
+    try:
+        array = dense(value)
+        array = array.astype(complex if np.iscomplexobj(array) else float)
+    except (TypeError, ValueError):
+        raise InputError(f"{what} is not an array of numbers") from None
+    is_flat = array.size == np.prod(shape) and np.squeeze(array).shape == tuple(n for n in shape if n != 1)
+    if array.shape != shape and not is_flat:
+        raise InputError(f"{what} has shape {array.shape}, where {shape} is needed")
+    if not np.isfinite(array).all():
+        raise InputError(f"{what} holds NaN or inf")
+    if not is_complex and np.any(np.imag(array)):
+        raise InputError(f"{what} is complex, where real numbers are needed")
+    return np.reshape(array if is_complex else np.real(array), shape)
+
+
+def read_point(model: Model, point: UserPoint) -> dict[int, Array]:
+    if not isinstance(point, Mapping):
+        raise InputError("a point must map variables, or their names, to arrays")
+    twins: dict[int | str, list[cp.Variable]] = {}
+    for original, twin in model.originals:
+        for key in {original.id, original.name(), twin.name()}:
+            twins.setdefault(key, []).append(twin)
+    values = {}
+    for key, value in point.items():
+        name = key if isinstance(key, str) else key.name() if isinstance(key, cp.Variable) else key
+        found = twins.get(key.id if isinstance(key, cp.Variable) else str(key), [])
+        if not found:
+            known = ", ".join(twin.name() for _, twin in model.originals[:10])
+            raise InputError(f"the problem has no variable {name}; it has {known}")
+        if len(found) > 1:
+            raise InputError(f"{len(found)} variables are named {name}; give each a name of its own")
+        if value is not None:
+            twin = found[0]
+            values[twin.id] = _array(value, twin.shape, f"the value of {name}", twin.is_complex())
+    for _, twin in model.originals:
+        if twin.id not in values:
+            raise InputError(f"the point has no value for the variable {twin.name()}")
+    return values
+
+
+def read_multipliers(model: Model, multipliers: UserMultipliers) -> Multipliers:
+    given: dict[int, Any] = {}
+    if isinstance(multipliers, Mapping):
+        for key, value in multipliers.items():
+            first, *repeats = model.directory.find(key)
+            given |= {first: value} | dict.fromkeys(repeats, ...)
+    elif not isinstance(multipliers, Sequence | np.ndarray) or isinstance(multipliers, str):
+        raise InputError("multipliers must be a list, or map constraints to arrays")
+    elif len(multipliers) in (len(model.constraint_ids), len(model.sources)):
+        given = dict(enumerate(multipliers))
+    else:
+        count = len(model.constraint_ids)
+        raise InputError(f"{len(multipliers)} multipliers were given for {count} constraints")
+    blocks = [
+        [np.full(side.shape, np.nan, complex if side.is_complex() else float, "F") for side in b.sides]
+        for b in model.blocks
+    ]
+    for place, value in given.items():
+        if value is None:
+            continue
+        index, source = model.sources[place]
+        parts, what = blocks[index], f"the multiplier of {source.label}"
+        if len(parts) > 1 and value is not ... and np.iterable(value) and len(value) != len(parts):
+            raise InputError(f"{what} must be a list of {len(parts)} arrays, one for each argument")
+        for i, part in enumerate(parts):
+            shape = part.shape if source.rows is None else source.shape
+            own = np.zeros(shape) if value is ... else value[i] if len(parts) > 1 else value
+            array = _array(own, shape, what, np.iscomplexobj(part))
+            if source.rows is None:
+                part[...] = array
+            else:
+                part.reshape(-1, order="F")[source.rows[source.rows >= 0]] = array[source.rows >= 0]
+    return blocks

@@ -1,0 +1,99 @@
+"""`verify`, `check` and `assert_optimal`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import cvxpy as cp
+
+from duality.api.inputs import UserMultipliers, UserPoint, model_of, read_multipliers, read_point
+from duality.checks import own_dual
+from duality.checks.budget import Budget, budgets
+from duality.checks.describe import describe
+from duality.checks.given import judge_given, with_auxiliaries
+from duality.checks.judge import Verdict
+from duality.checks.report import Report, merged
+from duality.checks.search import Search
+from duality.checks.tolerances import DEFAULT_TOL
+from duality.derive.derivation import derive_dual
+from duality.derive.exposition import Exposition
+from duality.errors import DualityError, InputError
+from duality.model.problem import Model
+
+
+def verify(
+    problem: cp.Problem,
+    *,
+    solver: str | Sequence[str] | None = None,
+    dual: cp.Problem | None = None,
+    tol: float = DEFAULT_TOL,
+    time_limit: float | None = None,
+) -> Report:
+    """Solve the primal and its derived dual separately, and check duality and the KKT conditions.
+
+    A named solver solves both sides, and several are shown side by side. With none, solvers and
+    settings are tried until the checks pass or `time_limit` seconds are spent. `dual` is the
+    author's own dual, to be compared by its value. The problem is left untouched.
+    """
+    turns = budgets(solver, tol, time_limit)
+    derivation = derive_dual(model_of(problem, freeze=True))
+    exposition, sense = Exposition(derivation), derivation.model.sense
+    own = None if dual is None else derive_dual(_own_model(dual, sense))
+    reports = []
+    for budget in turns:
+        outcome = Search(derivation, budget).run()
+        report = describe(outcome, exposition, budget.solver)
+        if own is not None:
+            theirs = describe(Search(own, replace(budget, runs=[])).run(), Exposition(own), budget.solver)
+            scale = outcome.balance.scale if outcome.balance else 1.0
+            report = own_dual.compare(report, theirs, sense, scale)
+        reports.append(report)
+    return merged(reports)
+
+
+def _own_model(dual: cp.Problem, sense: float) -> Model:
+    try:
+        model = model_of(dual, freeze=True)
+    except DualityError as error:
+        raise InputError(f"in your dual, {error}") from None
+    if model.sense == sense:
+        goal, other = ("minimizes", "maximize") if sense > 0 else ("maximizes", "minimize")
+        raise InputError(f"the problem {goal}, so your dual must {other}; negate its objective")
+    return model
+
+
+def check(
+    problem: cp.Problem,
+    point: UserPoint,
+    multipliers: UserMultipliers | None = None,
+    *,
+    tol: float = DEFAULT_TOL,
+    time_limit: float | None = None,
+) -> Report:
+    """Judge a solution that came from anywhere.
+
+    `point` maps variables, or their names, to arrays. `multipliers` is a list in the order of the
+    constraints, or maps constraints, positions or labels to arrays. Those that are given are
+    judged as given, and the rest are recovered.
+    """
+    budget, model = Budget.start(None, tol, time_limit), model_of(problem, freeze=True)
+    values = read_point(model, point)
+    given = None if multipliers is None else read_multipliers(model, multipliers)
+    derivation = derive_dual(model)
+    values = with_auxiliaries(model, values, budget)
+    outcome = judge_given(Search(derivation, budget).run(), values, given, budget)
+    report = describe(outcome, Exposition(derivation), None)
+    return replace(report, solvers=tuple(replace(s, solver="given point") for s in report.solvers))
+
+
+def assert_optimal(problem: cp.Problem, *, tol: float = DEFAULT_TOL) -> None:
+    """For test suites: raise AssertionError unless `problem.solve()` left an optimal point."""
+    __tracebackhide__ = True
+    if not isinstance(problem, cp.Problem):
+        raise InputError(f"expected a cvxpy.Problem, not {type(problem).__name__}")
+    point = {v: v.value if v.sparse_idx is None else v.value_sparse for v in problem.variables()}
+    if any(value is None for value in point.values()):
+        state = f"the solver said {problem.status}" if problem.status else "it has not been solved"
+        raise AssertionError(f"the problem holds no solution: {state}")
+    report = check(problem, point, tol=tol)
+    if report.verdict is not Verdict.VERIFIED:
+        raise AssertionError(f"the solver said {problem.status}, but {report.summary}\n\n{report}")

@@ -1,0 +1,1 @@
+"""Measuring residuals, judging them, and assembling the Report."""

@@ -1,0 +1,40 @@
+"""Recovering the primal point from a dual that the user solved."""
+
+import cvxpy as cp
+import numpy as np
+
+from duality.checks.budget import Budget
+from duality.checks.evidence import Evidence
+from duality.checks.tolerances import DEFAULT_TOL
+from duality.derive.derivation import Derivation
+from duality.derive.recovery import clues
+from duality.errors import DualityError
+from duality.model.values import Point, Values, dense
+from duality.solve.side import Side
+
+
+def recover(derivation: Derivation, solved: cp.Problem) -> Point:
+    """Solve the linear equations that the dual solution gives, and check the result.
+
+    At a kink, or under a multiplier of 0, they can leave the point undetermined; and a loosely
+    solved dual gives a loose point. The primal is then solved to settle it.
+    """
+    model, budget = derivation.model, Budget.start(None, DEFAULT_TOL)
+    dual = {v.id: dense(v.value) for v in solved.variables() if v.value is not None}
+    point = derivation.raw_point(dual)
+    evidence = Evidence(derivation.raw, budget.tol)
+    evidence.add_dual(point)
+    values, misses = Values(point), []
+    for clue in clues(derivation):
+        known = values(clue.known) if isinstance(clue.known, cp.Expression) else clue.known.dual_value
+        if known is not None and np.size(known) == clue.unknown.size and np.isfinite(known).all():
+            target = clue.sign * np.reshape(known, clue.unknown.shape, order="F")
+            misses.append(cp.sum_squares(clue.unknown - target))
+    problems = [cp.Problem(cp.Minimize(cp.sum(misses)))] * bool(misses) + [model.problem()]
+    for problem in problems:
+        tries = 4 if problem is problems[-1] else 1
+        for candidate in budget.points(Side("primal", problem), model.variables, tries):
+            found = evidence.add_primal(candidate)[-1]
+            if evidence.passes() or (problem is problems[-1] and found.error <= budget.tol):
+                return found.point
+    raise DualityError("no feasible primal point goes with this dual solution; verify says why")

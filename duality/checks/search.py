@@ -1,0 +1,190 @@
+"""Solving the primal and the dual, each on its own, until the checks pass or nothing is left to try."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from duality.checks.budget import Budget
+from duality.checks.evidence import Evidence
+from duality.checks.judge import Verdict
+from duality.checks.measure import Balance, DualPoint, PrimalPoint
+from duality.checks.rays import Descent, descent_ray, dual_model, farkas_ray, feasible_point
+from duality.derive.derivation import Derivation
+from duality.model.spaces import project
+from duality.model.values import Values
+from duality.render.document import Section
+from duality.solve.ladder import Attempt
+from duality.solve.side import Run, Side, Solution
+
+#: The share of the remaining time that one solve, or one polish, may take.
+_TIME_SHARE = 1 / 3
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """What a search established. `balance` is its best pair of points, if it has any."""
+
+    verdict: Verdict
+    evidence: Evidence
+    runs: tuple[Run, ...]
+    balance: Balance | None = None
+    ray: DualPoint | None = None
+    descent: Descent | None = None
+    notes: tuple[str, ...] = ()
+    #: The point under judgement, when it came from the user.
+    given: PrimalPoint | None = None
+    reason: str = ""
+    sections: tuple[Section, ...] = ()
+    ran_out_of_time: bool = False
+    #: sense · (p*, d*), where they are known other than from `balance`.
+    values: tuple[float, float] | None = None
+
+
+class Search:
+    """`wanted` is a further demand on the pair of points. With one, answers are always polished."""
+
+    def __init__(
+        self, derivation: Derivation, budget: Budget, wanted: Callable[[Balance], bool] | None = None
+    ) -> None:
+        self._derivation, self._budget, self._wanted = derivation, budget, wanted
+        self.evidence = Evidence(derivation.raw, budget.tol)
+        # A constraint with no variable is for the checks to judge, at their own tolerance.
+        dual = derivation.problem(with_constant_constraints=False)
+        self._sides = (Side("primal", derivation.model.problem()), Side("dual", dual))
+        self._points: dict[int, list[PrimalPoint] | list[DualPoint]] = {}
+        self._solved: dict[str, Solution] = {}
+        self._borrowed: list[DualPoint] = []
+        self._sought: set[str] = set()
+
+    def run(self) -> Outcome:
+        budget = self._budget
+        for rung, attempt in enumerate(budget.attempts(*self._sides)):
+            claims = self._climb(attempt)
+            polyhedral = all(not side.form or not side.form.cones.kinds for side in self._sides)
+            if self.evidence.passes(sharply=polyhedral and rung < 2) and self._is_wanted():
+                break
+            if not self.evidence.passes() and (outcome := self._seek_rays(claims)):
+                return outcome
+            if budget.is_spent:
+                break
+        if self.evidence.passes():
+            return self._outcome(Verdict.VERIFIED)
+        return self._seek_rays({"infeasible", "unbounded"}) or self._outcome(Verdict.INCONCLUSIVE)
+
+    def _is_wanted(self) -> bool:
+        best = self.evidence.best()
+        return self._wanted is None or (best is not None and self._wanted(best))
+
+    def _climb(self, attempt: Attempt) -> set[str]:
+        """One attempt at each side. Returns what the solver's claims would mean for the primal."""
+        budget, fresh = self._budget, []
+        for side in self._sides:
+            known = self._solved.get(side.name)
+            if known and known.is_exact and (side.form is None or not self._both_exact()):
+                continue
+            solution = self._solved[side.name] = side.solve(attempt, budget.share(_TIME_SHARE))
+            budget.runs.append(solution.run)
+            fresh.append((side, len(budget.runs) - 1, solution))
+        for side, index, solution in fresh:
+            self._take(side, index, solution)
+            if side.is_small or self._wanted:
+                self._polish(side, index)
+        for side, index, _ in fresh:
+            if not self.evidence.passes(sharply=True):
+                self._polish(side, index)
+        if not self.evidence.passes(sharply=True):
+            self._borrow_multipliers()
+        mirrored = {"infeasible": "unbounded", "unbounded": "infeasible"}
+        return {
+            solution.run.status if side.name == "primal" else mirrored.get(solution.run.status, "")
+            for side, _, solution in fresh
+        }
+
+    def _both_exact(self) -> bool:
+        return all(solution.is_exact for solution in self._solved.values())
+
+    def _polish(self, side: Side, index: int) -> None:
+        solution = self._solved[side.name]
+        if side.can_polish(solution) and not solution.run.polish_steps:
+            polished = self._solved[side.name] = side.polish(solution, self._budget.share(_TIME_SHARE))
+            self._budget.runs[index] = polished.run
+            self._take(side, index, polished)
+
+    def _take(self, side: Side, index: int, solution: Solution) -> None:
+        if solution.point is None:
+            return
+        if side.name == "primal":
+            self._points[index] = self.evidence.add_primal(solution.point)
+        else:
+            self._points[index] = self.evidence.add_dual(self._derivation.raw_point(solution.point))
+
+    def _borrow_multipliers(self) -> None:
+        """Where the dual is the harder problem, the primal solve's multipliers may do better."""
+        solution, raw = self._solved["primal"], self._derivation.raw
+        if solution.point is None or not solution.multipliers or not all(solution.multipliers):
+            return
+        values = Values(solution.point)
+        point = {v.id: project(v, values(best)) for t in raw.terms for v, best in t.conjugate.tangents}
+        for multiplier, (value,) in zip(raw.multipliers, solution.multipliers, strict=True):
+            point[multiplier.parts[0].id] = project(multiplier.parts[0], value)
+        if all(variable.id in point for variable in raw.variables):
+            self._borrowed += self.evidence.add_dual(point)
+
+    def _seek_rays(self, claims: set[str]) -> Outcome | None:
+        """Each kind of ray is sought once, and only where no point already rules it out."""
+        evidence, budget = self.evidence, self._budget
+        wanted, self._sought = claims - self._sought, self._sought | claims
+        feasible = [each for each in evidence.primals if evidence.believes(each)]
+        if wanted & {"infeasible", "unbounded"} and "farkas" not in self._sought:
+            self._sought.add("farkas")
+            if ray := farkas_ray(self._derivation.model, budget):
+                values = (np.inf, self._dual_of_infeasible())
+                return replace(self._outcome(Verdict.INFEASIBLE), balance=None, ray=ray, values=values)
+        if "unbounded" in wanted and (descent := descent_ray(evidence.raw, feasible, budget)):
+            outcome = self._outcome(Verdict.UNBOUNDED)
+            return replace(outcome, balance=None, descent=descent, values=(-np.inf, -np.inf))
+        return None
+
+    def _dual_of_infeasible(self) -> float:
+        """+inf if there is a dual point for the ray to start from, and −inf if there is none."""
+        evidence, dual = self.evidence, dual_model(self.evidence.raw)
+        if any(map(evidence.believes, evidence.duals)):
+            return np.inf
+        if feasible_point(dual, self._budget, "dual feasibility", tries=1):
+            return np.inf
+        return -np.inf if farkas_ray(dual, self._budget, "dual ray") else np.nan
+
+    def _outcome(self, verdict: Verdict) -> Outcome:
+        best = self.evidence.best()
+        runs = tuple(self._judged(i, run, verdict, best) for i, run in enumerate(self._budget.runs))
+        notes = []
+        if best is not None and any(best.dual is each for each in self._borrowed):
+            notes.append(
+                "The dual point is made of the primal solve's multipliers, which checked better "
+                "than the separate solve of the dual."
+            )
+        late = self._budget.is_spent or any(run.status == "stopped" for run in runs) and self._budget.deadline < np.inf
+        return Outcome(verdict, self.evidence, runs, best, notes=tuple(notes), ran_out_of_time=late)
+
+    def _judged(self, index: int, run: Run, verdict: Verdict, best: Balance | None) -> Run:
+        """The run with its recomputed value, and what we found beside what it claimed."""
+        if run.side not in ("primal", "dual"):
+            return run
+        if index not in self._points:
+            expected = {"primal": str(verdict), "dual": _MIRROR.get(verdict)}[run.side]
+            if run.status == expected:
+                return replace(run, finding="confirmed")
+            is_claim = run.status in ("infeasible", "unbounded")
+            is_false = is_claim and verdict is Verdict.VERIFIED
+            return replace(run, finding="wrong" if is_false else "unconfirmed" if is_claim else "no point")
+        point = self._points[index][-1]
+        finding = "feasible" if self.evidence.believes(point) else "not feasible"
+        if finding == "feasible" and verdict is Verdict.VERIFIED and best is not None:
+            off = abs(point.value - best.primal.value) / best.scale
+            finding = "optimal" if off <= 2 * self._budget.tol else "not optimal"
+        value = self._derivation.model.sense * point.value
+        return replace(run, value=value if not np.isnan(value) else None, finding=finding)
+
+
+_MIRROR = {Verdict.INFEASIBLE: "unbounded", Verdict.UNBOUNDED: "infeasible"}

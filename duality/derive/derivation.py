@@ -1,0 +1,105 @@
+"""A model's dual from start to finish, with the maps between its raw and its final variables."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import cvxpy as cp
+from cvxpy.constraints import PSD, Equality, Inequality
+
+from duality.derive.program import Program
+from duality.derive.raw import RawDual, derive
+from duality.derive.rewrites import simplify
+from duality.model import algebra as al
+from duality.model.internals import Array, given_name, rename
+from duality.model.names import fresh_names, names_in
+from duality.model.problem import Model
+from duality.model.spaces import complete, project
+from duality.model.trees import Substitution, variables_in
+from duality.model.values import Point, Values
+
+_LETTERS = {
+    "alpha": ("alpha", "mu", "lambda", "gamma", "eta"),
+    "beta": ("beta", "nu", "theta", "omega"),
+    "nu": ("nu", "beta", "theta", "omega"),
+    "Lambda": ("Lambda", "Gamma", "Omega"),
+    "u": ("u", "v", "r", "q"),
+    "U": ("U", "V", "W"),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Derivation:
+    raw: RawDual
+    program: Program
+
+    @property
+    def model(self) -> Model:
+        return self.raw.model
+
+    @cached_property
+    def objective(self) -> cp.Expression:
+        """In the user's sense: it is minimized when the primal maximizes."""
+        return al.tidy(al.scale(self.model.sense, self.program.objective))
+
+    def problem(self, with_constant_constraints: bool = True) -> cp.Problem:
+        goal = cp.Maximize if self.model.sense > 0 else cp.Minimize
+        kept = (c for c in self.program.conditions if with_constant_constraints or c.variables)
+        return cp.Problem(goal(self.objective), [condition.constraint for condition in kept])
+
+    @cached_property
+    def _substitutions(self) -> list[Substitution]:
+        return [Substitution(step.changes, al.rebuild) for step in self.program.steps]
+
+    def express(self, node: cp.Expression) -> cp.Expression:
+        """An expression of raw variables, in the variables that the rewrites left."""
+        for substitute in self._substitutions:
+            node = substitute(node)
+        return node
+
+    def raw_point(self, solved: Point) -> dict[int, Array]:
+        """Undo the rewrites on values. A variable that nothing determines is 0."""
+        everything = (*self.raw.variables, *_introduced(self.program))
+        point = complete(solved, everything)
+        for step in reversed(self.program.steps):
+            values = Values(dict(point))
+            point |= {v.id: project(v, values(value)) for v, value in step.changes}
+        return point
+
+
+def derive_dual(model: Model) -> Derivation:
+    raw = derive(model)
+    program = simplify(raw, raw.program())
+    _name(raw, program)
+    return Derivation(raw, program)
+
+
+def _introduced(program: Program) -> list[cp.Variable]:
+    return variables_in(*(value for step in program.steps for _, value in step.changes))
+
+
+def _name(raw: RawDual, program: Program) -> None:
+    """The variables that survive get first choice, so that the SVM's dual is in α."""
+    kinds = {}
+    for block, multiplier in zip(raw.model.blocks, raw.multipliers, strict=True):
+        table = {Inequality: "alpha", Equality: "beta", PSD: "Lambda"}
+        kinds |= {part.id: table.get(type(block.constraint), "zeta") for part in multiplier.parts}
+    for step in program.steps:
+        for old, value in step.changes if step.name == "orient signs" else ():
+            if kinds.get(old.id) == "beta":
+                kinds[value.args[0].id] = "nu"
+    survivors = {variable.id for variable in program.variables}
+    everything = variables_in(*raw.variables, *_introduced(program))
+    everything.sort(key=lambda variable: variable.id not in survivors)
+    for v in everything:
+        kinds.setdefault(v.id, given_name(v) or ("U" if v.ndim > 1 else "u"))
+    counts = Counter(kinds.values())
+    taken = names_in(*raw.model.roots)
+    pools: dict[str, Iterator[str]] = {}
+    for variable in everything:
+        kind = kinds[variable.id]
+        if kind not in pools:
+            letters = _LETTERS.get(kind, (kind,))
+            pools[kind] = fresh_names(letters if counts[kind] <= len(letters) else (), taken, kind)
+        rename(variable, next(pools[kind]))

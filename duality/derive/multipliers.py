@@ -1,0 +1,37 @@
+"""A fresh multiplier for a constraint, and the dual cone that it must lie in."""
+
+from dataclasses import dataclass
+
+import cvxpy as cp
+import numpy as np
+from cvxpy.constraints import PSD, SOC, Equality, ExpCone, Inequality, PowCone3D
+
+from duality.derive.rules.base import hermitian_like, like
+from duality.model.trees import sides
+
+
+@dataclass(frozen=True, eq=False)
+class Multiplier:
+    """One variable for each of the constraint's sides; `cone` is None for an equality."""
+
+    parts: tuple[cp.Variable, ...]
+    cone: cp.Constraint | None
+
+
+def multiplier_of(constraint: cp.Constraint) -> Multiplier:
+    if isinstance(constraint, PSD):
+        matrix = hermitian_like(constraint.expr)
+        return Multiplier((matrix,), matrix >> 0)
+    m = tuple(map(like, sides(constraint)))
+    if isinstance(constraint, Equality):
+        return Multiplier(m, None)
+    if isinstance(constraint, Inequality):
+        return Multiplier(m, m[0] >= 0)
+    if isinstance(constraint, SOC):
+        return Multiplier(m, SOC(*m, axis=constraint.axis))
+    if isinstance(constraint, ExpCone):
+        return Multiplier(m, ExpCone(-m[1], -m[0], np.e * m[2]))
+    share = np.reshape(constraint.alpha.value, m[0].shape)
+    if isinstance(constraint, PowCone3D):
+        return Multiplier(m, PowCone3D(m[0] / share, m[1] / (1 - share), m[2], share))
+    return Multiplier(m, cp.PowConeND(m[0] / share, m[1], share, axis=constraint.axis))

@@ -1,0 +1,167 @@
+"""Pushing weights down expression trees, until only constants and variables are left.
+
+`add(e, w)` accounts for the term Re⟨w, e⟩ of the Lagrangian. Each node is visited once, after all
+the atoms that use it, so an atom that appears in many places gets one conjugate variable.
+"""
+
+from dataclasses import dataclass, replace
+
+import cvxpy as cp
+import numpy as np
+from cvxpy.atoms.affine.wraps import Wrap
+from cvxpy.constraints import Equality, Inequality
+
+from duality.derive.adjoints import PICKS, Piece, adjoint, places, scatter
+from duality.derive.multipliers import Multiplier, multiplier_of
+from duality.derive.rules import RULES
+from duality.derive.rules.base import Conjugate, Pair, hermitian_like, like
+from duality.derive.stationarity import Equation, equations
+from duality.errors import UnsupportedError
+from duality.model import algebra as al
+from duality.model.copying import Copier
+from duality.model.internals import Array, Shape, conic_form, has_conic_form, real_form, with_args
+from duality.model.symmetry import is_hermitian
+from duality.model.trees import is_linear_atom, nodes, sides
+
+
+@dataclass(frozen=True, eq=False)
+class Term:
+    """One nonlinear atom of the Lagrangian: ⟨weight, atom⟩, and the supremum that replaced it."""
+
+    atom: cp.Expression
+    weight: cp.Expression
+    conjugate: Conjugate
+    is_fallback: bool
+
+
+class Pusher:
+    def __init__(self, split: bool = True) -> None:
+        """`split` lets a variable that is used in disjoint slices have an equation for each."""
+        self._split = split
+        self._numberings: dict[Shape, Array] = {}
+        self._roots: list[cp.Expression] = []
+        self._weights: dict[int, list[cp.Expression]] = {}
+        self._pieces: dict[int, list[tuple[cp.Expression, Piece]]] = {}
+        self._queued: set[int] = set()
+        self.constant: list[cp.Expression] = []
+        self.terms: list[Term] = []
+        self.equations: list[Equation] = []
+
+    def add(self, node: cp.Expression, w: cp.Expression) -> None:
+        self._roots.append(node)
+        self._give(node, w)
+
+    def add_constraint(self, constraint: cp.Constraint) -> Multiplier:
+        multiplier = multiplier_of(constraint)
+        sign = 1 if isinstance(constraint, Inequality | Equality) else -1
+        for side, part in zip(sides(constraint), multiplier.parts, strict=True):
+            self.add(side, al.scale(sign, part))
+        return multiplier
+
+    def run(self) -> None:
+        order = nodes(*self._roots)
+        self._queued = set(map(id, order))
+        for node in reversed(order):
+            self._visit(node)
+        self.constant.reverse()
+        self.terms.reverse()
+        self.equations.reverse()
+
+    def _give(self, node: cp.Expression, w: cp.Expression) -> None:
+        if not node.size:
+            return
+        w = w if node.is_complex() else al.real(w)
+        if node.is_constant():
+            self.constant.append(al.inner(node, w))
+        elif self._queued and id(node) not in self._queued:
+            # A rule made this node. It is linear, and its arguments are still to be visited.
+            self._push(node, w)
+        else:
+            self._weights.setdefault(id(node), []).append(w)
+
+    def _visit(self, node: cp.Expression) -> None:
+        weights = self._weights.pop(id(node), [])[::-1]
+        picks = self._pieces.pop(id(node), [])[::-1]
+        if isinstance(node, cp.Variable):
+            self.equations += equations(node, weights, picks, self._split)[::-1]
+            return
+        if picks:
+            weights.append(scatter([piece for _, piece in picks], node.shape, "an expression"))
+        if weights:
+            self._push(node, al.add(*weights))
+
+    def _push(self, node: cp.Expression, w: cp.Expression) -> None:
+        if isinstance(node, PICKS):
+            arg = node.args[0]
+            while isinstance(arg, Wrap):
+                arg = arg.args[0]
+            picked = np.reshape(node.numeric([self._places(arg.shape)]), node.shape).astype(int)
+            self._pieces.setdefault(id(arg), []).append((node, (picked, w)))
+            return
+        pushed = adjoint(node, w) if is_linear_atom(node) else self._replace(node, w)
+        for arg, weight in reversed(pushed):
+            self._give(arg, weight)
+
+    def _places(self, shape: Shape) -> Array:
+        if shape not in self._numberings:
+            self._numberings[shape] = places(shape)
+        return self._numberings[shape]
+
+    def _replace(self, atom: cp.Expression, w: cp.Expression) -> list[Pair]:
+        magnitude = w if atom.is_atom_convex() else al.scale(-1, w)
+        rule = RULES.get(type(atom))
+        conjugate = rule(atom, magnitude) if rule else None
+        is_fallback = conjugate is None
+        conjugate = _monotone(conjugate or _fallback(atom, w))
+        self.terms.append(Term(atom, w, conjugate, is_fallback))
+        return list(conjugate.slopes)
+
+
+def _monotone(conjugate: Conjugate) -> Conjugate:
+    """The slope on a convex argument is the next atom's weight, so it must be nonnegative.
+
+    That loses nothing: the DCP rules have shown that the atom increases in that argument.
+    """
+    known = {al.key(each.expr) for each in conjugate.constraints if isinstance(each, Inequality)}
+    signs = []
+    for z, slope in conjugate.slopes:
+        if not z.is_affine():
+            excess = al.scale(-1 if z.is_convex() else 1, al.real(slope))
+            if al.key(excess) not in known:
+                signs.append(excess <= 0)
+    return replace(conjugate, constraints=[*signs, *conjugate.constraints]) if signs else conjugate
+
+
+def _fallback(atom: cp.Expression, w: cp.Expression) -> Conjugate:
+    """The conjugate of any atom, as the dual of CVXPY's conic form of that one atom."""
+    if not has_conic_form(type(atom)):
+        raise UnsupportedError(f"the atom {type(atom).__name__} has no conic form, so no dual")
+    stand_ins = [arg if arg.is_constant() else _stand_in(arg) for arg in atom.args]
+    inner = Pusher(split=False)
+    if any(arg.is_complex() for arg in atom.args):
+        inner.add(real_form(with_args(atom, stand_ins)), w)
+        multipliers = []
+    else:
+        expression, constraints = conic_form(atom, stand_ins)
+        copy = Copier(freeze=False, keep=[each for each in stand_ins if not each.is_constant()])
+        inner.add(al.reshape(copy(expression), atom.shape), w)
+        constraints = [copy.constraint(each) for each in constraints]
+        constraints += [constraint for _, _, constraint in copy.implied]
+        multipliers = [inner.add_constraint(each) for each in constraints]
+    inner.run()
+    args = {id(stand_in): arg for stand_in, arg in zip(stand_ins, atom.args, strict=True)}
+    conditions = [multiplier.cone for multiplier in multipliers if multiplier.cone is not None]
+    conditions += [each for term in inner.terms for each in term.conjugate.constraints]
+    slopes = []
+    for equation in inner.equations:
+        if id(equation.variable) in args:
+            slopes.append((args[id(equation.variable)], equation.weight))
+        else:
+            conditions.append(equation.residual == 0)
+    penalties = [term.conjugate.penalty for term in inner.terms]
+    penalty = al.add(al.number(0.0), *penalties, *(al.scale(-1, each) for each in inner.constant))
+    return Conjugate(slopes, penalty, conditions)
+
+
+def _stand_in(arg: cp.Expression) -> cp.Variable:
+    return hermitian_like(arg) if arg.ndim == 2 and is_hermitian(arg) else like(arg)

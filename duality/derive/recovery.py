@@ -1,0 +1,39 @@
+"""The way back from a solved dual to the primal point."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cvxpy as cp
+from cvxpy.constraints import Equality
+
+from duality.derive.derivation import Derivation
+from duality.model import algebra as al
+
+
+@dataclass(frozen=True, eq=False)
+class Clue:
+    """At the optimum the affine primal expression `unknown` equals `known`.
+
+    That is an expression in the dual's variables, or `sign` times a dual constraint's multiplier.
+    """
+
+    unknown: cp.Expression
+    known: cp.Expression | cp.Constraint
+    sign: float = 1.0
+
+
+def clues(derivation: Derivation) -> Sequence[Clue]:
+    """Gradients of smooth conjugates, the dual's own multipliers, and the primal's equations."""
+    found = [
+        Clue(z, derivation.express(value))
+        for term in derivation.raw.terms
+        for z, value in term.conjugate.arguments
+        if z.is_affine()
+    ]
+    for condition in derivation.program.conditions:
+        if condition.reveals is not None and condition.variables:
+            factor, _ = al.split(condition.reveals)
+            unknown = al.scale(-1, condition.reveals) if factor < 0 else condition.reveals
+            found.append(Clue(al.tidy(unknown), condition.constraint, -1.0 if factor < 0 else 1.0))
+    equations = (b.constraint for b in derivation.model.blocks if isinstance(b.constraint, Equality))
+    return [*found, *(Clue(each.expr, al.number(0.0, each.shape)) for each in equations)]

@@ -1,0 +1,17 @@
+"""Named rewrites that turn the raw dual into the textbook's. Each records how to undo it."""
+
+from duality.derive.program import Program
+from duality.derive.raw import RawDual
+from duality.derive.rewrites.arrange import arrange
+from duality.derive.rewrites.maximize_out import maximize_out
+from duality.derive.rewrites.orient import orient
+from duality.derive.rewrites.substitute import substitute
+from duality.derive.rewrites.tighten import tighten
+
+
+def simplify(raw: RawDual, program: Program) -> Program:
+    program = substitute(program, raw)
+    program = tighten(program)
+    program = maximize_out(program)
+    program = orient(program, raw.model.sense)
+    return arrange(program)

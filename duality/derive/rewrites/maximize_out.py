@@ -1,0 +1,86 @@
+"""Maximize over a variable in closed form.
+
+    max over β         of  cβ − k Σ exp(e + sβ)   is   ρ(log(ρ/k) − 1 − log Σ exp(e)),  ρ = c/s
+    max over |v| <= λ  of  −‖e + v‖²              is   −‖pos(|e| − λ)‖²
+"""
+
+import math
+
+import cvxpy as cp
+from cvxpy.constraints import Inequality
+
+from duality.derive.program import Program, Step
+from duality.derive.rewrites.tighten import MAX_VARIABLES
+from duality.model import algebra as al
+from duality.model.internals import with_args
+from duality.model.trees import Substitution, is_linear_atom, literal, nodes, variables_in
+
+
+def maximize_out(program: Program) -> Program:
+    if len(program.variables) <= MAX_VARIABLES:
+        for variable in sorted(program.variables, key=lambda v: -v.id):
+            if not variable.is_complex():
+                program = _entropy(program, variable) or _threshold(program, variable) or program
+    return program
+
+
+def _holds(node: cp.Expression | None, variable: cp.Variable) -> bool:
+    return node is not None and any(each is variable for each in variables_in(node))
+
+
+def _split(node: cp.Expression, variable: cp.Variable) -> tuple[float, cp.Expression] | None:
+    """(s, e) with node = s · variable + e."""
+    parts = al.terms(node)
+    slope = sum(factor for factor, core in parts if core is variable)
+    rest = al.combine(((f, core) for f, core in parts if core is not variable), node.shape)
+    return (slope, rest) if slope and not _holds(rest, variable) else None
+
+
+def _entropy(program: Program, beta: cp.Variable) -> Program | None:
+    if beta.shape or any(each is beta for c in program.conditions for each in c.variables):
+        return None
+    parts = al.terms(program.objective)
+    price = sum(factor for factor, core in parts if core is beta)
+    match [(f, core) for f, core in parts if core is not beta and _holds(core, beta)]:
+        case [(weight, cp.Sum(args=[cp.exp(args=[exponent])]))] if found := _split(exponent, beta):
+            slope, rest = found
+        case _:
+            return None
+    rho = price / slope
+    if rho <= 0:
+        return None
+    # A number in the exponent comes out of the log-sum-exp.
+    shift = sum(factor for factor, core in al.terms(rest) if core is None)
+    rest = al.subtract(rest, al.number(shift))
+    level = al.subtract(al.number(math.log(rho / -weight) - shift), cp.log_sum_exp(rest))
+    others = [(f, core) for f, core in parts if not _holds(core, beta)]
+    objective = al.combine([*others, *al.terms(level, rho), (-rho, None)], ())
+    step = Step("maximize out", "the best value has a closed form", ((beta, al.scale(1 / slope, level)),))
+    return Program(objective, program.conditions, (*program.steps, step))
+
+
+def _threshold(program: Program, v: cp.Variable) -> Program | None:
+    own = [c for c in program.conditions if any(each is v for each in c.variables)]
+    if len(own) != 1 or not isinstance(own[0].constraint, Inequality):
+        return None
+    size, radius = own[0].constraint.args
+    if not isinstance(size, cp.norm_inf | cp.abs) or size.args[0] is not v or not radius.is_constant():
+        return None
+    parts = al.terms(program.objective)
+    holders = [core for _, core in parts if _holds(core, v)]
+    squares = [node for core in holders for node in nodes(core) if not is_linear_atom(node) and node.args and _holds(node, v)]
+    if len(holders) != 1 or len(squares) != 1 or not isinstance(square := squares[0], cp.quad_over_lin):
+        return None
+    found = _split(square.args[0], v)
+    if found is None or square.args[0].shape != v.shape or literal(square.args[1]) is None:
+        return None
+    slope, rest = found
+    if rest.is_constant() or rest.is_complex():
+        return None
+    magnitude = al.rebuild(cp.abs(rest), [rest])
+    excess = cp.pos(al.subtract(magnitude, al.scale(abs(slope), radius)))
+    objective = Substitution([(square, with_args(square, [excess, square.args[1]]))])(program.objective)
+    best = cp.minimum(cp.maximum(al.scale(-1 / slope, rest), -radius), radius)
+    step = Step("maximize out", "the best value is a projection onto a box", ((v, best),))
+    conditions = tuple(each for each in program.conditions if each is not own[0])
+    return Program(objective, conditions, (*program.steps, step))

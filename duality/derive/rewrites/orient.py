@@ -1,0 +1,48 @@
+"""Flip the sign of a free variable whose linear term is negative: −bᵀβ becomes bᵀν."""
+
+import cvxpy as cp
+from cvxpy.constraints import PSD, Inequality
+
+from duality.derive.program import Program, Step
+from duality.derive.rewrites.tighten import MAX_VARIABLES
+from duality.model import algebra as al
+from duality.model.internals import given_name
+from duality.model.trees import variables_in
+
+
+def orient(program: Program, sense: float) -> Program:
+    """`sense` is −1 when the objective is shown negated, as a minimization."""
+    if len(program.variables) > MAX_VARIABLES:
+        return program
+    signs: dict[int, list[float]] = {}
+    for factor, core in al.terms(program.objective, sense):
+        if core is not None and core.is_affine():
+            for variable in variables_in(core):
+                signs.setdefault(variable.id, []).append(factor)
+    changes = tuple(
+        (v, -_twin(v))
+        for v in program.variables
+        if max(signs.get(v.id, [1.0])) < 0 and _is_free(program, v)
+    )
+    if not changes:
+        return program
+    return program.after(Step("orient signs", "the linear term reads with a plus sign", changes))
+
+
+def _twin(variable: cp.Variable) -> cp.Variable:
+    space = {key: variable.attributes[key] for key in ("complex", "symmetric", "hermitian")}
+    return cp.Variable(variable.shape, name=given_name(variable), **space)
+
+
+def _is_free(program: Program, variable: cp.Variable) -> bool:
+    """Whether no constraint holds the variable to a sign or a cone."""
+    for condition in program.conditions:
+        constraint = condition.constraint
+        if isinstance(constraint, Inequality | PSD):
+            parts = al.terms(constraint.expr)
+            if len(parts) == 1 and parts[0][1] is variable:
+                return False
+        elif len(constraint.args) > 1 and not isinstance(constraint, cp.constraints.Equality):
+            if any(each is variable for each in condition.variables):
+                return False
+    return True

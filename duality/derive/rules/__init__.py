@@ -1,0 +1,42 @@
+"""The conjugate rule of each atom, by exact type. `base` says what a rule is."""
+
+import cvxpy as cp
+from cvxpy.atoms.elementwise.power import Power, PowerApprox
+from cvxpy.atoms.geo_mean import GeoMean, GeoMeanApprox
+from cvxpy.atoms.pnorm import Pnorm, PnormApprox
+
+from duality.derive.rules import exponential, norms, powers, quadratic
+from duality.derive.rules.base import Rule
+
+RULES: dict[type, Rule] = {
+    cp.abs: norms.absolute,
+    cp.norm1: norms.norm1,
+    cp.norm_inf: norms.norm_inf,
+    Pnorm: norms.pnorm,
+    PnormApprox: norms.pnorm,
+    cp.normNuc: norms.nuclear,
+    cp.sigma_max: norms.spectral,
+    cp.max: norms.extreme_entry,
+    cp.min: norms.extreme_entry,
+    cp.maximum: norms.extreme_argument,
+    cp.minimum: norms.extreme_argument,
+    cp.sum_largest: norms.sum_largest,
+    GeoMean: norms.geo_mean,
+    GeoMeanApprox: norms.geo_mean,
+    cp.lambda_max: norms.lambda_max,
+    cp.quad_over_lin: quadratic.quad_over_lin,
+    cp.QuadForm: quadratic.quad_form,
+    cp.MatrixFrac: quadratic.matrix_frac,
+    cp.huber: quadratic.huber,
+    Power: powers.entrywise_power,
+    PowerApprox: powers.entrywise_power,
+    cp.exp: exponential.exp,
+    cp.log: exponential.log,
+    cp.log1p: exponential.log1p,
+    cp.entr: exponential.entr,
+    cp.rel_entr: exponential.relative_entropy,
+    cp.kl_div: exponential.relative_entropy,
+    cp.logistic: exponential.logistic,
+    cp.log_sum_exp: exponential.log_sum_exp,
+    cp.log_det: exponential.log_det,
+}

@@ -1,0 +1,56 @@
+"""Powers of each entry: square, power, sqrt and inv_pos."""
+
+import cvxpy as cp
+
+from duality.derive.rules.base import (
+    Conjugate,
+    apply,
+    is_fixed,
+    like,
+    mean,
+    power,
+    unwrap,
+    weighted,
+)
+from duality.derive.rules.quadratic import square
+from duality.model import algebra as al
+from duality.model.domains import is_even_power
+
+
+def entrywise_power(atom: cp.Expression, w: cp.Expression) -> Conjugate:
+    """±wz^p = sup ±uz − c u^q w^(1 − q),  where 1/p + 1/q = 1 and |c| = |p − 1| |p|^(−q)."""
+    if atom.p_used == 2:
+        return square(atom, w)
+    p = float(atom.p_used)
+    q = float(atom.p_used / (atom.p_used - 1))
+    c = abs(p - 1) * abs(p) ** -q
+    if p > 1:
+        return _growing(atom, w, q, c)
+    (z,) = atom.args
+    u, sign = like(z), (1 if p > 0 else -1)
+    if is_fixed(w):
+        penalty = weighted(apply(lambda v: cp.power(v, 1 - q, approx=False), w), power(u, q))
+        return Conjugate([(z, -u)], al.scale(sign * c, penalty), [u >= 0])
+    if p < 0:
+        return Conjugate([(z, -u)], al.scale(-c, al.total(mean(u, w, q, u.shape))), [u >= 0])
+    t = cp.Variable(u.shape, name="t")
+    cone = mean(t, u, 1 / (1 - q), u.shape) >= al.flat(w)
+    return Conjugate([(z, -u)], al.scale(c, al.total(t)), [u >= 0, cone])
+
+
+def _growing(atom: cp.Expression, w: cp.Expression, q: float, c: float) -> Conjugate:
+    """p > 1. The slope counts by its size for |z|^p, and by its positive part on z >= 0."""
+    z, one_sided = unwrap(atom.args[0])
+    u = like(z)
+    if one_sided or not z.is_affine():
+        # A concave z is possible only under an even power, where it is nonpositive.
+        size = u if one_sided or z.is_convex() else -u
+        signs = [size >= 0]
+    else:
+        size, signs = cp.abs(u) if is_even_power(atom) or z is not atom.args[0] else cp.pos(u), []
+    if is_fixed(w):
+        penalty = weighted(apply(lambda v: cp.power(v, 1 - q, approx=False), w), power(size, q))
+        return Conjugate([(z, u)], al.scale(c, penalty), signs)
+    t = cp.Variable(u.shape, name="t")
+    cone = mean(t, w, 1 / q, u.shape) >= al.flat(size)
+    return Conjugate([(z, u)], al.scale(c, al.total(t)), [*signs, cone])

@@ -1,0 +1,1 @@
+"""A private, named, standard-form copy of the user's problem."""

@@ -1,0 +1,127 @@
+"""From the user's CVXPY problem to a Model. The user's problem is only ever read."""
+
+from dataclasses import replace
+
+import cvxpy as cp
+import numpy as np
+import scipy.sparse as sp
+from cvxpy.atoms.affine.add_expr import AddExpression
+from cvxpy.atoms.affine.unary_operators import NegExpression
+from cvxpy.constraints import Inequality
+
+from duality.errors import InputError, UnsupportedError
+from duality.model.convexity import require_constraint, require_objective
+from duality.model.copying import Copier
+from duality.model.internals import Array, given_name
+from duality.model.names import entry_names, name_variables
+from duality.model.problem import Block, Model, Source
+from duality.model.stacking import stack
+from duality.model.trees import Substitution, nodes, sides, variables_in
+from duality.model.values import Values, dense
+
+
+def build_model(problem: cp.Problem, *, freeze: bool) -> Model:
+    """With `freeze`, parameters are fixed at their current values; else they stay symbolic."""
+    if not isinstance(problem, cp.Problem):
+        raise InputError(f"expected a cvxpy.Problem, not {type(problem).__name__}")
+    try:
+        return _build(problem, Copier(freeze))
+    except RecursionError:
+        raise UnsupportedError(
+            "an expression is nested too deeply; give its intermediate results variables"
+        ) from None
+
+
+def _build(problem: cp.Problem, copy: Copier) -> Model:
+    sense = 1.0 if isinstance(problem.objective, cp.Minimize) else -1.0
+    objective = copy(problem.objective.expr)
+    if objective.shape:
+        objective = cp.sum(objective)
+    blocks = [
+        Block(
+            copy.constraint(each),
+            (Source(each.label or f"constraint {i}", i, each.shape, None, bool(each.label), entry_names(each)),),
+        )
+        for i, each in enumerate(problem.constraints)
+    ]
+    twins = copy.twins
+    if copy.inlined:
+        own = {variable.id for variable in problem.variables()}
+        twins = [pair for pair in twins if pair[0].id in own]
+    roots = [objective, *(side for block in blocks for side in block.sides)]
+    name_variables([twin for _, twin in copy.twins], roots)
+    for owner, kind, constraint in copy.implied:
+        label = f"{kind} of {owner.name()}" if isinstance(owner, cp.Variable) else f"inside {kind}"
+        blocks.append(Block(constraint, (Source(label, None, constraint.shape),)))
+    if copy.inlined:
+        # An inlined atom looks affine, so only the original can show that it was misused.
+        require_objective(problem.objective.expr, sense)
+        for constraint, block in zip(problem.constraints, blocks, strict=False):
+            require_constraint(constraint, block.label)
+    require_objective(objective, sense)
+    for block in blocks:
+        require_constraint(block.constraint, block.label)
+    if copy.met_non_finite:
+        if _non_finite(objective):
+            raise InputError("the objective holds NaN or inf")
+        blocks = [_without_infinite_bounds(block) for block in blocks]
+    ids = tuple(constraint.id for constraint in problem.constraints)
+    inlined = tuple(dict.fromkeys(copy.inlined))
+    return Model(objective, sense, tuple(stack(blocks)), tuple(twins), ids, inlined)
+
+
+def _non_finite(*roots: cp.Expression) -> list[cp.Constant]:
+    constants = (node for node in nodes(*roots) if isinstance(node, cp.Constant))
+    return [
+        node
+        for node in constants
+        if not np.isfinite(node.value.data if sp.issparse(node.value) else node.value).all()
+    ]
+
+
+def _without_infinite_bounds(block: Block) -> Block:
+    """Leave out the rows `... <= inf`. They hold everywhere, and their multipliers are 0."""
+    constraint, (source,) = block.constraint, block.sources
+    constants = _non_finite(*sides(constraint))
+    if not constants:
+        return block
+    if any(np.isnan(dense(constant.value)).any() for constant in constants):
+        raise InputError(f"{source.label} holds NaN")
+    misplaced = InputError(f"{source.label} holds inf, other than as a bound that always holds")
+    if not isinstance(constraint, Inequality):
+        raise misplaced
+    leaves = [*variables_in(constraint.expr), *constraint.parameters()]
+    probe = Values({leaf.id: np.ones(leaf.shape) for leaf in leaves})
+    finite = Substitution(
+        (c, cp.Constant(np.nan_to_num(dense(c.value), posinf=0, neginf=0), name=given_name(c)))
+        for c in constants
+    )
+    bounds = [arg for arg in _summands(constraint.expr) if _non_finite(arg)]
+    if not all(bound.is_constant() for bound in bounds):
+        raise misplaced
+    offset = np.broadcast_to(sum(map(probe, bounds)), constraint.shape)
+    if np.any(np.isnan(offset) | (offset == np.inf)):
+        raise misplaced
+    kept = np.flatnonzero(np.isfinite(offset).ravel(order="F"))
+    rows = np.full(constraint.size, -1)
+    rows[kept] = np.arange(len(kept))
+    source = replace(source, rows=rows.reshape(constraint.shape, order="F"))
+    if not len(kept):
+        return Block(cp.Constant(0.0) <= 1, (source,))
+    return Block(Inequality(*(_entries(finite(a), constraint, kept) for a in constraint.args)), (source,))
+
+
+def _summands(node: cp.Expression) -> list[cp.Expression]:
+    if isinstance(node, AddExpression):
+        return [part for arg in node.args for part in _summands(arg)]
+    if isinstance(node, NegExpression):
+        return [-part for part in _summands(node.args[0])]
+    return [node]
+
+
+def _entries(side: cp.Expression, constraint: cp.Constraint, kept: Array) -> cp.Expression:
+    if side.size == 1:
+        return side
+    if side.shape != constraint.shape:
+        side = cp.broadcast_to(side, constraint.shape)
+    return (side if side.ndim == 1 else cp.vec(side, order="F"))[kept]

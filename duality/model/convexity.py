@@ -1,0 +1,34 @@
+"""Refusing a problem that breaks the DCP rules, at the smallest subexpression that does."""
+
+import cvxpy as cp
+from cvxpy.constraints import Equality, Inequality
+
+from duality.errors import NotConvexError
+from duality.model.trees import nodes, sides
+
+
+def require_objective(objective: cp.Expression, sense: float) -> None:
+    _require(objective, "convex" if sense > 0 else "concave", "the objective")
+
+
+def require_constraint(constraint: cp.Constraint, label: str) -> None:
+    if isinstance(constraint, Inequality):
+        if not constraint.expr.is_convex():
+            _require(constraint.args[0], "convex", f"the smaller side of {label}")
+            _require(constraint.args[1], "concave", f"the larger side of {label}")
+        return
+    where = f"each side of {label}" if isinstance(constraint, Equality) else label
+    if not all(side.is_affine() for side in sides(constraint)):
+        for arg in constraint.args:
+            _require(arg, "affine", where)
+
+
+def _require(root: cp.Expression, curvature: str, where: str) -> None:
+    if getattr(root, f"is_{curvature}")():
+        return
+    where = where.replace("{}", "{ }")
+    start = f"the problem is not DCP: {where} must be {curvature}, but {{}}"
+    for node in nodes(root):
+        if not node.is_convex() and not node.is_concave():
+            raise NotConvexError(f"{start} is neither convex nor concave by the DCP rules", node)
+    raise NotConvexError(f"{start} is {'convex' if root.is_convex() else 'concave'}", root)

@@ -1,0 +1,190 @@
+"""Copying the user's expression trees onto private variables."""
+
+from collections.abc import Iterable
+
+import cvxpy as cp
+import numpy as np
+import scipy.sparse as sp
+from cvxpy.atoms.affine.wraps import nonneg_wrap, nonpos_wrap, nsd_wrap
+from cvxpy.atoms.elementwise.power import Power
+from cvxpy.atoms.geo_mean import GeoMeanApprox
+from cvxpy.atoms.pnorm import PnormApprox
+from cvxpy.atoms.suppfunc import SuppFuncAtom
+from cvxpy.constraints import PSD, SOC, Equality, ExpCone, Inequality, PowCone3D, PowConeND
+from cvxpy.constraints.nonpos import NonNeg, NonPos
+from cvxpy.constraints.zero import Zero
+from cvxpy.transforms.indicator import indicator
+from cvxpy.transforms.partial_optimize import PartialProblem
+
+from duality.errors import InputError, NotConvexError, UnsupportedError
+from duality.model.internals import (
+    conic_form,
+    constraint_with_args,
+    geo_mean_factors,
+    given_name,
+    with_args,
+)
+from duality.model.quadratic import Gram
+from duality.model.trees import has_parameters
+from duality.model.values import Values, dense, parameter_value
+
+#: Atoms whose value CVXPY itself gets from a solver or from variables outside their arguments.
+INLINED = (cp.perspective, SuppFuncAtom, indicator, PartialProblem)
+#: A rational exponent further than this from the one asked for would change the problem.
+_EXPONENT_ERROR = 1e-12
+
+
+class Copier:
+    """Copies trees, and collects the constraints that attributes and inlined atoms bring along.
+
+    A private variable keeps the attributes that define its space (symmetric, complex, ...) and
+    loses those that are constraints (nonneg, bounds, PSD), which need multipliers of their own.
+    With `freeze`, parameters become constants of the same name. Variables in `keep` stay.
+    """
+
+    def __init__(self, freeze: bool, keep: Iterable[cp.Variable] = ()) -> None:
+        self._freeze = freeze
+        self._copies = {id(variable): (variable, variable) for variable in keep}
+        self._grams: dict[int, tuple[float, Gram]] = {}
+        self.twins: list[tuple[cp.Variable, cp.Variable]] = []
+        self.implied: list[tuple[cp.Expression, str, cp.Constraint]] = []
+        self.inlined: list[str] = []
+        self.met_non_finite = False
+
+    def __call__(self, node: cp.Expression) -> cp.Expression:
+        known = self._copies.get(id(node))
+        if known is None:
+            known = self._copies[id(node)] = (node, self._copy(node))
+        return known[1]
+
+    def constraint(self, constraint: cp.Constraint) -> cp.Constraint:
+        """A private constraint of one of the seven basic kinds."""
+        kind = type(constraint)
+        if kind in (NonNeg, NonPos, Zero):
+            side = self(constraint.args[0])
+            return side >= 0 if kind is NonNeg else side <= 0 if kind is NonPos else side == 0
+        args = [self(arg) for arg in constraint.args]
+        if kind is SOC and args[1].is_complex():
+            raise UnsupportedError("SOC on complex entries is not supported; write norm(x) <= t")
+        if isinstance(constraint, PowCone3D):
+            return PowCone3D(*args, np.reshape(constraint.alpha.value, args[0].shape))
+        if kind in (Inequality, Equality, PSD, SOC, ExpCone, PowConeND):
+            return constraint_with_args(constraint, args)
+        raise UnsupportedError(f"constraints of type {kind.__name__} are not supported")
+
+    def _copy(self, node: cp.Expression) -> cp.Expression:
+        if isinstance(node, cp.Variable):
+            return self._variable(node)
+        if isinstance(node, cp.Parameter):
+            if not self._freeze:
+                return node
+            node = cp.Constant(parameter_value(node), name=given_name(node))
+        if isinstance(node, cp.Constant):
+            value = node.value
+            if not np.isfinite(value.data if sp.issparse(value) else value).all():
+                self.met_non_finite = True
+            return node
+        if isinstance(node, INLINED):
+            return self._inline(node)
+        args = [self(arg) for arg in node.args]
+        if isinstance(node, cp.QuadForm) and not node.is_constant():
+            return self._quadratic_form(node, *args)
+        if isinstance(node, Power) and node.p_used is None:
+            if not self._freeze:
+                raise NotConvexError("the exponent of {} is a parameter; give it as a number", node)
+            return self(cp.power(node.args[0], float(parameter_value(node.p))))
+        if getattr(node, "approx_error", 0.0) > _EXPONENT_ERROR:
+            return _exact(node, args[0])
+        if isinstance(node, cp.huber):
+            return cp.huber(args[0], self(node.M))
+        unchanged = all(new is old for new, old in zip(args, node.args, strict=True))
+        return node if unchanged else with_args(node, args)
+
+    def _variable(self, variable: cp.Variable) -> cp.Expression:
+        given = variable.attributes
+        if given["boolean"] is not False or given["integer"] is not False:
+            raise NotConvexError("the variable {} is boolean or integer, so not convex", variable)
+        space = {key: given[key] for key in ("complex", "imag", "symmetric", "diag", "hermitian")}
+        if given["PSD"] or given["NSD"]:
+            space |= {"complex": False, "hermitian" if given["complex"] else "symmetric": True}
+        twin = cp.Variable(
+            variable.shape, name=given_name(variable), sparsity=variable.sparse_idx or False, **space
+        )
+        self.twins.append((variable, twin))
+        self._copies[id(variable)] = (variable, twin)
+        for constraint in variable.domain:
+            copy = self.constraint(constraint)
+            if isinstance(copy, PSD):
+                kind = "PSD" if given["PSD"] else "NSD"
+            else:
+                kind = "lower bound" if copy.args[0].is_constant() else "upper bound"
+            self.implied.append((twin, kind, copy))
+        # The wraps keep what the DCP rules knew from the attributes.
+        wraps = {
+            nonneg_wrap: variable.is_nonneg(),
+            nonpos_wrap: variable.is_nonpos(),
+            cp.psd_wrap: given["PSD"],
+            nsd_wrap: given["NSD"],
+        }
+        for wrap in (wrap for wrap, applies in wraps.items() if applies):
+            twin = wrap(twin)
+        return twin
+
+    def _inline(self, node: cp.Expression) -> cp.Expression:
+        if isinstance(node, PartialProblem):
+            expression, constraints = node.args[0].objective.expr, node.args[0].constraints
+        elif isinstance(node, indicator):
+            expression, constraints = cp.Constant(0.0), node.args
+        else:
+            expression, constraints = conic_form(node, node.args)
+        name = type(node).__name__
+        self.inlined.append(name)
+        copy = cp.reshape(self(expression), node.shape, order="F")
+        self.implied.extend((node, name, self.constraint(each)) for each in constraints)
+        if node.is_nonneg():
+            return nonneg_wrap(copy)
+        return nonpos_wrap(copy) if node.is_nonpos() else copy
+
+    def _quadratic_form(
+        self, node: cp.Expression, z: cp.Expression, matrix: cp.Expression
+    ) -> cp.Expression:
+        while isinstance(matrix, cp.psd_wrap | nsd_wrap) and not has_parameters(matrix):
+            matrix = matrix.args[0]
+        if id(matrix) not in self._grams:
+            self._grams[id(matrix)] = _gram(node, matrix)
+        sign, gram = self._grams[id(matrix)]
+        form = cp.QuadForm(z, gram)
+        return form if sign > 0 else -form
+
+
+def _gram(node: cp.Expression, matrix: cp.Expression) -> tuple[float, Gram]:
+    """±1 and a PSD matrix whose product is `matrix`. A `psd_wrap` is not taken on trust."""
+    if has_parameters(matrix):
+        if matrix.is_psd() or matrix.is_nsd():
+            return (1.0, Gram(matrix)) if matrix.is_psd() else (-1.0, Gram(-matrix))
+        raise NotConvexError("the matrix of {} is a parameter that is not declared PSD", node)
+    value = Values({}).raw(matrix)
+    if not np.isfinite(value.data if sp.issparse(value) else value).all():
+        raise InputError("the matrix of a quadratic form holds NaN or inf")
+    if abs(value - value.conj().T).max() > 0:
+        name = given_name(matrix) if isinstance(matrix, cp.Constant) else None
+        matrix = cp.Constant((value + value.conj().T) / 2, name=name)
+    for sign, gram in ((1.0, Gram(matrix)), (-1.0, Gram(-matrix))):
+        if gram.root is not None:
+            return sign, gram
+    detail = ""
+    if matrix.shape[0] <= 2000:
+        eigenvalues = np.linalg.eigvalsh(dense(value))
+        detail = f", with eigenvalues from {eigenvalues[0]:.3g} to {eigenvalues[-1]:.3g}"
+    raise NotConvexError(f"{{}} is not convex: its matrix is indefinite{detail}", node)
+
+
+def _exact(node: cp.Expression, arg: cp.Expression) -> cp.Expression:
+    """The atom with its exponent as given, where CVXPY would round it to a fraction."""
+    if isinstance(node, PnormApprox):
+        return cp.pnorm(arg, node.original_p, approx=False)
+    if isinstance(node, GeoMeanApprox):
+        weights = np.zeros(len(geo_mean_factors(node)))
+        weights[geo_mean_factors(node)] = node.p
+        return cp.geo_mean(arg, weights, approx=False, axis=node.axis, keepdims=node.keepdims)
+    return cp.power(arg, float(node.p.value), approx=False)

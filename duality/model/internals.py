@@ -1,0 +1,126 @@
+"""Every use of CVXPY's internals, so that a new CVXPY release has one file to break."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+import scipy.sparse as sp
+from cvxpy.constraints import Equality, Inequality
+from cvxpy.cvxcore.python.canonInterface import get_problem_matrix
+from cvxpy.lin_ops.lin_op import CONSTANT_ID
+from cvxpy.lin_ops.lin_utils import get_id
+from cvxpy.reductions.complex2real.canonicalizers import CANON_METHODS as REAL_FORMS
+from cvxpy.reductions.dcp2cone.canonicalizers import CANON_METHODS as CONIC_FORMS
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Shape = tuple[int, ...]
+
+
+def with_args(node: cp.Expression, args: Sequence[cp.Expression]) -> cp.Expression:
+    """The same atom on other arguments of the same shapes.
+
+    CVXPY's own `copy` validates again, which is slow, and drops `keepdims` on some norms.
+    """
+    twin = object.__new__(type(node))
+    twin.__dict__ = {
+        key: value
+        for key, value in node.__dict__.items()
+        if not key.endswith("__cache__") and not key.startswith("_lazy")
+    }
+    twin.args = list(args)
+    twin.id = get_id()
+    return twin
+
+
+def constraint_with_args(constraint: cp.Constraint, args: Sequence[cp.Expression]) -> cp.Constraint:
+    """A new constraint of the same kind on other arguments."""
+    if isinstance(constraint, Inequality | Equality):
+        return type(constraint)(*args)
+    return type(constraint)(*args, *constraint.get_data()[:-1])
+
+
+def given_name(leaf: cp.Expression) -> str | None:
+    """The name that the user gave to a variable, parameter or constant."""
+    name: str | None = leaf._name
+    automatic = not isinstance(leaf, cp.Constant) and name in (f"var{leaf.id}", f"param{leaf.id}")
+    return None if automatic or not name else name
+
+
+def rename(variable: cp.Variable, name: str) -> None:
+    """Name one of our own variables, once it is known which of them survive simplification."""
+    variable._name = name
+
+
+def index_key(node: cp.Expression) -> Any:
+    """What stood between the brackets of an indexing atom."""
+    return getattr(node, "_orig_key", node.key)
+
+
+def geo_mean_factors(atom: cp.Expression) -> Array:
+    """Which entries of a geometric mean have a positive weight."""
+    return np.asarray(atom._keep)
+
+
+def has_conic_form(atom_type: type) -> bool:
+    return atom_type in CONIC_FORMS
+
+
+def conic_form(
+    atom: cp.Expression, args: Sequence[cp.Expression]
+) -> tuple[cp.Expression, list[cp.Constraint]]:
+    """An affine expression and cone constraints that model the atom on affine `args`."""
+    expression, constraints = CONIC_FORMS[type(atom)](with_args(atom, args), list(args))
+    return expression, list(constraints)
+
+
+def real_form(atom: cp.Expression) -> cp.Expression:
+    """A real-valued atom of complex arguments, written on their real and imaginary parts."""
+    real = [cp.real(arg) if arg.is_complex() else arg for arg in atom.args]
+    imaginary = [cp.imag(arg) if arg.is_complex() else None for arg in atom.args]
+    if isinstance(atom, cp.von_neumann_entr | cp.quantum_rel_entr):
+        # These two validate that the real dilation is symmetric, which only the wraps can tell.
+        real = [cp.symmetric_wrap(part) for part in real]
+        skew = cp.atoms.affine.wraps.skew_symmetric_wrap
+        imaginary = [part if part is None else skew(part) for part in imaginary]
+    return REAL_FORMS[type(atom)](atom, real, imaginary, {})[0]
+
+
+def coefficients(
+    expressions: Sequence[cp.Expression], variables: Sequence[cp.Variable]
+) -> tuple[sp.csc_array, Array]:
+    """(A, b) with Ax + b equal to the stacked real affine expressions, all in column-major order.
+
+    The expressions must pass `trees.is_matrix_form`.
+    """
+    starts = np.cumsum([0, *(variable.size for variable in variables)])
+    width, height = int(starts[-1]), sum(expression.size for expression in expressions)
+    plain = all(e._all_support_cpp() and e._max_ndim() <= 2 for e in expressions)
+    flat = get_problem_matrix(
+        [expression.canonical_form[0] for expression in expressions],
+        width,
+        {variable.id: int(start) for variable, start in zip(variables, starts, strict=False)},
+        {CONSTANT_ID: 1},
+        {CONSTANT_ID: 0},
+        height,
+        cp.CPP_CANON_BACKEND if plain else cp.SCIPY_CANON_BACKEND,
+    )
+    flat = sp.coo_array(flat)
+    column, row = np.divmod(flat.row.astype(np.int64), height)
+    both = sp.csc_array((flat.data, (row, column)), shape=(height, width + 1))
+    both.eliminate_zeros()
+    return both[:, :width], both[:, [width]].toarray().ravel()
+
+
+class Compiled:
+    """A problem in CVXPY's matrix form for SCS, with the way back to its variables."""
+
+    def __init__(self, problem: cp.Problem) -> None:
+        self.data, self._chain, self._inverse = problem.get_problem_data(cp.SCS, ignore_dpp=True)
+
+    def unpack(self, x: Array, z: Array) -> tuple[dict[int, Any], dict[int, Any]]:
+        """Values by variable id and multipliers by constraint id. Nothing is stored on either."""
+        info = {"status_val": 1, "pobj": 0.0, "solve_time": 0.0, "setup_time": 0.0, "iter": 0}
+        solution = self._chain.invert({"x": x, "y": z, "s": z, "info": info}, self._inverse)
+        return solution.primal_vars, solution.dual_vars

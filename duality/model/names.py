@@ -1,0 +1,74 @@
+"""Short names for what the user left unnamed."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeVar
+
+import cvxpy as cp
+from cvxpy.expressions.leaf import Leaf
+
+from duality.model.internals import given_name, rename
+from duality.model.trees import nodes
+
+GREEK = dict(
+    zip(
+        "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau "
+        "upsilon phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Phi Psi Omega".split(),
+        "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ",
+        strict=True,
+    )
+)
+ALIASES = {"lam": "lambda", "lambd": "lambda", "lambda_": "lambda", "lmbda": "lambda", "eps": "epsilon"}
+_SPELLED = {letter: word for word, letter in GREEK.items()}
+
+
+def fresh_names(letters: Iterable[str], taken: set[str], stem: str = "") -> Iterator[str]:
+    """The letters that are free, then `stem` (or the first letter) numbered. Marks each as taken."""
+    letters = list(letters)
+    numbered = (f"{stem or letters[0]}_{i}" for i in itertools.count(1))
+    for name in itertools.chain(letters, numbered):
+        if name not in taken:
+            taken.add(name)
+            yield name
+
+
+def names_in(*roots: cp.Expression) -> set[str]:
+    """The names in use, in every spelling that would print alike."""
+    leaves = (node for node in nodes(*roots) if isinstance(node, Leaf))
+    names = {name for name in map(given_name, leaves) if name}
+    names |= {_SPELLED.get(name) or ALIASES.get(name, name) for name in names}
+    return names | {f"{n.rstrip('0123456789')}_{n[len(n.rstrip('0123456789')):]}" for n in names}
+
+
+def name_variables(variables: Sequence[cp.Variable], roots: Sequence[cp.Expression]) -> None:
+    """Give each of our private variables a name that no other has."""
+    names = [given_name(variable) for variable in variables]
+    if all(names) and len(set(names)) == len(names):
+        return
+    taken = names_in(*roots)
+    few = names.count(None) <= 4
+    pools = {
+        None: fresh_names("xzts" if few else "", taken, "x"),
+        "": fresh_names("XZT" if few else "", taken, "X"),
+    }
+    seen: set[str] = set()
+    for variable, name in zip(variables, names, strict=True):
+        if name is None:
+            name = next(pools["" if variable.ndim > 1 else None])
+        elif name in seen:
+            name = next(pools.setdefault(name, fresh_names("", taken, name)))
+        seen.add(name)
+        rename(variable, name)
+
+
+Named = TypeVar("Named")
+
+
+def name_entries(owner: Named, names: Iterable[str]) -> Named:
+    """Keep a file's names for the rows of a constraint, or the entries of a variable, on it."""
+    owner.entry_names = tuple(names)  # type: ignore[attr-defined]
+    return owner
+
+
+def entry_names(owner: object) -> tuple[str, ...] | None:
+    return getattr(owner, "entry_names", None)

@@ -1,0 +1,135 @@
+"""The standard form: minimize f subject to blocks of constraints, on private variables."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import cvxpy as cp
+import numpy as np
+from cvxpy.constraints import Equality, Inequality
+
+from duality.errors import InputError
+from duality.model.domains import domain
+from duality.model.internals import Array, Shape
+from duality.model.trees import sides, variables_in
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """One constraint as the user knows it.
+
+    `position` is its place in `problem.constraints`; None for one that a variable attribute or an
+    atom implies. `rows`, shaped like the constraint, gives each entry's column-major place in the
+    block, or −1 for an entry left out for its infinite bound; None when the block is the constraint.
+    """
+
+    label: str
+    position: int | None
+    shape: Shape
+    rows: Array | None = None
+    labelled: bool = False
+    names: tuple[str, ...] | None = None
+
+    def extract(self, entries: Array, missing: float = 0.0) -> Array:
+        """This constraint's share of an array that is shaped like the block."""
+        if self.rows is None:
+            return entries
+        padded = np.append(np.ravel(entries, order="F"), missing)
+        return np.asarray(padded[self.rows])
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """One private constraint, which stands for one or many of the user's."""
+
+    constraint: cp.Constraint
+    sources: tuple[Source, ...]
+
+    @property
+    def sides(self) -> list[cp.Expression]:
+        return sides(self.constraint)
+
+    @property
+    def sign(self) -> float:
+        """The Lagrangian gains sign · ⟨multiplier, sides⟩."""
+        return 1.0 if isinstance(self.constraint, Inequality | Equality) else -1.0
+
+    @property
+    def label(self) -> str:
+        first, last = self.sources[0].label, self.sources[-1].label
+        return first if len(self.sources) == 1 else f"{first} … {last}"
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """`sense` is +1 to minimize `objective` and −1 to maximize it.
+
+    `originals` pairs each of the user's variables with its private twin. Any other variable is
+    auxiliary: it came with an atom listed in `inlined`, which was replaced by its conic form.
+    """
+
+    objective: cp.Expression
+    sense: float
+    blocks: tuple[Block, ...]
+    originals: tuple[tuple[cp.Variable, cp.Variable], ...] = ()
+    constraint_ids: tuple[int, ...] = ()
+    inlined: tuple[str, ...] = ()
+
+    @property
+    def roots(self) -> list[cp.Expression]:
+        return [self.objective, *(side for block in self.blocks for side in block.sides)]
+
+    @cached_property
+    def variables(self) -> list[cp.Variable]:
+        twins = [twin for _, twin in self.originals]
+        return variables_in(*twins, *self.roots)
+
+    @cached_property
+    def domain(self) -> list[tuple[cp.Expression, cp.Constraint]]:
+        return domain(*self.roots)
+
+    @cached_property
+    def is_curved(self) -> bool:
+        """Whether the feasible set may be other than a polyhedron."""
+        constraints = [*(b.constraint for b in self.blocks), *(c for _, c in self.domain)]
+        return not all(isinstance(c, Inequality | Equality) and c.expr.is_pwl() for c in constraints)
+
+    def problem(self) -> cp.Problem:
+        goal = cp.Minimize if self.sense > 0 else cp.Maximize
+        return cp.Problem(goal(self.objective), [block.constraint for block in self.blocks])
+
+    @cached_property
+    def sources(self) -> list[tuple[int, Source]]:
+        """Every constraint with the index of its block: the user's in order, then implied ones."""
+        pairs = [(i, source) for i, block in enumerate(self.blocks) for source in block.sources]
+        return sorted(pairs, key=lambda pair: (pair[1].position is None, pair[1].position or 0))
+
+    @cached_property
+    def directory(self) -> "Directory":
+        return Directory([source.label for _, source in self.sources], self.constraint_ids)
+
+
+class Directory:
+    """Finds a constraint that is given as itself, by position or by label."""
+
+    def __init__(self, labels: Sequence[str], ids: Sequence[int]) -> None:
+        self._count = len(labels)
+        self._places: dict[str | int, list[int]] = {}
+        for keys in (labels, ids):
+            for place, key in enumerate(keys):
+                self._places.setdefault(key, []).append(place)
+
+    def find(self, constraint: cp.Constraint | int | str) -> list[int]:
+        """Its positions: more than one if the same object was listed twice."""
+        if isinstance(constraint, int | np.integer):
+            places = [int(constraint)] if 0 <= constraint < self._count else []
+        elif isinstance(constraint, str):
+            places = self._places.get(constraint, [])
+            if len(places) > 1:
+                raise InputError(f"{len(places)} constraints are labelled {constraint}")
+        else:
+            places = self._places.get(getattr(constraint, "id", -1), [])
+        if not places:
+            name = constraint if isinstance(constraint, int | str) else "that was given"
+            raise InputError(f"the problem has no constraint {name}")
+        return places

@@ -1,0 +1,46 @@
+"""The linear space that a variable lives in: real, complex, symmetric, diagonal or sparse."""
+
+from collections.abc import Iterable, Mapping
+
+import cvxpy as cp
+import numpy as np
+
+from duality.model.domains import hermitian_part
+from duality.model.internals import Array
+
+
+def is_self_adjoint(variable: cp.Variable) -> bool:
+    return bool(variable.attributes["symmetric"] or variable.attributes["hermitian"])
+
+
+def pattern(variable: cp.Variable) -> tuple[Array, ...] | None:
+    """The entries that may be nonzero, for a diagonal or sparse variable."""
+    if variable.attributes["diag"]:
+        return tuple(np.diag_indices(variable.shape[0]))
+    return None if variable.sparse_idx is None else tuple(variable.sparse_idx)
+
+
+def is_plain(variable: cp.Variable) -> bool:
+    """Whether its entries vary independently of each other."""
+    return not is_self_adjoint(variable) and pattern(variable) is None
+
+
+def project(variable: cp.Variable, value: Array) -> Array:
+    """The nearest value in the variable's space."""
+    value = np.reshape(value, variable.shape, order="F")
+    if variable.attributes["imag"]:
+        value = 1j * np.imag(value)
+    value = np.asarray(value, complex) if variable.is_complex() else np.real(value).astype(float)
+    if is_self_adjoint(variable):
+        return hermitian_part(value)
+    entries = pattern(variable)
+    if entries is not None:
+        kept = np.zeros_like(value)
+        kept[entries] = value[entries]
+        return kept
+    return np.asarray(value)
+
+
+def complete(point: Mapping[int, Array], variables: Iterable[cp.Variable]) -> dict[int, Array]:
+    """A value in its space for each variable: 0 for one that the point leaves out."""
+    return {v.id: project(v, point.get(v.id, np.zeros(v.shape))) for v in variables}

@@ -1,0 +1,114 @@
+"""Stacking affine constraints that were written row by row into one matrix constraint.
+
+The dual then has one multiplier vector, whichever way the user spelled the problem.
+"""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+
+import cvxpy as cp
+import numpy as np
+import scipy.sparse as sp
+from cvxpy.atoms.affine.add_expr import AddExpression
+from cvxpy.atoms.elementwise.power import Power
+from cvxpy.constraints import Equality, Inequality
+
+from duality.model.internals import Array, Shape, coefficients
+from duality.model.problem import Block, Source
+from duality.model.trees import is_linear_atom, variables_in
+
+#: Fewer like constraints than this read better one by one, unless together they bound a variable.
+MIN_STACK = 6
+
+
+def stack(blocks: Sequence[Block]) -> list[Block]:
+    groups: dict[Hashable, list[Block]] = {}
+    for block in blocks:
+        key = None
+        if isinstance(block.constraint, Inequality | Equality) and block.constraint.size:
+            key = _pattern(block.constraint.expr)
+        groups.setdefault((type(block.constraint), key) if key else id(block), []).append(block)
+    return [block for group in groups.values() for block in _stacked(group)]
+
+
+def _pattern(node: cp.Expression) -> Hashable | None:
+    """Equal for trees that differ only in data and indices; None for what cannot be stacked."""
+    if isinstance(node, cp.Parameter | cp.cumsum | Power) or (not node.args and node.is_complex()):
+        return None
+    if isinstance(node, cp.Variable):
+        return node.id
+    if not node.args:
+        return "data"
+    args = tuple(map(_pattern, node.args))
+    if None in args:
+        return None
+    if all(arg == "data" for arg in args):
+        return "data"
+    if not is_linear_atom(node):
+        return None
+    if isinstance(node, AddExpression):
+        # CVXPY drops an added zero, which must not set a row apart from its fellows.
+        varying = tuple(arg for arg in args if arg != "data")
+        return varying[0] if len(varying) == 1 else varying
+    return (type(node), *args)
+
+
+def _stacked(group: list[Block]) -> list[Block]:
+    if len(group) == 1:
+        return group
+    expressions = [block.constraint.expr for block in group]
+    variables = variables_in(expressions[0])
+    height = sum(expression.size for expression in expressions)
+    covers = len(variables) == 1 and variables[0].size == height
+    if not variables or (len(group) < MIN_STACK and not covers):
+        return group
+    matrix, offset = coefficients(expressions, variables)
+    edges = np.cumsum([0, *(variable.size for variable in variables)])
+    parts = [sp.csr_array(matrix[:, edges[i] : edges[i + 1]]) for i in range(len(variables))]
+    places, shape = _alignment(parts, variables)
+    if len(group) < MIN_STACK and places is None:
+        return group
+    places = np.arange(height) if places is None else places
+    order = np.argsort(places)
+    # Rows that were written with >= keep their look.
+    flip = -1.0 if group[0].constraint.args[0].is_constant() else 1.0
+    pieces = [_times(flip * part[order], v, shape) for part, v in zip(parts, variables, strict=True)]
+    lhs = sum(pieces[1:], pieces[0])
+    rhs = cp.Constant(np.reshape(0.0 - flip * offset[order], shape, order="F"))
+    kind = type(group[0].constraint)
+    return [Block(kind(lhs, rhs) if flip > 0 else kind(rhs, lhs), _sources(group, places))]
+
+
+def _alignment(
+    parts: Sequence[sp.csr_array], variables: Sequence[cp.Variable]
+) -> tuple[Array | None, Shape]:
+    """Where each row goes so that one variable appears entry by entry, if one can."""
+    for part, variable in zip(parts, variables, strict=True):
+        one_per_row = part.shape[0] == variable.size and np.all(np.diff(part.indptr) == 1)
+        if one_per_row and len(np.unique(part.indices)) == variable.size:
+            return part.indices, variable.shape
+    return None, (parts[0].shape[0],)
+
+
+def _times(matrix: sp.csr_array, variable: cp.Variable, shape: Shape) -> cp.Expression:
+    diagonal = matrix.diagonal()
+    if variable.shape == shape and matrix.nnz == np.count_nonzero(diagonal):
+        if np.all(diagonal == diagonal[0]):
+            return variable if diagonal[0] == 1 else diagonal[0] * variable
+        return cp.multiply(diagonal.reshape(shape, order="F"), variable)
+    if variable.shape == ():
+        return cp.multiply(matrix.toarray().reshape(shape, order="F"), variable)
+    mostly_full = 2 * matrix.nnz > matrix.shape[0] * matrix.shape[1]
+    flat = variable if variable.ndim == 1 else cp.vec(variable, order="F")
+    product = cp.Constant(matrix.toarray() if mostly_full else matrix) @ flat
+    return product if product.shape == shape else cp.reshape(product, shape, order="F")
+
+
+def _sources(group: Sequence[Block], places: Array) -> tuple[Source, ...]:
+    sources, start = [], 0
+    for block in group:
+        (source,), size = block.sources, block.constraint.size
+        own = places[start : start + size].reshape(block.constraint.shape, order="F")
+        sources.append(replace(source, rows=source.extract(own, missing=-1).astype(int)))
+        start += size
+    return tuple(sources)

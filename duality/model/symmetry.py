@@ -1,0 +1,75 @@
+"""Telling that a matrix expression is symmetric, or Hermitian, at every point.
+
+CVXPY's own test misses AᵀWA and W + Wᵀ, and passes constants that are only nearly symmetric.
+"""
+
+import cvxpy as cp
+import scipy.sparse as sp
+from cvxpy.atoms.affine.add_expr import AddExpression
+from cvxpy.atoms.affine.binary_operators import DivExpression, MulExpression
+from cvxpy.atoms.affine.diag import diag_vec
+from cvxpy.atoms.affine.promote import Promote
+from cvxpy.atoms.affine.unary_operators import NegExpression
+from cvxpy.atoms.affine.wraps import Wrap
+
+from duality.model.trees import structure
+
+#: Asymmetry that a product such as XᵀX picks up from rounding, relative to its largest entry.
+ROUNDING = 1e-14
+
+
+def adjoint(matrix: cp.Expression) -> cp.Expression:
+    """The conjugate transpose over the last two axes, in its shortest spelling."""
+    if matrix.ndim == 2 and is_hermitian(matrix):
+        return matrix
+    return _flipped(matrix)
+
+
+def _flipped(matrix: cp.Expression) -> cp.Expression:
+    if matrix.is_complex():
+        return transposed(matrix.args[0] if isinstance(matrix, cp.conj) else cp.conj(matrix))
+    return transposed(matrix)
+
+
+def transposed(matrix: cp.Expression) -> cp.Expression:
+    if matrix.ndim < 2:
+        return matrix
+    if matrix.ndim > 2:
+        return cp.swapaxes(matrix, -1, -2)
+    if isinstance(matrix, cp.transpose) and matrix.axes is None:
+        return matrix.args[0]
+    return matrix.T
+
+
+def is_hermitian(node: cp.Expression) -> bool:
+    if node.ndim < 2 or node.shape[-1] != node.shape[-2]:
+        return False
+    if isinstance(node, cp.Constant):
+        if node.ndim > 2:
+            return False
+        value = sp.csr_array(node.value) if sp.issparse(node.value) else node.value
+        return bool(abs(value - value.conj().T).max() <= ROUNDING * abs(value).max())
+    if not node.args:
+        return bool(node.is_hermitian()) and not (node.shape == (1, 1) and node.is_complex())
+    if isinstance(node, Promote | diag_vec):
+        return not node.is_complex() and not getattr(node, "k", 0)
+    if isinstance(node, AddExpression):
+        rest = [arg for arg in node.args if not is_hermitian(arg)]
+        return {structure(arg) for arg in rest} == {structure(_flipped(arg)) for arg in rest} and (
+            len(rest) == len({structure(arg) for arg in rest})
+        )
+    if type(node) is MulExpression and all(arg.ndim == 2 for arg in node.args):
+        factors = _factors(node)
+        return all(
+            structure(adjoint(left)) == structure(right)
+            or structure(left) == structure(adjoint(right))
+            for left, right in zip(factors, reversed(factors), strict=True)
+        )
+    entrywise = (NegExpression, cp.multiply, DivExpression, Wrap, cp.transpose, cp.conj, cp.real)
+    return isinstance(node, entrywise) and node.ndim == 2 and all(map(is_hermitian, node.args))
+
+
+def _factors(node: cp.Expression) -> list[cp.Expression]:
+    if type(node) is MulExpression and all(arg.ndim == 2 for arg in node.args):
+        return [*_factors(node.args[0]), *_factors(node.args[1])]
+    return [node]

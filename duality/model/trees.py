@@ -1,0 +1,128 @@
+"""Walking, comparing and rewriting CVXPY expression trees.
+
+`==` on an expression builds a constraint, so nodes are always compared and keyed by identity.
+"""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+
+import cvxpy as cp
+import numpy as np
+import scipy.sparse as sp
+from cvxpy.atoms.affine.affine_atom import AffAtom
+from cvxpy.atoms.affine.promote import Promote
+from cvxpy.atoms.elementwise.power import Power
+from cvxpy.constraints import Equality, Inequality
+
+from duality.model.internals import constraint_with_args, given_name, with_args
+
+Rebuild = Callable[[cp.Expression, Sequence[cp.Expression]], cp.Expression]
+
+
+def nodes(*roots: cp.Expression) -> list[cp.Expression]:
+    """Every node once, arguments before the atoms that use them."""
+    seen: set[int] = set()
+    order = []
+    stack = [(root, False) for root in reversed(roots)]
+    while stack:
+        node, expanded = stack.pop()
+        if expanded:
+            order.append(node)
+        elif id(node) not in seen:
+            seen.add(id(node))
+            stack.append((node, True))
+            stack.extend((arg, False) for arg in reversed(node.args))
+    return order
+
+
+def variables_in(*roots: cp.Expression) -> list[cp.Variable]:
+    return [node for node in nodes(*roots) if isinstance(node, cp.Variable)]
+
+
+def has_parameters(*roots: cp.Expression) -> bool:
+    return any(isinstance(node, cp.Parameter) for node in nodes(*roots))
+
+
+def sides(constraint: cp.Constraint) -> list[cp.Expression]:
+    """What a multiplier is paired with: lhs − rhs for `<=` and `==`, else the cone's arguments."""
+    if isinstance(constraint, Inequality | Equality):
+        return [constraint.expr]
+    return list(constraint.args)
+
+
+def is_linear_atom(node: cp.Expression) -> bool:
+    """Whether the node is an affine function of its non-constant arguments."""
+    if isinstance(node, Power):
+        return bool(node.p_used == 1)
+    return isinstance(node, AffAtom) and not isinstance(node, cp.cumprod)
+
+
+def literal(node: cp.Expression) -> float | None:
+    """The number that fills an unnamed real constant, if one number does."""
+    if isinstance(node, Promote):
+        node = node.args[0]
+    if type(node) is not cp.Constant or given_name(node) or node.is_complex() or not node.size:
+        return None
+    value = node.value
+    if sp.issparse(value):
+        return None if value.nnz else 0.0
+    first = value.flat[0]
+    if value.size == 1 or (value.flat[-1] == first and np.all(value == first)):
+        return float(first)
+    return None
+
+
+def structure(node: cp.Expression) -> Hashable:
+    """A key that is equal for two trees that spell the same thing on the same leaves."""
+    if not node.args:
+        number = literal(node)
+        return id(node) if number is None else (number, node.shape)
+    data = tuple(
+        structure(item) if isinstance(item, cp.Expression) else _frozen(item)
+        for item in (node.get_data() or ())
+    )
+    return (type(node), node.shape, data, *map(structure, node.args))
+
+
+def _frozen(item: object) -> Hashable:
+    if isinstance(item, np.ndarray):
+        return item.shape, item.tobytes()
+    if isinstance(item, list | tuple):
+        return tuple(map(_frozen, item))
+    return repr(item)
+
+
+class Substitution:
+    """Replaces nodes in many trees, sharing the work and leaving untouched subtrees as they are."""
+
+    def __init__(
+        self,
+        pairs: Iterable[tuple[cp.Expression, cp.Expression]],
+        rebuild: Rebuild = with_args,
+    ) -> None:
+        # Each original is held beside its image, so that its id cannot be reused.
+        self._images = {id(old): (old, new) for old, new in pairs}
+        self._rebuild = rebuild
+
+    def __call__(self, node: cp.Expression) -> cp.Expression:
+        known = self._images.get(id(node))
+        if known is None:
+            args = [self(arg) for arg in node.args]
+            same = all(new is old for new, old in zip(args, node.args, strict=True))
+            known = self._images[id(node)] = (node, node if same else self._rebuild(node, args))
+        return known[1]
+
+    def constraint(self, constraint: cp.Constraint) -> cp.Constraint:
+        args = [self(arg) for arg in constraint.args]
+        if all(new is old for new, old in zip(args, constraint.args, strict=True)):
+            return constraint
+        return constraint_with_args(constraint, args)
+
+
+def is_matrix_form(*roots: cp.Expression) -> bool:
+    """Whether `internals.coefficients` can take these trees."""
+    return not any(
+        node.is_complex()
+        or isinstance(node, cp.Parameter | cp.cumsum | Power)
+        or (node.args and not is_linear_atom(node) and not node.is_constant())
+        for node in nodes(*roots)
+    )

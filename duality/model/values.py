@@ -1,0 +1,140 @@
+"""Evaluating expressions at a point, without storing anything on the variables."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+import scipy.sparse as sp
+from cvxpy.atoms.affine.binary_operators import DivExpression, MulExpression
+from cvxpy.atoms.affine.promote import Promote
+from cvxpy.atoms.affine.unary_operators import NegExpression
+from cvxpy.atoms.affine.wraps import Wrap
+
+from duality.errors import InputError
+from duality.model.domains import numeric
+from duality.model.internals import Array
+from duality.model.trees import is_linear_atom
+
+#: Values by variable id.
+Point = Mapping[int, Array]
+
+_KEEPS_SPARSE = (cp.transpose, NegExpression, Wrap, cp.conj)
+_KEEPS_SIZE = (NegExpression, cp.conj, cp.real, cp.imag)
+
+
+def dense(value: Any) -> Array:
+    return np.asarray(value.toarray() if sp.issparse(value) else value)
+
+
+def inner(left: Array, right: Array) -> Array:
+    """The entrywise terms of Re⟨left, right⟩, where 0 · inf is 0."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        return np.where((left == 0) | (right == 0), 0.0, np.real(np.conj(left) * right))
+
+
+def _apply(node: cp.Expression, values: list[Any]) -> Any:
+    if any(map(sp.issparse, values)):
+        if type(node) is MulExpression and all(arg.ndim in (1, 2) for arg in node.args):
+            return values[0] @ values[1]
+        if isinstance(node, cp.QuadForm):
+            return np.real(np.vdot(dense(values[0]), values[1] @ dense(values[0])))
+        if isinstance(node, _KEEPS_SPARSE) and node.ndim == 2:
+            if isinstance(node, cp.transpose | cp.conj):
+                return values[0].conj() if isinstance(node, cp.conj) else values[0].T
+            return -values[0] if isinstance(node, NegExpression) else values[0]
+        values = [dense(value) for value in values]
+    result = node.numeric(values) if is_linear_atom(node) else numeric(node, values)
+    if np.iscomplexobj(result) and not node.is_complex():
+        result = np.real(result)
+    return np.reshape(result, node.shape)
+
+
+class _Walk:
+    """Computes something for each node once."""
+
+    def __init__(self) -> None:
+        self._known: dict[int, tuple[cp.Expression, Any]] = {}
+
+    def __call__(self, node: cp.Expression) -> Array:
+        with np.errstate(all="ignore"):
+            return dense(self.raw(node))
+
+    def raw(self, node: cp.Expression) -> Any:
+        """As calling, but a sparse constant stays sparse."""
+        known = self._known.get(id(node))
+        if known is None:
+            known = self._known[id(node)] = (node, self._scaled(node))
+        return known[1]
+
+    def _scaled(self, node: cp.Expression) -> Any:
+        # A scalar times a sparse matrix must not pass through a dense one.
+        if isinstance(node, cp.multiply) and node.ndim == 2:
+            for scalar, other in (node.args, node.args[::-1]):
+                if isinstance(scalar, Promote):
+                    return self.raw(other) * dense(self.raw(scalar.args[0])).item()
+        return self._compute(node)
+
+    def _compute(self, node: cp.Expression) -> Any:
+        raise NotImplementedError
+
+
+class Values(_Walk):
+    """The value of any expression at one point. Parameters take their current values."""
+
+    def __init__(self, point: Point) -> None:
+        super().__init__()
+        self.point = point
+
+    def _compute(self, node: cp.Expression) -> Any:
+        if node.args:
+            return _apply(node, [self.raw(arg) for arg in node.args])
+        if isinstance(node, cp.Constant):
+            return node.value
+        if isinstance(node, cp.Variable) or node.id in self.point:
+            return self.point[node.id]
+        return parameter_value(node)
+
+
+def parameter_value(parameter: cp.Parameter) -> Any:
+    value = parameter.value if parameter.sparse_idx is None else parameter.value_sparse
+    if value is None:
+        raise InputError(f"the parameter {parameter.name()} has no value")
+    return value if sp.issparse(value) else np.asarray(value)
+
+
+class Sizes(_Walk):
+    """How large the terms of an expression are, with no cancellation: |A|s + |b| for Ax + b.
+
+    `sizes` gives s for each variable. A nonlinear atom counts its value, plus the rate at which
+    it changes when its arguments move by `step` times their own size.
+    """
+
+    def __init__(self, values: Values, sizes: Point, step: float = 1e-6) -> None:
+        super().__init__()
+        self._values, self._sizes, self._step = values, sizes, step
+
+    def _compute(self, node: cp.Expression) -> Any:
+        if isinstance(node, cp.Variable):
+            return self._sizes[node.id]
+        if node.is_constant() and not is_linear_atom(node):
+            return abs(self._values.raw(node))
+        if isinstance(node, _KEEPS_SIZE):
+            return self.raw(node.args[0])
+        if isinstance(node, DivExpression):
+            return self(node.args[0]) / np.abs(self._values(node.args[1]))
+        if is_linear_atom(node):
+            return _apply(node, [self.raw(arg) for arg in node.args])
+        value = self._values(node)
+        changes = [np.abs(self._nudged(node, outward) - value) for outward in (True, False)]
+        rate = np.nan_to_num(np.fmax(*changes), nan=0.0, posinf=0.0) / self._step
+        return np.nan_to_num(np.abs(value), nan=0.0, posinf=0.0) + rate
+
+    def _nudged(self, node: cp.Expression, outward: bool) -> Any:
+        """The atom with its arguments moved away from 0, or else all upward."""
+        args = [self._values.raw(arg) for arg in node.args]
+        for i, arg in enumerate(node.args):
+            if not arg.is_constant() and np.all(np.isfinite(args[i])):
+                direction = np.where(np.real(args[i]) < 0, -1.0, 1.0) if outward else 1.0
+                args[i] = args[i] + self._step * direction * self(arg)
+        return _apply(node, args)

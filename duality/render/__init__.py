@@ -1,0 +1,1 @@
+"""Mathematics as text and LaTeX, and one document model written in every format."""

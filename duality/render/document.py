@@ -1,0 +1,61 @@
+"""The document model. Everything in it is plain data, and every string is text, never markup."""
+
+from dataclasses import dataclass
+
+from duality.render.notation import Math
+
+
+@dataclass(frozen=True)
+class Line:
+    """One displayed formula, with a few words before it and a remark after it."""
+
+    math: Math
+    lead: str = ""
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Display:
+    lines: tuple[Line, ...]
+
+
+@dataclass(frozen=True)
+class Table:
+    """`numeric` lists the columns that are aligned to the right."""
+
+    headers: tuple[str, ...]
+    rows: tuple[tuple[str | Math, ...], ...]
+    numeric: tuple[int, ...] = ()
+
+
+Part = str | Display | Table
+
+
+@dataclass(frozen=True)
+class Section:
+    """`detail` marks what a saved report holds and the terminal leaves out."""
+
+    title: str
+    parts: tuple[Part, ...]
+    detail: bool = False
+
+
+@dataclass(frozen=True)
+class Document:
+    title: str
+    lead: tuple[str, ...]
+    sections: tuple[Section, ...]
+
+    def brief(self) -> "Document":
+        return Document(self.title, self.lead, tuple(s for s in self.sections if not s.detail))
+
+
+def plain(cell: str | Math) -> str:
+    """One line of text, without control characters."""
+    text = cell if isinstance(cell, str) else cell.text
+    return "".join(c if c.isprintable() else " " for c in text)
+
+
+def figure(value: float | None, digits: int = 10) -> str:
+    """A number for a table or a sentence."""
+    return "–" if value is None or value != value else f"{value + 0.0:.{digits}g}"

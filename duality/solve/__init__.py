@@ -1,0 +1,1 @@
+"""Running solvers. Nothing that comes back from here is trusted."""

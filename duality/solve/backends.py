@@ -1,0 +1,188 @@
+"""One small adapter for each open solver: a Form in, the solver's claim and its vectors out."""
+
+import contextlib
+import io
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from duality.model.internals import Array
+from duality.model.quadratic import square_root
+from duality.solve.form import Form
+
+Settings = Mapping[str, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Answer:
+    """`status` is optimal, inaccurate, infeasible, unbounded, stopped or failed."""
+
+    status: str
+    x: Array
+    z: Array
+
+
+def _csc(matrix: Any) -> sp.csc_matrix:
+    """The C libraries take the older matrix class, with sorted 32-bit indices."""
+    matrix = sp.csc_matrix(matrix)
+    matrix.sort_indices()
+    indices, pointers = matrix.indices.astype(np.int32), matrix.indptr.astype(np.int32)
+    return sp.csc_matrix((matrix.data, indices, pointers), shape=matrix.shape)
+
+
+def _claim(text: str) -> str:
+    text = text.lower().replace(" ", "")
+    for words, status in (
+        (("dualinfeasible", "unbounded"), "unbounded"),
+        (("infeasible",), "infeasible"),
+        (("limit", "max"), "stopped"),
+        (("almost", "inaccurate", "closeto"), "inaccurate"),
+        (("solved", "optimal"), "optimal"),
+    ):
+        if any(word in text for word in words):
+            return status
+    return "failed"
+
+
+def _lower_bounds(form: Form) -> Array:
+    return np.where(np.arange(len(form.b)) < form.cones.zero, form.b, -np.inf)
+
+
+def _osqp(form: Form, settings: Settings, seconds: float) -> Answer:
+    import osqp
+
+    solver = osqp.OSQP()
+    matrices = (_csc(sp.triu(form.P)), form.q, _csc(form.A), _lower_bounds(form), form.b)
+    solver.setup(*matrices, verbose=False, time_limit=min(seconds, 1e9), **settings)
+    result = solver.solve(raise_error=False)
+    return Answer(_claim(result.info.status), result.x, result.y)
+
+
+def _ecos(form: Form, settings: Settings, seconds: float) -> Answer:
+    """ECOS takes no quadratic objective, so ½‖Rx‖² <= t is given to it as one more cone."""
+    import ecos
+
+    cones, (height, n) = form.cones, form.A.shape
+    order = np.arange(height)
+    first = height - 3 * cones.exp
+    order[first:] = order[first:].reshape(-1, 3)[:, [0, 2, 1]].ravel()
+    matrix, b, q, socs = sp.csr_array(form.A)[order], form.b[order], form.q, list(cones.soc)
+    extra = 0
+    if form.P.nnz:
+        root = sp.csr_array(square_root(form.P))
+        lift = sp.block_array([[None, -np.ones((2, 1))], [-root, None]], format="csr")
+        matrix = sp.hstack([matrix, sp.csr_array((height, 1))], format="csr")
+        matrix, extra = sp.vstack([matrix[:first], lift, matrix[first:]], format="csr"), lift.shape[0]
+        b = np.concatenate([b[:first], [0.5, -0.5], np.zeros(extra - 2), b[first:]])
+        q, socs = np.append(q, 1.0), [*socs, extra]
+    zero = cones.zero
+    # ECOS needs at least one inequality.
+    slack = sp.vstack([sp.csr_array((1, len(q))), matrix[zero:]])
+    dims = {"l": cones.nonneg + 1, "q": socs, "e": cones.exp}
+    equalities = (_csc(matrix[:zero]), b[:zero]) if zero else ()
+    result = ecos.solve(
+        q, _csc(slack), np.append(1.0, b[zero:]), dims, *equalities, verbose=False, **settings
+    )
+    z = np.delete(np.append(result["y"], result["z"][1:]), np.s_[first : first + extra])
+    return Answer(_claim(result["info"]["infostring"]), result["x"][:n], z[order])
+
+
+def _clarabel(form: Form, settings: Settings, seconds: float) -> Answer:
+    import clarabel
+
+    cones = form.cones
+    # Clarabel stacks a matrix's upper triangle by columns, and SCS its lower one.
+    order, start = np.arange(len(form.b)), cones.zero + cones.nonneg + sum(cones.soc)
+    for n in cones.psd:
+        place = np.zeros((n, n), dtype=int)
+        place[np.triu_indices(n)] = np.arange(n * (n + 1) // 2)
+        order[start : start + n * (n + 1) // 2] = start + place.T[np.tril_indices(n)]
+        start += n * (n + 1) // 2
+    product = [
+        clarabel.ZeroConeT(cones.zero),
+        clarabel.NonnegativeConeT(cones.nonneg),
+        *map(clarabel.SecondOrderConeT, cones.soc),
+        *map(clarabel.PSDTriangleConeT, cones.psd),
+        *(clarabel.ExponentialConeT() for _ in range(cones.exp)),
+        *map(clarabel.PowerConeT, cones.power),
+    ]
+    options = clarabel.DefaultSettings()
+    for name, value in {"verbose": False, "time_limit": seconds, **settings}.items():
+        setattr(options, name, value)
+    matrix = _csc(sp.csr_array(form.A)[order] if cones.psd else form.A)
+    solver = clarabel.DefaultSolver(
+        _csc(sp.triu(form.P)), form.q, matrix, form.b[order], product, options
+    )
+    result = solver.solve()
+    z = np.empty(len(order))
+    z[order] = result.z
+    return Answer(_claim(str(result.status)), np.array(result.x), z)
+
+
+def _scs(form: Form, settings: Settings, seconds: float) -> Answer:
+    import scs
+
+    cones = form.cones
+    data = {"P": _csc(sp.triu(form.P)), "A": _csc(form.A), "b": form.b, "c": form.q}
+    product = {"z": cones.zero, "l": cones.nonneg, "ep": cones.exp}
+    lists = {"q": list(cones.soc), "s": list(cones.psd), "p": list(cones.power)}
+    if not len(form.b):
+        data |= {"A": _csc((1, len(form.q))), "b": np.ones(1)}
+        product["l"] = 1
+    limit = min(seconds, 1e9)
+    result = scs.solve(data, product | lists, verbose=False, time_limit_secs=limit, **settings)
+    status = result["info"]["status"]
+    claim = "stopped" if "reached" in status else _claim(status)
+    return Answer(claim, result["x"], result["y"][: len(form.b)])
+
+
+def _highs(form: Form, settings: Settings, seconds: float) -> Answer:
+    import highspy
+
+    (height, n), matrix, lower = form.A.shape, _csc(form.A), _csc(sp.tril(form.P))
+    model = highspy.HighsModel()
+    lp = model.lp_
+    lp.num_row_, lp.num_col_, lp.col_cost_ = height, n, form.q
+    lp.col_lower_, lp.col_upper_ = np.full(n, -np.inf), np.full(n, np.inf)
+    lp.row_lower_, lp.row_upper_ = _lower_bounds(form), form.b
+    model.hessian_.dim_ = n if lower.nnz else 0
+    for target, source in ((lp.a_matrix_, matrix), (model.hessian_, lower))[: 1 + bool(lower.nnz)]:
+        target.start_, target.index_, target.value_ = source.indptr, source.indices, source.data
+    solver = highspy.Highs()
+    options = {"output_flag": False, "time_limit": seconds, "small_matrix_value": 1e-12}
+    for name, value in (options | dict(settings)).items():
+        solver.setOptionValue(name, value)
+    solver.passModel(model)
+    solver.run()
+    solution = solver.getSolution()
+    status = _claim(solver.modelStatusToString(solver.getModelStatus()))
+    if not solution.value_valid:
+        return Answer(status, np.full(n, np.nan), np.full(height, np.nan))
+    return Answer(status, np.array(solution.col_value), -np.array(solution.row_dual))
+
+
+@dataclass(frozen=True)
+class Backend:
+    """`cones` are the curved ones that the solver takes."""
+
+    adapter: Callable[[Form, Settings, float], Answer]
+    module: str
+    cones: frozenset[str] = frozenset()
+
+    def solve(self, form: Form, settings: Settings, seconds: float) -> Answer:
+        # OSQP and SCS print remarks whatever `verbose` says, and JSON must go out alone.
+        with contextlib.redirect_stdout(io.StringIO()):
+            return self.adapter(form, settings, seconds)
+
+
+_ALL = frozenset({"second-order", "semidefinite", "exponential", "power"})
+BACKENDS = {
+    "OSQP": Backend(_osqp, "osqp"),
+    "ECOS": Backend(_ecos, "ecos", frozenset({"second-order", "exponential"})),
+    "CLARABEL": Backend(_clarabel, "clarabel", _ALL),
+    "SCS": Backend(_scs, "scs", _ALL),
+    "HIGHS": Backend(_highs, "highspy"),
+}

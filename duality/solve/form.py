@@ -1,0 +1,122 @@
+"""The matrix form that every solver is given:
+
+    minimize ½xᵀPx + qᵀx   subject to   b − Ax in K,      with multipliers z in the dual of K
+
+K is a product of zero, nonnegative, second-order, PSD, exponential and power cones, in that
+order and in SCS's conventions.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from duality.model.internals import Array
+
+_EQUILIBRATION_PASSES = 12
+
+
+@dataclass(frozen=True)
+class Cones:
+    zero: int
+    nonneg: int
+    soc: tuple[int, ...] = ()
+    psd: tuple[int, ...] = ()
+    exp: int = 0
+    power: tuple[float, ...] = ()
+
+    @property
+    def kinds(self) -> frozenset[str]:
+        """The curved cones that are present."""
+        present = {
+            "second-order": self.soc,
+            "semidefinite": self.psd,
+            "exponential": self.exp,
+            "power": self.power,
+        }
+        return frozenset(name for name, cones in present.items() if cones)
+
+    @property
+    def sizes(self) -> list[int]:
+        """Rows in each cone, where a linear row is a cone of its own."""
+        triangles = [n * (n + 1) // 2 for n in self.psd]
+        triples = [3] * (self.exp + len(self.power))
+        return [1] * (self.zero + self.nonneg) + list(self.soc) + triangles + triples
+
+
+@dataclass(frozen=True, eq=False)
+class Form:
+    P: sp.csc_array
+    q: Array
+    A: sp.csc_array
+    b: Array
+    cones: Cones
+
+    @classmethod
+    def from_cvxpy(cls, data: dict[str, Any]) -> "Form":
+        dims, n = data["dims"], len(data["c"])
+        cones = Cones(
+            dims.zero, dims.nonneg, tuple(dims.soc), tuple(dims.psd), dims.exp, tuple(dims.p3d)
+        )
+        matrix, quadratic = sp.csc_array(data["A"]), sp.csc_array(data.get("P", (n, n)))
+        matrix.eliminate_zeros()
+        quadratic.eliminate_zeros()
+        return cls(quadratic, data["c"], matrix, data["b"], cones)
+
+    @property
+    def entries(self) -> int:
+        return int(self.P.nnz + self.A.nnz)
+
+
+@dataclass(frozen=True, eq=False)
+class Scaling:
+    """A rescaled form, whose solution (x', z') gives x = columns ∘ x' and z = rows ∘ z'."""
+
+    form: Form
+    columns: Array
+    rows: Array
+
+
+def equilibrate(form: Form, *, with_data: bool) -> Scaling:
+    """Ruiz's method: bring the largest entry of every row and column near 1.
+
+    `with_data` also chooses the units of x and of the objective, from the sizes of b and q.
+    """
+    sizes = form.cones.sizes
+    starts = np.cumsum([0, *sizes[:-1]])
+    columns, rows = np.ones(len(form.q)), np.ones(len(form.b))
+    quadratic, matrix = abs(form.P).tocoo(), abs(form.A).tocoo()
+    for _ in range(_EQUILIBRATION_PASSES):
+        by_column, by_row = np.zeros(len(columns)), np.zeros(len(rows))
+        entries = matrix.data * rows[matrix.row] * columns[matrix.col]
+        np.maximum.at(by_column, matrix.col, entries)
+        np.maximum.at(by_row, matrix.row, entries)
+        curvature = quadratic.data * columns[quadratic.row] * columns[quadratic.col]
+        np.maximum.at(by_column, quadratic.col, curvature)
+        if sizes:
+            # The rows of one curved cone must share a factor.
+            by_row = np.repeat(np.maximum.reduceat(by_row, starts), sizes)
+        columns /= np.sqrt(np.where(by_column > 0, by_column, 1.0))
+        rows /= np.sqrt(np.where(by_row > 0, by_row, 1.0))
+    cost = 1.0
+    if with_data:
+        unit = _typical(rows * form.b) or (_typical(columns * form.q) if form.P.nnz else 0) or 1.0
+        columns, rows = columns * unit, rows / unit
+        curvature = form.P.diagonal() * columns**2
+        cost = 1 / (max(_typical(columns * form.q), _typical(curvature)) or 1.0)
+    left, right = sp.diags_array(rows), sp.diags_array(columns)
+    scaled = replace(
+        form,
+        P=sp.csc_array(cost * (right @ form.P @ right)),
+        q=cost * columns * form.q,
+        A=sp.csc_array(left @ form.A @ right),
+        b=rows * form.b,
+    )
+    return Scaling(scaled, columns, rows / cost)
+
+
+def _typical(values: Array) -> float:
+    """The geometric mean of the largest and the median nonzero magnitude, or 0."""
+    sizes = np.abs(values[values != 0])
+    return float(np.sqrt(sizes.max() * np.median(sizes))) if len(sizes) else 0.0

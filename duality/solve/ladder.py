@@ -1,0 +1,122 @@
+"""Which solvers to try, at which settings, in which order."""
+
+from dataclasses import dataclass, field
+from importlib.util import find_spec
+
+import cvxpy as cp
+
+from duality.errors import UnsupportedError
+from duality.solve.backends import BACKENDS, Settings
+from duality.solve.form import Form
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """With `rescale`, the solver is given the equilibrated problem."""
+
+    solver: str
+    settings: Settings = field(default_factory=dict)
+    rescale: bool = False
+
+
+def _osqp(eps: float, iterations: int, **more: float) -> Settings:
+    return {"eps_abs": eps, "eps_rel": eps, "max_iter": iterations, "polishing": True, **more}
+
+
+def _ecos(eps: float) -> Settings:
+    return {"abstol": eps, "reltol": eps, "feastol": eps, "max_iters": 200}
+
+
+def _clarabel(eps: float, **more: float) -> Settings:
+    return {"tol_gap_abs": eps, "tol_gap_rel": eps, "tol_feas": eps, **more}
+
+
+def _scs(eps: float, iterations: int, **more: float) -> Settings:
+    return {"eps_abs": eps, "eps_rel": eps, "max_iters": iterations, **more}
+
+
+_HIGHS = {"primal_feasibility_tolerance": 1e-9, "dual_feasibility_tolerance": 1e-9}
+# A first rung that claimed infeasibility falsely must not make the later ones give up too.
+_OSQP_PERSIST = {"eps_prim_inf": 1e-15, "eps_dual_inf": 1e-15}
+_CLARABEL_PERSIST = {"tol_infeas_abs": 1e-15, "tol_infeas_rel": 1e-15, "max_iter": 400}
+# OSQP's own scaling and adaptive step stall on raw features; a fixed step does not.
+_OSQP_FIXED = {"scaling": 0, "adaptive_rho": False, **_OSQP_PERSIST}
+# Less regularization mends badly conditioned constraints, and breaks some degenerate ones.
+_CLARABEL_REFINED = {
+    "static_regularization_constant": 1e-12,
+    "iterative_refinement_max_iter": 50,
+    "iterative_refinement_reltol": 1e-15,
+    "iterative_refinement_abstol": 1e-15,
+    **_CLARABEL_PERSIST,
+}
+
+_RUNGS: dict[str, list[tuple[Settings, bool]]] = {
+    "OSQP": [
+        (_osqp(1e-6, 4_000), False),
+        (_osqp(1e-9, 20_000, **_OSQP_PERSIST), True),
+        (_osqp(1e-9, 50_000, rho=1.0, **_OSQP_FIXED), False),
+        (_osqp(1e-9, 50_000, rho=10.0, **_OSQP_FIXED), False),
+    ],
+    "ECOS": [(_ecos(1e-10), False), (_ecos(1e-11), True), (_ecos(1e-8), False), (_ecos(1e-13), False)],
+    "CLARABEL": [
+        (_clarabel(1e-10), False),
+        (_clarabel(1e-13, **_CLARABEL_REFINED), False),
+        (_clarabel(1e-12, **_CLARABEL_PERSIST), True),
+        (_clarabel(1e-12, max_step_fraction=0.8, equilibrate_enable=False), False),
+    ],
+    "SCS": [
+        (_scs(1e-8, 20_000), False),
+        (_scs(1e-11, 50_000, eps_infeas=1e-15), True),
+        (_scs(1e-11, 200_000, acceleration_lookback=0), False),
+    ],
+    "HIGHS": [
+        (_HIGHS, False),
+        ({**_HIGHS, "presolve": "off"}, True),
+        ({**_HIGHS, "solver": "ipm"}, False),
+    ],
+}
+
+
+def is_installed(name: str) -> bool:
+    if name in BACKENDS:
+        return find_spec(BACKENDS[name].module) is not None
+    return name in cp.installed_solvers()
+
+
+def solver_name(given: str) -> str:
+    """The installed solver that a name stands for, in any letter case."""
+    name = str(given).upper()
+    if is_installed(name):
+        return name
+    if name == "ECOS":
+        raise UnsupportedError(
+            "ECOS is not installed: it has no wheels after Python 3.12. "
+            "With a C compiler, `pip install ecos` builds it"
+        )
+    installed = ", ".join(sorted(cp.installed_solvers()))
+    raise UnsupportedError(f"no solver named {given} is installed; there are {installed}")
+
+
+def ladder(solver: str | None, forms: dict[str, Form]) -> list[Attempt]:
+    """The attempts for one solver or, with None, for all that can take the forms."""
+    if solver is not None:
+        if solver not in BACKENDS:
+            return [Attempt(solver)]
+        for side, form in forms.items():
+            if missing := sorted(form.cones.kinds - BACKENDS[solver].cones):
+                raise UnsupportedError(
+                    f"{solver} cannot take the {side} problem, which has "
+                    f"{' and '.join(missing)} cones; CLARABEL and SCS can"
+                )
+        return [Attempt(solver, *rung) for rung in _RUNGS[solver]]
+    kinds = frozenset().union(*(form.cones.kinds for form in forms.values()))
+    is_linear = not kinds and not any(form.P.nnz for form in forms.values())
+    order = ["HIGHS"] * is_linear + ["CLARABEL", "ECOS", "OSQP", "SCS"]
+    able = [name for name in order if kinds <= BACKENDS[name].cones and is_installed(name)]
+    # The best solver gets two tries before the others get their first.
+    ranked = sorted(
+        (level - (name == "CLARABEL" and level > 0), place, level, name)
+        for place, name in enumerate(able)
+        for level in range(len(_RUNGS[name]))
+    )
+    return [Attempt(name, *_RUNGS[name][level]) for _, _, level, name in ranked]

@@ -1,0 +1,175 @@
+"""One side of a duality, compiled once and then solved as often as it takes."""
+
+import time
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+
+from duality.errors import UnsupportedError
+from duality.model.internals import Array, Compiled
+from duality.model.spaces import project
+from duality.model.trees import sides
+from duality.model.values import dense
+from duality.solve.backends import BACKENDS
+from duality.solve.form import Form, Scaling, equilibrate
+from duality.solve.ladder import Attempt
+from duality.solve.lowering import lower
+from duality.solve.polish import EXACT, polish
+
+_NO_POINT = ("infeasible", "unbounded")
+#: Up to this many matrix entries, polishing costs next to nothing.
+_SMALL = 50_000
+
+
+@dataclass(frozen=True)
+class Run:
+    """One solver's attempt at one side.
+
+    `status` is the solver's claim and `finding` is ours. `value` is recomputed from the point.
+    `polish_steps` counts the linear systems that were factored to finish it on its active set.
+    """
+
+    side: str
+    solver: str
+    settings: Mapping[str, Any]
+    status: str
+    time: float
+    polish_steps: int = 0
+    value: float | None = None
+    finding: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """Values by variable id, and each constraint's multipliers, if the solver gave them."""
+
+    run: Run
+    point: dict[int, Array] | None = None
+    multipliers: list[list[Array]] | None = None
+    vectors: tuple[Array, Array] | None = None
+    is_exact: bool = False
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """CVXPY's advice about accuracy and speed is meant for people who trust the solver."""
+    with warnings.catch_warnings(), np.errstate(all="ignore"):
+        warnings.simplefilter("ignore")
+        yield
+
+
+class Side:
+    def __init__(self, name: str, problem: cp.Problem) -> None:
+        self.name = name
+        self._constraints = problem.constraints
+        self._variables = problem.variables()
+        with quietly():
+            self._problem = lower(problem)
+            self._compiled = None
+            if any(variable.size for variable in self._variables):
+                try:
+                    self._compiled = Compiled(self._problem)
+                except (ValueError, NotImplementedError, AssertionError, cp.SolverError) as error:
+                    reason = str(error).strip().split("\n")[0] or type(error).__name__
+                    raise UnsupportedError(f"CVXPY cannot compile the {name}: {reason}") from error
+        self.form = None if self._compiled is None else Form.from_cvxpy(self._compiled.data)
+
+    @property
+    def is_small(self) -> bool:
+        return self.form is None or self.form.entries <= _SMALL
+
+    @cached_property
+    def _rescaled(self) -> Scaling:
+        assert self.form is not None
+        return equilibrate(self.form, with_data=True)
+
+    def solve(self, attempt: Attempt, deadline: float) -> Solution:
+        settings = {**attempt.settings, **({"rescaled": True} if attempt.rescale else {})}
+        run, start = Run(self.name, attempt.solver, settings, "no variables", 0.0), time.monotonic()
+        if self.form is None:
+            return Solution(run, {}, is_exact=True)
+        try:
+            with quietly():
+                solution = self._solve(run, attempt, max(deadline - start, 1e-3))
+        except (KeyboardInterrupt, SystemExit, UnsupportedError):
+            raise
+        except BaseException as error:  # A panic in Clarabel is not an Exception.
+            reason = str(error).strip().split("\n")[0] or type(error).__name__
+            solution = Solution(replace(run, status=f"failed: {reason}"))
+        return replace(solution, run=replace(solution.run, time=time.monotonic() - start))
+
+    def _solve(self, run: Run, attempt: Attempt, seconds: float) -> Solution:
+        if attempt.solver not in BACKENDS:
+            return self._through_cvxpy(run)
+        assert self.form is not None
+        scaling = self._rescaled if attempt.rescale else None
+        form = scaling.form if scaling else self.form
+        answer = BACKENDS[attempt.solver].solve(form, attempt.settings, seconds)
+        run = replace(run, status=answer.status)
+        if answer.status in _NO_POINT or not np.isfinite(np.append(answer.x, answer.z)).all():
+            return Solution(run)
+        if scaling:
+            return self._unpack(run, answer.x * scaling.columns, answer.z * scaling.rows)
+        return self._unpack(run, answer.x, answer.z)
+
+    def _through_cvxpy(self, run: Run) -> Solution:
+        """A solver that we have no adapter for, at its own settings."""
+        problem = cp.Problem(self._problem.objective, self._problem.constraints)
+        try:
+            data, chain, inverse = problem.get_problem_data(run.solver, ignore_dpp=True)
+        except cp.SolverError:
+            raise UnsupportedError(f"{run.solver} cannot take the {self.name} problem") from None
+        found = chain.invert(chain.solve_via_data(problem, data), inverse)
+        status = {"optimal_inaccurate": "inaccurate", "user_limit": "stopped"}.get(found.status)
+        run = replace(run, status=status or found.status.split("_")[0].replace("solver", "failed"))
+        if found.status not in cp.settings.SOLUTION_PRESENT:
+            return Solution(run)
+        return Solution(run, self._point(found.primal_vars), self._multipliers(found.dual_vars))
+
+    def can_polish(self, solution: Solution) -> bool:
+        is_polyhedral = self.form is not None and not self.form.cones.kinds
+        return is_polyhedral and solution.vectors is not None and not solution.is_exact
+
+    def polish(self, solution: Solution, deadline: float) -> Solution:
+        assert self.form is not None and solution.vectors is not None
+        start, (x, z), scaling = time.monotonic(), solution.vectors, self._rescaled
+        with quietly():
+            result = polish(scaling.form, x / scaling.columns, z / scaling.rows, deadline)
+            spent = solution.run.time + time.monotonic() - start
+            run = replace(solution.run, polish_steps=result.steps, time=spent)
+            polished = self._unpack(run, result.x * scaling.columns, result.z * scaling.rows)
+        return replace(polished, is_exact=result.error <= EXACT)
+
+    def _unpack(self, run: Run, x: Array, z: Array) -> Solution:
+        assert self._compiled is not None
+        values, duals = self._compiled.unpack(x, z)
+        return Solution(run, self._point(values), self._multipliers(duals), (x, z))
+
+    def _point(self, values: Mapping[int, Any]) -> dict[int, Array]:
+        point = {}
+        for variable in self._variables:
+            value = dense(values.get(variable.id, np.zeros(variable.shape)))
+            if value.size != variable.size:
+                value, entries = np.zeros(variable.shape, value.dtype), value
+                value[variable.sparse_idx] = entries
+            point[variable.id] = project(variable, value)
+        return point
+
+    def _multipliers(self, duals: Mapping[int, Any]) -> list[list[Array]] | None:
+        """Only for constraints with one side: `<=`, `==` and `>>`."""
+        found = []
+        for constraint in self._problem.constraints[: len(self._constraints)]:
+            parts, value = sides(constraint), duals.get(constraint.id)
+            if len(parts) > 1 or (value is None and constraint.variables()):
+                found.append([])
+            elif value is None or np.size(value) != parts[0].size:
+                found.append([np.zeros(parts[0].shape)])
+            else:
+                found.append([np.reshape(value, parts[0].shape, order="F")])
+        return found

@@ -1,0 +1,27 @@
+"""Real data sets that scikit-learn ships, for a run with no data of the user's."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from duality.model.internals import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    name: str
+    X: Array
+    y: Array
+    C: float
+
+
+def examples() -> list[Example]:
+    """One that a hard margin separates, and one that needs a soft margin."""
+    from sklearn.datasets import load_breast_cancer, load_iris
+
+    iris, cancer = load_iris(), load_breast_cancer()
+    setosa = np.where(iris.target == 0, "setosa", "other")
+    return [
+        Example("Iris, setosa against the rest", iris.data, setosa, np.inf),
+        Example("Breast cancer, raw features", cancer.data, cancer.target_names[cancer.target], 1.0),
+    ]
