@@ -47,7 +47,9 @@ class Dual(Displayed):
         """The rewrites that simplified the dual, in order. Each has a `name` and a `reason`."""
         return self._derivation.program.steps
 
-    def multiplier(self, constraint: cp.Constraint | int | str) -> cp.Expression | list[cp.Expression]:
+    def multiplier(
+        self, constraint: cp.Constraint | int | str
+    ) -> cp.Expression | list[cp.Expression]:
         """The multiplier of a constraint (or its position or label), in the dual's variables.
 
         A cone with several arguments has a list of them, as in CVXPY.

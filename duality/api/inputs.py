@@ -44,7 +44,9 @@ def _array(value: Any, shape: Shape, what: str, is_complex: bool) -> Array:
         array = array.astype(complex if np.iscomplexobj(array) else float)
     except (TypeError, ValueError):
         raise InputError(f"{what} is not an array of numbers") from None
-    is_flat = array.size == np.prod(shape) and np.squeeze(array).shape == tuple(n for n in shape if n != 1)
+    is_flat = array.size == np.prod(shape) and np.squeeze(array).shape == tuple(
+        n for n in shape if n != 1
+    )
     if array.shape != shape and not is_flat:
         raise InputError(f"{what} has shape {array.shape}, where {shape} is needed")
     if not np.isfinite(array).all():
@@ -69,7 +71,9 @@ def read_point(model: Model, point: UserPoint) -> dict[int, Array]:
             known = ", ".join(twin.name() for _, twin in model.originals[:10])
             raise InputError(f"the problem has no variable {name}; it has {known}")
         if len(found) > 1:
-            raise InputError(f"{len(found)} variables are named {name}; give each a name of its own")
+            raise InputError(
+                f"{len(found)} variables are named {name}; give each a name of its own"
+            )
         if value is not None:
             twin = found[0]
             values[twin.id] = _array(value, twin.shape, f"the value of {name}", twin.is_complex())
@@ -93,7 +97,10 @@ def read_multipliers(model: Model, multipliers: UserMultipliers) -> Multipliers:
         count = len(model.constraint_ids)
         raise InputError(f"{len(multipliers)} multipliers were given for {count} constraints")
     blocks = [
-        [np.full(side.shape, np.nan, complex if side.is_complex() else float, "F") for side in b.sides]
+        [
+            np.full(side.shape, np.nan, complex if side.is_complex() else float, "F")
+            for side in b.sides
+        ]
         for b in model.blocks
     ]
     for place, value in given.items():

@@ -43,7 +43,9 @@ class Lagrangian(Displayed):
 
     def _model(self) -> Model:
         """With the parameters' values as they are now."""
-        return model_of(self._problem, freeze=True) if self._problem.parameters() else self._symbolic
+        return (
+            model_of(self._problem, freeze=True) if self._problem.parameters() else self._symbolic
+        )
 
     def value(self, point: UserPoint, multipliers: UserMultipliers) -> float:
         """L at a point. Outside the domain of an atom it is +inf, or −inf for a maximization."""
@@ -57,7 +59,9 @@ class Lagrangian(Displayed):
     def dual_function(self, multipliers: UserMultipliers) -> float:
         """The infimum of L over x, or −inf. For a maximization, the supremum, or +inf."""
         model = self._model()
-        return model.sense * infimum(_relaxed(model, read_multipliers(model, multipliers), convex=True))
+        return model.sense * infimum(
+            _relaxed(model, read_multipliers(model, multipliers), convex=True)
+        )
 
     @cached_property
     def _exposition(self) -> Exposition:

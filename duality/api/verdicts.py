@@ -9,6 +9,7 @@ from duality.api.inputs import UserMultipliers, UserPoint, model_of, read_multip
 from duality.checks import own_dual
 from duality.checks.budget import Budget, budgets
 from duality.checks.describe import describe
+from duality.checks.diagnosis import examine
 from duality.checks.given import judge_given, with_auxiliaries
 from duality.checks.judge import Verdict
 from duality.checks.report import Report, merged
@@ -18,8 +19,10 @@ from duality.derive.derivation import derive_dual
 from duality.derive.exposition import Exposition
 from duality.errors import DualityError, InputError
 from duality.model.problem import Model
+from duality.solve.side import quietly
 
 
+@quietly()
 def verify(
     problem: cp.Problem,
     *,
@@ -40,10 +43,12 @@ def verify(
     own = None if dual is None else derive_dual(_own_model(dual, sense))
     reports = []
     for budget in turns:
-        outcome = Search(derivation, budget).run()
+        outcome = examine(derivation, budget)
         report = describe(outcome, exposition, budget.solver)
         if own is not None:
-            theirs = describe(Search(own, replace(budget, runs=[])).run(), Exposition(own), budget.solver)
+            theirs = describe(
+                Search(own, replace(budget, runs=[])).run(), Exposition(own), budget.solver
+            )
             scale = outcome.balance.scale if outcome.balance else 1.0
             report = own_dual.compare(report, theirs, sense, scale)
         reports.append(report)
@@ -61,6 +66,7 @@ def _own_model(dual: cp.Problem, sense: float) -> Model:
     return model
 
 
+@quietly()
 def check(
     problem: cp.Problem,
     point: UserPoint,

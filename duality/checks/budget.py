@@ -30,7 +30,9 @@ class Budget:
         if not isinstance(tol, Real) or not 0 < tol < 1:
             raise InputError(f"tol must be a number between 0 and 1, not {tol}")
         if time_limit is not None and not (isinstance(time_limit, Real) and time_limit > 0):
-            raise InputError(f"the time limit must be a positive number of seconds, not {time_limit}")
+            raise InputError(
+                f"the time limit must be a positive number of seconds, not {time_limit}"
+            )
         deadline = time.monotonic() + (math.inf if time_limit is None else time_limit)
         return cls(None if solver is None else solver_name(solver), float(tol), deadline)
 

@@ -27,7 +27,9 @@ def by_row(constraint: cp.Constraint, arrays: Sequence[Array]) -> Array:
 
 def violation(constraint: cp.Constraint, sides: Sequence[Array]) -> Array:
     """An upper bound on the distance to the cone."""
-    if not all(np.isfinite(side).all() for side in sides) and not isinstance(constraint, Inequality):
+    if not all(np.isfinite(side).all() for side in sides) and not isinstance(
+        constraint, Inequality
+    ):
         return np.full(by_row(constraint, sides).shape[:-1], np.inf)
     if isinstance(constraint, Inequality):
         return np.where(np.isnan(sides[0]), np.inf, np.maximum(sides[0], 0.0))

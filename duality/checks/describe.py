@@ -8,10 +8,11 @@ from duality.checks import cones, sensitivity
 from duality.checks.judge import NAMES, Check, Verdict, judge
 from duality.checks.measure import Balance, PrimalPoint
 from duality.checks.rays import ray_tolerance
-from duality.checks.report import NamedPoint, Report
+from duality.checks.report import NamedPoint, Report, Slater
 from duality.checks.results import ConstraintResult, SolverResult, row_name
-from duality.checks.search import Outcome
+from duality.checks.search import Interior, Outcome
 from duality.checks.tables import SHOWN
+from duality.checks.tolerances import NO_MARGIN
 from duality.derive.exposition import Exposition
 from duality.model.problem import Model
 from duality.model.values import Point
@@ -30,12 +31,17 @@ def describe(outcome: Outcome, exposition: Exposition, solver: str | None) -> Re
         checks, constraints = judge(balance, tol), sensitivity.at_points(balance, tol)
         values, point = (balance.primal.value, balance.dual.value), balance.primal.point
         is_closed = all(check.passed for check in checks.values())
-        sections += [_gap(balance, constraints, exposition, is_closed), *_prices(constraints, model)]
+        sections += [
+            _gap(balance, constraints, exposition, is_closed),
+            *_prices(constraints, model),
+        ]
     elif ray is not None:
         constraints = sensitivity.at_ray(ray)
         checks = {"primal_feasibility": Check(np.inf, tol)}
         checks["ray"] = Check(ray.error, ray_tolerance(ray.raw.model))
-        sections.append(_conflict(constraints, ray.value, ray.raw.model.is_curved or bool(ray.raw.terms)))
+        sections.append(
+            _conflict(constraints, ray.value, ray.raw.model.is_curved or bool(ray.raw.terms))
+        )
     elif descent is not None:
         point = descent.start.point
         checks = {"primal_feasibility": Check(descent.start.error, tol)}
@@ -48,7 +54,8 @@ def describe(outcome: Outcome, exposition: Exposition, solver: str | None) -> Re
         checks["primal_feasibility"] = Check(best.error, tol)
         values, point = (best.value, np.nan), best.point
     primal, dual = (model.sense * value + 0.0 for value in outcome.values or values)
-    used = ", ".join(dict.fromkeys(run.solver for run in outcome.runs))
+    inside = outcome.interior
+    used = ", ".join(dict.fromkeys(run.solver for run in outcome.runs if run.side == "primal"))
     return Report(
         verdict=outcome.verdict,
         summary=outcome.reason or _summary(outcome, checks, primal, solver),
@@ -58,9 +65,12 @@ def describe(outcome: Outcome, exposition: Exposition, solver: str | None) -> Re
         point=named(model, point),
         constraints=constraints,
         runs=outcome.runs,
+        slater=None
+        if inside is None
+        else Slater(inside.holds, inside.margin, named(model, inside.point)),
         solvers=(SolverResult(solver or used or "none", outcome.verdict, primal, dual, checks),),
         notes=(*outcome.notes, *exposition.fallback_note()),
-        sections=(*outcome.sections, *sections, *exposition.sections()),
+        sections=(*sections, *_slater(model, outcome.interior), *exposition.sections()),
         _constraint_ids=model.constraint_ids,
     )
 
@@ -138,7 +148,10 @@ def _largest_rows(
 
 
 def _gap(
-    balance: Balance, constraints: Sequence[ConstraintResult], exposition: Exposition, is_closed: bool
+    balance: Balance,
+    constraints: Sequence[ConstraintResult],
+    exposition: Exposition,
+    is_closed: bool,
 ) -> Section:
     raw = balance.dual.raw
     terms: list[tuple[float, str, object]] = [
@@ -191,3 +204,29 @@ def _conflict(constraints: Sequence[ConstraintResult], value: float, is_curved: 
     )
     more = [f"The {len(rows)} heaviest are shown."] * (count > len(rows))
     return Section("The conflict", (remark, *more, Table(("row", "weight"), rows, numeric=(1,))))
+
+
+def _slater(model: Model, interior: Interior | None) -> list[Section]:
+    if interior is None:
+        return []
+    parts: list[Part]
+    if interior.holds is None:
+        parts = [
+            "It was not settled: no strictly feasible point was found, and none was ruled out."
+        ]
+    elif not interior.holds:
+        parts = [
+            "Slater's condition fails: no feasible point lies inside the curved constraints by "
+            f"more than {10 * NO_MARGIN:g}. Multipliers then need not exist, and a duality gap is possible."
+        ]
+    elif interior.point is None:
+        parts = [
+            "It holds at any feasible point: affine and piecewise-linear constraints need no strictness."
+        ]
+    else:
+        parts = [
+            "It holds, so strong duality does and multipliers exist. This point is feasible, with "
+            f"a slack of at least {interior.margin:.3g} in every curved constraint.",
+            Table(("variable", "value"), point_rows(model, interior.point)),
+        ]
+    return [Section("Slater's condition", tuple(parts))]

@@ -11,9 +11,10 @@ from duality.checks.tolerances import DEFAULT_TOL, LENIENT_FLOOR
 from duality.derive.derivation import derive_dual
 from duality.errors import DualityError
 from duality.model.problem import Model
-from duality.solve.side import Side
+from duality.solve.side import Side, quietly
 
 
+@quietly()
 def infimum(model: Model) -> float:
     """Slopes that cancel to within the tolerance count as 0, as they do in the checks.
 
@@ -33,5 +34,7 @@ def infimum(model: Model) -> float:
     if outcome.values is not None:
         return outcome.values[0]
     if outcome.verdict is not Verdict.VERIFIED or outcome.balance is None:
-        raise DualityError("the infimum of the Lagrangian could not be settled at these multipliers")
+        raise DualityError(
+            "the infimum of the Lagrangian could not be settled at these multipliers"
+        )
     return outcome.balance.dual.value

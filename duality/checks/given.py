@@ -65,21 +65,35 @@ def _completions(
     terms = [raw.objective]
     for each in raw.equations:
         at_point = al.inner(cp.Constant(primal.values(each.coordinates)), each.residual)
-        parts = [each.residual] if each.residual.is_real() else [cp.real(each.residual), cp.imag(each.residual)]
+        parts = (
+            [each.residual]
+            if each.residual.is_real()
+            else [cp.real(each.residual), cp.imag(each.residual)]
+        )
         terms += [at_point, *(-charge * cp.sum(cp.abs(part)) for part in parts)]
-    problem = cp.Problem(cp.Maximize(cp.sum(cp.hstack(terms))), [*pins, *cones, *raw.side_constraints])
-    return list(islice(budget.points(Side("missing multipliers", problem), raw.variables, tries=2), 2))
+    problem = cp.Problem(
+        cp.Maximize(cp.sum(cp.hstack(terms))), [*pins, *cones, *raw.side_constraints]
+    )
+    return list(
+        islice(budget.points(Side("missing multipliers", problem), raw.variables, tries=2), 2)
+    )
 
 
-def _as_given(raw: RawDual, point: Point, given: Sequence[Sequence[Array]], tol: float) -> DualPoint:
+def _as_given(
+    raw: RawDual, point: Point, given: Sequence[Sequence[Array]], tol: float
+) -> DualPoint:
     point = into_cones(raw, point)
     for multiplier, parts in zip(raw.multipliers, given, strict=True):
         for variable, part in zip(multiplier.parts, parts, strict=True):
-            point[variable.id] = project(variable, np.where(np.isnan(part), point[variable.id], part))
+            point[variable.id] = project(
+                variable, np.where(np.isnan(part), point[variable.id], part)
+            )
     return DualPoint(raw, point, tol, LENIENT_FLOOR)
 
 
-def _sign_hints(model: Model, given: Sequence[Sequence[Array]], ours: DualPoint | None) -> list[str]:
+def _sign_hints(
+    model: Model, given: Sequence[Sequence[Array]], ours: DualPoint | None
+) -> list[str]:
     flipped = []
     for i, source in model.sources:
         theirs = np.nan_to_num(source.extract(given[i][0]))
@@ -116,15 +130,21 @@ def judge_given(
     if given is not None:
         points = [*(d.point for d in duals), *_completions(raw, primal, given, budget)]
         points += [clean for each in points[-1:] for clean in without_noise(each)]
-        duals = [_as_given(raw, each, given, tol) for each in points or [complete({}, raw.variables)]]
+        duals = [
+            _as_given(raw, each, given, tol) for each in points or [complete({}, raw.variables)]
+        ]
     balance = _best(primal, duals, tol)
-    verdict, reason = _verdict(reference, primal, balance, _outside_space(model, point, inside, tol))
+    verdict, reason = _verdict(
+        reference, primal, balance, _outside_space(model, point, inside, tol)
+    )
     if verdict is not Verdict.VERIFIED and given is not None:
         notes += _sign_hints(model, given, ours)
         if verdict is Verdict.INCONCLUSIVE and _passes(reference, recovered):
             reason = "the point is optimal, but the multipliers that were given do not certify it."
     if bound is not None and primal.error <= tol:
-        notes.append(f"The point's value is within {max(primal.value - bound, 0):.3g} of the optimum.")
+        notes.append(
+            f"The point's value is within {max(primal.value - bound, 0):.3g} of the optimum."
+        )
     return Outcome(
         verdict,
         evidence,
@@ -138,7 +158,9 @@ def judge_given(
 
 def _best(primal: PrimalPoint, duals: Sequence[DualPoint], tol: float) -> Balance | None:
     balances = (Balance(primal, dual) for dual in duals)
-    return min(balances, key=lambda each: (each.dual.error > tol, worst(judge(each, tol))), default=None)
+    return min(
+        balances, key=lambda each: (each.dual.error > tol, worst(judge(each, tol))), default=None
+    )
 
 
 def _outside_space(model: Model, point: Point, inside: Point, tol: float) -> str:
@@ -156,7 +178,10 @@ def _passes(reference: Outcome, balance: Balance | None) -> bool:
     if reference.verdict is Verdict.VERIFIED and reference.balance is not None:
         return abs(balance.primal.value - reference.balance.primal.value) <= 2 * tol * balance.scale
     primal, dual = balance.primal, balance.dual
-    errors = PrimalPoint(primal.model, primal.point, tol).error, DualPoint(dual.raw, dual.point, tol).error
+    errors = (
+        PrimalPoint(primal.model, primal.point, tol).error,
+        DualPoint(dual.raw, dual.point, tol).error,
+    )
     return reference.verdict is Verdict.INCONCLUSIVE and max(errors) <= tol
 
 
@@ -166,9 +191,15 @@ def _verdict(
     evidence, tol, sense = reference.evidence, reference.evidence.tol, primal.model.sense
     value = figure(sense * primal.value)
     if outside_space or primal.error > tol:
-        return Verdict.REFUTED, f"the point is infeasible: {outside_space or worst_violation(primal)}."
+        return (
+            Verdict.REFUTED,
+            f"the point is infeasible: {outside_space or worst_violation(primal)}.",
+        )
     if reference.verdict in (Verdict.INFEASIBLE, Verdict.UNBOUNDED):
-        return Verdict.REFUTED, f"no point is optimal: a checked ray shows the problem {reference.verdict}."
+        return (
+            Verdict.REFUTED,
+            f"no point is optimal: a checked ray shows the problem {reference.verdict}.",
+        )
     if _passes(reference, balance):
         return Verdict.VERIFIED, f"the point is optimal, with value {value}."
     scale = balance.scale if balance else max(1.0, abs(primal.value))
@@ -182,7 +213,9 @@ def _verdict(
             )
     else:
         # With no optimum to lean on, only a point that is feasible to rounding shows anything.
-        sure = (each for each in evidence.primals if evidence.believes(each) and each.error <= ROUNDING)
+        sure = (
+            each for each in evidence.primals if evidence.believes(each) and each.error <= ROUNDING
+        )
         best = min((each.value for each in sure), default=np.inf)
     if primal.value - best > tol * scale:
         return Verdict.REFUTED, (

@@ -9,7 +9,6 @@ import numpy as np
 from duality.checks.measure import Balance
 from duality.model.internals import Array
 
-
 NAMES = (
     "weak_duality",
     "strong_duality",

@@ -53,7 +53,9 @@ class DualPoint:
             self.gauge.runaway = RUNAWAY * max(whole, 1.0)
         if self.gauge.size > self.gauge.runaway:
             reach, rounding = reach * self.gauge.runaway / self.gauge.size, 0.0
-        for equation, residual, terms in zip(raw.equations, self.residuals, self.terms, strict=True):
+        for equation, residual, terms in zip(
+            raw.equations, self.residuals, self.terms, strict=True
+        ):
             borrowed = floor_for(self.gauge.data(equation.residual), floor * reach, whole)
             scale = terms + borrowed + rounding + np.finfo(float).tiny
             with np.errstate(invalid="ignore"):

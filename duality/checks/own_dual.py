@@ -32,7 +32,9 @@ def compare(report: R, own: Report, sense: float, scale: float) -> R:
             verdict, summary = Verdict.INCONCLUSIVE, f"your dual's value is open: {own.summary}"
     else:
         # Each of the two values may be off by the tolerance.
-        excess, miss = (_relative(sense * theirs, sense * v, 2 * scale) for v in (optimum, expected))
+        excess, miss = (
+            _relative(sense * theirs, sense * v, 2 * scale) for v in (optimum, expected)
+        )
         for name, error in (("weak_duality", max(excess, 0.0)), ("strong_duality", abs(miss))):
             before = checks.get(name, Check(0.0, checks["primal_feasibility"].tolerance))
             checks[name] = Check(max(before.value, error), before.tolerance)
@@ -41,7 +43,9 @@ def compare(report: R, own: Report, sense: float, scale: float) -> R:
         if abs(miss) > tol:
             fault = "breaks weak duality" if excess > tol else "leaves a gap"
             fault = "is tighter than the Lagrangian dual" if miss > 0 and excess <= tol else fault
-            finding = f"Your dual {fault}: its value is {figure(theirs)}, against {figure(expected)}."
+            finding = (
+                f"Your dual {fault}: its value is {figure(theirs)}, against {figure(expected)}."
+            )
             if not (miss > 0 and excess <= tol):
                 verdict, summary = Verdict.REFUTED, finding[0].lower() + finding[1:]
     values = (("primal", optimum), ("derived dual", report.dual_value), ("your dual", theirs))

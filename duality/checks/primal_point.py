@@ -10,9 +10,10 @@ from duality.derive.derivation import Derivation
 from duality.derive.recovery import clues
 from duality.errors import DualityError
 from duality.model.values import Point, Values, dense
-from duality.solve.side import Side
+from duality.solve.side import Side, quietly
 
 
+@quietly()
 def recover(derivation: Derivation, solved: cp.Problem) -> Point:
     """Solve the linear equations that the dual solution gives, and check the result.
 
@@ -26,7 +27,9 @@ def recover(derivation: Derivation, solved: cp.Problem) -> Point:
     evidence.add_dual(point)
     values, misses = Values(point), []
     for clue in clues(derivation):
-        known = values(clue.known) if isinstance(clue.known, cp.Expression) else clue.known.dual_value
+        known = (
+            values(clue.known) if isinstance(clue.known, cp.Expression) else clue.known.dual_value
+        )
         if known is not None and np.size(known) == clue.unknown.size and np.isfinite(known).all():
             target = clue.sign * np.reshape(known, clue.unknown.shape, order="F")
             misses.append(cp.sum_squares(clue.unknown - target))

@@ -4,28 +4,36 @@ A Farkas ray is a dual point of the problem "minimize 0" with a positive value: 
 each times its multiplier, sum to "a positive number <= 0".
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import cvxpy as cp
 import numpy as np
-import scipy.sparse as sp
-from cvxpy.constraints import PSD, Inequality
-from scipy.optimize import linprog
+from cvxpy.constraints import PSD, Equality, Inequality
 
 from duality.checks import cones
 from duality.checks.budget import Budget
-from duality.checks.gauge import Gauge, largest
+from duality.checks.conflict import sharpened
+from duality.checks.gauge import largest
 from duality.checks.judge import Check
+from duality.checks.margins import is_polyhedral, tightened
 from duality.checks.measure import DualPoint, PrimalPoint, into_cones, without_noise
-from duality.checks.tolerances import RAY_CURVED, RAY_MARGIN, RAY_POLYHEDRAL, RAY_REACH, ROUNDING
+from duality.checks.tolerances import (
+    RAY_CURVED,
+    RAY_MARGIN,
+    RAY_POLYHEDRAL,
+    RAY_REACH,
+    RAY_STRONG,
+    ROUNDING,
+)
 from duality.derive.raw import RawDual, derive
 from duality.model import algebra as al
 from duality.model.domains import domain
-from duality.model.internals import Array, coefficients
+from duality.model.internals import Array
 from duality.model.problem import Block, Model, Source
 from duality.model.spaces import complete, project
-from duality.model.trees import is_matrix_form, sides
+from duality.model.trees import sides
 from duality.model.values import Point, Sizes, Values
 from duality.solve.side import Side
 
@@ -33,7 +41,9 @@ from duality.solve.side import Side
 def feasibility_model(model: Model) -> Model:
     """The constraints alone, with the domain of the objective among them."""
     implied = [
-        Block(each, (Source(f"domain of {type(atom).__name__} in the objective", None, each.shape),))
+        Block(
+            each, (Source(f"domain of {type(atom).__name__} in the objective", None, each.shape),)
+        )
         for atom, each in domain(model.objective)
         if each.is_dcp()
     ]
@@ -50,12 +60,6 @@ def is_ray(ray: DualPoint) -> bool:
         for residual, terms in zip(ray.residuals, ray.terms, strict=True)
     )
     doubt = max(RAY_MARGIN * ray.error, 10 * ROUNDING) * float(ray.gauge.terms(ray.raw.objective))
-    if ray.raw.model.is_curved:
-        # On a curved cone, a residual of ε can buy a contradiction of √ε from nothing.
-        unaided = Gauge(ray.values, np.inf, floor=0.0)
-        if largest([unaided.violation(each) for each in ray.raw.constraints]) > tol:
-            loose += max(ray.error, ROUNDING) * ray.gauge.size
-        doubt += RAY_MARGIN * np.sqrt(loose)
     return bool(ray.value > doubt + RAY_REACH * loose)
 
 
@@ -83,13 +87,60 @@ def farkas_ray(model: Model, budget: Budget, name: str = "infeasibility ray") ->
         for part in multiplier.parts
     ]
     conditions = [each.constraint for each in raw.program().conditions if each.variables]
-    problem = cp.Problem(cp.Maximize(raw.objective), [*conditions, cp.sum(cp.hstack(sizes)) <= 1])
-    for point in budget.points(Side(name, problem), raw.variables):
-        ray = _extreme(raw, point) or _checked(raw, point)
-        if ray is not None:
-            budget.runs[-1] = replace(budget.runs[-1], finding="ray checked")
-            return ray
-    return None
+    conditions.append(cp.sum(cp.hstack(sizes)) <= 1)
+
+    def rays(more: list[cp.Constraint], tries: int) -> Iterator[DualPoint]:
+        side = Side(name, cp.Problem(cp.Maximize(raw.objective), conditions + more))
+        for point in budget.points(side, raw.variables, tries):
+            checked = (_checked(raw, each) for each in chain(sharpened(raw, point), [point]))
+            yield from filter(None, checked)
+
+    ray = next(rays([], 4), None)
+    if ray is not None and not _is_robust(ray):
+        step = _strength(ray) * ray.gauge.size / 20
+        inward = [tightened(each, step * used) for each, used in _curved_rows(ray)]
+        ray = next(filter(_is_robust, rays([each for each in inward if each.is_dcp()], 2)), None)
+    if ray is not None:
+        budget.runs[-1] = replace(budget.runs[-1], finding="ray checked")
+    return ray
+
+
+def _strength(ray: DualPoint) -> float:
+    """The contradiction, against what multipliers of the ray's size could at most give."""
+    whole = {key: np.full(value.shape, ray.gauge.size) for key, value in ray.point.items()}
+    return ray.value / float(Sizes(ray.values, whole)(ray.raw.objective))
+
+
+def _curved_rows(ray: DualPoint) -> list[tuple[cp.Constraint, Array]]:
+    """The dual's curved constraints, with the rows of each that the ray makes use of."""
+    raw = ray.raw
+    edges = (each for each in raw.edges if not isinstance(each, Equality))
+    curved = [*(each for each in raw.constraints if not is_polyhedral(each)), *edges]
+    used = [
+        cones.by_row(each, [ray.gauge.terms(side) for side in sides(each)]).any(axis=-1)
+        for each in curved
+    ]
+    return [(each, rows) for each, rows in zip(curved, used, strict=True) if rows.any()]
+
+
+def _is_robust(ray: DualPoint) -> bool:
+    """On the edge of a curved cone, an error of ε can buy a contradiction of √ε from nothing.
+
+    So there a ray must either lie inside by far more than its error, or be very strong.
+    """
+    errors = [
+        *ray.residuals,
+        *(cones.violation(c, [*map(ray.values, sides(c))]) for c in ray.raw.constraints),
+    ]
+    noise = (
+        100
+        * max(largest(errors) / max(largest(ray.terms), ray.gauge.size), ROUNDING)
+        * ray.gauge.size
+    )
+    return _strength(ray) >= RAY_STRONG or all(
+        np.all(np.asarray(cones.slack(each, [*map(ray.values, sides(each))]))[rows] > noise)
+        for each, rows in _curved_rows(ray)
+    )
 
 
 def _size(constraint: cp.Constraint, part: cp.Variable) -> cp.Expression:
@@ -99,48 +150,6 @@ def _size(constraint: cp.Constraint, part: cp.Variable) -> cp.Expression:
         return cp.sum(part)
     pieces = [cp.real(part), cp.imag(part)] if part.is_complex() else [part]
     return sum(cp.sum(cp.abs(piece)) for piece in pieces)
-
-
-def _extreme(raw: RawDual, point: Point) -> DualPoint | None:
-    """For linear constraints, an extreme ray within the rows that `point` uses.
-
-    Its rows are an irreducible conflict (Gleeson and Ryan, 1990). Reaching a vertex is a matter
-    of pivoting, so this is left to the simplex method whichever solver found the ray.
-    """
-    expressions = [raw.objective, *(equation.residual for equation in raw.equations)]
-    if raw.terms or raw.model.is_curved or not is_matrix_form(*expressions):
-        return None
-    matrix, _ = coefficients(expressions, raw.variables)
-    start = np.concatenate([np.ravel(point[v.id], order="F") for v in raw.variables])
-    signed = np.concatenate([np.full(m.parts[0].size, m.cone is not None) for m in raw.multipliers])
-    used = np.flatnonzero(np.where(signed, start, np.abs(start)) > ROUNDING * largest([start]))
-    # In units of the start, the start is all ones and every column is comparable.
-    columns = sp.csr_array(matrix[:, used] @ sp.diags_array(start[used]))
-    norms = abs(columns).sum(axis=1)
-    if not len(used) or not columns[[0]].sum() > 0:
-        return None
-    norms[0] = columns[[0]].sum()
-    rows = sp.diags_array(1 / norms[norms > 0]) @ columns[norms > 0]
-    target = np.eye(1, rows.shape[0]).ravel()
-    vertex = linprog(np.abs(start[used]) ** -0.5, A_eq=rows, b_eq=target, method="highs-ds")
-    if not vertex.success:
-        return None
-    kept = used[vertex.x > 0]
-    entries = np.zeros(len(start))
-    entries[kept] = _cancelling(matrix[1:, kept], (start[used] * vertex.x)[vertex.x > 0])
-    pieces = np.split(entries / np.abs(entries).sum(), np.cumsum([v.size for v in raw.variables]))
-    return _checked(raw, {v.id: project(v, p) for v, p in zip(raw.variables, pieces, strict=False)})
-
-
-def _cancelling(matrix: sp.csc_array, weights: Array) -> Array:
-    """The weights, corrected in relative terms until matrix · weights = 0 to rounding."""
-    scaled = sp.csr_array(matrix @ sp.diags_array(weights))
-    norms = abs(scaled).sum(axis=1)
-    if not norms.any() or np.count_nonzero(norms) * len(weights) > 10**7:
-        return weights
-    rows = scaled[norms > 0].toarray() / norms[norms > 0, None]
-    correction = np.linalg.lstsq(rows[:, 1:], -rows.sum(axis=1))[0] if len(weights) > 1 else []
-    return np.asarray(weights * (1 + np.append(0.0, correction)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -169,11 +178,17 @@ def descent_ray(raw: RawDual, feasible: Sequence[PrimalPoint], budget: Budget) -
     for i, equation in enumerate(raw.equations):
         equation.place(direction[equation.variable.id], -ray.multipliers(i)[0])
     length = largest(direction)
-    start = min(feasible, key=lambda each: each.error) if feasible else feasible_point(raw.model, budget)
+    start = (
+        min(feasible, key=lambda each: each.error)
+        if feasible
+        else feasible_point(raw.model, budget)
+    )
     if start is None or not length > 0:
         return None
     direction = {v.id: project(v, direction[v.id] / length) for v in raw.model.variables}
-    descent = Descent(start, direction, ray.value / length, Check(ray.error, ray_tolerance(ray.raw.model)))
+    descent = Descent(
+        start, direction, ray.value / length, Check(ray.error, ray_tolerance(ray.raw.model))
+    )
     return descent if is_descent(descent, budget.tol) else None
 
 

@@ -46,6 +46,18 @@ class NamedPoint(Mapping[str, Array]):
         return repr(self._values)
 
 
+@dataclass(frozen=True, eq=False)
+class Slater:
+    """`holds` is None when it was not settled. `point` is strictly feasible, by `margin` at least.
+
+    With only affine constraints there is nothing to be strict about, and `point` is empty.
+    """
+
+    holds: bool | None
+    margin: float
+    point: NamedPoint
+
+
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Report:
     """What was established about a problem. Values are in the user's sense, and NaN if unknown."""
@@ -59,6 +71,7 @@ class Report:
     constraints: tuple[ConstraintResult, ...] = ()
     runs: tuple[Run, ...] = ()
     solvers: tuple[SolverResult, ...] = ()
+    slater: Slater | None = None
     notes: tuple[str, ...] = ()
     title: str = "Duality report"
     sections: tuple[Section, ...] = ()
@@ -107,7 +120,8 @@ class Report:
         data["checks"] = _checks_data(self.checks)
         data["solvers"] = [vars(s) | {"checks": _checks_data(s.checks)} for s in self.solvers]
         data["constraints"] = [
-            vars(each) | {"multiplier": each.multiplier[0] if len(each.multiplier) == 1 else each.multiplier}
+            vars(each)
+            | {"multiplier": each.multiplier[0] if len(each.multiplier) == 1 else each.multiplier}
             for each in self.constraints
         ]
         return {name: value for name, value in data.items() if not name.startswith("_")}
@@ -116,7 +130,9 @@ class Report:
         return to_text(self._document().brief())
 
     def __repr__(self) -> str:
-        return f"<Report {self.verdict}: primal {self.primal_value:.10g}, dual {self.dual_value:.10g}>"
+        return (
+            f"<Report {self.verdict}: primal {self.primal_value:.10g}, dual {self.dual_value:.10g}>"
+        )
 
     def _repr_markdown_(self) -> str:
         return to_markdown(self._document().brief())

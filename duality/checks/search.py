@@ -3,22 +3,40 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+import cvxpy as cp
 import numpy as np
+from cvxpy.constraints import Equality
 
 from duality.checks.budget import Budget
 from duality.checks.evidence import Evidence
 from duality.checks.judge import Verdict
 from duality.checks.measure import Balance, DualPoint, PrimalPoint
-from duality.checks.rays import Descent, descent_ray, dual_model, farkas_ray, feasible_point
+from duality.checks.rays import (
+    Descent,
+    descent_ray,
+    dual_model,
+    farkas_ray,
+    feasibility_model,
+    feasible_point,
+)
 from duality.derive.derivation import Derivation
+from duality.model import algebra as al
 from duality.model.spaces import project
-from duality.model.values import Values
-from duality.render.document import Section
+from duality.model.values import Point, Values
 from duality.solve.ladder import Attempt
 from duality.solve.side import Run, Side, Solution
 
 #: The share of the remaining time that one solve, or one polish, may take.
 _TIME_SHARE = 1 / 3
+
+
+@dataclass(frozen=True, eq=False)
+class Interior:
+    """Whether Slater's condition holds, or None. `margin` is the point's least curved slack."""
+
+    holds: bool | None
+    point: Point | None = None
+    margin: float = np.nan
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +53,7 @@ class Outcome:
     #: The point under judgement, when it came from the user.
     given: PrimalPoint | None = None
     reason: str = ""
-    sections: tuple[Section, ...] = ()
+    interior: Interior | None = None
     ran_out_of_time: bool = False
     #: sense · (p*, d*), where they are known other than from `balance`.
     values: tuple[float, float] | None = None
@@ -45,23 +63,28 @@ class Search:
     """`wanted` is a further demand on the pair of points. With one, answers are always polished."""
 
     def __init__(
-        self, derivation: Derivation, budget: Budget, wanted: Callable[[Balance], bool] | None = None
+        self,
+        derivation: Derivation,
+        budget: Budget,
+        wanted: Callable[[Balance], bool] | None = None,
+        rungs: int | None = None,
     ) -> None:
+        self._rungs = rungs
         self._derivation, self._budget, self._wanted = derivation, budget, wanted
         self.evidence = Evidence(derivation.raw, budget.tol)
         # A constraint with no variable is for the checks to judge, at their own tolerance.
         dual = derivation.problem(with_constant_constraints=False)
-        self._sides = (Side("primal", derivation.model.problem()), Side("dual", dual))
+        self.sides = (Side("primal", derivation.model.problem()), Side("dual", dual))
         self._points: dict[int, list[PrimalPoint] | list[DualPoint]] = {}
         self._solved: dict[str, Solution] = {}
-        self._borrowed: list[DualPoint] = []
+        self._borrowed: list[PrimalPoint | DualPoint] = []
         self._sought: set[str] = set()
 
     def run(self) -> Outcome:
         budget = self._budget
-        for rung, attempt in enumerate(budget.attempts(*self._sides)):
+        for rung, attempt in enumerate(budget.attempts(*self.sides)[: self._rungs]):
             claims = self._climb(attempt)
-            polyhedral = all(not side.form or not side.form.cones.kinds for side in self._sides)
+            polyhedral = all(not side.form or not side.form.cones.kinds for side in self.sides)
             if self.evidence.passes(sharply=polyhedral and rung < 2) and self._is_wanted():
                 break
             if not self.evidence.passes() and (outcome := self._seek_rays(claims)):
@@ -79,7 +102,7 @@ class Search:
     def _climb(self, attempt: Attempt) -> set[str]:
         """One attempt at each side. Returns what the solver's claims would mean for the primal."""
         budget, fresh = self._budget, []
-        for side in self._sides:
+        for side in self.sides:
             known = self._solved.get(side.name)
             if known and known.is_exact and (side.form is None or not self._both_exact()):
                 continue
@@ -95,6 +118,8 @@ class Search:
                 self._polish(side, index)
         if not self.evidence.passes(sharply=True):
             self._borrow_multipliers()
+        if not self.evidence.passes():
+            self._borrow_point()
         mirrored = {"infeasible": "unbounded", "unbounded": "infeasible"}
         return {
             solution.run.status if side.name == "primal" else mirrored.get(solution.run.status, "")
@@ -106,8 +131,14 @@ class Search:
 
     def _polish(self, side: Side, index: int) -> None:
         solution = self._solved[side.name]
+        if solution.point is None and "farkas" in self._sought and side.name not in self._sought:
+            # The solver keeps to a claim that no ray bears out, so the polish starts without it.
+            self._sought.add(side.name)
+            solution = side.from_origin(solution)
         if side.can_polish(solution) and not solution.run.polish_steps:
-            polished = self._solved[side.name] = side.polish(solution, self._budget.share(_TIME_SHARE))
+            polished = self._solved[side.name] = side.polish(
+                solution, self._budget.share(_TIME_SHARE)
+            )
             self._budget.runs[index] = polished.run
             self._take(side, index, polished)
 
@@ -125,11 +156,29 @@ class Search:
         if solution.point is None or not solution.multipliers or not all(solution.multipliers):
             return
         values = Values(solution.point)
-        point = {v.id: project(v, values(best)) for t in raw.terms for v, best in t.conjugate.tangents}
+        point = {
+            v.id: project(v, values(best)) for t in raw.terms for v, best in t.conjugate.tangents
+        }
         for multiplier, (value,) in zip(raw.multipliers, solution.multipliers, strict=True):
             point[multiplier.parts[0].id] = project(multiplier.parts[0], value)
         if all(variable.id in point for variable in raw.variables):
             self._borrowed += self.evidence.add_dual(point)
+
+    def _borrow_point(self) -> None:
+        """And where the primal is, the dual solve's multipliers of stationarity are a primal point."""
+        multipliers, point = self._solved["dual"].multipliers, {}
+        conditions = [each for each in self._derivation.program.conditions if each.variables]
+        for condition, parts in zip(conditions, multipliers or (), strict=False):
+            if (
+                parts
+                and condition.reveals is not None
+                and isinstance(condition.constraint, Equality)
+            ):
+                factor, core = al.split(condition.reveals)
+                if isinstance(core, cp.Variable) and core.size == parts[0].size:
+                    point[core.id] = parts[0] / factor
+        if point and len(point) == len(self._derivation.model.variables):
+            self._borrowed += self.evidence.add_primal(point)
 
     def _seek_rays(self, claims: set[str]) -> Outcome | None:
         """Each kind of ray is sought once, and only where no point already rules it out."""
@@ -140,7 +189,9 @@ class Search:
             self._sought.add("farkas")
             if ray := farkas_ray(self._derivation.model, budget):
                 values = (np.inf, self._dual_of_infeasible())
-                return replace(self._outcome(Verdict.INFEASIBLE), balance=None, ray=ray, values=values)
+                return replace(
+                    self._outcome(Verdict.INFEASIBLE), balance=None, ray=ray, values=values
+                )
         if "unbounded" in wanted and (descent := descent_ray(evidence.raw, feasible, budget)):
             outcome = self._outcome(Verdict.UNBOUNDED)
             return replace(outcome, balance=None, descent=descent, values=(-np.inf, -np.inf))
@@ -151,20 +202,22 @@ class Search:
         evidence, dual = self.evidence, dual_model(self.evidence.raw)
         if any(map(evidence.believes, evidence.duals)):
             return np.inf
-        if feasible_point(dual, self._budget, "dual feasibility", tries=1):
+        if feasible_point(feasibility_model(dual), self._budget, "dual feasibility", tries=1):
             return np.inf
         return -np.inf if farkas_ray(dual, self._budget, "dual ray") else np.nan
 
     def _outcome(self, verdict: Verdict) -> Outcome:
         best = self.evidence.best()
         runs = tuple(self._judged(i, run, verdict, best) for i, run in enumerate(self._budget.runs))
-        notes = []
-        if best is not None and any(best.dual is each for each in self._borrowed):
-            notes.append(
-                "The dual point is made of the primal solve's multipliers, which checked better "
-                "than the separate solve of the dual."
-            )
-        late = self._budget.is_spent or any(run.status == "stopped" for run in runs) and self._budget.deadline < np.inf
+        notes = [
+            f"The {name} point is made of the {other} solve's multipliers, which checked better "
+            f"than the separate solve of the {name}."
+            for name, other in (("primal", "dual"), ("dual", "primal"))
+            if verdict is Verdict.VERIFIED and getattr(best, name) in self._borrowed
+        ]
+        late = self._budget.is_spent or (
+            any(run.status == "stopped" for run in runs) and self._budget.deadline < np.inf
+        )
         return Outcome(verdict, self.evidence, runs, best, notes=tuple(notes), ran_out_of_time=late)
 
     def _judged(self, index: int, run: Run, verdict: Verdict, best: Balance | None) -> Run:
@@ -177,7 +230,9 @@ class Search:
                 return replace(run, finding="confirmed")
             is_claim = run.status in ("infeasible", "unbounded")
             is_false = is_claim and verdict is Verdict.VERIFIED
-            return replace(run, finding="wrong" if is_false else "unconfirmed" if is_claim else "no point")
+            return replace(
+                run, finding="wrong" if is_false else "unconfirmed" if is_claim else "no point"
+            )
         point = self._points[index][-1]
         finding = "feasible" if self.evidence.believes(point) else "not feasible"
         if finding == "feasible" and verdict is Verdict.VERIFIED and best is not None:

@@ -30,7 +30,9 @@ def _price(constraint: cp.Constraint, multipliers: Sequence[Array]) -> Array:
     return np.asarray(np.linalg.norm(cones.by_row(constraint, multipliers), axis=-1))
 
 
-def _results(model: Model, dual: DualPoint, columns: list[list[Array]]) -> tuple[ConstraintResult, ...]:
+def _results(
+    model: Model, dual: DualPoint, columns: list[list[Array]]
+) -> tuple[ConstraintResult, ...]:
     """`columns` has each block's price, slack, gap, active and degenerate."""
     return tuple(
         ConstraintResult(
@@ -115,7 +117,12 @@ def _jacobian(primal: PrimalPoint, sides: list[cp.Expression]) -> sp.csr_array |
     for variable in variables:
         for unit in np.eye(variable.size):
             move = step * project(variable, unit)
-            ends = (Values({**primal.point, variable.id: primal.point[variable.id] + sign * move}) for sign in (1, -1))
-            ahead, behind = (np.concatenate([end(s).ravel(order="F") for s in sides]) for end in ends)
+            ends = (
+                Values({**primal.point, variable.id: primal.point[variable.id] + sign * move})
+                for sign in (1, -1)
+            )
+            ahead, behind = (
+                np.concatenate([end(s).ravel(order="F") for s in sides]) for end in ends
+            )
             columns.append((ahead - behind) / (2 * step))
     return sp.csr_array(np.nan_to_num(np.column_stack(columns), posinf=0.0, neginf=0.0))

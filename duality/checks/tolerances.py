@@ -38,6 +38,10 @@ RAY_CURVED = 1e-9
 #: The contradiction that a ray sums to must be this many times its own relative error.
 RAY_MARGIN = 1e3
 
+#: A ray on the edge of a curved cone counts only if its contradiction is this share of the data.
+#: An error of RAY_CURVED, even through a fourth root, stays below it.
+RAY_STRONG = 1e-2
+
 #: What a ray leaves uncancelled must not matter for any point up to this size.
 RAY_REACH = 1e9
 
@@ -47,3 +51,9 @@ ACTIVE = 10.0
 #: Unit gradients count as dependent when a singular value is below this: the square root of
 #: rounding, since gradients of curved rows come from differences.
 DEPENDENT = 1e-7
+
+#: A slack below this is what solvers leave on a constraint with no interior at all.
+NO_MARGIN = 1e-9
+
+#: Facial reduction is accurate to about 1e-5, so a gap must be this large, relatively, to count.
+CLEAR_GAP = 1e-3

@@ -52,7 +52,9 @@ def svm(
     C = math.inf if hard else C
     solvers = options.solvers or ["OSQP", "ECOS" if is_installed("ECOS") else "CLARABEL"]
     if not options.solvers and "ECOS" not in solvers:
-        complain("note", "ECOS is not installed (no wheels after Python 3.12), so CLARABEL runs instead")
+        complain(
+            "note", "ECOS is not installed (no wheels after Python 3.12), so CLARABEL runs instead"
+        )
     with working():
         if data is not None:
             dataset = read_dataset(data, label)
@@ -62,10 +64,14 @@ def svm(
         else:
             cases = examples()
             if C is not None:
-                cases = [replace(case, C=C) for case in cases if (case.C == math.inf) == (C == math.inf)]
+                cases = [
+                    replace(case, C=C) for case in cases if (math.inf == case.C) == (math.inf == C)
+                ]
         reports = []
         for case in cases:
-            report = verify(case.X, case.y, C=case.C, kernel=kernel, solver=solvers, **options.limits)
+            report = verify(
+                case.X, case.y, C=case.C, kernel=kernel, solver=solvers, **options.limits
+            )
             reports.append(replace(report, title=f"{case.name}. {report.title}"))
     return _deliver(reports, options)
 

@@ -57,12 +57,16 @@ def svm(
     data: Annotated[
         Path | None, typer.Argument(help="A LIBSVM or CSV file. Without one, built-in real data.")
     ] = None,
-    C: Annotated[float | None, typer.Option("--C", "-C", help="The soft margin's price; 1 by default.")] = None,
+    C: Annotated[
+        float | None, typer.Option("--C", "-C", help="The soft margin's price; 1 by default.")
+    ] = None,
     hard: Annotated[bool, typer.Option("--hard", help="Use a hard margin.")] = False,
     kernel: Annotated[str, typer.Option(help="The kernel: linear.")] = "linear",
     label: Annotated[
         str | None,
-        typer.Option(metavar="COLUMN", help="The label's title, or its number from 0; else the last."),
+        typer.Option(
+            metavar="COLUMN", help="The label's title, or its number from 0; else the last."
+        ),
     ] = None,
     solver: Solvers = None,
     tol: Tol = 1e-6,
@@ -103,7 +107,9 @@ def verify(
     """Solve a problem and its dual, and check duality and the KKT conditions."""
     from duality.cli import commands
 
-    raise typer.Exit(commands.verify(file, commands.Options(solver, tol, time_limit, output, as_json)))
+    raise typer.Exit(
+        commands.verify(file, commands.Options(solver, tol, time_limit, output, as_json))
+    )
 
 
 @app.command()

@@ -123,7 +123,9 @@ def _matrix_product(node: cp.Expression, w: cp.Expression) -> Pushed:
         return [(z, al.times(data, w))]
     if data.ndim == 1:
         column, row = (data, w) if z is right else (w, data)
-        return [(z, al.matmul(al.reshape(column, (column.size, 1)), al.reshape(row, (1, row.size))))]
+        return [
+            (z, al.matmul(al.reshape(column, (column.size, 1)), al.reshape(row, (1, row.size))))
+        ]
     if z is right:
         return [(z, al.matmul(al.transpose(data), w))]
     return [(z, al.matmul(data, w) if z.ndim == 1 else al.matmul(w, al.transpose(data)))]

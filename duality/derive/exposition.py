@@ -41,7 +41,9 @@ class Exposition:
         meanings = self.show.legend.meanings
         meanings |= {id(v): f"{space_text(v)}dual variable" for v in own}
         for block, multiplier in zip(self._model.blocks, self._raw.multipliers, strict=True):
-            meanings |= {id(v): f"{space_text(v)}multiplier of {block.label}" for v in multiplier.parts}
+            meanings |= {
+                id(v): f"{space_text(v)}multiplier of {block.label}" for v in multiplier.parts
+            }
         # Unnamed data gets its letters in the order in which the primal shows it.
         self.primal = self._primal()
 
@@ -56,7 +58,9 @@ class Exposition:
         ]
         constraints = [block.constraint for block in blocks]
         model = self._model
-        return Display(tuple(problem_lines(self.show, model.sense, model.objective, constraints, notes)))
+        return Display(
+            tuple(problem_lines(self.show, model.sense, model.objective, constraints, notes))
+        )
 
     @cached_property
     def dual(self) -> Display:
@@ -82,7 +86,9 @@ class Exposition:
 
     def _names(self, variables: Sequence[cp.Variable]) -> Math:
         if len(variables) > 10:
-            return listed([*map(self.show, variables[:4]), Math("…", r"\dots"), self.show(variables[-1])])
+            return listed(
+                [*map(self.show, variables[:4]), Math("…", r"\dots"), self.show(variables[-1])]
+            )
         return listed(map(self.show, variables), most=10)
 
     def _pairing(self, weight: cp.Expression, node: cp.Expression, sign: float = 1.0) -> Signed:
@@ -107,7 +113,9 @@ class Exposition:
 
     def _supremand(self, term: Term) -> tuple[Math, Math]:
         """The atom's term of the Lagrangian, and what is maximized in its place."""
-        slopes = [self._pairing(slope, z) for z, slope in term.conjugate.slopes if not al.is_zero(z)]
+        slopes = [
+            self._pairing(slope, z) for z, slope in term.conjugate.slopes if not al.is_zero(z)
+        ]
         penalty = self.show.signed(al.scale(-1, term.conjugate.penalty))
         return signed_sum([self._pairing(term.weight, term.atom)]), signed_sum(slopes + penalty)
 
@@ -146,7 +154,9 @@ class Exposition:
             changes = summarized(
                 step.changes,
                 lambda change: kind(change[1]),
-                lambda change: Line(_equals(self.show(change[0]), self.show.bound(al.tidy(change[1])))),
+                lambda change: Line(
+                    _equals(self.show(change[0]), self.show.bound(al.tidy(change[1])))
+                ),
             )
             lines += led(step.name, changes)
         return lines
@@ -158,7 +168,9 @@ class Exposition:
         cones = [each.cone for each in raw.multipliers if each.cone is not None]
         cones += [each for term in kinked for each in term.conjugate.constraints]
         paired = [i for i, block in enumerate(blocks) if not isinstance(block.constraint, Equality)]
-        attained = summarized(kinked, lambda t: kind(t.atom), lambda t: Line(_equals(*self._supremand(t))))
+        attained = summarized(
+            kinked, lambda t: kind(t.atom), lambda t: Line(_equals(*self._supremand(t)))
+        )
         slackness = summarized(paired, lambda i: kind(*blocks[i].sides), self._slackness)
         return [
             *led("stationarity", self._stationarity(Substitution(gradients, al.rebuild))),
@@ -192,7 +204,9 @@ class Exposition:
 
     def fallback_note(self) -> tuple[str, ...]:
         names = ", ".join(self._raw.fallbacks)
-        return (f"The conic fallback carries {names}: that part is CVXPY's conic form.",) * bool(names)
+        return (f"The conic fallback carries {names}: that part is CVXPY's conic form.",) * bool(
+            names
+        )
 
     def sections(self) -> list[Section]:
         negated = " The maximization is treated as minimizing −L." * (self._model.sense < 0)
@@ -201,10 +215,17 @@ class Exposition:
         plan: list[tuple[str, Sequence[str], Sequence[Line]]] = [
             ("Primal", [], self.primal.lines),
             ("Lagrangian", [], self.lagrangian.lines),
-            ("Conjugates", ["Each nonlinear term is the supremum of linear ones." + negated], conjugates),
+            (
+                "Conjugates",
+                ["Each nonlinear term is the supremum of linear ones." + negated],
+                conjugates,
+            ),
             (
                 "Stationarity conditions",
-                ["The infimum over the primal variables is finite only where these hold." + negated],
+                [
+                    "The infimum over the primal variables is finite only where these hold."
+                    + negated
+                ],
                 self._stationarity(),
             ),
             ("Simplification", [], self._steps()),

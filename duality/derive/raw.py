@@ -45,7 +45,13 @@ class RawDual:
     def constraints(self) -> list[cp.Constraint]:
         """All that a dual point must satisfy besides stationarity."""
         cones = [each.cone for each in self.multipliers if each.cone is not None]
-        return [*cones, *self.side_constraints, *(each for _, each in domain(self.objective))]
+        return [*cones, *self.side_constraints, *self.edges]
+
+    @cached_property
+    def edges(self) -> list[cp.Constraint]:
+        """The domains of the atoms in the conjugates."""
+        args = (arg for constraint in self.side_constraints for arg in constraint.args)
+        return [each for _, each in domain(self.objective, *args)]
 
     @cached_property
     def variables(self) -> list[cp.Variable]:

@@ -35,5 +35,7 @@ def clues(derivation: Derivation) -> Sequence[Clue]:
             factor, _ = al.split(condition.reveals)
             unknown = al.scale(-1, condition.reveals) if factor < 0 else condition.reveals
             found.append(Clue(al.tidy(unknown), condition.constraint, -1.0 if factor < 0 else 1.0))
-    equations = (b.constraint for b in derivation.model.blocks if isinstance(b.constraint, Equality))
+    equations = (
+        b.constraint for b in derivation.model.blocks if isinstance(b.constraint, Equality)
+    )
     return [*found, *(Clue(each.expr, al.number(0.0, each.shape)) for each in equations)]

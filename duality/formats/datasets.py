@@ -12,7 +12,9 @@ from duality.formats.tables import Cells, read_cells
 from duality.formats.text import PathLike, read_text
 from duality.model.internals import Array
 
-_LIBSVM_LINE = re.compile(r"^[ \t]*[^\s#,;]+[ \t]+(qid:\d+[ \t]+)?\d+:[^\s,;:]*(\s|$)", re.MULTILINE)
+_LIBSVM_LINE = re.compile(
+    r"^[ \t]*[^\s#,;]+[ \t]+(qid:\d+[ \t]+)?\d+:[^\s,;:]*(\s|$)", re.MULTILINE
+)
 _MISSING = {"", "?", "na", "n/a", "nan", "null", "none", "#n/a"}
 
 
@@ -52,8 +54,10 @@ def _from_libsvm(path: PathLike, text: str) -> Dataset:
     while high - low > 1:
         middle = (low + high) // 2
         low, high = (low, middle) if parse(lines[low:middle]) is None else (middle, high)
-    fault = "holds NaN or inf" if re.search("nan|inf", lines[low], re.IGNORECASE) else (
-        "is not a label followed by index:value pairs in ascending order"
+    fault = (
+        "holds NaN or inf"
+        if re.search("nan|inf", lines[low], re.IGNORECASE)
+        else ("is not a label followed by index:value pairs in ascending order")
     )
     raise InputError(f"{path}, line {low + 1} {fault}: {lines[low][:40].strip()}")
 
@@ -65,7 +69,9 @@ def _whole(labels: Array) -> Array:
 
 def _from_table(cells: Cells, label: str | None) -> Dataset:
     if cells.width < 2:
-        raise InputError(f"{cells.path}: there is one column, where features and a label are needed")
+        raise InputError(
+            f"{cells.path}: there is one column, where features and a label are needed"
+        )
     named = label is not None and label.strip() in cells.rows[0] and cells.number(label) is None
     column = _label_column(cells, label, cells.rows[0] if named else [])
     features = [j for j in range(cells.width) if j != column]
@@ -84,7 +90,9 @@ def _from_table(cells: Cells, label: str | None) -> Dataset:
     for i, row in enumerate(rows):
         for j in (*features, column):
             if row[j].lower() in _MISSING - ({"none"} if j == column else set()):
-                raise fault(i, j, f"the value is missing ({row[j] or 'an empty cell'} counts as NaN)")
+                raise fault(
+                    i, j, f"the value is missing ({row[j] or 'an empty cell'} counts as NaN)"
+                )
         values = [cells.number(row[j]) for j in features]
         for j, value in zip(features, values, strict=True):
             if value is None or not np.isfinite(value):

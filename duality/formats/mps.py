@@ -75,7 +75,7 @@ class _Reader:
     def read(self, lines: list[str]) -> None:
         for number, line in enumerate(lines, start=1):
             words = line.split()
-            if not words or words[0].startswith("*") and (line[0] == "*" or not self._section):
+            if not words or (words[0].startswith("*") and (line[0] == "*" or not self._section)):
                 continue
             self.line, head = number, words[0].upper()
             is_header = not line[0].isspace() and (len(words) <= 2 or head == "NAME")
@@ -85,7 +85,9 @@ class _Reader:
                 return
             if is_header and (head in self._handlers or (head == "NAME" and not self._section)):
                 self._start(head, words[1:])
-            elif is_header and len(words) == 1 and self._section != "OBJSENSE" or head in _UNSUPPORTED and is_header:
+            elif (is_header and len(words) == 1 and self._section != "OBJSENSE") or (
+                head in _UNSUPPORTED and is_header
+            ):
                 raise _LineError(f"the section {words[0][:30]} is not supported")
             elif self._section not in self._handlers:
                 raise _LineError("expected a section such as ROWS; is this an MPS file?")
@@ -101,7 +103,11 @@ class _Reader:
             raise _LineError("quadratic constraints are not supported")
 
     def _fields(self, line: str, words: list[str]) -> list[str]:
-        if not self._is_fixed or self._section in ("OBJSENSE", "OBJNAME") or "'MARKER'" in line.upper():
+        if (
+            not self._is_fixed
+            or self._section in ("OBJSENSE", "OBJNAME")
+            or "'MARKER'" in line.upper()
+        ):
             comment = next((i for i, word in enumerate(words) if i > 1 and word == "$"), None)
             return words[:comment]
         gaps = (line[end:start] for (_, end), (start, _) in pairwise(_FIELDS))
@@ -148,7 +154,11 @@ class _Reader:
         return pairs
 
     def _column(self, fields: list[str]) -> None:
-        if len(fields) >= 3 and fields[-2].upper().strip("'") == "MARKER" and "INT" in fields[-1].upper():
+        if (
+            len(fields) >= 3
+            and fields[-2].upper().strip("'") == "MARKER"
+            and "INT" in fields[-1].upper()
+        ):
             self._is_integer = "INTORG" in fields[-1].upper()
             return
         program, pairs = self.program, self._pairs(fields[1:])
@@ -191,9 +201,13 @@ class _Reader:
         if kind == "SC":
             raise _LineError("a semicontinuous variable (bound SC) is not convex, so not supported")
         has_value = kind in _VALUED_BOUNDS or len(rest) == 3
-        has_value |= len(rest) == 2 and rest[1] not in program.columns and rest[0] in program.columns
+        has_value |= (
+            len(rest) == 2 and rest[1] not in program.columns and rest[0] in program.columns
+        )
         if not 1 + has_value <= len(rest) <= 2 + has_value:
-            raise _LineError("a bound is a type, a set name, a column and, for most types, a number")
+            raise _LineError(
+                "a bound is a type, a set name, a column and, for most types, a number"
+            )
         value = _number(rest.pop(), infinite=True) if has_value else 0.0
         column = self._index(rest[-1])
         if not self._is_first_set(rest[0] if len(rest) == 2 else ""):
@@ -220,7 +234,9 @@ class _Reader:
             j, value = self._index(name), _number(text)
             for place in {(i, j)} if self._section == "QMATRIX" else {(i, j), (j, i)}:
                 if self.program.quadratic.setdefault(place, value) != value:
-                    raise _LineError(f"the entry for {fields[0]} and {name} was given another value")
+                    raise _LineError(
+                        f"the entry for {fields[0]} and {name} was given another value"
+                    )
 
 
 _UNSUPPORTED = ("QCMATRIX", "CSECTION", "SOS", "INDICATORS")

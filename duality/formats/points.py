@@ -33,11 +33,17 @@ def read_point_file(path: PathLike) -> SavedPoint:
 
 
 def _by_constraint(named: dict[str, Any]) -> dict[Any, Any]:
-    return {int(key) if key.isascii() and key.isdigit() else key: value for key, value in named.items()}
+    return {
+        int(key) if key.isascii() and key.isdigit() else key: value for key, value in named.items()
+    }
 
 
 def _sorted_out(named: dict[str, Any]) -> SavedPoint:
-    priced = {k.removeprefix(_MULTIPLIER).strip(): v for k, v in named.items() if k.startswith(_MULTIPLIER)}
+    priced = {
+        k.removeprefix(_MULTIPLIER).strip(): v
+        for k, v in named.items()
+        if k.startswith(_MULTIPLIER)
+    }
     values = {key: value for key, value in named.items() if not key.startswith(_MULTIPLIER)}
     return SavedPoint(values, _by_constraint(priced) or None)
 
@@ -68,7 +74,9 @@ def _json(path: PathLike) -> SavedPoint:
         data, multipliers = data["point"], data.get("multipliers")
     if multipliers is None:
         return _sorted_out(data)
-    return SavedPoint(data, _by_constraint(multipliers) if isinstance(multipliers, dict) else multipliers)
+    return SavedPoint(
+        data, _by_constraint(multipliers) if isinstance(multipliers, dict) else multipliers
+    )
 
 
 def _npz(path: PathLike) -> SavedPoint:
@@ -107,7 +115,9 @@ def _csv(path: PathLike) -> SavedPoint:
     else:
         for line, row in rows:
             if len(row) > len(header):
-                raise InputError(f"{path}, line {line}: {len(row)} cells, under {len(header)} titles")
+                raise InputError(
+                    f"{path}, line {line}: {len(row)} cells, under {len(header)} titles"
+                )
             for name, cell in zip(header, row, strict=False):
                 if name and cell:
                     named.setdefault(name, []).extend(numbers(line, [cell]))

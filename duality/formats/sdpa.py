@@ -43,7 +43,9 @@ class _Lines:
 
     def whole(self, value: float, low: float, high: float, what: str) -> int:
         if not value.is_integer() or not low <= value <= high:
-            raise self.error(f"{what} must be a whole number from {low:,} to {high:,}, not {value:g}")
+            raise self.error(
+                f"{what} must be a whole number from {low:,} to {high:,}, not {value:g}"
+            )
         return int(value)
 
     def take(self, count: int, what: str) -> list[float]:
@@ -63,14 +65,19 @@ def parse_sdpa(path: PathLike, text: str) -> cp.Problem:
     lines = _Lines(path, text)
     m, count = (
         lines.whole(lines.take(1, what)[0], 1, most, what)
-        for what, most in (("the number of variables", MAX_VARIABLES), ("the number of blocks", MAX_BLOCKS))
+        for what, most in (
+            ("the number of variables", MAX_VARIABLES),
+            ("the number of blocks", MAX_BLOCKS),
+        )
     )
     sizes = [
         lines.whole(size, -MAX_ENTRIES, MAX_ENTRIES, "a block size")
         for size in lines.take(count, "the block sizes")
     ]
     if 0 in sizes or sum(n * n if n > 0 else -n for n in sizes) > MAX_ENTRIES:
-        raise lines.error(f"the blocks must hold from 1 to {MAX_ENTRIES:,} entries in all, and none 0")
+        raise lines.error(
+            f"the blocks must hold from 1 to {MAX_ENTRIES:,} entries in all, and none 0"
+        )
     costs = lines.take(m, "the objective")
     blocks: list[dict[tuple[int, int], float]] = [{} for _ in sizes]
     for words in lines:
@@ -89,7 +96,10 @@ def parse_sdpa(path: PathLike, text: str) -> cp.Problem:
     if not any(matrix == m for block in blocks for _, matrix in block) and costs[-1]:
         raise lines.error(f"the file ends with no entry for matrix {m}, so it looks truncated")
     x = cp.Variable(m, name="x")
-    constraints = [_block(x, *each).set_label(f"block {k}") for k, each in enumerate(zip(blocks, sizes, strict=True), 1)]
+    constraints = [
+        _block(x, *each).set_label(f"block {k}")
+        for k, each in enumerate(zip(blocks, sizes, strict=True), 1)
+    ]
     return cp.Problem(cp.Minimize(cp.Constant(np.array(costs), name="c") @ x), constraints)
 
 

@@ -45,7 +45,9 @@ def read_cells(path: PathLike, text: str, ragged: bool = False) -> Cells:
     With `ragged`, rows may differ in length, and lose their empty cells at the end.
     """
     lines = text.split("\n")
-    lines = ["" if re.match(r'\s*#(?![\w/]*[,;\t])|"?sep=."?\s*$', line) else line for line in lines]
+    lines = [
+        "" if re.match(r'\s*#(?![\w/]*[,;\t])|"?sep=."?\s*$', line) else line for line in lines
+    ]
     sample = [line for line in lines if line.strip()][:_SAMPLE_LINES]
     separator = max(_SEPARATORS, key=lambda each: _fit(path, sample, each))
     numbered = _split(path, lines, separator)
@@ -86,7 +88,11 @@ def _fit(path: PathLike, sample: list[str], separator: str) -> tuple[bool, bool,
     has_numbers = any(_number(cell.replace(",", ".")) is not None for row in rows for cell in row)
     is_regular = width > 1 and 2 * count >= len(rows)
     is_clean = not any(re.search(r"\d \s*[-+]?\d", cell) for row in rows[-3:] for cell in row)
-    return is_regular and has_numbers and is_clean, all(len(row) > 1 for row in rows[-3:]) and is_clean, is_regular
+    return (
+        is_regular and has_numbers and is_clean,
+        all(len(row) > 1 for row in rows[-3:]) and is_clean,
+        is_regular,
+    )
 
 
 def _trimmed(row: list[str]) -> list[str]:
@@ -95,11 +101,15 @@ def _trimmed(row: list[str]) -> list[str]:
 
 def _is_title(row: list[str], width: int) -> bool:
     cells = [cell for cell in row if cell]
-    is_short = len(_trimmed(row)) < width and (len(cells) == 1 or len(row) < width or 2 * len(cells) < width)
+    is_short = len(_trimmed(row)) < width and (
+        len(cells) == 1 or len(row) < width or 2 * len(cells) < width
+    )
     return is_short and _number(cells[0]) is None
 
 
-def _has_decimal_comma(path: PathLike, rows: list[list[str]], lines: list[int], separator: str) -> bool:
+def _has_decimal_comma(
+    path: PathLike, rows: list[list[str]], lines: list[int], separator: str
+) -> bool:
     commas = [
         (line, cell)
         for line, row in zip(lines, rows, strict=True)

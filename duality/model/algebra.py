@@ -193,7 +193,9 @@ def _cancelled(left: cp.Expression, right: cp.Expression) -> cp.Expression | Non
     gram = factor.gram
     if factor.power == -1 and left is gram.root:
         return gram.inverse_root @ rest
-    if factor.power == -1 and structure(left) == structure(_filled(split(gram.matrix)[1], gram.shape)):
+    if factor.power == -1 and structure(left) == structure(
+        _filled(split(gram.matrix)[1], gram.shape)
+    ):
         return scale(1 / split(gram.matrix)[0], rest)
     if factor.power == -0.5 and isinstance(left, cp.transpose) and left.args[0] is gram.root:
         return rest

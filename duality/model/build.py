@@ -40,7 +40,16 @@ def _build(problem: cp.Problem, copy: Copier) -> Model:
     blocks = [
         Block(
             copy.constraint(each),
-            (Source(each.label or f"constraint {i}", i, each.shape, None, bool(each.label), entry_names(each)),),
+            (
+                Source(
+                    each.label or f"constraint {i}",
+                    i,
+                    each.shape,
+                    None,
+                    bool(each.label),
+                    entry_names(each),
+                ),
+            ),
         )
         for i, each in enumerate(problem.constraints)
     ]
@@ -108,7 +117,9 @@ def _without_infinite_bounds(block: Block) -> Block:
     source = replace(source, rows=rows.reshape(constraint.shape, order="F"))
     if not len(kept):
         return Block(cp.Constant(0.0) <= 1, (source,))
-    return Block(Inequality(*(_entries(finite(a), constraint, kept) for a in constraint.args)), (source,))
+    return Block(
+        Inequality(*(_entries(finite(a), constraint, kept) for a in constraint.args)), (source,)
+    )
 
 
 def _summands(node: cp.Expression) -> list[cp.Expression]:

@@ -108,7 +108,10 @@ class Copier:
         if given["PSD"] or given["NSD"]:
             space |= {"complex": False, "hermitian" if given["complex"] else "symmetric": True}
         twin = cp.Variable(
-            variable.shape, name=given_name(variable), sparsity=variable.sparse_idx or False, **space
+            variable.shape,
+            name=given_name(variable),
+            sparsity=variable.sparse_idx or False,
+            **space,
         )
         self.twins.append((variable, twin))
         self._copies[id(variable)] = (variable, twin)

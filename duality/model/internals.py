@@ -119,8 +119,10 @@ class Compiled:
     def __init__(self, problem: cp.Problem) -> None:
         self.data, self._chain, self._inverse = problem.get_problem_data(cp.SCS, ignore_dpp=True)
 
-    def unpack(self, x: Array, z: Array) -> tuple[dict[int, Any], dict[int, Any]]:
-        """Values by variable id and multipliers by constraint id. Nothing is stored on either."""
+    def unpack(self, x: Array, z: Array) -> Any:
+        """A Solution, with values by variable id and multipliers by constraint id.
+
+        Nothing is stored on either. Its `opt_val` is the constant that the matrices leave out.
+        """
         info = {"status_val": 1, "pobj": 0.0, "solve_time": 0.0, "setup_time": 0.0, "iter": 0}
-        solution = self._chain.invert({"x": x, "y": z, "s": z, "info": info}, self._inverse)
-        return solution.primal_vars, solution.dual_vars
+        return self._chain.invert({"x": x, "y": z, "s": z, "info": info}, self._inverse)

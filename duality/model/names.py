@@ -12,13 +12,52 @@ from duality.model.trees import nodes
 
 GREEK = dict(
     zip(
-        "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau "
-        "upsilon phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Phi Psi Omega".split(),
+        [
+            "alpha",
+            "beta",
+            "gamma",
+            "delta",
+            "epsilon",
+            "zeta",
+            "eta",
+            "theta",
+            "iota",
+            "kappa",
+            "lambda",
+            "mu",
+            "nu",
+            "xi",
+            "pi",
+            "rho",
+            "sigma",
+            "tau",
+            "upsilon",
+            "phi",
+            "chi",
+            "psi",
+            "omega",
+            "Gamma",
+            "Delta",
+            "Theta",
+            "Lambda",
+            "Xi",
+            "Pi",
+            "Sigma",
+            "Phi",
+            "Psi",
+            "Omega",
+        ],
         "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ",
         strict=True,
     )
 )
-ALIASES = {"lam": "lambda", "lambd": "lambda", "lambda_": "lambda", "lmbda": "lambda", "eps": "epsilon"}
+ALIASES = {
+    "lam": "lambda",
+    "lambd": "lambda",
+    "lambda_": "lambda",
+    "lmbda": "lambda",
+    "eps": "epsilon",
+}
 _SPELLED = {letter: word for word, letter in GREEK.items()}
 
 
@@ -37,7 +76,7 @@ def names_in(*roots: cp.Expression) -> set[str]:
     leaves = (node for node in nodes(*roots) if isinstance(node, Leaf))
     names = {name for name in map(given_name, leaves) if name}
     names |= {_SPELLED.get(name) or ALIASES.get(name, name) for name in names}
-    return names | {f"{n.rstrip('0123456789')}_{n[len(n.rstrip('0123456789')):]}" for n in names}
+    return names | {f"{n.rstrip('0123456789')}_{n[len(n.rstrip('0123456789')) :]}" for n in names}
 
 
 def name_variables(variables: Sequence[cp.Variable], roots: Sequence[cp.Expression]) -> None:

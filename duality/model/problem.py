@@ -92,7 +92,9 @@ class Model:
     def is_curved(self) -> bool:
         """Whether the feasible set may be other than a polyhedron."""
         constraints = [*(b.constraint for b in self.blocks), *(c for _, c in self.domain)]
-        return not all(isinstance(c, Inequality | Equality) and c.expr.is_pwl() for c in constraints)
+        return not all(
+            isinstance(c, Inequality | Equality) and c.expr.is_pwl() for c in constraints
+        )
 
     def problem(self) -> cp.Problem:
         goal = cp.Minimize if self.sense > 0 else cp.Maximize

@@ -72,7 +72,9 @@ def _stacked(group: list[Block]) -> list[Block]:
     order = np.argsort(places)
     # Rows that were written with >= keep their look.
     flip = -1.0 if group[0].constraint.args[0].is_constant() else 1.0
-    pieces = [_times(flip * part[order], v, shape) for part, v in zip(parts, variables, strict=True)]
+    pieces = [
+        _times(flip * part[order], v, shape) for part, v in zip(parts, variables, strict=True)
+    ]
     lhs = sum(pieces[1:], pieces[0])
     rhs = cp.Constant(np.reshape(0.0 - flip * offset[order], shape, order="F"))
     kind = type(group[0].constraint)

@@ -39,7 +39,9 @@ class Show(Protocol):
 def is_entropy(node: cp.Expression) -> bool:
     """entr(z) is printed as z log z, and the sum that holds it takes the minus sign."""
     inside = node.args[0] if isinstance(node, cp.Sum) and node.axis is None else node
-    return isinstance(inside, cp.entr) and (inside is node or (inside.size > 1 and inside.ndim <= 2))
+    return isinstance(inside, cp.entr) and (
+        inside is node or (inside.size > 1 and inside.ndim <= 2)
+    )
 
 
 def call(name: str | Math, *args: Math, axis: object = None) -> Math:
@@ -113,7 +115,13 @@ def _power(show: Show, node: cp.Expression, at: str) -> Math:
     (z,) = node.args
     if node.p_used is None:
         return superscript(show(z, at=at), show(node.p))
-    if node.p_used == 2 and isinstance(z, Pnorm) and z.p == 2 and z.axis is None and z.args[0].ndim == 1:
+    if (
+        node.p_used == 2
+        and isinstance(z, Pnorm)
+        and z.p == 2
+        and z.axis is None
+        and z.args[0].ndim == 1
+    ):
         return superscript(_norm(show(z.args[0])), numeral(2))
     base, p = show(z, at=at), float(node.p_used)
     if p == 0.5:
@@ -190,7 +198,9 @@ def _generic(show: Show, node: cp.Expression, at: str) -> Math:
     elif getattr(node, "k", 0):
         args.append(numeral(node.k))
     name = {diag_mat: "diag", diag_vec: "Diag", cp.Trace: "tr", cp.real: "Re", cp.imag: "Im"}
-    return call(name.get(type(node), type(node).__name__), *args, axis=_axis(node) if args else None)
+    return call(
+        name.get(type(node), type(node).__name__), *args, axis=_axis(node) if args else None
+    )
 
 
 Notation = Callable[[Show, cp.Expression, str], Math]

@@ -23,7 +23,10 @@ def to_latex(document: Document) -> str:
     chunks = [_PREAMBLE, title, *map(_part, document.lead)]
     for section in document.sections:
         chunks += [rf"\subsection*{{{latex_text(section.title)}}}", *map(_part, section.parts)]
-    return "\n\n".join([*chunks, r"\end{document}"]).replace("\n\n\\begin{align", "\n\\begin{align") + "\n"
+    return (
+        "\n\n".join([*chunks, r"\end{document}"]).replace("\n\n\\begin{align", "\n\\begin{align")
+        + "\n"
+    )
 
 
 def aligned(display: Display, environment: str = "aligned") -> str:
@@ -60,7 +63,9 @@ def _part(part: Part) -> str:
         return aligned(part, "align*")
     if not isinstance(part, Table):
         return latex_text(part)
-    widths = [max(len(plain(c)) for c in column) for column in zip(part.headers, *part.rows, strict=True)]
+    widths = [
+        max(len(plain(c)) for c in column) for column in zip(part.headers, *part.rows, strict=True)
+    ]
     columns = ["r" if i in part.numeric else "l" for i in range(len(widths))]
     if (excess := sum(widths) + 3 * len(widths) - _ROW) > 0:
         widest = widths.index(max(widths))

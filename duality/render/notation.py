@@ -164,10 +164,20 @@ def _escape(name: str) -> str:
 
 _TEXT_SIGNS = {
     **{letter: rf"\ensuremath{{\{name}}}" for name, letter in GREEK.items()},
-    **{"−": r"\ensuremath{-}", "‖": r"\ensuremath{\|}", "ᵀ": r"\ensuremath{^\top}"},
-    **{"≤": r"\ensuremath{\le}", "≥": r"\ensuremath{\ge}", "×": r"\ensuremath{\times}"},
-    **{"∞": r"\ensuremath{\infty}", "…": r"\dots{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}"},
-    **{"*": "{*}", "-": "{-}", "`": r"\textasciigrave{}"},
+    "−": r"\ensuremath{-}",
+    "‖": r"\ensuremath{\|}",
+    "ᵀ": r"\ensuremath{^\top}",
+    "≤": r"\ensuremath{\le}",
+    "≥": r"\ensuremath{\ge}",
+    "×": r"\ensuremath{\times}",
+    "∞": r"\ensuremath{\infty}",
+    "…": r"\dots{}",
+    "|": r"\textbar{}",
+    "[": "{[}",
+    "]": "{]}",
+    "*": "{*}",
+    "-": "{-}",
+    "`": r"\textasciigrave{}",
 }
 
 

@@ -149,7 +149,12 @@ class Printer:
         if isinstance(node, cp.transpose) and node.ndim <= 2:
             inside = node.args[0]
             if isinstance(inside, cp.conj):
-                return form("#ᴴ", r"#^{\mathsf{H}}", self(inside.args[0]).within(Binding.ATOM), binding=Binding.POWER)
+                return form(
+                    "#ᴴ",
+                    r"#^{\mathsf{H}}",
+                    self(inside.args[0]).within(Binding.ATOM),
+                    binding=Binding.POWER,
+                )
             return transposed(self(inside, role)) if node.ndim == 2 else self(inside, role)
         if isinstance(node, cp.reshape | cp.broadcast_to):
             return self._reshaped(node, role)
@@ -236,7 +241,9 @@ class Printer:
         inside = self(arg, role)
         if arg.ndim == 1 and node.shape == (1, arg.size) and arg.size > 1:
             return transposed(inside)
-        if isinstance(node, cp.broadcast_to) or max((1, *arg.shape)) == arg.size == max((1, *node.shape)):
+        if isinstance(node, cp.broadcast_to) or max((1, *arg.shape)) == arg.size == max(
+            (1, *node.shape)
+        ):
             return inside
         return atoms.call("vec" if node.ndim == 1 else "reshape", inside)
 

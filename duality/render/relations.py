@@ -69,7 +69,11 @@ def summarized(
         if len(group) <= _MOST_ALIKE:
             lines += map(line, group)
         else:
-            lines += [*map(line, group[:2]), _dots(f"{len(group) - 3} more like these"), line(group[-1])]
+            lines += [
+                *map(line, group[:2]),
+                _dots(f"{len(group) - 3} more like these"),
+                line(group[-1]),
+            ]
     return lines
 
 
@@ -81,9 +85,11 @@ def constraint_lines(
     show: Printer, constraints: Sequence[cp.Constraint], notes: Sequence[str] = ()
 ) -> list[Line]:
     """Without notes, a lower and an upper bound on one expression share a line: 0 ≤ α ≤ C."""
-    items = [((c,), note) for c, note in zip(constraints, notes, strict=True)] if notes else [
-        (group, "") for group in _chained(constraints)
-    ]
+    items = (
+        [((c,), note) for c, note in zip(constraints, notes, strict=True)]
+        if notes
+        else [(group, "") for group in _chained(constraints)]
+    )
 
     def line(item: tuple[tuple[cp.Constraint, ...], str]) -> Line:
         group, note = item

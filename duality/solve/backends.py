@@ -75,7 +75,10 @@ def _ecos(form: Form, settings: Settings, seconds: float) -> Answer:
         root = sp.csr_array(square_root(form.P))
         lift = sp.block_array([[None, -np.ones((2, 1))], [-root, None]], format="csr")
         matrix = sp.hstack([matrix, sp.csr_array((height, 1))], format="csr")
-        matrix, extra = sp.vstack([matrix[:first], lift, matrix[first:]], format="csr"), lift.shape[0]
+        matrix, extra = (
+            sp.vstack([matrix[:first], lift, matrix[first:]], format="csr"),
+            lift.shape[0],
+        )
         b = np.concatenate([b[:first], [0.5, -0.5], np.zeros(extra - 2), b[first:]])
         q, socs = np.append(q, 1.0), [*socs, extra]
     zero = cones.zero

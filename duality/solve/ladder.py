@@ -57,7 +57,12 @@ _RUNGS: dict[str, list[tuple[Settings, bool]]] = {
         (_osqp(1e-9, 50_000, rho=1.0, **_OSQP_FIXED), False),
         (_osqp(1e-9, 50_000, rho=10.0, **_OSQP_FIXED), False),
     ],
-    "ECOS": [(_ecos(1e-10), False), (_ecos(1e-11), True), (_ecos(1e-8), False), (_ecos(1e-13), False)],
+    "ECOS": [
+        (_ecos(1e-10), False),
+        (_ecos(1e-11), True),
+        (_ecos(1e-8), False),
+        (_ecos(1e-13), False),
+    ],
     "CLARABEL": [
         (_clarabel(1e-10), False),
         (_clarabel(1e-13, **_CLARABEL_REFINED), False),

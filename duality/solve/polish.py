@@ -18,6 +18,7 @@ from dataclasses import dataclass
 import numpy as np
 import qdldl
 import scipy.sparse as sp
+from scipy.sparse.linalg import LinearOperator, gmres
 
 from duality.model.internals import Array
 from duality.solve.form import Form
@@ -111,6 +112,26 @@ class _Polisher:
                 break
             dx, dz = self._solve(active, _PENALTIES[-1], top, bottom)
             x, z, previous = x + dx, z + dz, size
+        refined = self._scored(x, self._clip(z))
+        if refined.error <= EXACT or previous == np.inf:
+            return refined
+        return min(refined, self._by_krylov(x, z, active), key=lambda each: each.error)
+
+    def _by_krylov(self, x: Array, z: Array, active: Array) -> Polished:
+        """Nearly dependent rows make refinement crawl. GMRES on the same factors does not."""
+        n, z = len(x), z.copy()
+        shift = np.where(np.arange(self._matrix.shape[0]) < n, 1.0, -1.0) / _PENALTIES[-1]
+
+        def apply(v: Array) -> Array:
+            step = self._factor.solve(v)
+            return np.asarray(self._matrix @ step - shift * step)
+
+        operator = LinearOperator(self._matrix.shape, apply, dtype=float)
+        for _ in range(2):
+            target = np.append(-(self.P @ x + self.q + self.A.T @ z), (self.b - self.A @ x)[active])
+            step = self._factor.solve(gmres(operator, target, rtol=1e-10, restart=20, maxiter=1)[0])
+            x = x + step[:n]
+            z[active] += step[n:]
         return self._scored(x, self._clip(z))
 
     def _minimize(self, x: Array, z: Array, sigma: float) -> tuple[Array, Array]:
@@ -129,7 +150,9 @@ class _Polisher:
             curvature = dx @ (self.P @ dx) + dx @ dx / sigma
             length = self._line_search(sigma * (gradient @ dx), sigma * curvature, estimate, change)
             moved = x + length * dx
-            if self._spent() or np.array_equal(active, self.equal | (estimate + length * change > 0)):
+            if self._spent() or np.array_equal(
+                active, self.equal | (estimate + length * change > 0)
+            ):
                 return moved, self._clip(kept + dz)
             x = moved
 

@@ -132,6 +132,12 @@ class Side:
             return Solution(run)
         return Solution(run, self._point(found.primal_vars), self._multipliers(found.dual_vars))
 
+    def from_origin(self, solution: Solution) -> Solution:
+        """A solution that holds no point, made ready to be polished from 0."""
+        if solution.point is not None or self.form is None:
+            return solution
+        return replace(solution, vectors=(np.zeros(len(self.form.q)), np.zeros(len(self.form.b))))
+
     def can_polish(self, solution: Solution) -> bool:
         is_polyhedral = self.form is not None and not self.form.cones.kinds
         return is_polyhedral and solution.vectors is not None and not solution.is_exact
@@ -146,10 +152,26 @@ class Side:
             polished = self._unpack(run, result.x * scaling.columns, result.z * scaling.rows)
         return replace(polished, is_exact=result.error <= EXACT)
 
+    def point_at(self, x: Array) -> dict[int, Array]:
+        """The values that a vector of the form stands for."""
+        assert self._compiled is not None and self.form is not None
+        return self._point(self._compiled.unpack(x, np.zeros(len(self.form.b))).primal_vars)
+
+    def level_of(self, value: float) -> float:
+        """The form's objective where the problem's own has this value."""
+        assert self._compiled is not None and self.form is not None
+        offset = self._compiled.unpack(
+            np.zeros(len(self.form.q)), np.zeros(len(self.form.b))
+        ).opt_val
+        sense = 1 if isinstance(self._problem.objective, cp.Minimize) else -1
+        return float(sense * (value - offset))
+
     def _unpack(self, run: Run, x: Array, z: Array) -> Solution:
         assert self._compiled is not None
-        values, duals = self._compiled.unpack(x, z)
-        return Solution(run, self._point(values), self._multipliers(duals), (x, z))
+        found = self._compiled.unpack(x, z)
+        return Solution(
+            run, self._point(found.primal_vars), self._multipliers(found.dual_vars), (x, z)
+        )
 
     def _point(self, values: Mapping[int, Any]) -> dict[int, Array]:
         point = {}

@@ -23,5 +23,7 @@ def examples() -> list[Example]:
     setosa = np.where(iris.target == 0, "setosa", "other")
     return [
         Example("Iris, setosa against the rest", iris.data, setosa, np.inf),
-        Example("Breast cancer, raw features", cancer.data, cancer.target_names[cancer.target], 1.0),
+        Example(
+            "Breast cancer, raw features", cancer.data, cancer.target_names[cancer.target], 1.0
+        ),
     ]

@@ -80,8 +80,19 @@ def classifier_section(reports: Mapping[str, SvmReport], best: Classifier) -> Se
             margin = 1 / np.linalg.norm(w) if found.w.any() and w.any() else None
             rows.append((solver, "primal", figure(margin, 7), figure(b, 7), "", "", entries(w, 3)))
             margin = found.margin if found.w.any() else None
-            rows.append((solver, "dual", figure(margin, 7), figure(found.b, 7), *counts, entries(found.w, 3)))
-    table = Table(("solver", "from", "margin", "b", "free", "bound", "w"), tuple(rows), (2, 3, 4, 5))
+            rows.append(
+                (
+                    solver,
+                    "dual",
+                    figure(margin, 7),
+                    figure(found.b, 7),
+                    *counts,
+                    entries(found.w, 3),
+                )
+            )
+    table = Table(
+        ("solver", "from", "margin", "b", "free", "bound", "w"), tuple(rows), (2, 3, 4, 5)
+    )
     negative, positive = best.classes
     return Section(
         "Classifier",

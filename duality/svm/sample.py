@@ -47,7 +47,9 @@ def prepare(X: Any, y: Any, C: float, sample_weight: Any = None) -> Sample:
     features, labels = _features(X), _labels(y)
     if len(labels) != len(features):
         raise InputError(f"X has {len(features)} rows, but y has {len(labels)} labels")
-    weights = np.ones(len(labels)) if sample_weight is None else _weights(sample_weight, len(labels))
+    weights = (
+        np.ones(len(labels)) if sample_weight is None else _weights(sample_weight, len(labels))
+    )
     rows = np.flatnonzero(weights)
     classes = np.unique(labels[rows])
     if len(classes) != 2:
@@ -73,7 +75,9 @@ def _features(X: Any) -> Array:
     except (TypeError, ValueError):
         raise InputError("X must be a table of real numbers, with rows of one length") from None
     if features.ndim != 2 or not features.size:
-        raise InputError(f"X needs a row for each point and a column for each feature, not shape {raw.shape}")
+        raise InputError(
+            f"X needs a row for each point and a column for each feature, not shape {raw.shape}"
+        )
     if not np.isfinite(features).all():
         row, column = np.argwhere(~np.isfinite(features))[0]
         what = "NaN" if np.isnan(features[row, column]) else "inf"

@@ -51,11 +51,15 @@ def recover(sample: Sample, w: Array, b: float, alpha: Array, tol: float) -> Sup
     low, high = _intercepts(sample, own_w, kinds)
     nearest_b = float(np.clip(b, low, high))
     scores = X @ own_w
-    misplaced = np.select([kinds == OUTSIDE, kinds == BOUND], [1 - margins, margins - 1], abs(margins - 1))
+    misplaced = np.select(
+        [kinds == OUTSIDE, kinds == BOUND], [1 - margins, margins - 1], abs(margins - 1)
+    )
     size = np.maximum(np.abs(X) @ np.abs(w), 1.0) + blur / tol
     radius = float(np.linalg.norm(X, axis=1).max())
     errors = {
-        "w": radius * np.linalg.norm(own_w - w) / (max(1.0, radius * np.linalg.norm(w)) + blur / tol),
+        "w": radius
+        * np.linalg.norm(own_w - w)
+        / (max(1.0, radius * np.linalg.norm(w)) + blur / tol),
         "b": abs(nearest_b - b) / (max(1.0, abs(b)) + blur / tol),
         "partition": np.max(np.maximum(misplaced, 0.0) / size),
         "classifier": np.max(np.abs(scores + nearest_b - y * margins) / size),
@@ -104,5 +108,7 @@ def _is_unique(sample: Sample, kinds: Array, on_margin: Array) -> bool:
     points = sample.X[on_margin | (kinds == FREE)]
     if len(points) > points.shape[1] + 1:
         return False
-    rows = np.column_stack([points / np.abs(sample.X).max(axis=0).clip(1e-300), np.ones(len(points))])
+    rows = np.column_stack(
+        [points / np.abs(sample.X).max(axis=0).clip(1e-300), np.ones(len(points))]
+    )
     return not len(rows) or bool(np.linalg.matrix_rank(rows) == len(rows))

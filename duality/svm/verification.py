@@ -22,6 +22,7 @@ from duality.errors import UnsupportedError
 from duality.model.internals import Array
 from duality.model.values import Values
 from duality.render.document import Section, Table, figure
+from duality.solve.side import quietly
 from duality.svm import formulations
 from duality.svm.report import SvmReport, classifier, classifier_section, remarks, rows_text
 from duality.svm.sample import Sample, prepare
@@ -30,6 +31,7 @@ from duality.svm.support import Support, recover
 _PROBES = 3
 
 
+@quietly()
 def verify(
     X: Any,
     y: Any,
@@ -64,7 +66,9 @@ def _support(sample: Sample, balance: Balance, tol: float) -> Support:
     return recover(sample, point["w"], float(point["b"]), balance.dual.multipliers(0)[0], tol)
 
 
-def _solve(sample: Sample, derivation: Derivation, exposition: Exposition, budget: Budget) -> SvmReport:
+def _solve(
+    sample: Sample, derivation: Derivation, exposition: Exposition, budget: Budget
+) -> SvmReport:
     def agrees(balance: Balance) -> bool:
         return max(_support(sample, balance, budget.tol).errors.values()) <= budget.tol
 
@@ -139,7 +143,9 @@ def compare_duals(sample: Sample, derivation: Derivation, alpha: Array) -> tuple
         for problem in problems:
             values = Values({problem.variables()[0].id: at})
             missed = (violation(each, [values(each.expr)]).ravel() for each in problem.constraints)
-            found.append(np.append(values(problem.objective.expr), np.sort(np.concatenate([*missed]))))
+            found.append(
+                np.append(values(problem.objective.expr), np.sort(np.concatenate([*missed])))
+            )
         return found
 
     # The probes fall below 0, inside the box and above C, so that each constraint shows.
@@ -175,6 +181,9 @@ def _inseparable(report: SvmReport, sample: Sample, ray: DualPoint) -> SvmReport
         report,
         summary=f"the classes are not linearly separable: rows {rows_text(overlap)} overlap. "
         "A finite C gives a soft margin.",
-        sections=(Section("The overlap", (remark, *more, table)), *(s for s in report.sections if s.detail)),
+        sections=(
+            Section("The overlap", (remark, *more, table)),
+            *(s for s in report.sections if s.detail),
+        ),
         overlap=overlap,
     )

@@ -1,6 +1,6 @@
 """Write each constraint the way people do, and fold those that hold no variable.
 
-    C − α >= 0   becomes   α <= C,  next to  α >= 0
+C − α >= 0   becomes   α <= C,  next to  α >= 0
 """
 
 from dataclasses import replace
@@ -37,7 +37,9 @@ def _always_holds(condition: Condition) -> bool:
     if not isinstance(condition.constraint, Inequality | Equality):
         return False
     value = literal(al.combine(al.terms(condition.constraint.expr), condition.constraint.shape))
-    return value == 0 or (value is not None and value < 0 and type(condition.constraint) is Inequality)
+    return value == 0 or (
+        value is not None and value < 0 and type(condition.constraint) is Inequality
+    )
 
 
 def _bounded(constraint: cp.Constraint) -> object:

@@ -1,7 +1,7 @@
 """Maximize over a variable in closed form.
 
-    max over β         of  cβ − k Σ exp(e + sβ)   is   ρ(log(ρ/k) − 1 − log Σ exp(e)),  ρ = c/s
-    max over |v| <= λ  of  −‖e + v‖²              is   −‖pos(|e| − λ)‖²
+max over β         of  cβ − k Σ exp(e + sβ)   is   ρ(log(ρ/k) − 1 − log Σ exp(e)),  ρ = c/s
+max over |v| <= λ  of  −‖e + v‖²              is   −‖pos(|e| − λ)‖²
 """
 
 import math
@@ -55,7 +55,9 @@ def _entropy(program: Program, beta: cp.Variable) -> Program | None:
     level = al.subtract(al.number(math.log(rho / -weight) - shift), cp.log_sum_exp(rest))
     others = [(f, core) for f, core in parts if not _holds(core, beta)]
     objective = al.combine([*others, *al.terms(level, rho), (-rho, None)], ())
-    step = Step("maximize out", "the best value has a closed form", ((beta, al.scale(1 / slope, level)),))
+    step = Step(
+        "maximize out", "the best value has a closed form", ((beta, al.scale(1 / slope, level)),)
+    )
     return Program(objective, program.conditions, (*program.steps, step))
 
 
@@ -64,12 +66,25 @@ def _threshold(program: Program, v: cp.Variable) -> Program | None:
     if len(own) != 1 or not isinstance(own[0].constraint, Inequality):
         return None
     size, radius = own[0].constraint.args
-    if not isinstance(size, cp.norm_inf | cp.abs) or size.args[0] is not v or not radius.is_constant():
+    if (
+        not isinstance(size, cp.norm_inf | cp.abs)
+        or size.args[0] is not v
+        or not radius.is_constant()
+    ):
         return None
     parts = al.terms(program.objective)
     holders = [core for _, core in parts if _holds(core, v)]
-    squares = [node for core in holders for node in nodes(core) if not is_linear_atom(node) and node.args and _holds(node, v)]
-    if len(holders) != 1 or len(squares) != 1 or not isinstance(square := squares[0], cp.quad_over_lin):
+    squares = [
+        node
+        for core in holders
+        for node in nodes(core)
+        if not is_linear_atom(node) and node.args and _holds(node, v)
+    ]
+    if (
+        len(holders) != 1
+        or len(squares) != 1
+        or not isinstance(square := squares[0], cp.quad_over_lin)
+    ):
         return None
     found = _split(square.args[0], v)
     if found is None or square.args[0].shape != v.shape or literal(square.args[1]) is None:
@@ -79,7 +94,9 @@ def _threshold(program: Program, v: cp.Variable) -> Program | None:
         return None
     magnitude = al.rebuild(cp.abs(rest), [rest])
     excess = cp.pos(al.subtract(magnitude, al.scale(abs(slope), radius)))
-    objective = Substitution([(square, with_args(square, [excess, square.args[1]]))])(program.objective)
+    objective = Substitution([(square, with_args(square, [excess, square.args[1]]))])(
+        program.objective
+    )
     best = cp.minimum(cp.maximum(al.scale(-1 / slope, rest), -radius), radius)
     step = Step("maximize out", "the best value is a projection onto a box", ((v, best),))
     conditions = tuple(each for each in program.conditions if each is not own[0])

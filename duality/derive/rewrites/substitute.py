@@ -1,8 +1,8 @@
 """Solve an equation of the dual for a variable that it gives outright.
 
-    cv + e = 0      gives  v = −e/c
-    Kv + Ke = 0     gives  v = −e,      since v enters only as Kv and vᵀKv
-    Pv + e = 0      gives  v = −P⁻¹e,   for P positive definite and well conditioned
+cv + e = 0      gives  v = −e/c
+Kv + Ke = 0     gives  v = −e,      since v enters only as Kv and vᵀKv
+Pv + e = 0      gives  v = −P⁻¹e,   for P positive definite and well conditioned
 """
 
 from collections import Counter
@@ -78,7 +78,9 @@ def _choose(
         own = {variable.id for variable in equation.variables}
         if own & solved:
             continue
-        allowed = {v for v in own - used if in_equations[v] == 1 or len(equations) <= _FEW_EQUATIONS}
+        allowed = {
+            v for v in own - used if in_equations[v] == 1 or len(equations) <= _FEW_EQUATIONS
+        }
         best = min(_solutions(equation, allowed, grams), key=rank, default=None)
         if best is not None:
             chosen.append((equation, best))
@@ -87,7 +89,9 @@ def _choose(
     return chosen
 
 
-def _solutions(equation: Condition, allowed: set[int], grams: dict[int, Gram]) -> Iterator[_Solution]:
+def _solutions(
+    equation: Condition, allowed: set[int], grams: dict[int, Gram]
+) -> Iterator[_Solution]:
     expression = equation.constraint.expr
     parts = al.terms(expression)
     inside = [[] if core is None else variables_in(core) for _, core in parts]
@@ -142,7 +146,9 @@ def _through_matrix(
         return _Solution("cancel", v, al.combine(products, v.shape))
     if gram.inverse is None:
         return None
-    return _Solution("invert", v, al.scale(al.split(gram.matrix)[0], al.matmul(gram.inverse, value)))
+    return _Solution(
+        "invert", v, al.scale(al.split(gram.matrix)[0], al.matmul(gram.inverse, value))
+    )
 
 
 def _starts_with(core: cp.Expression | None, matrix: cp.Expression) -> bool:

@@ -118,4 +118,6 @@ def mean(first: cp.Expression, second: cp.Expression, share: float, shape: Shape
     fraction = simple_fraction(share)
     if fraction is None:
         return cp.geo_mean(rows, [share, 1 - share], approx=False, axis=0)
-    return cp.geo_mean(rows, [fraction.numerator, fraction.denominator - fraction.numerator], axis=0)
+    return cp.geo_mean(
+        rows, [fraction.numerator, fraction.denominator - fraction.numerator], axis=0
+    )

@@ -86,7 +86,9 @@ def relative_entropy(atom: cp.Expression, w: cp.Expression) -> Conjugate:
         offset = al.inner(al.add(apply(cp.entr, data), al.scale(is_kl, data)), w)
         ((_, slope),) = rule.slopes
         slope = al.add(slope, unbroadcast(al.scale(is_kl, w), y.shape))
-        return replace(rule, slopes=[(y, slope)], penalty=al.add(rule.penalty, offset), arguments=())
+        return replace(
+            rule, slopes=[(y, slope)], penalty=al.add(rule.penalty, offset), arguments=()
+        )
     u, shift = cp.Variable(atom.shape), 0 if is_kl else 1
     slope = (x, unbroadcast(u, x.shape))
     if y.is_constant():

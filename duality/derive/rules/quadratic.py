@@ -27,7 +27,9 @@ def _squared(u: cp.Expression) -> cp.Expression:
     return cp.square(cp.abs(u) if u.is_complex() else u)
 
 
-def _square_penalty(u: cp.Expression, w: cp.Expression) -> tuple[cp.Expression, list[cp.Constraint]]:
+def _square_penalty(
+    u: cp.Expression, w: cp.Expression
+) -> tuple[cp.Expression, list[cp.Constraint]]:
     """Σ |uᵢ|² / (4wᵢ), with the constraints that model it when each wᵢ is a variable of its own."""
     scalar = al.uniform(w)
     if scalar is not None and is_fixed(scalar):
