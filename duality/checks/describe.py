@@ -14,6 +14,7 @@ from duality.checks.search import Interior, Outcome
 from duality.checks.tables import SHOWN
 from duality.checks.tolerances import NO_MARGIN
 from duality.derive.exposition import Exposition
+from duality.model.names import atom_name
 from duality.model.problem import Model
 from duality.model.values import Point
 from duality.render.document import Part, Section, Table, figure
@@ -129,7 +130,9 @@ def worst_violation(primal: PrimalPoint) -> str:
         outside = [float(np.max(each, initial=0.0)) for each in primal.outside]
         if not outside:
             return "the objective is not finite there"
-        return f"it lies outside the domain of {type(model.domain[np.argmax(outside)][0]).__name__}"
+        return (
+            f"it lies outside the domain of {atom_name(type(model.domain[np.argmax(outside)][0]))}"
+        )
     block = model.blocks[i]
     missed = source.extract(cones.violation(block.constraint, [*map(primal.values, block.sides)]))
     name = row_name(source.label, np.shape(missed), place, source.names)

@@ -33,11 +33,13 @@ def recover(derivation: Derivation, solved: cp.Problem) -> Point:
         if known is not None and np.size(known) == clue.unknown.size and np.isfinite(known).all():
             target = clue.sign * np.reshape(known, clue.unknown.shape, order="F")
             misses.append(cp.sum_squares(clue.unknown - target))
-    problems = [cp.Problem(cp.Minimize(cp.sum(misses)))] * bool(misses) + [model.problem()]
-    for problem in problems:
-        tries = 4 if problem is problems[-1] else 1
-        for candidate in budget.points(Side("primal", problem), model.variables, tries):
+    if misses:
+        equations = Side("recovery", cp.Problem(cp.Minimize(cp.sum(misses))))
+        for candidate in budget.points(equations, model.variables, tries=1):
             found = evidence.add_primal(candidate)[-1]
-            if evidence.passes() or (problem is problems[-1] and found.error <= budget.tol):
+            if evidence.passes():
                 return found.point
+    for candidate in budget.points(Side("primal", model.problem()), model.variables):
+        if (found := evidence.add_primal(candidate)[-1]).error <= budget.tol:
+            return found.point
     raise DualityError("no feasible primal point goes with this dual solution; verify says why")

@@ -31,6 +31,7 @@ from duality.derive.raw import RawDual, derive
 from duality.model import algebra as al
 from duality.model.domains import domain
 from duality.model.internals import Array
+from duality.model.names import atom_name
 from duality.model.problem import Block, Model, Source
 from duality.model.spaces import complete, project
 from duality.model.trees import sides
@@ -42,7 +43,7 @@ def feasibility_model(model: Model) -> Model:
     """The constraints alone, with the domain of the objective among them."""
     implied = [
         Block(
-            each, (Source(f"domain of {type(atom).__name__} in the objective", None, each.shape),)
+            each, (Source(f"domain of {atom_name(type(atom))} in the objective", None, each.shape),)
         )
         for atom, each in domain(model.objective)
         if each.is_dcp()

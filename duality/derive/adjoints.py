@@ -63,7 +63,7 @@ def places(shape: Shape) -> Array:
     return np.arange(np.prod(shape, dtype=int)).reshape(shape, order="F")
 
 
-def scatter(pieces: Sequence[Piece], shape: Shape, what: str) -> cp.Expression:
+def scatter(pieces: Sequence[Piece], shape: Shape, what: str | None = None) -> cp.Expression:
     """The weight on a whole expression, as one sparse matrix applied to its pieces' weights.
 
     Pieces of one weight share a block, so that x[1:] − x[:-1] gives Dᵀu.
@@ -87,7 +87,7 @@ def scatter(pieces: Sequence[Piece], shape: Shape, what: str) -> cp.Expression:
     width = int(np.prod(shape, dtype=int))
     matrix = sp.csr_array((np.concatenate(entries), coordinates), shape=(height, width))
     stacked = al.flat(weights[0]) if len(weights) == 1 else cp.hstack(map(_entries, weights))
-    operator = Operator(matrix, f"picks and combines entries of {what}")
+    operator = Operator(matrix, f"picks and combines entries of {what or 'an expression'}")
     return al.reshape(al.matmul(operator.T, stacked), shape)
 
 

@@ -86,7 +86,7 @@ class Pusher:
             self.equations += equations(node, weights, picks, self._split)[::-1]
             return
         if picks:
-            weights.append(scatter([piece for _, piece in picks], node.shape, "an expression"))
+            weights.append(scatter([piece for _, piece in picks], node.shape))
         if weights:
             self._push(node, al.add(*weights))
 

@@ -17,6 +17,7 @@ from duality.derive.push import Pusher, Term
 from duality.derive.stationarity import Equation
 from duality.model import algebra as al
 from duality.model.domains import domain
+from duality.model.names import atom_name
 from duality.model.problem import Model
 from duality.model.spaces import is_self_adjoint
 from duality.model.trees import variables_in
@@ -34,7 +35,7 @@ class RawDual:
 
     @property
     def fallbacks(self) -> tuple[str, ...]:
-        names = (type(term.atom).__name__ for term in self.terms if term.is_fallback)
+        names = (atom_name(type(term.atom)) for term in self.terms if term.is_fallback)
         return tuple(dict.fromkeys((*self.model.inlined, *names)))
 
     @property

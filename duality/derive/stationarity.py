@@ -10,7 +10,7 @@ from cvxpy.atoms.affine.diag import diag_mat
 
 from duality.derive.adjoints import Piece, scatter
 from duality.model import algebra as al
-from duality.model.internals import Array, index_key
+from duality.model.internals import Array, given_name, index_key
 from duality.model.spaces import is_plain, is_self_adjoint, pattern
 from duality.model.trees import nodes
 
@@ -66,7 +66,7 @@ def equations(
         return [Equation(variable, variable, whole)]
     if split and (slices := _by_slice(variable, whole, picks)):
         return slices
-    spread = scatter([piece for _, piece in picks], variable.shape, variable.name())
+    spread = scatter([piece for _, piece in picks], variable.shape, given_name(variable))
     return [Equation(variable, variable, al.add(whole, spread))]
 
 

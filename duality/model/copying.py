@@ -24,6 +24,7 @@ from duality.model.internals import (
     given_name,
     with_args,
 )
+from duality.model.names import atom_name
 from duality.model.quadratic import Gram
 from duality.model.trees import has_parameters
 from duality.model.values import Values, dense, parameter_value
@@ -140,7 +141,7 @@ class Copier:
             expression, constraints = cp.Constant(0.0), node.args
         else:
             expression, constraints = conic_form(node, node.args)
-        name = type(node).__name__
+        name = atom_name(type(node))
         self.inlined.append(name)
         copy = cp.reshape(self(expression), node.shape, order="F")
         self.implied.extend((node, name, self.constraint(each)) for each in constraints)

@@ -126,3 +126,16 @@ class Compiled:
         """
         info = {"status_val": 1, "pobj": 0.0, "solve_time": 0.0, "setup_time": 0.0, "iter": 0}
         return self._chain.invert({"x": x, "y": z, "s": z, "info": info}, self._inverse)
+
+
+class ValuedProblem(cp.Problem):  # type: ignore[misc]
+    """A problem whose value survives a solution that is a rounding error outside a domain.
+
+    CVXPY would report an optimal entropy at −1e-12 as −inf. This keeps the solver's figure then.
+    """
+
+    def unpack(self, solution: Any) -> None:
+        with np.errstate(all="ignore"):
+            super().unpack(solution)
+        if solution.status in cp.settings.SOLUTION_PRESENT and not np.isfinite(self.value):
+            self._value = solution.opt_val

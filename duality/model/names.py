@@ -111,3 +111,20 @@ def name_entries(owner: Named, names: Iterable[str]) -> Named:
 
 def entry_names(owner: object) -> tuple[str, ...] | None:
     return getattr(owner, "entry_names", None)
+
+
+def atom_name(kind: type) -> str:
+    """The name of the CVXPY function that makes an atom of this type."""
+    name = kind.__name__.removesuffix("Approx")
+    return _FUNCTIONS.get(name, name)
+
+
+_FUNCTIONS = {
+    "GeoMean": "geo_mean",
+    "MatrixFrac": "matrix_frac",
+    "PartialProblem": "partial_optimize",
+    "Pnorm": "pnorm",
+    "Power": "power",
+    "QuadForm": "quad_form",
+    "SuppFuncAtom": "suppfunc",
+}

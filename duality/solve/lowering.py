@@ -9,7 +9,7 @@ from cvxpy.atoms.pnorm import Pnorm
 from duality.model.domains import domain
 from duality.model.internals import with_args
 from duality.model.quadratic import Gram
-from duality.model.trees import Substitution, is_linear_atom, nodes
+from duality.model.trees import Substitution, is_linear_atom, nodes, variables_in
 
 
 def lower(problem: cp.Problem) -> cp.Problem:
@@ -44,6 +44,9 @@ def lower(problem: cp.Problem) -> cp.Problem:
         for atom, implied in domain(objective, *args)
         if isinstance(atom, Power) and atom.p_used > 1 and atom.args[0].is_affine()
     ]
+    if not any(variables_in(*each.args) for each in constraints):
+        # The matrix form needs at least one constraint.
+        constraints.append(cp.Variable() == 0)
     return cp.Problem(type(problem.objective)(rewrite(objective)), constraints)
 
 

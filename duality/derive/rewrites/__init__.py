@@ -4,6 +4,7 @@ from duality.derive.program import Program
 from duality.derive.raw import RawDual
 from duality.derive.rewrites.arrange import arrange
 from duality.derive.rewrites.maximize_out import maximize_out
+from duality.derive.rewrites.merge import merge_pairs
 from duality.derive.rewrites.orient import orient
 from duality.derive.rewrites.substitute import substitute
 from duality.derive.rewrites.tighten import tighten
@@ -12,6 +13,7 @@ from duality.derive.rewrites.tighten import tighten
 def simplify(raw: RawDual, program: Program) -> Program:
     program = substitute(program, raw)
     program = tighten(program)
+    program = merge_pairs(program)
     program = maximize_out(program)
     program = orient(program, raw.model.sense)
     return arrange(program)

@@ -66,26 +66,12 @@ def _threshold(program: Program, v: cp.Variable) -> Program | None:
     if len(own) != 1 or not isinstance(own[0].constraint, Inequality):
         return None
     size, radius = own[0].constraint.args
-    if (
-        not isinstance(size, cp.norm_inf | cp.abs)
-        or size.args[0] is not v
-        or not radius.is_constant()
-    ):
+    is_box = isinstance(size, cp.norm_inf | cp.abs) and size.args[0] is v and radius.is_constant()
+    holders = [core for _, core in al.terms(program.objective) if _holds(core, v)]
+    atoms = [n for n in nodes(*holders) if n.args and not is_linear_atom(n) and _holds(n, v)]
+    if not is_box or len(holders) != 1 or [type(atom) for atom in atoms] != [cp.quad_over_lin]:
         return None
-    parts = al.terms(program.objective)
-    holders = [core for _, core in parts if _holds(core, v)]
-    squares = [
-        node
-        for core in holders
-        for node in nodes(core)
-        if not is_linear_atom(node) and node.args and _holds(node, v)
-    ]
-    if (
-        len(holders) != 1
-        or len(squares) != 1
-        or not isinstance(square := squares[0], cp.quad_over_lin)
-    ):
-        return None
+    (square,) = atoms
     found = _split(square.args[0], v)
     if found is None or square.args[0].shape != v.shape or literal(square.args[1]) is None:
         return None

@@ -69,7 +69,8 @@ def _choose(
         # Conjugate variables go first, then the least used multiplier: else the SVM is in C − α.
         v = solution.variable.id
         uses = in_equations[v] + (v in in_objective)
-        return (v in multipliers, solution.rewrite == "invert", uses, bounded[v], -v)
+        counts = (uses, bounded[v]) if v in multipliers else (bounded[v], uses)
+        return (v in multipliers, solution.rewrite == "invert", *counts, -v)
 
     chosen = []
     solved: set[int] = set()

@@ -19,7 +19,8 @@ def _ball(
 ) -> Conjugate:
     z, one_sided = unwrap(z)
     u = like(z)
-    return Conjugate([(z, u)], constraints=[*[u >= 0] * one_sided, dual_norm(u) <= compact(w)])
+    signs = [u >= 0] if one_sided else []
+    return Conjugate([(z, u)], constraints=[*signs, dual_norm(u) <= compact(w)])
 
 
 def absolute(atom: cp.Expression, w: cp.Expression) -> Conjugate:

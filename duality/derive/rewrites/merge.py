@@ -1,0 +1,46 @@
+"""Merge two nonnegative variables that enter only through their difference.
+
+0 <= α <= a,  0 <= μ <= b,  u = α − μ      gives   −b <= u <= a
+"""
+
+from dataclasses import replace
+from itertools import combinations
+
+import cvxpy as cp
+from cvxpy.constraints import Inequality
+
+from duality.derive.program import Condition, Program, Step
+from duality.derive.rewrites.tighten import MAX_VARIABLES
+from duality.model import algebra as al
+
+
+def merge_pairs(program: Program) -> Program:
+    if len(program.variables) <= MAX_VARIABLES:
+        for first, second in combinations(sorted(program.variables, key=lambda v: v.id), 2):
+            if first.shape == second.shape:
+                program = _merged(program, first, second) or program
+    return program
+
+
+def _box(program: Program, v: cp.Variable) -> tuple[list[Condition], list[cp.Expression]] | None:
+    """The conditions v >= 0 and v <= cap with the caps, if there is the first."""
+    own = [each for each in program.conditions if isinstance(each.constraint, Inequality)]
+    signs = [c for c in own if c.constraint.args[1] is v and al.is_zero(c.constraint.args[0])]
+    caps = [c for c in own if c.constraint.args[0] is v and c.constraint.args[1].is_constant()]
+    return (signs + caps, [each.constraint.args[1] for each in caps]) if signs else None
+
+
+def _merged(program: Program, first: cp.Variable, second: cp.Variable) -> Program | None:
+    above, below = _box(program, first), _box(program, second)
+    if above is None or below is None:
+        return None
+    u = cp.Variable(first.shape)
+    trial = program.after(Step("", "", ((first, u + second),)), dropping=above[0] + below[0])
+    if any(each is second for each in trial.variables):
+        return None
+    bounds = [*(u <= cap for cap in above[1]), *(u >= al.scale(-1, cap) for cap in below[1])]
+    step = Step(
+        "merge", "only their difference matters", ((first, cp.pos(u)), (second, cp.pos(-u)))
+    )
+    conditions = (*trial.conditions, *map(Condition, bounds))
+    return replace(trial, conditions=conditions, steps=(*program.steps, step))

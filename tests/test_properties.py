@@ -1,0 +1,92 @@
+"""Properties of seeded random problems."""
+
+import cvxpy as cp
+import numpy as np
+import pytest
+from atom_cases import FALLBACK_CASES, LINEAR_CASES, RULE_CASES, sample
+from compositions import random_problem
+from hypothesis import assume, given
+from hypothesis import strategies as st
+
+import duality
+from duality.checks.measure import Balance, DualPoint, PrimalPoint
+from duality.derive.raw import derive
+from duality.model.build import build_model
+from duality.model.spaces import project
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+seeds = st.integers(0, 10**6)
+
+
+def reference(problem):
+    """The optimum by CVXPY and Clarabel alone."""
+    try:
+        problem.solve(solver="CLARABEL", tol_gap_abs=1e-9, tol_gap_rel=1e-9, tol_feas=1e-9)
+    except cp.SolverError:
+        assume(False)
+    assume(problem.status == "optimal" and np.isfinite(problem.value))
+    return problem.value
+
+
+@given(seeds)
+def test_the_derived_dual_reaches_the_optimum(seed):
+    problem, _ = random_problem(seed)
+    dual = duality.dualize(problem).problem
+    assert reference(dual) == pytest.approx(reference(problem), rel=1e-5, abs=1e-5)
+
+
+def assert_gap_identity(problem, value_of, seed):
+    model, rng = build_model(problem, freeze=True), np.random.default_rng(seed)
+    raw = derive(model)
+
+    def anything(v):
+        # Small and positive, with a heavy diagonal, so that every conjugate is finite.
+        value = rng.uniform(0.1, 0.3, v.shape) * np.exp(0.1j * rng.normal(size=v.shape))
+        is_square = v.ndim == 2 and v.shape[0] == v.shape[1]
+        return project(v, value + (np.eye(v.shape[0]) if is_square else 0))
+
+    x = PrimalPoint(model, {twin.id: value_of(v) for v, twin in model.originals}, 1e-6)
+    balance = Balance(x, DualPoint(raw, {v.id: anything(v) for v in raw.variables}, 1e-6))
+    terms = [*balance.fenchel_young, *map(np.sum, balance.complementarity + balance.stationarity)]
+    if np.isfinite(balance.gap):
+        assert sum(terms) == pytest.approx(balance.gap, abs=1e-11 * (1 + np.abs(terms).sum()))
+    return np.isfinite(balance.gap)
+
+
+@given(seeds)
+def test_the_gap_identity_holds_at_random_points(seed):
+    point = np.random.default_rng(seed).uniform(-0.5, 0.5, 4)
+    assume(assert_gap_identity(random_problem(seed)[0], lambda _: point, seed))
+
+
+@pytest.mark.parametrize("name", RULE_CASES | FALLBACK_CASES | LINEAR_CASES)
+def test_the_gap_identity_holds_for_every_atom(name):
+    function, shape, kind = (RULE_CASES | FALLBACK_CASES | LINEAR_CASES)[name]
+    z, value = sample(shape, kind, 0)
+    atom = function(z)
+    weights = np.random.default_rng(0).uniform(1, 2, atom.shape)
+    goal = cp.Minimize if atom.is_convex() else cp.Maximize
+    problem = cp.Problem(goal(cp.sum(cp.multiply(weights, atom))), [2 * z == value])
+    assert assert_gap_identity(problem, lambda _: value, 0)
+
+
+@given(seeds)
+def test_check_verifies_an_optimum_and_refutes_a_point_one_percent_worse(seed):
+    problem, x = random_problem(seed)
+    best, optimal = reference(problem), x.value
+    assert duality.check(problem, {x: optimal}).verdict == "verified"
+    # The segment from the optimum to 0 is feasible.
+    for share in np.geomspace(1e-3, 1, 40):
+        x.value = (1 - share) * optimal
+        if abs(problem.objective.value - best) >= 0.01 * max(abs(best), 0.01):
+            assert duality.check(problem, {"x": x.value}).verdict == "refuted"
+            break
+
+
+@given(seeds, st.sampled_from([(1e6, 1), (1e-6, 1), (1, 1e6), (1, 1e-6), (1e-6, 1e6), (1e6, 1e-6)]))
+def test_scaling_never_gives_a_wrong_verdict(seed, scales):
+    best = reference(random_problem(seed)[0])
+    report = duality.verify(random_problem(seed, *scales)[0], time_limit=2)
+    assert report.verdict in ("verified", "inconclusive")
+    if report.verdict == "verified":
+        assert report.primal_value / scales[0] == pytest.approx(best, rel=1e-5, abs=1e-5)
