@@ -16,10 +16,12 @@ from duality.derive.program import Step
 from duality.errors import DualityError
 from duality.model import algebra as al
 from duality.model.problem import Source
+from duality.model.trees import building
 from duality.render.document import Display, Document
 from duality.render.legend import Legend
 
 
+@building()
 def dualize(problem: cp.Problem) -> "Dual":
     """Derive the Lagrangian dual of a DCP problem. Nothing is solved, and parameters stay symbolic."""
     return Dual(derive_dual(model_of(problem, freeze=False)))

@@ -23,6 +23,8 @@ from duality.model.trees import literal, structure
 
 #: A number times an expression. None stands for 1, and an expression of size 1 is broadcast.
 Term = tuple[float, cp.Expression | None]
+#: What is left of two numbers that differ only by rounding.
+_CANCELLED = 4 * np.finfo(float).eps
 
 
 def number(value: float, shape: Shape = ()) -> cp.Expression:
@@ -67,17 +69,21 @@ def terms(node: cp.Expression, factor: float = 1.0) -> list[Term]:
     return [(factor, node)]
 
 
+def merged(parts: Iterable[Term]) -> list[Term]:
+    """With like terms added up, and those that cancel left out."""
+    sums: dict[Hashable, Term] = {}
+    for factor, core in parts:
+        kind = None if core is None else structure(core)
+        before = sums.get(kind, (0.0, None))[0]
+        cancels = abs(before + factor) <= _CANCELLED * abs(factor)
+        sums[kind] = (0.0 if cancels else before + factor, core)
+    return [term for term in sums.values() if term[0]]
+
+
 def combine(parts: Iterable[Term], shape: Shape) -> cp.Expression:
     """The sum of the terms."""
     parts = list(parts)
-    if len(parts) > 1:
-        merged: dict[Hashable, Term] = {}
-        for factor, core in parts:
-            kind = None if core is None else structure(core)
-            before = merged.get(kind, (0.0, None))[0]
-            cancels = abs(before + factor) <= 4 * np.finfo(float).eps * abs(factor)
-            merged[kind] = (0.0 if cancels else before + factor, core)
-        parts = list(merged.values())
+    parts = merged(parts) if len(parts) > 1 else parts
     built = [fit(_product(factor, core), shape) for factor, core in parts if factor]
     if not built:
         return number(0.0, shape)
@@ -117,10 +123,12 @@ def tidy(node: cp.Expression) -> cp.Expression:
         factor, core = term
         return factor < 0, core is None, core is None or core.is_constant()
 
-    parts = sorted(terms(node), key=place)
+    written = terms(node)
+    parts = sorted(written, key=place)
     if len(parts) > 2:
         parts.sort(key=lambda term: term[1] is None)
-    return combine(parts, node.shape)
+    is_in_order = all(new is old for new, old in zip(parts, written, strict=True))
+    return node if is_in_order and isinstance(node, AddExpression) else combine(parts, node.shape)
 
 
 def is_zero(node: cp.Expression) -> bool:
@@ -224,6 +232,8 @@ def inner(left: cp.Expression, right: cp.Expression) -> cp.Expression:
     if data.is_complex() and other.is_complex():
         return cp.real(cp.sum(cp.multiply(cp.conj(data), other)))
     data, other = real(data), real(other)
+    if not other.shape and (value := literal(data)) is not None:
+        return scale(value, other)
     parts: list[Term] = []
     for a, p in terms(data):
         for b, q in terms(other):
@@ -316,7 +326,7 @@ def rebuild(atom: cp.Expression, args: Sequence[cp.Expression]) -> cp.Expression
         return scale(abs(factor) ** degree, inside)
     node = with_args(atom, args)
     if isinstance(atom, AddExpression | NegExpression | Promote):
-        return combine(terms(node), atom.shape)
+        return tidy(combine(terms(node), atom.shape))
     return node
 
 

@@ -5,20 +5,24 @@ The dual then has one multiplier vector, whichever way the user spelled the prob
 
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
 from cvxpy.atoms.affine.add_expr import AddExpression
+from cvxpy.atoms.affine.binary_operators import BinaryOperator, DivExpression
 from cvxpy.atoms.elementwise.power import Power
 from cvxpy.constraints import Equality, Inequality
 
+from duality.model import algebra as al
 from duality.model.internals import Array, Shape, coefficients
 from duality.model.problem import Block, Source
-from duality.model.trees import is_linear_atom, variables_in
+from duality.model.trees import Substitution, is_linear_atom, variables_in
 
 #: Fewer like constraints than this read better one by one, unless together they bound a variable.
 MIN_STACK = 6
+_PRODUCTS = (BinaryOperator, cp.kron, cp.conv, cp.convolve)
 
 
 def stack(blocks: Sequence[Block]) -> list[Block]:
@@ -32,52 +36,57 @@ def stack(blocks: Sequence[Block]) -> list[Block]:
 
 
 def _pattern(node: cp.Expression) -> Hashable | None:
-    """Equal for trees that differ only in data and indices; None for what cannot be stacked."""
-    if isinstance(node, cp.Parameter | cp.cumsum | Power) or (not node.args and node.is_complex()):
-        return None
-    if isinstance(node, cp.Variable):
-        return node.id
+    """Equal for trees that differ only in data and indices.
+
+    None for one that is not real and affine in its variables and parameters together.
+    """
     if not node.args:
-        return "data"
+        return None if node.is_complex() else "data" if isinstance(node, cp.Constant) else node.id
     args = tuple(map(_pattern, node.args))
-    if None in args:
-        return None
-    if all(arg == "data" for arg in args):
-        return "data"
-    if not is_linear_atom(node):
+    varying = tuple(arg for arg in args if arg != "data")
+    if not varying:
+        return None if isinstance(node, cp.huber | Power) and node.parameters() else "data"
+    if None in varying or not is_linear_atom(node) or isinstance(node, cp.cumsum | Power):
         return None
     if isinstance(node, AddExpression):
         # CVXPY drops an added zero, which must not set a row apart from its fellows.
-        varying = tuple(arg for arg in args if arg != "data")
         return varying[0] if len(varying) == 1 else varying
+    if isinstance(node, _PRODUCTS) and (len(varying) > 1 or _divides_by(node, args)):
+        return None
     return (type(node), *args)
+
+
+def _divides_by(node: cp.Expression, args: tuple[Hashable, ...]) -> bool:
+    return isinstance(node, DivExpression) and args[1] != "data"
 
 
 def _stacked(group: list[Block]) -> list[Block]:
     if len(group) == 1:
         return group
     expressions = [block.constraint.expr for block in group]
-    variables = variables_in(expressions[0])
+    variables, parameters = variables_in(expressions[0]), expressions[0].parameters()
     height = sum(expression.size for expression in expressions)
     covers = len(variables) == 1 and variables[0].size == height
     if not variables or (len(group) < MIN_STACK and not covers):
         return group
-    matrix, offset = coefficients(expressions, variables)
-    edges = np.cumsum([0, *(variable.size for variable in variables)])
-    parts = [sp.csr_array(matrix[:, edges[i] : edges[i + 1]]) for i in range(len(variables))]
-    places, shape = _alignment(parts, variables)
+    stand_ins = [cp.Variable(parameter.shape) for parameter in parameters]
+    if parameters:
+        expressions = [*map(Substitution(zip(parameters, stand_ins, strict=True)), expressions)]
+    matrix, offset = coefficients(expressions, variables + stand_ins)
+    edges = np.cumsum([0, *(leaf.size for leaf in variables + parameters)])
+    parts = [sp.csr_array(matrix[:, start:end]) for start, end in pairwise(edges)]
+    places, shape = _alignment(parts[: len(variables)], variables)
     if len(group) < MIN_STACK and places is None:
         return group
     places = np.arange(height) if places is None else places
     order = np.argsort(places)
     # Rows that were written with >= keep their look.
     flip = -1.0 if group[0].constraint.args[0].is_constant() else 1.0
-    pieces = [
-        _times(flip * part[order], v, shape) for part, v in zip(parts, variables, strict=True)
-    ]
-    lhs = sum(pieces[1:], pieces[0])
-    rhs = cp.Constant(np.reshape(0.0 - flip * offset[order], shape, order="F"))
-    kind = type(group[0].constraint)
+    left, right = [], [cp.Constant(np.reshape(0.0 - flip * offset[order], shape, order="F"))]
+    for part, leaf in zip(parts, variables + parameters, strict=True):
+        side, sign = (left, flip) if isinstance(leaf, cp.Variable) else (right, -flip)
+        side.append(_times(sign * part[order], leaf, shape))
+    lhs, rhs, kind = al.add(*left), al.add(*right), type(group[0].constraint)
     return [Block(kind(lhs, rhs) if flip > 0 else kind(rhs, lhs), _sources(group, places))]
 
 
@@ -92,7 +101,7 @@ def _alignment(
     return None, (parts[0].shape[0],)
 
 
-def _times(matrix: sp.csr_array, variable: cp.Variable, shape: Shape) -> cp.Expression:
+def _times(matrix: sp.csr_array, variable: cp.Expression, shape: Shape) -> cp.Expression:
     diagonal = matrix.diagonal()
     if variable.shape == shape and matrix.nnz == np.count_nonzero(diagonal):
         if np.all(diagonal == diagonal[0]):

@@ -3,7 +3,9 @@
 `==` on an expression builds a constraint, so nodes are always compared and keyed by identity.
 """
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+import gc
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
 import cvxpy as cp
 import numpy as np
@@ -126,3 +128,18 @@ def is_matrix_form(*roots: cp.Expression) -> bool:
         or (node.args and not is_linear_atom(node) and not node.is_constant())
         for node in nodes(*roots)
     )
+
+
+@contextmanager
+def building() -> Iterator[None]:
+    """Pause the cycle collector while many nodes are made, none of which is garbage.
+
+    It would walk them again and again, and make the time grow faster than the problem.
+    """
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

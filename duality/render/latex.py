@@ -44,14 +44,26 @@ def _broken(math: Math) -> str:
     if len(math.text) <= _LINE:
         return math.latex
     room = len(math.latex) * _LINE / len(math.text)
-    lines, depth = [""], 0
-    for piece in re.split(r"(?= [-+=] )", math.latex):
-        if depth == 0 and lines[-1] and len(lines[-1]) + len(piece) > room:
+    pieces = [part for piece in _terms(math.latex, "{(", "})") for part in (
+        _terms(piece, "{", "}") if len(piece) > room else [piece]
+    )]
+    lines = [""]
+    for piece in pieces:
+        if lines[-1] and len(lines[-1]) + len(piece) > room:
             lines.append("")
         lines[-1] += piece
-        bare = re.sub(r"\\.", "", piece)
-        depth += bare.count("{") - bare.count("}")
     return " \\\\\n& \\qquad".join(lines)
+
+
+def _terms(latex: str, opening: str, closing: str) -> list[str]:
+    """Cut before each sign that stands outside these brackets."""
+    terms, depth = [""], 0
+    for piece in re.split(r"(?= [-+=] )", latex):
+        if depth == 0:
+            terms.append("")
+        terms[-1] += piece
+        depth += sum((c in opening) - (c in closing) for c in re.sub(r"\\.", "", piece))
+    return terms
 
 
 def _cell(cell: str | Math) -> str:

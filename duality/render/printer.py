@@ -64,6 +64,11 @@ def signed_sum(parts: Sequence[Signed]) -> Math:
     return result
 
 
+def _beside(left: Math, right: Math) -> Math:
+    """With no dot between them, though the right one starts with the digit of a vector of ones."""
+    return form("##", "# #", left.within(Binding.PRODUCT), right, binding=Binding.PRODUCT)
+
+
 def _scaled(factor: float, piece: Math) -> Math:
     return piece if factor == 1 else times(numeral(factor), piece)
 
@@ -101,7 +106,13 @@ class Printer:
         return self(node if scalar is None else scalar)
 
     def signed(self, node: cp.Expression, role: str = "offset", at: str = "") -> list[Signed]:
-        return [self._term(factor, core, role, at) for factor, core in al.terms(node)]
+        def term(factor: float, core: cp.Expression | None) -> Signed:
+            # A scalar multiplier among vectors shows its ones. The user's Xw + b stays as written.
+            if not at and id(core) in self.legend.meanings and core.size < node.size:  # type: ignore[union-attr]
+                return factor, lambda: self._uniform(core, node.shape)
+            return self._term(factor, core, role, at)
+
+        return [term(factor, core) for factor, core in al.terms(node)]
 
     def _term(self, factor: float, core: cp.Expression | None, role: str, at: str) -> Signed:
         if core is None:
@@ -125,7 +136,7 @@ class Printer:
             both = form("##", "# #", ONES, transposed(ONES), binding=Binding.PRODUCT)
             ones = transposed(ONES) if shape[0] == 1 else both
         factor, core = al.split(scalar)
-        piece = (lambda: ones) if core is None else (lambda: juxtapose(self(core), ones))
+        piece = (lambda: ones) if core is None else (lambda: _beside(self(core), ones))
         return signed_sum([(factor, piece)])
 
     def _core(self, node: cp.Expression, role: str, at: str) -> Math:
@@ -169,6 +180,8 @@ class Printer:
 
     def _entrywise(self, left: cp.Expression, right: cp.Expression, at: str) -> Math:
         if al.uniform(right) is not None and (al.uniform(left) is None or right.is_constant()):
+            left, right = right, left
+        if isinstance(left, cp.Sum) and isinstance(right, cp.Variable):
             left, right = right, left
         if (scalar := al.uniform(left)) is not None:
             return times(self(scalar), self(right, "cost", at))

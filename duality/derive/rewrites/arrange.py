@@ -6,6 +6,9 @@ C − α >= 0   becomes   α <= C,  next to  α >= 0
 from dataclasses import replace
 
 import cvxpy as cp
+from cvxpy.atoms.affine.add_expr import AddExpression
+from cvxpy.atoms.affine.promote import Promote
+from cvxpy.atoms.affine.unary_operators import NegExpression
 from cvxpy.constraints import PSD, Equality, Inequality
 
 from duality.derive.program import Condition, Program, Step
@@ -34,7 +37,7 @@ def arrange(program: Program) -> Program:
 
 
 def _always_holds(condition: Condition) -> bool:
-    if not isinstance(condition.constraint, Inequality | Equality):
+    if condition.variables or not isinstance(condition.constraint, Inequality | Equality):
         return False
     value = literal(al.combine(al.terms(condition.constraint.expr), condition.constraint.shape))
     return value == 0 or (
@@ -62,7 +65,9 @@ def _arranged(condition: Condition) -> Condition:
         return replace(condition, constraint=PSD(al.tidy(constraint.expr)))
     if not isinstance(constraint, Inequality | Equality):
         return condition
-    parts = al.terms(al.combine(al.terms(constraint.expr), constraint.shape))
+    if isinstance(constraint, Inequality) and all(map(_is_simple, constraint.args)):
+        return condition
+    parts = al.merged(al.terms(constraint.expr))
     varying = [(f, core) for f, core in parts if core is not None and not core.is_constant()]
     data = [(f, core) for f, core in parts if core is None or core.is_constant()]
     flipped = bool(varying) and all(factor < 0 for factor, _ in varying)
@@ -82,6 +87,10 @@ def _arranged(condition: Condition) -> Condition:
     reveals = condition.reveals
     reveals = al.scale(-1, reveals) if flipped and reveals is not None else reveals
     return replace(condition, constraint=Equality(lhs, rhs), reveals=reveals)
+
+
+def _is_simple(side: cp.Expression) -> bool:
+    return not isinstance(side, AddExpression | NegExpression | cp.multiply | Promote)
 
 
 def _negated(parts: list[al.Term]) -> list[al.Term]:

@@ -50,7 +50,7 @@ def substitute(program: Program, raw: RawDual) -> Program:
     while chosen := _choose(program, multipliers, grams):
         rewrite = chosen[0][1].rewrite
         chosen = [pair for pair in chosen if pair[1].rewrite == rewrite]
-        changes = tuple((solution.variable, solution.value) for _, solution in chosen)
+        changes = tuple((solution.variable, al.tidy(solution.value)) for _, solution in chosen)
         step = Step(rewrite, _REASONS[rewrite], changes)
         program = program.after(step, dropping=[condition for condition, _ in chosen])
     return program
