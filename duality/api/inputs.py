@@ -1,5 +1,6 @@
 """The user's problem, points and multipliers, checked and put in the model's terms."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -34,7 +35,7 @@ def _spelled(node: cp.Expression) -> str:
     """As mathematics, and as CVXPY prints it where that is short enough to help."""
     text = Printer(Legend(names_in(node)))(node).text
     code = str(node) if sum(constant.size for constant in node.constants()) < 10 else text
-    is_helpful = code != text and len(code) <= 60 and "\n" not in code and "_wrap" not in code
+    is_helpful = code != text and len(code) <= 60 and not re.search(r"\n|_wrap|var\d|param\d", code)
     return f"{text} (in CVXPY, {code})" if is_helpful else text
 
 

@@ -77,7 +77,9 @@ def _checked(raw: RawDual, point: Point) -> DualPoint | None:
     return None
 
 
-def farkas_ray(model: Model, budget: Budget, name: str = "infeasibility ray") -> DualPoint | None:
+def farkas_ray(
+    model: Model, budget: Budget, name: str = "infeasibility ray", tries: int = 4
+) -> DualPoint | None:
     """A checked ray, if one is found. It is the best one among multipliers of total size 1."""
     raw = derive(feasibility_model(model))
     if not raw.variables:
@@ -96,7 +98,7 @@ def farkas_ray(model: Model, budget: Budget, name: str = "infeasibility ray") ->
             checked = (_checked(raw, each) for each in chain(sharpened(raw, point), [point]))
             yield from filter(None, checked)
 
-    ray = next(rays([], 4), None)
+    ray = next(rays([], tries), None)
     if ray is not None and not _is_robust(ray):
         step = _strength(ray) * ray.gauge.size / 20
         inward = [tightened(each, step * used) for each, used in _curved_rows(ray)]

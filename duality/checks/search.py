@@ -9,8 +9,9 @@ from cvxpy.constraints import Equality
 
 from duality.checks.budget import Budget
 from duality.checks.evidence import Evidence
+from duality.checks.gauge import Gauge
 from duality.checks.judge import Verdict
-from duality.checks.measure import Balance, DualPoint, PrimalPoint
+from duality.checks.measure import Balance, DualPoint, PrimalPoint, without_noise
 from duality.checks.rays import (
     Descent,
     descent_ray,
@@ -19,6 +20,7 @@ from duality.checks.rays import (
     feasibility_model,
     feasible_point,
 )
+from duality.checks.tolerances import MET_EXACTLY
 from duality.derive.derivation import Derivation
 from duality.model import algebra as al
 from duality.model.spaces import project
@@ -92,8 +94,25 @@ class Search:
             if budget.is_spent:
                 break
         if self.evidence.passes():
-            return self._outcome(Verdict.VERIFIED)
+            return self._barely_infeasible() or self._outcome(Verdict.VERIFIED)
         return self._seek_rays({"infeasible", "unbounded"}) or self._outcome(Verdict.INCONCLUSIVE)
+
+    def _barely_infeasible(self) -> Outcome | None:
+        """Linear rows that are met only within the tolerance may conflict, which a ray would show."""
+        model, best = self._derivation.model, self.evidence.best()
+        if best is None or model.is_curved or "farkas" in self._sought:
+            return None
+        for point in (best.primal.point, *without_noise(best.primal.point)):
+            unaided = Gauge(Values(point), np.inf, floor=0.0)
+            if all(np.all(unaided.violation(b.constraint) <= MET_EXACTLY) for b in model.blocks):
+                return None
+        ray = farkas_ray(model, self._budget, tries=2)
+        is_clear = ray and ray.value > MET_EXACTLY * ray.gauge.terms(ray.raw.objective)
+        return self._infeasible(ray) if ray and is_clear else None
+
+    def _infeasible(self, ray: DualPoint) -> Outcome:
+        values = (np.inf, self._dual_of_infeasible())
+        return replace(self._outcome(Verdict.INFEASIBLE), balance=None, ray=ray, values=values)
 
     def _is_wanted(self) -> bool:
         best = self.evidence.best()
@@ -188,10 +207,7 @@ class Search:
         if wanted & {"infeasible", "unbounded"} and "farkas" not in self._sought:
             self._sought.add("farkas")
             if ray := farkas_ray(self._derivation.model, budget):
-                values = (np.inf, self._dual_of_infeasible())
-                return replace(
-                    self._outcome(Verdict.INFEASIBLE), balance=None, ray=ray, values=values
-                )
+                return self._infeasible(ray)
         if "unbounded" in wanted and (descent := descent_ray(evidence.raw, feasible, budget)):
             outcome = self._outcome(Verdict.UNBOUNDED)
             return replace(outcome, balance=None, descent=descent, values=(-np.inf, -np.inf))

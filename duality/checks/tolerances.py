@@ -30,6 +30,10 @@ ZERO_STEP = 1e-2
 #: The search goes on past a pass until the residuals are this share of tol, if polishing can.
 SHARP = 1e-3
 
+#: Linear rows that are missed by more than this, with no floor to help, are searched for a conflict.
+#: A conflict smaller than this is taken for rounding in the data.
+MET_EXACTLY = 1e-10
+
 #: A ray says "no point at any distance", so it is held to near rounding: the first figure for
 #: polyhedral constraints, the second for curved ones.
 RAY_POLYHEDRAL = 1e-12

@@ -11,8 +11,9 @@ from cvxpy.constraints import PSD, Equality, Inequality
 from duality.derive.program import Program
 from duality.derive.raw import RawDual, derive
 from duality.derive.rewrites import simplify
+from duality.derive.solvable import DualProblem
 from duality.model import algebra as al
-from duality.model.internals import Array, ValuedProblem, given_name, rename
+from duality.model.internals import Array, given_name, rename
 from duality.model.names import fresh_names, names_in
 from duality.model.problem import Model
 from duality.model.spaces import complete, project
@@ -46,7 +47,7 @@ class Derivation:
     def problem(self, with_constant_constraints: bool = True) -> cp.Problem:
         goal = cp.Maximize if self.model.sense > 0 else cp.Minimize
         kept = (c for c in self.program.conditions if with_constant_constraints or c.variables)
-        return ValuedProblem(goal(self.objective), [condition.constraint for condition in kept])
+        return DualProblem(goal(self.objective), [condition.constraint for condition in kept])
 
     @cached_property
     def _substitutions(self) -> list[Substitution]:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
+from cvxpy.atoms.affine.binary_operators import DivExpression
 from cvxpy.atoms.affine.wraps import nonneg_wrap, nonpos_wrap, nsd_wrap
 from cvxpy.atoms.elementwise.power import Power
 from cvxpy.atoms.geo_mean import GeoMeanApprox
@@ -96,6 +97,8 @@ class Copier:
             return self(cp.power(node.args[0], float(parameter_value(node.p))))
         if getattr(node, "approx_error", 0.0) > _EXPONENT_ERROR:
             return _exact(node, args[0])
+        if isinstance(node, DivExpression) and _is_zero_somewhere(args[1]):
+            raise InputError("an expression divides by 0")
         if isinstance(node, cp.huber):
             return cp.huber(args[0], self(node.M))
         unchanged = all(new is old for new, old in zip(args, node.args, strict=True))
@@ -103,7 +106,7 @@ class Copier:
 
     def _variable(self, variable: cp.Variable) -> cp.Expression:
         given = variable.attributes
-        if given["boolean"] is not False or given["integer"] is not False:
+        if np.size(variable.boolean_idx) or np.size(variable.integer_idx):
             raise NotConvexError("the variable {} is boolean or integer, so not convex", variable)
         space = {key: given[key] for key in ("complex", "imag", "symmetric", "diag", "hermitian")}
         if given["PSD"] or given["NSD"]:
@@ -127,8 +130,8 @@ class Copier:
         wraps = {
             nonneg_wrap: variable.is_nonneg(),
             nonpos_wrap: variable.is_nonpos(),
-            cp.psd_wrap: given["PSD"],
-            nsd_wrap: given["NSD"],
+            cp.psd_wrap: given["PSD"] and twin.is_real(),
+            nsd_wrap: given["NSD"] and twin.is_real(),
         }
         for wrap in (wrap for wrap, applies in wraps.items() if applies):
             twin = wrap(twin)
@@ -159,6 +162,10 @@ class Copier:
         sign, gram = self._grams[id(matrix)]
         form = cp.QuadForm(z, gram)
         return form if sign > 0 else -form
+
+
+def _is_zero_somewhere(node: cp.Expression) -> bool:
+    return node.is_constant() and not has_parameters(node) and not Values({})(node).all()
 
 
 def _gram(node: cp.Expression, matrix: cp.Expression) -> tuple[float, Gram]:

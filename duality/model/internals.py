@@ -128,14 +128,5 @@ class Compiled:
         return self._chain.invert({"x": x, "y": z, "s": z, "info": info}, self._inverse)
 
 
-class ValuedProblem(cp.Problem):  # type: ignore[misc]
-    """A problem whose value survives a solution that is a rounding error outside a domain.
-
-    CVXPY would report an optimal entropy at −1e-12 as −inf. This keeps the solver's figure then.
-    """
-
-    def unpack(self, solution: Any) -> None:
-        with np.errstate(all="ignore"):
-            super().unpack(solution)
-        if solution.status in cp.settings.SOLUTION_PRESENT and not np.isfinite(self.value):
-            self._value = solution.opt_val
+def set_value(problem: cp.Problem, value: float) -> None:
+    problem._value = value

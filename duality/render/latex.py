@@ -44,9 +44,11 @@ def _broken(math: Math) -> str:
     if len(math.text) <= _LINE:
         return math.latex
     room = len(math.latex) * _LINE / len(math.text)
-    pieces = [part for piece in _terms(math.latex, "{(", "})") for part in (
-        _terms(piece, "{", "}") if len(piece) > room else [piece]
-    )]
+    pieces = [
+        part
+        for piece in _terms(math.latex, "{(", "})")
+        for part in (_terms(piece, "{", "}") if len(piece) > room else [piece])
+    ]
     lines = [""]
     for piece in pieces:
         if lines[-1] and len(lines[-1]) + len(piece) > room:
