@@ -113,7 +113,11 @@ def ladder(solver: str | None, forms: dict[str, Form]) -> list[Attempt]:
                     f"{solver} cannot take the {side} problem, which has "
                     f"{' and '.join(missing)} cones; CLARABEL and SCS can"
                 )
-        return [Attempt(solver, *rung) for rung in _RUNGS[solver]]
+        attempts = [Attempt(solver, *rung) for rung in _RUNGS[solver]]
+        if solver == "ECOS" and not any(form.cones.kinds for form in forms.values()):
+            # On a quadratic objective ECOS stalls short of 1e-10, and the polish is quicker.
+            attempts.sort(key=lambda attempt: attempt.settings != _ecos(1e-8))
+        return attempts
     kinds = frozenset().union(*(form.cones.kinds for form in forms.values()))
     is_linear = not kinds and not any(form.P.nnz for form in forms.values())
     order = ["HIGHS"] * is_linear + ["CLARABEL", "ECOS", "OSQP", "SCS"]
