@@ -1,5 +1,5 @@
 """One harness for every atom, against the definition: a closed convex function is the supremum
-that its conjugate gives. So with z pinned to a value, the dual must reach ⟨w, φ(z)⟩ as NumPy has it.
+that its conjugate gives. So with z pinned, the dual must reach ⟨w, φ(z)⟩ as NumPy has it.
 """
 
 import cvxpy as cp

@@ -23,7 +23,7 @@ from duality.render.legend import Legend
 
 @building()
 def dualize(problem: cp.Problem) -> "Dual":
-    """Derive the Lagrangian dual of a DCP problem. Nothing is solved, and parameters stay symbolic."""
+    """Derive the dual of a DCP problem. Nothing is solved, and parameters stay symbolic."""
     return Dual(derive_dual(model_of(problem, freeze=False)))
 
 

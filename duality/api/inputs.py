@@ -1,7 +1,7 @@
 """The user's problem, points and multipliers, checked and put in the model's terms."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
 from typing import Any
 
 import cvxpy as cp
@@ -109,7 +109,11 @@ def read_multipliers(model: Model, multipliers: UserMultipliers) -> Multipliers:
             continue
         index, source = model.sources[place]
         parts, what = blocks[index], f"the multiplier of {source.label}"
-        if len(parts) > 1 and value is not ... and np.iterable(value) and len(value) != len(parts):
+        if (
+            len(parts) > 1
+            and value is not ...
+            and (not isinstance(value, Sized) or len(value) != len(parts))
+        ):
             raise InputError(f"{what} must be a list of {len(parts)} arrays, one for each argument")
         for i, part in enumerate(parts):
             shape = part.shape if source.rows is None else source.shape

@@ -29,6 +29,7 @@ def in_variables(problem: cp.Problem, saved: Mapping[str, Any]) -> dict[Any, Any
     columns = {name: (v, (i,)) for v in variables for i, name in enumerate(entry_names(v) or ())}
     point: dict[Any, Any] = {}
     partial: dict[str, Any] = {}
+    place: tuple[int, ...]
     for name, value in saved.items():
         is_one = (
             not isinstance(value, list | np.ndarray)

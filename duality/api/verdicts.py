@@ -85,8 +85,8 @@ def check(
     values = read_point(model, point)
     given = None if multipliers is None else read_multipliers(model, multipliers)
     derivation = derive_dual(model)
-    values = with_auxiliaries(model, values, budget)
-    outcome = judge_given(Search(derivation, budget).run(), values, given, budget)
+    whole = with_auxiliaries(model, values, budget)
+    outcome = judge_given(Search(derivation, budget).run(), whole, given, budget)
     report = describe(outcome, Exposition(derivation), None)
     return replace(report, solvers=tuple(replace(s, solver="given point") for s in report.solvers))
 

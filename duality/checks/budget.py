@@ -51,7 +51,7 @@ class Budget:
     def points(
         self, side: Side, variables: Sequence[cp.Variable], tries: int = 4
     ) -> Iterator[dict[int, Array]]:
-        """Ever better answers to an auxiliary problem, each recorded, until the caller has enough."""
+        """Ever better answers to an auxiliary problem, each recorded as a run."""
         for attempt in self.attempts(side)[:tries]:
             if self.is_spent:
                 return
@@ -74,8 +74,8 @@ def budgets(
     solver: str | Sequence[str] | None, tol: float, time_limit: float | None = None
 ) -> Iterator[Budget]:
     """One for each solver that was named, started in turn with an equal share of the time left."""
-    given = [solver] if solver is None or isinstance(solver, str) else list(solver) or [None]
+    given = [solver] if isinstance(solver, str) else solver or ()
     whole = Budget.start(None, tol, time_limit)
-    names = list(dict.fromkeys(name and solver_name(name) for name in given))
+    names = [*dict.fromkeys(map(solver_name, given))] or [""]
     for done, name in enumerate(names):
         yield Budget(name or None, whole.tol, whole.share(1 / (len(names) - done)))

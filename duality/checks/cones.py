@@ -34,7 +34,7 @@ def violation(constraint: cp.Constraint, sides: Sequence[Array]) -> Array:
     if isinstance(constraint, Inequality):
         return np.where(np.isnan(sides[0]), np.inf, np.maximum(sides[0], 0.0))
     if isinstance(constraint, Equality):
-        return np.abs(sides[0])
+        return np.asarray(np.abs(sides[0]))
     if isinstance(constraint, PSD):
         return np.maximum(-np.linalg.eigvalsh(hermitian_part(sides[0]))[..., 0], 0.0)
     rows = by_row(constraint, sides)
@@ -106,7 +106,8 @@ def relative_violation(
         root = np.sqrt(np.maximum(diagonal, 1e-30 * scales[0].max() + 1e-150))
         return violation(constraint, [sides[0] / root[..., None] / root[..., None, :]])
     with np.errstate(over="ignore"):
-        return violation(constraint, sides) / np.maximum(by_row(constraint, scales).max(-1), tiny)
+        scale = np.maximum(by_row(constraint, scales).max(axis=-1), tiny)
+        return np.asarray(violation(constraint, sides) / scale)
 
 
 def pairing(

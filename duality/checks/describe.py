@@ -125,14 +125,14 @@ def worst_violation(primal: PrimalPoint) -> str:
         rows = source.extract(primal.violations[i])
         if np.size(rows):
             found.append((float(np.max(rows)), i, source, int(np.argmax(rows))))
-    relative, i, source, place = max(found, key=lambda each: each[0], default=(0.0, 0, None, 0))
-    if source is None or relative < primal.error:
+    if not found or max(each[0] for each in found) < primal.error:
         outside = [float(np.max(each, initial=0.0)) for each in primal.outside]
         if not outside:
             return "the objective is not finite there"
         return (
             f"it lies outside the domain of {atom_name(type(model.domain[np.argmax(outside)][0]))}"
         )
+    _, i, source, place = max(found, key=lambda each: each[0])
     block = model.blocks[i]
     missed = source.extract(cones.violation(block.constraint, [*map(primal.values, block.sides)]))
     name = row_name(source.label, np.shape(missed), place, source.names)
@@ -220,12 +220,11 @@ def _slater(model: Model, interior: Interior | None) -> list[Section]:
     elif not interior.holds:
         parts = [
             "Slater's condition fails: no feasible point lies inside the curved constraints by "
-            f"more than {10 * NO_MARGIN:g}. Multipliers then need not exist, and a duality gap is possible."
+            f"more than {10 * NO_MARGIN:g}. Multipliers then need not exist, and a duality gap is "
+            "possible."
         ]
     elif interior.point is None:
-        parts = [
-            "It holds at any feasible point: affine and piecewise-linear constraints need no strictness."
-        ]
+        parts = ["It holds at any feasible point: polyhedral constraints need no strictness."]
     else:
         parts = [
             "It holds, so strong duality does and multipliers exist. This point is feasible, with "

@@ -127,7 +127,7 @@ def _by_facial_reduction(
     shown = [figure(model.sense * v * (abs(v) > NOISE * clear), 7) for v in (upper, lower)]
     if dual is not None and upper - lower > clear:
         balance = Balance(primal.point, dual.point) if isinstance(dual.point, DualPoint) else None
-        reason = f"strong duality fails: p* = {shown[0]} and d* = {shown[1]}, by facial reduction of both."
+        reason = f"strong duality fails: p* = {shown[0]} and d* = {shown[1]}."
         return replace(
             outcome,
             verdict=Verdict.GAP,

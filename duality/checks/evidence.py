@@ -81,7 +81,7 @@ class Evidence:
         return point.error <= self.tol and id(point) not in self._discredited
 
     def best(self) -> Balance | None:
-        """The pair with the least error. If it passes only by a discredited point, a pair that fails."""
+        """The pair with the least error, leaving out those that pass by a discredited point."""
         sound = [
             (score, balance)
             for score, balance in self._pairs

@@ -151,7 +151,7 @@ class Balance:
 
     @cached_property
     def scale(self) -> float:
-        """What errors in value are relative to: max(1, |value|), or less when all terms are small."""
+        """The unit of errors in value: max(1, |value|), or less when all terms are small."""
         primal, dual = self.primal.value, self.dual.value
         size = min(abs(primal), abs(dual))
         if not np.isfinite(primal + dual):

@@ -17,7 +17,7 @@ _SCOPE = (
 
 
 def compare(report: R, own: Report, sense: float, scale: float) -> R:
-    """`own` is the report on the author's dual as a problem in itself, so its value is checked too."""
+    """`own` is the report on the author's dual as a problem, so that its value is checked too."""
     runs = tuple(replace(run, side=f"your dual: {run.side}") for run in own.runs)
     theirs, optimum = own.primal_value, report.primal_value
     settled = (Verdict.VERIFIED, Verdict.INFEASIBLE, Verdict.UNBOUNDED)

@@ -123,7 +123,7 @@ def _curved_rows(ray: DualPoint) -> list[tuple[cp.Constraint, Array]]:
         cones.by_row(each, [ray.gauge.terms(side) for side in sides(each)]).any(axis=-1)
         for each in curved
     ]
-    return [(each, rows) for each, rows in zip(curved, used, strict=True) if rows.any()]
+    return [(each, np.asarray(rows)) for each, rows in zip(curved, used, strict=True) if rows.any()]
 
 
 def _is_robust(ray: DualPoint) -> bool:

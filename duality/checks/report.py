@@ -78,7 +78,7 @@ class Report:
     _constraint_ids: tuple[int, ...] = field(default=())
 
     def multiplier(self, constraint: cp.Constraint | int | str) -> Array | list[Array]:
-        """For a constraint, its position or its label. For an infeasible problem, its part of the ray.
+        """For a constraint, position or label. In an infeasible problem, its part of the ray.
 
         A cone with several arguments has a list of arrays, as in CVXPY. An object that the problem
         lists twice has the sum of its two multipliers.

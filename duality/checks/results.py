@@ -14,7 +14,7 @@ class ConstraintResult:
     """`multiplier` has an array for each of the constraint's arguments.
 
     The other arrays have an entry for each row: an entry of `<=` or `==`, or one whole cone.
-    `price` is the row's multiplier, or for a cone its norm. `gap` is the row's term of the duality gap.
+    `price` is the row's multiplier, or for a cone its norm. `gap` is its term of the duality gap.
     """
 
     label: str

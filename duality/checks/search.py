@@ -1,4 +1,4 @@
-"""Solving the primal and the dual, each on its own, until the checks pass or nothing is left to try."""
+"""Solving the primal and the dual, each on its own, until the checks pass or we run out."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -98,7 +98,7 @@ class Search:
         return self._seek_rays({"infeasible", "unbounded"}) or self._outcome(Verdict.INCONCLUSIVE)
 
     def _barely_infeasible(self) -> Outcome | None:
-        """Linear rows that are met only within the tolerance may conflict, which a ray would show."""
+        """Linear rows that are met only within the tolerance may conflict: a ray would show."""
         model, best = self._derivation.model, self.evidence.best()
         if best is None or model.is_curved or "farkas" in self._sought:
             return None
@@ -184,7 +184,7 @@ class Search:
             self._borrowed += self.evidence.add_dual(point)
 
     def _borrow_point(self) -> None:
-        """And where the primal is, the dual solve's multipliers of stationarity are a primal point."""
+        """And where the primal is, the dual solve's multipliers may be a primal point."""
         multipliers, point = self._solved["dual"].multipliers, {}
         conditions = [each for each in self._derivation.program.conditions if each.variables]
         for condition, parts in zip(conditions, multipliers or (), strict=False):

@@ -34,18 +34,19 @@ def _results(
     model: Model, dual: DualPoint, columns: list[list[Array]]
 ) -> tuple[ConstraintResult, ...]:
     """`columns` has each block's price, slack, gap, active and degenerate."""
-    return tuple(
-        ConstraintResult(
-            source.label,
-            tuple(source.extract(part) for part in dual.multipliers(i)),
-            *(
-                np.asarray(source.extract(column, missing), dtype=column.dtype)
-                for column, missing in zip(columns[i], (0, np.inf, 0, 0, 0), strict=True)
-            ),
-            names=source.names,
+    results = []
+    for i, source in model.sources:
+        price, slack, gap, active, degenerate = (
+            np.asarray(source.extract(column, missing), dtype=column.dtype)
+            for column, missing in zip(columns[i], (0, np.inf, 0, 0, 0), strict=True)
         )
-        for i, source in model.sources
-    )
+        multiplier = tuple(source.extract(part) for part in dual.multipliers(i))
+        results.append(
+            ConstraintResult(
+                source.label, multiplier, price, slack, gap, active, degenerate, source.names
+            )
+        )
+    return tuple(results)
 
 
 def at_ray(ray: DualPoint) -> tuple[ConstraintResult, ...]:

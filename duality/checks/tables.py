@@ -48,8 +48,10 @@ def checks(results: Sequence[SolverResult]) -> list[Section]:
 def runs(runs: Sequence[Run]) -> list[Section]:
     is_timed = not all(math.isnan(run.time) for run in runs)
     rows = tuple(
-        (run.solver, run.side, run.status, run.finding or "–", figure(run.value))
-        + (str(run.polish_steps or "–"), f"{run.time:.3f}")[: 1 + is_timed]
+        (
+            *(run.solver, run.side, run.status, run.finding or "–", figure(run.value)),
+            *(str(run.polish_steps or "–"), f"{run.time:.3f}")[: 1 + is_timed],
+        )
         for run in runs
     )
     headers = ("solver", "problem", "it claimed", "we found", "value", "polish steps", "seconds")

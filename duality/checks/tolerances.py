@@ -1,4 +1,4 @@
-"""Every tolerance and scale of the checks, each with its reason. docs/verdicts.md has the formulas."""
+"""Every tolerance of the checks, each with its reason. docs/verdicts.md has the formulas."""
 
 #: The default `tol`: the relative accuracy that `verified` stands for.
 DEFAULT_TOL = 1e-6
@@ -30,7 +30,7 @@ ZERO_STEP = 1e-2
 #: The search goes on past a pass until the residuals are this share of tol, if polishing can.
 SHARP = 1e-3
 
-#: Linear rows that are missed by more than this, with no floor to help, are searched for a conflict.
+#: Linear rows that are missed by more than this, with no floor, are searched for a conflict.
 #: A conflict smaller than this is taken for rounding in the data.
 MET_EXACTLY = 1e-10
 

@@ -136,7 +136,11 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        app(prog_name="duality")
+        status = app(sys.argv[1:] or ["--help"], prog_name="duality", standalone_mode=False)
+    except typer.TyperException as error:
+        complain("error", f"{getattr(error, 'format_message', error.__str__)()} (see --help)")
+        status = BAD_INPUT
     except (DualityError, MemoryError) as error:
         complain("error", str(error) or "the problem does not fit in memory")
-        sys.exit(BAD_INPUT)
+        status = BAD_INPUT
+    sys.exit(status or 0)

@@ -1,6 +1,7 @@
 """Adjoints of the linear atoms: Re⟨w, atom(z)⟩ = Re⟨adjoint(w), z⟩."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import cvxpy as cp
 import numpy as np
@@ -190,7 +191,7 @@ def _by_jacobian(node: cp.Expression, w: cp.Expression) -> Pushed:
         return coefficients([with_args(node, args)], [stand_in])[0]
 
     if data is None or not has_parameters(data):
-        value = None if data is None else Values({}).raw(data)
+        value: Any = None if data is None else Values({}).raw(data)
         if np.iscomplexobj(value):
             matrix = cp.Constant(jacobian(np.real(value)) - 1j * jacobian(np.imag(value)))
         else:

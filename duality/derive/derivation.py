@@ -82,7 +82,7 @@ def _introduced(program: Program) -> list[cp.Variable]:
 
 def _name(raw: RawDual, program: Program) -> None:
     """The variables that survive get first choice, so that the SVM's dual is in α."""
-    kinds = {}
+    kinds: dict[int, str] = {}
     for block, multiplier in zip(raw.model.blocks, raw.multipliers, strict=True):
         table = {Inequality: "alpha", Equality: "beta", PSD: "Lambda"}
         kinds |= {part.id: table.get(type(block.constraint), "zeta") for part in multiplier.parts}

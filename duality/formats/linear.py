@@ -41,7 +41,7 @@ def _matrix(entries: dict[tuple[int, int], float], shape: tuple[int, int]) -> sp
 
 
 def _row_limits(program: Program) -> tuple[Array, Array]:
-    """A range R reaches |R| away from the right side: down for L, up for G, and by its sign for E."""
+    """A range R reaches |R| from the right side: down for L, up for G, by its sign for E."""
     kinds, size = np.array(program.kinds, dtype="U1"), len(program.kinds)
     rhs, ranges = _vector(program.rhs, size, 0.0), _vector(program.ranges, size, np.nan)
     reach = np.where(np.isnan(ranges), np.where(kinds == "E", 0.0, np.inf), np.abs(ranges))

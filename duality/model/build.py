@@ -1,5 +1,6 @@
 """From the user's CVXPY problem to a Model. The user's problem is only ever read."""
 
+import sys
 from dataclasses import replace
 
 import cvxpy as cp
@@ -19,17 +20,33 @@ from duality.model.stacking import stack
 from duality.model.trees import Substitution, nodes, sides, variables_in
 from duality.model.values import Values, dense
 
+#: CVXPY itself cannot build a problem this deep, unless the recursion limit was raised.
+MAX_DEPTH = 1000
+_FRAMES_PER_LEVEL = 30
+
 
 def build_model(problem: cp.Problem, *, freeze: bool) -> Model:
     """With `freeze`, parameters are fixed at their current values; else they stay symbolic."""
     if not isinstance(problem, cp.Problem):
         raise InputError(f"expected a cvxpy.Problem, not {type(problem).__name__}")
-    try:
-        return _build(problem, Copier(freeze))
-    except RecursionError:
-        raise UnsupportedError(
-            "an expression is nested too deeply; give its intermediate results variables"
-        ) from None
+    _make_room(problem)
+    return _build(problem, Copier(freeze))
+
+
+def _make_room(problem: cp.Problem) -> None:
+    """Trees are walked by recursion, here and in CVXPY, so a deep one needs a deeper stack."""
+    layer = [problem.objective.expr, *(arg for each in problem.constraints for arg in each.args)]
+    depth = 0
+    while layer := list(
+        {id(arg): arg for node in layer for arg in getattr(node, "args", ())}.values()
+    ):
+        depth += 1
+        if depth > MAX_DEPTH:
+            raise UnsupportedError(
+                f"an expression is nested more than {MAX_DEPTH} deep; "
+                "give its intermediate results variables"
+            )
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), _FRAMES_PER_LEVEL * depth))
 
 
 def _build(problem: cp.Problem, copy: Copier) -> Model:

@@ -62,7 +62,7 @@ _SPELLED = {letter: word for word, letter in GREEK.items()}
 
 
 def fresh_names(letters: Iterable[str], taken: set[str], stem: str = "") -> Iterator[str]:
-    """The letters that are free, then `stem` (or the first letter) numbered. Marks each as taken."""
+    """The free letters, then `stem` (or the first letter) numbered. Marks each as taken."""
     letters = list(letters)
     numbered = (f"{stem or letters[0]}_{i}" for i in itertools.count(1))
     for name in itertools.chain(letters, numbered):

@@ -20,7 +20,7 @@ class Source:
 
     `position` is its place in `problem.constraints`; None for one that a variable attribute or an
     atom implies. `rows`, shaped like the constraint, gives each entry's column-major place in the
-    block, or −1 for an entry left out for its infinite bound; None when the block is the constraint.
+    block, or −1 for an entry left out for its infinite bound; None if the two are the same.
     """
 
     label: str
@@ -117,9 +117,9 @@ class Directory:
     def __init__(self, labels: Sequence[str], ids: Sequence[int]) -> None:
         self._count = len(labels)
         self._places: dict[str | int, list[int]] = {}
-        for keys in (labels, ids):
-            for place, key in enumerate(keys):
-                self._places.setdefault(key, []).append(place)
+        keys: list[tuple[int, str | int]] = [*enumerate(labels), *enumerate(ids)]
+        for place, key in keys:
+            self._places.setdefault(key, []).append(place)
 
     def find(self, constraint: cp.Constraint | int | str) -> list[int]:
         """Its positions: more than one if the same object was listed twice."""

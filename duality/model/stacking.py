@@ -26,7 +26,7 @@ _PRODUCTS = (BinaryOperator, cp.kron, cp.conv, cp.convolve)
 
 
 def stack(blocks: Sequence[Block]) -> list[Block]:
-    groups: dict[Hashable, list[Block]] = {}
+    groups: dict[object, list[Block]] = {}
     for block in blocks:
         key = None
         if isinstance(block.constraint, Inequality | Equality) and block.constraint.size:
@@ -82,7 +82,8 @@ def _stacked(group: list[Block]) -> list[Block]:
     order = np.argsort(places)
     # Rows that were written with >= keep their look.
     flip = -1.0 if group[0].constraint.args[0].is_constant() else 1.0
-    left, right = [], [cp.Constant(np.reshape(0.0 - flip * offset[order], shape, order="F"))]
+    left: list[cp.Expression] = []
+    right = [cp.Constant(np.reshape(0.0 - flip * offset[order], shape, order="F"))]
     for part, leaf in zip(parts, variables + parameters, strict=True):
         side, sign = (left, flip) if isinstance(leaf, cp.Variable) else (right, -flip)
         side.append(_times(sign * part[order], leaf, shape))

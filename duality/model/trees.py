@@ -82,7 +82,7 @@ def structure(node: cp.Expression) -> Hashable:
         structure(item) if isinstance(item, cp.Expression) else _frozen(item)
         for item in (node.get_data() or ())
     )
-    return (type(node), node.shape, data, *map(structure, node.args))
+    return (id(type(node)), node.shape, data, *map(structure, node.args))
 
 
 def _frozen(item: object) -> Hashable:

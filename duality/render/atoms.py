@@ -221,7 +221,7 @@ _NOTATIONS: dict[type, Notation] = {
     cp.maximum: _entrywise("max"),
     cp.minimum: _entrywise("min"),
     cp.entr: lambda show, node, at: _times_log(
-        *[show(node.args[0], at=at)] * 2, entrywise=node.size > 1 and not at
+        z := show(node.args[0], at=at), z, entrywise=node.size > 1 and not at
     ),
     cp.abs: _one(lambda z: form("|#|", r"\lvert # \rvert", z)),
     cp.norm1: _one(lambda z: _norm(z, "₁", "1")),

@@ -148,9 +148,9 @@ class Printer:
         if isinstance(node, Leaf):
             return self.legend.symbol(node, role)
         if isinstance(node, cp.multiply):
-            return self._entrywise(*node.args, at)
+            return self._entrywise(node.args[0], node.args[1], at)
         if isinstance(node, DivExpression):
-            return self.quotient(*node.args, at)
+            return self.quotient(node.args[0], node.args[1], at)
         if type(node) is MulExpression:
             return self._product(*node.args)
         if isinstance(node, cp.Sum):

@@ -52,7 +52,9 @@ def _weight(side: cp.Expression) -> int:
 
 def kind(*roots: cp.Expression) -> Hashable:
     """Equal for expressions that differ only in their leaves."""
-    return tuple(type(node) for node in nodes(*roots) if node.args and not node.is_constant())
+    return tuple(
+        type(node).__name__ for node in nodes(*roots) if node.args and not node.is_constant()
+    )
 
 
 def summarized(
@@ -98,7 +100,7 @@ def constraint_lines(
         chain = map(show.bound, [*group[0].args, group[1].args[1]])
         return Line(form("# ≤ # ≤ #", r"# \le # \le #", *chain))
 
-    return summarized(items, lambda item: (type(item[0][0]), kind(*item[0][0].args)), line)
+    return summarized(items, lambda item: (type(item[0][0]).__name__, kind(*item[0][0].args)), line)
 
 
 def _chained(constraints: Sequence[cp.Constraint]) -> Iterator[tuple[cp.Constraint, ...]]:

@@ -2,7 +2,7 @@
 
 import contextlib
 import io
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from duality.model.internals import Array
-from duality.model.quadratic import square_root
+from duality.solve.epigraph import linearized
 from duality.solve.form import Form
 
 Settings = Mapping[str, Any]
@@ -23,6 +23,20 @@ class Answer:
     status: str
     x: Array
     z: Array
+
+
+class SolverError(Exception):
+    """Whatever a solver raised, as one line."""
+
+
+@contextlib.contextmanager
+def failing_softly() -> Iterator[None]:
+    try:
+        yield
+    except (KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as error:  # A panic in Clarabel is not an Exception.
+        raise SolverError(str(error).strip().split("\n")[0] or type(error).__name__) from error
 
 
 def _csc(matrix: Any) -> sp.csc_matrix:
@@ -58,39 +72,28 @@ def _osqp(form: Form, settings: Settings, seconds: float) -> Answer:
     matrices = (_csc(sp.triu(form.P)), form.q, _csc(form.A), _lower_bounds(form), form.b)
     solver.setup(*matrices, verbose=False, time_limit=min(seconds, 1e9), **settings)
     result = solver.solve(raise_error=False)
+    if result.info.status == "interrupted":
+        raise KeyboardInterrupt
     return Answer(_claim(result.info.status), result.x, result.y)
 
 
 def _ecos(form: Form, settings: Settings, seconds: float) -> Answer:
-    """ECOS takes no quadratic objective, so ½‖Rx‖² <= t is given to it as one more cone."""
     import ecos
 
-    cones, (height, n) = form.cones, form.A.shape
-    order = np.arange(height)
-    first = height - 3 * cones.exp
+    conic = linearized(form)
+    cones, height = conic.form.cones, len(conic.form.b)
+    # ECOS has the last two entries of an exponential cone the other way round.
+    order, first, zero = np.arange(height), height - 3 * cones.exp, cones.zero
     order[first:] = order[first:].reshape(-1, 3)[:, [0, 2, 1]].ravel()
-    matrix, b, q, socs = sp.csr_array(form.A)[order], form.b[order], form.q, list(cones.soc)
-    extra = 0
-    if form.P.nnz:
-        root = sp.csr_array(square_root(form.P))
-        lift = sp.block_array([[None, -np.ones((2, 1))], [-root, None]], format="csr")
-        matrix = sp.hstack([matrix, sp.csr_array((height, 1))], format="csr")
-        matrix, extra = (
-            sp.vstack([matrix[:first], lift, matrix[first:]], format="csr"),
-            lift.shape[0],
-        )
-        b = np.concatenate([b[:first], [0.5, -0.5], np.zeros(extra - 2), b[first:]])
-        q, socs = np.append(q, 1.0), [*socs, extra]
-    zero = cones.zero
-    # ECOS needs at least one inequality.
-    slack = sp.vstack([sp.csr_array((1, len(q))), matrix[zero:]])
-    dims = {"l": cones.nonneg + 1, "q": socs, "e": cones.exp}
+    matrix, b, q = sp.csr_array(conic.form.A)[order], conic.form.b[order], conic.form.q
+    # And it needs at least one inequality.
+    slack = _csc(sp.vstack([sp.csr_array((1, len(q))), matrix[zero:]]))
+    dims = {"l": cones.nonneg + 1, "q": list(cones.soc), "e": cones.exp}
     equalities = (_csc(matrix[:zero]), b[:zero]) if zero else ()
-    result = ecos.solve(
-        q, _csc(slack), np.append(1.0, b[zero:]), dims, *equalities, verbose=False, **settings
-    )
-    z = np.delete(np.append(result["y"], result["z"][1:]), np.s_[first : first + extra])
-    return Answer(_claim(result["info"]["infostring"]), result["x"][:n], z[order])
+    right = np.append(1.0, b[zero:])
+    result = ecos.solve(q, slack, right, dims, *equalities, verbose=False, **settings)
+    z = np.append(result["y"], result["z"][1:])[order]
+    return Answer(_claim(result["info"]["infostring"]), *conic.restore(result["x"], z))
 
 
 def _clarabel(form: Form, settings: Settings, seconds: float) -> Answer:
@@ -177,7 +180,7 @@ class Backend:
 
     def solve(self, form: Form, settings: Settings, seconds: float) -> Answer:
         # OSQP and SCS print remarks whatever `verbose` says, and JSON must go out alone.
-        with contextlib.redirect_stdout(io.StringIO()):
+        with failing_softly(), contextlib.redirect_stdout(io.StringIO()):
             return self.adapter(form, settings, seconds)
 
 

@@ -14,7 +14,7 @@ import scipy.sparse as sp
 
 from duality.model.internals import Array
 from duality.model.quadratic import square_root
-from duality.solve.backends import BACKENDS
+from duality.solve.backends import BACKENDS, SolverError
 from duality.solve.form import Cones, Form, equilibrate
 
 #: The matrices are dense, so larger forms are not reduced.
@@ -66,7 +66,7 @@ def _packed(matrix: Array) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Reduced:
-    """The form's feasible points are x = origin + basis · ξ, with each cone's b − Aξ in that cone."""
+    """The feasible points are x = origin + basis · ξ, with each cone's b − Aξ in that cone."""
 
     form: Form
     units: Array
@@ -125,7 +125,10 @@ def reduce_faces(form: Form, deadline: float) -> Reduced | None:
     while time.monotonic() < deadline:
         if all(cone.kind == "nonneg" for cone in state.cones):
             return state
-        margin, certificates = _widest_margin(state, deadline)
+        try:
+            margin, certificates = _widest_margin(state, deadline)
+        except SolverError:
+            return None
         if margin > NOISE:
             return state
         if not _is_certificate(state, certificates, may_contradict=margin < -NOISE):
@@ -169,7 +172,7 @@ def _restricted(state: Reduced, rows: Array, right: Array, noise: float) -> Redu
 
 
 def _widest_margin(state: Reduced, deadline: float) -> tuple[float, list[Array]]:
-    """The largest s <= 1 with b − Aξ − s · centre in every curved cone, and each cone's multiplier."""
+    """The largest s <= 1 with b − Aξ − s · centre in each curved cone, and the multipliers."""
     order = sorted(range(len(state.cones)), key=lambda i: _ORDER.index(state.cones[i].kind))
     cones, n = [state.cones[i] for i in order], state.basis.shape[1]
     size = max(np.abs(cone.b).max() for cone in cones) or 1.0

@@ -157,7 +157,7 @@ class _Polisher:
             x = moved
 
     def _line_search(self, slope: float, curvature: float, start: Array, change: Array) -> float:
-        """The root in t of slope + t · curvature + change · (start + t · change)₊, which increases."""
+        """The root in t of slope + t · curvature + change · (start + t · change)₊."""
         with np.errstate(divide="ignore", invalid="ignore"):
             crossing = -start / change
         on = self.equal | (start > 0) | ((start == 0) & (change > 0))

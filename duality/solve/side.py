@@ -16,7 +16,7 @@ from duality.model.internals import Array, Compiled
 from duality.model.spaces import project
 from duality.model.trees import sides
 from duality.model.values import dense
-from duality.solve.backends import BACKENDS
+from duality.solve.backends import BACKENDS, SolverError, failing_softly
 from duality.solve.form import Form, Scaling, equilibrate
 from duality.solve.ladder import Attempt
 from duality.solve.lowering import lower
@@ -97,11 +97,8 @@ class Side:
         try:
             with quietly():
                 solution = self._solve(run, attempt, max(deadline - start, 1e-3))
-        except (KeyboardInterrupt, SystemExit, UnsupportedError):
-            raise
-        except BaseException as error:  # A panic in Clarabel is not an Exception.
-            reason = str(error).strip().split("\n")[0] or type(error).__name__
-            solution = Solution(replace(run, status=f"failed: {reason}"))
+        except SolverError as error:
+            solution = Solution(replace(run, status=f"failed: {error}"))
         return replace(solution, run=replace(solution.run, time=time.monotonic() - start))
 
     def _solve(self, run: Run, attempt: Attempt, seconds: float) -> Solution:
@@ -125,7 +122,8 @@ class Side:
             data, chain, inverse = problem.get_problem_data(run.solver, ignore_dpp=True)
         except cp.SolverError:
             raise UnsupportedError(f"{run.solver} cannot take the {self.name} problem") from None
-        found = chain.invert(chain.solve_via_data(problem, data), inverse)
+        with failing_softly():
+            found = chain.invert(chain.solve_via_data(problem, data), inverse)
         status = {"optimal_inaccurate": "inaccurate", "user_limit": "stopped"}.get(found.status)
         run = replace(run, status=status or found.status.split("_")[0].replace("solver", "failed"))
         if found.status not in cp.settings.SOLUTION_PRESENT:
@@ -185,7 +183,7 @@ class Side:
 
     def _multipliers(self, duals: Mapping[int, Any]) -> list[list[Array]] | None:
         """Only for constraints with one side: `<=`, `==` and `>>`."""
-        found = []
+        found: list[list[Array]] = []
         for constraint in self._problem.constraints[: len(self._constraints)]:
             parts, value = sides(constraint), duals.get(constraint.id)
             if len(parts) > 1 or (value is None and constraint.variables()):

@@ -33,7 +33,7 @@ class Classifier:
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class SvmReport(Report):
-    """`svm` is None when there is no classifier. `overlap` holds the rows that rule out a hard margin."""
+    """`svm` is None without a classifier. `overlap` has the rows that rule out a hard margin."""
 
     svm: Classifier | None = None
     overlap: tuple[int, ...] = ()
@@ -63,7 +63,7 @@ def remarks(found: Classifier, support: Support) -> tuple[str, ...]:
     said = {
         f"No support vector is free, so every b from {low:.6g} to {high:.6g} is optimal. "
         "The midpoint is used.": low < high,
-        "w is 0, so every point gets the same class and the margin is undefined.": not found.w.any(),
+        "w is 0, so all points get one class and the margin is undefined.": not found.w.any(),
         "α may not be unique: the points on the margin are not affinely independent. w is "
         "unique, but another optimal α may have other support vectors.": not support.is_unique,
     }
@@ -72,7 +72,7 @@ def remarks(found: Classifier, support: Support) -> tuple[str, ...]:
 
 def classifier_section(reports: Mapping[str, SvmReport], best: Classifier) -> Section:
     """Each solver's primal answer beside what its dual answer gives."""
-    rows = []
+    rows: list[tuple[str, ...]] = []
     for solver, report in reports.items():
         if (found := report.svm) is not None:
             w, b = report.point["w"], float(report.point["b"])

@@ -1,4 +1,4 @@
-"""`duality.svm.verify`: the generic checks on the SVM's primal, and one more on its support vectors."""
+"""`duality.svm.verify`: the generic checks on an SVM, and one more on its support vectors."""
 
 from collections.abc import Sequence
 from dataclasses import fields, replace
@@ -115,8 +115,8 @@ def _with_classifier(
     if not sample.is_hard:
         values["xi"] = sample.spread(report.point["xi"])
     agreement = (
-        f"The dual written by hand is {figure(by_hand)} at this α. There and at {_PROBES} random α, "
-        f"its objective and constraints are within {mismatch:.0e} of the derived dual's."
+        f"The dual written by hand is {figure(by_hand)} at this α. There and at {_PROBES} random "
+        f"α, it differs from the derived dual by {mismatch:.1g} in objective and constraints."
     )
     return replace(
         report,
@@ -132,13 +132,13 @@ def _with_classifier(
 
 
 def compare_duals(sample: Sample, derivation: Derivation, alpha: Array) -> tuple[float, float]:
-    """The hand-written dual's value at α, and its largest relative difference from the derived one."""
+    """The dual by hand at α, and its largest relative difference from the derived one."""
     problems = formulations.dual(sample), derivation.problem()
     if any([v.shape for v in each.variables()] != [alpha.shape] for each in problems):
         return np.nan, np.inf
 
     def profile(at: Array) -> list[Array]:
-        """For each dual, its objective and then how far each constraint row is missed, sorted."""
+        """For each dual, its objective and then how far each row is missed, sorted."""
         found = []
         for problem in problems:
             values = Values({problem.variables()[0].id: at})

@@ -1,7 +1,7 @@
 """Flip the sign of a free variable whose linear term is negative: −bᵀβ becomes bᵀν."""
 
 import cvxpy as cp
-from cvxpy.constraints import PSD, Inequality
+from cvxpy.constraints import PSD, Equality, Inequality
 
 from duality.derive.program import Program, Step
 from duality.derive.rewrites.tighten import MAX_VARIABLES
@@ -42,7 +42,6 @@ def _is_free(program: Program, variable: cp.Variable) -> bool:
             parts = al.terms(constraint.expr)
             if len(parts) == 1 and parts[0][1] is variable:
                 return False
-        elif len(constraint.args) > 1 and not isinstance(constraint, cp.constraints.Equality):
-            if any(each is variable for each in condition.variables):
-                return False
+        elif type(constraint) is not Equality and any(v is variable for v in condition.variables):
+            return False
     return True

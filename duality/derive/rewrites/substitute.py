@@ -97,13 +97,18 @@ def _solutions(
     parts = al.terms(expression)
     inside = [[] if core is None else variables_in(core) for _, core in parts]
     counts = Counter(variable.id for variables in inside for variable in variables)
-    # Of many scalars that would serve alike, the last will do.
-    for i in range(len(parts))[-_FEW_EQUATIONS:]:
+    alone = [
+        (i, variables[0])
+        for i, ((_, core), variables) in enumerate(zip(parts, inside, strict=True))
+        if len(variables) == 1
+        and core is not None
+        and variables[0].size == core.size == expression.size
+    ]
+    # Among many peers, as in Σαᵢ = 1, to single one out would only spoil the symmetry.
+    for i, variable in alone if len(alone) <= _FEW_EQUATIONS else ():
         factor, core = parts[i]
-        if len(inside[i]) != 1 or core is None or core.size != expression.size:
-            continue
-        (variable,) = inside[i]
-        if variable.id not in allowed or counts[variable.id] > 1 or variable.size != core.size:
+        assert core is not None
+        if variable.id not in allowed or counts[variable.id] > 1:
             continue
         others = ((-f / factor, c) for f, c in parts[:i] + parts[i + 1 :])
         solution = _isolate(core, al.combine(others, core.shape), grams.get(variable.id))
@@ -128,7 +133,7 @@ def _isolate(core: cp.Expression, value: cp.Expression, gram: Gram | None) -> _S
             return None
         return _isolate(args[1], al.divide(value, args[0]), gram)
     if type(core) is MulExpression and isinstance(args[1], cp.Variable):
-        return _through_matrix(*args, value, gram)
+        return _through_matrix(args[0], args[1], value, gram)
     return None
 
 
@@ -142,7 +147,9 @@ def _through_matrix(
     if gram is None or al.key(al.scale(al.split(gram.matrix)[0], matrix)) != al.key(gram.matrix):
         return None
     parts = al.terms(value)
-    products = [(f, core.args[1]) for f, core in parts if _starts_with(core, matrix)]
+    products = [
+        (f, core.args[1]) for f, core in parts if core is not None and _starts_with(core, matrix)
+    ]
     if parts and len(products) == len(parts):
         return _Solution("cancel", v, al.combine(products, v.shape))
     if gram.inverse is None:
@@ -152,8 +159,8 @@ def _through_matrix(
     )
 
 
-def _starts_with(core: cp.Expression | None, matrix: cp.Expression) -> bool:
-    return type(core) is MulExpression and structure(core.args[0]) == structure(matrix)  # type: ignore[union-attr]
+def _starts_with(core: cp.Expression, matrix: cp.Expression) -> bool:
+    return type(core) is MulExpression and structure(core.args[0]) == structure(matrix)
 
 
 def _fits(solution: _Solution, equation: Condition) -> bool:

@@ -1,0 +1,112 @@
+"""The commands, as a user runs them."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from duality.cli.main import main
+
+PROBLEMS = Path(__file__).parent.parent / "problems"
+
+
+@pytest.fixture
+def run(capfd, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+
+    def command(*args, **files):
+        for name, contents in files.items():
+            Path(name.replace("_", ".")).write_text(contents, encoding="utf-8")
+        monkeypatch.setattr(sys, "argv", ["duality", *map(str, args)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return (stop.value.code, *capfd.readouterr())
+
+    return command
+
+
+def test_help_does_not_load_cvxpy():
+    command = [sys.executable, "-X", "importtime", "-m", "duality", "--help"]
+    result = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "verify" in result.stdout
+    assert "typer" in result.stderr
+    assert "cvxpy" not in result.stderr
+    assert "numpy" not in result.stderr
+
+
+def test_svm_with_no_data_runs_both_margins_with_both_solvers(run):
+    status, out, _ = run("svm", "-o", "report.md")
+    assert status == 0
+    for words in ("Hard-margin", "Soft-margin", "OSQP", "ECOS", "0.7480579265", "48.87572571"):
+        assert words in out
+        assert words in Path("report.md").read_text(encoding="utf-8")
+
+
+def test_svm_json(run):
+    status, out, _ = run("svm", "d.csv", "--hard", "--json", d_csv="0,a\n2,b\n5,b\n")
+    data = json.loads(out)
+    assert (status, data["schema"], data["verdict"]) == (0, 1, "verified")
+    assert (data["primal_value"], data["svm"]["support"]) == (pytest.approx(0.5), [0, 1])
+    assert [each["solver"] for each in data["solvers"]] == ["OSQP", "ECOS"]
+    assert data["checks"]["support_vectors"]["passed"] is True
+
+
+def test_another_verdict_exits_with_1(run):
+    status, out, _ = run("svm", "d.csv", "--hard", "--json", d_csv="0,1\n1,0\n2,1\n")
+    data = json.loads(out)
+    assert (status, data["verdict"], data["primal_value"]) == (1, "infeasible", "inf")
+    assert data["overlap"] == [0, 1, 2]
+
+
+@pytest.mark.parametrize(
+    ("args", "contents", "words"),
+    [
+        (["svm", "nowhere.csv"], "", "no such file"),
+        (["svm", "."], "", "directory"),
+        (["svm", "d.csv"], "", "empty"),
+        (["svm", "d.csv"], "1,0\nnan,1\n", "NaN"),
+        (["svm", "d.csv"], "1,0\n2,0\n", "one class"),
+        (["svm", "d.csv", "--C", "-1"], "1,0\n2,1\n", "C must be"),
+        (["svm", "--C", "1", "--hard"], "", "not both"),
+        (["svm", "--C", "much"], "", "--C"),
+        (["svm", "--solver", "SCIPY"], "", "cannot take"),
+        (["svm", "-o", "r.docx"], "", "suffix"),
+        (["svm", "-o", "no/r.md"], "", "no folder"),
+        (["verify", PROBLEMS / "max_cut.py", "--solver", "ecos"], "", "semidefinite"),
+        (["verify"], "", "FILE"),
+    ],
+)
+def test_bad_input_is_one_line_and_status_2(run, args, contents, words):
+    status, out, error = run(*args, d_csv=contents)
+    assert (status, out, error.count("\n")) == (2, "", 1)
+    assert words.lower() in error.lower()
+
+
+def test_dual_shows_the_whole_derivation(run):
+    status, out, _ = run("dual", PROBLEMS / "svm_soft_margin.py")
+    titles = ["Primal", "Lagrangian", "Stationarity", "Dual", "KKT", "Recovering"]
+    places = [out.index(f"\n{title}") for title in titles]
+    assert (status, places) == (0, sorted(places))
+    for line in ("w − Xᵀ(y∘α) = 0", "0 ≤ α ≤ C", "μ∘ξ = 0", "w = Xᵀ(y∘α)"):
+        assert line in out
+
+
+def test_a_models_prints_stay_out_of_the_json(run):
+    model = (
+        "import os\nprint('hello')\nos.write(1, b'there')\n"
+        + (PROBLEMS / "linear_program.py").read_text()
+    )
+    status, out, error = run("verify", "m.py", "--json", "--time-limit", 30, m_py=model)
+    assert (status, json.loads(out)["dual_value"]) == (0, pytest.approx(36))
+    assert "hello" in error
+    assert "there" in error
+
+
+def test_check_reads_a_point_and_a_saved_report(run):
+    model = PROBLEMS / "linear_program.py"
+    status, out, _ = run("check", model, "--point", "p.json", p_json='{"x": [4, 3]}')
+    assert (status, "REFUTED" in out) == (1, True)
+    run("verify", model, "-o", "r.json")
+    assert run("check", model, "--point", "r.json")[0] == 0

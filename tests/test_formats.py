@@ -1,0 +1,333 @@
+"""The readers, on small files whose contents are known."""
+
+import gzip
+import io
+import json
+
+import numpy as np
+import pytest
+from problems_with_duals import optimum
+
+import duality
+from duality.api.saved import in_variables
+from duality.formats import text
+from duality.formats.datasets import read_dataset
+from duality.formats.points import read_point_file
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(name, contents):
+        path = tmp_path / name
+        path.write_bytes(contents if isinstance(contents, bytes) else contents.encode())
+        return path
+
+    return save
+
+
+# max x + 2y + 10 subject to x + y <= 4, 1 <= x − y <= 3, y <= 5: 15.5 at (2.5, 1.5).
+LP = """NAME demo
+* a comment
+OBJSENSE
+    MAX
+ROWS
+ N cost
+ L cap
+ G lead
+ N unused
+COLUMNS
+ x cost 1 cap 1
+ x lead 1 unused 7
+ y cost 2 cap 1
+ y lead -1
+RHS
+ rhs cap 4 lead 1
+ rhs cost -10
+RANGES
+ rng lead 2
+BOUNDS
+ UP bnd y 5
+ENDATA
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "contents"),
+    [
+        ("a.mps", LP),
+        ("A.MPS.GZ", gzip.compress(LP.encode())),
+        ("a.mps", ("\ufeff" + LP).replace("\n", "\r\n")),
+        ("a.mps", LP.encode("utf-16")),
+        ("a.mps", LP.lower()),
+        ("a.qps", LP.replace("OBJSENSE\n    MAX", "OBJSENSE MAXIMIZE").replace(" ", "\t")),
+        ("a.mps", LP.replace(" rhs ", " ").replace(" bnd ", " ").replace("cap 4", "cap 0.4D1")),
+        ("a.mps", LP.replace("\n ", "\n")),
+    ],
+)
+def test_one_lp_in_many_spellings(saved, name, contents):
+    report = duality.verify(duality.read(saved(name, contents)))
+    assert (report.primal_value, report.point["x"]) == (
+        pytest.approx(15.5),
+        pytest.approx([2.5, 1.5]),
+    )
+    frame = report.to_frame().query("active")
+    assert dict(zip(frame["row"], frame["multiplier"], strict=True)) == pytest.approx(
+        {"cap": 1.5, "lead": 0.5}
+    )
+
+
+def test_fixed_format_with_spaces_in_names(saved):
+    lines = [
+        "NAME          TWO WORDS",
+        "ROWS",
+        " N  THE COST",
+        " G  ROW 1",
+        "COLUMNS",
+        "    MY X      THE COST  3.0            ROW 1     2.0",
+        "RHS",
+        "              ROW 1     4.0",
+        "ENDATA",
+    ]
+    report = duality.verify(duality.read(saved("a.mps", "\n".join(lines))))
+    assert report.primal_value == pytest.approx(6)
+    assert report.to_frame()["row"].tolist() == ["ROW 1", "MY X"]
+
+
+def one_column(row="N r", rest="", cost=1):
+    return f"ROWS\n N c\n {row}\nCOLUMNS\n x c {cost} r 1\n{rest}ENDATA\n"
+
+
+def interval(saved, **parts):
+    problems = (duality.read(saved("a.mps", one_column(cost=c, **parts))) for c in (1, -1))
+    low, high = (duality.verify(problem).primal_value for problem in problems)
+    return low, -high
+
+
+@pytest.mark.parametrize(
+    ("kind", "reach", "ends"),
+    [("L", -2, (3, 5)), ("G", -2, (5, 7)), ("E", 2, (5, 7)), ("E", -2, (3, 5))],
+)
+def test_ranges(saved, kind, reach, ends):
+    rest = f"RHS\n s r 5\nRANGES\n s r {reach}\n"
+    assert interval(saved, row=f"{kind} r", rest=rest) == pytest.approx(ends)
+
+
+@pytest.mark.parametrize(
+    ("bounds", "ends"),
+    [
+        (["LO s x -2", "UP s x 3"], (-2, 3)),
+        (["FX s x 4"], (4, 4)),
+        (["FR s x"], (-np.inf, np.inf)),
+        (["MI x", "UP x 3"], (-np.inf, 3)),
+        (["UP s x 3", "PL s x"], (0, np.inf)),
+        (["UP s x 1e30"], (0, np.inf)),
+        (["LO s x -5", "UP s x -1"], (-5, -1)),
+    ],
+)
+def test_bounds(saved, bounds, ends):
+    rest = "BOUNDS\n" + "".join(f" {line}\n" for line in bounds)
+    assert interval(saved, rest=rest) == pytest.approx(ends)
+
+
+def test_a_negative_upper_bound_warns_and_frees_the_lower(saved):
+    with pytest.warns(UserWarning, match="line 7: x has a negative UP bound"):
+        assert interval(saved, rest="BOUNDS\n UP s x -1\n") == (-np.inf, -1)
+
+
+@pytest.mark.parametrize(
+    "contents",
+    [
+        one_column(rest="BOUNDS\n UI s x 2.5\n", cost=-1),
+        one_column(rest="BOUNDS\n BV s x\n", cost=-2),
+        one_column(row="L r", rest="RHS\n s r 2.5\n", cost=-1).replace(
+            "COLUMNS\n", "COLUMNS\n M 'MARKER' 'INTORG'\n"
+        ),
+    ],
+)
+def test_integer_columns_are_read_and_then_refused(saved, contents):
+    problem = duality.read(saved("a.mps", contents))
+    assert problem.solve(solver="HIGHS") == pytest.approx(-2)
+    with pytest.raises(duality.DualityError, match="integer"):
+        duality.verify(problem)
+
+
+@pytest.mark.parametrize(
+    "section",
+    [
+        "QUADOBJ\n x x 2\n x y 1\n y y 2",
+        "QUADOBJ\n x x 2\n y x 1\n y y 2",
+        "QMATRIX\n x x 2\n x y 1\n y x 1\n y y 2",
+    ],
+)
+def test_quadratic_objectives(saved, section):
+    """x² + xy + y² − 3x − 3y is −3 at (1, 1)."""
+    contents = f"ROWS\n N c\nCOLUMNS\n x c -3\n y c -3\n{section}\nENDATA"
+    assert duality.verify(duality.read(saved("a.qps", contents))).primal_value == pytest.approx(-3)
+
+
+# min x + y subject to [[x, 1], [1, y]] ⪰ 0 and x >= 2: 2.5.
+SDP = """"a title
+2 = mDIM
+2 = nBLOCK
+(2, -1) = bLOCKsTRUCT
+{1.0,
+ 1.0}
+0 1 1 2 -1
+0 2 1 1 2
+1 1 1 1 1
+1 2 1 1 1
+2 1 2 2 1
+"""
+
+
+def test_sdpa(saved):
+    problem = duality.read(saved("a.DAT-S.gz", gzip.compress(SDP.encode())))
+    assert optimum(problem) == pytest.approx(2.5)
+    assert duality.verify(problem).multiplier("block 2") == pytest.approx([0.75], abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("name", "contents", "words"),
+    [
+        ("a.mps", LP.replace("ENDATA\n", ""), "line 21: .* truncated"),
+        ("a.mps", LP.replace("y lead -1", "y led -1"), "line 14: the row led was not declared"),
+        ("a.mps", LP.replace("cap 4", "cap four"), "line 16: expected a number, not four"),
+        ("a.mps", LP.replace("cap 4", "cap nan"), "line 16: expected a finite"),
+        ("a.mps", LP.replace("y lead -1", "y cap -1"), "line 14: .* two entries"),
+        ("a.mps", LP.replace("UP bnd y", "UP bnd z"), "line 21: the column z"),
+        ("a.mps", LP.replace("UP bnd", "SC bnd"), "line 21: a semicontinuous"),
+        ("a.mps", LP.replace("G lead", "G cap"), "line 8: .* twice"),
+        ("a.mps", LP.replace("BOUNDS", "QCMATRIX cap"), "line 20: the section QCMATRIX"),
+        ("a.mps", "hello there world", "line 1: expected a section"),
+        ("a.mps", " \n", "is empty"),
+        ("a.mps", bytes(range(256)), "not a text file"),
+        ("a.mps.gz", gzip.compress(LP.encode())[:60], "truncated or damaged"),
+        ("a.lp", LP, "suffix"),
+        ("a.dat-s", "1\n1\n900000\n1\n", "line 3: the blocks must hold"),
+        ("a.dat-s", "99999999999\n", "line 1: the number of variables"),
+        ("a.dat-s", "2\n1\n2\n1.0\n", "line 4: .* truncated"),
+        ("a.dat-s", SDP.removesuffix("2 1 2 2 1\n"), "line 10: .* truncated"),
+        ("a.dat-s", SDP[:-4], "line 11: an entry is five numbers"),
+        ("a.dat-s", SDP + "1 1 3 1 1", "line 12: a row or column"),
+        ("a.dat-s", SDP + "0 1 2 1 5", "line 12: .* another value"),
+        ("a.py", "problem = (", "line 1"),
+        ("a.py", "\n1 / 0", "line 2: ZeroDivisionError"),
+        ("a.py", "raise SystemExit(0)", "line 1: SystemExit"),
+        ("a.py", "x = 1", "must define `problem`"),
+    ],
+)
+def test_malformed_files(saved, name, contents, words):
+    with pytest.raises(duality.DualityError, match=words):
+        duality.read(saved(name, contents))
+
+
+def test_a_gzip_that_expands_past_the_limit(saved, monkeypatch):
+    monkeypatch.setattr(text, "MAX_BYTES", 2**20)
+    with pytest.raises(duality.DualityError, match="limit of 1 MiB"):
+        duality.read(saved("a.mps.gz", gzip.compress(b" " * 2**22)))
+
+
+TABLE = "1.5,2,0\n3,-4.25,1\n0,7,1\n"
+
+
+@pytest.mark.parametrize(
+    ("contents", "label"),
+    [
+        (TABLE, None),
+        ("a,b,class\n" + TABLE, None),
+        ("0,1,target\n" + TABLE, None),
+        ("Results of the trial\n\na,b,class\n\n" + TABLE + ",,\n", None),
+        (
+            "\ufeffa;b;class\r\n" + TABLE.replace(",", ";").replace(".", ",").replace("\n", "\r\n"),
+            None,
+        ),
+        (("größe\tb\tclass\n" + TABLE.replace(",", "\t")).encode("cp1252"), None),
+        (("a,b,c\n" + TABLE).encode("utf-16"), None),
+        (TABLE.replace(",", "  "), None),
+        (TABLE.replace("\n", ",\n"), None),
+        (gzip.compress(TABLE.encode()), None),
+        (",a,b,class\n0,1.5,2,0\n1,3,-4.25,1\n2,0,7,1\n", None),
+        ('"y","a","b"\n0, 1.5, 2\n1, 3, -4.25\n1, 0, 7\n', "y"),
+        ("0,1.5,2\n1,3,-4.25\n1,0,7\n", "0"),
+        ("0 1:1.5 2:2\n+1 1:3 2:-4.25 # a remark\n\n1 2:7\n", None),
+        ("0 0:1.5 1:2\r\n1 0:3 1:-4.25\r\n1 1:7", None),
+    ],
+)
+def test_one_data_set_in_many_spellings(saved, contents, label):
+    data = read_dataset(saved("data", contents), label)
+    X = data.X.toarray() if hasattr(data.X, "toarray") else data.X
+    assert (X.tolist(), data.y.tolist()) == ([[1.5, 2], [3, -4.25], [0, 7]], [0, 1, 1])
+
+
+def test_text_labels_do_not_make_a_header(saved):
+    assert read_dataset(saved("a.csv", "1,2,R\n3,4,M\n5,6,M\n")).y.tolist() == ["R", "M", "M"]
+
+
+@pytest.mark.parametrize(
+    ("contents", "label", "words"),
+    [
+        ("a,b,y\n1,2,0\n3,oops,1\n", None, "line 3, column b: oops is not"),
+        ("1,2,0\n3,NaN,1\n", None, "line 2, column 1: .*NaN"),
+        ("1,2,0\n3,4,\n5,6,1\n", None, "line 2, column 2: the value is missing"),
+        ("1,2,0\n3,1\n5,6,1\n", None, "line 2: 2 cells"),
+        ('"1,234",0\n2.5,1\n', None, "line 1: the comma in 1,234"),
+        ("a,b,y\n", None, "no data"),
+        ("1\n2\n", None, "one column"),
+        (TABLE, "class", "no column class"),
+        ("1 1:2\n0 1:x\n1 1:3\n", None, "line 2 is not a label"),
+        ("1 1:2\n0 1:nan\n", None, "line 2 holds NaN"),
+    ],
+)
+def test_malformed_data(saved, contents, label, words):
+    with pytest.raises(duality.DualityError, match=words):
+        read_dataset(saved("data.csv", contents), label)
+
+
+def npz(**arrays):
+    buffer = io.BytesIO()
+    np.savez(buffer, **arrays)
+    return buffer.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("name", "contents"),
+    [
+        ("p.json", '{"x": [2.5, 1.5]}'),
+        ("p.json", '{"y": 1.5, "x": 2.5}'),
+        ("p.json", "[2.5, 1.5]"),
+        ("p.json", json.dumps({"point": {"x": [2.5, 1.5]}, "multipliers": {"at least": [0.5]}})),
+        ("p.npz", npz(**{"x": [2.5, 1.5], "multiplier:1": [0.5]})),
+        ("p.csv", "name,value\ny,1.5\nx,2.5\n"),
+        ("p.csv", "x;2,5;1,5\n"),
+        ("p.csv", "x\n2.5\n1.5\n"),
+        ("p.csv", "x,y\n2.5,1.5\n"),
+        ("p.csv", "x[1],1.5\nx[0],2.5\n"),
+        ("p.txt", "2.5\n1.5\n"),
+    ],
+)
+def test_one_point_in_many_spellings(saved, name, contents):
+    problem, point = duality.read(saved("a.mps", LP)), read_point_file(saved(name, contents))
+    report = duality.check(problem, in_variables(problem, point.values), point.multipliers)
+    assert (report.verdict, report.point["x"].tolist()) == ("verified", [2.5, 1.5])
+
+
+@pytest.mark.parametrize(
+    ("name", "contents", "words"),
+    [
+        ("p.json", '{"x": [1,', "line 1"),
+        ("p.json", "[" * 10**5, "nested too deeply"),
+        ("p.json", '{"y": 1}', "no value for x"),
+        ("p.json", '{"x": 1, "x": 2}', "twice"),
+        ("p.json", '{"x[7]": 1}', "an entry of x"),
+        ("p.npz", npz(x=np.array([{}], object)), "numeric arrays"),
+        ("p.npz", b"PK", "numeric arrays"),
+        ("p.csv", "x,1\ny,two\n", "line 2: two is not a number"),
+        ("p.xml", "<x/>", "must be one of"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_malformed_points(saved, name, contents, words):
+    with pytest.raises(duality.DualityError, match=words):
+        in_variables(
+            duality.read(saved("a.mps", LP)), read_point_file(saved(name, contents)).values
+        )
