@@ -32,7 +32,7 @@ def violation(constraint: cp.Constraint, sides: Sequence[Array]) -> Array:
     ):
         return np.full(by_row(constraint, sides).shape[:-1], np.inf)
     if isinstance(constraint, Inequality):
-        return np.where(np.isnan(sides[0]), np.inf, np.maximum(sides[0], 0.0))
+        return np.asarray(np.where(np.isnan(sides[0]), np.inf, np.maximum(sides[0], 0.0)))
     if isinstance(constraint, Equality):
         return np.asarray(np.abs(sides[0]))
     if isinstance(constraint, PSD):

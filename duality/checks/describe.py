@@ -7,10 +7,10 @@ import numpy as np
 from duality.checks import cones, sensitivity
 from duality.checks.judge import NAMES, Check, Verdict, judge
 from duality.checks.measure import Balance, PrimalPoint
+from duality.checks.outcome import Interior, Outcome
 from duality.checks.rays import ray_tolerance
 from duality.checks.report import NamedPoint, Report, Slater
 from duality.checks.results import ConstraintResult, SolverResult, row_name
-from duality.checks.search import Interior, Outcome
 from duality.checks.tables import SHOWN
 from duality.checks.tolerances import NO_MARGIN
 from duality.derive.exposition import Exposition

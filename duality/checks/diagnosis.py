@@ -9,7 +9,8 @@ import numpy as np
 from duality.checks.budget import Budget
 from duality.checks.judge import Verdict
 from duality.checks.measure import Balance, DualPoint, PrimalPoint, into_cones, without_noise
-from duality.checks.search import Outcome, Search
+from duality.checks.outcome import Outcome
+from duality.checks.search import Search
 from duality.checks.slater import find_interior
 from duality.checks.tolerances import CLEAR_GAP, LENIENT_FLOOR
 from duality.derive.derivation import Derivation, derive_dual

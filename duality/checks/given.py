@@ -12,7 +12,7 @@ from duality.checks.describe import worst_violation
 from duality.checks.gauge import largest
 from duality.checks.judge import Verdict, judge, worst
 from duality.checks.measure import Balance, DualPoint, PrimalPoint, into_cones, without_noise
-from duality.checks.search import Outcome
+from duality.checks.outcome import Outcome
 from duality.checks.tolerances import LENIENT_FLOOR, ROUNDING
 from duality.derive.raw import RawDual
 from duality.model import algebra as al

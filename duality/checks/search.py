@@ -1,7 +1,7 @@
 """Solving the primal and the dual, each on its own, until the checks pass or we run out."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import cvxpy as cp
 import numpy as np
@@ -12,8 +12,8 @@ from duality.checks.evidence import Evidence
 from duality.checks.gauge import Gauge
 from duality.checks.judge import Verdict
 from duality.checks.measure import Balance, DualPoint, PrimalPoint, without_noise
+from duality.checks.outcome import MIRROR, Outcome, judged
 from duality.checks.rays import (
-    Descent,
     descent_ray,
     dual_model,
     farkas_ray,
@@ -24,41 +24,12 @@ from duality.checks.tolerances import MET_EXACTLY
 from duality.derive.derivation import Derivation
 from duality.model import algebra as al
 from duality.model.spaces import project
-from duality.model.values import Point, Values
+from duality.model.values import Values
 from duality.solve.ladder import Attempt
-from duality.solve.side import Run, Side, Solution
+from duality.solve.side import Side, Solution
 
 #: The share of the remaining time that one solve, or one polish, may take.
 _TIME_SHARE = 1 / 3
-
-
-@dataclass(frozen=True, eq=False)
-class Interior:
-    """Whether Slater's condition holds, or None. `margin` is the point's least curved slack."""
-
-    holds: bool | None
-    point: Point | None = None
-    margin: float = np.nan
-
-
-@dataclass(frozen=True, eq=False)
-class Outcome:
-    """What a search established. `balance` is its best pair of points, if it has any."""
-
-    verdict: Verdict
-    evidence: Evidence
-    runs: tuple[Run, ...]
-    balance: Balance | None = None
-    ray: DualPoint | None = None
-    descent: Descent | None = None
-    notes: tuple[str, ...] = ()
-    #: The point under judgement, when it came from the user.
-    given: PrimalPoint | None = None
-    reason: str = ""
-    interior: Interior | None = None
-    ran_out_of_time: bool = False
-    #: sense · (p*, d*), where they are known other than from `balance`.
-    values: tuple[float, float] | None = None
 
 
 class Search:
@@ -125,6 +96,8 @@ class Search:
             known = self._solved.get(side.name)
             if known and known.is_exact and (side.form is None or not self._both_exact()):
                 continue
+            if known and budget.is_spent:
+                continue
             solution = self._solved[side.name] = side.solve(attempt, budget.share(_TIME_SHARE))
             budget.runs.append(solution.run)
             fresh.append((side, len(budget.runs) - 1, solution))
@@ -139,9 +112,8 @@ class Search:
             self._borrow_multipliers()
         if not self.evidence.passes():
             self._borrow_point()
-        mirrored = {"infeasible": "unbounded", "unbounded": "infeasible"}
         return {
-            solution.run.status if side.name == "primal" else mirrored.get(solution.run.status, "")
+            solution.run.status if side.name == "primal" else MIRROR.get(solution.run.status, "")
             for side, _, solution in fresh
         }
 
@@ -154,7 +126,11 @@ class Search:
             # The solver keeps to a claim that no ray bears out, so the polish starts without it.
             self._sought.add(side.name)
             solution = side.from_origin(solution)
-        if side.can_polish(solution) and not solution.run.polish_steps:
+        if (
+            side.can_polish(solution)
+            and not solution.run.polish_steps
+            and not self._budget.is_spent
+        ):
             polished = self._solved[side.name] = side.polish(
                 solution, self._budget.share(_TIME_SHARE)
             )
@@ -202,6 +178,8 @@ class Search:
     def _seek_rays(self, claims: set[str]) -> Outcome | None:
         """Each kind of ray is sought once, and only where no point already rules it out."""
         evidence, budget = self.evidence, self._budget
+        if budget.is_spent:
+            return None
         wanted, self._sought = claims - self._sought, self._sought | claims
         feasible = [each for each in evidence.primals if evidence.believes(each)]
         if wanted & {"infeasible", "unbounded"} and "farkas" not in self._sought:
@@ -224,7 +202,10 @@ class Search:
 
     def _outcome(self, verdict: Verdict) -> Outcome:
         best = self.evidence.best()
-        runs = tuple(self._judged(i, run, verdict, best) for i, run in enumerate(self._budget.runs))
+        runs = tuple(
+            judged(run, self._points.get(i), verdict, self.evidence)
+            for i, run in enumerate(self._budget.runs)
+        )
         notes = [
             f"The {name} point is made of the {other} solve's multipliers, which checked better "
             f"than the separate solve of the {name}."
@@ -235,27 +216,3 @@ class Search:
             any(run.status == "stopped" for run in runs) and self._budget.deadline < np.inf
         )
         return Outcome(verdict, self.evidence, runs, best, notes=tuple(notes), ran_out_of_time=late)
-
-    def _judged(self, index: int, run: Run, verdict: Verdict, best: Balance | None) -> Run:
-        """The run with its recomputed value, and what we found beside what it claimed."""
-        if run.side not in ("primal", "dual"):
-            return run
-        if index not in self._points:
-            expected = {"primal": str(verdict), "dual": _MIRROR.get(verdict)}[run.side]
-            if run.status == expected:
-                return replace(run, finding="confirmed")
-            is_claim = run.status in ("infeasible", "unbounded")
-            is_false = is_claim and verdict is Verdict.VERIFIED
-            return replace(
-                run, finding="wrong" if is_false else "unconfirmed" if is_claim else "no point"
-            )
-        point = self._points[index][-1]
-        finding = "feasible" if self.evidence.believes(point) else "not feasible"
-        if finding == "feasible" and verdict is Verdict.VERIFIED and best is not None:
-            off = abs(point.value - best.primal.value) / best.scale
-            finding = "optimal" if off <= 2 * self._budget.tol else "not optimal"
-        value = self._derivation.model.sense * point.value
-        return replace(run, value=value if not np.isnan(value) else None, finding=finding)
-
-
-_MIRROR = {Verdict.INFEASIBLE: "unbounded", Verdict.UNBOUNDED: "infeasible"}

@@ -16,7 +16,8 @@ from duality.checks.budget import Budget
 from duality.checks.judge import Verdict
 from duality.checks.margins import is_polyhedral, tightened
 from duality.checks.measure import PrimalPoint
-from duality.checks.search import Interior, Search
+from duality.checks.outcome import Interior
+from duality.checks.search import Search
 from duality.checks.tolerances import NO_MARGIN, ROUNDING
 from duality.derive.derivation import derive_dual
 from duality.model.problem import Block, Model, Source

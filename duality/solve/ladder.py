@@ -50,6 +50,9 @@ _CLARABEL_REFINED = {
     **_CLARABEL_PERSIST,
 }
 
+#: ECOS cannot be stopped at a time limit, so unless it is named it gets only small problems.
+_MOST_FOR_ECOS = 50_000
+
 _RUNGS: dict[str, list[tuple[Settings, bool]]] = {
     "OSQP": [
         (_osqp(1e-6, 4_000), False),
@@ -121,6 +124,8 @@ def ladder(solver: str | None, forms: dict[str, Form]) -> list[Attempt]:
     kinds = frozenset().union(*(form.cones.kinds for form in forms.values()))
     is_linear = not kinds and not any(form.P.nnz for form in forms.values())
     order = ["HIGHS"] * is_linear + ["CLARABEL", "ECOS", "OSQP", "SCS"]
+    if any(len(form.b) + form.entries > _MOST_FOR_ECOS for form in forms.values()):
+        order.remove("ECOS")
     able = [name for name in order if kinds <= BACKENDS[name].cones and is_installed(name)]
     # The best solver gets two tries before the others get their first.
     ranked = sorted(
