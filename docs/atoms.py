@@ -24,8 +24,8 @@ LEAD = """# Atoms
 
 CVXPY builds many functions from these: `sum_squares` is `quad_over_lin`; `square`, `sqrt` and
 `inv_pos` are `power`; `pos` is `maximum`; `lambda_min` is `lambda_max`; and `tv`, `harmonic_mean`
-and `norm` are made of the norms. Three uses of a rule go to the fallback: `log_det` under a variable
-weight (as in a constraint), `geo_mean` with a zero weight, and `lambda_max` of a batch.
+and `norm` are made of the norms. Three uses of a rule go to the fallback: `log_det` under a
+variable weight (as in a constraint), `geo_mean` with a zero weight, and `lambda_max` of a batch.
 
 `perspective`, `suppfunc`, `indicator` and `partial_optimize` are replaced by their conic form in
 the primal too, so the checks see that form. CVXPY's conic form of `quantum_rel_entr` is an

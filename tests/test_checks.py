@@ -96,6 +96,8 @@ t = cp.Variable(name="t")
         (minimize(-1e-7 * t, t >= 0, t <= 1e7), {t: 0}, "a feasible point has -1"),
         (minimize(t, t >= 1e-8), {t: 2e-8}, "not optimal"),
         (minimize(t, t >= 1e-7, t <= 0), {t: 1e-7}, "infeasible"),
+        (maximize(t, t >= 0, t <= 1e-7), {t: 0}, "not optimal"),
+        (minimize(1e9 * t, t >= 0), {t: -1e-7}, "infeasible"),
         (maximize(t, t >= 0), {t: 1e9}, "unbounded"),
     ],
 )
@@ -106,6 +108,7 @@ def test_refutations(problem, point, words):
 
 
 def test_a_solvers_noise_is_forgiven():
+    assert duality.check(minimize(t, t >= 0), {t: 1e-7}).verdict == "verified"
     assert duality.check(minimize(t, t >= 0), {t: -1e-12}).verdict == "verified"
     problem = minimize(x[0] + 2 * x[1], x >= 0, cp.sum(x) == 1)
     assert duality.check(problem, {x: [1 + 1e-8, -1e-8]}).verdict == "verified"

@@ -235,6 +235,7 @@ TABLE = "1.5,2,0\n3,-4.25,1\n0,7,1\n"
     [
         (TABLE, None),
         ("a,b,class\n" + TABLE, None),
+        ("# a,b,class\n" + TABLE, None),
         ("0,1,target\n" + TABLE, None),
         ("Results of the trial\n\na,b,class\n\n" + TABLE + ",,\n", None),
         (
@@ -271,6 +272,7 @@ def test_text_labels_do_not_make_a_header(saved):
         ("1,2,0\n3,4,\n5,6,1\n", None, "line 2, column 2: the value is missing"),
         ("1,2,0\n3,1\n5,6,1\n", None, "line 2: 2 cells"),
         ('"1,234",0\n2.5,1\n', None, "line 1: the comma in 1,234"),
+        ("1,0\n#DIV/0!,1\n2,1\n", None, "line 2, column 0: .*#DIV/0!"),
         ("a,b,y\n", None, "no data"),
         ("1\n2\n", None, "one column"),
         (TABLE, "class", "no column class"),

@@ -80,6 +80,14 @@ def test_bad_options(options, words):
         duality.verify(minimize(cp.exp(x) - x), **options)
 
 
+def test_a_large_semidefinite_block_is_kept_from_clarabel():
+    problem = minimize(x, x * sp.eye_array(201) >> sp.eye_array(201))
+    with pytest.raises(duality.DualityError, match="order 201"):
+        duality.verify(problem, solver="CLARABEL")
+    report = duality.verify(problem)
+    assert (report.primal_value, report.runs[0].solver) == (pytest.approx(1), "SCS")
+
+
 def test_a_missing_ecos_is_explained(monkeypatch):
     monkeypatch.setattr(ladder, "find_spec", lambda name: None)
     with pytest.raises(duality.DualityError, match="ECOS is not installed"):
@@ -230,10 +238,14 @@ def test_rows_are_stacked_and_keep_their_own_multipliers():
 
 
 def test_sparse_data_stays_sparse():
-    n = 20_000
+    """As a dense matrix, this one would take 80 GB."""
+    n = 100_000
     z, band = cp.Variable(n), sp.diags_array([-1.0, 3, -1], offsets=[-1, 0, 1], shape=(n, n))
-    dual = duality.dualize(minimize(cp.quad_form(z, band) + cp.norm1(band @ z - 1), band @ z <= 1))
-    assert max(constant.value.size for constant in dual.problem.constants()) <= 3 * n
+    skew = cp.Constant(sp.csc_array(sp.triu(band)), name="S")
+    objective = cp.quad_form(z, band) + cp.norm1(skew @ z - 1) + cp.tv(z)
+    dual = duality.dualize(minimize(objective, skew @ z <= 1, z[::2] >= 0))
+    assert "Sᵀ" in str(dual)
+    assert dual.problem.get_problem_data(cp.OSQP)[0]["A"].nnz <= 20 * n
 
 
 def test_a_dual_that_divides_by_a_zero_weight_says_so():

@@ -40,7 +40,7 @@ def violation(constraint: cp.Constraint, sides: Sequence[Array]) -> Array:
     rows = by_row(constraint, sides)
     with np.errstate(all="ignore"):
         if isinstance(constraint, SOC):
-            return np.maximum(np.linalg.norm(rows[:, 1:], axis=1) - rows[:, 0], 0.0)
+            return np.asarray(np.maximum(np.linalg.norm(rows[:, 1:], axis=1) - rows[:, 0], 0.0))
         if isinstance(constraint, ExpCone):
             return _exponential(*sides)
         share = np.asarray(constraint.alpha.value)
@@ -126,11 +126,7 @@ def pairing(
 
 
 def nearest(constraint: cp.Constraint, values: Sequence[Array]) -> list[Array]:
-    """Variables that a sign, second-order or PSD constraint holds directly, moved into its cone."""
-    if isinstance(constraint, PSD):
-        eigenvalues, vectors = np.linalg.eigh(hermitian_part(values[0]))
-        negative = vectors * np.minimum(eigenvalues, 0.0)[..., None, :]
-        return [values[0] - hermitian_part(negative @ np.conj(np.swapaxes(vectors, -1, -2)))]
+    """Variables that a sign or second-order constraint holds directly, moved into its cone."""
     if isinstance(constraint, SOC):
         return [values[0] + violation(constraint, values), values[1]]
     return [np.maximum(values[0], 0.0)]

@@ -39,11 +39,13 @@ def with_auxiliaries(model: Model, point: Point, budget: Budget) -> Point:
 
 
 def _measured(model: Model, point: Point, tol: float) -> PrimalPoint:
-    """As given; or without its noise, if only that is in the way and the value stays."""
+    """As given; or as 0, if it is all noise around 0 and has the same value."""
     given = PrimalPoint(model, point, tol, LENIENT_FLOOR)
     if given.error > tol and given.gauge.size <= tol:
-        cleaned = PrimalPoint(model, complete({}, model.variables), tol, LENIENT_FLOOR)
-        return cleaned if cleaned.error <= tol else given
+        zero = PrimalPoint(model, complete({}, model.variables), tol, LENIENT_FLOOR)
+        scale = max(abs(zero.value), min(1.0, zero.objective_size(1.0)))
+        if zero.error <= tol and abs(given.value - zero.value) <= tol * scale:
+            return zero
     return given
 
 

@@ -5,11 +5,11 @@ from functools import cached_property
 
 import cvxpy as cp
 import numpy as np
-from cvxpy.constraints import PSD, SOC, Inequality
+from cvxpy.constraints import SOC, Inequality
 
 from duality.checks import cones
 from duality.checks.gauge import Gauge, floor_for, largest
-from duality.checks.tolerances import ROUNDING, RUNAWAY, STRICT_FLOOR, ZERO_STEP
+from duality.checks.tolerances import ROUNDING, RUNAWAY, STRICT_FLOOR, ZERO_OPTIMUM
 from duality.derive.raw import RawDual
 from duality.model.internals import Array
 from duality.model.problem import Model
@@ -71,13 +71,16 @@ class DualPoint:
 
 
 def into_cones(raw: RawDual, point: Point) -> dict[int, Array]:
-    """A dual point with its multipliers moved into their cones, so that they need no excuse."""
+    """A dual point with its multipliers moved into their cones, so that they need no excuse.
+
+    A matrix is left as it is: projecting it would disturb every entry, and so every equation.
+    """
     moved = dict(point)
     for constraint in raw.constraints:
         args = constraint.args
         if isinstance(constraint, Inequality) and literal(args[0]) == 0:
             args = args[1:]
-        elif not isinstance(constraint, PSD | SOC):
+        elif not isinstance(constraint, SOC):
             continue
         if all(isinstance(arg, cp.Variable) and np.isfinite(moved[arg.id]).all() for arg in args):
             values = cones.nearest(constraint, [moved[arg.id] for arg in args])
@@ -158,11 +161,9 @@ class Balance:
             return 1.0
         if size >= 1:
             return size
-        straddles_zero = primal * dual <= 0 or size <= ZERO_STEP * abs(primal - dual)
-        terms = self.primal.objective_size(ZERO_STEP if straddles_zero else 0.0)
-        if terms == 0:
-            # A constant objective: only feasibility is at stake.
-            return 1.0 if self.primal.model.objective.is_constant() else np.finfo(float).tiny
-        if terms < 1 and not straddles_zero and self.primal.gauge.size < ROUNDING:
-            terms = self.primal.objective_size(ZERO_STEP)
-        return max(size, min(1.0, terms))
+        if self.primal.model.objective.is_constant():
+            return 1.0
+        unit = min(1.0, self.primal.objective_size(1.0))
+        is_zero = abs(dual) < ZERO_OPTIMUM * unit
+        terms = unit if is_zero else min(1.0, self.primal.objective_size(0.0))
+        return float(max(min(abs(dual), 1.0), terms, np.finfo(float).tiny))

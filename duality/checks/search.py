@@ -29,7 +29,7 @@ from duality.solve.ladder import Attempt
 from duality.solve.side import Side, Solution
 
 #: The share of the remaining time that one solve, or one polish, may take.
-_TIME_SHARE = 1 / 3
+_TIME_SHARE = 0.4
 
 
 class Search:

@@ -24,8 +24,9 @@ LARGE_ROW = 1e-2
 #: this size the floor shrinks in proportion.
 RUNAWAY = 1e3
 
-#: Where the optimum is 0, the objective's scale is what a step of this length changes.
-ZERO_STEP = 1e-2
+#: An optimum of 0 has no size to be relative to, so there the scale is what a unit step changes.
+#: A dual value below this share of that is what solvers leave of 0.
+ZERO_OPTIMUM = 1e-9
 
 #: The search goes on past a pass until the residuals are this share of tol, if polishing can.
 SHARP = 1e-3

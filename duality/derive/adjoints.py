@@ -21,6 +21,7 @@ from cvxpy.atoms.elementwise.power import Power
 from duality.model import algebra as al
 from duality.model.internals import Array, Shape, coefficients, with_args
 from duality.model.operators import Operator
+from duality.model.symmetry import transposed
 from duality.model.trees import has_parameters, structure
 from duality.model.values import Values
 
@@ -89,7 +90,7 @@ def scatter(pieces: Sequence[Piece], shape: Shape, what: str | None = None) -> c
     matrix = sp.csr_array((np.concatenate(entries), coordinates), shape=(height, width))
     stacked = al.flat(weights[0]) if len(weights) == 1 else cp.hstack(map(_entries, weights))
     operator = Operator(matrix, f"picks and combines entries of {what or 'an expression'}")
-    return al.reshape(al.matmul(operator.T, stacked), shape)
+    return al.reshape(al.matmul(transposed(operator), stacked), shape)
 
 
 def _entries(node: cp.Expression) -> cp.Expression:
@@ -196,7 +197,7 @@ def _by_jacobian(node: cp.Expression, w: cp.Expression) -> Pushed:
             matrix = cp.Constant(jacobian(np.real(value)) - 1j * jacobian(np.imag(value)))
         else:
             matrix = Operator(jacobian(value), meaning)
-        return [(z, al.reshape(al.matmul(matrix.T, al.flat(w)), z.shape))]
+        return [(z, al.reshape(al.matmul(transposed(matrix), al.flat(w)), z.shape))]
     # The atom is linear in the parameter θ too, so its matrix is Σ θ_k J_k.
     parts = [jacobian(1.0 * (places(data.shape) == k)).tocoo() for k in range(data.size)]
     k = np.repeat(np.arange(data.size), [part.nnz for part in parts])

@@ -15,7 +15,7 @@ from duality.model.internals import Array
 _LIBSVM_LINE = re.compile(
     r"^[ \t]*[^\s#,;]+[ \t]+(qid:\d+[ \t]+)?\d+:[^\s,;:]*(\s|$)", re.MULTILINE
 )
-_MISSING = {"", "?", "na", "n/a", "nan", "null", "none", "#n/a"}
+_MISSING = {"", "?", "na", "n/a", "nan", "null", "none", "#n/a", "#div/0!", "#value!", "#ref!"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,9 +90,7 @@ def _from_table(cells: Cells, label: str | None) -> Dataset:
     for i, row in enumerate(rows):
         for j in (*features, column):
             if row[j].lower() in _MISSING - ({"none"} if j == column else set()):
-                raise fault(
-                    i, j, f"the value is missing ({row[j] or 'an empty cell'} counts as NaN)"
-                )
+                raise fault(i, j, f"the value is missing or NaN ({row[j] or 'the cell is empty'})")
         values = [cells.number(row[j]) for j in features]
         for j, value in zip(features, values, strict=True):
             if value is None or not np.isfinite(value):

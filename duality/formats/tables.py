@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections import Counter
 from dataclasses import dataclass
 
@@ -10,6 +11,8 @@ from duality.formats.text import PathLike
 
 _SEPARATORS = ("\t", ";", "|", ",", " ")
 _SAMPLE_LINES = 200
+#: A spreadsheet's #DIV/0! and a first column titled # start no comment.
+_COMMENT = re.compile(r'\s*#(\s+[^\s,;]|\s*$|[a-z][^,;\t]*$)|"?sep=."?\s*$')
 _DECIMAL_COMMA = re.compile(r"[-+−]?\d*,\d+([eE][-+]?\d+)?")
 _DECIMAL_POINT = re.compile(r"[-+−]?\d*\.\d+([eE][-+]?\d+)?")
 _THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2},\d{3}")
@@ -44,10 +47,8 @@ def read_cells(path: PathLike, text: str, ragged: bool = False) -> Cells:
 
     With `ragged`, rows may differ in length, and lose their empty cells at the end.
     """
-    lines = text.split("\n")
-    lines = [
-        "" if re.match(r'\s*#(?![\w/]*[,;\t])|"?sep=."?\s*$', line) else line for line in lines
-    ]
+    lines = unicodedata.normalize("NFC", text).split("\n")
+    lines = ["" if _COMMENT.match(line) else line for line in lines]
     sample = [line for line in lines if line.strip()][:_SAMPLE_LINES]
     separator = max(_SEPARATORS, key=lambda each: _fit(path, sample, each))
     numbered = _split(path, lines, separator)

@@ -17,6 +17,7 @@ from cvxpy.atoms.affine.unary_operators import NegExpression
 from cvxpy.atoms.pnorm import Pnorm
 
 from duality.model.internals import Shape, with_args
+from duality.model.operators import transpose_source
 from duality.model.quadratic import Factor
 from duality.model.symmetry import adjoint, is_hermitian, transposed
 from duality.model.trees import literal, structure
@@ -205,7 +206,7 @@ def _cancelled(left: cp.Expression, right: cp.Expression) -> cp.Expression | Non
         _filled(split(gram.matrix)[1], gram.shape)
     ):
         return scale(1 / split(gram.matrix)[0], rest)
-    if factor.power == -0.5 and isinstance(left, cp.transpose) and left.args[0] is gram.root:
+    if factor.power == -0.5 and transpose_source(left) is gram.root:
         return rest
     return None
 

@@ -3,6 +3,8 @@
 CVXPY's own test misses AᵀWA and W + Wᵀ, and passes constants that are only nearly symmetric.
 """
 
+from typing import Any, cast
+
 import cvxpy as cp
 import scipy.sparse as sp
 from cvxpy.atoms.affine.add_expr import AddExpression
@@ -12,7 +14,8 @@ from cvxpy.atoms.affine.promote import Promote
 from cvxpy.atoms.affine.unary_operators import NegExpression
 from cvxpy.atoms.affine.wraps import Wrap
 
-from duality.model.trees import structure
+from duality.model.operators import Transposed, transpose_source
+from duality.model.trees import has_parameters, structure
 
 #: Asymmetry that a product such as XᵀX picks up from rounding, relative to its largest entry.
 ROUNDING = 1e-14
@@ -36,9 +39,26 @@ def transposed(matrix: cp.Expression) -> cp.Expression:
         return matrix
     if matrix.ndim > 2:
         return cp.swapaxes(matrix, -1, -2)
-    if isinstance(matrix, cp.transpose) and matrix.axes is None:
-        return matrix.args[0]
+    if (source := transpose_source(matrix)) is not None:
+        return source
+    if matrix.is_constant() and any(sp.issparse(each.value) for each in matrix.constants()):
+        value = None if has_parameters(matrix) else _sparse_value(matrix)
+        if value is not None:
+            return cp.Constant(value.T) if matrix.is_complex() else Transposed(value.T, matrix)
     return matrix.T
+
+
+def _sparse_value(node: cp.Expression) -> Any | None:
+    """The value of a sparse constant, or of a product or conjugate of such."""
+    if isinstance(node, cp.Constant):
+        return node.value if sp.issparse(node.value) else None
+    if not isinstance(node, cp.conj | cp.transpose) and type(node) is not MulExpression:
+        return None
+    values = [_sparse_value(arg) for arg in node.args]
+    if any(value is None for value in values):
+        return None
+    first, *rest = cast(list[Any], values)
+    return first @ rest[0] if rest else first.conj() if isinstance(node, cp.conj) else first.T
 
 
 def is_hermitian(node: cp.Expression) -> bool:

@@ -16,6 +16,7 @@ from cvxpy.atoms.elementwise.power import Power
 from cvxpy.constraints import Equality, Inequality
 
 from duality.model.internals import constraint_with_args, given_name, with_args
+from duality.model.operators import Transposed
 
 Rebuild = Callable[[cp.Expression, Sequence[cp.Expression]], cp.Expression]
 
@@ -75,6 +76,8 @@ def literal(node: cp.Expression) -> float | None:
 
 def structure(node: cp.Expression) -> Hashable:
     """A key that is equal for two trees that spell the same thing on the same leaves."""
+    if isinstance(node, Transposed):
+        return "transposed", structure(node.source)
     if not node.args:
         number = literal(node)
         return id(node) if number is None else (number, node.shape)

@@ -15,6 +15,7 @@ from cvxpy.expressions.leaf import Leaf
 
 from duality.model import algebra as al
 from duality.model.internals import Shape, index_key
+from duality.model.operators import Transposed
 from duality.model.quadratic import Factor
 from duality.model.trees import literal
 from duality.render import atoms
@@ -143,6 +144,8 @@ class Printer:
         entrywise = isinstance(node, Elementwise | cp.multiply | DivExpression)
         if at and not entrywise:
             return subscript(self(node, role), at)
+        if isinstance(node, Transposed):
+            return transposed(self(node.source, role))
         if isinstance(node, Factor):
             return self._factor(node)
         if isinstance(node, Leaf):

@@ -52,6 +52,9 @@ _CLARABEL_REFINED = {
 
 #: ECOS cannot be stopped at a time limit, so unless it is named it gets only small problems.
 _MOST_FOR_ECOS = 50_000
+#: An interior-point step on a dense semidefinite block of order n takes n⁶ time and n⁴ memory,
+#: and a failed allocation ends the process. Past the first size SCS goes first.
+_SLOW_BLOCK, _LARGEST_BLOCK = 60, 200
 
 _RUNGS: dict[str, list[tuple[Settings, bool]]] = {
     "OSQP": [
@@ -107,6 +110,11 @@ def solver_name(given: str) -> str:
 
 def ladder(solver: str | None, forms: dict[str, Form]) -> list[Attempt]:
     """The attempts for one solver or, with None, for all that can take the forms."""
+    block = max((order for form in forms.values() for order in form.cones.psd), default=0)
+    if solver == "CLARABEL" and block > _LARGEST_BLOCK:
+        raise UnsupportedError(
+            f"a semidefinite block of order {block} is too large for CLARABEL; SCS takes it"
+        )
     if solver is not None:
         if solver not in BACKENDS:
             return [Attempt(solver)]
@@ -126,10 +134,12 @@ def ladder(solver: str | None, forms: dict[str, Form]) -> list[Attempt]:
     order = ["HIGHS"] * is_linear + ["CLARABEL", "ECOS", "OSQP", "SCS"]
     if any(len(form.b) + form.entries > _MOST_FOR_ECOS for form in forms.values()):
         order.remove("ECOS")
+    if block > _SLOW_BLOCK:
+        order = ["SCS"] + ["CLARABEL"] * (block <= 2 * _SLOW_BLOCK)
     able = [name for name in order if kinds <= BACKENDS[name].cones and is_installed(name)]
     # The best solver gets two tries before the others get their first.
     ranked = sorted(
-        (level - (name == "CLARABEL" and level > 0), place, level, name)
+        (level - (name == "CLARABEL" and level > 0 and block <= _SLOW_BLOCK), place, level, name)
         for place, name in enumerate(able)
         for level in range(len(_RUNGS[name]))
     )

@@ -18,6 +18,7 @@ from duality.derive.program import Condition, Program, Step
 from duality.derive.raw import RawDual
 from duality.derive.rules.base import is_fixed
 from duality.model import algebra as al
+from duality.model.operators import transpose_source
 from duality.model.quadratic import Factor, Gram
 from duality.model.spaces import is_self_adjoint
 from duality.model.symmetry import is_hermitian
@@ -140,7 +141,7 @@ def _isolate(core: cp.Expression, value: cp.Expression, gram: Gram | None) -> _S
 def _through_matrix(
     matrix: cp.Expression, v: cp.Variable, value: cp.Expression, gram: Gram | None
 ) -> _Solution | None:
-    if isinstance(matrix, cp.transpose) and isinstance(root := matrix.args[0], Factor):
+    if isinstance(root := transpose_source(matrix), Factor):
         inverse = root.gram.inverse_root
         if root.power == 0.5 and inverse is not None:
             return _Solution("invert", v, al.matmul(inverse, value))
