@@ -90,3 +90,31 @@ def test_scaling_never_gives_a_wrong_verdict(seed, scales):
     assert report.verdict in ("verified", "inconclusive")
     if report.verdict == "verified":
         assert report.primal_value / scales[0] == pytest.approx(best, rel=1e-5, abs=1e-5)
+
+
+def random_qp(seed, scaled):
+    """Feasible, infeasible or unbounded; with its objective, rows and columns rescaled or not."""
+    rng = np.random.default_rng(seed)
+    m, n = rng.integers(2, 9), rng.integers(2, 6)
+    A, b, c = (rng.integers(-3, 4, shape).astype(float) for shape in ((m, n), m, n))
+    root, is_quadratic = rng.integers(-2, 3, (2, n)), rng.integers(2)
+    rows, columns, unit = (
+        10.0 ** (scaled * rng.integers(-k, k + 1, s)) for k, s in ((6, m), (3, n), (6, ()))
+    )
+    x = cp.multiply(columns, cp.Variable(n))
+    objective = c @ x + (cp.sum_squares(root @ x) if is_quadratic else 0)
+    constraints = [(rows[:, None] * A) @ x <= rows * (b + 1), x[::2] >= 0]
+    return cp.Problem(cp.Minimize(unit * objective), constraints), unit
+
+
+@given(seeds, st.sampled_from([None, "OSQP", "ECOS", "SCS", "CLARABEL"]))
+def test_badly_scaled_qps_never_get_a_wrong_verdict(seed, solver):
+    plain, feasibility = random_qp(seed, False)[0], random_qp(seed, False)[0].constraints
+    is_feasible = cp.Problem(cp.Minimize(0), feasibility).solve(solver="HIGHS") == 0
+    best = plain.solve(solver="CLARABEL") if is_feasible else np.inf
+    expected = {np.inf: "infeasible", -np.inf: "unbounded"}.get(best, "verified")
+    problem, unit = random_qp(seed, True)
+    report = duality.verify(problem, solver=solver, time_limit=1)
+    assert report.verdict in (expected, "inconclusive")
+    if report.verdict == "verified":
+        assert report.primal_value / unit == pytest.approx(best, rel=1e-5, abs=1e-5)

@@ -210,6 +210,12 @@ def test_true_gaps(name):
     assert not report.checks["strong_duality"].passed
 
 
+def test_an_objective_of_zero_has_no_gap():
+    Q = np.linalg.qr(np.random.default_rng(0).normal(size=(3, 3)))[0]
+    matrix = Q @ cp.bmat([[1, 1, 0], [1, 1 - x, 0], [0, 0, 0]]) @ Q.T
+    assert duality.verify(minimize(0 * x, matrix >> 0)).verdict == "verified"
+
+
 @pytest.mark.parametrize("corner", [1e-6, 1e-12])
 def test_a_thin_interior_is_not_a_gap(corner):
     report = duality.verify(gap_matrix(corner))

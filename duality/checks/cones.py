@@ -9,6 +9,7 @@ import cvxpy as cp
 import numpy as np
 from cvxpy.constraints import PSD, SOC, Equality, ExpCone, Inequality, PowCone3D
 
+from duality.checks.tolerances import ZERO_DIAGONAL
 from duality.model.domains import hermitian_part
 from duality.model.internals import Array
 from duality.model.values import inner
@@ -103,7 +104,7 @@ def relative_violation(
     tiny = np.finfo(float).tiny
     if isinstance(constraint, PSD) and np.isfinite(sides[0]).all():
         diagonal = np.diagonal(scales[0], axis1=-2, axis2=-1)
-        root = np.sqrt(np.maximum(diagonal, 1e-30 * scales[0].max() + 1e-150))
+        root = np.sqrt(np.maximum(diagonal, ZERO_DIAGONAL * scales[0].max() + 1e-150))
         return violation(constraint, [sides[0] / root[..., None] / root[..., None, :]])
     with np.errstate(over="ignore"):
         scale = np.maximum(by_row(constraint, scales).max(axis=-1), tiny)

@@ -124,8 +124,11 @@ def _by_facial_reduction(
         -np.inf if dual is None or dual.point is None else dual.point.value,
         primal.point.value,
     )
-    clear = CLEAR_GAP * primal.point.objective_size(1.0)
-    shown = [figure(model.sense * v * (abs(v) > NOISE * clear), 7) for v in (upper, lower)]
+    # An objective of 0 has d* = 0 too, at multipliers of 0.
+    clear = CLEAR_GAP * (primal.point.objective_size(1.0) or np.inf)
+    shown = [
+        figure(model.sense * (v if abs(v) >= NOISE * clear else 0.0), 7) for v in (upper, lower)
+    ]
     if dual is not None and upper - lower > clear:
         balance = Balance(primal.point, dual.point) if isinstance(dual.point, DualPoint) else None
         reason = f"strong duality fails: p* = {shown[0]} and d* = {shown[1]}."
@@ -137,8 +140,16 @@ def _by_facial_reduction(
             values=(upper, lower),
             reason=reason,
         )
+    evidence = outcome.evidence
+    if budget.solver is None:
+        # With no solver named, the reduced problems' answers are candidates like any other.
+        evidence.add_primal(primal.point.point)
+        if dual is not None and dual.point is not None:
+            evidence.add_dual(dual.point.point)
+        if evidence.passes():
+            return replace(outcome, verdict=Verdict.VERIFIED, balance=evidence.best())
     reason = f"Slater's condition fails. By facial reduction p* = {shown[0]}"
-    bounds = (each.value for each in outcome.evidence.duals if outcome.evidence.believes(each))
+    bounds = (each.value for each in evidence.duals if evidence.believes(each))
     if dual is None and upper - max(bounds, default=-np.inf) > clear:
         return replace(outcome, reason=f"{reason}, but d* was not settled.")
     cause = (

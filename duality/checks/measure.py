@@ -161,9 +161,9 @@ class Balance:
             return 1.0
         if size >= 1:
             return size
-        if self.primal.model.objective.is_constant():
-            return 1.0
         unit = min(1.0, self.primal.objective_size(1.0))
+        if unit == 0:
+            return 1.0
         is_zero = abs(dual) < ZERO_OPTIMUM * unit
         terms = unit if is_zero else min(1.0, self.primal.objective_size(0.0))
         return float(max(min(abs(dual), 1.0), terms, np.finfo(float).tiny))

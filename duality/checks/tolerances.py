@@ -62,3 +62,7 @@ NO_MARGIN = 1e-9
 
 #: Facial reduction is accurate to about 1e-5, so a gap must be this large, relatively, to count.
 CLEAR_GAP = 1e-3
+
+#: The scale of a matrix's diagonal entry that is 0 by construction, against its largest entry. It
+#: lets the rest of that row be rounding, and no more: ROUNDING² over the default tol.
+ZERO_DIAGONAL = 1e-22
