@@ -71,7 +71,7 @@ def _optimum(
         only = measure({})
         return _Optimum(only if only.error <= NOISE else None)
     start = time.monotonic()
-    run = Run(f"facial reduction: {side.name}", "CLARABEL", {}, "optimal", 0.0)
+    run = Run(f"facial reduction: {side.name}", "CLARABEL", {}, "finished", 0.0)
     try:
         with quietly():
             reduced = reduce_faces(side.form, budget.deadline)

@@ -46,6 +46,10 @@ def checks(results: Sequence[SolverResult]) -> list[Section]:
 
 
 def runs(runs: Sequence[Run]) -> list[Section]:
+    more: tuple[str, ...] = ()
+    if len(runs) > 2 * SHOWN:
+        more = (f"These are the first and the last of {len(runs)} runs. The JSON has them all.",)
+        runs = [*runs[:SHOWN], *runs[-SHOWN // 2 :]]
     is_timed = not all(math.isnan(run.time) for run in runs)
     rows = tuple(
         (
@@ -56,7 +60,7 @@ def runs(runs: Sequence[Run]) -> list[Section]:
     )
     headers = ("solver", "problem", "it claimed", "we found", "value", "polish steps", "seconds")
     table = Table(headers[: 6 + is_timed], rows, numeric=(4, 5, 6))
-    return [Section("Solver runs", (table,))] if rows else []
+    return [Section("Solver runs", (table, *more))] if rows else []
 
 
 def frame(constraints: Sequence[ConstraintResult]) -> "pd.DataFrame":
