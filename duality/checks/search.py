@@ -3,10 +3,9 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-import cvxpy as cp
 import numpy as np
-from cvxpy.constraints import Equality
 
+from duality.checks.borrowing import dual_from, primal_from
 from duality.checks.budget import Budget
 from duality.checks.evidence import Evidence
 from duality.checks.gauge import Gauge
@@ -22,8 +21,6 @@ from duality.checks.rays import (
 )
 from duality.checks.tolerances import MET_EXACTLY
 from duality.derive.derivation import Derivation
-from duality.model import algebra as al
-from duality.model.spaces import project
 from duality.model.values import Values
 from duality.solve.ladder import Attempt
 from duality.solve.side import Side, Solution
@@ -33,7 +30,10 @@ _TIME_SHARE = 0.4
 
 
 class Search:
-    """`wanted` is a further demand on the pair of points. With one, answers are always polished."""
+    """`wanted` is a further demand on the pair of points; with one, answers are always polished.
+
+    `rungs` limits the number of attempts.
+    """
 
     def __init__(
         self,
@@ -51,7 +51,9 @@ class Search:
         self._points: dict[int, list[PrimalPoint] | list[DualPoint]] = {}
         self._solved: dict[str, Solution] = {}
         self._borrowed: list[PrimalPoint | DualPoint] = []
+        #: The kinds of ray that were looked for, and the sides that were polished from 0.
         self._sought: set[str] = set()
+        self._restarted: set[str] = set()
 
     def run(self) -> Outcome:
         budget = self._budget
@@ -71,7 +73,7 @@ class Search:
     def _barely_infeasible(self) -> Outcome | None:
         """Linear rows that are met only within the tolerance may conflict: a ray would show."""
         model, best = self._derivation.model, self.evidence.best()
-        if best is None or model.is_curved or "farkas" in self._sought:
+        if best is None or model.is_curved or self._sought:
             return None
         for point in (best.primal.point, *without_noise(best.primal.point)):
             unaided = Gauge(Values(point), np.inf, floor=0.0)
@@ -92,11 +94,11 @@ class Search:
     def _climb(self, attempt: Attempt) -> set[str]:
         """One attempt at each side. Returns what the solver's claims would mean for the primal."""
         budget, fresh = self._budget, []
+        # A side that is solved to rounding is left alone, unless both are and still do not pass.
+        exact = {name for name, solution in self._solved.items() if solution.is_exact}
         for side in self.sides:
-            known = self._solved.get(side.name)
-            if known and known.is_exact and (side.form is None or not self._both_exact()):
-                continue
-            if known and budget.is_spent:
+            is_done = side.name in exact and (side.form is None or len(exact) == 1)
+            if is_done or (side.name in self._solved and budget.is_spent):
                 continue
             solution = self._solved[side.name] = side.solve(attempt, budget.share(_TIME_SHARE))
             budget.runs.append(solution.run)
@@ -108,23 +110,17 @@ class Search:
         for side, index, _ in fresh:
             if not self.evidence.passes(sharply=True):
                 self._polish(side, index)
-        if not self.evidence.passes(sharply=True):
-            self._borrow_multipliers()
-        if not self.evidence.passes():
-            self._borrow_point()
+        self._borrow()
         return {
             solution.run.status if side.name == "primal" else MIRROR.get(solution.run.status, "")
             for side, _, solution in fresh
         }
 
-    def _both_exact(self) -> bool:
-        return all(solution.is_exact for solution in self._solved.values())
-
     def _polish(self, side: Side, index: int) -> None:
         solution = self._solved[side.name]
-        if solution.point is None and "farkas" in self._sought and side.name not in self._sought:
+        if solution.point is None and self._sought and side.name not in self._restarted:
             # The solver keeps to a claim that no ray bears out, so the polish starts without it.
-            self._sought.add(side.name)
+            self._restarted.add(side.name)
             solution = side.from_origin(solution)
         if (
             side.can_polish(solution)
@@ -145,47 +141,23 @@ class Search:
         else:
             self._points[index] = self.evidence.add_dual(self._derivation.raw_point(solution.point))
 
-    def _borrow_multipliers(self) -> None:
-        """Where the dual is the harder problem, the primal solve's multipliers may do better."""
-        solution, raw = self._solved["primal"], self._derivation.raw
-        if solution.point is None or not solution.multipliers or not all(solution.multipliers):
-            return
-        values = Values(solution.point)
-        point = {
-            v.id: project(v, values(best)) for t in raw.terms for v, best in t.conjugate.tangents
-        }
-        for multiplier, (value,) in zip(raw.multipliers, solution.multipliers, strict=True):
-            point[multiplier.parts[0].id] = project(multiplier.parts[0], value)
-        if all(variable.id in point for variable in raw.variables):
-            self._borrowed += self.evidence.add_dual(point)
-
-    def _borrow_point(self) -> None:
-        """And where the primal is, the dual solve's multipliers may be a primal point."""
-        multipliers, point = self._solved["dual"].multipliers, {}
-        conditions = [each for each in self._derivation.program.conditions if each.variables]
-        for condition, parts in zip(conditions, multipliers or (), strict=False):
-            if (
-                parts
-                and condition.reveals is not None
-                and isinstance(condition.constraint, Equality)
-            ):
-                factor, core = al.split(condition.reveals)
-                if isinstance(core, cp.Variable) and core.size == parts[0].size:
-                    point[core.id] = parts[0] / factor
-        if point and len(point) == len(self._derivation.model.variables):
-            self._borrowed += self.evidence.add_primal(point)
+    def _borrow(self) -> None:
+        evidence, primal, dual = self.evidence, self._solved["primal"], self._solved["dual"]
+        if not evidence.passes() and (point := dual_from(primal, evidence.raw)):
+            self._borrowed += evidence.add_dual(point)
+        if not evidence.passes() and (point := primal_from(dual, self._derivation)):
+            self._borrowed += evidence.add_primal(point)
 
     def _seek_rays(self, claims: set[str]) -> Outcome | None:
-        """Each kind of ray is sought once, and only where no point already rules it out."""
+        """Each kind of ray is sought once. A claim of unboundedness may hide infeasibility."""
         evidence, budget = self.evidence, self._budget
-        if budget.is_spent:
+        wanted = (claims & set(MIRROR)) - self._sought
+        if budget.is_spent or not wanted:
             return None
-        wanted, self._sought = claims - self._sought, self._sought | claims
+        is_first, self._sought = not self._sought, self._sought | wanted | {"infeasible"}
+        if is_first and (ray := farkas_ray(self._derivation.model, budget)):
+            return self._infeasible(ray)
         feasible = [each for each in evidence.primals if evidence.believes(each)]
-        if wanted & {"infeasible", "unbounded"} and "farkas" not in self._sought:
-            self._sought.add("farkas")
-            if ray := farkas_ray(self._derivation.model, budget):
-                return self._infeasible(ray)
         if "unbounded" in wanted and (descent := descent_ray(evidence.raw, feasible, budget)):
             outcome = self._outcome(Verdict.UNBOUNDED)
             return replace(outcome, balance=None, descent=descent, values=(-np.inf, -np.inf))
