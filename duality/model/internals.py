@@ -17,6 +17,9 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 Shape = tuple[int, ...]
 
+#: CVXPY's matrix builder takes time quadratic in the number of expressions that it is given.
+_BATCH = 100
+
 
 def with_args(node: cp.Expression, args: Sequence[cp.Expression]) -> cp.Expression:
     """The same atom on other arguments of the same shapes.
@@ -94,6 +97,10 @@ def coefficients(
 
     The expressions must pass `trees.is_matrix_form`.
     """
+    if len(expressions) > _BATCH:
+        batches = (expressions[i : i + _BATCH] for i in range(0, len(expressions), _BATCH))
+        matrices, offsets = zip(*(coefficients(each, variables) for each in batches), strict=True)
+        return sp.csc_array(sp.vstack(matrices)), np.concatenate(offsets)
     starts = np.cumsum([0, *(variable.size for variable in variables)])
     width, height = int(starts[-1]), sum(expression.size for expression in expressions)
     plain = all(e._all_support_cpp() and e._max_ndim() <= 2 for e in expressions)
