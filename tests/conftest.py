@@ -13,3 +13,10 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+def pytest_make_parametrize_id(val):
+    """Short, and the same in every process: gzip and zip data hold the time."""
+    if isinstance(val, bytes) or (isinstance(val, str) and len(val) > 60):
+        return type(val).__name__
+    return None

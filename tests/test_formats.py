@@ -326,7 +326,6 @@ def test_one_point_in_many_spellings(saved, name, contents):
         ("p.csv", "x,1\ny,two\n", "line 2: two is not a number"),
         ("p.xml", "<x/>", "must be one of"),
     ],
-    ids=lambda value: str(value)[:20],
 )
 def test_malformed_points(saved, name, contents, words):
     with pytest.raises(duality.DualityError, match=words):
