@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import cvxpy as cp
 import numpy as np
-import scipy.sparse as sp
 from cvxpy.atoms.affine.add_expr import AddExpression
 from cvxpy.atoms.affine.unary_operators import NegExpression
 from cvxpy.constraints import Inequality
@@ -18,7 +17,7 @@ from duality.model.names import entry_names, name_variables
 from duality.model.problem import Block, Model, Source
 from duality.model.stacking import stack
 from duality.model.trees import Substitution, nodes, sides, variables_in
-from duality.model.values import Values, dense
+from duality.model.values import Values, dense, is_finite
 
 #: CVXPY itself cannot build a problem this deep, unless the recursion limit was raised.
 MAX_DEPTH = 1000
@@ -98,11 +97,7 @@ def _build(problem: cp.Problem, copy: Copier) -> Model:
 
 def _non_finite(*roots: cp.Expression) -> list[cp.Constant]:
     constants = (node for node in nodes(*roots) if isinstance(node, cp.Constant))
-    return [
-        node
-        for node in constants
-        if not np.isfinite(node.value.data if sp.issparse(node.value) else node.value).all()
-    ]
+    return [node for node in constants if not is_finite(node.value)]
 
 
 def _without_infinite_bounds(block: Block) -> Block:

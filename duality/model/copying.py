@@ -4,7 +4,6 @@ from collections.abc import Iterable
 
 import cvxpy as cp
 import numpy as np
-import scipy.sparse as sp
 from cvxpy.atoms.affine.binary_operators import DivExpression
 from cvxpy.atoms.affine.wraps import nonneg_wrap, nonpos_wrap, nsd_wrap
 from cvxpy.atoms.elementwise.power import Power
@@ -28,7 +27,7 @@ from duality.model.internals import (
 from duality.model.names import atom_name
 from duality.model.quadratic import Gram
 from duality.model.trees import has_parameters
-from duality.model.values import Values, dense, parameter_value
+from duality.model.values import Values, dense, is_finite, parameter_value
 
 #: Atoms whose value CVXPY itself gets from a solver or from variables outside their arguments.
 INLINED = (cp.perspective, SuppFuncAtom, indicator, PartialProblem)
@@ -82,8 +81,7 @@ class Copier:
                 return node
             node = cp.Constant(parameter_value(node), name=given_name(node))
         if isinstance(node, cp.Constant):
-            value = node.value
-            if not np.isfinite(value.data if sp.issparse(value) else value).all():
+            if not is_finite(node.value):
                 self.met_non_finite = True
             return node
         if isinstance(node, INLINED):
@@ -175,7 +173,7 @@ def _gram(node: cp.Expression, matrix: cp.Expression) -> tuple[float, Gram]:
             return (1.0, Gram(matrix)) if matrix.is_psd() else (-1.0, Gram(-matrix))
         raise NotConvexError("the matrix of {} is a parameter that is not declared PSD", node)
     value = Values({}).raw(matrix)
-    if not np.isfinite(value.data if sp.issparse(value) else value).all():
+    if not is_finite(value):
         raise InputError("the matrix of a quadratic form holds NaN or inf")
     if abs(value - value.conj().T).max() > 0:
         name = given_name(matrix) if isinstance(matrix, cp.Constant) else None

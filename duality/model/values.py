@@ -27,6 +27,11 @@ def dense(value: Any) -> Array:
     return np.asarray(value.toarray() if sp.issparse(value) else value)
 
 
+def is_finite(value: Any) -> bool:
+    """For a dense or a sparse array."""
+    return bool(np.isfinite(value.data if sp.issparse(value) else value).all())
+
+
 def inner(left: Array, right: Array) -> Array:
     """The entrywise terms of Re⟨left, right⟩, where 0 · inf is 0."""
     with np.errstate(invalid="ignore", over="ignore"):
