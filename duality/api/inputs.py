@@ -8,8 +8,9 @@ import cvxpy as cp
 import numpy as np
 
 from duality.errors import InputError, NotConvexError
+from duality.model.arrays import Array
 from duality.model.build import build_model
-from duality.model.internals import Array, Shape
+from duality.model.internals import Shape
 from duality.model.names import names_in
 from duality.model.problem import Model
 from duality.model.values import dense

@@ -24,7 +24,7 @@ from duality.derive.derivation import derive_dual
 from duality.derive.exposition import Exposition
 from duality.errors import InputError
 from duality.model import algebra as al
-from duality.model.internals import Array
+from duality.model.arrays import Array
 from duality.model.problem import Block, Model
 from duality.render.document import Display
 from duality.render.legend import Legend

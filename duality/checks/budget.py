@@ -9,7 +9,7 @@ from numbers import Real
 import cvxpy as cp
 
 from duality.errors import InputError
-from duality.model.internals import Array
+from duality.model.arrays import Array
 from duality.model.spaces import complete
 from duality.solve.ladder import Attempt, ladder, solver_name
 from duality.solve.side import Run, Side

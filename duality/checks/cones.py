@@ -10,8 +10,8 @@ import numpy as np
 from cvxpy.constraints import PSD, SOC, Equality, ExpCone, Inequality, PowCone3D
 
 from duality.checks.tolerances import ZERO_DIAGONAL
+from duality.model.arrays import Array
 from duality.model.domains import hermitian_part
-from duality.model.internals import Array
 from duality.model.values import inner
 
 

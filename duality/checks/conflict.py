@@ -11,7 +11,8 @@ from scipy.optimize import linprog
 
 from duality.checks.tolerances import ROUNDING
 from duality.derive.raw import RawDual
-from duality.model.internals import Array, coefficients
+from duality.model.arrays import Array
+from duality.model.internals import coefficients
 from duality.model.spaces import project
 from duality.model.trees import is_matrix_form
 from duality.model.values import Point

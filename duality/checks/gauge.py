@@ -8,7 +8,7 @@ import numpy as np
 
 from duality.checks import cones
 from duality.checks.tolerances import LARGE_ROW, OWN_DATA, ROUNDING, STRICT_FLOOR
-from duality.model.internals import Array
+from duality.model.arrays import Array
 from duality.model.trees import sides
 from duality.model.values import Point, Sizes, Values
 

@@ -16,7 +16,7 @@ from duality.checks.outcome import Outcome
 from duality.checks.tolerances import LENIENT_FLOOR, ROUNDING
 from duality.derive.raw import RawDual
 from duality.model import algebra as al
-from duality.model.internals import Array
+from duality.model.arrays import Array
 from duality.model.problem import Model
 from duality.model.spaces import complete, project
 from duality.model.trees import Substitution, variables_in

@@ -7,7 +7,7 @@ from enum import StrEnum
 import numpy as np
 
 from duality.checks.measure import Balance
-from duality.model.internals import Array
+from duality.model.arrays import Array
 
 NAMES = (
     "weak_duality",

@@ -4,7 +4,8 @@ import cvxpy as cp
 import numpy as np
 from cvxpy.constraints import PSD, SOC, Equality, ExpCone, Inequality, PowCone3D
 
-from duality.model.internals import Array, constraint_with_args
+from duality.model.arrays import Array
+from duality.model.internals import constraint_with_args
 
 #: A direction into each cone, by argument.
 _INWARD = {SOC: (-1, 0), ExpCone: (1, -1, -1), PowCone3D: (-1, -1, 0), cp.PowConeND: (-1, 0)}

@@ -11,7 +11,7 @@ from duality.checks import cones
 from duality.checks.gauge import Gauge, floor_for, largest
 from duality.checks.tolerances import ROUNDING, RUNAWAY, STRICT_FLOOR, ZERO_OPTIMUM
 from duality.derive.raw import RawDual
-from duality.model.internals import Array
+from duality.model.arrays import Array
 from duality.model.problem import Model
 from duality.model.trees import literal
 from duality.model.values import Point, Sizes, Values, inner

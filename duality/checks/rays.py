@@ -29,8 +29,8 @@ from duality.checks.tolerances import (
 )
 from duality.derive.raw import RawDual, derive
 from duality.model import algebra as al
+from duality.model.arrays import Array
 from duality.model.domains import domain
-from duality.model.internals import Array
 from duality.model.names import atom_name
 from duality.model.problem import Block, Model, Source
 from duality.model.spaces import complete, project

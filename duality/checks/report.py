@@ -13,7 +13,7 @@ from duality.checks import tables
 from duality.checks.judge import Check, Verdict, worst
 from duality.checks.results import ConstraintResult, SolverResult
 from duality.errors import DualityError
-from duality.model.internals import Array
+from duality.model.arrays import Array
 from duality.model.problem import Directory
 from duality.render import files
 from duality.render.document import Document, Section

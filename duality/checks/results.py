@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from duality.checks.judge import Check, Verdict
-from duality.model.internals import Array
+from duality.model.arrays import Array
 
 
 @dataclass(frozen=True, eq=False)

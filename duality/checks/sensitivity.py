@@ -12,7 +12,8 @@ from duality.checks.gauge import Gauge, largest
 from duality.checks.measure import Balance, DualPoint, PrimalPoint
 from duality.checks.results import ConstraintResult
 from duality.checks.tolerances import ACTIVE, DEPENDENT, LENIENT_FLOOR
-from duality.model.internals import Array, coefficients
+from duality.model.arrays import Array
+from duality.model.internals import coefficients
 from duality.model.problem import Model
 from duality.model.spaces import is_plain, project
 from duality.model.trees import is_matrix_form, nodes

@@ -19,7 +19,8 @@ from cvxpy.atoms.affine.wraps import Wrap
 from cvxpy.atoms.elementwise.power import Power
 
 from duality.model import algebra as al
-from duality.model.internals import Array, Shape, coefficients, with_args
+from duality.model.arrays import Array
+from duality.model.internals import Shape, coefficients, with_args
 from duality.model.operators import Operator
 from duality.model.symmetry import transposed
 from duality.model.trees import has_parameters, structure

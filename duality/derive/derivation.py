@@ -13,7 +13,8 @@ from duality.derive.raw import RawDual, derive
 from duality.derive.rewrites import simplify
 from duality.derive.solvable import DualProblem
 from duality.model import algebra as al
-from duality.model.internals import Array, given_name, rename
+from duality.model.arrays import Array
+from duality.model.internals import given_name, rename
 from duality.model.names import fresh_names, names_in
 from duality.model.problem import Model
 from duality.model.spaces import complete, project

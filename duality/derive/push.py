@@ -18,8 +18,9 @@ from duality.derive.rules.base import Conjugate, Pair, hermitian_like, like
 from duality.derive.stationarity import Equation, equations
 from duality.errors import UnsupportedError
 from duality.model import algebra as al
+from duality.model.arrays import Array
 from duality.model.copying import Copier
-from duality.model.internals import Array, Shape, conic_form, has_conic_form, real_form, with_args
+from duality.model.internals import Shape, conic_form, has_conic_form, real_form, with_args
 from duality.model.symmetry import is_hermitian
 from duality.model.trees import is_linear_atom, nodes, sides
 

@@ -10,7 +10,7 @@ import numpy as np
 from duality.errors import InputError
 from duality.formats.tables import Cells, read_cells
 from duality.formats.text import PathLike, read_text
-from duality.model.internals import Array
+from duality.model.arrays import Array
 
 _LIBSVM_LINE = re.compile(
     r"^[ \t]*[^\s#,;]+[ \t]+(qid:\d+[ \t]+)?\d+:[^\s,;:]*(\s|$)", re.MULTILINE

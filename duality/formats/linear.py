@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from duality.errors import InputError
-from duality.model.internals import Array
+from duality.model.arrays import Array
 from duality.model.names import name_entries
 
 

@@ -10,9 +10,10 @@ from cvxpy.atoms.affine.unary_operators import NegExpression
 from cvxpy.constraints import Inequality
 
 from duality.errors import InputError, UnsupportedError
+from duality.model.arrays import Array
 from duality.model.convexity import require_constraint, require_objective
 from duality.model.copying import Copier
-from duality.model.internals import Array, given_name
+from duality.model.internals import given_name
 from duality.model.names import entry_names, name_variables
 from duality.model.problem import Block, Model, Source
 from duality.model.stacking import stack

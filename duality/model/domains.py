@@ -10,7 +10,8 @@ from cvxpy.atoms.matrix_frac import MatrixFrac
 from cvxpy.atoms.pnorm import Pnorm
 from scipy.special import entr
 
-from duality.model.internals import Array, geo_mean_factors
+from duality.model.arrays import Array
+from duality.model.internals import geo_mean_factors
 from duality.model.symmetry import adjoint, is_hermitian
 from duality.model.trees import is_linear_atom, nodes
 

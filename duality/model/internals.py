@@ -12,9 +12,9 @@ from cvxpy.lin_ops.lin_op import CONSTANT_ID
 from cvxpy.lin_ops.lin_utils import get_id
 from cvxpy.reductions.complex2real.canonicalizers import CANON_METHODS as REAL_FORMS
 from cvxpy.reductions.dcp2cone.canonicalizers import CANON_METHODS as CONIC_FORMS
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from duality.model.arrays import Array
+
 Shape = tuple[int, ...]
 
 #: CVXPY's matrix builder takes time quadratic in the number of expressions that it is given.

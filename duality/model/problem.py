@@ -9,8 +9,9 @@ import numpy as np
 from cvxpy.constraints import Equality, Inequality
 
 from duality.errors import InputError
+from duality.model.arrays import Array
 from duality.model.domains import domain
-from duality.model.internals import Array, Shape
+from duality.model.internals import Shape
 from duality.model.trees import sides, variables_in
 
 

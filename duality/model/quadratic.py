@@ -13,7 +13,7 @@ import qdldl
 import scipy.linalg as la
 import scipy.sparse as sp
 
-from duality.model.internals import Array
+from duality.model.arrays import Array
 from duality.model.trees import has_parameters
 from duality.model.values import Values
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping
 import cvxpy as cp
 import numpy as np
 
+from duality.model.arrays import Array
 from duality.model.domains import hermitian_part
-from duality.model.internals import Array
 
 
 def is_self_adjoint(variable: cp.Variable) -> bool:

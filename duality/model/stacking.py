@@ -16,7 +16,8 @@ from cvxpy.atoms.elementwise.power import Power
 from cvxpy.constraints import Equality, Inequality
 
 from duality.model import algebra as al
-from duality.model.internals import Array, Shape, coefficients
+from duality.model.arrays import Array
+from duality.model.internals import Shape, coefficients
 from duality.model.problem import Block, Source
 from duality.model.trees import Substitution, is_linear_atom, variables_in
 

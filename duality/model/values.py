@@ -12,8 +12,8 @@ from cvxpy.atoms.affine.unary_operators import NegExpression
 from cvxpy.atoms.affine.wraps import Wrap
 
 from duality.errors import InputError
+from duality.model.arrays import Array
 from duality.model.domains import numeric
-from duality.model.internals import Array
 from duality.model.trees import is_linear_atom
 
 #: Values by variable id.

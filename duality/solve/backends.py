@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from duality.model.internals import Array
+from duality.model.arrays import Array
 from duality.solve.epigraph import linearized
 from duality.solve.form import Form
 

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import scipy.sparse as sp
 
-from duality.model.internals import Array
+from duality.model.arrays import Array
 from duality.model.quadratic import square_root
 from duality.solve.form import Form
 

@@ -12,7 +12,7 @@ import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
 
-from duality.model.internals import Array
+from duality.model.arrays import Array
 from duality.model.quadratic import square_root
 from duality.solve.backends import BACKENDS, SolverError
 from duality.solve.form import Cones, Form, equilibrate

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from duality.model.internals import Array
+from duality.model.arrays import Array
 
 _EQUILIBRATION_PASSES = 12
 

@@ -20,7 +20,7 @@ import qdldl
 import scipy.sparse as sp
 from scipy.sparse.linalg import LinearOperator, gmres
 
-from duality.model.internals import Array
+from duality.model.arrays import Array
 from duality.solve.form import Form
 
 #: A relative KKT error that rounding alone explains.

@@ -12,7 +12,8 @@ import cvxpy as cp
 import numpy as np
 
 from duality.errors import UnsupportedError
-from duality.model.internals import Array, Compiled
+from duality.model.arrays import Array
+from duality.model.internals import Compiled
 from duality.model.spaces import project
 from duality.model.trees import sides
 from duality.model.values import dense

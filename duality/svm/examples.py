@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from duality.model.internals import Array
+from duality.model.arrays import Array
 
 
 @dataclass(frozen=True, eq=False)

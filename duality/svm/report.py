@@ -7,7 +7,7 @@ import numpy as np
 
 from duality.checks.describe import entries
 from duality.checks.report import Report
-from duality.model.internals import Array
+from duality.model.arrays import Array
 from duality.render.document import Section, Table, figure
 from duality.svm.sample import Sample
 from duality.svm.support import BOUND, FREE, OUTSIDE, Support

@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from duality.errors import InputError, UnsupportedError
-from duality.model.internals import Array
+from duality.model.arrays import Array
 
 #: The features are held as a dense matrix of at most this many entries.
 MAX_ENTRIES = 50_000_000

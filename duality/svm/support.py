@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from duality.model.internals import Array
+from duality.model.arrays import Array
 from duality.svm.sample import Sample
 
 OUTSIDE, FREE, BOUND = "outside", "free", "bound"

@@ -19,7 +19,7 @@ from duality.checks.tolerances import DEFAULT_TOL
 from duality.derive.derivation import Derivation, derive_dual
 from duality.derive.exposition import Exposition
 from duality.errors import UnsupportedError
-from duality.model.internals import Array
+from duality.model.arrays import Array
 from duality.model.values import Values
 from duality.render.document import Section, Table, figure
 from duality.solve.side import quietly
