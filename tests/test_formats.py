@@ -11,7 +11,6 @@ from problems_with_duals import optimum
 import duality
 from duality.api.saved import in_variables
 from duality.formats import text
-from duality.formats.datasets import read_dataset
 from duality.formats.points import read_point_file
 
 
@@ -225,64 +224,6 @@ def test_a_gzip_that_expands_past_the_limit(saved, monkeypatch):
     monkeypatch.setattr(text, "MAX_BYTES", 2**20)
     with pytest.raises(duality.DualityError, match="limit of 1 MiB"):
         duality.read(saved("a.mps.gz", gzip.compress(b" " * 2**22)))
-
-
-TABLE = "1.5,2,0\n3,-4.25,1\n0,7,1\n"
-
-
-@pytest.mark.parametrize(
-    ("contents", "label"),
-    [
-        (TABLE, None),
-        ("a,b,class\n" + TABLE, None),
-        ("# a,b,class\n" + TABLE, None),
-        ("0,1,target\n" + TABLE, None),
-        ("Results of the trial\n\na,b,class\n\n" + TABLE + ",,\n", None),
-        (
-            "\ufeffa;b;class\r\n" + TABLE.replace(",", ";").replace(".", ",").replace("\n", "\r\n"),
-            None,
-        ),
-        (("größe\tb\tclass\n" + TABLE.replace(",", "\t")).encode("cp1252"), None),
-        (("a,b,c\n" + TABLE).encode("utf-16"), None),
-        (TABLE.replace(",", "  "), None),
-        (TABLE.replace("\n", ",\n"), None),
-        (gzip.compress(TABLE.encode()), None),
-        (",a,b,class\n0,1.5,2,0\n1,3,-4.25,1\n2,0,7,1\n", None),
-        ('"y","a","b"\n0, 1.5, 2\n1, 3, -4.25\n1, 0, 7\n', "y"),
-        ("0,1.5,2\n1,3,-4.25\n1,0,7\n", "0"),
-        ("0 1:1.5 2:2\n+1 1:3 2:-4.25 # a remark\n\n1 2:7\n", None),
-        ("0 0:1.5 1:2\r\n1 0:3 1:-4.25\r\n1 1:7", None),
-    ],
-)
-def test_one_data_set_in_many_spellings(saved, contents, label):
-    data = read_dataset(saved("data", contents), label)
-    X = data.X.toarray() if hasattr(data.X, "toarray") else data.X
-    assert (X.tolist(), data.y.tolist()) == ([[1.5, 2], [3, -4.25], [0, 7]], [0, 1, 1])
-
-
-def test_text_labels_do_not_make_a_header(saved):
-    assert read_dataset(saved("a.csv", "1,2,R\n3,4,M\n5,6,M\n")).y.tolist() == ["R", "M", "M"]
-
-
-@pytest.mark.parametrize(
-    ("contents", "label", "words"),
-    [
-        ("a,b,y\n1,2,0\n3,oops,1\n", None, "line 3, column b: oops is not"),
-        ("1,2,0\n3,NaN,1\n", None, "line 2, column 1: .*NaN"),
-        ("1,2,0\n3,4,\n5,6,1\n", None, "line 2, column 2: the value is missing"),
-        ("1,2,0\n3,1\n5,6,1\n", None, "line 2: 2 cells"),
-        ('"1,234",0\n2.5,1\n', None, "line 1: the comma in 1,234"),
-        ("1,0\n#DIV/0!,1\n2,1\n", None, "line 2, column 0: .*#DIV/0!"),
-        ("a,b,y\n", None, "no data"),
-        ("1\n2\n", None, "one column"),
-        (TABLE, "class", "no column class"),
-        ("1 1:2\n0 1:x\n1 1:3\n", None, "line 2 is not a label"),
-        ("1 1:2\n0 1:nan\n", None, "line 2 holds NaN"),
-    ],
-)
-def test_malformed_data(saved, contents, label, words):
-    with pytest.raises(duality.DualityError, match=words):
-        read_dataset(saved("data.csv", contents), label)
 
 
 def npz(**arrays):

@@ -94,7 +94,7 @@ def _npz(path: PathLike) -> SavedPoint:
 
 def _csv(path: PathLike) -> SavedPoint:
     """A row for each name, a column for each name, or bare numbers."""
-    cells = read_cells(path, read_text(path), ragged=True)
+    cells = read_cells(path, read_text(path))
     rows = list(zip(cells.lines, cells.rows, strict=True))
 
     def is_word(cell: str) -> bool:

@@ -1,129 +1,159 @@
-"""Delimited text as a rectangle of cells, as spreadsheets and people save it."""
+"""Rows as a rectangle of cells, without the titles above it and the margins beside it."""
 
-import csv
-import re
-import unicodedata
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain, islice
 
 from duality.errors import InputError
+from duality.formats.delimited import Row, split
+from duality.formats.numerals import has_decimal_comma, is_number, number
 from duality.formats.text import PathLike
 
-_SEPARATORS = ("\t", ";", "|", ",", " ")
-_SAMPLE_LINES = 200
-#: A spreadsheet's #DIV/0! and a first column titled # start no comment.
-_COMMENT = re.compile(r'\s*#(\s+[^\s,;]|\s*$|[a-z][^,;\t]*$)|"?sep=."?\s*$')
-_DECIMAL_COMMA = re.compile(r"[-+−]?\d*,\d+([eE][-+]?\d+)?")
-_DECIMAL_POINT = re.compile(r"[-+−]?\d*\.\d+([eE][-+]?\d+)?")
-_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2},\d{3}")
+#: The layout is judged on this many rows, and the rest are stored this many at a time.
+_BATCH = 256
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """A column is its cells joined by NUL, in a fraction of the memory of a string for each.
+
+    `lines` gives each row's line in the file, and `margin` counts the empty columns on the left.
+    A sheet of a workbook has no `separator`.
+    """
+
+    path: PathLike
+    columns: list[str]
+    lines: list[int]
+    separator: str | None
+    margin: int
+    notes: tuple[str, ...]
+
+    @property
+    def width(self) -> int:
+        return len(self.columns)
+
+    def top(self, column: int, count: int) -> list[str]:
+        return self.columns[column].split("\0", count)[:count]
+
+    def place(self, row: int, column: int, title: str) -> str:
+        if self.separator is not None:
+            return f"{self.path}, line {self.lines[row]}, column {title}"
+        from openpyxl.utils import get_column_letter
+
+        cell = f"{get_column_letter(self.margin + column + 1)}{self.lines[row]}"
+        return f"{self.path}, cell {cell}, column {title}"
+
+
+def to_table(
+    path: PathLike, rows: Iterable[Row], separator: str | None, notes: tuple[str, ...] = ()
+) -> Table:
+    rest = iter(rows)
+    head = _stripped(path, islice(rest, _BATCH))
+    count = _count_titles([row for _, row in head])
+    if count and _is_header_from_r([row for _, row in head[count - 1 :]]):
+        count -= 1
+        head[count][1].insert(0, "")
+    notes += tuple(
+        f"line {line} is left out as a title, though it holds a number"
+        for line, row in head[:count]
+        if any(map(is_number, row))
+    )
+    head = head[count:]
+    width = max(_commonest(len(row) for _, row in head), len(_trimmed(head[0][1])))
+    needed = min(width, max(len(_trimmed(row)) for _, row in head))
+    pieces: list[list[str]] = [[] for _ in range(width)]
+    lines: list[int] = []
+    for batch in _batches(chain(head, rest)):
+        for line, row in batch:
+            if len(row) < needed or any(map(str.strip, row[width:])):
+                raise InputError(
+                    f"{path}, line {line}: {len(row)} cells, where the table has {needed}"
+                )
+            row[width:] = [""] * (width - len(row))
+            lines.append(line)
+        for piece, cells in zip(pieces, zip(*(row for _, row in batch), strict=True), strict=True):
+            piece.append("\0".join(map(str.strip, cells)))
+    columns = ["\0".join(piece) for piece in pieces]
+    filled = [j for j, column in enumerate(columns) if len(column) >= len(lines)]
+    return Table(path, columns[filled[0] : filled[-1] + 1], lines, separator, filled[0], notes)
 
 
 @dataclass(frozen=True, eq=False)
 class Cells:
-    """`lines` gives the line of the file on which each row ends, counting from 1."""
+    """Rows that may differ in length, and end in no empty cell."""
 
-    path: PathLike
     rows: list[list[str]]
     lines: list[int]
     decimal_comma: bool
 
-    @property
-    def width(self) -> int:
-        return len(self.rows[0])
-
     def number(self, cell: str) -> float | None:
-        return _number(cell.replace(",", ".") if self.decimal_comma else cell)
+        return number(cell, self.decimal_comma)
 
 
-def _number(cell: str) -> float | None:
-    try:
-        return None if "_" in cell else float(cell.replace("−", "-"))
-    except ValueError:
-        return None
-
-
-def read_cells(path: PathLike, text: str, ragged: bool = False) -> Cells:
-    """Blank lines, comment lines, title rows and empty columns at the edges are left out.
-
-    With `ragged`, rows may differ in length, and lose their empty cells at the end.
-    """
-    lines = unicodedata.normalize("NFC", text).split("\n")
-    lines = ["" if _COMMENT.match(line) else line for line in lines]
-    sample = [line for line in lines if line.strip()][:_SAMPLE_LINES]
-    separator = max(_SEPARATORS, key=lambda each: _fit(path, sample, each))
-    numbered = _split(path, lines, separator)
-    if not numbered:
-        raise InputError(f"{path}: the file is empty")
-    filled = Counter(j for _, row in numbered for j, cell in enumerate(row) if cell)
-    width = Counter(len(_trimmed(row)) for _, row in numbered[::-1]).most_common(1)[0][0]
-    # A title is a lone cell of words above the table.
-    while len(numbered) > 1 and width - min(filled) > 1 and _is_title(numbered[0][1], width):
-        if ragged and any(_number(cell) is not None for cell in numbered[0][1]):
+def read_cells(path: PathLike, text: str) -> Cells:
+    separator, found = split(path, text)
+    numbered = _stripped(path, found)
+    for _ in range(_count_titles([row for _, row in numbered])):
+        if any(map(is_number, numbered[0][1])):
             break
         numbered.pop(0)
-    start = min(next(j for j, cell in enumerate(row) if cell) for _, row in numbered)
-    width = max(width, len(_trimmed(numbered[0][1])))
-    for line, row in numbered:
-        if not ragged and not len(_trimmed(row)) <= width <= len(row):
-            raise InputError(f"{path}, line {line}: {len(row)} cells, where the table has {width}")
-    rows = [_trimmed(row)[start:] if ragged else row[start:width] for _, row in numbered]
-    places = [line for line, _ in numbered]
-    return Cells(path, rows, places, _has_decimal_comma(path, rows, places, separator))
+    start = min(_indent(row) for _, row in numbered)
+    rows, lines = [_trimmed(row)[start:] for _, row in numbered], [line for line, _ in numbered]
+    groups = ["\0".join(row) for row in rows]
+    comma = has_decimal_comma(groups, separator, lambda i, _: f"{path}, line {lines[i]}")
+    return Cells(rows, lines, comma)
 
 
-def _split(path: PathLike, lines: list[str], separator: str) -> list[tuple[int, list[str]]]:
-    if separator == " ":
-        lines = [line.strip().replace("\t", " ") for line in lines]
-    reader = csv.reader((line + "\n" for line in lines), delimiter=separator, skipinitialspace=True)
-    try:
-        rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
-    except csv.Error as error:
-        raise InputError(f"{path}, line {reader.line_num}: {error}") from None
-    return [(line, row) for line, row in rows if any(row)]
+def _stripped(path: PathLike, rows: Iterable[Row]) -> list[Row]:
+    if stripped := [(line, [cell.strip() for cell in row]) for line, row in rows]:
+        return stripped
+    raise InputError(f"{path}: the file is empty")
 
 
-def _fit(path: PathLike, sample: list[str], separator: str) -> tuple[bool, bool, bool]:
-    """Whether the separator gives most lines one number of cells, and some of those are numbers."""
-    rows = [row for _, row in _split(path, sample, separator)]
-    width, count = Counter(map(len, rows[::-1])).most_common(1)[0] if rows else (0, 0)
-    has_numbers = any(_number(cell.replace(",", ".")) is not None for row in rows for cell in row)
-    is_regular = width > 1 and 2 * count >= len(rows)
-    is_clean = not any(re.search(r"\d \s*[-+]?\d", cell) for row in rows[-3:] for cell in row)
-    return (
-        is_regular and has_numbers and is_clean,
-        all(len(row) > 1 for row in rows[-3:]) and is_clean,
-        is_regular,
-    )
+def _batches(rows: Iterator[Row]) -> Iterator[list[Row]]:
+    return iter(lambda: list(islice(rows, _BATCH)), [])
+
+
+def _commonest(values: Iterable[int]) -> int:
+    """A tie goes to the last, since titles come first."""
+    return Counter(list(values)[::-1]).most_common(1)[0][0]
+
+
+def _indent(row: list[str]) -> int:
+    return next(j for j, cell in enumerate(row) if cell)
 
 
 def _trimmed(row: list[str]) -> list[str]:
-    return row[: max(j for j, cell in enumerate(row) if cell) + 1]
+    return row[: len(row) - _indent(row[::-1])]
 
 
-def _is_title(row: list[str], width: int) -> bool:
-    cells = [cell for cell in row if cell]
-    is_short = len(_trimmed(row)) < width and (
-        len(cells) == 1 or len(row) < width or 2 * len(cells) < width
-    )
-    return is_short and _number(cells[0]) is None
+def _count_titles(rows: list[list[str]]) -> int:
+    """A title starts with a word, and is much shorter than the table or stands above a header."""
+    lower = rows[len(rows) // 2 :]
+    end = _commonest(len(_trimmed(row)) for row in lower)
+    width = end - min(map(_indent, lower))
+    length = _commonest(map(len, lower))
+    count = 0
+    for k, row in enumerate(rows[:-1] if width > 1 else []):
+        cells = [cell for cell in row if cell]
+        if len(cells) > 1 and len(_trimmed(row)) >= end:
+            is_header = not any(map(is_number, row)) and any(map(is_number, rows[k + 1]))
+            if is_header and len(_trimmed(row)) <= length:
+                return k
+            if len(_trimmed(row)) <= length or any(map(is_number, row)):
+                break
+            if len(_trimmed(rows[k + 1])) < end or not any(map(is_number, rows[k + 1])):
+                count += count == k  # A sentence with separators in it, above the header.
+                continue
+            break
+        is_short = len(cells) == 1 or len(row) < end or 2 * len(cells) < width
+        count += count == k and is_short and not is_number(cells[0])
+    return count
 
 
-def _has_decimal_comma(
-    path: PathLike, rows: list[list[str]], lines: list[int], separator: str
-) -> bool:
-    commas = [
-        (line, cell)
-        for line, row in zip(lines, rows, strict=True)
-        for cell in row
-        if "," in cell and _DECIMAL_COMMA.fullmatch(cell)
-    ]
-    if not commas:
-        return False
-    has_points = any(_DECIMAL_POINT.fullmatch(cell) for row in rows for cell in row)
-    if has_points or (separator != ";" and all(_THOUSANDS.fullmatch(cell) for _, cell in commas)):
-        line, cell = commas[0]
-        raise InputError(
-            f"{path}, line {line}: the comma in {cell} could mark decimals or thousands; "
-            "save the numbers with one kind of decimal mark and no thousands separator"
-        )
-    return True
+def _is_header_from_r(rows: list[list[str]]) -> bool:
+    """R's write.table numbers the rows in a first column, and gives it no cell in the header."""
+    header, *body = rows
+    is_numbered = all(row[0] == str(k) for k, row in enumerate(body, 1))
+    return is_numbered and all(header) and 2 < len(header) + 1 == len(body[0])

@@ -30,14 +30,21 @@ def read_bytes(path: PathLike) -> bytes:
         raise InputError(f"{path}: the gzip data is truncated or damaged") from None
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
-    if len(data) > MAX_BYTES:
-        raise InputError(f"{path}: the contents are larger than the limit of {MAX_BYTES >> 20} MiB")
+    require_small(path, len(data))
     return data
 
 
+def require_small(path: PathLike, size: int) -> None:
+    if size > MAX_BYTES:
+        raise InputError(f"{path}: the contents are larger than the limit of {MAX_BYTES >> 20} MiB")
+
+
 def read_text(path: PathLike) -> str:
+    return decode(path, read_bytes(path))
+
+
+def decode(path: PathLike, data: bytes) -> str:
     """With every line ending as a newline. A file of nothing but blanks is refused."""
-    data = read_bytes(path)
     try:
         text = data.decode("utf-8-sig")
     except UnicodeDecodeError:
@@ -48,7 +55,7 @@ def read_text(path: PathLike) -> str:
         text = str(from_bytes(data, cp_isolation=_ENCODINGS).best() or "\0").removeprefix("\ufeff")
     if "\0" in text:
         raise InputError(f"{path}: this is not a text file")
-    text = re.sub("\r+\n?", "\n", text).rstrip("\x1a")
+    text = (re.sub("\r+\n?", "\n", text) if "\r" in text else text).rstrip("\x1a")
     if not text.strip():
         raise InputError(f"{path}: the file is empty")
     return text
