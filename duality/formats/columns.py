@@ -55,8 +55,9 @@ class Column:
         joined = "\0".join(self.cells)
         if "_" not in joined:
             plain = joined.replace(",", ".").split("\0") if self.decimal_comma else self.cells
-            with suppress(ValueError):
-                return np.fromiter(map(float, plain), float, len(plain)), Counter()
+            for cells in (plain, ("nan" if cell in MISSING_WORDS else cell for cell in plain)):
+                with suppress(ValueError):
+                    return np.fromiter(map(float, cells), float, len(plain)), Counter()
         known = {cell: number(cell, self.decimal_comma) for cell in set(self.cells)}
         words = {cell for cell, value in known.items() if value is None and not is_missing(cell)}
         values = np.array([known[cell] for cell in self.cells], float)

@@ -8,7 +8,7 @@ import numpy as np
 
 from duality.errors import InputError
 from duality.formats.delimited import split
-from duality.formats.labels import class_finder
+from duality.formats.labels import class_finder, look_alikes
 from duality.formats.libsvm import LibsvmLayout, is_libsvm, read_libsvm, read_test_libsvm
 from duality.formats.notes import listed, shown
 from duality.formats.samples import Samples
@@ -83,6 +83,7 @@ def read_dataset(
     if scaling is not None and scaling.mean is None:
         samples.notes.append("features are scaled but not centred, so that the data stays sparse")
     classes = np.unique(samples.y[samples.kept]).tolist()
+    samples.notes.extend(look_alikes(classes))
     return _finish(path, samples, _Training(layout, scaling, classes))
 
 

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 from duality.errors import InputError
 from duality.formats.columns import Column
@@ -93,11 +94,14 @@ class Headed:
             f"give a number from 0 to {width - 1}, {other}"
         )
 
+    def says_label(self, j: int) -> bool:
+        return _label_key(self.titles[j]) in _LABEL_TITLES
+
     def guess_label(self, among: Sequence[int]) -> int:
         """The last column, unless only another's title says that it is the label."""
-        keys = {j: _label_key(self.titles[j]) for j in among}
-        if keys[among[-1]] in _LABEL_TITLES:
+        if self.says_label(among[-1]):
             return among[-1]
+        keys = {j: _label_key(self.titles[j]) for j in among}
         for title in _LABEL_TITLES:
             for j in (j for j in among if keys[j] == title):
                 values = set(self.cells(j)) - MISSING_WORDS
@@ -149,8 +153,11 @@ def _weigh(table: Table, first: list[str]) -> tuple[bool, bool]:
             return True, True
         if _are_positions(table, first, votes):
             return True, False
+        is_long = len(table.lines) > _TYPING_ROWS
+        if is_long and votes[-1] in ("word", "new") and _are_years(first, votes):
+            return True, False
         is_header = count["word"] > count["number"] + count["seen"] and votes[-1] != "number"
-        return is_header, not is_header and (votes[-1] != "new" or len(table.lines) < _TYPING_ROWS)
+        return is_header, not is_header and not (is_long and votes[-1] == "new")
     if count["word"]:
         ends_as_label = _label_key(first[-1]) in _LABEL_TITLES
         return count["word"] + count["new"] + ends_as_label > count["seen"], True
@@ -170,6 +177,15 @@ def _vote(cell: str, below: list[str]) -> str:
     if cell in below:
         return "seen"
     return "number" if is_number(cell) else "new" if 2 * len(set(below)) <= len(below) else ""
+
+
+def _are_years(first: list[str], votes: list[str]) -> bool:
+    """Titles such as years and wavelengths are whole numbers that rise in equal steps."""
+    cells = [cell for cell, vote in zip(first, votes, strict=True) if vote == "number"]
+    if "seen" in votes or not all(re.fullmatch(r"[1-9]\d{2,3}", cell) for cell in cells):
+        return False
+    steps = {int(b) - int(a) for a, b in pairwise(cells)}
+    return len(steps) == 1 and min(steps) > 0 and (len(cells) > 2 or steps == {1})
 
 
 def _are_positions(table: Table, first: list[str], votes: list[str]) -> bool:

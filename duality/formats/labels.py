@@ -1,6 +1,7 @@
 """Class labels, and the other ways in which a user or a test file may spell them."""
 
 import unicodedata
+from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -41,6 +42,13 @@ def read_labels(column: Column, hint: str = "") -> tuple[Array, Array]:
     return np.array(column.cells), column.marks(absent)
 
 
+def look_alikes(classes: Sequence[Any]) -> list[str]:
+    """A note on classes such as Yes and yes, which are kept apart."""
+    counts = Counter(keys := [_key(str(each)) for each in classes])
+    alike = [each for each, key in zip(classes, keys, strict=True) if counts[key] > 1]
+    return [f"labels that look alike are separate classes: {listed(alike)}"] if alike else []
+
+
 def class_finder(classes: Sequence[Any], decimal_comma: bool = False) -> Callable[[str], Any]:
     """Finds the class that is spelled so, or else the only one spelled nearly so, or else None."""
     exact = set(classes)
@@ -75,7 +83,7 @@ def match_labels(column: Column, classes: Sequence[Any]) -> tuple[Array, Array, 
 
 
 def _key(text: str, decimal_comma: bool = False) -> float | str:
-    text = unicodedata.normalize("NFC", text).strip(" '\"")
+    text = unicodedata.normalize("NFKC", text).strip(" '\"")
     value = number(text, decimal_comma)
     return text.rstrip(".").casefold() if value is None else value
 

@@ -49,9 +49,9 @@ def is_libsvm(text: str) -> bool:
     """By most lines, so that a time of day in a table or in its title does not decide."""
     votes = []
     for label, rest in map(_parts, text[:_SAMPLE_CHARACTERS].split("\n")):
-        if words := rest.split():
-            are_pairs = 2 * sum(map(bool, map(_PAIR.fullmatch, words))) >= len(words)
-            votes.append(are_pairs and not _BEFORE_TIME.search(label[:100]))
+        if label and (words := rest.split()):
+            are_pairs = _PAIR.fullmatch(words[0]) and _PAIR.fullmatch(words[-1])
+            votes.append(bool(are_pairs) and not _BEFORE_TIME.search(label[:100]))
     return any(votes) and 2 * sum(votes) >= len(votes)
 
 
@@ -167,4 +167,4 @@ def _select(
     bounds = np.append(0, np.cumsum(is_wanted))[X.indptr]
     X = csr_matrix((X.data[is_wanted], where[is_wanted], bounds), (len(lines), len(indices)))
     has_nan = np.diff(np.append(0, np.cumsum(np.isnan(X.data)))[X.indptr]) > 0
-    return X, *rows_to_keep(path, lines, {"the label": unlabelled, "the features": has_nan})
+    return X, *rows_to_keep(path, lines, [("the label", unlabelled), ("the features", has_nan)])

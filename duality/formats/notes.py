@@ -1,4 +1,4 @@
-"""Wording that the data set readers share."""
+"""Wording that the readers share."""
 
 from collections.abc import Iterable, Sequence
 from itertools import islice
@@ -26,15 +26,15 @@ def counted(count: int, noun: str) -> str:
 
 
 def rows_to_keep(
-    path: PathLike, lines: Sequence[int], missing: dict[str, Array]
+    path: PathLike, lines: Sequence[int], missing: list[tuple[str, Array]]
 ) -> tuple[Array, list[str]]:
     """`missing` marks the rows that lack a value, for each place such as "column age"."""
     kept = np.ones(len(lines), bool)
-    for mask in missing.values():
+    for _, mask in missing:
         kept &= ~mask
     if kept.all():
         return kept, []
-    counts = sorted(((int(m.sum()), name) for name, m in missing.items()), key=lambda c: -c[0])
+    counts = sorted(((int(m.sum()), name) for name, m in missing), key=lambda c: -c[0])
     causes = [f"{count:,} in {name}" for count, name in counts if count]
     cause = ", ".join(causes[:4]) + ", …" * (len(causes) > 4)
     if not kept.any():

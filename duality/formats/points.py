@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from duality.errors import InputError
+from duality.formats.notes import shown
 from duality.formats.tables import read_cells
 from duality.formats.text import MAX_BYTES, PathLike, read_bytes, read_text, suffix
 
@@ -102,7 +103,9 @@ def _csv(path: PathLike) -> SavedPoint:
 
     def numbers(line: int, row: list[str]) -> list[float | None]:
         for cell in filter(is_word, row):
-            raise InputError(f"{path}, line {line}: {cell[:30] or 'an empty cell'} is not a number")
+            raise InputError(
+                f"{path}, line {line}: {shown(cell) or 'an empty cell'} is not a number"
+            )
         return [cells.number(cell) for cell in row]
 
     header = rows.pop(0)[1] if all(map(is_word, rows[0][1])) and len(rows) > 1 else None

@@ -3,11 +3,12 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 
 from duality.errors import InputError
 from duality.formats.delimited import Row, split
-from duality.formats.numerals import has_decimal_comma, is_number, number
+from duality.formats.notes import listed
+from duality.formats.numerals import has_decimal_comma, is_missing, is_number, number
 from duality.formats.text import PathLike
 
 #: The layout is judged on this many rows, and the rest are stored this many at a time.
@@ -55,9 +56,9 @@ def to_table(
         count -= 1
         head[count][1].insert(0, "")
     notes += tuple(
-        f"line {line} is left out as a title, though it holds a number"
+        f"line {line} ({listed(filter(None, row), 4)}) is left out as a title"
         for line, row in head[:count]
-        if any(map(is_number, row))
+        if len(row) - row.count("") > 1
     )
     head = head[count:]
     width = max(_commonest(len(row) for _, row in head), len(_trimmed(head[0][1])))
@@ -129,27 +130,35 @@ def _trimmed(row: list[str]) -> list[str]:
 
 
 def _count_titles(rows: list[list[str]]) -> int:
-    """A title starts with a word, and is much shorter than the table or stands above a header."""
+    """Titles are the rows above a header that do not end where the table does.
+
+    With no header to go by, a title starts with a word, and is much shorter than the table.
+    """
     lower = rows[len(rows) // 2 :]
     end = _commonest(len(_trimmed(row)) for row in lower)
     width = end - min(map(_indent, lower))
+    if width < 2:
+        return 0
     length = _commonest(map(len, lower))
-    count = 0
-    for k, row in enumerate(rows[:-1] if width > 1 else []):
-        cells = [cell for cell in row if cell]
-        if len(cells) > 1 and len(_trimmed(row)) >= end:
-            is_header = not any(map(is_number, row)) and any(map(is_number, rows[k + 1]))
-            if is_header and len(_trimmed(row)) <= length:
+    for k, (row, below) in enumerate(pairwise(rows)):
+        if end <= len(_trimmed(row)) <= length and len(row) - row.count("") > 1:
+            if _heads_numbers(row, below):
                 return k
-            if len(_trimmed(row)) <= length or any(map(is_number, row)):
-                break
-            if len(_trimmed(rows[k + 1])) < end or not any(map(is_number, rows[k + 1])):
-                count += count == k  # A sentence with separators in it, above the header.
-                continue
             break
-        is_short = len(cells) == 1 or len(row) < end or 2 * len(cells) < width
-        count += count == k and is_short and not is_number(cells[0])
-    return count
+    for k, row in enumerate(rows[:-1]):
+        start, filled = _indent(row), len(row) - row.count("")
+        is_sparse = filled == 1 or 2 * filled < width
+        is_short = len(row) < end or (is_sparse and len(_trimmed(row)) < end)
+        is_category = any(other[start : start + 1] == [row[start]] for other in lower)
+        if not is_short or is_number(row[start]) or (is_category and len(row) >= end):
+            return k
+    return len(rows) - 1
+
+
+def _heads_numbers(row: list[str], below: list[str]) -> bool:
+    pairs = zip(row, below, strict=False)
+    is_above = any(not is_missing(cell) and is_number(under) for cell, under in pairs)
+    return is_above and not any(map(is_number, row))
 
 
 def _is_header_from_r(rows: list[list[str]]) -> bool:

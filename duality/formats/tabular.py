@@ -48,15 +48,14 @@ def read_table(table: Table, label: str | None, drop: Sequence[str]) -> tuple[Sa
     comma, names = headed.has_decimal_comma([target, *positions]), headed.names
     hint = "" if headed.has_header else "; if the first row is a header, give --label its title"
     y, unlabelled = read_labels(headed.column(target, comma), hint)
-    missing = {f"column {shown(names[target])}": unlabelled}
+    missing = [(f"column {shown(names[target])}", unlabelled)]
     parsed: list[Array | Column] = []
     for j in positions:
         column = headed.column(j, comma)
         numbers = column.numbers_unless_text(f"; correct it, or use {drop_flag(names[j])}")
         parsed.append(column if numbers is None else numbers)
-        missing[f"column {shown(names[j])}"] = (
-            column.marks(column.missing_words()) if numbers is None else np.isnan(numbers)
-        )
+        gaps = column.marks(column.missing_words()) if numbers is None else np.isnan(numbers)
+        missing.append((f"column {shown(names[j])}", gaps))
     kept, left_out = rows_to_keep(table.path, headed.lines, missing)
     features, values = [], []
     for j, each in zip(positions, parsed, strict=True):
@@ -78,6 +77,8 @@ def _choose_columns(
     path, names, width = headed.table.path, headed.names, headed.table.width
     dropped = {headed.find(name) for name in drop}
     target = None if label is None else headed.find(label)
+    if target is None and headed.says_label(width - 1) and width - 1 not in dropped:
+        target = width - 1
     if target is not None and target in dropped:
         raise InputError(f"{path}: column {names[target]} is the label, so it cannot be dropped")
     if target is not None and headed.is_empty(target):
@@ -129,15 +130,14 @@ def read_test_table(table: Table, layout: TableLayout, classes: Sequence[Any]) -
     headed, used, notes = _align(table, layout, classes)
     comma = headed.has_decimal_comma(used)
     y, unlabelled, respelled = match_labels(headed.column(used[0], comma), classes)
-    missing = {f"column {shown(headed.names[used[0]])}": unlabelled}
+    missing = [(f"column {shown(headed.names[used[0]])}", unlabelled)]
     values = []
     for feature, j in zip(layout.features, used[1:], strict=True):
         column = headed.column(j, comma)
         is_text = feature.categories is not None
         values.append(feature.codes(column) if is_text else column.numbers())
-        missing[f"column {shown(headed.names[j])}"] = (
-            column.marks(feature.missing_words) if is_text else np.isnan(values[-1])
-        )
+        gaps = column.marks(feature.missing_words) if is_text else np.isnan(values[-1])
+        missing.append((f"column {shown(headed.names[j])}", gaps))
     kept, left_out = rows_to_keep(table.path, headed.lines, missing)
     for feature, j, codes in zip(layout.features, used[1:], values, strict=True):
         if feature.categories and len(rows := np.flatnonzero(kept & (codes < 0))):
