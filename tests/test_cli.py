@@ -1,6 +1,7 @@
 """The commands, as a user runs them."""
 
 import json
+import math
 import subprocess
 import sys
 from pathlib import Path
@@ -44,12 +45,35 @@ def test_svm_with_no_data_runs_both_margins_with_both_solvers(run):
         assert words in Path("report.md").read_text(encoding="utf-8")
 
 
+def test_svm_on_a_table_as_people_have_it(run):
+    """Standardized by the training rows, x is −1 and 1, and the test rows fall either side of 0."""
+    status, out, err = run(
+        *("svm", "d.csv", "--drop", "id", "--standardize", "--positive", "cat", "--hard"),
+        *("--test", "t.csv", "--json"),
+        d_csv="id;x;kind\n7;?;cat\n8;10,5;cat\n9;20,5;dog\n",
+        t_csv="id;x;kind\n1;15,4;cat\n2;15,6;cat\n3;16,5;dog\n4;99,5;dog\n",
+    )
+    data = json.loads(out)
+    assert (status, data["svm"]["support"], data["svm"]["classes"]) == (0, [1, 2], ["dog", "cat"])
+    assert (data["svm"]["w"], data["features"]) == (pytest.approx([-1]), ["x"])
+    assert data["test_accuracy"] == 0.75
+    assert "warning: d.csv" in err
+
+
+def test_svm_with_a_kernel_and_smo(run):
+    flags = "--kernel rbf --gamma 1 --C 10 --solver smo --json"
+    data = json.loads(run("svm", "d.csv", *flags.split(), d_csv="0,a\n1,b\n")[1])
+    assert data["primal_value"] == pytest.approx(1 / (1 - math.exp(-1)))
+    assert [each["solver"] for each in data["runs"]] == ["SMO"]
+    assert data["history"][0] == {"iteration": 0, "primal": 20, "dual": 0}
+
+
 def test_svm_json(run):
     status, out, _ = run("svm", "d.csv", "--hard", "--json", d_csv="0,a\n2,b\n5,b\n")
     data = json.loads(out)
     assert (status, data["schema"], data["verdict"]) == (0, 1, "verified")
     assert (data["primal_value"], data["svm"]["support"]) == (pytest.approx(0.5), [0, 1])
-    assert [each["solver"] for each in data["solvers"]] == ["OSQP", "ECOS"]
+    assert [each["solver"] for each in data["solvers"]] == ["OSQP", "ECOS", "SMO", "NEWTON"]
     assert data["checks"]["support_vectors"]["passed"] is True
 
 
@@ -66,7 +90,12 @@ def test_another_verdict_exits_with_1(run):
         (["svm", "nowhere.csv"], "", "no such file"),
         (["svm", "."], "", "directory"),
         (["svm", "d.csv"], "", "empty"),
-        (["svm", "d.csv"], "1,0\nnan,1\n", "NaN"),
+        (["svm", "d.csv"], "1,0\n2,1\n3,0\ninf,1\n", "line 4"),
+        (["svm", "d.csv"], "1,a\n2,b\n3,c\n", "--positive"),
+        (["svm", "d.csv", "--kernel", "sigmoid", "--gamma", "1"], "1,0\n2,1\n", "eigenvalue"),
+        (["svm", "d.csv", "--gamma", "wide"], "1,0\n2,1\n", "gamma must be"),
+        (["svm", "d.csv", "--test", "nowhere.csv"], "1,0\n2,1\n", "no such file"),
+        (["svm", "--drop", "1"], "", "needs a data file"),
         (["svm", "d.csv"], "1,0\n2,0\n", "one class"),
         (["svm", "d.csv", "--C", "-1"], "1,0\n2,1\n", "C must be"),
         (["svm", "--C", "1", "--hard"], "", "not both"),

@@ -7,12 +7,20 @@ from sklearn.svm import SVC
 import duality
 from duality.derive.derivation import derive_dual
 from duality.model.build import build_model
-from duality.svm import formulations, verification
-from duality.svm.sample import prepare
-from duality.svm.support import recover
+from duality.svm.twofold import formulations
+from duality.svm.twofold.agreement import recover
+from duality.svm.twofold.by_hand import compare_duals
+from duality.svm.twofold.explicit import Explicit
 
 BOTH = pytest.mark.parametrize("solver", ["OSQP", "ECOS"])
+ALL = pytest.mark.parametrize("solver", ["OSQP", "ECOS", "SMO", "NEWTON"])
 iris = datasets.load_iris()
+
+
+def three_points(C):
+    return Explicit(
+        np.array([[-2.0], [0], [3]]), np.array([-1.0, 1, 1]), np.full(3, C), np.zeros(1)
+    )
 
 
 @BOTH
@@ -27,7 +35,7 @@ def test_iris_setosa_with_a_hard_margin(solver):
     assert {(run.solver, run.side) for run in report.runs} == {(solver, "primal"), (solver, "dual")}
 
 
-@BOTH
+@ALL
 @pytest.mark.parametrize(("C", "value"), [(1, 48.8757257145), (100, 2892.0885)])
 def test_raw_breast_cancer_data(solver, C, value):
     X, y = datasets.load_breast_cancer(return_X_y=True)
@@ -67,7 +75,7 @@ SMALL = {
     "no_free_vector": ([0, 1, 4], "-++", {"C": 0.1}, 0.195, [0, 1], 0.75, "from 0.6 to 0.9"),
     "tiny_multipliers": ([0, 2000, 5000], "-++", {}, 5e-7, [0, 1], -1, ""),
     "idle_on_the_margin": ([[0, 0], [2, 0], [2, 1]], "-++", {"C": 10}, 0.5, [0, 1], -1, ""),
-    "duplicate_rows": ([0, 2, 2], "-++", {"C": 10}, 0.5, None, -1, "may not be unique"),
+    "duplicate_rows": ([0, 2, 2], "-++", {"C": 10}, 0.5, None, -1, "α is not unique"),
     "thin_margin": ([0, 2e-5, 1], "-++", {"C": np.inf}, 5e9, [0, 1], -1, ""),
     "huge_C": ([0, 1, 2], "+-+", {"C": 1e10}, 2e10, [0, 1, 2], 1, "margin is undefined"),
     "two_points": ([0, 2], "-+", {"C": np.inf}, 0.5, [0, 1], -1, ""),
@@ -75,7 +83,7 @@ SMALL = {
 }
 
 
-@BOTH
+@ALL
 @pytest.mark.parametrize("name", SMALL)
 def test_small_cases_worked_by_hand(name, solver):
     X, signs, options, value, support, b, remark = SMALL[name]
@@ -88,7 +96,7 @@ def test_small_cases_worked_by_hand(name, solver):
     assert report.multiplier("margin") == pytest.approx(report.svm.alpha, rel=1e-6, abs=1e-12)
 
 
-@BOTH
+@ALL
 def test_inseparable_data_names_the_overlap(solver):
     report = duality.svm.verify([[0], [1], [2]], [1, -1, 1], C=np.inf, solver=solver)
     assert (report.verdict, report.overlap, report.svm) == ("infeasible", (0, 1, 2), None)
@@ -112,19 +120,19 @@ def test_inseparable_data_names_the_overlap(solver):
     ],
 )
 def test_the_support_vector_check_can_fail(w, b, alpha, fault):
-    sample = prepare([[-2], [0], [3]], [-1, 1, 1], 10)
+    sample = three_points(10.0)
     errors = recover(sample, np.array([w]), b, np.array(alpha), 1e-6).errors
     assert errors[fault] > 1e-4 if fault else max(errors.values()) < 1e-12
 
 
 def test_a_wrong_dual_by_hand_is_noticed(monkeypatch):
-    right, wrong = (prepare([[-2], [0], [3]], [-1, 1, 1], C) for C in (10, 9))
+    right, wrong = three_points(10.0), three_points(9.0)
     derivation = derive_dual(build_model(formulations.primal(right), freeze=True))
     alpha = np.array([0.5, 0.5, 0])
-    assert verification.compare_duals(right, derivation, alpha) == pytest.approx((0.5, 0))
+    assert compare_duals(right, derivation, alpha) == pytest.approx((0.5, 0))
     by_hand = formulations.dual(wrong)
     monkeypatch.setattr(formulations, "dual", lambda _: by_hand)
-    report = duality.svm.verify([[-2], [0], [3]], [-1, 1, 1], C=10)
+    report = duality.svm.verify([[-2], [0], [3]], [-1, 1, 1], C=10, solver="OSQP")
     assert (report.verdict, report.checks["strong_duality"].passed) == ("inconclusive", False)
 
 
@@ -142,9 +150,73 @@ def test_a_wrong_dual_by_hand_is_noticed(monkeypatch):
         ([[0], [1]], [0, 1], {"C": np.nan}, "C must be a positive"),
         ([[0], [1]], [0, 1], {"kernel": "cubic"}, "kernel cubic"),
         ([[0], [1]], [0, 1], {"sample_weight": [1, -1]}, "row 1"),
-        (sp.csr_array((10**5, 10**4)), [0, 1], {}, "past 50,000,000 entries"),
+        (sp.eye_array(10**4), [0, 1] * 5000, {"solver": "OSQP"}, "past 50,000,000 entries"),
+        (sp.csr_array([[0, 1], [np.inf, 0]]), [0, 1], {}, "inf at row 1, column 0"),
+        ([[0], [1e200]], [0, 1], {}, "the limit is"),
+        ([[0], [1]], [0, 1], {"solver": "SMOO"}, "NEWTON.*SMO"),
+        ([[0], [1]], [0, 1], {"kernel": "rbf", "solver": "newton"}, "linear kernel only"),
+        ([[0], [1]], [0, 1], {"kernel": "rbf", "gamma": -1}, "gamma must be"),
+        ([[0], [1]], [0, 1], {"kernel": "poly", "degree": 1.5}, "degree must be"),
+        ([[0], [1e90]], [0, 1], {"kernel": "poly", "gamma": 1}, "overflow"),
+        ([[0], [1]], [0, 1], {"kernel": "precomputed"}, "must be square"),
+        ([[1, 0], [0.5, 1]], [0, 1], {"kernel": "precomputed"}, "not symmetric"),
+        ([[0], [1]], [0, 1], {"kernel": lambda a, b: 1.0}, "gave shape"),
+        ([[0], [1]], [0, 1], {"kernel": lambda a: a}, "kernel function failed"),
+        ([[0], [1]], [0, 1], {"class_weight": {2: 1}}, "names the class 2"),
+        ([[0], [1]], [0, 1], {"positive": 7}, "no class 7"),
+        ([[0], [1]], [0, 1], {"cache_size": 0}, "cache_size must be"),
     ],
 )
 def test_bad_input(X, y, options, words):
     with pytest.raises(duality.DualityError, match=words):
         duality.svm.verify(X, y, **options)
+
+
+@ALL
+def test_without_an_intercept(solver):
+    """min ½w² s.t. 2w >= 1 and 4w >= 1, so w = ½ and α = (¼, 0). Centring would change it."""
+    report = duality.svm.verify([[2], [-4]], [1, -1], C=10, fit_intercept=False, solver=solver)
+    assert (report.verdict, report.svm.b) == ("verified", 0)
+    assert [report.primal_value, *report.svm.alpha] == pytest.approx([1 / 8, 1 / 4, 0])
+    report = duality.svm.verify([[1], [2]], [1, -1], C=np.inf, fit_intercept=False, solver=solver)
+    assert report.verdict == "infeasible"
+    assert report.multiplier(0) == pytest.approx([2 / 3, 1 / 3])
+
+
+def test_one_class_against_the_rest():
+    names = iris.target_names[iris.target]
+    svm = duality.svm.verify(iris.data, names, C=np.inf, positive="setosa").svm
+    assert svm.support.tolist() == [23, 41, 98]
+    assert svm.predict(iris.data[[0, 60]]).tolist() == ["setosa", "not setosa"]
+    lesser = duality.svm.verify([[0], [2]], ["a", "b"], positive="a").svm
+    assert (lesser.classes.tolist(), lesser.w[0]) == (["b", "a"], pytest.approx(-1))
+
+
+def test_large_data_gets_our_solver_alone_and_says_so():
+    X, y = datasets.make_classification(2001, 5, random_state=0)
+    report = duality.svm.verify(X, y)
+    assert (report.verdict, [run.solver for run in report.runs]) == ("verified", ["NEWTON"])
+    assert "NEWTON runs alone" in report.notes[-1]
+    assert report.to_frame().gap.sum() <= 1e-9 * report.primal_value
+
+
+@pytest.mark.parametrize("solver", ["SMO", "NEWTON"])
+def test_a_time_limit_leaves_no_verdict(solver):
+    report = duality.svm.verify(iris.data, iris.target == 1, solver=solver, time_limit=1e-9)
+    assert (report.verdict, report.runs[0].status) == ("inconclusive", "stopped")
+    assert "a longer time limit" in report.summary
+
+
+@pytest.mark.parametrize("solver", ["SMO", "NEWTON"])
+def test_a_very_thin_margin_is_no_overlap(solver):
+    report = duality.svm.verify([[0], [2e-13], [1]], [-1, 1, 1], C=np.inf, solver=solver)
+    assert report.verdict != "infeasible"
+
+
+@ALL
+@pytest.mark.parametrize("form", [np.array, sp.csr_array])
+def test_timestamps(form, solver):
+    X = form([[1.7e9], [1.7e9 + 2]])
+    report = duality.svm.verify(X, [-1, 1], C=10, solver=solver)
+    assert (report.verdict, report.primal_value) == ("verified", pytest.approx(0.5, rel=1e-12))
+    assert report.svm.decision_function(X) == pytest.approx([-1, 1])

@@ -7,7 +7,7 @@ import cvxpy as cp
 
 from duality.api.inputs import UserMultipliers, UserPoint, model_of, read_multipliers, read_point
 from duality.checks import own_dual
-from duality.checks.budget import Budget, budgets
+from duality.checks.budget import Budget, budgets, solver_names
 from duality.checks.describe import describe
 from duality.checks.diagnosis import examine
 from duality.checks.given import judge_given, with_auxiliaries
@@ -37,7 +37,7 @@ def verify(
     settings are tried until the checks pass or `time_limit` seconds are spent. `dual` is the
     author's own dual, to be compared by its value. The problem is left untouched.
     """
-    turns = budgets(solver, tol, time_limit)
+    turns = budgets(solver_names(solver), Budget.start(None, tol, time_limit))
     derivation = derive_dual(model_of(problem, freeze=True))
     exposition, sense = Exposition(derivation), derivation.model.sense
     own = None if dual is None else derive_dual(_own_model(dual, sense))

@@ -70,12 +70,13 @@ class Budget:
                 return
 
 
-def budgets(
-    solver: str | Sequence[str] | None, tol: float, time_limit: float | None = None
-) -> Iterator[Budget]:
-    """One for each solver that was named, started in turn with an equal share of the time left."""
-    given = [solver] if isinstance(solver, str) else solver or ()
-    whole = Budget.start(None, tol, time_limit)
-    names = [*dict.fromkeys(map(solver_name, given))] or [""]
+def budgets(names: Sequence[str | None], whole: Budget) -> Iterator[Budget]:
+    """One for each solver, started in turn with an equal share of the time left."""
     for done, name in enumerate(names):
-        yield Budget(name or None, whole.tol, whole.share(1 / (len(names) - done)))
+        yield Budget(name, whole.tol, whole.share(1 / (len(names) - done)))
+
+
+def solver_names(solver: str | Sequence[str] | None, own: Sequence[str] = ()) -> list[str | None]:
+    """Each once, or None alone if we may choose. `own` are solvers that a family brings."""
+    given = [solver] if isinstance(solver, str) else solver or ()
+    return [*dict.fromkeys(solver_name(name, own) for name in given)] or [None]

@@ -52,33 +52,80 @@ def _options(
     pass
 
 
+def _number_or_word(text: str) -> float | str:
+    try:
+        return float(text)
+    except ValueError:
+        return text
+
+
 @app.command()
 def svm(
     data: Annotated[
-        Path | None, typer.Argument(help="A LIBSVM or CSV file. Without one, built-in real data.")
+        Path | None,
+        typer.Argument(help="CSV, TSV, xlsx or LIBSVM, gzipped or not. Without it, built-in data."),
     ] = None,
     C: Annotated[
         float | None, typer.Option("--C", "-C", help="The soft margin's price; 1 by default.")
     ] = None,
     hard: Annotated[bool, typer.Option("--hard", help="Use a hard margin.")] = False,
-    kernel: Annotated[str, typer.Option(help="The kernel: linear.")] = "linear",
+    kernel: Annotated[
+        str, typer.Option(metavar="NAME", help="linear, poly, rbf, sigmoid or precomputed.")
+    ] = "linear",
+    gamma: Annotated[str, typer.Option(metavar="VALUE", help="A number, scale or auto.")] = "scale",
+    degree: Annotated[int, typer.Option(help="Of the polynomial kernel.")] = 3,
+    coef0: Annotated[float, typer.Option(help="The constant in poly and sigmoid.")] = 0.0,
+    balanced: Annotated[
+        bool, typer.Option("--balanced", help="Give the two classes equal total weight.")
+    ] = False,
+    no_intercept: Annotated[bool, typer.Option("--no-intercept", help="Hold b at 0.")] = False,
     label: Annotated[
         str | None,
         typer.Option(
             metavar="COLUMN", help="The label's title, or its number from 0; else the last."
         ),
     ] = None,
+    positive: Annotated[
+        str | None, typer.Option(metavar="LABEL", help="The class to set against the rest.")
+    ] = None,
+    drop: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMN", help="Leave a column out. Repeatable.")
+    ] = None,
+    standardize: Annotated[
+        bool, typer.Option("--standardize", help="Give each feature mean 0 and variance 1.")
+    ] = False,
+    test: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Report the accuracy on this file.")
+    ] = None,
     solver: Solvers = None,
+    cache_size: Annotated[
+        float, typer.Option(metavar="MB", help="The memory for kernel values in our solvers.")
+    ] = 200,
     tol: Tol = 1e-6,
     time_limit: TimeLimit = None,
     output: Output = None,
     as_json: Json = False,
 ) -> None:
-    """Solve an SVM's primal and dual, with OSQP and ECOS by default, and check that they agree."""
+    """Solve an SVM's primal and dual, and check that they agree.
+
+    With no solver named, OSQP, ECOS and our own SMO and NEWTON run on small data, and on large
+    data one of ours alone.
+    """
     from duality.cli import commands
+    from duality.cli.svm import Source, run
 
     options = commands.Options(solver, tol, time_limit, output, as_json)
-    raise typer.Exit(commands.svm(data, label, C, hard, kernel, options))
+    model = {
+        "kernel": kernel,
+        "gamma": _number_or_word(gamma),
+        "degree": degree,
+        "coef0": coef0,
+        "class_weight": "balanced" if balanced else None,
+        "fit_intercept": not no_intercept,
+        "cache_size": cache_size,
+    }
+    source = Source(data, label, drop or (), positive, standardize, test)
+    raise typer.Exit(run(source, C, hard, model, options))
 
 
 @app.command()

@@ -36,11 +36,15 @@ def _plain(value: Any) -> Any:
         array = np.asarray(value)
         if np.iscomplexobj(array):
             return {"real": _plain(array.real), "imag": _plain(array.imag)}
-        return array.tolist() if array.dtype.kind in "biuU" else _plain(array.tolist())
+        is_plain = array.dtype.kind in "biuU" or (
+            array.dtype.kind == "f" and np.isfinite(array).all()
+        )
+        return array.tolist() if is_plain else _plain(array.tolist())
     if isinstance(value, float) and not math.isfinite(value):
         return None if math.isnan(value) else str(value)
     if is_dataclass(value):
-        return {each.name: _plain(getattr(value, each.name)) for each in fields(value)}
+        names = [each.name for each in fields(value) if not each.name.startswith("_")]
+        return {name: _plain(getattr(value, name)) for name in names}
     if isinstance(value, Mapping):
         return {str(key): _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

@@ -1,5 +1,6 @@
 """Which solvers to try, at which settings, in which order."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from importlib.util import find_spec
 
@@ -94,17 +95,17 @@ def is_installed(name: str) -> bool:
     return name in cp.installed_solvers()
 
 
-def solver_name(given: str) -> str:
+def solver_name(given: str, own: Sequence[str] = ()) -> str:
     """The installed solver that a name stands for, in any letter case."""
     name = str(given).upper()
-    if is_installed(name):
+    if name in own or is_installed(name):
         return name
     if name == "ECOS":
         raise UnsupportedError(
             "ECOS is not installed: it has no wheels after Python 3.12. "
             "With a C compiler, `pip install ecos` builds it"
         )
-    installed = ", ".join(sorted(cp.installed_solvers()))
+    installed = ", ".join(sorted([*cp.installed_solvers(), *own]))
     raise UnsupportedError(f"no solver named {given} is installed; there are {installed}")
 
 

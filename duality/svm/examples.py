@@ -15,15 +15,20 @@ class Example:
     C: float
 
 
-def examples() -> list[Example]:
+def examples(standardize: bool = False) -> list[Example]:
     """One that a hard margin separates, and one that needs a soft margin."""
     from sklearn.datasets import load_breast_cancer, load_iris
+    from sklearn.preprocessing import scale
 
     iris, cancer = load_iris(), load_breast_cancer()
     setosa = np.where(iris.target == 0, "setosa", "other")
+    prepare, how = (scale, "standardized") if standardize else (np.asarray, "raw")
     return [
-        Example("Iris, setosa against the rest", iris.data, setosa, np.inf),
+        Example("Iris, setosa against the rest", prepare(iris.data), setosa, np.inf),
         Example(
-            "Breast cancer, raw features", cancer.data, cancer.target_names[cancer.target], 1.0
+            f"Breast cancer, {how} features",
+            prepare(cancer.data),
+            cancer.target_names[cancer.target],
+            1.0,
         ),
     ]

@@ -1,104 +1,172 @@
 """What a Report on an SVM holds beyond the generic one."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from duality.checks.describe import entries
-from duality.checks.report import Report
+from duality.checks.judge import Check, Verdict
+from duality.checks.report import NamedPoint, Report
+from duality.checks.results import ConstraintResult, SolverResult
+from duality.checks.tolerances import RAY_POLYHEDRAL
 from duality.model.arrays import Array
 from duality.render.document import Section, Table, figure
+from duality.svm.classifier import Classifier
+from duality.svm.gap import Fit
+from duality.svm.overlap import Overlap
+from duality.svm.placement import BOUND, FREE, UNDECIDED
 from duality.svm.sample import Sample
-from duality.svm.support import BOUND, FREE, OUTSIDE, Support
+from duality.svm.solvers.watch import Progress
+
+_LISTED = 20
 
 
 @dataclass(frozen=True, eq=False)
-class Classifier:
-    """Recovered from α: the sign of w·z + b picks `classes[1]` if positive, else `classes[0]`.
+class Answer:
+    """The classifier that one side of one solver gave."""
 
-    `support` holds the ascending 0-based input rows with α > 0. `partition` gives each row as
-    outside, free or bound. Every b in `b_interval` is optimal. `margin` is 1/‖w‖.
-    """
-
-    w: Array
-    b: float
-    alpha: Array
+    solver: str
+    side: str
     margin: float
-    classes: Array
-    support: Array
-    partition: Array
-    b_interval: tuple[float, float]
+    b: float
+    w: Array | None
+    partition: Array | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class SvmReport(Report):
-    """`svm` is None without a classifier. `overlap` has the rows that rule out a hard margin."""
+    """`svm` is None without a classifier. `overlap` has the rows that rule out a hard margin.
+
+    `history` has the bounds that our own solver reached along its way. `features` names the
+    columns, where a file gave them.
+    """
 
     svm: Classifier | None = None
     overlap: tuple[int, ...] = ()
+    history: tuple[Progress, ...] = ()
+    features: tuple[str, ...] = ()
+    test_accuracy: float | None = None
+    _answers: tuple[Answer, ...] = ()
 
 
-def classifier(sample: Sample, support: Support) -> Classifier:
-    """In the user's coordinates and rows."""
-    shift, length = float(support.w @ sample.centre), float(np.linalg.norm(support.w))
-    return Classifier(
-        w=support.w,
-        b=support.b - shift,
-        alpha=sample.spread(support.alpha),
-        margin=1 / length if length else np.inf,
-        classes=sample.classes,
-        support=sample.rows[support.kinds != OUTSIDE],
-        partition=sample.spread(support.kinds.astype("U7"), OUTSIDE),
-        b_interval=(support.b_interval[0] - shift, support.b_interval[1] - shift),
+def rows_text(rows: Array | tuple[int, ...]) -> str:
+    shown = ", ".join(map(str, rows[:_LISTED])) or "none"
+    return shown + f", … ({len(rows)} in all)" * (len(rows) > _LISTED)
+
+
+def verified_summary(value: float, found: Classifier) -> str:
+    return (
+        f"the optimum is {figure(value)}; strong duality and the KKT conditions hold. "
+        f"The {len(found.support)} support vectors alone give the classifier."
     )
 
 
-def rows_text(rows: Array | tuple[int, ...], most: int = 20) -> str:
-    return ", ".join(map(str, rows[:most])) + f", … ({len(rows)} in all)" * (len(rows) > most)
+def point_of(sample: Sample, fit: Fit) -> NamedPoint:
+    """With a kernel, w = Σ βᵢφ(xᵢ) is given by β."""
+    values = {"beta": sample.spread(fit.beta)} if fit.w is None else {"w": fit.w}
+    values["b"] = np.asarray(fit.b - fit.shift)
+    return NamedPoint(values if sample.is_hard else {**values, "xi": sample.spread(fit.shortfalls)})
 
 
-def remarks(found: Classifier, support: Support) -> tuple[str, ...]:
+def remarks(found: Classifier) -> tuple[str, ...]:
     low, high = found.b_interval
+    others = "w is unique, but another optimal α may have other support vectors."
     said = {
-        f"No support vector is free, so every b from {low:.6g} to {high:.6g} is optimal. "
-        "The midpoint is used.": low < high,
-        "w is 0, so all points get one class and the margin is undefined.": not found.w.any(),
-        "α may not be unique: the points on the margin are not affinely independent. w is "
-        "unique, but another optimal α may have other support vectors.": not support.is_unique,
+        f"b is not unique: no support vector is free, so every b from {low:.6g} to {high:.6g} is "
+        "optimal. The midpoint is used.": low < high,
+        "w is 0, so all points get one class and the margin is undefined.": np.isinf(found.margin),
+        "α is not unique: the points on the margin are affinely dependent. "
+        + others: found.alpha_is_unique is False,
+        "α may not be unique: the points that may lie on the margin are not shown to be affinely "
+        "independent. " + others: found.alpha_is_unique is None,
     }
     return tuple(text for text, applies in said.items() if applies)
 
 
-def classifier_section(reports: Mapping[str, SvmReport], best: Classifier) -> Section:
+def classifier_section(answers: Sequence[Answer], best: Classifier) -> Section:
     """Each solver's primal answer beside what its dual answer gives."""
-    rows: list[tuple[str, ...]] = []
-    for solver, report in reports.items():
-        if (found := report.svm) is not None:
-            w, b = report.point["w"], float(report.point["b"])
-            counts = [str(np.sum(found.partition == kind)) for kind in (FREE, BOUND)]
-            margin = 1 / np.linalg.norm(w) if found.w.any() and w.any() else None
-            rows.append((solver, "primal", figure(margin, 7), figure(b, 7), "", "", entries(w, 3)))
-            margin = found.margin if found.w.any() else None
-            rows.append(
-                (
-                    solver,
-                    "dual",
-                    figure(margin, 7),
-                    figure(found.b, 7),
-                    *counts,
-                    entries(found.w, 3),
-                )
-            )
-    table = Table(
-        ("solver", "from", "margin", "b", "free", "bound", "w"), tuple(rows), (2, 3, 4, 5)
-    )
-    negative, positive = best.classes
-    return Section(
-        "Classifier",
+    kinds = (FREE, BOUND, UNDECIDED)
+    rows = tuple(
         (
-            table,
-            f"Class {positive} is positive and class {negative} negative. The support vectors, "
-            f"counting rows from 0, are {rows_text(best.support)}.",
-        ),
+            *(each.solver, each.side, figure(each.margin if each.margin < np.inf else None, 7)),
+            figure(each.b, 7),
+            *("" if each.partition is None else str(np.sum(each.partition == k)) for k in kinds),
+            *([] if each.w is None else [entries(each.w, 2)]),
+        )
+        for each in answers
     )
+    headers = ("solver", "from", "margin", "b", *kinds, "w")[: len(rows[0])]
+    negative, positive = best.classes
+    words = (
+        f"Class {positive} is positive and class {negative} negative. The support vectors, "
+        f"counting rows from 0, are {rows_text(best.support)}."
+    )
+    if len(best.undecided):
+        words += (
+            " The gap cannot tell whether these rows are on the margin or just beside it: "
+            f"{rows_text(best.undecided)}."
+        )
+    return Section("Classifier", (Table(headers, rows, (2, 3, 4, 5, 6)), words))
+
+
+def inseparable(sample: Sample, overlap: Overlap, solver: str, tol: float) -> SvmReport:
+    """With the weights, which are a ray of the dual, as the multipliers."""
+    shares = overlap.weights / overlap.weights.sum() * (1 + sample.has_intercept)
+    rows, price = tuple(sample.rows[overlap.rows].tolist()), np.zeros(sample.size)
+    price[list(rows)] = shares
+    labels = sample.classes[(sample.y[overlap.rows] > 0).astype(int)]
+    cells = [(str(r), str(c), f"{s:.6g}") for r, c, s in zip(rows, labels, shares, strict=True)]
+    remark = (
+        "With these weights, from the dual ray, each class's rows average to the same point. "
+        "No hyperplane can put that point on both of its sides."
+        if sample.has_intercept
+        else "With these weights, from the dual ray, the two classes' rows have the same sum. "
+        "No hyperplane through the origin can put it on both of its sides."
+    )
+    more = [f"The first {_LISTED} of {len(rows)} rows are shown."] * (len(rows) > _LISTED)
+    table = Table(("row", "class", "weight"), tuple(cells[:_LISTED]), (0, 2))
+    checks = {"primal_feasibility": Check(np.inf, tol), "ray": Check(overlap.error, RAY_POLYHEDRAL)}
+    how = "linearly separable" if sample.kernel.name == "linear" else "separable by this kernel"
+    caveat = "This holds for the kernel's values as float64 gives them."
+    nothing = np.zeros(sample.size)
+    ray = ConstraintResult(
+        "margin", (price,), price, nothing + np.nan, nothing, price > 0, price < 0
+    )
+    return SvmReport(
+        verdict=Verdict.INFEASIBLE,
+        summary=f"the classes are not {how}: rows {rows_text(rows)} overlap. "
+        "A finite C gives a soft margin.",
+        primal_value=np.inf,
+        dual_value=np.inf,
+        checks=checks,
+        point=NamedPoint({}),
+        constraints=(ray,),
+        solvers=(SolverResult(solver, Verdict.INFEASIBLE, np.inf, np.inf, checks),),
+        notes=(caveat,) * (not sample.kernel.is_always_psd),
+        sections=(Section("The overlap", (remark, *more, table)),),
+        overlap=rows,
+    )
+
+
+def doubted(report: SvmReport, summary: str) -> SvmReport:
+    """With no verdict standing."""
+    solvers = tuple(replace(each, verdict=Verdict.INCONCLUSIVE) for each in report.solvers)
+    return replace(report, verdict=Verdict.INCONCLUSIVE, summary=summary, solvers=solvers)
+
+
+def with_test(report: SvmReport, X: Any, is_positive: Array, name: str) -> SvmReport:
+    """With the classifier's accuracy on other data."""
+    if report.svm is None:
+        return report
+    said = report.svm.decision_function(X) > 0
+    right, (negative, positive) = int(np.sum(said == is_positive)), map(str, report.svm.classes)
+    rows = tuple(
+        (label, *(str(np.sum((is_positive == truth) & (said == each))) for each in (True, False)))
+        for label, truth in ((positive, True), (negative, False))
+    )
+    words = f"The accuracy on {name} is {right / len(said):.2%}: {right} of {len(said)} rows."
+    table = Table(("true class", f"taken for {positive}", f"taken for {negative}"), rows, (1, 2))
+    sections = (report.sections[0], Section("Test", (words, table)), *report.sections[1:])
+    return replace(report, test_accuracy=right / len(said), sections=sections)

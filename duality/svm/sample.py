@@ -1,109 +1,204 @@
-"""The user's training data, checked and centred."""
+"""The user's training data, checked."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Real
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
-from duality.errors import InputError, UnsupportedError
+from duality.errors import InputError
 from duality.model.arrays import Array
+from duality.svm.gap import Task
+from duality.svm.kernels.definiteness import require_psd
+from duality.svm.kernels.kernel import Kernel
+from duality.svm.kernels.linear import Linear
 
-#: The features are held as a dense matrix of at most this many entries.
-MAX_ENTRIES = 50_000_000
+#: Squares and their sums must not overflow.
+_LARGEST = 1e100
+ClassWeight = Mapping[Any, float] | str | None
 
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """The rows that count, as X − centre. `rows` gives their places among the `size` input rows.
+    """The rows that count, of two classes. `rows` gives their places among the `size` input rows.
 
+    `X` is a C-ordered array or a CSR matrix; with a precomputed kernel it is the kernel matrix.
     `y` is −1 for `classes[0]` and +1 for `classes[1]`. `caps` is each row's upper bound on α.
     """
 
-    X: Array
+    X: Any
     y: Array
     caps: Array
-    C: float
-    centre: Array
     rows: Array
     size: int
     classes: Array
+    kernel: Kernel
+    has_intercept: bool
 
     @property
     def is_hard(self) -> bool:
-        return bool(np.isinf(self.C))
+        return bool(np.isinf(self.caps[0]))
+
+    @cached_property
+    def task(self) -> Task:
+        is_linear, X = self.kernel.name == "linear", self.X
+        gram = Linear(X, self.has_intercept) if is_linear else self.kernel.gram(X, X)
+        return Task(gram, self.y, self.caps, self.has_intercept)
 
     def spread(self, values: Array, fill: object = 0.0) -> Array:
         """One value for each input row."""
-        whole = np.full(self.size, fill, dtype=values.dtype)
+        whole = np.full((self.size, *values.shape[1:]), fill, dtype=values.dtype)
         whole[self.rows] = values
         return whole
 
+    def test_kernel(self, most: int) -> bool:
+        """Refuse a kernel that is not PSD. Returns False if only `most` rows could be tested."""
+        if self.kernel.is_always_psd:
+            return True
+        rows = np.sort(np.random.default_rng(0).permutation(len(self.y))[:most])
+        require_psd(self.task.gram.block(rows, rows), self.rows[rows])
+        return len(rows) == len(self.y)
 
-def prepare(X: Any, y: Any, C: float, sample_weight: Any = None) -> Sample:
-    if isinstance(C, bool) or not isinstance(C, Real) or not float(C) > 0:
-        raise InputError(f"C must be a positive number, or inf for the hard margin, not {C}")
-    features, labels = _features(X), _labels(y)
-    if len(labels) != len(features):
-        raise InputError(f"X has {len(features)} rows, but y has {len(labels)} labels")
-    weights = (
-        np.ones(len(labels)) if sample_weight is None else _weights(sample_weight, len(labels))
-    )
-    rows = np.flatnonzero(weights)
-    classes = np.unique(labels[rows])
-    if len(classes) != 2:
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """All input rows, of any number of classes. `caps` is 0 for a row that does not count."""
+
+    X: Any
+    labels: Array
+    caps: Array
+    kernel: Kernel
+    has_intercept: bool = True
+
+    @cached_property
+    def classes(self) -> Array:
+        return np.unique(self.labels[self.caps > 0])
+
+    def pair(self, negative: object, positive: object) -> Sample:
+        is_positive = self.labels == positive
+        counts = (is_positive | (self.labels == negative)) & (self.caps > 0)
+        return self._sample(counts, is_positive, np.array([negative, positive]))
+
+    def binary(self, positive: object = None) -> Sample:
+        """`positive` against the rest; or of two classes, the greater against the lesser."""
+        classes = self.classes
         shown = ", ".join(map(str, classes[:5])) + ", …" * (len(classes) > 5)
-        found = "one class" if len(classes) == 1 else f"{len(classes)} classes"
-        raise InputError(f"an SVM needs two classes, and the labels have {found}: {shown}")
-    features = features[rows]
-    # Moving the origin changes only b, and spares the solvers a large common offset. A column that
-    # is mostly zeros stays as it is, and so stays sparse.
-    is_dense = 2 * np.count_nonzero(features, axis=0) > len(features)
-    centre = np.where(is_dense, np.median(features, axis=0), 0.0)
-    signs = np.where(labels[rows] == classes[1], 1.0, -1.0)
-    caps = float(C) * weights[rows]
-    return Sample(features - centre, signs, caps, float(C), centre, rows, len(labels), classes)
+        if len(classes) < 2 or (len(classes) > 2 and positive is None):
+            found = "one class" if len(classes) == 1 else f"{len(classes)} classes"
+            hint = "; name the positive one, to set it against the rest" * (len(classes) > 2)
+            raise InputError(
+                f"an SVM needs two classes, and the labels have {found}: {shown}{hint}"
+            )
+        places = [i for i, each in enumerate(classes.tolist()) if each == positive]
+        if positive is not None and not places:
+            raise InputError(f"there is no class {positive}; the labels are {shown}")
+        place = places[0] if places else 1
+        if len(classes) == 2:
+            return self.pair(classes[1 - place], classes[place])
+        names = np.array([f"not {classes[place]}", classes[place].item()], dtype=object)
+        return self._sample(self.caps > 0, self.labels == classes[place], names)
+
+    def _sample(self, counts: Array, is_positive: Array, classes: Array) -> Sample:
+        rows, X = np.flatnonzero(counts), self.X
+        if len(rows) < len(counts):
+            X = X[np.ix_(rows, rows)] if self.kernel.name == "precomputed" else X[rows]
+        y, caps = np.where(is_positive[rows], 1.0, -1.0), self.caps[rows]
+        return Sample(X, y, caps, rows, len(counts), classes, self.kernel, self.has_intercept)
+
+    def __post_init__(self) -> None:
+        if self.kernel.name == "precomputed" and self.X.shape[0] != self.X.shape[1]:
+            raise InputError(f"a precomputed kernel matrix must be square, not {self.X.shape}")
 
 
-def _features(X: Any) -> Array:
-    if sp.issparse(X) and X.shape[0] * X.shape[1] > MAX_ENTRIES:
-        raise UnsupportedError(f"X is {X.shape[0]} × {X.shape[1]}, past {MAX_ENTRIES:,} entries")
+def points(X: Any, name: str = "X") -> Any:
+    """As a C-ordered float64 array, or a CSR matrix with ascending indices. X is left as it is."""
     try:
-        raw = np.asarray(X.toarray() if sp.issparse(X) else X)
-        features = raw.astype(float, casting="same_kind" if raw.dtype.kind == "c" else "unsafe")
+        raw = sp.csr_array(X) if sp.issparse(X) else np.asarray(X)
+        casting: Any = "same_kind" if raw.dtype.kind == "c" else "unsafe"
+        table: Any = raw.astype(float, casting=casting, copy=False)
     except (TypeError, ValueError):
-        raise InputError("X must be a table of real numbers, with rows of one length") from None
-    if features.ndim != 2 or not features.size:
         raise InputError(
-            f"X needs a row for each point and a column for each feature, not shape {raw.shape}"
+            f"{name} must be a table of real numbers, with rows of one length"
+        ) from None
+    if table.ndim != 2 or 0 in table.shape:
+        raise InputError(
+            f"{name} needs a row for each point and a column for each feature, "
+            f"not shape {table.shape}"
         )
-    if not np.isfinite(features).all():
-        row, column = np.argwhere(~np.isfinite(features))[0]
-        what = "NaN" if np.isnan(features[row, column]) else "inf"
-        raise InputError(f"X holds {what} at row {row}, column {column}")
-    return features
+    if sp.issparse(table) and not table.has_canonical_format:
+        table = table.copy()
+        table.sum_duplicates()
+    values = table.data if sp.issparse(table) else table
+    if values.size and not -_LARGEST < values.min() <= values.max() < _LARGEST:
+        entries = sp.coo_array(table)
+        k = np.flatnonzero(~(np.abs(entries.data) < _LARGEST))[0]
+        what = "NaN" if np.isnan(entries.data[k]) else f"{entries.data[k]:g}"
+        limit = f"; the limit is {_LARGEST:g}" * bool(np.isfinite(entries.data[k]))
+        raise InputError(
+            f"{name} holds {what} at row {entries.row[k]}, column {entries.col[k]}{limit}"
+        )
+    return table if sp.issparse(table) else np.ascontiguousarray(table)
 
 
-def _labels(y: Any) -> Array:
-    import pandas as pd
-
+def labels_of(y: Any, size: int) -> Array:
     labels = np.asarray(y)
     labels = labels.ravel() if labels.ndim == 2 and labels.shape[1] == 1 else labels
     if labels.ndim != 1:
         raise InputError(f"y needs one label for each point, not shape {labels.shape}")
-    if (missing := np.flatnonzero(pd.isna(labels))).size:
-        raise InputError(f"y holds NaN at row {missing[0]}")
+    if len(labels) != size:
+        raise InputError(f"X has {size} rows, but y has {len(labels)} labels")
+    if labels.dtype.kind in "fO":
+        import pandas as pd
+
+        if (missing := np.flatnonzero(pd.isna(labels))).size:
+            raise InputError(f"y holds NaN at row {missing[0]}")
     return np.array(labels.tolist()) if labels.dtype == object else labels
 
 
-def _weights(sample_weight: Any, size: int) -> Array:
+def weights_of(sample_weight: Any, size: int) -> Array:
     try:
-        weights = np.asarray(sample_weight, dtype=float)
+        weights = np.asarray(1.0 if sample_weight is None else sample_weight, dtype=float)
     except (TypeError, ValueError):
         raise InputError("sample_weight must hold numbers") from None
-    if weights.shape != (size,):
+    if weights.shape not in ((size,), ()):
         raise InputError(f"sample_weight has shape {weights.shape}, where ({size},) is needed")
+    weights = np.full(size, weights)
     if (bad := np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))).size:
         raise InputError(f"sample_weight must be finite and at least 0, and is not at row {bad[0]}")
+    if not weights.any():
+        raise InputError("every sample weight is zero")
     return weights
+
+
+def class_factors(class_weight: ClassWeight, classes: Array, codes: Array, weights: Array) -> Array:
+    """The factor on C for each class. Balanced gives each class one total weight."""
+    if isinstance(class_weight, str) and class_weight == "balanced":
+        totals = np.bincount(codes, weights)
+        return np.asarray(
+            totals.sum() / np.count_nonzero(totals) / np.where(totals, totals, np.inf)
+        )
+    given = {} if class_weight is None else class_weight
+    if not isinstance(given, Mapping):
+        raise InputError(f"class_weight must be balanced, or a weight by label, not {class_weight}")
+    names = classes.tolist()
+    if (unknown := [each for each in given if each not in names]) and set(names) - set(given):
+        raise InputError(f"class_weight names the class {unknown[0]!r}, which y does not have")
+    factors = [given.get(name, 1.0) for name in names]
+    if not all(isinstance(each, Real) and 0 <= float(each) < np.inf for each in factors):
+        raise InputError(f"each class weight must be a finite number, at least 0: {class_weight}")
+    return np.array(factors, dtype=float)
+
+
+def caps_of(C: object, labels: Array, weights: Array, class_weight: ClassWeight) -> Array:
+    if isinstance(C, bool) or not isinstance(C, Real) or not float(C) > 0:
+        raise InputError(f"C must be a positive number, or inf for the hard margin, not {C}")
+    if class_weight is not None:
+        classes, codes = np.unique(labels, return_inverse=True)
+        weights = weights * class_factors(class_weight, classes, codes, weights)[codes]
+    caps = np.where(weights > 0, float(C), 0.0) * weights
+    if np.isfinite(float(C)) and caps.max() > _LARGEST:
+        raise InputError(f"C times a weight is past {_LARGEST:g}; use inf for the hard margin")
+    return np.asarray(caps)

@@ -1,0 +1,126 @@
+"""What `duality svm` does."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numba.core import event
+
+from duality.cli.commands import Options, deliver
+from duality.cli.console import complain, working
+from duality.errors import InputError
+from duality.formats.datasets import Dataset, read_dataset
+from duality.solve.ladder import is_installed
+from duality.svm.examples import examples
+from duality.svm.report import SvmReport, with_test
+from duality.svm.solvers.training import NEWTON, SMO
+from duality.svm.verification import is_small, verify
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where the data comes from, and how it is to be read."""
+
+    path: Path | None
+    label: str | None
+    drop: Sequence[str]
+    positive: str | None
+    standardize: bool
+    test: Path | None
+
+
+def run(
+    source: Source, C: float | None, hard: bool, model: dict[str, Any], options: Options
+) -> int:
+    """`model` has further arguments for `verify`."""
+    if hard and C is not None:
+        raise InputError("give --C or --hard, not both")
+    C = math.inf if hard else C
+    if not options.solvers and not is_installed("ECOS"):
+        missing = "ECOS is not installed (no wheels after Python 3.12)"
+        complain("note", f"{missing}, so CLARABEL runs instead")
+    with working(), _announcing_compilation():
+        if source.path is None:
+            reports = _on_examples(source, C, model, options)
+        else:
+            reports = [
+                _on_file(source.path, source, {**model, "C": 1.0 if C is None else C}, options)
+            ]
+    return deliver(reports, options)
+
+
+def _verified(X: Any, y: Any, rows: int, model: dict[str, Any], options: Options) -> SvmReport:
+    is_linear, solvers = model["kernel"].lower() == "linear", options.solvers
+    if not solvers and is_small(rows, X.shape[1], is_linear):
+        second = "ECOS" if is_installed("ECOS") else "CLARABEL"
+        solvers = ["OSQP", second, SMO, *[NEWTON] * is_linear]
+    return verify(X, y, **model, **options.limits, solver=solvers, verbose=True)
+
+
+def _on_examples(
+    source: Source, C: float | None, model: dict[str, Any], options: Options
+) -> list[SvmReport]:
+    for flag in ("label", "drop", "positive", "test"):
+        if getattr(source, flag):
+            raise InputError(f"--{flag} needs a data file")
+    reports = []
+    for case in examples(source.standardize):
+        if C is None or math.isinf(case.C) == math.isinf(C):
+            settings = {**model, "C": case.C if C is None else C}
+            report = _verified(case.X, case.y, len(case.y), settings, options)
+            reports.append(replace(report, title=f"{case.name}. {report.title}"))
+    return reports
+
+
+def _on_file(path: Path, source: Source, model: dict[str, Any], options: Options) -> SvmReport:
+    """Both files are read before anything is solved, so that a fault in either shows at once."""
+    data = read_dataset(path, source.label, drop=source.drop, standardize=source.standardize)
+    notes = _warned(path, data)
+    test = None if source.test is None else data.read_test(source.test)
+    notes += [] if source.test is None or test is None else _warned(source.test, test)
+    positive = None if source.positive is None else data.class_named(source.positive)
+    if (count := len(np.unique(data.y))) != 2 and (positive is None or count < 2):
+        found = (
+            "one class" if count == 1 else f"{count} classes; --positive sets one against the rest"
+        )
+        raise InputError(
+            f"{path}: an SVM needs two classes, and the labels have {found}. "
+            "If they are in another column, name it with --label"
+        )
+    settings = {**model, "positive": positive, "sample_weight": data.kept}
+    report = _verified(data.X, data.y, int(data.kept.sum()), settings, options)
+    if source.test is not None and test is not None and report.svm is not None:
+        is_positive = test.y[test.kept] == report.svm.classes[1]
+        report = with_test(report, test.X[test.kept], is_positive, source.test.name)
+    name = path.name + ", standardized" * source.standardize
+    notes = [*report.notes, *notes]
+    return replace(report, title=f"{name}. {report.title}", notes=(*notes,), features=data.features)
+
+
+def _warned(path: Path, data: Dataset) -> list[str]:
+    notes = [f"{path.name}: {note}" for note in data.notes]
+    for note in notes:
+        complain("warning", note)
+    return [f"{note.rstrip('.')}." for note in notes]
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    has_spoken = False
+
+    def on_start(self, _: object) -> None:
+        if not self.has_spoken:
+            complain("note", "compiling our solvers; later runs reuse the result")
+        self.has_spoken = True
+
+    def on_end(self, _: object) -> None:
+        """Nothing more is said."""
+
+
+@contextmanager
+def _announcing_compilation() -> Iterator[None]:
+    with event.install_listener("numba:compile", _Announcer()):
+        yield

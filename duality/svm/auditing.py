@@ -1,0 +1,190 @@
+"""`duality.svm.audit`: a fitted model, held against the true optimum of its own problem."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from duality.checks.budget import Budget
+from duality.checks.judge import Check, Verdict, worst
+from duality.checks.report import NamedPoint
+from duality.checks.results import SolverResult
+from duality.checks.tolerances import DEFAULT_TOL
+from duality.model.arrays import Array
+from duality.render.document import Section, Table, figure
+from duality.solve.side import quietly
+from duality.svm import own
+from duality.svm.classifier import Classifier, classifier
+from duality.svm.fitted import Fitted, unwrapped
+from duality.svm.gap import Fit
+from duality.svm.judging import constraints, judge
+from duality.svm.machine.threads import all_cores
+from duality.svm.pairs import pairs
+from duality.svm.placement import BOUND, FREE, OUTSIDE, Placement, place
+from duality.svm.report import SvmReport, point_of, rows_text
+from duality.svm.sample import Sample
+from duality.svm.solvers.training import fastest
+from duality.svm.solvers.watch import memory_of
+from duality.svm.verification import TESTED_ROWS, UNTESTED, title
+
+_MODEL = "the model"
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class AuditReport(SvmReport):
+    """The values, checks, point and `svm` are the model's. `optimum` is the best classifier.
+
+    `gap` is the model's own relative duality gap. `excess` is how far its objective is above
+    `optimal_value`, relatively, and `distance` is ‖w − w*‖/‖w*‖. `false_support` has the rows that
+    it takes for support vectors and are shown not to be, and `missing_support` the converse.
+    With several classes, `pairs` has a report for each pair, the values are their sums, and the
+    relative figures are their worst.
+    """
+
+    optimum: Classifier | None = None
+    optimal_value: float = np.nan
+    gap: float = np.nan
+    excess: float = np.nan
+    distance: float = np.nan
+    false_support: tuple[int, ...] = ()
+    missing_support: tuple[int, ...] = ()
+    pairs: tuple["AuditReport", ...] = ()
+
+
+@quietly()
+def audit(
+    fitted_model: Any,
+    X: Any,
+    y: Any,
+    *,
+    sample_weight: Any = None,
+    tol: float = DEFAULT_TOL,
+    time_limit: float | None = None,
+) -> AuditReport:
+    """Judge a fitted SVC on the data, and any sample weights, that it was fitted with."""
+    budget = Budget.start(None, tol, time_limit)
+    model, X = unwrapped(fitted_model, X)
+    fitted, memory = Fitted(model, X, y, sample_weight), memory_of(model.cache_size)
+    with all_cores():
+        reports = [
+            _audit(*fitted.point(pair), budget, memory, model.C)
+            for pair in pairs(len(model.classes_))
+        ]
+    return reports[0] if len(reports) == 1 else _joined(reports)
+
+
+def _audit(sample: Sample, fit: Fit, budget: Budget, memory: float, C: float) -> AuditReport:
+    is_psd, tol = sample.test_kernel(TESTED_ROWS), budget.tol
+    ours, best = own.solve(sample, replace(budget, solver=fastest(sample)), memory, verbose=False)
+    checks, truth = judge(fit, tol), place(sample, fit if best is None else best)
+    false, missing = (sample.rows[wrong] for wrong in _wrong(fit, truth))
+    count = max(int(np.count_nonzero(fit.beta)), 1)
+    checks["support_vectors"] = Check((len(false) + len(missing)) / count, tol)
+    excess = np.nan if best is None else fit.primal / best.primal - 1
+    distance = np.nan if best is None else _distance(fit, best)
+    verdict, summary = _verdict(fit, best, checks, tol)
+    if verdict is Verdict.VERIFIED and not is_psd:
+        verdict, summary = Verdict.INCONCLUSIVE, UNTESTED
+    flips = [] if best is None else sample.rows[(fit.margins > 0) != (best.margins > 0)]
+    rows = (
+        ("its own relative duality gap", f"{fit.relative_gap:.2e}"),
+        ("its objective above the optimum, relatively", f"{excess:.2e}"),
+        ("‖w − w*‖ / ‖w*‖", f"{distance:.2e}"),
+        ("false support vectors", rows_text(false)),
+        ("missing support vectors", rows_text(missing)),
+        ("rows that the optimum classifies otherwise", rows_text(tuple(flips))),
+    )
+    return AuditReport(
+        verdict=verdict,
+        summary=summary,
+        title=f"Audit of a fitted model. {title(sample, C)}",
+        primal_value=fit.primal,
+        dual_value=fit.dual,
+        checks=checks,
+        point=point_of(sample, fit),
+        constraints=constraints(sample, fit, tol),
+        runs=ours.runs,
+        solvers=(SolverResult(_MODEL, verdict, fit.primal, fit.dual, checks), *ours.solvers),
+        notes=(f"In truth, {ours.summary}",) * (best is None),
+        sections=(Section("The model against the optimum", (Table(("measure", "value"), rows),)),),
+        svm=classifier(sample, fit, truth),
+        overlap=ours.overlap,
+        history=ours.history,
+        optimum=ours.svm if ours.verdict is Verdict.VERIFIED else None,
+        optimal_value=np.nan if ours.verdict is Verdict.INCONCLUSIVE else ours.primal_value,
+        gap=fit.relative_gap,
+        excess=excess,
+        distance=distance,
+        false_support=tuple(false.tolist()),
+        missing_support=tuple(missing.tolist()),
+    )
+
+
+def _wrong(fit: Fit, truth: Placement) -> tuple[Array, Array]:
+    """A row is named only where every optimal α disagrees with the model."""
+    is_needed = (truth.kinds == BOUND) | ((truth.kinds == FREE) & truth.is_determined)
+    return (fit.alpha > 0) & (truth.kinds == OUTSIDE), (fit.alpha <= 0) & is_needed
+
+
+def _distance(fit: Fit, best: Fit) -> float:
+    if fit.w is not None and best.w is not None:
+        square = (fit.w - best.w) @ (fit.w - best.w)
+    else:
+        square = max((fit.beta - best.beta) @ (fit.scores - best.scores), 0.0)
+    return float(np.sqrt(square / np.float64(best.squared_length))) if square else 0.0
+
+
+def _verdict(
+    fit: Fit, best: Fit | None, checks: dict[str, Check], tol: float
+) -> tuple[Verdict, str]:
+    failed = ", ".join(name for name, check in checks.items() if not check.passed)
+    if not failed:
+        return Verdict.VERIFIED, f"the model is optimal, at {figure(fit.primal)}."
+    if np.any(fit.shortfalls * fit.task.is_hard > tol + fit.blur):
+        return Verdict.REFUTED, f"the model misses the hard margin by {fit.shortfalls.max():.3g}."
+    if best is not None and fit.primal - fit.noise > (best.primal + best.noise) * (1 + tol):
+        return Verdict.REFUTED, (
+            f"the model's objective is {figure(fit.primal)}, and another classifier reaches "
+            f"{figure(best.primal)}."
+        )
+    hint = " If it was fitted with sample weights, give them." * ("dual_feasibility" in failed)
+    return (
+        Verdict.INCONCLUSIVE,
+        f"no clearly better classifier was found, but it fails {failed}.{hint}",
+    )
+
+
+def _joined(reports: list[AuditReport]) -> AuditReport:
+    lead = max(reports, key=lambda each: (each.verdict is Verdict.REFUTED, worst(each.checks)))
+    verdict = next((r.verdict for r in [lead, *reports] if r.verdict != "verified"), lead.verdict)
+    checks = {
+        name: max((r.checks[name] for r in reports), key=lambda c: c.value) for name in lead.checks
+    }
+    primal, dual = sum(r.primal_value for r in reports), sum(r.dual_value for r in reports)
+    names = [" against ".join(map(str, r.svm.classes[::-1])) for r in reports if r.svm]
+    rows = tuple(
+        (name, str(r.verdict), figure(r.primal_value), figure(r.optimal_value), f"{r.gap:.1e}")
+        for name, r in zip(names, reports, strict=True)
+    )
+    table = Table(("classes", "verdict", "the model", "optimum", "relative gap"), rows, (2, 3, 4))
+    passed = sum(r.verdict is Verdict.VERIFIED for r in reports)
+    return AuditReport(
+        verdict=verdict,
+        summary=f"{passed} of the {len(reports)} pairs of classes are fitted optimally. For the "
+        f"worst, {names[reports.index(lead)]}, {lead.summary}",
+        title="Audit of a fitted model, one class against another",
+        primal_value=primal,
+        dual_value=dual,
+        checks=checks,
+        point=NamedPoint({}),
+        runs=tuple(run for r in reports for run in r.runs),
+        solvers=(SolverResult(_MODEL, verdict, primal, dual, checks),),
+        sections=(Section("Each pair of classes", (table,)),),
+        optimal_value=sum(r.optimal_value for r in reports),
+        gap=max(r.gap for r in reports),
+        excess=max(r.excess for r in reports),
+        distance=max(r.distance for r in reports),
+        false_support=tuple(sorted({row for r in reports for row in r.false_support})),
+        missing_support=tuple(sorted({row for r in reports for row in r.missing_support})),
+        pairs=tuple(reports),
+    )

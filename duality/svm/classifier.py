@@ -1,0 +1,96 @@
+"""The classifier that a fit gives, in the user's coordinates and rows."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from duality.errors import InputError
+from duality.model.arrays import Array
+from duality.svm.gap import Fit
+from duality.svm.kernels.feature_map import FeatureMap, mapped
+from duality.svm.kernels.kernel import Kernel
+from duality.svm.machine.threads import all_cores
+from duality.svm.placement import OUTSIDE, UNDECIDED, Placement
+from duality.svm.sample import Sample, points
+
+#: In units of the margin: scores below this are what solvers leave of 0, and so is an interval.
+_NOTHING = 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class Classifier:
+    """A positive decision value picks `classes[1]`. `w` is None unless the features are explicit.
+
+    `support` holds the ascending 0-based input rows with α > 0. Every b in `b_interval` is optimal.
+    `margin` is 1/‖w‖. For each row, `margins` is y times its decision value, `margin_bounds`
+    encloses that at the true optimum, and `partition` says what follows: outside, free, bound or
+    undecided. `alpha_is_unique` is None if that was not settled.
+    """
+
+    w: Array | None
+    b: float
+    alpha: Array
+    margin: float
+    classes: Array
+    support: Array
+    partition: Array
+    b_interval: tuple[float, float]
+    margins: Array
+    margin_bounds: Array
+    alpha_is_unique: bool | None
+    _kernel: Kernel = field(repr=False)
+    _vectors: Any = field(repr=False)
+    _coefficients: Array = field(repr=False)
+    _feature_map: FeatureMap | None = field(default=None, repr=False)
+
+    @property
+    def undecided(self) -> Array:
+        """The rows that the gap cannot place."""
+        return np.flatnonzero(self.partition == UNDECIDED)
+
+    def decision_function(self, X: Any) -> Array:
+        """Σ αᵢyᵢK(xᵢ, z) + b over the support vectors, for each row z.
+
+        With a precomputed kernel, z holds the kernel's values against all the input rows.
+        """
+        X, is_precomputed = points(X), self._kernel.name == "precomputed"
+        if self._feature_map is not None:
+            X = points(mapped(self._feature_map, X), "φ(X)")
+        width = len(self.alpha) if is_precomputed else self._vectors.shape[1]
+        if X.shape[1] != width:
+            raise InputError(f"X has {X.shape[1]} columns, where the classifier takes {width}")
+        if self.w is not None:
+            return np.asarray(X @ self.w + self.b)
+        if not len(self.support):
+            return np.full(X.shape[0], self.b)
+        with all_cores():
+            gram = self._kernel.gram(X[:, self.support] if is_precomputed else X, self._vectors)
+            return gram.scores(self._coefficients) + self.b
+
+    def predict(self, X: Any) -> Array:
+        return np.asarray(self.classes[(self.decision_function(X) > 0).astype(int)])
+
+
+def classifier(sample: Sample, fit: Fit, placement: Placement) -> Classifier:
+    used, (low, high) = np.flatnonzero(fit.beta), fit.task.intercepts(fit.scores)
+    is_flat = np.abs(fit.scores).max() <= _NOTHING or not fit.squared_length
+    # A free support vector fixes b.
+    is_fixed = high - low <= _NOTHING or np.any((fit.alpha > 0) & (fit.alpha < fit.task.caps))
+    low, high = (fit.b, fit.b) if is_fixed else (low, high)
+    return Classifier(
+        w=None if fit.w is None else fit.w * (not is_flat) + 0.0,
+        b=fit.b - fit.shift,
+        alpha=sample.spread(fit.alpha),
+        margin=np.inf if is_flat else fit.squared_length**-0.5,
+        classes=sample.classes,
+        support=sample.rows[used],
+        partition=sample.spread(placement.kinds, OUTSIDE),
+        b_interval=(low - fit.shift, high - fit.shift),
+        margins=sample.spread(fit.margins, np.nan),
+        margin_bounds=sample.spread(placement.bounds, np.nan),
+        alpha_is_unique=placement.is_unique,
+        _kernel=sample.kernel,
+        _vectors=sample.X[used if sample.kernel.name not in ("linear", "precomputed") else []],
+        _coefficients=fit.beta[used],
+    )

@@ -1,0 +1,201 @@
+"""The duality gap of an SVM, recomputed from the data. Nothing is solved or judged here.
+
+The dual variable is β = y∘α, so that w(β) = Σ βᵢφ(xᵢ). With margins mᵢ = yᵢ(w·φ(xᵢ) + b),
+
+    primal − dual = ½‖w − w(β)‖² + Σ αᵢ(mᵢ − 1)₊ + Σ (Cᵢ − αᵢ)(1 − mᵢ)₊ − b Σ βᵢ
+
+The gap is summed from these terms, so that it is not the difference of two large numbers.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from duality.model.arrays import Array
+from duality.svm.kernels.gram import Gram
+from duality.svm.kernels.linear import Linear
+from duality.svm.kernels.rows import products
+
+#: What a sum of many products loses to rounding, against the root of the sum of their squares.
+ROUNDING = 4 * float(np.finfo(float).eps)
+#: Sums of caps that differ by this share of the total are equal.
+_TIE = 1e-14
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """One SVM. `y` is ±1, and `caps` is each row's upper bound on α: all inf, or all finite."""
+
+    gram: Gram
+    y: Array
+    caps: Array
+    has_intercept: bool
+
+    @property
+    def is_hard(self) -> bool:
+        return bool(np.isinf(self.caps[0]))
+
+    @cached_property
+    def box(self) -> tuple[Array, Array]:
+        """The bounds on β."""
+        return np.where(self.y > 0, 0.0, -self.caps), np.where(self.y > 0, self.caps, 0.0)
+
+    @cached_property
+    def lengths(self) -> Array:
+        """‖φ(xᵢ)‖"""
+        return np.sqrt(np.abs(self.gram.diagonal))
+
+    def intercepts(self, scores: Array) -> tuple[float, float]:
+        """The interval of b that is best for these scores. Both ends fall as any score rises.
+
+        Row i is on the margin at b = yᵢ − scoreᵢ. The loss has slope −Σ Cᵢ over the positive rows
+        at first, and gains Cᵢ as b passes each row's value.
+        """
+        if not self.has_intercept:
+            return 0.0, 0.0
+        kinks, positive = self.y - scores, self.y > 0
+        if self.is_hard:
+            return float(kinks[positive].max()), float(kinks[~positive].min())
+        if self.caps.min() == self.caps.max():
+            count = np.count_nonzero(positive)
+            kinks.partition(count)
+            return float(kinks[:count].max()), float(kinks[count])
+        order = np.argsort(kinks)
+        signs, caps = positive[order], self.caps[order]
+        gained = np.cumsum(np.where(signs, 0.0, caps))[:-1]
+        left = np.cumsum(np.where(signs, caps, 0.0)[::-1])[-2::-1]
+        low = np.count_nonzero(gained < left * (1 - _TIE))
+        high = np.count_nonzero(gained <= left * (1 + _TIE))
+        return float(kinks[order[low]]), float(kinks[order[high]])
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A dual point β, and a primal point: w with b, or for a kernel w(β) with b.
+
+    `scores` is w·φ(xᵢ). A linear fit keeps its own w, since on raw features w(β) cancels so many
+    digits that its margins are useless.
+    """
+
+    task: Task
+    beta: Array
+    scores: Array
+    b: float
+    w: Array | None = None
+
+    @classmethod
+    def at(cls, task: Task, beta: Array, w: Array | None = None, b: float | None = None) -> "Fit":
+        """From scratch. b is the best one, unless it is given."""
+        if isinstance(task.gram, Linear):
+            w = task.gram.weights(beta) if w is None else w
+            scores = products(task.gram.X, w)
+        else:
+            scores = task.gram.scores(beta)
+        return cls(task, beta, scores, sum(task.intercepts(scores)) / 2 if b is None else b, w)
+
+    @property
+    def shift(self) -> float:
+        """b is for the centred data. Less this, it is for the user's."""
+        gram = self.task.gram
+        return (
+            float(self.w @ gram.centre) if self.w is not None and isinstance(gram, Linear) else 0.0
+        )
+
+    @cached_property
+    def alpha(self) -> Array:
+        return np.asarray(self.task.y * self.beta + 0.0)
+
+    @cached_property
+    def margins(self) -> Array:
+        return np.asarray(self.task.y * (self.scores + self.b))
+
+    @cached_property
+    def dual_w(self) -> Array | None:
+        gram = self.task.gram
+        return gram.weights(self.beta) if isinstance(gram, Linear) else None
+
+    @cached_property
+    def squared_length(self) -> float:
+        """‖w‖²"""
+        return max(float(self.beta @ self.scores if self.w is None else self.w @ self.w), 0.0)
+
+    @cached_property
+    def shortfalls(self) -> Array:
+        """ξ, or with a hard margin how far each constraint is missed."""
+        return np.asarray(np.maximum(1 - self.margins, 0.0))
+
+    @cached_property
+    def stretch(self) -> float:
+        """The factor on w and b that meets a hard margin exactly; inf if none does."""
+        least = float(self.margins.min()) if self.task.is_hard else 1.0
+        return 1 / min(least, 1.0) if least > 0 else np.inf
+
+    @cached_property
+    def primal(self) -> float:
+        """An upper bound on the optimum."""
+        if self.task.is_hard:
+            is_met = np.isfinite(self.stretch)
+            return self.squared_length * self.stretch * self.stretch / 2 if is_met else np.inf
+        return self.squared_length / 2 + float(self.task.caps @ self.shortfalls)
+
+    @cached_property
+    def dual(self) -> float:
+        """A lower bound on the optimum, if β is feasible."""
+        square = self.squared_length if self.dual_w is None else self.dual_w @ self.dual_w
+        return float(self.alpha.sum() - square / 2)
+
+    @cached_property
+    def complementarity(self) -> tuple[Array, Array]:
+        """Multiplier × slack for each margin constraint, and for each ξᵢ >= 0."""
+        if self.task.is_hard:
+            return self.alpha * np.abs(self.margins - 1), np.zeros(len(self.beta))
+        room = self.task.caps - self.alpha
+        return self.alpha * np.maximum(self.margins - 1, 0.0), room * self.shortfalls
+
+    @cached_property
+    def stationarity(self) -> tuple[float, float]:
+        """The gap's terms for w and for b."""
+        miss = np.zeros(1) if self.w is None or self.dual_w is None else self.w - self.dual_w
+        return float(miss @ miss / 2), abs(self.b * float(self.beta.sum()))
+
+    @cached_property
+    def gap(self) -> float:
+        terms = sum(float(np.abs(each).sum()) for each in self.complementarity)
+        beyond = self.primal - self.squared_length / 2 if self.task.is_hard else 0.0
+        return terms + sum(self.stationarity) + beyond
+
+    @property
+    def scale(self) -> float:
+        """The unit of errors in value. An SVM's optimum is never 0."""
+        return max(self.dual, float(np.finfo(float).tiny))
+
+    @property
+    def relative_gap(self) -> float:
+        return self.gap / self.scale if self.gap < 1e300 * self.scale else np.inf
+
+    @cached_property
+    def dual_blur(self) -> Array:
+        """How far rounding can move each score that is computed from β."""
+        lengths = self.task.lengths
+        return np.asarray(ROUNDING * lengths * np.linalg.norm(self.beta * lengths))
+
+    @cached_property
+    def blur(self) -> Array:
+        """How far rounding can move each margin."""
+        gram, floor = self.task.gram, ROUNDING * (1 + abs(self.b))
+        if isinstance(gram, Linear) and self.w is not None:
+            return np.full(gram.size, floor + ROUNDING * gram.spreads @ np.abs(self.w))
+        return self.dual_blur + floor
+
+    @cached_property
+    def noise(self) -> float:
+        """How far rounding can move the gap."""
+        gram, excess = self.task.gram, self.margins - 1
+        room = 0.0 if self.task.is_hard else self.task.caps - self.alpha
+        slopes = np.maximum(self.alpha * (excess > -self.blur), room * (excess < self.blur))
+        noise = float(np.abs(slopes) @ self.blur)
+        if isinstance(gram, Linear):
+            error = ROUNDING * np.linalg.norm(gram.spreads) * np.linalg.norm(self.beta)
+            noise += float(error * (error / 2 + np.sqrt(2 * self.stationarity[0])))
+        return noise

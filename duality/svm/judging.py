@@ -1,0 +1,54 @@
+"""The seven checks on a fit, from the data alone. They need no CVXPY model, so any size will do."""
+
+import numpy as np
+
+from duality.checks.judge import Check
+from duality.checks.results import ConstraintResult
+from duality.checks.tolerances import ACTIVE
+from duality.svm.gap import Fit
+from duality.svm.kernels.linear import Linear
+from duality.svm.kernels.rows import products
+from duality.svm.sample import Sample
+
+
+def judge(fit: Fit, tol: float) -> dict[str, Check]:
+    """ξ is the hinge loss, so only a hard margin can be infeasible."""
+    task, alpha, scale = fit.task, fit.alpha, fit.scale
+    total = float(np.abs(alpha).sum()) or 1.0
+    outside = np.maximum(-alpha, alpha - task.caps).clip(0.0)
+    imbalance = abs(float(fit.beta.sum())) / total * task.has_intercept
+    errors = {
+        "weak_duality": max(fit.dual - fit.primal, 0.0) / scale,
+        # A gap that is smaller than its own rounding shows nothing.
+        "strong_duality": (fit.gap + fit.noise) / scale,
+        "stationarity": max(sum(fit.stationarity) / scale, imbalance),
+        "primal_feasibility": fit.shortfalls.max() * task.is_hard,
+        "dual_feasibility": max(np.max(outside / np.minimum(task.caps, total)), imbalance),
+        "complementary_slackness": sum(np.abs(each).sum() for each in fit.complementarity) / scale,
+        "support_vectors": _support_error(fit, tol),
+    }
+    return {name: Check(np.inf if np.isnan(e) else float(e), tol) for name, e in errors.items()}
+
+
+def _support_error(fit: Fit, tol: float) -> float:
+    """Each margin must suit its α, and the support vectors alone must give the scores."""
+    gram, excess = fit.task.gram, fit.margins - 1
+    misplaced = np.maximum(excess * (fit.alpha > 0), -excess * (fit.alpha < fit.task.caps))
+    error = float(misplaced.max())
+    if isinstance(gram, Linear) and fit.dual_w is not None:
+        apart = np.abs(products(gram.X, fit.dual_w) - fit.scores)
+        blur = fit.dual_blur * np.sqrt(np.count_nonzero(fit.beta))
+        error = max(error, np.max(apart / (np.maximum(np.abs(fit.scores), 1) + blur / tol)))
+    return error
+
+
+def constraints(sample: Sample, fit: Fit, tol: float) -> tuple[ConstraintResult, ...]:
+    """A row of weight 0 is left out of the problem, and comes back as inactive."""
+    slacks = fit.margins - 1 + (0.0 if sample.is_hard else fit.shortfalls), fit.shortfalls
+    prices, results = (fit.alpha, fit.task.caps - fit.alpha), []
+    for i, label in enumerate(["margin"] if sample.is_hard else ["margin", "slack"]):
+        price, active = sample.spread(prices[i]), slacks[i] <= ACTIVE * tol
+        slack, gap = sample.spread(slacks[i], np.inf), sample.spread(fit.complementarity[i])
+        flags = sample.spread(active, False), sample.spread(active & (prices[i] == 0), False)
+        results.append(ConstraintResult(label, (price,), price, slack, gap, *flags))
+    return tuple(results)

@@ -1,0 +1,80 @@
+"""Moving the origin to the data's median. That changes no distance, and of a linear SVM only b.
+
+It takes out a large common offset, which would cancel digits. It also turns a column that is
+mostly one value into mostly zeros, so standardized indicator columns become sparse again.
+"""
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from duality.model.arrays import Array
+from duality.svm.machine.compiler import in_order
+
+#: Medians and densities are estimated from at most this many rows.
+_GLIMPSE = 255
+
+
+def glimpse(X: Any) -> Any:
+    """Some rows from all over X, the same ones each time."""
+    if X.shape[0] <= _GLIMPSE:
+        return X
+    return X[np.sort(np.random.default_rng(0).integers(X.shape[0], size=_GLIMPSE))]
+
+
+def centre_of(X: Any) -> Array:
+    """A middle value from each column, and 0 for a column that is half zeros."""
+    seen = glimpse(X)
+    used = np.flatnonzero(2 * np.ravel((seen != 0).sum(axis=0)) > seen.shape[0])
+    columns = seen[:, used].toarray() if sp.issparse(seen) else seen[:, used]
+    centre = np.zeros(X.shape[1])
+    centre[used] = np.sort(columns, axis=0)[seen.shape[0] // 2]
+    return centre
+
+
+def entries_per_row(X: Any, centre: Array) -> float:
+    """About how many entries of a row of X − centre are not 0."""
+    seen = glimpse(X)
+    count = centred(seen, centre).nnz if sp.issparse(X) else np.count_nonzero(seen != centre)
+    return float(count / seen.shape[0])
+
+
+def centred(X: Any, centre: Array) -> Any:
+    if not centre.any():
+        return X
+    if not sp.issparse(X):
+        return X - centre
+    moved = X - sp.csr_array(np.ones((X.shape[0], 1))) @ sp.csr_array(centre[None, :])
+    moved.sort_indices()
+    return moved
+
+
+def centred_sparse(X: Any, centre: Array) -> sp.csr_array:
+    if sp.issparse(X):
+        return centred(X, centre)
+    starts = np.zeros(len(X) + 1, dtype=np.int64)
+    _count(X, centre, starts)
+    # `_gather` writes one place ahead, so that it needs no branch.
+    values, columns = np.empty(starts[-1] + 1), np.empty(starts[-1] + 1, dtype=np.int32)
+    _gather(X, centre, values, columns)
+    starts = starts.astype(np.int32) if starts[-1] < 2**31 else starts
+    return sp.csr_array((values[:-1], columns[:-1], starts), shape=X.shape)
+
+
+@in_order
+def _count(X: Array, centre: Array, starts: Array) -> None:
+    for i in range(X.shape[0]):
+        count = 0
+        for j in range(X.shape[1]):
+            count += X[i, j] != centre[j]
+        starts[i + 1] = starts[i] + count
+
+
+@in_order
+def _gather(X: Array, centre: Array, values: Array, columns: Array) -> None:
+    place = 0
+    for i in range(X.shape[0]):
+        for j in range(X.shape[1]):
+            values[place], columns[place] = X[i, j] - centre[j], j
+            place += X[i, j] != centre[j]

@@ -1,0 +1,129 @@
+"""The matrix K(leftᵢ, rightⱼ), as the solvers see it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from duality.errors import InputError
+from duality.model.arrays import Array
+from duality.svm.machine.threads import for_pieces
+
+#: A block of this side stays in the processor's cache.
+TILE = 256
+
+
+class Gram(ABC):
+    """A kernel needs only `_tile`. `cost` is the work for one entry, in multiplications."""
+
+    cost: float = 1.0
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+
+    @abstractmethod
+    def _tile(self, rows: Array, columns: Array) -> Array: ...
+
+    def _for_pieces(self, work: Callable[[slice], None], size: int, width: int) -> None:
+        for_pieces(work, size, width * self.cost, unit=TILE // 4)
+
+    def block(self, rows: Array, columns: Array) -> Array:
+        block = np.empty((len(rows), len(columns)))
+
+        def fill(piece: slice) -> None:
+            for down, across in _tiles(piece, len(columns)):
+                block[down, across] = self._tile(rows[down], columns[across])
+
+        self._for_pieces(fill, len(rows), len(columns))
+        return block
+
+    def times(self, rows: Array, columns: Array, weights: Array) -> Array:
+        """K[rows, columns] @ weights"""
+        product = np.zeros((len(rows), *weights.shape[1:]))
+
+        def fill(piece: slice) -> None:
+            for down, across in _tiles(piece, len(columns)):
+                product[down] += self._tile(rows[down], columns[across]) @ weights[across]
+
+        self._for_pieces(fill, len(rows), len(columns))
+        return product
+
+    def scores(self, weights: Array) -> Array:
+        """K @ weights, from the columns whose weight is not 0."""
+        used = np.flatnonzero(weights if weights.ndim == 1 else weights.any(axis=1))
+        return self.times(np.arange(self.size), used, weights[used])
+
+    @cached_property
+    def diagonal(self) -> Array:
+        """Where left and right are the same points."""
+        parts = np.array_split(np.arange(self.size), -(-self.size // (TILE // 4)))
+        return np.concatenate([self._tile(rows, rows).diagonal() for rows in parts])
+
+
+def _tiles(piece: slice, width: int) -> list[tuple[slice, slice]]:
+    return [
+        (slice(top, min(top + TILE, piece.stop)), slice(left, left + 2 * TILE))
+        for top in range(piece.start, piece.stop, TILE)
+        for left in range(0, width, 2 * TILE)
+    ]
+
+
+def as_dense(matrix: Any) -> Array:
+    return np.asarray(matrix.toarray() if sp.issparse(matrix) else matrix, dtype=float)
+
+
+class Stored(Gram):
+    """A precomputed matrix."""
+
+    def __init__(self, matrix: Array) -> None:
+        super().__init__(len(matrix))
+        self._matrix = matrix
+
+    def _tile(self, rows: Array, columns: Array) -> Array:
+        return np.asarray(self._matrix[np.ix_(rows, columns)])
+
+
+class OfProducts(Gram):
+    """K(x, z) = shape(x·z)"""
+
+    def __init__(self, left: Any, right: Any, shape: Callable[[Array], Array]) -> None:
+        super().__init__(left.shape[0])
+        self._left, self._right, self._shape = left, right, shape
+        self.cost = 30 + left.size / self.size
+
+    def _tile(self, rows: Array, columns: Array) -> Array:
+        with np.errstate(over="ignore", invalid="ignore"):
+            tile = self._shape(as_dense(self._left[rows] @ self._right[columns].T))
+        if not np.isfinite(tile).all():
+            raise InputError("the kernel's values overflow; scale the features, or lower gamma")
+        return tile
+
+
+class Called(Gram):
+    """The user's function of two tables of points. It need not be safe to call from threads."""
+
+    cost = 300.0
+
+    def __init__(self, left: Any, right: Any, function: Callable[[Any, Any], Any]) -> None:
+        super().__init__(left.shape[0])
+        self._left, self._right, self._function = left, right, function
+
+    def _for_pieces(self, work: Callable[[slice], None], size: int, width: int) -> None:
+        work(slice(0, size))
+
+    def _tile(self, rows: Array, columns: Array) -> Array:
+        try:
+            tile = as_dense(self._function(self._left[rows], self._right[columns]))
+        except Exception as error:
+            raise InputError(f"the kernel function failed: {error!r}") from error
+        if tile.shape != (len(rows), len(columns)):
+            raise InputError(
+                f"the kernel function gave shape {tile.shape} for {len(rows)} and {len(columns)} "
+                "points; it must take two tables of points, and return a value for each pair"
+            )
+        if not np.isfinite(tile).all():
+            raise InputError("the kernel function returned NaN or inf")
+        return tile

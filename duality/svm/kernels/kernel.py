@@ -1,0 +1,106 @@
+"""A kernel, as the user names it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from duality.errors import InputError, UnsupportedError
+from duality.model.arrays import Array
+from duality.svm.kernels.gram import Called, Gram, OfProducts, Stored, as_dense
+from duality.svm.kernels.rbf import rbf
+
+KernelFunction = Callable[[Any, Any], Any]
+NAMES = ("linear", "poly", "rbf", "sigmoid", "precomputed")
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """linear x·z, poly (γ x·z + coef0)^degree, rbf exp(−γ‖x − z‖²), sigmoid tanh(γ x·z + coef0)"""
+
+    name: str
+    gamma: float = 1.0
+    degree: int = 3
+    coef0: float = 0.0
+    function: KernelFunction | None = None
+
+    @property
+    def is_always_psd(self) -> bool:
+        return self.name in ("linear", "rbf") or (self.name == "poly" and self.coef0 >= 0)
+
+    def gram(self, left: Any, right: Any) -> Gram:
+        """With a precomputed kernel, `left` holds the values themselves."""
+        if self.function is not None:
+            return Called(left, right, self.function)
+        if self.name == "precomputed":
+            return Stored(as_dense(left))
+        if self.name == "rbf":
+            return rbf(left, right, self.gamma)
+        return OfProducts(left, right, self._shape)
+
+    def _shape(self, products: Array) -> Array:
+        if self.name == "linear":
+            return products
+        base = self.gamma * products + self.coef0
+        return np.asarray(np.tanh(base)) if self.name == "sigmoid" else _power(base, self.degree)
+
+    def __str__(self) -> str:
+        gamma, coef0 = f"γ = {self.gamma:.6g}", f"coef0 = {self.coef0:g}"
+        return {
+            "poly": f"polynomial kernel (degree {self.degree}, {gamma}, {coef0})",
+            "rbf": f"RBF kernel ({gamma})",
+            "sigmoid": f"sigmoid kernel ({gamma}, {coef0})",
+        }.get(self.name, f"{self.name} kernel")
+
+
+def _power(base: Array, degree: int) -> Array:
+    """By squaring: NumPy's general power is ten times slower."""
+    if degree < 2:
+        return base if degree else np.ones_like(base)
+    square = np.square(_power(base, degree // 2))
+    return np.asarray(square * base if degree % 2 else square)
+
+
+def kernel_for(
+    X: Any, weights: Array, kernel: object, gamma: object, degree: object, coef0: object
+) -> Kernel:
+    """From the user's arguments, which are checked here."""
+    if callable(kernel):
+        return Kernel("callable", function=kernel)
+    name = {"polynomial": "poly"}.get(str(kernel).lower(), str(kernel).lower())
+    if name not in NAMES:
+        raise UnsupportedError(f"there is no kernel {kernel}; there are {', '.join(NAMES)}")
+    if not isinstance(degree, Integral) or int(degree) < 0:
+        raise InputError(f"degree must be a whole number, at least 0, not {degree}")
+    if not isinstance(coef0, Real) or not np.isfinite(float(coef0)):
+        raise InputError(f"coef0 must be a finite number, not {coef0}")
+    if isinstance(gamma, Real) and 0 <= float(gamma) < np.inf:
+        value = float(gamma)
+    elif not isinstance(gamma, str) or gamma not in ("scale", "auto"):
+        raise InputError(f"gamma must be scale, auto or a number that is at least 0, not {gamma}")
+    elif gamma == "auto" or name in ("linear", "precomputed"):
+        value = 1 / X.shape[1]
+    else:
+        value = 1 / (X.shape[1] * variance) if (variance := _variance(X, weights)) else 1.0
+    return Kernel(name, value, int(degree), float(coef0))
+
+
+def _variance(X: Any, weights: Array) -> float:
+    """Of all entries together. A row of weight 2 counts as two rows."""
+    count, shift = weights.sum() * X.shape[1], 0.0
+    if sp.issparse(X):
+        counts = np.repeat(weights, np.diff(X.indptr))
+        mean = counts @ X.data / count
+        zeros = weights @ (X.shape[1] - np.diff(X.indptr))
+        return float((counts @ (X.data - mean) ** 2 + zeros * mean**2) / count)
+    while True:
+        moved = X - shift if shift else X
+        mean = (weights @ moved).sum() / count
+        square = weights @ np.einsum("ij,ij->i", moved, moved) / count
+        # A mean that is large against the spread cancels digits, so it is taken out first.
+        if shift or not mean**2 > 0.9 * square:
+            return max(float(square - mean**2), 0.0)
+        shift = mean

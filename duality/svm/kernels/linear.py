@@ -1,0 +1,64 @@
+"""K(x, z) = x·z, where w itself can be formed."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from duality.model.arrays import Array
+from duality.svm.kernels.centring import (
+    centre_of,
+    centred,
+    centred_sparse,
+    entries_per_row,
+    glimpse,
+)
+from duality.svm.kernels.gram import OfProducts
+from duality.svm.kernels.rows import combination, products, squared_norms
+
+#: Dense data is made sparse below this density, if it has at least this many entries.
+_SPARSE_BELOW, _WORTH_CONVERTING = 0.25, 100_000
+
+
+class Linear(OfProducts):
+    """`X` is the data less `centre`. Only with an intercept may the origin be moved."""
+
+    def __init__(self, X: Any, movable: bool) -> None:
+        self.centre = centre_of(X) if movable else np.zeros(X.shape[1])
+        if sp.issparse(X) or X.size < _WORTH_CONVERTING:
+            self.X = centred(X, self.centre) if self._matters(X) else self._unmoved(X)
+        elif entries_per_row(X, self.centre) < _SPARSE_BELOW * X.shape[1]:
+            self.X = centred_sparse(X, self.centre)
+        else:
+            self.X = centred(X, self.centre) if self._matters(X) else self._unmoved(X)
+        super().__init__(self.X, self.X, lambda tile: tile)
+
+    def _matters(self, X: Any) -> bool:
+        """Centring takes a copy, which an offset no larger than the spread is not worth."""
+        seen = glimpse(X)
+        spread = squared_norms(centred(seen, self.centre), axis=0) / seen.shape[0]
+        return bool(np.any(self.centre**2 > 25 * spread))
+
+    def _unmoved(self, X: Any) -> Any:
+        self.centre = np.zeros(X.shape[1])
+        return X
+
+    def weights(self, beta: Array) -> Array:
+        """w = Σ βᵢxᵢ"""
+        used = np.flatnonzero(beta)
+        return combination(self.X, used, beta[used])
+
+    def times(self, rows: Array, columns: Array, weights: Array) -> Array:
+        w = combination(self.X, columns, weights)
+        is_few = 4 * len(rows) < self.size
+        return products(self.X[rows], w) if is_few else products(self.X, w)[rows]
+
+    @cached_property
+    def diagonal(self) -> Array:
+        return squared_norms(self.X)
+
+    @cached_property
+    def spreads(self) -> Array:
+        """Each column's root mean square."""
+        return np.sqrt(squared_norms(self.X, axis=0) / self.size)

@@ -1,0 +1,203 @@
+"""K(x, z) = exp(−γ‖x − z‖²), in three ways that suit different data.
+
+With points centred and scaled by √(2γ), the exponent is x·z − ½‖x‖² − ½‖z‖².
+"""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.spatial.distance import cdist
+
+from duality.model.arrays import Array
+from duality.svm.kernels.centring import centre_of, centred, centred_sparse, entries_per_row
+from duality.svm.kernels.exponential import exponentiate
+from duality.svm.kernels.gram import Gram, as_dense
+from duality.svm.kernels.rows import squared_norms
+from duality.svm.machine.compiler import compiled
+from duality.svm.machine.threads import for_pieces
+
+#: Past this γ‖x‖², the expanded exponent would be off by more than 1e-12.
+_FAR = 4e3
+#: `_Striped` takes this many points at a time, with at most this many features.
+_STRIPE, _WIDEST = 128, 4096
+#: The cost of an exponential, in multiplications.
+_EXP = 15
+
+
+def rbf(left: Any, right: Any, gamma: float) -> Gram:
+    """The way depends on `right` alone, so that a prediction does not depend on its batch."""
+    centre, width = centre_of(right), right.shape[1]
+    entries = entries_per_row(right, centre)
+    # BLAS multiplies about three times as fast, but must take the zeros too.
+    is_striped = width <= _WIDEST and (sp.issparse(right) or entries <= 12 + width / 3)
+
+    def embed(X: Any) -> Any:
+        return (centred_sparse if is_striped else centred)(X, centre) * np.sqrt(2 * gamma)
+
+    columns = embed(right)
+    rows = columns if left is right else embed(left)
+    near = (_Striped if is_striped else _Expanded)(rows, columns)
+    gram = near if near.halves[1].max(initial=0.0) <= _FAR else _Subtracted(left, right, gamma)
+    gram.cost = _EXP + entries
+    return gram
+
+
+class _Rbf(Gram):
+    @cached_property
+    def diagonal(self) -> Array:
+        return np.ones(self.size)
+
+
+class _Subtracted(_Rbf):
+    """From differences, where points lie too far apart for any one centre."""
+
+    def __init__(self, left: Any, right: Any, gamma: float) -> None:
+        super().__init__(left.shape[0])
+        self._left, self._right, self._gamma = left, right, gamma
+
+    def _tile(self, rows: Array, columns: Array) -> Array:
+        left, right = self._left[rows], self._right[columns]
+        if sp.issparse(left) and sp.issparse(right):
+            used = np.union1d(left.indices, right.indices)
+            left, right = left[:, used], right[:, used]
+        tile = np.asarray(-self._gamma * cdist(as_dense(left), as_dense(right), "sqeuclidean"))
+        exponentiate(tile.reshape(-1))
+        return tile
+
+
+class _Expanded(_Rbf):
+    """From a matrix product."""
+
+    def __init__(self, left: Any, right: Any) -> None:
+        super().__init__(left.shape[0])
+        self._left, self._right = left, right
+        halves = squared_norms(right) / 2
+        self.halves = (halves if left is right else squared_norms(left) / 2, halves)
+
+    def _tile(self, rows: Array, columns: Array) -> Array:
+        tile = np.ascontiguousarray(as_dense(self._left[rows] @ self._right[columns].T))
+        _from_products(tile, self.halves[0][rows], self.halves[1][columns])
+        return tile
+
+
+class _Striped(_Expanded):
+    """For short or sparse rows. A stripe of points is laid out by feature, and stays in the cache
+    while each other point adds up the stripe's lines for its own few features."""
+
+    def __init__(self, left: Any, right: Any) -> None:
+        super().__init__(left, right)
+        self._points = [
+            (X.data, X.indices.astype(np.uint32), X.indptr.astype(np.int64), halves)
+            for X, halves in zip((left, right), self.halves, strict=True)
+        ]
+
+    def _buffers(self) -> tuple[Array, Array]:
+        """The stripe, with a last line for −½‖x‖², and one line of results."""
+        size = (self._right.shape[1] + 2) * _STRIPE
+        memory = np.zeros(size + 8)
+        start = -memory.ctypes.data % 64 // 8  # Vector loads should not straddle cache lines.
+        lines = memory[start : start + size].reshape(-1, _STRIPE)
+        return lines[:-1], lines[-1]
+
+    def _tile(self, rows: Array, columns: Array) -> Array:
+        return self.block(rows, columns, is_piece=True)
+
+    def block(self, rows: Array, columns: Array, is_piece: bool = False) -> Array:
+        block, (left, right) = np.empty((len(rows), len(columns))), self._points
+
+        def fill(piece: slice) -> None:
+            _fill(block[piece], left, rows[piece], right, columns, *self._buffers())
+
+        for_pieces(fill, len(rows), 0 if is_piece else len(columns) * self.cost)
+        return block
+
+    def times(self, rows: Array, columns: Array, weights: Array) -> Array:
+        if weights.ndim > 1:
+            return super().times(rows, columns, weights)
+        product, (left, right) = np.empty(len(rows)), self._points
+
+        def fill(piece: slice) -> None:
+            _multiply(product[piece], left, rows[piece], right, columns, weights, *self._buffers())
+
+        for_pieces(fill, len(rows), len(columns) * self.cost, unit=_STRIPE)
+        return product
+
+
+_Points = tuple[Array, Array, Array, Array]
+
+
+@compiled
+def _from_products(tile: Array, down: Array, across: Array) -> None:
+    for i in range(len(down)):
+        for j in range(len(across)):
+            tile[i, j] -= down[i] + across[j]
+        exponentiate(tile[i])
+
+
+@compiled
+def _lay(stripe: Array, points: _Points, rows: Array, factor: float) -> None:
+    """With factor 0, this clears the stripe again."""
+    values, features, starts, halves = points
+    for t in range(len(rows)):
+        stripe[-1, t] = -halves[rows[t]]
+        for p in range(starts[rows[t]], starts[rows[t] + 1]):
+            stripe[features[p], t] = factor * values[p]
+
+
+@compiled
+def _against(line: Array, stripe: Array, points: _Points, i: int) -> None:
+    """line = K(the stripe's points, point i)"""
+    values, features, starts, halves = points
+    last, half, p, stop = len(stripe) - 1, halves[i], starts[i], starts[i + 1]
+    for t in range(len(line)):
+        line[t] = stripe[last, t] - half
+    # Four features a pass, to load and store the line less often.
+    while p + 4 <= stop:
+        a, b, c, d = values[p], values[p + 1], values[p + 2], values[p + 3]
+        e, f, g, h = features[p], features[p + 1], features[p + 2], features[p + 3]
+        for t in range(len(line)):
+            line[t] += a * stripe[e, t] + b * stripe[f, t] + c * stripe[g, t] + d * stripe[h, t]
+        p += 4
+    for q in range(p, stop):
+        a, e = values[q], features[q]
+        for t in range(len(line)):
+            line[t] += a * stripe[e, t]
+    exponentiate(line)
+
+
+@compiled
+def _fill(
+    out: Array, left: _Points, rows: Array, right: _Points, cols: Array, stripe: Array, line: Array
+) -> None:
+    for start in range(0, len(cols), _STRIPE):
+        part = cols[start : start + _STRIPE]
+        _lay(stripe, right, part, 1.0)
+        for i in range(len(rows)):
+            _against(out[i, start : start + _STRIPE], stripe, left, rows[i])
+        _lay(stripe, right, part, 0.0)
+
+
+@compiled
+def _multiply(
+    out: Array,
+    left: _Points,
+    rows: Array,
+    right: _Points,
+    columns: Array,
+    weights: Array,
+    stripe: Array,
+    line: Array,
+) -> None:
+    for start in range(0, len(rows), _STRIPE):
+        part, sums = rows[start : start + _STRIPE], out[start : start + _STRIPE]
+        _lay(stripe, left, part, 1.0)
+        for t in range(len(sums)):
+            sums[t] = 0.0
+        for j in range(len(columns)):
+            _against(line, stripe, right, columns[j])
+            weight = weights[j]
+            for t in range(len(sums)):
+                sums[t] += weight * line[t]
+        _lay(stripe, left, part, 0.0)

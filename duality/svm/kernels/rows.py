@@ -1,0 +1,113 @@
+"""Sums over the rows of a table of points, which is a C-ordered array or a CSR matrix."""
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from duality.model.arrays import Array
+from duality.svm.machine.compiler import compiled
+from duality.svm.machine.threads import for_pieces, in_pieces
+
+#: Dense rows are copied for BLAS this many at a time.
+_BATCH = 2048
+
+
+def _row_length(X: Any) -> float:
+    return float(X.size / max(X.shape[0], 1))
+
+
+def squared_norms(X: Any, axis: int = 1) -> Array:
+    """Of each row, or with axis 0 of each column."""
+    if not sp.issparse(X):
+        return np.asarray(np.einsum("ij,ij->i" if axis else "ij,ij->j", X, X))
+    squares = sp.csr_array((X.data**2, X.indices, X.indptr), shape=X.shape)
+    return np.asarray(squares @ np.ones(X.shape[1]) if axis else np.ones(X.shape[0]) @ squares)
+
+
+def products(X: Any, w: Array) -> Array:
+    """X @ w"""
+    out = np.empty(X.shape[0])
+
+    def fill(piece: slice) -> None:
+        if sp.issparse(X):
+            _products(out[piece], X.data, X.indices, X.indptr[piece.start :], w)
+        else:
+            np.dot(X[piece], w, out=out[piece])
+
+    for_pieces(fill, X.shape[0], _row_length(X))
+    return out
+
+
+def combination(X: Any, rows: Array, weights: Array) -> Array:
+    """weights @ X[rows]"""
+
+    def part(piece: slice) -> Array:
+        out = np.zeros(X.shape[1])
+        if sp.issparse(X):
+            _add_sparse(out, X.data, X.indices, X.indptr, rows[piece], weights[piece])
+        else:
+            _add_dense(out, X, rows[piece], weights[piece])
+        return out
+
+    return sum(in_pieces(part, len(rows), _row_length(X)), np.zeros(X.shape[1]))
+
+
+def moments(X: Any, rows: Array) -> Array:
+    """The lower triangle of AᵀA, where A is X[rows] with a last column of ones."""
+    side = X.shape[1] + 1
+
+    def part(piece: slice) -> Array:
+        out = np.zeros((side, side))
+        if sp.issparse(X):
+            _add_outer(out, X.data, X.indices, X.indptr, rows[piece])
+            return out
+        for start in range(piece.start, piece.stop, _BATCH):
+            batch = X[rows[start : min(start + _BATCH, piece.stop)]]
+            out[:-1, :-1] += batch.T @ batch
+            out[-1, :-1] += np.ones(len(batch)) @ batch
+        return out
+
+    parts = in_pieces(part, len(rows), _row_length(X) ** 2 / 2)
+    total = next(parts) if len(rows) else np.zeros((side, side))
+    for each in parts:
+        total += each
+    total[-1, -1] = len(rows)
+    return total
+
+
+@compiled
+def _products(out: Array, values: Array, columns: Array, starts: Array, w: Array) -> None:
+    for i in range(len(out)):
+        total = 0.0
+        for p in range(np.uint64(starts[i]), np.uint64(starts[i + 1])):
+            total += values[p] * w[np.uint64(columns[p])]
+        out[i] = total
+
+
+@compiled
+def _add_dense(out: Array, X: Array, rows: Array, weights: Array) -> None:
+    for k in range(len(rows)):
+        i, weight = rows[k], weights[k]
+        for j in range(len(out)):
+            out[j] += weight * X[i, j]
+
+
+@compiled
+def _add_sparse(
+    out: Array, values: Array, columns: Array, starts: Array, rows: Array, weights: Array
+) -> None:
+    for k in range(len(rows)):
+        for p in range(np.uint64(starts[rows[k]]), np.uint64(starts[rows[k] + 1])):
+            out[np.uint64(columns[p])] += weights[k] * values[p]
+
+
+@compiled
+def _add_outer(out: Array, values: Array, columns: Array, starts: Array, rows: Array) -> None:
+    """Each row's columns are in ascending order."""
+    for i in rows:
+        for p in range(starts[i], starts[i + 1]):
+            value, j = values[p], np.uint64(columns[p])
+            out[-1, j] += value
+            for q in range(np.uint64(starts[i]), np.uint64(p + 1)):
+                out[j, np.uint64(columns[q])] += value * values[q]

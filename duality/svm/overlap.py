@@ -1,0 +1,105 @@
+"""Evidence that no hard margin exists: weights λ >= 0, not all 0, with Σ λᵢyᵢφ(xᵢ) = 0.
+
+With an intercept, also Σ λᵢyᵢ = 0. Then each class's rows average to the same point.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from duality.checks.tolerances import RAY_POLYHEDRAL
+from duality.model.arrays import Array
+from duality.svm.kernels.gram import as_dense
+from duality.svm.sample import Sample
+from duality.svm.solvers.duplicates import twins
+
+#: The search takes at most this many rows and this many features.
+_MOST_ROWS, _MOST_FEATURES = 3000, 3000
+#: A kernel matrix has a clear rank if no eigenvalue lies between these shares of the largest.
+_NOISE, _SIGNAL = 1e-14, 1e-6
+
+
+@dataclass(frozen=True, eq=False)
+class Overlap:
+    """`rows` are places in the sample. `error` is what the weights leave uncancelled."""
+
+    rows: Array
+    weights: Array
+    error: float
+
+
+def find_overlap(sample: Sample, suspects: Array) -> Overlap | None:
+    """One point in both classes, or else an overlap among the suspects."""
+    from scipy.optimize import nnls
+
+    first = twins(sample.X)
+    if (clashes := np.flatnonzero(sample.y != sample.y[first])).size:
+        return Overlap(np.array([first[clashes[0]], clashes[0]]), np.ones(2), 0.0)
+    rows = np.sort(np.random.default_rng(0).permutation(suspects)[:_MOST_ROWS])
+    features = _features(sample, rows) if len(rows) else None
+    if features is None:
+        return None
+    # The second search is on the few rows that the first one kept, at their own scale.
+    for _ in range(2):
+        columns = _cancelling(features, sample.y[rows], sample.has_intercept)
+        system = np.vstack([columns, np.ones(len(rows))])
+        try:
+            weights = nnls(system, np.eye(1, len(system), len(columns))[0], maxiter=9 * len(rows))[
+                0
+            ]
+        except (RuntimeError, np.linalg.LinAlgError):
+            return None
+        kept = weights > RAY_POLYHEDRAL * weights.max()
+        rows, features, weights = rows[kept], features[kept], weights[kept]
+    columns = _cancelling(features, sample.y[rows], sample.has_intercept)
+    error = float(np.max(np.abs(columns @ weights) / (np.abs(columns) @ weights), initial=0.0))
+    return Overlap(rows, weights, error) if error <= RAY_POLYHEDRAL else None
+
+
+def _cancelling(features: Array, y: Array, has_intercept: bool) -> Array:
+    """A line for each sum that must be 0, of size 1. An offset that hid a difference is removed."""
+    if has_intercept:
+        features = np.column_stack([features - np.sort(features, 0)[len(y) // 2], np.ones(len(y))])
+    sizes = np.abs(features).max(axis=0)
+    return np.asarray((features[:, sizes > 0] / sizes[sizes > 0]).T * y)
+
+
+def _features(sample: Sample, rows: Array) -> Array | None:
+    """Coordinates with the same dependences as φ has, where these can be trusted.
+
+    An RBF kernel has none between distinct points, however singular its matrix looks in floats.
+    """
+    kernel = sample.kernel
+    if kernel.name == "rbf":
+        return np.ones((len(rows), 1)) if kernel.gamma == 0 else None
+    if kernel.name == "linear" or kernel.is_always_psd:
+        X = _used_columns(sample.X[rows])
+        return X if X is None or kernel.name == "linear" else _monomials(X, sample)
+    values, vectors = np.linalg.eigh(sample.task.gram.block(rows, rows))
+    is_signal = values > _SIGNAL * values[-1]
+    if np.any(np.abs(values[~is_signal]) > _NOISE * values[-1]):
+        return None
+    # Turned at random, since a coordinate that is 0 but for rounding could never cancel.
+    turn = np.random.default_rng(0).normal(size=(is_signal.sum(),) * 2)
+    return np.asarray(vectors[:, is_signal] @ np.linalg.qr(turn)[0])
+
+
+def _used_columns(X: Any) -> Array | None:
+    X = X[:, np.unique(X.indices)] if sp.issparse(X) else X
+    return as_dense(X) if X.shape[1] <= _MOST_FEATURES else None
+
+
+def _monomials(X: Array, sample: Sample) -> Array | None:
+    from sklearn.preprocessing import PolynomialFeatures
+
+    degree, is_full = sample.kernel.degree, sample.kernel.coef0 > 0
+    if not (degree and sample.kernel.gamma and X.shape[1]):
+        return np.full((len(X), 1), float(is_full or not degree))
+    if math.comb(X.shape[1] + degree, degree) > _MOST_FEATURES:
+        return None
+    X = X - np.sort(X, axis=0)[len(X) // 2] if is_full else X
+    powers = PolynomialFeatures((0 if is_full else degree, degree), include_bias=is_full)
+    return np.asarray(powers.fit_transform(X / np.abs(X).max(axis=0).clip(1e-300)))

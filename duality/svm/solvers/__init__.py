@@ -1,0 +1,1 @@
+"""Our own SVM solvers. Each stops on the duality gap, recomputed from the data."""

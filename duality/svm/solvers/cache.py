@@ -1,0 +1,71 @@
+"""Kernel rows of the free entries, which move again and again. The others mostly move once."""
+
+import numpy as np
+
+from duality.model.arrays import Array
+from duality.svm.kernels.gram import Gram
+from duality.svm.kernels.rows import combination
+from duality.svm.solvers.block import Block
+
+#: New rows are computed in batches of at most this share of the cache.
+_BATCH = 1 / 8
+#: The most entries, whatever `cache_size` says: it may well be more than the machine has.
+_MOST = 2**28
+#: Below this many free entries times the cost of a kernel value, rows are not worth the memory.
+_WORTHWHILE = 12_000
+
+
+class RowCache:
+    """Row `slots[i]` of `table` holds K(i, `columns`). It takes at most `memory` bytes."""
+
+    def __init__(self, gram: Gram, memory: float) -> None:
+        self._gram, self._slots = gram, np.full(gram.size, -1)
+        # Pages that are never written to take no memory.
+        self._memory = np.empty(int(min(memory / 8 / (1 + _BATCH), gram.size**2, _MOST)))
+        self._columns = np.arange(gram.size)
+
+    @property
+    def _table(self) -> Array:
+        width = len(self._columns)
+        return self._memory[: len(self._memory) // width * width].reshape(-1, width)
+
+    def times(self, block: Block, moved: Array, change: Array) -> Array:
+        """K[block.rows, moved] @ change. The block's rows are among those of the last call."""
+        free = block.free()
+        if not len(self._memory) or np.count_nonzero(free) * self._gram.cost < _WORTHWHILE:
+            return self._gram.times(block.rows, moved, change)
+        is_free = np.zeros(self._gram.size, dtype=bool)
+        is_free[block.rows] = free
+        if len(self._columns) > 1.5 * len(block.rows):
+            self._slots[~is_free] = -1
+            self._narrow(block.rows)
+        is_held = self._slots[moved] >= 0
+        self._add(moved[~is_held & is_free[moved]], is_free, moved[is_held])
+        is_held = self._slots[moved] >= 0
+        product = combination(self._table, self._slots[moved[is_held]], change[is_held])
+        product = product[np.searchsorted(self._columns, block.rows)]
+        if not is_held.all():
+            product += self._gram.times(block.rows, moved[~is_held], change[~is_held])
+        return np.asarray(product)
+
+    def _add(self, rows: Array, is_free: Array, needed: Array) -> None:
+        """Into slots that are empty, or whose entry has gone to a bound."""
+        table, is_kept = self._table, is_free.copy()
+        is_kept[needed] = True
+        self._slots[~is_kept] = -1
+        is_empty = np.ones(len(table), dtype=bool)
+        is_empty[self._slots[self._slots >= 0]] = False
+        slots = np.flatnonzero(is_empty)[: len(rows)]
+        rows, step = rows[: len(slots)], max(int(len(table) * _BATCH), 1)
+        self._slots[rows] = slots
+        for start in range(0, len(rows), step):
+            batch = slice(start, start + step)
+            table[slots[batch]] = self._gram.block(rows[batch], self._columns)
+
+    def _narrow(self, columns: Array) -> None:
+        """In place: in ascending order, no row is overwritten before it is read."""
+        wide, places = self._table, np.searchsorted(self._columns, columns)
+        self._columns = columns
+        narrow = self._table
+        for slot in np.sort(self._slots[self._slots >= 0]):
+            narrow[slot] = wide[slot].take(places)

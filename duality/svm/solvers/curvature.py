@@ -1,0 +1,80 @@
+"""The linear system of a Newton step in (w, b):  (diag(1, …, 1, 0) + σ AᵀA) d = pull
+
+A holds the rows in the band, each with a last entry of 1. Without an intercept, b stays 0.
+"""
+
+from typing import Any
+
+import numpy as np
+from scipy.linalg.lapack import dposv
+from scipy.sparse.linalg import LinearOperator, cg
+
+from duality.model.arrays import Array
+from duality.svm.kernels.rows import moments, squared_norms
+from duality.svm.solvers.watch import Watch
+
+#: Shares of the diagonal that are added to it, in turn, until it can be factored.
+_RIDGES = (1e-15, 1e-13, 1e-10, 1e-6, 1.0)
+
+
+class Factored:
+    """For few features. AᵀA follows the band, by the rows that enter and leave it."""
+
+    def __init__(self, X: Any, has_intercept: bool, watch: Watch) -> None:
+        self._X, self._size, self._watch = X, X.shape[1] + has_intercept, watch
+        self._band, self._churn = np.zeros(X.shape[0], dtype=bool), 0
+        self._moments = np.zeros((X.shape[1] + 1,) * 2)
+
+    def _follow(self, band: Array) -> None:
+        changed = np.flatnonzero(band != self._band)
+        self._band, self._churn = band, self._churn + len(changed)
+        count = np.count_nonzero(band)
+        # Taking rows out leaves their rounding behind, so the sum is renewed from time to time.
+        if 2 * len(changed) > count or self._churn > 2 * count:
+            self._moments, self._churn = moments(self._X, np.flatnonzero(band)), 0
+        elif len(changed):
+            self._moments += moments(self._X, changed[band[changed]])
+            self._moments -= moments(self._X, changed[~band[changed]])
+
+    def solve(self, band: Array, sigma: float, pull: Array) -> Array:
+        self._follow(band)
+        self._watch.factorizations += 1
+        size, step = self._size, np.zeros(len(pull))
+        diagonal = np.abs(self._moments.diagonal()) + 1 / sigma
+        diagonal[-1] = max(self._moments[-1, -1], 1.0)
+        for ridge in _RIDGES:
+            matrix = self._moments[:size, :size].copy()
+            matrix.flat[:: size + 1] = diagonal[:size] * (1 + ridge)
+            _, solved, failure = dposv(matrix.T, pull[:size] / sigma, overwrite_a=True)
+            if not failure:
+                step[:size] = solved
+                break
+        return step
+
+
+class Iterative:
+    """For many features: conjugate gradients, with the diagonal as preconditioner."""
+
+    def __init__(self, X: Any, has_intercept: bool, watch: Watch) -> None:
+        self._X, self._tied = X, float(has_intercept)
+
+    def solve(self, band: Array, sigma: float, pull: Array) -> Array:
+        A, shape = self._X[np.flatnonzero(band)], (len(pull), len(pull))
+        transposed, count = A.T, A.shape[0]
+
+        def times(d: Array) -> Array:
+            moves = sigma * (A @ d[:-1] + self._tied * d[-1])
+            last = moves.sum() if count and self._tied else sigma * d[-1]
+            return np.append(d[:-1] + transposed @ moves, last)
+
+        # The pure diagonal would break up the many eigenvalues at 1 of a short, wide band.
+        squares = squared_norms(A, axis=0)
+        diagonal = np.append(1 + sigma * np.maximum(squares, squares.mean()), sigma * max(count, 1))
+        step, _ = cg(
+            LinearOperator(shape, times, dtype=float),
+            np.append(pull[:-1], self._tied * pull[-1]),
+            rtol=1e-3,
+            maxiter=500,
+            M=LinearOperator(shape, lambda r: r / diagonal, dtype=float),
+        )
+        return np.asarray(step)

@@ -1,0 +1,142 @@
+"""The linear SVM, dense or sparse, by Newton's method on the augmented Lagrangian.
+
+Around a dual point β₀, with a penalty σ, each row has
+
+    u = β₀ + σ(y − Xw − b),    β = clip(u, low, high)
+
+The augmented Lagrangian is a smoothed hinge loss in (w, b), with gradient (w − Xᵀβ, −Σ β). Only the
+band of rows that are not clipped gives it curvature. A stage minimizes it; then β becomes β₀, and σ
+grows. The band narrows to the free support vectors, and the gap then falls faster at every stage.
+Rows on a bound are exactly on it, however many are tied on the margin.
+"""
+
+import numpy as np
+
+from duality.model.arrays import Array
+from duality.svm.gap import Fit, Task
+from duality.svm.kernels.linear import Linear
+from duality.svm.kernels.rows import combination, products
+from duality.svm.solvers.curvature import Factored, Iterative
+from duality.svm.solvers.line import settle, step_length
+from duality.svm.solvers.tidy import SNAP, feasible, snapped, stretched
+from duality.svm.solvers.watch import Watch
+
+#: σ grows by the first factor while the band changes, and by the second once it stands still.
+_GROWTH, _LEAP = 4.0, 30.0
+#: The first σ is at most this over the mean ‖x‖², or the first steps would see only kinks.
+_STIFFEST_START = 100.0
+#: A stage ends when its own error is this share of the way that β has come.
+_INEXACTNESS = 0.2
+#: Past `tol`, stages cost one step each and make the support exact, so up to this many follow.
+_ENCORES, _EXACT = 3, 1e-14
+#: Beyond this many features, the Newton system is not factored.
+_WIDEST = 1500
+#: The most stages, the most steps in one, and the most stages in a row without progress.
+_STAGES, _STEPS, _PATIENCE = 300, 200, 8
+
+
+def newton(task: Task, watch: Watch, start: Fit | None = None) -> Fit:
+    watch.methods["augmented Lagrangian"] = None
+    return _Descent(task, watch, start).run()
+
+
+class _Descent:
+    def __init__(self, task: Task, watch: Watch, start: Fit | None) -> None:
+        assert isinstance(task.gram, Linear)
+        self.task, self.watch, self.gram = task, watch, task.gram
+        size, width = task.gram.X.shape
+        is_narrow = width <= _WIDEST and 32 * width**2 <= watch.memory
+        self.system = (Factored if is_narrow else Iterative)(task.gram.X, task.has_intercept, watch)
+        self.w, self.b, self.beta = np.zeros(width), 0.0, np.zeros(size)
+        if start is not None and start.w is not None:
+            self.w, self.b, self.beta = start.w, start.b, start.beta.copy()
+        self.rows, self.changes = np.empty(size + 1, dtype=np.int64), np.empty(size + 1)
+
+    def run(self) -> Fit:
+        watch, typical = self.watch, float(np.mean(self.gram.diagonal)) or 1.0
+        sigma = min(float(self.task.caps.mean()), _STIFFEST_START / typical)
+        fit = best = self._measure()
+        idle, encores, dual = 0, 0, fit.dual
+        for _ in range(_STAGES):
+            if watch.is_spent or idle >= _PATIENCE or encores > _ENCORES:
+                break
+            before = watch.iterations
+            is_solved = self._stage(fit, sigma)
+            fit = self._measure()
+            wider = stretched(fit)
+            is_better = wider.relative_gap < best.relative_gap / 2 or fit.dual > dual * (1 + 1e-9)
+            is_young = sigma < 100 * fit.alpha.max()
+            idle, dual = 0 if is_better or is_young else idle + 1, max(dual, fit.dual)
+            best = wider if wider.relative_gap <= best.relative_gap else best
+            if best.relative_gap <= watch.tol:
+                encores += 1 if best.relative_gap > max(_EXACT, watch.tol**1.5) else _ENCORES + 1
+            if is_solved:
+                is_still = watch.iterations - before == 1 and best.relative_gap < 1e-3
+                sigma *= _LEAP if is_still else _GROWTH
+        best = self._tidied(best)
+        watch.record(best.primal, best.dual)
+        return best
+
+    def _measure(self) -> Fit:
+        fit = Fit.at(self.task, feasible(self.task, self.beta), self.w, self.b)
+        self.watch.record(fit.primal, fit.dual)
+        return fit
+
+    def _tidied(self, fit: Fit) -> Fit:
+        """With the best b, and without multipliers that are only what is left of 0."""
+        task = self.task
+        beta = snapped(fit.beta, *task.box, float(self.gram.diagonal.max()), SNAP)
+        b = sum(task.intercepts(fit.scores)) / 2
+        tidy = Fit(task, feasible(task, beta), fit.scores, b, fit.w)
+        if not tidy.relative_gap <= max(fit.relative_gap, self.watch.tol):
+            tidy = Fit(task, fit.beta, fit.scores, b, fit.w)
+        return stretched(tidy)
+
+    def _band(self, u: Array) -> Array:
+        low, high = self.task.box
+        return np.asarray((low < u) & (u < high))
+
+    def _pull(self, beta: Array) -> Array:
+        """Minus the gradient."""
+        return np.append(self.gram.weights(beta) - self.w, self.task.has_intercept * beta.sum())
+
+    def _stage(self, fit: Fit, sigma: float) -> bool:
+        """Returns whether it came near enough to the minimum."""
+        task, beta, origin = self.task, self.beta, self.beta.copy()
+        band, u = self._band(beta), beta + sigma * (task.y - fit.scores - self.b)
+        # A larger σ throws rows out of the band that will mostly return, so the first step
+        # supposes that they stay.
+        guess = self.system.solve(band, sigma, self._pull(np.where(band, u, beta)))
+        np.clip(u, *task.box, out=beta)
+        pull = self._pull(beta)
+        for count in range(self.watch.allowance(_STEPS)):
+            is_guess = count == 0 and bool(band.any()) and guess @ pull > 0
+            step = guess if is_guess else self.system.solve(self._band(u), sigma, pull)
+            fall = float(step @ pull)
+            if not fall > 0 or self.watch.is_spent:
+                return True
+            self._advance(u, pull, step, sigma)
+            moved = beta - origin
+            allowed = _INEXACTNESS * float(moved @ moved) / sigma
+            is_balanced = abs(pull[-1]) <= _INEXACTNESS * np.abs(moved).sum()
+            if is_balanced and pull[:-1] @ pull[:-1] <= allowed:
+                return True
+            # On raw features rounding keeps the gradient large, but not what a step can gain.
+            if not is_guess and fall <= 1e-6 * allowed + 1e-28 * fit.scale:
+                return True
+        return False
+
+    def _advance(self, u: Array, pull: Array, step: Array, sigma: float) -> None:
+        """Go to the lowest point along `step`. u and `pull` are updated rather than recomputed,
+        since σ would magnify the rounding in Xw."""
+        X, box, dw = self.gram.X, self.task.box, step[:-1]
+        shift = products(X, sigma * dw)
+        shift += sigma * step[-1]
+        length = step_length(u, shift, box, sigma * (step @ pull), sigma * (dw @ dw), self.rows)
+        self.watch.iterations += 1
+        self.w, self.b = self.w + length * dw, self.b + length * float(step[-1])
+        shift *= length
+        u -= shift
+        count = settle(u, box, self.beta, self.rows, self.changes)
+        pull[:-1] += combination(X, self.rows[:count], self.changes[:count]) - length * dw
+        pull[-1] += self.task.has_intercept * self.changes[:count].sum()

@@ -1,0 +1,53 @@
+"""Small moves that make a nearly optimal point exactly feasible, with exact zeros."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from duality.model.arrays import Array
+from duality.svm.gap import Fit, Task
+
+#: A multiplier that moves no margin by more than this is what a solver leaves of 0.
+SNAP = 1e-10
+
+
+def balanced(beta: Array, low: Array, high: Array, total: float = 0.0) -> Array:
+    """With Σ β = total. The free entries move if they can; else the heavier class shrinks."""
+    excess = beta.sum() - total
+    room = np.minimum(beta - low, high - beta)
+    if (whole := room.sum()) > abs(excess):
+        return np.asarray(beta - room * (excess / whole))
+    heavier = beta * excess > 0
+    if abs(excess) <= 1e-15 * np.abs(beta).sum() or not heavier.any():
+        return beta
+    return np.where(heavier, beta * max(1 - excess / beta[heavier].sum(), 0.0), beta)
+
+
+def feasible(task: Task, beta: Array) -> Array:
+    beta = np.clip(beta, *task.box)
+    return balanced(beta, *task.box) if task.has_intercept else beta
+
+
+def snapped(beta: Array, low: Array, high: Array, reach: float, accuracy: float) -> Array:
+    """An entry goes to its bound if that moves no margin by more than `accuracy`.
+
+    `reach` is the largest K(x, x). So there is no fixed threshold, and tiny multipliers survive.
+    """
+    largest = float(np.abs(beta).max())
+    noise = accuracy * (min(largest, 1 / reach) if reach else largest)
+    near = noise + 1e-15 * np.abs(beta)
+    nearest = np.where(beta - low < high - beta, low, high)
+    return np.where(np.abs(beta - nearest) <= near, nearest, beta)
+
+
+def stretched(fit: Fit) -> Fit:
+    """Where no α is at its cap, scale up until no margin falls short of 1, even by rounding.
+
+    That costs ‖w‖² times the shortfall, where the hinge would cost C times it.
+    """
+    least = float((fit.margins - 2 * fit.blur).min())
+    if not 0.5 < least < 1 or np.any(fit.alpha >= least * fit.task.caps):
+        return fit
+    w = None if fit.w is None else fit.w / least
+    wider = replace(fit, beta=fit.beta / least, scores=fit.scores / least, b=fit.b / least, w=w)
+    return wider if wider.gap + wider.noise < fit.gap + fit.noise else fit

@@ -1,0 +1,89 @@
+"""What a solver is allowed, and what it has reached so far."""
+
+import math
+import sys
+import time
+from dataclasses import dataclass, field
+from numbers import Real
+
+from duality.errors import InputError
+
+#: Progress shows after this many seconds, and is renewed as often, or on a terminal faster.
+_PATIENCE = 3.0
+
+
+@dataclass(frozen=True)
+class Progress:
+    """The best bounds on the optimum after this many iterations."""
+
+    iteration: int
+    primal: float
+    dual: float
+
+
+@dataclass
+class Watch:
+    """`tol` is on the relative gap. `memory` is in bytes. `deadline` is on the monotonic clock."""
+
+    tol: float
+    memory: float
+    deadline: float = math.inf
+    max_iterations: float = math.inf
+    verbose: bool = False
+    name: str = ""
+    iterations: int = 0
+    factorizations: int = 0
+    history: list[Progress] = field(default_factory=list)
+    #: The methods that ran, in order, as keys.
+    methods: dict[str, None] = field(default_factory=dict)
+    _started: float = field(default_factory=time.monotonic)
+    _shown: float | None = None
+
+    @property
+    def is_spent(self) -> bool:
+        return self.iterations >= self.max_iterations or time.monotonic() > self.deadline
+
+    def allowance(self, wanted: float) -> int:
+        """How many of the wanted iterations are left."""
+        return int(max(min(wanted, self.max_iterations - self.iterations), 0))
+
+    def record(self, primal: float = math.inf, dual: float = -math.inf) -> None:
+        if self.history:
+            last = self.history[-1]
+            primal, dual = min(primal, last.primal), max(dual, last.dual)
+            if last.iteration == self.iterations:
+                self.history.pop()
+        self.history.append(Progress(self.iterations, primal, dual))
+        self._show(self.history[-1])
+
+    def _show(self, reached: Progress) -> None:
+        now = time.monotonic()
+        if now - self._started < _PATIENCE or not (self.verbose or _is_terminal()):
+            return
+        if self._shown is None or now - self._shown >= (0.2 if _is_terminal() else _PATIENCE):
+            self._shown = now
+            line = (
+                f"{self.name}: {now - self._started:.0f} s, {reached.iteration:,} iterations, "
+                f"optimum between {reached.dual:.10g} and {reached.primal:.10g}"
+            )
+            sys.stderr.write(f"\r{line:<79}" if _is_terminal() else line + "\n")
+            sys.stderr.flush()
+
+    def close(self) -> None:
+        if self._shown is not None and _is_terminal():
+            sys.stderr.write("\n")
+
+
+def _is_terminal() -> bool:
+    return sys.stderr is not None and sys.stderr.isatty()
+
+
+def memory_of(cache_size: object) -> float:
+    """In bytes, from the user's megabytes."""
+    if (
+        isinstance(cache_size, bool)
+        or not isinstance(cache_size, Real)
+        or not float(cache_size) > 0
+    ):
+        raise InputError(f"cache_size must be a positive number of megabytes, not {cache_size}")
+    return min(float(cache_size) * 2**20, 1e12)

@@ -1,0 +1,145 @@
+"""The generic checks on an SVM, and one more on its support vectors."""
+
+from dataclasses import fields, replace
+from typing import Any
+
+import numpy as np
+
+from duality.api.inputs import model_of
+from duality.checks.budget import Budget
+from duality.checks.describe import describe
+from duality.checks.judge import Check, Verdict
+from duality.checks.measure import Balance, DualPoint
+from duality.checks.report import NamedPoint, Report
+from duality.checks.results import ConstraintResult
+from duality.checks.search import Search
+from duality.derive.derivation import derive_dual
+from duality.derive.exposition import Exposition
+from duality.model.arrays import Array
+from duality.render.document import Section, figure
+from duality.svm.classifier import classifier
+from duality.svm.gap import Fit
+from duality.svm.overlap import Overlap, find_overlap
+from duality.svm.placement import place
+from duality.svm.report import Answer, SvmReport, doubted, inseparable, remarks, verified_summary
+from duality.svm.sample import Sample
+from duality.svm.solvers.tidy import feasible, stretched
+from duality.svm.twofold import formulations
+from duality.svm.twofold.agreement import Agreement, recover
+from duality.svm.twofold.by_hand import PROBES, compare_duals
+from duality.svm.twofold.explicit import explicit
+
+
+class Twofold:
+    """Derived once, for any number of solvers."""
+
+    def __init__(self, sample: Sample) -> None:
+        self.sample, self.table = sample, explicit(sample)
+        self.is_linear = sample.kernel.name == "linear"
+        self.derivation = derive_dual(model_of(formulations.primal(self.table), freeze=True))
+        self.exposition = Exposition(self.derivation)
+
+    def solve(self, budget: Budget) -> SvmReport:
+        def agrees(balance: Balance) -> bool:
+            return max(self._agreement(balance, budget.tol).errors.values()) <= budget.tol
+
+        outcome = Search(self.derivation, budget, agrees).run()
+        generic = describe(outcome, self.exposition, budget.solver)
+        report = SvmReport(**{each.name: getattr(generic, each.name) for each in fields(Report)})
+        report = replace(report, constraints=tuple(map(self._in_input_rows, report.constraints)))
+        if outcome.ray is not None:
+            return self._inseparable(report, outcome.ray, budget.tol)
+        if outcome.balance is None:
+            return replace(report, point=NamedPoint({}))
+        return self._with_classifier(report, outcome.balance, budget.tol)
+
+    def _agreement(self, balance: Balance, tol: float) -> Agreement:
+        return recover(self.table, *_primal_point(balance), balance.dual.multipliers(0)[0], tol)
+
+    def _in_input_rows(self, result: ConstraintResult) -> ConstraintResult:
+        """Rows of weight 0 were left out of the problem, and come back as inactive."""
+        fills = {"price": 0.0, "slack": np.inf, "gap": 0.0, "active": False, "degenerate": False}
+        spread: dict[str, Any] = {
+            name: self.sample.spread(getattr(result, name), fill) for name, fill in fills.items()
+        }
+        return replace(result, multiplier=(spread["price"],), **spread)
+
+    def _inseparable(self, report: SvmReport, ray: DualPoint, tol: float) -> SvmReport:
+        """Φ has lost the kernel's smallest directions, so a ray on it is only a lead."""
+        weights, solver = ray.multipliers(0)[0], report.solvers[0].solver
+        rows = np.flatnonzero(weights > 0)
+        overlap = (
+            Overlap(rows, weights[rows], ray.error)
+            if self.is_linear
+            else find_overlap(self.sample, np.arange(len(weights)))
+        )
+        detail = tuple(section for section in report.sections if section.detail)
+        if overlap is None:
+            solvers = (replace(report.solvers[0], primal_value=np.nan, dual_value=np.nan),)
+            runs = tuple(replace(run, finding="unconfirmed") for run in report.runs)
+            report = replace(report, primal_value=np.nan, dual_value=np.nan, constraints=())
+            return doubted(
+                replace(report, solvers=solvers, runs=runs, sections=detail),
+                "any margin is too thin to compute in float64, though the classes are not shown "
+                "to overlap. A finite C gives a soft margin.",
+            )
+        found = inseparable(self.sample, overlap, solver, tol)
+        return replace(found, runs=report.runs, sections=(*found.sections, *detail))
+
+    def _with_classifier(self, report: SvmReport, balance: Balance, tol: float) -> SvmReport:
+        sample, table, (w, b) = self.sample, self.table, _primal_point(balance)
+        agreement = self._agreement(balance, tol)
+        beta = feasible(sample.task, sample.y * agreement.alpha)
+        fit = stretched(Fit.at(sample.task, beta, w if self.is_linear else None))
+        found, errors = classifier(sample, fit, place(sample, fit)), dict(agreement.errors)
+        by_hand, mismatch = compare_duals(table, self.derivation, balance.dual.multipliers(0)[0])
+        b -= float(w @ table.centre)
+        if not self.is_linear:
+            # The solvers saw only Φ, so their answer is held against the kernel itself.
+            apart = np.abs(fit.scores - (table.X + table.centre) @ w)
+            errors["kernel"] = float(np.max(apart / np.maximum(np.abs(fit.scores), 1.0)))
+            mismatch = max(mismatch, abs(fit.dual - report.dual_value) / fit.scale)
+        checks = dict(report.checks)
+        checks["strong_duality"] = Check(max(checks["strong_duality"].value, mismatch), tol)
+        checks["support_vectors"] = Check(max(errors.values()), tol)
+        point = {"w": w} if self.is_linear else {"beta": sample.spread(fit.beta)}
+        point["b"] = np.asarray(b)
+        if not sample.is_hard:
+            point["xi"] = sample.spread(report.point["xi"])
+        words = (
+            f"The dual written by hand is {figure(by_hand)} at this α. There and at {PROBES} "
+            f"random α, it differs from the derived dual by {mismatch:.1g} in objective and "
+            "constraints."
+        )
+        solver, is_flat = report.solvers[0].solver, np.isinf(found.margin)
+        margins = [np.inf if is_flat else 1 / np.linalg.norm(each) for each in (w, agreement.w)]
+        own_b, own_w = agreement.b - agreement.w @ table.centre, agreement.w
+        if not self.is_linear:
+            margins[1], own_b = found.margin, found.b
+        report = replace(
+            report,
+            checks=checks,
+            solvers=(replace(report.solvers[0], checks=checks),),
+            point=NamedPoint(point),
+            sections=(Section("Dual by hand", (words,)), *report.sections),
+            svm=found,
+            _answers=(
+                Answer(solver, "primal", margins[0], b, w if self.is_linear else None),
+                Answer(
+                    *(solver, "dual", margins[1], own_b),
+                    *(own_w if self.is_linear else None, found.partition),
+                ),
+            ),
+        )
+        if report.verdict is not Verdict.VERIFIED:
+            return report
+        if not all(check.passed for check in checks.values()):
+            names = ", ".join(name for name, e in errors.items() if e > tol) or "dual problem"
+            return doubted(report, f"the values agree, but the two sides differ on the {names}.")
+        summary = verified_summary(report.primal_value, found)
+        return replace(report, summary=summary, notes=(*report.notes, *remarks(found)))
+
+
+def _primal_point(balance: Balance) -> tuple[Array, float]:
+    point = {v.name(): balance.primal.point[v.id] for v in balance.primal.model.variables}
+    return point["w"], float(point.get("b", 0.0))

@@ -1,0 +1,211 @@
+"""Our own solvers, against the objectives in plain NumPy."""
+
+import _thread
+import threading
+import tracemalloc
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.metrics.pairwise import rbf_kernel
+from svm_reference import noisy, objectives, sample_of
+from threadpoolctl import threadpool_info, threadpool_limits
+
+from duality.svm import SVC
+from duality.svm.machine import threads
+from duality.svm.solvers import curvature, face, line, watch
+from duality.svm.solvers.block import Block
+from duality.svm.solvers.cache import RowCache
+from duality.svm.solvers.duplicates import twins
+from duality.svm.solvers.guess import guessed_optimum
+from duality.svm.solvers.training import train
+from duality.svm.solvers.watch import Watch
+
+
+def solved(sample, solver, megabytes=200):
+    clock = Watch(1e-9, megabytes * 2**20)
+    return train(sample, solver, clock), clock
+
+
+def assert_optimal(K, sample, fit):
+    alpha, y = fit.alpha, sample.y
+    assert alpha.any() and alpha.min() >= 0 and np.all(alpha <= sample.caps)
+    assert abs(y @ alpha) <= 1e-12 * alpha.sum() if sample.has_intercept else fit.b == 0
+    primal, dual = objectives(K, y, alpha, fit.b - fit.shift, sample.caps)
+    assert primal == pytest.approx(dual, rel=2e-9)
+    return dual
+
+
+@given(
+    seed=st.integers(0, 10**6),
+    size=st.sampled_from([2, 5, 40, 300]),
+    width=st.sampled_from([1, 3, 12]),
+    C=st.sampled_from([0.01, 1, 100]),
+    way=st.sampled_from([("linear", "NEWTON"), ("linear", "SMO"), ("rbf", "SMO")]),
+    flags=st.tuples(*[st.booleans()] * 4),
+)
+def test_the_gap_closes(seed, size, width, C, way, flags):
+    (X, y), (has_intercept, is_grid, is_sparse, is_weighted) = noisy(size, width, seed), flags
+    X = np.round(X) if is_grid else X
+    caps = C * (np.random.default_rng(seed).choice([0.1, 1, 3], size) if is_weighted else 1)
+    sample = sample_of(sp.csr_array(X) if is_sparse else X, y, caps, way[0], 0.5, has_intercept)
+    fit, clock = solved(sample, way[1])
+    value = assert_optimal(X @ X.T if way[0] == "linear" else rbf_kernel(X, gamma=0.5), sample, fit)
+    assert all(
+        each.dual <= value * (1 + 1e-8) <= each.primal * (1 + 2e-8) for each in clock.history
+    )
+    assert clock.history[-1].primal == pytest.approx(clock.history[-1].dual, rel=1e-8)
+
+
+@pytest.mark.parametrize("has_intercept", [True, False])
+@pytest.mark.parametrize("megabytes", [0.3, 4, 200])
+def test_working_sets_at_any_cache_size(megabytes, has_intercept):
+    X, y = noisy(1500, 12)
+    sample = sample_of(X, y, 3.0, "rbf", 0.2, has_intercept)
+    fit, clock = solved(sample, "SMO", megabytes)
+    assert_optimal(rbf_kernel(X, gamma=0.2), sample, fit)
+    assert len(clock.history) > 5
+    assert list(clock.methods) == ["pair steps" if has_intercept else "coordinate ascent"]
+
+
+def test_memory_follows_cache_size():
+    X, y = noisy(4000, 10)
+    SVC().fit(X[:1000], y[:1000])
+    tracemalloc.start()
+    model = SVC(cache_size=4).fit(X, y)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert model.duality_gap_ <= 1e-9
+    assert peak < 8 * 2**20 < 8 * len(model.support_) ** 2
+
+
+@pytest.mark.parametrize("has_intercept", [True, False])
+def test_wide_sparse_data_takes_conjugate_gradients(has_intercept):
+    rng = np.random.default_rng(0)
+    X = sp.csr_array(rng.random((300, 2000)) * (rng.random((300, 2000)) < 0.01))
+    sample = sample_of(X, rng.choice([-1, 1], 300), has_intercept=has_intercept)
+    fit, clock = solved(sample, "NEWTON")
+    assert_optimal((X @ X.T).toarray(), sample, fit)
+    assert clock.factorizations == 0
+
+
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
+def test_threads_change_nothing(kernel, monkeypatch):
+    X, y = noisy(1200, 6)
+    alone, names = SVC(kernel=kernel).fit(X, y), set()
+    monkeypatch.setattr(threads, "_LEAST_WORK", 10)
+    monkeypatch.setattr(threads.numba.config, "NUMBA_NUM_THREADS", 2)
+    with threadpool_limits(2):
+        before, together = threadpool_info(), SVC(kernel=kernel).fit(X, y)
+        with threads.all_cores():
+            threads.for_pieces(lambda _: names.add(threading.current_thread().name), 100, 1e3)
+        assert threadpool_info() == before
+    assert names and "MainThread" not in names
+    assert together.decision_function(X) == pytest.approx(alone.decision_function(X), abs=1e-8)
+
+
+def test_ctrl_c_stops_a_fit(monkeypatch):
+    seen = []
+
+    def interrupt(self, reached):
+        seen.append(reached)
+        if len(seen) == 2:
+            _thread.interrupt_main()
+
+    monkeypatch.setattr(Watch, "_show", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        SVC().fit(*noisy(2000, 5))
+    assert len(seen) == 2
+
+
+def test_progress_shows_on_long_runs_only(monkeypatch, capsys):
+    SVC(verbose=True).fit(*noisy(50, 2))
+    monkeypatch.setattr(watch, "_PATIENCE", 0.0)
+    SVC().fit(*noisy(50, 2))
+    assert capsys.readouterr().err == ""
+    SVC(verbose=True).fit(*noisy(50, 2))
+    assert "iterations, optimum between" in capsys.readouterr().err
+
+
+def block_of(size, tied=True):
+    X, y = noisy(size, 6)
+    low, high = np.minimum(y, 0), np.maximum(y, 0)
+    return rbf_kernel(X), Block(np.arange(size), low, high, np.zeros(size), y.copy(), tied)
+
+
+@pytest.mark.parametrize("tied", [True, False])
+def test_a_step_is_the_textbooks(tied):
+    K, block = block_of(30, tied)
+    block.take_steps(K, 0, 7, Watch(0, 0))
+    before, (up, down) = block.copy(), block.pulls()
+    slope, step = before.slope, np.zeros(30)
+    if tied:
+        i = np.argmax(up)
+        curvatures = np.maximum(2 - 2 * K[i], 1e-12)
+        j = np.argmax(np.maximum(slope[i] + down, 0) ** 2 / curvatures)
+        room = min(block.high[i] - block.beta[i], block.beta[j] - block.low[j])
+        step[[i, j]] = min((slope[i] - slope[j]) / curvatures[j], room) * np.array([1, -1])
+    else:
+        i = np.argmax(np.maximum(up, down))
+        step[i] = np.clip(block.beta[i] + slope[i], block.low[i], block.high[i]) - block.beta[i]
+    block.take_steps(K, 0, 1, Watch(0, 0))
+    assert step.any()
+    assert block.beta == pytest.approx(before.beta + step)
+    assert block.slope == pytest.approx(slope - K @ step)
+
+
+@pytest.mark.parametrize("tied", [True, False])
+def test_a_guess_lands_on_the_optimum(tied):
+    K, block = block_of(200, tied)
+    block.take_steps(K, 0.2, 1e4, Watch(0, 0))
+    was_free = block.free()
+    block.move_to(K, guessed_optimum(K, block, Watch(0, 0)))
+    assert np.any(was_free & ~block.free()) and np.any(~was_free & block.free())
+    assert block.violation() < 1e-12
+
+
+def test_pinning_a_row_of_a_factor():
+    K, _ = block_of(9)
+    R = np.linalg.cholesky(K).T.copy()
+    face._pin(R, 3)
+    K[3], K[:, 3] = np.eye(9)[3], np.eye(9)[3]
+    assert np.allclose(R.T @ R, K, atol=1e-14)
+
+
+@pytest.mark.parametrize("fall", [0.01, 5, 4000])
+def test_the_line_search_finds_the_root(fall):
+    u, s = np.random.default_rng(0).normal(size=(2, 500))
+    box = np.zeros(500), np.ones(500)
+    t = line.step_length(u, s, box, fall, 0.5, np.empty(501, dtype=np.int64))
+    assert 0.5 * t + s @ (u.clip(0, 1) - (u - t * s).clip(0, 1)) == pytest.approx(fall, rel=1e-3)
+
+
+@pytest.mark.parametrize("kind", [curvature.Factored, curvature.Iterative])
+def test_the_newton_system_follows_the_band(kind):
+    X, pull = noisy(60, 4)[0], np.arange(5.0)
+    system = kind(X, True, Watch(0, 0))
+    for band in (np.arange(60) < 40, (np.arange(60) > 2) & (np.arange(60) < 43)):
+        A = np.c_[X[band], np.ones(band.sum())]
+        matrix = np.diag([1, 1, 1, 1, 0]) + 3 * A.T @ A
+        assert matrix @ system.solve(band, 3.0, pull) == pytest.approx(pull, abs=1e-2)
+
+
+@pytest.mark.parametrize("memory", [0, 40_000, 10**7])
+def test_cached_rows_as_the_block_shrinks(memory):
+    (X, y), rng = noisy(200, 3), np.random.default_rng(0)
+    gram, rows = sample_of(X, y, kernel="rbf").task.gram, np.arange(200)
+    gram.cost, cache = 1e9, RowCache(gram, memory)
+    for _ in range(12):
+        rows = rows[rng.random(len(rows)) < 0.88]
+        beta, moved = rng.choice([0, 0.5, 0.5], len(rows)), rng.permutation(rows)[:25]
+        block, change = Block(rows, 0 * beta, 0 * beta + 1, beta, beta, True), rng.random(25)
+        expected = rbf_kernel(X[rows], X[moved], gamma=0.5) @ change
+        assert cache.times(block, moved, change) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("form", [np.array, sp.csr_array])
+def test_twins_are_exactly_equal(form):
+    X = form([[1e20, 1], [1e20, 2], [0, 0], [1e20, 1], [0, 0]])
+    assert twins(X).tolist() == [0, 1, 2, 0, 2]
