@@ -114,7 +114,8 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """A sample weight multiplies that row's C, so a weight of 2 is the row twice."""
         self._require_valid()
         X, y = validate_data(self, X, y, **_TABLE)
-        check_classification_targets(y)
+        if y.dtype.kind not in "biuU" and not (y.dtype.kind == "f" and np.all(y == y.round())):
+            check_classification_targets(y)  # It takes as long as a small fit.
         table, weights = points(X), weights_of(sample_weight, len(y))
         names, codes = np.unique(y, return_inverse=True)
         caps = caps_of(self.C, y, weights, self.class_weight)

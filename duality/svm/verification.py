@@ -35,7 +35,7 @@ from duality.svm.twofold.explicit import require_explicit
 from duality.svm.twofold.solving import Twofold
 
 #: Up to these sizes, general solvers take seconds: rows and entries of linear data; kernel rows.
-_SMALL_ROWS, _SMALL_ENTRIES, _SMALL_KERNEL = 2000, 250_000, 400
+_SMALL_ROWS, _SMALL_ENTRIES, _SMALL_KERNEL = 2000, 250_000, 600
 #: A kernel that theory does not vouch for has its whole matrix tested, up to this many rows.
 TESTED_ROWS = 10_000
 UNTESTED = (

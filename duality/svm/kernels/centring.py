@@ -14,13 +14,14 @@ from duality.svm.machine.compiler import in_order
 
 #: Medians and densities are estimated from at most this many rows.
 _GLIMPSE = 255
+_SHARES = np.sort(np.random.default_rng(0).random(_GLIMPSE))
 
 
 def glimpse(X: Any) -> Any:
     """Some rows from all over X, the same ones each time."""
     if X.shape[0] <= _GLIMPSE:
         return X
-    return X[np.sort(np.random.default_rng(0).integers(X.shape[0], size=_GLIMPSE))]
+    return X[(_SHARES * X.shape[0]).astype(int)]
 
 
 def centre_of(X: Any) -> Array:

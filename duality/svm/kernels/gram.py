@@ -54,6 +54,8 @@ class Gram(ABC):
     def scores(self, weights: Array) -> Array:
         """K @ weights, from the columns whose weight is not 0."""
         used = np.flatnonzero(weights if weights.ndim == 1 else weights.any(axis=1))
+        if not len(used):
+            return np.zeros((self.size, *weights.shape[1:]))
         return self.times(np.arange(self.size), used, weights[used])
 
     @cached_property

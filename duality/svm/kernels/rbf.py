@@ -34,7 +34,10 @@ def rbf(left: Any, right: Any, gamma: float) -> Gram:
     is_striped = width <= _WIDEST and (sp.issparse(right) or entries <= 12 + width / 3)
 
     def embed(X: Any) -> Any:
-        return (centred_sparse if is_striped else centred)(X, centre) * np.sqrt(2 * gamma)
+        moved = (centred_sparse if is_striped else centred)(X, centre)
+        moved = moved.copy() if moved is X else moved
+        moved *= np.sqrt(2 * gamma)
+        return moved
 
     columns = embed(right)
     rows = columns if left is right else embed(left)

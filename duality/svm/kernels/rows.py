@@ -21,8 +21,8 @@ def squared_norms(X: Any, axis: int = 1) -> Array:
     """Of each row, or with axis 0 of each column."""
     if not sp.issparse(X):
         return np.asarray(np.einsum("ij,ij->i" if axis else "ij,ij->j", X, X))
-    squares = sp.csr_array((X.data**2, X.indices, X.indptr), shape=X.shape)
-    return np.asarray(squares @ np.ones(X.shape[1]) if axis else np.ones(X.shape[0]) @ squares)
+    places = np.repeat(np.arange(X.shape[0]), np.diff(X.indptr)) if axis else X.indices
+    return np.bincount(places, X.data**2, X.shape[1 - axis]).astype(float)
 
 
 def products(X: Any, w: Array) -> Array:

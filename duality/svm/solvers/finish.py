@@ -10,8 +10,8 @@ from duality.svm.solvers.face import face_optimum
 from duality.svm.solvers.guess import guessed_optimum
 from duality.svm.solvers.watch import Watch
 
-#: Up to this many free entries, a Newton step costs so little that one always comes last.
-_CHEAP = 300
+#: Up to this many free entries, it costs little to go on to a violation that is all rounding.
+_CHEAP, _EXACT = 300, 1e-14
 #: From this many free entries on, pinning them one at a time is slow, and a guess is tried first.
 _MANY = 75
 
@@ -27,11 +27,11 @@ def turns(K: Array, block: Block, accuracy: float, watch: Watch) -> Iterator[flo
     while (violation := block.violation()) > accuracy:
         free = np.count_nonzero(block.free())
         # In nanoseconds, roughly: a factorization, and one step of SMO.
-        effort = patience * (free**3 / 120 + 10 * free**2 + 2e5)
+        effort = patience * (free**3 / 120 + 10 * free**2 + 8e5)
         step = len(K) * (1.2 + len(K) / 1500) + 50
         before, start = block.copy(), watch.iterations
         if since < effort:
-            block.take_steps(K, max(accuracy, violation / 10), (effort - since) / step + 1, watch)
+            block.take_steps(K, max(accuracy, violation / 30), (effort - since) / step + 1, watch)
             since += max(watch.iterations - start, 1) * step
         else:
             if free < _MANY or not _guess(K, block, watch):
@@ -40,7 +40,9 @@ def turns(K: Array, block: Block, accuracy: float, watch: Watch) -> Iterator[flo
         yield block.gain_over(before)
     if since and np.count_nonzero(block.free()) <= _CHEAP:
         before = block.copy()
-        polish(K, block, watch)
+        block.take_steps(K, _EXACT, effort / step, watch)
+        if block.violation() > _EXACT:
+            polish(K, block, watch)
         yield block.gain_over(before)
 
 

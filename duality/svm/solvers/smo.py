@@ -60,7 +60,10 @@ class _Ascent:
 
     def run(self) -> Fit:
         task, watch, progress = self.task, self.watch, _Progress()
-        fit = best = self._measure(np.zeros(len(task.y)))
+        # At w = 0, the best b puts the heavier class on the margin.
+        b = float(np.sign(task.y @ task.caps)) * task.has_intercept
+        fit = best = Fit.at(task, np.zeros(len(task.y)), b=b)
+        watch.record(fit.primal, 0.0)
         rows, tol, dual = np.arange(len(task.y)), watch.tol, 0.0
         while not watch.is_spent and best.relative_gap > watch.tol:
             whole = Block(rows, *task.box, fit.beta.copy(), task.y - fit.scores, task.has_intercept)
@@ -129,7 +132,8 @@ class _Ascent:
             count = min(max(_WORKING, int(block.free().sum()) // 2), self.capacity // 2)
             block = _unsettled(block, violation) if len(block.rows) > 1.5 * count else block
             size = len(block.rows)
-            is_due = size <= 1.5 * _WORKING or (violation < _ROUGH and size**2 <= spent)
+            is_small = size <= 1.5 * _WORKING or len(whole.rows) <= 3 * _WORKING
+            is_due = is_small or (violation < _ROUGH and size**2 <= spent)
             if is_due and size <= self.capacity:
                 return block
             places = _working_set(block, count, moved_at[block.rows])
