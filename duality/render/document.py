@@ -1,6 +1,7 @@
 """The document model. Everything in it is plain data, and every string is text, never markup."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from duality.render.notation import Math
 
@@ -28,7 +29,48 @@ class Table:
     numeric: tuple[int, ...] = ()
 
 
-Part = str | Display | Table
+@dataclass(frozen=True)
+class Axis:
+    """On a symlog scale, values within `linear_below` of 0 are spaced evenly."""
+
+    label: str
+    scale: Literal["linear", "log", "symlog"] = "linear"
+    linear_below: float = 1.0
+
+
+@dataclass(frozen=True)
+class Series:
+    """`rings` circle points of other series. `steps` holds each y until the next x. A `guide` is a
+    faint reference line."""
+
+    label: str
+    kind: Literal["points", "rings", "line", "steps", "guide"]
+    x: tuple[float, ...]
+    y: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class Surface:
+    """A decision function on a grid, `values[i][j]` at (x[j], y[i]). It is drawn as its level 0,
+    the boundary, and its levels ±1, the margins."""
+
+    x: tuple[float, ...]
+    y: tuple[float, ...]
+    values: tuple[tuple[float, ...], ...]
+
+
+@dataclass(frozen=True)
+class Plot:
+    """Few enough points to draw and to save: whoever makes a plot thins its data."""
+
+    caption: str
+    x: Axis
+    y: Axis
+    series: tuple[Series, ...]
+    surface: Surface | None = None
+
+
+Part = str | Display | Table | Plot
 
 
 @dataclass(frozen=True)

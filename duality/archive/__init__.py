@@ -1,0 +1,1 @@
+"""Loading what was saved as JSON."""

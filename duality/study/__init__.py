@@ -1,0 +1,1 @@
+"""Comparisons and sweeps over many problems and solvers."""
