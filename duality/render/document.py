@@ -91,6 +91,14 @@ class Document:
     def brief(self) -> "Document":
         return Document(self.title, self.lead, tuple(s for s in self.sections if not s.detail))
 
+    def without_plots(self) -> "Document":
+        """A section that held nothing else goes with them."""
+        kept = (
+            Section(s.title, tuple(p for p in s.parts if not isinstance(p, Plot)), s.detail)
+            for s in self.sections
+        )
+        return Document(self.title, self.lead, tuple(s for s in kept if s.parts))
+
 
 def plain(cell: str | Math) -> str:
     """One line of text, without control characters."""

@@ -13,6 +13,7 @@ import numpy as np
 
 from duality.errors import InputError
 from duality.render.document import Document
+from duality.render.html import to_html
 from duality.render.latex import to_latex
 from duality.render.markdown import to_markdown
 from duality.render.terminal import to_text
@@ -20,6 +21,7 @@ from duality.render.terminal import to_text
 #: The version of the JSON that reports are saved as.
 SCHEMA = 1
 _WRITERS: dict[str, Callable[[Document], str]] = {
+    ".html": to_html,
     ".md": to_markdown,
     ".tex": to_latex,
     ".txt": lambda document: to_text(document) + "\n",
@@ -71,9 +73,15 @@ def save(
     path = require_writable(path, (".json",) if data else ())
     suffix = path.suffix.lower()
     text = to_json(data()) if data and suffix == ".json" else _WRITERS[suffix](document)
+    write_atomically(path, text)
+
+
+def write_atomically(path: str | os.PathLike[str], data: str | bytes) -> None:
+    """An existing file is replaced whole, or not at all. Text is UTF-8, its line ends as given."""
+    path = Path(path)
     draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
-        draft.write_text(text, encoding="utf-8", newline="\n")
+        draft.write_bytes(data.encode(errors="replace") if isinstance(data, str) else data)
         draft.replace(path)
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from error

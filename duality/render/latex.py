@@ -21,7 +21,7 @@ _LINE, _ROW = 70, 105
 def to_latex(document: Document) -> str:
     title = rf"{{\Large\bfseries {latex_text(document.title)}}}"
     chunks = [_PREAMBLE, title, *map(_part, document.lead)]
-    for section in document.sections:
+    for section in document.without_plots().sections:
         chunks += [rf"\subsection*{{{latex_text(section.title)}}}", *map(_part, section.parts)]
     return (
         "\n\n".join([*chunks, r"\end{document}"]).replace("\n\n\\begin{align", "\n\\begin{align")

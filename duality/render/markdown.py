@@ -11,7 +11,7 @@ _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
 
 def to_markdown(document: Document) -> str:
     chunks = [f"# {_escape(document.title)}", *map(_part, document.lead)]
-    for section in document.sections:
+    for section in document.without_plots().sections:
         chunks += [f"## {_escape(section.title)}", *map(_part, section.parts)]
     return "\n\n".join(chunks) + "\n"
 

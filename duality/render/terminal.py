@@ -4,14 +4,14 @@ import textwrap
 
 from rich.cells import cell_len
 
-from duality.render.document import Display, Document, Part, Table, plain
+from duality.render.document import Display, Document, Part, Plot, Table, plain
 
 _WIDTH = 100
 
 
 def to_text(document: Document) -> str:
     chunks = [plain(document.title), *map(_part, document.lead)]
-    for section in document.sections:
+    for section in document.without_plots().sections:
         body = "\n\n".join(textwrap.indent(_part(part), "  ") for part in section.parts)
         chunks.append(f"{plain(section.title)}\n{body}")
     return "\n\n".join(chunk for chunk in chunks if chunk)
@@ -24,6 +24,7 @@ def _part(part: Part) -> str:
         rows = [list(map(plain, row)) for row in (part.headers, *part.rows)]
         rule = ["─" * max(map(cell_len, column)) for column in zip(*rows, strict=True)]
         return _columns([rows[0], rule, *rows[1:]], part.numeric)
+    assert not isinstance(part, Plot)
     return textwrap.fill(plain(part), _WIDTH - 2, break_long_words=False, break_on_hyphens=False)
 
 
