@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from duality.cli.console import BAD_INPUT, complain
+from duality.cli.options import File, Json, Output, Solvers, TimeLimit, Tol
 
 app = typer.Typer(
     help="Derive Lagrangian duals, solve both sides, and check that duality and KKT really hold.",
@@ -19,22 +20,6 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-
-File = Annotated[
-    Path, typer.Argument(help="A Python model file (reading it runs it), or MPS, QPS or SDPA.")
-]
-Solvers = Annotated[
-    list[str] | None,
-    typer.Option("--solver", metavar="NAME", help="Solves both sides. Repeat it to compare."),
-]
-Tol = Annotated[float, typer.Option("--tol", help="The relative accuracy that verified means.")]
-TimeLimit = Annotated[
-    float | None, typer.Option("--time-limit", metavar="SECONDS", help="Stop solving after this.")
-]
-Output = Annotated[
-    Path | None, typer.Option("-o", "--output", help="Also save as .md, .tex, .txt or .json.")
-]
-Json = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else.")]
 
 
 def _show_version(wanted: bool) -> None:
