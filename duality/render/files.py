@@ -1,8 +1,10 @@
 """Writing a result to a file, in the format that its suffix names."""
 
+import hashlib
 import json
 import math
 import os
+import re
 import uuid
 from collections.abc import Callable, Mapping
 from dataclasses import fields, is_dataclass
@@ -12,20 +14,18 @@ from typing import Any
 import numpy as np
 
 from duality.errors import InputError
-from duality.render.document import Document
+from duality.render import plots
+from duality.render.document import Document, Plot
 from duality.render.html import to_html
 from duality.render.latex import to_latex
-from duality.render.markdown import to_markdown
+from duality.render.markdown import to_github
 from duality.render.terminal import to_text
 
 #: The version of the JSON that reports are saved as.
 SCHEMA = 1
-_WRITERS: dict[str, Callable[[Document], str]] = {
-    ".html": to_html,
-    ".md": to_markdown,
-    ".tex": to_latex,
-    ".txt": lambda document: to_text(document) + "\n",
-}
+_SUFFIXES = (".html", ".md", ".tex", ".txt")
+#: The formats whose plots are files of their own.
+_FIGURES: dict[str, plots.Format] = {".md": "svg", ".tex": "pdf"}
 
 
 def to_json(data: Mapping[str, Any]) -> str:
@@ -56,7 +56,7 @@ def _plain(value: Any) -> Any:
 
 def require_writable(path: str | os.PathLike[str], suffixes: tuple[str, ...] = (".json",)) -> Path:
     """Refuse a path that could not be saved to, before any work is done."""
-    path, known = Path(path), (*_WRITERS, *suffixes)
+    path, known = Path(path), (*_SUFFIXES, *suffixes)
     if path.suffix.lower() not in known:
         raise InputError(f"cannot write {path}: the suffix must be one of {', '.join(known)}")
     if not path.parent.is_dir():
@@ -69,11 +69,36 @@ def require_writable(path: str | os.PathLike[str], suffixes: tuple[str, ...] = (
 def save(
     path: str | os.PathLike[str], document: Document, data: Callable[[], Mapping[str, Any]] | None
 ) -> None:
-    """Atomically: an existing file is replaced whole, or not at all."""
+    """Figures go first, so that a report never points to one that is not there yet."""
     path = require_writable(path, (".json",) if data else ())
     suffix = path.suffix.lower()
-    text = to_json(data()) if data and suffix == ".json" else _WRITERS[suffix](document)
+    figures = _figures(path, document)
+    writers: dict[str, Callable[[], str]] = {
+        ".html": lambda: to_html(document),
+        ".md": lambda: to_github(document, list(figures)),
+        ".tex": lambda: to_latex(document, list(figures)),
+        ".txt": lambda: to_text(document) + "\n",
+    }
+    text = to_json(data()) if data and suffix == ".json" else writers[suffix]()
+    for name, drawing in figures.items():
+        write_atomically(path.with_name(name), drawing)
     write_atomically(path, text)
+
+
+def _figures(path: Path, document: Document) -> dict[str, bytes]:
+    """For report.md: report-figure-1.svg and so on."""
+    if (format := _FIGURES.get(path.suffix.lower())) is None:
+        return {}
+    stem = re.sub("[^A-Za-z0-9_-]+", "-", path.stem)[:100]
+    if stem != path.stem:
+        # TeX and links take few characters safely. The digest keeps "a b" and "a+b" apart.
+        digest = hashlib.sha256(os.fsencode(path.stem)).hexdigest()[:6]
+        stem = f"{stem.strip('-')}-{digest}".lstrip("-")
+    found = [part for each in document.sections for part in each.parts if isinstance(part, Plot)]
+    return {
+        f"{stem}-figure-{number}.{format}": plots.draw(plot, format)
+        for number, plot in enumerate(found, 1)
+    }
 
 
 def write_atomically(path: str | os.PathLike[str], data: str | bytes) -> None:

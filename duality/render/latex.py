@@ -1,90 +1,127 @@
 """A document as LaTeX that pdflatex compiles with the standard packages."""
 
 import re
+from collections.abc import Iterator, Sequence
 
-from duality.render.document import Display, Document, Part, Table, plain
+from duality.render import formula
+from duality.render.document import Display, Document, Part, Plot, Table, plain
 from duality.render.notation import Math, latex_text
 
 _PREAMBLE = r"""\documentclass{article}
 \usepackage[T1]{fontenc}
 \usepackage[margin=2.2cm]{geometry}
-\usepackage{amsmath,amssymb,array,longtable,textcomp}
+\usepackage{amsmath,amssymb,array,graphicx,longtable,textcomp}
 \IfFileExists{lmodern.sty}{\usepackage{lmodern}}{}
 \allowdisplaybreaks
+\raggedright
 \setlength{\parindent}{0pt}
 \setlength{\parskip}{0.6em}
+\newcommand{\plot}[2]{\begin{minipage}[t]{0.48\linewidth}\vspace{0pt}\raggedright
+  \IfFileExists{#1}{\includegraphics[width=\linewidth]{#1}}{\fbox{The figure's file is missing.}}
+  \par\small #2\end{minipage}\hspace{0.015\linewidth}}
 \begin{document}"""
-#: About how many characters of mathematics, and of a table row, fit across the page.
-_LINE, _ROW = 70, 105
+#: About how many characters of mathematics fit across the page.
+_LINE = 88
+#: The sizes of type for a table, and about how many characters of each fit across the page.
+_SIZES = {r"\small": 100, r"\footnotesize": 110, r"\scriptsize": 122}
+#: The room between two columns, in characters.
+_GUTTER = 2
+#: A longer word, such as a hash, may break anywhere.
+_LONGEST_WORD = 24
 
 
-def to_latex(document: Document) -> str:
-    title = rf"{{\Large\bfseries {latex_text(document.title)}}}"
-    chunks = [_PREAMBLE, title, *map(_part, document.lead)]
-    for section in document.without_plots().sections:
-        chunks += [rf"\subsection*{{{latex_text(section.title)}}}", *map(_part, section.parts)]
-    return (
-        "\n\n".join([*chunks, r"\end{document}"]).replace("\n\n\\begin{align", "\n\\begin{align")
-        + "\n"
-    )
+def to_latex(document: Document, figures: Sequence[str] | None = None) -> str:
+    """`figures` names the file of each plot, in order. Without them, plots are left out."""
+    if figures is None:
+        document = document.without_plots()
+    numbered = enumerate(figures or (), 1)
+    lead = [rf"\textbf{{{_text(first)}}}" for first in document.lead[:1]]
+    title = rf"{{\Large\bfseries {_text(document.title)}\par}}"
+    chunks = [_PREAMBLE, title, *lead, *map(_text, document.lead[1:])]
+    for section in document.sections:
+        chunks.append(rf"\subsection*{{{_text(section.title)}}}")
+        chunks += [_part(part, numbered) for part in section.parts]
+    text = "\n\n".join([*chunks, r"\end{document}"]) + "\n"
+    # A display continues its paragraph, and two plots share a line.
+    text = re.sub(r"(?m)^(\\plot\{.*)\n\n(?=\\plot\{)(.*)", r"\1\n\2", text)
+    return text.replace("\n\n\\begin{align", "\n\\begin{align")
 
 
 def aligned(display: Display, environment: str = "aligned") -> str:
+    beside = sum(
+        max((len(getattr(line, side)) for line in display.lines), default=0)
+        for side in ("lead", "note")
+    )
     rows = []
     for line in display.lines:
         lead = rf"\text{{{latex_text(line.lead)}}} \quad " if line.lead else ""
         note = rf" && \text{{({latex_text(line.note)})}}" if line.note else ""
-        rows.append(f"{lead}& {_broken(line.math)}{note}")
+        math = " \\\\\n& \\qquad ".join(formula.lines(line.math, max(_LINE - beside, _LINE / 3)))
+        rows.append(f"{lead}& {math}{note}")
     body = " \\\\\n".join(rows)
     return f"\\begin{{{environment}}}\n{body}\n\\end{{{environment}}}"
 
 
-def _broken(math: Math) -> str:
-    """A long formula, continued on further lines at signs that no brace encloses."""
-    if len(math.text) <= _LINE:
-        return math.latex
-    room = len(math.latex) * _LINE / len(math.text)
-    pieces = [
-        part
-        for piece in _terms(math.latex, "{(", "})")
-        for part in (_terms(piece, "{", "}") if len(piece) > room else [piece])
-    ]
-    lines = [""]
-    for piece in pieces:
-        if lines[-1] and len(lines[-1]) + len(piece) > room:
-            lines.append("")
-        lines[-1] += piece
-    return " \\\\\n& \\qquad".join(lines)
+def _text(text: str, longest: int = _LONGEST_WORD) -> str:
+    return " ".join(
+        r"\allowbreak{}".join(map(latex_text, word)) if len(word) > longest else latex_text(word)
+        for word in plain(text).split(" ")
+    )
 
 
-def _terms(latex: str, opening: str, closing: str) -> list[str]:
-    """Cut before each sign that stands outside these brackets."""
-    terms, depth = [""], 0
-    for piece in re.split(r"(?= [-+=] )", latex):
-        if depth == 0:
-            terms.append("")
-        terms[-1] += piece
-        depth += sum((c in opening) - (c in closing) for c in re.sub(r"\\.", "", piece))
-    return terms
-
-
-def _cell(cell: str | Math) -> str:
-    return latex_text(cell) if isinstance(cell, str) else f"${cell.latex}$"
-
-
-def _part(part: Part) -> str:
+def _part(part: Part, numbered: Iterator[tuple[int, str]]) -> str:
     if isinstance(part, Display):
         return aligned(part, "align*")
+    if isinstance(part, Plot):
+        number, name = next(numbered)
+        return rf"\plot{{{name}}}{{\textbf{{Figure {number}.}} {_text(part.caption)}}}"
     if not isinstance(part, Table):
-        return latex_text(part)
-    widths = [
-        max(len(plain(c)) for c in column) for column in zip(part.headers, *part.rows, strict=True)
-    ]
-    columns = ["r" if i in part.numeric else "l" for i in range(len(widths))]
-    if (excess := sum(widths) + 3 * len(widths) - _ROW) > 0:
-        widest = widths.index(max(widths))
-        share = max(widths[widest] - excess, 15) / _ROW
-        columns[widest] = rf">{{\raggedright\arraybackslash}}p{{{share:.2f}\linewidth}}"
-    head, *rows = (" & ".join(map(_cell, row)) + r" \\" for row in (part.headers, *part.rows))
-    start = rf"{{\small\begin{{longtable}}[l]{{{''.join(columns)}}}"
+        return _text(part)
+    return "\n\n".join(_table(part, columns) for columns in _panels(part))
+
+
+def _widths(table: Table, column: int) -> tuple[int, int]:
+    """The least that a column can do with, and what it takes with no cell wrapped."""
+    cells = [plain(row[column]) for row in table.rows]
+    header = plain(table.headers[column])
+    least = min(max(map(len, [*cells, *header.split(), " "])), _LONGEST_WORD)
+    return least, max(map(len, [*cells, header, " "]))
+
+
+def _panels(table: Table) -> list[list[int]]:
+    """The columns, in groups that fit the page. Each group repeats the first, which names a row."""
+    least = [_widths(table, column)[0] + _GUTTER for column in range(len(table.headers))]
+    panels = [[0]] if least else []
+    for column in range(1, len(least)):
+        if sum(least[each] for each in [*panels[-1], column]) > max(_SIZES.values()):
+            panels.append([0])
+        panels[-1].append(column)
+    return panels
+
+
+def _table(table: Table, columns: list[int]) -> str:
+    least, full = zip(*(_widths(table, column) for column in columns), strict=True)
+    needed = sum(least) + _GUTTER * len(columns)
+    size, room = next((size, room) for size, room in _SIZES.items() if room >= needed)
+    # What room is left is shared out in proportion to what each column lacks.
+    share = min(1, (room - needed) / max(sum(full) - sum(least), 1))
+    widths = [low + share * (high - low) for low, high in zip(least, full, strict=True)]
+    layout = ""
+    for column, width, high in zip(columns, widths, full, strict=True):
+        side = r"\raggedleft" if column in table.numeric else r"\raggedright"
+        wrapped = rf">{{{side}\arraybackslash}}p{{{width / room:.3f}\linewidth}}"
+        layout += wrapped if width < high else "r" if column in table.numeric else "l"
+    head, *rows = (
+        " & ".join(_cell(row[c], width) for c, width in zip(columns, widths, strict=True)) + r" \\"
+        for row in (table.headers, *table.rows)
+    )
+    start = (
+        rf"{{{size}\setlength{{\tabcolsep}}{{0.5em}}\begin{{longtable}}[l]{{@{{}}{layout}@{{}}}}"
+    )
     return "\n".join([start, rf"{head} \hline \endhead", *rows, r"\end{longtable}}"])
+
+
+def _cell(cell: str | Math, width: float) -> str:
+    if isinstance(cell, str):
+        return _text(cell, min(int(width), _LONGEST_WORD))
+    return " ".join(f"${{}}{line}$" for line in formula.lines(cell, width))

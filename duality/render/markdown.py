@@ -1,18 +1,77 @@
-"""A document as GitHub-flavoured Markdown."""
+"""A document as Markdown: plain for a notebook, or with mathematics and figures for GitHub."""
 
 import re
+from collections.abc import Callable, Sequence
+from urllib.parse import quote
 
-from duality.render.document import Display, Document, Part, Table, plain
+from duality.render import formula
+from duality.render.document import Display, Document, Part, Plot, Table, plain
+from duality.render.latex import aligned
 from duality.render.notation import Math
 from duality.render.terminal import display_text
 
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
+#: GitHub finds mathematics, addresses and emoji after it has undone backslashes. Only a tag around
+#: the sign that they hinge on stops it.
+_HINGES = re.compile(r"\\\$|@|:(?=//|(?:[\w+-]|\\_)+:)|(?<=www)\.", re.IGNORECASE)
+#: GitHub draws no formula with more opening braces than the first of these, and no more formulas
+#: once a page has had the second.
+_BRACES_IN_FORMULA, _BRACES_IN_PAGE = 1000, 2000
+#: What GitHub's MathJax is known to set as it is: plain words, with no command that it bans.
+_PLAIN_TEXT = re.compile(r"[A-Za-z0-9 .,:;()'/=+-]*")
+_PLAIN_NAME = re.compile(r"[A-Za-z0-9 _.,()\[\]]*")
+_BANNED = re.compile(
+    "phantom|operatorname|unicode|color|mathchoice|tagform|Declare|Newext|mmlToken"
+)
 
 
 def to_markdown(document: Document) -> str:
-    chunks = [f"# {_escape(document.title)}", *map(_part, document.lead)]
-    for section in document.without_plots().sections:
-        chunks += [f"## {_escape(section.title)}", *map(_part, section.parts)]
+    """What any viewer shows: formulas as text, and no plots."""
+    return _page(document.without_plots(), _escape, _as_text, ())
+
+
+def to_github(document: Document, figures: Sequence[str]) -> str:
+    """`figures` names the file of each plot, in order."""
+    braces = 0
+
+    def as_math(display: Display) -> str:
+        nonlocal braces
+        latex = _for_mathjax(display)
+        cost = 1 + latex.count("{")
+        if not latex or cost > _BRACES_IN_FORMULA or braces + cost > _BRACES_IN_PAGE:
+            return _as_text(display)
+        braces += cost
+        return f"```math\n{latex}\n```"
+
+    def escape(cell: str | Math) -> str:
+        return _HINGES.sub(lambda found: f"<span>{found[0][-1]}</span>", _escape(cell))
+
+    return _page(document, escape, as_math, figures)
+
+
+def _page(
+    document: Document,
+    escape: Callable[[str | Math], str],
+    display: Callable[[Display], str],
+    figures: Sequence[str],
+) -> str:
+    numbered = enumerate(figures, 1)
+
+    def block(part: Part) -> str:
+        if isinstance(part, Display):
+            return display(part)
+        if isinstance(part, Table):
+            rule = ["---:" if i in part.numeric else "---" for i in range(len(part.headers))]
+            head, *rows = ([*map(escape, row)] for row in (part.headers, *part.rows))
+            return "\n".join(f"| {' | '.join(row)} |" for row in (head, rule, *rows))
+        if isinstance(part, Plot):
+            number, name = next(numbered)
+            return f"![Figure {number}]({quote(name)})\n\nFigure {number}. {escape(part.caption)}"
+        return re.sub(r"^(\d*)([-+.)=])", r"\1\\\2", escape(part).lstrip())
+
+    chunks = [f"# {escape(document.title)}", *map(block, document.lead)]
+    for section in document.sections:
+        chunks += [f"## {escape(section.title)}", *map(block, section.parts)]
     return "\n\n".join(chunks) + "\n"
 
 
@@ -22,13 +81,28 @@ def _escape(cell: str | Math) -> str:
     return re.sub("[&<>]", lambda found: _ENTITIES[found[0]], text)
 
 
-def _part(part: Part) -> str:
-    if isinstance(part, Display):
-        text = display_text(part)
-        fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
-        return f"{fence}text\n{text}\n{fence}"
-    if isinstance(part, Table):
-        rule = ["---:" if i in part.numeric else "---" for i in range(len(part.headers))]
-        rows = [[*map(_escape, part.headers)], rule, *([*map(_escape, row)] for row in part.rows)]
-        return "\n".join(f"| {' | '.join(row)} |" for row in rows)
-    return re.sub(r"^(\d*)([-+.)=])", r"\1\\\2", _escape(part).lstrip())
+def _as_text(display: Display) -> str:
+    text = display_text(display)
+    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence}text\n{text}\n{fence}"
+
+
+def _for_mathjax(display: Display) -> str:
+    """Empty unless GitHub can be relied on to draw it."""
+    for line in display.lines:
+        nodes = formula.parse(line.math)
+        if nodes is None or not all(map(_is_plain, nodes)):
+            return ""
+        if not _PLAIN_TEXT.fullmatch(line.lead + line.note):
+            return ""
+    latex = aligned(display).replace(r"\operatorname{", r"\mathrm{").replace("{-}", "-")
+    latex = latex.replace("<", r"\lt ").replace(">", r"\gt ")
+    return "" if _BANNED.search(latex) else latex
+
+
+def _is_plain(node: formula.Node) -> bool:
+    if node.kind == "text":
+        return bool(_PLAIN_TEXT.fullmatch(node.text))
+    if node.kind == "function" or node.kind.startswith("math"):
+        return bool(_PLAIN_NAME.fullmatch(node.text))
+    return all(map(_is_plain, node.parts))

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum
 from fractions import Fraction
+from functools import cache
 
 from duality.model.names import ALIASES, GREEK
 
@@ -65,7 +66,7 @@ def juxtapose(left: Math, right: Math) -> Math:
 
 def word(name: str) -> Math:
     """An upright word, such as the name of a function."""
-    return Math(name, rf"\operatorname{{{_escape(name)}}}")
+    return Math(name, rf"\operatorname{{{math_text(name)}}}")
 
 
 def words(text: str) -> Math:
@@ -73,7 +74,7 @@ def words(text: str) -> Math:
 
 
 _VULGAR = {(1, 2): "½", (1, 3): "⅓", (2, 3): "⅔", (1, 4): "¼", (3, 4): "¾", (1, 8): "⅛"}
-_SUPERSCRIPTS = str.maketrans("0123456789-−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁻")
+SUPERSCRIPTS = str.maketrans("0123456789-−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁻")
 _SUBSCRIPTS = str.maketrans("0123456789ij", "₀₁₂₃₄₅₆₇₈₉ᵢⱼ")
 
 
@@ -113,7 +114,7 @@ def numeral(value: complex) -> Math:
 def superscript(base: Math, exponent: Math) -> Math:
     base = base.within(Binding.ATOM)
     if re.fullmatch(r"[-−]?\d+", exponent.text):
-        raised = exponent.text.translate(_SUPERSCRIPTS)
+        raised = exponent.text.translate(SUPERSCRIPTS)
     else:
         raised = "^" + exponent.within(Binding.POWER).text
     return Math(base.text + raised, f"{base.latex}^{{{exponent.latex}}}", Binding.POWER, base.wordy)
@@ -143,7 +144,7 @@ def symbol(name: str) -> Math:
     if match and not (stem := symbol(match[1])).wordy:
         return subscript(stem, match[2])
     binding = Binding.ATOM if re.fullmatch(r"\w+", name) else Binding.OPERATOR
-    return Math(name, rf"\mathit{{{_escape(name)}}}", binding, wordy=True)
+    return Math(name, rf"\mathit{{{math_text(name)}}}", binding, wordy=True)
 
 
 _MATH_ESCAPES = {
@@ -155,22 +156,31 @@ _MATH_ESCAPES = {
 }
 
 
-def _escape(name: str) -> str:
-    """For math mode."""
+def math_text(name: str) -> str:
+    """Text for math mode."""
     return "".join(
         _MATH_ESCAPES.get(c, c) if " " <= c <= "~" else rf"\text{{{latex_text(c)}}}" for c in name
     )
 
 
+#: The signs that formulas may use, by the name of their LaTeX command.
+SIGNS = {
+    "le": "≤", "ge": "≥", "ne": "≠", "approx": "≈", "in": "∈", "to": "→", "mapsto": "↦",
+    "preceq": "⪯", "succeq": "⪰", "Rightarrow": "⇒", "times": "×", "cdot": "·", "circ": "∘",
+    "pm": "±", "infty": "∞", "partial": "∂", "nabla": "∇", "top": "⊤", "ast": "∗", "star": "⋆",
+    "ell": "ℓ", "langle": "⟨", "rangle": "⟩", "cdots": "⋯", "vdots": "⋮", "sum": "∑",
+}  # fmt: skip
 _TEXT_SIGNS = {
     **{letter: rf"\ensuremath{{\{name}}}" for name, letter in GREEK.items()},
+    **{sign: rf"\ensuremath{{\tfrac{{{a}}}{{{b}}}}}" for (a, b), sign in _VULGAR.items()},
+    **{c.translate(SUPERSCRIPTS): rf"\ensuremath{{{{}}^{{{c}}}}}" for c in "0123456789-"},
+    **{c.translate(_SUBSCRIPTS): rf"\ensuremath{{{{}}_{{{c}}}}}" for c in "0123456789ij"},
+    **{sign: rf"\ensuremath{{\{name}}}" for name, sign in SIGNS.items()},
+    "√": r"\ensuremath{\surd}",
+    "ᴴ": r"\ensuremath{{}^{\mathsf{H}}}",
     "−": r"\ensuremath{-}",
     "‖": r"\ensuremath{\|}",
     "ᵀ": r"\ensuremath{^\top}",
-    "≤": r"\ensuremath{\le}",
-    "≥": r"\ensuremath{\ge}",
-    "×": r"\ensuremath{\times}",
-    "∞": r"\ensuremath{\infty}",
     "…": r"\dots{}",
     "|": r"\textbar{}",
     "[": "{[}",
@@ -178,19 +188,23 @@ _TEXT_SIGNS = {
     "*": "{*}",
     "-": "{-}",
     "`": r"\textasciigrave{}",
+    '"': r"\textquotedbl{}",
+    "ŉ": "'n",
 }
 
 
 def latex_text(text: str) -> str:
     """Text as pdflatex takes it. A character that it has no glyph for shows as its code point."""
+    return "".join(c if c.isascii() and c.isalnum() else _spell(c) for c in text)
+
+
+@cache
+def _spell(c: str) -> str:
+    if c in _TEXT_SIGNS or c.isspace():
+        return _TEXT_SIGNS.get(c, " ")
     from pylatexenc.latexencode import unicode_to_latex
 
-    def spell(c: str) -> str:
-        if c in _TEXT_SIGNS or c.isspace():
-            return _TEXT_SIGNS.get(c, " ")
-        # Beyond Latin-1 and common punctuation, the usual macros need packages of their own.
-        is_safe = " " <= c <= "~" or "À" <= c <= "ž" or c in "‘’“”–—±°"
-        spelled = unicode_to_latex(c, unknown_char_policy="keep") if is_safe else c
-        return str(spelled) if is_safe and spelled.isascii() else f"U+{ord(c):04X}"
-
-    return "".join(c if c.isascii() and c.isalnum() else spell(c) for c in text)
+    # Beyond Latin-1 and common punctuation, the usual macros need packages of their own.
+    is_safe = " " <= c <= "~" or "À" <= c <= "ž" or c in "‘’“”–—°"
+    spelled = unicode_to_latex(c, unknown_char_policy="keep") if is_safe else c
+    return str(spelled) if is_safe and spelled.isascii() else f"U+{ord(c):04X}"

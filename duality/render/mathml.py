@@ -1,0 +1,89 @@
+"""Formulas as MathML Core, the part of MathML that every browser draws."""
+
+from collections.abc import Sequence
+from html import escape
+
+from duality.render.document import plain
+from duality.render.formula import NOTHING, Node, is_operand, parse, pieces, role
+from duality.render.notation import Math
+
+#: About how many characters of mathematics fit across a phone.
+_NARROWEST = 30
+#: The space on each side of a sign, in em, as TeX sets it.
+_AROUND = {"binary": (0.22, 0.22), "relation": (0.28, 0.28), "comma": (0, 0.17)}
+_THIN = '<mspace width="0.17em"></mspace>'
+#: MathML Core has no bold or sans-serif variants, so page.css supplies them.
+_WORDS = ("mathit", "mathsf", "mathbf")
+
+
+def to_mathml(math: Math, *, display: bool = False) -> str:
+    """Browsers never break a <math> element, so a long formula becomes several in a row."""
+    nodes = parse(math)
+    if nodes is None:
+        return escape(plain(math))
+    start = '<math displaystyle="true">' if display else "<math>"
+    elements, before = [], None
+    for piece in filter(None, pieces(nodes, _NARROWEST)):
+        elements.append(f"{start}{_row(piece, before)}</math>")
+        before = piece[-1]
+    return "<wbr>".join(elements)
+
+
+def _row(nodes: Sequence[Node], before: Node | None = None, *, tight: bool = False) -> str:
+    """`tight` is for scripts, where signs have no space around them."""
+    elements = []
+    for node in nodes:
+        if before and _stand_apart(before, node):
+            elements.append(_THIN)
+        is_unary = role(node) == "binary" and not is_operand(before)
+        elements.append(_element(node, tight or is_unary))
+        before = node
+    return "".join(elements)
+
+
+def _stand_apart(left: Node, right: Node) -> bool:
+    """As in x log x and Σᵢ (x), but not in log(x)."""
+    named = ("function", "limit")
+    if role(left) not in named:
+        return role(right) in named and is_operand(left)
+    is_call = role(right) == "open" and left.kind != "scripts"
+    return not is_call and role(right) not in ("close", "space", *_AROUND)
+
+
+def _element(node: Node, tight: bool) -> str:
+    kind, text = node.kind, escape(plain(node.text)).replace(" ", "\N{NO-BREAK SPACE}")
+    if kind == "scripts":
+        return _scripts(node, tight)
+    if kind == "group":
+        # Alone in braces, as in x[1{:}2], a sign is an ordinary symbol.
+        return f"<mrow>{_row(node.parts, tight=tight or len(node.parts) == 1)}</mrow>"
+    if kind in ("frac", "tfrac", "sqrt"):
+        tag = "msqrt" if kind == "sqrt" else "mfrac"
+        small = ' displaystyle="false"' * (kind == "tfrac")
+        return f"<{tag}{small}>{''.join(_element(part, tight) for part in node.parts)}</{tag}>"
+    if kind == "space":
+        return f'<mspace width="{text}em"></mspace>'
+    if kind in _WORDS:
+        return f'<mi mathvariant="normal" class="{kind}">{text}</mi>'
+    if kind in ("number", "text"):
+        return f"<mn>{text}</mn>" if kind == "number" else f"<mtext>{text}</mtext>"
+    if kind in ("letter", "function", "mathrm"):
+        # Capital Greek letters are upright in TeX.
+        is_italic = kind == "letter" and (text.isascii() or text.islower())
+        return f"<mi>{text}</mi>" if is_italic else f'<mi mathvariant="normal">{text}</mi>'
+    left, right = (0, 0) if tight else _AROUND.get(kind, (0, 0))
+    fixed = ' stretchy="false"' * (kind in ("open", "close", "sign"))
+    return f'<mo lspace="{left}em" rspace="{right}em"{fixed}>{text}</mo>'
+
+
+def _scripts(node: Node, tight: bool) -> str:
+    base, below, above = node.parts
+    tags = (
+        ("munder", "mover", "munderover") if base.kind == "limit" else ("msub", "msup", "msubsup")
+    )
+    tag = tags[0 if above is NOTHING else 1 if below is NOTHING else 2]
+    scripts = "".join(_element(each, True) for each in (below, above) if each is not NOTHING)
+    inside = _element(base, tight)
+    if base.kind == "limit":
+        inside = inside.replace("<mo ", '<mo movablelimits="true" ', 1)
+    return f"<{tag}>{inside}{scripts}</{tag}>"
