@@ -13,11 +13,15 @@ if TYPE_CHECKING:
     from duality.api.dual import Dual, dualize
     from duality.api.lagrangian import Lagrangian
     from duality.api.verdicts import assert_optimal, check, verify
+    from duality.archive.loading import load
     from duality.checks.judge import Verdict
     from duality.checks.report import Report
     from duality.formats.problems import read
+    from duality.study.comparison import Comparison
+    from duality.study.sweep import compare
 
 __all__ = [
+    "Comparison",
     "Dual",
     "DualityError",
     "Lagrangian",
@@ -25,7 +29,9 @@ __all__ = [
     "Verdict",
     "assert_optimal",
     "check",
+    "compare",
     "dualize",
+    "load",
     "read",
     "svm",
     "verify",
@@ -41,6 +47,9 @@ _HOMES = {
     "Verdict": "checks.judge",
     "Report": "checks.report",
     "read": "formats.problems",
+    "load": "archive.loading",
+    "compare": "study.sweep",
+    "Comparison": "study.comparison",
 }
 
 

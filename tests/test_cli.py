@@ -68,6 +68,25 @@ def test_svm_with_a_kernel_and_smo(run):
     assert data["history"][0] == {"iteration": 0, "primal": 20, "dual": 0}
 
 
+def test_svm_along_C_and_its_report_again(run):
+    """Two points at distance 2 have α = min(C, ½), and the optimum 2α − 2α²."""
+    status, out, _ = run(
+        *("svm", "d.csv", "--C", "1,0.1,inf", "--solver", "SMO", "-o", "r.json"), d_csv="0,a\n2,b\n"
+    )
+    rows = [line.split()[:6] for line in out.splitlines() if " verified " in line][1:]
+    assert (status, rows) == (
+        0,
+        [
+            ["0.1", "verified", "0.18", "0.18", "5", "2"],
+            ["1", "verified", "0.5", "0.5", "1", "2"],
+            ["inf", "verified", "0.5", "0.5", "1", "2"],
+        ],
+    )
+    assert run("report", "r.json")[:2] == (0, out)
+    assert run("report", "r.json", "-o", "r.html")[:2] == (0, "")
+    assert "The margin along C" in Path("r.html").read_text("utf-8")
+
+
 def test_svm_json(run):
     status, out, _ = run("svm", "d.csv", "--hard", "--json", d_csv="0,a\n2,b\n5,b\n")
     data = json.loads(out)
@@ -95,6 +114,8 @@ def test_another_verdict_exits_with_1(run):
         (["svm", "d.csv", "--kernel", "sigmoid", "--gamma", "1"], "1,0\n2,1\n", "eigenvalue"),
         (["svm", "d.csv", "--gamma", "wide"], "1,0\n2,1\n", "gamma must be"),
         (["svm", "d.csv", "--test", "nowhere.csv"], "1,0\n2,1\n", "no such file"),
+        (["svm", "--C", "1,,2"], "", "commas between"),
+        (["report", "d.csv"], "1,0", "not JSON"),
         (["svm", "--drop", "1"], "", "needs a data file"),
         (["svm", "d.csv"], "1,0\n2,0\n", "one class"),
         (["svm", "d.csv", "--C", "-1"], "1,0\n2,1\n", "C must be"),

@@ -41,16 +41,35 @@ def test_the_table_of_atoms_is_current():
     assert script["PAGE"].read_text("utf-8") == script["page"]()
 
 
-@pytest.mark.parametrize("model", gallery["MODELS"], ids=lambda model: model.stem)
-def test_the_gallerys_reports_are_current(model):
-    report = gallery["report_on"](model)
-    expected = {"duality_gap": "gap", "infeasible": "infeasible"}.get(model.stem, "verified")
-    saved = (ROOT / "reports" / f"{model.stem}.md").read_text("utf-8")
+def derivation(markdown):
+    return re.search(r"\n## Lagrangian\n.*\n## Recovering", markdown, re.S)[0]
+
+
+@pytest.mark.parametrize("name", gallery["GALLERY"])
+def test_the_gallerys_reports_are_current(name):
+    report = gallery["GALLERY"][name][1]()
+    expected = {"duality_gap": "gap", "infeasible": "infeasible"}.get(name, "verified")
+    saved = (ROOT / "reports" / f"{name}.md").read_text("utf-8")
     assert {each.verdict for each in report.solvers} == {expected}
-    assert f"\n{expected.upper()}: " in saved
-    assert (
-        saved.partition("\n## Lagrangian")[2]
-        == to_markdown(report._document()).partition("\n## Lagrangian")[2]
-    )
-    if model.stem in OPTIMA:
-        assert report.primal_value == pytest.approx(OPTIMA[model.stem], rel=1e-6)
+    assert f"{expected.upper()}: " in saved and "seconds" not in saved
+    assert f"({name}.md) | {expected} |" in (ROOT / "reports" / "README.md").read_text("utf-8")
+    assert derivation(saved) == derivation(to_markdown(report._document()))
+    if name in OPTIMA:
+        assert report.primal_value == pytest.approx(OPTIMA[name], rel=1e-6)
+
+
+def test_the_readmes_first_dual_is_the_one_that_its_example_prints():
+    first, printed = re.findall(r"maximize .*?≤ C\n", (ROOT / "README.md").read_text("utf-8"), re.S)
+    assert first == printed
+
+
+def test_links_lead_somewhere():
+    for page in (ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("reports/*.md")):
+        links = re.findall(
+            r'(?:\]\(|src=")([\w./-]+\.\w+)(?:#([\w-]+))?[)"]', page.read_text("utf-8")
+        )
+        for target, anchor in links:
+            assert (page.parent / target).exists(), (page, target)
+            if anchor:
+                titles = re.findall("^#+ (.*)", (page.parent / target).read_text("utf-8"), re.M)
+                assert anchor in [title.lower().replace(" ", "-") for title in titles], page

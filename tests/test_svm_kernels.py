@@ -151,7 +151,7 @@ def test_the_exponential():
     x = -np.append(np.geomspace(1e-18, 229, 10_000), 0)
     exponentiate(values := x.copy())
     assert values == pytest.approx(np.exp(x), rel=5e-16, abs=0)
-    exponentiate(values := np.array([1e-13, -1e300, -np.inf]))
+    exponentiate(values := np.array([0, -1e300, -np.inf]))
     assert values == pytest.approx([1, 0, 0], abs=1e-99)
 
 

@@ -12,12 +12,13 @@ from duality.checks.describe import describe
 from duality.checks.diagnosis import examine
 from duality.checks.given import judge_given, with_auxiliaries
 from duality.checks.judge import Verdict
-from duality.checks.report import Report, merged
+from duality.checks.report import Report, merged, with_provenance
 from duality.checks.search import Search
 from duality.checks.tolerances import DEFAULT_TOL
 from duality.derive.derivation import derive_dual
 from duality.derive.exposition import Exposition
 from duality.errors import DualityError, InputError
+from duality.model.digest import digest, model_digest
 from duality.model.problem import Model
 from duality.solve.side import quietly
 
@@ -52,7 +53,9 @@ def verify(
             scale = outcome.balance.scale if outcome.balance else 1.0
             report = own_dual.compare(report, theirs, sense, scale)
         reports.append(report)
-    return merged(reports)
+    names = ", ".join(name for name in solver_names(solver) if name) or None
+    settings = {"solver": names, "tol": tol, "time limit": time_limit}
+    return with_provenance(merged(reports), settings, model_digest(derivation.model))
 
 
 def _own_model(dual: cp.Problem, sense: float) -> Model:
@@ -88,7 +91,10 @@ def check(
     whole = with_auxiliaries(model, values, budget)
     outcome = judge_given(Search(derivation, budget).run(), whole, given, budget)
     report = describe(outcome, Exposition(derivation), None)
-    return replace(report, solvers=tuple(replace(s, solver="given point") for s in report.solvers))
+    solvers = tuple(replace(each, solver="given point") for each in report.solvers)
+    data_hash = digest([model_digest(model), [values[twin.id] for _, twin in model.originals]])
+    settings = {"tol": tol, "time limit": time_limit}
+    return with_provenance(replace(report, solvers=solvers), settings, data_hash)
 
 
 def assert_optimal(problem: cp.Problem, *, tol: float = DEFAULT_TOL) -> None:

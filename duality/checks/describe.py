@@ -71,7 +71,8 @@ def describe(outcome: Outcome, exposition: Exposition, solver: str | None) -> Re
         else Slater(inside.holds, inside.margin, named(model, inside.point)),
         solvers=(SolverResult(solver or used or "none", outcome.verdict, primal, dual, checks),),
         notes=(*outcome.notes, *exposition.fallback_note()),
-        sections=(*sections, *_slater(model, outcome.interior), *exposition.sections()),
+        sections=(*exposition.sections(), *sections, *_slater(model, outcome.interior)),
+        problems=exposition.side_by_side(),
         _constraint_ids=model.constraint_ids,
     )
 
@@ -139,7 +140,7 @@ def worst_violation(primal: PrimalPoint) -> str:
     return f"it violates {name} by {np.ravel(missed)[place]:.3g}"
 
 
-def _largest_rows(
+def largest_rows(
     constraints: Sequence[ConstraintResult], column: str, most: int = SHOWN
 ) -> list[tuple[ConstraintResult, int]]:
     """The rows with the largest nonzero entries in a column, largest first."""
@@ -159,7 +160,7 @@ def _gap(
     raw = balance.dual.raw
     terms: list[tuple[float, str, object]] = [
         (float(c.gap.flat[i]), "multiplier × slack", c.row_name(i))
-        for c, i in _largest_rows(constraints, "gap")
+        for c, i in largest_rows(constraints, "gap")
     ]
     pairs = zip(balance.fenchel_young, raw.terms, strict=True)
     terms += [(gap, "inexact subgradient", term.atom) for gap, term in pairs]
@@ -177,7 +178,7 @@ def _gap(
 def _prices(constraints: Sequence[ConstraintResult], model: Model) -> list[Section]:
     rows = tuple(
         (c.row_name(i), f"{c.price.flat[i]:.6g}", f"{c.slack.flat[i] + 0.0:.1e}", _state(c, i))
-        for c, i in _largest_rows(constraints, "price")
+        for c, i in largest_rows(constraints, "price")
     )
     change = "lowers" if model.sense > 0 else "raises"
     remark = (
@@ -196,7 +197,7 @@ def _state(constraint: ConstraintResult, place: int) -> str:
 
 def _conflict(constraints: Sequence[ConstraintResult], value: float, is_curved: bool) -> Section:
     count = sum(int(c.active.sum()) for c in constraints)
-    top = _largest_rows(constraints, "price", 2 * SHOWN)
+    top = largest_rows(constraints, "price", 2 * SHOWN)
     unit = abs(top[0][0].price.flat[top[0][1]]) if top else 1.0
     rows = tuple((c.row_name(i), f"{c.price.flat[i] / unit:.6g}") for c, i in top)
     relation = "is at least" if is_curved else "has no variable left, and equals"

@@ -148,7 +148,9 @@ def _by_facial_reduction(
             evidence.add_dual(dual.point.point)
         if evidence.passes():
             return replace(outcome, verdict=Verdict.VERIFIED, balance=evidence.best())
-    reason = f"Slater's condition fails. By facial reduction p* = {shown[0]}"
+    has_failed = outcome.interior is not None and outcome.interior.holds is False
+    slater = "fails" if has_failed else "was not shown to hold"
+    reason = f"Slater's condition {slater}. By facial reduction p* = {shown[0]}"
     bounds = (each.value for each in evidence.duals if evidence.believes(each))
     if dual is None and upper - max(bounds, default=-np.inf) > clear:
         return replace(outcome, reason=f"{reason}, but d* was not settled.")

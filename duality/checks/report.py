@@ -4,19 +4,21 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 import cvxpy as cp
 import numpy as np
 
 from duality.checks import tables
+from duality.checks.charts import multiplier_against_slack
 from duality.checks.judge import Check, Verdict, worst
+from duality.checks.provenance import Provenance, provenance
 from duality.checks.results import ConstraintResult, SolverResult
 from duality.errors import DualityError
 from duality.model.arrays import Array
 from duality.model.problem import Directory
 from duality.render import files
-from duality.render.document import Document, Section
+from duality.render.document import Document, Plot, Section, Table
 from duality.render.markdown import to_markdown
 from duality.render.terminal import to_text
 from duality.solve.side import Run
@@ -75,7 +77,11 @@ class Report:
     notes: tuple[str, ...] = ()
     title: str = "Duality report"
     sections: tuple[Section, ...] = ()
+    problems: Table | None = None
+    provenance: Provenance | None = None
     _constraint_ids: tuple[int, ...] = field(default=())
+    #: Tells the loader which class a saved report has.
+    _KIND: ClassVar[str] = "report"
 
     def multiplier(self, constraint: cp.Constraint | int | str) -> Array | list[Array]:
         """For a constraint, position or label. In an infeasible problem, its part of the ray.
@@ -99,35 +105,45 @@ class Report:
         return tables.frame(self.constraints)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """As .md, .tex, .txt or .json, by the suffix."""
+        """As .html, .md, .tex, .txt or .json, by the suffix."""
         files.save(path, self._document(), self._data)
 
-    def _document(self) -> Document:
+    def _plots(self) -> list[Plot]:
+        return multiplier_against_slack(self.constraints)
+
+    def _document(self, brief: bool = False) -> Document:
+        """`brief` leaves out the detail, which a terminal does not show."""
         lead = (f"{self.verdict.upper()}: {self.summary}", *self.notes)
-        shown = [section for section in self.sections if not section.detail]
-        detail = [section for section in self.sections if section.detail]
         sections = (
             *tables.side_by_side(self.solvers),
+            Section("The two problems", (self.problems,) if self.problems else (), detail=True),
             *tables.checks(self.solvers),
-            *shown,
+            *(section for section in self.sections if not section.detail),
+            Section("Plots", () if brief else tuple(self._plots()), detail=True),
+            *(section for section in self.sections if section.detail),
             *tables.runs(self.runs),
-            *detail,
+            *tables.settings(self.runs),
+            *([self.provenance.section()] if self.provenance else []),
         )
-        return Document(self.title, lead, sections)
+        document = Document(self.title, lead, tuple(s for s in sections if s.parts))
+        return document.brief() if brief else document
 
     def _data(self) -> dict[str, Any]:
-        data = {each.name: getattr(self, each.name) for each in fields(self)}
+        data: dict[str, Any] = {"kind": self._KIND} | {
+            each.name: getattr(self, each.name) for each in fields(self)
+        }
         data["checks"] = _checks_data(self.checks)
         data["solvers"] = [vars(s) | {"checks": _checks_data(s.checks)} for s in self.solvers]
         data["constraints"] = [
             vars(each)
             | {"multiplier": each.multiplier[0] if len(each.multiplier) == 1 else each.multiplier}
+            | {"parts": len(each.multiplier)}
             for each in self.constraints
         ]
         return {name: value for name, value in data.items() if not name.startswith("_")}
 
     def __str__(self) -> str:
-        return to_text(self._document().brief())
+        return to_text(self._document(brief=True))
 
     def __repr__(self) -> str:
         return (
@@ -135,7 +151,7 @@ class Report:
         )
 
     def _repr_markdown_(self) -> str:
-        return to_markdown(self._document().brief())
+        return to_markdown(self._document(brief=True))
 
 
 def _checks_data(checks: Mapping[str, Check]) -> dict[str, dict[str, Any]]:
@@ -143,6 +159,11 @@ def _checks_data(checks: Mapping[str, Check]) -> dict[str, dict[str, Any]]:
 
 
 R = TypeVar("R", bound=Report)
+
+
+def with_provenance(report: R, settings: Mapping[str, object], data_hash: str) -> R:
+    solvers = (run.solver for run in report.runs)
+    return replace(report, provenance=provenance(solvers, settings, data_hash))
 
 
 def merged(reports: Sequence[R]) -> R:

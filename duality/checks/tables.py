@@ -63,6 +63,16 @@ def runs(runs: Sequence[Run]) -> list[Section]:
     return [Section("Solver runs", (table, *more))] if rows else []
 
 
+def settings(runs: Sequence[Run]) -> list[Section]:
+    """Each solver's settings, in the order in which they were tried."""
+    tried = dict.fromkeys(
+        (run.solver, ", ".join(f"{k}={v}" for k, v in run.settings.items()) or "its defaults")
+        for run in runs
+    )
+    table = Table(("solver", "settings"), tuple(tried)[: 2 * SHOWN])
+    return [Section("Solver settings", (table,), detail=True)] if tried else []
+
+
 def frame(constraints: Sequence[ConstraintResult]) -> "pd.DataFrame":
     import pandas as pd
 

@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from duality.cli.compare import compare
 from duality.cli.console import BAD_INPUT, complain
 from duality.cli.options import File, Json, Output, Solvers, TimeLimit, Tol
 
@@ -51,7 +52,13 @@ def svm(
         typer.Argument(help="CSV, TSV, xlsx or LIBSVM, gzipped or not. Without it, built-in data."),
     ] = None,
     C: Annotated[
-        float | None, typer.Option("--C", "-C", help="The soft margin's price; 1 by default.")
+        str | None,
+        typer.Option(
+            "--C",
+            "-C",
+            metavar="C",
+            help="The soft margin's price, 1 by default; or a list: 0.1,1,10.",
+        ),
     ] = None,
     hard: Annotated[bool, typer.Option("--hard", help="Use a hard margin.")] = False,
     kernel: Annotated[
@@ -118,7 +125,7 @@ def dual(
     file: File,
     latex: Annotated[bool, typer.Option("--latex", help="Print a LaTeX document.")] = False,
     output: Annotated[
-        Path | None, typer.Option("-o", "--output", help="Also save as .md, .tex or .txt.")
+        Path | None, typer.Option("-o", "--output", help="Also save as .html, .md, .tex or .txt.")
     ] = None,
 ) -> None:
     """Show the derivation of a problem's dual. Nothing is solved."""
@@ -158,6 +165,24 @@ def check(
 
     options = commands.Options(None, tol, time_limit, output, as_json)
     raise typer.Exit(commands.check(file, point, options))
+
+
+app.command()(compare)
+
+
+@app.command()
+def report(
+    file: Annotated[Path, typer.Argument(help="A report or comparison that was saved as JSON.")],
+    output: Annotated[
+        Path | None,
+        typer.Option("-o", "--output", help="Save as .html, .md, .tex, .txt or .json; else print."),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Write a saved report in another format. Nothing is solved."""
+    from duality.cli import commands
+
+    commands.report(file, output, as_json)
 
 
 def main() -> None:

@@ -10,12 +10,14 @@ from typing import Any
 import numpy as np
 from numba.core import event
 
+from duality.checks.collection import ReportSet
 from duality.cli.commands import Options, deliver
 from duality.cli.console import complain, working
 from duality.errors import InputError
 from duality.formats.datasets import Dataset, read_dataset
 from duality.solve.ladder import is_installed
 from duality.svm.examples import examples
+from duality.svm.path import along_C
 from duality.svm.report import SvmReport, with_test
 from duality.svm.solvers.training import NEWTON, SMO
 from duality.svm.verification import is_small, verify
@@ -33,24 +35,36 @@ class Source:
     test: Path | None
 
 
-def run(
-    source: Source, C: float | None, hard: bool, model: dict[str, Any], options: Options
-) -> int:
+def run(source: Source, C: str | None, hard: bool, model: dict[str, Any], options: Options) -> int:
     """`model` has further arguments for `verify`."""
     if hard and C is not None:
         raise InputError("give --C or --hard, not both")
-    C = math.inf if hard else C
+    values = [math.inf] if hard else [] if C is None else _prices(C)
     if not options.solvers and not is_installed("ECOS"):
         missing = "ECOS is not installed (no wheels after Python 3.12)"
         complain("note", f"{missing}, so CLARABEL runs instead")
     with working(), _announcing_compilation():
         if source.path is None:
-            reports = _on_examples(source, C, model, options)
+            name, reports = _on_examples(source, values, model, options)
         else:
-            reports = [
-                _on_file(source.path, source, {**model, "C": 1.0 if C is None else C}, options)
-            ]
-    return deliver(reports, options)
+            name, reports = _on_file(source.path, source, values or [1.0], model, options)
+    if len(values) > 1:
+        return deliver(along_C(name, values, reports), options)
+    verdicts = " and ".join(report.verdict for report in reports)
+    both = ReportSet("Support vector machines, both ways", f"the two are {verdicts}.", (*reports,))
+    return deliver(reports[0] if len(reports) == 1 else both, options)
+
+
+def _prices(text: str) -> list[float]:
+    try:
+        values = [float(each) for each in text.split(",")]
+    except ValueError:
+        raise InputError(
+            f"--C takes a number, or several with commas between, not {text}"
+        ) from None
+    if bad := [each for each in values if not each > 0]:
+        raise InputError(f"C must be a positive number, or inf for the hard margin, not {bad[0]:g}")
+    return sorted(set(values))
 
 
 def _verified(X: Any, y: Any, rows: int, model: dict[str, Any], options: Options) -> SvmReport:
@@ -62,21 +76,24 @@ def _verified(X: Any, y: Any, rows: int, model: dict[str, Any], options: Options
 
 
 def _on_examples(
-    source: Source, C: float | None, model: dict[str, Any], options: Options
-) -> list[SvmReport]:
+    source: Source, values: list[float], model: dict[str, Any], options: Options
+) -> tuple[str, list[SvmReport]]:
+    """Both at their own C, or the one that suits the least C given."""
     for flag in ("label", "drop", "positive", "test"):
         if getattr(source, flag):
             raise InputError(f"--{flag} needs a data file")
-    reports = []
-    for case in examples(source.standardize):
-        if C is None or math.isinf(case.C) == math.isinf(C):
-            settings = {**model, "C": case.C if C is None else C}
-            report = _verified(case.X, case.y, len(case.y), settings, options)
+    cases, reports = examples(source.standardize), []
+    cases = [case for case in cases if not values or math.isinf(case.C) == math.isinf(values[0])]
+    for case in cases:
+        for C in values or [case.C]:
+            report = _verified(case.X, case.y, len(case.y), {**model, "C": C}, options)
             reports.append(replace(report, title=f"{case.name}. {report.title}"))
-    return reports
+    return cases[0].name, reports
 
 
-def _on_file(path: Path, source: Source, model: dict[str, Any], options: Options) -> SvmReport:
+def _on_file(
+    path: Path, source: Source, values: list[float], model: dict[str, Any], options: Options
+) -> tuple[str, list[SvmReport]]:
     """Both files are read before anything is solved, so that a fault in either shows at once."""
     data = read_dataset(path, source.label, drop=source.drop, standardize=source.standardize)
     notes = _warned(path, data)
@@ -91,14 +108,16 @@ def _on_file(path: Path, source: Source, model: dict[str, Any], options: Options
             f"{path}: an SVM needs two classes, and the labels have {found}. "
             "If they are in another column, name it with --label"
         )
-    settings = {**model, "positive": positive, "sample_weight": data.kept}
-    report = _verified(data.X, data.y, int(data.kept.sum()), settings, options)
-    if source.test is not None and test is not None and report.svm is not None:
-        is_positive = test.y[test.kept] == report.svm.classes[1]
-        report = with_test(report, test.X[test.kept], is_positive, source.test.name)
-    name = path.name + ", standardized" * source.standardize
-    notes = [*report.notes, *notes]
-    return replace(report, title=f"{name}. {report.title}", notes=(*notes,), features=data.features)
+    name, reports = path.name + ", standardized" * source.standardize, []
+    for C in values:
+        settings = {**model, "C": C, "positive": positive, "sample_weight": data.kept}
+        report = _verified(data.X, data.y, int(data.kept.sum()), settings, options)
+        if source.test is not None and test is not None and report.svm is not None:
+            is_positive = test.y[test.kept] == report.svm.classes[1]
+            report = with_test(report, test.X[test.kept], is_positive, source.test.name)
+        title, said = f"{name}. {report.title}", (*report.notes, *notes)
+        reports.append(replace(report, title=title, notes=said, features=data.features))
+    return name, reports
 
 
 def _warned(path: Path, data: Dataset) -> list[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import zip_longest
 
 import cvxpy as cp
 from cvxpy.constraints import Equality, Inequality
@@ -25,6 +26,9 @@ from duality.render.relations import (
     relation,
     summarized,
 )
+
+#: The longest formula, in characters, that fits half a page.
+_HALF_WIDTH = 40
 
 
 def _equals(left: Math, right: Math) -> Math:
@@ -197,6 +201,18 @@ class Exposition:
         sign = ("", "") if clue.sign > 0 else ("−", "-")
         templates = f"# = {sign[0]}multiplier of (#)", rf"# = {sign[1]}\text{{multiplier of }} (#)"
         return Line(form(*templates, unknown, relation(self.show, clue.known)))
+
+    def side_by_side(self) -> Table | None:
+        """The primal beside the dual, if both are narrow enough."""
+        sides = self.primal.lines, self.dual.lines
+        if any(len(line.math.text) > _HALF_WIDTH for side in sides for line in side):
+            return None
+        pairs = zip_longest(*sides, fillvalue=Line(Math("", "")))
+        rows = tuple(
+            (p.lead, p.math if p.math.text else "", d.lead, d.math if d.math.text else "")
+            for p, d in pairs
+        )
+        return Table(("primal", "", "dual", ""), rows)
 
     def legend(self) -> Section:
         rows = tuple((e.symbol, e.shape, e.meaning) for e in self.show.legend.entries)

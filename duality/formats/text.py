@@ -10,6 +10,7 @@ from duality.errors import InputError
 
 #: A file may hold, or expand to, this many bytes.
 MAX_BYTES = 256 * 2**20
+_CHUNK = 2**24
 
 PathLike = str | os.PathLike[str]
 
@@ -19,24 +20,27 @@ def suffix(path: PathLike) -> str:
     return Path(Path(path).name.lower().removesuffix(".gz")).suffix
 
 
-def read_bytes(path: PathLike) -> bytes:
+def read_bytes(path: PathLike, limit: int | None = None) -> bytes:
+    limit = limit or MAX_BYTES
     try:
         with Path(path).open("rb") as file:
             is_gzip = file.peek(2)[:2] == b"\x1f\x8b"
-            data = (gzip.GzipFile(fileobj=file) if is_gzip else file).read(MAX_BYTES + 1)
+            stream, data = gzip.GzipFile(fileobj=file) if is_gzip else file, bytearray()
+            while len(data) <= limit and (chunk := stream.read(_CHUNK)):
+                data += chunk
     except FileNotFoundError:
         raise InputError(f"{path}: no such file") from None
     except (EOFError, zlib.error, gzip.BadGzipFile):
         raise InputError(f"{path}: the gzip data is truncated or damaged") from None
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
-    require_small(path, len(data))
-    return data
+    require_small(path, len(data), limit)
+    return bytes(data)
 
 
-def require_small(path: PathLike, size: int) -> None:
-    if size > MAX_BYTES:
-        raise InputError(f"{path}: the contents are larger than the limit of {MAX_BYTES >> 20} MiB")
+def require_small(path: PathLike, size: int, limit: int | None = None) -> None:
+    if size > (limit := limit or MAX_BYTES):
+        raise InputError(f"{path}: the contents are larger than the limit of {limit >> 20} MiB")
 
 
 def read_text(path: PathLike) -> str:

@@ -1,19 +1,21 @@
 """`duality.svm.audit`: a fitted model, held against the true optimum of its own problem."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from duality.checks.budget import Budget
 from duality.checks.judge import Check, Verdict, worst
-from duality.checks.report import NamedPoint
+from duality.checks.report import NamedPoint, with_provenance
 from duality.checks.results import SolverResult
 from duality.checks.tolerances import DEFAULT_TOL
 from duality.model.arrays import Array
+from duality.model.digest import digest
 from duality.render.document import Section, Table, figure
 from duality.solve.side import quietly
 from duality.svm import own
+from duality.svm.charts import boundary
 from duality.svm.classifier import Classifier, classifier
 from duality.svm.fitted import Fitted, unwrapped
 from duality.svm.gap import Fit
@@ -21,7 +23,7 @@ from duality.svm.judging import constraints, judge
 from duality.svm.machine.threads import all_cores
 from duality.svm.pairs import pairs
 from duality.svm.placement import BOUND, FREE, OUTSIDE, Placement, place
-from duality.svm.report import SvmReport, point_of, rows_text
+from duality.svm.report import SvmReport, gap_section, point_of, rows_text
 from duality.svm.sample import Sample
 from duality.svm.solvers.training import fastest
 from duality.svm.solvers.watch import memory_of
@@ -49,6 +51,10 @@ class AuditReport(SvmReport):
     false_support: tuple[int, ...] = ()
     missing_support: tuple[int, ...] = ()
     pairs: tuple["AuditReport", ...] = ()
+    _KIND: ClassVar[str] = "audit"
+
+    def _data(self) -> dict[str, Any]:
+        return super()._data() | {"pairs": [each._data() for each in self.pairs]}
 
 
 @quietly()
@@ -70,7 +76,11 @@ def audit(
             _audit(*fitted.point(pair), budget, memory, model.C)
             for pair in pairs(len(model.classes_))
         ]
-    return reports[0] if len(reports) == 1 else _joined(reports)
+    training = fitted.training
+    data = [training.X, np.unique(training.labels, return_inverse=True)[1], training.caps]
+    settings = {"model": " ".join(repr(model).split()), "tol": tol, "time limit": time_limit}
+    report = reports[0] if len(reports) == 1 else _joined(reports)
+    return with_provenance(report, settings, digest([*data, model.dual_coef_, model.intercept_]))
 
 
 def _audit(sample: Sample, fit: Fit, budget: Budget, memory: float, C: float) -> AuditReport:
@@ -94,6 +104,7 @@ def _audit(sample: Sample, fit: Fit, budget: Budget, memory: float, C: float) ->
         ("missing support vectors", rows_text(missing)),
         ("rows that the optimum classifies otherwise", rows_text(tuple(flips))),
     )
+    svm, results = classifier(sample, fit, truth), constraints(sample, fit, tol)
     return AuditReport(
         verdict=verdict,
         summary=summary,
@@ -102,12 +113,16 @@ def _audit(sample: Sample, fit: Fit, budget: Budget, memory: float, C: float) ->
         dual_value=fit.dual,
         checks=checks,
         point=point_of(sample, fit),
-        constraints=constraints(sample, fit, tol),
+        constraints=results,
         runs=ours.runs,
         solvers=(SolverResult(_MODEL, verdict, fit.primal, fit.dual, checks), *ours.solvers),
         notes=(f"In truth, {ours.summary}",) * (best is None),
-        sections=(Section("The model against the optimum", (Table(("measure", "value"), rows),)),),
-        svm=classifier(sample, fit, truth),
+        sections=(
+            Section("The model against the optimum", (Table(("measure", "value"), rows),)),
+            gap_section(results, fit, is_closed=True),
+        ),
+        svm=svm,
+        boundary=boundary(sample, svm),
         overlap=ours.overlap,
         history=ours.history,
         optimum=ours.svm if ours.verdict is Verdict.VERIFIED else None,

@@ -1,11 +1,11 @@
 """The classifier that a fit gives, in the user's coordinates and rows."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from duality.errors import InputError
+from duality.errors import DualityError, InputError
 from duality.model.arrays import Array
 from duality.svm.gap import Fit
 from duality.svm.kernels.feature_map import FeatureMap, mapped
@@ -39,10 +39,7 @@ class Classifier:
     margins: Array
     margin_bounds: Array
     alpha_is_unique: bool | None
-    _kernel: Kernel = field(repr=False)
-    _vectors: Any = field(repr=False)
-    _coefficients: Array = field(repr=False)
-    _feature_map: FeatureMap | None = field(default=None, repr=False)
+    _expansion: "Expansion | None" = field(default=None, repr=False)
 
     @property
     def undecided(self) -> Array:
@@ -54,22 +51,43 @@ class Classifier:
 
         With a precomputed kernel, z holds the kernel's values against all the input rows.
         """
-        X, is_precomputed = points(X), self._kernel.name == "precomputed"
-        if self._feature_map is not None:
-            X = points(mapped(self._feature_map, X), "φ(X)")
-        width = len(self.alpha) if is_precomputed else self._vectors.shape[1]
-        if X.shape[1] != width:
-            raise InputError(f"X has {X.shape[1]} columns, where the classifier takes {width}")
-        if self.w is not None:
-            return np.asarray(X @ self.w + self.b)
-        if not len(self.support):
-            return np.full(X.shape[0], self.b)
-        with all_cores():
-            gram = self._kernel.gram(X[:, self.support] if is_precomputed else X, self._vectors)
-            return gram.scores(self._coefficients) + self.b
+        if self._expansion is None:
+            raise DualityError("a saved report holds no points or kernel, so it cannot predict")
+        return np.asarray(self._expansion.scores(X, self) + self.b)
 
     def predict(self, X: Any) -> Array:
         return np.asarray(self.classes[(self.decision_function(X) > 0).astype(int)])
+
+
+@dataclass(frozen=True, eq=False)
+class Expansion:
+    """What prediction needs beyond the figures that a report saves."""
+
+    kernel: Kernel
+    vectors: Any
+    coefficients: Array
+    feature_map: FeatureMap | None = None
+
+    def scores(self, X: Any, svm: Classifier) -> Array:
+        X, is_precomputed = points(X), self.kernel.name == "precomputed"
+        if self.feature_map is not None:
+            X = points(mapped(self.feature_map, X), "φ(X)")
+        width = len(svm.alpha) if is_precomputed else self.vectors.shape[1]
+        if X.shape[1] != width:
+            raise InputError(f"X has {X.shape[1]} columns, where the classifier takes {width}")
+        if svm.w is not None:
+            return np.asarray(X @ svm.w)
+        if not len(svm.support):
+            return np.zeros(X.shape[0])
+        with all_cores():
+            gram = self.kernel.gram(X[:, svm.support] if is_precomputed else X, self.vectors)
+            return gram.scores(self.coefficients)
+
+
+def through(svm: Classifier, feature_map: FeatureMap) -> Classifier:
+    """A classifier of features, made to take the points that they came from."""
+    assert svm._expansion is not None
+    return replace(svm, _expansion=replace(svm._expansion, feature_map=feature_map))
 
 
 def classifier(sample: Sample, fit: Fit, placement: Placement) -> Classifier:
@@ -90,7 +108,9 @@ def classifier(sample: Sample, fit: Fit, placement: Placement) -> Classifier:
         margins=sample.spread(fit.margins, np.nan),
         margin_bounds=sample.spread(placement.bounds, np.nan),
         alpha_is_unique=placement.is_unique,
-        _kernel=sample.kernel,
-        _vectors=sample.X[used if sample.kernel.name not in ("linear", "precomputed") else []],
-        _coefficients=fit.beta[used],
+        _expansion=Expansion(
+            sample.kernel,
+            sample.X[used if sample.kernel.name not in ("linear", "precomputed") else []],
+            fit.beta[used],
+        ),
     )

@@ -14,13 +14,23 @@ from duality.svm.gap import Fit
 from duality.svm.judging import constraints, judge
 from duality.svm.overlap import Overlap
 from duality.svm.placement import place
-from duality.svm.report import Answer, SvmReport, inseparable, point_of, remarks, verified_summary
+from duality.svm.report import (
+    Answer,
+    SvmReport,
+    gap_section,
+    inseparable,
+    point_of,
+    remarks,
+    verified_summary,
+)
 from duality.svm.sample import Sample
 from duality.svm.solvers.training import SMO, train
 from duality.svm.solvers.watch import Watch
 
 #: The solvers aim at least this low, since support vectors show only at a small gap.
 _AIM = 1e-9
+#: A report plots the history, so that is recorded finely.
+_STRIDE = 1.6
 
 
 def solve(
@@ -29,6 +39,7 @@ def solve(
     """The report, and the fit that it is about."""
     solver, tol, start = str(budget.solver), budget.tol, time.monotonic()
     watch = Watch(min(tol * SHARP, _AIM), memory, budget.deadline, verbose=verbose, name=solver)
+    watch.stride = _STRIDE
     found = train(sample, solver, watch)
     run = _run(solver, watch, time.monotonic() - start)
     if isinstance(found, Overlap):
@@ -36,6 +47,7 @@ def solve(
         return replace(inseparable(sample, found, solver, tol), runs=(run,)), None
     fit = Fit.at(sample.task, found.beta, found.w, found.b)
     checks, svm = judge(fit, tol), classifier(sample, fit, place(sample, fit))
+    results = constraints(sample, fit, tol)
     failed = [name for name, check in checks.items() if not check.passed]
     verdict = Verdict.INCONCLUSIVE if failed else Verdict.VERIFIED
     run = replace(
@@ -56,7 +68,8 @@ def solve(
         dual_value=fit.dual,
         checks=checks,
         point=point_of(sample, fit),
-        constraints=constraints(sample, fit, tol),
+        constraints=results,
+        sections=(gap_section(results, fit, is_closed=not failed),),
         runs=(run,),
         solvers=(SolverResult(solver, verdict, fit.primal, fit.dual, checks),),
         notes=() if failed else remarks(svm),

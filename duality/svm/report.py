@@ -2,22 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
-from duality.checks.describe import entries
+from duality.checks.describe import entries, largest_rows
 from duality.checks.judge import Check, Verdict
 from duality.checks.report import NamedPoint, Report
 from duality.checks.results import ConstraintResult, SolverResult
+from duality.checks.tables import SHOWN
 from duality.checks.tolerances import RAY_POLYHEDRAL
 from duality.model.arrays import Array
-from duality.render.document import Section, Table, figure
+from duality.render.document import Axis, Plot, Section, Table, figure
+from duality.svm.charts import alpha_against_margin, closing_in
 from duality.svm.classifier import Classifier
 from duality.svm.gap import Fit
 from duality.svm.overlap import Overlap
 from duality.svm.placement import BOUND, FREE, UNDECIDED
 from duality.svm.sample import Sample
+from duality.svm.solvers.training import NEWTON, SMO
 from duality.svm.solvers.watch import Progress
 
 _LISTED = 20
@@ -40,7 +43,7 @@ class SvmReport(Report):
     """`svm` is None without a classifier. `overlap` has the rows that rule out a hard margin.
 
     `history` has the bounds that our own solver reached along its way. `features` names the
-    columns, where a file gave them.
+    columns, where a file gave them. `boundary` is the plot for data with two features.
     """
 
     svm: Classifier | None = None
@@ -48,7 +51,18 @@ class SvmReport(Report):
     history: tuple[Progress, ...] = ()
     features: tuple[str, ...] = ()
     test_accuracy: float | None = None
+    boundary: Plot | None = None
     _answers: tuple[Answer, ...] = ()
+    _KIND: ClassVar[str] = "svm"
+
+    def _plots(self) -> list[Plot]:
+        plots = [] if self.boundary is None else [self.boundary]
+        if self.boundary is not None and len(self.features) == 2:
+            x, y = map(Axis, self.features)
+            plots = [replace(self.boundary, x=x, y=y)]
+        plots += [] if self.svm is None else alpha_against_margin(self.svm)
+        ours = next((run.solver for run in self.runs if run.solver in (SMO, NEWTON)), SMO)
+        return [*plots, *super()._plots(), *closing_in(self.history, ours)]
 
 
 def rows_text(rows: Array | tuple[int, ...]) -> str:
@@ -58,8 +72,8 @@ def rows_text(rows: Array | tuple[int, ...]) -> str:
 
 def verified_summary(value: float, found: Classifier) -> str:
     return (
-        f"the optimum is {figure(value)}; strong duality and the KKT conditions hold. "
-        f"The {len(found.support)} support vectors alone give the classifier."
+        f"the optimum is {figure(value)}; strong duality and the KKT conditions hold, and "
+        f"the {len(found.support)} support vectors alone give the classifier."
     )
 
 
@@ -111,6 +125,20 @@ def classifier_section(answers: Sequence[Answer], best: Classifier) -> Section:
     return Section("Classifier", (Table(headers, rows, (2, 3, 4, 5, 6)), words))
 
 
+def gap_section(results: Sequence[ConstraintResult], fit: Fit, is_closed: bool) -> Section:
+    terms = [
+        (float(each.gap[i]), each.row_name(i), "multiplier × slack")
+        for each, i in largest_rows(results, "gap")
+    ]
+    terms += [
+        (v, name, "stationarity residual") for name, v in zip("wb", fit.stationarity, strict=True)
+    ]
+    top = sorted((term for term in terms if term[0]), key=lambda term: -abs(term[0]))[:SHOWN]
+    rows = tuple((where, kind, f"{value:.1e}") for value, where, kind in top)
+    table = Table(("where", "term", "contribution"), rows, numeric=(2,))
+    return Section("Where the gap comes from", (table if rows else "Every term is 0.",), is_closed)
+
+
 def inseparable(sample: Sample, overlap: Overlap, solver: str, tol: float) -> SvmReport:
     """With the weights, which are a ray of the dual, as the multipliers."""
     shares = overlap.weights / overlap.weights.sum() * (1 + sample.has_intercept)
@@ -136,15 +164,14 @@ def inseparable(sample: Sample, overlap: Overlap, solver: str, tol: float) -> Sv
     )
     return SvmReport(
         verdict=Verdict.INFEASIBLE,
-        summary=f"the classes are not {how}: rows {rows_text(rows)} overlap. "
-        "A finite C gives a soft margin.",
+        summary=f"the classes are not {how}: rows {rows_text(rows)} overlap.",
         primal_value=np.inf,
         dual_value=np.inf,
         checks=checks,
         point=NamedPoint({}),
         constraints=(ray,),
         solvers=(SolverResult(solver, Verdict.INFEASIBLE, np.inf, np.inf, checks),),
-        notes=(caveat,) * (not sample.kernel.is_always_psd),
+        notes=("A finite C gives a soft margin.", *[caveat] * (not sample.kernel.is_always_psd)),
         sections=(Section("The overlap", (remark, *more, table)),),
         overlap=rows,
     )

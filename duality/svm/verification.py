@@ -9,12 +9,15 @@ import numpy as np
 
 from duality.checks.budget import Budget, budgets, solver_names
 from duality.checks.judge import Check, Verdict
-from duality.checks.report import merged
+from duality.checks.report import merged, with_provenance
 from duality.checks.tolerances import DEFAULT_TOL
 from duality.errors import InputError
+from duality.model.digest import digest
 from duality.render.document import Section, figure
 from duality.solve.side import quietly
 from duality.svm import own
+from duality.svm.charts import boundary
+from duality.svm.classifier import through
 from duality.svm.gap import Fit
 from duality.svm.kernels.feature_map import FeatureMap, mapped, require_match
 from duality.svm.kernels.kernel import Kernel, KernelFunction, kernel_for
@@ -32,7 +35,7 @@ from duality.svm.sample import (
 from duality.svm.solvers.training import NEWTON, SMO, fastest, require_suitable
 from duality.svm.solvers.watch import memory_of
 from duality.svm.twofold.explicit import require_explicit
-from duality.svm.twofold.solving import Twofold
+from duality.svm.twofold.solving import Twofold, derivation_for
 
 #: Up to these sizes, general solvers take seconds: rows and entries of linear data; kernel rows.
 _SMALL_ROWS, _SMALL_ENTRIES, _SMALL_KERNEL = 2000, 250_000, 600
@@ -92,7 +95,22 @@ def verify(
         report = _mapped(report, given, feature_map, tol)
     if not is_psd and report.verdict is Verdict.VERIFIED:
         report = doubted(report, UNTESTED)
-    return replace(report, title=title(sample, C))
+    settings: dict[str, object] = {
+        "C": C,
+        "kernel": chosen,
+        "class weight": class_weight,
+        "positive class": given.classes[1],
+    }
+    settings |= {
+        "solver": ", ".join(filter(None, names)) or None,
+        "tol": tol,
+        "time limit": time_limit,
+    }
+    return replace(
+        with_provenance(report, settings, digest([X, given.rows, given.y, weights])),
+        title=title(sample, C),
+        boundary=None if report.svm is None else boundary(given, report.svm),
+    )
 
 
 def title(sample: Sample, C: float) -> str:
@@ -129,6 +147,9 @@ def _solved(
     report = merged(reports)
     history = next((each.history for each in reports if each.history), ())
     report = replace(report, history=history, notes=(*report.notes, *notes))
+    if not any(section.title == "Lagrangian" for section in report.sections):
+        sections, problems = derivation_for(sample)
+        report = replace(report, sections=(*sections, *report.sections), problems=problems)
     if report.svm is None:
         return report
     section = classifier_section([a for each in reports for a in each._answers], report.svm)
@@ -149,7 +170,7 @@ def _mapped(report: SvmReport, given: Sample, feature_map: FeatureMap, tol: floa
     if report.svm is None:
         return report
     beta = given.y * report.svm.alpha[given.rows]
-    report = replace(report, svm=replace(report.svm, _feature_map=feature_map))
+    report = replace(report, svm=through(report.svm, feature_map))
     if given.kernel.name == "linear":
         return report
     dual = Fit.at(given.task, beta).dual

@@ -21,10 +21,9 @@ _C = tuple(1 / math.factorial(power) for power in range(13))
 
 @in_order
 def exponentiate(values: Array) -> None:
-    """In place. An argument above 0 is rounding, and counts as 0."""
+    """In place. Nothing guards against overflow."""
     for i in range(len(values)):
         x = values[i] if values[i] > _LOWEST else _LOWEST
-        x = x if x < 0.0 else 0.0
         rounded = x * _LOG2_E + _ROUNDER
         k = rounded - _ROUNDER
         r = x - k * _LN2_HIGH - k * _LN2_LOW

@@ -153,20 +153,17 @@ def _lay(stripe: Array, points: _Points, rows: Array, factor: float) -> None:
 def _against(line: Array, stripe: Array, points: _Points, i: int) -> None:
     """line = K(the stripe's points, point i)"""
     values, features, starts, halves = points
-    last, half, p, stop = len(stripe) - 1, halves[i], starts[i], starts[i + 1]
+    last, half, end = len(stripe) - 1, halves[i], starts[i + 1] - 1
     for t in range(len(line)):
         line[t] = stripe[last, t] - half
-    # Four features a pass, to load and store the line less often.
-    while p + 4 <= stop:
-        a, b, c, d = values[p], values[p + 1], values[p + 2], values[p + 3]
-        e, f, g, h = features[p], features[p + 1], features[p + 2], features[p + 3]
+    # Four features a pass, to load and store the line less often. Spare places get weight 0.
+    for first in range(starts[i], end + 1, 4):
+        second, third, fourth = min(first + 1, end), min(first + 2, end), min(first + 3, end)
+        a, b = values[first], values[second] * (second > first)
+        c, d = values[third] * (third > second), values[fourth] * (fourth > third)
+        e, f, g, h = features[first], features[second], features[third], features[fourth]
         for t in range(len(line)):
             line[t] += a * stripe[e, t] + b * stripe[f, t] + c * stripe[g, t] + d * stripe[h, t]
-        p += 4
-    for q in range(p, stop):
-        a, e = values[q], features[q]
-        for t in range(len(line)):
-            line[t] += a * stripe[e, t]
     exponentiate(line)
 
 

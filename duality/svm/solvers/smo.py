@@ -97,7 +97,7 @@ class _Ascent:
         """The primal value needs every score, so it is known only while nothing is set aside."""
         task, watch, primal = self.task, self.watch, math.inf
         self.dual += gain
-        if len(block.rows) == len(task.y) and watch.iterations > 1.2 * self.last_primal:
+        if len(block.rows) == len(task.y) and watch.iterations > 1.05 * self.last_primal:
             self.last_primal, scores = watch.iterations, task.y - block.slope
             primal = Fit(task, block.beta, scores, task.intercepts(scores)[0]).primal
         watch.record(primal, self.dual)
@@ -187,7 +187,7 @@ def _working_set(block: Block, count: int, moved_at: Array) -> Array:
     for pulls, other in (up, down), (down, up):
         halfway = (pulls.max() - (other.max() if block.tied else 0.0)) / 2
         able = np.flatnonzero((pulls > -np.inf) & ~chosen)
-        pool = able[_largest(pulls[able], max(half, int(np.sum(pulls > halfway)) * 3 // 4))]
+        pool = able[_largest(pulls[able], max(half, int(np.sum(pulls > halfway))))]
         chosen[pool[np.linspace(0, len(pool) - 1, min(half, len(pool))).astype(int)]] = True
         chosen[np.argmax(pulls)] = True
     return np.flatnonzero(chosen)

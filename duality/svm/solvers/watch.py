@@ -31,6 +31,8 @@ class Watch:
     max_iterations: float = math.inf
     verbose: bool = False
     name: str = ""
+    #: SMO records its bounds each time that the violation has fallen by this factor.
+    stride: float = 30.0
     iterations: int = 0
     factorizations: int = 0
     history: list[Progress] = field(default_factory=list)

@@ -16,7 +16,7 @@ from duality.checks.search import Search
 from duality.derive.derivation import derive_dual
 from duality.derive.exposition import Exposition
 from duality.model.arrays import Array
-from duality.render.document import Section, figure
+from duality.render.document import Section, Table, figure
 from duality.svm.classifier import classifier
 from duality.svm.gap import Fit
 from duality.svm.overlap import Overlap, find_overlap
@@ -27,7 +27,7 @@ from duality.svm.solvers.tidy import feasible, stretched
 from duality.svm.twofold import formulations
 from duality.svm.twofold.agreement import Agreement, recover
 from duality.svm.twofold.by_hand import PROBES, compare_duals
-from duality.svm.twofold.explicit import explicit
+from duality.svm.twofold.explicit import Explicit, explicit
 
 
 class Twofold:
@@ -84,7 +84,8 @@ class Twofold:
                 "to overlap. A finite C gives a soft margin.",
             )
         found = inseparable(self.sample, overlap, solver, tol)
-        return replace(found, runs=report.runs, sections=(*found.sections, *detail))
+        sections = (*found.sections, *detail)
+        return replace(found, runs=report.runs, sections=sections, problems=report.problems)
 
     def _with_classifier(self, report: SvmReport, balance: Balance, tol: float) -> SvmReport:
         sample, table, (w, b) = self.sample, self.table, _primal_point(balance)
@@ -138,6 +139,17 @@ class Twofold:
             return doubted(report, f"the values agree, but the two sides differ on the {names}.")
         summary = verified_summary(report.primal_value, found)
         return replace(report, summary=summary, notes=(*report.notes, *remarks(found)))
+
+
+def derivation_for(sample: Sample) -> tuple[list[Section], Table | None]:
+    """The derivation does not depend on the numbers, so a few made-up rows stand in for any."""
+    caps = np.arange(2.0, 7.0) if np.ptp(sample.caps) > 0 else np.full(5, 2.0)
+    caps = np.full(5, np.inf) if sample.is_hard else caps
+    X, name = np.arange(1.0, 11.0).reshape(5, 2), "X" if sample.kernel.name == "linear" else "Phi"
+    table = Explicit(X, (-1.0) ** np.arange(5), caps, np.zeros(2), sample.has_intercept, name)
+    exposition = Exposition(derive_dual(model_of(formulations.primal(table), freeze=True)))
+    # The last section lists the symbols' shapes, which are the stand-in's.
+    return exposition.sections()[:-1], exposition.side_by_side()
 
 
 def _primal_point(balance: Balance) -> tuple[Array, float]:

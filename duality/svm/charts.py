@@ -1,0 +1,81 @@
+"""The plots of an SVM's report."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from duality.checks.charts import THINNED, fitting_axis, rounded, scatter
+from duality.model.arrays import Array
+from duality.render.document import Axis, Plot, Series, Surface
+from duality.svm.classifier import Classifier
+from duality.svm.kernels.gram import as_dense
+from duality.svm.placement import BOUND, FREE, OUTSIDE, UNDECIDED
+from duality.svm.sample import Sample
+from duality.svm.solvers.watch import Progress
+
+#: The side of the grid on which the boundary is traced, and the most steps of a history.
+_GRID, _STEPS = 61, 300
+#: A relative gap is drawn no lower than this.
+_FLOOR = 1e-16
+
+
+def alpha_against_margin(svm: Classifier) -> list[Plot]:
+    margins, y = svm.margins, fitting_axis("α", svm.alpha)
+    is_spread = np.nanmax(np.abs(margins)) > 10
+    x = Axis("margin, y times the decision value", "symlog" if is_spread else "linear", 2.0)
+    masks = ((kind, svm.partition == kind) for kind in (OUTSIDE, FREE, BOUND, UNDECIDED))
+    series, is_thinned = scatter([(k, "points", margins[m], svm.alpha[m]) for k, m in masks], x, y)
+    guide = Series("margin 1", "guide", (1.0, 1.0), (0.0, float(svm.alpha.max())))
+    caption = (
+        "α against margin. At the optimum α is 0 beyond margin 1, at its cap short of it, and "
+        "anything between only on it."
+    )
+    return [Plot(caption + THINNED * is_thinned, x, y, (*series, guide))]
+
+
+def closing_in(history: Sequence[Progress], solver: str) -> list[Plot]:
+    if len(history) < 2:
+        return []
+    places = np.unique(np.linspace(0, len(history) - 1, _STEPS).astype(int))
+    steps, primal, dual = np.array([[*vars(history[i]).values()] for i in places], dtype=float).T
+
+    def series(label: str, values: Array) -> Series:
+        shown = np.isfinite(values) & (values > 0)
+        return Series(label, "steps", rounded(steps[shown]), rounded(values[shown]))
+
+    with np.errstate(divide="ignore", invalid="ignore"):
+        gaps = np.where(dual > 0, np.maximum((primal - dual) / dual, _FLOOR), np.inf)
+    x, bounds = Axis(f"iterations of {solver}"), (series("primal", primal), series("dual", dual))
+    values = np.concatenate([each.y for each in bounds])
+    is_wide = len(values) and values.max() > 30 * values.min()
+    caption = f"The best primal and dual values over {solver}'s run. The optimum lies between them."
+    return [
+        Plot(caption, x, Axis("value", "log" if is_wide else "linear"), bounds),
+        Plot("The relative gap between them.", x, Axis("gap", "log"), (series("gap", gaps),)),
+    ]
+
+
+def boundary(sample: Sample, svm: Classifier) -> Plot | None:
+    """For two features. `sample` holds the points as given, before any feature map."""
+    if sample.X.shape[1] != 2 or sample.kernel.name == "precomputed":
+        return None
+    X, is_support = as_dense(sample.X), svm.alpha[sample.rows] > 0
+    pads = 0.06 * np.where(np.ptp(X, axis=0) > 0, np.ptp(X, axis=0), 10.0)
+    across, up = np.linspace(X.min(axis=0) - pads, X.max(axis=0) + pads, _GRID).T
+    try:
+        values = svm.decision_function(np.stack(np.meshgrid(across, up), axis=-1).reshape(-1, 2))
+    except ValueError:  # The user's kernel or feature map need not be defined between the points.
+        return None
+    grid = tuple(tuple(float(f"{v:.4g}") for v in line) for line in values.reshape(_GRID, _GRID))
+    x, y = Axis("feature 0"), Axis("feature 1")
+    classes = [(f"class {svm.classes[k]}", sample.y == 2 * k - 1) for k in (1, 0)]
+    series, is_thinned = scatter(
+        [
+            *((label, "points", X[mask, 0], X[mask, 1]) for label, mask in classes),
+            ("support vectors", "rings", X[is_support, 0], X[is_support, 1]),
+        ],
+        x,
+        y,
+    )
+    caption = "The boundary, the two margins and the support vectors." + THINNED * is_thinned
+    return Plot(caption, x, y, series, Surface(rounded(across), rounded(up), grid))
