@@ -47,10 +47,12 @@ def closing_in(history: Sequence[Progress], solver: str) -> list[Plot]:
         gaps = np.where(dual > 0, np.maximum((primal - dual) / dual, _FLOOR), np.inf)
     x, bounds = Axis(f"iterations of {solver}"), (series("primal", primal), series("dual", dual))
     values = np.concatenate([each.y for each in bounds])
-    is_wide = len(values) and values.max() > 30 * values.min()
+    is_wide = len(values) and values.max() > 10 * values.min()
     caption = f"The best primal and dual values over {solver}'s run. The optimum lies between them."
     return [
-        Plot(caption, x, Axis("value", "log" if is_wide else "linear"), bounds),
+        Plot(
+            caption, Axis(x.label, "symlog"), Axis("value", "log" if is_wide else "linear"), bounds
+        ),
         Plot("The relative gap between them.", x, Axis("gap", "log"), (series("gap", gaps),)),
     ]
 

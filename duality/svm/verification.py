@@ -44,6 +44,7 @@ TESTED_ROWS = 10_000
 UNTESTED = (
     f"the kernel matrix was shown to be PSD on {TESTED_ROWS:,} rows only, and the bounds need all."
 )
+_PHI = "Row i of Φ is φ(xᵢ). The kernel matrix is K = ΦΦᵀ, which is all that the dual needs of Φ."
 
 
 def is_small(rows: int, features: int, is_linear: bool) -> bool:
@@ -150,6 +151,12 @@ def _solved(
     if not any(section.title == "Lagrangian" for section in report.sections):
         sections, problems = derivation_for(sample)
         report = replace(report, sections=(*sections, *report.sections), problems=problems)
+    if not is_linear:
+        sections = [
+            replace(each, parts=(*each.parts, _PHI)) if each.title == "Primal" else each
+            for each in report.sections
+        ]
+        report = replace(report, sections=tuple(sections))
     if report.svm is None:
         return report
     section = classifier_section([a for each in reports for a in each._answers], report.svm)

@@ -31,9 +31,8 @@ def turns(K: Array, block: Block, accuracy: float, watch: Watch) -> Iterator[flo
         step = len(K) * (1.2 + len(K) / 1500) + 50
         before, start = block.copy(), watch.iterations
         if since < effort:
-            block.take_steps(
-                K, max(accuracy, violation / watch.stride), (effort - since) / step + 1, watch
-            )
+            count = min((effort - since) / step, (watch.stride - 1) * (start + watch.stride)) + 1
+            block.take_steps(K, max(accuracy, violation / watch.stride), count, watch)
             since += max(watch.iterations - start, 1) * step
         else:
             if free < _MANY or not _guess(K, block, watch):

@@ -31,7 +31,7 @@ class Watch:
     max_iterations: float = math.inf
     verbose: bool = False
     name: str = ""
-    #: SMO records its bounds each time that the violation has fallen by this factor.
+    #: SMO records its bounds each time that the violation falls, or its steps grow, by this factor.
     stride: float = 30.0
     iterations: int = 0
     factorizations: int = 0
