@@ -1,6 +1,7 @@
 """Printing, and the user's text in every format."""
 
 import json
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -8,10 +9,17 @@ from pathlib import Path
 import cvxpy as cp
 import numpy as np
 import pytest
+from documents import HOSTILE, SMUGGLED, boundary, everywhere, oversized, smuggling
+from markdown_it import MarkdownIt
 from problems_with_duals import minimize
 
 import duality
+from duality.render import files, formula
+from duality.render.document import Display, Document, Line, Section, Table
 from duality.render.latex import to_latex
+from duality.render.markdown import to_github, to_markdown
+from duality.render.notation import Math, symbol, word
+from duality.render.terminal import to_text
 
 PROBLEMS = sorted((Path(__file__).parent.parent / "problems").glob("*.py"))
 needs_latex = pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
@@ -86,14 +94,73 @@ def awkward():
     return duality.verify(minimize(cp.sum_squares(cp.hstack(variables)), *bounds))
 
 
-def test_names_stay_text_in_markdown(awkward, tmp_path):
-    from markdown_it import MarkdownIt
+def markdown_tokens(text):
+    return MarkdownIt("commonmark").enable(["table", "strikethrough"]).parse(text)
 
+
+def markdown_texts(text):
+    """Each run of text, having checked that it holds no markup but the writer's own."""
+    runs = [token.children for token in markdown_tokens(text) if token.type == "inline"]
+    markup = {(c.type, c.content) for run in runs for c in run if c.type not in ("text", "image")}
+    assert markup <= {("html_inline", "<span>"), ("html_inline", "</span>")}
+    return ["".join(child.content for child in run if child.type == "text") for run in runs]
+
+
+def test_names_stay_text_in_markdown(awkward, tmp_path):
     awkward.save(tmp_path / "r.md")
-    tokens = MarkdownIt("commonmark").enable("table").parse((tmp_path / "r.md").read_text("utf-8"))
-    inline = [token.children for token in tokens if token.type == "inline"]
-    assert {child.type for children in inline for child in children} == {"text"}
-    assert set(AWKWARD) <= {"".join(child.content for child in children) for children in inline}
+    assert set(AWKWARD) <= set(markdown_texts((tmp_path / "r.md").read_text("utf-8")))
+
+
+def test_names_stay_text_everywhere_in_markdown():
+    document = everywhere(HOSTILE)
+    for text in (to_markdown(document), to_github(document, ["a.svg"])):
+        texts = markdown_texts(text)
+        assert all(texts.count(name) == 6 for name in HOSTILE)
+        assert "html_block" not in {token.type for token in markdown_tokens(text)}
+
+
+def test_github_finds_no_link_emoji_or_formula_in_names():
+    tokens = markdown_tokens(to_github(everywhere(HOSTILE), ["a.svg"]))
+    for child in (child for token in tokens for child in token.children or ()):
+        assert not re.search(r"www\.|://|\w@|:smile:|\$.+\$", child.content)
+
+
+def fences(*formulas):
+    section = Section("a", tuple(Display((Line(each),)) for each in formulas))
+    tokens = markdown_tokens(to_github(Document("a", (), (section,)), []))
+    return [(token.info, token.content) for token in tokens if token.type == "fence"]
+
+
+def test_github_gets_only_the_mathematics_that_it_draws():
+    assert fences(word("tr")) == [("math", "\\begin{aligned}\n& \\mathrm{tr}\n\\end{aligned}\n")]
+    assert fences(symbol("phantom"), symbol("a`b")) == [("text", "phantom\n"), ("text", "a`b\n")]
+    assert {kind for kind, _ in fences(*(Math("x", latex) for latex in SMUGGLED))} == {"text"}
+    kinds = [kind for kind, _ in fences(*[Math("x", "x_{1} " * 97)] * 21)]
+    assert kinds == ["math"] * 20 + ["text"]
+
+
+PLOTTED = Document("Title", (), (Section("Plots", (boundary(10), boundary(20))),))
+
+
+def test_a_section_of_plots_is_left_out_where_they_cannot_be_shown():
+    assert not any("Plots" in write(PLOTTED) for write in (to_text, to_markdown, to_latex))
+
+
+def test_figures_lie_beside_the_markdown(tmp_path):
+    linked = []
+    for name in ("r.md", "a b%).md", "a+b%).md"):
+        files.save(tmp_path / name, PLOTTED, None)
+        tokens = markdown_tokens((tmp_path / name).read_text("utf-8"))
+        linked += [c.attrs["src"] for t in tokens for c in t.children or () if c.type == "image"]
+    assert linked[:2] == ["r-figure-1.svg", "r-figure-2.svg"]
+    assert sorted(linked) == sorted(path.name for path in tmp_path.glob("*.svg"))
+
+
+def test_no_report_is_written_without_its_figures(tmp_path):
+    (tmp_path / "r-figure-2.svg").mkdir()
+    with pytest.raises(duality.DualityError, match=r"cannot write .*r-figure-2\.svg"):
+        files.save(tmp_path / "r.md", PLOTTED, None)
+    assert not (tmp_path / "r.md").exists()
 
 
 def test_json_holds_everything_and_is_strict(awkward, tmp_path):
@@ -120,6 +187,41 @@ def compile_latex(path):
     command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", path.name]
     result = subprocess.run(command, cwd=path.parent, capture_output=True, check=False)
     assert result.returncode == 0, result.stdout.decode(errors="replace")[-1500:]
+    return result.stdout.decode(errors="replace")
+
+
+def assert_all_typeset(document):
+    """No formula of ours has to fall back on its text."""
+    for part in (part for section in document.sections for part in section.parts):
+        cells = [cell for row in part.rows for cell in row] if isinstance(part, Table) else []
+        cells += [line.math for line in part.lines] if isinstance(part, Display) else []
+        assert not [cell for cell in cells if isinstance(cell, Math) and not formula.parse(cell)]
+
+
+@needs_latex
+def test_names_compile_everywhere_with_or_without_the_figure(tmp_path):
+    document = everywhere([*HOSTILE, "".join(map(chr, range(0x180))), "²₁½ᵀᴴ√∑⟨⟩⪯⋮"])
+    assert_all_typeset(everywhere(HOSTILE))
+    files.save(tmp_path / "my 100%.tex", document, None)
+    report = (tmp_path / "my 100%.tex").rename(tmp_path / "r.tex")
+    (figure,) = tmp_path.glob("*.pdf")
+    assert figure.name in compile_latex(report).replace("\n", "")
+    figure.unlink()
+    compile_latex(report)
+
+
+@needs_latex
+def test_a_formula_cannot_smuggle_commands_into_latex(tmp_path):
+    files.save(tmp_path / "r.tex", smuggling(), None)
+    text = (tmp_path / "r.tex").read_text()
+    assert "secret" not in text and text.count(r"\text{formula ") == 2 * len(SMUGGLED)
+    compile_latex(tmp_path / "r.tex")
+
+
+@needs_latex
+def test_nothing_runs_off_the_page(tmp_path):
+    files.save(tmp_path / "r.tex", oversized(), None)
+    assert "Overfull" not in compile_latex(tmp_path / "r.tex")
 
 
 @needs_latex
@@ -133,6 +235,7 @@ def test_names_stay_text_in_latex(awkward, tmp_path):
 @pytest.mark.parametrize("model", PROBLEMS, ids=lambda path: path.stem)
 def test_the_gallerys_latex_compiles(model, tmp_path):
     document = duality.dualize(duality.read(model))._document(model.name)
+    assert_all_typeset(document)
     (tmp_path / "dual.tex").write_text(to_latex(document))
     compile_latex(tmp_path / "dual.tex")
 
@@ -145,5 +248,6 @@ def test_every_atom_compiles(tmp_path):
     names = RULE_CASES | FALLBACK_CASES | LINEAR_CASES
     documents = [duality.dualize(pinned(name, "multipliers")[0])._document(name) for name in names]
     sections = tuple(section for document in documents for section in document.sections)
-    (tmp_path / "all.tex").write_text(to_latex(type(documents[0])("All", (), sections)))
+    assert_all_typeset(Document("All", (), sections))
+    (tmp_path / "all.tex").write_text(to_latex(Document("All", (), sections)))
     compile_latex(tmp_path / "all.tex")

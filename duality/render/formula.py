@@ -54,7 +54,8 @@ _FUNCTIONS: dict[str, Kind] = {
     **dict.fromkeys(("sup", "inf", "max", "min"), "limit"),
 }
 #: In em.
-_SPACES = {r"\,": "0.17", r"\;": "0.28", "\\ ": "0.33", r"\quad": "1", r"\qquad": "2"}
+_THIN = "0.17"
+_SPACES = {r"\,": _THIN, r"\;": "0.28", "\\ ": "0.33", r"\quad": "1", r"\qquad": "2"}
 _TOKENS = {
     **{letter: Node("letter", letter) for letter in string.ascii_letters},
     **{rf"\{name}": Node("letter", letter) for name, letter in GREEK.items()},
@@ -92,6 +93,7 @@ _LAYOUTS: dict[str, tuple[Kind, int]] = {
 _TOKEN = re.compile(r" *(\\[A-Za-z]+|\\.|[0-9]+(?:\.[0-9]+)?|.|$)", re.DOTALL)
 #: TeX allows 255 groups inside one another, and a fraction opens several.
 _DEEPEST = 40
+_BEFORE_OPERAND = ("binary", "relation", "open", "comma", "space", "limit")
 
 
 class _NotInDialectError(Exception):
@@ -181,19 +183,17 @@ def role(node: Node) -> Kind:
 
 def is_operand(node: Node | None) -> bool:
     """Whether a sign that follows it stands between two things, as in a − b and not in (−b)."""
-    return node is not None and role(node) not in (
-        "binary", "relation", "open", "comma", "space", "limit"
-    )  # fmt: skip
+    if node is not None and node.kind == "group" and node.parts:
+        return is_operand(node.parts[-1])
+    return node is not None and role(node) not in _BEFORE_OPERAND
 
 
-def breaks(nodes: Sequence[Node]) -> Iterator[tuple[int, int]]:
+def _breaks(nodes: Sequence[Node]) -> Iterator[tuple[int, int]]:
     """Each place that a new line may start at, and how many brackets are open there."""
     depth, before = 0, None
     for place, node in enumerate(nodes):
         is_sign = node.kind == "relation" or (node.kind == "binary" and node.text in "+−")
-        is_item = (
-            before is not None and role(before) in ("comma", "space") and before.text != "0.17"
-        )
+        is_item = before is not None and role(before) in ("comma", "space") and before.text != _THIN
         if (is_sign and is_operand(before)) or (is_item and node.kind != "space"):
             yield place, depth
         depth += (role(node) == "open") - (role(node) == "close")
@@ -218,7 +218,7 @@ def length(nodes: Sequence[Node]) -> float:
 
 def pieces(nodes: Sequence[Node], room: float) -> list[Sequence[Node]]:
     """Cut at the outermost signs, and again inside each piece that is longer than `room`."""
-    places = list(breaks(nodes)) if length(nodes) > room else []
+    places = list(_breaks(nodes)) if length(nodes) > room else []
     if not places:
         return [nodes]
     outermost = min(depth for _, depth in places)

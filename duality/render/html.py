@@ -28,10 +28,7 @@ _PRINTED = 90
 
 def to_html(document: Document) -> str:
     numbers = itertools.count(1)
-    main = "".join(_section(s, numbers) for s in document.sections if not s.detail)
-    detail = "".join(_section(s, numbers) for s in document.sections if s.detail)
-    if main and detail:
-        detail = f'<div class="detail">\n<p class="divider">In detail</p>\n{detail}</div>\n'
+    sections = "".join(_section(section, numbers) for section in document.sections)
     lead = [*map(_verdict, document.lead[:1]), *(f"<p>{_text(p)}</p>" for p in document.lead[1:])]
     style = resources.files("duality.render").joinpath("page.css").read_text("utf-8")
     # Without an icon of its own, a page makes the browser ask its server for one.
@@ -52,7 +49,7 @@ def to_html(document: Document) -> str:
 <h1>{_text(document.title)}</h1>
 {"".join(lead)}
 </header>
-{main}{detail}</main>
+{sections}</main>
 </body>
 </html>
 """
@@ -111,7 +108,7 @@ def _table(table: Table) -> str:
         for i, name in enumerate(table.headers)
     )
     rows = (
-        "".join(f"<td{classes(i, cell)}>{_cell(cell, i)}</td>" for i, cell in enumerate(row))
+        "".join(f"<td{classes(i, cell)}>{_cell(cell, i, table)}</td>" for i, cell in enumerate(row))
         for row in table.rows
     )
     body = "".join(f"<tr>{row}</tr>\n" for row in rows)
@@ -123,13 +120,14 @@ def _table(table: Table) -> str:
     )
 
 
-def _cell(cell: str | Math, column: int) -> str:
+def _cell(cell: str | Math, column: int, table: Table) -> str:
     """The first column names its row, so a constraint labelled "pass" is not marked."""
     if isinstance(cell, Math):
         return to_mathml(cell)
     if column and (found := re.fullmatch("(pass|FAIL)(  .*)?", cell)):
         tone = "good" if found[1] == "pass" else "bad"
         return f'<span class="mark {tone}">{found[1]}</span>{_text(found[2] or "")}'
-    if column and cell in _TONES:
+    # A solver may claim "infeasible" too, but only our own finding is marked.
+    if table.headers[column : column + 1] == ("verdict",) and cell in _TONES:
         return f'<span class="mark {_TONES[cell]}">{cell}</span>'
     return _text(cell)

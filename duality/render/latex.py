@@ -7,21 +7,22 @@ from duality.render import formula
 from duality.render.document import Display, Document, Part, Plot, Table, plain
 from duality.render.notation import Math, latex_text
 
-_PREAMBLE = r"""\documentclass{article}
+_PREAMBLE = r"""\documentclass[fleqn]{article}
 \usepackage[T1]{fontenc}
 \usepackage[margin=2.2cm]{geometry}
 \usepackage{amsmath,amssymb,array,graphicx,longtable,textcomp}
 \IfFileExists{lmodern.sty}{\usepackage{lmodern}}{}
 \allowdisplaybreaks
 \raggedright
+\renewcommand{\arraystretch}{1.15}
 \setlength{\parindent}{0pt}
 \setlength{\parskip}{0.6em}
 \newcommand{\plot}[2]{\begin{minipage}[t]{0.48\linewidth}\vspace{0pt}\raggedright
   \IfFileExists{#1}{\includegraphics[width=\linewidth]{#1}}{\fbox{The figure's file is missing.}}
-  \par\small #2\end{minipage}\hspace{0.015\linewidth}}
+  \par\small #2\par\bigskip\end{minipage}\hspace{0.015\linewidth}}
 \begin{document}"""
 #: About how many characters of mathematics fit across the page.
-_LINE = 88
+_LINE = 80
 #: The sizes of type for a table, and about how many characters of each fit across the page.
 _SIZES = {r"\small": 100, r"\footnotesize": 110, r"\scriptsize": 122}
 #: The room between two columns, in characters.
@@ -42,7 +43,7 @@ def to_latex(document: Document, figures: Sequence[str] | None = None) -> str:
         chunks.append(rf"\subsection*{{{_text(section.title)}}}")
         chunks += [_part(part, numbered) for part in section.parts]
     text = "\n\n".join([*chunks, r"\end{document}"]) + "\n"
-    # A display continues its paragraph, and two plots share a line.
+    # A display continues its paragraph, and plots go two to a line.
     text = re.sub(r"(?m)^(\\plot\{.*)\n\n(?=\\plot\{)(.*)", r"\1\n\2", text)
     return text.replace("\n\n\\begin{align", "\n\\begin{align")
 
@@ -118,10 +119,13 @@ def _table(table: Table, columns: list[int]) -> str:
     start = (
         rf"{{{size}\setlength{{\tabcolsep}}{{0.5em}}\begin{{longtable}}[l]{{@{{}}{layout}@{{}}}}"
     )
-    return "\n".join([start, rf"{head} \hline \endhead", *rows, r"\end{longtable}}"])
+    # As a row of the body, the first header lines up with it in a single run of TeX.
+    heads = [rf"{head} \hline \endhead", r"\endfirsthead", rf"{head}* \hline"]
+    return "\n".join([start, *heads, *rows, r"\end{longtable}}"])
 
 
 def _cell(cell: str | Math, width: float) -> str:
     if isinstance(cell, str):
         return _text(cell, min(int(width), _LONGEST_WORD))
-    return " ".join(f"${{}}{line}$" for line in formula.lines(cell, width))
+    first, *rest = formula.lines(cell, width if len(cell.text) > width else _LINE)
+    return " ".join([f"${first or '{}'}$", *(f"${{}}{line}$" for line in rest)])

@@ -14,6 +14,7 @@ _AROUND = {"binary": (0.22, 0.22), "relation": (0.28, 0.28), "comma": (0, 0.17)}
 _THIN = '<mspace width="0.17em"></mspace>'
 #: MathML Core has no bold or sans-serif variants, so page.css supplies them.
 _WORDS = ("mathit", "mathsf", "mathbf")
+_BOLD_DIGITS = str.maketrans("0123456789", "𝟎𝟏𝟐𝟑𝟒𝟓𝟔𝟕𝟖𝟗")
 
 
 def to_mathml(math: Math, *, display: bool = False) -> str:
@@ -63,6 +64,8 @@ def _element(node: Node, tight: bool) -> str:
         return f"<{tag}{small}>{''.join(_element(part, tight) for part in node.parts)}</{tag}>"
     if kind == "space":
         return f'<mspace width="{text}em"></mspace>'
+    if kind == "mathbf" and text.isdecimal():
+        return f"<mn>{text.translate(_BOLD_DIGITS)}</mn>"
     if kind in _WORDS:
         return f'<mi mathvariant="normal" class="{kind}">{text}</mi>'
     if kind in ("number", "text"):

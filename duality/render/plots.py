@@ -32,6 +32,7 @@ _WIDTH, _HEIGHT, _TEXT_LINE = 5.0, 3.4, 0.21
 _ACROSS, _UP, _KEY = 56, 36, 7
 #: Beyond this, the margins and ticks that Matplotlib adds to an axis overflow.
 _LARGEST = 1e100
+_STEPS = (1, 2, 5, 10)
 _STYLE = {
     "font.size": 11,
     "text.parse_math": False,
@@ -119,24 +120,25 @@ def _lay_out(axes: Any, name: str, axis: Axis, columns: list[tuple[float, ...]])
     values = [_finite(column) for column in columns]
     every = np.concatenate([[], *values])
     side, set_scale = getattr(axes, f"{name}axis"), getattr(axes, f"set_{name}scale")
-    side.set_label_text(_wrapped(axis.label, _ACROSS - 8 if name == "x" else _UP, 2))
+    side.set_label_text(_wrapped(axis.label, _ACROSS - 5 if name == "x" else _UP, 2))
     # A phone has room for few labels side by side.
     most = 5 if name == "x" else 7
     if axis.scale == "log" and (positive := every[every > 1 / _LARGEST]).size:
         set_scale("log")
-        is_narrow = positive.max() < 10 * positive.min()
+        decades = np.ptp(np.log10(positive))
+        powers = ticker.LogLocator(subs=(1, 2, 5) if decades < 2 else (1,), numticks=most + 2)
         side.set_major_locator(
-            ticker.MaxNLocator(most - 1) if is_narrow else ticker.LogLocator(numticks=most + 2)
+            powers if decades > 0.7 else ticker.MaxNLocator(most - 1, steps=_STEPS)
         )
         values = [np.where(column > 1 / _LARGEST, column, np.nan) for column in values]
     elif axis.scale == "symlog" and 0 < axis.linear_below < np.nanmax(abs(every), initial=0) / 10:
         ticks, stride = _symlog_ticks(every, max(axis.linear_below, 1 / _LARGEST), most)
-        # The even stretch is as long as a step between ticks, so that 0 has room for its label.
-        set_scale("symlog", linthresh=max(axis.linear_below, 1 / _LARGEST), linscale=stride)
+        # The even stretch is nearly as long as a step between ticks, so that 0 has room for its label.
+        set_scale("symlog", linthresh=max(axis.linear_below, 1 / _LARGEST), linscale=0.7 * stride)
         side.set_major_locator(ticker.FixedLocator(ticks))
     else:
         is_whole = every.size > 0 and bool(np.all(every == np.round(every)))
-        side.set_major_locator(ticker.MaxNLocator(most, steps=[1, 2, 5, 10], integer=is_whole))
+        side.set_major_locator(ticker.MaxNLocator(most, steps=_STEPS, integer=is_whole))
         return values
     side.set_major_formatter(lambda value, _: _tick_label(value))
     side.set_minor_locator(ticker.NullLocator())
@@ -154,7 +156,7 @@ def _symlog_ticks(values: Values, linear_below: float, most: int) -> tuple[list[
     reach = {sign: np.nanmax(sign * values) for sign in (-1, 1)}
     last = {sign: math.ceil(math.log10(far)) for sign, far in reach.items() if far > 0}
     decades = sum(max(end - first, 0) for end in last.values())
-    stride = max(1, math.ceil(decades / (most - len(last))))
+    stride = max(1, math.ceil(decades / (most + 1 - len(last))))
     powers = [sign * 10.0**k for sign, end in last.items() for k in range(first, end + 1, stride)]
     return sorted([0.0, *powers]), stride
 
