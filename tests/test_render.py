@@ -156,6 +156,12 @@ def test_figures_lie_beside_the_markdown(tmp_path):
     assert sorted(linked) == sorted(path.name for path in tmp_path.glob("*.svg"))
 
 
+def test_a_ragged_table_is_refused(tmp_path):
+    document = Document("a", (), (Section("Runs", (Table(("a", "b"), (("1",),)),)),))
+    with pytest.raises(duality.DualityError, match="rows of 'Runs' differ in length"):
+        files.save(tmp_path / "r.tex", document, None)
+
+
 def test_no_report_is_written_without_its_figures(tmp_path):
     (tmp_path / "r-figure-2.svg").mkdir()
     with pytest.raises(duality.DualityError, match=r"cannot write .*r-figure-2\.svg"):

@@ -15,7 +15,7 @@ import numpy as np
 
 from duality.errors import InputError
 from duality.render import plots
-from duality.render.document import Document, Plot
+from duality.render.document import Document, Plot, Table
 from duality.render.html import to_html
 from duality.render.latex import to_latex
 from duality.render.markdown import to_github
@@ -72,6 +72,7 @@ def save(
     """Figures go first, so that a report never points to one that is not there yet."""
     path = require_writable(path, (".json",) if data else ())
     suffix = path.suffix.lower()
+    _require_even_tables(path, document)
     figures = _figures(path, document)
     writers: dict[str, Callable[[], str]] = {
         ".html": lambda: to_html(document),
@@ -83,6 +84,14 @@ def save(
     for name, drawing in figures.items():
         write_atomically(path.with_name(name), drawing)
     write_atomically(path, text)
+
+
+def _require_even_tables(path: Path, document: Document) -> None:
+    """A report that was loaded from a file may have been edited."""
+    for section in document.sections:
+        tables = (part for part in section.parts if isinstance(part, Table))
+        if any(len(row) != len(table.headers) for table in tables for row in table.rows):
+            raise InputError(f"cannot write {path}: rows of {section.title!r} differ in length")
 
 
 def _figures(path: Path, document: Document) -> dict[str, bytes]:

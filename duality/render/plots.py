@@ -43,7 +43,7 @@ _STYLE = {
     "axes.spines.right": False,
     "axes.grid": True,
     "axes.axisbelow": True,
-    "axes.formatter.limits": (-4, 5),
+    "axes.formatter.limits": (-4, 6),
     "grid.color": NEUTRALS["rule"],
     "grid.linewidth": 0.6,
     "xtick.color": NEUTRALS["muted"],
@@ -133,7 +133,7 @@ def _lay_out(axes: Any, name: str, axis: Axis, columns: list[tuple[float, ...]])
         values = [np.where(column > 1 / _LARGEST, column, np.nan) for column in values]
     elif axis.scale == "symlog" and 0 < axis.linear_below < np.nanmax(abs(every), initial=0) / 10:
         ticks, stride = _symlog_ticks(every, max(axis.linear_below, 1 / _LARGEST), most)
-        # The even stretch is nearly as long as a step between ticks, so that 0 has room for its label.
+        # The even stretch grows with the step between ticks, so that 0 has room for its label.
         set_scale("symlog", linthresh=max(axis.linear_below, 1 / _LARGEST), linscale=0.7 * stride)
         side.set_major_locator(ticker.FixedLocator(ticks))
     else:

@@ -29,7 +29,7 @@ def _part(part: Part) -> str:
 
 
 def display_text(display: Display) -> str:
-    lead = max(cell_len(line.lead) for line in display.lines)
+    lead = max((cell_len(line.lead) for line in display.lines), default=0)
     noted = max((cell_len(line.math.text) for line in display.lines if line.note), default=0)
     return "\n".join(
         (
