@@ -70,6 +70,16 @@ class Search:
             return self._barely_infeasible() or self._outcome(Verdict.VERIFIED)
         return self._seek_rays({"infeasible", "unbounded"}) or self._outcome(Verdict.INCONCLUSIVE)
 
+    def once(self, attempt: Attempt) -> Outcome:
+        """One solve of each side, taken as it comes: nothing is polished, retried or borrowed."""
+        for side in self.sides:
+            solution = side.solve(attempt, self._budget.deadline)
+            self._budget.runs.append(solution.run)
+            self._take(side, len(self._budget.runs) - 1, solution)
+        if self.evidence.passes():
+            return self._barely_infeasible() or self._outcome(Verdict.VERIFIED)
+        return self._outcome(Verdict.INCONCLUSIVE)
+
     def _barely_infeasible(self) -> Outcome | None:
         """Linear rows that are met only within the tolerance may conflict: a ray would show."""
         model, best = self._derivation.model, self.evidence.best()

@@ -109,6 +109,13 @@ def solver_name(given: str, own: Sequence[str] = ()) -> str:
     raise UnsupportedError(f"no solver named {given} is installed; there are {installed}")
 
 
+def at_defaults(solver: str, forms: dict[str, Form]) -> Attempt:
+    """The solver as it ships. It is refused wherever its ladder would be."""
+    ladder(solver, forms)
+    # This undoes the one setting that an adapter makes of its own accord.
+    return Attempt(solver, {"small_matrix_value": 1e-9} if solver == "HIGHS" else {})
+
+
 def ladder(solver: str | None, forms: dict[str, Form]) -> list[Attempt]:
     """The attempts for one solver or, with None, for all that can take the forms."""
     block = max((order for form in forms.values() for order in form.cones.psd), default=0)
