@@ -1,0 +1,89 @@
+"""`duality compare`. CVXPY is loaded only once the command runs."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from duality.cli.console import complain, show
+from duality.cli.options import Json, Solvers, Tol
+from duality.errors import InputError
+
+#: What a shell reports for a command that Ctrl-C ended.
+INTERRUPTED = 130
+
+
+def compare(
+    files: Annotated[
+        list[Path],
+        typer.Argument(help="Problem files (reading a Python one runs it), or folders of them."),
+    ],
+    solver: Solvers = None,
+    defaults: Annotated[
+        bool, typer.Option("--defaults", help="Judge each solver at its own default settings.")
+    ] = False,
+    jobs: Annotated[
+        int, typer.Option("--jobs", "-j", metavar="N", help="Runs at once; -1 for every core.")
+    ] = 1,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")
+    ] = None,
+    tol: Tol = 1e-6,
+    time_limit: Annotated[
+        float, typer.Option(metavar="SECONDS", help="End a run after this; inf for never.")
+    ] = 60.0,
+    results: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="Keep finished runs here, and resume from it. With -o R.html it is R.runs.jsonl.",
+        ),
+    ] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("-o", "--output", help="Also save as .csv, .html, .md, .tex, .txt or .json."),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Compare solvers over many problems, checking every claim.
+
+    With no solver named, all the open ones that are installed run.
+    """
+    if output is not None and results is None and output.name:
+        results = output.with_suffix(".runs.jsonl")
+    try:
+        from duality.render.files import to_json
+        from duality.study import sweep
+        from duality.study.comparison import require_writable
+
+        if output is not None:
+            require_writable(output)
+            if results is not None and results.resolve() == output.resolve():
+                raise InputError(f"{output} cannot be both the report and the results file")
+        comparison = sweep.compare(
+            files,
+            solver or None,
+            jobs=jobs,
+            defaults=defaults,
+            tol=tol,
+            time_limit=time_limit,
+            scheduler=scheduler,
+            results=results,
+            progress=True,
+        )
+    except KeyboardInterrupt:
+        complain(
+            "interrupted",
+            f"the finished runs are in {results}; run the same command again to resume"
+            if results
+            else "nothing was saved; with -o PATH or --results FILE, a sweep can resume",
+        )
+        raise typer.Exit(INTERRUPTED) from None
+    # Print first: a file that cannot be written must not cost the result.
+    if as_json:
+        sys.stdout.write(to_json(comparison._data()))
+    else:
+        show(str(comparison))
+    if output is not None:
+        comparison.save(output)

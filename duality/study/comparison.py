@@ -1,0 +1,81 @@
+"""The Comparison: plain data, with a row for each problem and solver."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from duality.checks.provenance import Provenance
+from duality.errors import InputError
+from duality.render import files
+from duality.render.document import Document
+from duality.render.markdown import to_markdown
+from duality.render.terminal import to_text
+from duality.study import summary
+from duality.study.row import Row, rebuilt
+from duality.study.spreadsheet import to_csv
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def require_writable(path: str | os.PathLike[str]) -> Path:
+    """Refuse a path that a comparison could not be saved to."""
+    return files.require_writable(path, (".json", ".csv"))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison:
+    """`rows` are in the order of the problems, and for each problem in that of the solvers."""
+
+    rows: tuple[Row, ...]
+    defaults: bool
+    tol: float
+    time_limit: float
+    provenance: Provenance
+
+    @classmethod
+    def from_data(cls, data: Mapping[str, Any]) -> "Comparison":
+        """From the parsed JSON of a saved comparison."""
+        try:
+            comparison = rebuilt(data, cls)
+        except InputError as error:
+            raise InputError(f"the comparison is malformed: {error}") from None
+        runs = {(row.problem, row.solver) for row in comparison.rows}
+        if not runs or len(runs) < len(comparison.rows):
+            raise InputError("the comparison is malformed: it needs one row for each run")
+        return comparison
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A row for each problem and solver."""
+        import pandas as pd
+
+        return pd.DataFrame(map(vars, self.rows), columns=[each.name for each in fields(Row)])
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """As .csv, .html, .md, .tex, .txt or .json, by the suffix."""
+        path = require_writable(path)
+        if path.suffix.lower() == ".csv":
+            files.write_atomically(path, to_csv(self.rows).encode())
+        else:
+            files.save(path, self._document(), self._data)
+
+    def _document(self) -> Document:
+        lead = summary.lead(self.rows, self.defaults, self.tol)
+        sections = (*summary.sections(self.rows), self.provenance.section())
+        return Document("Solver comparison", lead, sections)
+
+    def _data(self) -> dict[str, Any]:
+        rows = [dict(vars(row)) for row in self.rows]
+        return {"kind": "comparison", **vars(self), "rows": rows}
+
+    def __str__(self) -> str:
+        return to_text(self._document().brief())
+
+    def __repr__(self) -> str:
+        verified = sum(row.verdict == "verified" for row in self.rows)
+        return f"<Comparison: {verified} of {len(self.rows)} runs verified>"
+
+    def _repr_markdown_(self) -> str:
+        return to_markdown(self._document().brief())

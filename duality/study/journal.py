@@ -1,0 +1,74 @@
+"""The results file: a header and then one line of JSON for each run, only ever appended to."""
+
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from duality.errors import InputError
+from duality.render.files import to_json
+from duality.study.inputs import file_hash
+from duality.study.row import Row, rebuilt
+from duality.study.task import Result
+
+_KIND = "comparison runs"
+_HEADER = json.dumps({"schema": 1, "kind": _KIND}).encode() + b"\n"
+
+
+@dataclass(frozen=True)
+class _Entry:
+    key: str
+    inputs: Mapping[str, str]
+    row: Row
+
+
+class Journal:
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        """A file that is there already must be a results file."""
+        self.path = Path(path)
+        self._entries: dict[str, list[_Entry]] = {}
+        self._hash = cache(file_hash)
+        try:
+            self._load()
+        except OSError as error:
+            raise InputError(f"cannot keep results in {path}: {error.strerror}") from None
+
+    def _load(self) -> None:
+        if self.path.exists() and not self.path.is_file():
+            raise InputError(f"cannot keep results in {self.path}: it is not a file")
+        with self.path.open("a+b") as file:
+            file.seek(0)
+            header = file.readline(1000)
+            if not _HEADER.startswith(header):
+                what = "is from another version" if _KIND.encode() in header else "holds other data"
+                raise InputError(f"cannot keep results in {self.path}: it {what}; name another")
+            file.write(_HEADER[len(header) :])
+            for line in file:
+                try:
+                    entry = rebuilt(json.loads(line), _Entry)
+                except (ValueError, RecursionError):
+                    continue  # A torn line costs its own run and no other.
+                self._entries.setdefault(entry.key, []).append(entry)
+
+    def find(self, key: str) -> Row | None:
+        """The saved row, unless a file that its model read has changed since."""
+        for entry in self._entries.get(key, ()):
+            if all(self._hash(path) == digest for path, digest in entry.inputs.items()):
+                return entry.row
+        return None
+
+    def add(self, key: str, result: Result) -> None:
+        """In one write, which is on the disk before this returns."""
+        line = to_json(vars(_Entry(key, result.inputs, result.row))).encode()
+        try:
+            with self.path.open("a+b") as file:
+                size = file.seek(0, os.SEEK_END)
+                file.seek(max(size - 1, 0))
+                start = {b"": _HEADER, b"\n": b""}.get(file.read(1), b"\n")
+                file.write(start + line)
+                file.flush()
+                os.fsync(file.fileno())
+        except OSError as error:
+            raise InputError(f"cannot keep results in {self.path}: {error.strerror}") from None

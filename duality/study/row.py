@@ -1,0 +1,84 @@
+"""One solver's result on one problem, and the way back to it from JSON."""
+
+import math
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, Literal, TypeVar
+
+from duality.errors import InputError
+
+#: Why a run has no verdict on its problem.
+Failure = Literal["unreadable", "unsupported", "timeout", "crashed"]
+Finding = Literal["verified", "refuted", "infeasible", "unbounded", "gap", "inconclusive", Failure]
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Row:
+    """The two statuses are the solver's claims, and all else is ours. NaN is "not known".
+
+    The gap and the residuals are the relative errors of the checks. Times are in seconds, and
+    leave out reading, deriving and checking, which are the same work for every solver.
+    """
+
+    problem: str
+    solver: str
+    verdict: Finding
+    primal_status: str = ""
+    dual_status: str = ""
+    false_claim: bool = False
+    primal_value: float = math.nan
+    dual_value: float = math.nan
+    gap: float = math.nan
+    primal_residual: float = math.nan
+    dual_residual: float = math.nan
+    stationarity: float = math.nan
+    complementarity: float = math.nan
+    primal_time: float = math.nan
+    dual_time: float = math.nan
+    time: float = math.nan
+    reason: str = ""
+
+
+def one_line(text: object) -> str:
+    """Short, and fit to be written in any format."""
+    return "".join(c if c.isprintable() else " " for c in " ".join(str(text).split()))[:500]
+
+
+def rebuilt(data: object, kind: type[T]) -> T:
+    """A dataclass from its parsed JSON."""
+    import cattrs
+
+    if not isinstance(data, dict):
+        raise InputError("expected a JSON object")
+    try:
+        return _converter().structure(data, kind)  # type: ignore[no-any-return]
+    except cattrs.BaseValidationError as error:
+        raise InputError(one_line(cattrs.transform_error(error)[0])) from None
+
+
+@cache
+def _converter() -> Any:
+    import cattrs
+
+    converter = cattrs.Converter()
+    converter.register_structure_hook(float, _number)
+    converter.register_structure_hook(str, _exactly)
+    converter.register_structure_hook(bool, _exactly)
+    return converter
+
+
+def _number(value: Any, _: type) -> float:
+    if value not in (None, "inf", "-inf") and type(value) not in (int, float):
+        raise TypeError
+    return math.nan if value is None else float(value)
+
+
+def _exactly(value: Any, kind: type) -> Any:
+    """Left to itself, cattrs would take "no" for True."""
+    if not isinstance(value, kind):
+        raise TypeError
+    if isinstance(value, str):
+        value.encode()  # JSON can spell half of a surrogate pair, which no file can hold.
+    return value

@@ -1,0 +1,146 @@
+"""From what the user gave to a list of problems, each with a name of its own."""
+
+import hashlib
+import os
+import symtable
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeAlias
+
+import cvxpy as cp
+
+from duality.errors import InputError
+from duality.formats.problems import _MPS, _SDPA
+from duality.formats.text import PathLike, read_bytes, read_text, suffix
+from duality.study.row import one_line
+from duality.study.transport import fingerprint, pack
+
+Problem: TypeAlias = PathLike | cp.Problem
+Problems: TypeAlias = Problem | Iterable[Problem] | Mapping[str, Problem]
+
+
+@dataclass(frozen=True)
+class Source:
+    """`digest` is a hash of the contents. `fault` says why there are none."""
+
+    name: str
+    digest: str = ""
+    path: Path | None = None
+    packed: bytes = field(default=b"", repr=False)
+    fault: str = ""
+
+    def contents(self) -> bytes:
+        """A file is read again when its turn comes, so that a sweep need not fit in memory."""
+        if self.fault:
+            raise InputError(self.fault)
+        if self.path is None:
+            return self.packed
+        contents = read_bytes(self.path)
+        if hashlib.sha256(contents).hexdigest() != self.digest:
+            raise InputError(f"{self.path}: the file changed during the sweep")
+        return contents
+
+
+def collect(problems: Problems) -> list[Source]:
+    """In the order given, with the files of a folder in the order of their paths."""
+    given: list[tuple[str | None, object]]
+    if isinstance(problems, Mapping):
+        given = [(str(name), each) for name, each in problems.items()]
+    elif isinstance(problems, Iterable) and not isinstance(problems, str | bytes):
+        given = [(None, each) for each in problems]
+    else:
+        given = [(None, problems)]
+    found = [pair for place, each in enumerate(given) for pair in _expanded(place, *each)]
+    if not any(isinstance(each, cp.Problem) or os.path.lexists(each) for _, each in found):
+        places = ", ".join(str(each) for _, each in given[:3])
+        missing = f"{found[0][1]}: no such file or folder" if found else ""
+        raise InputError(missing or "no problems were found" + f" in {places}" * bool(given))
+    short = _short_names([each for name, each in found if name is None])
+    sources: dict[str, Source] = {}
+    for name, each in found:
+        name = short.pop(_place(each), None) if name is None else name
+        if name is not None:
+            name = _unused(name.encode(errors="backslashreplace").decode(), sources)
+            sources[name] = _source(name, each)
+    return list(sources.values())
+
+
+def _expanded(place: int, name: str | None, given: object) -> list[tuple[str | None, Problem]]:
+    if isinstance(given, cp.Problem):
+        return [(f"problem {place}" if name is None else name, given)]
+    if not isinstance(given, str | os.PathLike):
+        raise InputError(
+            f"a problem must be a path or a cvxpy.Problem, not {type(given).__name__} "
+            f"(at {place if name is None else name})"
+        )
+    path = Path(given)
+    if given == "" or "\0" in str(path):
+        raise InputError(f"{given!r} is not a path")
+    # Unlike Path.is_dir, this never raises.
+    if not os.path.isdir(path):  # noqa: PTH112
+        return [(name, path)]
+    return [
+        (None if name is None else f"{name}/{file.relative_to(path).as_posix()}", file)
+        for file in sorted(_problem_files(path))
+    ]
+
+
+def _problem_files(folder: Path) -> Iterator[Path]:
+    for parent, folders, names in os.walk(folder):
+        if "pyvenv.cfg" in names:
+            folders.clear()
+            continue
+        folders[:] = [name for name in folders if not name.startswith((".", "__"))]
+        for path in (Path(parent, name) for name in names if not name.startswith(".")):
+            if suffix(path) in (*_MPS, *_SDPA) or (suffix(path) == ".py" and _is_model(path)):
+                yield path
+
+
+def _is_model(path: Path) -> bool:
+    """Other Python files must not be run. One that does not parse gets a row, which says so."""
+    if not os.path.isfile(path) or not path.stat().st_size:  # noqa: PTH113
+        return False
+    try:
+        return "problem" in symtable.symtable(read_text(path), path.name, "exec").get_identifiers()
+    except (InputError, SyntaxError, ValueError, RecursionError, MemoryError):
+        return True
+
+
+def _place(path: PathLike) -> Path:
+    """Absolute, with the file's own name kept: a link's target may have no suffix."""
+    return Path(os.path.realpath(Path(path).parent), Path(path).name)
+
+
+def _short_names(paths: Iterable[PathLike]) -> dict[Path, str]:
+    """Each file's name, with as many of its folders as tell it from the others."""
+    names: dict[Path, str] = {}
+    left, depth = {_place(path) for path in paths}, 1
+    while left:
+        tails = {path: Path(*path.parts[-depth:]).as_posix() for path in left}
+        counts = Counter(tails.values())
+        names |= {path: tail for path, tail in tails.items() if counts[tail] == 1}
+        left, depth = left - set(names), depth + 1
+    return names
+
+
+def _unused(name: str, taken: Mapping[str, Source]) -> str:
+    while name in taken:
+        name += "′"
+    return name
+
+
+def _source(name: str, given: Problem) -> Source:
+    if isinstance(given, cp.Problem):
+        try:
+            return Source(name, fingerprint(given), packed=pack(given))
+        except Exception as error:  # Pickling runs the code of whatever the problem holds.
+            return Source(name, fault=f"it cannot be sent to another process: {one_line(error)}")
+    path = _place(given)
+    if os.path.exists(path) and not path.is_file():  # noqa: PTH110
+        return Source(name, fault=f"{given}: this is not a regular file")
+    try:
+        return Source(name, hashlib.sha256(read_bytes(given)).hexdigest(), path)
+    except InputError as error:
+        return Source(name, fault=str(error))

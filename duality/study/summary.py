@@ -1,0 +1,119 @@
+"""A comparison's rows as a lead sentence and the sections of a report."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from typing import get_args
+
+from duality.render.document import Part, Section, Table, figure
+from duality.study import profile
+from duality.study.row import Failure, Row
+
+#: How many rows of a long table a document shows.
+SHOWN = 20
+_FAILURES = get_args(Failure)
+_SETTLED = ("infeasible", "unbounded", "gap")
+_FACTORS = (1, 2, 10, 100)
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
+
+
+def _by_solver(rows: Sequence[Row]) -> dict[str, list[Row]]:
+    solvers = dict.fromkeys(row.solver for row in rows)
+    return {solver: [row for row in rows if row.solver == solver] for solver in solvers}
+
+
+def lead(rows: Sequence[Row], defaults: bool, tol: float) -> tuple[str, ...]:
+    problems = _count(len({row.problem for row in rows}), "problem")
+    scores = ", ".join(
+        f"{sum(row.verdict == 'verified' for row in own)} with {solver}"
+        for solver, own in _by_solver(rows).items()
+    )
+    false = _count(sum(row.false_claim for row in rows), "run")
+    failed = sum(row.verdict in _FAILURES for row in rows)
+    how = (
+        "Each solver ran once on each side, at its own default settings and with no help"
+        if defaults
+        else "Each solver's settings were tightened as needed, and its answers polished"
+    )
+    return (
+        f"Of {problems}, we verified {scores}. {false} made a false claim, and {failed} failed.",
+        f"{how}. Answers and claims are judged at a relative tolerance of {tol:g}.",
+    )
+
+
+def sections(rows: Sequence[Row]) -> tuple[Section, ...]:
+    worst = sorted(rows, key=_badness)
+    return (_solvers(rows), *_profile(rows), _runs(worst), *_reasons(worst))
+
+
+def _solvers(rows: Sequence[Row]) -> Section:
+    def line(solver: str, own: Sequence[Row]) -> tuple[str, ...]:
+        verdicts = Counter(row.verdict for row in own)
+        counts = (
+            verdicts["verified"],
+            sum(row.verdict in _SETTLED for row in own),
+            verdicts["refuted"],
+            verdicts["inconclusive"],
+            sum(row.verdict in _FAILURES for row in own),
+            sum(row.false_claim for row in own),
+        )
+        return solver, *map(str, counts)
+
+    headers = ("solver", "verified", "ray or gap", "refuted", "inconclusive", "failed")
+    lines = tuple(line(*each) for each in _by_solver(rows).items())
+    return Section("Solvers", (Table((*headers, "false claims"), lines, tuple(range(1, 7))),))
+
+
+def _profile(rows: Sequence[Row]) -> list[Section]:
+    ratios, problems = profile.ratios(rows), len({row.problem for row in rows})
+    if not any(ratios.values()):
+        return []
+    lines = tuple(
+        (solver, *(f"{profile.share(own, f, problems):.0%}" for f in (*_FACTORS, math.inf)))
+        for solver, own in ratios.items()
+    )
+    headers = ("solver", "fastest", *(f"within {f}×" for f in _FACTORS[1:]), "at all")
+    remark = "The share of problems verified within a multiple of the fastest verified time."
+    table = Table(headers, lines, tuple(range(1, len(headers))))
+    return [Section("Performance profile", (remark, table, profile.plot(ratios, problems)))]
+
+
+def _residual(row: Row) -> float:
+    errors = (row.primal_residual, row.dual_residual, row.stationarity, row.complementarity)
+    return max((error for error in errors if not math.isnan(error)), default=math.nan)
+
+
+def _badness(row: Row) -> tuple[bool, int, float]:
+    """False claims first. Time plays no part, so that the order is the same in every sweep."""
+    order = ("refuted", "crashed", "timeout", "unreadable", "inconclusive", "unsupported")
+    rank = (*order, *_SETTLED, "verified").index(row.verdict)
+    error = max((e for e in (row.gap, _residual(row)) if not math.isnan(e)), default=math.inf)
+    return not row.false_claim, rank, -error
+
+
+def _shortened(table: Table) -> tuple[Part, ...]:
+    if len(table.rows) <= SHOWN:
+        return (table,)
+    remark = f"These are the worst {SHOWN} of {len(table.rows)}. The CSV and JSON have them all."
+    return Table(table.headers, table.rows[:SHOWN], table.numeric), remark
+
+
+def _runs(rows: Sequence[Row]) -> Section:
+    def line(row: Row) -> tuple[str, ...]:
+        claims = dict.fromkeys(s.partition(":")[0] for s in (row.primal_status, row.dual_status))
+        errors = ("–" if math.isnan(e) else f"{e:.1e}" for e in (row.gap, _residual(row)))
+        claimed = " / ".join(claims) or "–"
+        return row.problem, row.solver, claimed, row.verdict, *errors, figure(row.time, 3)
+
+    headers = ("problem", "solver", "it claimed", "verdict", "gap", "residual", "seconds")
+    return Section("Runs, worst first", _shortened(Table(headers, (*map(line, rows),), (4, 5, 6))))
+
+
+def _reasons(rows: Sequence[Row]) -> list[Section]:
+    odd = [row for row in rows if row.false_claim or row.verdict not in ("verified", *_SETTLED)]
+    parts = [f"{row.problem}, {row.solver}: {row.reason}" for row in odd[:SHOWN]]
+    more = [f"The CSV and JSON have {len(odd) - SHOWN} more."] * (len(odd) > SHOWN)
+    return [Section("What went wrong", (*parts, *more))] if odd else []

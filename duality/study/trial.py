@@ -1,0 +1,155 @@
+"""One run: read the problem, solve and judge it, and make a row of what was found."""
+
+import contextlib
+import math
+import random
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from importlib import import_module
+from pathlib import Path
+
+import cvxpy as cp
+import numpy as np
+
+from duality.api.verdicts import verify
+from duality.checks.judge import Check, Verdict
+from duality.errors import DualityError, InputError, UnsupportedError
+from duality.formats.problems import read
+from duality.formats.text import read_bytes, suffix
+from duality.solve.backends import BACKENDS
+from duality.solve.side import Run, quietly
+from duality.study.defaults import Judgement, at_own_defaults
+from duality.study.inputs import watch
+from duality.study.row import Row, one_line
+from duality.study.task import Result, Task
+from duality.study.transport import unpack
+
+#: A file that was read, with its hash; or a result, and whether it is the last.
+Message = tuple[str, str] | tuple[Result, bool]
+
+
+def warm_up() -> None:
+    """Load all that a run would, so that no solver's time includes an import."""
+    for backend in BACKENDS.values():
+        with contextlib.suppress(ImportError):
+            import_module(backend.module)
+    # These two load more as they first solve. Others may start threads, which a fork would lose.
+    x = cp.Variable(2)
+    with contextlib.suppress(DualityError):
+        verify(cp.Problem(cp.Minimize(cp.sum_squares(x)), [x >= 1]), solver=["OSQP", "SCS"])
+
+
+def attempt(task: Task, scratch: Path, tell: Callable[[Message], None]) -> None:
+    """Whatever is known is told at once, because the process may be ended at any moment."""
+    try:
+        problem = _problem(task, scratch, tell)
+    except Exception as error:
+        reason = _said(error).replace(str(scratch / Path(task.path or "").name), task.problem)
+        reason = reason.replace(task.path, task.problem) if task.path else reason
+        tell((task.failed("unreadable", reason, lasting=False), True))
+        return
+    try:
+        with quietly():
+            for judgement in _judgements(problem, task):
+                tell((Result(_row(task, judgement)), judgement.is_final))
+    except UnsupportedError as error:
+        tell((task.failed("unsupported", error), True))
+    except InputError as error:
+        tell((task.failed("unreadable", error), True))
+    except Exception as error:
+        tell((task.failed("crashed", _said(error)), True))
+
+
+def _said(error: Exception) -> str:
+    return str(error) if isinstance(error, DualityError) else f"{type(error).__name__}: {error}"
+
+
+def _problem(task: Task, scratch: Path, tell: Callable[[Message], None]) -> cp.Problem:
+    if task.path is None:
+        return unpack(task.contents)
+    path = Path(task.path)
+    if not _holds(path, task.contents):
+        path = scratch / path.name
+        path.write_bytes(task.contents)
+    if suffix(path) != ".py":
+        return read(path)
+    # A model that draws its data without a seed must still give every solver the same problem.
+    random.seed(0)
+    np.random.seed(0)
+
+    def opened(file: str, digest: str) -> None:
+        if file != str(path):
+            tell((file, digest))
+
+    stop = watch(opened)
+    try:
+        return read(path)
+    finally:
+        stop()
+
+
+def _holds(path: Path, contents: bytes) -> bool:
+    """If so, the file is read in its place, where a model finds its data and modules."""
+    try:
+        return read_bytes(path) == contents
+    except InputError:
+        return False
+
+
+def _judgements(problem: cp.Problem, task: Task) -> Iterator[Judgement]:
+    """No solver is told the time limit: what it found would then depend on the machine's load."""
+    if task.settings.defaults:
+        yield from at_own_defaults(problem, task.solver, task.settings.tol)
+        return
+    report = verify(problem, solver=task.solver, tol=task.settings.tol)
+    false = [run for run in _last(report.runs).values() if _is_false(run, report.verdict)]
+    claims = [f"The claim that the {run.side} is {run.status} is false." for run in false]
+    yield Judgement(
+        report.verdict,
+        " ".join([report.summary, *claims]),
+        (report.primal_value, report.dual_value),
+        report.checks,
+        report.runs,
+        false_claim=bool(false),
+    )
+
+
+def _is_false(run: Run, verdict: Verdict) -> bool:
+    """Only a settled problem is evidence here, and a polished point is no longer the solver's."""
+    if run.status != "optimal":
+        return run.finding == "wrong"
+    has_no_optimum = verdict in (Verdict.INFEASIBLE, Verdict.UNBOUNDED)
+    return has_no_optimum or (run.finding == "not optimal" and not run.polish_steps)
+
+
+def _last(runs: Sequence[Run]) -> Mapping[str, Run]:
+    return {run.side: run for run in runs if run.side in ("primal", "dual")}
+
+
+def _row(task: Task, found: Judgement) -> Row:
+    def error(name: str) -> float:
+        value = found.checks.get(name, Check(math.inf, 0.0)).value
+        return float(value) if math.isfinite(value) else math.nan
+
+    statuses = {side: one_line(run.status) for side, run in _last(found.runs).items()}
+    primal, dual = (
+        math.fsum(run.time for run in found.runs if run.side == side) for side in ("primal", "dual")
+    )
+    return Row(
+        task.problem,
+        task.solver,
+        found.verdict.value,
+        primal_status=statuses.get("primal", ""),
+        dual_status=statuses.get("dual", ""),
+        false_claim=found.false_claim,
+        primal_value=float(found.values[0]),
+        dual_value=float(found.values[1]),
+        gap=error("strong_duality"),
+        primal_residual=error("primal_feasibility"),
+        dual_residual=error("dual_feasibility"),
+        stationarity=error("stationarity"),
+        complementarity=error("complementary_slackness"),
+        primal_time=primal,
+        dual_time=dual,
+        time=primal + dual,
+        reason=one_line(found.reason),
+    )
