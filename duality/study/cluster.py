@@ -3,7 +3,7 @@
 import contextlib
 import time
 import uuid
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError
 from typing import Any
@@ -16,6 +16,8 @@ from duality.study.task import Result, Task
 
 #: Seconds to wait for the scheduler to answer, and for a cluster with no workers to get one.
 _TO_CONNECT, _FOR_A_WORKER = 5, 120
+#: Seconds between looks at which workers are alive.
+_GLANCE = 0.5
 #: The processes of the Dask worker that has imported this module.
 _POOL = Pool()
 
@@ -61,37 +63,49 @@ def _connected(address: str) -> Iterator[Any]:
 
 
 def _results(client: Any, jobs: Sequence[Job]) -> Iterator[tuple[Job, Result | None]]:
-    """As they finish, with None where the worker died. Problems are sent as they are needed."""
-    from distributed import Event, KilledWorker, wait
+    """As they finish, with None where the worker died.
 
-    waiting, running = deque(jobs), dict[Any, Job]()
+    Each run is tied to one worker. Dask would else pass it on from a dead worker to the next, and
+    the next, which it might kill too.
+    """
+    from distributed import KilledWorker, wait
+
+    waiting, running = deque(jobs), dict[Any, tuple[Job, str]]()
     staffed = time.monotonic()
     while waiting or running:
-        threads = sum(client.nthreads().values())
+        threads = Counter(client.nthreads())
         if threads:
             staffed = time.monotonic()
         elif time.monotonic() - staffed > _FOR_A_WORKER:
             raise DualityError(f"the Dask cluster has had no workers for {_FOR_A_WORKER} s")
-        while waiting and len(running) < max(2 * threads, 1):
+        for future, (job, worker) in list(running.items()):
+            result = None
+            if worker in threads:
+                if not future.done():
+                    continue
+                try:
+                    result = future.result(timeout=_GLANCE)
+                except TimeoutError:
+                    continue
+                except KilledWorker:
+                    pass
+            del running[future]
+            future.release()
+            yield job, result
+        free = [*(threads - Counter(worker for _, worker in running.values())).elements()]
+        while waiting and free:
             job = waiting.popleft()
             task, key = job.task(), f"duality-{uuid.uuid4().hex}"
             if isinstance(task, Result):
                 yield job, task
             else:
-                run = _Remote(task, key, versions(job.solver))
-                running[client.submit(run, key=key)] = job
+                run, worker = _Remote(task, key, versions(job.solver)), free.pop()
+                running[client.submit(run, key=key, workers=[worker])] = job, worker
         if running:
             with contextlib.suppress(TimeoutError):
-                wait(list(running), timeout=1, return_when="FIRST_COMPLETED")
-        for future in [each for each in running if each.done()]:
-            try:
-                result = future.result(timeout=1)
-            except TimeoutError:  # Its worker has died since.
-                continue
-            except KilledWorker:
-                result = None
-            yield running.pop(future), result
-            Event(future.key, client).clear()
+                wait(list(running), timeout=_GLANCE, return_when="FIRST_COMPLETED")
+        elif waiting:
+            time.sleep(_GLANCE)
 
 
 class _Remote:
@@ -101,7 +115,7 @@ class _Remote:
         self._task, self._key, self._expected = task, key, expected
 
     def __call__(self) -> Result | None:
-        from distributed import Event, get_client, get_worker
+        from distributed import get_worker
 
         found = versions(self._task.solver)
         for package, version in self._expected.items():
@@ -110,11 +124,6 @@ class _Remote:
                     f"a Dask worker has {package} {found.get(package, 'missing')}, "
                     f"and this machine has {version}"
                 )
-        # Dask gives a dead worker's tasks to the next worker, which they might kill too.
-        started = Event(self._key, get_client())
-        if started.is_set():
-            return None
-        started.set()
         tasks = get_worker().state.tasks
 
         def is_cancelled() -> bool:
