@@ -17,6 +17,9 @@ if TYPE_CHECKING:
     from duality.checks.judge import Verdict
     from duality.checks.report import Report
     from duality.formats.problems import read
+    from duality.model.functions import NonlinearProblem
+    from duality.proof.programs import prove
+    from duality.proof.result import Proof
     from duality.study.comparison import Comparison
     from duality.study.sweep import compare
 
@@ -25,6 +28,8 @@ __all__ = [
     "Dual",
     "DualityError",
     "Lagrangian",
+    "NonlinearProblem",
+    "Proof",
     "Report",
     "Verdict",
     "assert_optimal",
@@ -32,6 +37,7 @@ __all__ = [
     "compare",
     "dualize",
     "load",
+    "prove",
     "read",
     "svm",
     "verify",
@@ -47,7 +53,10 @@ _HOMES = {
     "Verdict": "checks.judge",
     "Report": "checks.report",
     "read": "formats.problems",
+    "NonlinearProblem": "model.functions",
     "load": "archive.loading",
+    "prove": "proof.programs",
+    "Proof": "proof.result",
     "compare": "study.sweep",
     "Comparison": "study.comparison",
 }

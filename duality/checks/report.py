@@ -13,7 +13,7 @@ from duality.checks import tables
 from duality.checks.charts import multiplier_against_slack
 from duality.checks.judge import Check, Verdict, worst
 from duality.checks.provenance import Provenance, provenance
-from duality.checks.results import ConstraintResult, SolverResult
+from duality.checks.results import ConstraintResult, LocalResult, SolverResult
 from duality.errors import DualityError
 from duality.model.arrays import Array
 from duality.model.problem import Directory
@@ -60,6 +60,15 @@ class Slater:
     point: NamedPoint
 
 
+@dataclass(frozen=True)
+class ProvedBounds:
+    """A proof's bounds, rounded outward to floats. `reasons` says why a side is not proved."""
+
+    lower: float
+    upper: float
+    reasons: tuple[str, ...]
+
+
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Report:
     """What was established about a problem. Values are in the user's sense, and NaN if unknown."""
@@ -74,6 +83,8 @@ class Report:
     runs: tuple[Run, ...] = ()
     solvers: tuple[SolverResult, ...] = ()
     slater: Slater | None = None
+    local: LocalResult | None = None
+    proved: ProvedBounds | None = None
     notes: tuple[str, ...] = ()
     title: str = "Duality report"
     sections: tuple[Section, ...] = ()
@@ -171,15 +182,17 @@ def merged(reports: Sequence[R]) -> R:
     if len(reports) == 1:
         return reports[0]
 
-    def doubt(report: Report) -> tuple[bool, bool]:
-        return report.verdict is Verdict.INCONCLUSIVE, worst(report.checks) > 1
+    weak = (Verdict.INCONCLUSIVE, Verdict.STATIONARY)
+
+    def doubt(report: Report) -> tuple[bool, ...]:
+        return *(report.verdict is each for each in weak), worst(report.checks) > 1
 
     best = min(reports, key=doubt)
     solvers = tuple(result for report in reports for result in report.solvers)
     best = replace(best, solvers=solvers, runs=tuple(run for each in reports for run in each.runs))
     others = [each for each in solvers if each.verdict is not best.verdict]
     said = ", ".join(f"{each.solver} alone gives {each.verdict}" for each in others)
-    if any(each.verdict is not Verdict.INCONCLUSIVE for each in others):
+    if any(each.verdict not in weak for each in others):
         summary = f"the solvers' evidence conflicts, at the edge of the tolerance: {said}."
         return replace(best, verdict=Verdict.INCONCLUSIVE, summary=summary)
     return replace(best, notes=(*best.notes, f"{said}.")) if others else best

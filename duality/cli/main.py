@@ -11,6 +11,7 @@ import typer
 from duality.cli.compare import compare
 from duality.cli.console import BAD_INPUT, complain
 from duality.cli.options import File, Json, Output, Solvers, TimeLimit, Tol
+from duality.cli.prove import prove, recheck
 
 app = typer.Typer(
     help="Derive Lagrangian duals, solve both sides, and check that duality and KKT really hold.",
@@ -93,6 +94,12 @@ def svm(
     cache_size: Annotated[
         float, typer.Option(metavar="MB", help="The memory for kernel values in our solvers.")
     ] = 200,
+    wants_proof: Annotated[
+        bool, typer.Option("--prove", help="Also prove bounds on the optimum, with no rounding.")
+    ] = False,
+    proof: Annotated[
+        Path | None, typer.Option(metavar="PROOF.json", help="Prove, and save the proof here.")
+    ] = None,
     tol: Tol = 1e-6,
     time_limit: TimeLimit = None,
     output: Output = None,
@@ -104,7 +111,7 @@ def svm(
     data one of ours alone.
     """
     from duality.cli import commands
-    from duality.cli.svm import Source, run
+    from duality.cli.svm import Proving, Source, run
 
     options = commands.Options(solver, tol, time_limit, output, as_json)
     model = {
@@ -117,7 +124,8 @@ def svm(
         "cache_size": cache_size,
     }
     source = Source(data, label, drop or (), positive, standardize, test)
-    raise typer.Exit(run(source, C, hard, model, options))
+    proving = Proving(proof) if wants_proof or proof else None
+    raise typer.Exit(run(source, C, hard, model, options, proving))
 
 
 @app.command()
@@ -168,6 +176,8 @@ def check(
 
 
 app.command()(compare)
+app.command()(prove)
+app.command()(recheck)
 
 
 @app.command()

@@ -1,9 +1,10 @@
 """What `duality svm` does."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,11 @@ from duality.cli.commands import Options, deliver
 from duality.cli.console import complain, working
 from duality.errors import InputError
 from duality.formats.datasets import Dataset, read_dataset
+from duality.proof.machines import machine_of, prove_svm, require_provable
+from duality.proof.reports import with_proof
+from duality.proof.result import Proof
+from duality.render.document import Section
+from duality.render.files import require_writable
 from duality.solve.ladder import is_installed
 from duality.svm.examples import examples
 from duality.svm.path import along_C
@@ -35,24 +41,75 @@ class Source:
     test: Path | None
 
 
-def run(source: Source, C: str | None, hard: bool, model: dict[str, Any], options: Options) -> int:
+@dataclass(frozen=True)
+class Proving:
+    """Where a proof is to be saved, and the proofs so far: one for each report."""
+
+    path: Path | None
+    proofs: list[Proof] = field(default_factory=list)
+
+
+#: Takes X, y, the number of rows that count, and arguments for `verify`.
+Solve = Callable[[Any, Any, int, dict[str, Any]], SvmReport]
+
+
+def run(
+    source: Source,
+    C: str | None,
+    hard: bool,
+    model: dict[str, Any],
+    options: Options,
+    proving: Proving | None = None,
+) -> int:
     """`model` has further arguments for `verify`."""
     if hard and C is not None:
         raise InputError("give --C or --hard, not both")
     values = [math.inf] if hard else [] if C is None else _prices(C)
+    if proving is not None:
+        require_provable(model)
+        is_single = len(values) == 1 or (not values and source.path is not None)
+        _require_savable(proving.path, is_single, options.output)
     if not options.solvers and not is_installed("ECOS"):
         missing = "ECOS is not installed (no wheels after Python 3.12)"
         complain("note", f"{missing}, so CLARABEL runs instead")
+    solve = partial(_verified, options=options, proving=proving)
     with working(), _announcing_compilation():
         if source.path is None:
-            name, reports = _on_examples(source, values, model, options)
+            name, reports = _on_examples(source, values, model, solve)
         else:
-            name, reports = _on_file(source.path, source, values or [1.0], model, options)
+            name, reports = _on_file(source.path, source, values or [1.0], model, solve)
+    proofs = [] if proving is None else proving.proofs
+    status = deliver(_together(name, values, reports, proofs), options)
+    if proving is not None and proving.path is not None:
+        proofs[0].save(proving.path)
+    return status or int(any(proof.reasons or proof.upper == math.inf for proof in proofs))
+
+
+def _require_savable(path: Path | None, is_single: bool, output: Path | None) -> None:
+    if path is None:
+        return
+    if path.suffix.lower() != ".json":
+        raise InputError(f"cannot write {path}: a proof's suffix must be .json")
+    if not is_single:
+        raise InputError("--proof saves the proof of one SVM, so give one --C, or --hard")
+    require_writable(path)
+    if output is not None and output.resolve() == path.resolve():
+        raise InputError(f"{path} cannot be both the report and the proof")
+
+
+def _together(
+    name: str, values: list[float], reports: list[SvmReport], proofs: list[Proof]
+) -> SvmReport | ReportSet:
     if len(values) > 1:
-        return deliver(along_C(name, values, reports), options)
+        along = along_C(name, values, reports)
+        if not proofs:
+            return along
+        lines = tuple(line for proof in proofs for line in proof._lines())
+        first, *others = along.sections
+        return replace(along, sections=(first, Section("Proved bounds", lines), *others))
     verdicts = " and ".join(report.verdict for report in reports)
     both = ReportSet("Support vector machines, both ways", f"the two are {verdicts}.", (*reports,))
-    return deliver(reports[0] if len(reports) == 1 else both, options)
+    return reports[0] if len(reports) == 1 else both
 
 
 def _prices(text: str) -> list[float]:
@@ -67,16 +124,22 @@ def _prices(text: str) -> list[float]:
     return sorted(set(values))
 
 
-def _verified(X: Any, y: Any, rows: int, model: dict[str, Any], options: Options) -> SvmReport:
+def _verified(
+    X: Any, y: Any, rows: int, model: dict[str, Any], options: Options, proving: Proving | None
+) -> SvmReport:
     is_linear, solvers = model["kernel"].lower() == "linear", options.solvers
     if not solvers and is_small(rows, X.shape[1], is_linear):
         second = "ECOS" if is_installed("ECOS") else "CLARABEL"
         solvers = ["OSQP", second, SMO, *[NEWTON] * is_linear]
-    return verify(X, y, **model, **options.limits, solver=solvers, verbose=True)
+    report = verify(X, y, **model, **options.limits, solver=solvers, verbose=True)
+    if proving is None:
+        return report
+    proving.proofs.append(prove_svm(machine_of(X, y, model), report, options.time_limit))
+    return with_proof(report, proving.proofs[-1])
 
 
 def _on_examples(
-    source: Source, values: list[float], model: dict[str, Any], options: Options
+    source: Source, values: list[float], model: dict[str, Any], solve: Solve
 ) -> tuple[str, list[SvmReport]]:
     """Both at their own C, or the one that suits the least C given."""
     for flag in ("label", "drop", "positive", "test"):
@@ -86,13 +149,13 @@ def _on_examples(
     cases = [case for case in cases if not values or math.isinf(case.C) == math.isinf(values[0])]
     for case in cases:
         for C in values or [case.C]:
-            report = _verified(case.X, case.y, len(case.y), {**model, "C": C}, options)
+            report = solve(case.X, case.y, len(case.y), {**model, "C": C})
             reports.append(replace(report, title=f"{case.name}. {report.title}"))
     return cases[0].name, reports
 
 
 def _on_file(
-    path: Path, source: Source, values: list[float], model: dict[str, Any], options: Options
+    path: Path, source: Source, values: list[float], model: dict[str, Any], solve: Solve
 ) -> tuple[str, list[SvmReport]]:
     """Both files are read before anything is solved, so that a fault in either shows at once."""
     data = read_dataset(path, source.label, drop=source.drop, standardize=source.standardize)
@@ -111,7 +174,7 @@ def _on_file(
     name, reports = path.name + ", standardized" * source.standardize, []
     for C in values:
         settings = {**model, "C": C, "positive": positive, "sample_weight": data.kept}
-        report = _verified(data.X, data.y, int(data.kept.sum()), settings, options)
+        report = solve(data.X, data.y, int(data.kept.sum()), settings)
         if source.test is not None and test is not None and report.svm is not None:
             is_positive = test.y[test.kept] == report.svm.classes[1]
             report = with_test(report, test.X[test.kept], is_positive, source.test.name)

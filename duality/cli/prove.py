@@ -1,0 +1,128 @@
+"""`duality prove` and `duality recheck`. CVXPY is loaded only where there is a model to read."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from duality.cli.console import show, working
+from duality.cli.options import Json, TimeLimit
+from duality.errors import InputError
+
+if TYPE_CHECKING:
+    from duality.proof.checker import Program, Svm
+
+_MAX_BYTES = 2**30
+_DATA = "With a data file: as given to `duality svm`."
+
+
+def prove(
+    file: Annotated[
+        Path, typer.Argument(help="A Python model file (reading it runs it), or MPS or QPS.")
+    ],
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "-o",
+            "--output",
+            help="Save the proof as .json, or its statement as .html, .md or .tex.",
+        ),
+    ] = None,
+    time_limit: TimeLimit = None,
+    as_json: Json = False,
+) -> None:
+    """Prove bounds on the optimum of an LP or convex QP, in exact arithmetic.
+
+    The exit status is 1 if a side could not be proved.
+    """
+    from duality.formats.problems import read
+    from duality.proof import programs
+    from duality.render.files import require_writable
+
+    if output is not None:
+        require_writable(output)
+    with working():
+        proof = programs.prove(read(file), time_limit=time_limit)
+    if as_json:
+        sys.stdout.write(proof._json())
+    else:
+        show(str(proof))
+    if output is not None:
+        proof.save(output)
+    raise typer.Exit(int(bool(proof.reasons)))
+
+
+def recheck(
+    proof: Annotated[Path, typer.Argument(help="A proof that was saved as JSON.")],
+    file: Annotated[
+        Path | None,
+        typer.Argument(
+            metavar="[MODEL]",
+            help="The model (reading a Python one runs it), or the SVM's data, that it is about.",
+        ),
+    ] = None,
+    model: Annotated[Path | None, typer.Option(metavar="FILE", help="The same as MODEL.")] = None,
+    label: Annotated[str | None, typer.Option(metavar="COLUMN", help=_DATA)] = None,
+    positive: Annotated[str | None, typer.Option(metavar="LABEL", help=_DATA)] = None,
+    drop: Annotated[list[str] | None, typer.Option(metavar="COLUMN", help=_DATA)] = None,
+    standardize: Annotated[bool, typer.Option("--standardize", help=_DATA)] = False,
+) -> None:
+    """Check a proof file, with no solver. Nothing in it is run.
+
+    The exit status is 0 if it is valid, 1 if it is not, and 2 if it is malformed.
+    """
+    from duality.proof import checker
+    from duality.proof.statement import claim, subject
+
+    if file is not None and model is not None:
+        raise InputError("give the model once: as the second argument, or with --model")
+    file = file or model
+    try:
+        problem, lower, upper = checker.check(_contents(proof))
+    except checker.Malformed as error:
+        raise InputError(f"{proof}: {error}") from None
+    except checker.Invalid as error:
+        print(f"INVALID: {error}.")
+        raise typer.Exit(1) from None
+    reading = {"label": label, "positive": positive, "drop": drop or (), "standardize": standardize}
+    if any(reading.values()) and (file is None or not isinstance(problem, checker.Svm)):
+        raise InputError("--label, --positive, --drop and --standardize need an SVM's data file")
+    about = "It was not compared with any model or data."
+    if file is not None:
+        if not _is_about(problem, file, reading):
+            print(f"INVALID: the proof holds, but it is not about {file}.")
+            raise typer.Exit(1)
+        what = "points and labels" if isinstance(problem, checker.Svm) else "numbers"
+        about = f"Its {what} are exactly those of {file}, as that is read into floating point."
+    print(f"VALID: {claim(problem, lower, upper)}.")
+    print(f"The problem in the file is {subject(problem)}.\n{about}")
+
+
+def _contents(path: Path) -> bytes:
+    try:
+        with path.open("rb") as stream:
+            text = stream.read(_MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    if len(text) > _MAX_BYTES:
+        raise InputError(f"{path}: the file is larger than the limit of {_MAX_BYTES >> 20} MiB")
+    return text
+
+
+def _is_about(problem: "Program | Svm", file: Path, reading: dict[str, Any]) -> bool:
+    from duality.formats.datasets import read_dataset
+    from duality.formats.problems import read
+    from duality.proof.checker import Program
+    from duality.proof.walk import exact_program
+
+    with working():
+        if isinstance(problem, Program):
+            return exact_program(read(file)) == problem
+        from duality.proof.machines import machine_of
+
+        label, positive = reading.pop("label"), reading.pop("positive")
+        data = read_dataset(file, label, **reading)
+        named = None if positive is None else data.class_named(positive)
+        given = machine_of(data.X, data.y, {"positive": named, "sample_weight": data.kept}).problem
+        return (given.points, given.labels) == (problem.points, problem.labels)

@@ -1,0 +1,399 @@
+"""Checks a proof file. This is all that has to be trusted, with Python and FLINT.
+
+docs/proofs.md gives the format and the argument. Numbers are exact rationals (fmpq), except that
+the RBF kernel needs balls (arb): intervals that hold the true value, and for which a comparison
+is true only if it is true of every point in them. A vector is a dict, and a missing entry is 0.
+"""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from math import inf
+from typing import Any
+
+from flint import arb, ctx, fmpq, fmpq_mat, fmpz
+
+FORMAT, VERSION = "duality-proof", 1
+#: Limits on what a small file can make us compute.
+MAX_DIGITS, MAX_DEGREE, MAX_ENTRIES = 200_000, 64, 20_000_000
+_NUMBER = re.compile(rf"(-?[0-9]{{1,{MAX_DIGITS}}})(?:/([1-9][0-9]{{0,{MAX_DIGITS}}}))?")
+_BITS = 128
+
+ZERO = fmpq(0)
+Vector = dict[int, fmpq]
+#: A float is only ever ±inf.
+Bound = Fraction | float
+
+
+class Malformed(Exception):
+    """The file is not a proof."""
+
+
+class Invalid(Exception):
+    """The file is a proof in form, but does not establish its claim."""
+
+
+@dataclass(frozen=True)
+class Program:
+    """Optimize constant + linear·x + Σ quadratic[i][j] xᵢxⱼ, where each row is (a, <= or =, b)."""
+
+    sense: str
+    variables: int
+    constant: fmpq
+    linear: Vector
+    quadratic: dict[int, Vector]
+    rows: list[tuple[Vector, str, fmpq]]
+
+
+@dataclass(frozen=True)
+class Svm:
+    """Minimize ½‖w‖² + Σ pricesᵢ max(0, 1 − mᵢ), where mᵢ = labelsᵢ (w·φ(pointsᵢ) + b).
+
+    With no prices, minimize ½‖w‖² subject to every mᵢ >= 1. With no intercept, b is 0.
+    """
+
+    kernel: str
+    gamma: fmpq
+    degree: int
+    coef0: fmpq
+    intercept: bool
+    points: list[Vector]
+    labels: list[int]
+    prices: list[fmpq] | None
+
+
+def check(text: bytes) -> tuple[Program | Svm, Bound, Bound]:
+    """The problem, with lower <= optimum <= upper. Raises unless the file establishes that."""
+    data = _json(text)
+    _expect(type(data) is dict and data.get("format") == FORMAT, "this is not a proof file")
+    version = data.get("version")
+    _expect(type(version) is int and version == VERSION, f"only version {VERSION} can be read")
+    _, _, stated, witnesses, *claim = _fields(data, "format version problem witnesses lower upper")
+    lower, upper = (float(c) if c in ("inf", "-inf") else fraction(_number(c)) for c in claim)
+    problem = _problem(stated)
+    low, high = bounds(problem, witnesses)
+    _require(lower <= low, "the witnesses do not establish the lower bound")
+    _require(high <= upper, "the witnesses do not establish the upper bound")
+    return problem, lower, upper
+
+
+def bounds(problem: Program | Svm, witnesses: Any) -> tuple[Bound, Bound]:
+    if isinstance(problem, Svm):
+        with ctx.workprec(_BITS):
+            return _svm_bounds(problem, witnesses)
+    low, high = _program_bounds(minimizing(problem), witnesses)
+    return (low, high) if problem.sense == "minimize" else (-high, -low)
+
+
+def _require(holds: bool, complaint: str) -> None:
+    if not holds:
+        raise Invalid(complaint)
+
+
+# Linear and quadratic programs
+
+
+def _program_bounds(p: Program, witnesses: Any) -> tuple[Bound, Bound]:
+    point, ray, dual, farkas = _fields(witnesses, "point ray dual farkas")
+    n, m = p.variables, len(p.rows)
+    x, d, z = _optional(point, n), _optional(ray, n), _optional(farkas, m)
+    if dual is not None:
+        v, y, scales, squares = _fields(dual, "point multipliers scales squares")
+        v, y, scales = _vector(v, n), _vector(y, m), _vector(scales, n)
+        squares = [
+            [(_number(w), _vector(u, n)) for w, u in _tuples(each, 2)] for each in _list(squares)
+        ]
+    low: Bound = -inf
+    high: Bound = inf
+    if x is not None:
+        for i, (a, relation, b) in enumerate(p.rows):
+            _require(_holds(dot(a, x), relation, b), f"the point violates row {i}")
+        high = fraction(p.constant + dot(p.linear, x) + dot(slope(p, x), x) / 2)
+    if d is not None:
+        # x + td is feasible for every t >= 0, and its value falls in proportion to t.
+        _require(x is not None, "a ray needs a feasible point")
+        for i, (a, relation, _) in enumerate(p.rows):
+            _require(_holds(dot(a, d), relation, ZERO), f"the ray leaves row {i}")
+        _require(not slope(p, d) and dot(p.linear, d) < 0, "the objective is bounded on the ray")
+        high = -inf
+    if dual is not None:
+        # For a feasible x, f(x) >= f(x) + y·(Ax − b). That is convex in x, and flat at v.
+        _require_convex(p, squares, scales)
+        rows, right = _combined(p, y)
+        gradient = combination((1, each) for each in (p.linear, slope(p, v), rows))
+        _require(not gradient, "the Lagrangian is not stationary at the dual point")
+        low = fraction(p.constant - dot(slope(p, v), v) / 2 - right)
+    if z is not None:
+        # A feasible x would have 0 = z·Ax <= z·b < 0.
+        rows, right = _combined(p, z)
+        _require(not rows and right < 0, "the Farkas multipliers give no contradiction")
+        low = inf
+    return low, high
+
+
+def _holds(left: fmpq, relation: str, right: fmpq) -> bool:
+    return left == right if relation == "=" else left <= right
+
+
+def _combined(p: Program, y: Vector) -> tuple[Vector, fmpq]:
+    """Aᵀy and y·b."""
+    for i in y:
+        _require(p.rows[i][1] == "=" or y[i] >= 0, f"the multiplier of row {i} is negative")
+    right = sum((y[i] * p.rows[i][2] for i in y), ZERO)
+    return combination((y[i], p.rows[i][0]) for i in y), right
+
+
+def _require_convex(p: Program, squares: list[list[tuple[fmpq, Vector]]], scales: Vector) -> None:
+    """The Hessian is Σ w uuᵀ with w >= 0, plus a remainder R that is diagonally dominant.
+
+    Rᵢᵢsᵢ >= Σ |Rᵢⱼ|sⱼ over j ≠ i, with every s > 0, makes R PSD by Gershgorin's theorem.
+    """
+    _require(all(s > 0 for s in scales.values()), "a scale is not positive")
+    rest = hessian(p)
+    for block in squares:
+        _require(all(w >= 0 for w, _ in block), "a square has a negative weight")
+        used = sorted({j for _, u in block for j in u})
+        _expect(len(used) ** 2 <= MAX_ENTRIES, "a block of squares is too large")
+        weighted = _matrix([combination([term]) for term in block], used)
+        total = weighted.transpose() * _matrix([u for _, u in block], used)
+        for i, line in zip(used, total.tolist(), strict=True):
+            for j, entry in zip(used, line, strict=True):
+                rest[i][j] = rest[i].get(j, ZERO) - entry
+    for i, row in rest.items():
+        others = sum((abs(row[j]) * scales.get(j, 1) for j in row if j != i), ZERO)
+        _require(row.get(i, ZERO) * scales.get(i, 1) >= others, "convexity is not established")
+
+
+def minimizing(p: Program) -> Program:
+    """Maximizing f is minimizing −f."""
+    if p.sense == "minimize":
+        return p
+    quadratic = {i: combination([(-1, row)]) for i, row in p.quadratic.items()}
+    linear = combination([(-1, p.linear)])
+    return Program("minimize", p.variables, -p.constant, linear, quadratic, p.rows)
+
+
+def hessian(p: Program) -> dict[int, Vector]:
+    """H, by rows. The quadratic terms add up to ½xᵀHx."""
+    rows: dict[int, Vector] = defaultdict(dict)
+    for i, row in p.quadratic.items():
+        for j, entry in row.items():
+            rows[i][j] = rows[i].get(j, ZERO) + entry
+            rows[j][i] = rows[j].get(i, ZERO) + entry
+    return rows
+
+
+def slope(p: Program, x: Vector) -> Vector:
+    """Hx."""
+    return combination((x[i], row) for i, row in hessian(p).items() if i in x)
+
+
+# Support vector machines
+
+
+def _svm_bounds(p: Svm, witnesses: Any) -> tuple[Bound, Bound]:
+    weights, intercept, dual, overlap = _fields(witnesses, "weights intercept alpha overlap")
+    n, b = len(p.points), _number(intercept)
+    w = _optional(weights, inf if p.kernel == "linear" else n)
+    alpha, ray = _optional(dual, n), _optional(overlap, n)
+    low: Bound = -inf
+    high: Bound = inf
+    if w is not None:
+        _require(p.intercept or b == 0, "the problem has no intercept")
+        found, length = scores(p, w)
+        margins = [y * (score + b) for y, score in zip(p.labels, found, strict=True)]
+        if p.prices is None:
+            _require(all(m >= 1 for m in margins), "a point is inside the hard margin")
+        hinges = ((1 - m + abs(1 - m)) / 2 for m in margins)
+        loss = sum(price * hinge for price, hinge in zip(p.prices or [], hinges, strict=False))
+        high = -below(-(length / 2 + loss))
+    if alpha is not None:
+        # The objective is at least ½‖w‖² + Σ αᵢ(1 − mᵢ), which is least at w = Σ αᵢyᵢφ(xᵢ).
+        _require(p.prices is None or all(alpha[i] <= p.prices[i] for i in alpha), "α is above C")
+        low = below(sum(alpha.values(), ZERO) - _squared_length(p, alpha) / 2)
+    if ray is not None:
+        # Any classifier has Σ λᵢmᵢ = 0, so some mᵢ is at most 0.
+        _require(p.prices is None, "an overlap says nothing about a soft margin")
+        _require(bool(ray) and _squared_length(p, ray) <= 0, "the overlap does not cancel")
+        low = inf
+    return low, high
+
+
+def _squared_length(p: Svm, alpha: Vector) -> Any:
+    """‖Σ αᵢyᵢφ(xᵢ)‖², for α >= 0 that has Σ αᵢyᵢ = 0 if there is an intercept."""
+    beta = {i: alpha[i] * p.labels[i] for i in alpha}
+    _require(all(each >= 0 for each in alpha.values()), "a multiplier is negative")
+    _require(not p.intercept or sum(beta.values(), ZERO) == 0, "Σ αᵢyᵢ is not 0")
+    if p.kernel == "linear":
+        w = combination((beta[i], p.points[i]) for i in beta)
+        return dot(w, w)
+    return dot(beta, dict(zip(beta, _expansion(p, beta, list(beta)), strict=True)))
+
+
+def scores(p: Svm, weights: Vector) -> tuple[list[Any], Any]:
+    """w·φ(x) for each point, and ‖w‖². With a kernel, w is Σ weightsⱼ φ(xⱼ)."""
+    if p.kernel == "linear":
+        return [dot(x, weights) for x in p.points], dot(weights, weights)
+    found = _expansion(p, weights, range(len(p.points)))
+    return found, dot(weights, dict(enumerate(found)))
+
+
+def _expansion(p: Svm, beta: Vector, rows: Sequence[int]) -> list[Any]:
+    """Σ βⱼ K(xᵢ, xⱼ) for each i in rows. The products xᵢ·xⱼ are made 256 rows at a time."""
+    used = sorted({k for j in beta for k in p.points[j]})
+    support = _matrix([p.points[j] for j in beta], used).transpose()
+    squares, found = [dot(x, x) for x in p.points], []
+    for start in range(0, len(rows), 256):
+        some = rows[start : start + 256]
+        products = (_matrix([p.points[i] for i in some], used) * support).tolist()
+        for i, line in zip(some, products, strict=True):
+            pairs = zip(beta, line, strict=True)
+            terms = (beta[j] * kernel(p, xz, squares[i], squares[j]) for j, xz in pairs)
+            found.append(sum(terms, ZERO))
+    return found
+
+
+def kernel(p: Svm, xz: fmpq, xx: fmpq, zz: fmpq) -> Any:
+    """With gamma and coef0 at least 0, each is an inner product of features φ."""
+    if p.kernel == "poly":
+        return (p.gamma * xz + p.coef0) ** p.degree
+    return arb(-p.gamma * (xx - 2 * xz + zz)).exp()
+
+
+# Arithmetic
+
+
+def dot(a: Vector, b: Vector) -> fmpq:
+    return sum((a[j] * b[j] for j in a if j in b), ZERO)
+
+
+def combination(terms: Iterable[tuple[fmpq | int, Vector]]) -> Vector:
+    """Σ weight × vector, without its zeros."""
+    total: Vector = {}
+    for weight, vector in terms:
+        for j, entry in vector.items():
+            total[j] = total.get(j, ZERO) + weight * entry
+    return {j: entry for j, entry in total.items() if entry != 0}
+
+
+def _matrix(rows: list[Vector], columns: list[int]) -> fmpq_mat:
+    _expect(len(rows) * len(columns) <= MAX_ENTRIES, "a matrix is too large")
+    return fmpq_mat(len(rows), len(columns), [row.get(j, ZERO) for row in rows for j in columns])
+
+
+def fraction(number: fmpq) -> Fraction:
+    return Fraction(int(number.p), int(number.q))
+
+
+def below(number: Any) -> Bound:
+    """The number itself, or for a ball a multiple of 2⁻¹²⁰⁰ that is at most all of it."""
+    if isinstance(number, fmpq):
+        return fraction(number)
+    steps = (number * 2**1200).lower().floor().lower().unique_fmpz()
+    return -inf if steps is None else Fraction(int(steps), 2**1200)
+
+
+# Reading. Nothing below does mathematics.
+
+
+def _expect(holds: bool, complaint: str) -> None:
+    if not holds:
+        raise Malformed(complaint)
+
+
+def _json(text: bytes) -> Any:
+    def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        _expect(len(dict(pairs)) == len(pairs), "an object has a key twice")
+        return dict(pairs)
+
+    def whole(digits: str) -> int:
+        _expect(len(digits) < 19 and digits.lstrip("-").isdigit(), f"{digits:.20} is not an index")
+        return int(digits)
+
+    try:
+        return json.loads(
+            text, object_pairs_hook=unique, parse_int=whole, parse_float=whole, parse_constant=whole
+        )
+    except (ValueError, RecursionError) as error:
+        raise Malformed(f"this is not JSON that can be read: {error}") from None
+
+
+def _problem(data: Any) -> Program | Svm:
+    _expect(type(data) is dict, "the problem must be an object")
+    if _among(data.get("kind"), "program", "svm") == "program":
+        keys = "kind sense variables constant linear quadratic rows"
+        _, sense, count, constant, linear, terms, rows = _fields(data, keys)
+        n = _index(count, inf)
+        quadratic = {_index(i, n): _vector(row, n) for i, row in _tuples(terms, 2)}
+        _expect(len(quadratic) == len(terms), "an index is repeated")
+        rows = [(_vector(a, n), _among(r, "<=", "="), _number(b)) for a, r, b in _tuples(rows, 3)]
+        sense = _among(sense, "minimize", "maximize")
+        return Program(sense, n, _number(constant), _vector(linear, n), quadratic, rows)
+    keys = "kind kernel gamma degree coef0 intercept points labels prices"
+    _, name, gamma, degree, coef0, intercept, points, labels, prices = _fields(data, keys)
+    p = Svm(
+        _among(name, "linear", "poly", "rbf"),
+        _number(gamma),
+        _index(degree, MAX_DEGREE + 1),
+        _number(coef0),
+        _among(intercept, True, False),
+        [_vector(x, inf) for x in _list(points)],
+        [_among(y, 1, -1) for y in _list(labels)],
+        None if prices is None else [_number(each) for each in _list(prices)],
+    )
+    sizes = {len(each) for each in (p.points, p.labels, p.prices) if each is not None}
+    _expect(len(sizes) == 1 and 0 not in sizes, "each point needs one label and one price")
+    _expect(min(p.gamma, p.coef0, *p.prices or []) >= 0, "gamma, coef0 or a price is negative")
+    return p
+
+
+def _fields(data: Any, names: str) -> list[Any]:
+    keys = names.split()
+    _expect(type(data) is dict and set(data) == set(keys), f"expected just {', '.join(keys)}")
+    return [data[key] for key in keys]
+
+
+def _list(data: Any) -> list[Any]:
+    _expect(type(data) is list, f"expected a list, not {_shown(data)}")
+    return list(data)
+
+
+def _tuples(data: Any, size: int) -> list[Any]:
+    fits = all(type(each) is list and len(each) == size for each in _list(data))
+    _expect(fits, f"expected lists of {size} items")
+    return list(data)
+
+
+def _among(data: Any, *choices: Any) -> Any:
+    fits = type(data) is type(choices[0]) and data in choices
+    _expect(fits, f"expected {' or '.join(map(json.dumps, choices))}, not {_shown(data)}")
+    return data
+
+
+def _index(data: Any, size: float) -> int:
+    if type(data) is not int or not 0 <= data < size:
+        raise Malformed(f"expected a whole number from 0 to below {size}, not {_shown(data)}")
+    return data
+
+
+def _number(data: Any) -> fmpq:
+    if type(data) is not str or not (match := _NUMBER.fullmatch(data)):
+        raise Malformed(f'expected a number such as "-2/3", not {_shown(data)}')
+    return fmpq(fmpz(match[1]), fmpz(match[2] or "1"))
+
+
+def _vector(data: Any, size: float) -> Vector:
+    entries = {_index(j, size): _number(entry) for j, entry in _tuples(data, 2)}
+    _expect(len(entries) == len(data), "an index is repeated")
+    return {j: entry for j, entry in entries.items() if entry != 0}
+
+
+def _optional(data: Any, size: float) -> Vector | None:
+    return None if data is None else _vector(data, size)
+
+
+def _shown(data: Any) -> str:
+    return "a list or object" if isinstance(data, list | dict) else json.dumps(data)[:30]

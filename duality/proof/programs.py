@@ -1,0 +1,67 @@
+"""`duality.prove`."""
+
+from numbers import Real
+
+import cvxpy as cp
+import numpy as np
+
+from duality.errors import InputError, UnsupportedError
+from duality.model.quadratic import square_root
+from duality.proof.checker import Program, hessian, minimizing
+from duality.proof.deadline import Deadline
+from duality.proof.guess import rounded
+from duality.proof.result import Proof, established
+from duality.proof.walk import exact_program
+from duality.proof.witnesses import search
+from duality.solve.side import quietly
+
+#: Seconds, when no limit is given.
+PATIENCE = 300.0
+
+
+def deadline_of(time_limit: object) -> Deadline:
+    if time_limit is None:
+        return Deadline(PATIENCE)
+    if (
+        isinstance(time_limit, bool)
+        or not isinstance(time_limit, Real)
+        or not float(time_limit) > 0
+    ):
+        raise InputError(f"the time limit must be a positive number of seconds, not {time_limit}")
+    return Deadline(min(float(time_limit), 1e9))
+
+
+@quietly()
+def prove(problem: cp.Problem, *, time_limit: float | None = None) -> Proof:
+    """Rational bounds on the optimum of an LP or convex QP, with witnesses that establish them.
+
+    The statement is about the exact values of the floating-point data. A side that is not proved
+    within `time_limit` seconds, or at all, is ±inf. The problem is left untouched.
+    """
+    deadline, program = deadline_of(time_limit), exact_program(problem)
+    _require_nearly_convex(minimizing(program))
+    found = search(minimizing(program), deadline)
+    dual = None
+    if found.dual is not None and found.convexity is not None:
+        dual = {"point": found.dual[0], "multipliers": found.dual[1], **found.convexity}
+    missing = {"primal": found.point is None, "dual": dual is None and found.ray is None}
+    names = ("upper", "lower") if program.sense == "minimize" else ("lower", "upper")
+    reasons = [
+        f"No {name} bound is proved: "
+        + found.failures.get(side, f"no exactly feasible {side} point was found")
+        + "."
+        for name, side in zip(names, missing, strict=True)
+        if missing[side] and found.farkas is None
+    ]
+    witnesses = {"point": found.point, "ray": found.ray, "dual": dual, "farkas": found.farkas}
+    return established(program, witnesses, reasons)
+
+
+def _require_nearly_convex(p: Program) -> None:
+    """What is convex up to rounding is taken, and still has a bound on one side."""
+    rows = hessian(p)
+    matrix = rounded([rows.get(i, {}) for i in range(p.variables)], p.variables)
+    if matrix.nnz and np.isfinite(matrix.data).all() and square_root(matrix) is None:
+        raise UnsupportedError(
+            "the problem is not DCP: the objective has a quad_form of the wrong curvature"
+        )

@@ -1,0 +1,99 @@
+"""The Proof. It is made only from witnesses that the checker has accepted."""
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from fractions import Fraction
+from typing import Any
+
+from flint import fmpq
+
+from duality.errors import UnsupportedError
+from duality.proof import checker
+from duality.proof.checker import Bound, Program, Svm
+from duality.proof.rationals import exact, printable
+from duality.proof.statement import claim, enclosure, subject
+from duality.render import files
+from duality.render.document import Document, Section
+from duality.render.terminal import to_text
+
+ABOUT = "The statement is about the exact values of the floating-point data."
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Proof:
+    """lower <= optimum <= upper, in the user's sense, for the exact values of the float data.
+
+    Each bound is a Fraction or ±inf. `reasons` says why a side is not proved, and is else empty.
+    """
+
+    lower: Bound
+    upper: Bound
+    reasons: tuple[str, ...]
+    _problem: Program | Svm = field(kw_only=True)
+    _witnesses: Any = field(kw_only=True)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """The proof itself as .json, or its statement as .html, .md, .tex or .txt."""
+        if files.require_writable(path).suffix.lower() == ".json":
+            files.write_atomically(path, self._json())
+        else:
+            files.save(path, self._document(), None)
+
+    def _json(self) -> str:
+        kind = "svm" if isinstance(self._problem, Svm) else "program"
+        problem = {each.name: getattr(self._problem, each.name) for each in fields(self._problem)}
+        data = {
+            "format": checker.FORMAT,
+            "version": checker.VERSION,
+            "lower": _plain(self.lower),
+            "upper": _plain(self.upper),
+            "problem": {"kind": kind} | {name: _plain(each) for name, each in problem.items()},
+            "witnesses": self._witnesses,
+        }
+        return json.dumps(data, separators=(",", ":")) + "\n"
+
+    def _lines(self) -> tuple[str, ...]:
+        head = "PROVED" if not self.reasons else "NOT FULLY PROVED"
+        return (
+            f"{head}: {claim(self._problem, self.lower, self.upper)}.",
+            *self.reasons,
+            f"This is {subject(self._problem)}. {ABOUT} Decimal bounds are rounded outward.",
+        )
+
+    def _section(self) -> Section:
+        return Section("Proved bounds", self._lines())
+
+    def _document(self) -> Document:
+        return Document("Proof", self._lines(), ())
+
+    def __str__(self) -> str:
+        return to_text(self._document())
+
+    def __repr__(self) -> str:
+        return f"<Proof: {enclosure(self.lower, self.upper)}>"
+
+
+def _plain(value: Any) -> Any:
+    """A number is a string, and a vector a list of pairs in the order of their indices."""
+    if isinstance(value, fmpq | float | Fraction):
+        return str(exact(value) if isinstance(value, Fraction) else value)
+    if isinstance(value, Mapping):
+        if any(isinstance(key, str) for key in value):
+            return {key: _plain(each) for key, each in value.items()}
+        return [[key, _plain(value[key])] for key in sorted(value)]
+    return list(map(_plain, value)) if isinstance(value, list | tuple) else value
+
+
+def established(
+    problem: Program | Svm, witnesses: Mapping[str, Any], reasons: Sequence[str]
+) -> Proof:
+    """The bounds are the checker's, from the witnesses as a file would hold them."""
+    written = _plain(witnesses)
+    try:
+        lower, upper = checker.bounds(problem, written)
+    except checker.Malformed as error:
+        raise UnsupportedError(f"the proof is beyond the limits of its format: {error}") from None
+    lower, upper = printable(lower, upward=False), printable(upper, upward=True)
+    return Proof(lower, upper, tuple(reasons), _problem=problem, _witnesses=written)

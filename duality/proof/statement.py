@@ -1,0 +1,54 @@
+"""What a pair of proved bounds says, in words. Decimals are rounded outward."""
+
+from fractions import Fraction
+from math import inf
+
+from duality.proof.checker import Bound, Program, Svm
+from duality.proof.rationals import as_decimal, nearest
+
+#: A fraction of up to this many bits is shown as it is.
+_SHORT_BITS = 70
+
+
+def enclosure(lower: Bound, upper: Bound) -> str:
+    if lower != upper:
+        return f"{as_decimal(lower, upward=False)} ≤ optimum ≤ {as_decimal(upper, upward=True)}"
+    if isinstance(lower, float) or max(map(abs, lower.as_integer_ratio())) < 2**_SHORT_BITS:
+        return f"optimum = {lower}"
+    low, high = as_decimal(lower, upward=False), as_decimal(upper, upward=True)
+    return f"{low} ≤ optimum ≤ {high}; the proof has it exactly, as a fraction"
+
+
+def claim(problem: Program | Svm, lower: Bound, upper: Bound) -> str:
+    text = enclosure(lower, upper)
+    if isinstance(problem, Svm):
+        if problem.prices is not None or (lower < inf and upper == inf):
+            return text
+        return f"the data is {'not ' * (lower == inf)}separable; {text}"
+    if lower != upper or isinstance(lower, Fraction):
+        return text
+    is_infeasible = (lower == inf) == (problem.sense == "minimize")
+    return f"the problem is {'infeasible' if is_infeasible else 'unbounded'}; {text}"
+
+
+def subject(problem: Program | Svm) -> str:
+    if isinstance(problem, Program):
+        kind = "quadratic" if any(problem.quadratic.values()) else "linear"
+        size = f"{_count(problem.variables, 'variable')} and {_count(len(problem.rows), 'row')}"
+        return f"a {kind} program to {problem.sense}, with {size}"
+    gamma, coef0 = f"γ ≈ {nearest(problem.gamma):.6g}", f"coef0 ≈ {nearest(problem.coef0):.6g}"
+    kernel = {
+        "linear": "the linear kernel",
+        "poly": f"a polynomial kernel (degree {problem.degree}, {gamma}, {coef0})",
+        "rbf": f"an RBF kernel ({gamma})",
+    }[problem.kernel]
+    margin = "a hard margin"
+    if problem.prices is not None:
+        ends = (f"{nearest(pick(problem.prices)):.6g}" for pick in (min, max))
+        margin = f"C ≈ {' to '.join(dict.fromkeys(ends))}"
+    parts = f"{kernel}, {margin} and {'an' if problem.intercept else 'no'} intercept"
+    return f"an SVM on {_count(len(problem.points), 'point')}, with {parts}"
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"

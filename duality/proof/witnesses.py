@@ -1,0 +1,159 @@
+"""Finding exactly feasible points on both sides of an LP or QP. Each search is an exact LP.
+
+Nothing here has to be right for a proof to be: the checker judges whatever is found.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from flint import fmpq
+
+from duality.proof.checker import ZERO, Program, Vector, combination, dot, hessian, slope
+from duality.proof.deadline import Deadline, GaveUp
+from duality.proof.guess import Guess, guess
+from duality.proof.rationals import exact
+from duality.proof.squares import squares_of
+from duality.proof.vertex import FREE, Lp, Range, transposed, vertex
+
+#: Up to this many variables and binding rows, the KKT conditions are first tried as they stand.
+_SMALL = 150
+#: A box of relative radius r around the guess costs about r² of the objective.
+_RADII = (1e-7, 1e-5, 1e-3, 1e-1, 1e2, 1e8)
+
+
+@dataclass
+class Witnesses:
+    """As in the file, for a program that minimizes. `failures` says why a side has none."""
+
+    point: Vector | None = None
+    ray: Vector | None = None
+    farkas: Vector | None = None
+    dual: tuple[Vector, Vector] | None = None
+    convexity: dict[str, Any] | None = None
+    failures: dict[str, str] = field(default_factory=dict)
+
+
+def search(p: Program, deadline: Deadline) -> Witnesses:
+    found = Witnesses()
+    steps: list[tuple[Callable[[Program, Witnesses, Deadline], None], tuple[str, ...]]] = [
+        (_optimum, ("primal", "dual")),
+        (settle_feasibility, ("primal",)),
+        (_convexity, ("dual",)),
+        (_ray, ()),
+    ]
+    for step, sides in steps:
+        try:
+            if found.farkas is None:
+                step(p, found, deadline)
+        except GaveUp as error:
+            found.failures |= dict.fromkeys(sides, str(error))
+    return found
+
+
+def _rows(p: Program, binding: set[int] | None = None) -> list[tuple[Vector, Range]]:
+    return [
+        (a, (b if relation == "=" or i in (binding or ()) else None, b))
+        for i, (a, relation, b) in enumerate(p.rows)
+    ]
+
+
+def _optimum(p: Program, found: Witnesses, deadline: Deadline) -> None:
+    n = p.variables
+    if not p.quadratic:
+        best = vertex(Lp(p.linear, [FREE] * n, _rows(p)), deadline)
+        found.point, found.dual = best.x, None if best.y is None else ({}, best.y)
+        return
+    if (near := guess(p, deadline)) is None:
+        return
+    is_small = n + len(near.active) <= _SMALL
+    if is_small and _kkt(p, near, found, deadline):
+        return
+    centre = {j: exact(near.x[j]) for j in hessian(p)}
+    pull = slope(p, centre)
+    # Near the guess, each side's objective is linear but for a term of second order.
+    for box in _boxes(p, near):
+        lp = Lp(combination([(1, p.linear), (1, pull)]), box, _rows(p))
+        if (point := vertex(lp, deadline).x) is not None:
+            found.point = point
+            break
+    cost = pull | {n + i: b for i, (_, _, b) in enumerate(p.rows) if b != 0}
+    for box in _boxes(p, near):
+        lp = Lp(cost, box + _multipliers(p), _stationarity(p))
+        if (both := vertex(lp, deadline).x) is not None:
+            found.dual = _split(both, n)
+            break
+
+
+def _kkt(p: Program, near: Guess, found: Witnesses, deadline: Deadline) -> bool:
+    """Once it is known which rows bind, the KKT conditions are linear, and give p* itself."""
+    signs = [s if i in near.active else (ZERO, ZERO) for i, s in enumerate(_multipliers(p))]
+    lp = Lp({}, [FREE] * p.variables + signs, _rows(p, near.active) + _stationarity(p))
+    if (both := vertex(lp, deadline).x) is not None:
+        found.dual = _split(both, p.variables)
+        found.point = found.dual[0]
+    return both is not None
+
+
+def _boxes(p: Program, near: Guess) -> Iterator[list[Range]]:
+    """Ever wider ranges for the variables of the quadratic."""
+    curvature = hessian(p)
+    for radius in _RADII:
+        box = [FREE] * p.variables
+        share = exact(max(near.size * radius**2 / len(curvature), 1e-40 * radius**2))
+        for j, row in curvature.items():
+            square = share / (abs(row.get(j, ZERO)) or fmpq(1))
+            reach = fmpq(2) ** ((square.p.bit_length() - square.q.bit_length()) // 2)
+            box[j] = exact(near.x[j]) - reach, exact(near.x[j]) + reach
+        yield box
+
+
+def _multipliers(p: Program) -> list[Range]:
+    return [FREE if relation == "=" else (ZERO, None) for _, relation, _ in p.rows]
+
+
+def _stationarity(p: Program) -> list[tuple[Vector, Range]]:
+    """Hv + Aᵀy = −c, where y follows v among the variables."""
+    n, curvature, rows = p.variables, hessian(p), []
+    for j, column in enumerate(transposed((a for a, _, _ in p.rows), n)):
+        right = -p.linear.get(j, ZERO)
+        row = curvature.get(j, {}) | {n + i: entry for i, entry in column.items()}
+        rows.append((row, (right, right)))
+    return list(rows)
+
+
+def _split(both: Vector, n: int) -> tuple[Vector, Vector]:
+    return {j: v for j, v in both.items() if j < n}, {j - n: v for j, v in both.items() if j >= n}
+
+
+def settle_feasibility(p: Program, found: Witnesses, deadline: Deadline) -> None:
+    """The least total violation is 0 at a feasible point, or its prices are a contradiction."""
+    if found.point is not None:
+        return
+    n, rows = p.variables, []
+    count = n
+    for a, (low, high) in _rows(p):
+        signs = (-1,) if low is None else (-1, 1)
+        rows.append((a | {count + k: fmpq(sign) for k, sign in enumerate(signs)}, (low, high)))
+        count += len(signs)
+    columns: list[Range] = [FREE] * n + [(ZERO, None)] * (count - n)
+    best = vertex(Lp(dict.fromkeys(range(n, count), fmpq(1)), columns, list(rows)), deadline)
+    if best.x is not None and all(j < n for j in best.x):
+        found.point = best.x
+    elif best.y is not None and sum((y * p.rows[i][2] for i, y in best.y.items()), ZERO) < 0:
+        found.farkas, found.dual = best.y, None
+
+
+def _convexity(p: Program, found: Witnesses, deadline: Deadline) -> None:
+    squares, scales = squares_of(hessian(p), deadline)
+    found.convexity = {"scales": scales, "squares": squares}
+
+
+def _ray(p: Program, found: Witnesses, deadline: Deadline) -> None:
+    if found.point is None or found.dual is not None:
+        return
+    rows: list[tuple[Vector, Range]] = [(row, (ZERO, ZERO)) for row in hessian(p).values()]
+    rows += [(a, (ZERO if relation == "=" else None, ZERO)) for a, relation, _ in p.rows]
+    ray = vertex(Lp(p.linear, [(fmpq(-1), fmpq(1))] * p.variables, rows), deadline).x
+    if ray is not None and dot(p.linear, ray) < 0:
+        found.ray = ray
