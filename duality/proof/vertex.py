@@ -1,11 +1,10 @@
 """Solving an LP exactly, by iterative refinement around HiGHS.
 
 HiGHS proposes a basis, whose point and prices are then computed in rationals. Whatever they still
-violate is magnified to size 1, and HiGHS goes on from that basis. (Gleixner, Steffy and Wolter.)
+violate is magnified to size 1, and HiGHS goes on from that basis.
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Any
 
 import highspy
@@ -14,14 +13,14 @@ from flint import fmpq
 
 from duality.proof.checker import ZERO, Vector, combination, dot
 from duality.proof.deadline import Deadline
+from duality.proof.linear import Lp, Range, Vertex
+from duality.proof.pivoting import simplex
 from duality.proof.rationals import nearest
 from duality.proof.systems import solve
 
-#: The least and the greatest value, where None is no limit.
-Range = tuple[fmpq | None, fmpq | None]
-FREE: Range = (None, None)
-
 _ROUNDS = 12
+#: Where refinement fails, an LP of up to this many rows × columns is pivoted in rationals.
+_SMALL = 3000
 #: After magnification, a bound beyond this is left out, and a cost beyond it is cut down to it.
 _FAR = 1e10
 _STATUS = highspy.HighsBasisStatus
@@ -31,23 +30,6 @@ _OPTIONS = {
     "primal_feasibility_tolerance": 1e-9,
     "dual_feasibility_tolerance": 1e-9,
 }
-
-
-@dataclass(frozen=True)
-class Lp:
-    """Minimize cost·x, with each x in its range in `columns` and each row·x in its own."""
-
-    cost: Vector
-    columns: list[Range]
-    rows: list[tuple[Vector, Range]]
-
-
-@dataclass(frozen=True)
-class Vertex:
-    """`x` is exactly feasible. `y` is exactly dual feasible, for the reduced costs c + Aᵀy."""
-
-    x: Vector | None = None
-    y: Vector | None = None
 
 
 def vertex(lp: Lp, deadline: Deadline) -> Vertex:
@@ -63,9 +45,12 @@ def vertex(lp: Lp, deadline: Deadline) -> Vertex:
     rows = [{j: entry * across[j] for j, entry in row.items()} for row in rows]
     refiner = _Refiner({j: c * across[j] for j, c in lp.cost.items()}, rows, ranges, deadline)
     found = refiner.run()
+    if not found.is_optimal and len(rows) * len(lp.columns) <= _SMALL:
+        return simplex(lp, deadline)
     return Vertex(
         None if found.x is None else {j: v * across[j] for j, v in found.x.items() if v != 0},
         None if found.y is None else {i: v * down[i] for i, v in found.y.items() if v != 0},
+        found.is_optimal,
     )
 
 
@@ -152,7 +137,7 @@ class _Refiner:
                     is_priced &= end is not None
             found = Vertex(found.x if excesses else self.x, self.y if is_priced else found.y)
             if not excesses and not misprices:
-                break
+                return Vertex(self.x, self.y, is_optimal=True)
             primal = _unit(excesses) if excesses else primal
             dual = _unit(misprices) if misprices else dual
         return found

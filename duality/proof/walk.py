@@ -151,7 +151,7 @@ class Walk:
             elif isinstance(node, cp.Constant | cp.Parameter):
                 forms = self._constant(_leaf_value(node))
             elif type(node) not in _RULES:
-                raise Refusal(f"has the atom {atom_name(node)}")
+                raise Refusal(f"has the atom {atom_name(type(node))}")
             elif waiting := [a for a in node.args if id(a) not in self._known and not _sparse(a)]:
                 stack += reversed(waiting)
                 continue
