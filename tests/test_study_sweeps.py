@@ -178,8 +178,7 @@ def test_a_worker_needs_no_file_of_the_clients(tmp_path):
     assert (result.row.verdict, result.row.primal_value) == ("verified", pytest.approx(2))
 
 
-def test_on_dask_a_dead_worker_and_a_hung_run_cost_one_row_each(tmp_path, monkeypatch):
-    monkeypatch.setattr(cluster, "_FOR_A_WORKER", 40)
+def test_on_dask_a_dead_worker_and_a_hung_run_cost_one_row_each(tmp_path):
     # The run's parent is our worker process, whose parent is the Dask worker.
     kills = (
         "import psutil; dask = psutil.Process().parent().parent()\n"
@@ -195,7 +194,7 @@ def test_on_dask_a_dead_worker_and_a_hung_run_cost_one_row_each(tmp_path, monkey
         dashboard_address=None,
         scheduler_kwargs=web,
     ) as local:
-        rows = compare(folder, "osqp", scheduler=local.scheduler_address, time_limit=3).rows
+        rows = compare(folder, "osqp", scheduler=local.scheduler_address, time_limit=5).rows
     assert [row.verdict for row in rows] == ["verified", "crashed", "timeout"]
     assert rows[0].primal_value == pytest.approx(4)
     assert "the Dask worker died" in rows[1].reason

@@ -41,11 +41,14 @@ def run_on_cluster(jobs: Sequence[Job], finish: Finish, address: str) -> None:
 def _connected(address: str) -> Iterator[Any]:
     try:
         from distributed import Client
+        from distributed.comm import resolve_address
     except ImportError:
         raise UnsupportedError(
             "a scheduler needs Dask: pip install 'duality-toolkit[dask]'"
         ) from None
     try:
+        # A client that was given a malformed address hangs as it is collected.
+        resolve_address(address)
         client = Client(address, timeout=_TO_CONNECT, set_as_default=False)
     except Exception as error:  # A malformed address raises one of many kinds.
         raise InputError(f"no Dask scheduler answers at {address}: {one_line(error)}") from None

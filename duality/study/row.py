@@ -9,7 +9,9 @@ from duality.errors import InputError
 
 #: Why a run has no verdict on its problem.
 Failure = Literal["unreadable", "unsupported", "timeout", "crashed"]
-Finding = Literal["verified", "refuted", "infeasible", "unbounded", "gap", "inconclusive", Failure]
+Finding = Literal[
+    "verified", "refuted", "infeasible", "unbounded", "gap", "stationary", "inconclusive", Failure
+]
 
 T = TypeVar("T")
 

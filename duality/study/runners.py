@@ -35,13 +35,13 @@ class Runner:
             "PYTHONPATH": os.pathsep.join(map(str, sys.path)),
             INSIDE_A_RUN: "1",
         }
-        # In a session of its own, so that Ctrl-C is not mistaken for a solver's crash.
+        # In a process group of its own, so that Ctrl-C is not mistaken for a solver's crash.
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-c", "from duality.study.worker import serve; serve()"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=environment,
-            start_new_session=True,
+            process_group=0,
         )
         assert self._process.stdin is not None and self._process.stdout is not None
         self._tasks, self._replies = self._process.stdin, relay(self._process.stdout)
