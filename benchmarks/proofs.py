@@ -70,6 +70,9 @@ def measure(path, listed, scratch):
 
 def main(folder, names):
     warnings.simplefilter("ignore")
+    # Imports and compilation are not timed.
+    duality.prove(duality.read(Path(__file__).parent.parent / "problems" / "linear_program.py"))
+    duality.svm.verify([[0], [1], [3]], [0, 0, 1], solver="NEWTON")
     for name in names or SETS:
         with (folder / name / "optima.csv").open() as file:
             rows = [row for row in csv.DictReader(file) if int(row["size"]) <= SETS[name]]

@@ -139,6 +139,17 @@ def test_a_larger_qp_is_enclosed_tightly():
     assert proof.lower <= optimum <= proof.upper < proof.lower * (1 + F(1, 10**11))
 
 
+def test_an_optimum_of_0_is_found_exactly():
+    random, z = np.random.default_rng(0), cp.Variable(150)
+    proof = proved(least(cp.sum_squares(random.normal(size=(3, 150)) @ z - 1)))
+    assert proof.lower == proof.upper == 0
+
+
+def test_infeasibility_by_rounding_is_pointed_out():
+    for name, is_tiny in (("infeasible", False), ("infeasible by rounding", True)):
+        assert ("tiny" in str(proved(OPTIMA[name][0]))) == is_tiny
+
+
 def test_a_dense_matrix_of_mixed_scales_is_shown_to_be_convex():
     factor = np.random.default_rng(0).normal(size=(30, 12)) * np.logspace(-6, 6, 12)
     z = cp.Variable(12)

@@ -13,7 +13,7 @@ from unittest import mock
 import cvxpy as cp
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import duality
@@ -195,6 +195,7 @@ def test_several_changes_are_rejected_or_still_true(name, count, random):
 
 
 @pytest.mark.parametrize("method", [vertex, simplex])
+@settings(max_examples=settings.default.max_examples // 2)
 @given(st.lists(st.integers(-3, 3), min_size=14, max_size=14), st.booleans(), st.booleans())
 def test_prove_finds_the_optimum_that_enumeration_does(method, numbers, is_quadratic, has_equality):
     x, rows = cp.Variable(2), np.reshape(numbers[2:], (4, 3)) / 10

@@ -122,10 +122,10 @@ def _program_bounds(p: Program, witnesses: Any) -> tuple[Bound, Bound]:
     if dual is not None:
         # For a feasible x, f(x) >= f(x) + y·(Ax − b). That is convex in x, and flat at v.
         _require_convex(p, squares, scales)
-        rows, right = _combined(p, y)
-        gradient = combination((1, each) for each in (p.linear, slope(p, v), rows))
+        (rows, right), Hv = _combined(p, y), slope(p, v)
+        gradient = combination((1, each) for each in (p.linear, Hv, rows))
         _require(not gradient, "the Lagrangian is not stationary at the dual point")
-        low = fraction(p.constant - dot(slope(p, v), v) / 2 - right)
+        low = fraction(p.constant - dot(Hv, v) / 2 - right)
     if z is not None:
         # A feasible x would have 0 = z·Ax <= z·b < 0.
         rows, right = _combined(p, z)
@@ -375,7 +375,7 @@ def _among(data: Any, *choices: Any) -> Any:
 
 def _index(data: Any, size: float) -> int:
     if type(data) is not int or not 0 <= data < size:
-        raise Malformed(f"expected a whole number from 0 to below {size}, not {_shown(data)}")
+        raise Malformed(f"expected an integer in [0, {size}), not {_shown(data)}")
     return data
 
 

@@ -13,11 +13,15 @@ FREE: Range = (None, None)
 
 @dataclass(frozen=True)
 class Lp:
-    """Minimize cost·x, with each x in its range in `columns` and each row·x in its own."""
+    """Minimize cost·x, with each x in its range in `columns` and each row·x in its own.
+
+    A feasible point whose cost is at most `enough` need not be bettered.
+    """
 
     cost: Vector
     columns: list[Range]
     rows: list[tuple[Vector, Range]]
+    enough: fmpq | None = None
 
 
 @dataclass(frozen=True)
@@ -26,4 +30,4 @@ class Vertex:
 
     x: Vector | None = None
     y: Vector | None = None
-    is_optimal: bool = False
+    is_final: bool = False

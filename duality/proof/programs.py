@@ -1,5 +1,6 @@
 """`duality.prove`."""
 
+from dataclasses import replace
 from numbers import Real
 
 import cvxpy as cp
@@ -7,7 +8,7 @@ import numpy as np
 
 from duality.errors import InputError, UnsupportedError
 from duality.model.quadratic import square_root
-from duality.proof.checker import Program, hessian, minimizing
+from duality.proof.checker import ZERO, Program, hessian, minimizing
 from duality.proof.deadline import Deadline
 from duality.proof.guess import rounded
 from duality.proof.result import Proof, established
@@ -17,6 +18,13 @@ from duality.solve.side import quietly
 
 #: Seconds, when no limit is given.
 PATIENCE = 300.0
+#: A contradiction that is this many times smaller than its terms is one that solvers overlook.
+_NARROW = 10**9
+_BY_ROUNDING = (
+    "The contradiction is tiny, so solvers may call the problem feasible. It can come from "
+    "rounding in the data, as when one equality is meant to follow from the others; if so, leave "
+    "that one out."
+)
 
 
 def deadline_of(time_limit: object) -> Deadline:
@@ -54,7 +62,10 @@ def prove(problem: cp.Problem, *, time_limit: float | None = None) -> Proof:
         if missing[side] and found.farkas is None
     ]
     witnesses = {"point": found.point, "ray": found.ray, "dual": dual, "farkas": found.farkas}
-    return established(program, witnesses, reasons)
+    proof = established(program, witnesses, reasons)
+    terms = [y * program.rows[i][2] for i, y in (found.farkas or {}).items()]
+    is_narrow = -sum(terms, ZERO) * _NARROW < sum(map(abs, terms), ZERO)
+    return replace(proof, _remarks=(_BY_ROUNDING,)) if is_narrow else proof
 
 
 def _require_nearly_convex(p: Program) -> None:

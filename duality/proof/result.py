@@ -33,6 +33,7 @@ class Proof:
     reasons: tuple[str, ...]
     _problem: Program | Svm = field(kw_only=True)
     _witnesses: Any = field(kw_only=True)
+    _remarks: tuple[str, ...] = field(default=(), kw_only=True)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """The proof itself as .json, or its statement as .html, .md, .tex or .txt."""
@@ -59,6 +60,7 @@ class Proof:
         return (
             f"{head}: {claim(self._problem, self.lower, self.upper)}.",
             *self.reasons,
+            *self._remarks,
             f"This is {subject(self._problem)}. {ABOUT} Decimal bounds are rounded outward.",
         )
 

@@ -23,6 +23,8 @@ _ROUNDS = 12
 _SMALL = 3000
 #: After magnification, a bound beyond this is left out, and a cost beyond it is cut down to it.
 _FAR = 1e10
+#: The basic variables, the rows that bind, and the rows whose price is kept.
+_Basis = tuple[list[int], list[int], set[int]]
 _STATUS = highspy.HighsBasisStatus
 _OPTIONS = {
     "output_flag": False,
@@ -44,13 +46,13 @@ def vertex(lp: Lp, deadline: Deadline) -> Vertex:
     ranges += [_times(each, d) for (_, each), d in zip(lp.rows, down, strict=True)]
     rows = [{j: entry * across[j] for j, entry in row.items()} for row in rows]
     refiner = _Refiner({j: c * across[j] for j, c in lp.cost.items()}, rows, ranges, deadline)
-    found = refiner.run()
-    if not found.is_optimal and len(rows) * len(lp.columns) <= _SMALL:
+    found = refiner.run(lp.enough)
+    if not found.is_final and len(rows) * len(lp.columns) <= _SMALL:
         return simplex(lp, deadline)
     return Vertex(
         None if found.x is None else {j: v * across[j] for j, v in found.x.items() if v != 0},
         None if found.y is None else {i: v * down[i] for i, v in found.y.items() if v != 0},
-        found.is_optimal,
+        found.is_final,
     )
 
 
@@ -91,7 +93,8 @@ class _Refiner:
         self.columns = transposed(rows, self.n)
         self.x: Vector = {}
         self.y: Vector = {}
-        self._measure()
+        self.values = [ZERO] * len(ranges)
+        self.reduced = [cost.get(j, ZERO) for j in range(len(ranges))]
         self.highs = self._loaded()
 
     def _loaded(self) -> Any:
@@ -109,41 +112,35 @@ class _Refiner:
         highs.passModel(lp)
         return highs
 
-    def _measure(self) -> None:
-        """Each variable's value and reduced cost."""
-        self.values = [self.x.get(j, ZERO) for j in range(self.n)]
-        self.values += [dot(row, self.x) for row in self.rows]
-        reduced = combination([(1, self.cost), *((y, self.rows[i]) for i, y in self.y.items())])
-        self.reduced = [reduced.get(j, ZERO) for j in range(self.n)]
-        self.reduced += [-self.y.get(i, ZERO) for i in range(len(self.rows))]
-
-    def run(self) -> Vertex:
+    def run(self, enough: fmpq | None) -> Vertex:
         primal = _typical_unit(end for ends in self.ranges for end in ends)
         dual, found = _typical_unit(self.cost.values()), Vertex()
         for _ in range(_ROUNDS):
-            if not self._improve(primal, dual):
+            if (basis := self._improve(primal, dual)) is None:
                 break
             excesses, misprices, is_priced = [], [], True
-            for value, cost, (low, high) in zip(
-                self.values, self.reduced, self.ranges, strict=True
-            ):
+            for value, (low, high) in zip(self.values, self.ranges, strict=True):
                 if low is not None and value < low:
                     excesses.append(low - value)
                 if high is not None and value > high:
                     excesses.append(value - high)
-                end = low if cost > 0 else high
+            if not excesses and enough is not None and dot(self.cost, self.x) <= enough:
+                return Vertex(self.x, None, is_final=True)
+            self._reprice(*basis)
+            for value, cost, ends in zip(self.values, self.reduced, self.ranges, strict=True):
+                end = ends[cost < 0]
                 if cost != 0 and (end is None or end != value):
                     misprices.append(cost)
                     is_priced &= end is not None
             found = Vertex(found.x if excesses else self.x, self.y if is_priced else found.y)
             if not excesses and not misprices:
-                return Vertex(self.x, self.y, is_optimal=True)
+                return Vertex(self.x, self.y, is_final=True)
             primal = _unit(excesses) if excesses else primal
             dual = _unit(misprices) if misprices else dual
         return found
 
-    def _improve(self, primal: fmpq, dual: fmpq) -> bool:
-        """Let HiGHS correct the point and the prices, magnified by these factors."""
+    def _improve(self, primal: fmpq, dual: fmpq) -> _Basis | None:
+        """Let HiGHS correct the errors, magnified by these factors, and move to its point."""
         self.deadline.check()
         size, highs = len(self.ranges), self.highs
         gaps = np.array(
@@ -164,15 +161,14 @@ class _Refiner:
             highs.run()
             if not size or highs.getModelStatus() == highspy.HighsModelStatus.kOptimal:
                 try:
-                    self._move_to(highs.getBasis(), np.isfinite(lower), np.isfinite(upper))
-                    return True
+                    return self._move_to(highs.getBasis(), np.isfinite(lower), np.isfinite(upper))
                 except ZeroDivisionError:
                     pass  # The basis is singular in exact arithmetic.
             self.deadline.check()
             highs.clearSolver()
-        return False
+        return None
 
-    def _move_to(self, basis: Any, has_lower: Any, has_upper: Any) -> None:
+    def _move_to(self, basis: Any, has_lower: Any, has_upper: Any) -> _Basis:
         n, states, held = self.n, basis.col_status, {}
         for j, (state, (low, high)) in enumerate(zip(states, self.ranges, strict=True)):
             if state != _STATUS.kBasic:
@@ -186,9 +182,16 @@ class _Refiner:
         x = {j: value for j, value in held.items() if j < n and value != 0}
         right = [held[n + i] - dot(self.rows[i], x) for i in tight]
         x |= solve([self.rows[i] for i in tight], right, basic, self.deadline)
+        self.x = x
+        self.values = [x.get(j, ZERO) for j in range(n)] + [dot(row, x) for row in self.rows]
+        return basic, tight, loose
+
+    def _reprice(self, basic: list[int], tight: list[int], loose: set[int]) -> None:
         y = {i: self.y[i] for i in loose if i in self.y}
         right = [-self.cost.get(j, ZERO) - dot(self.columns[j], y) for j in basic]
         if any(each != 0 for each in right):
             y |= solve([self.columns[j] for j in basic], right, tight, self.deadline)
-        self.x, self.y = x, y
-        self._measure()
+        self.y = y
+        reduced = combination([(1, self.cost), *((y[i], self.rows[i]) for i in y)])
+        self.reduced = [reduced.get(j, ZERO) for j in range(self.n)]
+        self.reduced += [-y.get(i, ZERO) for i in range(len(self.rows))]

@@ -21,6 +21,8 @@ from duality.proof.vertex import transposed, vertex
 _SMALL = 150
 #: A box of relative radius r around the guess costs about r² of the objective.
 _RADII = (1e-7, 1e-5, 1e-3, 1e-1, 1e2, 1e8)
+#: A relative width that is not worth more work.
+_TIGHT = fmpq(1, 10**10)
 
 
 @dataclass
@@ -70,17 +72,34 @@ def _optimum(p: Program, found: Witnesses, deadline: Deadline) -> None:
     is_small = n + len(near.active) <= _SMALL
     if is_small and _kkt(p, near, found, deadline):
         return
-    centre = {j: exact(near.x[j]) for j in hessian(p)}
-    pull = slope(p, centre)
-    # Near the guess, each side's objective is linear but for a term of second order.
+    _in_boxes(p, near, found, deadline)
+    if not is_small and not _is_tight(p, found):
+        _kkt(p, near, found, deadline)
+
+
+def _is_tight(p: Program, found: Witnesses) -> bool:
+    if found.point is None or found.dual is None:
+        return False
+    x, (v, y) = found.point, found.dual
+    high = dot(p.linear, x) + dot(slope(p, x), x) / 2
+    low = -dot(slope(p, v), v) / 2 - sum((y[i] * p.rows[i][2] for i in y), ZERO)
+    return high - low <= _TIGHT * abs(high + p.constant)
+
+
+def _in_boxes(p: Program, near: Guess, found: Witnesses, deadline: Deadline) -> None:
+    """Near the guess, each side's objective is linear but for a term of second order."""
+    n, centre = p.variables, dict(enumerate(map(exact, near.x.tolist())))
+    pull, allowance = slope(p, centre), exact(near.size) * _TIGHT / 100
+    cost = combination([(1, p.linear), (1, pull)])
     for box in _boxes(p, near):
-        lp = Lp(combination([(1, p.linear), (1, pull)]), box, _rows(p))
+        lp = Lp(cost, box, _rows(p), dot(cost, centre) + allowance)
         if (point := vertex(lp, deadline).x) is not None:
             found.point = point
             break
     cost = pull | {n + i: b for i, (_, _, b) in enumerate(p.rows) if b != 0}
     for box in _boxes(p, near):
-        lp = Lp(cost, box + _multipliers(p), _stationarity(p))
+        # At the optimum, xᵀHx + b·y = −c·x.
+        lp = Lp(cost, box + _multipliers(p), _stationarity(p), allowance - dot(p.linear, centre))
         if (both := vertex(lp, deadline).x) is not None:
             found.dual = _split(both, n)
             break
