@@ -87,6 +87,18 @@ def test_svm_along_C_and_its_report_again(run):
     assert "The margin along C" in Path("r.html").read_text("utf-8")
 
 
+def test_a_model_file_of_plain_functions(run):
+    model = (
+        "import duality\nproblem = duality.NonlinearProblem(lambda x: (x @ x - 4) ** 2, start=[1])"
+    )
+    status, out, _ = run("verify", "m.py", "--json", m_py=model)
+    data = json.loads(out)
+    assert (status, data["verdict"], data["dual_value"]) == (1, "stationary", None)
+    assert data["point"]["x"] == pytest.approx([2])
+    assert "a local maximum" in run("check", "m.py", "--point", "p.csv", p_csv="x[0],0\n")[1]
+    assert run("dual", "m.py")[0] == 2
+
+
 def test_svm_json(run):
     status, out, _ = run("svm", "d.csv", "--hard", "--json", d_csv="0,a\n2,b\n5,b\n")
     data = json.loads(out)

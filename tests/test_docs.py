@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from duality.render.markdown import to_markdown
+from duality.render.markdown import to_github
 
 ROOT = Path(__file__).parent.parent
 PAGES = [
@@ -15,9 +15,17 @@ PAGES = [
 ]
 gallery = runpy.run_path(ROOT / "reports" / "build.py")
 #: Worked out by hand.
+VERDICTS = {
+    "duality_gap": "gap",
+    "infeasible": "infeasible",
+    "knapsack": "gap",
+    "no_multiplier": "inconclusive",
+}
 OPTIMA = {
     "duality_gap": 1,
+    "knapsack": 6,
     "linear_program": 36,
+    "trust_region": -4,
     "max_cut": (25 + 5 * 5**0.5) / 8,
     "water_filling": 3 * np.log(0.9) + np.log(1.2),
 }
@@ -41,19 +49,19 @@ def test_the_table_of_atoms_is_current():
     assert script["PAGE"].read_text("utf-8") == script["page"]()
 
 
-def derivation(markdown):
-    return re.search(r"\n## Lagrangian\n.*\n## Recovering", markdown, re.S)[0]
+def formulas(markdown):
+    return re.findall(r"^```(?:math|text)\n.*?^```", markdown, re.S | re.M)
 
 
 @pytest.mark.parametrize("name", gallery["GALLERY"])
 def test_the_gallerys_reports_are_current(name):
     report = gallery["GALLERY"][name][1]()
-    expected = {"duality_gap": "gap", "infeasible": "infeasible"}.get(name, "verified")
+    expected = VERDICTS.get(name, "verified")
     saved = (ROOT / "reports" / f"{name}.md").read_text("utf-8")
     assert {each.verdict for each in report.solvers} == {expected}
     assert f"{expected.upper()}: " in saved and "seconds" not in saved
     assert f"({name}.md) | {expected} |" in (ROOT / "reports" / "README.md").read_text("utf-8")
-    assert derivation(saved) == derivation(to_markdown(report._document()))
+    assert formulas(saved) == formulas(to_github(report._document().without_plots(), []))
     if name in OPTIMA:
         assert report.primal_value == pytest.approx(OPTIMA[name], rel=1e-6)
 

@@ -143,11 +143,12 @@ def test_a_negative_upper_bound_warns_and_frees_the_lower(saved):
         ),
     ],
 )
-def test_integer_columns_are_read_and_then_refused(saved, contents):
+def test_integer_columns_are_read(saved, contents):
     problem = duality.read(saved("a.mps", contents))
     assert problem.solve(solver="HIGHS") == pytest.approx(-2)
-    with pytest.raises(duality.DualityError, match="integer"):
-        duality.verify(problem)
+    report = duality.verify(problem)
+    assert report.primal_value == pytest.approx(-2)
+    assert report.verdict == ("verified" if "BV" in contents else "gap")
 
 
 @pytest.mark.parametrize(

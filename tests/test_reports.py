@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import cvxpy as cp
 import numpy as np
@@ -13,6 +14,8 @@ from svm_reference import noisy
 import duality
 from duality.checks.charts import scatter
 from duality.render.document import Axis, Plot
+
+PROBLEMS = Path(__file__).parent.parent / "problems"
 
 
 def small(level=1.0):
@@ -48,6 +51,11 @@ MAKERS = {
     ),
     "overlap": lambda: duality.svm.verify([[0], [1], [2]], [0, 1, 0], C=np.inf, solver="SMO"),
     "audit": iris_audit,
+    "functions": lambda: duality.verify(
+        duality.NonlinearProblem(np.cos, inequalities=np.negative, start=2)
+    ),
+    "quadratic": lambda: duality.verify(duality.read(PROBLEMS / "trust_region.py")),
+    "integer": lambda: duality.verify(duality.read(PROBLEMS / "knapsack.py")),
 }
 
 

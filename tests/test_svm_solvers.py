@@ -10,6 +10,7 @@ import scipy.sparse as sp
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.preprocessing import scale
 from svm_reference import noisy, objectives, sample_of
 from threadpoolctl import threadpool_info, threadpool_limits
 
@@ -209,3 +210,13 @@ def test_cached_rows_as_the_block_shrinks(memory):
 def test_twins_are_exactly_equal(form):
     X = form([[1e20, 1], [1e20, 2], [0, 0], [1e20, 1], [0, 0]])
     assert twins(X).tolist() == [0, 1, 2, 0, 2]
+
+
+def test_alpha_alone_closes_the_gap_where_many_points_tie():
+    rng = np.random.default_rng(0)
+    codes = rng.integers(4, size=(1500, 8))
+    X, y = scale(np.eye(4)[codes].reshape(1500, -1)), np.sign(codes[:, 0] + codes[:, 1] - 3.5)
+    model = SVC(kernel="linear", C=100).fit(X, y)
+    w = model.dual_coef_[0] @ model.support_vectors_
+    primal = w @ w / 2 + 100 * np.maximum(1 - y * (X @ w + model.intercept_), 0).sum()
+    assert primal == pytest.approx(np.abs(model.dual_coef_).sum() - w @ w / 2, rel=1e-9)

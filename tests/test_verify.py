@@ -32,13 +32,19 @@ def test_the_users_problem_is_untouched():
 @pytest.mark.parametrize(
     ("problem", "words"),
     [
-        (minimize(cp.sum_squares(v) + cp.exp(cp.sqrt(x))), r"exp\(√x\) .* neither convex"),
-        (minimize(cp.log(x)), "objective must be convex, but log x .* is concave"),
-        (minimize(x, (cp.norm(v) >= 1).set_label("ring")), "ring must be concave, but ‖v‖₂"),
-        (minimize(x, cp.square(x) == 1), "must be affine, but x²"),
-        (minimize(cp.quad_form(v, cp.psd_wrap(np.diag([-1.0, 1, 1])))), "eigenvalues from -1"),
-        (minimize(cp.quad_form(v, sp.diags_array([1.0, -1e-3, 1]))), "indefinite"),
-        (minimize(cp.Variable(integer=True, name="k")), "variable k is boolean or integer"),
+        (
+            minimize(cp.norm1(v) + cp.exp(cp.sqrt(x))),
+            r"exp\(√x\) .* neither convex.* norm1 is not smooth",
+        ),
+        (minimize(cp.minimum(x, 1)), "objective must be convex, but .* is concave"),
+        (minimize(x, (cp.norm1(v) >= 1).set_label("ring")), "ring must be concave, but ‖v‖₁"),
+        (minimize(x, cp.abs(x) == 1), r"must be affine, but \|x\|"),
+        (
+            minimize(cp.quad_form(v, cp.psd_wrap(np.diag([-1.0, 1, 1]))), cp.abs(v) <= 1),
+            "eigenvalues from -1",
+        ),
+        (minimize(cp.quad_form(v, sp.diags_array([1.0, -1e-3, 1])), cp.abs(v) <= 1), "indefinite"),
+        (minimize(cp.exp(cp.Variable(integer=True))), "must be piecewise linear"),
         (minimize(x, cp.FiniteSet(x, [1, 2])), "FiniteSet"),
         (minimize(x, x >= np.nan), "constraint 0 holds NaN"),
         (minimize(x, x >= np.inf), "constraint 0 holds inf"),

@@ -6,25 +6,45 @@ import cvxpy as cp
 import numpy as np
 
 from duality.api.display import Displayed
-from duality.api.inputs import model_of
+from duality.api.routes import Integer, Local, Problem, Quadratic, route_of
+from duality.checks.budget import Budget
 from duality.checks.describe import named
+from duality.checks.judge import Verdict
 from duality.checks.primal_point import recover
 from duality.checks.report import NamedPoint
+from duality.checks.tolerances import DEFAULT_TOL
 from duality.derive.derivation import Derivation, derive_dual
 from duality.derive.exposition import Exposition
 from duality.derive.program import Step
-from duality.errors import DualityError
+from duality.errors import DualityError, UnsupportedError
 from duality.model import algebra as al
+from duality.model.functions import NonlinearProblem
 from duality.model.problem import Source
 from duality.model.trees import building
+from duality.nonconvex.bracket import verify_quadratic
+from duality.nonconvex.integer import RELAXED, Integers
 from duality.render.document import Display, Document
 from duality.render.legend import Legend
+from duality.solve.side import quietly
 
 
 @building()
-def dualize(problem: cp.Problem) -> "Dual":
-    """Derive the dual of a DCP problem. Nothing is solved, and parameters stay symbolic."""
-    return Dual(derive_dual(model_of(problem, freeze=False)))
+def dualize(problem: Problem) -> "Dual":
+    """Derive the dual. Nothing is solved, and in a convex problem parameters stay symbolic."""
+    if isinstance(problem, NonlinearProblem):
+        raise UnsupportedError(
+            "plain functions have no explicit dual; verify checks the KKT conditions"
+        )
+    route = route_of(problem, freeze=False)
+    if isinstance(route, Local):
+        raise UnsupportedError(
+            f"{route.reason}; so it has no explicit dual, but verify checks the KKT conditions"
+        )
+    if isinstance(route, Quadratic):
+        return _QuadraticDual(route)
+    if isinstance(route, Integer):
+        return _IntegerDual(Integers(route.model).derivation)
+    return Dual(derive_dual(route))
 
 
 class Dual(Displayed):
@@ -58,26 +78,24 @@ class Dual(Displayed):
         """
         model, raw = self._derivation.model, self._derivation.raw
         listings = [
-            [self._share(part, source) for part in raw.multipliers[block].parts]
+            [
+                _share(self._derivation.express(part), source)
+                for part in raw.multipliers[block].parts
+            ]
             for block, source in (model.sources[i] for i in model.directory.find(constraint))
         ]
         parts = [al.add(*each) for each in zip(*listings, strict=True)]
         return parts[0] if len(parts) == 1 else parts
 
-    def _share(self, part: cp.Variable, source: Source) -> cp.Expression:
-        whole = self._derivation.express(part)
-        if source.rows is None:
-            return whole
-        picked = al.flat(whole)[np.maximum(source.rows, 0).ravel(order="F")]
-        picked = al.reshape(picked, source.shape)
-        return picked if np.all(source.rows >= 0) else cp.multiply(1.0 * (source.rows >= 0), picked)
-
     def primal_point(self) -> NamedPoint:
         """The primal solution that goes with the solved dual, by variable or by name."""
+        self._require_solved()
+        return named(self._derivation.model, recover(self._derivation, self._problem))
+
+    def _require_solved(self) -> None:
         if self._problem.status not in (cp.OPTIMAL, cp.OPTIMAL_INACCURATE):
             state = self._problem.status or "not solved yet"
             raise DualityError(f"primal_point needs a solved dual, and dual.problem is {state}")
-        return named(self._derivation.model, recover(self._derivation, self._problem))
 
     @cached_property
     def _exposition(self) -> Exposition:
@@ -91,3 +109,61 @@ class Dual(Displayed):
 
     def _document(self, title: str) -> Document:
         return Document(title, (), tuple(self._exposition.sections()))
+
+
+class _IntegerDual(Dual):
+    def _remarks(self) -> tuple[str, ...]:
+        return (*super()._remarks(), RELAXED)
+
+    def primal_point(self) -> NamedPoint:
+        raise DualityError(
+            "with integer variables the dual gives no primal point; verify finds one"
+        )
+
+
+class _QuadraticDual(Dual):
+    def __init__(self, route: Quadratic) -> None:
+        self._route, self._shor, self._problem = route, route.shor, route.shor.problem
+
+    @property
+    def fallbacks(self) -> tuple[str, ...]:
+        return ()
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        return (Step("lift", "a quadratic is bounded exactly when its bordered matrix is PSD"),)
+
+    def multiplier(self, constraint: cp.Constraint | int | str) -> cp.Expression:
+        model = self._route.model
+        shares = [
+            _share(self._shor.prices[i], model.blocks[i].sources[0])
+            for i in model.directory.find(constraint)
+        ]
+        return al.add(*shares)
+
+    @quietly()
+    def primal_point(self) -> NamedPoint:
+        """A global optimum, if the dual has no gap."""
+        self._require_solved()
+        report = verify_quadratic(self._shor, Budget.start(None, DEFAULT_TOL))
+        if report.verdict is not Verdict.VERIFIED:
+            raise DualityError(f"the dual gives no primal point: {report.summary}")
+        return report.point
+
+    def _display(self) -> tuple[Display, Legend]:
+        return self._shor.displays[2], self._shor.show.legend
+
+    def _remarks(self) -> tuple[str, ...]:
+        return self._route.notes
+
+    def _document(self, title: str) -> Document:
+        return Document(title, self._route.notes, tuple(self._shor.sections()))
+
+
+def _share(whole: cp.Expression, source: Source) -> cp.Expression:
+    """One constraint's part of its block's multiplier."""
+    if source.rows is None:
+        return whole
+    picked = al.flat(whole)[np.maximum(source.rows, 0).ravel(order="F")]
+    picked = al.reshape(picked, source.shape)
+    return picked if np.all(source.rows >= 0) else cp.multiply(1.0 * (source.rows >= 0), picked)

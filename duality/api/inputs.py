@@ -40,7 +40,7 @@ def _spelled(node: cp.Expression) -> str:
     return f"{text} (in CVXPY, {code})" if is_helpful else text
 
 
-def _array(value: Any, shape: Shape, what: str, is_complex: bool) -> Array:
+def read_array(value: Any, shape: Shape, what: str, is_complex: bool) -> Array:
     try:
         array = dense(value)
         array = array.astype(complex if np.iscomplexobj(array) else float)
@@ -78,7 +78,9 @@ def read_point(model: Model, point: UserPoint) -> dict[int, Array]:
             )
         if value is not None:
             twin = found[0]
-            values[twin.id] = _array(value, twin.shape, f"the value of {name}", twin.is_complex())
+            values[twin.id] = read_array(
+                value, twin.shape, f"the value of {name}", twin.is_complex()
+            )
     for _, twin in model.originals:
         if twin.id not in values:
             raise InputError(f"the point has no value for the variable {twin.name()}")
@@ -119,7 +121,7 @@ def read_multipliers(model: Model, multipliers: UserMultipliers) -> Multipliers:
         for i, part in enumerate(parts):
             shape = part.shape if source.rows is None else source.shape
             own = np.zeros(shape) if value is ... else value[i] if len(parts) > 1 else value
-            array = _array(own, shape, what, np.iscomplexobj(part))
+            array = read_array(own, shape, what, np.iscomplexobj(part))
             if source.rows is None:
                 part[...] = array
             else:

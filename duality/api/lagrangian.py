@@ -1,82 +1,202 @@
 """The Lagrangian as a function that can be evaluated, and minimized."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 
 import cvxpy as cp
 import numpy as np
 
+from duality.api.beyond import plain_point, plain_prices
 from duality.api.display import Displayed
-from duality.api.inputs import (
-    Multipliers,
-    UserMultipliers,
-    UserPoint,
-    model_of,
-    read_multipliers,
-    read_point,
+from duality.api.inputs import Multipliers, UserMultipliers, UserPoint, read_multipliers, read_point
+from duality.api.routes import (
+    Integer,
+    Local,
+    Problem,
+    Quadratic,
+    Route,
+    is_piecewise_linear,
+    route_of,
 )
 from duality.checks.budget import Budget
 from duality.checks.dual_function import infimum
 from duality.checks.given import with_auxiliaries
 from duality.checks.measure import PrimalPoint
+from duality.checks.report import Report, with_provenance
 from duality.checks.tolerances import DEFAULT_TOL, LENIENT_FLOOR
 from duality.derive.derivation import derive_dual
 from duality.derive.exposition import Exposition
-from duality.errors import InputError
+from duality.errors import InputError, UnsupportedError
 from duality.model import algebra as al
 from duality.model.arrays import Array
+from duality.model.build import build_model
+from duality.model.digest import model_digest
+from duality.model.functions import NonlinearProblem
 from duality.model.problem import Block, Model
-from duality.render.document import Display
+from duality.nonconvex.ascent import DualFunction
+from duality.nonconvex.integer import Integers
+from duality.nonconvex.layout import flattened
+from duality.nonconvex.plain import Plain
+from duality.nonconvex.shor import dual_function
+from duality.render.document import Display, Line
 from duality.render.legend import Legend
+from duality.render.notation import Math
+from duality.render.relations import constraint_lines, led
+from duality.solve.side import quietly
+
+_GENERAL = Math(
+    "L(x, α, β) = f(x) + αᵀg(x) + βᵀh(x)",
+    r"L(x, \alpha, \beta) = f(x) + \alpha^\top g(x) + \beta^\top h(x)",
+)
 
 
 class Lagrangian(Displayed):
     """L(x, α, β) = f(x) + Σ αᵢgᵢ(x) + Σ βⱼhⱼ(x), in the user's sense and with CVXPY's signs.
 
     Multipliers are a list in the order of the constraints, or a mapping from constraints, where
-    one that is left out is 0. Variable attributes are not priced: they restrict x.
+    one that is left out is 0. Variable attributes are not priced: they restrict x. So do the
+    constraints in `keep`, which a list of multipliers may skip.
     """
 
-    def __init__(self, problem: cp.Problem) -> None:
-        self._problem = problem
-        self._symbolic = model_of(problem, freeze=False)
-
-    def _model(self) -> Model:
-        """With the parameters' values as they are now."""
-        return (
-            model_of(self._problem, freeze=True) if self._problem.parameters() else self._symbolic
+    def __init__(self, problem: Problem, keep: Iterable[cp.Constraint | int | str] = ()) -> None:
+        keep = [keep] if isinstance(keep, cp.Constraint | int | str) else list(keep)
+        self._problem, self._kept = problem, set[int]()
+        self._symbolic = (
+            None if isinstance(problem, NonlinearProblem) else route_of(problem, freeze=False)
         )
+        if keep and not isinstance(self._symbolic, Model | Integer):
+            raise UnsupportedError(
+                "keep needs a problem that is convex but for any integer variables"
+            )
+        if keep:
+            directory = _model_in(self._route()).directory
+            self._kept = {place for each in keep for place in directory.find(each)}
+
+    def _route(self) -> Route:
+        """With the parameters' values as they are now."""
+        problem = self._problem
+        assert self._symbolic is not None and not isinstance(problem, NonlinearProblem)
+        return route_of(problem, freeze=True) if problem.parameters() else self._symbolic
+
+    def _apart(self, route: Route) -> Model:
+        """With a block for each constraint, if any is kept."""
+        is_stacked = isinstance(route, Model) and bool(self._kept)
+        return (
+            build_model(self._problem, freeze=True, convex=False)
+            if is_stacked
+            else _model_in(route)
+        )
+
+    def _read(self, model: Model, multipliers: UserMultipliers) -> Multipliers:
+        priced = [i for i in range(len(model.constraint_ids)) if i not in self._kept]
+        is_short = (
+            self._kept
+            and isinstance(multipliers, Sequence | np.ndarray)
+            and len(multipliers) == len(priced)
+        )
+        found = read_multipliers(
+            model, dict(zip(priced, multipliers, strict=True)) if is_short else multipliers
+        )
+        for place in self._kept:
+            if any(np.nan_to_num(part).any() for part in found[place]):
+                raise InputError(f"{model.blocks[place].label} is kept, so it has no multiplier")
+        return found
 
     def value(self, point: UserPoint, multipliers: UserMultipliers) -> float:
         """L at a point. Outside the domain of an atom it is +inf, or −inf for a maximization."""
-        model = self._model()
+        if isinstance(self._problem, NonlinearProblem):
+            x = plain_point(self._problem, point)
+            plain = Plain(self._problem, x)
+            return float(
+                np.append(1, np.nan_to_num(plain_prices(plain, multipliers))) @ plain.evaluate(x)
+            )
+        model = self._apart(self._route())
         values = with_auxiliaries(model, read_point(model, point), Budget.start(None, DEFAULT_TOL))
-        relaxed = _relaxed(model, read_multipliers(model, multipliers), convex=False)
+        relaxed = _relaxed(model, self._read(model, multipliers), self._kept, convex=False)
         measured = PrimalPoint(replace(relaxed, blocks=()), values, DEFAULT_TOL, LENIENT_FLOOR)
         is_outside = any(np.any(each > DEFAULT_TOL) for each in measured.outside)
         return model.sense * (np.inf if is_outside else measured.value)
 
+    @quietly()
     def dual_function(self, multipliers: UserMultipliers) -> float:
-        """The infimum of L over x, or −inf. For a maximization, the supremum, or +inf."""
-        model = self._model()
-        return model.sense * infimum(
-            _relaxed(model, read_multipliers(model, multipliers), convex=True)
+        """The infimum of L over x, or −inf. For a maximization, the supremum, or +inf.
+
+        A nonconvex quadratic has its attributes priced too, at 0 if they are left out.
+        """
+        if isinstance(self._problem, NonlinearProblem) or isinstance(route := self._route(), Local):
+            raise UnsupportedError(
+                "this Lagrangian can be minimized only locally, which gives no bound on d*"
+            )
+        model = self._apart(route)
+        given = self._read(model, multipliers)
+        if isinstance(route, Model):
+            return model.sense * infimum(_relaxed(model, given, self._kept, convex=True))
+        prices = np.nan_to_num(flattened([parts[0] for parts in given]))
+        if isinstance(route, Quadratic):
+            return model.sense * dual_function(route.shor.quadratics, prices)
+        for block, parts in zip(model.blocks, given, strict=True):
+            if not block.sides[0].is_affine():
+                _nonnegative(np.nan_to_num(parts[0]), block)
+        function = DualFunction(model, self._kept, Budget.start(None, DEFAULT_TOL))
+        return model.sense * function.at(prices)[0]
+
+    @quietly()
+    def maximize(self, *, tol: float = DEFAULT_TOL, time_limit: float | None = None) -> Report:
+        """The best bound that the dual function gives, by cutting planes, beside the optimum.
+
+        It is for piecewise-linear problems, with or without integer variables.
+        """
+        budget = Budget.start(None, tol, time_limit)
+        route = None if isinstance(self._problem, NonlinearProblem) else self._route()
+        if not isinstance(route, Model | Integer) or not is_piecewise_linear(_model_in(route)):
+            raise UnsupportedError(
+                "maximize needs a piecewise-linear problem; for others, use verify"
+            )
+        model = (
+            route.model
+            if isinstance(route, Integer)
+            else build_model(self._problem, freeze=True, convex=False)
         )
+        report = Integers(model).tightened(self._kept, budget)
+        settings = {"keep": sorted(self._kept), "tol": tol, "time limit": time_limit}
+        return with_provenance(report, settings, model_digest(model))
 
     @cached_property
-    def _exposition(self) -> Exposition:
-        return Exposition(derive_dual(self._symbolic))
+    def _shown(self) -> tuple[Display, Legend]:
+        route = self._symbolic
+        if route is None or isinstance(route, Local):
+            return Display((Line(_GENERAL),)), Legend(set())
+        if isinstance(route, Quadratic):
+            return route.shor.displays[1], route.shor.show.legend
+        if isinstance(route, Model) and not self._kept:
+            exposition = Exposition(derive_dual(route))
+            return exposition.lagrangian, exposition.show.legend
+        model = self._apart(route)
+        flags = [
+            i in self._kept or b.sources[0].position is None for i, b in enumerate(model.blocks)
+        ]
+        priced, kept = (
+            [b for b, f in zip(model.blocks, flags, strict=True) if f == k] for k in (False, True)
+        )
+        exposition = Exposition(derive_dual(replace(model, blocks=tuple(priced))))
+        over = constraint_lines(exposition.show, [block.constraint for block in kept])
+        return Display((*exposition.lagrangian.lines, *led("over", over))), exposition.show.legend
 
     def _display(self) -> tuple[Display, Legend]:
-        return self._exposition.lagrangian, self._exposition.show.legend
+        return self._shown
 
 
-def _relaxed(model: Model, multipliers: Multipliers, convex: bool) -> Model:
-    """Minimize sense · L, subject only to the attributes that were given no multiplier."""
-    terms, kept = [al.scale(model.sense, model.objective)], []
-    for block, parts in zip(model.blocks, multipliers, strict=True):
-        if block.sources[0].position is None and np.isnan(parts[0]).any():
-            kept.append(block)
+def _model_in(route: Route) -> Model:
+    return route if isinstance(route, Model) else route.model
+
+
+def _relaxed(model: Model, multipliers: Multipliers, kept: set[int], convex: bool) -> Model:
+    """Minimize sense · L, subject to the kept blocks and the attributes that have no multiplier."""
+    terms, left = [al.scale(model.sense, model.objective)], []
+    for place, (block, parts) in enumerate(zip(model.blocks, multipliers, strict=True)):
+        if place in kept or (block.sources[0].position is None and np.isnan(parts[0]).any()):
+            left.append(block)
             continue
         for part, side in zip(parts, block.sides, strict=True):
             weight = block.sign * np.nan_to_num(part)
@@ -84,7 +204,7 @@ def _relaxed(model: Model, multipliers: Multipliers, convex: bool) -> Model:
             # With a name, the constant is not folded into others, so the checks see what cancels.
             product = cp.multiply(cp.Constant(np.conj(weight), name="m"), side)
             terms.append(al.real(cp.sum(product)))
-    return replace(model, objective=cp.sum(cp.hstack(terms)), sense=1.0, blocks=tuple(kept))
+    return replace(model, objective=cp.sum(cp.hstack(terms)), sense=1.0, blocks=tuple(left))
 
 
 def _nonnegative(weight: Array, block: Block) -> Array:

@@ -8,17 +8,23 @@ import cvxpy as cp
 import numpy as np
 
 from duality.errors import InputError
+from duality.model.functions import NonlinearProblem
 from duality.model.names import entry_names
 
 _INDEXED = re.compile(r"(.+?)\s*\[([\d\s,]+)\]")
 
 
-def in_variables(problem: cp.Problem, saved: Mapping[str, Any]) -> dict[Any, Any]:
+def in_variables(
+    problem: cp.Problem | NonlinearProblem, saved: Mapping[str, Any]
+) -> dict[Any, Any]:
     """A name is a variable's, an entry's such as x[2] or X[0,1], or an MPS column's.
 
     A flat list for a matrix is read row by row. Names that match nothing are passed on as they are.
     """
-    variables = problem.variables()
+    if isinstance(problem, NonlinearProblem):
+        variables = [cp.Variable(problem.start.shape, name="x")]
+    else:
+        variables = problem.variables()
     by_name = {variable.name(): variable for variable in variables}
     if set(saved) == {""}:
         if len(variables) != 1:

@@ -1,11 +1,13 @@
 """`verify`, `check` and `assert_optimal`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import cvxpy as cp
 
+from duality.api import beyond
 from duality.api.inputs import UserMultipliers, UserPoint, model_of, read_multipliers, read_point
+from duality.api.routes import Problem, route_of
 from duality.checks import own_dual
 from duality.checks.budget import Budget, budgets, solver_names
 from duality.checks.describe import describe
@@ -17,15 +19,17 @@ from duality.checks.search import Search
 from duality.checks.tolerances import DEFAULT_TOL
 from duality.derive.derivation import derive_dual
 from duality.derive.exposition import Exposition
-from duality.errors import DualityError, InputError
+from duality.errors import DualityError, InputError, UnsupportedError
 from duality.model.digest import digest, model_digest
+from duality.model.functions import NonlinearProblem
 from duality.model.problem import Model
+from duality.nonconvex.descent import METHODS
 from duality.solve.side import quietly
 
 
 @quietly()
 def verify(
-    problem: cp.Problem,
+    problem: Problem,
     *,
     solver: str | Sequence[str] | None = None,
     dual: cp.Problem | None = None,
@@ -38,9 +42,33 @@ def verify(
     settings are tried until the checks pass or `time_limit` seconds are spent. `dual` is the
     author's own dual, to be compared by its value. The problem is left untouched.
     """
-    turns = budgets(solver_names(solver), Budget.start(None, tol, time_limit))
-    derivation = derive_dual(model_of(problem, freeze=True))
-    exposition, sense = Exposition(derivation), derivation.model.sense
+    names = solver_names(solver, own=(*METHODS,))
+    turns = budgets(names, Budget.start(None, tol, time_limit))
+    route = problem if isinstance(problem, NonlinearProblem) else route_of(problem, freeze=True)
+    if isinstance(route, Model):
+        if local := next((name for name in names if name in METHODS), None):
+            raise UnsupportedError(
+                f"{local} is a local solver; this problem is convex, and has a dual"
+            )
+        reports, data_hash = _convex(route, dual, turns), model_digest(route)
+    else:
+        reports, data_hash = [beyond.verify(route, each) for each in turns], beyond.hash_of(route)
+        if dual is not None:
+            reports = [
+                replace(r, notes=(*r.notes, "Your own dual is compared only for a convex problem."))
+                for r in reports
+            ]
+    settings = {
+        "solver": ", ".join(filter(None, names)) or None,
+        "tol": tol,
+        "time limit": time_limit,
+    }
+    return with_provenance(merged(reports), settings, data_hash)
+
+
+def _convex(model: Model, dual: cp.Problem | None, turns: Iterable[Budget]) -> list[Report]:
+    derivation = derive_dual(model)
+    exposition, sense = Exposition(derivation), model.sense
     own = None if dual is None else derive_dual(_own_model(dual, sense))
     reports = []
     for budget in turns:
@@ -53,9 +81,7 @@ def verify(
             scale = outcome.balance.scale if outcome.balance else 1.0
             report = own_dual.compare(report, theirs, sense, scale)
         reports.append(report)
-    names = ", ".join(name for name in solver_names(solver) if name) or None
-    settings = {"solver": names, "tol": tol, "time limit": time_limit}
-    return with_provenance(merged(reports), settings, model_digest(derivation.model))
+    return reports
 
 
 def _own_model(dual: cp.Problem, sense: float) -> Model:
@@ -71,7 +97,7 @@ def _own_model(dual: cp.Problem, sense: float) -> Model:
 
 @quietly()
 def check(
-    problem: cp.Problem,
+    problem: Problem,
     point: UserPoint,
     multipliers: UserMultipliers | None = None,
     *,
@@ -84,17 +110,28 @@ def check(
     constraints, or maps constraints, positions or labels to arrays. Those that are given are
     judged as given, and the rest are recovered.
     """
-    budget, model = Budget.start(None, tol, time_limit), model_of(problem, freeze=True)
+    budget = Budget.start(None, tol, time_limit)
+    route = problem if isinstance(problem, NonlinearProblem) else route_of(problem, freeze=True)
+    report, data_hash = (
+        _check_convex(route, point, multipliers, budget)
+        if isinstance(route, Model)
+        else beyond.check(route, point, multipliers, budget)
+    )
+    solvers = tuple(replace(each, solver="given point") for each in report.solvers)
+    settings = {"tol": tol, "time limit": time_limit}
+    return with_provenance(replace(report, solvers=solvers), settings, data_hash)
+
+
+def _check_convex(
+    model: Model, point: UserPoint, multipliers: UserMultipliers | None, budget: Budget
+) -> tuple[Report, str]:
     values = read_point(model, point)
     given = None if multipliers is None else read_multipliers(model, multipliers)
     derivation = derive_dual(model)
     whole = with_auxiliaries(model, values, budget)
     outcome = judge_given(Search(derivation, budget).run(), whole, given, budget)
-    report = describe(outcome, Exposition(derivation), None)
-    solvers = tuple(replace(each, solver="given point") for each in report.solvers)
     data_hash = digest([model_digest(model), [values[twin.id] for _, twin in model.originals]])
-    settings = {"tol": tol, "time limit": time_limit}
-    return with_provenance(replace(report, solvers=solvers), settings, data_hash)
+    return describe(outcome, Exposition(derivation), None), data_hash
 
 
 def assert_optimal(problem: cp.Problem, *, tol: float = DEFAULT_TOL) -> None:
@@ -107,5 +144,6 @@ def assert_optimal(problem: cp.Problem, *, tol: float = DEFAULT_TOL) -> None:
         state = f"the solver said {problem.status}" if problem.status else "it has not been solved"
         raise AssertionError(f"the problem holds no solution: {state}")
     report = check(problem, point, tol=tol)
-    if report.verdict is not Verdict.VERIFIED:
+    # For a given point, `gap` means that it is optimal among the integer points.
+    if report.verdict not in (Verdict.VERIFIED, Verdict.GAP):
         raise AssertionError(f"the solver said {problem.status}, but {report.summary}\n\n{report}")

@@ -34,7 +34,7 @@ def describe(outcome: Outcome, exposition: Exposition, solver: str | None) -> Re
         is_closed = all(check.passed for check in checks.values())
         sections += [
             _gap(balance, constraints, exposition, is_closed),
-            *_prices(constraints, model),
+            *prices_section(constraints, model.sense),
         ]
     elif ray is not None:
         constraints = sensitivity.at_ray(ray)
@@ -175,12 +175,12 @@ def _gap(
     return Section("Where the gap comes from", parts if rows else ("Every term is 0.",), is_closed)
 
 
-def _prices(constraints: Sequence[ConstraintResult], model: Model) -> list[Section]:
+def prices_section(constraints: Sequence[ConstraintResult], sense: float) -> list[Section]:
     rows = tuple(
         (c.row_name(i), f"{c.price.flat[i]:.6g}", f"{c.slack.flat[i] + 0.0:.1e}", _state(c, i))
         for c, i in largest_rows(constraints, "price")
     )
-    change = "lowers" if model.sense > 0 else "raises"
+    change = "lowers" if sense > 0 else "raises"
     remark = (
         f"A multiplier is a shadow price: loosening an inequality by a small ε, or raising the "
         f"right side of an equality by ε, {change} the optimum by about ε times the multiplier. "

@@ -31,7 +31,9 @@ def examine(derivation: Derivation, budget: Budget) -> Outcome:
     more = replace(budget, runs=[])
     interior = find_interior(derivation.model, more)
     if outcome.verdict is Verdict.INCONCLUSIVE and not interior.holds:
-        outcome = _by_facial_reduction(outcome, derivation, search.sides, more)
+        outcome = _by_facial_reduction(
+            replace(outcome, interior=interior), derivation, search.sides, more
+        )
     elif outcome.verdict is Verdict.INCONCLUSIVE and any(
         map(outcome.evidence.believes, outcome.evidence.primals)
     ):

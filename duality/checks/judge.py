@@ -25,6 +25,7 @@ class Verdict(StrEnum):
     INFEASIBLE = "infeasible"
     UNBOUNDED = "unbounded"
     GAP = "gap"
+    STATIONARY = "stationary"
     INCONCLUSIVE = "inconclusive"
 
 

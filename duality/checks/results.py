@@ -49,3 +49,17 @@ class SolverResult:
     primal_value: float
     dual_value: float
     checks: Mapping[str, Check]
+
+
+@dataclass(frozen=True)
+class LocalResult:
+    """What holds at a point of a smooth problem that need not be convex.
+
+    `second_order` is minimum, maximum, saddle or undecided; None if the point is not stationary.
+    `derivative_error` is the largest estimated error of a first derivative.
+    """
+
+    licq: bool
+    mfcq: bool
+    second_order: str | None
+    derivative_error: float

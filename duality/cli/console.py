@@ -10,7 +10,7 @@ BAD_INPUT = 2
 _STYLES = {
     r"\bVERIFIED\b|(?<=  )(verified|pass)\b": "green",
     r"\b(REFUTED|INFEASIBLE|UNBOUNDED|GAP|FAIL)\b": "bold red",
-    r"\bINCONCLUSIVE\b": "bold yellow",
+    r"\b(INCONCLUSIVE|STATIONARY)\b": "bold yellow",
 }
 
 

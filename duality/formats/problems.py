@@ -8,12 +8,13 @@ from duality.formats.mps import parse_mps
 from duality.formats.python import run_model
 from duality.formats.sdpa import parse_sdpa
 from duality.formats.text import PathLike, read_text, suffix
+from duality.model.functions import NonlinearProblem
 
 _MPS = (".mps", ".qps", ".sif")
 _SDPA = (".dat-s", ".sdpa")
 
 
-def read(path: PathLike) -> cp.Problem:
+def read(path: PathLike) -> cp.Problem | NonlinearProblem:
     """A problem from a Python model file, or an MPS, QPS or SDPA sparse file, gzipped or not.
 
     Reading a Python file runs it.
@@ -21,7 +22,7 @@ def read(path: PathLike) -> cp.Problem:
     return read_with_dual(path)[0]
 
 
-def read_with_dual(path: PathLike) -> tuple[cp.Problem, cp.Problem | None]:
+def read_with_dual(path: PathLike) -> tuple[cp.Problem | NonlinearProblem, cp.Problem | None]:
     """The problem, and the author's own dual if a model file defines one."""
     kind = suffix(path)
     if kind == ".py":

@@ -9,11 +9,12 @@ import cvxpy as cp
 
 from duality.errors import InputError
 from duality.formats.text import PathLike, read_text
+from duality.model.functions import NonlinearProblem
 
 _MODULE = "_duality_model"
 
 
-def run_model(path: PathLike) -> tuple[cp.Problem, cp.Problem | None]:
+def run_model(path: PathLike) -> tuple[cp.Problem | NonlinearProblem, cp.Problem | None]:
     """Reading the file runs it, as an import would: it can import the modules beside it."""
     source, file = read_text(path), Path(path).resolve()
     module = types.ModuleType(_MODULE)
@@ -34,8 +35,8 @@ def run_model(path: PathLike) -> tuple[cp.Problem, cp.Problem | None]:
         sys.argv, sys.path[:] = saved
         del sys.modules[_MODULE]
     problem, dual = getattr(module, "problem", None), getattr(module, "dual", None)
-    if not isinstance(problem, cp.Problem):
-        raise InputError(f"{path} must define `problem`, a cvxpy.Problem")
+    if not isinstance(problem, cp.Problem | NonlinearProblem):
+        raise InputError(f"{path} must define `problem`, a cvxpy.Problem or a NonlinearProblem")
     if dual is not None and not isinstance(dual, cp.Problem):
         raise InputError(f"{path}: `dual` must be a cvxpy.Problem, not {type(dual).__name__}")
     return problem, dual

@@ -25,12 +25,15 @@ MAX_DEPTH = 1000
 _FRAMES_PER_LEVEL = 30
 
 
-def build_model(problem: cp.Problem, *, freeze: bool) -> Model:
-    """With `freeze`, parameters are fixed at their current values; else they stay symbolic."""
+def build_model(problem: cp.Problem, *, freeze: bool, convex: bool = True) -> Model:
+    """With `freeze`, parameters are fixed at their current values; else they stay symbolic.
+
+    Without `convex`, the DCP rules are not enforced, and each constraint keeps a block of its own.
+    """
     if not isinstance(problem, cp.Problem):
         raise InputError(f"expected a cvxpy.Problem, not {type(problem).__name__}")
     _make_room(problem)
-    return _build(problem, Copier(freeze))
+    return _build(problem, Copier(freeze, convex=convex))
 
 
 def _make_room(problem: cp.Problem) -> None:
@@ -79,21 +82,24 @@ def _build(problem: cp.Problem, copy: Copier) -> Model:
     for owner, kind, constraint in copy.implied:
         label = f"{kind} of {owner.name()}" if isinstance(owner, cp.Variable) else f"inside {kind}"
         blocks.append(Block(constraint, (Source(label, None, constraint.shape),)))
-    if copy.inlined:
+    if copy.inlined and copy.convex:
         # An inlined atom looks affine, so only the original can show that it was misused.
         require_objective(problem.objective.expr, sense)
         for constraint, block in zip(problem.constraints, blocks, strict=False):
             require_constraint(constraint, block.label)
-    require_objective(objective, sense)
-    for block in blocks:
-        require_constraint(block.constraint, block.label)
+    if copy.convex:
+        require_objective(objective, sense)
+        for block in blocks:
+            require_constraint(block.constraint, block.label)
     if copy.met_non_finite:
         if _non_finite(objective):
             raise InputError("the objective holds NaN or inf")
         blocks = [_without_infinite_bounds(block) for block in blocks]
     ids = tuple(constraint.id for constraint in problem.constraints)
     inlined = tuple(dict.fromkeys(copy.inlined))
-    return Model(objective, sense, tuple(stack(blocks)), tuple(twins), ids, inlined)
+    marked = tuple(copy.integers), tuple(copy.booleans)
+    blocks = stack(blocks) if copy.convex else blocks
+    return Model(objective, sense, tuple(blocks), tuple(twins), ids, inlined, *marked)
 
 
 def _non_finite(*roots: cp.Expression) -> list[cp.Constant]:

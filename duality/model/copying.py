@@ -1,6 +1,7 @@
 """Copying the user's expression trees onto private variables."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import cvxpy as cp
 import numpy as np
@@ -17,6 +18,7 @@ from cvxpy.transforms.indicator import indicator
 from cvxpy.transforms.partial_optimize import PartialProblem
 
 from duality.errors import InputError, NotConvexError, UnsupportedError
+from duality.model.arrays import Array
 from duality.model.internals import (
     conic_form,
     constraint_with_args,
@@ -41,10 +43,13 @@ class Copier:
     A private variable keeps the attributes that define its space (symmetric, complex, ...) and
     loses those that are constraints (nonneg, bounds, PSD), which need multipliers of their own.
     With `freeze`, parameters become constants of the same name. Variables in `keep` stay.
+    Without `convex`, indefinite quadratic forms pass, and integer entries are listed and relaxed.
     """
 
-    def __init__(self, freeze: bool, keep: Iterable[cp.Variable] = ()) -> None:
-        self._freeze = freeze
+    def __init__(self, freeze: bool, keep: Iterable[cp.Variable] = (), convex: bool = True) -> None:
+        self._freeze, self.convex = freeze, convex
+        self.integers: list[tuple[cp.Variable, Array]] = []
+        self.booleans: list[tuple[cp.Variable, Array]] = []
         self._copies = {id(variable): (variable, variable) for variable in keep}
         self._grams: dict[int, tuple[float, Gram]] = {}
         self.twins: list[tuple[cp.Variable, cp.Variable]] = []
@@ -104,7 +109,9 @@ class Copier:
 
     def _variable(self, variable: cp.Variable) -> cp.Expression:
         given = variable.attributes
-        if np.size(variable.boolean_idx) or np.size(variable.integer_idx):
+        booleans = _places(variable, variable.boolean_idx)
+        integers = np.union1d(booleans, _places(variable, variable.integer_idx))
+        if len(integers) and self.convex:
             raise NotConvexError("the variable {} is boolean or integer, so not convex", variable)
         space = {key: given[key] for key in ("complex", "imag", "symmetric", "diag", "hermitian")}
         if given["PSD"] or given["NSD"]:
@@ -117,8 +124,13 @@ class Copier:
         )
         self.twins.append((variable, twin))
         self._copies[id(variable)] = (variable, twin)
+        self.integers += [(twin, integers)] * bool(len(integers))
+        self.booleans += [(twin, booleans)] * bool(len(booleans))
         for constraint in variable.domain:
             copy = self.constraint(constraint)
+            copy = (
+                _inward(copy, integers) if len(integers) and isinstance(copy, Inequality) else copy
+            )
             if isinstance(copy, PSD):
                 kind = "PSD" if given["PSD"] else "NSD"
             else:
@@ -156,7 +168,12 @@ class Copier:
         while isinstance(matrix, cp.psd_wrap | nsd_wrap) and not has_parameters(matrix):
             matrix = matrix.args[0]
         if id(matrix) not in self._grams:
-            self._grams[id(matrix)] = _gram(node, matrix)
+            try:
+                self._grams[id(matrix)] = _gram(node, matrix)
+            except NotConvexError:
+                if self.convex:
+                    raise
+                return cp.QuadForm(z, _symmetric(matrix))
         sign, gram = self._grams[id(matrix)]
         form = cp.QuadForm(z, gram)
         return form if sign > 0 else -form
@@ -164,6 +181,34 @@ class Copier:
 
 def _is_zero_somewhere(node: cp.Expression) -> bool:
     return node.is_constant() and not has_parameters(node) and not Values({})(node).all()
+
+
+def _places(variable: cp.Variable, index: Any) -> Array:
+    """The column-major places that CVXPY's index for an attribute picks."""
+    if not np.size(index):
+        return np.empty(0, dtype=int)
+    places = np.arange(variable.size).reshape(variable.shape or (1,), order="F")
+    return np.unique(places[tuple(index)])
+
+
+def _inward(bound: Inequality, integers: Array) -> Inequality:
+    """An integer entry's bound, moved to the nearest whole number that it allows."""
+    is_lower = bound.args[0].is_constant()
+    given, entries = bound.args if is_lower else bound.args[::-1]
+    limits = np.array(np.broadcast_to(Values({})(given), entries.shape), float).ravel(order="F")
+    if np.all(limits[integers] == np.round(limits[integers])):
+        return bound
+    limits[integers] = (np.ceil if is_lower else np.floor)(limits[integers])
+    moved = cp.Constant(limits.reshape(entries.shape, order="F"))
+    return Inequality(moved, entries) if is_lower else Inequality(entries, moved)
+
+
+def _symmetric(matrix: cp.Expression) -> cp.Expression:
+    value = Values({}).raw(matrix)
+    if abs(value - value.conj().T).max() == 0:
+        return matrix
+    name = given_name(matrix) if isinstance(matrix, cp.Constant) else None
+    return cp.Constant((value + value.conj().T) / 2, name=name)
 
 
 def _gram(node: cp.Expression, matrix: cp.Expression) -> tuple[float, Gram]:
@@ -175,9 +220,7 @@ def _gram(node: cp.Expression, matrix: cp.Expression) -> tuple[float, Gram]:
     value = Values({}).raw(matrix)
     if not is_finite(value):
         raise InputError("the matrix of a quadratic form holds NaN or inf")
-    if abs(value - value.conj().T).max() > 0:
-        name = given_name(matrix) if isinstance(matrix, cp.Constant) else None
-        matrix = cp.Constant((value + value.conj().T) / 2, name=name)
+    matrix = _symmetric(matrix)
     for sign, gram in ((1.0, Gram(matrix)), (-1.0, Gram(-matrix))):
         if gram.root is not None:
             return sign, gram

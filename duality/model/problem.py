@@ -75,6 +75,9 @@ class Model:
     originals: tuple[tuple[cp.Variable, cp.Variable], ...] = ()
     constraint_ids: tuple[int, ...] = ()
     inlined: tuple[str, ...] = ()
+    #: Each variable with integer entries, and their column-major places; then the boolean ones.
+    integers: tuple[tuple[cp.Variable, Array], ...] = ()
+    booleans: tuple[tuple[cp.Variable, Array], ...] = ()
 
     @property
     def roots(self) -> list[cp.Expression]:
@@ -131,7 +134,7 @@ class Directory:
             if len(places) > 1:
                 raise InputError(f"{len(places)} constraints are labelled {constraint}")
         else:
-            places = self._places.get(getattr(constraint, "id", -1), [])
+            places = self._places.get(getattr(constraint, "id", id(constraint)), [])
         if not places:
             name = constraint if isinstance(constraint, int | str) else "that was given"
             raise InputError(f"the problem has no constraint {name}")

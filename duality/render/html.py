@@ -19,6 +19,7 @@ _TONES = {
     "unbounded": "finding",
     "gap": "finding",
     "inconclusive": "doubt",
+    "stationary": "doubt",
 }
 #: A longer cell of a table may wrap.
 _SHORT = 24

@@ -56,13 +56,13 @@ def _solvers(rows: Sequence[Row]) -> Section:
             verdicts["verified"],
             sum(row.verdict in _SETTLED for row in own),
             verdicts["refuted"],
-            verdicts["inconclusive"],
+            verdicts["inconclusive"] + verdicts["stationary"],
             sum(row.verdict in _FAILURES for row in own),
             sum(row.false_claim for row in own),
         )
         return solver, *map(str, counts)
 
-    headers = ("solver", "verified", "ray or gap", "refuted", "inconclusive", "failed")
+    headers = ("solver", "verified", "ray or gap", "refuted", "not settled", "failed")
     lines = tuple(line(*each) for each in _by_solver(rows).items())
     return Section("Solvers", (Table((*headers, "false claims"), lines, tuple(range(1, 7))),))
 
@@ -89,7 +89,7 @@ def _residual(row: Row) -> float:
 def _badness(row: Row) -> tuple[bool, int, float]:
     """False claims first. Time plays no part, so that the order is the same in every sweep."""
     order = ("refuted", "crashed", "timeout", "unreadable", "inconclusive", "unsupported")
-    rank = (*order, *_SETTLED, "verified").index(row.verdict)
+    rank = (*order, "stationary", *_SETTLED, "verified").index(row.verdict)
     error = max((e for e in (row.gap, _residual(row)) if not math.isnan(e)), default=math.inf)
     return not row.false_claim, rank, -error
 

@@ -117,7 +117,8 @@ def _is_false(run: Run, verdict: Verdict) -> bool:
     """Only a settled problem is evidence here, and a polished point is no longer the solver's."""
     if run.status != "optimal":
         return run.finding == "wrong"
-    has_no_optimum = verdict in (Verdict.INFEASIBLE, Verdict.UNBOUNDED)
+    # A nonconvex problem may have no optimum where its dual or its relaxation has one.
+    has_no_optimum = verdict in (Verdict.INFEASIBLE, Verdict.UNBOUNDED) and run.finding != "optimal"
     return has_no_optimum or (run.finding == "not optimal" and not run.polish_steps)
 
 

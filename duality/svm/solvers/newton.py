@@ -73,7 +73,7 @@ class _Descent:
             if is_solved:
                 is_still = watch.iterations - before == 1 and best.relative_gap < 1e-3
                 sigma *= _LEAP if is_still else _GROWTH
-        best = self._tidied(best)
+        best = self._tidied(best, sigma)
         watch.record(best.primal, best.dual)
         return best
 
@@ -82,15 +82,23 @@ class _Descent:
         self.watch.record(fit.primal, fit.dual)
         return fit
 
-    def _tidied(self, fit: Fit) -> Fit:
-        """With the best b, and without multipliers that are only what is left of 0."""
-        task = self.task
+    def _tidied(self, fit: Fit, sigma: float) -> Fit:
+        """With the best b, without multipliers that are only what is left of 0, and with w = w(β).
+
+        The gap hardly feels a small w − w(β), but whoever forms w from α would. So one more step
+        moves the free multipliers until it is rounding.
+        """
+        task, allowed = self.task, max(fit.relative_gap, self.watch.tol)
         beta = snapped(fit.beta, *task.box, float(self.gram.diagonal.max()), SNAP)
-        b = sum(task.intercepts(fit.scores)) / 2
-        tidy = Fit(task, feasible(task, beta), fit.scores, b, fit.w)
-        if not tidy.relative_gap <= max(fit.relative_gap, self.watch.tol):
-            tidy = Fit(task, fit.beta, fit.scores, b, fit.w)
-        return stretched(tidy)
+        band = self._band(beta)
+        if band.any() and fit.w is not None and allowed == self.watch.tol:
+            self.w = fit.w
+            step = self.system.solve(band, sigma, self._pull(beta))
+            beta[band] -= sigma * (products(self.gram.X, step[:-1])[band] + step[-1])
+            tidy = stretched(Fit.at(task, feasible(task, beta), fit.w + step[:-1]))
+        else:
+            tidy = stretched(Fit.at(task, feasible(task, beta), fit.w))
+        return tidy if tidy.relative_gap <= allowed else stretched(Fit.at(task, fit.beta, fit.w))
 
     def _band(self, u: Array) -> Array:
         low, high = self.task.box

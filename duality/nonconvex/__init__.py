@@ -1,0 +1,1 @@
+"""Problems that are not convex: plain functions, nonconvex quadratics, and integer variables."""

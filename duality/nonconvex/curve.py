@@ -1,0 +1,38 @@
+"""The plot of a dual function of one multiplier, against the primal value."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from duality.checks.charts import rounded
+from duality.render.document import Axis, Plot, Section, Series
+
+_SAMPLES = 41
+
+
+def dual_curve(
+    function: Callable[[float], float],
+    best: float,
+    is_signed: bool,
+    sense: float,
+    ceiling: tuple[str, float],
+) -> list[Section]:
+    """`function` and `ceiling` are for the objective that is minimized. `best` is its maximizer."""
+    width, (name, level) = abs(best) or 1.0, ceiling
+    low = max(best - width, 0.0) if is_signed else best - width
+    prices = np.union1d(np.linspace(low, best + width, _SAMPLES), [best])
+    values = np.array([function(float(price)) for price in prices])
+    shown = np.isfinite(values)
+    if not shown.any() or not np.isfinite(level):
+        return []
+    ends = rounded(prices[[0, -1]])
+    series = (
+        Series("dual function", "line", rounded(prices[shown]), rounded(sense * values[shown])),
+        Series(name, "guide", ends, (sense * level,) * 2),
+        Series("d*", "points", (best,), (sense * function(best),)),
+    )
+    side, end = ("below", "highest") if sense > 0 else ("above", "lowest")
+    caption = f"The dual function stays {side} {name}. What is left at its {end} point is the gap."
+    caption += " Where it is not drawn, it is infinite." * (not shown.all())
+    plot = Plot(caption, Axis("multiplier"), Axis("value"), series)
+    return [Section("The dual function", (plot,), detail=True)]

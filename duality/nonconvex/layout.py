@@ -1,0 +1,103 @@
+"""How one flat vector of variables, and one of constraint rows, map to the user's arrays."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from math import prod
+
+import cvxpy as cp
+import numpy as np
+from cvxpy.constraints import Equality
+
+from duality.checks.describe import named
+from duality.checks.report import NamedPoint
+from duality.checks.results import ConstraintResult, row_name
+from duality.model.arrays import Array
+from duality.model.problem import Model, Source
+from duality.model.values import Point
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    """One constraint. Its rows are in column-major order."""
+
+    source: Source
+    shape: tuple[int, ...]
+    is_equality: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """`model` is None for plain functions, whose one variable x has the shape `shape`."""
+
+    groups: tuple[Group, ...]
+    ids: tuple[int, ...]
+    model: Model | None = None
+    shape: tuple[int, ...] = ()
+
+    @classmethod
+    def of(cls, model: Model) -> "Layout":
+        """The model's blocks must not be stacked."""
+        groups = (
+            Group(block.sources[0], block.constraint.shape, isinstance(block.constraint, Equality))
+            for block in model.blocks
+        )
+        return cls(tuple(groups), model.constraint_ids, model)
+
+    @cached_property
+    def is_equality(self) -> Array:
+        flags, sizes = [g.is_equality for g in self.groups], [prod(g.shape) for g in self.groups]
+        return np.repeat(np.array(flags, dtype=bool), sizes) if flags else np.empty(0, dtype=bool)
+
+    def split(self, rows: Array) -> list[Array]:
+        return _pieces(rows, [group.shape for group in self.groups])
+
+    def row_name(self, place: int) -> str:
+        for group, hits in zip(
+            self.groups, self.split(np.arange(len(self.is_equality))), strict=True
+        ):
+            if (found := np.flatnonzero(group.source.extract(hits, -1) == place)).size:
+                return row_name(
+                    group.source.label, group.source.shape, found[0], group.source.names
+                )
+        raise IndexError(place)
+
+    def values(self, x: Array) -> dict[int, Array]:
+        assert self.model is not None
+        variables = self.model.variables
+        pieces = _pieces(x, [variable.shape for variable in variables])
+        return {variable.id: piece for variable, piece in zip(variables, pieces, strict=True)}
+
+    def flat(self, point: Point) -> Array:
+        assert self.model is not None
+        return flattened([point[variable.id] for variable in self.model.variables])
+
+    def point(self, x: Array) -> NamedPoint:
+        if self.model is None:
+            return NamedPoint({"x": x.reshape(self.shape)})
+        return named(self.model, self.values(x))
+
+    def results(self, rows: Array, prices: Array, active: Array) -> tuple[ConstraintResult, ...]:
+        slack = np.where(self.is_equality, -np.abs(rows), -rows) + 0.0
+        idle = active & ~self.is_equality & (prices == 0)
+        columns = [self.split(each) for each in (prices, slack, -prices * rows + 0.0, active, idle)]
+        found = []
+        for group, *own in zip(self.groups, *columns, strict=True):
+            source = group.source
+            price, slack, gap, is_active, is_idle = (
+                np.asarray(source.extract(column, missing), dtype=column.dtype)
+                for column, missing in zip(own, (0, np.inf, 0, 0, 0), strict=True)
+            )
+            flags = is_active, is_idle, source.names
+            found.append(ConstraintResult(source.label, (price,), price, slack, gap, *flags))
+        return tuple(found)
+
+
+def flattened(arrays: Sequence[Array | cp.Expression]) -> Array:
+    return np.concatenate([[], *(np.ravel(each, order="F") for each in arrays)])
+
+
+def _pieces(vector: Array, shapes: Sequence[tuple[int, ...]]) -> list[Array]:
+    ends = np.cumsum([prod(shape) for shape in shapes], dtype=int)
+    pairs = zip(np.split(vector, ends), shapes, strict=False)
+    return [piece.reshape(shape, order="F") for piece, shape in pairs]
