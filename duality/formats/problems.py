@@ -12,6 +12,8 @@ from duality.model.functions import NonlinearProblem
 
 _MPS = (".mps", ".qps", ".sif")
 _SDPA = (".dat-s", ".sdpa")
+#: The suffixes of files that hold a problem as data, and not as code.
+DATA_SUFFIXES = (*_MPS, *_SDPA)
 
 
 def read(path: PathLike) -> cp.Problem | NonlinearProblem:
@@ -32,5 +34,5 @@ def read_with_dual(path: PathLike) -> tuple[cp.Problem | NonlinearProblem, cp.Pr
         return parse_sdpa(path, text), None
     if kind in _MPS:
         return to_problem(parse_mps(path, text)), None
-    known = ", ".join((".py", *_MPS, *_SDPA))
+    known = ", ".join((".py", *DATA_SUFFIXES))
     raise InputError(f"{path}: the suffix must say what the file is: one of {known}")

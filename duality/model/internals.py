@@ -9,7 +9,7 @@ import scipy.sparse as sp
 from cvxpy.constraints import Equality, Inequality
 from cvxpy.cvxcore.python.canonInterface import get_problem_matrix
 from cvxpy.lin_ops.lin_op import CONSTANT_ID
-from cvxpy.lin_ops.lin_utils import get_id
+from cvxpy.lin_ops.lin_utils import ID_COUNTER, get_id
 from cvxpy.reductions.complex2real.canonicalizers import CANON_METHODS as REAL_FORMS
 from cvxpy.reductions.dcp2cone.canonicalizers import CANON_METHODS as CONIC_FORMS
 
@@ -88,6 +88,12 @@ def real_form(atom: cp.Expression) -> cp.Expression:
         skew = cp.atoms.affine.wraps.skew_symmetric_wrap
         imaginary = [part if part is None else skew(part) for part in imaginary]
     return REAL_FORMS[type(atom)](atom, real, imaginary, {})[0]
+
+
+def next_id(at_least: int = 0) -> int:
+    """The id that CVXPY will give out next, after moving it up to `at_least`."""
+    ID_COUNTER.count = max(ID_COUNTER.count, at_least)
+    return int(ID_COUNTER.count)
 
 
 def coefficients(

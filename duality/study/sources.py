@@ -12,7 +12,7 @@ from typing import TypeAlias
 import cvxpy as cp
 
 from duality.errors import InputError
-from duality.formats.problems import _MPS, _SDPA
+from duality.formats.problems import DATA_SUFFIXES
 from duality.formats.text import PathLike, read_bytes, read_text, suffix
 from duality.study.row import one_line
 from duality.study.transport import fingerprint, pack
@@ -94,7 +94,7 @@ def _problem_files(folder: Path) -> Iterator[Path]:
             continue
         folders[:] = [name for name in folders if not name.startswith((".", "__"))]
         for path in (Path(parent, name) for name in names if not name.startswith(".")):
-            if suffix(path) in (*_MPS, *_SDPA) or (suffix(path) == ".py" and _is_model(path)):
+            if suffix(path) in DATA_SUFFIXES or (suffix(path) == ".py" and _is_model(path)):
                 yield path
 
 

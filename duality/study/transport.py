@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from typing import Any
 
 import cvxpy as cp
-from cvxpy.lin_ops.lin_utils import ID_COUNTER
 
 from duality.model.digest import digest
+from duality.model.internals import next_id
 
 
 class _Packer(pickle.Pickler):
@@ -23,7 +23,7 @@ class _Packer(pickle.Pickler):
 
 def pack(problem: cp.Problem) -> bytes:
     buffer = io.BytesIO()
-    pickle.dump(ID_COUNTER.count, buffer)
+    pickle.dump(next_id(), buffer)
     _Packer(buffer, pickle.HIGHEST_PROTOCOL).dump(problem)
     return buffer.getvalue()
 
@@ -31,7 +31,7 @@ def pack(problem: cp.Problem) -> bytes:
 def unpack(contents: bytes) -> cp.Problem:
     """CVXPY tells variables apart by id, so ids made from now on must pass the sender's."""
     buffer = io.BytesIO(contents)
-    ID_COUNTER.count = max(ID_COUNTER.count, pickle.load(buffer))
+    next_id(at_least=pickle.load(buffer))
     return pickle.load(buffer)
 
 
