@@ -169,6 +169,11 @@ def test_random_boolean_problems_against_all_points(seed, is_quadratic):
     assert (check(problem, {z: points[k]}).verdict == "refuted") == (values[k] > values.min())
 
 
+def test_a_slope_along_a_flat_direction_leaves_no_bound():
+    report = verify(minimize((x[0] - x[1]) * (x[0] - x[1]) + x[0]))
+    assert report.verdict == "inconclusive" and not report.dual_value > -np.inf
+
+
 def test_the_knapsack_has_a_gap():
     report = verify(problem := knapsack())
     assert (report.verdict, report.primal_value, report.dual_value) == (

@@ -240,7 +240,11 @@ def test_names_stay_text_in_latex(awkward, tmp_path):
 @needs_latex
 @pytest.mark.parametrize("model", PROBLEMS, ids=lambda path: path.stem)
 def test_the_gallerys_latex_compiles(model, tmp_path):
-    document = duality.dualize(duality.read(model))._document(model.name)
+    problem = duality.read(model)
+    if isinstance(problem, duality.NonlinearProblem):
+        document = duality.verify(problem)._document().without_plots()
+    else:
+        document = duality.dualize(problem)._document(model.name)
     assert_all_typeset(document)
     (tmp_path / "dual.tex").write_text(to_latex(document))
     compile_latex(tmp_path / "dual.tex")

@@ -1,6 +1,7 @@
 """Our own solvers, against the objectives in plain NumPy."""
 
 import _thread
+import signal
 import threading
 import tracemalloc
 
@@ -116,8 +117,13 @@ def test_ctrl_c_stops_a_fit(monkeypatch):
             _thread.interrupt_main()
 
     monkeypatch.setattr(Watch, "_show", interrupt)
-    with pytest.raises(KeyboardInterrupt):
-        SVC().fit(*noisy(2000, 5))
+    # A test run in the background starts with the signal ignored.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            SVC().fit(*noisy(2000, 5))
+    finally:
+        signal.signal(signal.SIGINT, before)
     assert len(seen) == 2
 
 

@@ -255,3 +255,11 @@ def test_the_slater_point_is_strictly_feasible():
 
 def test_affine_constraints_need_no_strictness():
     assert duality.verify(minimize(x, x >= 1, x <= 1, cp.abs(y) <= 0)).slater.holds
+
+
+@pytest.mark.parametrize("steep", [1e9, 1e12, 1e15])
+def test_a_ray_may_not_lean_on_a_tiny_entry_of_the_wrong_sign(steep):
+    """g <= −steep·a <= 0, so the optimum is 0. With a = −1/steep, g could rise for ever."""
+    a, g = cp.Variable(), cp.Variable()
+    problem = cp.Problem(cp.Maximize(g), [cp.bmat([[a + 1, 0], [0, -steep * a - g]]) >> 0, a >= 0])
+    assert duality.verify(problem).verdict in ("verified", "inconclusive")

@@ -186,6 +186,9 @@ class Lagrangian(Displayed):
     def _display(self) -> tuple[Display, Legend]:
         return self._shown
 
+    def _remarks(self) -> tuple[str, ...]:
+        return self._symbolic.notes if isinstance(self._symbolic, Quadratic) else ()
+
 
 def _model_in(route: Route) -> Model:
     return route if isinstance(route, Model) else route.model

@@ -38,6 +38,9 @@ from duality.model.trees import sides
 from duality.model.values import Point, Sizes, Values
 from duality.solve.side import Side
 
+#: Constraints with affine sides are followed this far, where the start no longer shields them.
+_BEYOND = 1e30
+
 
 def feasibility_model(model: Model) -> Model:
     """The constraints alone, with the domain of the objective among them."""
@@ -189,10 +192,10 @@ def descent_ray(raw: RawDual, feasible: Sequence[PrimalPoint], budget: Budget) -
     if start is None or not length > 0:
         return None
     direction = {v.id: project(v, direction[v.id] / length) for v in raw.model.variables}
-    descent = Descent(
-        start, direction, ray.value / length, Check(ray.error, ray_tolerance(ray.raw.model))
-    )
-    return descent if is_descent(descent, budget.tol) else None
+    check = Check(ray.error, ray_tolerance(ray.raw.model))
+    cleaned = reversed([direction, *without_noise(direction)])
+    descents = (Descent(start, each, ray.value / length, check) for each in cleaned)
+    return next((each for each in descents if is_descent(each, budget.tol)), None)
 
 
 def feasible_point(
@@ -210,18 +213,26 @@ def feasible_point(
 
 
 def is_descent(descent: Descent, tol: float) -> bool:
-    """Walk along the ray in the user's own expressions, out to a million times the start."""
+    """Walk along the ray in the user's own expressions, out to a million times the start.
+
+    Each row is measured against its own terms there. Else an entry of −1e-12 would pass for 0 in
+    x >= 0, and yet do real work where it meets a coefficient of 1e12.
+    """
     start, model = descent.start, descent.start.model
     constraints = [*(b.constraint for b in model.blocks), *(each for _, each in model.domain)]
-    for distance in max(1.0, start.gauge.size) * np.array([1.0, 1e3, 1e6]):
-        values = Values({k: x + distance * descent.direction[k] for k, x in start.point.items()})
-        sizes = Sizes(values, {k: np.full(x.shape, distance) for k, x in start.point.items()})
+    flat = [each for each in constraints if all(side.is_affine() for side in sides(each))]
+    for multiple in (1.0, 1e3, 1e6, _BEYOND):
+        distance = max(1.0, start.gauge.size) * multiple
+        moves = {k: distance * direction for k, direction in descent.direction.items()}
+        values = Values({k: x + moves[k] for k, x in start.point.items()})
+        sizes = Sizes(values, {k: np.abs(moves[k]) + max(1.0, start.gauge.size) for k in moves})
         gain = start.value - model.sense * float(values(model.objective))
-        if not gain >= descent.rate * distance / 2 > 0:
+        if multiple < _BEYOND and not gain >= descent.rate * distance / 2 > 0:
             return False
-        for constraint in constraints:
-            parts = sides(constraint)
-            allowed = tol * cones.by_row(constraint, [*map(sizes, parts)]).max(axis=-1)
-            if np.any(cones.violation(constraint, [*map(values, parts)]) > allowed):
+        for constraint in constraints if multiple < _BEYOND else flat:
+            at, scales = ([*map(each, sides(constraint))] for each in (values, sizes))
+            if cones.violation(constraint, at).any() and np.any(
+                cones.relative_violation(constraint, at, scales) > tol
+            ):
                 return False
     return True

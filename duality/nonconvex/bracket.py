@@ -23,6 +23,8 @@ from duality.nonconvex.shor import Shor, dual_function
 from duality.render.document import Section, Table, figure
 
 _STARTS, _ROUNDINGS, _RUNGS = 12, 200, 3
+#: A point to judge, and any multipliers for it.
+Given = tuple[Array, Array | None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,8 +93,11 @@ def certified(point: KktPoint, bound: Bound) -> tuple[float, Array]:
 
 
 def _closes(point: KktPoint, bound: Bound) -> bool:
+    """Far out, rounding can hide a slope. So a settled SDP must not contradict our own value."""
     is_near = abs(point.value - certified(point, bound)[0]) <= point.tol * point.scale
-    return is_near and point.is_feasible_beyond_doubt()
+    is_denied = bound.value < point.value - 1e3 * point.tol * max(point.scale, 1.0)
+    is_finite = np.abs(point.x).max() < RUNAWAY
+    return bool(is_near and is_finite and not is_denied and point.is_feasible_beyond_doubt())
 
 
 def _is_boolean(problem: Quadratics) -> bool:
@@ -123,25 +128,27 @@ def best_point(problem: Quadratics, bound: Bound, budget: Budget) -> KktPoint | 
     return best
 
 
-def verify_quadratic(
-    shor: Shor, budget: Budget, given: tuple[Array, Array | None] | None = None
-) -> Report:
-    """`given` is a point to judge, and any multipliers for it."""
+def _against_given(
+    problem: Quadratics, given: Given, best: KktPoint | None, budget: Budget
+) -> tuple[Finding, KktPoint | None]:
+    """The finding on the given point, and the best point now known."""
+    finding = local.examine_given(problem, *given, budget)
+    point, ours = finding.point, restored(KktPoint(problem, given[0], budget.tol))
+    if best is not None:
+        is_lower = point.value - best.value > point.tol * point.scale
+        if best.beats(point) or (is_lower and _is_boolean(problem)):
+            finding = replace(finding, better=best)
+    is_best = ours.is_feasible_beyond_doubt() and (best is None or ours.value < best.value)
+    return finding, ours if is_best else best
+
+
+def verify_quadratic(shor: Shor, budget: Budget, given: Given | None = None) -> Report:
     problem, tol, bound = shor.quadratics, budget.tol, solve_dual(shor, budget)
-    best = None if bound.value == np.inf else best_point(problem, bound, budget)
+    best = best_point(problem, bound, budget)
+    # A feasible point is better evidence than a ray.
+    bound = Bound(np.nan) if best is not None and bound.value == np.inf else bound
     if given is not None:
-        finding = local.examine_given(problem, *given, budget)
-        ours = restored(KktPoint(problem, given[0], tol))
-        best = (
-            ours
-            if ours.is_feasible_beyond_doubt() and (best is None or ours.value < best.value)
-            else best
-        )
-        finding = (
-            replace(finding, better=best)
-            if best is not None and best.beats(finding.point)
-            else finding
-        )
+        finding, best = _against_given(problem, given, best, budget)
     elif best is None:
         return _pointless(shor, bound, budget)
     elif np.abs(best.x).max() >= RUNAWAY or _is_boolean(problem):
@@ -158,6 +165,8 @@ def verify_quadratic(
     # The SDP's value is right only to its tolerance, so it never closes a bracket by itself.
     if not is_closed and bound.value > lower + 10 * tol * max(1.0, abs(bound.value)):
         lower = bound.value if best is None else min(bound.value, best.value)
+    # Where the SDP is shown to have no point, a finite value of ours is rounding.
+    lower = -np.inf if bound.value == -np.inf else lower
     is_settled = is_closed or not np.isnan(bound.value)
     lower = lower if is_settled or lower > -np.inf else np.nan
     verdict, summary = _judged(finding, lower, is_closed, is_settled, given)
@@ -170,12 +179,13 @@ def _judged(
     lower: float,
     is_closed: bool,
     is_settled: bool,
-    given: tuple[Array, Array | None] | None,
+    given: Given | None,
 ) -> tuple[Verdict, str]:
     point, problem = finding.point, finding.point.problem
     assert isinstance(problem, Quadratics)
     verdict, summary = local.judged(finding, is_given=given is not None)
     value, dual = figure(problem.sense * point.value), figure(problem.sense * lower)
+    low, high = (dual, value) if problem.sense > 0 else (value, dual)
     apart, allowed = abs(point.value - lower), point.tol * point.scale
     if verdict is Verdict.REFUTED or point.infeasibility > point.tol:
         return verdict, summary
@@ -197,11 +207,11 @@ def _judged(
     if _is_boolean(problem):
         if problem.side - 1 <= booleans.ENUMERATED and is_settled and apart > 20 * allowed:
             return Verdict.GAP, f"p* = {value}, found by trying every point, and d* = {dual}."
-        return Verdict.INCONCLUSIVE, f"p* lies between {dual} and {value}, the best value found."
+        return Verdict.INCONCLUSIVE, f"p* lies between {low} and {high}."
     if verdict is Verdict.STATIONARY and not np.isnan(lower):
         return (
             verdict,
-            f"the KKT conditions hold at {value}, and p* lies between that and {dual}.",
+            f"the KKT conditions hold at {value}, and p* lies between {low} and {high}.",
         )
     return verdict, summary
 

@@ -24,6 +24,8 @@ from duality.render.relations import constraint_lines, led, problem_lines
 MAX_ORDER = 150
 #: An eigenvalue or a slope this small, against the terms that cancel in it, is 0.
 _CANCELLED = 1e-9
+#: A negative eigenvalue must be smaller still, since it grows with the square of the distance.
+_NEGATIVE = 1e-11
 #: With more constraints than this, the symbols' table is not worth reading.
 _LISTED = 30
 
@@ -129,13 +131,17 @@ def dual_function(quadratics: Quadratics, prices: Array, near: Array | None = No
     M, sizes = quadratics.matrix(weights), quadratics.matrix(np.abs(weights), absolute=True)
     diagonal, slope = sizes.diagonal()[:-1], M[:-1] @ np.append(x, 1.0)
     squares = np.where(diagonal > 0, diagonal, sizes[:-1, :-1].sum(axis=1))
-    terms, is_curved = sizes[:-1] @ np.append(np.abs(x), 1.0), squares > 0
-    if np.any(np.abs(slope[~is_curved]) > _CANCELLED * terms[~is_curved]):
+    is_curved = squares > 0
+    # Along a flat direction the slope is the same everywhere, so it is read at 0: far out, the
+    # rounding of large terms could hide it.
+    tilt, terms = M[:-1, -1], sizes[:-1, -1]
+    if np.any(np.abs(tilt[~is_curved]) > _CANCELLED * terms[~is_curved]):
         return -np.inf
     units = np.sqrt(squares[is_curved])
     values, vectors = np.linalg.eigh(M[:-1, :-1][is_curved][:, is_curved] / units / units[:, None])
     along, is_flat = (slope[is_curved] / units) @ vectors, values <= _CANCELLED
+    tilts = np.abs((tilt[is_curved] / units) @ vectors[:, is_flat])
     noise = _CANCELLED * np.linalg.norm(terms[is_curved] / units)
-    if values.min(initial=0.0) < -_CANCELLED or np.any(np.abs(along[is_flat]) > noise):
+    if values.min(initial=0.0) < -_NEGATIVE or np.any(tilts > noise):
         return -np.inf
     return float(weights @ quadratics.evaluate(x) - np.sum(along[~is_flat] ** 2 / values[~is_flat]))

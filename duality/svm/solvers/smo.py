@@ -132,8 +132,7 @@ class _Ascent:
             count = min(max(_WORKING, int(block.free().sum()) // 2), self.capacity // 2)
             block = _unsettled(block, violation) if len(block.rows) > 1.5 * count else block
             size = len(block.rows)
-            is_small = size <= 1.5 * _WORKING or len(whole.rows) <= 3 * _WORKING
-            is_due = is_small or (violation < _ROUGH and size**2 <= spent)
+            is_due = size <= 1.5 * _WORKING or (violation < _ROUGH and size**2 <= spent)
             if is_due and size <= self.capacity:
                 return block
             places = _working_set(block, count, moved_at[block.rows])
