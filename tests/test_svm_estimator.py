@@ -128,6 +128,7 @@ def test_audit_refutes_libsvm_on_raw_data_and_verifies_ours():
     assert report.optimal_value == pytest.approx(48.8757257145, abs=1e-9)
     assert report.excess == pytest.approx(value / 48.8757257145 - 1, rel=1e-5)
     assert report.gap == pytest.approx(value / report.dual_value - 1)
+    assert 1 < audit(SVC(kernel="linear", max_iter=0).fit(X, y), X, y).gap < np.inf
     apart = np.linalg.norm(theirs.coef_ - ours.coef_) / np.linalg.norm(ours.coef_)
     assert report.distance == pytest.approx(apart)
     report = audit(ours, X, y)

@@ -36,6 +36,7 @@ from duality.model.functions import NonlinearProblem
 from duality.model.problem import Block, Model
 from duality.nonconvex.ascent import DualFunction
 from duality.nonconvex.integer import Integers
+from duality.nonconvex.keeping import tightened
 from duality.nonconvex.layout import flattened
 from duality.nonconvex.plain import Plain
 from duality.nonconvex.shor import dual_function
@@ -158,7 +159,7 @@ class Lagrangian(Displayed):
             if isinstance(route, Integer)
             else build_model(self._problem, freeze=True, convex=False)
         )
-        report = Integers(model).tightened(self._kept, budget)
+        report = tightened(Integers(model), self._kept, budget)
         settings = {"keep": sorted(self._kept), "tol": tol, "time limit": time_limit}
         return with_provenance(report, settings, model_digest(model))
 

@@ -2,12 +2,14 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cvxpy as cp
 import numpy as np
 
 from duality.checks.budget import Budget
+from duality.checks.measure import PrimalPoint
+from duality.checks.tolerances import LENIENT_FLOOR
 from duality.model.arrays import Array
 from duality.model.problem import Block, Model
 from duality.model.spaces import complete
@@ -82,3 +84,26 @@ def fraction(model: Model, point: dict[int, Array]) -> float:
     """How far the integer entries are from whole numbers."""
     rounded = whole(model, point)
     return max((float(np.abs(point[key] - rounded[key]).max()) for key in point), default=0.0)
+
+
+class Optimum:
+    """HiGHS's answer, checked. `is_claimed` means that it says nothing is better."""
+
+    def __init__(self, model: Model, budget: Budget, goal: cp.Expression | None = None) -> None:
+        found = search(
+            model, model.sense * model.objective if goal is None else goal, model.blocks, budget
+        )
+        point = (
+            None
+            if found.point is None
+            else PrimalPoint(model, found.point, budget.tol, LENIENT_FLOOR)
+        )
+        self.point = point if point is not None and point.error <= budget.tol else None
+        self.is_empty, self.is_claimed = found.status == "infeasible", False
+        run = replace(found.run, finding="no point" if point is None else "not feasible")
+        if self.point is not None:
+            value = self.point.value
+            is_tight = value - found.bound <= budget.tol * max(1.0, abs(value))
+            self.is_claimed = found.status == "optimal" and is_tight
+            run = replace(run, finding="feasible", value=model.sense * value)
+        budget.runs.append(run)

@@ -1,18 +1,16 @@
 """Verdicts with integer variables: the Lagrangian bound beside the optimum that HiGHS finds."""
 
-from collections.abc import Collection
 from dataclasses import replace
 
 import cvxpy as cp
 import numpy as np
 
 from duality.checks.budget import Budget
-from duality.checks.describe import describe, named, prices_section, worst_violation
+from duality.checks.describe import describe, named, worst_violation
 from duality.checks.judge import Check, Verdict, judge, worst
 from duality.checks.measure import Balance, PrimalPoint
 from duality.checks.outcome import Outcome
 from duality.checks.report import Report
-from duality.checks.results import SolverResult
 from duality.checks.search import Search
 from duality.checks.tolerances import LENIENT_FLOOR
 from duality.derive.derivation import derive_dual
@@ -21,8 +19,8 @@ from duality.errors import DualityError
 from duality.model.arrays import Array
 from duality.model.problem import Model
 from duality.model.stacking import stack
-from duality.nonconvex.ascent import DualFunction, ascend
-from duality.nonconvex.branching import fraction, search, whole
+from duality.nonconvex.ascent import DualFunction
+from duality.nonconvex.branching import Optimum, fraction, whole
 from duality.nonconvex.curve import dual_curve
 from duality.nonconvex.layout import flattened
 from duality.render.document import Section, figure
@@ -37,29 +35,6 @@ RELAXED = (
 )
 #: The dual function is plotted for at most this many variables.
 _PLOTTED = 2000
-
-
-class Optimum:
-    """HiGHS's answer, checked. `is_claimed` means that it says nothing is better."""
-
-    def __init__(self, model: Model, budget: Budget, goal: cp.Expression | None = None) -> None:
-        found = search(
-            model, model.sense * model.objective if goal is None else goal, model.blocks, budget
-        )
-        point = (
-            None
-            if found.point is None
-            else PrimalPoint(model, found.point, budget.tol, LENIENT_FLOOR)
-        )
-        self.point = point if point is not None and point.error <= budget.tol else None
-        self.is_empty, self.is_claimed = found.status == "infeasible", False
-        run = replace(found.run, finding="no point" if point is None else "not feasible")
-        if self.point is not None:
-            value = self.point.value
-            is_tight = value - found.bound <= budget.tol * max(1.0, abs(value))
-            self.is_claimed = found.status == "optimal" and is_tight
-            run = replace(run, finding="feasible", value=model.sense * value)
-        budget.runs.append(run)
 
 
 class Integers:
@@ -98,7 +73,7 @@ class Integers:
             and optimum.point is not None
         ):
             function = DualFunction(self.model, (), budget)
-            curve = _curve(function, self._prices(relaxed), optimum)
+            curve = curve_of(function, self.prices(relaxed), optimum)
         return replace(
             report,
             checks=checks,
@@ -107,7 +82,7 @@ class Integers:
             sections=(*curve, *report.sections),
         )
 
-    def _prices(self, relaxed: Outcome) -> Array:
+    def prices(self, relaxed: Outcome) -> Array:
         """The relaxation's multipliers, for the rows of the model that is not stacked."""
         pieces = [np.zeros(block.constraint.shape) for block in self.model.blocks]
         if relaxed.verdict is Verdict.VERIFIED and relaxed.balance is not None:
@@ -120,76 +95,8 @@ class Integers:
                     pieces[i].reshape(-1, order="F")[own.rows[own.rows >= 0]] = found[own.rows >= 0]
         return flattened(pieces)
 
-    def tightened(self, kept: Collection[int], budget: Budget) -> Report:
-        """With the blocks `kept` left as constraints in the Lagrangian."""
-        model, tol = self.model, budget.tol
-        relaxed = Search(self.derivation, replace(budget, deadline=budget.share(0.2))).run()
-        if relaxed.verdict is not Verdict.VERIFIED:
-            return self.verify(replace(budget, runs=[]))
-        budget = replace(budget, runs=list(relaxed.runs))
-        optimum = Optimum(model, replace(budget, deadline=budget.share(0.4)))
-        if optimum.point is None:
-            return self.verify(replace(budget, runs=[]))
-        function, point = DualFunction(model, kept, budget), optimum.point
-        layout = function.layout
-        start = self._prices(relaxed)
-        ascent = ascend(function, np.where(layout.is_equality, start, start.clip(0.0)), point.point)
-        scale = max(abs(point.value), min(1.0, point.objective_size(1.0)) or 1.0)
-        rows, gap = function.cut(point.point)[1:], (point.value - ascent.value) / scale
-        primal, dual, ceiling = (
-            model.sense * v + 0.0 for v in (point.value, ascent.value, ascent.ceiling)
-        )
-        verdict = Verdict.INCONCLUSIVE
-        summary = f"d* lies between {figure(dual)} and {figure(ceiling)}."
-        if abs(gap) <= tol:
-            verdict, summary = (
-                Verdict.VERIFIED,
-                f"the optimum is {figure(primal)}, and the dual function reaches it.",
-            )
-        elif (
-            optimum.is_claimed
-            and gap > 2 * tol
-            and ascent.ceiling - ascent.value <= tol * max(scale, abs(dual))
-        ):
-            verdict, summary = (
-                Verdict.GAP,
-                f"the integer optimum is {figure(primal)}, and the bound {figure(dual)}.",
-            )
-        checks = {
-            "weak_duality": Check(max(-gap, 0.0), tol),
-            "strong_duality": Check(abs(gap), tol),
-            "primal_feasibility": Check(point.error, tol),
-            "complementary_slackness": Check(
-                float(np.abs(ascent.prices * rows).sum()) / scale, tol
-            ),
-        }
-        results = layout.results(rows, ascent.prices, layout.is_equality | (rows >= -tol))
-        labels = ", ".join(model.blocks[i].label for i in sorted(kept)) or "no constraint"
-        how = (
-            f"The Lagrangian keeps {labels}. Its {ascent.cuts} minimizations rest on HiGHS's "
-            "search. "
-            f"Pricing all constraints gives {figure(model.sense * _dual_value(relaxed))}."
-        )
-        return Report(
-            verdict=verdict,
-            summary=summary,
-            primal_value=primal,
-            dual_value=dual,
-            checks=checks,
-            point=named(model, point.point),
-            constraints=results,
-            runs=tuple(budget.runs),
-            solvers=(SolverResult("cutting planes", verdict, primal, dual, checks),),
-            notes=(how, *[ON_TRUST] * (verdict is Verdict.GAP)),
-            sections=(
-                *_curve(function, ascent.prices, optimum),
-                *prices_section(results, model.sense),
-            ),
-            _constraint_ids=model.constraint_ids,
-        )
 
-
-def _dual_value(relaxed: Outcome) -> float:
+def dual_value(relaxed: Outcome) -> float:
     return np.nan if relaxed.balance is None else relaxed.balance.dual.value
 
 
@@ -201,7 +108,7 @@ def _with_point(
     if relaxed.verdict is Verdict.UNBOUNDED and point is not None:
         # For rational data, a ray of the relaxation can be scaled to join integer points (Meyer).
         return relaxed
-    dual = _dual_value(relaxed) if is_settled else np.nan
+    dual = dual_value(relaxed) if is_settled else np.nan
     bound = figure(sense * dual)
     if point is None:
         is_gap = optimum.is_empty and is_settled
@@ -269,7 +176,7 @@ def _with_given(
     return _with_point(relaxed, optimum, point, tol)
 
 
-def _curve(function: DualFunction, prices: Array, optimum: Optimum) -> list[Section]:
+def curve_of(function: DualFunction, prices: Array, optimum: Optimum) -> list[Section]:
     model, rows = function.model, function.rows
     if len(rows) != 1 or sum(v.size for v in model.variables) > _PLOTTED or optimum.point is None:
         return []

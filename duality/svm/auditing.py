@@ -91,13 +91,15 @@ def _audit(sample: Sample, fit: Fit, budget: Budget, memory: float, C: float) ->
     count = max(int(np.count_nonzero(fit.beta)), 1)
     checks["support_vectors"] = Check((len(false) + len(missing)) / count, tol)
     excess = np.nan if best is None else fit.primal / best.primal - 1
+    # A dual value below 0 is no unit, so the optimum takes its place.
+    gap = fit.relative_gap if fit.dual > 0 or best is None else fit.gap / best.primal
     distance = np.nan if best is None else _distance(fit, best)
     verdict, summary = _verdict(fit, best, checks, tol)
     if verdict is Verdict.VERIFIED and not is_psd:
         verdict, summary = Verdict.INCONCLUSIVE, UNTESTED
     flips = [] if best is None else sample.rows[(fit.margins > 0) != (best.margins > 0)]
     rows = (
-        ("its own relative duality gap", f"{fit.relative_gap:.2e}"),
+        ("its own relative duality gap", f"{gap:.2e}"),
         ("its objective above the optimum, relatively", f"{excess:.2e}"),
         ("‖w − w*‖ / ‖w*‖", f"{distance:.2e}"),
         ("false support vectors", rows_text(false)),
@@ -127,7 +129,7 @@ def _audit(sample: Sample, fit: Fit, budget: Budget, memory: float, C: float) ->
         history=ours.history,
         optimum=ours.svm if ours.verdict is Verdict.VERIFIED else None,
         optimal_value=np.nan if ours.verdict is Verdict.INCONCLUSIVE else ours.primal_value,
-        gap=fit.relative_gap,
+        gap=gap,
         excess=excess,
         distance=distance,
         false_support=tuple(false.tolist()),
