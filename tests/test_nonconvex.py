@@ -169,6 +169,12 @@ def test_random_boolean_problems_against_all_points(seed, is_quadratic):
     assert (check(problem, {z: points[k]}).verdict == "refuted") == (values[k] > values.min())
 
 
+def test_a_named_solver_is_for_the_sdp():
+    assert verify(minimize(BOWL, x @ x <= 1), solver="SCS").verdict == "verified"
+    with pytest.raises(duality.DualityError, match="an SDP, which OSQP cannot take"):
+        verify(minimize(BOWL, x @ x <= 1), solver="OSQP")
+
+
 def test_a_slope_along_a_flat_direction_leaves_no_bound():
     report = verify(minimize((x[0] - x[1]) * (x[0] - x[1]) + x[0]))
     assert report.verdict == "inconclusive" and not report.dual_value > -np.inf

@@ -35,7 +35,11 @@ def checks(results: Sequence[SolverResult]) -> list[Section]:
 
     def cell(result: SolverResult, name: str) -> str:
         check = result.checks.get(name)
-        return "–" if check is None else f"{'pass' if check.passed else 'FAIL'}  {check.value:.1e}"
+        return (
+            "–"
+            if check is None
+            else f"{'pass' if check.passed else 'FAIL'}  {check.value + 0.0:.1e}"
+        )
 
     rows = tuple(
         (name, *(cell(result, name) for result in results), f"{tolerance:.0e}")

@@ -10,6 +10,7 @@ from duality.checks.report import NamedPoint, Report
 from duality.checks.results import SolverResult
 from duality.checks.search import Search
 from duality.derive.derivation import derive_dual
+from duality.errors import UnsupportedError
 from duality.model.arrays import Array
 from duality.model.build import build_model
 from duality.nonconvex import booleans, local
@@ -43,7 +44,12 @@ def solve_dual(shor: Shor, budget: Budget) -> Bound:
     """The SDP is a convex problem like any other, and is verified as one."""
     own = replace(budget, runs=[], deadline=budget.share(0.6))
     model = build_model(shor.problem, freeze=True)
-    outcome = Search(derive_dual(model), own, rungs=_RUNGS).run()
+    try:
+        outcome = Search(derive_dual(model), own, rungs=_RUNGS).run()
+    except UnsupportedError as error:
+        raise UnsupportedError(
+            f"the problem is not convex, and its dual is an SDP, which {budget.solver} cannot take"
+        ) from error
     sides = {"primal": "dual", "dual": "relaxation"}
     budget.runs += [replace(run, side=sides.get(run.side, run.side)) for run in outcome.runs]
     if outcome.verdict in (Verdict.INFEASIBLE, Verdict.UNBOUNDED):
