@@ -5,7 +5,7 @@ import itertools
 import cvxpy as cp
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import duality
@@ -125,6 +125,7 @@ def test_quadratic_forms_have_cvxpys_values(expression):
 
 @settings(max_examples=12)
 @given(st.integers(0, 10**6))
+@example(1124)  # Every start near the relaxation's solution leads to an infeasible point.
 def test_random_quadratics_against_a_grid(seed):
     rng, points = np.random.default_rng(seed), np.mgrid[-1:1:301j, -1:1:301j].reshape(2, -1)
     forms = [

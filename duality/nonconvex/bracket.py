@@ -65,7 +65,7 @@ def solve_dual(shor: Shor, budget: Budget) -> Bound:
 
 
 def starts(problem: Quadratics, bound: Bound, count: int) -> list[Array]:
-    """The relaxation's mean, its two ends along its widest direction, and draws from it."""
+    """The relaxation's mean, its two ends along its widest direction, draws from it, and 0."""
     size, rng = problem.side - 1, np.random.default_rng(0)
     if bound.moments is None or not bound.moments[-1, -1] > 0:
         return [
@@ -77,7 +77,7 @@ def starts(problem: Quadratics, bound: Bound, count: int) -> list[Array]:
     values, vectors = np.linalg.eigh(moments[:-1, :-1] - np.outer(mean, mean))
     spread = vectors * np.sqrt(values.clip(0.0))
     ends = [mean + spread[:, -1], mean - spread[:, -1], mean]
-    return [*ends, *(mean + rng.normal(size=(count, size)) @ spread.T)]
+    return [*ends, *(mean + rng.normal(size=(count, size)) @ spread.T), np.zeros(size)]
 
 
 def certified(point: KktPoint, bound: Bound) -> tuple[float, Array]:

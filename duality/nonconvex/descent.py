@@ -25,7 +25,7 @@ _SETTINGS: dict[str, dict[str, Any]] = {
 RUNAWAY = 1e15
 #: What a solver is told where a function fails, so that it steps back.
 _WALL = 1e30
-_NEWTON_STEPS, _SHARP = 40, 1e-12
+_NEWTON_STEPS, _CREEPS, _SHARP = 40, 40, 1e-12
 
 
 class _OutOfTimeError(Exception):
@@ -154,7 +154,22 @@ def settle(problem: Smooth, start: Array, budget: Budget, methods: list[str]) ->
             found.append(point)
             if point.error <= budget.tol or np.abs(x := point.x).max() >= RUNAWAY:
                 return point
+    origin = at(problem, start, budget.tol)
+    is_lost = all(point.infeasibility > budget.tol for point in found)
+    if is_lost and origin is not None and origin.infeasibility <= budget.tol:
+        return _creep(origin, budget)
     return min(found, key=lambda p: (max(p.infeasibility, p.tol), p.error), default=None)
+
+
+def _creep(point: KktPoint, budget: Budget) -> KktPoint:
+    """In short feasible steps, where long ones ended in an infeasible trap."""
+    for _ in range(_CREEPS):
+        step = solve(point.problem, point.x, "SLSQP", budget, radius=0.1)
+        if step is None or not step.beats(point):
+            break
+        point = step
+    finished, _ = polished(point, budget)
+    return finished if finished.infeasibility <= budget.tol else point
 
 
 def better_nearby(point: KktPoint, directions: Array, budget: Budget) -> KktPoint | None:
