@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Any
 
 import numpy as np
 
@@ -53,7 +54,17 @@ def judge(balance: Balance, tol: float) -> dict[str, Check]:
         "dual_feasibility": balance.dual.infeasibility,
         "complementary_slackness": _total(balance.complementarity_sizes) / scale,
     }
+    return as_checks(errors, tol)
+
+
+def as_checks(errors: Mapping[str, Any], tol: float) -> dict[str, Check]:
+    """An error that is NaN could not be measured, and so fails."""
     return {name: Check(np.inf if np.isnan(e) else float(e), tol) for name, e in errors.items()}
+
+
+def gap_checks(gap: float, tol: float) -> dict[str, Check]:
+    """Weak and strong duality, from primal less dual over the scale."""
+    return as_checks({"weak_duality": max(-gap, 0.0), "strong_duality": abs(gap)}, tol)
 
 
 def _total(terms: Iterable[Array | float]) -> float:

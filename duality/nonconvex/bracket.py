@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from duality.checks.budget import Budget
-from duality.checks.judge import Check, Verdict
+from duality.checks.judge import Check, Verdict, gap_checks
 from duality.checks.report import NamedPoint, Report
 from duality.checks.results import SolverResult
 from duality.checks.search import Search
@@ -225,11 +225,7 @@ def _judged(
 def _with_bound(report: Report, shor: Shor, point: KktPoint, lower: float, bound: Bound) -> Report:
     problem, tol = shor.quadratics, point.tol
     gap, dual = (point.value - lower) / point.scale, problem.sense * lower + 0.0
-    checks = {
-        "weak_duality": Check(np.inf if np.isnan(gap) else max(-gap, 0.0), tol),
-        "strong_duality": Check(np.inf if np.isnan(gap) else abs(gap), tol),
-        **report.checks,
-    }
+    checks = {**gap_checks(gap, tol), **report.checks}
     ends = (("the dual's bound", figure(dual)), ("the point's value", figure(report.primal_value)))
     sections = [Section("The bracket on p*", (Table(("from", "value"), ends, (1,)),))]
     if len(problem.is_equality) == 1 and np.isfinite(lower) and point.infeasibility <= tol:

@@ -7,7 +7,7 @@ import numpy as np
 
 from duality.checks.budget import Budget
 from duality.checks.describe import named, prices_section
-from duality.checks.judge import Check, Verdict
+from duality.checks.judge import Check, Verdict, gap_checks
 from duality.checks.report import Report
 from duality.checks.results import SolverResult
 from duality.checks.search import Search
@@ -53,8 +53,7 @@ def tightened(integers: Integers, kept: Collection[int], budget: Budget) -> Repo
             f"the integer optimum is {figure(primal)}, and the bound {figure(dual)}.",
         )
     checks = {
-        "weak_duality": Check(max(-gap, 0.0), tol),
-        "strong_duality": Check(abs(gap), tol),
+        **gap_checks(gap, tol),
         "primal_feasibility": Check(point.error, tol),
         "complementary_slackness": Check(float(np.abs(ascent.prices * rows).sum()) / scale, tol),
     }

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.linalg import null_space
 from scipy.optimize import linprog, lsq_linear
 
-from duality.checks.judge import Check
+from duality.checks.judge import Check, as_checks
 from duality.checks.tolerances import ACTIVE
 from duality.model.arrays import Array
 from duality.nonconvex.smooth import Smooth, size_of
@@ -121,7 +121,7 @@ class KktPoint:
             "dual_feasibility": pull.max(initial=0.0) + 0.0,
             "complementary_slackness": np.abs(self.prices * self.rows).sum() / self.scale,
         }
-        return {k: Check(np.inf if np.isnan(e) else float(e), self.tol) for k, e in errors.items()}
+        return as_checks(errors, self.tol)
 
     @property
     def error(self) -> float:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from duality.checks.judge import Check
+from duality.checks.judge import Check, as_checks
 from duality.checks.results import ConstraintResult
 from duality.checks.tolerances import ACTIVE
 from duality.svm.gap import Fit
@@ -27,7 +27,7 @@ def judge(fit: Fit, tol: float) -> dict[str, Check]:
         "complementary_slackness": sum(np.abs(each).sum() for each in fit.complementarity) / scale,
         "support_vectors": _support_error(fit, tol),
     }
-    return {name: Check(np.inf if np.isnan(e) else float(e), tol) for name, e in errors.items()}
+    return as_checks(errors, tol)
 
 
 def _support_error(fit: Fit, tol: float) -> float:
