@@ -14,12 +14,12 @@ if TYPE_CHECKING:
     from duality.api.lagrangian import Lagrangian
     from duality.api.verdicts import assert_optimal, check, verify
     from duality.archive.loading import load
-    from duality.checks.judge import Verdict
-    from duality.checks.report import Report
     from duality.formats.problems import read
     from duality.model.functions import NonlinearProblem
+    from duality.optimality.verdict import Verdict
     from duality.proof.programs import prove
     from duality.proof.result import Proof
+    from duality.report.report import Report
     from duality.study.comparison import Comparison
     from duality.study.sweep import compare
 
@@ -50,8 +50,8 @@ _HOMES = {
     "assert_optimal": "api.verdicts",
     "check": "api.verdicts",
     "verify": "api.verdicts",
-    "Verdict": "checks.judge",
-    "Report": "checks.report",
+    "Verdict": "optimality.verdict",
+    "Report": "report.report",
     "read": "formats.problems",
     "NonlinearProblem": "model.functions",
     "load": "archive.loading",

@@ -6,12 +6,12 @@ import pytest
 from problems_with_duals import PAIRS, maximize, minimize
 
 import duality
-from duality.checks import cones
-from duality.checks.evidence import Evidence
-from duality.checks.measure import DualPoint, PrimalPoint
-from duality.checks.rays import Descent, is_descent, is_ray
+from duality.convex.certificates import Descent, is_descent, is_ray
+from duality.convex.pool import Evidence
 from duality.derive.raw import derive
 from duality.model.build import build_model
+from duality.optimality import cones
+from duality.optimality.points import DualPoint, PrimalPoint
 
 x = cp.Variable(2, name="x")
 floor, cap = (x >= np.array([1.0, 2.0])).set_label("floor"), (x <= 5).set_label("cap")

@@ -18,9 +18,9 @@ from hypothesis import strategies as st
 
 import duality
 from duality.proof.checker import Invalid, Malformed, check
-from duality.proof.machines import machine_of, prove_svm
 from duality.proof.pivoting import simplex
 from duality.proof.vertex import vertex
+from duality.svm.proofs import machine_of, prove_svm
 
 INF = math.inf
 

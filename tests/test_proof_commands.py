@@ -16,7 +16,7 @@ from test_cli import run  # noqa: F401
 
 import duality
 from duality.proof.checker import check
-from duality.proof.machines import machine_of, prove_svm
+from duality.svm.proofs import machine_of, prove_svm
 
 INF = math.inf
 MODEL = "import cvxpy as cp\nx = cp.Variable()\nproblem = cp.Problem(cp.Minimize(x), [{} * x >= 1])"

@@ -9,10 +9,10 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import duality
-from duality.checks.measure import Balance, DualPoint, PrimalPoint
 from duality.derive.raw import derive
 from duality.model.build import build_model
 from duality.model.spaces import project
+from duality.optimality.points import DualPoint, PrimalDualPair, PrimalPoint
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 seeds = st.integers(0, 10**6)
@@ -46,7 +46,7 @@ def assert_gap_identity(problem, value_of, seed):
         return project(v, value + (np.eye(v.shape[0]) if is_square else 0))
 
     x = PrimalPoint(model, {twin.id: value_of(v) for v, twin in model.originals}, 1e-6)
-    balance = Balance(x, DualPoint(raw, {v.id: anything(v) for v in raw.variables}, 1e-6))
+    balance = PrimalDualPair(x, DualPoint(raw, {v.id: anything(v) for v in raw.variables}, 1e-6))
     terms = [*balance.fenchel_young, *map(np.sum, balance.complementarity + balance.stationarity)]
     if np.isfinite(balance.gap):
         assert sum(terms) == pytest.approx(balance.gap, abs=1e-11 * (1 + np.abs(terms).sum()))

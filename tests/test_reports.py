@@ -12,8 +12,8 @@ from sklearn import datasets, svm
 from svm_reference import noisy
 
 import duality
-from duality.checks.charts import scatter
 from duality.render.document import Axis, Plot
+from duality.report.charts import scatter
 
 PROBLEMS = Path(__file__).parent.parent / "problems"
 

@@ -12,9 +12,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from duality.checks.provenance import provenance
 from duality.errors import DualityError, InputError
 from duality.render.files import to_json
+from duality.report.provenance import provenance
 from duality.solve.backends import BACKENDS, Answer, Backend
 from duality.study import profile
 from duality.study.comparison import Comparison

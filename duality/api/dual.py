@@ -7,12 +7,8 @@ import numpy as np
 
 from duality.api.display import Displayed
 from duality.api.routes import Integer, Local, Problem, Quadratic, route_of
-from duality.checks.budget import Budget
-from duality.checks.describe import named
-from duality.checks.judge import Verdict
-from duality.checks.primal_point import recover
-from duality.checks.report import NamedPoint
-from duality.checks.tolerances import DEFAULT_TOL
+from duality.convex.describe import named
+from duality.convex.recovery import recover
 from duality.derive.derivation import Derivation, derive_dual
 from duality.derive.exposition import Exposition
 from duality.derive.program import Step
@@ -21,10 +17,14 @@ from duality.model import algebra as al
 from duality.model.functions import NonlinearProblem
 from duality.model.problem import Source
 from duality.model.trees import building
-from duality.nonconvex.bracket import verify_quadratic
-from duality.nonconvex.integer import RELAXED, Integers
+from duality.nonconvex.milp.verification import RELAXED, Integers
+from duality.nonconvex.qcqp.verification import verify_quadratic
+from duality.optimality.tolerances import DEFAULT_TOL
+from duality.optimality.verdict import Verdict
 from duality.render.document import Display, Document
 from duality.render.legend import Legend
+from duality.report.report import NamedPoint
+from duality.solve.budget import Budget
 from duality.solve.side import quietly
 
 

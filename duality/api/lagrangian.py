@@ -7,9 +7,9 @@ from functools import cached_property
 import cvxpy as cp
 import numpy as np
 
-from duality.api.beyond import plain_point, plain_prices
 from duality.api.display import Displayed
 from duality.api.inputs import Multipliers, UserMultipliers, UserPoint, read_multipliers, read_point
+from duality.api.nonconvex import plain_point, plain_prices
 from duality.api.routes import (
     Integer,
     Local,
@@ -19,12 +19,8 @@ from duality.api.routes import (
     is_piecewise_linear,
     route_of,
 )
-from duality.checks.budget import Budget
-from duality.checks.dual_function import infimum
-from duality.checks.given import with_auxiliaries
-from duality.checks.measure import PrimalPoint
-from duality.checks.report import Report, with_provenance
-from duality.checks.tolerances import DEFAULT_TOL, LENIENT_FLOOR
+from duality.convex.dual_function import infimum
+from duality.convex.given import with_auxiliaries
 from duality.derive.derivation import derive_dual
 from duality.derive.exposition import Exposition
 from duality.errors import InputError, UnsupportedError
@@ -34,16 +30,20 @@ from duality.model.build import build_model
 from duality.model.digest import model_digest
 from duality.model.functions import NonlinearProblem
 from duality.model.problem import Block, Model
-from duality.nonconvex.ascent import DualFunction
-from duality.nonconvex.integer import Integers
-from duality.nonconvex.keeping import tightened
 from duality.nonconvex.layout import flattened
-from duality.nonconvex.plain import Plain
-from duality.nonconvex.shor import dual_function
+from duality.nonconvex.milp.cutting_planes import DualFunction
+from duality.nonconvex.milp.lagrangian_bound import tightened
+from duality.nonconvex.milp.verification import Integers
+from duality.nonconvex.nlp.plain import Plain
+from duality.nonconvex.qcqp.shor import dual_function
+from duality.optimality.points import PrimalPoint
+from duality.optimality.tolerances import DEFAULT_TOL, LENIENT_FLOOR
 from duality.render.document import Display, Line
 from duality.render.legend import Legend
 from duality.render.notation import Math
 from duality.render.relations import constraint_lines, led
+from duality.report.report import Report, with_provenance
+from duality.solve.budget import Budget
 from duality.solve.side import quietly
 
 _GENERAL = Math(

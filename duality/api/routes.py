@@ -12,11 +12,11 @@ from duality.model.build import build_model
 from duality.model.convexity import require_constraint, require_objective
 from duality.model.functions import NonlinearProblem
 from duality.model.problem import Block, Model, Source
-from duality.nonconvex.expressions import Expressions, obstacle, with_domains
-from duality.nonconvex.forms import Quadratics, as_polynomials, entries_of, quadratic_forms
-from duality.nonconvex.local import MAX_VARIABLES
-from duality.nonconvex.shor import MAX_ORDER, Shor
-from duality.nonconvex.smooth import Smooth
+from duality.nonconvex.nlp.expressions import Expressions, obstacle, with_domains
+from duality.nonconvex.nlp.smooth import Smooth
+from duality.nonconvex.nlp.verification import MAX_VARIABLES
+from duality.nonconvex.qcqp.forms import Quadratics, as_polynomials, entries_of, quadratic_forms
+from duality.nonconvex.qcqp.shor import MAX_ORDER, Shor
 
 Problem = cp.Problem | NonlinearProblem
 

@@ -5,25 +5,25 @@ from dataclasses import replace
 
 import cvxpy as cp
 
-from duality.api import beyond
+from duality.api import nonconvex as beyond
 from duality.api.inputs import UserMultipliers, UserPoint, model_of, read_multipliers, read_point
 from duality.api.routes import Problem, route_of
-from duality.checks import own_dual
-from duality.checks.budget import Budget, budgets, solver_names
-from duality.checks.describe import describe
-from duality.checks.diagnosis import examine
-from duality.checks.given import judge_given, with_auxiliaries
-from duality.checks.judge import Verdict
-from duality.checks.report import Report, merged, with_provenance
-from duality.checks.search import Search
-from duality.checks.tolerances import DEFAULT_TOL
+from duality.convex import own_dual
+from duality.convex.describe import describe
+from duality.convex.facial_reduction import examine
+from duality.convex.given import judge_given, with_auxiliaries
+from duality.convex.search import Search
 from duality.derive.derivation import derive_dual
 from duality.derive.exposition import Exposition
 from duality.errors import DualityError, InputError, UnsupportedError
 from duality.model.digest import digest, model_digest
 from duality.model.functions import NonlinearProblem
 from duality.model.problem import Model
-from duality.nonconvex.descent import METHODS
+from duality.nonconvex.nlp.descent import METHODS
+from duality.optimality.tolerances import DEFAULT_TOL
+from duality.optimality.verdict import Verdict
+from duality.report.report import Report, merged, with_provenance
+from duality.solve.budget import Budget, budgets, solver_names
 from duality.solve.side import quietly
 
 

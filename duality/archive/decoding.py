@@ -10,12 +10,12 @@ import numpy as np
 from cattrs import Converter
 from cattrs.gen import make_dict_structure_fn, override
 
-from duality.checks.judge import Verdict
-from duality.checks.report import NamedPoint
-from duality.checks.results import ConstraintResult
 from duality.model.arrays import Array
+from duality.optimality.verdict import Verdict
 from duality.render.document import Display, Part, Plot, Table
 from duality.render.notation import Math
+from duality.report.report import NamedPoint
+from duality.report.results import ConstraintResult
 from duality.svm.auditing import AuditReport
 from duality.svm.classifier import Classifier
 

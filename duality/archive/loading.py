@@ -7,13 +7,13 @@ from typing import Any
 from cattrs import BaseValidationError, transform_error
 
 from duality.archive.decoding import converter
-from duality.checks.collection import ReportSet
-from duality.checks.report import Report
 from duality.errors import InputError
 from duality.formats.text import PathLike, decode, read_bytes
 from duality.render.document import Document, Plot
 from duality.render.files import SCHEMA
 from duality.render.terminal import to_text
+from duality.report.collection import ReportSet
+from duality.report.report import Report
 from duality.study.comparison import Comparison
 from duality.svm.auditing import AuditReport
 from duality.svm.report import SvmReport

@@ -9,15 +9,15 @@ from typing import Any
 from duality.api import verdicts
 from duality.api.dual import dualize
 from duality.api.saved import in_variables
-from duality.checks.collection import ReportSet
-from duality.checks.judge import Verdict
-from duality.checks.report import Report
 from duality.cli.console import show, working
 from duality.formats.points import read_point_file
 from duality.formats.problems import read, read_with_dual
+from duality.optimality.verdict import Verdict
 from duality.render import files
 from duality.render.latex import to_latex
 from duality.render.terminal import to_text
+from duality.report.collection import ReportSet
+from duality.report.report import Report
 
 
 @dataclass(frozen=True)

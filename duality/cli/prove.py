@@ -119,7 +119,7 @@ def _is_about(problem: "Program | Svm", file: Path, reading: dict[str, Any]) -> 
     with working():
         if isinstance(problem, Program):
             return exact_program(read(file)) == problem
-        from duality.proof.machines import machine_of
+        from duality.svm.proofs import machine_of
 
         label, positive = reading.pop("label"), reading.pop("positive")
         data = read_dataset(file, label, **reading)

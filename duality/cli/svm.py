@@ -11,19 +11,18 @@ from typing import Any
 import numpy as np
 from numba.core import event
 
-from duality.checks.collection import ReportSet
 from duality.cli.commands import Options, deliver
 from duality.cli.console import complain, working
 from duality.errors import InputError
 from duality.formats.datasets import Dataset, read_dataset
-from duality.proof.machines import machine_of, prove_svm, require_provable
-from duality.proof.reports import with_proof
 from duality.proof.result import Proof
 from duality.render.document import Section
 from duality.render.files import require_writable
+from duality.report.collection import ReportSet
 from duality.solve.ladder import is_installed
 from duality.svm.examples import examples
 from duality.svm.path import along_C
+from duality.svm.proofs import machine_of, prove_svm, require_provable, with_proof
 from duality.svm.report import SvmReport, with_test
 from duality.svm.solvers.training import NEWTON, SMO
 from duality.svm.verification import is_small, verify

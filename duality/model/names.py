@@ -7,57 +7,10 @@ from typing import TypeVar
 import cvxpy as cp
 from cvxpy.expressions.leaf import Leaf
 
+from duality.model.greek import ALIASES, GREEK
 from duality.model.internals import given_name, rename
 from duality.model.trees import nodes
 
-GREEK = dict(
-    zip(
-        [
-            "alpha",
-            "beta",
-            "gamma",
-            "delta",
-            "epsilon",
-            "zeta",
-            "eta",
-            "theta",
-            "iota",
-            "kappa",
-            "lambda",
-            "mu",
-            "nu",
-            "xi",
-            "pi",
-            "rho",
-            "sigma",
-            "tau",
-            "upsilon",
-            "phi",
-            "chi",
-            "psi",
-            "omega",
-            "Gamma",
-            "Delta",
-            "Theta",
-            "Lambda",
-            "Xi",
-            "Pi",
-            "Sigma",
-            "Phi",
-            "Psi",
-            "Omega",
-        ],
-        "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ",
-        strict=True,
-    )
-)
-ALIASES = {
-    "lam": "lambda",
-    "lambd": "lambda",
-    "lambda_": "lambda",
-    "lmbda": "lambda",
-    "eps": "epsilon",
-}
 _SPELLED = {letter: word for word, letter in GREEK.items()}
 
 

@@ -1,6 +1,5 @@
 """The standard form: minimize f subject to blocks of constraints, on private variables."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,8 +7,8 @@ import cvxpy as cp
 import numpy as np
 from cvxpy.constraints import Equality, Inequality
 
-from duality.errors import InputError
 from duality.model.arrays import Array
+from duality.model.directory import Directory
 from duality.model.domains import domain
 from duality.model.internals import Shape
 from duality.model.trees import sides, variables_in
@@ -111,31 +110,5 @@ class Model:
         return sorted(pairs, key=lambda pair: (pair[1].position is None, pair[1].position or 0))
 
     @cached_property
-    def directory(self) -> "Directory":
+    def directory(self) -> Directory:
         return Directory([source.label for _, source in self.sources], self.constraint_ids)
-
-
-class Directory:
-    """Finds a constraint that is given as itself, by position or by label."""
-
-    def __init__(self, labels: Sequence[str], ids: Sequence[int]) -> None:
-        self._count = len(labels)
-        self._places: dict[str | int, list[int]] = {}
-        keys: list[tuple[int, str | int]] = [*enumerate(labels), *enumerate(ids)]
-        for place, key in keys:
-            self._places.setdefault(key, []).append(place)
-
-    def find(self, constraint: cp.Constraint | int | str) -> list[int]:
-        """Its positions: more than one if the same object was listed twice."""
-        if isinstance(constraint, int | np.integer):
-            places = [int(constraint)] if 0 <= constraint < self._count else []
-        elif isinstance(constraint, str):
-            places = self._places.get(constraint, [])
-            if len(places) > 1:
-                raise InputError(f"{len(places)} constraints are labelled {constraint}")
-        else:
-            places = self._places.get(getattr(constraint, "id", id(constraint)), [])
-        if not places:
-            name = constraint if isinstance(constraint, int | str) else "that was given"
-            raise InputError(f"the problem has no constraint {name}")
-        return places

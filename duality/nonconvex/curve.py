@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from duality.checks.charts import rounded
 from duality.render.document import Axis, Plot, Section, Series
+from duality.report.charts import rounded
 
 _SAMPLES = 41
 

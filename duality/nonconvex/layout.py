@@ -9,12 +9,12 @@ import cvxpy as cp
 import numpy as np
 from cvxpy.constraints import Equality
 
-from duality.checks.describe import named
-from duality.checks.report import NamedPoint
-from duality.checks.results import ConstraintResult, row_name
+from duality.convex.describe import named
 from duality.model.arrays import Array
 from duality.model.problem import Model, Source
 from duality.model.values import Point
+from duality.report.report import NamedPoint
+from duality.report.results import ConstraintResult, row_name
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from duality.model.names import GREEK
+from duality.model.greek import GREEK
 from duality.render.notation import SIGNS, Math, latex_text, math_text
 
 Kind = Literal[

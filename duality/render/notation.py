@@ -7,7 +7,7 @@ from enum import IntEnum
 from fractions import Fraction
 from functools import cache
 
-from duality.model.names import ALIASES, GREEK
+from duality.model.greek import ALIASES, GREEK
 
 
 class Binding(IntEnum):

@@ -22,28 +22,11 @@ from duality.solve.form import Form, Scaling, equilibrate
 from duality.solve.ladder import Attempt
 from duality.solve.lowering import lower
 from duality.solve.polish import EXACT, polish
+from duality.solve.run import Run
 
 _NO_POINT = ("infeasible", "unbounded")
 #: Up to this many matrix entries, polishing costs next to nothing.
 _SMALL = 50_000
-
-
-@dataclass(frozen=True)
-class Run:
-    """One solver's attempt at one side.
-
-    `status` is the solver's claim and `finding` is ours. `value` is recomputed from the point.
-    `polish_steps` counts the linear systems that were factored to finish it on its active set.
-    """
-
-    side: str
-    solver: str
-    settings: Mapping[str, Any]
-    status: str
-    time: float
-    polish_steps: int = 0
-    value: float | None = None
-    finding: str = ""
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,12 +6,12 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from duality.checks.provenance import Provenance
 from duality.errors import InputError
 from duality.render import files
 from duality.render.document import Document
 from duality.render.markdown import to_markdown
 from duality.render.terminal import to_text
+from duality.report.provenance import Provenance
 from duality.study import summary
 from duality.study.row import Row, rebuilt
 from duality.study.spreadsheet import to_csv

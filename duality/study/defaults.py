@@ -10,17 +10,17 @@ from dataclasses import dataclass, replace
 import cvxpy as cp
 
 from duality.api.inputs import model_of
-from duality.checks.budget import Budget
-from duality.checks.given import judge_given
-from duality.checks.judge import Check, Verdict, judge, worst
-from duality.checks.measure import Balance, DualPoint, PrimalPoint
-from duality.checks.outcome import MIRROR, Outcome
-from duality.checks.search import Search
-from duality.checks.tolerances import LENIENT_FLOOR
+from duality.convex.given import judge_given
+from duality.convex.outcome import MIRROR, Outcome
+from duality.convex.search import Search
 from duality.derive.derivation import derive_dual
+from duality.optimality.points import DualPoint, PrimalDualPair, PrimalPoint
+from duality.optimality.tolerances import LENIENT_FLOOR
+from duality.optimality.verdict import Check, Verdict, judge, worst
 from duality.render.document import figure
+from duality.solve.budget import Budget
 from duality.solve.ladder import at_defaults
-from duality.solve.side import Run
+from duality.solve.run import Run
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ def _measured(own: Outcome, primal: PrimalPoint | None, dual: DualPoint | None) 
     tol, sense = own.evidence.tol, own.evidence.raw.model.sense
     checks: dict[str, Check] = {}
     if primal is not None and dual is not None:
-        checks = judge(Balance(primal, dual), tol)
+        checks = judge(PrimalDualPair(primal, dual), tol)
         failed = ", ".join(name for name, check in checks.items() if not check.passed)
         reason = f"its answers fail {failed or 'the strict form of the checks'}."
     else:

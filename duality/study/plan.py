@@ -5,9 +5,9 @@ import json
 from collections.abc import Callable, Mapping
 from dataclasses import astuple, dataclass
 
-from duality.checks.provenance import provenance
 from duality.errors import InputError
 from duality.formats.text import suffix
+from duality.report.provenance import provenance
 from duality.study.row import Failure, Row, one_line
 from duality.study.sources import Source
 from duality.study.task import Result, Settings, Task

@@ -9,11 +9,11 @@ from contextlib import nullcontext
 from dataclasses import replace
 from numbers import Integral
 
-from duality.checks.budget import Budget
-from duality.checks.provenance import provenance
-from duality.checks.tolerances import DEFAULT_TOL
 from duality.errors import InputError
+from duality.optimality.tolerances import DEFAULT_TOL
+from duality.report.provenance import provenance
 from duality.solve.backends import BACKENDS
+from duality.solve.budget import Budget
 from duality.solve.ladder import is_installed, solver_name
 from duality.study.cluster import run_on_cluster
 from duality.study.comparison import Comparison

@@ -11,12 +11,13 @@ import cvxpy as cp
 import numpy as np
 
 from duality.api.verdicts import verify
-from duality.checks.judge import Check, Verdict
 from duality.errors import DualityError, InputError, UnsupportedError
 from duality.formats.problems import read
 from duality.formats.text import read_bytes, suffix
+from duality.optimality.verdict import Check, Verdict
 from duality.solve.backends import BACKENDS
-from duality.solve.side import Run, quietly
+from duality.solve.run import Run
+from duality.solve.side import quietly
 from duality.study.defaults import Judgement, at_own_defaults
 from duality.study.inputs import watch
 from duality.study.row import Row, one_line

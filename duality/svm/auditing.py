@@ -5,14 +5,14 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from duality.checks.budget import Budget
-from duality.checks.judge import Check, Verdict, worst
-from duality.checks.report import NamedPoint, with_provenance
-from duality.checks.results import SolverResult
-from duality.checks.tolerances import DEFAULT_TOL
 from duality.model.arrays import Array
 from duality.model.digest import digest
+from duality.optimality.tolerances import DEFAULT_TOL
+from duality.optimality.verdict import Check, Verdict, worst
 from duality.render.document import Section, Table, figure
+from duality.report.report import NamedPoint, with_provenance
+from duality.report.results import SolverResult
+from duality.solve.budget import Budget
 from duality.solve.side import quietly
 from duality.svm import own
 from duality.svm.charts import boundary

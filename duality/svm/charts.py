@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from duality.checks.charts import THINNED, fitting_axis, rounded, scatter
 from duality.model.arrays import Array
 from duality.render.document import Axis, Plot, Series, Surface
+from duality.report.charts import THINNED, fitting_axis, rounded, scatter
 from duality.svm.classifier import Classifier
 from duality.svm.kernels.gram import as_dense
 from duality.svm.placement import BOUND, FREE, OUTSIDE, UNDECIDED

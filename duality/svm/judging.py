@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from duality.checks.judge import Check, as_checks
-from duality.checks.results import ConstraintResult
-from duality.checks.tolerances import ACTIVE
+from duality.optimality.tolerances import ACTIVE
+from duality.optimality.verdict import Check, as_checks
+from duality.report.results import ConstraintResult
 from duality.svm.gap import Fit
 from duality.svm.kernels.linear import Linear
 from duality.svm.kernels.rows import products

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from duality.checks.tolerances import RAY_POLYHEDRAL
 from duality.model.arrays import Array
+from duality.optimality.tolerances import RAY_POLYHEDRAL
 from duality.svm.kernels.gram import as_dense
 from duality.svm.sample import Sample
 from duality.svm.solvers.duplicates import twins

@@ -3,12 +3,12 @@
 import time
 from dataclasses import replace
 
-from duality.checks.budget import Budget
-from duality.checks.judge import Verdict
-from duality.checks.results import SolverResult
-from duality.checks.tolerances import SHARP
+from duality.optimality.tolerances import SHARP
+from duality.optimality.verdict import Verdict
 from duality.render.document import figure
-from duality.solve.side import Run
+from duality.report.results import SolverResult
+from duality.solve.budget import Budget
+from duality.solve.run import Run
 from duality.svm.classifier import classifier
 from duality.svm.gap import Fit
 from duality.svm.judging import constraints, judge

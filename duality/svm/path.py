@@ -6,10 +6,10 @@ from typing import Literal
 
 import numpy as np
 
-from duality.checks import tables
-from duality.checks.collection import ReportSet
-from duality.checks.judge import Verdict
+from duality.optimality.verdict import Verdict
 from duality.render.document import Axis, Plot, Section, Series, Table, figure
+from duality.report import tables
+from duality.report.collection import ReportSet
 from duality.svm.placement import BOUND, FREE
 from duality.svm.report import SvmReport
 

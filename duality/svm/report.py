@@ -6,14 +6,14 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from duality.checks.describe import entries, largest_rows
-from duality.checks.judge import Check, Verdict
-from duality.checks.report import NamedPoint, Report
-from duality.checks.results import ConstraintResult, SolverResult
-from duality.checks.tables import SHOWN
-from duality.checks.tolerances import RAY_POLYHEDRAL
+from duality.convex.describe import entries, largest_rows
 from duality.model.arrays import Array
+from duality.optimality.tolerances import RAY_POLYHEDRAL
+from duality.optimality.verdict import Check, Verdict
 from duality.render.document import Axis, Plot, Section, Table, figure
+from duality.report.report import NamedPoint, Report
+from duality.report.results import ConstraintResult, SolverResult
+from duality.report.tables import SHOWN
 from duality.svm.charts import alpha_against_margin, closing_in
 from duality.svm.classifier import Classifier
 from duality.svm.gap import Fit

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from duality.checks.budget import Budget, budgets, solver_names
-from duality.checks.judge import Check, Verdict
-from duality.checks.report import merged, with_provenance
-from duality.checks.tolerances import DEFAULT_TOL
 from duality.errors import InputError
 from duality.model.digest import digest
+from duality.optimality.tolerances import DEFAULT_TOL
+from duality.optimality.verdict import Check, Verdict
 from duality.render.document import Section, figure
+from duality.report.report import merged, with_provenance
+from duality.solve.budget import Budget, budgets, solver_names
 from duality.solve.side import quietly
 from duality.svm import own
 from duality.svm.charts import boundary

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from duality.checks.cones import violation
 from duality.derive.derivation import Derivation
 from duality.model.arrays import Array
 from duality.model.values import Values
+from duality.optimality.cones import violation
 from duality.svm.twofold import formulations
 from duality.svm.twofold.explicit import Explicit
 

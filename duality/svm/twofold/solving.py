@@ -6,17 +6,17 @@ from typing import Any
 import numpy as np
 
 from duality.api.inputs import model_of
-from duality.checks.budget import Budget
-from duality.checks.describe import describe
-from duality.checks.judge import Check, Verdict
-from duality.checks.measure import Balance, DualPoint
-from duality.checks.report import NamedPoint, Report
-from duality.checks.results import ConstraintResult
-from duality.checks.search import Search
+from duality.convex.describe import describe
+from duality.convex.search import Search
 from duality.derive.derivation import derive_dual
 from duality.derive.exposition import Exposition
 from duality.model.arrays import Array
+from duality.optimality.points import DualPoint, PrimalDualPair
+from duality.optimality.verdict import Check, Verdict
 from duality.render.document import Section, Table, figure
+from duality.report.report import NamedPoint, Report
+from duality.report.results import ConstraintResult
+from duality.solve.budget import Budget
 from duality.svm.classifier import classifier
 from duality.svm.gap import Fit
 from duality.svm.overlap import Overlap, find_overlap
@@ -40,7 +40,7 @@ class Twofold:
         self.exposition = Exposition(self.derivation)
 
     def solve(self, budget: Budget) -> SvmReport:
-        def agrees(balance: Balance) -> bool:
+        def agrees(balance: PrimalDualPair) -> bool:
             return max(self._agreement(balance, budget.tol).errors.values()) <= budget.tol
 
         outcome = Search(self.derivation, budget, agrees).run()
@@ -53,7 +53,7 @@ class Twofold:
             return replace(report, point=NamedPoint({}))
         return self._with_classifier(report, outcome.balance, budget.tol)
 
-    def _agreement(self, balance: Balance, tol: float) -> Agreement:
+    def _agreement(self, balance: PrimalDualPair, tol: float) -> Agreement:
         return recover(self.table, *_primal_point(balance), balance.dual.multipliers(0)[0], tol)
 
     def _in_input_rows(self, result: ConstraintResult) -> ConstraintResult:
@@ -87,7 +87,7 @@ class Twofold:
         sections = (*found.sections, *detail)
         return replace(found, runs=report.runs, sections=sections, problems=report.problems)
 
-    def _with_classifier(self, report: SvmReport, balance: Balance, tol: float) -> SvmReport:
+    def _with_classifier(self, report: SvmReport, balance: PrimalDualPair, tol: float) -> SvmReport:
         sample, table, (w, b) = self.sample, self.table, _primal_point(balance)
         agreement = self._agreement(balance, tol)
         beta = feasible(sample.task, sample.y * agreement.alpha)
@@ -152,6 +152,6 @@ def derivation_for(sample: Sample) -> tuple[list[Section], Table | None]:
     return exposition.sections()[:-1], exposition.side_by_side()
 
 
-def _primal_point(balance: Balance) -> tuple[Array, float]:
+def _primal_point(balance: PrimalDualPair) -> tuple[Array, float]:
     point = {v.name(): balance.primal.point[v.id] for v in balance.primal.model.variables}
     return point["w"], float(point.get("b", 0.0))

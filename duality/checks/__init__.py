@@ -1,1 +1,0 @@
-"""Measuring residuals, judging them, and assembling the Report."""

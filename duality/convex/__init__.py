@@ -1,0 +1,1 @@
+"""Convex problems: searching for points and rays, and repairing them into certificates."""

@@ -1,0 +1,236 @@
+"""From an Outcome to a Report: the verdict in a sentence, and the sections that support it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from duality.convex import sensitivity
+from duality.convex.certificates import ray_tolerance
+from duality.convex.outcome import Interior, Outcome
+from duality.derive.exposition import Exposition
+from duality.model.names import atom_name
+from duality.model.problem import Model
+from duality.model.values import Point
+from duality.optimality import cones
+from duality.optimality.points import PrimalDualPair, PrimalPoint
+from duality.optimality.tolerances import NO_MARGIN
+from duality.optimality.verdict import NAMES, Check, Verdict, judge
+from duality.render.document import Part, Section, Table, figure
+from duality.render.notation import Math
+from duality.report.report import NamedPoint, Report, Slater
+from duality.report.results import ConstraintResult, SolverResult, row_name
+from duality.report.tables import SHOWN
+
+
+def describe(outcome: Outcome, exposition: Exposition, solver: str | None) -> Report:
+    model, tol = outcome.evidence.raw.model, outcome.evidence.tol
+    balance, ray, descent = outcome.balance, outcome.ray, outcome.descent
+    checks = {name: Check(np.inf, tol) for name in NAMES}
+    values, point = (np.nan, np.nan), None
+    constraints: tuple[ConstraintResult, ...] = ()
+    sections = []
+    if balance is not None:
+        checks, constraints = judge(balance, tol), sensitivity.at_points(balance, tol)
+        values, point = (balance.primal.value, balance.dual.value), balance.primal.point
+        is_closed = all(check.passed for check in checks.values())
+        sections += [
+            _gap(balance, constraints, exposition, is_closed),
+            *prices_section(constraints, model.sense),
+        ]
+    elif ray is not None:
+        constraints = sensitivity.at_ray(ray)
+        checks = {"primal_feasibility": Check(np.inf, tol)}
+        checks["ray"] = Check(ray.error, ray_tolerance(ray.raw.model))
+        sections.append(
+            _conflict(constraints, ray.value, ray.raw.model.is_curved or bool(ray.raw.terms))
+        )
+    elif descent is not None:
+        point = descent.start.point
+        checks = {"primal_feasibility": Check(descent.start.error, tol)}
+        checks |= {"dual_feasibility": Check(np.inf, tol), "ray": descent.check}
+        rows = point_rows(model, descent.start.point, descent.direction)
+        table = Table(("variable", "feasible point", "direction"), rows)
+        sections.append(Section("The ray", (table,)))
+    elif outcome.given or outcome.evidence.primals:
+        best = outcome.given or min(outcome.evidence.primals, key=lambda each: each.error)
+        checks["primal_feasibility"] = Check(best.error, tol)
+        values, point = (best.value, np.nan), best.point
+    primal, dual = (model.sense * value + 0.0 for value in outcome.values or values)
+    inside = outcome.interior
+    used = ", ".join(dict.fromkeys(run.solver for run in outcome.runs if run.side == "primal"))
+    return Report(
+        verdict=outcome.verdict,
+        summary=outcome.reason or _summary(outcome, checks, primal, solver),
+        primal_value=primal,
+        dual_value=dual,
+        checks=checks,
+        point=named(model, point),
+        constraints=constraints,
+        runs=outcome.runs,
+        slater=None
+        if inside is None
+        else Slater(inside.holds, inside.margin, named(model, inside.point)),
+        solvers=(SolverResult(solver or used or "none", outcome.verdict, primal, dual, checks),),
+        notes=(*outcome.notes, *exposition.fallback_note()),
+        sections=(*exposition.sections(), *sections, *_slater(model, outcome.interior)),
+        problems=exposition.side_by_side(),
+        _constraint_ids=model.constraint_ids,
+    )
+
+
+def named(model: Model, point: Point | None) -> NamedPoint:
+    if point is None:
+        return NamedPoint({})
+    names: dict[int | str, str] = {}
+    for original, twin in model.originals:
+        names |= {original.id: twin.name(), original.name(): twin.name()}
+    return NamedPoint({twin.name(): point[twin.id] for _, twin in model.originals}, names)
+
+
+def point_rows(model: Model, *points: Point) -> tuple[tuple[str, ...], ...]:
+    return tuple(
+        (variable.name(), *(entries(point[variable.id]) for point in points))
+        for variable in model.variables[:SHOWN]
+    )
+
+
+def entries(array: object, most: int = 6) -> str:
+    flat = np.ravel(np.asarray(array))
+    shown = [f"{entry + 0.0:.6g}" for entry in flat[:most]]
+    return ", ".join(shown) + f", … ({len(flat)} in all)" * (len(flat) > most)
+
+
+def _summary(outcome: Outcome, checks: dict[str, Check], value: float, solver: str | None) -> str:
+    if outcome.verdict is Verdict.VERIFIED:
+        return f"the optimum is {figure(value)}; strong duality and the KKT conditions hold."
+    if outcome.verdict is Verdict.INFEASIBLE:
+        return "no point satisfies the constraints, as a checked combination of them shows."
+    if outcome.verdict is Verdict.UNBOUNDED:
+        return "the objective improves without end along a checked ray from a feasible point."
+    failed = ", ".join(name for name, check in checks.items() if not check.passed)
+    reason = f"the best points found fail {failed}"
+    if outcome.balance is None:
+        reason = "no usable pair of points was found, and no ray passed its check"
+    advice = [
+        *["a longer time limit"] * outcome.ran_out_of_time,
+        *["naming no solver, so that others are tried"] * (solver is not None),
+        "rescaling the data to sizes near 1, or a larger tol",
+    ]
+    return f"{reason}. Try {', or '.join(advice)}."
+
+
+def worst_violation(primal: PrimalPoint) -> str:
+    """Which row the point misses by most, relative to its size, and by how much."""
+    model = primal.model
+    found = []
+    for i, source in model.sources:
+        rows = source.extract(primal.violations[i])
+        if np.size(rows):
+            found.append((float(np.max(rows)), i, source, int(np.argmax(rows))))
+    if not found or max(each[0] for each in found) < primal.error:
+        outside = [float(np.max(each, initial=0.0)) for each in primal.outside]
+        if not outside:
+            return "the objective is not finite there"
+        return (
+            f"it lies outside the domain of {atom_name(type(model.domain[np.argmax(outside)][0]))}"
+        )
+    _, i, source, place = max(found, key=lambda each: each[0])
+    block = model.blocks[i]
+    missed = source.extract(cones.violation(block.constraint, [*map(primal.values, block.sides)]))
+    name = row_name(source.label, np.shape(missed), place, source.names)
+    return f"it violates {name} by {np.ravel(missed)[place]:.3g}"
+
+
+def largest_rows(
+    constraints: Sequence[ConstraintResult], column: str, most: int = SHOWN
+) -> list[tuple[ConstraintResult, int]]:
+    """The rows with the largest nonzero entries in a column, largest first."""
+    sizes = np.concatenate([[], *(np.abs(getattr(c, column)).ravel() for c in constraints)])
+    starts = np.cumsum([0, *(c.price.size for c in constraints)])
+    top = [i for i in np.argsort(-sizes, kind="stable")[:most] if sizes[i]]
+    owners = np.searchsorted(starts, top, side="right") - 1
+    return [(constraints[k], int(i - starts[k])) for i, k in zip(top, owners, strict=True)]
+
+
+def _gap(
+    balance: PrimalDualPair,
+    constraints: Sequence[ConstraintResult],
+    exposition: Exposition,
+    is_closed: bool,
+) -> Section:
+    raw = balance.dual.raw
+    terms: list[tuple[float, str, object]] = [
+        (float(c.gap.flat[i]), "multiplier × slack", c.row_name(i))
+        for c, i in largest_rows(constraints, "gap")
+    ]
+    pairs = zip(balance.fenchel_young, raw.terms, strict=True)
+    terms += [(gap, "inexact subgradient", term.atom) for gap, term in pairs]
+    residuals = zip(balance.stationarity, raw.equations, strict=True)
+    terms += [(float(gap.sum()), "stationarity residual", each.target) for gap, each in residuals]
+    top = sorted((term for term in terms if term[0]), key=lambda term: -abs(term[0]))[:SHOWN]
+    rows: tuple[tuple[str | Math, ...], ...] = tuple(
+        (where if isinstance(where, str) else exposition.show(where), kind, f"{gap:.1e}")
+        for gap, kind, where in top
+    )
+    parts: tuple[Part, ...] = (Table(("where", "term", "contribution"), rows, numeric=(2,)),)
+    return Section("Where the gap comes from", parts if rows else ("Every term is 0.",), is_closed)
+
+
+def prices_section(constraints: Sequence[ConstraintResult], sense: float) -> list[Section]:
+    rows = tuple(
+        (c.row_name(i), f"{c.price.flat[i]:.6g}", f"{c.slack.flat[i] + 0.0:.1e}", _state(c, i))
+        for c, i in largest_rows(constraints, "price")
+    )
+    change = "lowers" if sense > 0 else "raises"
+    remark = (
+        f"A multiplier is a shadow price: loosening an inequality by a small ε, or raising the "
+        f"right side of an equality by ε, {change} the optimum by about ε times the multiplier. "
+        "On a degenerate row the multiplier may not be unique, or may hold in one direction only."
+    )
+    table = Table(("row", "multiplier", "slack", "state"), rows, numeric=(1, 2))
+    return [Section("Largest multipliers", (remark, table), detail=True)] if rows else []
+
+
+def _state(constraint: ConstraintResult, place: int) -> str:
+    state = "active" if constraint.active.flat[place] else "inactive"
+    return state + ", degenerate" * bool(constraint.degenerate.flat[place])
+
+
+def _conflict(constraints: Sequence[ConstraintResult], value: float, is_curved: bool) -> Section:
+    count = sum(int(c.active.sum()) for c in constraints)
+    top = largest_rows(constraints, "price", 2 * SHOWN)
+    unit = abs(top[0][0].price.flat[top[0][1]]) if top else 1.0
+    rows = tuple((c.row_name(i), f"{c.price.flat[i] / unit:.6g}") for c, i in top)
+    relation = "is at least" if is_curved else "has no variable left, and equals"
+    remark = (
+        f"Write each of these {count} rows as g(x) ≤ 0 or h(x) = 0, and add them up with these "
+        f"weights. The sum {relation} {value / unit:.6g}, which gives the contradiction "
+        f"{value / unit:.6g} ≤ 0."
+    )
+    more = [f"The {len(rows)} heaviest are shown."] * (count > len(rows))
+    return Section("The conflict", (remark, *more, Table(("row", "weight"), rows, numeric=(1,))))
+
+
+def _slater(model: Model, interior: Interior | None) -> list[Section]:
+    if interior is None:
+        return []
+    parts: list[Part]
+    if interior.holds is None:
+        parts = [
+            "It was not settled: no strictly feasible point was found, and none was ruled out."
+        ]
+    elif not interior.holds:
+        parts = [
+            "Slater's condition fails: no feasible point lies inside the curved constraints by "
+            f"more than {10 * NO_MARGIN:g}. Multipliers then need not exist, and a duality gap is "
+            "possible."
+        ]
+    elif interior.point is None:
+        parts = ["It holds at any feasible point: polyhedral constraints need no strictness."]
+    else:
+        parts = [
+            "It holds, so strong duality does and multipliers exist. This point is feasible, with "
+            f"a slack of at least {interior.margin:.3g} in every curved constraint.",
+            Table(("variable", "value"), point_rows(model, interior.point)),
+        ]
+    return [Section("Slater's condition", tuple(parts))]

@@ -1,0 +1,45 @@
+"""Recovering the primal point from a dual that the user solved."""
+
+import cvxpy as cp
+import numpy as np
+
+from duality.convex.pool import Evidence
+from duality.derive.derivation import Derivation
+from duality.derive.recovery import clues
+from duality.errors import DualityError
+from duality.model.values import Point, Values, dense
+from duality.optimality.tolerances import DEFAULT_TOL
+from duality.solve.budget import Budget
+from duality.solve.side import Side, quietly
+
+
+@quietly()
+def recover(derivation: Derivation, solved: cp.Problem) -> Point:
+    """Solve the linear equations that the dual solution gives, and check the result.
+
+    At a kink, or under a multiplier of 0, they can leave the point undetermined; and a loosely
+    solved dual gives a loose point. The primal is then solved to settle it.
+    """
+    model, budget = derivation.model, Budget.start(None, DEFAULT_TOL)
+    dual = {v.id: dense(v.value) for v in solved.variables() if v.value is not None}
+    point = derivation.raw_point(dual)
+    evidence = Evidence(derivation.raw, budget.tol)
+    evidence.add_dual(point)
+    values, misses = Values(point), []
+    for clue in clues(derivation):
+        known = (
+            values(clue.known) if isinstance(clue.known, cp.Expression) else clue.known.dual_value
+        )
+        if known is not None and np.size(known) == clue.unknown.size and np.isfinite(known).all():
+            target = clue.sign * np.reshape(known, clue.unknown.shape, order="F")
+            misses.append(cp.sum_squares(clue.unknown - target))
+    if misses:
+        equations = Side("recovery", cp.Problem(cp.Minimize(cp.sum(misses))))
+        for candidate in budget.points(equations, model.variables, tries=1):
+            found = evidence.add_primal(candidate)[-1]
+            if evidence.passes():
+                return found.point
+    for candidate in budget.points(Side("primal", model.problem()), model.variables):
+        if (found := evidence.add_primal(candidate)[-1]).error <= budget.tol:
+            return found.point
+    raise DualityError("no feasible primal point goes with this dual solution; verify says why")

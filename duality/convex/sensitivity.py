@@ -1,0 +1,130 @@
+"""Each constraint row's slack, multiplier and activity, in the user's own constraints."""
+
+from collections.abc import Sequence
+
+import cvxpy as cp
+import numpy as np
+import scipy.sparse as sp
+from cvxpy.constraints import Equality, Inequality
+
+from duality.model.arrays import Array
+from duality.model.internals import coefficients
+from duality.model.problem import Model
+from duality.model.spaces import is_plain, project
+from duality.model.trees import is_matrix_form, nodes
+from duality.model.values import Values
+from duality.optimality import cones
+from duality.optimality.feasibility import Gauge, largest
+from duality.optimality.points import DualPoint, PrimalDualPair, PrimalPoint
+from duality.optimality.tolerances import ACTIVE, DEPENDENT, LENIENT_FLOOR
+from duality.report.results import ConstraintResult
+
+#: Dependence among active rows is looked for in a dense matrix of at most this many entries,
+#: and with differences in at most this many variables.
+_MAX_ENTRIES = 10**6
+_MAX_DIFFERENCES = 200
+
+
+def _price(constraint: cp.Constraint, multipliers: Sequence[Array]) -> Array:
+    if isinstance(constraint, Inequality | Equality):
+        return multipliers[0]
+    return np.asarray(np.linalg.norm(cones.by_row(constraint, multipliers), axis=-1))
+
+
+def _results(
+    model: Model, dual: DualPoint, columns: list[list[Array]]
+) -> tuple[ConstraintResult, ...]:
+    """`columns` has each block's price, slack, gap, active and degenerate."""
+    results = []
+    for i, source in model.sources:
+        price, slack, gap, active, degenerate = (
+            np.asarray(source.extract(column, missing), dtype=column.dtype)
+            for column, missing in zip(columns[i], (0, np.inf, 0, 0, 0), strict=True)
+        )
+        multiplier = tuple(source.extract(part) for part in dual.multipliers(i))
+        results.append(
+            ConstraintResult(
+                source.label, multiplier, price, slack, gap, active, degenerate, source.names
+            )
+        )
+    return tuple(results)
+
+
+def at_ray(ray: DualPoint) -> tuple[ConstraintResult, ...]:
+    """The rows that a Farkas ray uses count as active."""
+    model, columns = ray.raw.model, []
+    for i, block in enumerate(model.blocks):
+        price = _price(block.constraint, ray.multipliers(i))
+        nothing = np.zeros(price.shape)
+        columns.append([price, nothing + np.nan, nothing, np.asarray(price != 0), nothing > 0])
+    return _results(model, ray, columns)
+
+
+def at_points(balance: PrimalDualPair, tol: float) -> tuple[ConstraintResult, ...]:
+    primal, dual = balance.primal, balance.dual
+    gauge = Gauge(primal.values, tol, LENIENT_FLOOR)
+    columns = []
+    for i, block in enumerate(primal.model.blocks):
+        constraint = block.constraint
+        slack = np.asarray(cones.slack(constraint, [*map(primal.values, block.sides)]))
+        scale = cones.by_row(constraint, [*map(gauge.scale, block.sides)]).max(axis=-1)
+        active = np.asarray((slack <= ACTIVE * tol * scale) | isinstance(constraint, Equality))
+        gap = np.asarray(balance.complementarity[i])
+        columns.append([_price(constraint, dual.multipliers(i)), slack, gap, active])
+    dependent = _dependent(primal, [column[3] for column in columns])
+    noise = tol * largest([column[0] for column in columns])
+    for block, column, flags in zip(primal.model.blocks, columns, dependent, strict=True):
+        idle = column[3] & (np.abs(column[0]) <= noise) & isinstance(block.constraint, Inequality)
+        column.append(np.asarray(flags | idle))
+    return _results(primal.model, dual, columns)
+
+
+def _dependent(primal: PrimalPoint, active: list[Array]) -> list[Array]:
+    """The active rows whose gradients some combination cancels: weight can move among them."""
+    flags = [np.zeros(each.shape, dtype=bool) for each in active]
+    blocks = primal.model.blocks
+    used = [
+        i
+        for i, block in enumerate(blocks)
+        if active[i].any() and isinstance(block.constraint, Inequality | Equality)
+    ]
+    mask = np.concatenate([np.empty(0, bool), *(active[i].ravel(order="F") for i in used)])
+    width = sum(variable.size for variable in primal.model.variables)
+    if not 0 < mask.sum() * width <= _MAX_ENTRIES:
+        return flags
+    jacobian = _jacobian(primal, [blocks[i].sides[0] for i in used])
+    if jacobian is None:
+        return flags
+    rows = jacobian[np.flatnonzero(mask)].toarray()
+    rows /= np.linalg.norm(rows, axis=1, keepdims=True).clip(np.finfo(float).tiny)
+    left, singular_values, _ = np.linalg.svd(rows, full_matrices=False)
+    spanned = np.sum(left[:, singular_values > DEPENDENT] ** 2, axis=1)
+    mask[np.flatnonzero(mask)] = spanned < 1 - DEPENDENT
+    pieces = np.split(mask, np.cumsum([active[i].size for i in used]))
+    for i, piece in zip(used, pieces, strict=False):
+        flags[i] = piece.reshape(active[i].shape, order="F")
+    return flags
+
+
+def _jacobian(primal: PrimalPoint, sides: list[cp.Expression]) -> sp.csr_array | None:
+    variables = primal.model.variables
+    everything = nodes(*sides, *variables)
+    if any(node.is_complex() for node in everything):
+        return None
+    if all(map(is_plain, variables)) and is_matrix_form(*sides):
+        return sp.csr_array(coefficients(sides, variables)[0])
+    if sum(v.size for v in variables) > _MAX_DIFFERENCES or len(everything) > _MAX_DIFFERENCES:
+        return None
+    step, columns = 1e-5 * (primal.gauge.size or 1.0), []
+    for variable in variables:
+        for unit in np.eye(variable.size):
+            move = step * project(variable, unit)
+            ends = (
+                Values({**primal.point, variable.id: primal.point[variable.id] + sign * move})
+                for sign in (1, -1)
+            )
+            ahead, behind = (
+                np.concatenate([end(s).ravel(order="F") for s in sides]) for end in ends
+            )
+            columns.append((ahead - behind) / (2 * step))
+    return sp.csr_array(np.nan_to_num(np.column_stack(columns), posinf=0.0, neginf=0.0))

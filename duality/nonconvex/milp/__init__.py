@@ -1,0 +1,1 @@
+"""Piecewise-linear problems with integer variables."""

@@ -1,0 +1,125 @@
+"""Maximizing the dual function with some constraints kept, by Kelley's cutting planes.
+
+Any point x that meets the kept constraints gives the cut  g(λ) <= f(x) + λ·rows(x).  The minimizer
+of the Lagrangian makes it tight. The cuts' lower envelope is maximized within a box around the best
+λ, and the box grows whenever it is in the way.
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+import cvxpy as cp
+import numpy as np
+from scipy.optimize import linprog
+
+from duality.errors import DualityError
+from duality.model.arrays import Array
+from duality.model.problem import Model
+from duality.model.values import Point, Values
+from duality.nonconvex.layout import Layout, flattened
+from duality.nonconvex.milp.branching import search
+from duality.solve.budget import Budget
+
+_ROUNDS = 500
+#: Where L is unbounded, a point this many times larger than the data's gives the cut.
+_FAR = 1e5
+
+
+class DualFunction:
+    """The blocks are not stacked. `kept` are those that stay constraints, as attributes do."""
+
+    def __init__(self, model: Model, kept: Collection[int], budget: Budget) -> None:
+        self.model, self.layout, self.budget = model, Layout.of(model), budget
+        flags = [
+            i not in kept and b.sources[0].position is not None for i, b in enumerate(model.blocks)
+        ]
+        self._kept = [block for block, flag in zip(model.blocks, flags, strict=True) if not flag]
+        self._priced = np.flatnonzero(flags)
+        pairs = zip(self.layout.groups, flags, strict=True)
+        self.rows = np.flatnonzero(flattened([np.full(group.shape, flag) for group, flag in pairs]))
+
+    def cut(self, point: Point) -> Array:
+        """f, then every constraint row."""
+        found = flattened([*map(Values(point), self.model.roots)])
+        found[0] *= self.model.sense
+        return found
+
+    def at(self, prices: Array, box: float = np.inf) -> tuple[float, Array | None]:
+        """g(λ), which is −inf where L is unbounded and inf where nothing is feasible; and a cut."""
+        model, pieces = self.model, self.layout.split(prices)
+        terms = [cp.sum(cp.multiply(pieces[i], model.blocks[i].sides[0])) for i in self._priced]
+        goal = cp.sum(cp.hstack([model.sense * model.objective, *terms]))
+        found = search(model, goal, self._kept, self.budget, box)
+        if found.point is not None:
+            cut = self.cut(found.point)
+            return min(found.bound, float(cut[0] + prices[self.rows] @ cut[1:][self.rows])), cut
+        if "unbounded" not in found.status and found.status != "infeasible":
+            raise DualityError(f"HiGHS did not minimize the Lagrangian: it {found.status}")
+        is_empty = search(model, cp.Constant(0.0), self._kept, self.budget, box).point is None
+        return np.inf if is_empty else -np.inf, None
+
+
+@dataclass(frozen=True, eq=False)
+class Ascent:
+    """d* lies between `value`, which `prices` reach, and `ceiling`."""
+
+    prices: Array
+    value: float
+    ceiling: float
+    cuts: int
+
+
+def ascend(function: DualFunction, start: Array, feasible: Point | None) -> Ascent:
+    """A `feasible` point's cut keeps the envelope bounded."""
+    budget, rows = function.budget, function.rows
+    prices = np.zeros(len(start))
+    prices[rows] = start[rows]
+    best, radius = (
+        Ascent(prices, -np.inf, np.inf, 0),
+        max(float(np.abs(prices).max(initial=0.0)), 1e-3) / 4,
+    )
+    cuts = [] if feasible is None else [function.cut(feasible)]
+    far = _FAR * (1 + np.abs(flattened([*(feasible or {}).values()])).max(initial=0.0))
+    floors = np.where(function.layout.is_equality[rows], -np.inf, 0.0)
+    for count in range(1, _ROUNDS):
+        try:
+            value, cut = function.at(prices)
+            cut = function.at(prices, far)[1] if value == -np.inf else cut
+        except DualityError:
+            break
+        best = replace(best, prices=prices, value=value) if value > best.value else best
+        if cut is None or budget.is_spent:
+            return replace(best, ceiling=np.inf, cuts=count)
+        cuts.append(cut)
+        planes, centre = np.array(cuts)[:, np.append(0, rows + 1)], best.prices[rows]
+        ceiling, _ = _top(planes, floors, np.full(len(rows), np.inf))
+        best = replace(best, ceiling=max(ceiling, best.value), cuts=count)
+        allowed = budget.tol / 10 * max(1.0, abs(best.value))
+        if best.ceiling - best.value <= allowed < np.inf:
+            break
+        while True:
+            top, step = _top(planes, np.maximum(centre - radius, floors), centre + radius)
+            if step is None or top - best.value > allowed / 2 or allowed == np.inf or radius > 1e12:
+                break
+            radius *= 4
+        if step is None or np.array_equal(step, prices[rows]):
+            break
+        radius *= 1.2 if value == best.value else 1.0
+        prices = np.zeros(len(start))
+        prices[rows] = step
+    return best
+
+
+def _top(planes: Array, low: Array, high: Array) -> tuple[float, Array | None]:
+    """The highest point of the envelope within a box."""
+    found = linprog(
+        -np.eye(planes.shape[1])[0],
+        np.column_stack([np.ones(len(planes)), -planes[:, 1:]]),
+        planes[:, 0],
+        bounds=np.column_stack([np.append(-np.inf, low), np.append(np.inf, high)]),
+    )
+    return (
+        (float(found.x[0]), np.clip(found.x[1:], low, high))
+        if found.status == 0
+        else (np.inf, None)
+    )

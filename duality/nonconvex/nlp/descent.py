@@ -1,0 +1,194 @@
+"""Solving locally with SciPy, finishing by Newton's method, and looking for a better point."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from scipy.optimize import minimize
+
+from duality.errors import InputError
+from duality.model.arrays import Array
+from duality.nonconvex.nlp.kkt import KktPoint
+from duality.nonconvex.nlp.smooth import Smooth, size_of
+from duality.solve.budget import Budget
+from duality.solve.run import Run
+
+METHODS = {"SLSQP": "SLSQP", "TRUST-CONSTR": "trust-constr"}
+_SETTINGS: dict[str, dict[str, Any]] = {
+    "SLSQP": {"maxiter": 500, "ftol": 1e-14},
+    "TRUST-CONSTR": {"maxiter": 150, "gtol": 1e-10, "xtol": 1e-12},
+}
+#: A point this far out has run off to infinity.
+RUNAWAY = 1e15
+#: What a solver is told where a function fails, so that it steps back.
+_WALL = 1e30
+_NEWTON_STEPS, _CREEPS, _SHARP = 40, 40, 1e-12
+
+
+class _OutOfTimeError(Exception):
+    """Carries the point that was reached."""
+
+
+def solve(
+    problem: Smooth, start: Array, method: str, budget: Budget, radius: float = np.inf
+) -> KktPoint | None:
+    """One run, within `radius` times x's size. In its units, x and the slopes are near 1."""
+    size, began, is_equality = size_of(start), time.monotonic(), problem.is_equality
+    units = np.abs(problem.rough_jacobian(start) * size).max(axis=1)
+    units = np.where(units > 1e-10, units, 1.0)
+    units[0] = max(units[0], min(abs(np.nan_to_num(problem.probe(start)[0])), 1.0))
+
+    @lru_cache(1)
+    def values(key: bytes) -> Array:
+        found = problem.probe(np.frombuffer(key) * size, is_trial=True) / units
+        return np.asarray(np.nan_to_num(found, nan=_WALL))
+
+    @lru_cache(1)
+    def slopes(key: bytes) -> Array:
+        if budget.is_spent or np.abs(np.frombuffer(key) * size).max() > RUNAWAY:
+            raise _OutOfTimeError(np.frombuffer(key))
+        return np.asarray(problem.rough_jacobian(np.frombuffer(key) * size) * size / units[:, None])
+
+    def constraint(kind: str, rows: Array) -> dict[str, Any]:
+        return {
+            "type": kind,
+            "fun": lambda z: -values(z.tobytes())[1:][rows],
+            "jac": lambda z: -slopes(z.tobytes())[1:][rows],
+        }
+
+    settings = _SETTINGS[method] | ({"maxiter": 40} if radius < np.inf else {})
+    kinds, z = (("eq", is_equality), ("ineq", ~is_equality)), start / size
+    try:
+        result = minimize(
+            lambda z: values(z.tobytes())[0],
+            z,
+            jac=lambda z: slopes(z.tobytes())[0].copy(),
+            method=METHODS[method],
+            bounds=np.column_stack([z - radius, z + radius]) if radius < np.inf else None,
+            constraints=[constraint(kind, rows) for kind, rows in kinds if rows.any()],
+            options=settings,
+        )
+        z, status = result.x, "optimal" if result.success else "inaccurate"
+    except _OutOfTimeError as stop:
+        z, status = stop.args[0], "stopped"
+    except InputError:
+        raise
+    except (ValueError, np.linalg.LinAlgError):
+        status = "failed"
+    point = at(problem, z * size, budget.tol)
+    run = Run("primal" if radius == np.inf else "nearby", method, settings, status, 0.0)
+    steps = 0
+    if point is not None and np.abs(point.x).max() < RUNAWAY:
+        point, steps = polished(point, budget) if radius == np.inf else (restored(point), 0)
+    run = replace(run, time=time.monotonic() - began, polish_steps=steps, finding=_finding(point))
+    budget.runs.append(run if point is None else replace(run, value=problem.sense * point.value))
+    return point
+
+
+def _finding(point: KktPoint | None) -> str:
+    if point is None:
+        return "no point"
+    if point.error <= point.tol:
+        return "stationary"
+    return "feasible" if point.infeasibility <= point.tol else "not feasible"
+
+
+def at(problem: Smooth, x: Array, tol: float) -> KktPoint | None:
+    """None where a function fails."""
+    is_defined = np.isfinite(x).all() and np.isfinite(problem.probe(x, is_trial=True)).all()
+    return KktPoint(problem, x, tol) if is_defined else None
+
+
+def _onto(point: KktPoint, rows: Array) -> Array:
+    """The shortest step, in units of x's size, that meets these rows to first order."""
+    missed = point.rows[rows] / point.reach[1:][rows]
+    return np.asarray(-np.linalg.lstsq(point.normals[rows], missed, rcond=1e-10)[0])
+
+
+def restored(point: KktPoint) -> KktPoint:
+    """Moved onto the rows that it misses."""
+    rows = point.problem.is_equality.copy()
+    for _ in range(_NEWTON_STEPS):
+        rows |= point.rows > 0
+        if not point.infeasibility:
+            break
+        moved = at(point.problem, point.x + point.size * _onto(point, rows), point.tol)
+        if moved is None or moved.infeasibility >= point.infeasibility:
+            break
+        point = moved
+    return point
+
+
+def polished(point: KktPoint, budget: Budget) -> tuple[KktPoint, int]:
+    """Newton's method on the KKT conditions of the active rows, for as long as it helps."""
+    best, steps, idle = point, 0, 0
+    while steps < _NEWTON_STEPS and best.error > _SHARP and idle < 2 and not budget.is_spent:
+        rows = point.problem.is_equality | (point.prices > 0) | (point.rows > 0)
+        step, tangents = _onto(point, rows), point.tangents(rows)
+        if tangents.size:
+            directions = point.size[:, None] * tangents
+            hessian, _ = point.problem.curvature(point.x, point.weights, directions)
+            slope = point.weights @ point.derivatives[0] @ tangents
+            step -= tangents @ np.linalg.lstsq(hessian, slope, rcond=1e-11)[0]
+        # A long step could land on any stationary point, a maximum too.
+        moved = at(point.problem, point.x + point.size * step, point.tol)
+        if moved is None or np.abs(step).max() > 0.1:
+            break
+        point, steps, idle = moved, steps + 1, 0 if moved.error < 0.8 * best.error else idle + 1
+        best = point if point.error < best.error else best
+    mended = restored(best)
+    return mended if mended.error <= max(best.error, 1e-3 * best.tol) else best, steps
+
+
+def settle(problem: Smooth, start: Array, budget: Budget, methods: list[str]) -> KktPoint | None:
+    """Runs until one passes. SLSQP gets further tries, rescaled at the point where it stopped."""
+    found: list[KktPoint] = []
+    for method in methods:
+        x = start
+        for _ in range(3 if method == "SLSQP" else 1):
+            if (found and budget.is_spent) or (point := solve(problem, x, method, budget)) is None:
+                break
+            found.append(point)
+            if point.error <= budget.tol or np.abs(x := point.x).max() >= RUNAWAY:
+                return point
+    origin = at(problem, start, budget.tol)
+    is_lost = all(point.infeasibility > budget.tol for point in found)
+    if is_lost and origin is not None and origin.infeasibility <= budget.tol:
+        return _creep(origin, budget)
+    return min(found, key=lambda p: (max(p.infeasibility, p.tol), p.error), default=None)
+
+
+def _creep(point: KktPoint, budget: Budget) -> KktPoint:
+    """In short feasible steps, where long ones ended in an infeasible trap."""
+    for _ in range(_CREEPS):
+        step = solve(point.problem, point.x, "SLSQP", budget, radius=0.1)
+        if step is None or not step.beats(point):
+            break
+        point = step
+    finished, _ = polished(point, budget)
+    return finished if finished.infeasibility <= budget.tol else point
+
+
+def better_nearby(point: KktPoint, directions: Array, budget: Budget) -> KktPoint | None:
+    """A feasible point with a lower value, from runs that start at or just beside this one."""
+    for start in _beside(point, directions):
+        if budget.is_spent:
+            break
+        found = solve(point.problem, start, "SLSQP", budget, radius=0.5)
+        if found is not None and found.beats(point):
+            return found
+    return None
+
+
+def _beside(point: KktPoint, directions: Array) -> Iterator[Array]:
+    if point.error > point.tol:
+        yield point.x
+    random = np.random.default_rng(0).normal(size=(2, len(point.x))) * point.size
+    for direction in (*directions[:2], *random):
+        for sign in (1, -1):
+            start = point.x + sign * 0.05 * direction / np.abs(direction / point.size).max()
+            if np.isfinite(point.problem.probe(start)).all():
+                yield start

@@ -1,0 +1,172 @@
+"""The KKT conditions at one point of a smooth problem. Nothing is solved here but the multipliers.
+
+Every function is measured against its *reach*: how much it changes when x moves by its own size.
+That makes each check independent of how a function is scaled.
+"""
+
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import null_space
+from scipy.optimize import linprog, lsq_linear
+
+from duality.model.arrays import Array
+from duality.nonconvex.nlp.smooth import Smooth, size_of
+from duality.optimality.tolerances import ACTIVE
+from duality.optimality.verdict import Check, as_checks
+
+#: The reach is read from steps of the first of these shares of x's size that stays in the domain.
+_STRIDES = (0.1, 1e-2, 1e-3, 1e-4, 1e-5)
+#: Gradients, in units of their reach, are dependent below this singular value. No multiplier may
+#: be more than its inverse in those units: it would cancel only because x is slightly off.
+DEPENDENT = 1e-4
+#: A curvature may excuse a gradient of at most this many times the objective's size.
+_STIFFEST = 1e3
+#: A witness must be feasible to this, or if its constraints are irregular, to the second figure
+#: with a gain of the third: on a cusp, a violation of 1e-15 buys 1e-5.
+_REGULAR, _IRREGULAR, _CLEAR_GAIN = 1e-11, 1e-13, 1e-3
+
+
+class KktPoint:
+    """`prices` are the given multipliers, NaN where they are to be recovered."""
+
+    def __init__(self, problem: Smooth, x: Array, tol: float, prices: Array | None = None) -> None:
+        self.problem, self.x, self.tol, self.size = problem, x, tol, size_of(x)
+        self._values, self._is_equality = problem.evaluate(x), problem.is_equality
+        self.value, self.rows = float(self._values[0]), self._values[1:]
+        self._given = np.full(len(self.rows), np.nan) if prices is None else prices
+
+    @cached_property
+    def derivatives(self) -> tuple[Array, Array]:
+        """The Jacobian and its error, for steps in units of x's size."""
+        slopes, error = self.problem.jacobian(self.x)
+        return slopes * self.size, error * self.size
+
+    @cached_property
+    def bends(self) -> Array:
+        """For each function and variable, a second difference over a long step."""
+        bends, probe = np.full((len(self._values), len(self.x)), np.nan), self.problem.probe
+        for j, unit in enumerate(np.diag(self.size)):
+            for stride in _STRIDES:
+                if np.isnan(bends[0, j]):
+                    sums = probe(self.x + stride * unit) + probe(self.x - stride * unit)
+                    bends[:, j] = (sums - 2 * self._values) / stride**2
+        return np.asarray(np.nan_to_num(bends))
+
+    @cached_property
+    def reach(self) -> Array:
+        """A curve counts for 1 at most, so that a steep wall nearby excuses no violation."""
+        slopes, bends = np.abs(self.derivatives[0]).max(axis=1), np.abs(self.bends).max(axis=1)
+        return np.asarray(np.maximum(slopes, np.minimum(bends, 1.0)).clip(1e-300))
+
+    @property
+    def scale(self) -> float:
+        """The unit of errors in value: max(1, |f|), or less where the objective is small."""
+        reach = float(self.reach[0])
+        return max(abs(self.value), min(1.0, reach) if reach > 1e-300 else 1.0)
+
+    @cached_property
+    def violations(self) -> Array:
+        missed = np.where(self._is_equality, np.abs(self.rows), np.maximum(self.rows, 0.0))
+        # A large x must not hide a large miss.
+        step = np.abs(self.derivatives[0][1:] / self.size).sum(axis=1)
+        unit = np.minimum(self.reach[1:], np.maximum(self.reach[1:] / 100, np.maximum(step, 1.0)))
+        return np.asarray(missed / unit)
+
+    @property
+    def infeasibility(self) -> float:
+        return float(self.violations.max(initial=0.0))
+
+    @cached_property
+    def active(self) -> Array:
+        return np.asarray(self._is_equality | (self.rows >= -ACTIVE * self.tol * self.reach[1:]))
+
+    @cached_property
+    def normals(self) -> Array:
+        """The constraints' gradients in units of their reach."""
+        return np.asarray(self.derivatives[0][1:] / self.reach[1:, None])
+
+    @cached_property
+    def prices(self) -> Array:
+        """The multipliers that come nearest to stationarity, on the active rows."""
+        prices, slopes = np.nan_to_num(self._given), self.derivatives[0]
+        free = np.flatnonzero(self.active & np.isnan(self._given) & self.normals.any(axis=1))
+        if len(free):
+            target, most = -(slopes[0] + prices @ slopes[1:]) / self.reach[0], 1 / DEPENDENT
+            bounds = np.where(self._is_equality[free], -most, 0.0), np.full(len(free), most)
+            found = lsq_linear(self.normals[free].T, target, bounds, "bvls", tol=1e-15).x
+            found[np.abs(found) < 1e-13] = 0.0
+            prices[free] = found * self.reach[0] / self.reach[1:][free]
+        return np.asarray(prices)
+
+    @property
+    def weights(self) -> Array:
+        return np.append(1.0, self.prices)
+
+    @cached_property
+    def stationarity(self) -> float:
+        """∇L, with the error of its derivatives added, against the terms that should cancel."""
+        (slopes, error), weights = self.derivatives, self.weights
+        curve = np.minimum(np.abs(weights) @ np.abs(self.bends), _STIFFEST * max(self.scale, 1.0))
+        terms = np.abs(weights) @ np.abs(slopes) + curve
+        residual = np.abs(weights @ slopes) + np.abs(weights[weights != 0]) @ error[weights != 0]
+        return float(np.max(residual / (terms + 1e-3 * (terms.max() or self.scale))))
+
+    @cached_property
+    def checks(self) -> dict[str, Check]:
+        pull = np.where(self._is_equality, 0.0, -self.prices) * self.reach[1:] / self.reach[0]
+        errors = {
+            "stationarity": self.stationarity,
+            "primal_feasibility": self.infeasibility,
+            "dual_feasibility": pull.max(initial=0.0) + 0.0,
+            "complementary_slackness": np.abs(self.prices * self.rows).sum() / self.scale,
+        }
+        return as_checks(errors, self.tol)
+
+    @property
+    def error(self) -> float:
+        return max(check.value for check in self.checks.values())
+
+    @cached_property
+    def licq(self) -> bool:
+        """Whether the active constraints' gradients are independent."""
+        return _is_independent(self.normals[self.active])
+
+    @cached_property
+    def mfcq(self) -> bool:
+        """Whether the equalities' are, and a direction along them enters all active rows."""
+        level, walls = (
+            self.normals[self._is_equality],
+            self.normals[self.active & ~self._is_equality],
+        )
+        if self.licq or not _is_independent(level) or not len(walls):
+            return self.licq
+        found = linprog(
+            -np.eye(len(self.x) + 1)[-1],
+            *(np.column_stack([walls, np.ones(len(walls))]), np.zeros(len(walls))),
+            *(np.column_stack([level, np.zeros(len(level))]), np.zeros(len(level))),
+            bounds=(-1, 1),
+        )
+        return found.x is not None and bool(np.max(walls @ found.x[:-1]) < -DEPENDENT)
+
+    def tangents(self, rows: Array) -> Array:
+        """Orthonormal directions along these rows, for steps in units of x's size."""
+        normals = self.normals[rows]
+        largest = np.linalg.norm(normals, 2) if len(normals) else 0.0
+        if largest <= DEPENDENT:
+            return np.eye(len(self.x))
+        return np.asarray(null_space(normals, DEPENDENT / largest))
+
+    def is_feasible_beyond_doubt(self) -> bool:
+        return self.infeasibility == 0 or (self.infeasibility <= _REGULAR and self.mfcq)
+
+    def beats(self, other: "KktPoint") -> bool:
+        """Whether this is a feasible point whose value is lower by more than the tolerance."""
+        gain = (other.value - self.value) / other.scale
+        if gain > _CLEAR_GAIN and self.infeasibility <= _IRREGULAR:
+            return True
+        return gain > self.tol and self.is_feasible_beyond_doubt()
+
+
+def _is_independent(normals: Array) -> bool:
+    return not len(normals) or bool(np.linalg.matrix_rank(normals, DEPENDENT) == len(normals))

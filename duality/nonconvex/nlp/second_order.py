@@ -1,0 +1,62 @@
+"""Telling a minimum from a saddle point, by the Lagrangian's curvature along the constraints."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from duality.model.arrays import Array
+from duality.nonconvex.nlp.kkt import KktPoint
+
+MINIMUM, SADDLE, MAXIMUM, UNDECIDED = "minimum", "saddle", "maximum", "undecided"
+#: An eigenvalue counts if it is this many times its error, and this share of the objective's reach.
+_CERTAIN, _FLAT = 10.0, 1e-6
+#: A multiplier below this, in units of the reaches, may be 0.
+_IDLE = 1e-5
+
+
+@dataclass(frozen=True, eq=False)
+class Curvature:
+    """`kind` is for the objective that is minimized. `directions` has the least curved as rows."""
+
+    kind: str
+    least: float
+    directions: Array
+
+
+def curvature(point: KktPoint) -> Curvature:
+    """Positive curvature wherever the priced rows stay active is sufficient for a strict minimum.
+    Negative curvature along all active rows rules one out, if their gradients are independent."""
+    is_equality, reach = point.problem.is_equality, point.reach
+    priced = is_equality | (point.prices * reach[1:] > _IDLE * reach[0])
+    values, vectors, doubt = _spectrum(point, priced)
+    least, directions = float(values.min(initial=np.inf)), vectors.T[:3]
+    if least > doubt and _stays_curved(point, values, vectors, doubt):
+        return Curvature(MINIMUM, least, directions)
+    if np.any(point.active != priced):
+        values, _, doubt = _spectrum(point, point.active)
+    if not point.licq or values.min(initial=0.0) >= -doubt:
+        return Curvature(UNDECIDED, least, directions)
+    is_top = values.max() < -doubt and not np.any(point.active & ~is_equality)
+    return Curvature(MAXIMUM if is_top else SADDLE, least, directions)
+
+
+def _stays_curved(point: KktPoint, values: Array, vectors: Array, doubt: float) -> bool:
+    """x is stationary only to the tolerance, and x³ does curve upward at 1e-6. So the curvature
+    must last until well past the point to which Newton's method would move."""
+    if not len(values):
+        return True
+    slopes = point.weights @ point.derivatives[0] / point.size @ vectors
+    beyond = point.x - 3 * vectors @ (slopes / values)
+    if not np.isfinite(point.problem.probe(beyond)).all():
+        return False
+    hessian, _ = point.problem.curvature(beyond, point.weights, vectors)
+    return bool(np.linalg.eigvalsh(hessian)[0] > max(values[0] / 2, doubt))
+
+
+def _spectrum(point: KktPoint, rows: Array) -> tuple[Array, Array, float]:
+    directions = point.size[:, None] * point.tangents(rows)
+    if not directions.size:
+        return np.empty(0), directions, 0.0
+    hessian, error = point.problem.curvature(point.x, point.weights, directions)
+    values, vectors = np.linalg.eigh(hessian)
+    return values, directions @ vectors, _CERTAIN * error + _FLAT * float(point.reach[0])

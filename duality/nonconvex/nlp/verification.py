@@ -1,0 +1,223 @@
+"""Verdicts on a smooth problem. The best is `stationary`: nothing here bounds the optimum."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from duality.convex.describe import entries, prices_section
+from duality.errors import UnsupportedError
+from duality.model.arrays import Array
+from duality.nonconvex.nlp.descent import METHODS, RUNAWAY, better_nearby, settle, solve
+from duality.nonconvex.nlp.kkt import KktPoint
+from duality.nonconvex.nlp.second_order import MAXIMUM, MINIMUM, SADDLE, UNDECIDED, curvature
+from duality.nonconvex.nlp.smooth import Smooth
+from duality.optimality.verdict import Check, Verdict
+from duality.render.document import Section, Table, figure
+from duality.report.report import NamedPoint, Report
+from duality.report.results import LocalResult, SolverResult
+from duality.solve.budget import Budget
+
+#: Derivatives are dense, and second ones take the square of this many evaluations.
+MAX_VARIABLES = 300
+_ESCAPES = 5
+NO_BOUND = (
+    "There is no dual value: a local minimization of the Lagrangian is no bound on d*, and a "
+    "better point may lie elsewhere."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
+    """`kind` is None unless the point is stationary. `better` is a witness against it."""
+
+    point: KktPoint
+    kind: str | None
+    least: float
+    better: KktPoint | None
+
+
+def require_small(size: int) -> None:
+    if size > MAX_VARIABLES:
+        raise UnsupportedError(
+            f"the problem is not convex and has {size:,} variables; the limit is {MAX_VARIABLES}"
+        )
+
+
+def examine(point: KktPoint, budget: Budget) -> Finding:
+    """A strict minimum needs no search. Any other feasible point gets one."""
+    if point.infeasibility > point.tol:
+        return Finding(point, None, np.nan, None)
+    if point.error > point.tol:
+        return Finding(point, None, np.nan, better_nearby(point, np.empty((0, 0)), budget))
+    found = curvature(point)
+    better = None if found.kind == MINIMUM else better_nearby(point, found.directions, budget)
+    kind = SADDLE if found.kind == UNDECIDED and better is not None else found.kind
+    return Finding(point, kind, found.least, better)
+
+
+def descend(problem: Smooth, start: Array, budget: Budget, methods: list[str]) -> Finding | None:
+    """To a stationary point, and on from there for as long as a better one shows nearby."""
+    finding = None
+    for _ in range(_ESCAPES):
+        if (point := settle(problem, start, budget, methods)) is None:
+            break
+        if np.abs(point.x).max() >= RUNAWAY:
+            return Finding(point, None, np.nan, None)
+        finding = examine(point, budget)
+        if finding.better is None:
+            break
+        start = finding.better.x
+    return finding
+
+
+def verify_locally(problem: Smooth, starts: Iterable[Array], budget: Budget) -> Report:
+    methods = [budget.solver] if budget.solver else [*METHODS]
+    found = [each for start in starts if (each := descend(problem, start, budget, methods))]
+    best = min(found, key=rank, default=None)
+    is_stuck = best is None or (best.kind is None and np.abs(best.point.x).max() < RUNAWAY)
+    if problem.failure is not None and is_stuck:
+        raise problem.failure
+    assert best is not None
+    return report(best, budget, *judged(best, is_given=False))
+
+
+def rank(finding: Finding) -> tuple[bool, bool, float]:
+    point = finding.point
+    is_infeasible = not point.infeasibility <= point.tol
+    is_doubtful = finding.kind not in (MINIMUM, UNDECIDED) and np.abs(point.x).max() < RUNAWAY
+    return is_infeasible, is_doubtful, point.infeasibility if is_infeasible else point.value
+
+
+def examine_given(problem: Smooth, x: Array, prices: Array | None, budget: Budget) -> Finding:
+    """Whether a better point exists does not depend on the multipliers that were given."""
+    point = KktPoint(problem, x, budget.tol)
+    finding = examine(point, budget)
+    if finding.kind is None and finding.better is None and point.infeasibility <= budget.tol:
+        far = solve(problem, x, "SLSQP", budget)
+        finding = replace(finding, better=far if far is not None and far.beats(point) else None)
+    return (
+        finding
+        if prices is None
+        else replace(finding, point=KktPoint(problem, x, budget.tol, prices))
+    )
+
+
+def judged(finding: Finding, is_given: bool) -> tuple[Verdict, str]:
+    point, problem = finding.point, finding.point.problem
+    value, kind = figure(problem.sense * point.value), _word(finding)
+    if not point.infeasibility <= point.tol:
+        worst = int(np.argmax(point.violations))
+        missed = f"violates {problem.layout.row_name(worst)} by {abs(point.rows[worst]):.3g}"
+        if is_given:
+            return Verdict.REFUTED, f"the point is infeasible: it {missed}."
+        return (
+            Verdict.INCONCLUSIVE,
+            f"no feasible point was found: the best {missed}. Try another start.",
+        )
+    what = "a saddle point" if kind == SADDLE else f"a local {kind}"
+    if finding.better is not None and is_given:
+        fault = (
+            f"is stationary, but {what}" if finding.kind in (SADDLE, MAXIMUM) else "is not optimal"
+        )
+        better = figure(problem.sense * finding.better.value)
+        return (
+            Verdict.REFUTED,
+            f"the point {fault}: its value is {value}, and a feasible point has {better}.",
+        )
+    if np.abs(point.x).max() >= RUNAWAY:
+        return (
+            Verdict.INCONCLUSIVE,
+            f"the value reaches {value} as x runs off, so the problem looks unbounded.",
+        )
+    if finding.kind in (SADDLE, MAXIMUM):
+        return Verdict.INCONCLUSIVE, f"the point, with value {value}, is stationary, but {what}."
+    if point.error <= point.tol:
+        local = (
+            f"it is a strict local {kind}"
+            if finding.kind == MINIMUM
+            else "the second-order test is undecided"
+        )
+        return (
+            Verdict.STATIONARY,
+            f"the KKT conditions hold at the value {value}, and {local}; "
+            "it is not shown to be global.",
+        )
+    if finding.kind is not None:
+        return (
+            Verdict.INCONCLUSIVE,
+            "the point is stationary, but the multipliers that were given do not show it.",
+        )
+    if not point.mfcq:
+        return Verdict.INCONCLUSIVE, (
+            f"no multiplier exists at the point, with value {value}: the constraint qualification "
+            "fails there, so it may be a minimum all the same."
+        )
+    failed = ", ".join(name for name, check in point.checks.items() if not check.passed)
+    return Verdict.INCONCLUSIVE, (
+        f"the point, with value {value}, fails {failed}. Check that the functions are smooth "
+        "there, give their derivatives, or try another start."
+    )
+
+
+def _word(finding: Finding) -> str | None:
+    """In the user's sense."""
+    mirror = {MINIMUM: MAXIMUM, MAXIMUM: MINIMUM} if finding.point.problem.sense < 0 else {}
+    return None if finding.kind is None else mirror.get(finding.kind, finding.kind)
+
+
+def report(finding: Finding, budget: Budget, verdict: Verdict, summary: str) -> Report:
+    point, problem = finding.point, finding.point.problem
+    layout, value, checks = problem.layout, problem.sense * point.value + 0.0, dict(point.checks)
+    if finding.kind is not None:
+        is_wrong = finding.kind in (SADDLE, MAXIMUM)
+        error = max(-finding.least / point.reach[0], 0.0) if is_wrong else 0.0
+        checks["second_order"] = Check(
+            error if error > budget.tol or not is_wrong else np.inf, budget.tol
+        )
+    constraints = layout.results(point.rows, point.prices, point.active)
+    local = LocalResult(point.licq, point.mfcq, _word(finding), float(point.derivatives[1].max()))
+    better = NamedPoint({}) if finding.better is None else layout.point(finding.better.x)
+    headers = ("variable", "value", "at a better point")[: 2 + bool(better)]
+    rows = tuple(
+        (name, entries(each), *([entries(better[name])] if better else []))
+        for name, each in [*layout.point(point.x).items()][:10]
+    )
+    used = ", ".join(dict.fromkeys(run.solver for run in budget.runs)) or "none"
+    return Report(
+        verdict=verdict,
+        summary=summary,
+        primal_value=value,
+        dual_value=np.nan,
+        checks=checks,
+        point=layout.point(point.x),
+        constraints=constraints,
+        runs=tuple(budget.runs),
+        solvers=(SolverResult(budget.solver or used, verdict, value, np.nan, checks),),
+        local=local,
+        notes=(NO_BOUND,),
+        sections=(
+            Section("The point", (Table(headers, rows),)),
+            _conditions(local),
+            *prices_section(constraints, problem.sense),
+        ),
+        _constraint_ids=layout.ids,
+    )
+
+
+def _conditions(local: LocalResult) -> Section:
+    order = {
+        None: "not tested, since the point is not stationary",
+        UNDECIDED: "undecided: L is flat in some direction, and no better point lies nearby",
+        SADDLE: "a saddle point: better points lie beside it",
+    }
+    rows = (
+        ("LICQ", "holds, so any multipliers are unique" if local.licq else "fails"),
+        ("MFCQ", "holds, so an optimum has multipliers" if local.mfcq else "fails"),
+        ("second order", order.get(local.second_order, f"a strict local {local.second_order}")),
+        (
+            "error of the derivatives",
+            f"{local.derivative_error:.1e}, which is added to the residual",
+        ),
+    )
+    return Section("Local conditions", (Table(("condition", "finding"), rows),))

@@ -1,0 +1,1 @@
+"""Nonconvex quadratic problems, whose dual is an SDP."""

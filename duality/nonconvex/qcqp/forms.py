@@ -1,0 +1,159 @@
+"""A quadratic model's functions as matrices: each is zᵀMz, where z is x with a 1 below it."""
+
+from dataclasses import replace
+
+import cvxpy as cp
+import numpy as np
+import scipy.sparse as sp
+from cvxpy.atoms.affine.binary_operators import MulExpression
+from cvxpy.atoms.elementwise.power import Power
+from cvxpy.atoms.pnorm import Pnorm
+from cvxpy.constraints import Equality, Inequality
+
+from duality.model.arrays import Array
+from duality.model.internals import coefficients
+from duality.model.problem import Block, Model, Source
+from duality.model.trees import Substitution, is_linear_atom, is_matrix_form, nodes
+from duality.model.values import Values, dense
+from duality.nonconvex.layout import Layout
+from duality.nonconvex.nlp.smooth import Smooth
+
+
+def _is_length(node: cp.Expression) -> bool:
+    return isinstance(node, Pnorm) and node.p == 2 and not node.shape and node.args[0].is_affine()
+
+
+def entries_of(variable: cp.Variable, places: Array) -> cp.Expression:
+    return variable if len(places) == variable.size else cp.vec(variable, order="F")[places]
+
+
+def as_polynomials(model: Model) -> tuple[Model, list[str]]:
+    """With ‖z‖ against a constant squared, and x² = x for each boolean; and notes that say so."""
+    blocks, notes = [], []
+    for block in model.blocks:
+        constraint, args = block.constraint, block.constraint.args
+        lengths = [_is_length(arg) for arg in args]
+        if isinstance(constraint, Inequality | Equality) and any(lengths):
+            radius = args[lengths[0]]
+            if radius.is_constant() and radius.size == 1 and Values({})(radius) >= 0:
+                sides = [
+                    cp.sum_squares(arg.args[0]) if is_length else cp.Constant(Values({})(arg) ** 2)
+                    for arg, is_length in zip(args, lengths, strict=True)
+                ]
+                constraint = type(constraint)(*sides)
+                notes.append(f"Both sides of {block.label} are squared, and so priced.")
+        blocks.append(replace(block, constraint=constraint))
+    for variable, places in model.booleans:
+        entries = entries_of(variable, places)
+        source = Source(f"{variable.name()} is boolean", None, entries.shape)
+        blocks.append(Block(cp.square(entries) == entries, (source,)))
+    return replace(model, blocks=tuple(blocks)), notes
+
+
+def _factors(
+    node: cp.Expression,
+) -> tuple[cp.Expression, cp.Expression, list[tuple[Array, Array]]] | None:
+    """u and v, and for each entry of the node the places (i, j) that it sums uᵢvⱼ over."""
+    args = node.args
+
+    def places(arg: cp.Expression) -> Array:
+        return np.arange(arg.size).reshape(arg.shape, order="F")
+
+    def summed(arg: cp.Expression, axis: int | None = None) -> list[tuple[Array, Array]]:
+        lines = places(arg).reshape(1, -1) if axis is None else np.moveaxis(places(arg), axis, 1)
+        return [(line, line) for line in lines]
+
+    if isinstance(node, Power) and node.p_used == 2:
+        if _is_length(args[0]):
+            return args[0].args[0], args[0].args[0], summed(args[0].args[0])
+        return args[0], args[0], [(np.array([k]),) * 2 for k in range(node.size)]
+    if isinstance(node, cp.QuadForm) and args[1].is_constant():
+        return args[0], cp.Constant(Values({}).raw(args[1])) @ args[0], summed(args[0])
+    if (
+        isinstance(node, cp.quad_over_lin)
+        and args[1].is_constant()
+        and (node.size == 1 or args[0].ndim == 2)
+    ):
+        return args[0], args[0] / args[1], summed(args[0], None if node.size == 1 else node.axis)
+    if isinstance(node, cp.multiply):
+        left, right = (np.broadcast_to(places(a), node.shape).ravel(order="F") for a in args)
+        return args[0], args[1], [*zip(left[:, None], right[:, None], strict=True)]
+    if type(node) is MulExpression and all(arg.ndim in (1, 2) for arg in args):
+        rows, columns = np.atleast_2d(places(args[0])), np.atleast_2d(places(args[1]).T)
+        return args[0], args[1], [(row, column) for column in columns for row in rows]
+    return None
+
+
+def _is_curved(node: cp.Expression) -> bool:
+    if not node.args or node.is_constant():
+        return False
+    if isinstance(node, MulExpression):
+        return not any(arg.is_constant() for arg in node.args)
+    return not is_linear_atom(node) or not node.is_atom_convex()
+
+
+def quadratic_forms(model: Model) -> sp.csr_array | None:
+    """A row for the objective and for each constraint row, holding its symmetric M flattened.
+
+    None unless all are quadratic. Each quadratic atom is replaced by a fresh variable, which leaves
+    the functions affine; its own matrices come from the coefficients of its affine factors.
+    """
+    variables, side = model.variables, 1 + sum(v.size for v in model.variables)
+    stand_ins, matrices = [], []
+    for node in filter(_is_curved, nodes(*model.roots)):
+        if _is_length(node):
+            continue  # Its square is quadratic. Any other use of it fails below.
+        found = _factors(node)
+        if (
+            found is None
+            or not all(f.is_affine() for f in found[:2])
+            or not is_matrix_form(*found[:2])
+        ):
+            return None
+        U, V = (_affine([factor], variables) for factor in found[:2])
+        matrices += [sp.coo_array(U[i].T @ V[j]).reshape((1, -1)) for i, j in found[2]]
+        stand_ins.append((node, cp.Variable(node.shape)))
+    roots = [*map(Substitution(stand_ins), [model.sense * model.objective, *model.roots[1:]])]
+    if not all(root.is_affine() for root in roots) or not is_matrix_form(*roots):
+        return None
+    outer = _affine(roots, [*(variable for _, variable in stand_ins), *variables])
+    last_line = sp.eye_array(side, side * side, k=side * (side - 1))
+    forms = sp.csr_array(outer @ sp.vstack([*matrices, last_line]))
+    mirrored = forms[:, np.arange(side * side).reshape(side, side).T.ravel()]
+    return sp.csr_array((forms + mirrored) / 2)
+
+
+def _affine(roots: list[cp.Expression], variables: list[cp.Variable]) -> sp.csr_array:
+    A, b = coefficients(roots, variables)
+    return sp.csr_array(sp.hstack([A, sp.csr_array(b[:, None])]))
+
+
+class Quadratics(Smooth):
+    """With exact derivatives."""
+
+    def __init__(self, model: Model, forms: sp.csr_array) -> None:
+        super().__init__(Layout.of(model), model.sense)
+        self.model, self.forms = model, forms
+        self.side = 1 + sum(variable.size for variable in model.variables)
+        self._stacked = sp.csr_array(sp.coo_array(forms).reshape((-1, self.side)))
+
+    def matrix(self, weights: Array, absolute: bool = False) -> Array:
+        """Σ weightᵢ Mᵢ"""
+        forms = abs(self.forms) if absolute else self.forms
+        return dense(weights @ forms).reshape(self.side, self.side)
+
+    def _halves(self, z: Array) -> Array:
+        return np.asarray((self._stacked @ z).reshape(-1, self.side))
+
+    def evaluate(self, x: Array) -> Array:
+        z = np.append(x, 1.0)
+        return np.asarray(self._halves(z) @ z)
+
+    def rough_jacobian(self, x: Array) -> Array:
+        return np.asarray(2 * self._halves(np.append(x, 1.0))[:, :-1])
+
+    def jacobian(self, x: Array) -> tuple[Array, Array]:
+        return (slopes := self.rough_jacobian(x)), np.zeros_like(slopes)
+
+    def curvature(self, x: Array, weights: Array, directions: Array) -> tuple[Array, float]:
+        return 2 * directions.T @ self.matrix(weights)[:-1, :-1] @ directions, 0.0

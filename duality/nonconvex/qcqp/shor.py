@@ -1,0 +1,147 @@
+"""The Lagrangian dual of a quadratic problem, convex or not. It is exact, and an SDP.
+
+L(x) = zᵀ(M₀ + Σ λᵢMᵢ)z with z = (x, 1). That is at least γ for every x exactly when
+
+    M₀ + Σ λᵢMᵢ − γE ⪰ 0,    where E is 0 but for a 1 in its last corner
+"""
+
+from functools import cached_property
+
+import cvxpy as cp
+import numpy as np
+import scipy.sparse as sp
+
+from duality.model.arrays import Array
+from duality.model.names import fresh_names, names_in
+from duality.nonconvex.qcqp.forms import Quadratics
+from duality.render.document import Display, Line, Section, Table
+from duality.render.legend import Legend, space_text
+from duality.render.notation import form
+from duality.render.printer import Printer
+from duality.render.relations import constraint_lines, led, problem_lines
+
+#: The SDP is solved for at most this many variables.
+MAX_ORDER = 150
+#: An eigenvalue or a slope this small, against the terms that cancel in it, is 0.
+_CANCELLED = 1e-9
+#: A negative eigenvalue must be smaller still, since it grows with the square of the distance.
+_NEGATIVE = 1e-11
+#: With more constraints than this, the symbols' table is not worth reading.
+_LISTED = 30
+
+
+class Shor:
+    """`problem` is the dual in the user's sense. `prices` has a variable for each constraint."""
+
+    def __init__(self, quadratics: Quadratics) -> None:
+        self.quadratics, model, side = quadratics, quadratics.model, quadratics.side
+        groups, forms, taken = quadratics.layout.groups, quadratics.forms, names_in(*model.roots)
+        counts = {flag: sum(g.is_equality == flag for g in groups) for flag in (False, True)}
+        pools = {
+            flag: fresh_names(letters if counts[flag] <= len(letters) else (), taken, letters[0])
+            for flag, letters in ((False, ("alpha", "mu")), (True, ("beta", "nu")))
+        }
+        self.prices = [cp.Variable(g.shape, name=next(pools[g.is_equality])) for g in groups]
+        self.level = cp.Variable(name=next(fresh_names(("gamma", "t"), taken, "gamma")))
+        letter = next(
+            c for c in ("M", "N", "W", "MM") if not any(n.startswith(f"{c}_") for n in taken)
+        )
+        corner = sp.csr_array(([1.0], ([side - 1], [side - 1])), shape=(side, side))
+        E = cp.Constant(corner, name=next(fresh_names(("E", "J"), taken, "E")))
+        own = cp.Constant(
+            model.sense * quadratics.matrix(np.eye(1, forms.shape[0])[0]), name=f"{letter}_0"
+        )
+        self._meanings = {
+            id(own): "the objective's matrix",
+            id(E): "0, but for a 1 in its last corner",
+        }
+        total = own - self.level * E if model.sense > 0 else self.level * E - own
+        rows = quadratics.layout.split(np.arange(1, forms.shape[0]))
+        terms = []
+        for k, (price, group, own_rows) in enumerate(
+            zip(self.prices, groups, rows, strict=True), 1
+        ):
+            lines, label = forms[own_rows.ravel(order="F")], group.source.label
+            if price.shape:
+                M = cp.Constant(sp.csc_array(lines.T), name=f"{letter}_{k}")
+                flat = price if price.ndim == 1 else cp.vec(price, order="F")
+                terms.append(cp.reshape(M @ flat, (side, side), order="F"))
+                self._meanings[id(M)] = f"a column for each row of {label}: its matrix, flattened"
+            else:
+                M = cp.Constant(sp.csr_array(lines.reshape((side, side))), name=f"{letter}_{k}")
+                terms.append(price * M)
+                self._meanings[id(M)] = f"the matrix of {label}"
+            self._meanings[id(price)] = f"{space_text(price)}multiplier of {label}"
+        self._meanings[id(self.level)] = "the bound on the Lagrangian"
+        self._signs = [
+            p >= 0 for p, g in zip(self.prices, groups, strict=True) if not g.is_equality
+        ]
+        goal = (cp.Maximize if model.sense > 0 else cp.Minimize)(self.level)
+        self.problem = cp.Problem(goal, [sum(terms, total) >> 0, *self._signs])
+
+    @cached_property
+    def show(self) -> Printer:
+        roots = (*self.quadratics.model.roots, self.problem.constraints[0].expr)
+        printer = Printer(Legend(names_in(*roots)))
+        printer.legend.meanings.update(self._meanings)
+        return printer
+
+    @cached_property
+    def displays(self) -> tuple[Display, Display, Display]:
+        """The primal, the Lagrangian and the dual."""
+        model, show = self.quadratics.model, self.show
+        constraints = [block.constraint for block in model.blocks]
+        notes = [block.label * block.sources[0].labelled for block in model.blocks]
+        primal = problem_lines(show, model.sense, model.objective, constraints, notes)
+        total = model.objective
+        for price, each in zip(self.prices, constraints, strict=True):
+            term = price @ each.expr if price.ndim == 1 else cp.multiply(price, each.expr)
+            term = cp.sum(term) if term.shape else term
+            total = total + term if model.sense > 0 else total - term
+        lagrangian = [Line(form("L = #", "L = #", show(total)))]
+        lagrangian += led("with", constraint_lines(show, self._signs))
+        dual = problem_lines(show, -model.sense, self.level, self.problem.constraints)
+        return Display(tuple(primal)), Display(tuple(lagrangian)), Display(tuple(dual))
+
+    def sections(self) -> list[Section]:
+        primal, lagrangian, dual = self.displays
+        side = "above" if self.quadratics.sense > 0 else "below"
+        why = (
+            "Stack the variables, with a 1 below them, as z. Each function is then zᵀMz for a "
+            f"symmetric matrix M, and L stays {side} a level for all values of the variables "
+            "exactly when this matrix inequality holds. So the dual is exact, convex or not."
+        )
+        rows = tuple((e.symbol, e.shape, e.meaning) for e in self.show.legend.entries[:_LISTED])
+        return [
+            Section("Primal", (primal,), detail=True),
+            Section("Lagrangian", (lagrangian,), detail=True),
+            Section("Dual", (why, dual), detail=True),
+            Section("Symbols", (Table(("symbol", "shape", "meaning"), rows),), detail=True),
+        ]
+
+
+def dual_function(quadratics: Quadratics, prices: Array, near: Array | None = None) -> float:
+    """The infimum of L over all x, for the objective that is minimized; −inf if it has none.
+
+    L is expanded around `near`. Each variable is scaled by the size of the terms in its own row, so
+    that a curvature of −1e-12 that nothing cancels counts in full.
+    """
+    weights = np.append(1.0, prices)
+    x = np.zeros(quadratics.side - 1) if near is None else near
+    M, sizes = quadratics.matrix(weights), quadratics.matrix(np.abs(weights), absolute=True)
+    diagonal, slope = sizes.diagonal()[:-1], M[:-1] @ np.append(x, 1.0)
+    squares = np.where(diagonal > 0, diagonal, sizes[:-1, :-1].sum(axis=1))
+    is_curved = squares > 0
+    # Along a flat direction the slope is the same everywhere, so it is read at 0: far out, the
+    # rounding of large terms could hide it.
+    tilt, terms = M[:-1, -1], sizes[:-1, -1]
+    if np.any(np.abs(tilt[~is_curved]) > _CANCELLED * terms[~is_curved]):
+        return -np.inf
+    units = np.sqrt(squares[is_curved])
+    values, vectors = np.linalg.eigh(M[:-1, :-1][is_curved][:, is_curved] / units / units[:, None])
+    along, is_flat = (slope[is_curved] / units) @ vectors, values <= _CANCELLED
+    tilts = np.abs((tilt[is_curved] / units) @ vectors[:, is_flat])
+    noise = _CANCELLED * np.linalg.norm(terms[is_curved] / units)
+    if values.min(initial=0.0) < -_NEGATIVE or np.any(tilts > noise):
+        return -np.inf
+    return float(weights @ quadratics.evaluate(x) - np.sum(along[~is_flat] ** 2 / values[~is_flat]))

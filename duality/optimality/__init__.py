@@ -1,0 +1,1 @@
+"""The trusted part: measuring points, and deciding what they show. Nothing here searches."""

@@ -1,0 +1,133 @@
+"""How far the sides of a constraint lie outside its cone.
+
+Every function gives one number for each *row*: an entry of `<=` or `==`, or a whole cone.
+"""
+
+from collections.abc import Sequence
+
+import cvxpy as cp
+import numpy as np
+from cvxpy.constraints import PSD, SOC, Equality, ExpCone, Inequality, PowCone3D
+
+from duality.model.arrays import Array
+from duality.model.domains import hermitian_part
+from duality.model.values import inner
+from duality.optimality.tolerances import ZERO_DIAGONAL
+
+
+def by_row(constraint: cp.Constraint, arrays: Sequence[Array]) -> Array:
+    """Arrays shaped like the sides, joined so that the last axis runs over one row's entries."""
+    if isinstance(constraint, Inequality | Equality | ExpCone | PowCone3D):
+        return np.stack(arrays, axis=-1)
+    if isinstance(constraint, PSD):
+        return np.reshape(arrays[0], (*arrays[0].shape[:-2], -1))
+    head, body = arrays if isinstance(constraint, SOC) else arrays[::-1]
+    body = np.reshape(body.T if constraint.axis == 0 else body, (head.size, -1))
+    return np.column_stack([head.ravel(), body])
+
+
+def violation(constraint: cp.Constraint, sides: Sequence[Array]) -> Array:
+    """An upper bound on the distance to the cone."""
+    if not all(np.isfinite(side).all() for side in sides) and not isinstance(
+        constraint, Inequality
+    ):
+        return np.full(by_row(constraint, sides).shape[:-1], np.inf)
+    if isinstance(constraint, Inequality):
+        return np.asarray(np.where(np.isnan(sides[0]), np.inf, np.maximum(sides[0], 0.0)))
+    if isinstance(constraint, Equality):
+        return np.asarray(np.abs(sides[0]))
+    if isinstance(constraint, PSD):
+        return np.maximum(-np.linalg.eigvalsh(hermitian_part(sides[0]))[..., 0], 0.0)
+    rows = by_row(constraint, sides)
+    with np.errstate(all="ignore"):
+        if isinstance(constraint, SOC):
+            return np.asarray(np.maximum(np.linalg.norm(rows[:, 1:], axis=1) - rows[:, 0], 0.0))
+        if isinstance(constraint, ExpCone):
+            return _exponential(*sides)
+        share = np.asarray(constraint.alpha.value)
+        if isinstance(constraint, PowCone3D):
+            share = share.reshape(sides[0].shape)
+            return _power(rows[..., :2], rows[..., 2], np.stack([share, 1 - share], axis=-1))
+        return _power(rows[:, 1:], rows[:, 0], by_row(constraint, [share, sides[1]])[:, 1:])
+
+
+def _exponential(x: Array, y: Array, z: Array) -> Array:
+    """y exp(x/y) <= z. The least of raising z, lowering x, and moving to the face y = 0."""
+    to_face = np.maximum(x, 0.0) + np.abs(y) + np.maximum(-z, 0.0)
+    raise_z = np.where(y > 0, y * np.exp(x / y) - z, np.inf)
+    lower_x = np.where((y > 0) & (z > 0), x - y * np.log(z / y), np.inf)
+    return np.asarray(np.maximum(np.fmin(to_face, np.fmin(raise_z, lower_x)), 0.0))
+
+
+def _power(factors: Array, z: Array, shares: Array) -> Array:
+    """Π wᵢ^aᵢ >= |z|. The least of lowering |z|, raising one factor, and raising all."""
+    negative = np.maximum(-factors, 0.0).sum(axis=-1)
+    factors, z = np.maximum(factors, 0.0), np.abs(z)
+    logs = shares * np.log(np.maximum(factors, np.finfo(float).tiny))
+    others = logs.sum(axis=-1, keepdims=True) - logs
+    raise_one = np.exp((np.log(z)[..., None] - others) / shares) - factors
+    lower_z = z - np.prod(factors**shares, axis=-1)
+    return np.asarray(negative + np.maximum(np.fmin(lower_z, raise_one.min(axis=-1)), 0.0))
+
+
+def slack(constraint: cp.Constraint, sides: Sequence[Array]) -> Array:
+    """How far inside each row is, and negative outside. For a matrix, its least eigenvalue."""
+    if isinstance(constraint, Inequality | Equality):
+        return -np.abs(sides[0]) if np.iscomplexobj(sides[0]) else 0.0 - sides[0]
+    if not all(np.isfinite(side).all() for side in sides):
+        return -violation(constraint, sides)
+    if isinstance(constraint, PSD):
+        return np.asarray(np.linalg.eigvalsh(hermitian_part(sides[0]))[..., 0])
+    rows, outside = by_row(constraint, sides), violation(constraint, sides)
+    with np.errstate(all="ignore"):
+        if isinstance(constraint, SOC):
+            inside = rows[:, 0] - np.linalg.norm(rows[:, 1:], axis=1)
+        elif isinstance(constraint, ExpCone):
+            x, y, z = sides
+            inside = np.minimum(y, z - y * np.exp(x / y))
+        elif isinstance(constraint, PowCone3D):
+            share = np.reshape(constraint.alpha.value, sides[0].shape)
+            inside = sides[0] ** share * sides[1] ** (1 - share) - np.abs(sides[2])
+        else:
+            shares = by_row(constraint, [np.asarray(constraint.alpha.value), sides[1]])[:, 1:]
+            inside = np.prod(rows[:, 1:] ** shares, axis=1) - np.abs(rows[:, 0])
+    return np.where(outside > 0, -outside, np.fmax(inside, 0.0))
+
+
+def relative_violation(
+    constraint: cp.Constraint, sides: Sequence[Array], scales: Sequence[Array]
+) -> Array:
+    """The violation against `scales`, which are shaped like the sides.
+
+    A matrix is first scaled to a unit diagonal: a huge entry must not excuse a small block.
+    """
+    tiny = np.finfo(float).tiny
+    if isinstance(constraint, PSD) and np.isfinite(sides[0]).all():
+        diagonal = np.diagonal(scales[0], axis1=-2, axis2=-1)
+        root = np.sqrt(np.maximum(diagonal, ZERO_DIAGONAL * scales[0].max() + 1e-150))
+        return violation(constraint, [sides[0] / root[..., None] / root[..., None, :]])
+    with np.errstate(over="ignore"):
+        scale = np.maximum(by_row(constraint, scales).max(axis=-1), tiny)
+        return np.asarray(violation(constraint, sides) / scale)
+
+
+def pairing(
+    constraint: cp.Constraint, multipliers: Sequence[Array], sides: Sequence[Array]
+) -> tuple[Array, Array]:
+    """Each row's term of the gap, and a bound on its size in which nothing can cancel."""
+    m = by_row(constraint, multipliers)
+    signed = inner(m, by_row(constraint, sides)).sum(axis=-1)
+    if isinstance(constraint, Inequality | Equality):
+        return -signed, np.abs(signed)
+    if isinstance(constraint, PSD) and np.isfinite(sides[0]).all():
+        eigenvalues, vectors = np.linalg.eigh(hermitian_part(sides[0]))
+        weights = np.real(np.conj(vectors) * (multipliers[0] @ vectors)).sum(axis=-2)
+        return signed, np.abs(eigenvalues * weights).sum(axis=-1)
+    return signed, np.abs(signed) + inner(np.linalg.norm(m, axis=-1), violation(constraint, sides))
+
+
+def nearest(constraint: cp.Constraint, values: Sequence[Array]) -> list[Array]:
+    """Variables that a sign or second-order constraint holds directly, moved into its cone."""
+    if isinstance(constraint, SOC):
+        return [values[0] + violation(constraint, values), values[1]]
+    return [np.maximum(values[0], 0.0)]

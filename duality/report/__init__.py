@@ -1,0 +1,1 @@
+"""The Report, its sections and its saved form. Nothing here imports CVXPY."""

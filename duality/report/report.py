@@ -1,0 +1,198 @@
+"""The Report: plain data, which holds no CVXPY object."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+
+import numpy as np
+
+from duality.errors import DualityError
+from duality.model.arrays import Array
+from duality.model.directory import Directory
+from duality.optimality.verdict import Check, Verdict, worst
+from duality.render import files
+from duality.render.document import Document, Plot, Section, Table
+from duality.render.markdown import to_markdown
+from duality.render.terminal import to_text
+from duality.report import tables
+from duality.report.charts import multiplier_against_slack
+from duality.report.provenance import Provenance, provenance
+from duality.report.results import ConstraintResult, LocalResult, SolverResult
+from duality.solve.run import Run
+
+if TYPE_CHECKING:
+    import cvxpy as cp
+    import pandas as pd
+
+
+class NamedPoint(Mapping[str, Array]):
+    """Values by variable name. The user's variables themselves work as keys too."""
+
+    def __init__(self, values: Mapping[str, Array], names: Mapping[int | str, str] = {}) -> None:
+        self._values, self._names = dict(values), dict(names)
+
+    def __getitem__(self, key: "str | cp.Variable") -> Array:
+        if isinstance(key, str):
+            return self._values[key if key in self._values else self._names[key]]
+        return self._values[self._names[getattr(key, "id", -1)]]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._values)
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    def __repr__(self) -> str:
+        return repr(self._values)
+
+
+@dataclass(frozen=True, eq=False)
+class Slater:
+    """`holds` is None when it was not settled. `point` is strictly feasible, by `margin` at least.
+
+    With only affine constraints there is nothing to be strict about, and `point` is empty.
+    """
+
+    holds: bool | None
+    margin: float
+    point: NamedPoint
+
+
+@dataclass(frozen=True)
+class ProvedBounds:
+    """A proof's bounds, rounded outward to floats. `reasons` says why a side is not proved."""
+
+    lower: float
+    upper: float
+    reasons: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Report:
+    """What was established about a problem. Values are in the user's sense, and NaN if unknown."""
+
+    verdict: Verdict
+    summary: str
+    primal_value: float
+    dual_value: float
+    checks: Mapping[str, Check]
+    point: NamedPoint
+    constraints: tuple[ConstraintResult, ...] = ()
+    runs: tuple[Run, ...] = ()
+    solvers: tuple[SolverResult, ...] = ()
+    slater: Slater | None = None
+    local: LocalResult | None = None
+    proved: ProvedBounds | None = None
+    notes: tuple[str, ...] = ()
+    title: str = "Duality report"
+    sections: tuple[Section, ...] = ()
+    problems: Table | None = None
+    provenance: Provenance | None = None
+    _constraint_ids: tuple[int, ...] = field(default=())
+    #: Tells the loader which class a saved report has.
+    _KIND: ClassVar[str] = "report"
+
+    def multiplier(self, constraint: "cp.Constraint | int | str") -> Array | list[Array]:
+        """For a constraint, position or label. In an infeasible problem, its part of the ray.
+
+        A cone with several arguments has a list of arrays, as in CVXPY. An object that the problem
+        lists twice has the sum of its two multipliers.
+        """
+        if not self.constraints:
+            raise DualityError(f"a report that is {self.verdict} holds no multipliers")
+        places = self._directory.find(constraint)
+        listings = [self.constraints[place].multiplier for place in places]
+        parts = [np.asarray(sum(part[1:], part[0])) for part in zip(*listings, strict=True)]
+        return parts[0] if len(parts) == 1 else parts
+
+    @cached_property
+    def _directory(self) -> Directory:
+        return Directory([each.label for each in self.constraints], self._constraint_ids)
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A row for each row of each constraint."""
+        return tables.frame(self.constraints)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """As .html, .md, .tex, .txt or .json, by the suffix."""
+        files.save(path, self._document(), self._data)
+
+    def _plots(self) -> list[Plot]:
+        return multiplier_against_slack(self.constraints)
+
+    def _document(self, brief: bool = False) -> Document:
+        """`brief` leaves out the detail, which a terminal does not show."""
+        lead = (f"{self.verdict.upper()}: {self.summary}", *self.notes)
+        sections = (
+            *tables.side_by_side(self.solvers),
+            Section("The two problems", (self.problems,) if self.problems else (), detail=True),
+            *tables.checks(self.solvers),
+            *(section for section in self.sections if not section.detail),
+            Section("Plots", () if brief else tuple(self._plots()), detail=True),
+            *(section for section in self.sections if section.detail),
+            *tables.runs(self.runs),
+            *tables.settings(self.runs),
+            *([self.provenance.section()] if self.provenance else []),
+        )
+        document = Document(self.title, lead, tuple(s for s in sections if s.parts))
+        return document.brief() if brief else document
+
+    def _data(self) -> dict[str, Any]:
+        data: dict[str, Any] = {"kind": self._KIND} | {
+            each.name: getattr(self, each.name) for each in fields(self)
+        }
+        data["checks"] = _checks_data(self.checks)
+        data["solvers"] = [vars(s) | {"checks": _checks_data(s.checks)} for s in self.solvers]
+        data["constraints"] = [
+            vars(each)
+            | {"multiplier": each.multiplier[0] if len(each.multiplier) == 1 else each.multiplier}
+            | {"parts": len(each.multiplier)}
+            for each in self.constraints
+        ]
+        return {name: value for name, value in data.items() if not name.startswith("_")}
+
+    def __str__(self) -> str:
+        return to_text(self._document(brief=True))
+
+    def __repr__(self) -> str:
+        return (
+            f"<Report {self.verdict}: primal {self.primal_value:.10g}, dual {self.dual_value:.10g}>"
+        )
+
+    def _repr_markdown_(self) -> str:
+        return to_markdown(self._document(brief=True))
+
+
+def _checks_data(checks: Mapping[str, Check]) -> dict[str, dict[str, Any]]:
+    return {name: {"passed": check.passed, **vars(check)} for name, check in checks.items()}
+
+
+R = TypeVar("R", bound=Report)
+
+
+def with_provenance(report: R, settings: Mapping[str, object], data_hash: str) -> R:
+    solvers = (run.solver for run in report.runs)
+    return replace(report, provenance=provenance(solvers, settings, data_hash))
+
+
+def merged(reports: Sequence[R]) -> R:
+    """One report from one for each solver. A verdict is about the problem, so the firmest leads."""
+    if len(reports) == 1:
+        return reports[0]
+
+    weak = (Verdict.INCONCLUSIVE, Verdict.STATIONARY)
+
+    def doubt(report: Report) -> tuple[bool, ...]:
+        return *(report.verdict is each for each in weak), worst(report.checks) > 1
+
+    best = min(reports, key=doubt)
+    solvers = tuple(result for report in reports for result in report.solvers)
+    best = replace(best, solvers=solvers, runs=tuple(run for each in reports for run in each.runs))
+    others = [each for each in solvers if each.verdict is not best.verdict]
+    said = ", ".join(f"{each.solver} alone gives {each.verdict}" for each in others)
+    if any(each.verdict not in weak for each in others):
+        summary = f"the solvers' evidence conflicts, at the edge of the tolerance: {said}."
+        return replace(best, verdict=Verdict.INCONCLUSIVE, summary=summary)
+    return replace(best, notes=(*best.notes, f"{said}.")) if others else best

@@ -1,0 +1,65 @@
+"""The records that a Report holds for each constraint and for each solver."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from duality.model.arrays import Array
+from duality.optimality.verdict import Check, Verdict
+
+
+@dataclass(frozen=True, eq=False)
+class ConstraintResult:
+    """`multiplier` has an array for each of the constraint's arguments.
+
+    The other arrays have an entry for each row: an entry of `<=` or `==`, or one whole cone.
+    `price` is the row's multiplier, or for a cone its norm. `gap` is its term of the duality gap.
+    """
+
+    label: str
+    multiplier: tuple[Array, ...]
+    price: Array
+    slack: Array
+    gap: Array
+    active: Array
+    degenerate: Array
+    #: The rows' own names, where a file gave them.
+    names: tuple[str, ...] | None = None
+
+    def row_name(self, place: int) -> str:
+        return row_name(self.label, self.price.shape, place, self.names)
+
+
+def row_name(label: str, shape: tuple[int, ...], place: int, names: Sequence[str] | None) -> str:
+    """`place` counts in NumPy's order."""
+    if names:
+        return f"{names[place]} ({label})"
+    if np.prod(shape) <= 1:
+        return label
+    return f"{label}[{', '.join(map(str, np.unravel_index(place, shape)))}]"
+
+
+@dataclass(frozen=True, eq=False)
+class SolverResult:
+    """What one solver's answers established."""
+
+    solver: str
+    verdict: Verdict
+    primal_value: float
+    dual_value: float
+    checks: Mapping[str, Check]
+
+
+@dataclass(frozen=True)
+class LocalResult:
+    """What holds at a point of a smooth problem that need not be convex.
+
+    `second_order` is minimum, maximum, saddle or undecided; None if the point is not stationary.
+    `derivative_error` is the largest estimated error of a first derivative.
+    """
+
+    licq: bool
+    mfcq: bool
+    second_order: str | None
+    derivative_error: float

@@ -1,0 +1,99 @@
+"""The tables that every report has."""
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from duality.render.document import Section, Table, figure
+from duality.report.results import ConstraintResult, SolverResult
+from duality.solve.run import Run
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+#: How many rows of a long table a document shows. The JSON and `to_frame` have them all.
+SHOWN = 10
+
+
+def side_by_side(results: Sequence[SolverResult]) -> list[Section]:
+    def gap(result: SolverResult) -> str:
+        difference = abs(result.primal_value - result.dual_value)
+        return f"{difference:.1e}" if math.isfinite(difference) else "–"
+
+    rows = tuple(
+        (r.solver, figure(r.primal_value), figure(r.dual_value), gap(r), str(r.verdict))
+        for r in results
+    )
+    table = Table(("solver", "primal", "dual", "gap", "verdict"), rows, numeric=(1, 2, 3))
+    return [Section("Primal and dual", (table,))] if rows else []
+
+
+def checks(results: Sequence[SolverResult]) -> list[Section]:
+    tolerances = {name: c.tolerance for result in results for name, c in result.checks.items()}
+
+    def cell(result: SolverResult, name: str) -> str:
+        check = result.checks.get(name)
+        return (
+            "–"
+            if check is None
+            else f"{'pass' if check.passed else 'FAIL'}  {check.value + 0.0:.1e}"
+        )
+
+    rows = tuple(
+        (name, *(cell(result, name) for result in results), f"{tolerance:.0e}")
+        for name, tolerance in tolerances.items()
+    )
+    headers = ("check", *(result.solver for result in results), "tolerance")
+    return [Section("Checks (relative errors)", (Table(headers, rows),))] if rows else []
+
+
+def runs(runs: Sequence[Run]) -> list[Section]:
+    more: tuple[str, ...] = ()
+    if len(runs) > 2 * SHOWN:
+        more = (f"These are the first and the last of {len(runs)} runs. The JSON has them all.",)
+        runs = [*runs[:SHOWN], *runs[-SHOWN // 2 :]]
+    is_timed = not all(math.isnan(run.time) for run in runs)
+    rows = tuple(
+        (
+            *(run.solver, run.side, run.status, run.finding or "–", figure(run.value)),
+            *(str(run.polish_steps or "–"), f"{run.time:.3f}")[: 1 + is_timed],
+        )
+        for run in runs
+    )
+    headers = ("solver", "problem", "it claimed", "we found", "value", "polish steps", "seconds")
+    table = Table(headers[: 6 + is_timed], rows, numeric=(4, 5, 6))
+    return [Section("Solver runs", (table, *more))] if rows else []
+
+
+def settings(runs: Sequence[Run]) -> list[Section]:
+    """Each solver's settings, in the order in which they were tried."""
+    tried = dict.fromkeys(
+        (run.solver, ", ".join(f"{k}={v}" for k, v in run.settings.items()) or "its defaults")
+        for run in runs
+    )
+    table = Table(("solver", "settings"), tuple(tried)[: 2 * SHOWN])
+    return [Section("Solver settings", (table,), detail=True)] if tried else []
+
+
+def frame(constraints: Sequence[ConstraintResult]) -> "pd.DataFrame":
+    import pandas as pd
+
+    def column(name: str, kind: type) -> object:
+        return np.concatenate([np.empty(0, kind), *(getattr(c, name).ravel() for c in constraints)])
+
+    gap = np.asarray(column("gap", float))
+    whole = np.abs(gap).sum()
+    return pd.DataFrame(
+        {
+            "constraint": [c.label for c in constraints for _ in range(c.price.size)],
+            "row": [row for c in constraints for row in c.names or range(c.price.size)],
+            "slack": column("slack", float),
+            "multiplier": column("price", float),
+            "active": column("active", bool),
+            "degenerate": column("degenerate", bool),
+            "gap": gap,
+            "gap_share": np.abs(gap) / whole if whole else gap,
+        }
+    )

@@ -1,0 +1,83 @@
+"""What all the solves for one verdict share: the solver, the clock and the record of runs."""
+
+import math
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from numbers import Real
+
+import cvxpy as cp
+
+from duality.errors import InputError
+from duality.model.arrays import Array
+from duality.model.spaces import complete
+from duality.solve.ladder import Attempt, ladder, solver_name
+from duality.solve.run import Run
+from duality.solve.side import Side
+
+
+@dataclass
+class Budget:
+    """`solver` is None when we may choose. `deadline` is on the monotonic clock."""
+
+    solver: str | None
+    tol: float
+    deadline: float
+    runs: list[Run] = field(default_factory=list)
+
+    @classmethod
+    def start(cls, solver: str | None, tol: float, time_limit: float | None = None) -> "Budget":
+        """From the user's arguments, which are checked here."""
+        if not isinstance(tol, Real) or not 0 < tol < 1:
+            raise InputError(f"tol must be a number between 0 and 1, not {tol}")
+        if time_limit is not None and not (isinstance(time_limit, Real) and time_limit > 0):
+            raise InputError(
+                f"the time limit must be a positive number of seconds, not {time_limit}"
+            )
+        deadline = time.monotonic() + (math.inf if time_limit is None else time_limit)
+        return cls(None if solver is None else solver_name(solver), float(tol), deadline)
+
+    @property
+    def is_spent(self) -> bool:
+        return time.monotonic() > self.deadline
+
+    def share(self, fraction: float) -> float:
+        """The deadline for a step that may use this fraction of the time that is left."""
+        now = time.monotonic()
+        return now + fraction * (self.deadline - now)
+
+    def attempts(self, *sides: Side) -> list[Attempt]:
+        return ladder(self.solver, {side.name: side.form for side in sides if side.form})
+
+    def points(
+        self, side: Side, variables: Sequence[cp.Variable], tries: int = 4
+    ) -> Iterator[dict[int, Array]]:
+        """Ever better answers to an auxiliary problem, each recorded as a run."""
+        for attempt in self.attempts(side)[:tries]:
+            if self.is_spent:
+                return
+            solution = side.solve(attempt, self.share(0.5))
+            self.runs.append(solution.run)
+            if side.can_polish(solution) and side.is_small:
+                solution = side.polish(solution, self.share(0.5))
+                self.runs[-1] = solution.run
+            if solution.point is not None:
+                yield complete(solution.point, variables)
+            if side.can_polish(solution) and not side.is_small:
+                solution = side.polish(solution, self.share(0.5))
+                self.runs[-1] = solution.run
+                yield complete(solution.point or {}, variables)
+            if solution.is_exact:
+                return
+
+
+def budgets(names: Sequence[str | None], whole: Budget) -> Iterator[Budget]:
+    """One for each solver, started in turn with an equal share of the time left."""
+    for done, name in enumerate(names):
+        yield Budget(name, whole.tol, whole.share(1 / (len(names) - done)))
+
+
+def solver_names(solver: str | Sequence[str] | None, own: Sequence[str] = ()) -> list[str | None]:
+    """Each once, or None alone if we may choose. `own` are solvers that a family brings."""
+    given = [solver] if isinstance(solver, str) else solver or ()
+    return [*dict.fromkeys(solver_name(name, own) for name in given)] or [None]
