@@ -25,7 +25,7 @@ import duality
 import duality.api.verdicts
 
 SETS = ("maros_meszaros", "netlib", "netlib_infeasible", "sdplib")
-COLUMNS = ["set", "file", "size", "optimum", "mode", "answer", "value", "seconds"]
+COLUMNS = ["set", "file", "size", "optimum", "mode", "answer", "value", "evidence", "seconds"]
 SMALL = 3000
 CLAIMS = {cp.OPTIMAL: "verified", cp.INFEASIBLE: "infeasible", cp.UNBOUNDED: "unbounded"}
 
@@ -37,15 +37,15 @@ def answer(path, mode, seconds, pipe):
         problem = duality.read(path)
         if mode.startswith("claims:"):
             problem.solve(solver=mode.removeprefix("claims:"))
-            pipe.send((CLAIMS.get(problem.status, "inconclusive"), problem.value))
+            pipe.send((CLAIMS.get(problem.status, "inconclusive"), problem.value, None))
         else:
             solver = None if mode == "auto" else mode
             report = duality.verify(problem, solver=solver, time_limit=seconds)
-            pipe.send((str(report.verdict), report.primal_value))
+            pipe.send((str(report.verdict), report.primal_value, report.evidence))
     except (duality.DualityError, cp.SolverError, cp.DCPError):
-        pipe.send(("refused", None))
+        pipe.send(("refused", None, None))
     except Exception as error:
-        pipe.send((f"crashed: {type(error).__name__}", None))
+        pipe.send((f"crashed: {type(error).__name__}", None, None))
 
 
 def run(path, mode, seconds):
@@ -58,9 +58,9 @@ def run(path, mode, seconds):
     start = time.monotonic()
     sender.close()
     try:
-        result = receiver.recv() if receiver.poll(2 * seconds) else ("timed out", None)
+        result = receiver.recv() if receiver.poll(2 * seconds) else ("timed out", None, None)
     except EOFError:
-        result = ("crashed: killed", None)
+        result = ("crashed: killed", None, None)
     process.kill()
     process.join()
     return (*result, round(time.monotonic() - start, 2))
@@ -91,6 +91,9 @@ def summarize(results):
             ]
             print(f"| {mode} | " + " | ".join(c if c != "0 / 0 / 0" else "–" for c in cells) + " |")
     ours = results[~results["mode"].str.startswith("claims:")]
+    print("\nWhat our settled verdicts rest on\n")
+    is_small = (ours["size"] <= SMALL).rename(f"size up to {SMALL}")
+    print(pd.crosstab([is_small, ours["set"]], ours["evidence"]).to_string())
     faults = ours[(ours["grade"] == "wrong") | ours["answer"].str.startswith("crashed")]
     print(f"\nOur wrong verdicts and crashes: {len(faults)}")
     if len(faults):

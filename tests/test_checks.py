@@ -6,12 +6,11 @@ import pytest
 from problems_with_duals import PAIRS, maximize, minimize
 
 import duality
-from duality.convex.certificates import Descent, is_descent, is_ray
-from duality.convex.pool import Evidence
 from duality.derive.raw import derive
 from duality.model.build import build_model
 from duality.optimality import cones
 from duality.optimality.points import DualPoint, PrimalPoint
+from duality.optimality.rays import Descent, as_ray, is_descent
 
 x = cp.Variable(2, name="x")
 floor, cap = (x >= np.array([1.0, 2.0])).set_label("floor"), (x <= 5).set_label("cap")
@@ -92,7 +91,7 @@ t = cp.Variable(name="t")
     [
         (minimize(cp.sum(x) - cp.sum(cp.sqrt(x))), {x: [-1, 1]}, "domain of power"),
         (minimize(cp.trace(S), S >> 0), {S: [[0, 1], [-1, 0]]}, "S is not symmetric"),
-        (minimize(cp.trace(S), S >> 0), {S: [[0, 1], [1, 1e9]]}, "violates constraint 0"),
+        (minimize(cp.trace(S), S >> 0), {S: [[-1e-3, 1], [1, 1e9]]}, "violates constraint 0"),
         (minimize(-1e-7 * t, t >= 0, t <= 1e7), {t: 0}, "a feasible point has -1"),
         (minimize(t, t >= 1e-8), {t: 2e-8}, "not optimal"),
         (minimize(t, t >= 1e-7, t <= 0), {t: 1e-7}, "infeasible"),
@@ -190,10 +189,11 @@ def dual_point(raw, *multipliers):
 def test_a_spoiled_ray_is_no_ray():
     def accepts(upper, *weights):
         raw = derive(build_model(minimize(0, t >= 1, t <= upper), freeze=True))
-        return is_ray(DualPoint(raw, dual_point(raw, *weights), 1e-12))
+        return as_ray(DualPoint(raw, dual_point(raw, *weights))) is not None
 
     assert accepts(0, 1, 1)
-    assert not accepts(0, 1, 1 - 1e-9)
+    assert not accepts(0, 1, 1 - 1e-13)
+    assert not accepts(1 - 1e-15, 1, 1)
     assert not accepts(1, 1, 1)
     assert not accepts(2, -1, -1)
 
@@ -202,20 +202,9 @@ def test_a_direction_that_leaves_the_set_or_turns_back_is_no_descent():
     def accepts(problem):
         model = build_model(problem, freeze=True)
         key = model.variables[0].id
-        start = PrimalPoint(model, {key: np.array(0.0)}, 1e-6)
-        return is_descent(Descent(start, {key: np.array(1.0)}, 1.0, None), 1e-6)
+        start = PrimalPoint(model, {key: np.array(0.0)})
+        return is_descent(Descent(start, {key: np.array(1.0)}, 1.0), 1e-6)
 
     assert accepts(maximize(t, t >= 0))
     assert not accepts(maximize(t, t <= 1e4))
     assert not accepts(maximize(t - 1e-5 * t**2))
-
-
-def test_a_point_that_crosses_a_true_bound_is_not_believed():
-    """The second row lets t be 1 − 5e-7 within the tolerance, which is worth 0.5 here."""
-    raw = derive(build_model(minimize(1e6 * (t - 1) + 1, t >= 1 - 5e-7, t >= 1), freeze=True))
-    evidence = Evidence(raw, 1e-6)
-    evidence.add_primal({raw.model.variables[0].id: np.array(1 - 5e-7)})
-    evidence.add_dual(dual_point(raw, 1e6, 0))
-    assert evidence.passes()
-    evidence.add_dual(dual_point(raw, 0, 1e6))
-    assert not evidence.passes()

@@ -45,8 +45,8 @@ def assert_gap_identity(problem, value_of, seed):
         is_square = v.ndim == 2 and v.shape[0] == v.shape[1]
         return project(v, value + (np.eye(v.shape[0]) if is_square else 0))
 
-    x = PrimalPoint(model, {twin.id: value_of(v) for v, twin in model.originals}, 1e-6)
-    balance = PrimalDualPair(x, DualPoint(raw, {v.id: anything(v) for v in raw.variables}, 1e-6))
+    x = PrimalPoint(model, {twin.id: value_of(v) for v, twin in model.originals})
+    balance = PrimalDualPair(x, DualPoint(raw, {v.id: anything(v) for v in raw.variables}))
     terms = [*balance.fenchel_young, *map(np.sum, balance.complementarity + balance.stationarity)]
     if np.isfinite(balance.gap):
         assert sum(terms) == pytest.approx(balance.gap, abs=1e-11 * (1 + np.abs(terms).sum()))

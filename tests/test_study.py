@@ -181,7 +181,7 @@ def test_defaults_get_no_help_and_only_false_claims_are_refuted(
         return Answer(status, factor * answer.x, answer.z) if call == side else answer
 
     found = judged_with(monkeypatch, projection(), alter)
-    assert (found.verdict, found.false_claim) == (verdict, verdict == "refuted")
+    assert (found.decision.verdict, found.false_claim) == (verdict, verdict == "refuted")
     assert reason in found.reason
     if side == 1 and status != "infeasible":
         assert found.values[0] == pytest.approx(2 * factor**2, rel=1e-6)
@@ -189,11 +189,11 @@ def test_defaults_get_no_help_and_only_false_claims_are_refuted(
 
 def test_defaults_on_an_infeasible_problem(monkeypatch):
     honest = judged_with(monkeypatch, infeasible(), lambda answer, _: answer)
-    assert (honest.verdict, honest.false_claim) == ("infeasible", False)
+    assert (honest.decision.verdict, honest.false_claim) == ("infeasible", False)
     lying = judged_with(
         monkeypatch, infeasible(), lambda a, _: Answer("optimal", 0 * a.x, np.ones_like(a.z))
     )
-    assert (lying.verdict, lying.false_claim) == ("refuted", True)
+    assert (lying.decision.verdict, lying.false_claim) == ("refuted", True)
 
 
 def test_profiles_count_verified_answers_only():

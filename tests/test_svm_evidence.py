@@ -9,7 +9,7 @@ from svm_reference import noisy, sample_of
 import duality
 from duality.svm import own
 from duality.svm.gap import Fit
-from duality.svm.judging import judge
+from duality.svm.judging import checks_of
 from duality.svm.placement import place
 from duality.svm.solvers.training import train
 from duality.svm.solvers.watch import Watch
@@ -32,7 +32,7 @@ from duality.svm.solvers.watch import Watch
 )
 def test_each_check_can_fail(C, w, b, alpha, fault):
     sample = sample_of([[-2], [0], [3]], [-1, 1, 1], C)
-    checks = judge(Fit.at(sample.task, sample.y * alpha, np.array([w], dtype=float), b), 1e-6)
+    checks = checks_of(Fit.at(sample.task, sample.y * alpha, np.array([w], dtype=float), b), 1e-6)
     failed = [name for name, check in checks.items() if not check.passed]
     assert fault in failed if fault else not failed
 

@@ -36,8 +36,9 @@ from duality.nonconvex.milp.lagrangian_bound import tightened
 from duality.nonconvex.milp.verification import Integers
 from duality.nonconvex.nlp.plain import Plain
 from duality.nonconvex.qcqp.shor import dual_function
+from duality.optimality.feasibility import largest
 from duality.optimality.points import PrimalPoint
-from duality.optimality.tolerances import DEFAULT_TOL, LENIENT_FLOOR
+from duality.optimality.tolerances import DEFAULT_TOL
 from duality.render.document import Display, Line
 from duality.render.legend import Legend
 from duality.render.notation import Math
@@ -50,6 +51,9 @@ _GENERAL = Math(
     "L(x, α, β) = f(x) + αᵀg(x) + βᵀh(x)",
     r"L(x, \alpha, \beta) = f(x) + \alpha^\top g(x) + \beta^\top h(x)",
 )
+
+#: Multipliers from a solver cancel a curvature or a slope only to about this share of its terms.
+_GIVEN_NOISE = 1e-10
 
 
 class Lagrangian(Displayed):
@@ -115,8 +119,8 @@ class Lagrangian(Displayed):
         model = self._apart(self._route())
         values = with_auxiliaries(model, read_point(model, point), Budget.start(None, DEFAULT_TOL))
         relaxed = _relaxed(model, self._read(model, multipliers), self._kept, convex=False)
-        measured = PrimalPoint(replace(relaxed, blocks=()), values, DEFAULT_TOL, LENIENT_FLOOR)
-        is_outside = any(np.any(each > DEFAULT_TOL) for each in measured.outside)
+        measured = PrimalPoint(replace(relaxed, blocks=()), values)
+        is_outside = largest(measured.coarse_violations) > DEFAULT_TOL
         return model.sense * (np.inf if is_outside else measured.value)
 
     @quietly()
@@ -135,7 +139,7 @@ class Lagrangian(Displayed):
             return model.sense * infimum(_relaxed(model, given, self._kept, convex=True))
         prices = np.nan_to_num(flattened([parts[0] for parts in given]))
         if isinstance(route, Quadratic):
-            return model.sense * dual_function(route.shor.quadratics, prices)
+            return model.sense * dual_function(route.shor.quadratics, prices, noise=_GIVEN_NOISE)
         for block, parts in zip(model.blocks, given, strict=True):
             if not block.sides[0].is_affine():
                 _nonnegative(np.nan_to_num(parts[0]), block)

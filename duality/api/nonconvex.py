@@ -43,7 +43,7 @@ def verify(route: Beyond, budget: Budget) -> Report:
     if isinstance(route, Local):
         return _noted(local.verify_locally(route.smooth, _starts(route), budget), route)
     local.require_small(route.start.size)
-    return local.verify_locally(plain := Plain(route), [plain.start], budget)
+    return local.verify_locally(Plain(route), [route.start.ravel().copy()], budget)
 
 
 def _starts(route: Local) -> Iterator[Array]:
@@ -54,6 +54,7 @@ def _starts(route: Local) -> Iterator[Array]:
             {twin.id: np.asarray(own.value, float) for own, twin in originals}
         )
         smooth.evaluate(start)
+        smooth.start = start
         yield start
         return
     rng, size = np.random.default_rng(0), sum(twin.size for _, twin in originals)
@@ -93,7 +94,7 @@ def check(
         report = verify_quadratic(route.shor, budget, (x, prices))
     else:
         finding = local.examine_given(smooth, x, prices, budget)
-        report = local.report(finding, budget, *local.judged(finding, is_given=True))
+        report = local.report(finding, budget, is_given=True)
     report = report if isinstance(route, NonlinearProblem) else _noted(report, route)
     return report, digest([hash_of(route), x])
 

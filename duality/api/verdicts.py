@@ -10,6 +10,7 @@ from duality.api.inputs import UserMultipliers, UserPoint, model_of, read_multip
 from duality.api.routes import Problem, route_of
 from duality.convex import own_dual
 from duality.convex.describe import describe
+from duality.convex.exact import Prover
 from duality.convex.facial_reduction import examine
 from duality.convex.given import judge_given, with_auxiliaries
 from duality.convex.search import Search
@@ -22,7 +23,8 @@ from duality.model.problem import Model
 from duality.nonconvex.nlp.descent import METHODS
 from duality.optimality.tolerances import DEFAULT_TOL
 from duality.optimality.verdict import Verdict
-from duality.report.report import Report, merged, with_provenance
+from duality.report.building import merged
+from duality.report.report import Report, with_provenance
 from duality.solve.budget import Budget, budgets, solver_names
 from duality.solve.side import quietly
 
@@ -50,7 +52,7 @@ def verify(
             raise UnsupportedError(
                 f"{local} is a local solver; this problem is convex, and has a dual"
             )
-        reports, data_hash = _convex(route, dual, turns), model_digest(route)
+        reports, data_hash = _convex(problem, route, dual, turns), model_digest(route)
     else:
         reports, data_hash = [beyond.verify(route, each) for each in turns], beyond.hash_of(route)
         if dual is not None:
@@ -66,20 +68,21 @@ def verify(
     return with_provenance(merged(reports), settings, data_hash)
 
 
-def _convex(model: Model, dual: cp.Problem | None, turns: Iterable[Budget]) -> list[Report]:
+def _convex(
+    problem: cp.Problem, model: Model, dual: cp.Problem | None, turns: Iterable[Budget]
+) -> list[Report]:
     derivation = derive_dual(model)
     exposition, sense = Exposition(derivation), model.sense
     own = None if dual is None else derive_dual(_own_model(dual, sense))
-    reports = []
+    prover, reports = Prover(model, problem), []
     for budget in turns:
-        outcome = examine(derivation, budget)
+        outcome = examine(derivation, budget, prover)
         report = describe(outcome, exposition, budget.solver)
         if own is not None:
-            theirs = describe(
-                Search(own, replace(budget, runs=[])).run(), Exposition(own), budget.solver
+            theirs = Search(own, replace(budget, runs=[]), prover=Prover(own.model, dual)).run()
+            report = own_dual.compare(
+                report, describe(theirs, Exposition(own), budget.solver), sense
             )
-            scale = outcome.balance.scale if outcome.balance else 1.0
-            report = own_dual.compare(report, theirs, sense, scale)
         reports.append(report)
     return reports
 
@@ -113,7 +116,7 @@ def check(
     budget = Budget.start(None, tol, time_limit)
     route = problem if isinstance(problem, NonlinearProblem) else route_of(problem, freeze=True)
     report, data_hash = (
-        _check_convex(route, point, multipliers, budget)
+        _check_convex(problem, route, point, multipliers, budget)
         if isinstance(route, Model)
         else beyond.check(route, point, multipliers, budget)
     )
@@ -123,13 +126,18 @@ def check(
 
 
 def _check_convex(
-    model: Model, point: UserPoint, multipliers: UserMultipliers | None, budget: Budget
+    problem: cp.Problem,
+    model: Model,
+    point: UserPoint,
+    multipliers: UserMultipliers | None,
+    budget: Budget,
 ) -> tuple[Report, str]:
     values = read_point(model, point)
     given = None if multipliers is None else read_multipliers(model, multipliers)
     derivation = derive_dual(model)
     whole = with_auxiliaries(model, values, budget)
-    outcome = judge_given(Search(derivation, budget).run(), whole, given, budget)
+    reference = Search(derivation, budget, prover=Prover(model, problem)).run()
+    outcome = judge_given(reference, whole, given, budget)
     data_hash = digest([model_digest(model), [values[twin.id] for _, twin in model.originals]])
     return describe(outcome, Exposition(derivation), None), data_hash
 

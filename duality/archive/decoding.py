@@ -11,6 +11,7 @@ from cattrs import Converter
 from cattrs.gen import make_dict_structure_fn, override
 
 from duality.model.arrays import Array
+from duality.optimality.evidence import Basis
 from duality.optimality.verdict import Verdict
 from duality.render.document import Display, Part, Plot, Table
 from duality.render.notation import Math
@@ -63,6 +64,7 @@ def converter() -> Converter:
 
     made.register_structure_hook(str, _text)
     made.register_structure_hook(Verdict, lambda data, _: Verdict(data))
+    made.register_structure_hook(Basis, lambda data, _: Basis(data))
     made.register_structure_hook(float, lambda data, _: math.nan if data is None else float(data))
     made.register_structure_hook_func(lambda kind: kind == Array, _array)
     made.register_structure_hook(Part, part)

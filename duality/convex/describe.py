@@ -1,81 +1,107 @@
 """From an Outcome to a Report: the verdict in a sentence, and the sections that support it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from duality.convex import sensitivity
-from duality.convex.certificates import ray_tolerance
+from duality.convex.conditioning import scaling_note
 from duality.convex.outcome import Interior, Outcome
+from duality.convex.slater import NO_MARGIN
 from duality.derive.exposition import Exposition
 from duality.model.names import atom_name
 from duality.model.problem import Model
 from duality.model.values import Point
-from duality.optimality import cones
-from duality.optimality.points import PrimalDualPair, PrimalPoint
-from duality.optimality.tolerances import NO_MARGIN
-from duality.optimality.verdict import NAMES, Check, Verdict, judge
+from duality.optimality.checks import Check, failures
+from duality.optimality.evidence import Basis
+from duality.optimality.feasibility import largest
+from duality.optimality.points import MeasuredPoint, PrimalDualPair, PrimalPoint
+from duality.optimality.tolerances import NO_INTERIOR, ROUNDING
+from duality.optimality.verdict import Verdict
 from duality.render.document import Part, Section, Table, figure
 from duality.render.notation import Math
-from duality.report.report import NamedPoint, Report, Slater
-from duality.report.results import ConstraintResult, SolverResult, row_name
+from duality.report.building import build_report
+from duality.report.report import NamedPoint, R, Report, Slater
+from duality.report.results import ConstraintResult, row_name
 from duality.report.tables import SHOWN
 
 
 def describe(outcome: Outcome, exposition: Exposition, solver: str | None) -> Report:
-    model, tol = outcome.evidence.raw.model, outcome.evidence.tol
-    balance, ray, descent = outcome.balance, outcome.ray, outcome.descent
-    checks = {name: Check(np.inf, tol) for name in NAMES}
-    values, point = (np.nan, np.nan), None
+    """The report on an outcome. `solver` is the one that was named, if any."""
+    return describe_as(Report, outcome, exposition, solver)
+
+
+def describe_as(kind: type[R], outcome: Outcome, exposition: Exposition, solver: str | None) -> R:
+    """As `describe`, for a family that has its own kind of report."""
+    model, evidence = outcome.pool.raw.model, outcome.evidence
+    pair, ray, descent, tol = outcome.pair, outcome.ray, outcome.descent, evidence.tol
+    checks, values, point = dict(evidence.checks), (np.nan, np.nan), None
     constraints: tuple[ConstraintResult, ...] = ()
     sections = []
-    if balance is not None:
-        checks, constraints = judge(balance, tol), sensitivity.at_points(balance, tol)
-        values, point = (balance.primal.value, balance.dual.value), balance.primal.point
-        is_closed = all(check.passed for check in checks.values())
+    if pair is not None:
+        constraints = sensitivity.at_points(pair, tol)
+        values, point = (pair.primal.value, pair.dual.value), pair.primal.point
         sections += [
-            _gap(balance, constraints, exposition, is_closed),
+            _gap(pair, constraints, exposition, is_closed=not failures(checks)),
             *prices_section(constraints, model.sense),
         ]
-    elif ray is not None:
-        constraints = sensitivity.at_ray(ray)
-        checks = {"primal_feasibility": Check(np.inf, tol)}
-        checks["ray"] = Check(ray.error, ray_tolerance(ray.raw.model))
-        sections.append(
-            _conflict(constraints, ray.value, ray.raw.model.is_curved or bool(ray.raw.terms))
-        )
     elif descent is not None:
         point = descent.start.point
-        checks = {"primal_feasibility": Check(descent.start.error, tol)}
-        checks |= {"dual_feasibility": Check(np.inf, tol), "ray": descent.check}
+        checks["primal_feasibility"] = Check(_error(descent.start), tol)
+        checks |= {
+            "dual_feasibility": Check(np.inf, tol),
+            "ray": _ray_check(descent.error, outcome),
+        }
         rows = point_rows(model, descent.start.point, descent.direction)
         table = Table(("variable", "feasible point", "direction"), rows)
         sections.append(Section("The ray", (table,)))
-    elif outcome.given or outcome.evidence.primals:
-        best = outcome.given or min(outcome.evidence.primals, key=lambda each: each.error)
-        checks["primal_feasibility"] = Check(best.error, tol)
+    elif outcome.verdict is Verdict.INFEASIBLE:
+        error = 0.0 if ray is None else _error(ray)
+        checks = {"primal_feasibility": Check(np.inf, tol), "ray": _ray_check(error, outcome)}
+        if ray is not None:
+            constraints = sensitivity.at_ray(ray)
+            is_curved = ray.raw.model.is_curved or bool(ray.raw.terms)
+            sections.append(_conflict(constraints, ray.value, is_curved))
+    elif best := outcome.given or _fallback(outcome):
         values, point = (best.value, np.nan), best.point
     primal, dual = (model.sense * value + 0.0 for value in outcome.values or values)
     inside = outcome.interior
+    was_defeated = any(run.finding == "wrong" for run in outcome.runs)
+    is_open = outcome.verdict is Verdict.INCONCLUSIVE and evidence.claim is None
+    scaling = scaling_note(model) if was_defeated or is_open else ()
     used = ", ".join(dict.fromkeys(run.solver for run in outcome.runs if run.side == "primal"))
-    return Report(
-        verdict=outcome.verdict,
-        summary=outcome.reason or _summary(outcome, checks, primal, solver),
-        primal_value=primal,
-        dual_value=dual,
-        checks=checks,
+    return build_report(
+        kind,
+        replace(evidence, checks=checks),
+        solver=solver or used or "none",
+        summary=outcome.reason or _summary(outcome, primal, solver),
+        values=(primal, dual),
         point=named(model, point),
         constraints=constraints,
         runs=outcome.runs,
         slater=None
         if inside is None
         else Slater(inside.holds, inside.margin, named(model, inside.point)),
-        solvers=(SolverResult(solver or used or "none", outcome.verdict, primal, dual, checks),),
-        notes=(*outcome.notes, *exposition.fallback_note()),
+        notes=(*outcome.notes, *scaling, *exposition.fallback_note()),
         sections=(*exposition.sections(), *sections, *_slater(model, outcome.interior)),
         problems=exposition.side_by_side(),
         _constraint_ids=model.constraint_ids,
     )
+
+
+def _fallback(outcome: Outcome) -> PrimalPoint | None:
+    """The best primal point, unless the values are known to be other than its own."""
+    return None if outcome.values else next(iter(outcome.pool.primal.leading()), None)
+
+
+def _error(point: MeasuredPoint) -> float:
+    """On the edge of a cone, a row's own terms may be noise."""
+    return point.error if point.is_inside else largest(point.coarse_violations)
+
+
+def _ray_check(error: float, outcome: Outcome) -> Check:
+    return Check(error, NO_INTERIOR if outcome.decision.basis is Basis.TOLERANCE else ROUNDING)
 
 
 def named(model: Model, point: Point | None) -> NamedPoint:
@@ -100,16 +126,16 @@ def entries(array: object, most: int = 6) -> str:
     return ", ".join(shown) + f", … ({len(flat)} in all)" * (len(flat) > most)
 
 
-def _summary(outcome: Outcome, checks: dict[str, Check], value: float, solver: str | None) -> str:
+def _summary(outcome: Outcome, value: float, solver: str | None) -> str:
     if outcome.verdict is Verdict.VERIFIED:
         return f"the optimum is {figure(value)}; strong duality and the KKT conditions hold."
     if outcome.verdict is Verdict.INFEASIBLE:
         return "no point satisfies the constraints, as a checked combination of them shows."
     if outcome.verdict is Verdict.UNBOUNDED:
         return "the objective improves without end along a checked ray from a feasible point."
-    failed = ", ".join(name for name, check in checks.items() if not check.passed)
+    failed = ", ".join(failures(outcome.evidence.checks))
     reason = f"the best points found fail {failed}"
-    if outcome.balance is None:
+    if outcome.pair is None:
         reason = "no usable pair of points was found, and no ray passed its check"
     advice = [
         *["a longer time limit"] * outcome.ran_out_of_time,
@@ -121,22 +147,24 @@ def _summary(outcome: Outcome, checks: dict[str, Check], value: float, solver: s
 
 def worst_violation(primal: PrimalPoint) -> str:
     """Which row the point misses by most, relative to its size, and by how much."""
-    model = primal.model
+    model, violations = primal.model, primal.coarse_violations
     found = []
     for i, source in model.sources:
-        rows = source.extract(primal.violations[i])
+        rows = source.extract(violations[i])
         if np.size(rows):
             found.append((float(np.max(rows)), i, source, int(np.argmax(rows))))
-    if not found or max(each[0] for each in found) < primal.error:
-        outside = [float(np.max(each, initial=0.0)) for each in primal.outside]
-        if not outside:
-            return "the objective is not finite there"
+    outside = [float(np.max(each, initial=0.0)) for each in violations[len(model.blocks) :]]
+    worst = max((each[0] for each in found), default=0.0)
+    if max(outside, default=0.0) > worst:
+        atom, _ = model.domain[np.argmax(outside)]
+        return f"it lies outside the domain of {atom_name(type(atom))}"
+    if not worst:
+        is_finite = np.isfinite(primal.value)
         return (
-            f"it lies outside the domain of {atom_name(type(model.domain[np.argmax(outside)][0]))}"
+            "no feasible point lies near it" if is_finite else "the objective is not finite there"
         )
     _, i, source, place = max(found, key=lambda each: each[0])
-    block = model.blocks[i]
-    missed = source.extract(cones.violation(block.constraint, [*map(primal.values, block.sides)]))
+    missed = source.extract(primal.misses(model.blocks[i].constraint))
     name = row_name(source.label, np.shape(missed), place, source.names)
     return f"it violates {name} by {np.ravel(missed)[place]:.3g}"
 
@@ -153,19 +181,19 @@ def largest_rows(
 
 
 def _gap(
-    balance: PrimalDualPair,
+    pair: PrimalDualPair,
     constraints: Sequence[ConstraintResult],
     exposition: Exposition,
     is_closed: bool,
 ) -> Section:
-    raw = balance.dual.raw
+    raw = pair.dual.raw
     terms: list[tuple[float, str, object]] = [
         (float(c.gap.flat[i]), "multiplier × slack", c.row_name(i))
         for c, i in largest_rows(constraints, "gap")
     ]
-    pairs = zip(balance.fenchel_young, raw.terms, strict=True)
+    pairs = zip(pair.fenchel_young, raw.terms, strict=True)
     terms += [(gap, "inexact subgradient", term.atom) for gap, term in pairs]
-    residuals = zip(balance.stationarity, raw.equations, strict=True)
+    residuals = zip(pair.stationarity, raw.equations, strict=True)
     terms += [(float(gap.sum()), "stationarity residual", each.target) for gap, each in residuals]
     top = sorted((term for term in terms if term[0]), key=lambda term: -abs(term[0]))[:SHOWN]
     rows: tuple[tuple[str | Math, ...], ...] = tuple(

@@ -7,8 +7,10 @@ from duality.convex.search import Search
 from duality.derive.derivation import derive_dual
 from duality.errors import DualityError
 from duality.model.problem import Model
-from duality.optimality.points import DualPoint
-from duality.optimality.tolerances import DEFAULT_TOL, LENIENT_FLOOR
+from duality.optimality.checks import failures
+from duality.optimality.feasibility import largest
+from duality.optimality.points import DualPoint, PrimalDualPair
+from duality.optimality.tolerances import DEFAULT_TOL
 from duality.optimality.verdict import Verdict
 from duality.solve.budget import Budget
 from duality.solve.side import Side, quietly
@@ -22,19 +24,25 @@ def infimum(model: Model) -> float:
     """
     derivation, budget = derive_dual(model), Budget.start(None, DEFAULT_TOL)
     if not derivation.program.variables:
-        closed = DualPoint(derivation.raw, derivation.raw_point({}), budget.tol, LENIENT_FLOOR)
-        return closed.value if closed.error <= budget.tol else -np.inf
+        return _if_nearly_feasible(DualPoint(derivation.raw, derivation.raw_point({})))
     search = Search(derivation, budget)
     # A slight pull toward 0 keeps the minimizer from running off along such a slope.
     pull = DEFAULT_TOL * sum(cp.sum(cp.abs(variable)) for variable in model.variables)
     anchored = cp.Problem(cp.Minimize(model.objective + pull), model.problem().constraints)
     for point in budget.points(Side("anchored", anchored), model.variables, tries=1):
-        search.evidence.add_primal(point)
-    outcome = search.run()
-    if outcome.values is not None:
-        return outcome.values[0]
-    if outcome.verdict is not Verdict.VERIFIED or outcome.balance is None:
+        search.pool.add_primal(point)
+    outcome, pool = search.run(), search.pool
+    if outcome.verdict is Verdict.VERIFIED and outcome.evidence.lower is not None:
+        return outcome.evidence.lower.value
+    for pair in (PrimalDualPair(x, y) for x in pool.primal.points[:1] for y in pool.dual.points):
+        if not failures(pair.checks(DEFAULT_TOL, is_given=True)):
+            return pair.dual.value
+    if outcome.values is None:
         raise DualityError(
             "the infimum of the Lagrangian could not be settled at these multipliers"
         )
-    return outcome.balance.dual.value
+    return outcome.values[0]
+
+
+def _if_nearly_feasible(point: DualPoint) -> float:
+    return point.value if largest(point.coarse_violations) <= DEFAULT_TOL else -np.inf

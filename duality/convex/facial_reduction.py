@@ -3,24 +3,25 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache, partial
 
 import numpy as np
 
+from duality.convex.exact import Prover
 from duality.convex.outcome import Outcome
+from duality.convex.pool import Pool
+from duality.convex.repair import without_noise
 from duality.convex.search import Search
 from duality.convex.slater import find_interior
 from duality.derive.derivation import Derivation, derive_dual
 from duality.model.build import build_model
 from duality.model.spaces import complete
 from duality.model.values import Point
-from duality.optimality.points import (
-    DualPoint,
-    PrimalDualPair,
-    PrimalPoint,
-    into_cones,
-    without_noise,
-)
-from duality.optimality.tolerances import CLEAR_GAP, LENIENT_FLOOR
+from duality.optimality.checks import NAMES, Check
+from duality.optimality.evidence import Basis, Bound, Evidence
+from duality.optimality.feasibility import largest
+from duality.optimality.points import DualPoint, PrimalDualPair, PrimalPoint, scale_of
+from duality.optimality.tolerances import FACE_ACCURACY
 from duality.optimality.verdict import Verdict
 from duality.render.document import figure
 from duality.solve.budget import Budget
@@ -29,41 +30,44 @@ from duality.solve.run import Run
 from duality.solve.side import Side, quietly
 
 
-def examine(derivation: Derivation, budget: Budget) -> Outcome:
+def examine(derivation: Derivation, budget: Budget, prover: Prover | None = None) -> Outcome:
     """The search, and then the reason for what it found."""
-    search = Search(derivation, budget)
+    more = replace(budget, runs=[])
+    slater = cache(partial(find_interior, derivation.model, more))
+    search = Search(derivation, budget, prover=prover, slater=slater)
     outcome = search.run()
     if outcome.verdict in (Verdict.INFEASIBLE, Verdict.UNBOUNDED):
         return outcome
-    more = replace(budget, runs=[])
-    interior = find_interior(derivation.model, more)
+    outcome = replace(outcome, interior=(interior := slater()))
     if outcome.verdict is Verdict.INCONCLUSIVE and not interior.holds:
-        outcome = _by_facial_reduction(
-            replace(outcome, interior=interior), derivation, search.sides, more
-        )
-    elif outcome.verdict is Verdict.INCONCLUSIVE and any(
-        map(outcome.evidence.believes, outcome.evidence.primals)
-    ):
+        outcome = _by_facial_reduction(outcome, derivation, search.sides, more)
+    elif outcome.verdict is Verdict.INCONCLUSIVE and outcome.pool.primal.feasible():
         note = "Slater's condition rules out a duality gap, so what remains is the solvers' error"
         outcome = replace(outcome, notes=(*outcome.notes, f"{note}, or an optimum at infinity."))
-    if outcome.balance is not None and _improves_outward(outcome.balance.primal, budget.tol):
+    is_proved = outcome.decision.basis is Basis.EXACT
+    if outcome.pair is not None and not is_proved and _improves_outward(outcome.pair.primal):
         note = "The value still improves as the point moves outward, so the optimum is not attained"
         outcome = replace(outcome, notes=(*outcome.notes, f"{note} at any point near this one."))
-    return replace(outcome, runs=(*outcome.runs, *more.runs), interior=interior)
+    return replace(outcome, runs=(*outcome.runs, *more.runs))
 
 
-def _improves_outward(point: PrimalPoint, tol: float) -> bool:
+def _improves_outward(point: PrimalPoint) -> bool:
     """Whether the largest entries can be doubled twice, with a gain each time."""
-    size, value = point.gauge.size, point.value
+    size, value = point.size, point.value
     if size <= 5:
         return False
     for factor in (2, 4):
         moved = {k: np.where(np.abs(x) > size / 2, factor * x, x) for k, x in point.point.items()}
-        further = PrimalPoint(point.model, moved, tol)
-        if further.error > tol or further.value > value or (factor == 2 and further.value == value):
+        further = PrimalPoint(point.model, moved)
+        is_level = factor == 2 and further.value == value
+        if not further.is_feasible or further.value > value or is_level:
             return False
         value = further.value
     return True
+
+
+def _miss(point: PrimalPoint | DualPoint) -> float:
+    return largest(point.coarse_violations) if np.isfinite(point.value) else np.inf
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +82,7 @@ def _optimum(
 ) -> _Optimum | None:
     if side.form is None:
         only = measure({})
-        return _Optimum(only if only.error <= NOISE else None)
+        return _Optimum(only if _miss(only) <= NOISE else None)
     start = time.monotonic()
     run = Run(f"facial reduction: {side.name}", "CLARABEL", {}, "finished", 0.0)
     try:
@@ -93,29 +97,25 @@ def _optimum(
         replace(run, time=time.monotonic() - start, finding=f"faces: {reduced.rounds}")
     )
     model = build_model(reduced.problem(), freeze=True)
-    outcome = Search(derive_dual(model), replace(budget, solver=None, runs=[]), rungs=4).run()
+    outcome = Search(derive_dual(model), replace(budget, solver=None, runs=[]), attempts=6).run()
     budget.runs += [
         replace(each, side=f"reduced {side.name}: {each.side}") for each in outcome.runs
     ]
     if outcome.verdict is Verdict.INFEASIBLE:
         return _Optimum(None)
-    if outcome.verdict is not Verdict.VERIFIED or outcome.balance is None:
+    if outcome.verdict is not Verdict.VERIFIED or outcome.pair is None:
         return None
-    x = reduced.lift(outcome.balance.primal.point[model.variables[0].id])
+    x = reduced.lift(outcome.pair.primal.point[model.variables[0].id])
     point = side.point_at(x)
-    found = min(map(measure, [point, *without_noise(point)]), key=lambda each: each.error)
-    return _Optimum(found) if found.error <= 10 * NOISE else None
+    found = min(map(measure, [point, *without_noise(point)]), key=_miss)
+    return _Optimum(found) if _miss(found) <= 10 * NOISE else None
 
 
 def _by_facial_reduction(
     outcome: Outcome, derivation: Derivation, sides: tuple[Side, Side], budget: Budget
 ) -> Outcome:
-    raw, model, tol = derivation.raw, derivation.model, budget.tol
-    primal = _optimum(
-        sides[0],
-        lambda p: PrimalPoint(model, complete(p, model.variables), tol, LENIENT_FLOOR),
-        budget,
-    )
+    raw, model, pool = derivation.raw, derivation.model, outcome.pool
+    primal = _optimum(sides[0], lambda p: PrimalPoint(model, complete(p, model.variables)), budget)
     if primal is None:
         return outcome
     if not isinstance(primal.point, PrimalPoint):
@@ -124,46 +124,31 @@ def _by_facial_reduction(
             "weakly infeasible, and points come arbitrarily close to feasible."
         )
         return replace(outcome, reason=reason)
-    dual = _optimum(
-        sides[1],
-        lambda p: DualPoint(raw, into_cones(raw, derivation.raw_point(p)), tol, LENIENT_FLOOR),
-        budget,
-    )
-    lower, upper = (
-        -np.inf if dual is None or dual.point is None else dual.point.value,
-        primal.point.value,
-    )
+    dual = _optimum(sides[1], lambda p: DualPoint(raw, derivation.raw_point(p)), budget)
+    upper = primal.point.value
+    lower = -np.inf if dual is None or dual.point is None else dual.point.value
     # An objective of 0 has d* = 0 too, at multipliers of 0.
-    clear = CLEAR_GAP * (primal.point.objective_size(1.0) or np.inf)
-    shown = [
-        figure(model.sense * (v if abs(v) >= NOISE * clear else 0.0), 7) for v in (upper, lower)
-    ]
-    if dual is not None and upper - lower > clear:
-        balance = (
-            PrimalDualPair(primal.point, dual.point) if isinstance(dual.point, DualPoint) else None
-        )
-        reason = f"strong duality fails: p* = {shown[0]} and d* = {shown[1]}."
-        return replace(
-            outcome,
-            verdict=Verdict.GAP,
-            balance=balance,
-            given=primal.point,
-            values=(upper, lower),
-            reason=reason,
-        )
-    evidence = outcome.evidence
+    doubt = FACE_ACCURACY * (primal.point.objective_size(1.0) or np.inf)
+    shown = [figure(model.sense * v * (abs(v) >= NOISE * doubt) + 0.0, 7) for v in (upper, lower)]
+    if dual is not None and not _contradicted(pool, upper - doubt, lower + doubt):
+        gap = _with_both_optima(outcome, primal.point, dual.point, doubt)
+        if gap.verdict is Verdict.GAP:
+            return replace(
+                gap, reason=f"strong duality fails: p* = {shown[0]} and d* = {shown[1]}."
+            )
     if budget.solver is None:
         # With no solver named, the reduced problems' answers are candidates like any other.
-        evidence.add_primal(primal.point.point)
+        pool.add_primal(primal.point.point)
+        pool.primal.has_interior = pool.primal.anchor is not None
         if dual is not None and dual.point is not None:
-            evidence.add_dual(dual.point.point)
-        if evidence.passes():
-            return replace(outcome, verdict=Verdict.VERIFIED, balance=evidence.best())
+            pool.dual.add(dual.point.point)
+        if pool.passes():
+            return replace(outcome, evidence=pool.evidence(), pair=pool.best())
     has_failed = outcome.interior is not None and outcome.interior.holds is False
     slater = "fails" if has_failed else "was not shown to hold"
     reason = f"Slater's condition {slater}. By facial reduction p* = {shown[0]}"
-    bounds = (each.value for each in evidence.duals if evidence.believes(each))
-    if dual is None and upper - max(bounds, default=-np.inf) > clear:
+    bounds = (each.value for each in pool.dual.points if _miss(each) <= budget.tol)
+    if dual is None and upper - max(bounds, default=-np.inf) > 2 * doubt:
         return replace(outcome, reason=f"{reason}, but d* was not settled.")
     cause = (
         "the dual optimum is not attained, so no multiplier exists"
@@ -171,6 +156,38 @@ def _by_facial_reduction(
         else "either the dual optimum is not attained, or the solvers fall short of it"
     )
     return replace(outcome, reason=f"{reason} and no gap shows, but {cause}.")
+
+
+def _contradicted(pool: Pool, primal_floor: float, dual_ceiling: float) -> bool:
+    """Whether a strictly feasible point shows that a side was reduced to too small a face."""
+    upper, lower = pool.primal.best_bound(), pool.dual.best_bound()
+    if upper and upper.basis is Basis.ROUNDING and upper.high < primal_floor:
+        return True
+    return bool(lower and lower.basis is Basis.ROUNDING and lower.low > dual_ceiling)
+
+
+def _with_both_optima(
+    outcome: Outcome, primal: PrimalPoint, dual: PrimalPoint | DualPoint | None, doubt: float
+) -> Outcome:
+    """With p* and d* as the reduced problems give them. `dual` is None where it has no point."""
+    tol, pair = outcome.evidence.tol, None
+    checks = {name: Check(np.inf, tol) for name in NAMES}
+    checks["primal_feasibility"] = Check(_miss(primal), tol)
+    if isinstance(dual, DualPoint):
+        pair = PrimalDualPair(primal, dual)
+        checks = pair.checks(tol, is_given=True)
+    optimum = Bound(primal.value, Basis.TOLERANCE, doubt)
+    ceiling = Bound(-np.inf if dual is None else dual.value, Basis.TOLERANCE, doubt)
+    evidence = Evidence(
+        tol=tol,
+        scale=scale_of(primal, primal.value),
+        checks=checks,
+        upper=optimum,
+        primal_floor=optimum,
+        dual_ceiling=ceiling,
+    )
+    values = primal.value, ceiling.value
+    return replace(outcome, evidence=evidence, pair=pair, given=primal, values=values)
 
 
 def _is_unattained(side: Side, value: float, budget: Budget) -> bool:

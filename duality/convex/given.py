@@ -1,6 +1,7 @@
 """Judging a point, and perhaps multipliers, that came from another program."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import islice
 
 import cvxpy as cp
@@ -8,7 +9,10 @@ import numpy as np
 from cvxpy.constraints import Inequality
 
 from duality.convex.describe import worst_violation
+from duality.convex.exact import proved
+from duality.convex.nearest import Nearness, nearness
 from duality.convex.outcome import Outcome
+from duality.convex.repair import without_noise
 from duality.derive.raw import RawDual
 from duality.model import algebra as al
 from duality.model.arrays import Array
@@ -16,16 +20,17 @@ from duality.model.problem import Model
 from duality.model.spaces import complete, project
 from duality.model.trees import Substitution, variables_in
 from duality.model.values import Point
-from duality.optimality.feasibility import largest
+from duality.optimality.checks import NAMES, Check, gap_checks, worst
+from duality.optimality.evidence import Basis, Bound, Claim, Evidence
+from duality.optimality.feasibility import distance, largest
 from duality.optimality.points import (
     DualPoint,
     PrimalDualPair,
     PrimalPoint,
-    into_cones,
-    without_noise,
+    scale_of,
 )
-from duality.optimality.tolerances import LENIENT_FLOOR, ROUNDING
-from duality.optimality.verdict import Verdict, judge, worst
+from duality.optimality.tolerances import EPSILON
+from duality.optimality.verdict import Fault, Verdict, decide
 from duality.render.document import figure
 from duality.render.legend import space_text
 from duality.solve.budget import Budget
@@ -44,17 +49,6 @@ def with_auxiliaries(model: Model, point: Point, budget: Budget) -> Point:
     return {**next(budget.points(Side("auxiliary", problem), free), complete({}, free)), **point}
 
 
-def _measured(model: Model, point: Point, tol: float) -> PrimalPoint:
-    """As given; or as 0, if it is all noise around 0 and has the same value."""
-    given = PrimalPoint(model, point, tol, LENIENT_FLOOR)
-    if given.error > tol and given.gauge.size <= tol:
-        zero = PrimalPoint(model, complete({}, model.variables), tol, LENIENT_FLOOR)
-        scale = max(abs(zero.value), min(1.0, zero.objective_size(1.0)))
-        if zero.error <= tol and abs(given.value - zero.value) <= tol * scale:
-            return zero
-    return given
-
-
 def _completions(
     raw: RawDual, primal: PrimalPoint, given: Sequence[Sequence[Array]], budget: Budget
 ) -> list[Point]:
@@ -69,7 +63,7 @@ def _completions(
         if multiplier.cone is not None and np.isnan(parts[0]).any():
             cones.append(multiplier.cone)
     # This is f(x) less the Fenchel–Young and complementarity terms, less a charge on residuals.
-    charge = 10 * max(1.0, primal.gauge.size)
+    charge = 10 * max(1.0, primal.size)
     terms = [raw.objective]
     for each in raw.equations:
         at_point = al.inner(cp.Constant(primal.values(each.coordinates)), each.residual)
@@ -87,16 +81,14 @@ def _completions(
     )
 
 
-def _as_given(
-    raw: RawDual, point: Point, given: Sequence[Sequence[Array]], tol: float
-) -> DualPoint:
-    point = into_cones(raw, point)
+def _as_given(raw: RawDual, point: Point, given: Sequence[Sequence[Array]]) -> DualPoint:
+    point = dict(point)
     for multiplier, parts in zip(raw.multipliers, given, strict=True):
         for variable, part in zip(multiplier.parts, parts, strict=True):
             point[variable.id] = project(
                 variable, np.where(np.isnan(part), point[variable.id], part)
             )
-    return DualPoint(raw, point, tol, LENIENT_FLOOR)
+    return DualPoint(raw, point)
 
 
 def _sign_hints(
@@ -125,109 +117,116 @@ def _sign_hints(
 def judge_given(
     reference: Outcome, point: Point, given: Sequence[Sequence[Array]] | None, budget: Budget
 ) -> Outcome:
-    """`reference` is our own search on the problem."""
-    evidence, tol = reference.evidence, budget.tol
-    raw, model = evidence.raw, evidence.raw.model
-    inside = complete(point, model.variables)
-    primal = _measured(model, inside, tol)
-    ours = reference.balance.dual if reference.balance else None
-    duals = [each for each in evidence.duals if evidence.believes(each)] or evidence.duals
-    notes, before = [], len(budget.runs)
-    bound = max((each.value for each in duals if evidence.believes(each)), default=None)
-    recovered = _best(primal, duals, tol)
+    """The outcome for a point and any multipliers. `reference` is our own search on the problem."""
+    pool, tol = reference.pool, budget.tol
+    raw, model, before = pool.raw, pool.raw.model, len(budget.runs)
+    primal = PrimalPoint(model, complete(point, model.variables))
+    outside = _outside_space(model, point, primal.point, tol)
+    near = Nearness(False, np.inf) if outside else nearness(primal, pool.primal, budget)
+    duals = [reference.pair.dual] if reference.pair else []
+    duals += [each for each in pool.dual.leading() if each not in duals]
+    known = reference.evidence
+    if reference.verdict is Verdict.INCONCLUSIVE:
+        # With no optimum to lean on, only a point that is feasible to rounding shows anything.
+        upper, lower = (_firm(each.best_bound()) for each in (pool.primal, pool.dual))
+        known = replace(known, upper=upper, lower=lower)
+    pair, evidence = against(known, primal, near, duals)
+    notes, reason = [], ""
     if given is not None:
-        points = [*(d.point for d in duals), *_completions(raw, primal, given, budget)]
+        is_optimal = decide(evidence).verdict is Verdict.VERIFIED
+        points = [*(each.point for each in duals), *_completions(raw, primal, given, budget)]
         points += [clean for each in points[-1:] for clean in without_noise(each)]
-        duals = [
-            _as_given(raw, each, given, tol) for each in points or [complete({}, raw.variables)]
-        ]
-    balance = _best(primal, duals, tol)
-    verdict, reason = _verdict(
-        reference, primal, balance, _outside_space(model, point, inside, tol)
-    )
-    if verdict is not Verdict.VERIFIED and given is not None:
-        notes += _sign_hints(model, given, ours)
-        if verdict is Verdict.INCONCLUSIVE and _passes(reference, recovered):
+        theirs = [_as_given(raw, each, given) for each in points or [complete({}, raw.variables)]]
+        pair, evidence = against(known, primal, near, theirs, are_given=True)
+        if decide(evidence).verdict is not Verdict.VERIFIED:
+            notes += _sign_hints(model, given, duals[0] if duals else None)
+        if is_optimal and decide(evidence).verdict is Verdict.INCONCLUSIVE:
             reason = "the point is optimal, but the multipliers that were given do not certify it."
-    if bound is not None and primal.error <= tol:
-        notes.append(
-            f"The point's value is within {max(primal.value - bound, 0):.3g} of the optimum."
-        )
+    if near.is_feasible and evidence.lower and np.isfinite(evidence.lower.value):
+        excess = max(primal.value - evidence.lower.value, 0)
+        notes.append(f"The point's value is within {excess:.3g} of the optimum.")
     return Outcome(
-        verdict,
         evidence,
+        pool,
         (*reference.runs, *budget.runs[before:]),
-        balance,
+        pair,
         given=primal,
         notes=tuple(notes),
-        reason=reason,
+        reason=reason or sentence(evidence, primal, outside),
     )
 
 
-def _best(primal: PrimalPoint, duals: Sequence[DualPoint], tol: float) -> PrimalDualPair | None:
-    balances = (PrimalDualPair(primal, dual) for dual in duals)
-    return min(
-        balances, key=lambda each: (each.dual.error > tol, worst(judge(each, tol))), default=None
+def against(
+    known: Evidence,
+    primal: PrimalPoint,
+    near: Nearness,
+    duals: Sequence[DualPoint],
+    are_given: bool = False,
+) -> tuple[PrimalDualPair | None, Evidence]:
+    """The evidence on a given point, beside whichever of the dual points suits it best."""
+    upper, lower, tol = known.upper, known.lower, known.tol
+    scale = scale_of(primal, primal.value if lower is None else lower.value)
+    claim = Claim(primal.value, near.basis, EPSILON * primal.value_terms, near.is_feasible)
+    pairs = (PrimalDualPair(primal, dual) for dual in duals)
+    pair, checks = min(
+        ((each, each.checks(tol, is_given=True)) for each in pairs),
+        key=lambda both: (largest(both[0].dual.coarse_violations) > tol, worst(both[1])),
+        default=(None, {name: Check(np.inf, tol) for name in NAMES}),
     )
+    is_blurred = pair is None or 10 * pair.rounding_error > tol * scale
+    if is_blurred and lower and lower.basis is Basis.EXACT and not are_given:
+        claim, checks = _in_exact_arithmetic(primal, claim, lower, checks, tol * scale)
+    checks["primal_feasibility"] = Check(near.distance, tol)
+    evidence = Evidence(tol=tol, scale=scale, checks=checks, upper=upper, lower=lower, claim=claim)
+    return pair, evidence
+
+
+def _firm(bound: Bound | None) -> Bound | None:
+    return bound if bound and bound.basis is Basis.ROUNDING else None
+
+
+def _in_exact_arithmetic(
+    primal: PrimalPoint, claim: Claim, lower: Bound, checks: dict[str, Check], allowed: float
+) -> tuple[Claim, dict[str, Check]]:
+    """Where floats cannot tell the point's value, the prover can, with its variables held."""
+    model, tol = primal.model, checks["strong_duality"].tolerance
+    held = [variable == primal.point[variable.id] for variable in model.variables]
+    found = proved(cp.Problem(model.problem().objective, held), seconds=10.0)
+    if found is None or not np.isfinite(found.upper + lower.value):
+        return claim, checks
+    gap = (found.upper - lower.value) / allowed * tol
+    errors = dict.fromkeys(NAMES, Check(abs(gap), tol)) | {"dual_feasibility": Check(0.0, tol)}
+    return replace(claim, value=found.upper, error=0.0), errors | gap_checks(gap, tol)
 
 
 def _outside_space(model: Model, point: Point, inside: Point, tol: float) -> str:
     for v in model.variables:
-        if largest([point[v.id] - inside[v.id]]) > tol * largest([point[v.id]]):
+        if distance({v.id: point[v.id]}, inside) > tol:
             return f"{v.name()} is not {space_text(v).strip()}"
     return ""
 
 
-def _passes(reference: Outcome, balance: PrimalDualPair | None) -> bool:
-    """The lenient floor may be relied on only where our own, strict search agrees."""
-    tol = reference.evidence.tol
-    if balance is None or worst(judge(balance, tol)) > 1:
-        return False
-    if reference.verdict is Verdict.VERIFIED and reference.balance is not None:
-        return abs(balance.primal.value - reference.balance.primal.value) <= 2 * tol * balance.scale
-    primal, dual = balance.primal, balance.dual
-    errors = (
-        PrimalPoint(primal.model, primal.point, tol).error,
-        DualPoint(dual.raw, dual.point, tol).error,
-    )
-    return reference.verdict is Verdict.INCONCLUSIVE and max(errors) <= tol
-
-
-def _verdict(
-    reference: Outcome, primal: PrimalPoint, balance: PrimalDualPair | None, outside_space: str
-) -> tuple[Verdict, str]:
-    evidence, tol, sense = reference.evidence, reference.evidence.tol, primal.model.sense
-    value = figure(sense * primal.value)
-    if outside_space or primal.error > tol:
+def sentence(evidence: Evidence, primal: PrimalPoint, violation: str = "") -> str:
+    """The verdict on a given point in words, or nothing if there is none to tell."""
+    decision, sense = decide(evidence), primal.model.sense
+    assert evidence.claim is not None
+    value = figure(sense * evidence.claim.value)
+    if decision.fault is Fault.INFEASIBLE:
+        return f"the point is infeasible: {violation or worst_violation(primal)}."
+    if decision.fault is Fault.NO_OPTIMUM:
+        kind = decide(replace(evidence, claim=None)).verdict
+        return f"no point is optimal: a checked ray shows the problem {kind}."
+    if decision.fault is Fault.BEATEN and evidence.upper:
+        better = figure(sense * evidence.upper.value)
+        return f"the point is not optimal: its value is {value}, and a feasible point has {better}."
+    if decision.fault is Fault.BEYOND_OPTIMUM and evidence.lower:
         return (
-            Verdict.REFUTED,
-            f"the point is infeasible: {outside_space or worst_violation(primal)}.",
+            f"the point is infeasible: its value {value} is beyond the optimum "
+            f"{figure(sense * evidence.lower.value)}, which it reaches because "
+            f"{worst_violation(primal)}."
         )
-    if reference.verdict in (Verdict.INFEASIBLE, Verdict.UNBOUNDED):
-        return (
-            Verdict.REFUTED,
-            f"no point is optimal: a checked ray shows the problem {reference.verdict}.",
-        )
-    if _passes(reference, balance):
-        return Verdict.VERIFIED, f"the point is optimal, with value {value}."
-    scale = balance.scale if balance else max(1.0, abs(primal.value))
-    if reference.verdict is Verdict.VERIFIED and reference.balance is not None:
-        best = reference.balance.primal.value
-        if best - primal.value > 2 * tol * scale:
-            optimum, missed = figure(sense * best), worst_violation(primal)
-            return Verdict.REFUTED, (
-                f"the point is infeasible: its value {value} is beyond the optimum {optimum}, "
-                f"which it reaches because {missed}."
-            )
-    else:
-        # With no optimum to lean on, only a point that is feasible to rounding shows anything.
-        sure = (
-            each for each in evidence.primals if evidence.believes(each) and each.error <= ROUNDING
-        )
-        best = min((each.value for each in sure), default=np.inf)
-    if primal.value - best > tol * scale:
-        return Verdict.REFUTED, (
-            f"the point is not optimal: its value is {value}, and a feasible point has "
-            f"{figure(sense * best)}."
-        )
-    return Verdict.INCONCLUSIVE, ""
+    if decision.verdict is Verdict.VERIFIED:
+        return f"the point is optimal, with value {value}."
+    if evidence.claim.is_feasible is None:
+        return "no feasible point was found near this one, and none was ruled out."
+    return ""

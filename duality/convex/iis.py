@@ -76,7 +76,10 @@ def _cancelling(matrix: sp.csc_array, weights: Array) -> Array:
     if len(weights) < 2 or not 0 < np.count_nonzero(norms) * len(weights) <= _MAX_DENSE:
         return weights
     rows = scaled[norms > 0].toarray() / norms[norms > 0, None]
-    correction = np.linalg.lstsq(rows[:, 1:], -rows.sum(axis=1))[0]
+    try:
+        correction = np.linalg.lstsq(rows[:, 1:], -rows.sum(axis=1))[0]
+    except np.linalg.LinAlgError:
+        return weights
     return np.asarray(weights * (1 + np.append(0.0, correction)))
 
 

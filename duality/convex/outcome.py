@@ -1,15 +1,17 @@
 """What a search established, and what it found of each solver's claim."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from duality.convex.certificates import Descent
-from duality.convex.pool import Evidence
+from duality.convex.pool import Pool
 from duality.model.values import Point
-from duality.optimality.points import DualPoint, PrimalDualPair, PrimalPoint
-from duality.optimality.verdict import Verdict
+from duality.optimality.evidence import Evidence
+from duality.optimality.feasibility import largest
+from duality.optimality.points import DualPoint, MeasuredPoint, PrimalDualPair, PrimalPoint
+from duality.optimality.rays import Descent
+from duality.optimality.verdict import Decision, Verdict, decide
 from duality.solve.run import Run
 
 #: What a status of the dual means for the primal.
@@ -27,42 +29,49 @@ class Interior:
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
-    """What a search established. `balance` is its best pair of points, if it has any."""
+    """The evidence on a convex problem, with the points and rays that a report shows for it."""
 
-    verdict: Verdict
     evidence: Evidence
+    pool: Pool
     runs: tuple[Run, ...]
-    balance: PrimalDualPair | None = None
+    pair: PrimalDualPair | None = None
     ray: DualPoint | None = None
     descent: Descent | None = None
     notes: tuple[str, ...] = ()
-    #: The point under judgement, when it came from the user.
+    #: The point to show where there is no pair: one that was given, or an optimum with no dual.
     given: PrimalPoint | None = None
     reason: str = ""
     interior: Interior | None = None
     ran_out_of_time: bool = False
-    #: sense · (p*, d*), where they are known other than from `balance`.
+    #: sense · (p*, d*), where they are known other than from `pair`.
     values: tuple[float, float] | None = None
 
+    @cached_property
+    def decision(self) -> Decision:
+        return decide(self.evidence)
 
-def judged(
-    run: Run, points: Sequence[PrimalPoint | DualPoint] | None, verdict: Verdict, evidence: Evidence
-) -> Run:
-    """The run with our finding beside its claim. The last of `points` is the best that it gave."""
+    @property
+    def verdict(self) -> Verdict:
+        return self.decision.verdict
+
+
+def with_finding(run: Run, point: MeasuredPoint | None, outcome: Outcome) -> Run:
+    """The run with our finding beside its claim. `point` is what it gave, after any repair."""
     if run.side not in ("primal", "dual"):
         return run
-    point = points[-1] if points else None
-    value = (
-        None if point is None or np.isnan(point.value) else evidence.raw.model.sense * point.value
-    )
+    verdict, evidence = outcome.verdict, outcome.evidence
+    sense = outcome.pool.raw.model.sense
+    value = None if point is None or np.isnan(point.value) else sense * point.value
     if run.status in MIRROR:
         claim = run.status if run.side == "primal" else MIRROR[run.status]
         finding = "wrong" if verdict is Verdict.VERIFIED else "unconfirmed"
         finding = "confirmed" if claim == verdict else finding
-    elif point is None or not evidence.believes(point):
-        finding = "no point" if point is None else "not feasible"
-    elif verdict is Verdict.VERIFIED and (best := evidence.best()) is not None:
-        off = abs(point.value - best.primal.value) / best.scale
+    elif point is None:
+        finding = "no point"
+    elif not np.isfinite(point.value) or largest(point.coarse_violations) > evidence.tol:
+        finding = "not feasible"
+    elif verdict is Verdict.VERIFIED and evidence.upper is not None:
+        off = abs(point.value - evidence.upper.value) / evidence.scale
         finding = "optimal" if off <= 2 * evidence.tol else "not optimal"
     else:
         finding = "feasible"

@@ -2,13 +2,13 @@
 
 import math
 from dataclasses import replace
-from typing import TypeVar
 
-from duality.optimality.verdict import Check, Verdict
+from duality.optimality.checks import Check
+from duality.optimality.evidence import Basis, Bound, Claim
+from duality.optimality.verdict import Verdict
 from duality.render.document import Section, Table, figure
+from duality.report.building import grounds_of, revised
 from duality.report.report import Report
-
-R = TypeVar("R", bound=Report)
 
 _SCOPE = (
     "This compares optimal values on the given data. It does not show that the two duals are the "
@@ -16,49 +16,53 @@ _SCOPE = (
 )
 
 
-def compare(report: R, own: Report, sense: float, scale: float) -> R:
+def compare(report: Report, own: Report, sense: float) -> Report:
     """`own` is the report on the author's dual as a problem, so that its value is checked too."""
-    runs = tuple(replace(run, side=f"your dual: {run.side}") for run in own.runs)
-    theirs, optimum = own.primal_value, report.primal_value
-    settled = (Verdict.VERIFIED, Verdict.INFEASIBLE, Verdict.UNBOUNDED)
-    verdict, summary, checks = report.verdict, report.summary, dict(report.checks)
-    if report.verdict is Verdict.GAP or report.verdict is Verdict.INFEASIBLE:
-        expected = report.dual_value
-    else:
-        expected = optimum
-    if own.verdict not in settled or report.verdict is Verdict.INCONCLUSIVE or math.isnan(expected):
+    is_dual_apart = report.verdict in (Verdict.GAP, Verdict.INFEASIBLE)
+    expected = report.dual_value if is_dual_apart else report.primal_value
+    if own.evidence is None or report.evidence is None or math.isnan(expected):
         finding = "Your dual could not be compared, since one of the values was not established."
-        if verdict is Verdict.VERIFIED:
-            verdict, summary = Verdict.INCONCLUSIVE, f"your dual's value is open: {own.summary}"
+        if report.verdict is Verdict.VERIFIED:
+            unknown = replace(grounds_of(report), claim=Claim(math.nan, Basis.TOLERANCE, 0.0, None))
+            report = revised(report, unknown, f"your dual's value is open: {own.summary}")
     else:
-        # Each of the two values may be off by the tolerance.
-        excess, miss = (
-            _relative(sense * theirs, sense * v, 2 * scale) for v in (optimum, expected)
-        )
-        for name, error in (("weak_duality", max(excess, 0.0)), ("strong_duality", abs(miss))):
-            before = checks.get(name, Check(0.0, checks["primal_feasibility"].tolerance))
-            checks[name] = Check(max(before.value, error), before.tolerance)
-        tol = checks["weak_duality"].tolerance
-        finding = "Your dual reaches the same value as the derived one."
-        if abs(miss) > tol:
-            fault = "breaks weak duality" if excess > tol else "leaves a gap"
-            fault = "is tighter than the Lagrangian dual" if miss > 0 and excess <= tol else fault
-            finding = (
-                f"Your dual {fault}: its value is {figure(theirs)}, against {figure(expected)}."
-            )
-            if not (miss > 0 and excess <= tol):
-                verdict, summary = Verdict.REFUTED, finding[0].lower() + finding[1:]
-    values = (("primal", optimum), ("derived dual", report.dual_value), ("your dual", theirs))
+        report, finding = _compared(report, own, sense, expected)
+    values = (
+        ("primal", report.primal_value),
+        ("derived dual", report.dual_value),
+        ("your dual", own.primal_value),
+    )
     table = Table(("problem", "value"), tuple((n, figure(v)) for n, v in values), numeric=(1,))
     return replace(
         report,
-        verdict=verdict,
-        summary=summary,
-        checks=checks,
-        runs=report.runs + runs,
-        solvers=tuple(replace(each, verdict=verdict, checks=checks) for each in report.solvers),
+        runs=(*report.runs, *(replace(run, side=f"your dual: {run.side}") for run in own.runs)),
         sections=(Section("Your dual", (finding, table, _SCOPE)), *report.sections),
     )
+
+
+def _compared(report: Report, own: Report, sense: float, expected: float) -> tuple[Report, str]:
+    """The report with the author's value among its evidence, and a sentence on that value."""
+    assert own.evidence is not None and report.evidence is not None
+    evidence, theirs = grounds_of(report), own.primal_value
+    tol, checks = evidence.tol, dict(evidence.checks)
+    # Each of the two values may be off by the tolerance.
+    excess, miss = (
+        _relative(sense * theirs, sense * value, 2 * evidence.scale)
+        for value in (report.primal_value, expected)
+    )
+    for name, error in (("weak_duality", max(excess, 0.0)), ("strong_duality", abs(miss))):
+        checks[name] = Check(max(checks.get(name, Check(0.0, tol)).value, error), tol)
+    evidence = replace(evidence, checks=checks)
+    if abs(miss) <= tol:
+        return revised(report, evidence), "Your dual reaches the same value as the derived one."
+    values = f"its value is {figure(theirs)}, against {figure(expected)}."
+    if miss > 0 and excess <= tol:
+        return revised(report, evidence), f"Your dual is tighter than the Lagrangian dual: {values}"
+    fault = f"our dual {'breaks weak duality' if excess > tol else 'leaves a gap'}: {values}"
+    target = Bound(sense * expected, report.evidence)
+    claim = Claim(sense * theirs, own.evidence)
+    refuted = replace(evidence, upper=target, lower=target, claim=claim)
+    return revised(report, refuted, f"y{fault}"), f"Y{fault}"
 
 
 def _relative(value: float, reference: float, scale: float) -> float:

@@ -3,11 +3,14 @@
 import cvxpy as cp
 import numpy as np
 
-from duality.convex.pool import Evidence
+from duality.convex.pool import primal_candidates
 from duality.derive.derivation import Derivation
 from duality.derive.recovery import clues
 from duality.errors import DualityError
 from duality.model.values import Point, Values, dense
+from duality.optimality.checks import failures
+from duality.optimality.feasibility import largest
+from duality.optimality.points import DualPoint, PrimalDualPair
 from duality.optimality.tolerances import DEFAULT_TOL
 from duality.solve.budget import Budget
 from duality.solve.side import Side, quietly
@@ -23,8 +26,7 @@ def recover(derivation: Derivation, solved: cp.Problem) -> Point:
     model, budget = derivation.model, Budget.start(None, DEFAULT_TOL)
     dual = {v.id: dense(v.value) for v in solved.variables() if v.value is not None}
     point = derivation.raw_point(dual)
-    evidence = Evidence(derivation.raw, budget.tol)
-    evidence.add_dual(point)
+    pool, theirs = primal_candidates(model, budget), DualPoint(derivation.raw, point)
     values, misses = Values(point), []
     for clue in clues(derivation):
         known = (
@@ -36,10 +38,10 @@ def recover(derivation: Derivation, solved: cp.Problem) -> Point:
     if misses:
         equations = Side("recovery", cp.Problem(cp.Minimize(cp.sum(misses))))
         for candidate in budget.points(equations, model.variables, tries=1):
-            found = evidence.add_primal(candidate)[-1]
-            if evidence.passes():
+            found = pool.add(candidate)
+            if not failures(PrimalDualPair(found, theirs).checks(budget.tol, is_given=True)):
                 return found.point
     for candidate in budget.points(Side("primal", model.problem()), model.variables):
-        if (found := evidence.add_primal(candidate)[-1]).error <= budget.tol:
+        if largest((found := pool.add(candidate)).coarse_violations) <= budget.tol:
             return found.point
     raise DualityError("no feasible primal point goes with this dual solution; verify says why")

@@ -1,7 +1,9 @@
-"""Solving the primal and the dual, each on its own, until the checks pass or we run out."""
+"""Solving the primal and the dual, each on its own, until the judge is satisfied or we run out."""
 
+import time
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -12,96 +14,148 @@ from duality.convex.certificates import (
     farkas_ray,
     feasibility_model,
     feasible_point,
+    is_far,
 )
-from duality.convex.outcome import MIRROR, Outcome, judged
-from duality.convex.pool import Evidence
+from duality.convex.exact import Prover
+from duality.convex.interior import move_inside
+from duality.convex.outcome import MIRROR, Interior, Outcome, with_finding
+from duality.convex.pool import Candidates, Pool
+from duality.convex.proving import with_proof
 from duality.derive.derivation import Derivation
-from duality.model.values import Values
-from duality.optimality.feasibility import Gauge
-from duality.optimality.points import DualPoint, PrimalDualPair, PrimalPoint, without_noise
-from duality.optimality.tolerances import MET_EXACTLY
+from duality.optimality.evidence import Basis, Bound, Evidence
+from duality.optimality.points import DualPoint, MeasuredPoint, PrimalDualPair, PrimalPoint
+from duality.optimality.tolerances import ROUNDING
 from duality.optimality.verdict import Verdict
 from duality.solve.budget import Budget
-from duality.solve.ladder import Attempt
+from duality.solve.ladder import Attempt, Rescaling
+from duality.solve.run import Run
 from duality.solve.side import Side, Solution
 
-#: The share of the remaining time that one solve, or one polish, may take.
+#: The share of the remaining time that one solve, one polish or one proof may take.
 _TIME_SHARE = 0.4
+#: A proof costs next to nothing up to this many variables and rows, and this many matrix entries.
+_FREE_ORDER, _FREE_ENTRIES = 100, 600
+#: The attempts after which the prover takes over: where it costs nothing, and where it does.
+_EARLY, _LATE = 2, 4
+#: An interior is sought for points whose gap is within this many times tol, at most so often.
+_PROMISING, _INTERIOR_SEARCHES = 100, 3
+#: A multiplier that the dual gives as a norm is raised by this share, to be strictly feasible.
+_ROOM = 1e-12
 
 
 class Search:
-    """`wanted` is a further demand on the pair of points; with one, answers are always polished.
+    """The search for evidence on one convex problem.
 
-    `rungs` limits the number of attempts.
+    `wanted` is a further demand on the pair of points; with one, answers are always polished.
+    `attempts` limits their number. `slater` gives a strictly feasible point, if one is needed.
     """
 
     def __init__(
         self,
         derivation: Derivation,
         budget: Budget,
+        *,
         wanted: Callable[[PrimalDualPair], bool] | None = None,
-        rungs: int | None = None,
+        attempts: int | None = None,
+        prover: Prover | None = None,
+        slater: Callable[[], Interior] | None = None,
     ) -> None:
-        self._rungs = rungs
         self._derivation, self._budget, self._wanted = derivation, budget, wanted
-        self.evidence = Evidence(derivation.raw, budget.tol)
-        # A constraint with no variable is for the checks to judge, at their own tolerance.
+        self._attempts, self._slater = attempts, slater
+        self.pool = Pool(derivation, budget)
+        # A constraint with no variable is for the judge, which allows for rounding.
         dual = derivation.problem(with_constant_constraints=False)
         self.sides = (Side("primal", derivation.model.problem()), Side("dual", dual))
-        self._points: dict[int, list[PrimalPoint] | list[DualPoint]] = {}
+        self._prover = prover if prover and self.sides[0].is_small and prover.applies else None
+        #: What each run gave, by its place among the runs.
+        self._points: dict[int, MeasuredPoint] = {}
         self._solved: dict[str, Solution] = {}
-        self._borrowed: list[PrimalPoint | DualPoint] = []
+        self._borrowed: list[MeasuredPoint] = []
         #: The kinds of ray that were looked for, and the sides that were polished from 0.
         self._sought: set[str] = set()
         self._restarted: set[str] = set()
+        self._interior_searches = {"primal": 0, "dual": 0}
 
     def run(self) -> Outcome:
-        budget = self._budget
-        for rung, attempt in enumerate(budget.attempts(*self.sides)[: self._rungs]):
-            claims = self._climb(attempt)
-            polyhedral = all(not side.form or not side.form.cones.kinds for side in self.sides)
-            if self.evidence.passes(sharply=polyhedral and rung < 2) and self._is_wanted():
+        """The outcome, with our finding beside each solver's claim."""
+        outcome = self._climb()
+        is_open = outcome.verdict is Verdict.INCONCLUSIVE
+        if self._may_rescue() if is_open else self._is_proof_free():
+            outcome = self._proved(outcome)
+        late = self._budget.is_spent or (
+            any(run.status == "stopped" for run in self._budget.runs)
+            and self._budget.deadline < np.inf
+        )
+        runs = tuple(
+            with_finding(run, self._points.get(i), outcome)
+            for i, run in enumerate(self._budget.runs)
+        )
+        return replace(outcome, runs=runs, ran_out_of_time=late)
+
+    def once(self, attempt: Attempt) -> tuple[list[Run], PrimalPoint | None, DualPoint | None]:
+        """One solve of each side, taken as it comes. Repaired copies join the pool."""
+        solutions = [side.solve(attempt, self._budget.deadline) for side in self.sides]
+        points: list[Any] = []
+        for side, solution in zip(self.sides, solutions, strict=True):
+            candidates, point = self._candidates(side), solution.point
+            points.append(
+                None if point is None else candidates.repair.measure(candidates.lift(point, _ROOM))
+            )
+            if point is not None:
+                candidates.add(points[-1].point)
+        return [solution.run for solution in solutions], points[0], points[1]
+
+    def _climb(self) -> Outcome:
+        """Attempts at ever more careful settings."""
+        budget, pool = self._budget, self.pool
+        rescue_after = _EARLY if self._is_proof_free() else _LATE
+        attempts = [] if pool.passes() else budget.attempts(*self.sides)[: self._attempts]
+        for done, attempt in enumerate(attempts, 1):
+            if attempt.rescale is Rescaling.ITERATE and self._lacks_interior():
+                continue
+            claims = self._try(attempt)
+            if pool.passes() and self._is_wanted():
                 break
-            if not self.evidence.passes() and (outcome := self._seek_rays(claims)):
+            if not pool.passes() and (outcome := self._seek_rays(claims)):
                 return outcome
+            is_due = done == rescue_after and self._may_rescue() and not pool.passes()
+            if is_due and (proved := self._proved(self._outcome())).decision.basis:
+                return proved
             if budget.is_spent:
                 break
-        if self.evidence.passes():
-            return self._barely_infeasible() or self._outcome(Verdict.VERIFIED)
-        return self._seek_rays({"infeasible", "unbounded"}) or self._outcome(Verdict.INCONCLUSIVE)
+        doubts = self._doubts() if pool.passes() else set(MIRROR)
+        return self._seek_rays(doubts) or self._outcome()
 
-    def once(self, attempt: Attempt) -> Outcome:
-        """One solve of each side, taken as it comes: nothing is polished, retried or borrowed."""
-        for side in self.sides:
-            solution = side.solve(attempt, self._budget.deadline)
-            self._budget.runs.append(solution.run)
-            self._take(side, len(self._budget.runs) - 1, solution)
-        if self.evidence.passes():
-            return self._barely_infeasible() or self._outcome(Verdict.VERIFIED)
-        return self._outcome(Verdict.INCONCLUSIVE)
+    def _lacks_interior(self) -> bool:
+        """If so, multipliers that run far out may approach an optimum that does not exist."""
+        return self._slater is not None and self._slater().holds is False
 
-    def _barely_infeasible(self) -> Outcome | None:
-        """Linear rows that are met only within the tolerance may conflict: a ray would show."""
-        model, best = self._derivation.model, self.evidence.best()
-        if best is None or model.is_curved or self._sought:
-            return None
-        for point in (best.primal.point, *without_noise(best.primal.point)):
-            unaided = Gauge(Values(point), np.inf, floor=0.0)
-            if all(np.all(unaided.violation(b.constraint) <= MET_EXACTLY) for b in model.blocks):
-                return None
-        ray = farkas_ray(model, self._budget, tries=2)
-        is_clear = ray and ray.value > MET_EXACTLY * ray.gauge.terms(ray.raw.objective)
-        return self._infeasible(ray) if ray and is_clear else None
+    def _doubts(self) -> set[str]:
+        """The rays that could exist beside a pair that passes: it is far out, or on an edge."""
+        pair = self.pool.best()
+        assert pair is not None
+        points = {"infeasible": pair.primal, "unbounded": pair.dual}
+        return {kind for kind, point in points.items() if not point.is_inside or is_far(point)}
 
-    def _infeasible(self, ray: DualPoint) -> Outcome:
-        values = (np.inf, self._dual_of_infeasible())
-        return replace(self._outcome(Verdict.INFEASIBLE), balance=None, ray=ray, values=values)
+    def _is_proof_free(self) -> bool:
+        form = self.sides[0].form
+        return form is None or (sum(form.A.shape) <= _FREE_ORDER and form.entries <= _FREE_ENTRIES)
+
+    def _may_rescue(self) -> bool:
+        """A solver that was named must earn its verdict itself."""
+        return self._prover is not None and self._budget.solver is None
+
+    def _proved(self, outcome: Outcome) -> Outcome:
+        if self._prover is None or self._budget.is_spent or outcome.decision.basis is Basis.EXACT:
+            return outcome
+        proof = self._prover.result(self._budget.share(_TIME_SHARE) - time.monotonic())
+        return with_proof(outcome, proof, self._budget)
 
     def _is_wanted(self) -> bool:
-        best = self.evidence.best()
+        best = self.pool.best()
         return self._wanted is None or (best is not None and self._wanted(best))
 
-    def _climb(self, attempt: Attempt) -> set[str]:
+    def _try(self, attempt: Attempt) -> set[str]:
         """One attempt at each side. Returns what the solver's claims would mean for the primal."""
         budget, fresh = self._budget, []
         # A side that is solved to rounding is left alone, unless both are and still do not pass.
@@ -113,88 +167,123 @@ class Search:
             solution = self._solved[side.name] = side.solve(attempt, budget.share(_TIME_SHARE))
             budget.runs.append(solution.run)
             fresh.append((side, len(budget.runs) - 1, solution))
-        for side, index, solution in fresh:
-            self._take(side, index, solution)
+        for side, index, _ in fresh:
             if side.is_small or self._wanted:
                 self._polish(side, index)
+            self._take(side, index)
         for side, index, _ in fresh:
-            if not self.evidence.passes(sharply=True):
-                self._polish(side, index)
+            if not self.pool.passes() and self._polish(side, index):
+                self._take(side, index)
         self._borrow()
+        for side, index, _ in fresh:
+            self._move_inside(side, index, attempt)
         return {
             solution.run.status if side.name == "primal" else MIRROR.get(solution.run.status, "")
             for side, _, solution in fresh
         }
 
-    def _polish(self, side: Side, index: int) -> None:
+    def _polish(self, side: Side, index: int) -> bool:
+        """Polish the side's last solution, if that can be done and was not."""
         solution = self._solved[side.name]
         if solution.point is None and self._sought and side.name not in self._restarted:
             # The solver keeps to a claim that no ray bears out, so the polish starts without it.
             self._restarted.add(side.name)
             solution = side.from_origin(solution)
-        if (
-            side.can_polish(solution)
-            and not solution.run.polish_steps
-            and not self._budget.is_spent
-        ):
-            polished = self._solved[side.name] = side.polish(
-                solution, self._budget.share(_TIME_SHARE)
-            )
-            self._budget.runs[index] = polished.run
-            self._take(side, index, polished)
+        if not side.can_polish(solution) or solution.run.polish_steps or self._budget.is_spent:
+            return False
+        polished = self._solved[side.name] = side.polish(solution, self._budget.share(_TIME_SHARE))
+        self._budget.runs[index] = polished.run
+        return True
 
-    def _take(self, side: Side, index: int, solution: Solution) -> None:
-        if solution.point is None:
-            return
-        if side.name == "primal":
-            self._points[index] = self.evidence.add_primal(solution.point)
-        else:
-            self._points[index] = self.evidence.add_dual(self._derivation.raw_point(solution.point))
+    def _candidates(self, side: Side) -> Candidates[Any]:
+        return self.pool.primal if side.name == "primal" else self.pool.dual
+
+    def _take(self, side: Side, index: int) -> None:
+        if (point := self._solved[side.name].point) is not None:
+            candidates = self._candidates(side)
+            self._points[index] = candidates.repair.measure(candidates.lift(point, _ROOM))
+            candidates.add(self._points[index].point, may_snap=False)
 
     def _borrow(self) -> None:
-        evidence, primal, dual = self.evidence, self._solved["primal"], self._solved["dual"]
-        if not evidence.passes() and (point := dual_from(primal, evidence.raw)):
-            self._borrowed += evidence.add_dual(point)
-        if not evidence.passes() and (point := primal_from(dual, self._derivation)):
-            self._borrowed += evidence.add_primal(point)
+        pool, primal, dual = self.pool, self._solved["primal"], self._solved["dual"]
+        if not pool.passes() and (point := dual_from(primal, pool.raw)):
+            self._borrowed.append(pool.dual.add(point))
+        if not pool.passes() and (point := primal_from(dual, self._derivation)):
+            self._borrowed.append(pool.add_primal(point))
+
+    def _move_inside(self, side: Side, index: int, attempt: Attempt) -> None:
+        """Get the side's last point strictly inside its curved constraints, if that may pay."""
+        candidates, solution = self._candidates(side), self._solved[side.name]
+        if index not in self._points or self.pool.passes() or not self._is_promising():
+            return
+        if candidates.latest.bound() or candidates.latest.linear_error > ROUNDING:
+            return
+        inner = self._slater().point if self._slater and side.name == "primal" else None
+        is_new = inner is not None and candidates.anchor is None and candidates.add_anchor(inner)
+        if is_new and candidates.add(self._points[index].point, may_snap=False).bound():
+            return
+        searches = self._interior_searches[side.name]
+        is_first_solver = attempt.solver == self._budget.runs[0].solver
+        if not searches or (is_first_solver and (searches < _INTERIOR_SEARCHES or attempt.rescale)):
+            self._interior_searches[side.name] += 1
+            move_inside(candidates, side, attempt, solution, self._budget)
+
+    def _is_promising(self) -> bool:
+        """Whether the two last points nearly close the gap, or one has no finite value yet."""
+        if not self.pool.primal.points or not self.pool.dual.points:
+            return False
+        pair = PrimalDualPair(self.pool.primal.latest, self.pool.dual.latest)
+        return not np.isfinite(pair.gap) or abs(pair.gap) <= _PROMISING * self.pool.tol * pair.scale
 
     def _seek_rays(self, claims: set[str]) -> Outcome | None:
         """Each kind of ray is sought once. A claim of unboundedness may hide infeasibility."""
-        evidence, budget = self.evidence, self._budget
+        pool, budget = self.pool, self._budget
         wanted = (claims & set(MIRROR)) - self._sought
         if budget.is_spent or not wanted:
             return None
+        tries = 1 if pool.passes() else 4
         is_first, self._sought = not self._sought, self._sought | wanted | {"infeasible"}
-        if is_first and (ray := farkas_ray(self._derivation.model, budget)):
-            return self._infeasible(ray)
-        feasible = [each for each in evidence.primals if evidence.believes(each)]
-        if "unbounded" in wanted and (descent := descent_ray(evidence.raw, feasible, budget)):
-            outcome = self._outcome(Verdict.UNBOUNDED)
-            return replace(outcome, balance=None, descent=descent, values=(-np.inf, -np.inf))
-        return None
+        seek_descent = "unbounded" in wanted and not _firm_bound(pool.dual)
+        if seek_descent and "infeasible" not in wanted and (outcome := self._unbounded(tries)):
+            return outcome
+        if is_first and not _firm_bound(pool.primal) and (outcome := self._infeasible(tries)):
+            return outcome
+        return self._unbounded(tries) if seek_descent and "infeasible" in wanted else None
+
+    def _infeasible(self, tries: int) -> Outcome | None:
+        if (ray := farkas_ray(self._derivation.model, self._budget, tries=tries)) is None:
+            return None
+        evidence = Evidence(tol=self.pool.tol, lower=Bound(np.inf, ray.basis))
+        values = (np.inf, self._dual_of_infeasible())
+        return Outcome(evidence, self.pool, (), ray=ray.point, values=values)
+
+    def _unbounded(self, tries: int) -> Outcome | None:
+        pool = self.pool
+        if (descent := descent_ray(pool.raw, pool.primal, self._budget, tries)) is None:
+            return None
+        evidence = Evidence(tol=pool.tol, upper=Bound(-np.inf, descent.basis))
+        return Outcome(evidence, pool, (), descent=descent, values=(-np.inf, -np.inf))
 
     def _dual_of_infeasible(self) -> float:
         """+inf if there is a dual point for the ray to start from, and −inf if there is none."""
-        evidence, dual = self.evidence, dual_model(self.evidence.raw)
-        if any(map(evidence.believes, evidence.duals)):
+        dual = dual_model(self.pool.raw)
+        if self.pool.dual.feasible():
             return np.inf
         if feasible_point(feasibility_model(dual), self._budget, "dual feasibility", tries=1):
             return np.inf
         return -np.inf if farkas_ray(dual, self._budget, "dual ray") else np.nan
 
-    def _outcome(self, verdict: Verdict) -> Outcome:
-        best = self.evidence.best()
-        runs = tuple(
-            judged(run, self._points.get(i), verdict, self.evidence)
-            for i, run in enumerate(self._budget.runs)
-        )
+    def _outcome(self) -> Outcome:
+        best = self.pool.best()
         notes = [
             f"The {name} point is made of the {other} solve's multipliers, which checked better "
             f"than the separate solve of the {name}."
             for name, other in (("primal", "dual"), ("dual", "primal"))
-            if verdict is Verdict.VERIFIED and getattr(best, name) in self._borrowed
+            if self.pool.passes() and getattr(best, name) in self._borrowed
         ]
-        late = self._budget.is_spent or (
-            any(run.status == "stopped" for run in runs) and self._budget.deadline < np.inf
-        )
-        return Outcome(verdict, self.evidence, runs, best, notes=tuple(notes), ran_out_of_time=late)
+        return Outcome(self.pool.evidence(), self.pool, (), best, notes=tuple(notes))
+
+
+def _firm_bound(candidates: Candidates[Any]) -> bool:
+    """Whether the side has a feasible point of ordinary size, which leaves no room for a ray."""
+    return any(each.is_inside and not is_far(each) for each in candidates.feasible())

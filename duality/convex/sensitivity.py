@@ -12,17 +12,19 @@ from duality.model.internals import coefficients
 from duality.model.problem import Model
 from duality.model.spaces import is_plain, project
 from duality.model.trees import is_matrix_form, nodes
-from duality.model.values import Values
+from duality.model.values import Sizes, Values
 from duality.optimality import cones
-from duality.optimality.feasibility import Gauge, largest
+from duality.optimality.feasibility import largest
 from duality.optimality.points import DualPoint, PrimalDualPair, PrimalPoint
-from duality.optimality.tolerances import ACTIVE, DEPENDENT, LENIENT_FLOOR
+from duality.optimality.tolerances import ACTIVE
 from duality.report.results import ConstraintResult
 
 #: Dependence among active rows is looked for in a dense matrix of at most this many entries,
 #: and with differences in at most this many variables.
 _MAX_ENTRIES = 10**6
 _MAX_DIFFERENCES = 200
+#: Unit gradients count as dependent below this singular value: the square root of rounding.
+_DEPENDENT = 1e-7
 
 
 def _price(constraint: cp.Constraint, multipliers: Sequence[Array]) -> Array:
@@ -60,16 +62,17 @@ def at_ray(ray: DualPoint) -> tuple[ConstraintResult, ...]:
     return _results(model, ray, columns)
 
 
-def at_points(balance: PrimalDualPair, tol: float) -> tuple[ConstraintResult, ...]:
-    primal, dual = balance.primal, balance.dual
-    gauge = Gauge(primal.values, tol, LENIENT_FLOOR)
+def at_points(pair: PrimalDualPair, tol: float) -> tuple[ConstraintResult, ...]:
+    primal, dual = pair.primal, pair.dual
+    least = min(primal.size, 1.0)
+    sizes = Sizes(primal.values, {key: np.abs(x) + least for key, x in primal.point.items()})
     columns = []
     for i, block in enumerate(primal.model.blocks):
         constraint = block.constraint
         slack = np.asarray(cones.slack(constraint, [*map(primal.values, block.sides)]))
-        scale = cones.by_row(constraint, [*map(gauge.scale, block.sides)]).max(axis=-1)
+        scale = cones.by_row(constraint, [*map(sizes, block.sides)]).max(axis=-1)
         active = np.asarray((slack <= ACTIVE * tol * scale) | isinstance(constraint, Equality))
-        gap = np.asarray(balance.complementarity[i])
+        gap = np.asarray(pair.complementarity[i])
         columns.append([_price(constraint, dual.multipliers(i)), slack, gap, active])
     dependent = _dependent(primal, [column[3] for column in columns])
     noise = tol * largest([column[0] for column in columns])
@@ -97,9 +100,12 @@ def _dependent(primal: PrimalPoint, active: list[Array]) -> list[Array]:
         return flags
     rows = jacobian[np.flatnonzero(mask)].toarray()
     rows /= np.linalg.norm(rows, axis=1, keepdims=True).clip(np.finfo(float).tiny)
-    left, singular_values, _ = np.linalg.svd(rows, full_matrices=False)
-    spanned = np.sum(left[:, singular_values > DEPENDENT] ** 2, axis=1)
-    mask[np.flatnonzero(mask)] = spanned < 1 - DEPENDENT
+    try:
+        left, singular_values, _ = np.linalg.svd(rows, full_matrices=False)
+    except np.linalg.LinAlgError:
+        return flags
+    spanned = np.sum(left[:, singular_values > _DEPENDENT] ** 2, axis=1)
+    mask[np.flatnonzero(mask)] = spanned < 1 - _DEPENDENT
     pieces = np.split(mask, np.cumsum([active[i].size for i in used]))
     for i, piece in zip(used, pieces, strict=False):
         flags[i] = piece.reshape(active[i].shape, order="F")
@@ -115,7 +121,7 @@ def _jacobian(primal: PrimalPoint, sides: list[cp.Expression]) -> sp.csr_array |
         return sp.csr_array(coefficients(sides, variables)[0])
     if sum(v.size for v in variables) > _MAX_DIFFERENCES or len(everything) > _MAX_DIFFERENCES:
         return None
-    step, columns = 1e-5 * (primal.gauge.size or 1.0), []
+    step, columns = 1e-5 * (primal.size or 1.0), []
     for variable in variables:
         for unit in np.eye(variable.size):
             move = step * project(variable, unit)

@@ -5,26 +5,44 @@ constraints need no strictness.
 """
 
 from dataclasses import replace
+from functools import partial
 
 import cvxpy as cp
 import numpy as np
 from cvxpy.atoms.elementwise.power import Power
-from cvxpy.constraints import Equality
+from cvxpy.constraints import PSD, SOC, Equality, ExpCone, Inequality, PowCone3D
 
-from duality.convex.margins import is_polyhedral, tightened
 from duality.convex.outcome import Interior
+from duality.convex.repair import Repair
 from duality.convex.search import Search
 from duality.derive.derivation import derive_dual
+from duality.model.internals import constraint_with_args
 from duality.model.problem import Block, Model, Source
 from duality.model.spaces import complete
 from duality.model.trees import sides
 from duality.model.values import Point
 from duality.optimality import cones
+from duality.optimality.feasibility import is_polyhedral, largest
 from duality.optimality.points import PrimalPoint
-from duality.optimality.tolerances import NO_MARGIN, ROUNDING
 from duality.optimality.verdict import Verdict
 from duality.solve.budget import Budget
 from duality.solve.side import Side
+
+#: A slack below this is what solvers leave on a constraint with no interior at all.
+NO_MARGIN = 1e-9
+#: A direction into each cone, by argument.
+_INWARD = {SOC: (-1, 0), ExpCone: (1, -1, -1), PowCone3D: (-1, -1, 0), cp.PowConeND: (-1, 0)}
+
+
+def _tightened(constraint: cp.Constraint, s: cp.Expression) -> cp.Constraint:
+    """The constraint, moved by s toward the inside of its cone."""
+    args = constraint.args
+    if isinstance(constraint, Inequality):
+        return constraint.expr + s <= 0
+    if isinstance(constraint, PSD):
+        return args[0] - s * np.broadcast_to(np.eye(args[0].shape[-1]), args[0].shape) >> 0
+    moves = zip(args, _INWARD[type(constraint)], strict=True)
+    return constraint_with_args(constraint, [arg + m * s if m else arg for arg, m in moves])
 
 
 def curved_constraints(model: Model) -> list[cp.Constraint]:
@@ -40,17 +58,13 @@ def curved_constraints(model: Model) -> list[cp.Constraint]:
     return [each for each in own + edges if each.variables()]
 
 
-def _margin(point: PrimalPoint, curved: list[cp.Constraint], tol: float) -> float:
-    """The least slack, or 0 if an error of the size that the point has could account for it."""
-    doubt, least = max(100 * point.error, 1e3 * ROUNDING), np.inf
-    if point.error > tol:
+def _margin(point: PrimalPoint, curved: list[cp.Constraint]) -> float:
+    """The least slack of a feasible point, or 0 if it is no more than a solver's noise."""
+    if not point.is_feasible:
         return 0.0
-    for constraint in curved:
-        slack = cones.slack(constraint, [*map(point.values, sides(constraint))])
-        scales = [point.gauge.terms(side) + point.gauge.scale(side) for side in sides(constraint)]
-        noise = np.maximum(doubt * cones.by_row(constraint, scales).max(axis=-1), NO_MARGIN)
-        least = min(least, float(np.min(np.where(slack > noise, slack, 0.0), initial=np.inf)))
-    return least
+    slacks = (cones.slack(each, [*map(point.values, sides(each))]) for each in curved)
+    least = min(float(np.min(slack, initial=np.inf)) for slack in slacks)
+    return least if least > NO_MARGIN else 0.0
 
 
 def find_interior(model: Model, budget: Budget) -> Interior:
@@ -59,26 +73,29 @@ def find_interior(model: Model, budget: Budget) -> Interior:
     if not curved:
         return Interior(True)
     s, strict = cp.Variable(name="s"), set(map(id, curved))
-    rows = [*(tightened(each, s) for each in curved), s <= 1]
+    rows = [*(_tightened(each, s) for each in curved), s <= 1]
     blocks = [block for block in model.blocks if id(block.constraint) not in strict]
     blocks += [Block(each, (Source("", None, each.shape),)) for each in rows]
     widest = replace(model, objective=s, sense=-1.0, blocks=tuple(blocks))
+    repair = Repair(model.conditions, partial(PrimalPoint, model))
 
     def interior(point: Point) -> Interior | None:
-        own = complete(point, model.variables)
-        margin = _margin(PrimalPoint(model, own, budget.tol), curved, budget.tol)
-        return Interior(True, own, margin) if margin > 0 else None
+        own = repair.projected(complete(point, model.variables), budget.deadline)
+        margin = _margin(own, curved)
+        return Interior(True, own.point, margin) if margin > 0 else None
 
     for point in budget.points(Side("Slater", widest.problem()), model.variables, tries=1):
         if found := interior(point):
             return found
     if budget.is_spent:
         return Interior(None)
-    outcome = Search(derive_dual(widest), replace(budget, runs=[]), rungs=3).run()
+    outcome = Search(derive_dual(widest), replace(budget, runs=[]), attempts=2).run()
     budget.runs += [replace(run, side=f"Slater: {run.side}") for run in outcome.runs]
-    for candidate in outcome.evidence.primals:
+    for candidate in outcome.pool.primal.points:
         if found := interior(candidate.point):
             return found
-    bounds = [-each.value for each in outcome.evidence.duals if outcome.evidence.believes(each)]
+    bounds = [
+        -y.value for y in outcome.pool.dual.points if largest(y.coarse_violations) <= NO_MARGIN
+    ]
     fails = outcome.verdict is Verdict.INFEASIBLE or min(bounds, default=np.inf) <= 10 * NO_MARGIN
     return Interior(False if fails else None)

@@ -60,13 +60,16 @@ class Derivation:
             node = substitute(node)
         return node
 
-    def raw_point(self, solved: Point) -> dict[int, Array]:
-        """Undo the rewrites on values. A variable that nothing determines is 0."""
+    def raw_point(self, solved: Point, room: float = 0.0) -> dict[int, Array]:
+        """Undo the rewrites on values. A variable that nothing determines is 0.
+
+        One that was set to its lower bound is put above it by the share `room`.
+        """
         everything = (*self.raw.variables, *_introduced(self.program))
         point = complete(solved, everything)
         for step in reversed(self.program.steps):
-            values = Values(dict(point))
-            point |= {v.id: project(v, values(value)) for v, value in step.changes}
+            values, factor = Values(dict(point)), 1 + room * (step.name == "tighten")
+            point |= {v.id: project(v, factor * values(value)) for v, value in step.changes}
         return point
 
 

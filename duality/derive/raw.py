@@ -49,6 +49,11 @@ class RawDual:
         return [*cones, *self.side_constraints, *self.edges]
 
     @cached_property
+    def conditions(self) -> list[cp.Constraint]:
+        """All that a feasible dual point meets: stationarity, then the rest."""
+        return [*(each.residual == 0 for each in self.equations), *self.constraints]
+
+    @cached_property
     def edges(self) -> list[cp.Constraint]:
         """The domains of the atoms in the conjugates."""
         args = (arg for constraint in self.side_constraints for arg in constraint.args)

@@ -71,7 +71,7 @@ class Copier:
             return side >= 0 if kind is NonNeg else side <= 0 if kind is NonPos else side == 0
         args = [self(arg) for arg in constraint.args]
         if kind is SOC and args[1].is_complex():
-            raise UnsupportedError("SOC on complex entries is not supported; write norm(x) <= t")
+            args[1] = _real_and_imaginary(args[1], constraint.axis)
         if isinstance(constraint, PowCone3D):
             return PowCone3D(*args, np.reshape(constraint.alpha.value, args[0].shape))
         if kind in (Inequality, Equality, PSD, SOC, ExpCone, PowConeND):
@@ -137,11 +137,12 @@ class Copier:
                 kind = "lower bound" if copy.args[0].is_constant() else "upper bound"
             self.implied.append((twin, kind, copy))
         # The wraps keep what the DCP rules knew from the attributes.
+        is_matrix = twin.is_real() and twin.ndim == 2
         wraps = {
             nonneg_wrap: variable.is_nonneg(),
             nonpos_wrap: variable.is_nonpos(),
-            cp.psd_wrap: given["PSD"] and twin.is_real(),
-            nsd_wrap: given["NSD"] and twin.is_real(),
+            cp.psd_wrap: given["PSD"] and is_matrix,
+            nsd_wrap: given["NSD"] and is_matrix,
         }
         for wrap in (wrap for wrap, applies in wraps.items() if applies):
             twin = wrap(twin)
@@ -177,6 +178,12 @@ class Copier:
         sign, gram = self._grams[id(matrix)]
         form = cp.QuadForm(z, gram)
         return form if sign > 0 else -form
+
+
+def _real_and_imaginary(entries: cp.Expression, axis: int) -> cp.Expression:
+    """Real entries with the same lengths along the axis: the real parts, then the imaginary."""
+    parts = [cp.real(entries), cp.imag(entries)]
+    return cp.vstack(parts) if entries.ndim == 2 and axis == 0 else cp.hstack(parts)
 
 
 def _is_zero_somewhere(node: cp.Expression) -> bool:

@@ -92,11 +92,15 @@ class Model:
         return domain(*self.roots)
 
     @cached_property
+    def conditions(self) -> list[cp.Constraint]:
+        """All that a feasible point meets: the blocks, then the domains of the atoms."""
+        return [*(block.constraint for block in self.blocks), *(each for _, each in self.domain)]
+
+    @cached_property
     def is_curved(self) -> bool:
         """Whether the feasible set may be other than a polyhedron."""
-        constraints = [*(b.constraint for b in self.blocks), *(c for _, c in self.domain)]
         return not all(
-            isinstance(c, Inequality | Equality) and c.expr.is_pwl() for c in constraints
+            isinstance(c, Inequality | Equality) and c.expr.is_pwl() for c in self.conditions
         )
 
     def problem(self) -> cp.Problem:

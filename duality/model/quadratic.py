@@ -15,18 +15,42 @@ import scipy.sparse as sp
 
 from duality.model.arrays import Array
 from duality.model.trees import has_parameters
-from duality.model.values import Values
+from duality.model.values import Values, dense
+from duality.optimality.tolerances import ROUNDING
 
-#: A negative eigenvalue this small, against the largest one, is rounding in a PSD matrix.
-EIGENVALUE_NOISE = 1e-10
+#: A matrix is still factored with a negative eigenvalue of this share of its largest.
+_FAR_FROM_PSD = 1e-10
 #: Beyond this condition number, an explicit inverse would cost the checks their accuracy.
 MAX_CONDITION = 1e8
 #: Added to the unit diagonal of a singular sparse matrix, in turn, until it can be factored.
-_SHIFTS = (0.0, 1e-14, 1e-12, EIGENVALUE_NOISE)
+_SHIFTS = (0.0, 1e-14, 1e-12, _FAR_FROM_PSD)
+
+
+def is_psd(matrix: Any) -> bool:
+    """Whether a Hermitian matrix is PSD to rounding, entry by entry.
+
+    At a unit diagonal, a change of ROUNDING in each entry moves an eigenvalue by at most that share
+    of a row's sum. A zero on the diagonal must have a row of zeros.
+    """
+    diagonal = np.real(matrix.diagonal())
+    used = np.flatnonzero(np.ravel(abs(matrix).sum(axis=0)))
+    if np.any(diagonal[used] <= 0) or not len(used):
+        return not len(used)
+    scale = sp.diags_array(diagonal[used] ** -0.5)
+    is_sparse = sp.issparse(matrix) and not np.iscomplexobj(matrix)
+    unit = scale @ (sp.csr_array(matrix) if is_sparse else dense(matrix))[used][:, used] @ scale
+    raised = unit + sp.diags_array(ROUNDING * abs(unit).sum(axis=0))
+    try:
+        if is_sparse:
+            return bool(qdldl.Solver(sp.csc_matrix(raised)).factors()[1].min() > 0)
+        la.cholesky(raised)
+    except (RuntimeError, ValueError, la.LinAlgError):
+        return False
+    return True
 
 
 def square_root(matrix: Any) -> Any | None:
-    """R with RᴴR = matrix, sparse if the matrix is; None if the matrix is not PSD."""
+    """R with RᴴR near the matrix, sparse if that is; None if it is far from PSD."""
     diagonal = np.real(matrix.diagonal())
     noise = np.finfo(float).eps * np.abs(diagonal).max(initial=0.0)
     if np.any(diagonal < -noise):
@@ -51,7 +75,7 @@ def _dense_root(matrix: Array) -> Array | None:
     except la.LinAlgError:
         pass
     eigenvalues, vectors = la.eigh(matrix)
-    if eigenvalues[0] < -EIGENVALUE_NOISE * eigenvalues[-1]:
+    if eigenvalues[0] < -_FAR_FROM_PSD * eigenvalues[-1]:
         return None
     kept = eigenvalues > len(matrix) * np.finfo(float).eps * eigenvalues[-1]
     kept[-1] = True
@@ -86,7 +110,8 @@ class Gram(cp.psd_wrap):  # type: ignore[misc]
         """R with RᵀR = P. None when P is not PSD, or depends on a parameter."""
         if has_parameters(self.matrix):
             return None
-        root = square_root(Values({}).raw(self.matrix))
+        matrix = Values({}).raw(self.matrix)
+        root = square_root(matrix) if is_psd(matrix) else None
         return None if root is None else self._constant(root, 0.5)
 
     @cached_property

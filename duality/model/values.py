@@ -131,6 +131,10 @@ class Sizes(_Walk):
         if is_linear_atom(node):
             return _apply(node, [self.raw(arg) for arg in node.args])
         value = self._values(node)
+        if isinstance(node, cp.QuadForm) and self._step < 1:
+            # Its own products may cancel, and with them the rate of change.
+            z, matrix = np.abs(self._values(node.args[0])), self.raw(node.args[1])
+            return np.reshape(np.vdot(z, matrix @ (z + 2 * self(node.args[0]))), node.shape)
         changes = [np.abs(self._nudged(node, outward) - value) for outward in (True, False)]
         rate = np.nan_to_num(np.fmax(*changes), nan=0.0, posinf=0.0) / self._step
         return np.nan_to_num(np.abs(value), nan=0.0, posinf=0.0) + rate

@@ -12,7 +12,7 @@ from cvxpy.constraints import PSD, SOC, Equality, ExpCone, Inequality, PowCone3D
 from duality.model.arrays import Array
 from duality.model.domains import hermitian_part
 from duality.model.values import inner
-from duality.optimality.tolerances import ZERO_DIAGONAL
+from duality.optimality.tolerances import LAST_BITS, ROUNDING
 
 
 def by_row(constraint: cp.Constraint, arrays: Sequence[Array]) -> Array:
@@ -94,21 +94,48 @@ def slack(constraint: cp.Constraint, sides: Sequence[Array]) -> Array:
     return np.where(outside > 0, -outside, np.fmax(inside, 0.0))
 
 
-def relative_violation(
-    constraint: cp.Constraint, sides: Sequence[Array], scales: Sequence[Array]
-) -> Array:
-    """The violation against `scales`, which are shaped like the sides.
+def is_inside(constraint: cp.Constraint, sides: Sequence[Array], terms: Sequence[Array]) -> bool:
+    """Whether every row still holds when each entry moves outward by LAST_BITS of its terms.
 
-    A matrix is first scaled to a unit diagonal: a huge entry must not excuse a small block.
+    An entry with no terms cannot move, so a face that exact zeros define needs no margin.
     """
-    tiny = np.finfo(float).tiny
-    if isinstance(constraint, PSD) and np.isfinite(sides[0]).all():
-        diagonal = np.diagonal(scales[0], axis1=-2, axis2=-1)
-        root = np.sqrt(np.maximum(diagonal, ZERO_DIAGONAL * scales[0].max() + 1e-150))
-        return violation(constraint, [sides[0] / root[..., None] / root[..., None, :]])
-    with np.errstate(over="ignore"):
-        scale = np.maximum(by_row(constraint, scales).max(axis=-1), tiny)
-        return np.asarray(violation(constraint, sides) / scale)
+    if not all(np.isfinite(each).all() for each in terms):
+        return False
+    if isinstance(constraint, PSD):
+        order = sides[0].shape[-1]
+        pairs = (hermitian_part(each[0]).reshape(-1, order, order) for each in (sides, terms))
+        return all(map(_is_definite, *pairs))
+    doubts = [LAST_BITS * each for each in terms]
+    lowered = [side - doubt for side, doubt in zip(sides, doubts, strict=True)]
+    widened = [np.abs(side) + doubt for side, doubt in zip(sides, doubts, strict=True)]
+    if isinstance(constraint, Inequality | Equality):
+        corners = [[sides[0] + doubts[0]]]
+    elif isinstance(constraint, ExpCone):
+        x = sides[0] + doubts[0]
+        corners = [[x, y, lowered[2]] for y in (lowered[1], sides[1] + doubts[1])]
+    elif isinstance(constraint, SOC):
+        # With one entry beside the head, a cone is two linear rows, and is held to their standard.
+        sizes = by_row(constraint, terms)
+        is_linear = np.count_nonzero(sizes[:, 1:], axis=1) <= 1
+        is_met = violation(constraint, sides) <= ROUNDING * sizes.max(axis=1)
+        is_strict = violation(constraint, [lowered[0], widened[1]]) == 0
+        return bool(np.all(is_strict | (is_linear & is_met)))
+    else:
+        corners = [[*lowered[:-1], widened[-1]]]
+    return not any(violation(constraint, corner).any() for corner in corners)
+
+
+def _is_definite(matrix: Array, terms: Array) -> bool:
+    """The test for one matrix, scaled to a unit diagonal so that no large entry hides a block."""
+    used = terms.diagonal() > 0
+    if not np.all(np.abs(matrix[~used]) <= ROUNDING * terms[~used]):
+        return False
+    root = np.sqrt(terms.diagonal()[used])
+    matrix, terms = (each[np.ix_(used, used)] / root / root[:, None] for each in (matrix, terms))
+    if not (np.isfinite(matrix).all() and np.isfinite(terms).all()):
+        return False
+    margin = LAST_BITS * terms.sum(axis=1)
+    return not used.any() or bool(np.linalg.eigvalsh(matrix - np.diag(margin))[0] >= 0)
 
 
 def pairing(
@@ -124,10 +151,3 @@ def pairing(
         weights = np.real(np.conj(vectors) * (multipliers[0] @ vectors)).sum(axis=-2)
         return signed, np.abs(eigenvalues * weights).sum(axis=-1)
     return signed, np.abs(signed) + inner(np.linalg.norm(m, axis=-1), violation(constraint, sides))
-
-
-def nearest(constraint: cp.Constraint, values: Sequence[Array]) -> list[Array]:
-    """Variables that a sign or second-order constraint holds directly, moved into its cone."""
-    if isinstance(constraint, SOC):
-        return [values[0] + violation(constraint, values), values[1]]
-    return [np.maximum(values[0], 0.0)]

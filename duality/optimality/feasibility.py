@@ -1,78 +1,166 @@
-"""What a violation is measured against, so that rescaling a constraint changes nothing."""
+"""The one definition of feasibility.
 
-from collections.abc import Sequence
+A linear row may be missed by ROUNDING of its own terms |a|ᵀ|x| + |b|, with no floor. A curved one
+must hold strictly, since on the edge of a cone a miss of ε can be worth √ε, or anything at all.
+Another program's point is feasible if such a point lies within `tol` of it, by `distance`.
+"""
+
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 import cvxpy as cp
 import numpy as np
+from cvxpy.constraints import Equality, Inequality
 
 from duality.model.arrays import Array
 from duality.model.trees import sides
 from duality.model.values import Point, Sizes, Values
 from duality.optimality import cones
-from duality.optimality.tolerances import LARGE_ROW, OWN_DATA, ROUNDING, STRICT_FLOOR
+from duality.optimality.tolerances import EPSILON, ROUNDING
 
 
-def largest(arrays: Sequence[Array] | Point) -> float:
-    arrays = arrays if isinstance(arrays, Sequence) else list(arrays.values())
+def largest(arrays: Iterable[Array]) -> float:
+    """The largest magnitude of any entry; inf if one is NaN."""
     sizes = (np.max(np.abs(array), initial=0.0) for array in arrays)
     return float(np.nan_to_num(np.max([0.0, *sizes]), nan=np.inf, posinf=np.inf))
 
 
-def floor_for(data: Array, borrowed: Array | float, whole: Array | float) -> Array:
-    """The borrowed floor, held back on rows whose own data is more than rounding in `whole`."""
-    return np.where(data > ROUNDING * whole, np.minimum(borrowed, OWN_DATA * data), borrowed)
+def relative(misses: Array, terms: Array) -> Array:
+    """Each miss over its row's terms. It is 0 for no miss, and inf where it cannot be told."""
+    with np.errstate(all="ignore"):
+        ratios = np.nan_to_num(misses / terms, nan=np.inf, posinf=np.inf)
+    return np.where(misses == 0, 0.0, ratios)
 
 
-class Gauge:
-    """Scales at one point.
+def units(x: Array) -> Array:
+    """What a change in each coordinate of another program's point is measured against."""
+    return np.asarray(np.maximum(np.abs(x), 1.0))
 
-    `runaway` is the size past which the point counts as running off to infinity. Only curved
-    constraints have one.
-    """
 
-    def __init__(
-        self, values: Values, tol: float, floor: float = STRICT_FLOOR, runaway: float = np.inf
-    ) -> None:
-        self.values, self._tol, self._floor, self.runaway = values, tol, floor, runaway
-        self.size = largest(values.point)
+def distance(given: Point, other: Point) -> float:
+    """The largest change in any coordinate, in its unit."""
+    return largest((other[key] - x) / units(x) for key, x in given.items())
 
-    def _sizes(self, share: float, unit: float) -> Sizes:
-        point = self.values.point
-        return Sizes(self.values, {key: share * np.abs(point[key]) + unit for key in point})
+
+def is_polyhedral(constraint: cp.Constraint) -> bool:
+    """Whether the constraint is linear or piecewise linear."""
+    if not isinstance(constraint, Inequality | Equality):
+        return False
+    return bool(constraint.expr.is_affine() or constraint.expr.is_pwl())
+
+
+class Residuals:
+    """How well one point meets some constraints."""
+
+    def __init__(self, constraints: Sequence[cp.Constraint], point: Point) -> None:
+        self.constraints, self.point, self.values = constraints, point, Values(point)
+        self.size = largest(point.values())
+        #: The size of an expression's terms, with no cancellation: |A||x| + |b|.
+        self.terms = self._sizes({key: np.abs(x) for key, x in point.items()})
+
+    def _sizes(self, sizes: Point) -> Sizes:
+        return Sizes(self.values, sizes, ROUNDING)
+
+    def misses(self, constraint: cp.Constraint) -> Array:
+        """By how much each row is missed."""
+        return cones.violation(constraint, [*map(self.values, sides(constraint))])
+
+    def _against(self, sizes: Sizes, constraint: cp.Constraint) -> Array:
+        misses = self.misses(constraint)
+        if not misses.any():
+            return misses
+        return relative(misses, _largest_by_row(sizes, constraint))
 
     @cached_property
-    def terms(self) -> Sizes:
-        """|A||x| + |b|"""
-        return self._sizes(1.0, 0.0)
+    def violations(self) -> list[Array]:
+        """For each constraint, each row's miss over its terms."""
+        return [self._against(self.terms, each) for each in self.constraints]
 
     @cached_property
-    def data(self) -> Sizes:
+    def error(self) -> float:
+        """The largest of the violations."""
+        return largest(self.violations)
+
+    @cached_property
+    def linear_error(self) -> float:
+        """The largest violation of a polyhedral constraint."""
+        pairs = zip(self.constraints, self.violations, strict=True)
+        return largest(rows for each, rows in pairs if is_polyhedral(each))
+
+    @cached_property
+    def curved(self) -> list[cp.Constraint]:
+        """The constraints that are not polyhedral."""
+        return [each for each in self.constraints if not is_polyhedral(each)]
+
+    @cached_property
+    def is_inside(self) -> bool:
+        """Whether every curved constraint holds strictly."""
+        return all(
+            cones.is_inside(each, [*map(self.values, sides(each))], [*map(self.terms, sides(each))])
+            for each in self.curved
+        )
+
+    @property
+    def is_feasible(self) -> bool:
+        """Whether the point is feasible to rounding."""
+        return self.linear_error <= ROUNDING and self.is_inside
+
+    @cached_property
+    def _data(self) -> Sizes:
         """|b|"""
-        return self._sizes(0.0, 0.0)
+        return self._sizes({key: np.zeros(x.shape) for key, x in self.point.items()})
 
     @cached_property
     def _at_ones(self) -> Sizes:
-        return self._sizes(0.0, 1.0)
+        """|A|1 + |b|"""
+        return self._sizes({key: np.ones(x.shape) for key, x in self.point.items()})
 
-    def scale(self, side: cp.Expression) -> Array:
-        terms, data = self.terms(side), self.data(side)
-        step = np.maximum(self._at_ones(side) - data, 0.0)
-        reach = min(self.size, 1.0)
-        rounding = ROUNDING / self._tol * step * self.size
-        grown = terms
-        if self.size > self.runaway:
-            reach, grown = self.runaway / self.size, np.minimum(terms, data + self.runaway * step)
-            rounding = np.zeros_like(terms)
-        own = np.minimum(terms, np.maximum(step, LARGE_ROW * grown))
-        floor = floor_for(data, self._floor * step * reach, step * self.size)
-        return np.asarray(own + floor + rounding)
+    @cached_property
+    def _at_units(self) -> Sizes:
+        return self._sizes({key: units(x) for key, x in self.point.items()})
 
-    def violation(self, constraint: cp.Constraint) -> Array:
-        """The relative violation of each row."""
-        values = [self.values(side) for side in sides(constraint)]
-        absolute = cones.violation(constraint, values)
-        if not absolute.any():
-            return absolute
-        scales = [self.scale(side) for side in sides(constraint)]
-        return np.nan_to_num(cones.relative_violation(constraint, values, scales), nan=np.inf)
+    def row_units(self, constraint: cp.Constraint) -> Array:
+        """Each row's terms, with every coordinate at its unit."""
+        return _largest_by_row(self._at_units, constraint)
+
+    @cached_property
+    def coarse_violations(self) -> list[Array]:
+        """As `violations`, over `row_units`. A solver's −1e-9 for 0 is small by this measure."""
+        return [self._against(self._at_units, each) for each in self.constraints]
+
+    def least_distance(self, constraint: cp.Constraint) -> Array:
+        """For each row with affine sides, a `distance` within which no point meets it."""
+        slopes = [self._at_units(side) - self._data(side) for side in sides(constraint)]
+        rounding = ROUNDING * self.row_units(constraint)
+        misses = np.maximum(self.misses(constraint) - rounding, 0.0)
+        return relative(misses, cones.by_row(constraint, slopes).sum(axis=-1) + rounding)
+
+    @cached_property
+    def natural_size(self) -> float:
+        """The least size of x that the constants of any one constraint call for."""
+        ratios = []
+        for each in self.constraints:
+            if all(side.is_affine() for side in sides(each)):
+                data = largest(map(self._data, sides(each)))
+                slope = largest(self._at_ones(side) - self._data(side) for side in sides(each))
+                ratios += [data / slope] if data and slope else []
+        return min(ratios, default=min(self.size, 1.0))
+
+    @cached_property
+    def drift(self) -> float:
+        """The largest miss × terms / unit² of a curved row, whose unit is its natural size.
+
+        An infeasible cone can be approached by running off to infinity, but only with a miss that
+        falls as the terms grow. This stays large along such a path.
+        """
+        found = []
+        for each in self.curved:
+            terms, data = _largest_by_row(self.terms, each), _largest_by_row(self._data, each)
+            unit = data + (_largest_by_row(self._at_ones, each) - data) * self.natural_size
+            misses = self.misses(each) + EPSILON * terms
+            found.append(relative(misses * np.maximum(terms, unit), unit**2))
+        return largest(found)
+
+
+def _largest_by_row(sizes: Sizes, constraint: cp.Constraint) -> Array:
+    return np.asarray(cones.by_row(constraint, [*map(sizes, sides(constraint))]).max(axis=-1))

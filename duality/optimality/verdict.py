@@ -1,26 +1,17 @@
-"""From measurements to the six checks."""
+"""The judge. `decide` makes every verdict, from evidence alone."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
-from enum import StrEnum
-from typing import Any
+from enum import Enum, StrEnum, auto
+from math import inf
 
-import numpy as np
-
-from duality.model.arrays import Array
-from duality.optimality.points import PrimalDualPair
-
-NAMES = (
-    "weak_duality",
-    "strong_duality",
-    "stationarity",
-    "primal_feasibility",
-    "dual_feasibility",
-    "complementary_slackness",
-)
+from duality.optimality.checks import failures
+from duality.optimality.evidence import Basis, Bound, Evidence, weakest
 
 
 class Verdict(StrEnum):
+    """What was established about a problem, or about a solution of it."""
+
     VERIFIED = "verified"
     REFUTED = "refuted"
     INFEASIBLE = "infeasible"
@@ -30,47 +21,116 @@ class Verdict(StrEnum):
     INCONCLUSIVE = "inconclusive"
 
 
+class Fault(Enum):
+    """Why a solution is refuted."""
+
+    INFEASIBLE = auto()
+    NO_OPTIMUM = auto()
+    BEATEN = auto()
+    BEYOND_OPTIMUM = auto()
+
+
 @dataclass(frozen=True)
-class Check:
-    """`value` is a relative error, and inf where it could not be measured."""
+class Decision:
+    """A verdict, and what it rests on unless it is `inconclusive`."""
 
-    value: float
-    tolerance: float
-
-    @property
-    def passed(self) -> bool:
-        return bool(self.value <= self.tolerance)
+    verdict: Verdict
+    basis: Basis | None = None
+    fault: Fault | None = None
 
 
-def judge(balance: PrimalDualPair, tol: float) -> dict[str, Check]:
-    """Errors are summed by magnitude, so that one cannot hide another."""
-    scale = balance.scale
-    inexact = _total([*balance.fenchel_young, *balance.stationarity])
-    errors = {
-        "weak_duality": np.maximum(-balance.gap, 0.0) / scale,
-        "strong_duality": abs(balance.gap) / scale,
-        "stationarity": np.maximum(balance.dual.stationarity, inexact / scale),
-        "primal_feasibility": balance.primal.error,
-        "dual_feasibility": balance.dual.infeasibility,
-        "complementary_slackness": _total(balance.complementarity_sizes) / scale,
-    }
-    return as_checks(errors, tol)
+UNDECIDED = Decision(Verdict.INCONCLUSIVE)
 
 
-def as_checks(errors: Mapping[str, Any], tol: float) -> dict[str, Check]:
-    """An error that is NaN could not be measured, and so fails."""
-    return {name: Check(np.inf if np.isnan(e) else float(e), tol) for name, e in errors.items()}
+def decide(evidence: Evidence) -> Decision:
+    """The first of these that the evidence shows: a fault, a ray, no gap, a gap, a KKT point."""
+    for rule in (_refuted, _no_optimum, _verified, _gap, _stationary):
+        if decision := rule(evidence):
+            return decision
+    return UNDECIDED
 
 
-def gap_checks(gap: float, tol: float) -> dict[str, Check]:
-    """Weak and strong duality, from primal less dual over the scale."""
-    return as_checks({"weak_duality": max(-gap, 0.0), "strong_duality": abs(gap)}, tol)
+def _refuted(e: Evidence) -> Decision | None:
+    """The given solution is infeasible, or its value lies outside the bounds on p*."""
+    claim, allowed = e.claim, e.tol * e.scale
+    if claim is None:
+        return None
+    if claim.is_feasible is False:
+        return Decision(Verdict.REFUTED, claim.basis, Fault.INFEASIBLE)
+    if ray := _no_optimum(e):
+        return Decision(Verdict.REFUTED, ray.basis, Fault.NO_OPTIMUM)
+    if e.upper and claim.low - e.upper.high > allowed:
+        return Decision(Verdict.REFUTED, _basis(e.upper, claim), Fault.BEATEN)
+    if e.lower and e.lower.low - claim.high > 2 * allowed and e.lower.value < inf:
+        return Decision(Verdict.REFUTED, _basis(e.lower, claim), Fault.BEYOND_OPTIMUM)
+    return None
 
 
-def _total(terms: Iterable[Array | float]) -> float:
-    return float(sum(np.abs(term).sum() for term in terms))
+def _no_optimum(e: Evidence) -> Decision | None:
+    """A ray, which no point of the other side contradicts."""
+    if e.lower and e.lower.value == inf and (e.upper is None or e.upper.value == inf):
+        return Decision(Verdict.INFEASIBLE, e.lower.basis)
+    if e.upper and e.upper.value == -inf and (e.lower is None or e.lower.value == -inf):
+        return Decision(Verdict.UNBOUNDED, e.upper.basis)
+    return None
 
 
-def worst(checks: Mapping[str, Check]) -> float:
-    """The largest ratio of an error to its tolerance."""
-    return max(check.value / check.tolerance for check in checks.values())
+def _verified(e: Evidence) -> Decision | None:
+    """A feasible point's value meets the dual's bound, and the KKT conditions hold."""
+    point = _point(e)
+    if point and e.lower and _meet(e, point, e.lower) and not failures(e.checks):
+        return Decision(Verdict.VERIFIED, _basis(point, e.lower))
+    return None
+
+
+def _gap(e: Evidence) -> Decision | None:
+    """p* is known from both sides, and lies clear of all that the dual can reach."""
+    point, floor, ceiling = _point(e), e.primal_floor, e.dual_ceiling
+    if not (floor and ceiling and floor.low - ceiling.high > 2 * e.tol * e.scale):
+        return None
+    if floor.value == inf and not (e.upper or e.claim):
+        return Decision(Verdict.GAP, _basis(floor, ceiling))
+    if point and abs(point.value - floor.value) <= e.tol * e.scale:
+        return Decision(Verdict.GAP, _basis(point, floor, ceiling))
+    return None
+
+
+def _stationary(e: Evidence) -> Decision | None:
+    """A feasible point meets the local conditions."""
+    point = _point(e)
+    if point and e.stationary:
+        return Decision(Verdict.STATIONARY, weakest(point.basis, e.stationary))
+    return None
+
+
+def _point(e: Evidence) -> Bound | None:
+    """The value of the point that the verdict is about, if that point is feasible."""
+    if e.claim is None:
+        return e.upper
+    return e.claim if e.claim.is_feasible else None
+
+
+def _meet(e: Evidence, upper: Bound, lower: Bound) -> bool:
+    return abs(upper.value - lower.value) + upper.error + lower.error <= e.tol * e.scale
+
+
+def _basis(*bounds: Bound) -> Basis:
+    return weakest(*(bound.basis for bound in bounds))
+
+
+def firmest(decisions: Iterable[Decision]) -> Decision:
+    """What several solvers' runs on one problem establish together. In a conflict, nothing."""
+    made = [each for each in decisions if each.verdict is not Verdict.INCONCLUSIVE]
+    made = [each for each in made if each.verdict is not Verdict.STATIONARY] or made
+    if len({each.verdict for each in made}) != 1:
+        return UNDECIDED
+    return min(made, key=lambda each: [*Basis, None].index(each.basis))
+
+
+def jointly(decisions: Iterable[Decision]) -> Decision:
+    """The verdict on a solution that has a part for each of several independent problems."""
+    parts = list(decisions)
+    for verdict in (Verdict.REFUTED, Verdict.INCONCLUSIVE):
+        if found := [each for each in parts if each.verdict is verdict]:
+            return firmest(found)
+    return Decision(Verdict.VERIFIED, weakest(*(each.basis for each in parts if each.basis)))

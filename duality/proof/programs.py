@@ -13,7 +13,7 @@ from duality.proof.deadline import Deadline
 from duality.proof.guess import rounded
 from duality.proof.result import Proof, established
 from duality.proof.walk import exact_program
-from duality.proof.witnesses import search
+from duality.proof.witnesses import Witnesses, search
 from duality.solve.side import quietly
 
 #: Seconds, when no limit is given.
@@ -46,7 +46,12 @@ def prove(problem: cp.Problem, *, time_limit: float | None = None) -> Proof:
     The statement is about the exact values of the floating-point data. A side that is not proved
     within `time_limit` seconds, or at all, is ±inf. The problem is left untouched.
     """
-    deadline, program = deadline_of(time_limit), exact_program(problem)
+    deadline = deadline_of(time_limit)
+    return prove_program(exact_program(problem), deadline)[0]
+
+
+def prove_program(program: Program, deadline: Deadline) -> tuple[Proof, Witnesses]:
+    """The proof, and the witnesses that the checker accepted for it."""
     _require_nearly_convex(minimizing(program))
     found = search(minimizing(program), deadline)
     dual = None
@@ -65,7 +70,7 @@ def prove(problem: cp.Problem, *, time_limit: float | None = None) -> Proof:
     proof = established(program, witnesses, reasons)
     terms = [y * program.rows[i][2] for i, y in (found.farkas or {}).items()]
     is_narrow = -sum(terms, ZERO) * _NARROW < sum(map(abs, terms), ZERO)
-    return replace(proof, _remarks=(_BY_ROUNDING,)) if is_narrow else proof
+    return replace(proof, _remarks=(_BY_ROUNDING,)) if is_narrow else proof, found
 
 
 def _require_nearly_convex(p: Program) -> None:

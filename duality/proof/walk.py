@@ -31,6 +31,7 @@ from flint import fmpq
 from duality.errors import InputError, UnsupportedError
 from duality.model.arrays import Array
 from duality.model.names import atom_name
+from duality.model.quadratic import Gram
 from duality.model.values import dense, parameter_value
 from duality.proof.checker import MAX_DEGREE, MAX_ENTRIES, Program, combination
 from duality.proof.forms import (
@@ -58,11 +59,14 @@ _SIGNS = {"nonneg": 1, "pos": 1, "nonpos": -1, "neg": -1}
 _ATTRIBUTES = (*_SIGNS, "bounds", "symmetric", "diag", "sparsity")
 
 
-def exact_program(problem: cp.Problem) -> Program:
-    """A program with exactly the problem's optimum. Parameters take their current values."""
+def exact_program(problem: cp.Problem, walk: "Walk | None" = None) -> Program:
+    """A program with exactly the problem's optimum. Parameters take their current values.
+
+    A `walk` that is given keeps the places of the variables.
+    """
     if not isinstance(problem, cp.Problem):
         raise InputError(f"a proof needs a cvxpy.Problem, not {type(problem).__name__}")
-    walk = Walk()
+    walk = walk or Walk()
     with _at("the objective"):
         objective = walk(problem.objective.expr).item()
     for i, each in enumerate(problem.constraints):
@@ -318,8 +322,9 @@ def _magnitudes(walk: Walk, node: Any) -> Array:
     return _each(walk.builder.magnitude, walk(node.args[0]))
 
 
-_WRAPS = (wraps.psd_wrap, wraps.nsd_wrap, wraps.symmetric_wrap, wraps.skew_symmetric_wrap)
-_WRAPS += (wraps.hermitian_wrap, wraps.nonneg_wrap, wraps.nonpos_wrap)  # type: ignore[assignment]
+_WRAPS: tuple[type, ...] = (wraps.psd_wrap, wraps.nsd_wrap)
+_WRAPS += (wraps.symmetric_wrap, wraps.skew_symmetric_wrap)
+_WRAPS += (wraps.hermitian_wrap, wraps.nonneg_wrap, wraps.nonpos_wrap, Gram)
 _MOVES = (index, special_index, cp.reshape, cp.transpose, Promote, cp.broadcast_to, cp.upper_tri)
 _JOINS = (Hstack, Vstack, Concatenate, diag_vec, diag_mat)
 #: By exact type, since a subclass may compute something else.

@@ -1,8 +1,8 @@
 """The Report: plain data, which holds no CVXPY object."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
@@ -11,12 +11,14 @@ import numpy as np
 from duality.errors import DualityError
 from duality.model.arrays import Array
 from duality.model.directory import Directory
-from duality.optimality.verdict import Check, Verdict, worst
+from duality.optimality.checks import Check
+from duality.optimality.evidence import Basis, Evidence
+from duality.optimality.verdict import Verdict
 from duality.render import files
 from duality.render.document import Document, Plot, Section, Table
 from duality.render.markdown import to_markdown
 from duality.render.terminal import to_text
-from duality.report import tables
+from duality.report import schema, tables
 from duality.report.charts import multiplier_against_slack
 from duality.report.provenance import Provenance, provenance
 from duality.report.results import ConstraintResult, LocalResult, SolverResult
@@ -71,7 +73,11 @@ class ProvedBounds:
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Report:
-    """What was established about a problem. Values are in the user's sense, and NaN if unknown."""
+    """What was established about a problem. Values are in the user's sense, and NaN if unknown.
+
+    `evidence` is what the verdict rests on: exact, rounding, search or tolerance. It is None if the
+    verdict is inconclusive, or if a saved report did not record it.
+    """
 
     verdict: Verdict
     summary: str
@@ -79,6 +85,7 @@ class Report:
     dual_value: float
     checks: Mapping[str, Check]
     point: NamedPoint
+    evidence: Basis | None = None
     constraints: tuple[ConstraintResult, ...] = ()
     runs: tuple[Run, ...] = ()
     solvers: tuple[SolverResult, ...] = ()
@@ -91,6 +98,8 @@ class Report:
     problems: Table | None = None
     provenance: Provenance | None = None
     _constraint_ids: tuple[int, ...] = field(default=())
+    #: What the verdict was decided from.
+    _grounds: Evidence | None = None
     #: Tells the loader which class a saved report has.
     _KIND: ClassVar[str] = "report"
 
@@ -140,18 +149,7 @@ class Report:
         return document.brief() if brief else document
 
     def _data(self) -> dict[str, Any]:
-        data: dict[str, Any] = {"kind": self._KIND} | {
-            each.name: getattr(self, each.name) for each in fields(self)
-        }
-        data["checks"] = _checks_data(self.checks)
-        data["solvers"] = [vars(s) | {"checks": _checks_data(s.checks)} for s in self.solvers]
-        data["constraints"] = [
-            vars(each)
-            | {"multiplier": each.multiplier[0] if len(each.multiplier) == 1 else each.multiplier}
-            | {"parts": len(each.multiplier)}
-            for each in self.constraints
-        ]
-        return {name: value for name, value in data.items() if not name.startswith("_")}
+        return schema.report_data(self._KIND, self)
 
     def __str__(self) -> str:
         return to_text(self._document(brief=True))
@@ -165,34 +163,9 @@ class Report:
         return to_markdown(self._document(brief=True))
 
 
-def _checks_data(checks: Mapping[str, Check]) -> dict[str, dict[str, Any]]:
-    return {name: {"passed": check.passed, **vars(check)} for name, check in checks.items()}
-
-
 R = TypeVar("R", bound=Report)
 
 
 def with_provenance(report: R, settings: Mapping[str, object], data_hash: str) -> R:
     solvers = (run.solver for run in report.runs)
     return replace(report, provenance=provenance(solvers, settings, data_hash))
-
-
-def merged(reports: Sequence[R]) -> R:
-    """One report from one for each solver. A verdict is about the problem, so the firmest leads."""
-    if len(reports) == 1:
-        return reports[0]
-
-    weak = (Verdict.INCONCLUSIVE, Verdict.STATIONARY)
-
-    def doubt(report: Report) -> tuple[bool, ...]:
-        return *(report.verdict is each for each in weak), worst(report.checks) > 1
-
-    best = min(reports, key=doubt)
-    solvers = tuple(result for report in reports for result in report.solvers)
-    best = replace(best, solvers=solvers, runs=tuple(run for each in reports for run in each.runs))
-    others = [each for each in solvers if each.verdict is not best.verdict]
-    said = ", ".join(f"{each.solver} alone gives {each.verdict}" for each in others)
-    if any(each.verdict not in weak for each in others):
-        summary = f"the solvers' evidence conflicts, at the edge of the tolerance: {said}."
-        return replace(best, verdict=Verdict.INCONCLUSIVE, summary=summary)
-    return replace(best, notes=(*best.notes, f"{said}.")) if others else best

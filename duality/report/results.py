@@ -6,7 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from duality.model.arrays import Array
-from duality.optimality.verdict import Check, Verdict
+from duality.optimality.checks import Check
+from duality.optimality.evidence import Basis
+from duality.optimality.verdict import Verdict
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +51,7 @@ class SolverResult:
     primal_value: float
     dual_value: float
     checks: Mapping[str, Check]
+    evidence: Basis | None = None
 
 
 @dataclass(frozen=True)

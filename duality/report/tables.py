@@ -23,15 +23,22 @@ def side_by_side(results: Sequence[SolverResult]) -> list[Section]:
         return f"{difference:.1e}" if math.isfinite(difference) else "–"
 
     rows = tuple(
-        (r.solver, figure(r.primal_value), figure(r.dual_value), gap(r), str(r.verdict))
+        (
+            *(r.solver, figure(r.primal_value), figure(r.dual_value), gap(r)),
+            *(str(r.verdict), str(r.evidence or "–")),
+        )
         for r in results
     )
-    table = Table(("solver", "primal", "dual", "gap", "verdict"), rows, numeric=(1, 2, 3))
+    headers = ("solver", "primal", "dual", "gap", "verdict", "evidence")
+    table = Table(headers, rows, numeric=(1, 2, 3))
     return [Section("Primal and dual", (table,))] if rows else []
 
 
 def checks(results: Sequence[SolverResult]) -> list[Section]:
-    tolerances = {name: c.tolerance for result in results for name, c in result.checks.items()}
+    tolerances: dict[str, set[float]] = {}
+    for result in results:
+        for name, check in result.checks.items():
+            tolerances.setdefault(name, set()).add(check.tolerance)
 
     def cell(result: SolverResult, name: str) -> str:
         check = result.checks.get(name)
@@ -42,8 +49,8 @@ def checks(results: Sequence[SolverResult]) -> list[Section]:
         )
 
     rows = tuple(
-        (name, *(cell(result, name) for result in results), f"{tolerance:.0e}")
-        for name, tolerance in tolerances.items()
+        (name, *(cell(r, name) for r in results), ", ".join(f"{t:.0e}" for t in sorted(limits)))
+        for name, limits in tolerances.items()
     )
     headers = ("check", *(result.solver for result in results), "tolerance")
     return [Section("Checks (relative errors)", (Table(headers, rows),))] if rows else []

@@ -145,7 +145,19 @@ def _scs(form: Form, settings: Settings, seconds: float) -> Answer:
     return Answer(claim, result["x"], result["y"][: len(form.b)])
 
 
-def _highs(form: Form, settings: Settings, seconds: float) -> Answer:
+def _run_highs(model: Any, settings: Settings, seconds: float) -> Any:
+    import highspy
+
+    solver = highspy.Highs()
+    options = {"output_flag": False, "time_limit": seconds, "small_matrix_value": 1e-12}
+    for name, value in (options | dict(settings)).items():
+        solver.setOptionValue(name, value)
+    solver.passModel(model)
+    solver.run()
+    return solver
+
+
+def _highs_model(form: Form) -> Any:
     import highspy
 
     (height, n), matrix, lower = form.A.shape, _csc(form.A), _csc(sp.tril(form.P))
@@ -157,17 +169,51 @@ def _highs(form: Form, settings: Settings, seconds: float) -> Answer:
     model.hessian_.dim_ = n if lower.nnz else 0
     for target, source in ((lp.a_matrix_, matrix), (model.hessian_, lower))[: 1 + bool(lower.nnz)]:
         target.start_, target.index_, target.value_ = source.indptr, source.indices, source.data
-    solver = highspy.Highs()
-    options = {"output_flag": False, "time_limit": seconds, "small_matrix_value": 1e-12}
-    for name, value in (options | dict(settings)).items():
-        solver.setOptionValue(name, value)
-    solver.passModel(model)
-    solver.run()
+    return model
+
+
+def _highs(form: Form, settings: Settings, seconds: float) -> Answer:
+    solver = _run_highs(_highs_model(form), settings, seconds)
     solution = solver.getSolution()
     status = _claim(solver.modelStatusToString(solver.getModelStatus()))
     if not solution.value_valid:
-        return Answer(status, np.full(n, np.nan), np.full(height, np.nan))
+        return Answer(status, np.full(len(form.q), np.nan), np.full(len(form.b), np.nan))
     return Answer(status, np.array(solution.col_value), -np.array(solution.row_dual))
+
+
+@dataclass(frozen=True, eq=False)
+class IntegerAnswer:
+    """`bound` is what HiGHS says that no point goes below: inf if there is none at all."""
+
+    status: str
+    x: Array | None
+    bound: float
+
+
+def search_integers(
+    form: Form,
+    is_integer: Array,
+    bounds: tuple[Array, Array],
+    offset: float,
+    settings: Settings,
+    seconds: float,
+) -> IntegerAnswer:
+    """HiGHS's branch and bound on a linear form, whose objective has the constant `offset`."""
+    import highspy
+
+    model, kinds = _highs_model(form), highspy.HighsVarType
+    model.lp_.col_lower_, model.lp_.col_upper_ = bounds
+    model.lp_.offset_ = offset
+    if is_integer.any():
+        model.lp_.integrality_ = [kinds.kInteger if f else kinds.kContinuous for f in is_integer]
+    solver = _run_highs(model, settings, seconds)
+    status = _claim(solver.modelStatusToString(solver.getModelStatus()))
+    solution, info = solver.getSolution(), solver.getInfo()
+    if status not in ("optimal", "stopped"):
+        return IntegerAnswer(status, None, np.inf if status == "infeasible" else -np.inf)
+    bound = info.objective_function_value if status == "optimal" else -np.inf
+    x = np.array(solution.col_value) if solution.value_valid else None
+    return IntegerAnswer(status, x, info.mip_dual_bound if is_integer.any() else bound)
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from duality.model.arrays import Array
 from duality.model.spaces import complete
 from duality.solve.ladder import Attempt, ladder, solver_name
 from duality.solve.run import Run
-from duality.solve.side import Side
+from duality.solve.side import Side, Solution
 
 
 @dataclass
@@ -49,26 +49,29 @@ class Budget:
     def attempts(self, *sides: Side) -> list[Attempt]:
         return ladder(self.solver, {side.name: side.form for side in sides if side.form})
 
-    def points(
-        self, side: Side, variables: Sequence[cp.Variable], tries: int = 4
-    ) -> Iterator[dict[int, Array]]:
-        """Ever better answers to an auxiliary problem, each recorded as a run."""
+    def solutions(self, side: Side, tries: int = 4) -> Iterator[tuple[Attempt, Solution]]:
+        """Ever better answers to an auxiliary problem. Each has a point, and is recorded."""
         for attempt in self.attempts(side)[:tries]:
             if self.is_spent:
                 return
             solution = side.solve(attempt, self.share(0.5))
             self.runs.append(solution.run)
-            if side.can_polish(solution) and side.is_small:
+            place, is_rough = len(self.runs) - 1, side.can_polish(solution)
+            if solution.point is not None and not (is_rough and side.is_small):
+                yield attempt, solution
+            if is_rough:
                 solution = side.polish(solution, self.share(0.5))
-                self.runs[-1] = solution.run
-            if solution.point is not None:
-                yield complete(solution.point, variables)
-            if side.can_polish(solution) and not side.is_small:
-                solution = side.polish(solution, self.share(0.5))
-                self.runs[-1] = solution.run
-                yield complete(solution.point or {}, variables)
+                self.runs[place] = solution.run
+                yield attempt, solution
             if solution.is_exact:
                 return
+
+    def points(
+        self, side: Side, variables: Sequence[cp.Variable], tries: int = 4
+    ) -> Iterator[dict[int, Array]]:
+        """The points of `solutions`, with a value for each of the variables."""
+        for _, solution in self.solutions(side, tries):
+            yield complete(solution.point or {}, variables)
 
 
 def budgets(names: Sequence[str | None], whole: Budget) -> Iterator[Budget]:

@@ -1,7 +1,8 @@
 """Which solvers to try, at which settings, in which order."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from enum import Enum
 from importlib.util import find_spec
 
 import cvxpy as cp
@@ -11,13 +12,21 @@ from duality.solve.backends import BACKENDS, Settings
 from duality.solve.form import Form
 
 
+class Rescaling(Enum):
+    """How the variables are changed before a solve. The value is what a run's settings show."""
+
+    EQUILIBRATE = True
+    WHITEN = "whitened"
+    ITERATE = "by its own answers"
+
+
 @dataclass(frozen=True)
 class Attempt:
-    """With `rescale`, the solver is given the equilibrated problem."""
+    """One solver at one choice of settings."""
 
     solver: str
     settings: Settings = field(default_factory=dict)
-    rescale: bool = False
+    rescale: Rescaling | None = None
 
 
 def _osqp(eps: float, iterations: int, **more: float) -> Settings:
@@ -53,6 +62,8 @@ _CLARABEL_REFINED = {
 
 #: ECOS cannot be stopped at a time limit, so unless it is named it gets only small problems.
 _MOST_FOR_ECOS = 50_000
+#: Rescaling by the answers takes a dozen solves, so it gets at most this many matrix entries.
+_MOST_FOR_RESCALING = 20_000
 #: An interior-point step on a dense semidefinite block of order n takes n⁶ time and n⁴ memory,
 #: and a failed allocation ends the process. Past the first size SCS goes first.
 _SLOW_BLOCK, _LARGEST_BLOCK = 60, 200
@@ -132,11 +143,11 @@ def ladder(solver: str | None, forms: dict[str, Form]) -> list[Attempt]:
                     f"{solver} cannot take the {side} problem, which has "
                     f"{' and '.join(missing)} cones; CLARABEL and SCS can"
                 )
-        attempts = [Attempt(solver, *rung) for rung in _RUNGS[solver]]
+        attempts = [_attempt(solver, level) for level in range(len(_RUNGS[solver]))]
         if solver == "ECOS" and not any(form.cones.kinds for form in forms.values()):
             # On a quadratic objective ECOS stalls short of 1e-10, and the polish is quicker.
             attempts.sort(key=lambda attempt: attempt.settings != _ecos(1e-8))
-        return attempts
+        return _with_rescaled(attempts, forms)
     kinds = frozenset().union(*(form.cones.kinds for form in forms.values()))
     is_linear = not kinds and not any(form.P.nnz for form in forms.values())
     order = ["HIGHS"] * is_linear + ["CLARABEL", "ECOS", "OSQP", "SCS"]
@@ -151,4 +162,18 @@ def ladder(solver: str | None, forms: dict[str, Form]) -> list[Attempt]:
         for place, name in enumerate(able)
         for level in range(len(_RUNGS[name]))
     )
-    return [Attempt(name, *_RUNGS[name][level]) for _, _, level, name in ranked]
+    return _with_rescaled([_attempt(name, level) for _, _, level, name in ranked], forms)
+
+
+def _attempt(solver: str, level: int) -> Attempt:
+    settings, rescale = _RUNGS[solver][level]
+    return Attempt(solver, settings, Rescaling.EQUILIBRATE if rescale else None)
+
+
+def _with_rescaled(attempts: list[Attempt], forms: dict[str, Form]) -> list[Attempt]:
+    """A small curved problem that two attempts leave open may have its optimum far out."""
+    is_curved = any(form.cones.kinds for form in forms.values())
+    if not is_curved or any(form.entries > _MOST_FOR_RESCALING for form in forms.values()):
+        return attempts
+    more = [replace(attempts[0], rescale=each) for each in (Rescaling.ITERATE, Rescaling.WHITEN)]
+    return [*attempts[:2], *more, *attempts[2:]]

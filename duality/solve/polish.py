@@ -137,7 +137,7 @@ class _Polisher:
     def _minimize(self, x: Array, z: Array, sigma: float) -> tuple[Array, Array]:
         """Minimize the augmented Lagrangian, and update the multipliers."""
         centre = x
-        while True:
+        for _ in range(_MAX_STEPS):
             excess = self.A @ x - self.b
             estimate = z + sigma * excess
             active = self.equal | (estimate > 0)
@@ -150,11 +150,11 @@ class _Polisher:
             curvature = dx @ (self.P @ dx) + dx @ dx / sigma
             length = self._line_search(sigma * (gradient @ dx), sigma * curvature, estimate, change)
             moved = x + length * dx
-            if self._spent() or np.array_equal(
-                active, self.equal | (estimate + length * change > 0)
-            ):
+            is_stuck = np.array_equal(active, self.equal | (estimate + length * change > 0))
+            if self._spent() or is_stuck or np.array_equal(moved, x):
                 return moved, self._clip(kept + dz)
             x = moved
+        return x, z
 
     def _line_search(self, slope: float, curvature: float, start: Array, change: Array) -> float:
         """The root in t of slope + t · curvature + change · (start + t · change)₊."""

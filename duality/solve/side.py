@@ -2,7 +2,7 @@
 
 import time
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,23 +10,28 @@ from typing import Any
 
 import cvxpy as cp
 import numpy as np
+import scipy.sparse as sp
 
 from duality.errors import UnsupportedError
 from duality.model.arrays import Array
 from duality.model.internals import Compiled
 from duality.model.spaces import project
 from duality.model.trees import sides
-from duality.model.values import dense
-from duality.solve.backends import BACKENDS, SolverError, failing_softly
+from duality.model.values import Point, dense
+from duality.solve.backends import BACKENDS, Answer, SolverError, failing_softly
 from duality.solve.form import Form, Scaling, equilibrate
-from duality.solve.ladder import Attempt
+from duality.solve.ladder import Attempt, Rescaling
 from duality.solve.lowering import lower
 from duality.solve.polish import EXACT, polish
+from duality.solve.rescaling import Change, Shift, at_scale, boxed, inward, relaxed, whitened
 from duality.solve.run import Run
 
 _NO_POINT = ("infeasible", "unbounded")
 #: Up to this many matrix entries, polishing costs next to nothing.
 _SMALL = 50_000
+#: In the search for a far optimum, a step may multiply an entry by this, in so many steps.
+_TRUST, _STEPS = 1e3, 14
+_Edit = Callable[[Form], Form]
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +68,8 @@ class Side:
                     reason = str(error).strip().split("\n")[0] or type(error).__name__
                     raise UnsupportedError(f"CVXPY cannot compile the {name}: {reason}") from error
         self.form = None if self._compiled is None else Form.from_cvxpy(self._compiled.data)
+        #: The sizes of the entries at the last far solution.
+        self._sizes: Array | None = None
 
     @property
     def is_small(self) -> bool:
@@ -74,30 +81,82 @@ class Side:
         return equilibrate(self.form, with_data=True)
 
     def solve(self, attempt: Attempt, deadline: float) -> Solution:
-        settings = {**attempt.settings, **({"rescaled": True} if attempt.rescale else {})}
+        """One run of a solver. Whatever it raises is a failed run."""
+        return self._recorded(attempt, deadline, lambda form: form)
+
+    def can_shift(self, attempt: Attempt) -> bool:
+        """Whether there are curved cones, and the solver is given the form that holds them."""
+        return self.form is not None and bool(self.form.cones.kinds) and attempt.solver in BACKENDS
+
+    def solve_inside(
+        self, attempt: Attempt, near: Solution, shift: Shift, deadline: float
+    ) -> Solution:
+        """As `solve`, with each curved cone moved inward by shares of its terms."""
+        assert self.form is not None
+        x = np.zeros(len(self.form.q)) if near.vectors is None else near.vectors[0]
+        if attempt.rescale is Rescaling.ITERATE:
+            return self._recorded(attempt, deadline, lambda form: inward(form, 0 * x, shift))
+        return self._recorded(attempt, deadline, lambda form: inward(form, x, shift))
+
+    def _recorded(self, attempt: Attempt, deadline: float, edit: _Edit) -> Solution:
+        settings = {**attempt.settings}
+        if attempt.rescale is not None:
+            settings["rescaled"] = attempt.rescale.value
         run, start = Run(self.name, attempt.solver, settings, "no variables", 0.0), time.monotonic()
         if self.form is None:
             return Solution(run, {}, is_exact=True)
         try:
             with quietly():
-                solution = self._solve(run, attempt, max(deadline - start, 1e-3))
+                solution = self._solve(run, attempt, deadline, edit)
         except SolverError as error:
             solution = Solution(replace(run, status=f"failed: {error}"))
         return replace(solution, run=replace(solution.run, time=time.monotonic() - start))
 
-    def _solve(self, run: Run, attempt: Attempt, seconds: float) -> Solution:
+    def _solve(self, run: Run, attempt: Attempt, deadline: float, edit: _Edit) -> Solution:
         if attempt.solver not in BACKENDS:
             return self._through_cvxpy(run)
         assert self.form is not None
-        scaling = self._rescaled if attempt.rescale else None
-        form = scaling.form if scaling else self.form
-        answer = BACKENDS[attempt.solver].solve(form, attempt.settings, seconds)
+
+        def solve(form: Form) -> Answer:
+            seconds = max(deadline - time.monotonic(), 1e-3)
+            return BACKENDS[attempt.solver].solve(form, attempt.settings, seconds)
+
+        if attempt.rescale is Rescaling.ITERATE:
+            answer = self._far(solve, edit, deadline)
+        else:
+            change = _change(edit(self.form), attempt.rescale)
+            answer = solve(change.form if change else edit(self.form))
+            if change:
+                answer = Answer(answer.status, *change.restore(answer.x, answer.z))
         run = replace(run, status=answer.status)
-        if answer.status in _NO_POINT or not np.isfinite(np.append(answer.x, answer.z)).all():
-            return Solution(run)
-        if scaling:
-            return self._unpack(run, answer.x * scaling.columns, answer.z * scaling.rows)
-        return self._unpack(run, answer.x, answer.z)
+        return self._unpack(run, answer.x, answer.z) if _has_point(answer) else Solution(run)
+
+    def _far(self, solve: Callable[[Form], Answer], edit: _Edit, deadline: float) -> Answer:
+        """Solve within a box, rescale by the answer, and repeat until the scale stays put."""
+        assert self.form is not None
+        sizes = np.ones(len(self.form.q)) if self._sizes is None else self._sizes
+        for _ in range(_STEPS):
+            change = at_scale(self.form, sizes)
+            box, own = boxed(edit(change.form), _TRUST)
+            found = solve(box)
+            answer = Answer(found.status, *change.restore(found.x, found.z[own]))
+            if time.monotonic() > deadline:
+                break
+            if _has_point(found):
+                growth = np.clip(np.abs(found.x), 1 / _TRUST, _TRUST)
+                # An entry that is 0 would shrink for ever, so the scale of the rest decides.
+                if (
+                    growth.max() < 10
+                    and np.all((growth > 0.1) | (growth <= 1 / _TRUST))
+                    and (self._sizes is not None)
+                ):
+                    break
+                self._sizes = sizes = sizes * growth
+            elif (elastic := solve(relaxed(box))) and _has_point(elastic):
+                sizes = sizes * np.clip(np.abs(elastic.x[:-1]), 1 / _TRUST, _TRUST)
+            else:
+                break
+        return answer
 
     def _through_cvxpy(self, run: Run) -> Solution:
         """A solver that we have no adapter for, at its own settings."""
@@ -139,6 +198,21 @@ class Side:
         assert self._compiled is not None and self.form is not None
         return self._point(self._compiled.unpack(x, np.zeros(len(self.form.b))).primal_vars)
 
+    def vector_at(self, point: Point) -> Array:
+        """The vector of the form for these values, with 0 for any variable that CVXPY added."""
+        assert self.form is not None
+        x = np.zeros(1 + len(self.form.q))
+        for key, labels in self._labels.items():
+            for part in (np.real, np.imag) if np.iscomplexobj(labels) else (np.real,):
+                x[np.abs(part(labels)).astype(int)] = np.sign(part(labels)) * part(point[key])
+        return x[1:]
+
+    @cached_property
+    def _labels(self) -> dict[int, Array]:
+        """For each entry of each variable, ±(1 + its place in the vector), or 0 if it has none."""
+        assert self.form is not None
+        return self.point_at(1.0 + np.arange(len(self.form.q)))
+
     def level_of(self, value: float) -> float:
         """The form's objective where the problem's own has this value."""
         assert self._compiled is not None and self.form is not None
@@ -177,3 +251,18 @@ class Side:
             else:
                 found.append([np.reshape(value, parts[0].shape, order="F")])
         return found
+
+
+def _has_point(answer: Answer) -> bool:
+    is_finite = np.isfinite(answer.x).all() and np.isfinite(answer.z).all()
+    return answer.status not in _NO_POINT and bool(is_finite)
+
+
+def _change(form: Form, rescale: Rescaling | None) -> Change | None:
+    if rescale is Rescaling.WHITEN and (change := whitened(form)):
+        return change
+    if rescale is None:
+        return None
+    scaling = equilibrate(form, with_data=True)
+    columns, rows = (sp.diags_array(each, format="csr") for each in (scaling.columns, scaling.rows))
+    return Change(scaling.form, columns, rows)

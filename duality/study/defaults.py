@@ -10,13 +10,17 @@ from dataclasses import dataclass, replace
 import cvxpy as cp
 
 from duality.api.inputs import model_of
-from duality.convex.given import judge_given
+from duality.convex.exact import Prover
+from duality.convex.given import against, judge_given
+from duality.convex.nearest import nearness
 from duality.convex.outcome import MIRROR, Outcome
 from duality.convex.search import Search
 from duality.derive.derivation import derive_dual
+from duality.optimality.checks import Check, failures
+from duality.optimality.evidence import Basis, Claim
+from duality.optimality.feasibility import largest
 from duality.optimality.points import DualPoint, PrimalDualPair, PrimalPoint
-from duality.optimality.tolerances import LENIENT_FLOOR
-from duality.optimality.verdict import Check, Verdict, judge, worst
+from duality.optimality.verdict import UNDECIDED, Decision, Verdict, decide
 from duality.render.document import figure
 from duality.solve.budget import Budget
 from duality.solve.ladder import at_defaults
@@ -25,9 +29,9 @@ from duality.solve.run import Run
 
 @dataclass(frozen=True)
 class Judgement:
-    """`values` are the primal's and the dual's, in the user's sense."""
+    """What one solver's answers showed. `values` are the primal's and the dual's."""
 
-    verdict: Verdict
+    decision: Decision
     reason: str
     values: tuple[float, float]
     checks: Mapping[str, Check]
@@ -37,93 +41,86 @@ class Judgement:
 
 
 def at_own_defaults(problem: cp.Problem, solver: str, tol: float) -> Iterator[Judgement]:
-    """What the answers show by themselves and then, unless they pass, beside our own search."""
-    derivation = derive_dual(model_of(problem, freeze=True))
-    search = Search(derivation, Budget.start(None, tol))
-    own = search.once(at_defaults(solver, {s.name: s.form for s in search.sides if s.form}))
-    if own.verdict is Verdict.VERIFIED and own.balance is not None:
-        yield _verified(_measured(own, own.balance.primal, own.balance.dual))
-        return
-    primal, dual = _leniently(own)
-    alone = _measured(own, primal, dual)
+    """What the answers show by themselves, and then beside our own search."""
+    derivation, budget = derive_dual(model_of(problem, freeze=True)), Budget.start(None, tol)
+    search = Search(derivation, budget, prover=Prover(derivation.model, problem))
+    runs, primal, dual = search.once(
+        at_defaults(solver, {s.name: s.form for s in search.sides if s.form})
+    )
+    alone = _measured(runs, primal, dual, derivation.model.sense, tol)
     yield replace(alone, is_final=False)
-    budget = Budget.start(None, tol)
-    reference = own if own.verdict is Verdict.INFEASIBLE else Search(derivation, budget).run()
+    reference = search.run()
     given = None if primal is None else judge_given(reference, primal.point, None, budget)
-    faults = [
-        f"it claimed that the {run.side} is {run.status}, but {fault}"
-        for run in alone.runs
-        if (fault := _fault(run, reference, given, dual))
-    ]
-    if faults:
-        yield replace(alone, verdict=Verdict.REFUTED, reason=faults[0], false_claim=True)
-    elif _is_confirmed(alone, reference, given):
-        yield _verified(alone)
-    elif alone.runs[0].status in MIRROR and alone.runs[0].status == reference.verdict:
+    for run in runs:
+        if (fault := _fault(run, reference, given, dual)) is not None:
+            reason = f"it claimed that the {run.side} is {run.status}, but {fault[1]}"
+            yield replace(alone, decision=fault[0], reason=reason, false_claim=True)
+            return
+    if primal is not None and dual is not None:
+        near = nearness(primal, reference.pool.primal, budget)
+        _, evidence = against(reference.evidence, primal, near, [dual], are_given=True)
+        if (decision := decide(evidence)).verdict is Verdict.VERIFIED:
+            reason = (
+                f"the optimum is {figure(alone.values[0])}; its own two answers pass every check."
+            )
+            yield replace(alone, decision=decision, reason=reason, checks=evidence.checks)
+            return
+    if runs[0].status in MIRROR and runs[0].status == reference.verdict:
         reason = f"a checked ray confirms that the problem is {reference.verdict}."
-        values = tuple(derivation.model.sense * each for each in reference.values or ())
-        yield Judgement(reference.verdict, reason, (values[0], values[1]), {}, alone.runs)
+        upper, lower = (derivation.model.sense * each for each in reference.values or ())
+        yield Judgement(reference.decision, reason, (upper, lower), {}, runs)
     else:
         yield replace(alone, reason=f"{alone.reason} No claim was shown to be false.")
 
 
-def _leniently(own: Outcome) -> tuple[PrimalPoint | None, DualPoint | None]:
+def _measured(
+    runs: Sequence[Run],
+    primal: PrimalPoint | None,
+    dual: DualPoint | None,
+    sense: float,
+    tol: float,
+) -> Judgement:
     """The answers, measured as `check` measures another program's."""
-    evidence = own.evidence
-    raw, tol = evidence.raw, evidence.tol
-    primals = [PrimalPoint(raw.model, x.point, tol, LENIENT_FLOOR) for x in evidence.primals]
-    duals = [DualPoint(raw, y.point, tol, LENIENT_FLOOR) for y in evidence.duals]
-    # The solver's very point comes first, and gives way to its denoised copy only if it must.
-    return (
-        min(primals, key=lambda x: max(x.error, tol), default=None),
-        min(duals, key=lambda y: max(y.error, tol), default=None),
-    )
-
-
-def _measured(own: Outcome, primal: PrimalPoint | None, dual: DualPoint | None) -> Judgement:
-    tol, sense = own.evidence.tol, own.evidence.raw.model.sense
     checks: dict[str, Check] = {}
     if primal is not None and dual is not None:
-        checks = judge(PrimalDualPair(primal, dual), tol)
-        failed = ", ".join(name for name, check in checks.items() if not check.passed)
-        reason = f"its answers fail {failed or 'the strict form of the checks'}."
+        checks = PrimalDualPair(primal, dual).checks(tol, is_given=True)
+        failed = ", ".join(failures(checks))
+        reason = f"its answers fail {failed}." if failed else "its answers were not certified."
     else:
         reason = f"it gave no point for the {'primal' if primal is None else 'dual'}."
-        if primal is not None:
-            checks["primal_feasibility"] = Check(primal.error, tol)
-        if dual is not None:
-            checks["dual_feasibility"] = Check(dual.infeasibility, tol)
+        for name, point in (("primal", primal), ("dual", dual)):
+            if point is not None:
+                checks[f"{name}_feasibility"] = Check(largest(point.coarse_violations), tol)
     upper, lower = (math.nan if each is None else sense * each.value for each in (primal, dual))
-    return Judgement(Verdict.INCONCLUSIVE, reason, (upper, lower), checks, own.runs[:2])
+    return Judgement(UNDECIDED, reason, (upper, lower), checks, runs)
 
 
-def _verified(found: Judgement) -> Judgement:
-    reason = f"the optimum is {figure(found.values[0])}; its own two answers pass every check."
-    return replace(found, verdict=Verdict.VERIFIED, reason=reason)
-
-
-def _is_confirmed(alone: Judgement, reference: Outcome, given: Outcome | None) -> bool:
-    """A lenient pass counts only at an optimum that was checked strictly."""
-    if given is None or "strong_duality" not in alone.checks:
-        return False
-    return worst(alone.checks) <= 1 and given.verdict is reference.verdict is Verdict.VERIFIED
-
-
-def _fault(run: Run, reference: Outcome, given: Outcome | None, dual: DualPoint | None) -> str:
-    """The evidence against a run's claim, if there is any. "Inaccurate" claims nothing."""
-    best = reference.balance if reference.verdict is Verdict.VERIFIED else None
-    tol, sense = reference.evidence.tol, reference.evidence.raw.model.sense
-    if run.status in MIRROR and best is not None:
-        return f"the problem has the verified optimum {figure(sense * best.primal.value)}."
-    if run.status != "optimal":
-        return ""
-    if reference.verdict in (Verdict.INFEASIBLE, Verdict.UNBOUNDED):
-        return f"a checked ray shows the problem {reference.verdict}."
-    if run.side == "primal":
-        return given.reason if given is not None and given.verdict is Verdict.REFUTED else ""
-    if dual is not None and dual.error > tol:
-        return f"the point is infeasible, by a relative error of {dual.error:.3g}."
-    if dual and best and abs(dual.value - best.primal.value) > 2 * tol * best.scale:
-        value, optimum = figure(sense * dual.value), figure(sense * best.primal.value)
-        return f"its value is {value}, and the verified optimum is {optimum}."
-    return ""
+def _fault(
+    run: Run, reference: Outcome, given: Outcome | None, dual: DualPoint | None
+) -> tuple[Decision, str] | None:
+    """The refutation of a run's claim, if there is one. "Inaccurate" claims nothing."""
+    known, sense = reference.evidence, reference.pool.raw.model.sense
+    is_verified = reference.verdict is Verdict.VERIFIED
+    optimum = figure(sense * known.upper.value) if known.upper else ""
+    if run.status in MIRROR and is_verified:
+        claim = Claim(math.inf if run.status == "infeasible" else -math.inf, Basis.EXACT)
+        why = f"the problem has the verified optimum {optimum}."
+    elif run.status != "optimal":
+        return None
+    elif reference.verdict in (Verdict.INFEASIBLE, Verdict.UNBOUNDED):
+        claim, why = (
+            Claim(0.0, Basis.EXACT),
+            f"a checked ray shows the problem {reference.verdict}.",
+        )
+    elif run.side == "primal":
+        return (given.decision, given.reason) if given and given.decision.fault else None
+    elif dual is not None and (miss := largest(dual.coarse_violations)) > known.tol:
+        claim = Claim(dual.value, Basis.TOLERANCE, is_feasible=False)
+        why = f"the point is infeasible, by a relative error of {miss:.3g}."
+    elif dual is not None and is_verified:
+        claim = Claim(dual.value, Basis.ROUNDING, known.tol * known.scale)
+        why = f"its value is {figure(sense * dual.value)}, and the verified optimum is {optimum}."
+    else:
+        return None
+    decision = decide(replace(known, claim=claim))
+    return (decision, why) if decision.fault else None

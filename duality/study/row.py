@@ -20,6 +20,7 @@ T = TypeVar("T")
 class Row:
     """The two statuses are the solver's claims, and all else is ours. NaN is "not known".
 
+    `evidence` is what the verdict rests on, as in a Report.
     The gap and the residuals are the relative errors of the checks. Times are in seconds, and
     leave out reading, deriving and checking, which are the same work for every solver.
     """
@@ -41,6 +42,7 @@ class Row:
     dual_time: float = math.nan
     time: float = math.nan
     reason: str = ""
+    evidence: Literal["exact", "rounding", "search", "tolerance"] | None = None
 
 
 def one_line(text: object) -> str:

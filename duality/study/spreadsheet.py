@@ -20,7 +20,9 @@ def to_csv(rows: Iterable[Row]) -> str:
     return text.getvalue()
 
 
-def _cell(value: str | float) -> str | float:
+def _cell(value: str | float | None) -> str | float:
+    if value is None:
+        return ""
     if not isinstance(value, str):
         return "" if math.isnan(value) else value
     text = plain(value)

@@ -106,10 +106,20 @@ def _runs(rows: Sequence[Row]) -> Section:
         claims = dict.fromkeys(s.partition(":")[0] for s in (row.primal_status, row.dual_status))
         errors = ("–" if math.isnan(e) else f"{e:.1e}" for e in (row.gap, _residual(row)))
         claimed = " / ".join(claims) or "–"
-        return row.problem, row.solver, claimed, row.verdict, *errors, figure(row.time, 3)
+        found = row.verdict, row.evidence or "–"
+        return row.problem, row.solver, claimed, *found, *errors, figure(row.time, 3)
 
-    headers = ("problem", "solver", "it claimed", "verdict", "gap", "residual", "seconds")
-    return Section("Runs, worst first", _shortened(Table(headers, (*map(line, rows),), (4, 5, 6))))
+    headers = (
+        "problem",
+        "solver",
+        "it claimed",
+        "verdict",
+        "evidence",
+        "gap",
+        "residual",
+        "seconds",
+    )
+    return Section("Runs, worst first", _shortened(Table(headers, (*map(line, rows),), (5, 6, 7))))
 
 
 def _reasons(rows: Sequence[Row]) -> list[Section]:

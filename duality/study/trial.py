@@ -14,7 +14,8 @@ from duality.api.verdicts import verify
 from duality.errors import DualityError, InputError, UnsupportedError
 from duality.formats.problems import read
 from duality.formats.text import read_bytes, suffix
-from duality.optimality.verdict import Check, Verdict
+from duality.optimality.checks import Check
+from duality.optimality.verdict import Decision, Verdict
 from duality.solve.backends import BACKENDS
 from duality.solve.run import Run
 from duality.solve.side import quietly
@@ -105,7 +106,7 @@ def _judgements(problem: cp.Problem, task: Task) -> Iterator[Judgement]:
     false = [run for run in _last(report.runs).values() if _is_false(run, report.verdict)]
     claims = [f"The claim that the {run.side} is {run.status} is false." for run in false]
     yield Judgement(
-        report.verdict,
+        Decision(report.verdict, report.evidence),
         " ".join([report.summary, *claims]),
         (report.primal_value, report.dual_value),
         report.checks,
@@ -139,7 +140,7 @@ def _row(task: Task, found: Judgement) -> Row:
     return Row(
         task.problem,
         task.solver,
-        found.verdict.value,
+        found.decision.verdict.value,
         primal_status=statuses.get("primal", ""),
         dual_status=statuses.get("dual", ""),
         false_claim=found.false_claim,
@@ -154,4 +155,5 @@ def _row(task: Task, found: Judgement) -> Row:
         dual_time=dual,
         time=primal + dual,
         reason=one_line(found.reason),
+        evidence=None if found.decision.basis is None else found.decision.basis.value,
     )

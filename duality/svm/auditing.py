@@ -7,11 +7,13 @@ import numpy as np
 
 from duality.model.arrays import Array
 from duality.model.digest import digest
+from duality.optimality.checks import Check, failures, worst
+from duality.optimality.evidence import Claim, Evidence
 from duality.optimality.tolerances import DEFAULT_TOL
-from duality.optimality.verdict import Check, Verdict, worst
+from duality.optimality.verdict import Decision, Fault, Verdict, decide, jointly
 from duality.render.document import Section, Table, figure
+from duality.report.building import build_report, grounds_of
 from duality.report.report import NamedPoint, with_provenance
-from duality.report.results import SolverResult
 from duality.solve.budget import Budget
 from duality.solve.side import quietly
 from duality.svm import own
@@ -19,7 +21,7 @@ from duality.svm.charts import boundary
 from duality.svm.classifier import Classifier, classifier
 from duality.svm.fitted import Fitted, unwrapped
 from duality.svm.gap import Fit
-from duality.svm.judging import constraints, judge
+from duality.svm.judging import checks_of, constraints, evidence_of, kernel_basis
 from duality.svm.machine.threads import all_cores
 from duality.svm.pairs import pairs
 from duality.svm.placement import BOUND, FREE, OUTSIDE, Placement, place
@@ -86,7 +88,7 @@ def audit(
 def _audit(sample: Sample, fit: Fit, budget: Budget, memory: float, C: float) -> AuditReport:
     is_psd, tol = sample.test_kernel(TESTED_ROWS), budget.tol
     ours, best = own.solve(sample, replace(budget, solver=fastest(sample)), memory, verbose=False)
-    checks, truth = judge(fit, tol), place(sample, fit if best is None else best)
+    checks, truth = checks_of(fit, tol), place(sample, fit if best is None else best)
     false, missing = (sample.rows[wrong] for wrong in _wrong(fit, truth))
     count = max(int(np.count_nonzero(fit.beta)), 1)
     checks["support_vectors"] = Check((len(false) + len(missing)) / count, tol)
@@ -94,9 +96,11 @@ def _audit(sample: Sample, fit: Fit, budget: Budget, memory: float, C: float) ->
     # A dual value below 0 is no unit, so the optimum takes its place.
     gap = fit.relative_gap if fit.dual > 0 or best is None else fit.gap / best.primal
     distance = np.nan if best is None else _distance(fit, best)
-    verdict, summary = _verdict(fit, best, checks, tol)
-    if verdict is Verdict.VERIFIED and not is_psd:
-        verdict, summary = Verdict.INCONCLUSIVE, UNTESTED
+    evidence = _evidence(sample, fit, best, checks)
+    summary = _summary(fit, evidence)
+    if not is_psd:
+        summary = UNTESTED if decide(evidence).verdict is Verdict.VERIFIED else summary
+        evidence = replace(evidence, lower=None)
     flips = [] if best is None else sample.rows[(fit.margins > 0) != (best.margins > 0)]
     rows = (
         ("its own relative duality gap", f"{gap:.2e}"),
@@ -107,17 +111,16 @@ def _audit(sample: Sample, fit: Fit, budget: Budget, memory: float, C: float) ->
         ("rows that the optimum classifies otherwise", rows_text(tuple(flips))),
     )
     svm, results = classifier(sample, fit, truth), constraints(sample, fit, tol)
-    return AuditReport(
-        verdict=verdict,
+    report = build_report(
+        AuditReport,
+        evidence,
+        solver=_MODEL,
         summary=summary,
         title=f"Audit of a fitted model. {title(sample, C)}",
-        primal_value=fit.primal,
-        dual_value=fit.dual,
-        checks=checks,
+        values=(fit.primal, fit.dual),
         point=point_of(sample, fit),
         constraints=results,
         runs=ours.runs,
-        solvers=(SolverResult(_MODEL, verdict, fit.primal, fit.dual, checks), *ours.solvers),
         notes=(f"In truth, {ours.summary}",) * (best is None),
         sections=(
             Section("The model against the optimum", (Table(("measure", "value"), rows),)),
@@ -135,6 +138,7 @@ def _audit(sample: Sample, fit: Fit, budget: Budget, memory: float, C: float) ->
         false_support=tuple(false.tolist()),
         missing_support=tuple(missing.tolist()),
     )
+    return replace(report, solvers=(*report.solvers, *ours.solvers))
 
 
 def _wrong(fit: Fit, truth: Placement) -> tuple[Array, Array]:
@@ -151,29 +155,33 @@ def _distance(fit: Fit, best: Fit) -> float:
     return float(np.sqrt(square / np.float64(best.squared_length))) if square else 0.0
 
 
-def _verdict(
-    fit: Fit, best: Fit | None, checks: dict[str, Check], tol: float
-) -> tuple[Verdict, str]:
-    failed = ", ".join(name for name, check in checks.items() if not check.passed)
-    if not failed:
-        return Verdict.VERIFIED, f"the model is optimal, at {figure(fit.primal)}."
-    if np.any(fit.shortfalls * fit.task.is_hard > tol + fit.blur):
-        return Verdict.REFUTED, f"the model misses the hard margin by {fit.shortfalls.max():.3g}."
-    if best is not None and fit.primal - fit.noise > (best.primal + best.noise) * (1 + tol):
-        return Verdict.REFUTED, (
+def _evidence(sample: Sample, fit: Fit, best: Fit | None, checks: dict[str, Check]) -> Evidence:
+    """The model's objective, against the bounds of our own fit."""
+    tol = checks["strong_duality"].tolerance
+    known = evidence_of(sample, fit if best is None else best, tol)
+    is_short = np.any(fit.shortfalls * fit.task.is_hard > tol + fit.blur)
+    claim = Claim(fit.primal, kernel_basis(sample), fit.noise, not is_short)
+    return replace(known, checks=checks, claim=claim)
+
+
+def _summary(fit: Fit, evidence: Evidence) -> str:
+    decision = decide(evidence)
+    if decision.verdict is Verdict.VERIFIED:
+        return f"the model is optimal, at {figure(fit.primal)}."
+    if decision.fault is Fault.BEATEN and evidence.upper is not None:
+        return (
             f"the model's objective is {figure(fit.primal)}, and another classifier reaches "
-            f"{figure(best.primal)}."
+            f"{figure(evidence.upper.value)}."
         )
+    if decision.fault:
+        return f"the model misses the hard margin by {fit.shortfalls.max():.3g}."
+    failed = ", ".join(failures(evidence.checks)) or "strong_duality"
     hint = " If it was fitted with sample weights, give them." * ("dual_feasibility" in failed)
-    return (
-        Verdict.INCONCLUSIVE,
-        f"no clearly better classifier was found, but it fails {failed}.{hint}",
-    )
+    return f"no clearly better classifier was found, but it fails {failed}.{hint}"
 
 
 def _joined(reports: list[AuditReport]) -> AuditReport:
     lead = max(reports, key=lambda each: (each.verdict is Verdict.REFUTED, worst(each.checks)))
-    verdict = next((r.verdict for r in [lead, *reports] if r.verdict != "verified"), lead.verdict)
     checks = {
         name: max((r.checks[name] for r in reports), key=lambda c: c.value) for name in lead.checks
     }
@@ -185,17 +193,17 @@ def _joined(reports: list[AuditReport]) -> AuditReport:
     )
     table = Table(("classes", "verdict", "the model", "optimum", "relative gap"), rows, (2, 3, 4))
     passed = sum(r.verdict is Verdict.VERIFIED for r in reports)
-    return AuditReport(
-        verdict=verdict,
+    return build_report(
+        AuditReport,
+        replace(grounds_of(lead), checks=checks),
+        decision=jointly(Decision(each.verdict, each.evidence) for each in reports),
+        solver=_MODEL,
         summary=f"{passed} of the {len(reports)} pairs of classes are fitted optimally. For the "
         f"worst, {names[reports.index(lead)]}, {lead.summary}",
         title="Audit of a fitted model, one class against another",
-        primal_value=primal,
-        dual_value=dual,
-        checks=checks,
+        values=(primal, dual),
         point=NamedPoint({}),
         runs=tuple(run for r in reports for run in r.runs),
-        solvers=(SolverResult(_MODEL, verdict, primal, dual, checks),),
         sections=(Section("Each pair of classes", (table,)),),
         optimal_value=sum(r.optimal_value for r in reports),
         gap=max(r.gap for r in reports),

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from duality.optimality.tolerances import ACTIVE
-from duality.optimality.verdict import Check, as_checks
+from duality.optimality.checks import Check, as_checks
+from duality.optimality.evidence import Basis, Bound, Evidence
+from duality.optimality.tolerances import ACTIVE, ROUNDING
 from duality.report.results import ConstraintResult
 from duality.svm.gap import Fit
 from duality.svm.kernels.linear import Linear
@@ -11,8 +12,33 @@ from duality.svm.kernels.rows import products
 from duality.svm.sample import Sample
 
 
-def judge(fit: Fit, tol: float) -> dict[str, Check]:
-    """ξ is the hinge loss, so only a hard margin can be infeasible."""
+def evidence_of(sample: Sample, fit: Fit, tol: float) -> Evidence:
+    """The fit's two bounds, and its checks.
+
+    Any classifier bounds the optimum, once it is stretched to meet a hard margin. α does so only
+    if it is feasible to rounding, and as surely as the kernel is known to be PSD.
+    """
+    checks = checks_of(fit, tol)
+    is_boxed = np.all((fit.alpha >= 0) & (fit.alpha <= fit.task.caps * (1 + ROUNDING)))
+    is_feasible = is_boxed and checks["dual_feasibility"].value <= ROUNDING
+    # The gap is summed from its terms, which is more accurate than the difference of the values.
+    lower = Bound(max(fit.dual, fit.primal - fit.gap), kernel_basis(sample))
+    return Evidence(
+        tol=tol,
+        scale=fit.scale,
+        checks=checks,
+        upper=Bound(fit.primal, kernel_basis(sample), fit.noise) if fit.primal < np.inf else None,
+        lower=lower if is_feasible else None,
+    )
+
+
+def kernel_basis(sample: Sample) -> Basis:
+    """A kernel that no theorem vouches for has only been tested, to a tolerance."""
+    return Basis.ROUNDING if sample.kernel.is_always_psd else Basis.TOLERANCE
+
+
+def checks_of(fit: Fit, tol: float) -> dict[str, Check]:
+    """The seven checks. ξ is the hinge loss, so only a hard margin can be infeasible."""
     task, alpha, scale = fit.task, fit.alpha, fit.scale
     total = float(np.abs(alpha).sum()) or 1.0
     outside = np.maximum(-alpha, alpha - task.caps).clip(0.0)

@@ -11,15 +11,15 @@ import numpy as np
 import scipy.sparse as sp
 
 from duality.model.arrays import Array
-from duality.optimality.tolerances import RAY_POLYHEDRAL
+from duality.optimality.tolerances import ROUNDING
 from duality.svm.kernels.gram import as_dense
 from duality.svm.sample import Sample
 from duality.svm.solvers.duplicates import twins
 
 #: The search takes at most this many rows and this many features.
 _MOST_ROWS, _MOST_FEATURES = 3000, 3000
-#: A kernel matrix has a clear rank if no eigenvalue lies between these shares of the largest.
-_NOISE, _SIGNAL = 1e-14, 1e-6
+#: A kernel matrix has a clear rank if each eigenvalue is rounding, or this share of the largest.
+_SIGNAL = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,11 +52,11 @@ def find_overlap(sample: Sample, suspects: Array) -> Overlap | None:
             ]
         except (RuntimeError, np.linalg.LinAlgError):
             return None
-        kept = weights > RAY_POLYHEDRAL * weights.max()
+        kept = weights > 100 * ROUNDING * weights.max()
         rows, features, weights = rows[kept], features[kept], weights[kept]
     columns = _cancelling(features, sample.y[rows], sample.has_intercept)
     error = float(np.max(np.abs(columns @ weights) / (np.abs(columns) @ weights), initial=0.0))
-    return Overlap(rows, weights, error) if error <= RAY_POLYHEDRAL else None
+    return Overlap(rows, weights, error) if error <= ROUNDING else None
 
 
 def _cancelling(features: Array, y: Array, has_intercept: bool) -> Array:
@@ -80,7 +80,7 @@ def _features(sample: Sample, rows: Array) -> Array | None:
         return X if X is None or kernel.name == "linear" else _monomials(X, sample)
     values, vectors = np.linalg.eigh(sample.task.gram.block(rows, rows))
     is_signal = values > _SIGNAL * values[-1]
-    if np.any(np.abs(values[~is_signal]) > _NOISE * values[-1]):
+    if np.any(np.abs(values[~is_signal]) > ROUNDING * values[-1]):
         return None
     # Turned at random, since a coordinate that is 0 but for rounding could never cancel.
     turn = np.random.default_rng(0).normal(size=(is_signal.sum(),) * 2)

@@ -3,15 +3,15 @@
 import time
 from dataclasses import replace
 
-from duality.optimality.tolerances import SHARP
-from duality.optimality.verdict import Verdict
+from duality.optimality.checks import failures
+from duality.optimality.verdict import Verdict, decide
 from duality.render.document import figure
-from duality.report.results import SolverResult
+from duality.report.building import build_report
 from duality.solve.budget import Budget
 from duality.solve.run import Run
 from duality.svm.classifier import classifier
 from duality.svm.gap import Fit
-from duality.svm.judging import constraints, judge
+from duality.svm.judging import constraints, evidence_of
 from duality.svm.overlap import Overlap
 from duality.svm.placement import place
 from duality.svm.report import (
@@ -27,8 +27,9 @@ from duality.svm.sample import Sample
 from duality.svm.solvers.training import SMO, train
 from duality.svm.solvers.watch import Watch
 
-#: The solvers aim at least this low, since support vectors show only at a small gap.
-_AIM = 1e-9
+#: The solvers aim at this share of tol, and at least this low, since support vectors show only
+#: at a small gap.
+_SHARP, _AIM = 1e-3, 1e-9
 #: A report plots the history, so that is recorded finely.
 _STRIDE = 1.6
 
@@ -38,7 +39,7 @@ def solve(
 ) -> tuple[SvmReport, Fit | None]:
     """The report, and the fit that it is about."""
     solver, tol, start = str(budget.solver), budget.tol, time.monotonic()
-    watch = Watch(min(tol * SHARP, _AIM), memory, budget.deadline, verbose=verbose, name=solver)
+    watch = Watch(min(tol * _SHARP, _AIM), memory, budget.deadline, verbose=verbose, name=solver)
     watch.stride = _STRIDE
     found = train(sample, solver, watch)
     run = _run(solver, watch, time.monotonic() - start)
@@ -46,33 +47,32 @@ def solve(
         run = replace(run, status="infeasible", finding="confirmed")
         return replace(inseparable(sample, found, solver, tol), runs=(run,)), None
     fit = Fit.at(sample.task, found.beta, found.w, found.b)
-    checks, svm = judge(fit, tol), classifier(sample, fit, place(sample, fit))
+    evidence, svm = evidence_of(sample, fit, tol), classifier(sample, fit, place(sample, fit))
     results = constraints(sample, fit, tol)
-    failed = [name for name, check in checks.items() if not check.passed]
-    verdict = Verdict.INCONCLUSIVE if failed else Verdict.VERIFIED
+    is_verified = decide(evidence).verdict is Verdict.VERIFIED
+    failed = failures(evidence.checks) or ["dual_feasibility"]
     run = replace(
         run,
         status="optimal" if found.relative_gap <= watch.tol else run.status,
         value=fit.dual,
-        finding="optimal" if checks["strong_duality"].passed else "feasible",
+        finding="optimal" if evidence.checks["strong_duality"].passed else "feasible",
     )
     advice = "a longer time limit" if watch.is_spent else "standardized features, or a smaller C"
     doubt = (
         f"the optimum lies between {figure(fit.dual)} and {figure(fit.primal)}, and the best "
         f"points found fail {', '.join(failed)}. Try {advice}."
     )
-    return SvmReport(
-        verdict=verdict,
-        summary=doubt if failed else verified_summary(fit.primal, svm),
-        primal_value=fit.primal,
-        dual_value=fit.dual,
-        checks=checks,
+    return build_report(
+        SvmReport,
+        evidence,
+        solver=solver,
+        summary=verified_summary(fit.primal, svm) if is_verified else doubt,
+        values=(fit.primal, fit.dual),
         point=point_of(sample, fit),
         constraints=results,
-        sections=(gap_section(results, fit, is_closed=not failed),),
+        sections=(gap_section(results, fit, is_closed=is_verified),),
         runs=(run,),
-        solvers=(SolverResult(solver, verdict, fit.primal, fit.dual, checks),),
-        notes=() if failed else remarks(svm),
+        notes=remarks(svm) if is_verified else (),
         svm=svm,
         history=tuple(watch.history),
         _answers=(Answer(solver, run.side, svm.margin, svm.b, svm.w, svm.partition),),

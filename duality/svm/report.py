@@ -8,15 +8,18 @@ import numpy as np
 
 from duality.convex.describe import entries, largest_rows
 from duality.model.arrays import Array
-from duality.optimality.tolerances import RAY_POLYHEDRAL
-from duality.optimality.verdict import Check, Verdict
+from duality.optimality.checks import Check
+from duality.optimality.evidence import Bound, Evidence
+from duality.optimality.tolerances import ROUNDING
 from duality.render.document import Axis, Plot, Section, Table, figure
+from duality.report.building import build_report, grounds_of, revised
 from duality.report.report import NamedPoint, Report
-from duality.report.results import ConstraintResult, SolverResult
+from duality.report.results import ConstraintResult
 from duality.report.tables import SHOWN
 from duality.svm.charts import alpha_against_margin, closing_in
 from duality.svm.classifier import Classifier
 from duality.svm.gap import Fit
+from duality.svm.judging import kernel_basis
 from duality.svm.overlap import Overlap
 from duality.svm.placement import BOUND, FREE, UNDECIDED
 from duality.svm.sample import Sample
@@ -155,32 +158,30 @@ def inseparable(sample: Sample, overlap: Overlap, solver: str, tol: float) -> Sv
     )
     more = [f"The first {_LISTED} of {len(rows)} rows are shown."] * (len(rows) > _LISTED)
     table = Table(("row", "class", "weight"), tuple(cells[:_LISTED]), (0, 2))
-    checks = {"primal_feasibility": Check(np.inf, tol), "ray": Check(overlap.error, RAY_POLYHEDRAL)}
+    checks = {"primal_feasibility": Check(np.inf, tol), "ray": Check(overlap.error, ROUNDING)}
     how = "linearly separable" if sample.kernel.name == "linear" else "separable by this kernel"
     caveat = "This holds for the kernel's values as float64 gives them."
     nothing = np.zeros(sample.size)
     ray = ConstraintResult(
         "margin", (price,), price, nothing + np.nan, nothing, price > 0, price < 0
     )
-    return SvmReport(
-        verdict=Verdict.INFEASIBLE,
+    return build_report(
+        SvmReport,
+        Evidence(tol=tol, checks=checks, lower=Bound(np.inf, kernel_basis(sample))),
+        solver=solver,
         summary=f"the classes are not {how}: rows {rows_text(rows)} overlap.",
-        primal_value=np.inf,
-        dual_value=np.inf,
-        checks=checks,
+        values=(np.inf, np.inf),
         point=NamedPoint({}),
         constraints=(ray,),
-        solvers=(SolverResult(solver, Verdict.INFEASIBLE, np.inf, np.inf, checks),),
         notes=("A finite C gives a soft margin.", *[caveat] * (not sample.kernel.is_always_psd)),
         sections=(Section("The overlap", (remark, *more, table)),),
         overlap=rows,
     )
 
 
-def doubted(report: SvmReport, summary: str) -> SvmReport:
-    """With no verdict standing."""
-    solvers = tuple(replace(each, verdict=Verdict.INCONCLUSIVE) for each in report.solvers)
-    return replace(report, verdict=Verdict.INCONCLUSIVE, summary=summary, solvers=solvers)
+def without_dual_bound(report: SvmReport, summary: str) -> SvmReport:
+    """The report judged again, where the dual's value turns out to bound nothing."""
+    return revised(report, replace(grounds_of(report), lower=None), summary)
 
 
 def with_test(report: SvmReport, X: Any, is_positive: Array, name: str) -> SvmReport:

@@ -9,10 +9,12 @@ import numpy as np
 
 from duality.errors import InputError
 from duality.model.digest import digest
+from duality.optimality.checks import Check
 from duality.optimality.tolerances import DEFAULT_TOL
-from duality.optimality.verdict import Check, Verdict
+from duality.optimality.verdict import Verdict
 from duality.render.document import Section, figure
-from duality.report.report import merged, with_provenance
+from duality.report.building import merged, with_checks
+from duality.report.report import with_provenance
 from duality.solve.budget import Budget, budgets, solver_names
 from duality.solve.side import quietly
 from duality.svm import own
@@ -22,7 +24,7 @@ from duality.svm.gap import Fit
 from duality.svm.kernels.feature_map import FeatureMap, mapped, require_match
 from duality.svm.kernels.kernel import Kernel, KernelFunction, kernel_for
 from duality.svm.machine.threads import all_cores
-from duality.svm.report import SvmReport, classifier_section, doubted
+from duality.svm.report import SvmReport, classifier_section, without_dual_bound
 from duality.svm.sample import (
     ClassWeight,
     Sample,
@@ -95,7 +97,7 @@ def verify(
     if feature_map is not None:
         report = _mapped(report, given, feature_map, tol)
     if not is_psd and report.verdict is Verdict.VERIFIED:
-        report = doubted(report, UNTESTED)
+        report = without_dual_bound(report, UNTESTED)
     settings: dict[str, object] = {
         "C": C,
         "kernel": chosen,
@@ -188,8 +190,7 @@ def _mapped(report: SvmReport, given: Sample, feature_map: FeatureMap, tol: floa
     )
     report = replace(
         report,
-        checks={**report.checks, "strong_duality": Check(float(np.nan_to_num(apart, nan=1)), tol)},
         sections=(report.sections[0], Section("Feature map", (words,)), *report.sections[1:]),
     )
-    is_lost = report.verdict is Verdict.VERIFIED and not apart <= tol
-    return doubted(report, "the kernel's dual differs from the primal in φ.") if is_lost else report
+    checks = {"strong_duality": Check(float(np.nan_to_num(apart, nan=1)), tol)}
+    return with_checks(report, checks, "the kernel's dual differs from the primal in φ.")

@@ -60,11 +60,18 @@ def _tightened(program: Program, variable: cp.Variable) -> Program | None:
     kept = (each for each in program.conditions if each not in dropped)
     if not probe(program.objective).is_concave():
         return None
-    if not all(probe.constraint(each.constraint).is_dcp() for each in kept):
+    if not all(_stays_dcp(each.constraint, probe) for each in kept):
         return None
     value = curved[0] if curved else al.number(0.0, variable.shape)
     step = Step("tighten", "nothing is gained above the lower bound", ((variable, value),))
     return program.after(step, dropping=dropped)
+
+
+def _stays_dcp(constraint: cp.Constraint, probe: Substitution) -> bool:
+    """A cone takes only affine arguments, and CVXPY will not even build one on others."""
+    if isinstance(constraint, Inequality):
+        return bool(probe.constraint(constraint).is_dcp())
+    return all(probe(arg).is_affine() for arg in constraint.args)
 
 
 def _is_idle(program: Program, variable: cp.Variable) -> bool:

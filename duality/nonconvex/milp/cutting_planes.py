@@ -14,13 +14,13 @@ from scipy.optimize import linprog
 
 from duality.errors import DualityError
 from duality.model.arrays import Array
-from duality.model.problem import Model
+from duality.model.problem import Block, Model, Source
 from duality.model.values import Point, Values
 from duality.nonconvex.layout import Layout, flattened
-from duality.nonconvex.milp.branching import search
+from duality.nonconvex.milp.branching import Optimum
 from duality.solve.budget import Budget
 
-_ROUNDS = 500
+_ROUNDS, _WIDENINGS = 500, 25
 #: Where L is unbounded, a point this many times larger than the data's gives the cut.
 _FAR = 1e5
 
@@ -49,14 +49,21 @@ class DualFunction:
         model, pieces = self.model, self.layout.split(prices)
         terms = [cp.sum(cp.multiply(pieces[i], model.blocks[i].sides[0])) for i in self._priced]
         goal = cp.sum(cp.hstack([model.sense * model.objective, *terms]))
-        found = search(model, goal, self._kept, self.budget, box)
-        if found.point is not None:
-            cut = self.cut(found.point)
-            return min(found.bound, float(cut[0] + prices[self.rows] @ cut[1:][self.rows])), cut
-        if "unbounded" not in found.status and found.status != "infeasible":
+        found = self._least(goal, box)
+        if found.point is not None and found.floor > -np.inf:
+            return found.floor, self.cut(found.point.point)
+        if found.status not in ("unbounded", "infeasible"):
             raise DualityError(f"HiGHS did not minimize the Lagrangian: it {found.status}")
-        is_empty = search(model, cp.Constant(0.0), self._kept, self.budget, box).point is None
-        return np.inf if is_empty else -np.inf, None
+        return np.inf if self._least(cp.Constant(0.0), box).point is None else -np.inf, None
+
+    def _least(self, goal: cp.Expression, box: float) -> Optimum:
+        """The search over the kept constraints, with no entry larger than `box`."""
+        blocks = list(self._kept)
+        for variable in self.model.variables if box < np.inf else ():
+            source = Source("", None, variable.shape)
+            blocks += [Block(side <= box, (source,)) for side in (variable, -variable)]
+        model = replace(self.model, objective=goal, sense=1.0, blocks=tuple(blocks))
+        return Optimum(model, replace(self.budget, runs=[]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,9 +104,9 @@ def ascend(function: DualFunction, start: Array, feasible: Point | None) -> Asce
         allowed = budget.tol / 10 * max(1.0, abs(best.value))
         if best.ceiling - best.value <= allowed < np.inf:
             break
-        while True:
+        for _ in range(_WIDENINGS):
             top, step = _top(planes, np.maximum(centre - radius, floors), centre + radius)
-            if step is None or top - best.value > allowed / 2 or allowed == np.inf or radius > 1e12:
+            if step is None or top - best.value > allowed / 2 or allowed == np.inf:
                 break
             radius *= 4
         if step is None or np.array_equal(step, prices[rows]):

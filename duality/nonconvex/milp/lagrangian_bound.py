@@ -6,22 +6,23 @@ from dataclasses import replace
 import numpy as np
 
 from duality.convex.describe import named, prices_section
-from duality.convex.search import Search
 from duality.nonconvex.milp.branching import Optimum
 from duality.nonconvex.milp.cutting_planes import DualFunction, ascend
-from duality.nonconvex.milp.verification import ON_TRUST, Integers, curve_of, dual_value
-from duality.optimality.verdict import Check, Verdict, gap_checks
+from duality.nonconvex.milp.verification import ON_TRUST, Integers, curve_of
+from duality.optimality.checks import Check, gap_checks
+from duality.optimality.evidence import Basis, Bound, Evidence
+from duality.optimality.verdict import Verdict, decide
 from duality.render.document import figure
+from duality.report.building import build_report
 from duality.report.report import Report
-from duality.report.results import SolverResult
 from duality.solve.budget import Budget
 
 
 def tightened(integers: Integers, kept: Collection[int], budget: Budget) -> Report:
     """With the blocks `kept` left as constraints in the Lagrangian."""
     model, tol = integers.model, budget.tol
-    relaxed = Search(integers.derivation, replace(budget, deadline=budget.share(0.2))).run()
-    if relaxed.verdict is not Verdict.VERIFIED:
+    relaxed = integers.relax(budget, 0.2)
+    if relaxed.verdict is not Verdict.VERIFIED or relaxed.evidence.lower is None:
         return integers.verify(replace(budget, runs=[]))
     budget = replace(budget, runs=list(relaxed.runs))
     optimum = Optimum(model, replace(budget, deadline=budget.share(0.4)))
@@ -36,44 +37,42 @@ def tightened(integers: Integers, kept: Collection[int], budget: Budget) -> Repo
     primal, dual, ceiling = (
         model.sense * v + 0.0 for v in (point.value, ascent.value, ascent.ceiling)
     )
-    verdict = Verdict.INCONCLUSIVE
-    summary = f"d* lies between {figure(dual)} and {figure(ceiling)}."
-    if abs(gap) <= tol:
-        verdict, summary = (
-            Verdict.VERIFIED,
-            f"the optimum is {figure(primal)}, and the dual function reaches it.",
-        )
-    elif (
-        optimum.is_claimed
-        and gap > 2 * tol
-        and ascent.ceiling - ascent.value <= tol * max(scale, abs(dual))
-    ):
-        verdict, summary = (
-            Verdict.GAP,
-            f"the integer optimum is {figure(primal)}, and the bound {figure(dual)}.",
-        )
     checks = {
         **gap_checks(gap, tol),
         "primal_feasibility": Check(point.error, tol),
         "complementary_slackness": Check(float(np.abs(ascent.prices * rows).sum()) / scale, tol),
     }
+    is_tight = ascent.ceiling - ascent.value <= tol * max(scale, abs(dual))
+    evidence = Evidence(
+        tol=tol,
+        scale=scale,
+        checks=checks,
+        upper=point.bound(),
+        lower=Bound(ascent.value, Basis.SEARCH),
+        primal_floor=Bound(optimum.floor, Basis.SEARCH),
+        dual_ceiling=Bound(ascent.ceiling, Basis.SEARCH) if is_tight else None,
+    )
+    verdict = decide(evidence).verdict
+    summary = {
+        Verdict.VERIFIED: f"the optimum is {figure(primal)}, and the dual function reaches it.",
+        Verdict.GAP: f"the integer optimum is {figure(primal)}, and the bound {figure(dual)}.",
+    }.get(verdict, f"d* lies between {figure(dual)} and {figure(ceiling)}.")
     results = layout.results(rows, ascent.prices, layout.is_equality | (rows >= -tol))
     labels = ", ".join(model.blocks[i].label for i in sorted(kept)) or "no constraint"
     how = (
         f"The Lagrangian keeps {labels}. Its {ascent.cuts} minimizations rest on HiGHS's "
         "search. "
-        f"Pricing all constraints gives {figure(model.sense * dual_value(relaxed))}."
+        f"Pricing all constraints gives {figure(model.sense * relaxed.evidence.lower.value)}."
     )
-    return Report(
-        verdict=verdict,
+    return build_report(
+        Report,
+        evidence,
+        solver="cutting planes",
         summary=summary,
-        primal_value=primal,
-        dual_value=dual,
-        checks=checks,
+        values=(primal, dual),
         point=named(model, point.point),
         constraints=results,
         runs=tuple(budget.runs),
-        solvers=(SolverResult("cutting planes", verdict, primal, dual, checks),),
         notes=(how, *[ON_TRUST] * (verdict is Verdict.GAP)),
         sections=(
             *curve_of(function, ascent.prices, optimum),

@@ -2,25 +2,33 @@
 
 from dataclasses import replace
 
-import cvxpy as cp
 import numpy as np
 
-from duality.convex.describe import describe, named, worst_violation
+from duality.convex.conditioning import scaling_note
+from duality.convex.describe import describe, named
+from duality.convex.exact import Prover
+from duality.convex.given import against, sentence
+from duality.convex.nearest import Nearness, nearness
 from duality.convex.outcome import Outcome
+from duality.convex.pool import primal_candidates
 from duality.convex.search import Search
 from duality.derive.derivation import derive_dual
 from duality.derive.exposition import Exposition
 from duality.errors import DualityError
+from duality.model import algebra as al
 from duality.model.arrays import Array
 from duality.model.problem import Model
 from duality.model.stacking import stack
+from duality.model.values import Point
 from duality.nonconvex.curve import dual_curve
 from duality.nonconvex.layout import flattened
-from duality.nonconvex.milp.branching import Optimum, fraction, whole
+from duality.nonconvex.milp.branching import Optimum
 from duality.nonconvex.milp.cutting_planes import DualFunction
-from duality.optimality.points import PrimalDualPair, PrimalPoint
-from duality.optimality.tolerances import LENIENT_FLOOR
-from duality.optimality.verdict import Check, Verdict, judge, worst
+from duality.nonconvex.milp.holding import fraction, held, whole
+from duality.optimality.checks import NAMES, Check
+from duality.optimality.evidence import Basis, Bound, Evidence, weakest
+from duality.optimality.points import PrimalDualPair, PrimalPoint, scale_of
+from duality.optimality.verdict import Verdict
 from duality.render.document import Section, figure
 from duality.report.report import Report
 from duality.solve.budget import Budget
@@ -45,50 +53,73 @@ class Integers:
         self.derivation = derive_dual(replace(model, blocks=tuple(stack(model.blocks))))
         self.exposition = Exposition(self.derivation)
 
-    def verify(self, budget: Budget, given: dict[int, Array] | None = None) -> Report:
-        model = self.derivation.model
-        relaxed = Search(self.derivation, replace(budget, deadline=budget.share(0.5))).run()
+    def relax(self, budget: Budget, share: float) -> Outcome:
+        """The search on the continuous relaxation, in this share of the time."""
+        own = replace(budget, deadline=budget.share(share))
+        return Search(self.derivation, own, prover=Prover(self.model)).run()
+
+    def verify(self, budget: Budget, given: Point | None = None) -> Report:
+        """The report on the problem, or on a point that is given for it."""
+        model, relaxed = self.model, self.relax(budget, 0.5)
         optimum, count = None, len(budget.runs)
-        if relaxed.verdict is not Verdict.INFEASIBLE:
-            goal = cp.Constant(0.0) if relaxed.verdict is Verdict.UNBOUNDED else None
-            optimum = Optimum(model, budget, goal)
-        outcome = replace(relaxed, runs=(*relaxed.runs, *budget.runs[count:]))
-        point = None if optimum is None else optimum.point
-        if optimum is not None:
-            outcome = _with_point(outcome, optimum, point, budget.tol)
+        if relaxed.verdict is Verdict.UNBOUNDED:
+            optimum = Optimum(replace(model, objective=al.number(0.0)), budget)
+        elif relaxed.verdict is not Verdict.INFEASIBLE:
+            optimum = Optimum(model, budget)
+        outcome = relaxed if optimum is None else _with_optimum(relaxed, optimum)
         if given is not None:
-            point = PrimalPoint(model, whole(model, given), budget.tol, LENIENT_FLOOR)
-            outcome = _with_given(
-                replace(relaxed, runs=outcome.runs), optimum, point, fraction(model, given)
-            )
-        report = describe(outcome, self.exposition, budget.solver)
-        checks = dict(report.checks)
-        if point is not None:
-            checks["integrality"] = Check(fraction(model, given or dict(point.point)), budget.tol)
-            report = replace(report, point=named(model, given or point.point))
+            outcome = self._with_given(outcome, given, budget)
+        if (point := given or (outcome.given.point if outcome.given else None)) is not None:
+            checks = {
+                **outcome.evidence.checks,
+                "integrality": Check(fraction(model, point), budget.tol),
+            }
+            outcome = replace(outcome, evidence=replace(outcome.evidence, checks=checks))
+        outcome = replace(outcome, runs=(*relaxed.runs, *budget.runs[count:]))
+        report = describe(
+            replace(outcome, reason=outcome.reason or _summary(outcome)),
+            self.exposition,
+            budget.solver,
+        )
+        notes = [ON_TRUST] if report.evidence is Basis.SEARCH else []
+        if optimum is not None and (optimum.was_misled or not optimum.is_claimed):
+            notes += scaling_note(model)
         curve: list[Section] = []
-        if (
-            relaxed.verdict is Verdict.VERIFIED
-            and optimum is not None
-            and optimum.point is not None
-        ):
-            function = DualFunction(self.model, (), budget)
-            curve = curve_of(function, self.prices(relaxed), optimum)
+        if relaxed.verdict is Verdict.VERIFIED and optimum is not None:
+            curve = curve_of(DualFunction(model, (), budget), self.prices(relaxed), optimum)
         return replace(
             report,
-            checks=checks,
-            solvers=(replace(report.solvers[0], checks=checks),),
-            notes=(*[ON_TRUST] * (outcome.verdict is Verdict.GAP), *report.notes, RELAXED),
+            point=report.point if given is None else named(model, given),
+            notes=tuple(dict.fromkeys((*notes, *report.notes, RELAXED))),
             sections=(*curve, *report.sections),
         )
+
+    def _with_given(self, ours: Outcome, given: Point, budget: Budget) -> Outcome:
+        """The given point is judged with its integers rounded, and held there."""
+        rounded, off = whole(self.model, given), fraction(self.model, given)
+        point, known = PrimalPoint(self.derivation.model, rounded), ours.evidence
+        fixed = PrimalPoint(held(self.model, rounded), rounded)
+        if off > budget.tol:
+            near, fault = Nearness(False, off), f"an entry is {off:.3g} from a whole number"
+        else:
+            near, fault = nearness(fixed, primal_candidates(fixed.model, budget), budget), ""
+        duals = [] if ours.pair is None else [ours.pair.dual]
+        pair, evidence = against(known, point, near, duals)
+        floor = known.primal_floor
+        if floor is not None and floor.value - point.value > 2 * budget.tol * evidence.scale:
+            floor = None  # The point that was given beats the search.
+        evidence = replace(evidence, primal_floor=floor, dual_ceiling=known.dual_ceiling)
+        outcome = Outcome(evidence, ours.pool, (), pair, given=point)
+        is_own = outcome.verdict is Verdict.REFUTED or near.is_feasible is None
+        return replace(outcome, reason=sentence(evidence, fixed, fault) if is_own else "")
 
     def prices(self, relaxed: Outcome) -> Array:
         """The relaxation's multipliers, for the rows of the model that is not stacked."""
         pieces = [np.zeros(block.constraint.shape) for block in self.model.blocks]
-        if relaxed.verdict is Verdict.VERIFIED and relaxed.balance is not None:
+        if relaxed.verdict is Verdict.VERIFIED and relaxed.pair is not None:
             stacked = self.derivation.model.sources
             for (i, own), (block, source) in zip(self.model.sources, stacked, strict=True):
-                found = source.extract(relaxed.balance.dual.multipliers(block)[0])
+                found = source.extract(relaxed.pair.dual.multipliers(block)[0])
                 if own.rows is None:
                     pieces[i] = found
                 else:
@@ -96,84 +127,54 @@ class Integers:
         return flattened(pieces)
 
 
-def dual_value(relaxed: Outcome) -> float:
-    return np.nan if relaxed.balance is None else relaxed.balance.dual.value
-
-
-def _with_point(
-    relaxed: Outcome, optimum: Optimum, point: PrimalPoint | None, tol: float
-) -> Outcome:
-    """The relaxation's outcome, with an integer point in the place of its own."""
-    sense, is_settled = relaxed.evidence.raw.model.sense, relaxed.verdict is Verdict.VERIFIED
-    if relaxed.verdict is Verdict.UNBOUNDED and point is not None:
+def _with_optimum(relaxed: Outcome, optimum: Optimum) -> Outcome:
+    """The relaxation's outcome, with what the integer search found in the place of its point."""
+    known, tol = relaxed.evidence, relaxed.evidence.tol
+    if optimum.point is not None and known.upper and relaxed.verdict is Verdict.UNBOUNDED:
         # For rational data, a ray of the relaxation can be scaled to join integer points (Meyer).
-        return relaxed
-    dual = dual_value(relaxed) if is_settled else np.nan
-    bound = figure(sense * dual)
-    if point is None:
-        is_gap = optimum.is_empty and is_settled
-        reason = (
-            f"HiGHS finds that no integer point is feasible, while the Lagrangian bound is {bound}."
-        )
-        return Outcome(
-            Verdict.GAP if is_gap else Verdict.INCONCLUSIVE,
-            replace(relaxed.evidence, primals=[]),
-            relaxed.runs,
-            reason=reason if is_gap else "no feasible integer point was found.",
-            values=(np.inf if is_gap else np.nan, dual),
-        )
-    value = figure(sense * point.value)
-    outcome = Outcome(Verdict.INCONCLUSIVE, relaxed.evidence, relaxed.runs, given=point)
-    if not is_settled or relaxed.balance is None:
-        return replace(
-            outcome, reason=f"the best integer point has {value}, but the dual was not settled."
-        )
-    balance = PrimalDualPair(point, relaxed.balance.dual)
-    outcome = replace(outcome, balance=balance)
-    if worst(judge(balance, tol)) <= 1:
-        reason = f"the integer optimum is {value}, and the Lagrangian bound reaches it."
-        return replace(outcome, verdict=Verdict.VERIFIED, reason=reason)
-    is_best = optimum.point is not None and point.value - optimum.point.value <= tol * balance.scale
-    if optimum.is_claimed and is_best and balance.gap > 2 * tol * balance.scale:
-        reason = f"the integer optimum is {value}, and the Lagrangian bound {bound}."
-        return replace(outcome, verdict=Verdict.GAP, reason=reason)
-    return replace(outcome, reason=f"p* lies between {bound} and {value}; try a longer time limit.")
-
-
-def _with_given(
-    relaxed: Outcome, optimum: Optimum | None, point: PrimalPoint, fraction: float
-) -> Outcome:
-    tol, sense = relaxed.evidence.tol, point.model.sense
-    outcome = Outcome(Verdict.REFUTED, relaxed.evidence, relaxed.runs, given=point)
-    if relaxed.verdict is Verdict.VERIFIED and relaxed.balance is not None:
-        outcome = replace(outcome, balance=PrimalDualPair(point, relaxed.balance.dual))
-    if fraction > tol:
-        return replace(
-            outcome,
-            reason=f"the point is infeasible: an entry is {fraction:.3g} from a whole number.",
-        )
-    if point.error > tol:
-        return replace(outcome, reason=f"the point is infeasible: {worst_violation(point)}.")
-    if optimum is None or relaxed.verdict is Verdict.UNBOUNDED:
-        return replace(
-            outcome,
-            reason=f"no point is optimal: a checked ray shows the problem {relaxed.verdict}.",
-        )
-    best, scale = (
-        optimum.point,
-        outcome.balance.scale if outcome.balance else max(1.0, abs(point.value)),
+        upper = Bound(-np.inf, weakest(known.upper.basis, Basis.ROUNDING))
+        return replace(relaxed, evidence=replace(known, upper=upper))
+    is_settled = relaxed.verdict is Verdict.VERIFIED
+    lower = known.lower if is_settled else None
+    evidence = Evidence(
+        tol=tol,
+        checks={name: Check(np.inf, tol) for name in NAMES},
+        lower=lower,
+        primal_floor=Bound(optimum.floor, Basis.SEARCH),
+        dual_ceiling=known.upper if is_settled else None,
     )
-    if best is not None and point.value - best.value > tol * scale:
-        values = (figure(sense * each.value) for each in (point, best))
-        return replace(
-            outcome,
-            reason="the point is not optimal: its value is {}, and a feasible point has {}.".format(
-                *values
-            ),
-        )
-    if best is None or best.value - point.value > 2 * tol * scale:
-        optimum.is_claimed = False  # The point that was given beats HiGHS's search.
-    return _with_point(relaxed, optimum, point, tol)
+    dual = np.nan if lower is None else lower.value
+    if optimum.point is None:
+        primal = np.inf if optimum.floor == np.inf and is_settled else np.nan
+        return Outcome(evidence, relaxed.pool, (), values=(primal, dual))
+    point, pair = PrimalPoint(relaxed.pool.raw.model, optimum.point.point), None
+    checks = {**evidence.checks, "primal_feasibility": Check(point.error, tol)}
+    if is_settled and relaxed.pair is not None:
+        checks = (pair := PrimalDualPair(point, relaxed.pair.dual)).checks(tol)
+    scale = scale_of(point, point.value if lower is None else dual)
+    scale = max(scale, scale_of(point, point.value)) if point.value - dual > tol * scale else scale
+    evidence = replace(evidence, scale=scale, checks=checks, upper=optimum.point.bound())
+    return Outcome(evidence, relaxed.pool, (), pair, given=point, values=(point.value, dual))
+
+
+def _summary(outcome: Outcome) -> str:
+    """Nothing where the relaxation's own sentence will do."""
+    evidence, sense = outcome.evidence, outcome.pool.raw.model.sense
+    if outcome.verdict in (Verdict.INFEASIBLE, Verdict.UNBOUNDED):
+        return ""
+    bound = None if evidence.lower is None else figure(sense * evidence.lower.value)
+    if outcome.given is None:
+        if outcome.verdict is Verdict.GAP:
+            return f"HiGHS finds no feasible integer point, and the Lagrangian bound is {bound}."
+        return "no feasible integer point was found."
+    value = figure(sense * outcome.given.value)
+    if outcome.verdict is Verdict.VERIFIED:
+        return f"the integer optimum is {value}, and the Lagrangian bound reaches it."
+    if outcome.verdict is Verdict.GAP:
+        return f"the integer optimum is {value}, and the Lagrangian bound {bound}."
+    if bound is None:
+        return f"the best integer point has {value}, but the dual was not settled."
+    return f"p* lies between {bound} and {value}; try a longer time limit."
 
 
 def curve_of(function: DualFunction, prices: Array, optimum: Optimum) -> list[Section]:

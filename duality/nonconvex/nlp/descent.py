@@ -12,7 +12,9 @@ from scipy.optimize import minimize
 from duality.errors import InputError
 from duality.model.arrays import Array
 from duality.nonconvex.nlp.kkt import KktPoint
-from duality.nonconvex.nlp.smooth import Smooth, size_of
+from duality.nonconvex.nlp.smooth import Smooth
+from duality.optimality.feasibility import relative
+from duality.optimality.tolerances import EPSILON, ROUNDING
 from duality.solve.budget import Budget
 from duality.solve.run import Run
 
@@ -26,6 +28,8 @@ RUNAWAY = 1e15
 #: What a solver is told where a function fails, so that it steps back.
 _WALL = 1e30
 _NEWTON_STEPS, _CREEPS, _SHARP = 40, 40, 1e-12
+#: Entries below these shares of their typical size are tried at 0.
+_NOISE = (1e-12, 1e-7, 1e-3)
 
 
 class _OutOfTimeError(Exception):
@@ -36,10 +40,16 @@ def solve(
     problem: Smooth, start: Array, method: str, budget: Budget, radius: float = np.inf
 ) -> KktPoint | None:
     """One run, within `radius` times x's size. In its units, x and the slopes are near 1."""
-    size, began, is_equality = size_of(start), time.monotonic(), problem.is_equality
-    units = np.abs(problem.rough_jacobian(start) * size).max(axis=1)
-    units = np.where(units > 1e-10, units, 1.0)
-    units[0] = max(units[0], min(abs(np.nan_to_num(problem.probe(start)[0])), 1.0))
+    size, began, is_equality = problem.scales(start).stride, time.monotonic(), problem.is_equality
+    here, units = (
+        problem.probe(start),
+        np.abs(problem.rough_jacobian(start, size) * size).max(axis=1),
+    )
+    # At a stationary start the slope says nothing, and a long step must.
+    far = np.nan_to_num(np.abs(problem.probe(start + size / 2) - here))
+    units = np.where(units > 1e-6 * far, units, far)
+    units = np.where(units > 0, units, 1.0)
+    units[0] = max(units[0], min(abs(np.nan_to_num(here[0])), 1.0))
 
     @lru_cache(1)
     def values(key: bytes) -> Array:
@@ -50,7 +60,9 @@ def solve(
     def slopes(key: bytes) -> Array:
         if budget.is_spent or np.abs(np.frombuffer(key) * size).max() > RUNAWAY:
             raise _OutOfTimeError(np.frombuffer(key))
-        return np.asarray(problem.rough_jacobian(np.frombuffer(key) * size) * size / units[:, None])
+        return np.asarray(
+            problem.rough_jacobian(np.frombuffer(key) * size, size) * size / units[:, None]
+        )
 
     def constraint(kind: str, rows: Array) -> dict[str, Any]:
         return {
@@ -109,17 +121,43 @@ def _onto(point: KktPoint, rows: Array) -> Array:
 
 
 def restored(point: KktPoint) -> KktPoint:
-    """Moved onto the rows that it misses."""
-    rows = point.problem.is_equality.copy()
+    """The point moved onto the rows that it misses, to rounding if Newton's method gets there."""
+    if point.rounding_violation <= 2 * EPSILON:
+        return point
+    problem, size, reach = point.problem, point.size, point.reach[1:]
+    x, values, slopes = point.x, point.rows, point.derivatives[0] / size
+    rows, least, best = problem.is_equality.copy(), point.rounding_violation, point.x
     for _ in range(_NEWTON_STEPS):
-        rows |= point.rows > 0
-        if not point.infeasibility:
+        rows |= values > 0
+        normals = slopes[1:][rows] * size / reach[rows, None]
+        step = -np.linalg.lstsq(normals, values[rows] / reach[rows], rcond=1e-10)[0]
+        # An entry that one step shrinks this much is on its way to 0, where rounding cannot help.
+        noise = 1e-4 * np.abs(x) + ROUNDING * size * np.abs(step).max()
+        moved = np.where(np.abs(x + size * step) > noise, x + size * step, 0.0)
+        before, values = _misses(problem, values), problem.probe(moved, is_trial=True)[1:]
+        if np.isnan(values).any() or np.array_equal(moved, x):
             break
-        moved = at(point.problem, point.x + point.size * _onto(point, rows), point.tol)
-        if moved is None or moved.infeasibility >= point.infeasibility:
+        x, misses = moved, _misses(problem, values)
+        if np.abs(step).max() > 1e-6:
+            slopes = problem.rough_jacobian(x, size)
+        error = relative(misses, problem.terms(x, slopes)[1:]).max()
+        least, best = (error, x) if error <= least else (least, best)
+        is_stalled = np.max(misses[rows] / reach[rows]) > 0.9 * np.max(before / reach)
+        if error <= 2 * EPSILON or is_stalled:
             break
-        point = moved
-    return point
+    return KktPoint(problem, best, point.tol)
+
+
+def _misses(problem: Smooth, rows: Array) -> Array:
+    return np.where(problem.is_equality, np.abs(rows), rows.clip(0.0))
+
+
+def snapped(point: KktPoint, share: float) -> KktPoint | None:
+    """The point with each entry below this share of its typical size set to 0, if there is one."""
+    is_noise = (np.abs(point.x) <= share * point.problem.typical(point.x)) & (point.x != 0)
+    return (
+        at(point.problem, np.where(is_noise, 0.0, point.x), point.tol) if is_noise.any() else None
+    )
 
 
 def polished(point: KktPoint, budget: Budget) -> tuple[KktPoint, int]:
@@ -139,8 +177,13 @@ def polished(point: KktPoint, budget: Budget) -> tuple[KktPoint, int]:
             break
         point, steps, idle = moved, steps + 1, 0 if moved.error < 0.8 * best.error else idle + 1
         best = point if point.error < best.error else best
-    mended = restored(best)
-    return mended if mended.error <= max(best.error, 1e-3 * best.tol) else best, steps
+    # Near 0 a variable's own size is no measure of its error, so 0 itself is tried.
+    for share in _NOISE:
+        is_open = best.error > _SHARP and not budget.is_spent
+        if is_open and (zeroed := snapped(best, share)) is not None:
+            is_better = zeroed.error <= best.tol and zeroed.error < best.error
+            best = zeroed if is_better and not best.beats(zeroed) else best
+    return restored(best), steps
 
 
 def settle(problem: Smooth, start: Array, budget: Budget, methods: list[str]) -> KktPoint | None:
@@ -174,6 +217,9 @@ def _creep(point: KktPoint, budget: Budget) -> KktPoint:
 
 def better_nearby(point: KktPoint, directions: Array, budget: Budget) -> KktPoint | None:
     """A feasible point with a lower value, from runs that start at or just beside this one."""
+    for direction in directions[:1]:
+        if (found := _far_along(point, direction)) is not None:
+            return found
     for start in _beside(point, directions):
         if budget.is_spent:
             break
@@ -181,6 +227,19 @@ def better_nearby(point: KktPoint, directions: Array, budget: Budget) -> KktPoin
         if found is not None and found.beats(point):
             return found
     return None
+
+
+def _far_along(point: KktPoint, direction: Array) -> KktPoint | None:
+    """The best feasible point on a line, where a slight curvature needs a long way to show."""
+    problem, best, least = point.problem, point.x, point.value
+    for sign in (1, -1):
+        for length in 2.0 ** np.arange(40):
+            values = problem.probe(x := point.x + sign * length * direction)
+            if problem.is_equality.any() or not (values[0] < least and np.all(values[1:] <= 0)):
+                break
+            best, least = x, values[0]
+    found = KktPoint(problem, best, point.tol)
+    return found if found.beats(point) else None
 
 
 def _beside(point: KktPoint, directions: Array) -> Iterator[Array]:

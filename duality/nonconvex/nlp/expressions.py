@@ -5,6 +5,7 @@ from typing import Any
 
 import cvxpy as cp
 import numpy as np
+from cvxpy.atoms.affine.binary_operators import DivExpression
 from cvxpy.atoms.pnorm import Pnorm
 from cvxpy.constraints import Equality, Inequality
 
@@ -60,6 +61,10 @@ class _Unclipped(Values):
     """An atom outside its domain is NaN, and not its value on the edge, which has no slope."""
 
     def _compute(self, node: cp.Expression) -> Any:
+        if isinstance(node, DivExpression) and not (divisor := node.args[1]).is_constant():
+            # Beyond a pole lies a branch that the variables' signs rule out.
+            is_beyond = self(divisor) * (int(divisor.is_nonneg()) - int(divisor.is_nonpos())) < 0
+            return np.where(is_beyond, np.nan, super()._compute(node))
         if node.args and not is_linear_atom(node) and not isinstance(node, cp.QuadForm):
             return np.reshape(node.numeric([self(arg) for arg in node.args]), node.shape)
         return super()._compute(node)

@@ -11,30 +11,29 @@ from scipy.linalg import null_space
 from scipy.optimize import linprog, lsq_linear
 
 from duality.model.arrays import Array
-from duality.nonconvex.nlp.smooth import Smooth, size_of
-from duality.optimality.tolerances import ACTIVE
-from duality.optimality.verdict import Check, as_checks
+from duality.nonconvex.nlp.smooth import Smooth
+from duality.optimality.checks import Check, as_checks
+from duality.optimality.evidence import Bound
+from duality.optimality.feasibility import relative
+from duality.optimality.tolerances import ACTIVE, CLEAR_GAIN, DEPENDENT, EPSILON, ROUNDING, STIFFEST
 
 #: The reach is read from steps of the first of these shares of x's size that stays in the domain.
 _STRIDES = (0.1, 1e-2, 1e-3, 1e-4, 1e-5)
-#: Gradients, in units of their reach, are dependent below this singular value. No multiplier may
-#: be more than its inverse in those units: it would cancel only because x is slightly off.
-DEPENDENT = 1e-4
-#: A curvature may excuse a gradient of at most this many times the objective's size.
-_STIFFEST = 1e3
-#: A witness must be feasible to this, or if its constraints are irregular, to the second figure
-#: with a gain of the third: on a cusp, a violation of 1e-15 buys 1e-5.
-_REGULAR, _IRREGULAR, _CLEAR_GAIN = 1e-11, 1e-13, 1e-3
 
 
 class KktPoint:
     """`prices` are the given multipliers, NaN where they are to be recovered."""
 
     def __init__(self, problem: Smooth, x: Array, tol: float, prices: Array | None = None) -> None:
-        self.problem, self.x, self.tol, self.size = problem, x, tol, size_of(x)
+        self.problem, self.x, self.tol = problem, x, tol
         self._values, self._is_equality = problem.evaluate(x), problem.is_equality
-        self.value, self.rows = float(self._values[0]), self._values[1:]
+        self.value, self.rows = problem.objective(x), self._values[1:]
         self._given = np.full(len(self.rows), np.nan) if prices is None else prices
+
+    @cached_property
+    def size(self) -> Array:
+        """Each variable's own unit."""
+        return self.problem.scales(self.x).size
 
     @cached_property
     def derivatives(self) -> tuple[Array, Array]:
@@ -66,12 +65,30 @@ class KktPoint:
         return max(abs(self.value), min(1.0, reach) if reach > 1e-300 else 1.0)
 
     @cached_property
+    def _misses(self) -> Array:
+        return np.where(self._is_equality, np.abs(self.rows), np.maximum(self.rows, 0.0))
+
+    @cached_property
     def violations(self) -> Array:
-        missed = np.where(self._is_equality, np.abs(self.rows), np.maximum(self.rows, 0.0))
-        # A large x must not hide a large miss.
-        step = np.abs(self.derivatives[0][1:] / self.size).sum(axis=1)
-        unit = np.minimum(self.reach[1:], np.maximum(self.reach[1:] / 100, np.maximum(step, 1.0)))
-        return np.asarray(missed / unit)
+        """Each row's miss, against what a step of every variable's size changes."""
+        slopes = np.abs(self.derivatives[0][1:]).sum(axis=1)
+        return np.asarray(self._misses / np.maximum(slopes, self.reach[1:]))
+
+    @cached_property
+    def _terms(self) -> Array:
+        return self.problem.terms(self.x, self.derivatives[0] / self.size)
+
+    @cached_property
+    def rounding_violation(self) -> float:
+        """The largest miss of a row over its own terms, with no floor."""
+        if not self._misses.any():
+            return 0.0
+        return float(relative(self._misses, self._terms[1:]).max())
+
+    @cached_property
+    def bound(self) -> Bound:
+        """The point's value, with the error that rounding may have left in it."""
+        return Bound(self.value, self.problem.basis, EPSILON * float(self._terms[0]))
 
     @property
     def infeasibility(self) -> float:
@@ -95,7 +112,7 @@ class KktPoint:
             target, most = -(slopes[0] + prices @ slopes[1:]) / self.reach[0], 1 / DEPENDENT
             bounds = np.where(self._is_equality[free], -most, 0.0), np.full(len(free), most)
             found = lsq_linear(self.normals[free].T, target, bounds, "bvls", tol=1e-15).x
-            found[np.abs(found) < 1e-13] = 0.0
+            found[np.abs(found) < ROUNDING * np.abs(found).max()] = 0.0
             prices[free] = found * self.reach[0] / self.reach[1:][free]
         return np.asarray(prices)
 
@@ -104,13 +121,27 @@ class KktPoint:
         return np.append(1.0, self.prices)
 
     @cached_property
+    def _coupling(self) -> Array:
+        """For each function and variable, how the slope changes as all the variables move."""
+        signs = np.random.default_rng(0).uniform(0.5, 1, len(self.x)) * np.where(self.x < 0, -1, 1)
+        for stride in _STRIDES[1:]:
+            if np.isfinite(self.problem.probe(moved := self.x + stride * signs * self.size)).all():
+                here, there = (self.problem.rough_jacobian(x, self.size) for x in (self.x, moved))
+                noise = ROUNDING / _STRIDES[-1] * np.abs(self._values)[:, None]
+                return np.asarray((np.abs(there - here) * self.size - noise).clip(0.0) / stride)
+        return np.zeros_like(self.bends)
+
+    @cached_property
     def stationarity(self) -> float:
-        """∇L, with the error of its derivatives added, against the terms that should cancel."""
+        """∇L, with the error of its derivatives added, against the terms that should cancel.
+
+        Each variable is judged by itself, so that no larger one can excuse it.
+        """
         (slopes, error), weights = self.derivatives, self.weights
-        curve = np.minimum(np.abs(weights) @ np.abs(self.bends), _STIFFEST * max(self.scale, 1.0))
-        terms = np.abs(weights) @ np.abs(slopes) + curve
+        curve = np.abs(weights) @ np.maximum(np.abs(self.bends), self._coupling)
+        terms = np.abs(weights) @ np.abs(slopes) + curve.clip(max=STIFFEST * max(self.scale, 1.0))
         residual = np.abs(weights @ slopes) + np.abs(weights[weights != 0]) @ error[weights != 0]
-        return float(np.max(residual / (terms + 1e-3 * (terms.max() or self.scale))))
+        return float(relative(residual, terms).max())
 
     @cached_property
     def checks(self) -> dict[str, Check]:
@@ -158,12 +189,13 @@ class KktPoint:
         return np.asarray(null_space(normals, DEPENDENT / largest))
 
     def is_feasible_beyond_doubt(self) -> bool:
-        return self.infeasibility == 0 or (self.infeasibility <= _REGULAR and self.mfcq)
+        """Whether it is feasible outright, or to rounding on rows that are regular."""
+        return self.rounding_violation == 0 or (self.rounding_violation <= ROUNDING and self.mfcq)
 
     def beats(self, other: "KktPoint") -> bool:
         """Whether this is a feasible point whose value is lower by more than the tolerance."""
-        gain = (other.value - self.value) / other.scale
-        if gain > _CLEAR_GAIN and self.infeasibility <= _IRREGULAR:
+        gain = (other.bound.low - self.bound.high) / other.scale
+        if gain > CLEAR_GAIN and self.rounding_violation <= ROUNDING:
             return True
         return gain > self.tol and self.is_feasible_beyond_doubt()
 

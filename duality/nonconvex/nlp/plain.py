@@ -9,16 +9,14 @@ from duality.model.arrays import Array
 from duality.model.functions import Function, NonlinearProblem
 from duality.model.problem import Source
 from duality.nonconvex.layout import Group, Layout, flattened
-from duality.nonconvex.nlp.smooth import Smooth, size_of, spelled
-
-#: A given derivative may differ from ours by this share, beyond ten times our own error.
-_AGREEMENT = 1e-6
+from duality.nonconvex.nlp.smooth import Smooth, spelled
+from duality.optimality.tolerances import CERTAIN, DEFAULT_TOL
 
 
 class Plain(Smooth):
     def __init__(self, problem: NonlinearProblem, at: Array | None = None) -> None:
         """The constraints' shapes are read at the point `at`, or else at the start."""
-        self._shape, self.start = problem.start.shape, problem.start.ravel().copy()
+        self._shape, start = problem.start.shape, problem.start.ravel().copy()
         self._functions = [problem.f, *problem.inequalities, *problem.equalities]
         self._derivatives = [
             problem.gradient,
@@ -33,7 +31,7 @@ class Plain(Smooth):
             )
             for place in range(len(given))
         ]
-        x = self.start if at is None else at
+        x = start if at is None else at
         self._shapes = [
             self._call(f, name, x).shape
             for f, name in zip(self._functions, self._names, strict=True)
@@ -48,6 +46,7 @@ class Plain(Smooth):
         )
         ids = tuple(map(id, self._functions[1:]))
         super().__init__(Layout(tuple(groups), ids, shape=self._shape), sense=1.0)
+        self.start = start
         sizes = (np.full(int(np.prod(shape)), k) for k, shape in enumerate(self._shapes))
         self._owners = np.fromiter(chain(*sizes), dtype=int)
 
@@ -88,19 +87,22 @@ class Plain(Smooth):
             raise InputError(f"the derivative of {name} has shape {value.shape}, not {wanted}")
         return value.reshape(*shape, len(x)).reshape(-1, len(x), order="F")
 
-    def rough_jacobian(self, x: Array) -> Array:
+    def rough_jacobian(self, x: Array, size: Array) -> Array:
         if None in self._derivatives or np.isnan(self.probe(x)[0]):
-            return super().rough_jacobian(x)
+            return super().rough_jacobian(x, size)
         return np.vstack([self._given(k, x) for k in range(len(self._functions))])
 
     def jacobian(self, x: Array) -> tuple[Array, Array]:
         """A given derivative is held against differences before it is believed."""
         found, error = super().jacobian(x)
         for k in (k for k, derivative in enumerate(self._derivatives) if derivative is not None):
-            rows, given, size = self._owners == k, self._given(k, x), size_of(x)
-            whole = np.max(np.abs(given) * size, axis=1) + np.abs(self.evaluate(x)[rows]) + 1e-3
+            rows, given, size = self._owners == k, self._given(k, x), self.scales(x).size
+            whole = np.max(np.abs(given) * size, axis=1) + np.abs(self.evaluate(x)[rows])
+            whole += np.abs(self.probe(x + size / 10) - self.evaluate(x))[rows]
             excess = (
-                np.abs(given - found[rows]) - 10 * error[rows] - _AGREEMENT * whole[:, None] / size
+                np.abs(given - found[rows])
+                - CERTAIN * error[rows]
+                - DEFAULT_TOL * np.nan_to_num(whole, nan=1.0)[:, None] / size
             )
             i, j = np.unravel_index(np.argmax(excess), excess.shape)
             if excess[i, j] > 0:

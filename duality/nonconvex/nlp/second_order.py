@@ -6,12 +6,10 @@ import numpy as np
 
 from duality.model.arrays import Array
 from duality.nonconvex.nlp.kkt import KktPoint
+from duality.optimality.evidence import Basis
+from duality.optimality.tolerances import ACTIVE, CERTAIN
 
 MINIMUM, SADDLE, MAXIMUM, UNDECIDED = "minimum", "saddle", "maximum", "undecided"
-#: An eigenvalue counts if it is this many times its error, and this share of the objective's reach.
-_CERTAIN, _FLAT = 10.0, 1e-6
-#: A multiplier below this, in units of the reaches, may be 0.
-_IDLE = 1e-5
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +25,7 @@ def curvature(point: KktPoint) -> Curvature:
     """Positive curvature wherever the priced rows stay active is sufficient for a strict minimum.
     Negative curvature along all active rows rules one out, if their gradients are independent."""
     is_equality, reach = point.problem.is_equality, point.reach
-    priced = is_equality | (point.prices * reach[1:] > _IDLE * reach[0])
+    priced = is_equality | (point.prices * reach[1:] > ACTIVE * point.tol * reach[0])
     values, vectors, doubt = _spectrum(point, priced)
     least, directions = float(values.min(initial=np.inf)), vectors.T[:3]
     if least > doubt and _stays_curved(point, values, vectors, doubt):
@@ -59,4 +57,8 @@ def _spectrum(point: KktPoint, rows: Array) -> tuple[Array, Array, float]:
         return np.empty(0), directions, 0.0
     hessian, error = point.problem.curvature(point.x, point.weights, directions)
     values, vectors = np.linalg.eigh(hessian)
-    return values, directions @ vectors, _CERTAIN * error + _FLAT * float(point.reach[0])
+    # The multipliers are right only to the tolerance, and so is the curvature that they bring.
+    brought = np.abs(point.prices) @ np.abs(point.bends[1:]).max(axis=1, initial=0.0)
+    is_exact = point.problem.basis is Basis.ROUNDING
+    doubt = point.tol * float(brought if is_exact else point.reach[0])
+    return values, directions @ vectors, CERTAIN * error + doubt

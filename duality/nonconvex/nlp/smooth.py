@@ -10,18 +10,16 @@ from scipy.differentiate import jacobian
 from duality.errors import InputError
 from duality.model.arrays import Array
 from duality.nonconvex.layout import Layout
+from duality.nonconvex.nlp.scaling import Scales, scales_at
+from duality.optimality.evidence import Basis
+from duality.optimality.tolerances import CERTAIN, EPSILON
 
-_EPS = float(np.finfo(float).eps)
 #: Steps, against the size of x, for a cheap first difference and for a difference of those.
 _FIRST, _SECOND = 1e-5, 1e-3
 #: The accurate differences start from these steps in turn, and last of all look to one side only.
 _TRIES = ((0.03, 0), (1e-3, 0), (3e-5, 0), (1e-7, 0), (1e-9, 0), (1e-3, 1), (1e-3, -1))
 #: A first derivative that is off by more than the first share is taken again, and so for a second.
 _ACCURATE, _ROUGH = 1e-10, 1e-2
-
-
-def size_of(x: Array) -> Array:
-    return np.asarray(np.maximum(np.abs(x), 1.0))
 
 
 def spelled(x: Array) -> str:
@@ -31,14 +29,24 @@ def spelled(x: Array) -> str:
 class Smooth(ABC):
     """Derivatives are numerical unless a subclass knows better. `sense` is the user's."""
 
+    #: What a statement about a point's feasibility or value rests on.
+    basis = Basis.TOLERANCE
+
     def __init__(self, layout: Layout, sense: float) -> None:
         self.layout, self.sense, self.is_equality = layout, sense, layout.is_equality
         #: The first point at which a solver's trial failed, as an error that can be raised.
         self.failure: InputError | None = None
+        #: Where the user started, which hints at the variables' units.
+        self.start: Array | None = None
+        self._scales: tuple[bytes, Scales] | None = None
 
     @abstractmethod
     def evaluate(self, x: Array) -> Array:
         """Raises InputError, with the point, where a function fails or is not finite."""
+
+    def objective(self, x: Array) -> float:
+        """The objective's value, as accurately as it can be had."""
+        return float(self.evaluate(x)[0])
 
     def probe(self, x: Array, is_trial: bool = False) -> Array:
         """NaN where a function fails, since a step may leave its domain."""
@@ -49,15 +57,42 @@ class Smooth(ABC):
                 self.failure = error
             return np.full(1 + len(self.is_equality), np.nan)
 
-    def rough_jacobian(self, x: Array) -> Array:
-        """Good enough for a solver."""
-        return np.nan_to_num(_differences(self.probe, x, _FIRST * size_of(x)))
+    def typical(self, x: Array) -> Array:
+        """Each variable's size where nothing else tells it: that of its start, up to 1."""
+        if self.start is None:
+            return np.ones(len(x))
+        return np.where(self.start == 0, 1.0, np.minimum(np.abs(self.start), 1.0))
+
+    def scales(self, x: Array) -> Scales:
+        """Each variable's own scale at x."""
+        if self._scales is None or self._scales[0] != x.tobytes():
+            self._scales = x.tobytes(), scales_at(self.probe, x, self.typical(x))
+        return self._scales[1]
+
+    def terms(self, x: Array, slopes: Array) -> Array:
+        """The size of each function's terms at x: |a||x| + |b| for its tangent ax + b."""
+        return np.asarray(np.abs(slopes) @ np.abs(x) + np.abs(self.evaluate(x) - slopes @ x))
+
+    def rough_jacobian(self, x: Array, size: Array) -> Array:
+        """A Jacobian that is good enough for a solver, for variables of this size."""
+        return np.nan_to_num(_differences(self.probe, x, _FIRST * np.maximum(size, np.abs(x))))
 
     def jacobian(self, x: Array) -> tuple[Array, Array]:
         """The Jacobian, and an estimate of each entry's error."""
-        size, values = size_of(x), self.evaluate(x)
+        scales = self.scales(x)
+        best, error = self._slopes(x, scales.size, np.arange(len(x)))
+        if (faint := np.flatnonzero(scales.stride > scales.size)).size:
+            # A long step sees a faint slope, and is believed where the short one bears it out.
+            found, doubt = self._slopes(x, scales.stride, faint)
+            is_better = (doubt < error) & (np.abs(found - best) <= CERTAIN * error)
+            best, error = np.where(is_better, found, best), np.where(is_better, doubt, error)
+        is_flat = scales.is_flat & (np.abs(best) <= error)
+        return np.where(is_flat, 0.0, best), np.where(is_flat, 0.0, error)
+
+    def _slopes(self, x: Array, size: Array, todo: Array) -> tuple[Array, Array]:
+        """The columns `todo` of the Jacobian and of its error, from steps in units of `size`."""
+        values = self.evaluate(x)
         best, error = np.zeros((len(values), len(x))), np.full((len(values), len(x)), np.inf)
-        todo = np.arange(len(x))
         for step, side in _TRIES:
             scaled = partial(self._moved, x, np.diag(size)[:, todo])
             found = jacobian(
@@ -70,13 +105,13 @@ class Smooth(ABC):
                 tolerances={"atol": 0, "rtol": 0},
             )
             # Two estimates can agree by chance, so the error is never taken below rounding.
-            doubt = found.error + _EPS * np.abs(values)[:, None] / step
+            doubt = found.error + EPSILON * np.abs(values)[:, None] / step
             is_better = np.isfinite(found.df) & (doubt < error[:, todo])
             best[:, todo] = np.where(is_better, found.df, best[:, todo])
             error[:, todo] = np.where(is_better, doubt, error[:, todo])
             whole = np.abs(best).max(axis=1) + np.abs(values)
-            todo = np.flatnonzero(np.any(error > _ACCURATE * whole[:, None] + 1e-14, axis=0))
-            if not len(todo):
+            is_rough = error[:, todo] > _ACCURATE * whole[:, None]
+            if not len(todo := todo[is_rough.any(axis=0)]):
                 break
         return best / size, error / size
 
@@ -105,7 +140,7 @@ class Smooth(ABC):
         slopes = partial(np.apply_along_axis, slope, 0)
         found = jacobian(slopes, np.zeros(count), initial_step=step, order=2, maxiter=2)
         terms = float(np.abs(weights) @ np.abs(self.evaluate(x)))
-        error = np.linalg.norm(found.error) + 32 * count * _EPS * terms / step**2
+        error = np.linalg.norm(found.error) + 32 * count * EPSILON * terms / step**2
         return np.nan_to_num(found.df + found.df.T) / 2, float(np.nan_to_num(error, nan=np.inf))
 
 

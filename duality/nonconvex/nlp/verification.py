@@ -2,20 +2,26 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from duality.convex.describe import entries, prices_section
+from duality.convex.nearest import Nearness
 from duality.errors import UnsupportedError
 from duality.model.arrays import Array
-from duality.nonconvex.nlp.descent import METHODS, RUNAWAY, better_nearby, settle, solve
+from duality.nonconvex.nlp.descent import METHODS, RUNAWAY, better_nearby, settle, snapped, solve
 from duality.nonconvex.nlp.kkt import KktPoint
+from duality.nonconvex.nlp.nearest import nearness
 from duality.nonconvex.nlp.second_order import MAXIMUM, MINIMUM, SADDLE, UNDECIDED, curvature
 from duality.nonconvex.nlp.smooth import Smooth
-from duality.optimality.verdict import Check, Verdict
+from duality.optimality.checks import Check, failures
+from duality.optimality.evidence import Basis, Claim, Evidence
+from duality.optimality.verdict import Fault, Verdict, decide
 from duality.render.document import Section, Table, figure
+from duality.report.building import build_report
 from duality.report.report import NamedPoint, Report
-from duality.report.results import LocalResult, SolverResult
+from duality.report.results import LocalResult
 from duality.solve.budget import Budget
 
 #: Derivatives are dense, and second ones take the square of this many evaluations.
@@ -35,6 +41,11 @@ class Finding:
     kind: str | None
     least: float
     better: KktPoint | None
+
+    @cached_property
+    def near(self) -> Nearness:
+        """Whether the point is feasible."""
+        return nearness(self.point)
 
 
 def require_small(size: int) -> None:
@@ -79,7 +90,7 @@ def verify_locally(problem: Smooth, starts: Iterable[Array], budget: Budget) -> 
     if problem.failure is not None and is_stuck:
         raise problem.failure
     assert best is not None
-    return report(best, budget, *judged(best, is_given=False))
+    return report(best, budget, is_given=False)
 
 
 def rank(finding: Finding) -> tuple[bool, bool, float]:
@@ -92,6 +103,9 @@ def rank(finding: Finding) -> tuple[bool, bool, float]:
 def examine_given(problem: Smooth, x: Array, prices: Array | None, budget: Budget) -> Finding:
     """Whether a better point exists does not depend on the multipliers that were given."""
     point = KktPoint(problem, x, budget.tol)
+    if point.error > budget.tol and (zeroed := snapped(point, budget.tol)) is not None:
+        # Another program's 1e-9 for 0 is forgiven, if 0 itself is stationary.
+        point, x = (zeroed, zeroed.x) if zeroed.error <= budget.tol else (point, x)
     finding = examine(point, budget)
     if finding.kind is None and finding.better is None and point.infeasibility <= budget.tol:
         far = solve(problem, x, "SLSQP", budget)
@@ -103,60 +117,68 @@ def examine_given(problem: Smooth, x: Array, prices: Array | None, budget: Budge
     )
 
 
-def judged(finding: Finding, is_given: bool) -> tuple[Verdict, str]:
-    point, problem = finding.point, finding.point.problem
+def evidence_of(finding: Finding, is_given: bool) -> Evidence:
+    """What the finding shows, with no bound on p* from below."""
+    point, near, tol = finding.point, finding.near, finding.point.tol
+    checks = {**point.checks, "primal_feasibility": Check(near.distance, tol)}
+    is_wrong = finding.kind in (SADDLE, MAXIMUM)
+    if finding.kind is not None:
+        error = max(-finding.least / point.reach[0], 0.0) if is_wrong else 0.0
+        checks["second_order"] = Check(error if error > tol or not is_wrong else np.inf, tol)
+    is_stationary = point.error <= tol and not is_wrong and np.abs(point.x).max() < RUNAWAY
+    evidence = Evidence(
+        tol=tol,
+        scale=point.scale,
+        checks=checks,
+        stationary=Basis.TOLERANCE if is_stationary else None,
+    )
+    if not is_given:
+        return replace(evidence, upper=point.bound if near.is_feasible else None)
+    claim = Claim(point.value, near.basis, point.bound.error, near.is_feasible)
+    return replace(evidence, claim=claim, upper=finding.better.bound if finding.better else None)
+
+
+def sentence(finding: Finding, evidence: Evidence) -> str:
+    """The verdict on the point, in words."""
+    point, problem, decision = finding.point, finding.point.problem, decide(evidence)
     value, kind = figure(problem.sense * point.value), _word(finding)
-    if not point.infeasibility <= point.tol:
+    what = "a saddle point" if kind == SADDLE else f"a local {kind}"
+    if decision.fault is Fault.BEATEN and evidence.upper is not None:
+        is_wrong = finding.kind in (SADDLE, MAXIMUM)
+        fault = f"is stationary, but {what}" if is_wrong else "is not optimal"
+        better = figure(problem.sense * evidence.upper.value)
+        return f"the point {fault}: its value is {value}, and a feasible point has {better}."
+    if decision.verdict is Verdict.STATIONARY:
+        local = "the second-order test is undecided"
+        if finding.kind == MINIMUM:
+            local = f"it is a strict local {kind}"
+        return (
+            f"the KKT conditions hold at the value {value}, and {local}; "
+            "it is not shown to be global."
+        )
+    is_outside = finding.near.is_feasible is False or point.infeasibility > point.tol
+    if is_outside or (decision.fault and point.infeasibility):
         worst = int(np.argmax(point.violations))
         missed = f"violates {problem.layout.row_name(worst)} by {abs(point.rows[worst]):.3g}"
-        if is_given:
-            return Verdict.REFUTED, f"the point is infeasible: it {missed}."
-        return (
-            Verdict.INCONCLUSIVE,
-            f"no feasible point was found: the best {missed}. Try another start.",
-        )
-    what = "a saddle point" if kind == SADDLE else f"a local {kind}"
-    if finding.better is not None and is_given:
-        fault = (
-            f"is stationary, but {what}" if finding.kind in (SADDLE, MAXIMUM) else "is not optimal"
-        )
-        better = figure(problem.sense * finding.better.value)
-        return (
-            Verdict.REFUTED,
-            f"the point {fault}: its value is {value}, and a feasible point has {better}.",
-        )
+        if decision.fault:
+            return f"the point is infeasible: it {missed}."
+        if evidence.claim:
+            return f"the point {missed}, which is much at the scale of its variables."
+        return f"no feasible point was found: the best {missed}. Try another start."
     if np.abs(point.x).max() >= RUNAWAY:
-        return (
-            Verdict.INCONCLUSIVE,
-            f"the value reaches {value} as x runs off, so the problem looks unbounded.",
-        )
+        return f"the value reaches {value} as x runs off, so the problem looks unbounded."
     if finding.kind in (SADDLE, MAXIMUM):
-        return Verdict.INCONCLUSIVE, f"the point, with value {value}, is stationary, but {what}."
-    if point.error <= point.tol:
-        local = (
-            f"it is a strict local {kind}"
-            if finding.kind == MINIMUM
-            else "the second-order test is undecided"
-        )
-        return (
-            Verdict.STATIONARY,
-            f"the KKT conditions hold at the value {value}, and {local}; "
-            "it is not shown to be global.",
-        )
-    if finding.kind is not None:
-        return (
-            Verdict.INCONCLUSIVE,
-            "the point is stationary, but the multipliers that were given do not show it.",
-        )
+        return f"the point, with value {value}, is stationary, but {what}."
+    if finding.kind is not None and finding.near.is_feasible:
+        return "the point is stationary, but the multipliers that were given do not show it."
     if not point.mfcq:
-        return Verdict.INCONCLUSIVE, (
+        return (
             f"no multiplier exists at the point, with value {value}: the constraint qualification "
             "fails there, so it may be a minimum all the same."
         )
-    failed = ", ".join(name for name, check in point.checks.items() if not check.passed)
-    return Verdict.INCONCLUSIVE, (
-        f"the point, with value {value}, fails {failed}. Check that the functions are smooth "
-        "there, give their derivatives, or try another start."
+    return (
+        f"the point, with value {value}, fails {', '.join(failures(evidence.checks))}. Check that "
+        "the functions are smooth there, give their derivatives, or try another start."
     )
 
 
@@ -166,15 +188,17 @@ def _word(finding: Finding) -> str | None:
     return None if finding.kind is None else mirror.get(finding.kind, finding.kind)
 
 
-def report(finding: Finding, budget: Budget, verdict: Verdict, summary: str) -> Report:
-    point, problem = finding.point, finding.point.problem
-    layout, value, checks = problem.layout, problem.sense * point.value + 0.0, dict(point.checks)
-    if finding.kind is not None:
-        is_wrong = finding.kind in (SADDLE, MAXIMUM)
-        error = max(-finding.least / point.reach[0], 0.0) if is_wrong else 0.0
-        checks["second_order"] = Check(
-            error if error > budget.tol or not is_wrong else np.inf, budget.tol
-        )
+def report(finding: Finding, budget: Budget, is_given: bool) -> Report:
+    """The report on a point of a problem that has no dual bound."""
+    evidence = evidence_of(finding, is_given)
+    return describe(finding, budget, evidence, sentence(finding, evidence), np.nan)
+
+
+def describe(
+    finding: Finding, budget: Budget, evidence: Evidence, summary: str, dual: float
+) -> Report:
+    """The report with this evidence. `dual` is the dual's value, in the user's sense."""
+    point, problem, layout = finding.point, finding.point.problem, finding.point.problem.layout
     constraints = layout.results(point.rows, point.prices, point.active)
     local = LocalResult(point.licq, point.mfcq, _word(finding), float(point.derivatives[1].max()))
     better = NamedPoint({}) if finding.better is None else layout.point(finding.better.x)
@@ -184,16 +208,15 @@ def report(finding: Finding, budget: Budget, verdict: Verdict, summary: str) -> 
         for name, each in [*layout.point(point.x).items()][:10]
     )
     used = ", ".join(dict.fromkeys(run.solver for run in budget.runs)) or "none"
-    return Report(
-        verdict=verdict,
+    return build_report(
+        Report,
+        evidence,
+        solver=budget.solver or used,
         summary=summary,
-        primal_value=value,
-        dual_value=np.nan,
-        checks=checks,
+        values=(problem.sense * point.value, dual),
         point=layout.point(point.x),
         constraints=constraints,
         runs=tuple(budget.runs),
-        solvers=(SolverResult(budget.solver or used, verdict, value, np.nan, checks),),
         local=local,
         notes=(NO_BOUND,),
         sections=(

@@ -6,11 +6,11 @@ import numpy as np
 
 from duality.model.arrays import Array
 from duality.nonconvex.qcqp.forms import Quadratics
+from duality.optimality.tolerances import ROUNDING
 
 #: Up to this many variables, every point is tried.
 ENUMERATED = 16
-#: A row is met if it is missed by at most this share of its terms.
-_MET = 1e-12
+_FLIPS = 10_000
 
 
 def _values(problem: Quadratics, points: Array) -> Array:
@@ -21,7 +21,7 @@ def _values(problem: Quadratics, points: Array) -> Array:
         i, j = np.divmod(form.col, problem.side)
         products = Z[np.ix_(alive, i)] * Z[np.ix_(alive, j)]
         missed = products @ form.data
-        alive[alive] = (np.abs(missed) if is_equality else missed) <= _MET * (
+        alive[alive] = (np.abs(missed) if is_equality else missed) <= ROUNDING * (
             products @ abs(form.data)
         )
     own = problem.matrix(np.eye(1, problem.forms.shape[0])[0])
@@ -38,7 +38,9 @@ def best_of_all(problem: Quadratics) -> Array | None:
 def best_by_rounding(problem: Quadratics, starts: Iterable[Array]) -> Array | None:
     """The best of the rounded starts, improved by flipping one entry at a time."""
     points, value, best = np.array([start > 0.5 for start in starts], dtype=float), np.inf, None
-    while (values := _values(problem, points)).min() < value:
+    for _ in range(_FLIPS):
+        if not (values := _values(problem, points)).min() < value:
+            break
         value, best = values.min(), points[np.argmin(values)]
         points = np.abs(best - np.eye(len(best)))
     return best

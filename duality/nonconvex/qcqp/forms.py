@@ -1,6 +1,8 @@
 """A quadratic model's functions as matrices: each is zᵀMz, where z is x with a 1 below it."""
 
 from dataclasses import replace
+from fractions import Fraction
+from math import prod
 
 import cvxpy as cp
 import numpy as np
@@ -17,6 +19,11 @@ from duality.model.trees import Substitution, is_linear_atom, is_matrix_form, no
 from duality.model.values import Values, dense
 from duality.nonconvex.layout import Layout
 from duality.nonconvex.nlp.smooth import Smooth
+from duality.optimality.evidence import Basis
+from duality.optimality.tolerances import ROUNDING
+
+#: Terms that are this many times their sum leave it fewer than nine digits.
+_CANCELLING = 1e7
 
 
 def _is_length(node: cp.Expression) -> bool:
@@ -131,6 +138,8 @@ def _affine(roots: list[cp.Expression], variables: list[cp.Variable]) -> sp.csr_
 class Quadratics(Smooth):
     """With exact derivatives."""
 
+    basis = Basis.ROUNDING
+
     def __init__(self, model: Model, forms: sp.csr_array) -> None:
         super().__init__(Layout.of(model), model.sense)
         self.model, self.forms = model, forms
@@ -149,11 +158,26 @@ class Quadratics(Smooth):
         z = np.append(x, 1.0)
         return np.asarray(self._halves(z) @ z)
 
-    def rough_jacobian(self, x: Array) -> Array:
+    def objective(self, x: Array) -> float:
+        """In rationals, where its terms cancel so far that floats would lose the value."""
+        value, form = super().objective(x), self.forms[[0]].tocoo()
+        z, (i, j) = np.append(x, 1.0), np.divmod(form.col, self.side)
+        if not _CANCELLING * max(abs(value), 1.0) < np.abs(form.data * z[i] * z[j]).sum() < np.inf:
+            return value
+        products = zip(form.data, z[i], z[j], strict=True)
+        return float(sum(prod(map(Fraction, each)) for each in products))
+
+    def terms(self, x: Array, slopes: Array) -> Array:
+        z = np.abs(np.append(x, 1.0))
+        return np.asarray((abs(self._stacked) @ z).reshape(-1, self.side) @ z)
+
+    def rough_jacobian(self, x: Array, size: Array) -> Array:
         return np.asarray(2 * self._halves(np.append(x, 1.0))[:, :-1])
 
     def jacobian(self, x: Array) -> tuple[Array, Array]:
-        return (slopes := self.rough_jacobian(x)), np.zeros_like(slopes)
+        return (slopes := self.rough_jacobian(x, x)), np.zeros_like(slopes)
 
     def curvature(self, x: Array, weights: Array, directions: Array) -> tuple[Array, float]:
-        return 2 * directions.T @ self.matrix(weights)[:-1, :-1] @ directions, 0.0
+        terms = self.matrix(np.abs(weights), absolute=True)[:-1, :-1]
+        error = ROUNDING * np.linalg.norm(np.abs(directions).T @ terms @ np.abs(directions))
+        return 2 * directions.T @ self.matrix(weights)[:-1, :-1] @ directions, float(error)

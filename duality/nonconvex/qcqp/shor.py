@@ -14,6 +14,7 @@ import scipy.sparse as sp
 from duality.model.arrays import Array
 from duality.model.names import fresh_names, names_in
 from duality.nonconvex.qcqp.forms import Quadratics
+from duality.optimality.tolerances import ROUNDING
 from duality.render.document import Display, Line, Section, Table
 from duality.render.legend import Legend, space_text
 from duality.render.notation import form
@@ -22,10 +23,6 @@ from duality.render.relations import constraint_lines, led, problem_lines
 
 #: The SDP is solved for at most this many variables.
 MAX_ORDER = 150
-#: An eigenvalue or a slope this small, against the terms that cancel in it, is 0.
-_CANCELLED = 1e-9
-#: A negative eigenvalue must be smaller still, since it grows with the square of the distance.
-_NEGATIVE = 1e-11
 #: With more constraints than this, the symbols' table is not worth reading.
 _LISTED = 30
 
@@ -120,11 +117,14 @@ class Shor:
         ]
 
 
-def dual_function(quadratics: Quadratics, prices: Array, near: Array | None = None) -> float:
+def dual_function(
+    quadratics: Quadratics, prices: Array, near: Array | None = None, noise: float = ROUNDING
+) -> float:
     """The infimum of L over all x, for the objective that is minimized; −inf if it has none.
 
     L is expanded around `near`. Each variable is scaled by the size of the terms in its own row, so
-    that a curvature of −1e-12 that nothing cancels counts in full.
+    that a curvature of −1e-12 that nothing cancels counts in full. A curvature or a slope is 0 if
+    it is below the share `noise` of the terms that cancel in it.
     """
     weights = np.append(1.0, prices)
     x = np.zeros(quadratics.side - 1) if near is None else near
@@ -135,13 +135,13 @@ def dual_function(quadratics: Quadratics, prices: Array, near: Array | None = No
     # Along a flat direction the slope is the same everywhere, so it is read at 0: far out, the
     # rounding of large terms could hide it.
     tilt, terms = M[:-1, -1], sizes[:-1, -1]
-    if np.any(np.abs(tilt[~is_curved]) > _CANCELLED * terms[~is_curved]):
+    if np.any(np.abs(tilt[~is_curved]) > noise * terms[~is_curved]):
         return -np.inf
     units = np.sqrt(squares[is_curved])
     values, vectors = np.linalg.eigh(M[:-1, :-1][is_curved][:, is_curved] / units / units[:, None])
-    along, is_flat = (slope[is_curved] / units) @ vectors, values <= _CANCELLED
+    along, is_flat = (slope[is_curved] / units) @ vectors, values <= noise
     tilts = np.abs((tilt[is_curved] / units) @ vectors[:, is_flat])
-    noise = _CANCELLED * np.linalg.norm(terms[is_curved] / units)
-    if values.min(initial=0.0) < -_NEGATIVE or np.any(tilts > noise):
+    is_tilted = np.any(tilts > noise * np.linalg.norm(terms[is_curved] / units))
+    if values.min(initial=0.0) < -noise or is_tilted:
         return -np.inf
     return float(weights @ quadratics.evaluate(x) - np.sum(along[~is_flat] ** 2 / values[~is_flat]))

@@ -1,128 +1,69 @@
 """Verdicts on a nonconvex quadratic problem: p* lies between d* and the best point found."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from duality.convex.search import Search
-from duality.derive.derivation import derive_dual
-from duality.errors import UnsupportedError
 from duality.model.arrays import Array
-from duality.model.build import build_model
 from duality.nonconvex.curve import dual_curve
-from duality.nonconvex.layout import flattened
 from duality.nonconvex.nlp import verification as local
 from duality.nonconvex.nlp.descent import RUNAWAY, restored, settle
 from duality.nonconvex.nlp.kkt import KktPoint
 from duality.nonconvex.nlp.verification import Finding
 from duality.nonconvex.qcqp import booleans
 from duality.nonconvex.qcqp.forms import Quadratics
+from duality.nonconvex.qcqp.relaxation import Relaxation, certified, solve_dual, starts
 from duality.nonconvex.qcqp.shor import Shor, dual_function
-from duality.optimality.verdict import Check, Verdict, gap_checks
+from duality.optimality.checks import Check, gap_checks
+from duality.optimality.evidence import Basis, Bound, Evidence
+from duality.optimality.verdict import Verdict, decide
 from duality.render.document import Section, Table, figure
+from duality.report.building import build_report
 from duality.report.report import NamedPoint, Report
-from duality.report.results import SolverResult
 from duality.solve.budget import Budget
 
-_STARTS, _ROUNDINGS, _RUNGS = 12, 200, 3
+_STARTS, _ROUNDINGS = 12, 200
 #: A point to judge, and any multipliers for it.
 Given = tuple[Array, Array | None]
-
-
-@dataclass(frozen=True, eq=False)
-class Bound:
-    """What the SDP gave, for the objective that is minimized. `value` is NaN if it is not settled.
-
-    `moments` is the multiplier of its matrix inequality: where there is no gap, zzᵀ at an optimum.
-    """
-
-    value: float
-    prices: Array | None = None
-    moments: Array | None = None
-
-
-def solve_dual(shor: Shor, budget: Budget) -> Bound:
-    """The SDP is a convex problem like any other, and is verified as one."""
-    own = replace(budget, runs=[], deadline=budget.share(0.6))
-    model = build_model(shor.problem, freeze=True)
-    try:
-        outcome = Search(derive_dual(model), own, rungs=_RUNGS).run()
-    except UnsupportedError as error:
-        raise UnsupportedError(
-            f"the problem is not convex, and its dual is an SDP, which {budget.solver} cannot take"
-        ) from error
-    sides = {"primal": "dual", "dual": "relaxation"}
-    budget.runs += [replace(run, side=sides.get(run.side, run.side)) for run in outcome.runs]
-    if outcome.verdict in (Verdict.INFEASIBLE, Verdict.UNBOUNDED):
-        return Bound(-np.inf if outcome.verdict is Verdict.INFEASIBLE else np.inf)
-    if (balance := outcome.balance) is None:
-        return Bound(np.nan)
-    values = {original.id: balance.primal.point[twin.id] for original, twin in model.originals}
-    prices = flattened([values[price.id] for price in shor.prices])
-    prices = np.where(shor.quadratics.is_equality, prices, np.maximum(prices, 0.0))
-    value = -balance.primal.value if outcome.verdict is Verdict.VERIFIED else np.nan
-    block, _ = model.sources[0]
-    return Bound(value, prices, balance.dual.multipliers(block)[0])
-
-
-def starts(problem: Quadratics, bound: Bound, count: int) -> list[Array]:
-    """The relaxation's mean, its two ends along its widest direction, draws from it, and 0."""
-    size, rng = problem.side - 1, np.random.default_rng(0)
-    if bound.moments is None or not bound.moments[-1, -1] > 0:
-        return [
-            np.zeros(size),
-            *(rng.normal(size=(count, size)) * np.geomspace(1, 30, count)[:, None]),
-        ]
-    moments = bound.moments / bound.moments[-1, -1]
-    mean = moments[-1, :-1]
-    values, vectors = np.linalg.eigh(moments[:-1, :-1] - np.outer(mean, mean))
-    spread = vectors * np.sqrt(values.clip(0.0))
-    ends = [mean + spread[:, -1], mean - spread[:, -1], mean]
-    return [*ends, *(mean + rng.normal(size=(count, size)) @ spread.T), np.zeros(size)]
-
-
-def certified(point: KktPoint, bound: Bound) -> tuple[float, Array]:
-    """The greatest value that we can compute for the dual function, and its multipliers.
-
-    Those of the point are exact, but may not be unique. The SDP's are right but rough, so they are
-    also tried after the least change that makes the point stationary.
-    """
-    problem, tried = point.problem, [point.prices]
-    assert isinstance(problem, Quadratics)
-    if bound.prices is not None:
-        rows, slopes, mended = point.active, point.derivatives[0], bound.prices * point.active
-        residual = slopes[0] + mended @ slopes[1:]
-        mended[rows] -= np.linalg.lstsq(slopes[1:][rows].T, residual, rcond=1e-10)[0]
-        tried += [np.where(problem.is_equality, mended, np.maximum(mended, 0.0)), bound.prices]
-    values = [dual_function(problem, prices, point.x) for prices in tried]
-    best = next(k for k, value in enumerate(values) if value >= max(values) - 1e-12 * point.scale)
-    return values[best], tried[best]
-
-
-def _closes(point: KktPoint, bound: Bound) -> bool:
-    """Far out, rounding can hide a slope. So a settled SDP must not contradict our own value."""
-    is_near = abs(point.value - certified(point, bound)[0]) <= point.tol * point.scale
-    is_denied = bound.value < point.value - 1e3 * point.tol * max(point.scale, 1.0)
-    is_finite = np.abs(point.x).max() < RUNAWAY
-    return bool(is_near and is_finite and not is_denied and point.is_feasible_beyond_doubt())
 
 
 def _is_boolean(problem: Quadratics) -> bool:
     return sum(len(places) for _, places in problem.model.integers) == problem.side - 1
 
 
-def best_point(problem: Quadratics, bound: Bound, budget: Budget) -> KktPoint | None:
+def _is_enumerated(problem: Quadratics) -> bool:
+    return _is_boolean(problem) and problem.side - 1 <= booleans.ENUMERATED
+
+
+def _lower(point: KktPoint, relaxation: Relaxation) -> Bound | None:
+    """The best bound on d*. Far out, rounding can hide a slope, so the SDP's must bear ours out."""
+    ours, allowed = certified(point, relaxation)[0], point.tol * point.scale
+    if relaxation.upper is not None and relaxation.upper.high < ours.low - allowed:
+        return relaxation.lower or relaxation.upper
+    if relaxation.lower is not None and relaxation.lower.value > ours.value + allowed / 2:
+        return relaxation.lower
+    return ours if ours.value > -np.inf else None
+
+
+def _closes(point: KktPoint, relaxation: Relaxation) -> bool:
+    lower = _lower(point, relaxation)
+    is_near = lower is not None and abs(point.value - lower.value) <= point.tol * point.scale
+    return bool(is_near and np.abs(point.x).max() < RUNAWAY and point.is_feasible_beyond_doubt())
+
+
+def best_point(problem: Quadratics, relaxation: Relaxation, budget: Budget) -> KktPoint | None:
     if _is_boolean(problem):
-        is_few = problem.side - 1 <= booleans.ENUMERATED
         x = (
             booleans.best_of_all(problem)
-            if is_few
-            else booleans.best_by_rounding(problem, starts(problem, bound, _ROUNDINGS))
+            if _is_enumerated(problem)
+            else booleans.best_by_rounding(problem, starts(problem, relaxation, _ROUNDINGS))
         )
         return None if x is None else KktPoint(problem, x, budget.tol)
     best = None
-    for start in starts(problem, bound, _STARTS):
-        if best is not None and (budget.is_spent or _closes(best, bound) or best.value < -RUNAWAY):
+    for start in starts(problem, relaxation, _STARTS):
+        if best is not None and (
+            budget.is_spent or _closes(best, relaxation) or best.value < -RUNAWAY
+        ):
             break
         point = settle(problem, start, budget, ["SLSQP"])
         if point is not None and point.infeasibility <= budget.tol:
@@ -150,14 +91,15 @@ def _against_given(
 
 
 def verify_quadratic(shor: Shor, budget: Budget, given: Given | None = None) -> Report:
-    problem, tol, bound = shor.quadratics, budget.tol, solve_dual(shor, budget)
-    best = best_point(problem, bound, budget)
-    # A feasible point is better evidence than a ray.
-    bound = Bound(np.nan) if best is not None and bound.value == np.inf else bound
+    """The report on the problem, or on a point that is given for it."""
+    problem, relaxation = shor.quadratics, solve_dual(shor, budget)
+    best = best_point(problem, relaxation, budget)
+    if best is not None and relaxation.value == np.inf:
+        relaxation = Relaxation()  # A feasible point is better evidence than a ray.
     if given is not None:
         finding, best = _against_given(problem, given, best, budget)
     elif best is None:
-        return _pointless(shor, bound, budget)
+        return _without_a_point(shor, relaxation, budget)
     elif np.abs(best.x).max() >= RUNAWAY or _is_boolean(problem):
         finding = Finding(best, None, np.nan, None)
     else:
@@ -165,75 +107,73 @@ def verify_quadratic(shor: Shor, budget: Budget, given: Given | None = None) -> 
         if finding.better is not None:
             finding = local.descend(problem, finding.better.x, budget, ["SLSQP"]) or finding
         best = finding.point
-    lower, prices = (-np.inf, None) if best is None else certified(best, bound)
-    is_closed = best is not None and _closes(best, bound)
-    if is_closed and (given is None or given[1] is None):
-        finding = replace(finding, point=KktPoint(problem, finding.point.x, tol, prices))
-    # The SDP's value is right only to its tolerance, so it never closes a bracket by itself.
-    if not is_closed and bound.value > lower + 10 * tol * max(1.0, abs(bound.value)):
-        lower = bound.value if best is None else min(bound.value, best.value)
-    # Where the SDP is shown to have no point, a finite value of ours is rounding.
-    lower = -np.inf if bound.value == -np.inf else lower
-    is_settled = is_closed or not np.isnan(bound.value)
-    lower = lower if is_settled or lower > -np.inf else np.nan
-    verdict, summary = _judged(finding, lower, is_closed, is_settled, given)
-    report = local.report(finding, budget, verdict, summary)
-    return _with_bound(report, shor, finding.point, lower, bound)
+    has_own_prices = given is not None and given[1] is not None
+    is_closed = best is not None and _closes(best, relaxation)
+    if best is not None and is_closed and not has_own_prices:
+        point = KktPoint(problem, finding.point.x, budget.tol, certified(best, relaxation)[1])
+        finding = replace(finding, point=min(point, finding.point, key=lambda p: p.error > p.tol))
+    lower = relaxation.lower if best is None else _lower(best, relaxation)
+    evidence = local.evidence_of(finding, is_given=given is not None)
+    evidence = _with_bounds(evidence, finding.point, best, lower, relaxation, has_own_prices)
+    value = relaxation.value if lower is None else lower.value
+    summary = _summary(finding, evidence, value, is_closed)
+    report = local.describe(finding, budget, evidence, summary, problem.sense * value)
+    return _with_sections(report, shor, finding.point, relaxation)
 
 
-def _judged(
-    finding: Finding,
-    lower: float,
-    is_closed: bool,
-    is_settled: bool,
-    given: Given | None,
-) -> tuple[Verdict, str]:
-    point, problem = finding.point, finding.point.problem
+def _with_bounds(
+    evidence: Evidence,
+    point: KktPoint,
+    best: KktPoint | None,
+    lower: Bound | None,
+    relaxation: Relaxation,
+    has_own_prices: bool,
+) -> Evidence:
+    """The local evidence on the point, with what is known of p* and d*."""
+    problem = point.problem
     assert isinstance(problem, Quadratics)
-    verdict, summary = local.judged(finding, is_given=given is not None)
+    value = np.nan if lower is None else lower.value
+    if has_own_prices and lower is not None:
+        # Multipliers that are given must show the bound themselves.
+        value = dual_function(problem, point.prices, point.x, noise=point.tol**1.5)
+    checks = {**gap_checks((point.value - value) / point.scale, point.tol), **evidence.checks}
+    # On a cusp, a point that is feasible to rounding may be far from any that is feasible.
+    is_sure = best is not None and (_is_boolean(problem) or best.is_feasible_beyond_doubt())
+    evidence = replace(evidence, checks=checks, lower=lower if is_sure else None)
+    if not _is_boolean(problem):
+        return evidence
+    floor = best.bound if best is not None and _is_enumerated(problem) else None
+    return replace(evidence, stationary=None, primal_floor=floor, dual_ceiling=relaxation.upper)
+
+
+def _summary(finding: Finding, evidence: Evidence, lower: float, is_closed: bool) -> str:
+    point, problem, verdict = finding.point, finding.point.problem, decide(evidence).verdict
+    assert isinstance(problem, Quadratics)
     value, dual = figure(problem.sense * point.value), figure(problem.sense * lower)
     low, high = (dual, value) if problem.sense > 0 else (value, dual)
-    apart, allowed = abs(point.value - lower), point.tol * point.scale
-    if verdict is Verdict.REFUTED or point.infeasibility > point.tol:
-        return verdict, summary
-    if is_closed and apart <= allowed:
-        own = (
-            lower
-            if given is None or given[1] is None
-            else dual_function(problem, point.prices, point.x)
-        )
-        if point.error > point.tol or lower - own > allowed:
-            return (
-                Verdict.INCONCLUSIVE,
-                "the value is the global optimum, but the point's multipliers do not show it.",
-            )
-        return (
-            Verdict.VERIFIED,
-            f"the global optimum is {value}: the problem is not convex, yet has no gap.",
-        )
-    if _is_boolean(problem):
-        if problem.side - 1 <= booleans.ENUMERATED and is_settled and apart > 20 * allowed:
-            return Verdict.GAP, f"p* = {value}, found by trying every point, and d* = {dual}."
-        return Verdict.INCONCLUSIVE, f"p* lies between {low} and {high}."
+    if verdict is Verdict.VERIFIED:
+        return f"the global optimum is {value}: the problem is not convex, yet has no gap."
+    if verdict is Verdict.GAP:
+        return f"p* = {value}, found by trying every point, and d* = {dual}."
     if verdict is Verdict.STATIONARY and not np.isnan(lower):
-        return (
-            verdict,
-            f"the KKT conditions hold at {value}, and p* lies between {low} and {high}.",
-        )
-    return verdict, summary
+        return f"the KKT conditions hold at {value}, and p* lies between {low} and {high}."
+    if verdict is Verdict.INCONCLUSIVE and finding.near.is_feasible:
+        if is_closed and abs(point.value - lower) <= point.tol * point.scale:
+            return "the value is the global optimum, but the point's multipliers do not show it."
+        if _is_boolean(problem):
+            return f"p* lies between {low} and {high}."
+    return local.sentence(finding, evidence)
 
 
-def _with_bound(report: Report, shor: Shor, point: KktPoint, lower: float, bound: Bound) -> Report:
-    problem, tol = shor.quadratics, point.tol
-    gap, dual = (point.value - lower) / point.scale, problem.sense * lower + 0.0
-    checks = {**gap_checks(gap, tol), **report.checks}
+def _with_sections(report: Report, shor: Shor, point: KktPoint, relaxation: Relaxation) -> Report:
+    problem, dual = shor.quadratics, report.dual_value
     ends = (("the dual's bound", figure(dual)), ("the point's value", figure(report.primal_value)))
     sections = [Section("The bracket on p*", (Table(("from", "value"), ends, (1,)),))]
-    if len(problem.is_equality) == 1 and np.isfinite(lower) and point.infeasibility <= tol:
+    if len(problem.is_equality) == 1 and np.isfinite(dual) and point.infeasibility <= point.tol:
         name = "p*" if report.verdict is Verdict.VERIFIED else "the point's value"
         sections += dual_curve(
             lambda price: dual_function(problem, np.array([price]), point.x),
-            float(certified(point, bound)[1][0]),
+            float(certified(point, relaxation)[1][0]),
             not problem.is_equality[0],
             problem.sense,
             (name, point.value),
@@ -241,36 +181,31 @@ def _with_bound(report: Report, shor: Shor, point: KktPoint, lower: float, bound
     unbounded = "The Lagrangian is unbounded for all multipliers, so the dual gives no bound."
     return replace(
         report,
-        dual_value=dual,
-        checks=checks,
-        solvers=(replace(report.solvers[0], dual_value=dual, checks=checks),),
-        notes=(unbounded,) * (lower == -np.inf),
+        notes=(unbounded,) if problem.sense * dual == -np.inf else (),
         sections=(*sections, *shor.sections(), *report.sections),
     )
 
 
-def _pointless(shor: Shor, bound: Bound, budget: Budget) -> Report:
-    problem, verdict, primal = shor.quadratics, Verdict.INCONCLUSIVE, np.nan
-    dual = problem.sense * bound.value
+def _without_a_point(shor: Shor, relaxation: Relaxation, budget: Budget) -> Report:
+    problem, lower = shor.quadratics, relaxation.lower
+    dual = problem.sense * relaxation.value
     summary = (
         f"no feasible point was found, and the dual, at {figure(dual)}, does not rule one out."
     )
-    if bound.value == np.inf:
-        verdict, primal = Verdict.INFEASIBLE, dual
+    if relaxation.value == np.inf:
         summary = "no point satisfies the constraints, as a checked ray of the dual shows."
-    elif _is_boolean(problem) and problem.side - 1 <= booleans.ENUMERATED:
-        verdict, primal = Verdict.INFEASIBLE, problem.sense * np.inf
+    elif _is_enumerated(problem):
+        lower = Bound(np.inf, Basis.ROUNDING)
         summary = "no point satisfies the constraints: every one was tried."
     checks = {"primal_feasibility": Check(np.inf, budget.tol)}
-    used = budget.solver or ", ".join(dict.fromkeys(run.solver for run in budget.runs))
-    return Report(
-        verdict=verdict,
+    is_empty = lower is not None and lower.value == np.inf
+    return build_report(
+        Report,
+        Evidence(tol=budget.tol, checks=checks, lower=lower),
+        solver=budget.solver or ", ".join(dict.fromkeys(run.solver for run in budget.runs)),
         summary=summary,
-        primal_value=primal,
-        dual_value=dual,
-        checks=checks,
+        values=(problem.sense * np.inf if is_empty else np.nan, dual),
         point=NamedPoint({}),
         runs=tuple(budget.runs),
-        solvers=(SolverResult(used, verdict, primal, dual, checks),),
         sections=tuple(shor.sections()),
     )

@@ -5,9 +5,8 @@ import scipy.linalg as la
 
 from duality.errors import UnsupportedError
 from duality.model.arrays import Array
+from duality.optimality.tolerances import KERNEL_NOISE
 
-#: An asymmetry or a negative eigenvalue this small, against the matrix, is rounding.
-_NOISE = 1e-11
 _SINGLE_PRECISION = 1e-5
 
 
@@ -16,14 +15,14 @@ def require_psd(K: Array, rows: Array) -> None:
     size = float(np.linalg.norm(K.reshape(-1)))
     for start in range(0, len(K), 256):
         skew = np.abs(K[start : start + 256] - K[:, start : start + 256].T)
-        if skew.max() > _NOISE * size:
+        if skew.max() > KERNEL_NOISE * size:
             i, j = np.unravel_index(np.argmax(skew), skew.shape)
             raise UnsupportedError(
                 f"the kernel matrix is not symmetric: it has {K[start + i, j]:.10g} for rows "
                 f"{rows[start + i]} and {rows[j]}, and {K[j, start + i]:.10g} the other way round"
             )
     diagonal = K.diagonal().copy()
-    K.flat[:: len(K) + 1] += _NOISE * size
+    K.flat[:: len(K) + 1] += KERNEL_NOISE * size
     # The factorization overwrites one triangle, and leaves the other for the eigenvalue.
     if not size or not la.lapack.dpotrf(K.T, lower=True, overwrite_a=True, clean=False)[1]:
         return

@@ -1,27 +1,38 @@
 """The generic checks on an SVM, and one more on its support vectors."""
 
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from duality.api.inputs import model_of
-from duality.convex.describe import describe
+from duality.convex.describe import describe_as
 from duality.convex.search import Search
 from duality.derive.derivation import derive_dual
 from duality.derive.exposition import Exposition
 from duality.model.arrays import Array
+from duality.optimality.checks import Check
+from duality.optimality.evidence import weakest
 from duality.optimality.points import DualPoint, PrimalDualPair
-from duality.optimality.verdict import Check, Verdict
+from duality.optimality.verdict import Verdict
 from duality.render.document import Section, Table, figure
-from duality.report.report import NamedPoint, Report
+from duality.report.building import grounds_of, revised
+from duality.report.report import NamedPoint
 from duality.report.results import ConstraintResult
 from duality.solve.budget import Budget
 from duality.svm.classifier import classifier
 from duality.svm.gap import Fit
+from duality.svm.judging import kernel_basis
 from duality.svm.overlap import Overlap, find_overlap
 from duality.svm.placement import place
-from duality.svm.report import Answer, SvmReport, doubted, inseparable, remarks, verified_summary
+from duality.svm.report import (
+    Answer,
+    SvmReport,
+    inseparable,
+    remarks,
+    verified_summary,
+    without_dual_bound,
+)
 from duality.svm.sample import Sample
 from duality.svm.solvers.tidy import feasible, stretched
 from duality.svm.twofold import formulations
@@ -40,21 +51,23 @@ class Twofold:
         self.exposition = Exposition(self.derivation)
 
     def solve(self, budget: Budget) -> SvmReport:
-        def agrees(balance: PrimalDualPair) -> bool:
-            return max(self._agreement(balance, budget.tol).errors.values()) <= budget.tol
+        def agrees(pair: PrimalDualPair) -> bool:
+            return max(self._agreement(pair, budget.tol).errors.values()) <= budget.tol
 
-        outcome = Search(self.derivation, budget, agrees).run()
-        generic = describe(outcome, self.exposition, budget.solver)
-        report = SvmReport(**{each.name: getattr(generic, each.name) for each in fields(Report)})
+        outcome = Search(self.derivation, budget, wanted=agrees).run()
+        report = describe_as(SvmReport, outcome, self.exposition, budget.solver)
         report = replace(report, constraints=tuple(map(self._in_input_rows, report.constraints)))
-        if outcome.ray is not None:
-            return self._inseparable(report, outcome.ray, budget.tol)
-        if outcome.balance is None:
+        is_open = outcome.verdict is Verdict.INCONCLUSIVE
+        if outcome.ray is not None or (is_open and self.sample.is_hard):
+            overlap = self._overlap(outcome.ray)
+            if overlap is not None or outcome.ray is not None:
+                return self._inseparable(report, overlap, budget.tol)
+        if outcome.pair is None:
             return replace(report, point=NamedPoint({}))
-        return self._with_classifier(report, outcome.balance, budget.tol)
+        return self._with_classifier(report, outcome.pair, budget.tol)
 
-    def _agreement(self, balance: PrimalDualPair, tol: float) -> Agreement:
-        return recover(self.table, *_primal_point(balance), balance.dual.multipliers(0)[0], tol)
+    def _agreement(self, pair: PrimalDualPair, tol: float) -> Agreement:
+        return recover(self.table, *_primal_point(pair), pair.dual.multipliers(0)[0], tol)
 
     def _in_input_rows(self, result: ConstraintResult) -> ConstraintResult:
         """Rows of weight 0 were left out of the problem, and come back as inactive."""
@@ -64,21 +77,23 @@ class Twofold:
         }
         return replace(result, multiplier=(spread["price"],), **spread)
 
-    def _inseparable(self, report: SvmReport, ray: DualPoint, tol: float) -> SvmReport:
+    def _overlap(self, ray: DualPoint | None) -> Overlap | None:
         """Φ has lost the kernel's smallest directions, so a ray on it is only a lead."""
-        weights, solver = ray.multipliers(0)[0], report.solvers[0].solver
+        if ray is None or not self.is_linear:
+            return find_overlap(self.sample, np.arange(len(self.sample.y)))
+        weights = ray.multipliers(0)[0]
         rows = np.flatnonzero(weights > 0)
-        overlap = (
-            Overlap(rows, weights[rows], ray.error)
-            if self.is_linear
-            else find_overlap(self.sample, np.arange(len(weights)))
-        )
+        return Overlap(rows, weights[rows], ray.error)
+
+    def _inseparable(self, report: SvmReport, overlap: Overlap | None, tol: float) -> SvmReport:
+        """The report on an overlap; or with none, on a ray that no overlap bears out."""
+        solver = report.solvers[0].solver
         detail = tuple(section for section in report.sections if section.detail)
         if overlap is None:
             solvers = (replace(report.solvers[0], primal_value=np.nan, dual_value=np.nan),)
             runs = tuple(replace(run, finding="unconfirmed") for run in report.runs)
             report = replace(report, primal_value=np.nan, dual_value=np.nan, constraints=())
-            return doubted(
+            return without_dual_bound(
                 replace(report, solvers=solvers, runs=runs, sections=detail),
                 "any margin is too thin to compute in float64, though the classes are not shown "
                 "to overlap. A finite C gives a soft margin.",
@@ -87,13 +102,13 @@ class Twofold:
         sections = (*found.sections, *detail)
         return replace(found, runs=report.runs, sections=sections, problems=report.problems)
 
-    def _with_classifier(self, report: SvmReport, balance: PrimalDualPair, tol: float) -> SvmReport:
-        sample, table, (w, b) = self.sample, self.table, _primal_point(balance)
-        agreement = self._agreement(balance, tol)
+    def _with_classifier(self, report: SvmReport, pair: PrimalDualPair, tol: float) -> SvmReport:
+        sample, table, (w, b) = self.sample, self.table, _primal_point(pair)
+        agreement = self._agreement(pair, tol)
         beta = feasible(sample.task, sample.y * agreement.alpha)
         fit = stretched(Fit.at(sample.task, beta, w if self.is_linear else None))
         found, errors = classifier(sample, fit, place(sample, fit)), dict(agreement.errors)
-        by_hand, mismatch = compare_duals(table, self.derivation, balance.dual.multipliers(0)[0])
+        by_hand, mismatch = compare_duals(table, self.derivation, pair.dual.multipliers(0)[0])
         b -= float(w @ table.centre)
         if not self.is_linear:
             # The solvers saw only Φ, so their answer is held against the kernel itself.
@@ -119,8 +134,6 @@ class Twofold:
             margins[1], own_b = found.margin, found.b
         report = replace(
             report,
-            checks=checks,
-            solvers=(replace(report.solvers[0], checks=checks),),
             point=NamedPoint(point),
             sections=(Section("Dual by hand", (words,)), *report.sections),
             svm=found,
@@ -132,13 +145,19 @@ class Twofold:
                 ),
             ),
         )
+        evidence = replace(grounds_of(report), checks=checks)
+        if evidence.lower is not None:
+            basis = weakest(evidence.lower.basis, kernel_basis(sample))
+            evidence = replace(evidence, lower=replace(evidence.lower, basis=basis))
+        if report.verdict is Verdict.VERIFIED:
+            report = replace(report, summary=verified_summary(report.primal_value, found))
+        names = ", ".join(name for name, e in errors.items() if e > tol) or "dual problem"
+        report = revised(
+            report, evidence, f"the values agree, but the two sides differ on the {names}."
+        )
         if report.verdict is not Verdict.VERIFIED:
             return report
-        if not all(check.passed for check in checks.values()):
-            names = ", ".join(name for name, e in errors.items() if e > tol) or "dual problem"
-            return doubted(report, f"the values agree, but the two sides differ on the {names}.")
-        summary = verified_summary(report.primal_value, found)
-        return replace(report, summary=summary, notes=(*report.notes, *remarks(found)))
+        return replace(report, notes=(*report.notes, *remarks(found)))
 
 
 def derivation_for(sample: Sample) -> tuple[list[Section], Table | None]:
@@ -152,6 +171,6 @@ def derivation_for(sample: Sample) -> tuple[list[Section], Table | None]:
     return exposition.sections()[:-1], exposition.side_by_side()
 
 
-def _primal_point(balance: PrimalDualPair) -> tuple[Array, float]:
-    point = {v.name(): balance.primal.point[v.id] for v in balance.primal.model.variables}
+def _primal_point(pair: PrimalDualPair) -> tuple[Array, float]:
+    point = {v.name(): pair.primal.point[v.id] for v in pair.primal.model.variables}
     return point["w"], float(point.get("b", 0.0))

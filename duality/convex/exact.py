@@ -1,0 +1,97 @@
+"""The exact prover, as a source of evidence on LPs and QPs."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from math import inf
+
+import cvxpy as cp
+import numpy as np
+
+from duality.errors import DualityError
+from duality.model.problem import Model
+from duality.model.spaces import complete
+from duality.model.values import Point
+from duality.proof.checker import Vector
+from duality.proof.deadline import Deadline
+from duality.proof.programs import prove_program
+from duality.proof.rationals import nearest
+from duality.proof.walk import Walk, exact_program
+
+#: The most that one proof may take, in seconds.
+_PATIENCE = 60.0
+
+
+@dataclass(frozen=True, eq=False)
+class Proved:
+    """Proved bounds on sense · p*, and the witnesses for the upper one, all rounded to floats."""
+
+    lower: float
+    upper: float
+    point: Point | None
+    direction: Point | None
+
+    @property
+    def is_infeasible(self) -> bool:
+        return self.lower == inf
+
+    @property
+    def is_unbounded(self) -> bool:
+        return self.upper == -inf
+
+
+def proved(problem: cp.Problem, seconds: float) -> Proved | None:
+    """What can be proved in this time. None if the problem is not an LP or a QP."""
+    walk = Walk()
+    try:
+        program = exact_program(problem, walk)
+        proof, found = prove_program(program, Deadline(min(seconds, _PATIENCE)))
+    except DualityError:
+        return None
+
+    def values(witness: Vector | None) -> Point | None:
+        if witness is None:
+            return None
+        entry = np.vectorize(lambda form: sum(nearest(witness.get(j, 0.0)) for j in form), [float])
+        return {key: entry(forms) for key, forms in walk.variables.items()}
+
+    bounds = proof.lower, proof.upper
+    if any(isinstance(each, Fraction) and np.isinf(nearest(each)) for each in bounds):
+        return None  # The optimum is finite, but beyond the range of floats.
+    lower, upper = map(nearest, bounds)
+    if program.sense == "maximize":
+        lower, upper = -upper, -lower
+    return Proved(lower, upper, values(found.point), values(found.ray))
+
+
+class Prover:
+    """One proof about a model, made when it is first asked for.
+
+    `problem` is the user's own, where the model's rows were stacked in floating point.
+    """
+
+    def __init__(self, model: Model, problem: cp.Problem | None = None) -> None:
+        self._model, self._problem = model, problem
+        self._known: list[Proved | None] = []
+
+    @cached_property
+    def applies(self) -> bool:
+        """Whether the model looks like an LP or a QP."""
+        model = self._model
+        return not (model.is_curved or model.inlined) and bool(model.objective.is_qpwa())
+
+    def result(self, seconds: float) -> Proved | None:
+        """With its points in the model's own variables."""
+        if not self._known:
+            found = proved(self._problem or self._model.problem(), seconds)
+            if found is not None:
+                points = map(self._on_twins, (found.point, found.direction))
+                found = Proved(found.lower, found.upper, *points)
+            self._known.append(found)
+        return self._known[0]
+
+    def _on_twins(self, point: Point | None) -> Point | None:
+        if point is None:
+            return None
+        twins = {twin.id: point[own.id] for own, twin in self._model.originals if own.id in point}
+        return complete({**point, **twins}, self._model.variables)

@@ -1,0 +1,56 @@
+"""Finding a point strictly inside the curved constraints, toward which others can be moved."""
+
+from dataclasses import replace
+
+from duality.convex.pool import Candidates
+from duality.convex.repair import M
+from duality.solve.budget import Budget
+from duality.solve.ladder import Attempt, Rescaling
+from duality.solve.rescaling import Shift
+from duality.solve.side import Side, Solution
+
+#: Past a semidefinite block of this order, a few steps of SCS cost less than one of Clarabel.
+_SLOW_BLOCK = 15
+_QUICK = Attempt("SCS", {"eps_abs": 1e-6, "eps_rel": 1e-6, "max_iters": 1000})
+#: A second, thinner shift is tried on forms of at most this many rows.
+_FEW_ROWS = 500
+
+
+def _plans(side: Side, attempt: Attempt, budget: Budget) -> list[tuple[Attempt, Shift]]:
+    """The solves to try in turn: for any point well inside, and then for one near the optimum."""
+    assert side.form is not None
+    plans = [(attempt, Shift(1e-5, 1e-5))]
+    if len(side.form.b) <= _FEW_ROWS:
+        plans.append((attempt, Shift(1e-7, 1e-8)))
+    if attempt.rescale is Rescaling.ITERATE:
+        return plans
+    if attempt.solver != "SCS":
+        # With no objective, an interior-point method ends near the centre of the feasible set.
+        plans.insert(0, (attempt, Shift(0.0, 0.0, has_objective=False)))
+    if budget.solver in (None, "SCS") and max(side.form.cones.psd, default=0) > _SLOW_BLOCK:
+        plans.insert(0, (_QUICK, Shift(1e-3, 1e-3, has_objective=False)))
+    return plans
+
+
+def move_inside(
+    candidates: Candidates[M], side: Side, attempt: Attempt, solution: Solution, budget: Budget
+) -> None:
+    """Move the solution toward a strictly feasible point of its side.
+
+    If none is found, the candidates are marked as having none.
+    """
+    assert solution.point is not None
+    point = candidates.lift(solution.point, 0.0)
+    for plan, shift in _plans(side, attempt, budget) if side.can_shift(attempt) else ():
+        if budget.is_spent:
+            break
+        inner = side.solve_inside(plan, solution, shift, budget.share(0.4))
+        budget.runs.append(replace(inner.run, side=f"inside the {side.name}"))
+        if inner.point is None:
+            continue
+        room = shift.own / 10 if shift.has_objective else 1e-3
+        is_anchored = candidates.add_anchor(candidates.lift(inner.point, room))
+        if is_anchored and candidates.add(point, may_snap=False).bound():
+            return
+    candidates.add(point)
+    candidates.has_interior = candidates.anchor is not None

@@ -1,0 +1,114 @@
+"""Making a solver's point feasible to rounding, so that the judge need forgive nothing."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from typing import Generic, TypeVar
+
+import cvxpy as cp
+import numpy as np
+from cvxpy.constraints import Inequality
+
+from duality.convex.projection import Polyhedron
+from duality.errors import UnsupportedError
+from duality.model.arrays import Array
+from duality.model.trees import literal
+from duality.model.values import Point
+from duality.optimality.feasibility import is_polyhedral, largest
+from duality.optimality.points import MeasuredPoint
+from duality.optimality.tolerances import LAST_BITS, ROUNDING
+
+M = TypeVar("M", bound=MeasuredPoint)
+
+#: The shares of the way toward an interior point that are tried.
+_SHARES = 10.0 ** np.arange(-15, 0.1, 0.25)
+
+
+def without_noise(
+    point: Point, shares: Sequence[float] = (1e-13, 1e-10, 1e-8, 1e-6)
+) -> list[Point]:
+    """Copies of the point, with the entries below each share of the largest set to 0."""
+    size, seen = largest(point.values()), {sum(int(np.count_nonzero(v)) for v in point.values())}
+    cleaned: list[Point] = []
+    for share in shares:
+        each = {key: np.where(np.abs(x) > share * size, x, 0) for key, x in point.items()}
+        count = sum(int(np.count_nonzero(value)) for value in each.values())
+        if count not in seen:
+            seen.add(count)
+            cleaned.append(each)
+    return cleaned
+
+
+class Repair(Generic[M]):
+    """Repairs points for one set of constraints. `measure` takes a point to its residuals."""
+
+    def __init__(self, constraints: Sequence[cp.Constraint], measure: Callable[[Point], M]) -> None:
+        self._constraints, self.measure = constraints, measure
+
+    @cached_property
+    def _polyhedron(self) -> Polyhedron | None:
+        try:
+            return Polyhedron([each for each in self._constraints if is_polyhedral(each)])
+        except UnsupportedError:
+            return None
+
+    @cached_property
+    def _signed(self) -> list[int]:
+        """The ids of the variables that a constraint of their own holds nonnegative."""
+        rows = (each.args for each in self._constraints if isinstance(each, Inequality))
+        return [x.id for zero, x in rows if isinstance(x, cp.Variable) and literal(zero) == 0]
+
+    def projected(self, point: Point, deadline: float) -> M:
+        """The point moved onto the polyhedral constraints; or as it is, if that fails."""
+        clipped: dict[int, Array] = {
+            **point,
+            **{k: np.maximum(point[k], 0.0) for k in self._signed},
+        }
+        best = self.measure(clipped)
+        if best.linear_error <= LAST_BITS or not np.isfinite(best.size):
+            return best
+        for each in map(self.measure, without_noise(clipped, [LAST_BITS])):
+            if each.linear_error <= LAST_BITS and np.isfinite(each.value):
+                return each
+        for each in map(self.measure, self._projections(clipped, deadline)):
+            if each.linear_error <= min(best.linear_error, ROUNDING):
+                best = each
+                if np.isfinite(each.value):
+                    break
+        return best
+
+    def _projections(self, point: Point, deadline: float) -> Iterator[Point]:
+        if self._polyhedron is not None:
+            yield from self._polyhedron.projections(point, deadline)
+
+    def moved_inside(
+        self, point: M, anchor: M | None, may_snap: bool, deadline: float
+    ) -> Iterator[M]:
+        """Feasible points near one that meets only its polyhedral constraints.
+
+        `anchor` is strictly feasible. On a face that exact zeros define, none is needed, so
+        with `may_snap` small entries are tried at 0.
+        """
+        if anchor is not None:
+            yield self._blended(point, anchor, deadline)
+        if not may_snap:
+            return
+        copies = without_noise(point.point)
+        if 0 < point.size < 1e-6:
+            copies.append({key: np.zeros_like(x) for key, x in point.point.items()})
+        for each in copies:
+            yield self.projected(each, deadline)
+
+    def _blended(self, point: M, anchor: M, deadline: float) -> M:
+        """The first point inside on the way to the anchor, by bisection."""
+        low, high, best = -1, len(_SHARES) - 1, anchor
+        while high - low > 1:
+            middle = (low + high) // 2
+            share = _SHARES[middle]
+            between = self.measure(
+                {key: x + share * (anchor.point[key] - x) for key, x in point.point.items()}
+            )
+            if between.is_inside and np.isfinite(between.value):
+                high, best = middle, between
+            else:
+                low = middle
+        return best if best.is_feasible else self.projected(best.point, deadline)

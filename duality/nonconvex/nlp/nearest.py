@@ -1,0 +1,52 @@
+"""Whether a point of a smooth problem is feasible: does one that is so to rounding lie near it?"""
+
+import numpy as np
+from scipy.optimize import linprog
+
+from duality.convex.nearest import Nearness
+from duality.model.arrays import Array
+from duality.nonconvex.nlp.descent import at, restored, snapped
+from duality.nonconvex.nlp.kkt import KktPoint
+from duality.optimality.feasibility import distance, units
+from duality.optimality.tolerances import ROUNDING
+
+
+def nearness(point: KktPoint) -> Nearness:
+    """By Newton's method, and by the least distance at which the linearized rows can be met."""
+    basis, tol = point.problem.basis, point.tol
+
+    def apart(other: KktPoint | None) -> float:
+        if other is None or (other := restored(other)).rounding_violation > ROUNDING:
+            return np.inf
+        return distance({0: point.x}, {0: other.x})
+
+    if (found := apart(point)) <= tol or (found := apart(snapped(point, tol))) <= tol:
+        return Nearness(True, found, basis)
+    least, step = _linearized(point)
+    if step is None or least > tol:
+        return Nearness(False, least, basis)
+    if (found := apart(at(point.problem, point.x + step, tol))) <= tol:
+        return Nearness(True, found, basis)
+    return Nearness(None, np.inf, basis)
+
+
+def _linearized(point: KktPoint) -> tuple[float, Array | None]:
+    """The shortest step onto the linearized rows, and its length. The LP is in units of tol."""
+    box, is_equality = point.tol * units(point.x), point.problem.is_equality
+    slopes = point.derivatives[0][1:] / point.size * box
+    reach = np.abs(slopes).sum(axis=1).clip(np.finfo(float).tiny)
+    rows = np.vstack([slopes, -slopes[is_equality]]) / np.append(reach, reach[is_equality])[:, None]
+    room = np.append(-point.rows / reach, point.rows[is_equality] / reach[is_equality])
+    if -room.min() > 1:
+        return float(-room.min() * point.tol), None
+    count, near = len(box), room < 1e6
+    sides = np.column_stack([np.vstack([np.eye(count), -np.eye(count)]), -np.ones(2 * count)])
+    found = linprog(
+        np.eye(count + 1)[-1],
+        np.vstack([np.pad(rows[near], ((0, 0), (0, 1))), sides]),
+        np.append(room[near], np.zeros(2 * count)),
+        bounds=(None, None),
+    )
+    if found.status != 0:
+        return np.inf, None
+    return float(found.x[-1] * point.tol), found.x[:-1] * box

@@ -1,0 +1,75 @@
+"""Each variable's own scale at a point, read from how the functions respond to it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, partial
+
+import numpy as np
+
+from duality.model.arrays import Array
+from duality.optimality.tolerances import ROUNDING
+
+#: Steps are tried over this many powers of 10, down and up.
+_DECADES = 24
+#: A step is long enough to show a slope once it changes a function by this share of its size.
+_VISIBLE = 1e-3
+
+
+@dataclass(frozen=True, eq=False)
+class Scales:
+    """`size` is each variable's unit. `stride` is a step, no shorter, that the functions notice.
+
+    `is_flat` marks, for each function and variable, that no step changed the function at all.
+    """
+
+    size: Array
+    stride: Array
+    is_flat: Array
+
+
+def scales_at(probe: Callable[[Array], Array], x: Array, typical: Array) -> Scales:
+    """Each size is |x|. Near 0 it is `typical`, unless a shorter step changes everything."""
+    values, identity = probe(x), np.eye(len(x))
+
+    def change(j: int, step: float) -> Array:
+        """For each function, the larger change in the two directions; NaN if both are undefined."""
+        ends = (np.abs(probe(x + way * step * identity[j]) - values) for way in (1, -1))
+        return np.asarray(np.fmax(*ends))
+
+    near = [np.nan_to_num(change(j, abs(x[j]) / 2)) for j in range(len(x)) if x[j]]
+    whole = np.abs(values) + 4 * np.sum([0 * values, *near], axis=0)
+    size, stride, is_flat = np.abs(x), np.abs(x), np.zeros((len(values), len(x)), bool)
+    for j in range(len(x)):
+        along = cache(partial(change, j))
+        if size[j] < typical[j]:
+            size[j] = max(size[j], _length(along, whole, typical[j], size[j]))
+        stride[j], is_flat[:, j] = _stride(along, whole, size[j])
+    return Scales(size, stride, is_flat)
+
+
+def _length(change: Callable[[float], Array], whole: Array, step: float, least: float) -> float:
+    """The longest step that changes the objective, or else some constraint, by its size at most."""
+    first = change(step)
+    counts = (first != 0) & (whole > 0)
+    if counts[0]:
+        counts[1:] = False
+    for _ in range(_DECADES):
+        if step <= least or not counts.any() or np.any(counts & (change(step) <= 10 * whole)):
+            break
+        step /= 10
+    return step
+
+
+def _stride(change: Callable[[float], Array], whole: Array, step: float) -> tuple[float, Array]:
+    """Grown while the changes are too small to see and still grow with it; and what stayed flat."""
+    start, found = step, change(step)
+    is_flat = (found == 0) & (change(step * _VISIBLE) == 0)
+    for _ in range(_DECADES // 2):
+        if not np.all(found <= _VISIBLE * whole):
+            break
+        further = change(100 * step)
+        is_noise = np.all(found <= ROUNDING * whole)
+        if np.isnan(further).any() or not (is_noise or np.any(further > 30 * found)):
+            break
+        step, found, is_flat = 100 * step, further, is_flat & (further == 0)
+    return start if is_flat.all() else step, is_flat

@@ -1,0 +1,106 @@
+"""Solving Shor's dual: its bounds on d*, its multipliers, and the points that it suggests."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from duality.convex.search import Search
+from duality.derive.derivation import derive_dual
+from duality.errors import UnsupportedError
+from duality.model.arrays import Array
+from duality.model.build import build_model
+from duality.nonconvex.layout import flattened
+from duality.nonconvex.nlp.kkt import KktPoint
+from duality.nonconvex.qcqp.forms import Quadratics
+from duality.nonconvex.qcqp.shor import Shor, dual_function
+from duality.optimality.evidence import Basis, Bound
+from duality.optimality.tolerances import EPSILON
+from duality.optimality.verdict import Verdict
+from duality.solve.budget import Budget
+
+_ATTEMPTS = 3
+#: Multipliers on the edge of the dual's domain are also tried these shares further in.
+_INWARD = (1e-12, 1e-9)
+
+
+@dataclass(frozen=True, eq=False)
+class Relaxation:
+    """lower <= d* <= upper, for the objective that is minimized, if the SDP was settled.
+
+    `moments` is the multiplier of its matrix inequality: where there is no gap, zzᵀ at an optimum.
+    """
+
+    lower: Bound | None = None
+    upper: Bound | None = None
+    prices: Array | None = None
+    moments: Array | None = None
+
+    @property
+    def value(self) -> float:
+        """d*, or NaN."""
+        known = self.lower or self.upper
+        return np.nan if known is None else known.value
+
+
+def solve_dual(shor: Shor, budget: Budget) -> Relaxation:
+    """The SDP is a convex problem like any other, and is verified as one."""
+    own = replace(budget, runs=[], deadline=budget.share(0.6))
+    model = build_model(shor.problem, freeze=True)
+    try:
+        outcome = Search(derive_dual(model), own, attempts=_ATTEMPTS).run()
+    except UnsupportedError as error:
+        raise UnsupportedError(
+            f"the problem is not convex, and its dual is an SDP, which {budget.solver} cannot take"
+        ) from error
+    sides = {"primal": "dual", "dual": "relaxation"}
+    budget.runs += [replace(run, side=sides.get(run.side, run.side)) for run in outcome.runs]
+    found = Relaxation()
+    if outcome.verdict is not Verdict.INCONCLUSIVE:
+        found = Relaxation(_negated(outcome.evidence.upper), _negated(outcome.evidence.lower))
+    if (pair := outcome.pair) is None:
+        return found
+    values = {original.id: pair.primal.point[twin.id] for original, twin in model.originals}
+    prices = flattened([values[price.id] for price in shor.prices])
+    prices = np.where(shor.quadratics.is_equality, prices, np.maximum(prices, 0.0))
+    block, _ = model.sources[0]
+    return replace(found, prices=prices, moments=pair.dual.multipliers(block)[0])
+
+
+def _negated(bound: Bound | None) -> Bound | None:
+    return bound and replace(bound, value=-bound.value)
+
+
+def starts(problem: Quadratics, relaxation: Relaxation, count: int) -> list[Array]:
+    """The relaxation's mean, its two ends along its widest direction, draws from it, and 0."""
+    size, rng = problem.side - 1, np.random.default_rng(0)
+    if relaxation.moments is None or not relaxation.moments[-1, -1] > 0:
+        return [
+            np.zeros(size),
+            *(rng.normal(size=(count, size)) * np.geomspace(1, 30, count)[:, None]),
+        ]
+    moments = relaxation.moments / relaxation.moments[-1, -1]
+    mean = moments[-1, :-1]
+    values, vectors = np.linalg.eigh(moments[:-1, :-1] - np.outer(mean, mean))
+    spread = vectors * np.sqrt(values.clip(0.0))
+    ends = [mean + spread[:, -1], mean - spread[:, -1], mean]
+    return [*ends, *(mean + rng.normal(size=(count, size)) @ spread.T), np.zeros(size)]
+
+
+def certified(point: KktPoint, relaxation: Relaxation) -> tuple[Bound, Array]:
+    """The greatest value that we can compute for the dual function, and its multipliers.
+
+    Those of the point are exact, but may not be unique. The SDP's are right but rough, so they are
+    also tried after the least change that makes the point stationary.
+    """
+    problem, tried = point.problem, [point.prices]
+    assert isinstance(problem, Quadratics)
+    if (rough := relaxation.prices) is not None:
+        rows, slopes, mended = point.active, point.derivatives[0], rough * point.active
+        residual = slopes[0] + mended @ slopes[1:]
+        mended[rows] -= np.linalg.lstsq(slopes[1:][rows].T, residual, rcond=1e-10)[0]
+        tried += [np.where(problem.is_equality, mended, np.maximum(mended, 0.0)), rough]
+    tried += [each * (1 + share) for share in _INWARD for each in tried[:2]]
+    values = [dual_function(problem, prices, point.x) for prices in tried]
+    best = next(k for k, value in enumerate(values) if value >= max(values) - 1e-10 * point.scale)
+    terms = np.abs(np.append(1.0, tried[best])) @ problem.terms(point.x, point.derivatives[0])
+    return Bound(values[best], Basis.ROUNDING, EPSILON * float(terms)), tried[best]

@@ -1,0 +1,48 @@
+"""The keys of a saved report, version 1. A key may be added here, but never renamed or dropped.
+
+Each key is also the name of the attribute that it is read from, and that `load` gives it back to.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+from duality.optimality.checks import Check
+
+_REPORT = (
+    *("verdict", "summary", "primal_value", "dual_value", "checks", "point", "evidence"),
+    *("constraints", "runs", "solvers", "slater", "local", "proved", "notes", "title"),
+    *("sections", "problems", "provenance"),
+)
+_SVM = (*_REPORT, "svm", "overlap", "history", "features", "test_accuracy", "boundary")
+_AUDIT = (
+    *(*_SVM, "optimum", "optimal_value", "gap", "excess", "distance"),
+    *("false_support", "missing_support", "pairs"),
+)
+KINDS = {"report": _REPORT, "svm": _SVM, "audit": _AUDIT}
+SOLVER = ("solver", "verdict", "primal_value", "dual_value", "checks", "evidence")
+CONSTRAINT = ("label", "multiplier", "price", "slack", "gap", "active", "degenerate", "names")
+RUN = ("side", "solver", "settings", "status", "time", "polish_steps", "value", "finding")
+
+
+def report_data(kind: str, report: Any) -> dict[str, Any]:
+    """A report of this kind, as it is saved."""
+    data = {"kind": kind, **_picked(report, KINDS[kind])}
+    data["checks"] = _checks(report.checks)
+    data["runs"] = [_picked(each, RUN) for each in report.runs]
+    data["solvers"] = [_picked(s, SOLVER) | {"checks": _checks(s.checks)} for s in report.solvers]
+    data["constraints"] = [_constraint(each) for each in report.constraints]
+    return data
+
+
+def _picked(record: Any, keys: tuple[str, ...]) -> dict[str, Any]:
+    return {key: getattr(record, key) for key in keys}
+
+
+def _checks(checks: Mapping[str, Check]) -> dict[str, dict[str, Any]]:
+    return {name: _picked(each, ("passed", "value", "tolerance")) for name, each in checks.items()}
+
+
+def _constraint(result: Any) -> dict[str, Any]:
+    parts = result.multiplier
+    whole = parts[0] if len(parts) == 1 else parts
+    return _picked(result, CONSTRAINT) | {"multiplier": whole, "parts": len(parts)}
