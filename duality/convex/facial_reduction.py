@@ -8,6 +8,7 @@ from functools import cache, partial
 import numpy as np
 
 from duality.convex.exact import Prover
+from duality.convex.faces import Empty, capped, reduce_faces
 from duality.convex.outcome import Outcome
 from duality.convex.pool import Pool
 from duality.convex.repair import without_noise
@@ -21,11 +22,10 @@ from duality.optimality.checks import NAMES, Check
 from duality.optimality.evidence import Basis, Bound, Evidence
 from duality.optimality.feasibility import largest
 from duality.optimality.points import DualPoint, PrimalDualPair, PrimalPoint, scale_of
-from duality.optimality.tolerances import FACE_ACCURACY
+from duality.optimality.tolerances import FACE_DOUBT, FACE_NOISE
 from duality.optimality.verdict import Verdict
 from duality.render.document import figure
 from duality.solve.budget import Budget
-from duality.solve.faces import NOISE, Empty, capped, reduce_faces
 from duality.solve.run import Run
 from duality.solve.side import Side, quietly
 
@@ -82,7 +82,7 @@ def _optimum(
 ) -> _Optimum | None:
     if side.form is None:
         only = measure({})
-        return _Optimum(only if _miss(only) <= NOISE else None)
+        return _Optimum(only if _miss(only) <= FACE_NOISE else None)
     start = time.monotonic()
     run = Run(f"facial reduction: {side.name}", "CLARABEL", {}, "finished", 0.0)
     try:
@@ -108,7 +108,7 @@ def _optimum(
     x = reduced.lift(outcome.pair.primal.point[model.variables[0].id])
     point = side.point_at(x)
     found = min(map(measure, [point, *without_noise(point)]), key=_miss)
-    return _Optimum(found) if _miss(found) <= 10 * NOISE else None
+    return _Optimum(found) if _miss(found) <= 10 * FACE_NOISE else None
 
 
 def _by_facial_reduction(
@@ -128,8 +128,10 @@ def _by_facial_reduction(
     upper = primal.point.value
     lower = -np.inf if dual is None or dual.point is None else dual.point.value
     # An objective of 0 has d* = 0 too, at multipliers of 0.
-    doubt = FACE_ACCURACY * (primal.point.objective_size(1.0) or np.inf)
-    shown = [figure(model.sense * v * (abs(v) >= NOISE * doubt) + 0.0, 7) for v in (upper, lower)]
+    doubt = FACE_DOUBT * (primal.point.objective_size(1.0) or np.inf)
+    shown = [
+        figure(model.sense * v * (abs(v) >= FACE_NOISE * doubt) + 0.0, 7) for v in (upper, lower)
+    ]
     if dual is not None and not _contradicted(pool, upper - doubt, lower + doubt):
         gap = _with_both_optima(outcome, primal.point, dual.point, doubt)
         if gap.verdict is Verdict.GAP:
@@ -197,7 +199,9 @@ def _is_unattained(side: Side, value: float, budget: Budget) -> bool:
     level = side.level_of(value)
     try:
         with quietly():
-            reduce_faces(capped(side.form, level if abs(level) > NOISE else 0.0), budget.deadline)
+            reduce_faces(
+                capped(side.form, level if abs(level) > FACE_NOISE else 0.0), budget.deadline
+            )
     except Empty:
         return True
     return False

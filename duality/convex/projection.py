@@ -26,14 +26,13 @@ from duality.optimality.feasibility import relative
 from duality.optimality.tolerances import EPSILON, ROUNDING
 from duality.solve.side import Side
 
-_ROUNDS = 10
+_ROUNDS = 20
 #: A row whose relative slack is below this is held at its bound.
 _TIGHT = 1e-13
 #: An entry that one correction shrinks by this factor is on its way to 0.
 _SHRUNK = 1e-4
-#: Before each try, entries below the first share of the largest are set to 0. Every entry may then
-#: move as if it were larger by the second share.
-_TRIES = ((0, 0), (1e-14, 0), (1e-11, 0), (0, 1e-12), (1e-9, 0), (1e-13, 1e-6), (1e-7, 1.0))
+#: Before each try, the entries below one of these shares of the largest are set to 0.
+_NOISE = (0.0, 1e-14, 1e-11, 1e-8)
 #: Up to this many entries, a system is solved by a dense SVD, which takes any conditioning.
 _DENSE = 40_000
 _Solver = Callable[[sp.csr_array, Array], Array]
@@ -56,12 +55,12 @@ class Polyhedron:
             return
         rows = _Rows(sp.csr_array(form.A), form.b, np.arange(len(form.b)) < form.cones.zero)
         size, tried = np.abs(start).max() or 1.0, set()
-        for noise, floor in _TRIES:
+        for noise in _NOISE:
             x = np.where(np.abs(start) > noise * size, start, 0.0)
-            if (key := (np.count_nonzero(x), floor)) in tried:
+            if (key := np.count_nonzero(x)) in tried:
                 continue
             tried.add(key)
-            if (moved := rows.projected(x, floor * size, deadline)) is not None:
+            if (moved := rows.projected(x, deadline)) is not None:
                 values = self._side.point_at(moved)
                 own = (v for v in self._variables if v.id in point)
                 yield {**point, **{v.id: project(v, values[v.id]) for v in own}}
@@ -73,28 +72,46 @@ class _Rows:
     def __init__(self, A: sp.csr_array, b: Array, is_equality: Array) -> None:
         self.A, self.abs_A, self.b, self.is_equality = A, abs(A), b, is_equality
 
-    def projected(self, x: Array, floor: float, deadline: float) -> Array | None:
-        active, best, least = self.is_equality.copy(), x, np.inf
+    def projected(self, x: Array, deadline: float) -> Array | None:
+        """The corrected x, or None. Each stall brings a stronger remedy, until none is left."""
+        active, best, least, previous = self.is_equality.copy(), x, np.inf, np.inf
+        remedies = iter(_REMEDIES)
         solve: _Solver = _by_ldl
-        previous = np.inf
         for done in range(_ROUNDS + 1):
             excess, terms = self.A @ x - self.b, self.abs_A @ np.abs(x) + np.abs(self.b)
-            misses = np.where(self.is_equality, np.abs(excess), np.maximum(excess, 0.0))
-            error = relative(misses, terms).max(initial=0.0)
-            is_stalled = error > least / 2 and least <= ROUNDING / 2
+            errors = relative(np.where(self.is_equality, np.abs(excess), excess.clip(0.0)), terms)
+            error, binding = errors.max(initial=0.0), excess > -_TIGHT * terms
+            is_stalled = error > previous / 4 and (least <= ROUNDING or active[binding].all())
             best, least = (x, error) if error < least else (best, least)
-            is_late = done > 1 and time.monotonic() > deadline
-            if error <= 2 * EPSILON or is_stalled or is_late or done == _ROUNDS:
+            is_over = done == _ROUNDS or (done > 1 and time.monotonic() > deadline)
+            # A miss of 1 is only a sign that is about to be mended.
+            has_diverged = least / _SHRUNK < error < _SHRUNK
+            if (
+                error <= 2 * EPSILON
+                or (is_stalled and least <= ROUNDING)
+                or is_over
+                or has_diverged
+            ):
                 break
-            active |= excess > -_TIGHT * terms
-            if previous / 10 < error < _SHRUNK:
-                solve = _by_lu
-            previous = error
+            scales, previous = np.abs(x), error
+            active |= binding
+            if is_stalled:
+                if (remedy := next(remedies, None)) is None:
+                    break
+                solve, frees_zeros = remedy
+                if frees_zeros:
+                    scales, previous = self._freed(x, errors > ROUNDING, terms), np.inf
             try:
-                x = self._corrected(x, np.abs(x) + floor, active, excess, solve)
+                x = self._corrected(x, scales, active, excess, solve)
             except (RuntimeError, ValueError, np.linalg.LinAlgError):
                 break
         return best if least <= ROUNDING else None
+
+    def _freed(self, x: Array, is_missed: Array, terms: Array) -> Array:
+        """Scales under which any entry of a missed row, even a 0, could make up its miss."""
+        entries, scales = sp.coo_array(self.abs_A[is_missed]), np.full(len(x), np.inf)
+        np.minimum.at(scales, entries.col, terms[is_missed][entries.row] / entries.data)
+        return np.asarray(np.maximum(np.abs(x), np.where(np.isinf(scales), 0.0, scales)))
 
     def _corrected(
         self, x: Array, scales: Array, active: Array, excess: Array, solve: _Solver
@@ -102,15 +119,13 @@ class _Rows:
         terms = self.abs_A @ scales
         rows, columns = np.flatnonzero(active & (terms > 0)), np.flatnonzero(scales)
         if not len(rows):
-            raise ValueError("no entry can move")
+            return x
         scaled = sp.diags_array(1 / terms[rows]) @ self.A[rows] @ sp.diags_array(scales)
         matrix, target = sp.csr_array(scaled)[:, columns], -excess[rows] / terms[rows]
-        solve = _by_svd if len(rows) * len(columns) <= _DENSE else solve
-        moved = x.copy()
-        step = scales[columns] * solve(matrix, target)
-        moved[columns] += step
-        noise = _SHRUNK * np.abs(x)
-        noise[columns] += EPSILON * scales[columns] * np.abs(step / scales[columns]).max() * 100
+        steps = np.zeros(len(x))
+        steps[columns] = (_by_svd if len(rows) * len(columns) <= _DENSE else solve)(matrix, target)
+        moved = x + scales * steps
+        noise = _SHRUNK * np.abs(x) + ROUNDING * scales * np.abs(steps).max()
         return np.where(np.abs(moved) > noise, moved, 0.0)
 
 
@@ -134,3 +149,5 @@ def _regularized(
 #: LDLᵀ does not pivot, so it is quick and needs a large shift. LU takes nearly dependent rows.
 _by_ldl = partial(_regularized, qdldl.Solver, 1e-6)
 _by_lu = partial(_regularized, splu, 1e-11)
+#: What to do when progress stalls, in turn: the solver, and whether zeros may move for a round.
+_REMEDIES = ((_by_ldl, True), (_by_ldl, True), (_by_lu, False), (_by_lu, True))

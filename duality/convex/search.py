@@ -223,8 +223,8 @@ class Search:
         if is_new and candidates.add(self._points[index].point, may_snap=False).bound():
             return
         searches = self._interior_searches[side.name]
-        is_first_solver = attempt.solver == self._budget.runs[0].solver
-        if not searches or (is_first_solver and (searches < _INTERIOR_SEARCHES or attempt.rescale)):
+        may_retry = attempt.solver != "SCS" and (searches < _INTERIOR_SEARCHES or attempt.rescale)
+        if not searches or may_retry:
             self._interior_searches[side.name] += 1
             move_inside(candidates, side, attempt, solution, self._budget)
 

@@ -25,8 +25,16 @@ ZERO_OPTIMUM = 1e-9
 #: this counts, as `tolerance`. It is about what an interior-point solver reaches there.
 NO_INTERIOR = 1e-8
 
-#: Facial reduction is accurate to about 1e-5, so its values are in doubt by this share.
-FACE_ACCURACY = 5e-4
+#: An interior-point method finds a face to about the square root of its own accuracy. In facial
+#: reduction, what is smaller than this against the equilibrated data is that error.
+FACE_NOISE = 1e-5
+
+#: The share of the objective's size by which an optimum on such a face is in doubt.
+FACE_DOUBT = 50 * FACE_NOISE
+
+#: The widest margin inside a cone that counts as none, and so allows a duality gap: what rounding
+#: leaves in the first round of facial reduction, and what a face's error leaves in a later one.
+FACE_MARGINS = (5e-14, 1e-9)
 
 #: A row of a smooth problem may carry a multiplier if its slack is within this many times tol.
 ACTIVE = 10.0

@@ -162,7 +162,11 @@ def ladder(solver: str | None, forms: dict[str, Form]) -> list[Attempt]:
         for place, name in enumerate(able)
         for level in range(len(_RUNGS[name]))
     )
-    return _with_rescaled([_attempt(name, level) for _, _, level, name in ranked], forms)
+    attempts = _with_rescaled([_attempt(name, level) for _, _, level, name in ranked], forms)
+    if _SLOW_BLOCK // 2 < block <= _SLOW_BLOCK:
+        # A short run of SCS costs a fraction of Clarabel's here, and is often enough.
+        attempts.insert(0, Attempt("SCS", _scs(1e-9, 2_000)))
+    return attempts
 
 
 def _attempt(solver: str, level: int) -> Attempt:

@@ -14,16 +14,12 @@ import scipy.sparse as sp
 
 from duality.model.arrays import Array
 from duality.model.quadratic import square_root
+from duality.optimality.tolerances import FACE_MARGINS, FACE_NOISE
 from duality.solve.backends import BACKENDS, SolverError
 from duality.solve.form import Cones, Form, equilibrate
 
 #: The matrices are dense, so larger forms are not reduced.
 MAX_ENTRIES = 1_000_000
-#: An interior-point method finds a face to about the square root of its own accuracy. What is
-#: smaller than this, against the equilibrated data, is that error.
-NOISE = 1e-5
-#: A largest margin below this is none.
-_NO_MARGIN = 1e-9
 _SETTINGS = {"tol_gap_abs": 1e-14, "tol_gap_rel": 1e-14, "tol_feas": 1e-14, "max_iter": 300}
 _ORDER = ("nonneg", "soc", "psd", "exp", "power")
 
@@ -81,9 +77,11 @@ class Reduced:
     def problem(self) -> cp.Problem:
         xi, form = cp.Variable(self.basis.shape[1]), self.form
         slope = form.q + form.P @ self.origin
-        objective = _snapped(self.basis.T @ slope, NOISE * np.abs(slope).max()) @ xi
+        objective = _snapped(self.basis.T @ slope, FACE_NOISE * np.abs(slope).max()) @ xi
         if form.P.nnz:
-            objective += cp.sum_squares(_snapped(square_root(form.P) @ self.basis, NOISE) @ xi) / 2
+            objective += (
+                cp.sum_squares(_snapped(square_root(form.P) @ self.basis, FACE_NOISE) @ xi) / 2
+            )
         return cp.Problem(cp.Minimize(objective), [_constraint(c, xi) for c in self.cones])
 
 
@@ -122,21 +120,24 @@ def reduce_faces(form: Form, deadline: float) -> Reduced | None:
         start += size
     state = Reduced(form, scaling.columns, np.zeros(n), np.eye(n), tuple(cones))
     state = _restricted(state, matrix[: kinds.zero], form.b[: kinds.zero], 1e-14)
-    while time.monotonic() < deadline:
+    # Each round takes at least one dimension away.
+    for _ in range(_size(state) + 1):
+        if time.monotonic() > deadline:
+            break
         if all(cone.kind == "nonneg" for cone in state.cones):
             return state
         try:
             margin, certificates = _widest_margin(state, deadline)
         except SolverError:
             return None
-        if margin > NOISE:
+        if margin > FACE_NOISE:
             return state
-        if not _is_certificate(state, certificates, may_contradict=margin < -NOISE):
+        if not _is_certificate(state, certificates, may_contradict=margin < -FACE_NOISE):
             return None
-        if margin < -NOISE:
+        if margin < -FACE_NOISE:
             raise Empty
         smaller = _on_faces(state, certificates)
-        if abs(margin) > _NO_MARGIN or _size(smaller) == _size(state):
+        if abs(margin) > FACE_MARGINS[state.rounds > 0] or _size(smaller) == _size(state):
             return None
         state = smaller
     return None
@@ -195,7 +196,7 @@ def _widest_margin(state: Reduced, deadline: float) -> tuple[float, list[Array]]
         sp.csc_array((n + 1, n + 1)), -top[0], sp.csc_array(np.vstack([top, *rows])), right, product
     )
     answer = BACKENDS["CLARABEL"].solve(form, _SETTINGS, max(deadline - time.monotonic(), 1e-3))
-    z = _snapped(answer.z[1:], NOISE * np.abs(answer.z[1:]).max())
+    z = _snapped(answer.z[1:], FACE_NOISE * np.abs(answer.z[1:]).max())
     pieces = np.split(z, np.cumsum([len(cone.b) for cone in cones]))
     margin = -1.0 if answer.status == "infeasible" else float(right @ answer.z)
     return margin, [pieces[place] for place in np.argsort(order)]
@@ -206,15 +207,15 @@ def _is_certificate(state: Reduced, z: list[Array], may_contradict: bool) -> boo
     both = np.vstack([np.column_stack([cone.A, cone.b]) for cone in state.cones])
     whole = np.concatenate(z)
     sums, terms = whole @ both, np.abs(whole) @ np.abs(both)
-    cancels = np.abs(sums) <= 10 * NOISE * terms
+    cancels = np.abs(sums) <= 10 * FACE_NOISE * terms
     if may_contradict:
-        cancels[-1] = sums[-1] < -NOISE * terms[-1]
+        cancels[-1] = sums[-1] < -FACE_NOISE * terms[-1]
     return bool(whole.any() and cancels.all())
 
 
 def _on_faces(state: Reduced, certificates: list[Array]) -> Reduced:
     cones, rows, right = [], [], []
-    level = 100 * NOISE * max(np.abs(z).max() for z in certificates)
+    level = 100 * FACE_NOISE * max(np.abs(z).max() for z in certificates)
     for cone, z in zip(state.cones, certificates, strict=True):
         face = _face(cone, z, level) if np.abs(z).max() > level else None
         if face is None:
@@ -228,7 +229,9 @@ def _on_faces(state: Reduced, certificates: list[Array]) -> Reduced:
             _Cone("nonneg" if span.shape[1] == 1 else kind, span.T @ cone.A, span.T @ cone.b)
         )
     smaller = replace(state, cones=tuple(cones), rounds=state.rounds + 1)
-    return _restricted(smaller, np.vstack(rows), np.concatenate(right), NOISE) if rows else state
+    return (
+        _restricted(smaller, np.vstack(rows), np.concatenate(right), FACE_NOISE) if rows else state
+    )
 
 
 def _face(cone: _Cone, z: Array, level: float) -> tuple[str, Array]:
