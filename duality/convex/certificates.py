@@ -78,7 +78,7 @@ def farkas_ray(
         ray = next(filter(None, (as_ray(candidates.add(each)) for each in versions)), None)
         if ray is None and _needs_interior(last := candidates.latest) and _contradicts(last):
             move_inside(candidates, side, attempt, solution, budget)
-            rays = (as_ray(each, candidates.has_interior) for each in reversed(candidates.points))
+            rays = (as_ray(each, candidates.allows_edge) for each in reversed(candidates.points))
             ray = next(filter(None, rays), None)
         if ray is not None:
             budget.runs[place] = replace(budget.runs[place], finding="ray checked")

@@ -14,7 +14,7 @@ import scipy.sparse as sp
 
 from duality.model.arrays import Array
 from duality.model.quadratic import square_root
-from duality.optimality.tolerances import FACE_MARGINS, FACE_NOISE
+from duality.optimality.tolerances import FACE_MARGINS, FACE_NOISE, ROUNDING
 from duality.solve.backends import BACKENDS, SolverError
 from duality.solve.form import Cones, Form, equilibrate
 
@@ -104,8 +104,8 @@ class Empty(Exception):
     """The reduction showed that there is no feasible point."""
 
 
-def reduce_faces(form: Form, deadline: float) -> Reduced | None:
-    """None if the form is too large, or a round was not clear enough to trust."""
+def _unreduced(form: Form) -> Reduced | None:
+    """The equilibrated form, with its equations solved. None if it is too large."""
     widest = max(form.cones.psd, default=0)
     if max(form.A.shape[0] * form.A.shape[1], form.A.shape[1] ** 2, widest**4) > MAX_ENTRIES:
         return None
@@ -119,17 +119,37 @@ def reduce_faces(form: Form, deadline: float) -> Reduced | None:
         cones.append(_Cone(kind, matrix[start : start + size], form.b[start : start + size], share))
         start += size
     state = Reduced(form, scaling.columns, np.zeros(n), np.eye(n), tuple(cones))
-    state = _restricted(state, matrix[: kinds.zero], form.b[: kinds.zero], 1e-14)
+    return _restricted(state, matrix[: kinds.zero], form.b[: kinds.zero], ROUNDING)
+
+
+def is_just_infeasible(form: Form, deadline: float) -> bool:
+    """Whether both sides of the search for the widest margin find that it is below 0."""
+    try:
+        if not form.cones.kinds or (state := _unreduced(form)) is None:
+            return False
+        reached, margin, _ = _widest_margin(state, deadline)
+    except (Empty, SolverError, np.linalg.LinAlgError):
+        return False
+    return margin < -FACE_MARGINS[0] and abs(reached - margin) < -margin / 2
+
+
+def reduce_faces(form: Form, deadline: float) -> Reduced | None:
+    """None if the form is too large, or a round was not clear enough to trust."""
+    try:
+        state = _unreduced(form)
+        return state and _reduced(state, deadline)
+    except (SolverError, np.linalg.LinAlgError):
+        return None
+
+
+def _reduced(state: Reduced, deadline: float) -> Reduced | None:
     # Each round takes at least one dimension away.
     for _ in range(_size(state) + 1):
         if time.monotonic() > deadline:
             break
         if all(cone.kind == "nonneg" for cone in state.cones):
             return state
-        try:
-            margin, certificates = _widest_margin(state, deadline)
-        except SolverError:
-            return None
+        _, margin, certificates = _widest_margin(state, deadline)
         if margin > FACE_NOISE:
             return state
         if not _is_certificate(state, certificates, may_contradict=margin < -FACE_NOISE):
@@ -172,8 +192,11 @@ def _restricted(state: Reduced, rows: Array, right: Array, noise: float) -> Redu
     )
 
 
-def _widest_margin(state: Reduced, deadline: float) -> tuple[float, list[Array]]:
-    """The largest s <= 1 with b − Aξ − s · centre in each curved cone, and the multipliers."""
+def _widest_margin(state: Reduced, deadline: float) -> tuple[float, float, list[Array]]:
+    """The largest s <= 1 with b − Aξ − s · centre in each curved cone, and the multipliers.
+
+    s is given as the solver's point has it, and as its multipliers bound it.
+    """
     order = sorted(range(len(state.cones)), key=lambda i: _ORDER.index(state.cones[i].kind))
     cones, n = [state.cones[i] for i in order], state.basis.shape[1]
     size = max(np.abs(cone.b).max() for cone in cones) or 1.0
@@ -199,7 +222,7 @@ def _widest_margin(state: Reduced, deadline: float) -> tuple[float, list[Array]]
     z = _snapped(answer.z[1:], FACE_NOISE * np.abs(answer.z[1:]).max())
     pieces = np.split(z, np.cumsum([len(cone.b) for cone in cones]))
     margin = -1.0 if answer.status == "infeasible" else float(right @ answer.z)
-    return margin, [pieces[place] for place in np.argsort(order)]
+    return float(answer.x[-1]), margin, [pieces[place] for place in np.argsort(order)]
 
 
 def _is_certificate(state: Reduced, z: list[Array], may_contradict: bool) -> bool:

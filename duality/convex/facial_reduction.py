@@ -141,9 +141,10 @@ def _by_facial_reduction(
     if budget.solver is None:
         # With no solver named, the reduced problems' answers are candidates like any other.
         pool.add_primal(primal.point.point)
-        pool.primal.has_interior = pool.primal.anchor is not None
+        pool.primal.allows_edge = pool.primal.anchor is None
         if dual is not None and dual.point is not None:
             pool.dual.add(dual.point.point)
+            pool.dual.allows_edge = pool.dual.anchor is None
         if pool.passes():
             return replace(outcome, evidence=pool.evidence(), pair=pool.best())
     has_failed = outcome.interior is not None and outcome.interior.holds is False

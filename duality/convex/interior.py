@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from duality.convex.faces import is_just_infeasible
 from duality.convex.pool import Candidates
 from duality.convex.repair import M
 from duality.solve.budget import Budget
@@ -37,7 +38,7 @@ def move_inside(
 ) -> None:
     """Move the solution toward a strictly feasible point of its side.
 
-    If none is found, the candidates are marked as having none.
+    If none is found, points on the edge of the cones may count.
     """
     assert solution.point is not None
     point = candidates.lift(solution.point, 0.0)
@@ -53,4 +54,9 @@ def move_inside(
         if is_anchored and candidates.add(point, may_snap=False).bound():
             return
     candidates.add(point)
-    candidates.has_interior = candidates.anchor is not None
+    candidates.allows_edge = candidates.anchor is None and may_lack_interior(side, budget)
+
+
+def may_lack_interior(side: Side, budget: Budget) -> bool:
+    """Whether no interior was found because there is none, and not because there is no point."""
+    return side.form is None or not is_just_infeasible(side.form, budget.share(0.4))

@@ -1,6 +1,6 @@
 """The points met so far on each side, repaired, and the pair of them that does best."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Generic
@@ -41,8 +41,8 @@ class Candidates(Generic[M]):
         self.latest: M
         #: A strictly feasible point, toward which others are moved.
         self.anchor: M | None = None
-        #: False once a strictly feasible point was sought in vain, or there was no time to.
-        self.has_interior = True
+        #: True once a strictly feasible point was sought in vain, or there was no time to.
+        self.allows_edge = False
 
     def add(self, point: Point, may_snap: bool = True) -> M:
         """Keep the point's repairs. Returns one that kept its value, or else its projection."""
@@ -65,12 +65,12 @@ class Candidates(Generic[M]):
         found = self.repair.projected(point, self._budget.share(_TIME_SHARE))
         if found.bound() is None:
             return None
-        self.anchor, self.has_interior = found, True
+        self.anchor, self.allows_edge = found, False
         self.points.append(found)
         return found
 
     def bound(self, point: M) -> Bound | None:
-        return point.bound(self.has_interior)
+        return point.bound(self.allows_edge)
 
     def feasible(self) -> list[M]:
         """The points that give a bound, the best first, allowing for what rounding could buy."""
@@ -79,13 +79,16 @@ class Candidates(Generic[M]):
 
     def best_bound(self) -> Bound | None:
         """The best bound of a point that is feasible to rounding, or else of any."""
-        feasible = self.feasible()
-        best = [each for each in feasible if each.is_inside] or feasible
-        return self.bound(best[0]) if best else None
+        bounds = [bound for each in self.points if (bound := self.bound(each))]
+        firm = [each for each in bounds if each.basis is Basis.ROUNDING] or bounds
+        return min(firm, key=lambda each: self._sign * each.value + each.error, default=None)
 
     def leading(self) -> list[M]:
         """The few points that are worth reporting: the best feasible ones, or else the nearest."""
-        return (self.feasible() or sorted(self.points, key=_largest_miss))[:_PAIRED]
+        feasible = self.feasible()
+        inside = [each for each in feasible if each.is_inside][:_PAIRED]
+        on_edge = [each for each in feasible if not each.is_inside][:_PAIRED]
+        return [*inside, *on_edge] or sorted(self.points, key=_largest_miss)[:_PAIRED]
 
 
 def primal_candidates(model: Model, budget: Budget) -> Candidates[PrimalPoint]:
@@ -118,43 +121,45 @@ class Pool:
     def add_primal(self, point: Point) -> PrimalPoint:
         return self.primal.add(complete(point, self.raw.model.variables))
 
-    def _candidates(self) -> Iterator[tuple[PrimalDualPair, dict[str, Check]]]:
-        for x in self.primal.leading():
-            for y in self.dual.leading():
-                if (id(x), id(y)) not in self._pairs:
-                    pair = PrimalDualPair(x, y)
-                    self._pairs[id(x), id(y)] = pair, pair.checks(self.tol)
-                yield self._pairs[id(x), id(y)]
+    def _checks(self, pair: PrimalDualPair) -> dict[str, Check]:
+        """The pair's checks. Each point must be repaired, and respect every bound in the pool."""
+        key = id(pair.primal), id(pair.dual)
+        if key not in self._pairs:
+            self._pairs[key] = pair, pair.checks(self.tol)
+        pair, checks = self._pairs[key][0], dict(self._pairs[key][1])
+        upper, lower = self.primal.best_bound(), self.dual.best_bound()
+        crossings = [pair.dual.value - upper.high] if upper else []
+        crossings += [lower.low - pair.primal.value] if lower else []
+        if (crossing := max(crossings, default=0.0) / pair.scale) > checks["weak_duality"].value:
+            checks["weak_duality"] = Check(crossing, self.tol)
+        for name, point, bound in (
+            ("primal_feasibility", pair.primal, self.primal.bound(pair.primal)),
+            ("dual_feasibility", pair.dual, self.dual.bound(pair.dual)),
+        ):
+            checks[name] = _feasibility(point, bound, checks[name])
+        return checks
 
     def best(self) -> PrimalDualPair | None:
-        """The pair with the least error. A point that another one's bound refutes is not in it."""
-        upper, lower = self.primal.best_bound(), self.dual.best_bound()
+        """The pair with the least error. One that passes by a certificate comes first."""
 
-        def rank(candidate: tuple[PrimalDualPair, dict[str, Check]]) -> tuple[bool, bool, float]:
-            pair, error = candidate[0], worst(candidate[1])
-            allowed = self.tol * pair.scale
-            is_beaten = upper and pair.primal.value - upper.high > allowed
-            is_beaten = is_beaten or (lower and lower.low - pair.dual.value > allowed)
-            is_firm = error <= 1 and pair.primal.is_inside and pair.dual.is_inside
-            return bool(is_beaten), not is_firm, error
+        def rank(pair: PrimalDualPair) -> tuple[bool, float]:
+            error = worst(self._checks(pair))
+            return not (error <= 1 and pair.primal.is_inside and pair.dual.is_inside), error
 
-        return min(self._candidates(), key=rank, default=(None,))[0]
+        pairs = (PrimalDualPair(x, y) for x in self.primal.leading() for y in self.dual.leading())
+        best = min(pairs, key=rank, default=None)
+        return best and self._pairs[id(best.primal), id(best.dual)][0]
 
-    def evidence(self, pair: PrimalDualPair | None = None) -> Evidence:
-        """What the pair shows; by default the best one."""
-        if (pair := pair or self.best()) is None:
+    def evidence(self) -> Evidence:
+        """What the best pair shows."""
+        if (pair := self.best()) is None:
             checks = {name: Check(np.inf, self.tol) for name in NAMES}
             for best in self.primal.leading()[:1]:
                 checks["primal_feasibility"] = Check(_largest_miss(best), self.tol)
             upper, lower = self.primal.best_bound(), self.dual.best_bound()
             return Evidence(tol=self.tol, checks=checks, upper=upper, lower=lower)
-        known = self._pairs.get((id(pair.primal), id(pair.dual)))
-        checks = dict(known[1]) if known else pair.checks(self.tol)
         upper, lower = self.primal.bound(pair.primal), self.dual.bound(pair.dual)
-        for name, point, bound in (("primal", pair.primal, upper), ("dual", pair.dual, lower)):
-            checks[f"{name}_feasibility"] = _feasibility(
-                point, bound, checks[f"{name}_feasibility"]
-            )
+        checks = self._checks(pair)
         return Evidence(tol=self.tol, scale=pair.scale, checks=checks, upper=upper, lower=lower)
 
     def passes(self) -> bool:

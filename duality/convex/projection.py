@@ -11,6 +11,7 @@ so every entry moves in proportion to itself. One that should be 0 shrinks, and 
 import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from typing import Any
 
 import cvxpy as cp
 import numpy as np
@@ -24,6 +25,7 @@ from duality.model.spaces import project
 from duality.model.values import Point
 from duality.optimality.feasibility import relative
 from duality.optimality.tolerances import EPSILON, ROUNDING
+from duality.solve.form import regularized, scaled_by
 from duality.solve.side import Side
 
 _ROUNDS = 20
@@ -35,7 +37,7 @@ _SHRUNK = 1e-4
 _NOISE = (0.0, 1e-14, 1e-11, 1e-8)
 #: Up to this many entries, a system is solved by a dense SVD, which takes any conditioning.
 _DENSE = 40_000
-_Solver = Callable[[sp.csr_array, Array], Array]
+_Solver = Callable[[sp.csc_array, Array], Array]
 
 
 class Polyhedron:
@@ -120,8 +122,8 @@ class _Rows:
         rows, columns = np.flatnonzero(active & (terms > 0)), np.flatnonzero(scales)
         if not len(rows):
             return x
-        scaled = sp.diags_array(1 / terms[rows]) @ self.A[rows] @ sp.diags_array(scales)
-        matrix, target = sp.csr_array(scaled)[:, columns], -excess[rows] / terms[rows]
+        matrix = scaled_by(self.A[rows].tocsc()[:, columns], 1 / terms[rows], scales[columns])
+        target = -excess[rows] / terms[rows]
         steps = np.zeros(len(x))
         steps[columns] = (_by_svd if len(rows) * len(columns) <= _DENSE else solve)(matrix, target)
         moved = x + scales * steps
@@ -129,17 +131,16 @@ class _Rows:
         return np.where(np.abs(moved) > noise, moved, 0.0)
 
 
-def _by_svd(matrix: sp.csr_array, target: Array) -> Array:
+def _by_svd(matrix: sp.csc_array, target: Array) -> Array:
     return np.asarray(np.linalg.lstsq(matrix.toarray(), target, rcond=ROUNDING)[0])
 
 
-def _regularized(
-    factor: Callable[[sp.csc_matrix], object], shift: float, matrix: sp.csr_array, target: Array
+def _least_norm(
+    factor: Callable[[sp.csc_matrix], Any], shift: float, matrix: sp.csc_array, target: Array
 ) -> Array:
     """From [δI, Mᵀ; M, −δI], which is M Mᵀ + δ²I without its fill, with refinement."""
-    height, width = matrix.shape
-    blocks = [[shift * sp.eye_array(width), matrix.T], [matrix, -shift * sp.eye_array(height)]]
-    solve = factor(sp.csc_matrix(sp.block_array(blocks))).solve  # type: ignore[attr-defined]
+    width = matrix.shape[1]
+    solve = factor(regularized(sp.coo_array((width, width)), matrix, shift)).solve
     step = np.zeros(width)
     for _ in range(4):
         step += solve(np.append(np.zeros(width), target - matrix @ step))[:width]
@@ -147,7 +148,7 @@ def _regularized(
 
 
 #: LDLᵀ does not pivot, so it is quick and needs a large shift. LU takes nearly dependent rows.
-_by_ldl = partial(_regularized, qdldl.Solver, 1e-6)
-_by_lu = partial(_regularized, splu, 1e-11)
+_by_ldl = partial(_least_norm, qdldl.Solver, 1e-6)
+_by_lu = partial(_least_norm, splu, 1e-11)
 #: What to do when progress stalls, in turn: the solver, and whether zeros may move for a round.
 _REMEDIES = ((_by_ldl, True), (_by_ldl, True), (_by_lu, False), (_by_lu, True))

@@ -15,7 +15,7 @@ from duality.optimality.evidence import Basis, Bound, Evidence
 from duality.optimality.feasibility import largest
 from duality.optimality.points import DualPoint, PrimalDualPair, PrimalPoint, scale_of
 from duality.optimality.rays import Descent
-from duality.optimality.tolerances import LAST_BITS
+from duality.optimality.tolerances import EPSILON, LAST_BITS
 from duality.optimality.verdict import Verdict
 from duality.render.document import figure
 from duality.solve.budget import Budget
@@ -34,7 +34,7 @@ def with_proof(found: Outcome, proof: Proved | None, budget: Budget) -> Outcome:
         confirmed = replace(found, evidence=evidence, values=found.values or exact.values)
         if confirmed.verdict is found.verdict:
             return confirmed
-    if found.verdict not in (exact.verdict, Verdict.INCONCLUSIVE) and _error(found) <= LAST_BITS:
+    if found.verdict not in (exact.verdict, Verdict.INCONCLUSIVE) and _is_off_by_last_bits(found):
         value = figure(found.pool.raw.model.sense * proof.upper)
         fact = f"has the optimum {value}" if np.isfinite(proof.upper) else f"is {exact.verdict}"
         note = (
@@ -51,13 +51,15 @@ def _agree(found: Evidence, exact: Evidence) -> bool:
     return abs(found.upper.value - exact.upper.value) <= found.tol * found.scale
 
 
-def _error(found: Outcome) -> float:
-    """By how much the data must change, relatively, for the certificate to be exact."""
+def _is_off_by_last_bits(found: Outcome) -> bool:
+    """Whether the certificate is exact for data that differ from the user's by rounding alone.
+
+    A ray denies every point, so it is allowed less than a pair of points is.
+    """
     if found.pair is not None:
-        return max(found.pair.primal.error, found.pair.dual.error)
-    if found.descent is not None:
-        return max(found.descent.error, found.descent.start.error)
-    return np.inf if found.ray is None else found.ray.error
+        return max(found.pair.primal.error, found.pair.dual.error) <= LAST_BITS
+    ray = found.descent or found.ray
+    return ray is not None and ray.error <= EPSILON
 
 
 def _by_itself(found: Outcome, proof: Proved) -> Outcome | None:

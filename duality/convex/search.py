@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,7 @@ from duality.optimality.tolerances import ROUNDING
 from duality.optimality.verdict import Verdict
 from duality.solve.budget import Budget
 from duality.solve.ladder import Attempt, Rescaling
+from duality.solve.rescaling import is_nearly_collinear
 from duality.solve.run import Run
 from duality.solve.side import Side, Solution
 
@@ -80,7 +82,7 @@ class Search:
         """The outcome, with our finding beside each solver's claim."""
         outcome = self._climb()
         is_open = outcome.verdict is Verdict.INCONCLUSIVE
-        if self._may_rescue() if is_open else self._is_proof_free():
+        if self._may_rescue() if is_open else self._should_confirm():
             outcome = self._proved(outcome)
         late = self._budget.is_spent or (
             any(run.status == "stopped" for run in self._budget.runs)
@@ -123,8 +125,16 @@ class Search:
                 return proved
             if budget.is_spent:
                 break
+        if attempts and pool.passes() and self._prover is None and self._is_fragile:
+            self._try(replace(attempts[0], rescale=Rescaling.WHITEN))
         doubts = self._doubts() if pool.passes() else set(MIRROR)
         return self._seek_rays(doubts) or self._outcome()
+
+    @cached_property
+    def _is_fragile(self) -> bool:
+        """Whether a far better point may hide in a direction that the data barely shows."""
+        form = self.sides[0].form
+        return form is not None and is_nearly_collinear(form)
 
     def _lacks_interior(self) -> bool:
         """If so, multipliers that run far out may approach an optimum that does not exist."""
@@ -140,6 +150,9 @@ class Search:
     def _is_proof_free(self) -> bool:
         form = self.sides[0].form
         return form is None or (sum(form.A.shape) <= _FREE_ORDER and form.entries <= _FREE_ENTRIES)
+
+    def _should_confirm(self) -> bool:
+        return self._prover is not None and (self._is_proof_free() or self._is_fragile)
 
     def _may_rescue(self) -> bool:
         """A solver that was named must earn its verdict itself."""

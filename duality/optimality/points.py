@@ -23,14 +23,17 @@ class MeasuredPoint(Residuals):
     value: float
     value_terms: float
 
-    def bound(self, has_interior: bool = True) -> Bound | None:
-        """The bound that the point gives on its side's optimum, if it is feasible."""
+    def bound(self, allows_edge: bool = False) -> Bound | None:
+        """The bound that the point gives on its side's optimum, if it is feasible.
+
+        `allows_edge` is for a side on which no strictly feasible point was found.
+        """
         if not np.isfinite(self.value) or self.linear_error > ROUNDING:
             return None
         error = EPSILON * self.value_terms
         if self.is_inside:
             return Bound(self.value, Basis.ROUNDING, error)
-        if not has_interior and self.drift <= NO_INTERIOR:
+        if allows_edge and self.drift <= NO_INTERIOR:
             return Bound(self.value, Basis.TOLERANCE, error)
         return None
 

@@ -25,7 +25,7 @@ class Ray:
     basis: Basis
 
 
-def as_ray(point: DualPoint, has_interior: bool = True) -> Ray | None:
+def as_ray(point: DualPoint, allows_edge: bool = False) -> Ray | None:
     """The point as a ray, if its variables cancel and a contradiction beyond rounding remains.
 
     On the edge of a curved cone, a miss of ε can buy a contradiction of √ε from nothing, and two
@@ -38,7 +38,7 @@ def as_ray(point: DualPoint, has_interior: bool = True) -> Ray | None:
     whole = {key: np.full(value.shape, point.size) for key, value in point.point.items()}
     strength = point.value / float(Sizes(point.values, whole)(point.raw.objective))
     miss = max(largest(map(point.misses, point.curved)) / point.size, EPSILON)
-    if not has_interior and miss <= min(strength**4, NO_INTERIOR):
+    if allows_edge and miss <= min(strength**4, NO_INTERIOR):
         return Ray(point, Basis.TOLERANCE)
     return None
 

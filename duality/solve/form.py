@@ -105,15 +105,31 @@ def equilibrate(form: Form, *, with_data: bool) -> Scaling:
         columns, rows = columns * unit, rows / unit
         curvature = form.P.diagonal() * columns**2
         cost = 1 / (max(_typical(columns * form.q), _typical(curvature)) or 1.0)
-    left, right = sp.diags_array(rows), sp.diags_array(columns)
     scaled = replace(
         form,
-        P=sp.csc_array(cost * (right @ form.P @ right)),
+        P=scaled_by(form.P, cost * columns, columns),
         q=cost * columns * form.q,
-        A=sp.csc_array(left @ form.A @ right),
+        A=scaled_by(form.A, rows, columns),
         b=rows * form.b,
     )
     return Scaling(scaled, columns, rows / cost)
+
+
+def scaled_by(matrix: sp.csc_array, rows: Array, columns: Array) -> sp.csc_array:
+    """diag(rows) · matrix · diag(columns)"""
+    data = matrix.data * rows[matrix.indices] * np.repeat(columns, np.diff(matrix.indptr))
+    return sp.csc_array((data, matrix.indices.copy(), matrix.indptr.copy()), shape=matrix.shape)
+
+
+def regularized(top: sp.sparray, rows: sp.sparray, shift: float) -> sp.csc_matrix:
+    """[top + shift · I, rowsᵀ; rows, −shift · I]"""
+    top, rows = top.tocoo(), rows.tocoo()
+    height, width = rows.shape
+    diagonal, below = np.arange(width + height), rows.row + width
+    data = [top.data, rows.data, rows.data, np.where(diagonal < width, shift, -shift)]
+    i, j = [top.row, below, rows.col, diagonal], [top.col, rows.col, below, diagonal]
+    entries = np.concatenate(data), (np.concatenate(i), np.concatenate(j))
+    return sp.csc_matrix(entries, shape=(width + height,) * 2)
 
 
 def _typical(values: Array) -> float:

@@ -21,7 +21,7 @@ import scipy.sparse as sp
 from scipy.sparse.linalg import LinearOperator, gmres
 
 from duality.model.arrays import Array
-from duality.solve.form import Form
+from duality.solve.form import Form, regularized
 
 #: A relative KKT error that rounding alone explains.
 EXACT = 1e-13
@@ -86,12 +86,7 @@ class _Polisher:
     def _solve(self, active: Array, sigma: float, top: Array, bottom: Array) -> tuple[Array, Array]:
         """[P + I/σ, Aᵀ; A, −I/σ] [dx; dz] = [top; bottom], on the active rows."""
         if self._factored != (active.tobytes(), sigma):
-            rows = self.A[active]
-            blocks = [
-                [self.P + sp.eye_array(len(top)) / sigma, rows.T],
-                [rows, -sp.eye_array(len(bottom)) / sigma],
-            ]
-            self._matrix = sp.csc_matrix(sp.block_array(blocks))
+            self._matrix = regularized(self.P, self.A[active], 1 / sigma)
             self._factor = qdldl.Solver(self._matrix)
             self._factored, self.steps = (active.tobytes(), sigma), self.steps + 1
         target = np.concatenate([top, bottom])

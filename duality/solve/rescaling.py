@@ -14,6 +14,8 @@ from duality.solve.form import Form
 
 #: Whitening is dense, and takes forms of up to this many rows × columns.
 _MAX_DENSE = 1_000_000
+#: Collinearity is looked for where an SVD takes at most about this many operations.
+_MAX_WORK = 10**8
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +66,21 @@ def inward(form: Form, x: Array, shift: Shift) -> Form:
     start = cones.zero + cones.nonneg + sum(cones.soc)
     widest[start:] = margins[start:]
     return replace(form, b=form.b - widest * np.concatenate(directions))
+
+
+def is_nearly_collinear(form: Form) -> bool:
+    """Whether some change of x moves the form's rows only in their last digits, yet moves them."""
+    height, width = form.A.shape
+    if not 0 < (height + width) * width**2 <= _MAX_WORK:
+        return False
+    matrix = np.vstack([form.A.toarray(), form.P.toarray()])
+    for axis in (1, 0):
+        matrix /= np.abs(matrix).max(axis=axis, keepdims=True).clip(np.finfo(float).tiny)
+    try:
+        values = np.linalg.svd(matrix, compute_uv=False)
+    except np.linalg.LinAlgError:
+        return False
+    return bool(np.any((values > 1e-15 * values[0]) & (values < 1e-8 * values[0])))
 
 
 def whitened(form: Form) -> Change | None:
