@@ -22,14 +22,12 @@ class Planted:
     """`answers` maps each true verdict to the primal value that goes with it, or to None.
 
     A value is right within 1e-5 · max(|value|, unit). With a `point`, the case is for `check`.
-    A verdict in `weak` is true, but settles nothing.
     """
 
     problem: object
     answers: dict
     unit: float = 1.0
     point: object = None
-    weak: tuple = ()
 
     def report(self, **options):
         if self.point is None:
@@ -38,7 +36,7 @@ class Planted:
 
     def grade(self, report):
         """right, wrong or open."""
-        if report.verdict in ("inconclusive", *self.weak):
+        if report.verdict == "inconclusive":
             return "open"
         if report.verdict not in self.answers:
             return "wrong"

@@ -31,6 +31,32 @@ def test_schema_1_opens_whole(kind, tmp_path):
     assert holds(json.loads((tmp_path / "again.json").read_text("utf-8")), old)
 
 
+def keys_of(data, prefix=""):
+    """The path of every key, leaving out those that are names of the user's or of a solver's."""
+    if isinstance(data, list):
+        return {path for each in data for path in keys_of(each, prefix)}
+    if not isinstance(data, dict) or prefix.endswith((".point", ".settings", ".versions")):
+        return set()
+    return {f"{prefix}.{key}" for key in data}.union(
+        *(keys_of(value, f"{prefix}.{key}") for key, value in data.items())
+    )
+
+
+def test_a_new_report_has_every_key_of_schema_1(tmp_path):
+    model = SAVED.parent.parent / "problems" / "linear_program.py"
+    duality.verify(duality.read(model), solver="OSQP").save(tmp_path / "new.json")
+    new, old = (
+        json.loads(path.read_text("utf-8"))
+        for path in (tmp_path / "new.json", SAVED / "report-1-evidence.json")
+    )
+    assert keys_of(old) <= keys_of(new)
+
+
+def test_the_evidence_of_a_report_that_did_not_record_it_is_none():
+    names = ("report-1.json", "report-1-evidence.json")
+    assert [duality.load(SAVED / name).evidence for name in names] == [None, "exact"]
+
+
 def test_a_proof_of_version_1_is_still_valid():
     """min x subject to 3x >= 1"""
     assert check((SAVED / "proof-1.json").read_bytes())[1:] == (Fraction(1, 3),) * 2

@@ -13,6 +13,8 @@ from duality.solve.side import Side, Solution
 #: Past a semidefinite block of this order, a few steps of SCS cost less than one of Clarabel.
 _SLOW_BLOCK = 15
 _QUICK = Attempt("SCS", {"eps_abs": 1e-6, "eps_rel": 1e-6, "max_iters": 1000})
+#: Any point well inside will do, and where there is none, more steps only break the solver.
+_BRIEF = {"CLARABEL": {"max_iter": 20}, "ECOS": {"max_iters": 20}}
 #: A second, thinner shift is tried on forms of at most this many rows.
 _FEW_ROWS = 500
 
@@ -27,7 +29,8 @@ def _plans(side: Side, attempt: Attempt, budget: Budget) -> list[tuple[Attempt, 
         return plans
     if attempt.solver != "SCS":
         # With no objective, an interior-point method ends near the centre of the feasible set.
-        plans.insert(0, (attempt, Shift(0.0, 0.0, has_objective=False)))
+        brief = replace(attempt, settings=_BRIEF.get(attempt.solver, attempt.settings))
+        plans.insert(0, (brief, Shift(0.0, 0.0, has_objective=False)))
     if budget.solver in (None, "SCS") and max(side.form.cones.psd, default=0) > _SLOW_BLOCK:
         plans.insert(0, (_QUICK, Shift(1e-3, 1e-3, has_objective=False)))
     return plans

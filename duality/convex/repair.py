@@ -6,11 +6,12 @@ from typing import Generic, TypeVar
 
 import cvxpy as cp
 import numpy as np
-from cvxpy.constraints import Inequality
+from cvxpy.constraints import PSD, Inequality
 
 from duality.convex.projection import Polyhedron
 from duality.errors import UnsupportedError
 from duality.model.arrays import Array
+from duality.model.symmetry import adjoint
 from duality.model.trees import literal
 from duality.model.values import Point
 from duality.optimality.feasibility import is_polyhedral, largest
@@ -21,6 +22,8 @@ M = TypeVar("M", bound=MeasuredPoint)
 
 #: The shares of the way toward an interior point that are tried.
 _SHARES = 10.0 ** np.arange(-15, 0.1, 0.25)
+#: Places among a point's curved constraints, each with the zeros on that matrix's diagonal.
+_Zeros = tuple[tuple[int, tuple[int, ...]], ...]
 
 
 def without_noise(
@@ -43,6 +46,7 @@ class Repair(Generic[M]):
 
     def __init__(self, constraints: Sequence[cp.Constraint], measure: Callable[[Point], M]) -> None:
         self._constraints, self.measure = constraints, measure
+        self._faces: dict[_Zeros, Repair[M]] = {}
 
     @cached_property
     def _polyhedron(self) -> Polyhedron | None:
@@ -58,7 +62,21 @@ class Repair(Generic[M]):
         return [x.id for zero, x in rows if isinstance(x, cp.Variable) and literal(zero) == 0]
 
     def projected(self, point: Point, deadline: float) -> M:
-        """The point moved onto the polyhedral constraints; or as it is, if that fails."""
+        """The point moved onto the polyhedral constraints; or as it is, if that fails.
+
+        A zero that this leaves on a matrix's diagonal makes the rest of its row such a constraint.
+        """
+        found = self._on_rows(point, deadline)
+        if found.linear_error > ROUNDING or not (zeros := _zero_diagonals(found)):
+            return found
+        if zeros not in self._faces:
+            sides = ((found.curved[k].args[0], list(rows)) for k, rows in zeros)
+            rows = [(side + adjoint(side))[rows, :] == 0 for side, rows in sides]
+            self._faces[zeros] = Repair([*self._constraints, *rows], self.measure)
+        moved = next(self._faces[zeros]._projections(found.point, deadline), None)
+        return found if moved is None else self.measure(moved)
+
+    def _on_rows(self, point: Point, deadline: float) -> M:
         clipped: dict[int, Array] = {
             **point,
             **{k: np.maximum(point[k], 0.0) for k in self._signed},
@@ -112,3 +130,14 @@ class Repair(Generic[M]):
             else:
                 low = middle
         return best if best.is_feasible else self.projected(best.point, deadline)
+
+
+def _zero_diagonals(point: MeasuredPoint) -> _Zeros:
+    """Where a matrix has an exact zero on its diagonal, and the rest of that row is not 0."""
+    found = []
+    for k, each in enumerate(point.curved):
+        if isinstance(each, PSD) and each.args[0].ndim == 2:
+            is_zero = point.terms(each.args[0]).diagonal() == 0
+            if point.values(each.args[0])[is_zero].any():
+                found.append((k, tuple(np.flatnonzero(is_zero).tolist())))
+    return tuple(found)

@@ -42,7 +42,7 @@ _EARLY, _LATE = 2, 4
 #: An interior is sought for points whose gap is within this many times tol, at most so often.
 _PROMISING, _INTERIOR_SEARCHES = 100, 3
 #: A multiplier that the dual gives as a norm is raised by this share, to be strictly feasible.
-_ROOM = 1e-12
+_ROOM = 2e-14
 
 
 class Search:

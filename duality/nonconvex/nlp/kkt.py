@@ -15,10 +15,20 @@ from duality.nonconvex.nlp.smooth import Smooth
 from duality.optimality.checks import Check, as_checks
 from duality.optimality.evidence import Bound
 from duality.optimality.feasibility import relative
-from duality.optimality.tolerances import ACTIVE, CLEAR_GAIN, DEPENDENT, EPSILON, ROUNDING, STIFFEST
+from duality.optimality.tolerances import (
+    ACTIVE,
+    CLEAR_GAIN,
+    DEPENDENT,
+    EPSILON,
+    ROUNDING,
+    STIFFEST,
+    ZERO_OPTIMUM,
+)
 
 #: The reach is read from steps of the first of these shares of x's size that stays in the domain.
 _STRIDES = (0.1, 1e-2, 1e-3, 1e-4, 1e-5)
+#: Multipliers below these sizes, in units of the reaches, are tried at 0.
+_IDLE = (1e-13, 1e-9, 1e-5)
 
 
 class KktPoint:
@@ -58,10 +68,14 @@ class KktPoint:
         slopes, bends = np.abs(self.derivatives[0]).max(axis=1), np.abs(self.bends).max(axis=1)
         return np.asarray(np.maximum(slopes, np.minimum(bends, 1.0)).clip(1e-300))
 
-    @property
+    @cached_property
     def scale(self) -> float:
         """The unit of errors in value: max(1, |f|), or less where the objective is small."""
-        reach = float(self.reach[0])
+        reach, problem = float(self.reach[0]), self.problem
+        if reach < 1:
+            step = problem.probe(self.x + problem.typical(self.x))[0] - self.value
+            unit = min(1.0, float(np.nan_to_num(abs(step))))
+            reach = unit if abs(self.value) < ZERO_OPTIMUM * unit else reach
         return max(abs(self.value), min(1.0, reach) if reach > 1e-300 else 1.0)
 
     @cached_property
@@ -105,14 +119,28 @@ class KktPoint:
 
     @cached_property
     def prices(self) -> Array:
-        """The multipliers that come nearest to stationarity, on the active rows."""
+        """The multipliers that come nearest to stationarity, on the active rows.
+
+        One that should be 0 comes out as noise, which nothing may cancel. So small ones are dropped
+        in turn, for as long as that helps.
+        """
+        free = self.active & np.isnan(self._given) & self.normals.any(axis=1)
+        best = self._fitted(free)
+        for share in _IDLE:
+            is_idle = free & (np.abs(best) * self.reach[1:] <= share * self.reach[0])
+            if best[is_idle].any():
+                fewer = self._fitted(free & ~is_idle)
+                if self._imbalance(fewer) <= max(self._imbalance(best), EPSILON):
+                    best, free = fewer, free & ~is_idle
+        return best
+
+    def _fitted(self, free: Array) -> Array:
+        """The given multipliers, with those of these rows from least squares."""
         prices, slopes = np.nan_to_num(self._given), self.derivatives[0]
-        free = np.flatnonzero(self.active & np.isnan(self._given) & self.normals.any(axis=1))
-        if len(free):
+        if free.any():
             target, most = -(slopes[0] + prices @ slopes[1:]) / self.reach[0], 1 / DEPENDENT
-            bounds = np.where(self._is_equality[free], -most, 0.0), np.full(len(free), most)
+            bounds = np.where(self._is_equality[free], -most, 0.0), np.full(free.sum(), most)
             found = lsq_linear(self.normals[free].T, target, bounds, "bvls", tol=1e-15).x
-            found[np.abs(found) < ROUNDING * np.abs(found).max()] = 0.0
             prices[free] = found * self.reach[0] / self.reach[1:][free]
         return np.asarray(prices)
 
@@ -131,13 +159,12 @@ class KktPoint:
                 return np.asarray((np.abs(there - here) * self.size - noise).clip(0.0) / stride)
         return np.zeros_like(self.bends)
 
-    @cached_property
-    def stationarity(self) -> float:
+    def _imbalance(self, prices: Array) -> float:
         """∇L, with the error of its derivatives added, against the terms that should cancel.
 
         Each variable is judged by itself, so that no larger one can excuse it.
         """
-        (slopes, error), weights = self.derivatives, self.weights
+        (slopes, error), weights = self.derivatives, np.append(1.0, prices)
         curve = np.abs(weights) @ np.maximum(np.abs(self.bends), self._coupling)
         terms = np.abs(weights) @ np.abs(slopes) + curve.clip(max=STIFFEST * max(self.scale, 1.0))
         residual = np.abs(weights @ slopes) + np.abs(weights[weights != 0]) @ error[weights != 0]
@@ -147,7 +174,7 @@ class KktPoint:
     def checks(self) -> dict[str, Check]:
         pull = np.where(self._is_equality, 0.0, -self.prices) * self.reach[1:] / self.reach[0]
         errors = {
-            "stationarity": self.stationarity,
+            "stationarity": self._imbalance(self.prices),
             "primal_feasibility": self.infeasibility,
             "dual_feasibility": pull.max(initial=0.0) + 0.0,
             "complementary_slackness": np.abs(self.prices * self.rows).sum() / self.scale,

@@ -1,0 +1,16 @@
+"""A quick sample of the problems with planted answers. None may be wrong, and most are settled."""
+
+import pytest
+from planted import KINDS, ill_posed_sdps, planted
+
+#: How many seeds are tried, and how many of them must be right. Some SDPs have no certificate.
+SAMPLES = dict.fromkeys(KINDS, (12, 10)) | {ill_posed_sdps: (7, 5)}
+
+
+@pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.__name__)
+def test_none_is_wrong_and_most_are_right(kind):
+    count, floor = SAMPLES[kind]
+    cases = [planted(kind, seed) for seed in range(count)]
+    grades = [case.grade(case.report()) for case in cases]
+    assert "wrong" not in grades, grades
+    assert grades.count("right") >= floor, grades
