@@ -13,23 +13,28 @@ from duality.solve.side import Side, Solution
 #: Past a semidefinite block of this order, a few steps of SCS cost less than one of Clarabel.
 _SLOW_BLOCK = 15
 _QUICK = Attempt("SCS", {"eps_abs": 1e-6, "eps_rel": 1e-6, "max_iters": 1000})
-#: Any point well inside will do, and where there is none, more steps only break the solver.
-_BRIEF = {"CLARABEL": {"max_iter": 20}, "ECOS": {"max_iters": 20}}
 #: A second, thinner shift is tried on forms of at most this many rows.
 _FEW_ROWS = 500
+
+
+def _steps(attempt: Attempt, most: int) -> dict[str, int]:
+    """A limit on interior-point steps. Where there is no interior, more only break the solver."""
+    key = {"CLARABEL": "max_iter", "ECOS": "max_iters"}.get(attempt.solver)
+    return {key: most} if key else {}
 
 
 def _plans(side: Side, attempt: Attempt, budget: Budget) -> list[tuple[Attempt, Shift]]:
     """The solves to try in turn: for any point well inside, and then for one near the optimum."""
     assert side.form is not None
-    plans = [(attempt, Shift(1e-5, 1e-5))]
+    capped = replace(attempt, settings={**attempt.settings, **_steps(attempt, 50)})
+    plans = [(capped, Shift(1e-5, 1e-5))]
     if len(side.form.b) <= _FEW_ROWS:
-        plans.append((attempt, Shift(1e-7, 1e-8)))
+        plans.append((capped, Shift(1e-7, 1e-8)))
     if attempt.rescale is Rescaling.ITERATE:
         return plans
     if attempt.solver != "SCS":
         # With no objective, an interior-point method ends near the centre of the feasible set.
-        brief = replace(attempt, settings=_BRIEF.get(attempt.solver, attempt.settings))
+        brief = replace(attempt, settings=_steps(attempt, 20))
         plans.insert(0, (brief, Shift(0.0, 0.0, has_objective=False)))
     if budget.solver in (None, "SCS") and max(side.form.cones.psd, default=0) > _SLOW_BLOCK:
         plans.insert(0, (_QUICK, Shift(1e-3, 1e-3, has_objective=False)))

@@ -47,8 +47,8 @@ DEPENDENT = 1e-4
 #: dependent, a point on their edge must be better by this share to refute another.
 CLEAR_GAIN = 1e-3
 
-#: A curvature may excuse a slope of at most tol times this many times the objective's size. Else
-#: a steep wall beside a point would make it stationary.
+#: A curvature that shows only over a long step counts for at most this many times the objective's
+#: size. Else a steep wall beside a point would make it stationary.
 STIFFEST = 1e3
 
 #: A numerical derivative or curvature has a sign only beyond this many times its estimated error.

@@ -4,6 +4,7 @@ Every function is measured against its *reach*: how much it changes when x moves
 That makes each check independent of how a function is scaled.
 """
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -54,9 +55,16 @@ class KktPoint:
     @cached_property
     def bends(self) -> Array:
         """For each function and variable, a second difference over a long step."""
+        return self._second_differences(_STRIDES)
+
+    @cached_property
+    def _close_bends(self) -> Array:
+        return self._second_differences(_STRIDES[-1:])
+
+    def _second_differences(self, strides: Sequence[float]) -> Array:
         bends, probe = np.full((len(self._values), len(self.x)), np.nan), self.problem.probe
         for j, unit in enumerate(np.diag(self.size)):
-            for stride in _STRIDES:
+            for stride in strides:
                 if np.isnan(bends[0, j]):
                     sums = probe(self.x + stride * unit) + probe(self.x - stride * unit)
                     bends[:, j] = (sums - 2 * self._values) / stride**2
@@ -166,7 +174,11 @@ class KktPoint:
         """
         (slopes, error), weights = self.derivatives, np.append(1.0, prices)
         curve = np.abs(weights) @ np.maximum(np.abs(self.bends), self._coupling)
-        terms = np.abs(weights) @ np.abs(slopes) + curve.clip(max=STIFFEST * max(self.scale, 1.0))
+        if np.any(curve > (most := STIFFEST * max(self.scale, 1.0))):
+            # More counts only if it is the point's own, and leaves Newton's step little to gain.
+            own = np.sqrt(np.abs(weights @ self._close_bends) * self.scale / self.tol)
+            curve = np.minimum(curve, np.maximum(most, own))
+        terms = np.abs(weights) @ np.abs(slopes) + curve
         residual = np.abs(weights @ slopes) + np.abs(weights[weights != 0]) @ error[weights != 0]
         return float(relative(residual, terms).max())
 

@@ -86,17 +86,17 @@ class Smooth(ABC):
             found, doubt = self._slopes(x, scales.stride, faint)
             is_better = (doubt < error) & (np.abs(found - best) <= CERTAIN * error)
             best, error = np.where(is_better, found, best), np.where(is_better, doubt, error)
-        is_flat = scales.is_flat & (np.abs(best) <= error)
-        return np.where(is_flat, 0.0, best), np.where(is_flat, 0.0, error)
+        is_flat = scales.is_flat & (best == 0)
+        return best, np.where(is_flat, 0.0, error)
 
     def _slopes(self, x: Array, size: Array, todo: Array) -> tuple[Array, Array]:
         """The columns `todo` of the Jacobian and of its error, from steps in units of `size`."""
         values = self.evaluate(x)
         best, error = np.zeros((len(values), len(x))), np.full((len(values), len(x)), np.inf)
         for step, side in _TRIES:
-            scaled = partial(self._moved, x, np.diag(size)[:, todo])
+            changes = partial(self._change, x, values, np.diag(size)[:, todo])
             found = jacobian(
-                partial(np.apply_along_axis, scaled, 0),
+                partial(np.apply_along_axis, changes, 0),
                 np.zeros(len(todo)),
                 initial_step=step,
                 step_direction=side,
@@ -114,6 +114,10 @@ class Smooth(ABC):
             if not len(todo := todo[is_rough.any(axis=0)]):
                 break
         return best / size, error / size
+
+    def _change(self, x: Array, values: Array, directions: Array, amounts: Array) -> Array:
+        """Taken before the differences are weighted, so that a constant's slope is exactly 0."""
+        return np.asarray(self._moved(x, directions, amounts) - values)
 
     def _moved(self, x: Array, directions: Array, amounts: Array) -> Array:
         return self.probe(x + directions @ amounts)
