@@ -38,7 +38,7 @@ from duality.nonconvex.nlp.plain import Plain
 from duality.nonconvex.qcqp.shor import dual_function
 from duality.optimality.feasibility import largest
 from duality.optimality.points import PrimalPoint
-from duality.optimality.tolerances import DEFAULT_TOL
+from duality.optimality.tolerances import DEFAULT_TOL, GIVEN_NOISE
 from duality.render.document import Display, Line
 from duality.render.legend import Legend
 from duality.render.notation import Math
@@ -51,9 +51,6 @@ _GENERAL = Math(
     "L(x, α, β) = f(x) + αᵀg(x) + βᵀh(x)",
     r"L(x, \alpha, \beta) = f(x) + \alpha^\top g(x) + \beta^\top h(x)",
 )
-
-#: Multipliers from a solver cancel a curvature or a slope only to about this share of its terms.
-_GIVEN_NOISE = 1e-10
 
 
 class Lagrangian(Displayed):
@@ -139,7 +136,7 @@ class Lagrangian(Displayed):
             return model.sense * infimum(_relaxed(model, given, self._kept, convex=True))
         prices = np.nan_to_num(flattened([parts[0] for parts in given]))
         if isinstance(route, Quadratic):
-            return model.sense * dual_function(route.shor.quadratics, prices, noise=_GIVEN_NOISE)
+            return model.sense * dual_function(route.shor.quadratics, prices, noise=GIVEN_NOISE)
         for block, parts in zip(model.blocks, given, strict=True):
             if not block.sides[0].is_affine():
                 _nonnegative(np.nan_to_num(parts[0]), block)

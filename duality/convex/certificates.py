@@ -25,6 +25,7 @@ from duality.optimality.tolerances import ROUNDING
 from duality.solve.budget import Budget
 from duality.solve.side import Side
 
+#: What a solver leaves of 0 on curved cones, against the terms.
 _NOISE = 1e-9
 
 
@@ -87,7 +88,7 @@ def farkas_ray(
 
 
 def _contradicts(point: DualPoint) -> bool:
-    """Whether a repair is worth trying. On curved cones a solver's noise is far above rounding."""
+    """Whether the point's value makes a repair worth trying."""
     if point.curved:
         return point.size > _NOISE and point.value > _NOISE * point.value_terms
     return point.value > ROUNDING * point.value_terms

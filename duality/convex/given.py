@@ -175,7 +175,7 @@ def against(
     )
     is_blurred = pair is None or 10 * pair.rounding_error > tol * scale
     if is_blurred and lower and lower.basis is Basis.EXACT and not are_given:
-        claim, checks = _in_exact_arithmetic(primal, claim, lower, checks, tol * scale)
+        claim, checks = _in_exact_arithmetic(primal, claim, lower, checks, scale)
     checks["primal_feasibility"] = Check(near.distance, tol)
     evidence = Evidence(tol=tol, scale=scale, checks=checks, upper=upper, lower=lower, claim=claim)
     return pair, evidence
@@ -186,7 +186,7 @@ def _firm(bound: Bound | None) -> Bound | None:
 
 
 def _in_exact_arithmetic(
-    primal: PrimalPoint, claim: Claim, lower: Bound, checks: dict[str, Check], allowed: float
+    primal: PrimalPoint, claim: Claim, lower: Bound, checks: dict[str, Check], scale: float
 ) -> tuple[Claim, dict[str, Check]]:
     """Where floats cannot tell the point's value, the prover can, with its variables held."""
     model, tol = primal.model, checks["strong_duality"].tolerance
@@ -194,7 +194,7 @@ def _in_exact_arithmetic(
     found = proved(cp.Problem(model.problem().objective, held), seconds=10.0)
     if found is None or not np.isfinite(found.upper + lower.value):
         return claim, checks
-    gap = (found.upper - lower.value) / allowed * tol
+    gap = (found.upper - lower.value) / scale
     errors = dict.fromkeys(NAMES, Check(abs(gap), tol)) | {"dual_feasibility": Check(0.0, tol)}
     return replace(claim, value=found.upper, error=0.0), errors | gap_checks(gap, tol)
 

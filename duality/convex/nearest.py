@@ -17,10 +17,8 @@ from duality.model.trees import sides
 from duality.optimality.evidence import Basis
 from duality.optimality.feasibility import distance, is_polyhedral, largest, units
 from duality.optimality.points import PrimalPoint
+from duality.optimality.tolerances import GROSS
 from duality.solve.budget import Budget
-
-#: Where nothing else settles it, a coarse violation of this many times tol refutes a point.
-_GROSS = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +85,6 @@ def _by_solving(given: PrimalPoint, budget: Budget) -> Nearness | None:
 
 def _by_residuals(given: PrimalPoint, tol: float) -> Nearness:
     miss = largest(given.coarse_violations) if np.isfinite(given.value) else np.inf
-    if miss > _GROSS * tol:
+    if miss > GROSS * tol:
         return Nearness(False, miss, Basis.TOLERANCE)
     return Nearness(None, np.inf)

@@ -56,7 +56,7 @@ class Outcome:
 
 
 def with_finding(run: Run, point: MeasuredPoint | None, outcome: Outcome) -> Run:
-    """The run with our finding beside its claim. `point` is what it gave, after any repair."""
+    """The run with our finding beside its claim. `point` is what it gave, before any repair."""
     if run.side not in ("primal", "dual"):
         return run
     verdict, evidence = outcome.verdict, outcome.evidence

@@ -25,6 +25,13 @@ ZERO_OPTIMUM = 1e-9
 #: this counts, as `tolerance`. It is about what an interior-point solver reaches there.
 NO_INTERIOR = 1e-8
 
+#: A given point whose distance from the feasible set could not be settled is refuted, as
+#: `tolerance`, if it misses a row by this many times what a move of tol could make up.
+GROSS = 100.0
+
+#: Another program's multipliers cancel a quadratic's curvature or slope to about this share.
+GIVEN_NOISE = 1e-10
+
 #: An interior-point method finds a face to about the square root of its own accuracy. In facial
 #: reduction, what is smaller than this against the equilibrated data is that error.
 FACE_NOISE = 1e-5
@@ -35,6 +42,9 @@ FACE_DOUBT = 50 * FACE_NOISE
 #: The widest margin inside a cone that counts as none, and so allows a duality gap: what rounding
 #: leaves in the first round of facial reduction, and what a face's error leaves in a later one.
 FACE_MARGINS = (5e-14, 1e-9)
+
+#: A step is longer than its variable's unit if it changes a function by this many times its size.
+WHOLE_CHANGE = 10.0
 
 #: A row of a smooth problem may carry a multiplier if its slack is within this many times tol.
 ACTIVE = 10.0
@@ -57,3 +67,7 @@ CERTAIN = 10.0
 #: The matrix of a kernel that no theorem vouches for is taken as PSD down to an eigenvalue of this
 #: share of its norm, since each entry comes from a long computation. That is `tolerance`.
 KERNEL_NOISE = 1e-11
+
+#: Such a kernel can show an overlap only if its rank is clear: each eigenvalue is rounding, or
+#: above this share of the largest.
+KERNEL_SIGNAL = 1e-6

@@ -58,7 +58,7 @@ def guess(p: Program, deadline: Deadline) -> Guess | None:
         except SolverError:
             continue
         x, z = answer.x, answer.z
-        if answer.status in ("infeasible", "unbounded") or not np.isfinite([*x, *z]).all():
+        if not answer.has_point:
             continue
         x, z = (x, z) if attempt.rescale else (x / scaling.columns, z / scaling.rows)
         found = polish(scaling.form, x, z, deadline.end - deadline.left / 2)

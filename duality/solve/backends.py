@@ -24,6 +24,12 @@ class Answer:
     x: Array
     z: Array
 
+    @property
+    def has_point(self) -> bool:
+        """Whether the vectors are finite, and a solution rather than a ray."""
+        is_finite = np.isfinite(self.x).all() and np.isfinite(self.z).all()
+        return self.status not in ("infeasible", "unbounded") and bool(is_finite)
+
 
 class SolverError(Exception):
     """Whatever a solver raised, as one line."""

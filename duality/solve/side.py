@@ -19,18 +19,16 @@ from duality.model.spaces import project
 from duality.model.trees import sides
 from duality.model.values import Point, dense
 from duality.solve.backends import BACKENDS, Answer, SolverError, failing_softly
+from duality.solve.far import FarOptimum
 from duality.solve.form import Form, Scaling, equilibrate
 from duality.solve.ladder import Attempt, Rescaling
 from duality.solve.lowering import lower
 from duality.solve.polish import EXACT, polish
-from duality.solve.rescaling import Change, Shift, at_scale, boxed, inward, relaxed, whitened
+from duality.solve.rescaling import Change, Shift, inward, whitened
 from duality.solve.run import Run
 
-_NO_POINT = ("infeasible", "unbounded")
 #: Up to this many matrix entries, polishing costs next to nothing.
 _SMALL = 50_000
-#: In the search for a far optimum, a step may multiply an entry by this, in so many steps.
-_TRUST, _STEPS = 1e3, 14
 _Edit = Callable[[Form], Form]
 
 
@@ -68,8 +66,6 @@ class Side:
                     reason = str(error).strip().split("\n")[0] or type(error).__name__
                     raise UnsupportedError(f"CVXPY cannot compile the {name}: {reason}") from error
         self.form = None if self._compiled is None else Form.from_cvxpy(self._compiled.data)
-        #: The sizes of the entries at the last far solution.
-        self._sizes: Array | None = None
 
     @property
     def is_small(self) -> bool:
@@ -79,6 +75,11 @@ class Side:
     def _rescaled(self) -> Scaling:
         assert self.form is not None
         return equilibrate(self.form, with_data=True)
+
+    @cached_property
+    def _far(self) -> FarOptimum:
+        assert self.form is not None
+        return FarOptimum(self.form)
 
     def solve(self, attempt: Attempt, deadline: float) -> Solution:
         """One run of a solver. Whatever it raises is a failed run."""
@@ -122,41 +123,14 @@ class Side:
             return BACKENDS[attempt.solver].solve(form, attempt.settings, seconds)
 
         if attempt.rescale is Rescaling.ITERATE:
-            answer = self._far(solve, edit, deadline)
+            answer = self._far.solve(solve, edit, deadline)
         else:
             change = _change(edit(self.form), attempt.rescale)
             answer = solve(change.form if change else edit(self.form))
             if change:
                 answer = Answer(answer.status, *change.restore(answer.x, answer.z))
         run = replace(run, status=answer.status)
-        return self._unpack(run, answer.x, answer.z) if _has_point(answer) else Solution(run)
-
-    def _far(self, solve: Callable[[Form], Answer], edit: _Edit, deadline: float) -> Answer:
-        """Solve within a box, rescale by the answer, and repeat until the scale stays put."""
-        assert self.form is not None
-        sizes = np.ones(len(self.form.q)) if self._sizes is None else self._sizes
-        for _ in range(_STEPS):
-            change = at_scale(self.form, sizes)
-            box, own = boxed(edit(change.form), _TRUST)
-            found = solve(box)
-            answer = Answer(found.status, *change.restore(found.x, found.z[own]))
-            if time.monotonic() > deadline:
-                break
-            if _has_point(found):
-                growth = np.clip(np.abs(found.x), 1 / _TRUST, _TRUST)
-                # An entry that is 0 would shrink for ever, so the scale of the rest decides.
-                if (
-                    growth.max() < 10
-                    and np.all((growth > 0.1) | (growth <= 1 / _TRUST))
-                    and (self._sizes is not None)
-                ):
-                    break
-                self._sizes = sizes = sizes * growth
-            elif (elastic := solve(relaxed(box))) and _has_point(elastic):
-                sizes = sizes * np.clip(np.abs(elastic.x[:-1]), 1 / _TRUST, _TRUST)
-            else:
-                break
-        return answer
+        return self._unpack(run, answer.x, answer.z) if answer.has_point else Solution(run)
 
     def _through_cvxpy(self, run: Run) -> Solution:
         """A solver that we have no adapter for, at its own settings."""
@@ -251,11 +225,6 @@ class Side:
             else:
                 found.append([np.reshape(value, parts[0].shape, order="F")])
         return found
-
-
-def _has_point(answer: Answer) -> bool:
-    is_finite = np.isfinite(answer.x).all() and np.isfinite(answer.z).all()
-    return answer.status not in _NO_POINT and bool(is_finite)
 
 
 def _change(form: Form, rescale: Rescaling | None) -> Change | None:

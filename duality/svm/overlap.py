@@ -11,15 +11,13 @@ import numpy as np
 import scipy.sparse as sp
 
 from duality.model.arrays import Array
-from duality.optimality.tolerances import ROUNDING
+from duality.optimality.tolerances import KERNEL_SIGNAL, ROUNDING
 from duality.svm.kernels.gram import as_dense
 from duality.svm.sample import Sample
 from duality.svm.solvers.duplicates import twins
 
 #: The search takes at most this many rows and this many features.
 _MOST_ROWS, _MOST_FEATURES = 3000, 3000
-#: A kernel matrix has a clear rank if each eigenvalue is rounding, or this share of the largest.
-_SIGNAL = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +77,7 @@ def _features(sample: Sample, rows: Array) -> Array | None:
         X = _used_columns(sample.X[rows])
         return X if X is None or kernel.name == "linear" else _monomials(X, sample)
     values, vectors = np.linalg.eigh(sample.task.gram.block(rows, rows))
-    is_signal = values > _SIGNAL * values[-1]
+    is_signal = values > KERNEL_SIGNAL * values[-1]
     if np.any(np.abs(values[~is_signal]) > ROUNDING * values[-1]):
         return None
     # Turned at random, since a coordinate that is 0 but for rounding could never cancel.

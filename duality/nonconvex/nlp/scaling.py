@@ -7,7 +7,7 @@ from functools import cache, partial
 import numpy as np
 
 from duality.model.arrays import Array
-from duality.optimality.tolerances import ROUNDING
+from duality.optimality.tolerances import ROUNDING, WHOLE_CHANGE
 
 #: Steps are tried over this many powers of 10, down and up.
 _DECADES = 24
@@ -54,7 +54,11 @@ def _length(change: Callable[[float], Array], whole: Array, step: float, least: 
     if counts[0]:
         counts[1:] = False
     for _ in range(_DECADES):
-        if step <= least or not counts.any() or np.any(counts & (change(step) <= 10 * whole)):
+        if (
+            step <= least
+            or not counts.any()
+            or np.any(counts & (change(step) <= WHOLE_CHANGE * whole))
+        ):
             break
         step /= 10
     return step

@@ -16,6 +16,7 @@ from duality.nonconvex.qcqp.relaxation import Relaxation, certified, solve_dual,
 from duality.nonconvex.qcqp.shor import Shor, dual_function
 from duality.optimality.checks import Check, gap_checks
 from duality.optimality.evidence import Basis, Bound, Evidence
+from duality.optimality.tolerances import GIVEN_NOISE
 from duality.optimality.verdict import Verdict, decide
 from duality.render.document import Section, Table, figure
 from duality.report.building import build_report
@@ -135,7 +136,7 @@ def _with_bounds(
     value = np.nan if lower is None else lower.value
     if has_own_prices and lower is not None:
         # Multipliers that are given must show the bound themselves.
-        value = dual_function(problem, point.prices, point.x, noise=point.tol**1.5)
+        value = dual_function(problem, point.prices, point.x, noise=GIVEN_NOISE)
     checks = {**gap_checks((point.value - value) / point.scale, point.tol), **evidence.checks}
     # On a cusp, a point that is feasible to rounding may be far from any that is feasible.
     is_sure = best is not None and (_is_boolean(problem) or best.is_feasible_beyond_doubt())
