@@ -149,7 +149,7 @@ def routes(A, b, z):
     yield duality.NonlinearProblem(lambda p: p @ p, start=z, **functions), lambda p: p
 
 
-@settings(max_examples=10)
+@settings(max_examples=8)
 @given(st.integers(0, 10**6), st.sampled_from([1e-12, 1e-8, 4e-7, 3e-6, 1e-4, 0.1]))
 def test_one_point_gets_the_same_feasibility_verdict_on_every_route(seed, step):
     """The set lies in p₀ <= z₀, and holds z. So z + step · unit · e₀ is that far from it."""

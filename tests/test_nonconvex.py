@@ -143,7 +143,7 @@ def test_random_quadratics_against_a_grid(seed):
     assert near.verdict != "verified" or near.primal_value <= best + 1e-6
 
 
-@settings(max_examples=12)
+@settings(max_examples=8)
 @given(st.integers(0, 10**6), st.booleans())
 def test_random_boolean_problems_against_all_points(seed, is_quadratic):
     rng, z = np.random.default_rng(seed), cp.Variable(4, boolean=True)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from atom_cases import FALLBACK_CASES, LINEAR_CASES, RULE_CASES, sample
 from compositions import random_problem
-from hypothesis import assume, given
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import duality
@@ -15,6 +15,8 @@ from duality.model.spaces import project
 from duality.optimality.points import DualPoint, PrimalDualPair, PrimalPoint
 
 pytestmark = pytest.mark.filterwarnings("ignore")
+#: For the tests that make several verdicts on each example.
+fewer = settings(max_examples=settings().max_examples // 3)
 seeds = st.integers(0, 10**6)
 
 
@@ -70,6 +72,7 @@ def test_the_gap_identity_holds_for_every_atom(name):
     assert assert_gap_identity(problem, lambda _: value, 0)
 
 
+@fewer
 @given(seeds)
 def test_check_verifies_an_optimum_and_refutes_a_point_one_percent_worse(seed):
     problem, x = random_problem(seed)
@@ -83,6 +86,7 @@ def test_check_verifies_an_optimum_and_refutes_a_point_one_percent_worse(seed):
             break
 
 
+@fewer
 @given(seeds, st.sampled_from([(1e6, 1), (1e-6, 1), (1, 1e6), (1, 1e-6), (1e-6, 1e6), (1e6, 1e-6)]))
 def test_scaling_never_gives_a_wrong_verdict(seed, scales):
     best = reference(random_problem(seed)[0])

@@ -218,3 +218,12 @@ def test_a_maximization_and_an_atoms_domain():
     report = verify(cp.Problem(cp.Minimize(t**3 + cp.log(t + 2))))
     assert (report.verdict, report.primal_value) == ("stationary", pytest.approx(np.log(2)))
     assert "domain of power" in report.notes[1]
+
+
+def test_steep_sides_do_not_excuse_a_slope_along_the_valley():
+    problem = NonlinearProblem(lambda x: (x[0] - x[1]) ** 2 + x[0], start=[1, 1])
+    assert check(problem, [-1e12, -1e12]).verdict != "stationary"
+
+
+def test_a_multiplier_that_should_be_zero_does_not_spoil_a_near_optimum():
+    assert check(PROBLEMS[6][0], [1 + 2e-9, 1 + 2e-9]).verdict == "stationary"

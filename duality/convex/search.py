@@ -23,6 +23,7 @@ from duality.convex.outcome import MIRROR, Interior, Outcome, with_finding
 from duality.convex.pool import Candidates, Pool
 from duality.convex.proving import with_proof
 from duality.derive.derivation import Derivation
+from duality.optimality.checks import worst
 from duality.optimality.evidence import Basis, Bound, Evidence
 from duality.optimality.points import DualPoint, MeasuredPoint, PrimalDualPair, PrimalPoint
 from duality.optimality.tolerances import ROUNDING
@@ -39,6 +40,10 @@ _TIME_SHARE = 0.4
 _FREE_ORDER, _FREE_ENTRIES = 100, 600
 #: The attempts after which the prover takes over: where it costs nothing, and where it does.
 _EARLY, _LATE = 2, 4
+#: Cheap improvements are still made until the errors are this share of tol.
+_SHARP = 1e-2
+#: Without an interior, later attempts than this only run further off. Facial reduction is next.
+_WITHOUT_INTERIOR = 6
 #: An interior is sought for points whose gap is within this many times tol, at most so often.
 _PROMISING, _INTERIOR_SEARCHES = 100, 3
 #: A multiplier that the dual gives as a norm is raised by this share, to be strictly feasible.
@@ -113,7 +118,8 @@ class Search:
         rescue_after = _EARLY if self._is_proof_free() else _LATE
         attempts = [] if pool.passes() else budget.attempts(*self.sides)[: self._attempts]
         for done, attempt in enumerate(attempts, 1):
-            if attempt.rescale is Rescaling.ITERATE and self._lacks_interior():
+            is_late = done > _WITHOUT_INTERIOR and budget.solver is None
+            if (is_late or attempt.rescale is Rescaling.ITERATE) and self._lacks_interior():
                 continue
             claims = self._try(attempt)
             if pool.passes() and self._is_wanted():
@@ -164,6 +170,11 @@ class Search:
         proof = self._prover.result(self._budget.share(_TIME_SHARE) - time.monotonic())
         return with_proof(outcome, proof, self._budget)
 
+    def _is_sharp(self) -> bool:
+        """Whether the pair passes; on an LP or QP, so clearly that its multipliers are accurate."""
+        is_curved = any(side.form and side.form.cones.kinds for side in self.sides)
+        return self.pool.passes() and (is_curved or worst(self.pool.evidence().checks) <= _SHARP)
+
     def _is_wanted(self) -> bool:
         best = self.pool.best()
         return self._wanted is None or (best is not None and self._wanted(best))
@@ -185,7 +196,7 @@ class Search:
                 self._polish(side, index)
             self._take(side, index)
         for side, index, _ in fresh:
-            if not self.pool.passes() and self._polish(side, index):
+            if not self._is_sharp() and self._polish(side, index):
                 self._take(side, index)
         self._borrow()
         for side, index, _ in fresh:
@@ -219,9 +230,9 @@ class Search:
 
     def _borrow(self) -> None:
         pool, primal, dual = self.pool, self._solved["primal"], self._solved["dual"]
-        if not pool.passes() and (point := dual_from(primal, pool.raw)):
+        if not self._is_sharp() and (point := dual_from(primal, pool.raw)):
             self._borrowed.append(pool.dual.add(point))
-        if not pool.passes() and (point := primal_from(dual, self._derivation)):
+        if not self._is_sharp() and (point := primal_from(dual, self._derivation)):
             self._borrowed.append(pool.add_primal(point))
 
     def _move_inside(self, side: Side, index: int, attempt: Attempt) -> None:

@@ -4,7 +4,6 @@ Every function is measured against its *reach*: how much it changes when x moves
 That makes each check independent of how a function is scaled.
 """
 
-from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -18,6 +17,7 @@ from duality.optimality.evidence import Bound
 from duality.optimality.feasibility import relative
 from duality.optimality.tolerances import (
     ACTIVE,
+    CERTAIN,
     CLEAR_GAIN,
     DEPENDENT,
     EPSILON,
@@ -55,16 +55,9 @@ class KktPoint:
     @cached_property
     def bends(self) -> Array:
         """For each function and variable, a second difference over a long step."""
-        return self._second_differences(_STRIDES)
-
-    @cached_property
-    def _close_bends(self) -> Array:
-        return self._second_differences(_STRIDES[-1:])
-
-    def _second_differences(self, strides: Sequence[float]) -> Array:
         bends, probe = np.full((len(self._values), len(self.x)), np.nan), self.problem.probe
         for j, unit in enumerate(np.diag(self.size)):
-            for stride in strides:
+            for stride in _STRIDES:
                 if np.isnan(bends[0, j]):
                     sums = probe(self.x + stride * unit) + probe(self.x - stride * unit)
                     bends[:, j] = (sums - 2 * self._values) / stride**2
@@ -174,13 +167,19 @@ class KktPoint:
         """
         (slopes, error), weights = self.derivatives, np.append(1.0, prices)
         curve = np.abs(weights) @ np.maximum(np.abs(self.bends), self._coupling)
-        if np.any(curve > (most := STIFFEST * max(self.scale, 1.0))):
-            # More counts only if it is the point's own, and leaves Newton's step little to gain.
-            own = np.sqrt(np.abs(weights @ self._close_bends) * self.scale / self.tol)
-            curve = np.minimum(curve, np.maximum(most, own))
-        terms = np.abs(weights) @ np.abs(slopes) + curve
         residual = np.abs(weights @ slopes) + np.abs(weights[weights != 0]) @ error[weights != 0]
-        return float(relative(residual, terms).max())
+
+        def against(most: float) -> float:
+            terms = np.abs(weights) @ np.abs(slopes) + curve.clip(max=most)
+            return float(relative(residual, terms).max())
+
+        most = STIFFEST * max(self.scale, 1.0)
+        if against(np.inf) <= self.tol < against(most):
+            # More counts only if L curves so in every direction that Newton's step gains little.
+            hessian, doubt = self.problem.curvature(self.x, weights, np.diag(self.size))
+            least = max(float(np.linalg.eigvalsh(hessian)[0]) - CERTAIN * doubt, 0.0)
+            most = max(most, np.sqrt(least * self.scale / self.tol))
+        return against(most)
 
     @cached_property
     def checks(self) -> dict[str, Check]:
