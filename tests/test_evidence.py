@@ -171,3 +171,10 @@ def test_a_failure_of_lapack_costs_only_the_diagnostic(monkeypatch):
     monkeypatch.setattr(np.linalg, "svd", fail)
     report = duality.verify(problem)
     assert (report.verdict, report.to_frame()["active"].all()) == ("verified", True)
+
+
+def test_a_proved_point_overrules_a_ray_that_holds_only_to_rounding():
+    """Adding the rows gives x >= 3 · 2⁴⁶."""
+    rows = y >= x + 3, y <= (1 + 2.0**-46) * x
+    report = duality.verify(minimize(x + 2.0**-46 * cp.square(x), *rows))
+    assert (report.verdict, report.primal_value) == ("verified", 12 * 2.0**46)

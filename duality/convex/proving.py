@@ -27,8 +27,11 @@ def with_proof(found: Outcome, proof: Proved | None, budget: Budget) -> Outcome:
     Only a certificate that is off by its last bits alone stands against a proof, with a note.
     """
     exact = None if proof is None else _by_itself(found, proof)
-    if proof is None or exact is None or exact.verdict is Verdict.INCONCLUSIVE:
+    if proof is None or exact is None:
         return found
+    if exact.verdict is Verdict.INCONCLUSIVE:
+        is_overruled = _crosses(found.evidence, proof) and not _is_off_by_last_bits(found)
+        return exact if is_overruled else found
     if exact.verdict is found.verdict and _agree(found.evidence, exact.evidence):
         evidence = replace(found.evidence, upper=exact.evidence.upper, lower=exact.evidence.lower)
         confirmed = replace(found, evidence=evidence, values=found.values or exact.values)
@@ -43,6 +46,13 @@ def with_proof(found: Outcome, proof: Proved | None, budget: Budget) -> Outcome:
         )
         return replace(found, notes=(*found.notes, note))
     return _with_multipliers(exact, budget)
+
+
+def _crosses(found: Evidence, proof: Proved) -> bool:
+    """Whether a bound of the search lies beyond a proved one."""
+    allowed = found.tol * found.scale
+    is_too_high = found.lower is not None and found.lower.low > proof.upper + allowed
+    return is_too_high or (found.upper is not None and found.upper.high < proof.lower - allowed)
 
 
 def _agree(found: Evidence, exact: Evidence) -> bool:

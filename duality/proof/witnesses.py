@@ -42,6 +42,7 @@ def search(p: Program, deadline: Deadline) -> Witnesses:
     steps: list[tuple[Callable[[Program, Witnesses, Deadline], None], tuple[str, ...]]] = [
         (_optimum, ("primal", "dual")),
         (settle_feasibility, ("primal",)),
+        (_at_feasible_point, ("dual",)),
         (_convexity, ("dual",)),
         (_ray, ()),
     ]
@@ -70,11 +71,18 @@ def _optimum(p: Program, found: Witnesses, deadline: Deadline) -> None:
     if (near := guess(p, deadline)) is None:
         return
     is_small = n + len(near.active) <= _SMALL
-    if is_small and _kkt(p, near, found, deadline):
+    if is_small and _kkt(p, near.active, found, deadline):
         return
     _in_boxes(p, near, found, deadline)
     if not is_small and not _is_tight(p, found):
-        _kkt(p, near, found, deadline)
+        _kkt(p, near.active, found, deadline)
+
+
+def _at_feasible_point(p: Program, found: Witnesses, deadline: Deadline) -> None:
+    """Where floats give no guess, the rows that bind at a feasible vertex may be the right ones."""
+    if p.quadratic and found.point is not None and found.dual is None and p.variables <= _SMALL:
+        binding = {i for i, (a, _, b) in enumerate(p.rows) if dot(a, found.point) == b}
+        _kkt(p, binding, found, deadline)
 
 
 def _is_tight(p: Program, found: Witnesses) -> bool:
@@ -105,10 +113,10 @@ def _in_boxes(p: Program, near: Guess, found: Witnesses, deadline: Deadline) -> 
             break
 
 
-def _kkt(p: Program, near: Guess, found: Witnesses, deadline: Deadline) -> bool:
+def _kkt(p: Program, binding: set[int], found: Witnesses, deadline: Deadline) -> bool:
     """Once it is known which rows bind, the KKT conditions are linear, and give p* itself."""
-    signs = [s if i in near.active else (ZERO, ZERO) for i, s in enumerate(_multipliers(p))]
-    lp = Lp({}, [FREE] * p.variables + signs, _rows(p, near.active) + _stationarity(p))
+    signs = [s if i in binding else (ZERO, ZERO) for i, s in enumerate(_multipliers(p))]
+    lp = Lp({}, [FREE] * p.variables + signs, _rows(p, binding) + _stationarity(p))
     if (both := vertex(lp, deadline).x) is not None:
         found.dual = _split(both, p.variables)
         found.point = found.dual[0]
