@@ -124,6 +124,8 @@ class _Rows:
             return x
         matrix = scaled_by(self.A[rows].tocsc()[:, columns], 1 / terms[rows], scales[columns])
         target = -excess[rows] / terms[rows]
+        if not (np.isfinite(matrix.data).all() and np.isfinite(target).all()):
+            raise ValueError("a row's terms have overflowed or underflowed")
         steps = np.zeros(len(x))
         steps[columns] = (_by_svd if len(rows) * len(columns) <= _DENSE else solve)(matrix, target)
         moved = x + scales * steps

@@ -130,7 +130,10 @@ def restored(point: KktPoint) -> KktPoint:
     for _ in range(_NEWTON_STEPS):
         rows |= values > 0
         normals = slopes[1:][rows] * size / reach[rows, None]
-        step = -np.linalg.lstsq(normals, values[rows] / reach[rows], rcond=1e-10)[0]
+        missed = values[rows] / reach[rows]
+        if not (np.isfinite(normals).all() and np.isfinite(missed).all()):
+            break
+        step = -np.linalg.lstsq(normals, missed, rcond=1e-10)[0]
         # An entry that one step shrinks this much is on its way to 0, where rounding cannot help.
         noise = 1e-4 * np.abs(x) + ROUNDING * size * np.abs(step).max()
         moved = np.where(np.abs(x + size * step) > noise, x + size * step, 0.0)
