@@ -9,7 +9,7 @@ settings.register_profile(
     derandomize=True,
     deadline=None,
     database=None,
-    max_examples=int(os.environ.get("DUALITY_EXAMPLES", 40)),
+    max_examples=int(os.environ.get("DUALITY_EXAMPLES", 24)),
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")

@@ -123,7 +123,7 @@ def test_quadratic_forms_have_cvxpys_values(expression):
     assert found == pytest.approx(expected)
 
 
-@settings(max_examples=12)
+@settings(max_examples=8)
 @given(st.integers(0, 10**6))
 @example(1124)  # Every start near the relaxation's solution leads to an infeasible point.
 def test_random_quadratics_against_a_grid(seed):

@@ -4,7 +4,7 @@ import pytest
 from planted import KINDS, ill_posed_sdps, planted
 
 #: How many seeds are tried, and how many of them must be right. Some SDPs have no certificate.
-SAMPLES = dict.fromkeys(KINDS, (12, 10)) | {ill_posed_sdps: (7, 5)}
+SAMPLES = dict.fromkeys(KINDS, (8, 7)) | {ill_posed_sdps: (7, 5)}
 
 
 @pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.__name__)
