@@ -18,9 +18,8 @@ from duality.derive.derivation import Derivation, derive_dual
 from duality.model.build import build_model
 from duality.model.spaces import complete
 from duality.model.values import Point
-from duality.optimality.checks import NAMES, Check
+from duality.optimality.checks import Check, unmeasured
 from duality.optimality.evidence import Basis, Bound, Evidence
-from duality.optimality.feasibility import largest
 from duality.optimality.points import DualPoint, PrimalDualPair, PrimalPoint, scale_of
 from duality.optimality.tolerances import FACE_DOUBT, FACE_NOISE
 from duality.optimality.verdict import Verdict
@@ -66,10 +65,6 @@ def _improves_outward(point: PrimalPoint) -> bool:
     return True
 
 
-def _miss(point: PrimalPoint | DualPoint) -> float:
-    return largest(point.coarse_violations) if np.isfinite(point.value) else np.inf
-
-
 @dataclass(frozen=True, eq=False)
 class _Optimum:
     """One side's optimal point, found on its reduced form; None when that side is infeasible."""
@@ -82,7 +77,7 @@ def _optimum(
 ) -> _Optimum | None:
     if side.form is None:
         only = measure({})
-        return _Optimum(only if _miss(only) <= FACE_NOISE else None)
+        return _Optimum(only if only.coarse_error <= FACE_NOISE else None)
     start = time.monotonic()
     run = Run(f"facial reduction: {side.name}", "CLARABEL", {}, "finished", 0.0)
     try:
@@ -107,8 +102,8 @@ def _optimum(
         return None
     x = reduced.lift(outcome.pair.primal.point[model.variables[0].id])
     point = side.point_at(x)
-    found = min(map(measure, [point, *without_noise(point)]), key=_miss)
-    return _Optimum(found) if _miss(found) <= 10 * FACE_NOISE else None
+    found = min(map(measure, [point, *without_noise(point)]), key=lambda p: p.coarse_error)
+    return _Optimum(found) if found.coarse_error <= 10 * FACE_NOISE else None
 
 
 def _by_facial_reduction(
@@ -150,7 +145,7 @@ def _by_facial_reduction(
     has_failed = outcome.interior is not None and outcome.interior.holds is False
     slater = "fails" if has_failed else "was not shown to hold"
     reason = f"Slater's condition {slater}. By facial reduction p* = {shown[0]}"
-    bounds = (each.value for each in pool.dual.points if _miss(each) <= budget.tol)
+    bounds = (each.value for each in pool.dual.points if each.coarse_error <= budget.tol)
     if dual is None and upper - max(bounds, default=-np.inf) > 2 * doubt:
         return replace(outcome, reason=f"{reason}, but d* was not settled.")
     cause = (
@@ -174,8 +169,8 @@ def _with_both_optima(
 ) -> Outcome:
     """With p* and d* as the reduced problems give them. `dual` is None where it has no point."""
     tol, pair = outcome.evidence.tol, None
-    checks = {name: Check(np.inf, tol) for name in NAMES}
-    checks["primal_feasibility"] = Check(_miss(primal), tol)
+    checks = unmeasured(tol)
+    checks["primal_feasibility"] = Check(primal.coarse_error, tol)
     if isinstance(dual, DualPoint):
         pair = PrimalDualPair(primal, dual)
         checks = pair.checks(tol, is_given=True)

@@ -20,7 +20,7 @@ from duality.model.problem import Model
 from duality.model.spaces import complete, project
 from duality.model.trees import Substitution, variables_in
 from duality.model.values import Point
-from duality.optimality.checks import NAMES, Check, gap_checks, worst
+from duality.optimality.checks import NAMES, Check, gap_checks, unmeasured, worst
 from duality.optimality.evidence import Basis, Bound, Claim, Evidence
 from duality.optimality.feasibility import distance, largest
 from duality.optimality.points import (
@@ -171,7 +171,7 @@ def against(
     pair, checks = min(
         ((each, each.checks(tol, is_given=True)) for each in pairs),
         key=lambda both: (largest(both[0].dual.coarse_violations) > tol, worst(both[1])),
-        default=(None, {name: Check(np.inf, tol) for name in NAMES}),
+        default=(None, unmeasured(tol)),
     )
     is_blurred = pair is None or 10 * pair.rounding_error > tol * scale
     if is_blurred and lower and lower.basis is Basis.EXACT and not are_given:

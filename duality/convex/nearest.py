@@ -84,7 +84,6 @@ def _by_solving(given: PrimalPoint, budget: Budget) -> Nearness | None:
 
 
 def _by_residuals(given: PrimalPoint, tol: float) -> Nearness:
-    miss = largest(given.coarse_violations) if np.isfinite(given.value) else np.inf
-    if miss > GROSS * tol:
-        return Nearness(False, miss, Basis.TOLERANCE)
+    if given.coarse_error > GROSS * tol:
+        return Nearness(False, given.coarse_error, Basis.TOLERANCE)
     return Nearness(None, np.inf)

@@ -8,7 +8,6 @@ import numpy as np
 from duality.convex.pool import Pool
 from duality.model.values import Point
 from duality.optimality.evidence import Evidence
-from duality.optimality.feasibility import largest
 from duality.optimality.points import DualPoint, MeasuredPoint, PrimalDualPair, PrimalPoint
 from duality.optimality.rays import Descent
 from duality.optimality.verdict import Decision, Verdict, decide
@@ -68,7 +67,7 @@ def with_finding(run: Run, point: MeasuredPoint | None, outcome: Outcome) -> Run
         finding = "confirmed" if claim == verdict else finding
     elif point is None:
         finding = "no point"
-    elif not np.isfinite(point.value) or largest(point.coarse_violations) > evidence.tol:
+    elif point.coarse_error > evidence.tol:
         finding = "not feasible"
     elif verdict is Verdict.VERIFIED and evidence.upper is not None:
         off = abs(point.value - evidence.upper.value) / evidence.scale

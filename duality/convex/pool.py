@@ -13,9 +13,8 @@ from duality.derive.raw import RawDual
 from duality.model.problem import Model
 from duality.model.spaces import complete
 from duality.model.values import Point
-from duality.optimality.checks import NAMES, Check, worst
+from duality.optimality.checks import Check, unmeasured, worst
 from duality.optimality.evidence import Basis, Bound, Evidence
-from duality.optimality.feasibility import largest
 from duality.optimality.points import DualPoint, PrimalDualPair, PrimalPoint
 from duality.optimality.tolerances import ROUNDING
 from duality.optimality.verdict import Verdict, decide
@@ -88,7 +87,7 @@ class Candidates(Generic[M]):
         feasible = self.feasible()
         inside = [each for each in feasible if each.is_inside][:_PAIRED]
         on_edge = [each for each in feasible if not each.is_inside][:_PAIRED]
-        return [*inside, *on_edge] or sorted(self.points, key=_largest_miss)[:_PAIRED]
+        return [*inside, *on_edge] or sorted(self.points, key=lambda p: p.coarse_error)[:_PAIRED]
 
 
 def primal_candidates(model: Model, budget: Budget) -> Candidates[PrimalPoint]:
@@ -103,10 +102,6 @@ def dual_candidates(
     """An empty pool for points of the raw dual."""
     repair = Repair(raw.conditions, partial(DualPoint, raw))
     return Candidates(repair, lift or (lambda point, _: complete(point, raw.variables)), -1, budget)
-
-
-def _largest_miss(point: M) -> float:
-    return largest(point.coarse_violations) if np.isfinite(point.value) else np.inf
 
 
 class Pool:
@@ -153,9 +148,9 @@ class Pool:
     def evidence(self) -> Evidence:
         """What the best pair shows."""
         if (pair := self.best()) is None:
-            checks = {name: Check(np.inf, self.tol) for name in NAMES}
+            checks = unmeasured(self.tol)
             for best in self.primal.leading()[:1]:
-                checks["primal_feasibility"] = Check(_largest_miss(best), self.tol)
+                checks["primal_feasibility"] = Check(best.coarse_error, self.tol)
             upper, lower = self.primal.best_bound(), self.dual.best_bound()
             return Evidence(tol=self.tol, checks=checks, upper=upper, lower=lower)
         upper, lower = self.primal.bound(pair.primal), self.dual.bound(pair.dual)

@@ -32,6 +32,11 @@ def as_checks(errors: Mapping[str, Any], tol: float) -> dict[str, Check]:
     return {name: Check(inf if isnan(e) else float(e), tol) for name, e in errors.items()}
 
 
+def unmeasured(tol: float) -> dict[str, Check]:
+    """The six checks where there are no points to measure them at. All fail."""
+    return {name: Check(inf, tol) for name in NAMES}
+
+
 def gap_checks(gap: float, tol: float) -> dict[str, Check]:
     """Weak and strong duality, from primal less dual over the scale."""
     return as_checks({"weak_duality": max(-gap, 0.0), "strong_duality": abs(gap)}, tol)

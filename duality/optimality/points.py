@@ -23,6 +23,11 @@ class MeasuredPoint(Residuals):
     value: float
     value_terms: float
 
+    @cached_property
+    def coarse_error(self) -> float:
+        """The largest coarse violation; inf where the objective is not finite."""
+        return largest(self.coarse_violations) if np.isfinite(self.value) else np.inf
+
     def bound(self, allows_edge: bool = False) -> Bound | None:
         """The bound that the point gives on its side's optimum, if it is feasible.
 

@@ -25,7 +25,7 @@ from duality.nonconvex.layout import flattened
 from duality.nonconvex.milp.branching import Optimum
 from duality.nonconvex.milp.cutting_planes import DualFunction
 from duality.nonconvex.milp.holding import fraction, held, whole
-from duality.optimality.checks import NAMES, Check
+from duality.optimality.checks import Check, unmeasured
 from duality.optimality.evidence import Basis, Bound, Evidence, weakest
 from duality.optimality.points import PrimalDualPair, PrimalPoint, scale_of
 from duality.optimality.verdict import Verdict
@@ -138,7 +138,7 @@ def _with_optimum(relaxed: Outcome, optimum: Optimum) -> Outcome:
     lower = known.lower if is_settled else None
     evidence = Evidence(
         tol=tol,
-        checks={name: Check(np.inf, tol) for name in NAMES},
+        checks=unmeasured(tol),
         lower=lower,
         primal_floor=Bound(optimum.floor, Basis.SEARCH),
         dual_ceiling=known.upper if is_settled else None,

@@ -137,10 +137,10 @@ def restored(point: KktPoint) -> KktPoint:
         # An entry that one step shrinks this much is on its way to 0, where rounding cannot help.
         noise = 1e-4 * np.abs(x) + ROUNDING * size * np.abs(step).max()
         moved = np.where(np.abs(x + size * step) > noise, x + size * step, 0.0)
-        before, values = _misses(problem, values), problem.probe(moved, is_trial=True)[1:]
+        before, values = problem.misses(values), problem.probe(moved, is_trial=True)[1:]
         if np.isnan(values).any() or np.array_equal(moved, x):
             break
-        x, misses = moved, _misses(problem, values)
+        x, misses = moved, problem.misses(values)
         if np.abs(step).max() > 1e-6:
             slopes = problem.rough_jacobian(x, size)
         error = relative(misses, problem.terms(x, slopes)[1:]).max()
@@ -149,10 +149,6 @@ def restored(point: KktPoint) -> KktPoint:
         if error <= 2 * EPSILON or is_stalled:
             break
     return KktPoint(problem, best, point.tol)
-
-
-def _misses(problem: Smooth, rows: Array) -> Array:
-    return np.where(problem.is_equality, np.abs(rows), rows.clip(0.0))
 
 
 def snapped(point: KktPoint, share: float) -> KktPoint | None:

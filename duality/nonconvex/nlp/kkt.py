@@ -81,7 +81,7 @@ class KktPoint:
 
     @cached_property
     def _misses(self) -> Array:
-        return np.where(self._is_equality, np.abs(self.rows), np.maximum(self.rows, 0.0))
+        return self.problem.misses(self.rows)
 
     @cached_property
     def violations(self) -> Array:

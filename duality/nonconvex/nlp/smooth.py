@@ -57,6 +57,10 @@ class Smooth(ABC):
                 self.failure = error
             return np.full(1 + len(self.is_equality), np.nan)
 
+    def misses(self, rows: Array) -> Array:
+        """By how much each constraint is missed, where the rows have these values."""
+        return np.where(self.is_equality, np.abs(rows), np.maximum(rows, 0.0))
+
     def typical(self, x: Array) -> Array:
         """Each variable's size where nothing else tells it: that of its start, up to 1."""
         if self.start is None:
