@@ -22,7 +22,7 @@ TIGHT, SECONDS = 1e-8, 30
 
 
 def svm_proof(path):
-    from duality.formats.datasets import read_dataset
+    from duality.formats.datasets.reading import read_dataset
     from duality.svm.proofs import machine_of, prove_svm
 
     data = read_dataset(path)

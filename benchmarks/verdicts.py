@@ -51,7 +51,9 @@ def answer(path, mode, seconds, pipe):
 def run(path, mode, seconds):
     """In a process of its own, which is ended at twice the limit."""
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["__main__", "duality.api.verdicts", "duality.formats.problems"])
+    context.set_forkserver_preload(
+        ["__main__", "duality.api.verdicts", "duality.formats.problems.reading"]
+    )
     receiver, sender = context.Pipe(duplex=False)
     process = context.Process(target=answer, args=(path, mode, seconds, sender))
     process.start()

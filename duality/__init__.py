@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from duality.api.lagrangian import Lagrangian
     from duality.api.verdicts import assert_optimal, check, verify
     from duality.archive.loading import load
-    from duality.formats.problems import read
+    from duality.formats.problems.reading import read
     from duality.model.functions import NonlinearProblem
     from duality.optimality.verdict import Verdict
     from duality.proof.programs import prove
@@ -52,7 +52,7 @@ _HOMES = {
     "verify": "api.verdicts",
     "Verdict": "optimality.verdict",
     "Report": "report.report",
-    "read": "formats.problems",
+    "read": "formats.problems.reading",
     "NonlinearProblem": "model.functions",
     "load": "archive.loading",
     "prove": "proof.programs",

@@ -9,7 +9,7 @@ from pathlib import Path
 from sklearn.datasets import make_moons
 
 import duality
-from duality.formats.problems import read_with_dual
+from duality.formats.problems.reading import read_with_dual
 from duality.render.plots import draw
 
 HERE = Path(__file__).parent

@@ -18,8 +18,9 @@ from sklearn.datasets import dump_svmlight_file
 from sklearn.preprocessing import StandardScaler
 
 from duality.errors import InputError
-from duality.formats import samples, text, workbooks
-from duality.formats.datasets import read_dataset
+from duality.formats import text
+from duality.formats.datasets import samples, workbooks
+from duality.formats.datasets.reading import read_dataset
 
 
 @pytest.fixture

@@ -9,9 +9,9 @@ import pytest
 from problems_with_duals import optimum
 
 import duality
-from duality.api.saved import in_variables
 from duality.formats import text
-from duality.formats.points import read_point_file
+from duality.formats.points.matching import in_variables
+from duality.formats.points.reading import read_point_file
 
 
 @pytest.fixture

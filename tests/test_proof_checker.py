@@ -18,8 +18,8 @@ from hypothesis import strategies as st
 
 import duality
 from duality.proof.checker import Invalid, Malformed, check
-from duality.proof.pivoting import simplex
-from duality.proof.vertex import vertex
+from duality.proof.refinement import vertex
+from duality.proof.simplex import simplex
 from duality.svm.proofs import machine_of, prove_svm
 
 INF = math.inf

@@ -43,7 +43,14 @@ def test_a_proof_is_saved_and_rechecked(run):  # noqa: F811
     command = [sys.executable, "-X", "importtime", "-m", "duality", "recheck", "p.json"]
     loaded = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     assert "flint" in loaded
-    for name in ("cvxpy", "numpy", "highspy", "clarabel", "duality.derive", "duality.proof.walk"):
+    for name in (
+        "cvxpy",
+        "numpy",
+        "highspy",
+        "clarabel",
+        "duality.derive",
+        "duality.proof.translation",
+    ):
         assert name not in loaded
 
 

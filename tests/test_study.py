@@ -13,19 +13,18 @@ import pandas as pd
 import pytest
 
 from duality.errors import DualityError, InputError
+from duality.model.digest import fingerprint
 from duality.render.files import to_json
 from duality.report.provenance import provenance
 from duality.solve.backends import BACKENDS, Answer, Backend
-from duality.study import profile
+from duality.study import performance_profile
 from duality.study.comparison import Comparison
 from duality.study.defaults import at_own_defaults
+from duality.study.jobs import Job, Result, Settings
 from duality.study.journal import Journal
-from duality.study.plan import Job
 from duality.study.row import Row
-from duality.study.sources import collect
+from duality.study.sources import collect, pack, unpack
 from duality.study.sweep import compare
-from duality.study.task import Result, Settings
-from duality.study.transport import fingerprint, pack, unpack
 
 NAMES = ["<img src=x onerror=alert(1)>", "=1+1", "a|b", "$x_%", " @A1", "-2", "\t+3", "＝1", "a;=1"]
 
@@ -202,9 +201,9 @@ def test_profiles_count_verified_answers_only():
         *(Row("q", "A", "refuted", time=0.1), Row("q", "B", "verified", time=3.0)),
         *(Row("r", "A", "timeout"), Row("r", "B", "inconclusive", time=1.0)),
     ]
-    ratios = profile.ratios(rows)
+    ratios = performance_profile.ratios(rows)
     assert ratios == {"A": [1], "B": [1, 4]}
-    first, second = profile.plot(ratios, 3).series
+    first, second = performance_profile.plot(ratios, 3).series
     assert (first.x, first.y) == ((1, 8), (1 / 3, 1 / 3))
     assert (second.x, second.y) == ((1, 4, 8), (1 / 3, 2 / 3, 2 / 3))
 

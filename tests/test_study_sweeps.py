@@ -15,8 +15,8 @@ from distributed import LocalCluster
 from duality.cli.main import main
 from duality.errors import DualityError
 from duality.study import cluster
+from duality.study.jobs import Settings, Task
 from duality.study.sweep import compare
-from duality.study.task import Settings, Task
 from duality.study.trial import attempt
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="the faults are made with signals")

@@ -7,10 +7,9 @@ from sklearn.svm import SVC
 import duality
 from duality.derive.derivation import derive_dual
 from duality.model.build import build_model
-from duality.svm.twofold import formulations
-from duality.svm.twofold.agreement import recover
-from duality.svm.twofold.by_hand import compare_duals
-from duality.svm.twofold.explicit import Explicit
+from duality.svm.qp import formulations
+from duality.svm.qp.formulations import Explicit, compare_duals
+from duality.svm.qp.recovery import recover
 
 BOTH = pytest.mark.parametrize("solver", ["OSQP", "ECOS"])
 ALL = pytest.mark.parametrize("solver", ["OSQP", "ECOS", "SMO", "NEWTON"])

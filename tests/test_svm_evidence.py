@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from svm_reference import noisy, sample_of
 
 import duality
-from duality.svm import own
+from duality.svm import fitting
+from duality.svm.checks import checks_of
 from duality.svm.gap import Fit
-from duality.svm.judging import checks_of
-from duality.svm.placement import place
+from duality.svm.partition import place
 from duality.svm.solvers.training import train
 from duality.svm.solvers.watch import Watch
 
@@ -41,7 +41,7 @@ def test_our_own_solver_is_not_believed(monkeypatch):
     def liar(sample, solver, watch):
         return Fit(sample.task, sample.y * 0.9, sample.y, 0.0)
 
-    monkeypatch.setattr(own, "train", liar)
+    monkeypatch.setattr(fitting, "train", liar)
     report = duality.svm.verify([[0], [1]], [0, 1], kernel="rbf", C=5, solver="SMO")
     assert (report.verdict, report.runs[0].status) == ("inconclusive", "optimal")
     assert report.runs[0].finding == "feasible"

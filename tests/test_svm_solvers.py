@@ -15,13 +15,12 @@ from sklearn.preprocessing import scale
 from svm_reference import noisy, objectives, sample_of
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from duality.svm import SVC
-from duality.svm.machine import threads
-from duality.svm.solvers import curvature, face, line, watch
-from duality.svm.solvers.block import Block
+from duality.svm import SVC, threads
+from duality.svm.solvers import active_set, line_search, newton_system, watch
 from duality.svm.solvers.cache import RowCache
 from duality.svm.solvers.duplicates import twins
-from duality.svm.solvers.guess import guessed_optimum
+from duality.svm.solvers.primal_dual import guessed_optimum
+from duality.svm.solvers.subproblem import Block
 from duality.svm.solvers.training import train
 from duality.svm.solvers.watch import Watch
 
@@ -176,7 +175,7 @@ def test_a_guess_lands_on_the_optimum(tied):
 def test_pinning_a_row_of_a_factor():
     K, _ = block_of(9)
     R = np.linalg.cholesky(K).T.copy()
-    face._pin(R, 3)
+    active_set._pin(R, 3)
     K[3], K[:, 3] = np.eye(9)[3], np.eye(9)[3]
     assert np.allclose(R.T @ R, K, atol=1e-14)
 
@@ -185,11 +184,11 @@ def test_pinning_a_row_of_a_factor():
 def test_the_line_search_finds_the_root(fall):
     u, s = np.random.default_rng(0).normal(size=(2, 500))
     box = np.zeros(500), np.ones(500)
-    t = line.step_length(u, s, box, fall, 0.5, np.empty(501, dtype=np.int64))
+    t = line_search.step_length(u, s, box, fall, 0.5, np.empty(501, dtype=np.int64))
     assert 0.5 * t + s @ (u.clip(0, 1) - (u - t * s).clip(0, 1)) == pytest.approx(fall, rel=1e-3)
 
 
-@pytest.mark.parametrize("kind", [curvature.Factored, curvature.Iterative])
+@pytest.mark.parametrize("kind", [newton_system.Factored, newton_system.Iterative])
 def test_the_newton_system_follows_the_band(kind):
     X, pull = noisy(60, 4)[0], np.arange(5.0)
     system = kind(X, True, Watch(0, 0))

@@ -5,7 +5,6 @@ from functools import cached_property
 import cvxpy as cp
 import numpy as np
 
-from duality.api.display import Displayed
 from duality.api.routes import Integer, Local, Problem, Quadratic, route_of
 from duality.convex.describe import named
 from duality.convex.recovery import recover
@@ -22,10 +21,35 @@ from duality.nonconvex.qcqp.verification import verify_quadratic
 from duality.optimality.tolerances import DEFAULT_TOL
 from duality.optimality.verdict import Verdict
 from duality.render.document import Display, Document
+from duality.render.latex import aligned
 from duality.render.legend import Legend
+from duality.render.terminal import display_text
 from duality.report.report import NamedPoint
 from duality.solve.budget import Budget
 from duality.solve.side import quietly
+
+
+class Displayed:
+    def _display(self) -> tuple[Display, Legend]:
+        raise NotImplementedError
+
+    def _remarks(self) -> tuple[str, ...]:
+        return ()
+
+    def latex(self) -> str:
+        """An `aligned` environment, for use inside an equation."""
+        return aligned(self._display()[0])
+
+    def __str__(self) -> str:
+        display, legend = self._display()
+        invented = [f"{e.symbol.text}: {e.meaning}, {e.shape}" for e in legend.invented]
+        where = [f"where {';  '.join(invented)}"] * bool(invented)
+        return "\n".join([display_text(display), *where, *self._remarks()])
+
+    __repr__ = __str__
+
+    def _repr_latex_(self) -> str:
+        return f"$$\n{self.latex()}\n$$"
 
 
 @building()

@@ -7,7 +7,7 @@ from functools import cached_property
 import cvxpy as cp
 import numpy as np
 
-from duality.api.display import Displayed
+from duality.api.dual import Displayed
 from duality.api.inputs import Multipliers, UserMultipliers, UserPoint, read_multipliers, read_point
 from duality.api.nonconvex import plain_point, plain_prices
 from duality.api.routes import (
@@ -34,7 +34,7 @@ from duality.nonconvex.layout import flattened
 from duality.nonconvex.milp.cutting_planes import DualFunction
 from duality.nonconvex.milp.lagrangian_bound import tightened
 from duality.nonconvex.milp.verification import Integers
-from duality.nonconvex.nlp.plain import Plain
+from duality.nonconvex.nlp.functions import Plain
 from duality.nonconvex.qcqp.shor import dual_function
 from duality.optimality.feasibility import largest
 from duality.optimality.points import PrimalPoint

@@ -17,7 +17,7 @@ from duality.nonconvex.layout import flattened
 from duality.nonconvex.milp.verification import Integers
 from duality.nonconvex.nlp import verification as local
 from duality.nonconvex.nlp.descent import METHODS
-from duality.nonconvex.nlp.plain import Plain
+from duality.nonconvex.nlp.functions import Plain
 from duality.nonconvex.nlp.smooth import Smooth
 from duality.nonconvex.qcqp.verification import verify_quadratic
 from duality.report.report import Report

@@ -8,7 +8,7 @@ import cvxpy as cp
 from duality.api import nonconvex as beyond
 from duality.api.inputs import UserMultipliers, UserPoint, model_of, read_multipliers, read_point
 from duality.api.routes import Problem, route_of
-from duality.convex import own_dual
+from duality.convex import authors_dual
 from duality.convex.describe import describe
 from duality.convex.exact import Prover
 from duality.convex.facial_reduction import examine
@@ -80,7 +80,7 @@ def _convex(
         report = describe(outcome, exposition, budget.solver)
         if own is not None:
             theirs = Search(own, replace(budget, runs=[]), prover=Prover(own.model, dual)).run()
-            report = own_dual.compare(
+            report = authors_dual.compare(
                 report, describe(theirs, Exposition(own), budget.solver), sense
             )
         reports.append(report)

@@ -8,10 +8,10 @@ from typing import Any
 
 from duality.api import verdicts
 from duality.api.dual import dualize
-from duality.api.saved import in_variables
 from duality.cli.console import show, working
-from duality.formats.points import read_point_file
-from duality.formats.problems import read, read_with_dual
+from duality.formats.points.matching import in_variables
+from duality.formats.points.reading import read_point_file
+from duality.formats.problems.reading import read, read_with_dual
 from duality.optimality.verdict import Verdict
 from duality.render import files
 from duality.render.latex import to_latex

@@ -36,7 +36,7 @@ def prove(
 
     The exit status is 1 if a side could not be proved.
     """
-    from duality.formats.problems import read
+    from duality.formats.problems.reading import read
     from duality.proof import programs
     from duality.render.files import require_writable
 
@@ -111,10 +111,10 @@ def _contents(path: Path) -> bytes:
 
 
 def _is_about(problem: "Program | Svm", file: Path, reading: dict[str, Any]) -> bool:
-    from duality.formats.datasets import read_dataset
-    from duality.formats.problems import read
+    from duality.formats.datasets.reading import read_dataset
+    from duality.formats.problems.reading import read
     from duality.proof.checker import Program
-    from duality.proof.walk import exact_program
+    from duality.proof.translation import exact_program
 
     with working():
         if isinstance(problem, Program):

@@ -14,7 +14,7 @@ from numba.core import event
 from duality.cli.commands import Options, deliver
 from duality.cli.console import complain, working
 from duality.errors import InputError
-from duality.formats.datasets import Dataset, read_dataset
+from duality.formats.datasets.reading import Dataset, read_dataset
 from duality.proof.result import Proof
 from duality.render.document import Section
 from duality.render.files import require_writable

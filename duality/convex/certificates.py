@@ -6,7 +6,6 @@ from itertools import chain
 import cvxpy as cp
 from cvxpy.constraints import PSD, Inequality
 
-from duality.convex.exact import proved
 from duality.convex.iis import sharpened
 from duality.convex.interior import move_inside
 from duality.convex.pool import Candidates, dual_candidates, primal_candidates
@@ -41,7 +40,7 @@ def feasibility_model(model: Model) -> Model:
     return replace(model, objective=al.number(0.0), sense=1.0, blocks=(*model.blocks, *implied))
 
 
-def _ray_problem(raw: RawDual) -> cp.Problem:
+def ray_problem(raw: RawDual) -> cp.Problem:
     """The largest contradiction, among multipliers of total size 1."""
     sizes = [
         _size(block.constraint, part)
@@ -69,7 +68,7 @@ def farkas_ray(
     if not raw.variables:
         return None
     candidates = dual_candidates(raw, budget)
-    side = Side(name, _ray_problem(raw))
+    side = Side(name, ray_problem(raw))
     for attempt, solution in budget.solutions(side, tries):
         assert solution.point is not None
         point, place = complete(solution.point, raw.variables), len(budget.runs) - 1
@@ -96,15 +95,6 @@ def _contradicts(point: DualPoint) -> bool:
 
 def _needs_interior(point: M) -> bool:
     return point.linear_error <= ROUNDING and not point.is_inside
-
-
-def exact_ray(model: Model, seconds: float) -> DualPoint | None:
-    """The weights of a conflict that the prover has shown, however narrow it is."""
-    raw = derive(feasibility_model(model))
-    found = proved(_ray_problem(raw), seconds) if raw.variables else None
-    if found is None or found.point is None or not found.upper < 0:
-        return None
-    return DualPoint(raw, complete(found.point, raw.variables))
 
 
 def dual_model(raw: RawDual) -> Model:

@@ -16,7 +16,7 @@ from duality.proof.checker import Vector
 from duality.proof.deadline import Deadline
 from duality.proof.programs import prove_program
 from duality.proof.rationals import nearest
-from duality.proof.walk import Walk, exact_program
+from duality.proof.translation import Walk, exact_program
 
 #: The most that one proof may take, in seconds.
 _PATIENCE = 60.0

@@ -1,19 +1,23 @@
-"""Recovering the primal point from a dual that the user solved."""
+"""Recovering one side's point from the other side's solution."""
 
 import cvxpy as cp
 import numpy as np
+from cvxpy.constraints import Equality
 
 from duality.convex.pool import primal_candidates
 from duality.derive.derivation import Derivation
+from duality.derive.raw import RawDual
 from duality.derive.recovery import clues
 from duality.errors import DualityError
+from duality.model import algebra as al
+from duality.model.spaces import project
 from duality.model.values import Point, Values, dense
 from duality.optimality.checks import failures
 from duality.optimality.feasibility import largest
 from duality.optimality.points import DualPoint, PrimalDualPair
 from duality.optimality.tolerances import DEFAULT_TOL
 from duality.solve.budget import Budget
-from duality.solve.side import Side, quietly
+from duality.solve.side import Side, Solution, quietly
 
 
 @quietly()
@@ -45,3 +49,26 @@ def recover(derivation: Derivation, solved: cp.Problem) -> Point:
         if largest((found := pool.add(candidate)).coarse_violations) <= budget.tol:
             return found.point
     raise DualityError("no feasible primal point goes with this dual solution; verify says why")
+
+
+def dual_from(primal: Solution, raw: RawDual) -> Point | None:
+    """Only where every conjugate variable follows from the point, as for a quadratic."""
+    if primal.point is None or not primal.multipliers or not all(primal.multipliers):
+        return None
+    values = Values(primal.point)
+    point = {v.id: project(v, values(best)) for t in raw.terms for v, best in t.conjugate.tangents}
+    for multiplier, (value,) in zip(raw.multipliers, primal.multipliers, strict=True):
+        point[multiplier.parts[0].id] = project(multiplier.parts[0], value)
+    return point if all(variable.id in point for variable in raw.variables) else None
+
+
+def primal_from(dual: Solution, derivation: Derivation) -> Point | None:
+    """Only where every stationarity equation is still a constraint of the dual."""
+    point = {}
+    conditions = [each for each in derivation.program.conditions if each.variables]
+    for condition, parts in zip(conditions, dual.multipliers or (), strict=False):
+        if parts and condition.reveals is not None and isinstance(condition.constraint, Equality):
+            factor, core = al.split(condition.reveals)
+            if isinstance(core, cp.Variable) and core.size == parts[0].size:
+                point[core.id] = parts[0] / factor
+    return point if point and len(point) == len(derivation.model.variables) else None

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from duality.convex.borrowing import dual_from, primal_from
 from duality.convex.certificates import (
     descent_ray,
     dual_model,
@@ -17,11 +16,12 @@ from duality.convex.certificates import (
     feasible_point,
     is_far,
 )
+from duality.convex.confirmation import with_proof
 from duality.convex.exact import Prover
 from duality.convex.interior import move_inside
 from duality.convex.outcome import MIRROR, Interior, Outcome, with_finding
 from duality.convex.pool import Candidates, Pool
-from duality.convex.proving import with_proof
+from duality.convex.recovery import dual_from, primal_from
 from duality.derive.derivation import Derivation
 from duality.optimality.checks import worst
 from duality.optimality.evidence import Basis, Bound, Evidence

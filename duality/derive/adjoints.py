@@ -21,9 +21,8 @@ from cvxpy.atoms.elementwise.power import Power
 from duality.model import algebra as al
 from duality.model.arrays import Array
 from duality.model.internals import Shape, coefficients, with_args
-from duality.model.operators import Operator
 from duality.model.symmetry import transposed
-from duality.model.trees import has_parameters, structure
+from duality.model.trees import Operator, has_parameters, structure
 from duality.model.values import Values
 
 #: Arguments with the weight that each receives.

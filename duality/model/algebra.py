@@ -17,10 +17,9 @@ from cvxpy.atoms.affine.unary_operators import NegExpression
 from cvxpy.atoms.pnorm import Pnorm
 
 from duality.model.internals import Shape, with_args
-from duality.model.operators import transpose_source
 from duality.model.quadratic import Factor
 from duality.model.symmetry import adjoint, is_hermitian, transposed
-from duality.model.trees import literal, structure
+from duality.model.trees import literal, structure, transpose_source
 
 #: A number times an expression. None stands for 1, and an expression of size 1 is broadcast.
 Term = tuple[float, cp.Expression | None]

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 import cvxpy as cp
 import numpy as np
@@ -60,3 +61,51 @@ def model_digest(model: Model) -> str:
         for b in model.blocks
     ]
     return digest([model.sense, *map(described, order), blocks])
+
+
+def fingerprint(problem: cp.Problem) -> str:
+    """The same for a problem that is built again in another process, solved or not.
+
+    It is taken of the user's own trees: building a model may be slow, or fail, so is left to a run.
+    """
+    return digest(_tokens(problem))
+
+
+def _tokens(problem: cp.Problem) -> Iterator[object]:
+    """The tree in prefix order. A node that was met before is given by its number."""
+    numbers: dict[int, tuple[int, object]] = {}
+    stack: list[Any] = [problem]
+    while stack:
+        item = stack.pop()
+        if isinstance(item, list | tuple):
+            yield "sequence", len(item)
+            stack += item
+        elif isinstance(item, dict):
+            stack.append(sorted(item.items(), key=lambda pair: str(pair[0])))
+        elif not type(item).__module__.startswith("cvxpy") and not hasattr(item, "args"):
+            yield item
+        elif id(item) in numbers:
+            yield "again", numbers[id(item)][0]
+        else:
+            numbers[id(item)] = len(numbers), item
+            yield type(item).__qualname__
+            stack.append(_parts(item))
+
+
+def _parts(node: Any) -> object:
+    """All that the node means, without its id, its caches and what a solve left on it."""
+    if isinstance(node, cp.Problem):
+        return node.objective, node.constraints
+    if isinstance(node, cp.Variable):
+        return node.shape, node.attributes
+    if isinstance(node, cp.Parameter) and node.sparse_idx is not None:
+        return (node.value_sparse,)
+    if isinstance(node, cp.Constant | cp.Parameter):
+        return (node.value,)
+    return {
+        name: value
+        for name, value in getattr(node, "__dict__", {"text": repr(node)}).items()
+        if name not in ("id", "constr_id", "dual_variables")
+        and not name.endswith("__cache__")
+        and not name.startswith("_lazy")
+    }

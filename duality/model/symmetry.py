@@ -14,8 +14,7 @@ from cvxpy.atoms.affine.promote import Promote
 from cvxpy.atoms.affine.unary_operators import NegExpression
 from cvxpy.atoms.affine.wraps import Wrap
 
-from duality.model.operators import Transposed, transpose_source
-from duality.model.trees import has_parameters, structure
+from duality.model.trees import Transposed, has_parameters, structure, transpose_source
 
 #: Asymmetry that a product such as XᵀX picks up from rounding, relative to its largest entry.
 ROUNDING = 1e-14

@@ -8,11 +8,11 @@ import numpy as np
 
 from duality.errors import InputError, UnsupportedError
 from duality.model.quadratic import square_root
+from duality.proof.approximation import rounded
 from duality.proof.checker import ZERO, Program, hessian, minimizing
 from duality.proof.deadline import Deadline
-from duality.proof.guess import rounded
 from duality.proof.result import Proof, established
-from duality.proof.walk import exact_program
+from duality.proof.translation import exact_program
 from duality.proof.witnesses import Witnesses, search
 from duality.solve.side import quietly
 

@@ -9,13 +9,13 @@ from typing import Any
 
 from flint import fmpq
 
+from duality.proof.approximation import Guess, guess
 from duality.proof.checker import ZERO, Program, Vector, combination, dot, hessian, slope
 from duality.proof.deadline import Deadline, GaveUp
-from duality.proof.guess import Guess, guess
-from duality.proof.linear import FREE, Lp, Range
 from duality.proof.rationals import exact
+from duality.proof.refinement import transposed, vertex
+from duality.proof.simplex import FREE, Lp, Range
 from duality.proof.squares import squares_of
-from duality.proof.vertex import transposed, vertex
 
 #: Up to this many variables and binding rows, the KKT conditions are first tried as they stand.
 _SMALL = 150

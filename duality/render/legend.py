@@ -10,8 +10,8 @@ import scipy.sparse as sp
 
 from duality.model.internals import Shape, given_name
 from duality.model.names import fresh_names
-from duality.model.operators import Operator
 from duality.model.spaces import is_self_adjoint, pattern
+from duality.model.trees import Operator
 from duality.render.notation import Binding, Math, form, numeral, symbol
 
 #: The letters that unnamed data gets, by the part that it plays.

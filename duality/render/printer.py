@@ -15,9 +15,8 @@ from cvxpy.expressions.leaf import Leaf
 
 from duality.model import algebra as al
 from duality.model.internals import Shape, index_key
-from duality.model.operators import Transposed
 from duality.model.quadratic import Factor
-from duality.model.trees import literal
+from duality.model.trees import Transposed, literal
 from duality.render import atoms
 from duality.render.legend import Legend
 from duality.render.notation import (

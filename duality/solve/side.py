@@ -19,12 +19,11 @@ from duality.model.spaces import project
 from duality.model.trees import sides
 from duality.model.values import Point, dense
 from duality.solve.backends import BACKENDS, Answer, SolverError, failing_softly
-from duality.solve.far import FarOptimum
 from duality.solve.form import Form, Scaling, equilibrate
 from duality.solve.ladder import Attempt, Rescaling
 from duality.solve.lowering import lower
 from duality.solve.polish import EXACT, polish
-from duality.solve.rescaling import Change, Shift, inward, whitened
+from duality.solve.rescaling import Change, FarOptimum, Shift, inward, whitened
 from duality.solve.run import Run
 
 #: Up to this many matrix entries, polishing costs next to nothing.

@@ -9,10 +9,9 @@ from concurrent.futures import CancelledError
 from typing import Any
 
 from duality.errors import DualityError, InputError, UnsupportedError
-from duality.study.plan import Finish, Job, versions
+from duality.study.jobs import Finish, Job, Result, Task, versions
+from duality.study.processes import Pool
 from duality.study.row import one_line
-from duality.study.runners import Pool
-from duality.study.task import Result, Task
 
 #: Seconds to wait for the scheduler to answer, and for a cluster with no workers to get one.
 _TO_CONNECT, _FOR_A_WORKER = 5, 120

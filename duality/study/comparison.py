@@ -13,8 +13,7 @@ from duality.render.markdown import to_markdown
 from duality.render.terminal import to_text
 from duality.report.provenance import Provenance
 from duality.study import summary
-from duality.study.row import Row, rebuilt
-from duality.study.spreadsheet import to_csv
+from duality.study.row import Row, rebuilt, to_csv
 
 if TYPE_CHECKING:
     import pandas as pd

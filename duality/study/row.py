@@ -1,11 +1,16 @@
-"""One solver's result on one problem, and the way back to it from JSON."""
+"""One solver's result on one problem, and a table of such rows as CSV."""
 
+import csv
+import io
 import math
-from dataclasses import dataclass
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import astuple, dataclass, fields
 from functools import cache
 from typing import Any, Literal, TypeVar
 
 from duality.errors import InputError
+from duality.render.document import plain
 
 #: Why a run has no verdict on its problem.
 Failure = Literal["unreadable", "unsupported", "timeout", "crashed"]
@@ -86,3 +91,23 @@ def _exactly(value: Any, kind: type) -> Any:
     if isinstance(value, str):
         value.encode()  # JSON can spell half of a surrogate pair, which no file can hold.
     return value
+
+
+def to_csv(rows: Iterable[Row]) -> str:
+    """All text is quoted, so that a semicolon in it starts no cell where that is the separator."""
+    text = io.StringIO()
+    csv.writer(text).writerow(each.name for each in fields(Row))
+    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerows(map(_cell, astuple(row)) for row in rows)
+    return text.getvalue()
+
+
+def _cell(value: str | float | None) -> str | float:
+    if value is None:
+        return ""
+    if not isinstance(value, str):
+        return "" if math.isnan(value) else value
+    text = plain(value)
+    # Spreadsheets skip blanks before a formula, and some take a full-width sign for the plain one.
+    is_formula = unicodedata.normalize("NFKC", text).lstrip().startswith(("=", "+", "-", "@"))
+    return "'" * is_formula + text

@@ -1,21 +1,24 @@
 """From what the user gave to a list of problems, each with a name of its own."""
 
 import hashlib
+import io
 import os
+import pickle
 import symtable
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import cvxpy as cp
 
 from duality.errors import InputError
-from duality.formats.problems import DATA_SUFFIXES
+from duality.formats.problems.reading import DATA_SUFFIXES
 from duality.formats.text import PathLike, read_bytes, read_text, suffix
+from duality.model.digest import fingerprint
+from duality.model.internals import next_id
 from duality.study.row import one_line
-from duality.study.transport import fingerprint, pack
 
 Problem: TypeAlias = PathLike | cp.Problem
 Problems: TypeAlias = Problem | Iterable[Problem] | Mapping[str, Problem]
@@ -144,3 +147,27 @@ def _source(name: str, given: Problem) -> Source:
         return Source(name, hashlib.sha256(read_bytes(given)).hexdigest(), path)
     except InputError as error:
         return Source(name, fault=str(error))
+
+
+class _Packer(pickle.Pickler):
+    def reducer_override(self, value: Any) -> Any:
+        """A solved problem holds its solver, and a callback may be a lambda: neither pickles."""
+        if isinstance(value, cp.Problem):
+            return cp.Problem, (value.objective, value.constraints)
+        if isinstance(value, cp.CallbackParam):
+            return cp.Constant, (value.value,)
+        return NotImplemented
+
+
+def pack(problem: cp.Problem) -> bytes:
+    buffer = io.BytesIO()
+    pickle.dump(next_id(), buffer)
+    _Packer(buffer, pickle.HIGHEST_PROTOCOL).dump(problem)
+    return buffer.getvalue()
+
+
+def unpack(contents: bytes) -> cp.Problem:
+    """CVXPY tells variables apart by id, so ids made from now on must pass the sender's."""
+    buffer = io.BytesIO(contents)
+    next_id(at_least=pickle.load(buffer))
+    return pickle.load(buffer)

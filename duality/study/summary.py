@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import get_args
 
 from duality.render.document import Part, Section, Table, figure
-from duality.study import profile
+from duality.study import performance_profile
 from duality.study.row import Failure, Row
 
 #: How many rows of a long table a document shows.
@@ -68,17 +68,22 @@ def _solvers(rows: Sequence[Row]) -> Section:
 
 
 def _profile(rows: Sequence[Row]) -> list[Section]:
-    ratios, problems = profile.ratios(rows), len({row.problem for row in rows})
+    ratios, problems = performance_profile.ratios(rows), len({row.problem for row in rows})
     if not any(ratios.values()):
         return []
     lines = tuple(
-        (solver, *(f"{profile.share(own, f, problems):.0%}" for f in (*_FACTORS, math.inf)))
+        (
+            solver,
+            *(f"{performance_profile.share(own, f, problems):.0%}" for f in (*_FACTORS, math.inf)),
+        )
         for solver, own in ratios.items()
     )
     headers = ("solver", "fastest", *(f"within {f}×" for f in _FACTORS[1:]), "at all")
     remark = "The share of problems verified within a multiple of the fastest verified time."
     table = Table(headers, lines, tuple(range(1, len(headers))))
-    return [Section("Performance profile", (remark, table, profile.plot(ratios, problems)))]
+    return [
+        Section("Performance profile", (remark, table, performance_profile.plot(ratios, problems)))
+    ]
 
 
 def _residual(row: Row) -> float:

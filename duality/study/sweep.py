@@ -1,11 +1,13 @@
 """`compare`: every problem with every solver."""
 
 import hashlib
+import itertools
 import math
 import os
+import sys
 import threading
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from numbers import Integral
 
@@ -17,13 +19,11 @@ from duality.solve.budget import Budget
 from duality.solve.ladder import is_installed, solver_name
 from duality.study.cluster import run_on_cluster
 from duality.study.comparison import Comparison
+from duality.study.jobs import INSIDE_A_RUN, Finish, Job, Result, Settings
 from duality.study.journal import Journal
-from duality.study.local import run_locally
-from duality.study.plan import Finish, Job
-from duality.study.progress import note, showing_progress
-from duality.study.row import Row
+from duality.study.processes import run_locally
+from duality.study.row import Row, one_line
 from duality.study.sources import Problems, collect
-from duality.study.task import INSIDE_A_RUN, Result, Settings
 
 
 def compare(
@@ -107,3 +107,36 @@ def _sweep(
 
             execute(left, finish)
     return tuple(rows[job.source.name, job.solver] for job in plan)
+
+
+def note(text: str) -> None:
+    print(f"duality: {one_line(text)}", file=sys.stderr, flush=True)
+
+
+def _said(row: Row) -> str:
+    return one_line(f"{row.problem}, {row.solver}: {row.verdict}")
+
+
+@contextmanager
+def showing_progress(done: int, total: int) -> Iterator[Callable[[Row], None]]:
+    """Gives the function to call with each new row."""
+    if not sys.stderr.isatty():
+        counts = itertools.count(done + 1)
+        yield lambda row: note(f"[{next(counts)}/{total}] {_said(row)}")
+        return
+    from rich import progress
+    from rich.console import Console
+
+    bar = progress.Progress(
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeElapsedColumn(),
+        progress.TextColumn("{task.description}", markup=False),
+        console=Console(stderr=True),
+        refresh_per_second=4,
+        transient=True,
+        redirect_stdout=False,
+    )
+    with bar:
+        sweep = bar.add_task("", total=total, completed=done)
+        yield lambda row: bar.update(sweep, advance=1, description=_said(row))

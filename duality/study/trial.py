@@ -12,7 +12,7 @@ import numpy as np
 
 from duality.api.verdicts import verify
 from duality.errors import DualityError, InputError, UnsupportedError
-from duality.formats.problems import read
+from duality.formats.problems.reading import read
 from duality.formats.text import read_bytes, suffix
 from duality.optimality.checks import Check
 from duality.optimality.verdict import Decision, Verdict
@@ -20,10 +20,10 @@ from duality.solve.backends import BACKENDS
 from duality.solve.run import Run
 from duality.solve.side import quietly
 from duality.study.defaults import Judgement, at_own_defaults
-from duality.study.inputs import watch
+from duality.study.jobs import Result, Task
+from duality.study.journal import watch
 from duality.study.row import Row, one_line
-from duality.study.task import Result, Task
-from duality.study.transport import unpack
+from duality.study.sources import unpack
 
 #: A file that was read, with its hash; or a result, and whether it is the last.
 Message = tuple[str, str] | tuple[Result, bool]

@@ -21,7 +21,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import IO, Any
 
-from duality.study.task import Result, Task
+from duality.study.jobs import Result, Task
 
 #: How often a wait looks up to see whether it is still wanted, in seconds.
 TICK = 0.05

@@ -16,19 +16,19 @@ from duality.report.building import build_report, grounds_of
 from duality.report.report import NamedPoint, with_provenance
 from duality.solve.budget import Budget
 from duality.solve.side import quietly
-from duality.svm import own
+from duality.svm import fitting
 from duality.svm.charts import boundary
+from duality.svm.checks import checks_of, constraints, evidence_of, kernel_basis
 from duality.svm.classifier import Classifier, classifier
 from duality.svm.fitted import Fitted, unwrapped
 from duality.svm.gap import Fit
-from duality.svm.judging import checks_of, constraints, evidence_of, kernel_basis
-from duality.svm.machine.threads import all_cores
-from duality.svm.pairs import pairs
-from duality.svm.placement import BOUND, FREE, OUTSIDE, Placement, place
+from duality.svm.one_vs_one import pairs
+from duality.svm.partition import BOUND, FREE, OUTSIDE, Placement, place
 from duality.svm.report import SvmReport, gap_section, point_of, rows_text
 from duality.svm.sample import Sample
 from duality.svm.solvers.training import fastest
 from duality.svm.solvers.watch import memory_of
+from duality.svm.threads import all_cores
 from duality.svm.verification import TESTED_ROWS, UNTESTED, title
 
 _MODEL = "the model"
@@ -87,7 +87,9 @@ def audit(
 
 def _audit(sample: Sample, fit: Fit, budget: Budget, memory: float, C: float) -> AuditReport:
     is_psd, tol = sample.test_kernel(TESTED_ROWS), budget.tol
-    ours, best = own.solve(sample, replace(budget, solver=fastest(sample)), memory, verbose=False)
+    ours, best = fitting.solve(
+        sample, replace(budget, solver=fastest(sample)), memory, verbose=False
+    )
     checks, truth = checks_of(fit, tol), place(sample, fit if best is None else best)
     false, missing = (sample.rows[wrong] for wrong in _wrong(fit, truth))
     count = max(int(np.count_nonzero(fit.beta)), 1)

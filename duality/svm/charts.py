@@ -9,7 +9,7 @@ from duality.render.document import Axis, Plot, Series, Surface
 from duality.report.charts import THINNED, fitting_axis, rounded, scatter
 from duality.svm.classifier import Classifier
 from duality.svm.kernels.gram import as_dense
-from duality.svm.placement import BOUND, FREE, OUTSIDE, UNDECIDED
+from duality.svm.partition import BOUND, FREE, OUTSIDE, UNDECIDED
 from duality.svm.sample import Sample
 from duality.svm.solvers.watch import Progress
 

@@ -8,11 +8,10 @@ import numpy as np
 from duality.errors import DualityError, InputError
 from duality.model.arrays import Array
 from duality.svm.gap import Fit
-from duality.svm.kernels.feature_map import FeatureMap, mapped
-from duality.svm.kernels.kernel import Kernel
-from duality.svm.machine.threads import all_cores
-from duality.svm.placement import OUTSIDE, UNDECIDED, Placement
+from duality.svm.kernels.kernel import FeatureMap, Kernel, mapped
+from duality.svm.partition import OUTSIDE, UNDECIDED, Placement
 from duality.svm.sample import Sample, points
+from duality.svm.threads import all_cores
 
 #: In units of the margin: scores below this are what solvers leave of 0, and so is an interval.
 _NOTHING = 1e-9

@@ -18,9 +18,8 @@ from duality.errors import InputError
 from duality.model.arrays import Array
 from duality.svm.kernels.gram import as_dense
 from duality.svm.kernels.kernel import KernelFunction, kernel_for
-from duality.svm.machine.threads import all_cores
+from duality.svm.one_vs_one import groups, pairs, votes
 from duality.svm.overlap import Overlap
-from duality.svm.pairs import groups, pairs, votes
 from duality.svm.sample import (
     ClassWeight,
     Sample,
@@ -32,6 +31,7 @@ from duality.svm.sample import (
 )
 from duality.svm.solvers.training import fastest, train
 from duality.svm.solvers.watch import Watch, memory_of
+from duality.svm.threads import all_cores
 
 _FOLDS = 5
 #: `points` checks the values, and names the place of a bad one.

@@ -14,7 +14,7 @@ from duality.svm.estimator import SVC
 from duality.svm.gap import Fit
 from duality.svm.kernels.gram import as_dense
 from duality.svm.kernels.kernel import kernel_for
-from duality.svm.pairs import Pair, groups
+from duality.svm.one_vs_one import Pair, groups
 from duality.svm.sample import Sample, Training, caps_of, labels_of, points, weights_of
 
 #: A support vector may differ from its row by this share, as after a pass through float32.

@@ -10,7 +10,7 @@ from duality.optimality.verdict import Verdict
 from duality.render.document import Axis, Plot, Section, Series, Table, figure
 from duality.report import tables
 from duality.report.collection import ReportSet
-from duality.svm.placement import BOUND, FREE
+from duality.svm.partition import BOUND, FREE
 from duality.svm.report import SvmReport
 
 

@@ -17,11 +17,11 @@ from duality.report.report import NamedPoint, Report
 from duality.report.results import ConstraintResult
 from duality.report.tables import SHOWN
 from duality.svm.charts import alpha_against_margin, closing_in
+from duality.svm.checks import kernel_basis
 from duality.svm.classifier import Classifier
 from duality.svm.gap import Fit
-from duality.svm.judging import kernel_basis
 from duality.svm.overlap import Overlap
-from duality.svm.placement import BOUND, FREE, UNDECIDED
+from duality.svm.partition import BOUND, FREE, UNDECIDED
 from duality.svm.sample import Sample
 from duality.svm.solvers.training import NEWTON, SMO
 from duality.svm.solvers.watch import Progress

@@ -12,7 +12,7 @@ import scipy.sparse as sp
 from duality.errors import InputError
 from duality.model.arrays import Array
 from duality.svm.gap import Task
-from duality.svm.kernels.definiteness import require_psd
+from duality.svm.kernels.gram import require_psd
 from duality.svm.kernels.kernel import Kernel
 from duality.svm.kernels.linear import Linear
 

@@ -17,13 +17,20 @@ from duality.report.building import merged, with_checks
 from duality.report.report import with_provenance
 from duality.solve.budget import Budget, budgets, solver_names
 from duality.solve.side import quietly
-from duality.svm import own
+from duality.svm import fitting
 from duality.svm.charts import boundary
 from duality.svm.classifier import through
 from duality.svm.gap import Fit
-from duality.svm.kernels.feature_map import FeatureMap, mapped, require_match
-from duality.svm.kernels.kernel import Kernel, KernelFunction, kernel_for
-from duality.svm.machine.threads import all_cores
+from duality.svm.kernels.kernel import (
+    FeatureMap,
+    Kernel,
+    KernelFunction,
+    kernel_for,
+    mapped,
+    require_match,
+)
+from duality.svm.qp.formulations import require_explicit
+from duality.svm.qp.verification import Twofold, derivation_for
 from duality.svm.report import SvmReport, classifier_section, without_dual_bound
 from duality.svm.sample import (
     ClassWeight,
@@ -36,8 +43,7 @@ from duality.svm.sample import (
 )
 from duality.svm.solvers.training import NEWTON, SMO, fastest, require_suitable
 from duality.svm.solvers.watch import memory_of
-from duality.svm.twofold.explicit import require_explicit
-from duality.svm.twofold.solving import Twofold, derivation_for
+from duality.svm.threads import all_cores
 
 #: Up to these sizes, general solvers take seconds: rows and entries of linear data; kernel rows.
 _SMALL_ROWS, _SMALL_ENTRIES, _SMALL_KERNEL = 2000, 250_000, 600
@@ -133,7 +139,7 @@ def _solved(
         if budget.solver not in (SMO, NEWTON):
             return twofold().solve(budget)
         with all_cores():
-            return own.solve(sample, budget, memory, verbose)[0]
+            return fitting.solve(sample, budget, memory, verbose)[0]
 
     is_linear, ours, notes = sample.kernel.name == "linear", fastest(sample), []
     if names != [None]:

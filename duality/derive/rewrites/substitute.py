@@ -18,11 +18,10 @@ from duality.derive.program import Condition, Program, Step
 from duality.derive.raw import RawDual
 from duality.derive.rules.base import is_fixed
 from duality.model import algebra as al
-from duality.model.operators import transpose_source
 from duality.model.quadratic import Factor, Gram
 from duality.model.spaces import is_self_adjoint
 from duality.model.symmetry import is_hermitian
-from duality.model.trees import has_parameters, structure, variables_in
+from duality.model.trees import has_parameters, structure, transpose_source, variables_in
 
 #: In a larger dual only a variable of one equation is substituted: chains of them fill in.
 _FEW_EQUATIONS = 20

@@ -16,7 +16,7 @@ from duality.model.arrays import Array
 from duality.model.problem import Model
 from duality.model.spaces import complete
 from duality.nonconvex.milp import presolve
-from duality.nonconvex.milp.holding import held, whole
+from duality.nonconvex.milp.integrality import held, whole
 from duality.nonconvex.milp.presolve import Box
 from duality.optimality.points import PrimalPoint, scale_of
 from duality.solve.backends import IntegerAnswer, search_integers

@@ -20,11 +20,11 @@ from duality.model.arrays import Array
 from duality.model.problem import Model
 from duality.model.stacking import stack
 from duality.model.values import Point
-from duality.nonconvex.curve import dual_curve
+from duality.nonconvex.dual_plot import dual_curve
 from duality.nonconvex.layout import flattened
 from duality.nonconvex.milp.branching import Optimum
 from duality.nonconvex.milp.cutting_planes import DualFunction
-from duality.nonconvex.milp.holding import fraction, held, whole
+from duality.nonconvex.milp.integrality import fraction, held, whole
 from duality.optimality.checks import Check, unmeasured
 from duality.optimality.evidence import Basis, Bound, Evidence, weakest
 from duality.optimality.points import PrimalDualPair, PrimalPoint, scale_of

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from duality.model.arrays import Array
-from duality.nonconvex.curve import dual_curve
+from duality.nonconvex.dual_plot import dual_curve
 from duality.nonconvex.nlp import verification as local
 from duality.nonconvex.nlp.descent import RUNAWAY, restored, settle
 from duality.nonconvex.nlp.kkt import KktPoint

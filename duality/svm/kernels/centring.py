@@ -10,7 +10,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from duality.model.arrays import Array
-from duality.svm.machine.compiler import in_order
+from duality.svm.jit import in_order
 
 #: Medians and densities are estimated from at most this many rows.
 _GLIMPSE = 255

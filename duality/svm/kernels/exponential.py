@@ -7,7 +7,7 @@ There the Taylor polynomial of degree 12 is off by less than rounding.
 import math
 
 from duality.model.arrays import Array
-from duality.svm.machine.compiler import bits_of, float_of, in_order
+from duality.svm.jit import bits_of, float_of, in_order
 
 #: ln 2 in two parts. The first ends in zeros, so that k times it is exact.
 _LN2_HIGH, _LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10

@@ -11,12 +11,12 @@ import scipy.sparse as sp
 from scipy.spatial.distance import cdist
 
 from duality.model.arrays import Array
+from duality.svm.jit import compiled
 from duality.svm.kernels.centring import centre_of, centred, centred_sparse, entries_per_row
 from duality.svm.kernels.exponential import exponentiate
 from duality.svm.kernels.gram import Gram, as_dense
 from duality.svm.kernels.rows import squared_norms
-from duality.svm.machine.compiler import compiled
-from duality.svm.machine.threads import for_pieces
+from duality.svm.threads import for_pieces
 
 #: Past this γ‖x‖², the expanded exponent would be off by more than 1e-12.
 _FAR = 4e3

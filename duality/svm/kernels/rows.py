@@ -6,8 +6,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from duality.model.arrays import Array
-from duality.svm.machine.compiler import compiled
-from duality.svm.machine.threads import for_pieces, in_pieces
+from duality.svm.jit import compiled
+from duality.svm.threads import for_pieces, in_pieces
 
 #: Dense rows are copied for BLAS this many at a time.
 _BATCH = 2048

@@ -5,7 +5,7 @@ import numpy as np
 from duality.model.arrays import Array
 from duality.svm.kernels.gram import Gram
 from duality.svm.kernels.rows import combination
-from duality.svm.solvers.block import Block
+from duality.svm.solvers.subproblem import Block
 
 #: New rows are computed in batches of at most this share of the cache.
 _BATCH = 1 / 8

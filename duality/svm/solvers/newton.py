@@ -16,9 +16,9 @@ from duality.model.arrays import Array
 from duality.svm.gap import Fit, Task
 from duality.svm.kernels.linear import Linear
 from duality.svm.kernels.rows import combination, products
-from duality.svm.solvers.curvature import Factored, Iterative
-from duality.svm.solvers.line import settle, step_length
-from duality.svm.solvers.tidy import SNAP, feasible, snapped, stretched
+from duality.svm.solvers.line_search import settle, step_length
+from duality.svm.solvers.newton_system import Factored, Iterative
+from duality.svm.solvers.projection import SNAP, feasible, snapped, stretched
 from duality.svm.solvers.watch import Watch
 
 #: σ grows by the first factor while the band changes, and by the second once it stands still.

@@ -11,8 +11,8 @@ from duality.svm.overlap import Overlap, find_overlap
 from duality.svm.sample import Sample
 from duality.svm.solvers.duplicates import Merged, twins
 from duality.svm.solvers.newton import newton
+from duality.svm.solvers.projection import stretched
 from duality.svm.solvers.smo import smo
-from duality.svm.solvers.tidy import stretched
 from duality.svm.solvers.watch import Watch
 
 SMO, NEWTON = "SMO", "NEWTON"

@@ -1,0 +1,132 @@
+"""Bringing an exact proof to bear on what the search found."""
+
+import time
+from dataclasses import replace
+
+import numpy as np
+
+from duality.convex.certificates import dual_model, feasibility_model, ray_problem
+from duality.convex.exact import Proved, proved
+from duality.convex.outcome import Outcome
+from duality.convex.pool import Pool
+from duality.derive.raw import derive
+from duality.model.problem import Model
+from duality.model.spaces import complete
+from duality.optimality.checks import NAMES, as_checks, failures
+from duality.optimality.evidence import Basis, Bound, Evidence
+from duality.optimality.feasibility import largest
+from duality.optimality.points import DualPoint, PrimalDualPair, PrimalPoint, scale_of
+from duality.optimality.rays import Descent
+from duality.optimality.tolerances import EPSILON, LAST_BITS
+from duality.optimality.verdict import Verdict
+from duality.render.document import figure
+from duality.solve.budget import Budget
+
+
+def with_proof(found: Outcome, proof: Proved | None, budget: Budget) -> Outcome:
+    """The proof confirms the outcome, settles it, or overrules it.
+
+    Only a certificate that is off by its last bits alone stands against a proof, with a note.
+    """
+    exact = None if proof is None else _by_itself(found, proof)
+    if proof is None or exact is None:
+        return found
+    if exact.verdict is Verdict.INCONCLUSIVE:
+        is_overruled = _crosses(found.evidence, proof) and not _is_off_by_last_bits(found)
+        return exact if is_overruled else found
+    if exact.verdict is found.verdict and _agree(found.evidence, exact.evidence):
+        evidence = replace(found.evidence, upper=exact.evidence.upper, lower=exact.evidence.lower)
+        confirmed = replace(found, evidence=evidence, values=found.values or exact.values)
+        if confirmed.verdict is found.verdict:
+            return confirmed
+    if found.verdict not in (exact.verdict, Verdict.INCONCLUSIVE) and _is_off_by_last_bits(found):
+        value = figure(found.pool.raw.model.sense * proof.upper)
+        fact = f"has the optimum {value}" if np.isfinite(proof.upper) else f"is {exact.verdict}"
+        note = (
+            f"In exact arithmetic the problem {fact}. The verdict holds for data that differ from "
+            "yours in their last bits."
+        )
+        return replace(found, notes=(*found.notes, note))
+    return _with_multipliers(exact, budget)
+
+
+def _crosses(found: Evidence, proof: Proved) -> bool:
+    """Whether a bound of the search lies beyond a proved one."""
+    allowed = found.tol * found.scale
+    is_too_high = found.lower is not None and found.lower.low > proof.upper + allowed
+    return is_too_high or (found.upper is not None and found.upper.high < proof.lower - allowed)
+
+
+def _agree(found: Evidence, exact: Evidence) -> bool:
+    if found.upper is None or exact.upper is None or found.upper.value == exact.upper.value:
+        return True
+    return abs(found.upper.value - exact.upper.value) <= found.tol * found.scale
+
+
+def _is_off_by_last_bits(found: Outcome) -> bool:
+    """Whether the certificate is exact for data that differ from the user's by rounding alone.
+
+    A ray denies every point, so it is allowed less than a pair of points is.
+    """
+    if found.pair is not None:
+        return max(found.pair.primal.error, found.pair.dual.error) <= LAST_BITS
+    ray = found.descent or found.ray
+    return ray is not None and ray.error <= EPSILON
+
+
+def _by_itself(found: Outcome, proof: Proved) -> Outcome | None:
+    """What the proof shows with no help from the search."""
+    pool, tol = found.pool, found.evidence.tol
+    lower, upper = Bound(proof.lower, Basis.EXACT), Bound(proof.upper, Basis.EXACT)
+    if proof.is_infeasible:
+        values = (np.inf, np.inf if pool.dual.feasible() else np.nan)
+        return Outcome(Evidence(tol=tol, lower=lower), pool, found.runs, values=values)
+    if proof.point is None:
+        return None
+    point = PrimalPoint(pool.raw.model, proof.point)
+    if proof.direction is not None:
+        length = largest(proof.direction.values())
+        direction = {key: each / length for key, each in proof.direction.items()}
+        descent = Descent(point, direction, np.nan, Basis.EXACT)
+        evidence = Evidence(tol=tol, upper=upper)
+        return Outcome(evidence, pool, found.runs, descent=descent, values=(-np.inf, -np.inf))
+    # Both witnesses are exactly feasible, so each term of the gap is at most the whole of it.
+    scale = scale_of(point, proof.lower)
+    width = (proof.upper - proof.lower) / scale
+    errors = dict.fromkeys(NAMES, 0.0)
+    errors |= dict.fromkeys(("strong_duality", "stationarity", "complementary_slackness"), width)
+    checks = as_checks(errors, tol)
+    evidence = Evidence(tol=tol, scale=scale, checks=checks, upper=upper, lower=lower)
+    return Outcome(evidence, pool, found.runs, given=point, values=(proof.upper, proof.lower))
+
+
+def _with_multipliers(exact: Outcome, budget: Budget) -> Outcome:
+    """A proof is in rows of its own, so the user's multipliers come from a second one."""
+    pool, seconds = exact.pool, budget.deadline - time.monotonic()
+    if exact.verdict is Verdict.INFEASIBLE:
+        return replace(exact, ray=exact_ray(pool.raw.model, seconds))
+    if exact.given is None:
+        return exact
+    pool.primal.points.append(exact.given)
+    pairs = [PrimalDualPair(exact.given, dual) for dual in pool.dual.leading()]
+    closed = [pair for pair in pairs if not failures(pair.checks(pool.tol))]
+    if not closed and (dual := _exact_dual(pool, seconds)):
+        pool.dual.points.append(dual)
+        closed = [PrimalDualPair(exact.given, dual)]
+    return replace(exact, pair=closed[0]) if closed else exact
+
+
+def _exact_dual(pool: Pool, seconds: float) -> DualPoint | None:
+    found = proved(dual_model(pool.raw).problem(), seconds)
+    if found is None or found.point is None or found.is_unbounded:
+        return None
+    return DualPoint(pool.raw, complete(found.point, pool.raw.variables))
+
+
+def exact_ray(model: Model, seconds: float) -> DualPoint | None:
+    """The weights of a conflict that the prover has shown, however narrow it is."""
+    raw = derive(feasibility_model(model))
+    found = proved(ray_problem(raw), seconds) if raw.variables else None
+    if found is None or found.point is None or not found.upper < 0:
+        return None
+    return DualPoint(raw, complete(found.point, raw.variables))

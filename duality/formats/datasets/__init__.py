@@ -1,0 +1,1 @@
+"""Labelled data for an SVM, from CSV, TSV, xlsx and LIBSVM files."""

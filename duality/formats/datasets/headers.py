@@ -1,0 +1,197 @@
+"""Whether a table has a header, which column a name means, and which holds the labels."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+from duality.errors import InputError
+from duality.formats.datasets.columns import Column
+from duality.formats.grid import Table
+from duality.formats.numerals import MISSING_WORDS, has_decimal_comma, is_missing, is_number
+from duality.wording import listed, shown
+
+#: Titles that plainly say "label", the plainest first.
+_LABEL_TITLES = (
+    *("label", "labels", "classlabel", "target", "y", "outcome", "survived", "diagnosis"),
+    *("class", "classes", "species"),
+)
+#: A column with more values than this is a measurement, whatever its title.
+_MANY_CLASSES = 100
+_SAMPLE_ROWS = 500
+_TYPING_ROWS = 15
+
+
+@dataclass(frozen=True, eq=False)
+class Headed:
+    """A table whose first row is known to be titles, or known to be data."""
+
+    table: Table
+    has_header: bool
+
+    def __post_init__(self) -> None:
+        if not self.lines:
+            raise InputError(f"{self.table.path}: there is a header, and no data")
+
+    @cached_property
+    def lines(self) -> list[int]:
+        return self.table.lines[self.has_header :]
+
+    @cached_property
+    def titles(self) -> list[str]:
+        return first_row(self.table) if self.has_header else [""] * self.table.width
+
+    @cached_property
+    def names(self) -> list[str]:
+        """Each column's title, or its number where that is needed to tell it from the others."""
+        counts = Counter(self.titles)
+        return [
+            " ".join(title.split()) if title and counts[title] == 1 else str(j)
+            for j, title in enumerate(self.titles)
+        ]
+
+    def cells(self, j: int) -> list[str]:
+        return self.table.columns[j].split("\0")[self.has_header :]
+
+    def is_empty(self, j: int) -> bool:
+        top = self.table.top(j, 2)[self.has_header :]
+        return MISSING_WORDS.issuperset(top) and MISSING_WORDS.issuperset(self.cells(j))
+
+    def place(self, row: int, j: int) -> str:
+        return self.table.place(row + self.has_header, j, shown(self.names[j]))
+
+    def column(self, j: int, decimal_comma: bool) -> Column:
+        return Column(self.cells(j), decimal_comma, lambda row: self.place(row, j))
+
+    def has_decimal_comma(self, used: Sequence[int]) -> bool:
+        whole = [self.table.columns[j] for j in used]
+        if not any("," in column for column in whole):
+            return False
+        groups = [column.partition("\0")[2] for column in whole] if self.has_header else whole
+        return has_decimal_comma(groups, self.table.separator, lambda k, i: self.place(i, used[k]))
+
+    def find(self, name: str) -> int:
+        """By title, or else by number from 0. A negative number counts from the end."""
+        path, width = self.table.path, self.table.width
+        name = unicodedata.normalize("NFC", name).strip()
+        found = [j for j, title in enumerate(self.titles) if title and title == name] or [
+            j for j, title in enumerate(self.titles) if title and folded(title) == folded(name)
+        ]
+        if len(found) > 1:
+            raise InputError(
+                f"{path}: columns {listed(found)} are all titled {shown(name)}; give a number"
+            )
+        if found:
+            return found[0]
+        if re.fullmatch(r"-?\d{1,9}", name) and -width <= int(name) < width:
+            return int(name) % width
+        other = f"or a title ({listed(self.titles)})" if self.has_header else "as it has no header"
+        raise InputError(
+            f"{path}: there is no column {shown(name)}; "
+            f"give a number from 0 to {width - 1}, {other}"
+        )
+
+    def says_label(self, j: int) -> bool:
+        return _label_key(self.titles[j]) in _LABEL_TITLES
+
+    def guess_label(self, among: Sequence[int]) -> int:
+        """The last column, unless only another's title says that it is the label."""
+        if self.says_label(among[-1]):
+            return among[-1]
+        keys = {j: _label_key(self.titles[j]) for j in among}
+        for title in _LABEL_TITLES:
+            for j in (j for j in among if keys[j] == title):
+                values = set(self.cells(j)) - MISSING_WORDS
+                is_coordinate = title == "y" and "x" in keys.values() and len(values) > 2
+                is_measured = len(values) > 2 and any(
+                    re.search(r"\d[.,]0*[1-9]", v) for v in values
+                )
+                if 1 < len(values) <= _MANY_CLASSES and not is_coordinate and not is_measured:
+                    return j
+        return among[-1]
+
+
+def first_row(table: Table) -> list[str]:
+    return [table.top(j, 1)[0] for j in range(table.width)]
+
+
+def folded(title: str) -> str:
+    return " ".join(title.casefold().split())
+
+
+def _label_key(title: str) -> str:
+    return re.sub(r"[\W_]", "", title.casefold())
+
+
+def find_header(table: Table, named: Sequence[str] = ()) -> tuple[Headed, list[str]]:
+    """`named` has the columns that the user has named. A close call comes with a note."""
+    first = first_row(table)
+    if {folded(name) for name in named if name and not is_number(name)} & set(map(folded, first)):
+        return Headed(table, True), []
+    has_header, is_sure = _weigh(table, first)
+    note = f"line {table.lines[0]} ({listed(first, 4)}) is read as " + (
+        "a header" if has_header else "data; if it is a header, give --label a title from it"
+    )
+    return Headed(table, has_header), [] if is_sure else [note]
+
+
+def _weigh(table: Table, first: list[str]) -> tuple[bool, bool]:
+    """Whether the first row is a header, and whether that is sure."""
+    if len(table.lines) == 1:
+        return not any(map(is_number, first)), True
+    votes = [_vote(cell, table.top(j, _SAMPLE_ROWS)[1:]) for j, cell in enumerate(first)]
+    count = Counter(votes)
+    says_label = any(
+        _label_key(cell) in _LABEL_TITLES and vote != "seen"
+        for cell, vote in zip(first, votes, strict=True)
+    )
+    if count["number"]:
+        if says_label and (count["word"] or len(first[-1]) > 1 or not count["seen"]):
+            return True, True
+        if _are_positions(table, first, votes):
+            return True, False
+        is_long = len(table.lines) > _TYPING_ROWS
+        if is_long and votes[-1] in ("word", "new") and _are_years(first, votes):
+            return True, False
+        is_header = count["word"] > count["number"] + count["seen"] and votes[-1] != "number"
+        return is_header, not is_header and not (is_long and votes[-1] == "new")
+    if count["word"]:
+        ends_as_label = _label_key(first[-1]) in _LABEL_TITLES
+        return count["word"] + count["new"] + ends_as_label > count["seen"], True
+    if not count["seen"]:
+        return True, says_label or count["new"] > 1
+    return count["new"] + says_label > count["seen"], not count["new"]
+
+
+def _vote(cell: str, below: list[str]) -> str:
+    """Above numbers, "number" or "word". Above categories, "seen" among them or "new"."""
+    below = [each for each in below if each not in MISSING_WORDS]
+    if is_missing(cell) or not below:
+        return ""
+    top = below[:_TYPING_ROWS]
+    if 2 * sum(map(is_number, top)) >= len(top):
+        return "number" if is_number(cell) else "seen" if below.count(cell) > 1 else "word"
+    if cell in below:
+        return "seen"
+    return "number" if is_number(cell) else "new" if 2 * len(set(below)) <= len(below) else ""
+
+
+def _are_years(first: list[str], votes: list[str]) -> bool:
+    """Titles such as years and wavelengths are whole numbers that rise in equal steps."""
+    cells = [cell for cell, vote in zip(first, votes, strict=True) if vote == "number"]
+    if "seen" in votes or not all(re.fullmatch(r"[1-9]\d{2,3}", cell) for cell in cells):
+        return False
+    steps = {int(b) - int(a) for a, b in pairwise(cells)}
+    return len(steps) == 1 and min(steps) > 0 and (len(cells) > 2 or steps == {1})
+
+
+def _are_positions(table: Table, first: list[str], votes: list[str]) -> bool:
+    """pandas titles unnamed columns 0, 1, 2, …, which a short row of data can also be."""
+    numbers = [cell for cell, vote in zip(first, votes, strict=True) if vote == "number"]
+    if numbers != [str(j) for j in range(len(numbers))] or "seen" in votes or len(numbers) < 2:
+        return False
+    last = set(table.top(table.width - 1, len(table.lines))[1:]) - MISSING_WORDS
+    return len(numbers) > 4 or (len(last) == 2 and first[-1] not in last)

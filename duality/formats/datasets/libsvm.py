@@ -1,0 +1,170 @@
+"""LIBSVM files: on each line a label, then index:value pairs."""
+
+import io
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import dropwhile
+from typing import Any
+
+import numpy as np
+
+from duality.errors import InputError
+from duality.formats.datasets.columns import Column
+from duality.formats.datasets.labels import match_labels, read_labels
+from duality.formats.datasets.samples import Samples, rows_to_keep
+from duality.formats.numerals import is_number
+from duality.formats.text import PathLike
+from duality.model.arrays import Array
+from duality.wording import counted, listed, shown
+
+#: As in LIBSVM itself.
+MAX_INDEX = 2**31 - 1
+#: Past this many columns, if most are unused, only the used ones are kept.
+_WIDE = 100_000
+_SAMPLE_CHARACTERS = 100_000
+
+_PAIR = re.compile(r"(qid|-?\d+):[^\s,;:|]*(,\d[\d.eE+-]*)?")
+#: A date, or cells of a table: what stands before a time of day, and is no label.
+_BEFORE_TIME = re.compile(r"\d[-/.]\w+[-/.]\d|[;|]|,.*[^\d,]|[^\d,].*,")
+_LABEL = re.compile(r'"[^"]*"(?!\S)|[^\s:]+(?!\S)|')
+_MISSING_VALUE = re.compile(r":(\?|na|n/a|null|none)(?!\S)", re.IGNORECASE)
+
+
+@dataclass(frozen=True, eq=False)
+class LibsvmLayout:
+    """`indices` has the file's index for each column of X."""
+
+    indices: Array
+    dropped: list[int]
+    base: int
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(map(str, self.indices.tolist()))
+
+
+def is_libsvm(text: str) -> bool:
+    """By most lines, so that a time of day in a table or in its title does not decide."""
+    votes = []
+    for label, rest in map(_parts, text[:_SAMPLE_CHARACTERS].split("\n")):
+        if label and (words := rest.split()):
+            are_pairs = _PAIR.fullmatch(words[0]) and _PAIR.fullmatch(words[-1])
+            votes.append(bool(are_pairs) and not _BEFORE_TIME.search(label[:100]))
+    return any(votes) and 2 * sum(votes) >= len(votes)
+
+
+def read_libsvm(path: PathLike, text: str, drop: Sequence[str]) -> tuple[Samples, LibsvmLayout]:
+    labels, X, lines = _parse(path, text)
+    used = np.unique(X.indices)
+    if not len(used):
+        raise InputError(f"{path}: no row has a feature")
+    base, last = min(int(used[0]), 1), int(used[-1])
+    for name in drop:
+        if not re.fullmatch(r"\s*\d{1,10}\s*", name) or not base <= int(name) <= last:
+            raise InputError(
+                f"{path}: there is no feature {shown(name)}; give an index from {base} to {last}"
+            )
+    is_wide = last > max(_WIDE, 2 * len(used))
+    dropped = [int(name) for name in drop]
+    indices = np.setdiff1d(used if is_wide else np.arange(base, last + 1), dropped)
+    if not len(indices):
+        raise InputError(f"{path}: no feature is left after --drop")
+    y, unlabelled = read_labels(labels)
+    X, kept, notes = _select(path, X, indices, lines, unlabelled)
+    if is_wide:
+        notes.append(f"indices run to {last:,}, and only the {len(used):,} in use are features")
+    return Samples(X, y, kept, notes), LibsvmLayout(indices, dropped, base)
+
+
+def read_test_libsvm(
+    path: PathLike, text: str, layout: LibsvmLayout, classes: Sequence[Any]
+) -> Samples:
+    labels, X, lines = _parse(path, text)
+    y, unlabelled, notes = match_labels(labels, classes)
+    if len(extra := np.setdiff1d(X.indices, np.append(layout.indices, layout.dropped))):
+        notes.append(
+            f"{counted(len(extra), 'feature')} that training did not have left out "
+            f"(indices count from {layout.base}, as in the training file): {listed(extra)}"
+        )
+    X, kept, left_out = _select(path, X, layout.indices, lines, unlabelled)
+    return Samples(X, y, kept, notes + left_out)
+
+
+def _parts(line: str) -> tuple[str, str]:
+    """The label and the pairs, without any comment."""
+    line = line.partition("#")[0].strip()
+    label = match[0] if (match := _LABEL.match(line)) else ""
+    return label.strip('"'), line[len(label) :]
+
+
+def _is_title(row: tuple[int, str, str]) -> bool:
+    _, label, rest = row
+    return bool(rest) and not is_number(label) and not _PAIR.fullmatch(rest.split()[0])
+
+
+def _parse(path: PathLike, text: str) -> tuple[Column, Any, list[int]]:
+    """The labels, a matrix whose column numbers are the file's indices, and each row's line."""
+    source = unicodedata.normalize("NFC", text).split("\n")
+    numbered = ((k, *_parts(line)) for k, line in enumerate(source, 1))
+    rows = list(dropwhile(_is_title, (row for row in numbered if row[1] or row[2])))
+    if not rows:
+        raise InputError(f"{path}: the file has no data")
+    lines, labels, pairs = map(list, zip(*rows, strict=True))
+    for line, label, _ in rows:
+        if "," in label and re.fullmatch(r"\d+(,\d+)+", label):
+            raise InputError(f"{path}, line {line}: {shown(label)} is several labels, not one")
+    if (X := _matrix(pairs)) is not None:
+        return Column(labels, False, lambda i: f"{path}, line {lines[i]}, the label"), X, lines
+    # The library does not say where, so the line is found by halving.
+    low, high = 0, len(pairs)
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (low, middle) if _matrix(pairs[low:middle]) is None else (middle, high)
+    raise InputError(f"{path}, line {lines[low]}: {_fault(pairs[low])}")
+
+
+def _matrix(pairs: list[str]) -> Any | None:
+    from sklearn.datasets import load_svmlight_file
+
+    # The library takes only numbers as labels, so it is given 0 for each.
+    text = "0 " + "\n0 ".join(pairs).replace(",", ".").replace("−", "-").replace("\u00a0", " ")
+    data = _MISSING_VALUE.sub(":nan", text).encode()
+    try:
+        X = load_svmlight_file(io.BytesIO(data), zero_based=True)[0]
+    except (ValueError, OverflowError):
+        return None
+    return None if b"_" in data or np.isinf(X.data).any() else X
+
+
+def _fault(pairs: str) -> str:
+    previous = -1
+    for pair in pairs.split():
+        index, colon, value = pair.partition(":")
+        if index == "qid" and previous < 0:
+            continue
+        if not (colon and index.isascii() and index.isdigit()):
+            return f"{shown(pair)} is not an index:value pair"
+        if len(index) > 20 or int(index) > MAX_INDEX:
+            return f"the index {shown(index)} is past the limit of {MAX_INDEX:,}"
+        if int(index) <= previous:
+            return f"the index {index} follows {previous}, where indices must ascend"
+        if _matrix([f"1:{value}"]) is None:
+            return f"the value in {shown(pair)} is not a finite number"
+        previous = int(index)
+    return f"{shown(pairs)} is not a list of index:value pairs"
+
+
+def _select(
+    path: PathLike, X: Any, indices: Array, lines: list[int], unlabelled: Array
+) -> tuple[Any, Array, list[str]]:
+    """The columns `indices` of X, and the rows to keep. SciPy would allocate for every index."""
+    from scipy.sparse import csr_matrix
+
+    where = np.searchsorted(indices, X.indices).clip(max=len(indices) - 1)
+    is_wanted = indices[where] == X.indices
+    bounds = np.append(0, np.cumsum(is_wanted))[X.indptr]
+    X = csr_matrix((X.data[is_wanted], where[is_wanted], bounds), (len(lines), len(indices)))
+    has_nan = np.diff(np.append(0, np.cumsum(np.isnan(X.data)))[X.indptr]) > 0
+    return X, *rows_to_keep(path, lines, [("the label", unlabelled), ("the features", has_nan)])

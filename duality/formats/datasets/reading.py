@@ -1,0 +1,113 @@
+"""Labelled data for an SVM, from CSV, TSV, xlsx and LIBSVM files."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from duality.errors import InputError
+from duality.formats.datasets.labels import class_finder, look_alikes
+from duality.formats.datasets.libsvm import LibsvmLayout, is_libsvm, read_libsvm, read_test_libsvm
+from duality.formats.datasets.samples import Samples
+from duality.formats.datasets.standardizing import Scaling, fit_scaling
+from duality.formats.datasets.tabular import TableLayout, read_table, read_test_table
+from duality.formats.datasets.workbooks import is_workbook, read_workbook
+from duality.formats.delimited import split
+from duality.formats.grid import Table, to_table
+from duality.formats.text import PathLike, decode, read_bytes
+from duality.model.arrays import Array
+from duality.wording import listed, shown
+
+
+@dataclass(frozen=True, eq=False)
+class _Training:
+    """What was learned from the training file, and is applied to a test file."""
+
+    layout: TableLayout | LibsvmLayout
+    scaling: Scaling | None
+    classes: list[Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """`X`, dense or CSR, has a row for each data row of the file, so row numbers are the file's.
+
+    A row that is not `kept` is all zeros, and has the label of one that is. `features` names the
+    columns of `X`, and `notes` are one-line warnings about how the file was read.
+    """
+
+    X: Any
+    y: Array
+    kept: Array
+    features: tuple[str, ...]
+    notes: tuple[str, ...]
+    _training: _Training = field(repr=False)
+
+    def class_named(self, text: str) -> Any:
+        """The label that a user means by `text`, for whom +1, 1 and 1.0 are alike."""
+        classes = self._training.classes
+        if (found := class_finder(classes)(text)) is None:
+            raise InputError(f"there is no class {shown(text)}; the classes are {listed(classes)}")
+        return found
+
+    def read_test(self, path: PathLike) -> "Dataset":
+        """Another file, in this one's columns, encoding, scaling and spelling of the labels."""
+        contents, layout, classes = _load(path), self._training.layout, self._training.classes
+        if isinstance(contents, Table) and isinstance(layout, TableLayout):
+            samples = read_test_table(contents, layout, classes)
+        elif isinstance(contents, str) and isinstance(layout, LibsvmLayout):
+            samples = read_test_libsvm(path, contents, layout, classes)
+        else:
+            kind = "a table" if isinstance(layout, TableLayout) else "in LIBSVM format"
+            raise InputError(f"{path}: the training file is {kind}, so the test file must be too")
+        return _finish(path, samples, self._training)
+
+
+def read_dataset(
+    path: PathLike, label: str | None = None, *, drop: Sequence[str] = (), standardize: bool = False
+) -> Dataset:
+    """`label` and `drop` name a table's columns by title, or count to them from 0.
+
+    For a LIBSVM file, `drop` has indices as the file writes them.
+    """
+    contents = _load(path)
+    layout: TableLayout | LibsvmLayout
+    if isinstance(contents, Table):
+        samples, layout = read_table(contents, label, drop)
+    elif label is None:
+        samples, layout = read_libsvm(path, contents, drop)
+    else:
+        raise InputError(f"{path}: a LIBSVM file has its label first, so --label does not apply")
+    scaling = fit_scaling(samples.X, samples.kept) if standardize else None
+    if scaling is not None and scaling.mean is None:
+        samples.notes.append("features are scaled but not centred, so that the data stays sparse")
+    classes = np.unique(samples.y[samples.kept]).tolist()
+    samples.notes.extend(look_alikes(classes))
+    return _finish(path, samples, _Training(layout, scaling, classes))
+
+
+def _load(path: PathLike) -> Table | str:
+    """A table, or the text of a LIBSVM file. The contents decide, whatever the suffix."""
+    data = read_bytes(path)
+    if is_workbook(data):
+        return read_workbook(path, data)
+    text = decode(path, data)
+    del data
+    if is_libsvm(text):
+        return text
+    separator, rows = split(path, text)
+    return to_table(path, rows, separator)
+
+
+def _finish(path: PathLike, samples: Samples, training: _Training) -> Dataset:
+    X, y, kept = samples.X, samples.y, samples.kept
+    if training.scaling is not None:
+        X = training.scaling.apply(path, X)
+    if isinstance(X, np.ndarray):
+        X[~kept] = 0
+    else:
+        X.data[np.repeat(~kept, np.diff(X.indptr))] = 0
+        X.eliminate_zeros()
+    y[~kept] = y[kept][0]
+    return Dataset(X, y, kept, training.layout.names, tuple(samples.notes), training)

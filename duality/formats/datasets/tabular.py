@@ -1,0 +1,210 @@
+"""Labelled samples from a table, and from a second table in the columns of the first."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from duality.errors import InputError
+from duality.formats.datasets.columns import Column
+from duality.formats.datasets.features import (
+    Feature,
+    categories_of,
+    drop_flag,
+    encode,
+    looks_like_id,
+)
+from duality.formats.datasets.headers import Headed, find_header, first_row, folded
+from duality.formats.datasets.labels import class_finder, match_labels, read_labels
+from duality.formats.datasets.samples import Samples, rows_to_keep
+from duality.formats.grid import Table
+from duality.formats.numerals import is_number
+from duality.model.arrays import Array
+from duality.wording import counted, listed, shown
+
+#: pandas and R save the row names as a first column with no title.
+_ROW_NAMES = ("", "Unnamed: 0")
+
+
+@dataclass(frozen=True, eq=False)
+class TableLayout:
+    """What a test table must share with the training table. Without a header, titles are ""."""
+
+    titles: list[str]
+    label: int
+    features: list[Feature]
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(name for feature in self.features for name in feature.names)
+
+    @property
+    def used(self) -> list[int]:
+        return [self.label, *(feature.position for feature in self.features)]
+
+
+def read_table(table: Table, label: str | None, drop: Sequence[str]) -> tuple[Samples, TableLayout]:
+    if table.width < 2:
+        raise InputError(
+            f"{table.path}: there is one column, where features and a label are needed"
+        )
+    headed, notes = find_header(table, [label or "", *drop])
+    target, positions = _choose_columns(headed, label, drop, notes)
+    comma, names = headed.has_decimal_comma([target, *positions]), headed.names
+    hint = "" if headed.has_header else "; if the first row is a header, give --label its title"
+    y, unlabelled = read_labels(headed.column(target, comma), hint)
+    missing = [(f"column {shown(names[target])}", unlabelled)]
+    parsed: list[Array | Column] = []
+    for j in positions:
+        column = headed.column(j, comma)
+        numbers = column.numbers_unless_text(f"; correct it, or use {drop_flag(names[j])}")
+        parsed.append(column if numbers is None else numbers)
+        gaps = column.marks(column.missing_words()) if numbers is None else np.isnan(numbers)
+        missing.append((f"column {shown(names[j])}", gaps))
+    kept, left_out = rows_to_keep(table.path, headed.lines, missing)
+    features, values = [], []
+    for j, each in zip(positions, parsed, strict=True):
+        if isinstance(each, Column):
+            categories = categories_of(table.path, names[j], each, kept)
+            features.append(Feature(j, names[j], categories, each.missing_words()))
+        else:
+            features.append(Feature(j, names[j]))
+        values.append(features[-1].codes(each) if isinstance(each, Column) else each)
+    notes = [*table.notes, *notes, *_remarks(features, values, kept), *left_out]
+    layout = TableLayout(headed.titles, target, features)
+    return Samples(encode(features, values), y, kept, notes), layout
+
+
+def _choose_columns(
+    headed: Headed, label: str | None, drop: Sequence[str], notes: list[str]
+) -> tuple[int, list[int]]:
+    """The positions of the label and of the features. Adds to `notes`."""
+    path, names, width = headed.table.path, headed.names, headed.table.width
+    dropped = {headed.find(name) for name in drop}
+    target = None if label is None else headed.find(label)
+    if target is None and headed.says_label(width - 1) and width - 1 not in dropped:
+        target = width - 1
+    if target is not None and target in dropped:
+        raise InputError(f"{path}: column {names[target]} is the label, so it cannot be dropped")
+    if target is not None and headed.is_empty(target):
+        raise InputError(f"{path}: the label column {names[target]} is empty")
+    free = [j for j in range(width) if j not in dropped and j != target]
+    if empty := {j for j in free if headed.is_empty(j)}:
+        notes.append(f"empty columns are left out: {listed(names[j] for j in sorted(empty))}")
+        free = [j for j in free if j not in empty]
+    while free and headed.has_header and _is_margin(headed, free[-1]):
+        notes.append(f"column {free.pop()} is left out: it has no title, and is mostly empty")
+    has_others = len(free) > 1 + (target is None)
+    if has_others and headed.has_header and free[0] == 0 and headed.titles[0] in _ROW_NAMES:
+        notes.append(f"column {free.pop(0)} is left out: with no title, it is taken for row names")
+    if target is None and free:
+        free.remove(target := headed.guess_label(free))
+        if target != width - 1:
+            notes.append(f"column {names[target]} is taken as the label; --label names another")
+    if target is None or not free:
+        raise InputError(f"{path}: no feature column is left beside the label")
+    return target, free
+
+
+def _is_margin(headed: Headed, j: int) -> bool:
+    return not headed.titles[j] and 2 * headed.cells(j).count("") > len(headed.lines)
+
+
+def _remarks(features: list[Feature], values: list[Array], kept: Array) -> list[str]:
+    notes = []
+    if texts := [feature for feature in features if feature.categories]:
+        notes.append(
+            f"{counted(len(texts), 'text column')} one-hot encoded as "
+            f"{counted(sum(len(each.names) for each in texts), 'feature')}: "
+            f"{listed((each.name for each in texts), 12)}"
+        )
+    for feature, column in zip(features, values, strict=True):
+        if looks_like_id(feature, column[kept]):
+            notes.append(
+                f"column {feature.name} looks like an ID; {drop_flag(feature.name)} leaves it out"
+            )
+        elif feature.categories and any(map(is_number, feature.categories)):
+            notes.append(
+                f"column {feature.name} mixes numbers and words, and is read as text: "
+                f"{listed(feature.categories)}"
+            )
+    return notes
+
+
+def read_test_table(table: Table, layout: TableLayout, classes: Sequence[Any]) -> Samples:
+    headed, used, notes = _align(table, layout, classes)
+    comma = headed.has_decimal_comma(used)
+    y, unlabelled, respelled = match_labels(headed.column(used[0], comma), classes)
+    missing = [(f"column {shown(headed.names[used[0]])}", unlabelled)]
+    values = []
+    for feature, j in zip(layout.features, used[1:], strict=True):
+        column = headed.column(j, comma)
+        is_text = feature.categories is not None
+        values.append(feature.codes(column) if is_text else column.numbers())
+        gaps = column.marks(feature.missing_words) if is_text else np.isnan(values[-1])
+        missing.append((f"column {shown(headed.names[j])}", gaps))
+    kept, left_out = rows_to_keep(table.path, headed.lines, missing)
+    for feature, j, codes in zip(layout.features, used[1:], values, strict=True):
+        if feature.categories and len(rows := np.flatnonzero(kept & (codes < 0))):
+            cells = headed.cells(j)
+            notes.append(
+                f"column {headed.names[j]} has categories that training did not, encoded as zeros "
+                f"in {counted(len(rows), 'row')}: {listed(sorted({cells[i] for i in rows}))}"
+            )
+    notes = [*table.notes, *notes, *respelled, *left_out]
+    return Samples(encode(layout.features, values), y, kept, notes)
+
+
+def _align(
+    table: Table, layout: TableLayout, classes: Sequence[Any]
+) -> tuple[Headed, list[int], list[str]]:
+    """The positions in a test table of the label and the features."""
+    first, wanted = first_row(table), [layout.titles[j] for j in layout.used]
+    if first == layout.titles:
+        return Headed(table, True), layout.used, []
+    offered = set(map(folded, first)) - {""}
+    shared = [title for title in wanted if folded(title) in offered]
+    if sum(not is_number(title) for title in shared) > len(wanted) / 2:
+        return _by_title(Headed(table, True), wanted, layout)
+    used = _by_position(table, layout)
+    if used is not None and class_finder(classes)(first[used[0]]) is not None:
+        return Headed(table, False), used, []
+    headed, notes = find_header(table)
+    if headed.has_header and any(wanted) and (used is None or len(set(shared) - {wanted[0]})):
+        return _by_title(headed, wanted, layout)
+    if used is None:
+        raise InputError(
+            f"{table.path}: there are {table.width} columns, where the training file has "
+            f"{len(layout.titles)}, counting the label"
+        )
+    if headed.has_header:
+        notes.append(
+            "columns are matched by position, since the titles are not the training file's"
+        )
+    return headed, used, notes
+
+
+def _by_title(
+    headed: Headed, wanted: list[str], layout: TableLayout
+) -> tuple[Headed, list[int], list[str]]:
+    offered = set(map(folded, headed.titles)) - {""}
+    for j, title in zip(layout.used, wanted, strict=True):
+        if folded(title) not in offered:
+            role = "label column" if j == layout.label else "column"
+            raise InputError(
+                f"{headed.table.path}: the training file's {role} {shown(title or j)} "
+                f"is not among the titles ({listed(headed.titles)})"
+            )
+    where = {title: j for j, title in enumerate(headed.names)}
+    return headed, [where[t] if t in where else headed.find(t) for t in wanted], []
+
+
+def _by_position(table: Table, layout: TableLayout) -> list[int] | None:
+    """The table may have all of the training table's columns, or only those that are used."""
+    if table.width == len(layout.titles):
+        return layout.used
+    if table.width != len(layout.used):
+        return None
+    rank = {j: k for k, j in enumerate(sorted(layout.used))}
+    return [rank[j] for j in layout.used]

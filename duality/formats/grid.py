@@ -1,0 +1,168 @@
+"""Rows as a rectangle of cells, without the titles above it and the margins beside it."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain, islice, pairwise
+
+from duality.errors import InputError
+from duality.formats.delimited import Row, split
+from duality.formats.numerals import has_decimal_comma, is_missing, is_number, number
+from duality.formats.text import PathLike
+from duality.wording import listed
+
+#: The layout is judged on this many rows, and the rest are stored this many at a time.
+_BATCH = 256
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """A column is its cells joined by NUL, in a fraction of the memory of a string for each.
+
+    `lines` gives each row's line in the file, and `margin` counts the empty columns on the left.
+    A sheet of a workbook has no `separator`.
+    """
+
+    path: PathLike
+    columns: list[str]
+    lines: list[int]
+    separator: str | None
+    margin: int
+    notes: tuple[str, ...]
+
+    @property
+    def width(self) -> int:
+        return len(self.columns)
+
+    def top(self, column: int, count: int) -> list[str]:
+        return self.columns[column].split("\0", count)[:count]
+
+    def place(self, row: int, column: int, title: str) -> str:
+        if self.separator is not None:
+            return f"{self.path}, line {self.lines[row]}, column {title}"
+        from openpyxl.utils import get_column_letter
+
+        cell = f"{get_column_letter(self.margin + column + 1)}{self.lines[row]}"
+        return f"{self.path}, cell {cell}, column {title}"
+
+
+def to_table(
+    path: PathLike, rows: Iterable[Row], separator: str | None, notes: tuple[str, ...] = ()
+) -> Table:
+    rest = iter(rows)
+    head = _stripped(path, islice(rest, _BATCH))
+    count = _count_titles([row for _, row in head])
+    if count and _is_header_from_r([row for _, row in head[count - 1 :]]):
+        count -= 1
+        head[count][1].insert(0, "")
+    notes += tuple(
+        f"line {line} ({listed(filter(None, row), 4)}) is left out as a title"
+        for line, row in head[:count]
+        if len(row) - row.count("") > 1
+    )
+    head = head[count:]
+    width = max(_commonest(len(row) for _, row in head), len(_trimmed(head[0][1])))
+    needed = min(width, max(len(_trimmed(row)) for _, row in head))
+    pieces: list[list[str]] = [[] for _ in range(width)]
+    lines: list[int] = []
+    for batch in _batches(chain(head, rest)):
+        for line, row in batch:
+            if len(row) < needed or any(map(str.strip, row[width:])):
+                raise InputError(
+                    f"{path}, line {line}: {len(row)} cells, where the table has {needed}"
+                )
+            row[width:] = [""] * (width - len(row))
+            lines.append(line)
+        for piece, cells in zip(pieces, zip(*(row for _, row in batch), strict=True), strict=True):
+            piece.append("\0".join(map(str.strip, cells)))
+    columns = ["\0".join(piece) for piece in pieces]
+    filled = [j for j, column in enumerate(columns) if len(column) >= len(lines)]
+    return Table(path, columns[filled[0] : filled[-1] + 1], lines, separator, filled[0], notes)
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """Rows that may differ in length, and end in no empty cell."""
+
+    rows: list[list[str]]
+    lines: list[int]
+    decimal_comma: bool
+
+    def number(self, cell: str) -> float | None:
+        return number(cell, self.decimal_comma)
+
+
+def read_cells(path: PathLike, text: str) -> Cells:
+    separator, found = split(path, text)
+    numbered = _stripped(path, found)
+    for _ in range(_count_titles([row for _, row in numbered])):
+        if any(map(is_number, numbered[0][1])):
+            break
+        numbered.pop(0)
+    start = min(_indent(row) for _, row in numbered)
+    rows, lines = [_trimmed(row)[start:] for _, row in numbered], [line for line, _ in numbered]
+    groups = ["\0".join(row) for row in rows]
+    comma = has_decimal_comma(groups, separator, lambda i, _: f"{path}, line {lines[i]}")
+    return Cells(rows, lines, comma)
+
+
+def _stripped(path: PathLike, rows: Iterable[Row]) -> list[Row]:
+    if stripped := [(line, [cell.strip() for cell in row]) for line, row in rows]:
+        return stripped
+    raise InputError(f"{path}: the file is empty")
+
+
+def _batches(rows: Iterator[Row]) -> Iterator[list[Row]]:
+    return iter(lambda: list(islice(rows, _BATCH)), [])
+
+
+def _commonest(values: Iterable[int]) -> int:
+    """A tie goes to the last, since titles come first."""
+    return Counter(list(values)[::-1]).most_common(1)[0][0]
+
+
+def _indent(row: list[str]) -> int:
+    return next(j for j, cell in enumerate(row) if cell)
+
+
+def _trimmed(row: list[str]) -> list[str]:
+    return row[: len(row) - _indent(row[::-1])]
+
+
+def _count_titles(rows: list[list[str]]) -> int:
+    """Titles are the rows above a header that do not end where the table does.
+
+    With no header to go by, a title starts with a word, and is much shorter than the table.
+    """
+    lower = rows[len(rows) // 2 :]
+    end = _commonest(len(_trimmed(row)) for row in lower)
+    width = end - min(map(_indent, lower))
+    if width < 2:
+        return 0
+    length = _commonest(map(len, lower))
+    for k, (row, below) in enumerate(pairwise(rows)):
+        if end <= len(_trimmed(row)) <= length and len(row) - row.count("") > 1:
+            if _heads_numbers(row, below):
+                return k
+            break
+    for k, row in enumerate(rows[:-1]):
+        start, filled = _indent(row), len(row) - row.count("")
+        is_sparse = filled == 1 or 2 * filled < width
+        is_short = len(row) < end or (is_sparse and len(_trimmed(row)) < end)
+        is_category = any(other[start : start + 1] == [row[start]] for other in lower)
+        if not is_short or is_number(row[start]) or (is_category and len(row) >= end):
+            return k
+    return len(rows) - 1
+
+
+def _heads_numbers(row: list[str], below: list[str]) -> bool:
+    pairs = zip(row, below, strict=False)
+    is_above = any(not is_missing(cell) and is_number(under) for cell, under in pairs)
+    return is_above and not any(map(is_number, row))
+
+
+def _is_header_from_r(rows: list[list[str]]) -> bool:
+    """R's write.table numbers the rows in a first column, and gives it no cell in the header."""
+    header, *body = rows
+    is_numbered = all(row[0] == str(k) for k, row in enumerate(body, 1))
+    return is_numbered and all(header) and 2 < len(header) + 1 == len(body[0])

@@ -1,0 +1,1 @@
+"""Points and multipliers that another program saved."""

@@ -1,0 +1,1 @@
+"""Problems from Python model files, MPS, QPS and SDPA."""

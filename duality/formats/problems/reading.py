@@ -1,0 +1,71 @@
+"""Reading a problem from a file, in the format that its suffix names."""
+
+import sys
+import traceback
+import types
+from pathlib import Path
+
+import cvxpy as cp
+
+from duality.errors import InputError
+from duality.formats.problems.mps import parse_mps
+from duality.formats.problems.program import to_problem
+from duality.formats.problems.sdpa import parse_sdpa
+from duality.formats.text import PathLike, read_text, suffix
+from duality.model.functions import NonlinearProblem
+
+_MPS = (".mps", ".qps", ".sif")
+_SDPA = (".dat-s", ".sdpa")
+#: The suffixes of files that hold a problem as data, and not as code.
+DATA_SUFFIXES = (*_MPS, *_SDPA)
+_MODULE = "_duality_model"
+
+
+def read(path: PathLike) -> cp.Problem | NonlinearProblem:
+    """A problem from a Python model file, or an MPS, QPS or SDPA sparse file, gzipped or not.
+
+    Reading a Python file runs it.
+    """
+    return read_with_dual(path)[0]
+
+
+def read_with_dual(path: PathLike) -> tuple[cp.Problem | NonlinearProblem, cp.Problem | None]:
+    """The problem, and the author's own dual if a model file defines one."""
+    kind = suffix(path)
+    if kind == ".py":
+        return run_model(path)
+    text = read_text(path)
+    if kind in _SDPA:
+        return parse_sdpa(path, text), None
+    if kind in _MPS:
+        return to_problem(parse_mps(path, text)), None
+    known = ", ".join((".py", *DATA_SUFFIXES))
+    raise InputError(f"{path}: the suffix must say what the file is: one of {known}")
+
+
+def run_model(path: PathLike) -> tuple[cp.Problem | NonlinearProblem, cp.Problem | None]:
+    """Reading the file runs it, as an import would: it can import the modules beside it."""
+    source, file = read_text(path), Path(path).resolve()
+    module = types.ModuleType(_MODULE)
+    module.__file__ = str(file)
+    saved = sys.argv, sys.path[:]
+    sys.argv, sys.modules[_MODULE] = [str(file)], module
+    sys.path.insert(0, str(file.parent))
+    try:
+        exec(compile(source, str(file), "exec"), module.__dict__)
+    except SyntaxError as error:
+        raise InputError(f"{path}, line {error.lineno}: {error.msg}") from error
+    except (Exception, SystemExit) as error:
+        frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename == str(file)]
+        where = f", line {frames[-1].lineno}" if frames else ""
+        message = " ".join(str(error).split())[:300]
+        raise InputError(f"{path}{where}: {type(error).__name__}: {message}") from error
+    finally:
+        sys.argv, sys.path[:] = saved
+        del sys.modules[_MODULE]
+    problem, dual = getattr(module, "problem", None), getattr(module, "dual", None)
+    if not isinstance(problem, cp.Problem | NonlinearProblem):
+        raise InputError(f"{path} must define `problem`, a cvxpy.Problem or a NonlinearProblem")
+    if dual is not None and not isinstance(dual, cp.Problem):
+        raise InputError(f"{path}: `dual` must be a cvxpy.Problem, not {type(dual).__name__}")
+    return problem, dual

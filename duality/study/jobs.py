@@ -1,0 +1,91 @@
+"""The runs that a sweep consists of: what each is sent, its key, and what comes back."""
+
+import hashlib
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import astuple, dataclass, field
+
+from duality.errors import InputError
+from duality.formats.text import suffix
+from duality.report.provenance import provenance
+from duality.study.row import Failure, Row, one_line
+from duality.study.sources import Source
+
+#: This is in the environment of every run.
+INSIDE_A_RUN = "DUALITY_INSIDE_A_RUN"
+
+
+@dataclass(frozen=True)
+class Settings:
+    """`defaults` leaves each solver at its own settings. `time_limit` may be inf."""
+
+    defaults: bool
+    tol: float
+    time_limit: float
+
+
+@dataclass(frozen=True)
+class Result:
+    """`inputs` has the hash of each further file that a model file read.
+
+    A result that is not `lasting` may have a passing cause, so a resumed sweep tries again.
+    """
+
+    row: Row
+    inputs: Mapping[str, str] = field(default_factory=dict)
+    lasting: bool = True
+
+
+@dataclass(frozen=True)
+class Task:
+    """`contents` is the file at `path` or, with no path, a packed problem."""
+
+    problem: str
+    solver: str
+    settings: Settings
+    path: str | None
+    contents: bytes = field(repr=False)
+
+    def failed(self, failure: Failure, reason: object, *, lasting: bool = True) -> Result:
+        row = Row(self.problem, self.solver, failure, reason=one_line(reason))
+        return Result(row, lasting=lasting)
+
+
+def versions(solver: str) -> Mapping[str, str]:
+    """Of the packages that decide a result: ours, CVXPY and the solver's."""
+    found = provenance([solver], {}, "").versions
+    return {name: found[name] for name in found if name not in ("python", "numpy", "scipy")}
+
+
+@dataclass(frozen=True)
+class Job:
+    source: Source
+    solver: str
+    settings: Settings
+
+    @property
+    def key(self) -> str:
+        path = self.source.path
+        kind = "memory" if path is None else suffix(path)
+        # The same model file in another folder may read other data.
+        place = str(path) if kind == ".py" else ""
+        what = [self.source.digest, kind, place, self.solver, astuple(self.settings)]
+        return hashlib.sha256(json.dumps([*what, versions(self.solver)]).encode()).hexdigest()
+
+    def task(self) -> Task | Result:
+        """A result at once, if there is no problem to send."""
+        source = self.source
+        path = None if source.path is None else str(source.path)
+        try:
+            return Task(source.name, self.solver, self.settings, path, source.contents())
+        except InputError as error:
+            return self.failed("unreadable", error)
+
+    def failed(self, failure: Failure, reason: object) -> Result:
+        """For a run that could not be made, and so is left to a resumed sweep."""
+        row = Row(self.source.name, self.solver, failure, reason=one_line(reason))
+        return Result(row, lasting=False)
+
+
+#: Called once for each job, as soon as it has its result, perhaps from several threads.
+Finish = Callable[[Job, Result], None]

@@ -1,1 +1,0 @@
-"""What makes the SVM code fast: compiled loops, and threads to run them on."""

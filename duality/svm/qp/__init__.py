@@ -1,0 +1,1 @@
+"""The SVM's primal and dual as two QPs, which a general solver solves separately."""

@@ -1,0 +1,96 @@
+"""Guess which entries of β end on a bound, solve for the others, and mend the guess.
+
+This is the primal-dual active-set method. It moves hundreds of entries on and off their bounds with
+one factorization, but may cycle where K is near singular, so its answer is only a proposal.
+
+K on the entries that start free is factored once, as LLᵀ. Each departure from that start borders
+the system with a column of U: a unit vector for an entry that is pinned, a column of K for one that
+is released, and ones for Σ d = 0. With Z = L⁻¹U and h = L⁻¹slope,
+
+    (D − ZᵀZ) v = c − Zᵀh,    d = L⁻ᵀ(h − Zv)
+
+where D and c are the border's own block and right side, and v holds its unknowns.
+"""
+
+import numpy as np
+from scipy.linalg.lapack import dgesv, dtrtrs
+
+from duality.model.arrays import Array
+from duality.svm.solvers.active_set import factored, typical_entry
+from duality.svm.solvers.projection import balanced
+from duality.svm.solvers.subproblem import Block
+from duality.svm.solvers.watch import Watch
+
+_GUESSES = 12
+
+
+def guessed_optimum(K: Array, block: Block, watch: Watch) -> Array | None:
+    """A feasible β, or None where the guesses fail."""
+    system = _Bordered(K, block)
+    watch.factorizations += 1
+    # −1 for an entry that is pinned low, +1 for one that is pinned high, and 0 for a free one.
+    sides, beta, slope = system.start, block.beta, system.slope
+    for count in range(_GUESSES):
+        mended = sides + (beta > block.high) - (beta < block.low)
+        mended[sides * slope < 0] = 0
+        if count and np.array_equal(mended, sides):
+            break
+        if watch.is_spent or (solved := system.solve(sides := mended)) is None:
+            return None
+        beta, slope = solved
+    beta = np.clip(beta, block.low, block.high)
+    return balanced(beta, block.low, block.high, block.beta.sum()) if block.tied else beta
+
+
+class _Bordered:
+    def __init__(self, K: Array, block: Block) -> None:
+        self._K, self._block, self._columns = K, block, dict[int, Array]()
+        self.start = np.where(block.free(), 0, np.where(block.beta == block.low, -1, 1))
+        self._base = np.flatnonzero(self.start == 0)
+        self.slope = block.slope - block.tied * np.median(block.slope[self._base])
+        face = K[np.ix_(self._base, self._base)]
+        self._shift, self._factor = block.tied * typical_entry(face), factored(face, block.tied)
+        if self._factor is not None:
+            both = np.array([self.slope[self._base], np.ones(len(face))])
+            self._h, self._ones = self._divide(both)
+
+    def _divide(self, vectors: Array, transposed: bool = False) -> Array:
+        """L⁻¹ on each row."""
+        assert self._factor is not None
+        return np.asarray(dtrtrs(self._factor.T, vectors.T, lower=True, trans=transposed)[0].T)
+
+    def _border(self, places: Array) -> Array:
+        """Zᵀ"""
+        new = np.array([k for k in places.tolist() if k not in self._columns], dtype=int)
+        if len(new):
+            U = self._K[np.ix_(new, self._base)] + self._shift
+            U[self.start[new] == 0] = new[self.start[new] == 0, None] == self._base
+            self._columns.update(zip(new.tolist(), self._divide(U), strict=True))
+        lines = [*map(self._columns.get, places.tolist()), *[self._ones] * self._block.tied]
+        return np.array(lines).reshape(-1, len(self._base))
+
+    def solve(self, sides: Array) -> tuple[Array, Array] | None:
+        """β with these entries on their bounds and the others optimal, and the slope there."""
+        block, places = self._block, np.flatnonzero(sides != self.start)
+        if self._factor is None or 2 * max(len(places), len(self._columns)) > len(self._K):
+            return None
+        Z, count = self._border(places), len(places)
+        walls = np.where(sides > 0, block.high, block.low)
+        outer, is_pinned = np.flatnonzero(self.start[places]), sides[places] != 0
+        jumps, matrix, right = (walls - block.beta)[places], -Z @ Z.T, -Z @ self._h
+        matrix[np.ix_(outer, outer)] += self._K[np.ix_(places[outer], places[outer])] + self._shift
+        matrix[outer, count:] += 1
+        matrix[count:, outer] += 1
+        right[:count] += np.where(is_pinned, jumps, self.slope[places])
+        # An entry that goes from one bound to the other has its step given, and no equation.
+        across = outer[is_pinned[outer]]
+        matrix[across], right[across] = 0.0, jumps[across]
+        matrix[across, across] = 1.0
+        v, failure = dgesv(matrix, right)[2:] if len(right) else (right, 0)
+        if failure or not np.isfinite(v).all():
+            return None
+        step = np.zeros(len(sides))
+        step[self._base] = self._divide(self._h - v @ Z, transposed=True)
+        step[places[outer]] = v[outer]
+        slope = self.slope - self._K @ step - v[count:].sum()
+        return np.where(sides == 0, block.beta + step, walls), slope
