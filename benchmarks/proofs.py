@@ -23,13 +23,13 @@ TIGHT, SECONDS = 1e-8, 30
 
 def svm_proof(path):
     from duality.formats.datasets.reading import read_dataset
-    from duality.svm.proofs import machine_of, prove_svm
+    from duality.svm.proofs import exact_svm, prove_svm
 
     data = read_dataset(path)
     report = duality.svm.verify(
         data.X, data.y, sample_weight=data.kept, solver="NEWTON", time_limit=SECONDS
     )
-    return prove_svm(machine_of(data.X, data.y, {"sample_weight": data.kept}), report, SECONDS)
+    return prove_svm(exact_svm(data.X, data.y, {"sample_weight": data.kept}), report, SECONDS)
 
 
 def width(proof):

@@ -11,7 +11,7 @@ import scipy.sparse as sp
 import duality
 from duality.model.values import dense
 from duality.proof.checker import check
-from duality.proof.rationals import as_decimal, as_float, printable
+from duality.proof.rationals import as_decimal, as_float, shortened
 
 INF = math.inf
 x, y, v = cp.Variable(name="x"), cp.Variable(name="y"), cp.Variable(3, name="v")
@@ -217,5 +217,5 @@ def test_a_qps_file_has_half_of_its_quadratic(tmp_path):
 
 @pytest.mark.parametrize("value", [F(1, 3), F(-2, 3), F(1, 10), F(10) ** 400 / 3, F(3, 7) ** 6000])
 def test_rounding_is_outward(value):
-    for rounding in (as_float, printable, lambda *a, **k: F(as_decimal(*a, **k))):
+    for rounding in (as_float, shortened, lambda *a, **k: F(as_decimal(*a, **k))):
         assert rounding(value, upward=False) <= value <= rounding(value, upward=True)

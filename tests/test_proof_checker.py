@@ -20,7 +20,7 @@ import duality
 from duality.proof.checker import Invalid, Malformed, check
 from duality.proof.refinement import vertex
 from duality.proof.simplex import simplex
-from duality.svm.proofs import machine_of, prove_svm
+from duality.svm.proofs import exact_svm, prove_svm
 
 INF = math.inf
 
@@ -118,7 +118,7 @@ def proof(name):
         "rbf": ([[1], [2]], [0, 1], {"C": INF, "kernel": "rbf", "gamma": 0.5}),
     }[name]
     report = duality.svm.verify(X, y, solver="CLARABEL", **options)
-    return prove_svm(machine_of(X, y, options), report)._json()
+    return prove_svm(exact_svm(X, y, options), report)._json()
 
 
 NAMES = [

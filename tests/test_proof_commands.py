@@ -16,7 +16,7 @@ from test_cli import run  # noqa: F401
 
 import duality
 from duality.proof.checker import check
-from duality.svm.proofs import machine_of, prove_svm
+from duality.svm.proofs import exact_svm, prove_svm
 
 INF = math.inf
 MODEL = "import cvxpy as cp\nx = cp.Variable()\nproblem = cp.Problem(cp.Minimize(x), [{} * x >= 1])"
@@ -91,7 +91,7 @@ def test_an_svms_report_has_its_proved_bounds(run):  # noqa: F811
 
 def proved(X, y, spoil=lambda report: report, **options):
     report = spoil(duality.svm.verify(X, y, solver="CLARABEL", **options))
-    proof = prove_svm(machine_of(X, y, options), report)
+    proof = prove_svm(exact_svm(X, y, options), report)
     assert check(proof._json().encode())[1:] == (proof.lower, proof.upper)
     return proof
 

@@ -20,7 +20,7 @@ from duality.solve.backends import BACKENDS, Answer, Backend
 from duality.study import performance_profile
 from duality.study.comparison import Comparison
 from duality.study.defaults import at_own_defaults
-from duality.study.jobs import Job, Result, Settings
+from duality.study.jobs import Job, Result, RunSettings
 from duality.study.journal import Journal
 from duality.study.row import Row
 from duality.study.sources import collect, pack, unpack
@@ -270,7 +270,9 @@ def test_a_foreign_file_is_never_written_to(tmp_path, text):
 
 def test_a_run_is_known_by_its_problem_solver_and_settings():
     def key(floor=1.0, solver="OSQP", defaults=False, tol=1e-6, time_limit=60.0):
-        return Job(collect(projection(floor))[0], solver, Settings(defaults, tol, time_limit)).key
+        return Job(
+            collect(projection(floor))[0], solver, RunSettings(defaults, tol, time_limit)
+        ).key
 
     others = [key(2.0), key(solver="SCS"), key(defaults=True), key(tol=0.1), key(time_limit=1.0)]
     assert key() == key()

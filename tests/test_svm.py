@@ -8,8 +8,8 @@ import duality
 from duality.derive.derivation import derive_dual
 from duality.model.build import build_model
 from duality.svm.qp import formulations
-from duality.svm.qp.formulations import Explicit, compare_duals
-from duality.svm.qp.recovery import recover
+from duality.svm.qp.formulations import FeatureTable, compare_duals
+from duality.svm.qp.recovery import agreement_of
 
 BOTH = pytest.mark.parametrize("solver", ["OSQP", "ECOS"])
 ALL = pytest.mark.parametrize("solver", ["OSQP", "ECOS", "SMO", "NEWTON"])
@@ -17,7 +17,7 @@ iris = datasets.load_iris()
 
 
 def three_points(C):
-    return Explicit(
+    return FeatureTable(
         np.array([[-2.0], [0], [3]]), np.array([-1.0, 1, 1]), np.full(3, C), np.zeros(1)
     )
 
@@ -120,17 +120,17 @@ def test_inseparable_data_names_the_overlap(solver):
 )
 def test_the_support_vector_check_can_fail(w, b, alpha, fault):
     sample = three_points(10.0)
-    errors = recover(sample, np.array([w]), b, np.array(alpha), 1e-6).errors
+    errors = agreement_of(sample, np.array([w]), b, np.array(alpha), 1e-6).errors
     assert errors[fault] > 1e-4 if fault else max(errors.values()) < 1e-12
 
 
 def test_a_wrong_dual_by_hand_is_noticed(monkeypatch):
     right, wrong = three_points(10.0), three_points(9.0)
-    derivation = derive_dual(build_model(formulations.primal(right), freeze=True))
+    derivation = derive_dual(build_model(formulations.primal_problem(right), freeze=True))
     alpha = np.array([0.5, 0.5, 0])
     assert compare_duals(right, derivation, alpha) == pytest.approx((0.5, 0))
-    by_hand = formulations.dual(wrong)
-    monkeypatch.setattr(formulations, "dual", lambda _: by_hand)
+    by_hand = formulations.dual_problem(wrong)
+    monkeypatch.setattr(formulations, "dual_problem", lambda _: by_hand)
     report = duality.svm.verify([[-2], [0], [3]], [-1, 1, 1], C=10, solver="OSQP")
     assert (report.verdict, report.checks["strong_duality"].passed) == ("inconclusive", False)
 

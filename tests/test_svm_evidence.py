@@ -8,11 +8,11 @@ from svm_reference import noisy, sample_of
 
 import duality
 from duality.svm import fitting
-from duality.svm.checks import checks_of
+from duality.svm.checks import fit_checks
 from duality.svm.gap import Fit
-from duality.svm.partition import place
+from duality.svm.partition import partition_of
 from duality.svm.solvers.training import train
-from duality.svm.solvers.watch import Watch
+from duality.svm.solvers.watch import Monitor
 
 
 @pytest.mark.parametrize(
@@ -32,14 +32,16 @@ from duality.svm.solvers.watch import Watch
 )
 def test_each_check_can_fail(C, w, b, alpha, fault):
     sample = sample_of([[-2], [0], [3]], [-1, 1, 1], C)
-    checks = checks_of(Fit.at(sample.task, sample.y * alpha, np.array([w], dtype=float), b), 1e-6)
+    checks = fit_checks(
+        Fit.at(sample.problem, sample.y * alpha, np.array([w], dtype=float), b), 1e-6
+    )
     failed = [name for name, check in checks.items() if not check.passed]
     assert fault in failed if fault else not failed
 
 
 def test_our_own_solver_is_not_believed(monkeypatch):
-    def liar(sample, solver, watch):
-        return Fit(sample.task, sample.y * 0.9, sample.y, 0.0)
+    def liar(sample, solver, monitor):
+        return Fit(sample.problem, sample.y * 0.9, sample.y, 0.0)
 
     monkeypatch.setattr(fitting, "train", liar)
     report = duality.svm.verify([[0], [1]], [0, 1], kernel="rbf", C=5, solver="SMO")
@@ -61,13 +63,13 @@ def test_a_rough_fit_encloses_the_true_margins(seed, steps, C, kernel):
         X, y, C=C, kernel=kernel, gamma=0.5, sample_weight=weights, solver="CLARABEL"
     )
     sample = sample_of(X, y, C * weights, kernel)
-    fit = train(sample, "SMO", Watch(1e-9, 2**20, max_iterations=steps))
-    found, margins = place(sample, fit), truth.svm.margins
+    fit = train(sample, "SMO", Monitor(1e-9, 2**20, max_iterations=steps))
+    found, margins = partition_of(sample, fit), truth.svm.margins
     assert truth.verdict == "verified"
     assert np.all((found.bounds[:, 0] <= margins + 1e-7) & (margins <= found.bounds[:, 1] + 1e-7))
     assert not truth.svm.alpha[found.kinds == "outside"].any()
     assert np.array_equal(
-        truth.svm.alpha[found.kinds == "bound"], sample.caps[found.kinds == "bound"]
+        truth.svm.alpha[found.kinds == "bound"], sample.upper_bounds[found.kinds == "bound"]
     )
 
 

@@ -14,7 +14,7 @@ from duality.svm.kernels import rows
 from duality.svm.kernels.centring import centred_sparse
 from duality.svm.kernels.exponential import exponentiate
 from duality.svm.kernels.kernel import Kernel, kernel_for
-from duality.svm.sample import points
+from duality.svm.sample import as_points
 
 SOLVERS = pytest.mark.parametrize("solver", ["OSQP", "ECOS", "SMO"])
 XOR = np.array([[1, 1], [-1, -1], [1, -1], [-1, 1]]), [1, 1, -1, -1]
@@ -165,7 +165,7 @@ def test_each_way_to_the_rbf_kernel(form, width, density, offset):
     A = rng.normal(size=(300, width)) * (rng.random((300, width)) < density)
     A += 1e7 * (np.arange(300) % 2)[:, None] if offset == "apart" else offset
     B, K = A[:140] + 0.0, np.exp(-0.05 * cdist(A, A[:140], "sqeuclidean"))
-    gram = Kernel("rbf", 0.05).gram(points(form(A)), points(form(B)))
+    gram = Kernel("rbf", 0.05).gram(as_points(form(A)), as_points(form(B)))
     down, across, weights = rng.permutation(300)[:270], rng.permutation(140), rng.random((140, 2))
     assert np.abs(gram.block(down, across) - K[down][:, across]).max() < 1e-14
     assert gram.scores(weights) == pytest.approx(K @ weights, rel=1e-13)
@@ -176,9 +176,9 @@ def test_each_way_to_the_rbf_kernel(form, width, density, offset):
 def test_sums_over_rows(form):
     rng = np.random.default_rng(0)
     A = rng.integers(-1, 3, (50, 7)).astype(float)
-    X, some, v = points(form(A)), rng.permutation(50)[:20], rng.normal(size=20)
+    X, some, v = as_points(form(A)), rng.permutation(50)[:20], rng.normal(size=20)
     assert rows.products(X, v[:7]) == pytest.approx(A @ v[:7])
-    assert rows.combination(X, some, v) == pytest.approx(v @ A[some])
+    assert rows.weighted_sum(X, some, v) == pytest.approx(v @ A[some])
     assert rows.squared_norms(X, axis=0) == pytest.approx((A**2).sum(axis=0))
     moved, B = centred_sparse(X, A[0]), np.c_[A - A[0], np.ones(50)][some]
     assert np.array_equal(moved.toarray(), A - A[0])
@@ -190,5 +190,5 @@ def test_sums_over_rows(form):
 @pytest.mark.parametrize("offset", [0, 1.7e9])
 def test_gamma_scale_counts_a_weight_as_repeats(form, offset):
     A, weights = np.array([[0.0, 1], [2, 0], [5, 3]]) + offset, np.array([2.0, 0, 3])
-    kernel = kernel_for(points(form(A)), weights, "rbf", "scale", 3, 0)
+    kernel = kernel_for(as_points(form(A)), weights, "rbf", "scale", 3, 0)
     assert kernel.gamma == pytest.approx(1 / (2 * np.repeat(A, [2, 0, 3], axis=0).var()))

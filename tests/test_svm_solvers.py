@@ -18,23 +18,23 @@ from threadpoolctl import threadpool_info, threadpool_limits
 from duality.svm import SVC, threads
 from duality.svm.solvers import active_set, line_search, newton_system, watch
 from duality.svm.solvers.cache import RowCache
-from duality.svm.solvers.duplicates import twins
-from duality.svm.solvers.primal_dual import guessed_optimum
-from duality.svm.solvers.subproblem import Block
+from duality.svm.solvers.duplicates import first_equal_rows
+from duality.svm.solvers.primal_dual import primal_dual_optimum
+from duality.svm.solvers.subproblem import Subproblem
 from duality.svm.solvers.training import train
-from duality.svm.solvers.watch import Watch
+from duality.svm.solvers.watch import Monitor
 
 
 def solved(sample, solver, megabytes=200):
-    clock = Watch(1e-9, megabytes * 2**20)
+    clock = Monitor(1e-9, megabytes * 2**20)
     return train(sample, solver, clock), clock
 
 
 def assert_optimal(K, sample, fit):
     alpha, y = fit.alpha, sample.y
-    assert alpha.any() and alpha.min() >= 0 and np.all(alpha <= sample.caps)
+    assert alpha.any() and alpha.min() >= 0 and np.all(alpha <= sample.upper_bounds)
     assert abs(y @ alpha) <= 1e-12 * alpha.sum() if sample.has_intercept else fit.b == 0
-    primal, dual = objectives(K, y, alpha, fit.b - fit.shift, sample.caps)
+    primal, dual = objectives(K, y, alpha, fit.b - fit.shift, sample.upper_bounds)
     assert primal == pytest.approx(dual, rel=2e-9)
     return dual
 
@@ -50,8 +50,10 @@ def assert_optimal(K, sample, fit):
 def test_the_gap_closes(seed, size, width, C, way, flags):
     (X, y), (has_intercept, is_grid, is_sparse, is_weighted) = noisy(size, width, seed), flags
     X = np.round(X) if is_grid else X
-    caps = C * (np.random.default_rng(seed).choice([0.1, 1, 3], size) if is_weighted else 1)
-    sample = sample_of(sp.csr_array(X) if is_sparse else X, y, caps, way[0], 0.5, has_intercept)
+    upper_bounds = C * (np.random.default_rng(seed).choice([0.1, 1, 3], size) if is_weighted else 1)
+    sample = sample_of(
+        sp.csr_array(X) if is_sparse else X, y, upper_bounds, way[0], 0.5, has_intercept
+    )
     fit, clock = solved(sample, way[1])
     value = assert_optimal(X @ X.T if way[0] == "linear" else rbf_kernel(X, gamma=0.5), sample, fit)
     assert all(
@@ -115,7 +117,7 @@ def test_ctrl_c_stops_a_fit(monkeypatch):
         if len(seen) == 2:
             _thread.interrupt_main()
 
-    monkeypatch.setattr(Watch, "_show", interrupt)
+    monkeypatch.setattr(Monitor, "_show", interrupt)
     # A test run in the background starts with the signal ignored.
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
@@ -135,19 +137,21 @@ def test_progress_shows_on_long_runs_only(monkeypatch, capsys):
     assert "iterations, optimum between" in capsys.readouterr().err
 
 
-def block_of(size, tied=True):
+def block_of(size, has_equality=True):
     X, y = noisy(size, 6)
     low, high = np.minimum(y, 0), np.maximum(y, 0)
-    return rbf_kernel(X), Block(np.arange(size), low, high, np.zeros(size), y.copy(), tied)
+    return rbf_kernel(X), Subproblem(
+        np.arange(size), low, high, np.zeros(size), y.copy(), has_equality
+    )
 
 
 @pytest.mark.parametrize("tied", [True, False])
-def test_a_step_is_the_textbooks(tied):
-    K, block = block_of(30, tied)
-    block.take_steps(K, 0, 7, Watch(0, 0))
-    before, (up, down) = block.copy(), block.pulls()
+def test_a_step_is_the_textbooks(has_equality):
+    K, block = block_of(30, has_equality)
+    block.take_steps(K, 0, 7, Monitor(0, 0))
+    before, (up, down) = block.copy(), block.gradients()
     slope, step = before.slope, np.zeros(30)
-    if tied:
+    if has_equality:
         i = np.argmax(up)
         curvatures = np.maximum(2 - 2 * K[i], 1e-12)
         j = np.argmax(np.maximum(slope[i] + down, 0) ** 2 / curvatures)
@@ -156,18 +160,18 @@ def test_a_step_is_the_textbooks(tied):
     else:
         i = np.argmax(np.maximum(up, down))
         step[i] = np.clip(block.beta[i] + slope[i], block.low[i], block.high[i]) - block.beta[i]
-    block.take_steps(K, 0, 1, Watch(0, 0))
+    block.take_steps(K, 0, 1, Monitor(0, 0))
     assert step.any()
     assert block.beta == pytest.approx(before.beta + step)
     assert block.slope == pytest.approx(slope - K @ step)
 
 
 @pytest.mark.parametrize("tied", [True, False])
-def test_a_guess_lands_on_the_optimum(tied):
-    K, block = block_of(200, tied)
-    block.take_steps(K, 0.2, 1e4, Watch(0, 0))
+def test_a_guess_lands_on_the_optimum(has_equality):
+    K, block = block_of(200, has_equality)
+    block.take_steps(K, 0.2, 1e4, Monitor(0, 0))
     was_free = block.free()
-    block.move_to(K, guessed_optimum(K, block, Watch(0, 0)))
+    block.move_to(K, primal_dual_optimum(K, block, Monitor(0, 0)))
     assert np.any(was_free & ~block.free()) and np.any(~was_free & block.free())
     assert block.violation() < 1e-12
 
@@ -190,23 +194,23 @@ def test_the_line_search_finds_the_root(fall):
 
 @pytest.mark.parametrize("kind", [newton_system.Factored, newton_system.Iterative])
 def test_the_newton_system_follows_the_band(kind):
-    X, pull = noisy(60, 4)[0], np.arange(5.0)
-    system = kind(X, True, Watch(0, 0))
+    X, descent = noisy(60, 4)[0], np.arange(5.0)
+    system = kind(X, True, Monitor(0, 0))
     for band in (np.arange(60) < 40, (np.arange(60) > 2) & (np.arange(60) < 43)):
         A = np.c_[X[band], np.ones(band.sum())]
         matrix = np.diag([1, 1, 1, 1, 0]) + 3 * A.T @ A
-        assert matrix @ system.solve(band, 3.0, pull) == pytest.approx(pull, abs=1e-2)
+        assert matrix @ system.solve(band, 3.0, descent) == pytest.approx(descent, abs=1e-2)
 
 
 @pytest.mark.parametrize("memory", [0, 40_000, 10**7])
 def test_cached_rows_as_the_block_shrinks(memory):
     (X, y), rng = noisy(200, 3), np.random.default_rng(0)
-    gram, rows = sample_of(X, y, kernel="rbf").task.gram, np.arange(200)
+    gram, rows = sample_of(X, y, kernel="rbf").problem.gram, np.arange(200)
     gram.cost, cache = 1e9, RowCache(gram, memory)
     for _ in range(12):
         rows = rows[rng.random(len(rows)) < 0.88]
         beta, moved = rng.choice([0, 0.5, 0.5], len(rows)), rng.permutation(rows)[:25]
-        block, change = Block(rows, 0 * beta, 0 * beta + 1, beta, beta, True), rng.random(25)
+        block, change = Subproblem(rows, 0 * beta, 0 * beta + 1, beta, beta, True), rng.random(25)
         expected = rbf_kernel(X[rows], X[moved], gamma=0.5) @ change
         assert cache.times(block, moved, change) == pytest.approx(expected)
 
@@ -214,7 +218,7 @@ def test_cached_rows_as_the_block_shrinks(memory):
 @pytest.mark.parametrize("form", [np.array, sp.csr_array])
 def test_twins_are_exactly_equal(form):
     X = form([[1e20, 1], [1e20, 2], [0, 0], [1e20, 1], [0, 0]])
-    assert twins(X).tolist() == [0, 1, 2, 0, 2]
+    assert first_equal_rows(X).tolist() == [0, 1, 2, 0, 2]
 
 
 def test_alpha_alone_closes_the_gap_where_many_points_tie():

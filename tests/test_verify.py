@@ -10,7 +10,7 @@ import scipy.sparse as sp
 from problems_with_duals import PAIRS, maximize, minimize, optimum, size
 
 import duality
-from duality.solve import backends, ladder
+from duality.solve import attempts, backends
 
 x, v = cp.Variable(name="x"), cp.Variable(3, name="v")
 QP = minimize(cp.square(x - 3), x <= 1)
@@ -95,7 +95,7 @@ def test_a_large_semidefinite_block_is_kept_from_clarabel():
 
 
 def test_a_missing_ecos_is_explained(monkeypatch):
-    monkeypatch.setattr(ladder, "find_spec", lambda name: None)
+    monkeypatch.setattr(attempts, "find_spec", lambda name: None)
     with pytest.raises(duality.DualityError, match="ECOS is not installed"):
         duality.verify(QP, solver="ECOS")
 

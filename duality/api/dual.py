@@ -7,7 +7,7 @@ import numpy as np
 
 from duality.api.routes import Integer, Local, Problem, Quadratic, route_of
 from duality.convex.describe import named
-from duality.convex.recovery import recover
+from duality.convex.recovery import recover_primal
 from duality.derive.derivation import Derivation, derive_dual
 from duality.derive.exposition import Exposition
 from duality.derive.program import Step
@@ -15,8 +15,8 @@ from duality.errors import DualityError, UnsupportedError
 from duality.model import algebra as al
 from duality.model.functions import NonlinearProblem
 from duality.model.problem import Source
-from duality.model.trees import building
-from duality.nonconvex.milp.verification import RELAXED, Integers
+from duality.model.trees import gc_paused
+from duality.nonconvex.milp.verification import RELAXED, IntegerProblem
 from duality.nonconvex.qcqp.verification import verify_quadratic
 from duality.optimality.tolerances import DEFAULT_TOL
 from duality.optimality.verdict import Verdict
@@ -52,7 +52,7 @@ class Displayed:
         return f"$$\n{self.latex()}\n$$"
 
 
-@building()
+@gc_paused()
 def dualize(problem: Problem) -> "Dual":
     """Derive the dual. Nothing is solved, and in a convex problem parameters stay symbolic."""
     if isinstance(problem, NonlinearProblem):
@@ -67,7 +67,7 @@ def dualize(problem: Problem) -> "Dual":
     if isinstance(route, Quadratic):
         return _QuadraticDual(route)
     if isinstance(route, Integer):
-        return _IntegerDual(Integers(route.model).derivation)
+        return _IntegerDual(IntegerProblem(route.model).derivation)
     return Dual(derive_dual(route))
 
 
@@ -114,7 +114,7 @@ class Dual(Displayed):
     def primal_point(self) -> NamedPoint:
         """The primal solution that goes with the solved dual, by variable or by name."""
         self._require_solved()
-        return named(self._derivation.model, recover(self._derivation, self._problem))
+        return named(self._derivation.model, recover_primal(self._derivation, self._problem))
 
     def _require_solved(self) -> None:
         if self._problem.status not in (cp.OPTIMAL, cp.OPTIMAL_INACCURATE):
@@ -160,7 +160,7 @@ class _QuadraticDual(Dual):
     def multiplier(self, constraint: cp.Constraint | int | str) -> cp.Expression:
         model = self._route.model
         shares = [
-            _share(self._shor.prices[i], model.blocks[i].sources[0])
+            _share(self._shor.multipliers[i], model.blocks[i].sources[0])
             for i in model.directory.find(constraint)
         ]
         return al.add(*shares)

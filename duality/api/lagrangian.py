@@ -9,7 +9,7 @@ import numpy as np
 
 from duality.api.dual import Displayed
 from duality.api.inputs import Multipliers, UserMultipliers, UserPoint, read_multipliers, read_point
-from duality.api.nonconvex import plain_point, plain_prices
+from duality.api.nonconvex import function_multipliers, function_point
 from duality.api.routes import (
     Integer,
     Local,
@@ -32,9 +32,9 @@ from duality.model.functions import NonlinearProblem
 from duality.model.problem import Block, Model
 from duality.nonconvex.layout import flattened
 from duality.nonconvex.milp.cutting_planes import DualFunction
-from duality.nonconvex.milp.lagrangian_bound import tightened
-from duality.nonconvex.milp.verification import Integers
-from duality.nonconvex.nlp.functions import Plain
+from duality.nonconvex.milp.lagrangian_bound import best_lagrangian_bound
+from duality.nonconvex.milp.verification import IntegerProblem
+from duality.nonconvex.nlp.functions import FunctionProblem
 from duality.nonconvex.qcqp.shor import dual_function
 from duality.optimality.feasibility import largest
 from duality.optimality.points import PrimalPoint
@@ -91,14 +91,14 @@ class Lagrangian(Displayed):
         )
 
     def _read(self, model: Model, multipliers: UserMultipliers) -> Multipliers:
-        priced = [i for i in range(len(model.constraint_ids)) if i not in self._kept]
+        dualized = [i for i in range(len(model.constraint_ids)) if i not in self._kept]
         is_short = (
             self._kept
             and isinstance(multipliers, Sequence | np.ndarray)
-            and len(multipliers) == len(priced)
+            and len(multipliers) == len(dualized)
         )
         found = read_multipliers(
-            model, dict(zip(priced, multipliers, strict=True)) if is_short else multipliers
+            model, dict(zip(dualized, multipliers, strict=True)) if is_short else multipliers
         )
         for place in self._kept:
             if any(np.nan_to_num(part).any() for part in found[place]):
@@ -108,10 +108,11 @@ class Lagrangian(Displayed):
     def value(self, point: UserPoint, multipliers: UserMultipliers) -> float:
         """L at a point. Outside the domain of an atom it is +inf, or −inf for a maximization."""
         if isinstance(self._problem, NonlinearProblem):
-            x = plain_point(self._problem, point)
-            plain = Plain(self._problem, x)
+            x = function_point(self._problem, point)
+            plain = FunctionProblem(self._problem, x)
             return float(
-                np.append(1, np.nan_to_num(plain_prices(plain, multipliers))) @ plain.evaluate(x)
+                np.append(1, np.nan_to_num(function_multipliers(plain, multipliers)))
+                @ plain.evaluate(x)
             )
         model = self._apart(self._route())
         values = with_auxiliaries(model, read_point(model, point), Budget.start(None, DEFAULT_TOL))
@@ -134,14 +135,14 @@ class Lagrangian(Displayed):
         given = self._read(model, multipliers)
         if isinstance(route, Model):
             return model.sense * infimum(_relaxed(model, given, self._kept, convex=True))
-        prices = np.nan_to_num(flattened([parts[0] for parts in given]))
+        weights = np.nan_to_num(flattened([parts[0] for parts in given]))
         if isinstance(route, Quadratic):
-            return model.sense * dual_function(route.shor.quadratics, prices, noise=GIVEN_NOISE)
+            return model.sense * dual_function(route.shor.quadratics, weights, noise=GIVEN_NOISE)
         for block, parts in zip(model.blocks, given, strict=True):
             if not block.sides[0].is_affine():
                 _nonnegative(np.nan_to_num(parts[0]), block)
         function = DualFunction(model, self._kept, Budget.start(None, DEFAULT_TOL))
-        return model.sense * function.at(prices)[0]
+        return model.sense * function.at(weights)[0]
 
     @quietly()
     def maximize(self, *, tol: float = DEFAULT_TOL, time_limit: float | None = None) -> Report:
@@ -160,7 +161,7 @@ class Lagrangian(Displayed):
             if isinstance(route, Integer)
             else build_model(self._problem, freeze=True, convex=False)
         )
-        report = tightened(Integers(model), self._kept, budget)
+        report = best_lagrangian_bound(IntegerProblem(model), self._kept, budget)
         settings = {"keep": sorted(self._kept), "tol": tol, "time limit": time_limit}
         return with_provenance(report, settings, model_digest(model))
 
@@ -178,10 +179,10 @@ class Lagrangian(Displayed):
         flags = [
             i in self._kept or b.sources[0].position is None for i, b in enumerate(model.blocks)
         ]
-        priced, kept = (
+        dualized, kept = (
             [b for b, f in zip(model.blocks, flags, strict=True) if f == k] for k in (False, True)
         )
-        exposition = Exposition(derive_dual(replace(model, blocks=tuple(priced))))
+        exposition = Exposition(derive_dual(replace(model, blocks=tuple(dualized))))
         over = constraint_lines(exposition.show, [block.constraint for block in kept])
         return Display((*exposition.lagrangian.lines, *led("over", over))), exposition.show.legend
 

@@ -14,11 +14,11 @@ from duality.model.digest import digest, model_digest
 from duality.model.directory import Directory
 from duality.model.functions import NonlinearProblem
 from duality.nonconvex.layout import flattened
-from duality.nonconvex.milp.verification import Integers
+from duality.nonconvex.milp.verification import IntegerProblem
 from duality.nonconvex.nlp import verification as local
 from duality.nonconvex.nlp.descent import METHODS
-from duality.nonconvex.nlp.functions import Plain
-from duality.nonconvex.nlp.smooth import Smooth
+from duality.nonconvex.nlp.functions import FunctionProblem
+from duality.nonconvex.nlp.smooth import SmoothProblem
 from duality.nonconvex.qcqp.verification import verify_quadratic
 from duality.report.report import Report
 from duality.solve.budget import Budget
@@ -37,13 +37,13 @@ def verify(route: Beyond, budget: Budget) -> Report:
             else f"{budget.solver} cannot solve this problem's dual; name a convex solver, or none"
         )
     if isinstance(route, Integer):
-        return Integers(route.model).verify(budget)
+        return IntegerProblem(route.model).verify(budget)
     if isinstance(route, Quadratic):
         return _noted(verify_quadratic(route.shor, budget), route)
     if isinstance(route, Local):
         return _noted(local.verify_locally(route.smooth, _starts(route), budget), route)
-    local.require_small(route.start.size)
-    return local.verify_locally(Plain(route), [route.start.ravel().copy()], budget)
+    local.require_few_variables(route.start.size)
+    return local.verify_locally(FunctionProblem(route), [route.start.ravel().copy()], budget)
 
 
 def _starts(route: Local) -> Iterator[Array]:
@@ -73,10 +73,10 @@ def check(
 ) -> tuple[Report, str]:
     """The report, and a hash of the problem and the point."""
     if isinstance(route, NonlinearProblem):
-        local.require_small(route.start.size)
-        x = plain_point(route, point)
-        smooth: Smooth = Plain(route, x)
-        prices = None if multipliers is None else plain_prices(smooth, multipliers)
+        local.require_few_variables(route.start.size)
+        x = function_point(route, point)
+        smooth: SmoothProblem = FunctionProblem(route, x)
+        weights = None if multipliers is None else function_multipliers(smooth, multipliers)
     else:
         values = read_point(route.model, point)
         if isinstance(route, Integer):
@@ -84,17 +84,17 @@ def check(
                 raise InputError(
                     "with integer variables, multipliers are recovered and cannot be given"
                 )
-            report = Integers(route.model).verify(budget, values)
+            report = IntegerProblem(route.model).verify(budget, values)
             return report, digest([hash_of(route), [values[v.id] for v in route.model.variables]])
         smooth = route.smooth if isinstance(route, Local) else route.shor.quadratics
-        x, prices = smooth.layout.flat(values), None
+        x, weights = smooth.layout.flat(values), None
         if multipliers is not None:
-            prices = flattened([parts[0] for parts in read_multipliers(route.model, multipliers)])
+            weights = flattened([parts[0] for parts in read_multipliers(route.model, multipliers)])
     if isinstance(route, Quadratic):
-        report = verify_quadratic(route.shor, budget, (x, prices))
+        report = verify_quadratic(route.shor, budget, (x, weights))
     else:
-        finding = local.examine_given(smooth, x, prices, budget)
-        report = local.report(finding, budget, is_given=True)
+        finding = local.examine_given(smooth, x, weights, budget)
+        report = local.local_report(finding, budget, is_given=True)
     report = report if isinstance(route, NonlinearProblem) else _noted(report, route)
     return report, digest([hash_of(route), x])
 
@@ -103,7 +103,7 @@ def hash_of(route: Beyond) -> str:
     """Functions are known only by what they return at the start."""
     if isinstance(route, NonlinearProblem):
         try:
-            return digest([route.start, Plain(route).evaluate(route.start.ravel())])
+            return digest([route.start, FunctionProblem(route).evaluate(route.start.ravel())])
         except InputError:
             return digest([route.start])
     return digest([model_digest(route.model), [places for _, places in route.model.integers]])
@@ -113,7 +113,7 @@ def _noted(report: Report, route: Quadratic | Local) -> Report:
     return replace(report, notes=(*report.notes, *route.notes))
 
 
-def plain_point(problem: NonlinearProblem, point: Any) -> Array:
+def function_point(problem: NonlinearProblem, point: Any) -> Array:
     """An array, or a mapping from x to one."""
     if isinstance(point, Mapping):
         if set(point) not in ({"x"}, {""}):
@@ -122,7 +122,7 @@ def plain_point(problem: NonlinearProblem, point: Any) -> Array:
     return read_array(point, problem.start.shape, "the point", is_complex=False).ravel()
 
 
-def plain_prices(smooth: Smooth, multipliers: UserMultipliers) -> Array:
+def function_multipliers(smooth: SmoothProblem, multipliers: UserMultipliers) -> Array:
     """NaN where none is given. A list has the inequalities' first."""
     groups = smooth.layout.groups
     directory = Directory([group.source.label for group in groups], smooth.layout.ids)

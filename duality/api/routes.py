@@ -12,11 +12,16 @@ from duality.model.build import build_model
 from duality.model.convexity import require_constraint, require_objective
 from duality.model.functions import NonlinearProblem
 from duality.model.problem import Block, Model, Source
-from duality.nonconvex.nlp.expressions import Expressions, obstacle, with_domains
-from duality.nonconvex.nlp.smooth import Smooth
-from duality.nonconvex.nlp.verification import MAX_VARIABLES
-from duality.nonconvex.qcqp.forms import Quadratics, as_polynomials, entries_of, quadratic_forms
-from duality.nonconvex.qcqp.shor import MAX_ORDER, Shor
+from duality.nonconvex.nlp.expressions import ExpressionProblem, obstacle, with_domains
+from duality.nonconvex.nlp.smooth import SmoothProblem
+from duality.nonconvex.nlp.verification import MAX_SMOOTH_VARIABLES
+from duality.nonconvex.qcqp.forms import (
+    QuadraticProblem,
+    as_polynomials,
+    entries_of,
+    quadratic_forms,
+)
+from duality.nonconvex.qcqp.shor import MAX_ORDER, ShorDual
 
 Problem = cp.Problem | NonlinearProblem
 
@@ -30,7 +35,7 @@ class Integer:
 
 @dataclass(frozen=True, eq=False)
 class Quadratic:
-    shor: Shor
+    shor: ShorDual
     notes: tuple[str, ...]
 
     @property
@@ -43,7 +48,7 @@ class Local:
     """`reason` says why it has no explicit dual."""
 
     model: Model
-    smooth: Smooth
+    smooth: SmoothProblem
     reason: str
     notes: tuple[str, ...]
 
@@ -69,16 +74,16 @@ def route_of(problem: cp.Problem, *, freeze: bool) -> Route:
     size = sum(variable.size for variable in model.variables)
     why_not = obstacle(model)
     why_not = why_not or (
-        f"it has {size:,} variables, past the limit of {MAX_VARIABLES}"
-        if size > MAX_VARIABLES
+        f"it has {size:,} variables, past the limit of {MAX_SMOOTH_VARIABLES}"
+        if size > MAX_SMOOTH_VARIABLES
         else None
     )
     if why_not is None and (not model.integers or _is_boolean(model)):
         squared, notes = as_polynomials(model)
         if (forms := quadratic_forms(squared)) is not None:
-            quadratics = Quadratics(squared, forms)
+            quadratics = QuadraticProblem(squared, forms)
             if size <= MAX_ORDER:
-                return Quadratic(Shor(quadratics), tuple(notes))
+                return Quadratic(ShorDual(quadratics), tuple(notes))
             if not model.integers:
                 reason = (
                     f"the dual is derived for at most {MAX_ORDER} variables, and there are {size}"
@@ -97,7 +102,10 @@ def route_of(problem: cp.Problem, *, freeze: bool) -> Route:
     labels = ", ".join(dict.fromkeys(block.label for block in whole.blocks[len(model.blocks) :]))
     note = f"CVXPY defines x³ for x ≥ 0 only, and so on. That adds these constraints: {labels}."
     return Local(
-        whole, Expressions(whole), f"{refusal}, and it is not quadratic", (note,) * bool(labels)
+        whole,
+        ExpressionProblem(whole),
+        f"{refusal}, and it is not quadratic",
+        (note,) * bool(labels),
     )
 
 

@@ -11,7 +11,7 @@ from duality.api.routes import Problem, route_of
 from duality.convex import authors_dual
 from duality.convex.describe import describe
 from duality.convex.exact import Prover
-from duality.convex.facial_reduction import examine
+from duality.convex.facial_reduction import search_and_explain
 from duality.convex.given import judge_given, with_auxiliaries
 from duality.convex.search import Search
 from duality.derive.derivation import derive_dual
@@ -23,7 +23,7 @@ from duality.model.problem import Model
 from duality.nonconvex.nlp.descent import METHODS
 from duality.optimality.tolerances import DEFAULT_TOL
 from duality.optimality.verdict import Verdict
-from duality.report.building import merged
+from duality.report.building import merge_reports
 from duality.report.report import Report, with_provenance
 from duality.solve.budget import Budget, budgets, solver_names
 from duality.solve.side import quietly
@@ -65,7 +65,7 @@ def verify(
         "tol": tol,
         "time limit": time_limit,
     }
-    return with_provenance(merged(reports), settings, data_hash)
+    return with_provenance(merge_reports(reports), settings, data_hash)
 
 
 def _convex(
@@ -76,11 +76,11 @@ def _convex(
     own = None if dual is None else derive_dual(_own_model(dual, sense))
     prover, reports = Prover(model, problem), []
     for budget in turns:
-        outcome = examine(derivation, budget, prover)
+        outcome = search_and_explain(derivation, budget, prover)
         report = describe(outcome, exposition, budget.solver)
         if own is not None:
             theirs = Search(own, replace(budget, runs=[]), prover=Prover(own.model, dual)).run()
-            report = authors_dual.compare(
+            report = authors_dual.with_authors_dual(
                 report, describe(theirs, Exposition(own), budget.solver), sense
             )
         reports.append(report)

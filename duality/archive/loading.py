@@ -19,13 +19,13 @@ from duality.svm.auditing import AuditReport
 from duality.svm.report import SvmReport
 
 #: A report holds several numbers for each row of its problem, so it may be larger than any input.
-MAX_BYTES = 4 * 2**30
+_MAX_BYTES = 4 * 2**30
 _REPORTS = {kind._KIND: kind for kind in (Report, SvmReport, AuditReport)}
 
 
 def load(path: PathLike) -> Report | ReportSet | Comparison:
     """What `save`, `-o` or `--json` wrote as JSON. It can be saved again in any format."""
-    text = decode(path, read_bytes(path, MAX_BYTES))
+    text = decode(path, read_bytes(path, _MAX_BYTES))
     try:
         data = json.loads(text)
     except json.JSONDecodeError as error:

@@ -8,7 +8,7 @@ from typing import Any
 
 from duality.api import verdicts
 from duality.api.dual import dualize
-from duality.cli.console import show, working
+from duality.cli.console import output_to_stderr, print_result
 from duality.formats.points.matching import in_variables
 from duality.formats.points.reading import read_point_file
 from duality.formats.problems.reading import read, read_with_dual
@@ -40,7 +40,7 @@ class Options:
 def dual(file: Path, latex: bool, output: Path | None) -> None:
     if output is not None:
         files.require_writable(output, suffixes=())
-    with working():
+    with output_to_stderr():
         document = dualize(read(file))._document(f"The dual of {file.name}")
     if output is not None:
         files.save(output, document, None)
@@ -48,14 +48,14 @@ def dual(file: Path, latex: bool, output: Path | None) -> None:
 
 
 def verify(file: Path, options: Options) -> int:
-    with working():
+    with output_to_stderr():
         problem, own = read_with_dual(file)
         report = verdicts.verify(problem, solver=options.solvers, dual=own, **options.limits)
     return deliver(replace(report, title=file.name), options)
 
 
 def check(file: Path, point: Path, options: Options) -> int:
-    with working():
+    with output_to_stderr():
         saved, problem = read_point_file(point), read(file)
         values = in_variables(problem, saved.values)
         report = verdicts.check(problem, values, saved.multipliers, **options.limits)
@@ -67,7 +67,7 @@ def deliver(result: Report | ReportSet, options: Options) -> int:
     if options.as_json:
         sys.stdout.write(files.to_json(result._data()))
     else:
-        show(str(result))
+        print_result(str(result))
     if options.output is not None:
         result.save(options.output)
     return int(result.verdict is not Verdict.VERIFIED)
@@ -82,4 +82,4 @@ def report(file: Path, output: Path | None, as_json: bool) -> None:
     if as_json:
         sys.stdout.write(files.to_json(saved._data()))
     elif output is None:
-        show(str(saved))
+        print_result(str(saved))

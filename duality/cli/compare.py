@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from duality.cli.console import complain, show
+from duality.cli.console import complain, print_result
 from duality.cli.options import Json, Solvers, Tol
 from duality.errors import InputError
 
@@ -84,6 +84,6 @@ def compare(
     if as_json:
         sys.stdout.write(to_json(comparison._data()))
     else:
-        show(str(comparison))
+        print_result(str(comparison))
     if output is not None:
         comparison.save(output)

@@ -20,7 +20,7 @@ def complain(kind: str, message: str) -> None:
     print(f"duality: {kind}: {line}", file=sys.stderr)
 
 
-def show(text: str) -> None:
+def print_result(text: str) -> None:
     """With the verdicts in colour, on a terminal."""
     from rich.console import Console
     from rich.text import Text
@@ -32,7 +32,7 @@ def show(text: str) -> None:
 
 
 @contextmanager
-def working() -> Iterator[None]:
+def output_to_stderr() -> Iterator[None]:
     """Whatever a model file or a solver's C code prints goes to standard error meanwhile."""
     sys.stdout.flush()
     saved = os.dup(1)

@@ -111,7 +111,7 @@ def svm(
     data one of ours alone.
     """
     from duality.cli import commands
-    from duality.cli.svm import Proving, Source, run
+    from duality.cli.svm import DataOptions, Proving, run
 
     options = commands.Options(solver, tol, time_limit, output, as_json)
     model = {
@@ -123,7 +123,7 @@ def svm(
         "fit_intercept": not no_intercept,
         "cache_size": cache_size,
     }
-    source = Source(data, label, drop or (), positive, standardize, test)
+    source = DataOptions(data, label, drop or (), positive, standardize, test)
     proving = Proving(proof) if wants_proof or proof else None
     raise typer.Exit(run(source, C, hard, model, options, proving))
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from duality.cli.console import show, working
+from duality.cli.console import output_to_stderr, print_result
 from duality.cli.options import Json, TimeLimit
 from duality.errors import InputError
 
@@ -42,12 +42,12 @@ def prove(
 
     if output is not None:
         require_writable(output)
-    with working():
+    with output_to_stderr():
         proof = programs.prove(read(file), time_limit=time_limit)
     if as_json:
         sys.stdout.write(proof._json())
     else:
-        show(str(proof))
+        print_result(str(proof))
     if output is not None:
         proof.save(output)
     raise typer.Exit(int(bool(proof.reasons)))
@@ -116,13 +116,13 @@ def _is_about(problem: "Program | Svm", file: Path, reading: dict[str, Any]) -> 
     from duality.proof.checker import Program
     from duality.proof.translation import exact_program
 
-    with working():
+    with output_to_stderr():
         if isinstance(problem, Program):
             return exact_program(read(file)) == problem
-        from duality.svm.proofs import machine_of
+        from duality.svm.proofs import exact_svm
 
         label, positive = reading.pop("label"), reading.pop("positive")
         data = read_dataset(file, label, **reading)
         named = None if positive is None else data.class_named(positive)
-        given = machine_of(data.X, data.y, {"positive": named, "sample_weight": data.kept}).problem
+        given = exact_svm(data.X, data.y, {"positive": named, "sample_weight": data.kept}).problem
         return (given.points, given.labels) == (problem.points, problem.labels)

@@ -12,24 +12,24 @@ import numpy as np
 from numba.core import event
 
 from duality.cli.commands import Options, deliver
-from duality.cli.console import complain, working
+from duality.cli.console import complain, output_to_stderr
 from duality.errors import InputError
 from duality.formats.datasets.reading import Dataset, read_dataset
 from duality.proof.result import Proof
 from duality.render.document import Section
 from duality.render.files import require_writable
 from duality.report.collection import ReportSet
-from duality.solve.ladder import is_installed
+from duality.solve.attempts import is_installed
 from duality.svm.examples import examples
 from duality.svm.path import along_C
-from duality.svm.proofs import machine_of, prove_svm, require_provable, with_proof
+from duality.svm.proofs import exact_svm, prove_svm, require_provable, with_proved_bounds
 from duality.svm.report import SvmReport, with_test
 from duality.svm.solvers.training import NEWTON, SMO
 from duality.svm.verification import is_small, verify
 
 
 @dataclass(frozen=True)
-class Source:
+class DataOptions:
     """Where the data comes from, and how it is to be read."""
 
     path: Path | None
@@ -53,7 +53,7 @@ Solve = Callable[[Any, Any, int, dict[str, Any]], SvmReport]
 
 
 def run(
-    source: Source,
+    source: DataOptions,
     C: str | None,
     hard: bool,
     model: dict[str, Any],
@@ -63,7 +63,7 @@ def run(
     """`model` has further arguments for `verify`."""
     if hard and C is not None:
         raise InputError("give --C or --hard, not both")
-    values = [math.inf] if hard else [] if C is None else _prices(C)
+    values = [math.inf] if hard else [] if C is None else _values_of_C(C)
     if proving is not None:
         require_provable(model)
         is_single = len(values) == 1 or (not values and source.path is not None)
@@ -72,7 +72,7 @@ def run(
         missing = "ECOS is not installed (no wheels after Python 3.12)"
         complain("note", f"{missing}, so CLARABEL runs instead")
     solve = partial(_verified, options=options, proving=proving)
-    with working(), _announcing_compilation():
+    with output_to_stderr(), _announcing_compilation():
         if source.path is None:
             name, reports = _on_examples(source, values, model, solve)
         else:
@@ -111,7 +111,7 @@ def _together(
     return reports[0] if len(reports) == 1 else both
 
 
-def _prices(text: str) -> list[float]:
+def _values_of_C(text: str) -> list[float]:
     try:
         values = [float(each) for each in text.split(",")]
     except ValueError:
@@ -133,12 +133,12 @@ def _verified(
     report = verify(X, y, **model, **options.limits, solver=solvers, verbose=True)
     if proving is None:
         return report
-    proving.proofs.append(prove_svm(machine_of(X, y, model), report, options.time_limit))
-    return with_proof(report, proving.proofs[-1])
+    proving.proofs.append(prove_svm(exact_svm(X, y, model), report, options.time_limit))
+    return with_proved_bounds(report, proving.proofs[-1])
 
 
 def _on_examples(
-    source: Source, values: list[float], model: dict[str, Any], solve: Solve
+    source: DataOptions, values: list[float], model: dict[str, Any], solve: Solve
 ) -> tuple[str, list[SvmReport]]:
     """Both at their own C, or the one that suits the least C given."""
     for flag in ("label", "drop", "positive", "test"):
@@ -154,7 +154,7 @@ def _on_examples(
 
 
 def _on_file(
-    path: Path, source: Source, values: list[float], model: dict[str, Any], solve: Solve
+    path: Path, source: DataOptions, values: list[float], model: dict[str, Any], solve: Solve
 ) -> tuple[str, list[SvmReport]]:
     """Both files are read before anything is solved, so that a fault in either shows at once."""
     data = read_dataset(path, source.label, drop=source.drop, standardize=source.standardize)

@@ -16,7 +16,7 @@ _SCOPE = (
 )
 
 
-def compare(report: Report, own: Report, sense: float) -> Report:
+def with_authors_dual(report: Report, own: Report, sense: float) -> Report:
     """`own` is the report on the author's dual as a problem, so that its value is checked too."""
     is_dual_apart = report.verdict in (Verdict.GAP, Verdict.INFEASIBLE)
     expected = report.dual_value if is_dual_apart else report.primal_value

@@ -12,7 +12,7 @@ from duality.convex.pool import Pool
 from duality.derive.raw import derive
 from duality.model.problem import Model
 from duality.model.spaces import complete
-from duality.optimality.checks import NAMES, as_checks, failures
+from duality.optimality.checks import CHECK_NAMES, as_checks, failures
 from duality.optimality.evidence import Basis, Bound, Evidence
 from duality.optimality.feasibility import largest
 from duality.optimality.points import DualPoint, PrimalDualPair, PrimalPoint, scale_of
@@ -93,7 +93,7 @@ def _by_itself(found: Outcome, proof: Proved) -> Outcome | None:
     # Both witnesses are exactly feasible, so each term of the gap is at most the whole of it.
     scale = scale_of(point, proof.lower)
     width = (proof.upper - proof.lower) / scale
-    errors = dict.fromkeys(NAMES, 0.0)
+    errors = dict.fromkeys(CHECK_NAMES, 0.0)
     errors |= dict.fromkeys(("strong_duality", "stationarity", "complementary_slackness"), width)
     checks = as_checks(errors, tol)
     evidence = Evidence(tol=tol, scale=scale, checks=checks, upper=upper, lower=lower)

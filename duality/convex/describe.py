@@ -44,7 +44,7 @@ def describe_as(kind: type[R], outcome: Outcome, exposition: Exposition, solver:
         values, point = (pair.primal.value, pair.dual.value), pair.primal.point
         sections += [
             _gap(pair, constraints, exposition, is_closed=not failures(checks)),
-            *prices_section(constraints, model.sense),
+            *multipliers_section(constraints, model.sense),
         ]
     elif descent is not None:
         point = descent.start.point
@@ -204,7 +204,7 @@ def _gap(
     return Section("Where the gap comes from", parts if rows else ("Every term is 0.",), is_closed)
 
 
-def prices_section(constraints: Sequence[ConstraintResult], sense: float) -> list[Section]:
+def multipliers_section(constraints: Sequence[ConstraintResult], sense: float) -> list[Section]:
     rows = tuple(
         (c.row_name(i), f"{c.price.flat[i]:.6g}", f"{c.slack.flat[i] + 0.0:.1e}", _state(c, i))
         for c, i in largest_rows(constraints, "price")

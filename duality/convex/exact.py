@@ -16,7 +16,7 @@ from duality.proof.checker import Vector
 from duality.proof.deadline import Deadline
 from duality.proof.programs import prove_program
 from duality.proof.rationals import nearest
-from duality.proof.translation import Walk, exact_program
+from duality.proof.translation import Translator, exact_program
 
 #: The most that one proof may take, in seconds.
 _PATIENCE = 60.0
@@ -42,9 +42,9 @@ class Proved:
 
 def proved(problem: cp.Problem, seconds: float) -> Proved | None:
     """What can be proved in this time. None if the problem is not an LP or a QP."""
-    walk = Walk()
+    translator = Translator()
     try:
-        program = exact_program(problem, walk)
+        program = exact_program(problem, translator)
         proof, found = prove_program(program, Deadline(min(seconds, _PATIENCE)))
     except DualityError:
         return None
@@ -53,7 +53,7 @@ def proved(problem: cp.Problem, seconds: float) -> Proved | None:
         if witness is None:
             return None
         entry = np.vectorize(lambda form: sum(nearest(witness.get(j, 0.0)) for j in form), [float])
-        return {key: entry(forms) for key, forms in walk.variables.items()}
+        return {key: entry(forms) for key, forms in translator.variables.items()}
 
     bounds = proof.lower, proof.upper
     if any(isinstance(each, Fraction) and np.isinf(nearest(each)) for each in bounds):

@@ -19,7 +19,7 @@ from duality.solve.backends import BACKENDS, SolverError
 from duality.solve.form import Cones, Form, equilibrate
 
 #: The matrices are dense, so larger forms are not reduced.
-MAX_ENTRIES = 1_000_000
+_MAX_ENTRIES = 1_000_000
 _SETTINGS = {"tol_gap_abs": 1e-14, "tol_gap_rel": 1e-14, "tol_feas": 1e-14, "max_iter": 300}
 _ORDER = ("nonneg", "soc", "psd", "exp", "power")
 
@@ -107,7 +107,7 @@ class Empty(Exception):
 def _unreduced(form: Form) -> Reduced | None:
     """The equilibrated form, with its equations solved. None if it is too large."""
     widest = max(form.cones.psd, default=0)
-    if max(form.A.shape[0] * form.A.shape[1], form.A.shape[1] ** 2, widest**4) > MAX_ENTRIES:
+    if max(form.A.shape[0] * form.A.shape[1], form.A.shape[1] ** 2, widest**4) > _MAX_ENTRIES:
         return None
     scaling = equilibrate(form, with_data=False)
     form, kinds = scaling.form, scaling.form.cones

@@ -29,7 +29,9 @@ from duality.solve.run import Run
 from duality.solve.side import Side, quietly
 
 
-def examine(derivation: Derivation, budget: Budget, prover: Prover | None = None) -> Outcome:
+def search_and_explain(
+    derivation: Derivation, budget: Budget, prover: Prover | None = None
+) -> Outcome:
     """The search, and then the reason for what it found."""
     more = replace(budget, runs=[])
     slater = cache(partial(find_interior, derivation.model, more))

@@ -20,7 +20,7 @@ from duality.model.problem import Model
 from duality.model.spaces import complete, project
 from duality.model.trees import Substitution, variables_in
 from duality.model.values import Point
-from duality.optimality.checks import NAMES, Check, gap_checks, unmeasured, worst
+from duality.optimality.checks import CHECK_NAMES, Check, gap_checks, unmeasured, worst
 from duality.optimality.evidence import Basis, Bound, Claim, Evidence
 from duality.optimality.feasibility import distance, largest
 from duality.optimality.points import (
@@ -130,14 +130,14 @@ def judge_given(
         # With no optimum to lean on, only a point that is feasible to rounding shows anything.
         upper, lower = (_firm(each.best_bound()) for each in (pool.primal, pool.dual))
         known = replace(known, upper=upper, lower=lower)
-    pair, evidence = against(known, primal, near, duals)
+    pair, evidence = evidence_on_given(known, primal, near, duals)
     notes, reason = [], ""
     if given is not None:
         is_optimal = decide(evidence).verdict is Verdict.VERIFIED
         points = [*(each.point for each in duals), *_completions(raw, primal, given, budget)]
         points += [clean for each in points[-1:] for clean in without_noise(each)]
         theirs = [_as_given(raw, each, given) for each in points or [complete({}, raw.variables)]]
-        pair, evidence = against(known, primal, near, theirs, are_given=True)
+        pair, evidence = evidence_on_given(known, primal, near, theirs, are_given=True)
         if decide(evidence).verdict is not Verdict.VERIFIED:
             notes += _sign_hints(model, given, duals[0] if duals else None)
         if is_optimal and decide(evidence).verdict is Verdict.INCONCLUSIVE:
@@ -152,11 +152,11 @@ def judge_given(
         pair,
         given=primal,
         notes=tuple(notes),
-        reason=reason or sentence(evidence, primal, outside),
+        reason=reason or given_summary(evidence, primal, outside),
     )
 
 
-def against(
+def evidence_on_given(
     known: Evidence,
     primal: PrimalPoint,
     near: Nearness,
@@ -173,8 +173,8 @@ def against(
         key=lambda both: (largest(both[0].dual.coarse_violations) > tol, worst(both[1])),
         default=(None, unmeasured(tol)),
     )
-    is_blurred = pair is None or 10 * pair.rounding_error > tol * scale
-    if is_blurred and lower and lower.basis is Basis.EXACT and not are_given:
+    is_lost_in_rounding = pair is None or 10 * pair.rounding_error > tol * scale
+    if is_lost_in_rounding and lower and lower.basis is Basis.EXACT and not are_given:
         claim, checks = _in_exact_arithmetic(primal, claim, lower, checks, scale)
     checks["primal_feasibility"] = Check(near.distance, tol)
     evidence = Evidence(tol=tol, scale=scale, checks=checks, upper=upper, lower=lower, claim=claim)
@@ -195,7 +195,9 @@ def _in_exact_arithmetic(
     if found is None or not np.isfinite(found.upper + lower.value):
         return claim, checks
     gap = (found.upper - lower.value) / scale
-    errors = dict.fromkeys(NAMES, Check(abs(gap), tol)) | {"dual_feasibility": Check(0.0, tol)}
+    errors = dict.fromkeys(CHECK_NAMES, Check(abs(gap), tol)) | {
+        "dual_feasibility": Check(0.0, tol)
+    }
     return replace(claim, value=found.upper, error=0.0), errors | gap_checks(gap, tol)
 
 
@@ -206,7 +208,7 @@ def _outside_space(model: Model, point: Point, inside: Point, tol: float) -> str
     return ""
 
 
-def sentence(evidence: Evidence, primal: PrimalPoint, violation: str = "") -> str:
+def given_summary(evidence: Evidence, primal: PrimalPoint, violation: str = "") -> str:
     """The verdict on a given point in words, or nothing if there is none to tell."""
     decision, sense = decide(evidence), primal.model.sense
     assert evidence.claim is not None

@@ -5,8 +5,8 @@ from dataclasses import replace
 from duality.convex.faces import is_just_infeasible
 from duality.convex.pool import Candidates
 from duality.convex.repair import M
+from duality.solve.attempts import Attempt, Rescaling
 from duality.solve.budget import Budget
-from duality.solve.ladder import Attempt, Rescaling
 from duality.solve.rescaling import Shift
 from duality.solve.side import Side, Solution
 

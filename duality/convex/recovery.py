@@ -21,7 +21,7 @@ from duality.solve.side import Side, Solution, quietly
 
 
 @quietly()
-def recover(derivation: Derivation, solved: cp.Problem) -> Point:
+def recover_primal(derivation: Derivation, solved: cp.Problem) -> Point:
     """Solve the linear equations that the dual solution gives, and check the result.
 
     At a kink, or under a multiplier of 0, they can leave the point undetermined; and a loosely

@@ -11,7 +11,7 @@ from cvxpy.constraints import PSD, Inequality
 from duality.convex.projection import Polyhedron
 from duality.errors import UnsupportedError
 from duality.model.arrays import Array
-from duality.model.symmetry import adjoint
+from duality.model.symmetry import conjugate_transpose
 from duality.model.trees import literal
 from duality.model.values import Point
 from duality.optimality.feasibility import is_polyhedral, largest
@@ -71,7 +71,7 @@ class Repair(Generic[M]):
             return found
         if zeros not in self._faces:
             sides = ((found.curved[k].args[0], list(rows)) for k, rows in zeros)
-            rows = [(side + adjoint(side))[rows, :] == 0 for side, rows in sides]
+            rows = [(side + conjugate_transpose(side))[rows, :] == 0 for side, rows in sides]
             self._faces[zeros] = Repair([*self._constraints, *rows], self.measure)
         moved = next(self._faces[zeros]._projections(found.point, deadline), None)
         return found if moved is None else self.measure(moved)

@@ -28,8 +28,8 @@ from duality.optimality.evidence import Basis, Bound, Evidence
 from duality.optimality.points import DualPoint, MeasuredPoint, PrimalDualPair, PrimalPoint
 from duality.optimality.tolerances import ROUNDING
 from duality.optimality.verdict import Verdict
+from duality.solve.attempts import Attempt, Rescaling
 from duality.solve.budget import Budget
-from duality.solve.ladder import Attempt, Rescaling
 from duality.solve.rescaling import is_nearly_collinear
 from duality.solve.run import Run
 from duality.solve.side import Side, Solution
@@ -77,7 +77,7 @@ class Search:
         #: What each run gave, by its place among the runs.
         self._points: dict[int, MeasuredPoint] = {}
         self._solved: dict[str, Solution] = {}
-        self._borrowed: list[MeasuredPoint] = []
+        self._recovered: list[MeasuredPoint] = []
         #: The kinds of ray that were looked for, and the sides that were polished from 0.
         self._sought: set[str] = set()
         self._restarted: set[str] = set()
@@ -85,7 +85,7 @@ class Search:
 
     def run(self) -> Outcome:
         """The outcome, with our finding beside each solver's claim."""
-        outcome = self._climb()
+        outcome = self._attempts_in_turn()
         is_open = outcome.verdict is Verdict.INCONCLUSIVE
         if self._may_rescue() if is_open else self._should_confirm():
             outcome = self._proved(outcome)
@@ -112,7 +112,7 @@ class Search:
                 candidates.add(points[-1].point)
         return [solution.run for solution in solutions], points[0], points[1]
 
-    def _climb(self) -> Outcome:
+    def _attempts_in_turn(self) -> Outcome:
         """Attempts at ever more careful settings."""
         budget, pool = self._budget, self.pool
         rescue_after = _EARLY if self._is_proof_free() else _LATE
@@ -198,7 +198,7 @@ class Search:
         for side, index, _ in fresh:
             if not self._is_sharp() and self._polish(side, index):
                 self._take(side, index)
-        self._borrow()
+        self._recover_from_multipliers()
         for side, index, _ in fresh:
             self._move_inside(side, index, attempt)
         return {
@@ -228,12 +228,12 @@ class Search:
             self._points[index] = candidates.repair.measure(candidates.lift(point, _ROOM))
             candidates.add(self._points[index].point, may_snap=False)
 
-    def _borrow(self) -> None:
+    def _recover_from_multipliers(self) -> None:
         pool, primal, dual = self.pool, self._solved["primal"], self._solved["dual"]
         if not self._is_sharp() and (point := dual_from(primal, pool.raw)):
-            self._borrowed.append(pool.dual.add(point))
+            self._recovered.append(pool.dual.add(point))
         if not self._is_sharp() and (point := primal_from(dual, self._derivation)):
-            self._borrowed.append(pool.add_primal(point))
+            self._recovered.append(pool.add_primal(point))
 
     def _move_inside(self, side: Side, index: int, attempt: Attempt) -> None:
         """Get the side's last point strictly inside its curved constraints, if that may pay."""
@@ -303,7 +303,7 @@ class Search:
             f"The {name} point is made of the {other} solve's multipliers, which checked better "
             f"than the separate solve of the {name}."
             for name, other in (("primal", "dual"), ("dual", "primal"))
-            if self.pool.passes() and getattr(best, name) in self._borrowed
+            if self.pool.passes() and getattr(best, name) in self._recovered
         ]
         return Outcome(self.pool.evidence(), self.pool, (), best, notes=tuple(notes))
 

@@ -11,7 +11,7 @@ import numpy as np
 from cvxpy.atoms.affine.binary_operators import DivExpression
 from cvxpy.constraints import PSD, Equality, Inequality
 
-from duality.derive.program import Program
+from duality.derive.program import DualProgram
 from duality.derive.raw import RawDual, derive
 from duality.derive.rewrites import simplify
 from duality.errors import InputError
@@ -37,7 +37,7 @@ _LETTERS = {
 @dataclass(frozen=True, eq=False)
 class Derivation:
     raw: RawDual
-    program: Program
+    program: DualProgram
 
     @property
     def model(self) -> Model:
@@ -83,11 +83,11 @@ def derive_dual(model: Model) -> Derivation:
     return Derivation(raw, program)
 
 
-def _introduced(program: Program) -> list[cp.Variable]:
+def _introduced(program: DualProgram) -> list[cp.Variable]:
     return variables_in(*(value for step in program.steps for _, value in step.changes))
 
 
-def _name(raw: RawDual, program: Program) -> None:
+def _name(raw: RawDual, program: DualProgram) -> None:
     """The variables that survive get first choice, so that the SVM's dual is in α."""
     kinds: dict[int, str] = {}
     for block, multiplier in zip(raw.model.blocks, raw.multipliers, strict=True):

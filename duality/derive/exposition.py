@@ -8,7 +8,7 @@ import cvxpy as cp
 from cvxpy.constraints import Equality, Inequality
 
 from duality.derive.derivation import Derivation
-from duality.derive.push import Term
+from duality.derive.push import AtomTerm
 from duality.derive.recovery import Clue, clues
 from duality.derive.stationarity import Equation
 from duality.model import algebra as al
@@ -16,8 +16,8 @@ from duality.model.names import names_in
 from duality.model.trees import Substitution, variables_in
 from duality.render.document import Display, Line, Part, Section, Table
 from duality.render.legend import Legend, space_text
-from duality.render.notation import Binding, Math, form, join, listed, numeral
-from duality.render.printer import Printer, Signed, signed_sum, times
+from duality.render.notation import Binding, Math, comma_list, form, join, numeral
+from duality.render.printer import Printer, Signed, scalar_times, signed_sum
 from duality.render.relations import (
     constraint_lines,
     kind,
@@ -90,10 +90,10 @@ class Exposition:
 
     def _names(self, variables: Sequence[cp.Variable]) -> Math:
         if len(variables) > 10:
-            return listed(
+            return comma_list(
                 [*map(self.show, variables[:4]), Math("…", r"\dots"), self.show(variables[-1])]
             )
-        return listed(map(self.show, variables), most=10)
+        return comma_list(map(self.show, variables), most=10)
 
     def _pairing(self, weight: cp.Expression, node: cp.Expression, sign: float = 1.0) -> Signed:
         """sign · Re⟨weight, node⟩"""
@@ -107,7 +107,7 @@ class Exposition:
             if scalar is None:
                 return sign * factor * inside, piece
             front = self.show(scalar)
-            return sign * factor * inside, lambda: times(front, piece()) if piece else front
+            return sign * factor * inside, lambda: scalar_times(front, piece()) if piece else front
         z = al.fit(z, w.shape)
         if w.is_complex():
             return sign * a * b, lambda: form(
@@ -115,7 +115,7 @@ class Exposition:
             )
         return sign * a * b, lambda: self.show.dot(w, z)
 
-    def _supremand(self, term: Term) -> tuple[Math, Math]:
+    def _supremand(self, term: AtomTerm) -> tuple[Math, Math]:
         """The atom's term of the Lagrangian, and what is maximized in its place."""
         slopes = [
             self._pairing(slope, z) for z, slope in term.conjugate.slopes if not al.is_zero(z)
@@ -127,7 +127,7 @@ class Exposition:
         lines = constraint_lines(self.show, constraints)
         return join(",  ", r",\ \ ", (Math("…", r"\dots") if e.note else e.math for e in lines))
 
-    def _conjugate(self, term: Term) -> Line:
+    def _conjugate(self, term: AtomTerm) -> Line:
         if term.is_fallback:
             return Line(self.show(term.atom), note="conic fallback: no closed form is used")
         slopes = [slope for _, slope in term.conjugate.slopes]

@@ -9,7 +9,7 @@ import cvxpy as cp
 from duality.model import algebra as al
 from duality.model.trees import Substitution, variables_in
 
-Change = tuple[cp.Variable, cp.Expression]
+Replacement = tuple[cp.Variable, cp.Expression]
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,14 +34,14 @@ class Step:
 
     name: str
     reason: str
-    changes: tuple[Change, ...] = ()
+    changes: tuple[Replacement, ...] = ()
 
     def __str__(self) -> str:
         return f"{self.name}: {self.reason}"
 
 
 @dataclass(frozen=True, eq=False)
-class Program:
+class DualProgram:
     """Maximize `objective` subject to `conditions`; `steps` leads back to the raw dual."""
 
     objective: cp.Expression
@@ -53,7 +53,7 @@ class Program:
         args = (arg for condition in self.conditions for arg in condition.constraint.args)
         return variables_in(self.objective, *args)
 
-    def after(self, step: Step, dropping: Sequence[Condition] = ()) -> "Program":
+    def after(self, step: Step, dropping: Sequence[Condition] = ()) -> "DualProgram":
         """The program with the step's changes made throughout, all at once."""
         substitute = Substitution(step.changes, al.rebuild)
         dropped = set(map(id, dropping))
@@ -63,4 +63,4 @@ class Program:
                 constraint = substitute.constraint(condition.constraint)
                 same = constraint is condition.constraint
                 conditions.append(condition if same else replace(condition, constraint=constraint))
-        return Program(substitute(self.objective), tuple(conditions), (*self.steps, step))
+        return DualProgram(substitute(self.objective), tuple(conditions), (*self.steps, step))

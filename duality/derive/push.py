@@ -26,7 +26,7 @@ from duality.model.trees import is_linear_atom, nodes, sides
 
 
 @dataclass(frozen=True, eq=False)
-class Term:
+class AtomTerm:
     """One nonlinear atom of the Lagrangian: ⟨weight, atom⟩, and the supremum that replaced it."""
 
     atom: cp.Expression
@@ -45,7 +45,7 @@ class Pusher:
         self._pieces: dict[int, list[tuple[cp.Expression, Piece]]] = {}
         self._queued: set[int] = set()
         self.constant: list[cp.Expression] = []
-        self.terms: list[Term] = []
+        self.terms: list[AtomTerm] = []
         self.equations: list[Equation] = []
 
     def add(self, node: cp.Expression, w: cp.Expression) -> None:
@@ -114,7 +114,7 @@ class Pusher:
         conjugate = rule(atom, magnitude) if rule else None
         is_fallback = conjugate is None
         conjugate = _monotone(conjugate or _fallback(atom, w))
-        self.terms.append(Term(atom, w, conjugate, is_fallback))
+        self.terms.append(AtomTerm(atom, w, conjugate, is_fallback))
         return list(conjugate.slopes)
 
 

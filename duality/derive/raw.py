@@ -12,8 +12,8 @@ import cvxpy as cp
 from cvxpy.constraints import PSD, Inequality
 
 from duality.derive.multipliers import Multiplier
-from duality.derive.program import Condition, Program
-from duality.derive.push import Pusher, Term
+from duality.derive.program import Condition, DualProgram
+from duality.derive.push import AtomTerm, Pusher
 from duality.derive.stationarity import Equation
 from duality.model import algebra as al
 from duality.model.domains import domain
@@ -30,7 +30,7 @@ class RawDual:
     model: Model
     objective: cp.Expression
     multipliers: tuple[Multiplier, ...]
-    terms: tuple[Term, ...]
+    terms: tuple[AtomTerm, ...]
     equations: tuple[Equation, ...]
 
     @property
@@ -67,7 +67,7 @@ class RawDual:
         others = (arg for constraint in self.side_constraints for arg in constraint.args)
         return variables_in(*parts, *slopes, self.objective, *others)
 
-    def program(self) -> Program:
+    def program(self) -> DualProgram:
         conditions = [
             Condition(each.residual == 0, -each.coordinates, is_self_adjoint(each.variable))
             for each in self.equations
@@ -76,7 +76,7 @@ class RawDual:
             if multiplier.cone is not None:
                 conditions.append(Condition(multiplier.cone, _slack(block.constraint)))
         conditions += map(Condition, self.side_constraints)
-        return Program(self.objective, tuple(conditions))
+        return DualProgram(self.objective, tuple(conditions))
 
 
 def _slack(constraint: cp.Constraint) -> cp.Expression | None:

@@ -12,7 +12,7 @@ from duality.formats.numerals import is_number
 from duality.formats.text import PathLike
 
 #: A line number, counting from 1, and the cells of the row that ends on it.
-Row = tuple[int, list[str]]
+NumberedRow = tuple[int, list[str]]
 
 #: A tie goes to the earlier one, which is less likely to be part of a cell.
 _SEPARATORS = "\t;|, "
@@ -25,7 +25,7 @@ _COMMENT = re.compile(r'\s*#( +[^\s,;]|\s*$|[a-z][^,;\t]*$)|"?sep=."?\s*$')
 _DECLARED = re.compile(r'"?sep=([^"\n])"?\n')
 
 
-def split(path: PathLike, text: str) -> tuple[str, Iterator[Row]]:
+def split_rows(path: PathLike, text: str) -> tuple[str, Iterator[NumberedRow]]:
     """The separator, and the rows that are neither blank nor comments. Cells keep their blanks."""
     lines = unicodedata.normalize("NFC", text).split("\n")
     lines = ["" if _COMMENT.match(line) else line for line in lines]
@@ -34,7 +34,7 @@ def split(path: PathLike, text: str) -> tuple[str, Iterator[Row]]:
     return separator, _rows(path, lines, separator)
 
 
-def _rows(path: PathLike, lines: list[str], separator: str) -> Iterator[Row]:
+def _rows(path: PathLike, lines: list[str], separator: str) -> Iterator[NumberedRow]:
     is_past_end = False
 
     def feed() -> Iterator[str]:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from itertools import chain, islice, pairwise
 
 from duality.errors import InputError
-from duality.formats.delimited import Row, split
-from duality.formats.numerals import has_decimal_comma, is_missing, is_number, number
+from duality.formats.delimited import NumberedRow, split_rows
+from duality.formats.numerals import has_decimal_comma, is_missing, is_number, parse_number
 from duality.formats.text import PathLike
 from duality.wording import listed
 
@@ -16,7 +16,7 @@ _BATCH = 256
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class Grid:
     """A column is its cells joined by NUL, in a fraction of the memory of a string for each.
 
     `lines` gives each row's line in the file, and `margin` counts the empty columns on the left.
@@ -46,9 +46,9 @@ class Table:
         return f"{self.path}, cell {cell}, column {title}"
 
 
-def to_table(
-    path: PathLike, rows: Iterable[Row], separator: str | None, notes: tuple[str, ...] = ()
-) -> Table:
+def to_grid(
+    path: PathLike, rows: Iterable[NumberedRow], separator: str | None, notes: tuple[str, ...] = ()
+) -> Grid:
     rest = iter(rows)
     head = _stripped(path, islice(rest, _BATCH))
     count = _count_titles([row for _, row in head])
@@ -77,7 +77,7 @@ def to_table(
             piece.append("\0".join(map(str.strip, cells)))
     columns = ["\0".join(piece) for piece in pieces]
     filled = [j for j, column in enumerate(columns) if len(column) >= len(lines)]
-    return Table(path, columns[filled[0] : filled[-1] + 1], lines, separator, filled[0], notes)
+    return Grid(path, columns[filled[0] : filled[-1] + 1], lines, separator, filled[0], notes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,11 +89,11 @@ class Cells:
     decimal_comma: bool
 
     def number(self, cell: str) -> float | None:
-        return number(cell, self.decimal_comma)
+        return parse_number(cell, self.decimal_comma)
 
 
 def read_cells(path: PathLike, text: str) -> Cells:
-    separator, found = split(path, text)
+    separator, found = split_rows(path, text)
     numbered = _stripped(path, found)
     for _ in range(_count_titles([row for _, row in numbered])):
         if any(map(is_number, numbered[0][1])):
@@ -106,13 +106,13 @@ def read_cells(path: PathLike, text: str) -> Cells:
     return Cells(rows, lines, comma)
 
 
-def _stripped(path: PathLike, rows: Iterable[Row]) -> list[Row]:
+def _stripped(path: PathLike, rows: Iterable[NumberedRow]) -> list[NumberedRow]:
     if stripped := [(line, [cell.strip() for cell in row]) for line, row in rows]:
         return stripped
     raise InputError(f"{path}: the file is empty")
 
 
-def _batches(rows: Iterator[Row]) -> Iterator[list[Row]]:
+def _batches(rows: Iterator[NumberedRow]) -> Iterator[list[NumberedRow]]:
     return iter(lambda: list(islice(rows, _BATCH)), [])
 
 

@@ -35,7 +35,7 @@ def is_missing(cell: str) -> bool:
     return cell.lower() in _MISSING_NUMBERS
 
 
-def number(cell: str, decimal_comma: bool = False) -> float | None:
+def parse_number(cell: str, decimal_comma: bool = False) -> float | None:
     if "_" in cell:  # Python alone reads 1_000.
         return None
     cell = cell.replace("−", "-")
@@ -51,8 +51,8 @@ def number(cell: str, decimal_comma: bool = False) -> float | None:
 
 def is_number(cell: str) -> bool:
     """With either decimal mark. NaN is not one."""
-    value = number(cell)
-    value = number(cell, decimal_comma=True) if value is None else value
+    value = parse_number(cell)
+    value = parse_number(cell, decimal_comma=True) if value is None else value
     return value is not None and not math.isnan(value)
 
 

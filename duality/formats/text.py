@@ -34,11 +34,11 @@ def read_bytes(path: PathLike, limit: int | None = None) -> bytes:
         raise InputError(f"{path}: the gzip data is truncated or damaged") from None
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
-    require_small(path, len(data), limit)
+    require_within_limit(path, len(data), limit)
     return bytes(data)
 
 
-def require_small(path: PathLike, size: int, limit: int | None = None) -> None:
+def require_within_limit(path: PathLike, size: int, limit: int | None = None) -> None:
     if size > (limit := limit or MAX_BYTES):
         raise InputError(f"{path}: the contents are larger than the limit of {limit >> 20} MiB")
 

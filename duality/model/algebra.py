@@ -18,7 +18,7 @@ from cvxpy.atoms.pnorm import Pnorm
 
 from duality.model.internals import Shape, with_args
 from duality.model.quadratic import Factor
-from duality.model.symmetry import adjoint, is_hermitian, transposed
+from duality.model.symmetry import conjugate_transpose, is_hermitian, transposed
 from duality.model.trees import literal, structure, transpose_source
 
 #: A number times an expression. None stands for 1, and an expression of size 1 is broadcast.
@@ -285,7 +285,7 @@ def symmetric(node: cp.Expression) -> cp.Expression:
     for factor, core in terms(node):
         whole = _filled(core, node.shape)
         if not is_hermitian(whole):
-            parts += [(factor / 2, whole), (factor / 2, adjoint(whole))]
+            parts += [(factor / 2, whole), (factor / 2, conjugate_transpose(whole))]
         else:
             parts.append((factor, core))
     return combine(parts, node.shape)

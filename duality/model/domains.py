@@ -12,7 +12,7 @@ from scipy.special import entr
 
 from duality.model.arrays import Array
 from duality.model.internals import geo_mean_factors
-from duality.model.symmetry import adjoint, is_hermitian
+from duality.model.symmetry import conjugate_transpose, is_hermitian
 from duality.model.trees import is_linear_atom, nodes
 
 _SPECTRAL = (cp.lambda_max, cp.log_det, cp.tr_inv, cp.von_neumann_entr, cp.quantum_rel_entr)
@@ -62,7 +62,7 @@ def _domain_of(atom: cp.Expression) -> list[cp.Constraint]:
         if not isinstance(atom, cp.lambda_max):
             found.append(matrix >> 0)
         if not isinstance(atom, cp.log_det | cp.tr_inv) and not is_hermitian(matrix):
-            found.append(matrix == adjoint(matrix))
+            found.append(matrix == conjugate_transpose(matrix))
     return found
 
 

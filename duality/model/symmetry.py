@@ -17,10 +17,10 @@ from cvxpy.atoms.affine.wraps import Wrap
 from duality.model.trees import Transposed, has_parameters, structure, transpose_source
 
 #: Asymmetry that a product such as XᵀX picks up from rounding, relative to its largest entry.
-ROUNDING = 1e-14
+_ASYMMETRY = 1e-14
 
 
-def adjoint(matrix: cp.Expression) -> cp.Expression:
+def conjugate_transpose(matrix: cp.Expression) -> cp.Expression:
     """The conjugate transpose over the last two axes, in its shortest spelling."""
     if matrix.ndim == 2 and is_hermitian(matrix):
         return matrix
@@ -67,7 +67,7 @@ def is_hermitian(node: cp.Expression) -> bool:
         if node.ndim > 2:
             return False
         value = sp.csr_array(node.value) if sp.issparse(node.value) else node.value
-        return bool(abs(value - value.conj().T).max() <= ROUNDING * abs(value).max())
+        return bool(abs(value - value.conj().T).max() <= _ASYMMETRY * abs(value).max())
     if not node.args:
         return bool(node.is_hermitian()) and not (node.shape == (1, 1) and node.is_complex())
     if isinstance(node, Promote | diag_vec):
@@ -80,8 +80,8 @@ def is_hermitian(node: cp.Expression) -> bool:
     if type(node) is MulExpression and all(arg.ndim == 2 for arg in node.args):
         factors = _factors(node)
         return all(
-            structure(adjoint(left)) == structure(right)
-            or structure(left) == structure(adjoint(right))
+            structure(conjugate_transpose(left)) == structure(right)
+            or structure(left) == structure(conjugate_transpose(right))
             for left, right in zip(factors, reversed(factors), strict=True)
         )
     entrywise = (NegExpression, cp.multiply, DivExpression, Wrap, cp.transpose, cp.conj, cp.real)

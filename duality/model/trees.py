@@ -157,7 +157,7 @@ def is_matrix_form(*roots: cp.Expression) -> bool:
 
 
 @contextmanager
-def building() -> Iterator[None]:
+def gc_paused() -> Iterator[None]:
     """Pause the cycle collector while many nodes are made, none of which is garbage.
 
     It would walk them again and again, and make the time grow faster than the problem.

@@ -32,7 +32,7 @@ def is_finite(value: Any) -> bool:
     return bool(np.isfinite(value.data if sp.issparse(value) else value).all())
 
 
-def inner(left: Array, right: Array) -> Array:
+def inner_terms(left: Array, right: Array) -> Array:
     """The entrywise terms of Re⟨left, right⟩, where 0 · inf is 0."""
     with np.errstate(invalid="ignore", over="ignore"):
         return np.where((left == 0) | (right == 0), 0.0, np.real(np.conj(left) * right))

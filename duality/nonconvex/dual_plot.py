@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from duality.render.document import Axis, Plot, Section, Series
-from duality.report.charts import rounded
+from duality.report.charts import plot_values
 
 _SAMPLES = 41
 
@@ -20,14 +20,19 @@ def dual_curve(
     """`function` and `ceiling` are for the objective that is minimized. `best` is its maximizer."""
     width, (name, level) = abs(best) or 1.0, ceiling
     low = max(best - width, 0.0) if is_signed else best - width
-    prices = np.union1d(np.linspace(low, best + width, _SAMPLES), [best])
-    values = np.array([function(float(price)) for price in prices])
+    multipliers = np.union1d(np.linspace(low, best + width, _SAMPLES), [best])
+    values = np.array([function(float(multiplier)) for multiplier in multipliers])
     shown = np.isfinite(values)
     if not shown.any() or not np.isfinite(level):
         return []
-    ends = rounded(prices[[0, -1]])
+    ends = plot_values(multipliers[[0, -1]])
     series = (
-        Series("dual function", "line", rounded(prices[shown]), rounded(sense * values[shown])),
+        Series(
+            "dual function",
+            "line",
+            plot_values(multipliers[shown]),
+            plot_values(sense * values[shown]),
+        ),
         Series(name, "guide", ends, (sense * level,) * 2),
         Series("d*", "points", (best,), (sense * function(best),)),
     )

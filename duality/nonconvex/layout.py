@@ -77,10 +77,15 @@ class Layout:
             return NamedPoint({"x": x.reshape(self.shape)})
         return named(self.model, self.values(x))
 
-    def results(self, rows: Array, prices: Array, active: Array) -> tuple[ConstraintResult, ...]:
+    def results(
+        self, rows: Array, multipliers: Array, active: Array
+    ) -> tuple[ConstraintResult, ...]:
         slack = np.where(self.is_equality, -np.abs(rows), -rows) + 0.0
-        idle = active & ~self.is_equality & (prices == 0)
-        columns = [self.split(each) for each in (prices, slack, -prices * rows + 0.0, active, idle)]
+        idle = active & ~self.is_equality & (multipliers == 0)
+        columns = [
+            self.split(each)
+            for each in (multipliers, slack, -multipliers * rows + 0.0, active, idle)
+        ]
         found = []
         for group, *own in zip(self.groups, *columns, strict=True):
             source = group.source

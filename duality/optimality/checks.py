@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from math import inf, isnan
 from typing import Any
 
-NAMES = (
+CHECK_NAMES = (
     "weak_duality",
     "strong_duality",
     "stationarity",
@@ -34,7 +34,7 @@ def as_checks(errors: Mapping[str, Any], tol: float) -> dict[str, Check]:
 
 def unmeasured(tol: float) -> dict[str, Check]:
     """The six checks where there are no points to measure them at. All fail."""
-    return {name: Check(inf, tol) for name in NAMES}
+    return {name: Check(inf, tol) for name in CHECK_NAMES}
 
 
 def gap_checks(gap: float, tol: float) -> dict[str, Check]:

@@ -11,7 +11,7 @@ from cvxpy.constraints import PSD, SOC, Equality, ExpCone, Inequality, PowCone3D
 
 from duality.model.arrays import Array
 from duality.model.domains import hermitian_part
-from duality.model.values import inner
+from duality.model.values import inner_terms
 from duality.optimality.tolerances import LAST_BITS, ROUNDING
 
 
@@ -143,11 +143,13 @@ def pairing(
 ) -> tuple[Array, Array]:
     """Each row's term of the gap, and a bound on its size in which nothing can cancel."""
     m = by_row(constraint, multipliers)
-    signed = inner(m, by_row(constraint, sides)).sum(axis=-1)
+    signed = inner_terms(m, by_row(constraint, sides)).sum(axis=-1)
     if isinstance(constraint, Inequality | Equality):
         return -signed, np.abs(signed)
     if isinstance(constraint, PSD) and np.isfinite(sides[0]).all():
         eigenvalues, vectors = np.linalg.eigh(hermitian_part(sides[0]))
         weights = np.real(np.conj(vectors) * (multipliers[0] @ vectors)).sum(axis=-2)
         return signed, np.abs(eigenvalues * weights).sum(axis=-1)
-    return signed, np.abs(signed) + inner(np.linalg.norm(m, axis=-1), violation(constraint, sides))
+    return signed, np.abs(signed) + inner_terms(
+        np.linalg.norm(m, axis=-1), violation(constraint, sides)
+    )

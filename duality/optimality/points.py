@@ -9,7 +9,7 @@ import numpy as np
 from duality.derive.raw import RawDual
 from duality.model.arrays import Array
 from duality.model.problem import Model
-from duality.model.values import Point, Sizes, inner
+from duality.model.values import Point, Sizes, inner_terms
 from duality.optimality import cones
 from duality.optimality.checks import Check, as_checks
 from duality.optimality.evidence import Basis, Bound
@@ -91,8 +91,8 @@ class PrimalDualPair:
         """For each nonlinear atom, ⟨w, φ(z)⟩ − ⟨u, z⟩ + (wφ)*(u): 0 when u is a subgradient."""
         x, y = self.primal.values, self.dual.values
         return [
-            float(inner(y(term.weight), x(term.atom)).sum())
-            - sum(float(inner(y(slope), x(z)).sum()) for z, slope in term.conjugate.slopes)
+            float(inner_terms(y(term.weight), x(term.atom)).sum())
+            - sum(float(inner_terms(y(slope), x(z)).sum()) for z, slope in term.conjugate.slopes)
             + float(y(term.conjugate.penalty))
             for term in self.dual.raw.terms
         ]
@@ -115,7 +115,7 @@ class PrimalDualPair:
     def stationarity(self) -> list[Array]:
         """For each entry of each equation, residual × variable."""
         return [
-            inner(self.dual.values(each.residual), self.primal.values(each.coordinates))
+            inner_terms(self.dual.values(each.residual), self.primal.values(each.coordinates))
             for each in self.dual.raw.equations
         ]
 
@@ -125,7 +125,7 @@ class PrimalDualPair:
         terms = self.primal.value_terms + self.dual.value_terms
         for i, block in enumerate(self.primal.model.blocks):
             for multiplier, side in zip(self.dual.multipliers(i), block.sides, strict=True):
-                terms += float(inner(np.abs(multiplier), self.primal.terms(side)).sum())
+                terms += float(inner_terms(np.abs(multiplier), self.primal.terms(side)).sum())
         return EPSILON * terms
 
     @cached_property

@@ -10,9 +10,9 @@ from duality.model.arrays import Array
 from duality.proof.checker import ZERO, Program, Vector, hessian
 from duality.proof.deadline import Deadline
 from duality.proof.rationals import nearest
+from duality.solve.attempts import attempts_for
 from duality.solve.backends import BACKENDS, SolverError
 from duality.solve.form import Cones, Form, equilibrate
-from duality.solve.ladder import ladder
 from duality.solve.polish import Polished, polish
 
 #: A relative KKT error that no further attempt is needed to better.
@@ -21,7 +21,7 @@ _ATTEMPTS = 4
 
 
 @dataclass(frozen=True, eq=False)
-class Guess:
+class Approximation:
     """`active` has the rows that seem to bind. `size` is that of the objective's varying part."""
 
     x: Array
@@ -29,28 +29,28 @@ class Guess:
     size: float
 
 
-def rounded(rows: Sequence[Vector], width: int) -> sp.csc_array:
+def float_matrix(rows: Sequence[Vector], width: int) -> sp.csc_array:
     values = [nearest(entry) for row in rows for entry in row.values()]
     places = np.array([j for row in rows for j in row], dtype=np.int32)
     starts = np.cumsum([0, *map(len, rows)], dtype=np.int32)
     return sp.csc_array(sp.csr_array((values, places, starts), (len(rows), width), dtype=float))
 
 
-def guess(p: Program, deadline: Deadline) -> Guess | None:
+def approximate(p: Program, deadline: Deadline) -> Approximation | None:
     n, curvature = p.variables, hessian(p)
     order = sorted(range(len(p.rows)), key=lambda i: p.rows[i][1] != "=")
     equalities = sum(relation == "=" for _, relation, _ in p.rows)
     form = Form(
-        rounded([curvature.get(i, {}) for i in range(n)], n),
+        float_matrix([curvature.get(i, {}) for i in range(n)], n),
         np.array([nearest(p.linear.get(j, ZERO)) for j in range(n)]),
-        rounded([p.rows[i][0] for i in order], n),
+        float_matrix([p.rows[i][0] for i in order], n),
         np.array([nearest(p.rows[i][2]) for i in order]),
         Cones(equalities, len(order) - equalities),
     )
     if not all(np.isfinite(each).all() for each in (form.P.data, form.q, form.A.data, form.b)):
         return None
     scaling, best = equilibrate(form, with_data=True), Polished(form.q, form.b, np.inf)
-    for attempt in ladder("CLARABEL", {"primal": form})[:_ATTEMPTS]:
+    for attempt in attempts_for("CLARABEL", {"primal": form})[:_ATTEMPTS]:
         deadline.check()
         given = scaling.form if attempt.rescale else form
         try:
@@ -70,4 +70,4 @@ def guess(p: Program, deadline: Deadline) -> Guess | None:
         return None
     binds = best.z > scaling.form.b - scaling.form.A @ best.x
     active = {*order[:equalities], *(order[k] for k in np.flatnonzero(binds))}
-    return Guess(x, active, min(abs(value), abs(value + nearest(p.constant))))
+    return Approximation(x, active, min(abs(value), abs(value + nearest(p.constant))))

@@ -25,7 +25,7 @@ _BITS = 128
 ZERO = fmpq(0)
 Vector = dict[int, fmpq]
 #: A float is only ever ±inf.
-Bound = Fraction | float
+ExactBound = Fraction | float
 
 
 class Malformed(Exception):
@@ -65,7 +65,7 @@ class Svm:
     prices: list[fmpq] | None
 
 
-def check(text: bytes) -> tuple[Program | Svm, Bound, Bound]:
+def check(text: bytes) -> tuple[Program | Svm, ExactBound, ExactBound]:
     """The problem, with lower <= optimum <= upper. Raises unless the file establishes that."""
     data = _json(text)
     _expect(type(data) is dict and data.get("format") == FORMAT, "this is not a proof file")
@@ -80,7 +80,7 @@ def check(text: bytes) -> tuple[Program | Svm, Bound, Bound]:
     return problem, lower, upper
 
 
-def bounds(problem: Program | Svm, witnesses: Any) -> tuple[Bound, Bound]:
+def bounds(problem: Program | Svm, witnesses: Any) -> tuple[ExactBound, ExactBound]:
     if isinstance(problem, Svm):
         with ctx.workprec(_BITS):
             return _svm_bounds(problem, witnesses)
@@ -96,7 +96,7 @@ def _require(holds: bool, complaint: str) -> None:
 # Linear and quadratic programs
 
 
-def _program_bounds(p: Program, witnesses: Any) -> tuple[Bound, Bound]:
+def _program_bounds(p: Program, witnesses: Any) -> tuple[ExactBound, ExactBound]:
     point, ray, dual, farkas = _fields(witnesses, "point ray dual farkas")
     n, m = p.variables, len(p.rows)
     x, d, z = _optional(point, n), _optional(ray, n), _optional(farkas, m)
@@ -106,8 +106,8 @@ def _program_bounds(p: Program, witnesses: Any) -> tuple[Bound, Bound]:
         squares = [
             [(_number(w), _vector(u, n)) for w, u in _tuples(each, 2)] for each in _list(squares)
         ]
-    low: Bound = -inf
-    high: Bound = inf
+    low: ExactBound = -inf
+    high: ExactBound = inf
     if x is not None:
         for i, (a, relation, b) in enumerate(p.rows):
             _require(_holds(dot(a, x), relation, b), f"the point violates row {i}")
@@ -194,13 +194,13 @@ def slope(p: Program, x: Vector) -> Vector:
 # Support vector machines
 
 
-def _svm_bounds(p: Svm, witnesses: Any) -> tuple[Bound, Bound]:
+def _svm_bounds(p: Svm, witnesses: Any) -> tuple[ExactBound, ExactBound]:
     weights, intercept, dual, overlap = _fields(witnesses, "weights intercept alpha overlap")
     n, b = len(p.points), _number(intercept)
     w = _optional(weights, inf if p.kernel == "linear" else n)
     alpha, ray = _optional(dual, n), _optional(overlap, n)
-    low: Bound = -inf
-    high: Bound = inf
+    low: ExactBound = -inf
+    high: ExactBound = inf
     if w is not None:
         _require(p.intercept or b == 0, "the problem has no intercept")
         found, length = scores(p, w)
@@ -288,7 +288,7 @@ def fraction(number: fmpq) -> Fraction:
     return Fraction(int(number.p), int(number.q))
 
 
-def below(number: Any) -> Bound:
+def below(number: Any) -> ExactBound:
     """The number itself, or for a ball a multiple of 2⁻¹²⁰⁰ that is at most all of it."""
     if isinstance(number, fmpq):
         return fraction(number)

@@ -12,7 +12,7 @@ from flint import fmpq
 from duality.proof.checker import ZERO, Program, Vector, combination
 
 #: Coefficients by variable, without zeros. Keys below 0 are not variables of the program.
-Form = Vector
+LinearForm = Vector
 #: The key of a form's constant term.
 ONE = -1
 UNIT = fmpq(1)
@@ -26,24 +26,24 @@ class NotConvex(Refusal):
     """The same, where the DCP rules are broken."""
 
 
-def constant(value: fmpq) -> Form:
+def constant(value: fmpq) -> LinearForm:
     return {ONE: value} if value != 0 else {}
 
 
-def value_of(form: Form) -> fmpq | None:
+def value_of(form: LinearForm) -> fmpq | None:
     """None unless the form is constant."""
     return form.get(ONE, ZERO) if len(form) == (ONE in form) else None
 
 
-def scaled(weight: fmpq | int, form: Form) -> Form:
+def scaled(weight: fmpq | int, form: LinearForm) -> LinearForm:
     return {j: weight * entry for j, entry in form.items()} if weight != 0 else {}
 
 
-def total(forms: Iterable[Form]) -> Form:
+def form_sum(forms: Iterable[LinearForm]) -> LinearForm:
     return combination((1, form) for form in forms)
 
 
-def difference(left: Form, right: Form) -> Form:
+def difference(left: LinearForm, right: LinearForm) -> LinearForm:
     return combination(((1, left), (-1, right)))
 
 
@@ -66,16 +66,16 @@ class Builder:
         self._last_symbol -= 1
         return self._last_symbol
 
-    def infinity(self, sign: int) -> Form:
+    def infinity(self, sign: int) -> LinearForm:
         """Each has a key of its own, so that two of them never cancel."""
         self._infinities.add(key := self._symbol())
         return {key: fmpq(sign)}
 
-    def require_convex(self, form: Form) -> None:
+    def require_convex(self, form: LinearForm) -> None:
         if any(entry < 0 and j in self._relaxed for j, entry in form.items()):
             raise NotConvex("has a term of the wrong curvature")
 
-    def constrain(self, form: Form, relation: str) -> None:
+    def constrain(self, form: LinearForm, relation: str) -> None:
         """form <= 0 or form = 0. A bound of inf holds everywhere, and is left out."""
         self.require_convex(form)
         if relation == "=":
@@ -84,23 +84,23 @@ class Builder:
         if not infinite or relation == "=" or max(infinite) > 0:
             self._add_row(form, relation)
 
-    def _add_row(self, form: Form, relation: str) -> None:
+    def _add_row(self, form: LinearForm, relation: str) -> None:
         self._require_finite(form)
         if any(j in self._quadratics for j in form):
             raise Refusal("has a quadratic term that is not simply added to the objective")
         self._rows.append(({j: form[j] for j in form if j >= 0}, relation, -form.get(ONE, ZERO)))
 
-    def _require_finite(self, form: Form) -> None:
+    def _require_finite(self, form: LinearForm) -> None:
         if any(j in self._infinities for j in form):
             raise Refusal("holds inf, other than as a bound that always holds")
 
-    def _is_affine(self, form: Form) -> bool:
+    def _is_affine(self, form: LinearForm) -> bool:
         return self._relaxed.isdisjoint(form)
 
-    def _has_sign(self, form: Form, sign: int) -> bool:
+    def _has_sign(self, form: LinearForm, sign: int) -> bool:
         return all(entry * self.signs.get(j, 0) * sign > 0 for j, entry in form.items())
 
-    def maximum(self, forms: Sequence[Form]) -> Form:
+    def maximum(self, forms: Sequence[LinearForm]) -> LinearForm:
         values = [value for form in forms if (value := value_of(form)) is not None]
         if len(values) == len(forms):
             return constant(max(values))
@@ -115,10 +115,10 @@ class Builder:
             self.signs[top] = -1
         return {top: UNIT}
 
-    def minimum(self, forms: Sequence[Form]) -> Form:
+    def minimum(self, forms: Sequence[LinearForm]) -> LinearForm:
         return scaled(-1, self.maximum([scaled(-1, form) for form in forms]))
 
-    def magnitude(self, form: Form) -> Form:
+    def magnitude(self, form: LinearForm) -> LinearForm:
         for sign in (1, -1):
             if self._has_sign(form, sign):
                 return scaled(sign, form)
@@ -126,30 +126,30 @@ class Builder:
         self.signs |= dict.fromkeys(top, 1)
         return top
 
-    def sum_largest(self, forms: Sequence[Form], count: fmpq) -> Form:
+    def sum_largest(self, forms: Sequence[LinearForm], count: fmpq) -> LinearForm:
         """The least of count·q + Σ max(xᵢ − q, 0), over q."""
         count = min(count, fmpq(len(forms)))
         values = [value for form in forms if (value := value_of(form)) is not None]
         is_constant = len(values) == len(forms)
         level = constant(sorted(values)[-int(count.ceil())]) if is_constant else self._free()
         excesses = [self.maximum([difference(form, level), {}]) for form in forms]
-        top = self.maximum([total([scaled(count, level), *excesses])])
+        top = self.maximum([form_sum([scaled(count, level), *excesses])])
         if not is_constant and all(self._has_sign(form, 1) for form in forms):
             self.signs |= dict.fromkeys(top, 1)
         return top
 
-    def huber(self, form: Form, width: fmpq) -> Form:
+    def huber(self, form: LinearForm, width: fmpq) -> LinearForm:
         """The least of u² + 2·width·max(|x| − u, 0), over u."""
         size = self.magnitude(form)
         value = value_of(size)
         inner = self._free() if value is None else constant(min(value, width))
         outer = self.maximum([difference(size, inner), {}])
-        return total([self.square(inner), scaled(2 * width, outer)])
+        return form_sum([self.square(inner), scaled(2 * width, outer)])
 
-    def _free(self) -> Form:
+    def _free(self) -> LinearForm:
         return {self.variable(): UNIT}
 
-    def square(self, form: Form) -> Form:
+    def square(self, form: LinearForm) -> LinearForm:
         if (value := value_of(form)) is not None:
             return constant(value * value)
         if not self._is_affine(form):
@@ -160,7 +160,9 @@ class Builder:
         self._relaxed.add(key)
         return {key: UNIT}
 
-    def quadratic(self, forms: Sequence[Form], entries: Iterable[tuple[int, int, fmpq]]) -> Form:
+    def quadratic(
+        self, forms: Sequence[LinearForm], entries: Iterable[tuple[int, int, fmpq]]
+    ) -> LinearForm:
         """Σ entry · formsᵢ · formsⱼ, exactly. Its convexity is for the proof to establish."""
         values = [value for form in forms if (value := value_of(form)) is not None]
         if len(values) == len(forms):
@@ -176,14 +178,14 @@ class Builder:
         self._quadratics[key := self._symbol()] = products
         return {key: UNIT}
 
-    def _as_term(self, form: Form) -> tuple[int, fmpq]:
+    def _as_term(self, form: LinearForm) -> tuple[int, fmpq]:
         """A variable and a factor, whose product equals the form."""
         if len(form) == 1 and min(form) >= 0:
             return next(iter(form.items()))
         self._add_row(difference(form, {(name := self.variable()): UNIT}), "=")
         return name, UNIT
 
-    def program(self, sense: str, objective: Form) -> Program:
+    def program(self, sense: str, objective: LinearForm) -> Program:
         self.require_convex(scaled(1 if sense == "minimize" else -1, objective))
         self._require_finite(objective)
         parts = ((objective[key], self._quadratics[key]) for key in objective if key < ONE)

@@ -16,7 +16,7 @@ from duality.proof.deadline import Deadline, GaveUp
 _LARGEST_BLOCK = 1200
 
 
-def solve(
+def solve_exactly(
     rows: Sequence[Vector], right: Sequence[fmpq], unknowns: Sequence[int], deadline: Deadline
 ) -> Vector:
     """x with row·x = right, and 0 outside `unknowns`. ZeroDivisionError if that is not unique."""

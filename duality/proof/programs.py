@@ -8,10 +8,10 @@ import numpy as np
 
 from duality.errors import InputError, UnsupportedError
 from duality.model.quadratic import square_root
-from duality.proof.approximation import rounded
+from duality.proof.approximation import float_matrix
 from duality.proof.checker import ZERO, Program, hessian, minimizing
 from duality.proof.deadline import Deadline
-from duality.proof.result import Proof, established
+from duality.proof.result import Proof, checked_proof
 from duality.proof.translation import exact_program
 from duality.proof.witnesses import Witnesses, search
 from duality.solve.side import quietly
@@ -67,7 +67,7 @@ def prove_program(program: Program, deadline: Deadline) -> tuple[Proof, Witnesse
         if missing[side] and found.farkas is None
     ]
     witnesses = {"point": found.point, "ray": found.ray, "dual": dual, "farkas": found.farkas}
-    proof = established(program, witnesses, reasons)
+    proof = checked_proof(program, witnesses, reasons)
     terms = [y * program.rows[i][2] for i, y in (found.farkas or {}).items()]
     is_narrow = -sum(terms, ZERO) * _NARROW < sum(map(abs, terms), ZERO)
     return replace(proof, _remarks=(_BY_ROUNDING,)) if is_narrow else proof, found
@@ -76,7 +76,7 @@ def prove_program(program: Program, deadline: Deadline) -> tuple[Proof, Witnesse
 def _require_nearly_convex(p: Program) -> None:
     """What is convex up to rounding is taken, and still has a bound on one side."""
     rows = hessian(p)
-    matrix = rounded([rows.get(i, {}) for i in range(p.variables)], p.variables)
+    matrix = float_matrix([rows.get(i, {}) for i in range(p.variables)], p.variables)
     if matrix.nnz and np.isfinite(matrix.data).all() and square_root(matrix) is None:
         raise UnsupportedError(
             "the problem is not DCP: the objective has a quad_form of the wrong curvature"

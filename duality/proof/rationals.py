@@ -6,7 +6,7 @@ from fractions import Fraction
 
 from flint import fmpq
 
-from duality.proof.checker import Bound
+from duality.proof.checker import ExactBound
 
 #: Python refuses to print an integer of more than 4,300 digits.
 _LONGEST_BITS = 13_000
@@ -17,7 +17,7 @@ def exact(value: float | Fraction) -> fmpq:
     return fmpq(*value.as_integer_ratio())
 
 
-def nearest(value: fmpq | Bound) -> float:
+def nearest(value: fmpq | ExactBound) -> float:
     try:
         return int(value.p) / int(value.q) if isinstance(value, fmpq) else float(value)
     except OverflowError:
@@ -30,17 +30,17 @@ def _rounded(value: Fraction, digits: int, upward: bool) -> decimal.Decimal:
     return context.divide(value.numerator, value.denominator)
 
 
-def as_decimal(value: Bound, *, upward: bool, digits: int = 17) -> str:
+def as_decimal(value: ExactBound, *, upward: bool, digits: int = 17) -> str:
     return str(value) if isinstance(value, float) else f"{_rounded(value, digits, upward):g}"
 
 
-def as_float(value: Bound, *, upward: bool) -> float:
+def as_float(value: ExactBound, *, upward: bool) -> float:
     near = nearest(value)
     is_inward = near < value if upward else near > value
     return math.nextafter(near, math.inf if upward else -math.inf) if is_inward else near
 
 
-def printable(value: Bound, *, upward: bool) -> Bound:
+def shortened(value: ExactBound, *, upward: bool) -> ExactBound:
     """The value itself, unless it is too long for Python to print."""
     if (
         isinstance(value, float)

@@ -13,7 +13,7 @@ from flint import fmpq
 
 from duality.proof.checker import ZERO, Vector, combination, dot
 from duality.proof.deadline import Deadline
-from duality.proof.linear_systems import solve
+from duality.proof.linear_systems import solve_exactly
 from duality.proof.rationals import nearest
 from duality.proof.simplex import Lp, Range, Vertex, simplex
 
@@ -40,7 +40,7 @@ def vertex(lp: Lp, deadline: Deadline) -> Vertex:
         {j: entry * d for j, entry in row.items()}
         for (row, _), d in zip(lp.rows, down, strict=True)
     ]
-    across = [_unit(column.values()) for column in transposed(rows, len(lp.columns))]
+    across = [_unit(column.values()) for column in columns_of(rows, len(lp.columns))]
     ranges = [_times(each, 1 / a) for each, a in zip(lp.columns, across, strict=True)]
     ranges += [_times(each, d) for (_, each), d in zip(lp.rows, down, strict=True)]
     rows = [{j: entry * across[j] for j, entry in row.items()} for row in rows]
@@ -55,7 +55,7 @@ def vertex(lp: Lp, deadline: Deadline) -> Vertex:
     )
 
 
-def transposed(rows: Iterable[Vector], width: int) -> list[Vector]:
+def columns_of(rows: Iterable[Vector], width: int) -> list[Vector]:
     columns: list[Vector] = [{} for _ in range(width)]
     for i, row in enumerate(rows):
         for j, entry in row.items():
@@ -89,7 +89,7 @@ class _Refiner:
     ) -> None:
         self.cost, self.rows, self.ranges, self.deadline = cost, rows, ranges, deadline
         self.n = len(ranges) - len(rows)
-        self.columns = transposed(rows, self.n)
+        self.columns = columns_of(rows, self.n)
         self.x: Vector = {}
         self.y: Vector = {}
         self.values = [ZERO] * len(ranges)
@@ -117,25 +117,27 @@ class _Refiner:
         for _ in range(_ROUNDS):
             if (basis := self._improve(primal, dual)) is None:
                 break
-            excesses, misprices, is_priced = [], [], True
+            primal_errors, dual_errors, is_dual_feasible = [], [], True
             for value, (low, high) in zip(self.values, self.ranges, strict=True):
                 if low is not None and value < low:
-                    excesses.append(low - value)
+                    primal_errors.append(low - value)
                 if high is not None and value > high:
-                    excesses.append(value - high)
-            if not excesses and enough is not None and dot(self.cost, self.x) <= enough:
+                    primal_errors.append(value - high)
+            if not primal_errors and enough is not None and dot(self.cost, self.x) <= enough:
                 return Vertex(self.x, None, is_final=True)
-            self._reprice(*basis)
+            self._update_multipliers(*basis)
             for value, cost, ends in zip(self.values, self.reduced, self.ranges, strict=True):
                 end = ends[cost < 0]
                 if cost != 0 and (end is None or end != value):
-                    misprices.append(cost)
-                    is_priced &= end is not None
-            found = Vertex(found.x if excesses else self.x, self.y if is_priced else found.y)
-            if not excesses and not misprices:
+                    dual_errors.append(cost)
+                    is_dual_feasible &= end is not None
+            found = Vertex(
+                found.x if primal_errors else self.x, self.y if is_dual_feasible else found.y
+            )
+            if not primal_errors and not dual_errors:
                 return Vertex(self.x, self.y, is_final=True)
-            primal = _unit(excesses) if excesses else primal
-            dual = _unit(misprices) if misprices else dual
+            primal = _unit(primal_errors) if primal_errors else primal
+            dual = _unit(dual_errors) if dual_errors else dual
         return found
 
     def _improve(self, primal: fmpq, dual: fmpq) -> _Basis | None:
@@ -180,16 +182,16 @@ class _Refiner:
         tight = [i for i in range(len(self.rows)) if n + i in held and i not in loose]
         x = {j: value for j, value in held.items() if j < n and value != 0}
         right = [held[n + i] - dot(self.rows[i], x) for i in tight]
-        x |= solve([self.rows[i] for i in tight], right, basic, self.deadline)
+        x |= solve_exactly([self.rows[i] for i in tight], right, basic, self.deadline)
         self.x = x
         self.values = [x.get(j, ZERO) for j in range(n)] + [dot(row, x) for row in self.rows]
         return basic, tight, loose
 
-    def _reprice(self, basic: list[int], tight: list[int], loose: set[int]) -> None:
+    def _update_multipliers(self, basic: list[int], tight: list[int], loose: set[int]) -> None:
         y = {i: self.y[i] for i in loose if i in self.y}
         right = [-self.cost.get(j, ZERO) - dot(self.columns[j], y) for j in basic]
         if any(each != 0 for each in right):
-            y |= solve([self.columns[j] for j in basic], right, tight, self.deadline)
+            y |= solve_exactly([self.columns[j] for j in basic], right, tight, self.deadline)
         self.y = y
         reduced = combination([(1, self.cost), *((y[i], self.rows[i]) for i in y)])
         self.reduced = [reduced.get(j, ZERO) for j in range(self.n)]

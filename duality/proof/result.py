@@ -11,8 +11,8 @@ from flint import fmpq
 
 from duality.errors import UnsupportedError
 from duality.proof import checker
-from duality.proof.checker import Bound, Program, Svm
-from duality.proof.rationals import exact, printable
+from duality.proof.checker import ExactBound, Program, Svm
+from duality.proof.rationals import exact, shortened
 from duality.proof.statement import claim, enclosure, subject
 from duality.render import files
 from duality.render.document import Document, Section
@@ -28,8 +28,8 @@ class Proof:
     Each bound is a Fraction or ±inf. `reasons` says why a side is not proved, and is else empty.
     """
 
-    lower: Bound
-    upper: Bound
+    lower: ExactBound
+    upper: ExactBound
     reasons: tuple[str, ...]
     _problem: Program | Svm = field(kw_only=True)
     _witnesses: Any = field(kw_only=True)
@@ -88,7 +88,7 @@ def _plain(value: Any) -> Any:
     return list(map(_plain, value)) if isinstance(value, list | tuple) else value
 
 
-def established(
+def checked_proof(
     problem: Program | Svm, witnesses: Mapping[str, Any], reasons: Sequence[str]
 ) -> Proof:
     """The bounds are the checker's, from the witnesses as a file would hold them."""
@@ -97,5 +97,5 @@ def established(
         lower, upper = checker.bounds(problem, written)
     except checker.Malformed as error:
         raise UnsupportedError(f"the proof is beyond the limits of its format: {error}") from None
-    lower, upper = printable(lower, upward=False), printable(upper, upward=True)
+    lower, upper = shortened(lower, upward=False), shortened(upper, upward=True)
     return Proof(lower, upper, tuple(reasons), _problem=problem, _witnesses=written)

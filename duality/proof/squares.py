@@ -13,7 +13,7 @@ from duality.proof.checker import ZERO, Vector
 from duality.proof.deadline import Deadline, GaveUp
 from duality.proof.rationals import exact, nearest
 
-Block = list[tuple[fmpq, Vector]]
+Squares = list[tuple[fmpq, Vector]]
 Matrix = dict[int, Vector]
 
 #: The largest order that gets a dense factor.
@@ -23,9 +23,9 @@ _SPARSE = 4
 _NOT_PSD = "the quadratic is convex only up to rounding, and not in its exact values"
 
 
-def squares_of(hessian: Matrix, deadline: Deadline) -> tuple[list[Block], Vector]:
+def squares_of(hessian: Matrix, deadline: Deadline) -> tuple[list[Squares], Vector]:
     """The blocks of squares, and the scales under which the remainder is dominant."""
-    blocks: list[Block] = []
+    blocks: list[Squares] = []
     scales: Vector = {}
     for part in _components(hessian):
         if all(
@@ -54,7 +54,7 @@ def _components(matrix: Matrix) -> list[Matrix]:
     return list(parts.values())
 
 
-def _rounded_factor(matrix: Matrix) -> tuple[Block, Vector] | None:
+def _rounded_factor(matrix: Matrix) -> tuple[Squares, Vector] | None:
     """The Cholesky factor of SHS − λI/2, where S scales the diagonal near 1 and λ is SHS's least
     eigenvalue. That leaves λI/2 to dominate the rounding errors, each a few units of ε."""
     names, n = list(matrix), len(matrix)
@@ -79,7 +79,7 @@ def _rounded_factor(matrix: Matrix) -> tuple[Block, Vector] | None:
     return [(fmpq(1), {j: exact(v) / scales[j] for j, v in line if v}) for line in lines], scales
 
 
-def _eliminated(matrix: Matrix, deadline: Deadline) -> Iterator[Block]:
+def _eliminated(matrix: Matrix, deadline: Deadline) -> Iterator[Squares]:
     """An exact LDLᵀ factorization, shortest rows first. It settles singular matrices too."""
     queue = [(len(row), i) for i, row in matrix.items()]
     heapq.heapify(queue)

@@ -3,14 +3,14 @@
 from fractions import Fraction
 from math import inf
 
-from duality.proof.checker import Bound, Program, Svm
+from duality.proof.checker import ExactBound, Program, Svm
 from duality.proof.rationals import as_decimal, nearest
 
 #: A fraction of up to this many bits is shown as it is.
 _SHORT_BITS = 70
 
 
-def enclosure(lower: Bound, upper: Bound) -> str:
+def enclosure(lower: ExactBound, upper: ExactBound) -> str:
     if lower != upper:
         return f"{as_decimal(lower, upward=False)} ≤ optimum ≤ {as_decimal(upper, upward=True)}"
     if isinstance(lower, float) or max(map(abs, lower.as_integer_ratio())) < 2**_SHORT_BITS:
@@ -19,7 +19,7 @@ def enclosure(lower: Bound, upper: Bound) -> str:
     return f"{low} ≤ optimum ≤ {high}; the proof has it exactly, as a fraction"
 
 
-def claim(problem: Program | Svm, lower: Bound, upper: Bound) -> str:
+def claim(problem: Program | Svm, lower: ExactBound, upper: ExactBound) -> str:
     text = enclosure(lower, upper)
     if isinstance(problem, Svm):
         if problem.prices is not None or (lower < inf and upper == inf):

@@ -37,13 +37,13 @@ from duality.proof.checker import MAX_DEGREE, MAX_ENTRIES, Program, combination
 from duality.proof.forms import (
     UNIT,
     Builder,
-    Form,
+    LinearForm,
     NotConvex,
     Refusal,
     constant,
     difference,
+    form_sum,
     scaled,
-    total,
     value_of,
 )
 from duality.proof.rationals import exact
@@ -59,26 +59,26 @@ _SIGNS = {"nonneg": 1, "pos": 1, "nonpos": -1, "neg": -1}
 _ATTRIBUTES = (*_SIGNS, "bounds", "symmetric", "diag", "sparsity")
 
 
-def exact_program(problem: cp.Problem, walk: "Walk | None" = None) -> Program:
+def exact_program(problem: cp.Problem, translator: "Translator | None" = None) -> Program:
     """A program with exactly the problem's optimum. Parameters take their current values.
 
-    A `walk` that is given keeps the places of the variables.
+    A `translator` that is given keeps the places of the variables.
     """
     if not isinstance(problem, cp.Problem):
         raise InputError(f"a proof needs a cvxpy.Problem, not {type(problem).__name__}")
-    walk = walk or Walk()
+    translator = translator or Translator()
     with _at("the objective"):
-        objective = walk(problem.objective.expr).item()
+        objective = translator(problem.objective.expr).item()
     for i, each in enumerate(problem.constraints):
         with _at(each.label or f"constraint {i}"):
             if type(each) not in _ROWS:
                 raise Refusal(f"is of the kind {type(each).__name__}")
             sign, relation = _ROWS[type(each)]
-            for form in walk(each.expr).flat:
-                walk.builder.constrain(scaled(sign, form), relation)
+            for form in translator(each.expr).flat:
+                translator.builder.constrain(scaled(sign, form), relation)
     with _at("the objective"):
         sense = "minimize" if isinstance(problem.objective, cp.Minimize) else "maximize"
-        return walk.builder.program(sense, objective)
+        return translator.builder.program(sense, objective)
 
 
 @contextmanager
@@ -91,18 +91,18 @@ def _at(place: str) -> Iterator[None]:
         raise UnsupportedError(f"proofs are for LPs and convex QPs, but {place} {error}") from None
 
 
-def _array(forms: Sequence[Form], shape: tuple[int, ...]) -> Array:
+def _array(forms: Sequence[LinearForm], shape: tuple[int, ...]) -> Array:
     return np.fromiter(forms, object, len(forms)).reshape(shape)
 
 
-def _each(function: Callable[..., Form], *arrays: Array) -> Array:
+def _each(function: Callable[..., LinearForm], *arrays: Array) -> Array:
     """Entry by entry, with broadcasting."""
     spread = np.broadcast_arrays(*arrays)
     entries = zip(*(each.flat for each in spread), strict=True)
     return _array([function(*forms) for forms in entries], spread[0].shape)
 
 
-def _along(function: Callable[[list[Form]], Form], array: Array, axis: Any) -> Array:
+def _along(function: Callable[[list[LinearForm]], LinearForm], array: Array, axis: Any) -> Array:
     """One form for each slice along the axes."""
     axes = list(range(array.ndim)) if axis is None else np.atleast_1d(axis).tolist()
     moved = np.moveaxis(array, axes, range(array.ndim - len(axes), array.ndim))
@@ -110,20 +110,20 @@ def _along(function: Callable[[list[Form]], Form], array: Array, axis: Any) -> A
     return _array([function(list(moved[(*i, ...)].flat)) for i in np.ndindex(shape)], shape)
 
 
-def _number(form: Form, what: str) -> fmpq:
+def _number(form: LinearForm, what: str) -> fmpq:
     if (value := value_of(form)) is None:
         raise Refusal(f"has {what} that is not a finite constant")
     return value
 
 
-def _product(left: Form, right: Form) -> Form:
+def _product(left: LinearForm, right: LinearForm) -> LinearForm:
     for factor, other in ((left, right), (right, left)):
         if (value := value_of(factor)) is not None:
             return scaled(value, other)
     raise NotConvex("has a product of two expressions, neither of them a finite constant")
 
 
-def _quotient(top: Form, bottom: Form) -> Form:
+def _quotient(top: LinearForm, bottom: LinearForm) -> LinearForm:
     if (value := _number(bottom, "a divisor")) == 0:
         raise Refusal("divides by 0")
     return scaled(1 / value, top)
@@ -133,7 +133,7 @@ def _leaf_value(node: cp.Expression) -> Any:
     return node.value if isinstance(node, cp.Constant) else parameter_value(node)
 
 
-class Walk:
+class Translator:
     def __init__(self) -> None:
         self.builder = Builder()
         self._known: dict[int, tuple[cp.Expression, Array]] = {}
@@ -172,11 +172,11 @@ class Walk:
         if sp.issparse(value):
             stored = sp.coo_array(value)
             for place, entry in zip(zip(*stored.coords, strict=True), stored.data, strict=True):
-                forms[place] = total([forms[place], self._scalar(entry.item())])
+                forms[place] = form_sum([forms[place], self._scalar(entry.item())])
             return forms
         return _array([self._scalar(each) for each in np.ravel(value).tolist()], forms.shape)
 
-    def _scalar(self, value: float) -> Form:
+    def _scalar(self, value: float) -> LinearForm:
         if math.isnan(value):
             raise Refusal("holds NaN")
         if math.isinf(value):
@@ -231,9 +231,9 @@ def _sparse(node: cp.Expression) -> list[cp.Expression]:
     return [node] if is_leaf and not node.is_complex() and sp.issparse(_leaf_value(node)) else []
 
 
-def _moved(walk: Walk, node: Any) -> Array:
+def _moved(translator: Translator, node: Any) -> Array:
     """An atom that only moves entries is run on their numbers, where 0 stands for a zero."""
-    args = [walk(arg) for arg in node.args]
+    args = [translator(arg) for arg in node.args]
     starts = np.cumsum([1, *(arg.size for arg in args)])
     labels = [s + np.arange(a.size).reshape(a.shape) for s, a in zip(starts, args, strict=False)]
     places = dense(node.numeric([np.asarray(each) for each in labels])).astype(int)
@@ -241,85 +241,87 @@ def _moved(walk: Walk, node: Any) -> Array:
     return np.asarray(pool[places.ravel()])
 
 
-def _matmul(walk: Walk, node: Any) -> Array:
+def _matmul(translator: Translator, node: Any) -> Array:
     first, second = node.args
     for matrix, other, is_left in ((first, second, True), (second, first, False)):
         if _sparse(matrix) and other.ndim in (1, 2):
-            forms = walk(other) if is_left else walk(other).T
+            forms = translator(other) if is_left else translator(other).T
             lines: list[list[tuple[fmpq, int]]] = [[] for _ in range(matrix.shape[not is_left])]
-            for i, j, entry in walk.entries(matrix):
+            for i, j, entry in translator.entries(matrix):
                 lines[i if is_left else j].append((entry, j if is_left else i))
             columns = forms.reshape(len(forms), -1).T
             sums = [combination((v, c[k]) for v, k in line) for line in lines for c in columns]
             result = _array(sums, (len(lines), len(columns)))
             return result if is_left else result.T
-    left, right = walk(first), walk(second)
+    left, right = translator(first), translator(second)
     if not left.ndim or not right.ndim:
         return _each(_product, left, right)
     left, right = np.atleast_2d(left), right[:, None] if right.ndim == 1 else right
     rows, columns = np.broadcast_arrays(left[..., None, :], right.swapaxes(-1, -2)[..., None, :, :])
     shape = rows.shape[:-1]
-    return _array([total(map(_product, rows[i], columns[i])) for i in np.ndindex(shape)], shape)
+    return _array([form_sum(map(_product, rows[i], columns[i])) for i in np.ndindex(shape)], shape)
 
 
-def _kron(walk: Walk, node: Any) -> Array:
-    left, right = map(walk, node.args)
+def _kron(translator: Translator, node: Any) -> Array:
+    left, right = map(translator, node.args)
     return _each(_product, left[:, None, :, None], right[None, :, None, :])
 
 
-def _convolve(walk: Walk, node: Any) -> Array:
-    left, right = (walk(arg).ravel() for arg in node.args)
+def _convolve(translator: Translator, node: Any) -> Array:
+    left, right = (translator(arg).ravel() for arg in node.args)
     terms = _each(_product, left[::-1, None], right[None, :])
     offsets = range(1 - len(left), len(right))
-    return _array([total(terms.diagonal(k)) for k in offsets], (len(offsets),))
+    return _array([form_sum(terms.diagonal(k)) for k in offsets], (len(offsets),))
 
 
-def _cumsum(walk: Walk, node: Any) -> Array:
-    forms = walk(node.args[0])
+def _cumsum(translator: Translator, node: Any) -> Array:
+    forms = translator(node.args[0])
     forms = forms.ravel() if node.axis is None or not forms.ndim else forms
-    add = np.frompyfunc(lambda left, right: total((left, right)), 2, 1)
+    add = np.frompyfunc(lambda left, right: form_sum((left, right)), 2, 1)
     return np.asarray(add.accumulate(forms, axis=node.axis or 0))
 
 
-def _power(walk: Walk, node: Any) -> Array:
-    exponent = _number(walk(node.p).item(), "an exponent")
+def _power(translator: Translator, node: Any) -> Array:
+    exponent = _number(translator(node.p).item(), "an exponent")
 
-    def power(form: Form) -> Form:
+    def power(form: LinearForm) -> LinearForm:
         if exponent in (1, 2):
-            return form if exponent == 1 else walk.builder.square(form)
+            return form if exponent == 1 else translator.builder.square(form)
         value = value_of(form)
         if value is None or value <= 0 or exponent.q != 1 or abs(exponent) > MAX_DEGREE:
             raise Refusal(f"has the atom power, with exponent {float(exponent):g}")
         return constant(value ** int(exponent.p))
 
-    return _each(power, walk(node.args[0]))
+    return _each(power, translator(node.args[0]))
 
 
-def _quad_over_lin(walk: Walk, node: Any) -> Array:
-    if (divisor := _number(walk(node.args[1]).item(), "a divisor in quad_over_lin")) <= 0:
+def _quad_over_lin(translator: Translator, node: Any) -> Array:
+    if (divisor := _number(translator(node.args[1]).item(), "a divisor in quad_over_lin")) <= 0:
         raise Refusal("has a divisor in quad_over_lin that is not positive")
-    squares = _each(walk.builder.square, walk(node.args[0]))
-    return _along(lambda forms: scaled(1 / divisor, total(forms)), squares, node.axis)
+    squares = _each(translator.builder.square, translator(node.args[0]))
+    return _along(lambda forms: scaled(1 / divisor, form_sum(forms)), squares, node.axis)
 
 
-def _quad_form(walk: Walk, node: Any) -> Array:
-    forms = list(walk(node.args[0]).flat)
-    return _array([walk.builder.quadratic(forms, walk.entries(node.args[1]))], ())
+def _quad_form(translator: Translator, node: Any) -> Array:
+    forms = list(translator(node.args[0]).flat)
+    return _array([translator.builder.quadratic(forms, translator.entries(node.args[1]))], ())
 
 
-def _huber(walk: Walk, node: Any) -> Array:
-    if (width := _number(walk(node.M).item(), "a width in huber")) < 0:
+def _huber(translator: Translator, node: Any) -> Array:
+    if (width := _number(translator(node.M).item(), "a width in huber")) < 0:
         raise Refusal("has a width in huber that is negative")
-    return _each(lambda form: walk.builder.huber(form, width), walk(node.args[0]))
+    return _each(lambda form: translator.builder.huber(form, width), translator(node.args[0]))
 
 
-def _sum_largest(walk: Walk, node: Any) -> Array:
+def _sum_largest(translator: Translator, node: Any) -> Array:
     count = exact(float(node.k))
-    return _along(lambda f: walk.builder.sum_largest(f, count), walk(node.args[0]), node.axis)
+    return _along(
+        lambda f: translator.builder.sum_largest(f, count), translator(node.args[0]), node.axis
+    )
 
 
-def _magnitudes(walk: Walk, node: Any) -> Array:
-    return _each(walk.builder.magnitude, walk(node.args[0]))
+def _magnitudes(translator: Translator, node: Any) -> Array:
+    return _each(translator.builder.magnitude, translator(node.args[0]))
 
 
 _WRAPS: tuple[type, ...] = (wraps.psd_wrap, wraps.nsd_wrap)
@@ -328,16 +330,16 @@ _WRAPS += (wraps.hermitian_wrap, wraps.nonneg_wrap, wraps.nonpos_wrap, Gram)
 _MOVES = (index, special_index, cp.reshape, cp.transpose, Promote, cp.broadcast_to, cp.upper_tri)
 _JOINS = (Hstack, Vstack, Concatenate, diag_vec, diag_mat)
 #: By exact type, since a subclass may compute something else.
-_RULES: dict[type, Callable[[Walk, Any], Array]] = {
+_RULES: dict[type, Callable[[Translator, Any], Array]] = {
     **dict.fromkeys((*_MOVES, *_JOINS), _moved),
     **dict.fromkeys((*_WRAPS, cp.real, cp.conj), lambda w, n: w(n.args[0])),
-    AddExpression: lambda w, n: _each(lambda *forms: total(forms), *map(w, n.args)),
+    AddExpression: lambda w, n: _each(lambda *forms: form_sum(forms), *map(w, n.args)),
     NegExpression: lambda w, n: _each(lambda form: scaled(-1, form), w(n.args[0])),
     binary_operators.MulExpression: _matmul,
     binary_operators.multiply: lambda w, n: _each(_product, *map(w, n.args)),
     binary_operators.DivExpression: lambda w, n: _each(_quotient, *map(w, n.args)),
-    Sum: lambda w, n: _along(total, w(n.args[0]), n.axis),
-    Trace: lambda w, n: _along(total, w(n.args[0]).diagonal(0, -2, -1), -1),
+    Sum: lambda w, n: _along(form_sum, w(n.args[0]), n.axis),
+    Trace: lambda w, n: _along(form_sum, w(n.args[0]).diagonal(0, -2, -1), -1),
     cp.cumsum: _cumsum,
     cp.kron: _kron,
     cp.conv: _convolve,
@@ -347,7 +349,7 @@ _RULES: dict[type, Callable[[Walk, Any], Array]] = {
     cp.minimum: lambda w, n: _each(lambda *forms: w.builder.minimum(forms), *map(w, n.args)),
     cp.max: lambda w, n: _along(w.builder.maximum, w(n.args[0]), n.axis),
     cp.min: lambda w, n: _along(w.builder.minimum, w(n.args[0]), n.axis),
-    cp.norm1: lambda w, n: _along(total, _magnitudes(w, n), n.axis),
+    cp.norm1: lambda w, n: _along(form_sum, _magnitudes(w, n), n.axis),
     cp.norm_inf: lambda w, n: _along(w.builder.maximum, _magnitudes(w, n), n.axis),
     cp.sum_largest: _sum_largest,
     Power: _power,

@@ -9,11 +9,11 @@ from typing import Any
 
 from flint import fmpq
 
-from duality.proof.approximation import Guess, guess
+from duality.proof.approximation import Approximation, approximate
 from duality.proof.checker import ZERO, Program, Vector, combination, dot, hessian, slope
 from duality.proof.deadline import Deadline, GaveUp
 from duality.proof.rationals import exact
-from duality.proof.refinement import transposed, vertex
+from duality.proof.refinement import columns_of, vertex
 from duality.proof.simplex import FREE, Lp, Range
 from duality.proof.squares import squares_of
 
@@ -68,7 +68,7 @@ def _optimum(p: Program, found: Witnesses, deadline: Deadline) -> None:
         best = vertex(Lp(p.linear, [FREE] * n, _rows(p)), deadline)
         found.point, found.dual = best.x, None if best.y is None else ({}, best.y)
         return
-    if (near := guess(p, deadline)) is None:
+    if (near := approximate(p, deadline)) is None:
         return
     is_small = n + len(near.active) <= _SMALL
     if is_small and _kkt(p, near.active, found, deadline):
@@ -94,17 +94,17 @@ def _is_tight(p: Program, found: Witnesses) -> bool:
     return high - low <= _TIGHT * abs(high + p.constant)
 
 
-def _in_boxes(p: Program, near: Guess, found: Witnesses, deadline: Deadline) -> None:
+def _in_boxes(p: Program, near: Approximation, found: Witnesses, deadline: Deadline) -> None:
     """Near the guess, each side's objective is linear but for a term of second order."""
     n, centre = p.variables, dict(enumerate(map(exact, near.x.tolist())))
-    pull, allowance = slope(p, centre), exact(near.size) * _TIGHT / 100
-    cost = combination([(1, p.linear), (1, pull)])
+    gradient, allowance = slope(p, centre), exact(near.size) * _TIGHT / 100
+    cost = combination([(1, p.linear), (1, gradient)])
     for box in _boxes(p, near):
         lp = Lp(cost, box, _rows(p), dot(cost, centre) + allowance)
         if (point := vertex(lp, deadline).x) is not None:
             found.point = point
             break
-    cost = pull | {n + i: b for i, (_, _, b) in enumerate(p.rows) if b != 0}
+    cost = gradient | {n + i: b for i, (_, _, b) in enumerate(p.rows) if b != 0}
     for box in _boxes(p, near):
         # At the optimum, xᵀHx + b·y = −c·x.
         lp = Lp(cost, box + _multipliers(p), _stationarity(p), allowance - dot(p.linear, centre))
@@ -123,7 +123,7 @@ def _kkt(p: Program, binding: set[int], found: Witnesses, deadline: Deadline) ->
     return both is not None
 
 
-def _boxes(p: Program, near: Guess) -> Iterator[list[Range]]:
+def _boxes(p: Program, near: Approximation) -> Iterator[list[Range]]:
     """Ever wider ranges for the variables of the quadratic."""
     curvature = hessian(p)
     for radius in _RADII:
@@ -131,8 +131,8 @@ def _boxes(p: Program, near: Guess) -> Iterator[list[Range]]:
         share = exact(max(near.size * radius**2 / len(curvature), 1e-40 * radius**2))
         for j, row in curvature.items():
             square = share / (abs(row.get(j, ZERO)) or fmpq(1))
-            reach = fmpq(2) ** ((square.p.bit_length() - square.q.bit_length()) // 2)
-            box[j] = exact(near.x[j]) - reach, exact(near.x[j]) + reach
+            half_width = fmpq(2) ** ((square.p.bit_length() - square.q.bit_length()) // 2)
+            box[j] = exact(near.x[j]) - half_width, exact(near.x[j]) + half_width
         yield box
 
 
@@ -143,7 +143,7 @@ def _multipliers(p: Program) -> list[Range]:
 def _stationarity(p: Program) -> list[tuple[Vector, Range]]:
     """Hv + Aᵀy = −c, where y follows v among the variables."""
     n, curvature, rows = p.variables, hessian(p), []
-    for j, column in enumerate(transposed((a for a, _, _ in p.rows), n)):
+    for j, column in enumerate(columns_of((a for a, _, _ in p.rows), n)):
         right = -p.linear.get(j, ZERO)
         row = curvature.get(j, {}) | {n + i: entry for i, entry in column.items()}
         rows.append((row, (right, right)))

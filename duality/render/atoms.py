@@ -19,10 +19,10 @@ from duality.model.trees import literal
 from duality.render.notation import (
     Binding,
     Math,
+    comma_list,
     form,
     join,
     juxtapose,
-    listed,
     numeral,
     subscript,
     superscript,
@@ -46,7 +46,7 @@ def is_entropy(node: cp.Expression) -> bool:
 
 def call(name: str | Math, *args: Math, axis: object = None) -> Math:
     head = word(name) if isinstance(name, str) else name
-    return _along(form("#(#)", "#(#)", head, listed(args)), axis)
+    return _along(form("#(#)", "#(#)", head, comma_list(args)), axis)
 
 
 def _along(math: Math, axis: object) -> Math:
@@ -239,6 +239,6 @@ _NOTATIONS: dict[type, Notation] = {
 }
 
 
-def show(printer: Show, node: cp.Expression, at: str) -> Math:
+def notation(printer: Show, node: cp.Expression, at: str) -> Math:
     kinds = (kind for kind in type(node).__mro__ if kind in _NOTATIONS)
     return _NOTATIONS.get(next(kinds, object), _generic)(printer, node, at)

@@ -47,7 +47,7 @@ def join(text: str, latex: str, parts: Iterable[Math], binding: Binding = Bindin
     return Math(text.join(p.text for p in parts), latex.join(p.latex for p in parts), binding)
 
 
-def listed(parts: Iterable[Math], most: int = 8) -> Math:
+def comma_list(parts: Iterable[Math], most: int = 8) -> Math:
     parts = list(parts)
     if len(parts) > most:
         parts = [*parts[: most - 2], Math("…", r"\dots"), parts[-1]]

@@ -14,10 +14,10 @@ from numpy.typing import NDArray
 from duality.errors import InputError
 from duality.render.document import Axis, Plot, Series, Surface, plain
 from duality.render.notation import SUPERSCRIPTS, numeral
-from duality.render.svg import compact
+from duality.render.svg import minified
 
 Format = Literal["svg", "png", "pdf"]
-Values = NDArray[np.float64]
+_Floats = NDArray[np.float64]
 
 #: Each has a counterpart for dark pages in page.css, under the same name.
 NEUTRALS = {"ink": "#1f2933", "muted": "#5b6673", "rule": "#e1e5ea"}
@@ -76,7 +76,7 @@ def draw(plot: Plot, format: Format, *, in_page: bool = False) -> bytes:
         _figure(plot).savefig(
             file, format=format, dpi=200, transparent=in_page, metadata=_NO_METADATA[format]
         )
-    return compact(file.getvalue()) if format == "svg" else file.getvalue()
+    return minified(file.getvalue()) if format == "svg" else file.getvalue()
 
 
 def _figure(plot: Plot) -> Any:
@@ -113,7 +113,7 @@ def _require_whole(plot: Plot) -> None:
         raise InputError(f"{place}: its surface does not have a value for each x and y")
 
 
-def _lay_out(axes: Any, name: str, axis: Axis, columns: list[tuple[float, ...]]) -> list[Values]:
+def _lay_out(axes: Any, name: str, axis: Axis, columns: list[tuple[float, ...]]) -> list[_Floats]:
     """Set up one axis. Returns the columns with NaN for what it has no place for."""
     from matplotlib import ticker
 
@@ -145,12 +145,12 @@ def _lay_out(axes: Any, name: str, axis: Axis, columns: list[tuple[float, ...]])
     return values
 
 
-def _finite(values: Any) -> Values:
+def _finite(values: Any) -> _Floats:
     array = np.asarray(values, dtype=float)
     return np.where(abs(array) <= _LARGEST, array, np.nan)
 
 
-def _symlog_ticks(values: Values, linear_below: float, most: int) -> tuple[list[float], int]:
+def _symlog_ticks(values: _Floats, linear_below: float, most: int) -> tuple[list[float], int]:
     """0 and about `most` powers of ten, and how many decades lie between two of them."""
     first = math.ceil(math.log10(linear_below))
     reach = {sign: np.nanmax(sign * values) for sign in (-1, 1)}

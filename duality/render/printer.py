@@ -37,7 +37,7 @@ ONES = Math("1", r"\mathbf{1}")
 Signed = tuple[float, Callable[[], Math] | None]
 
 
-def transposed(math: Math) -> Math:
+def with_transpose(math: Math) -> Math:
     if math.binding == Binding.POWER and math.text.endswith("ᵀ"):
         return Math(math.text[:-1], math.latex.removesuffix(r"^\top"), wordy=math.wordy)
     return form("#ᵀ", r"#^\top", math.within(Binding.ATOM), binding=Binding.POWER)
@@ -70,10 +70,10 @@ def _beside(left: Math, right: Math) -> Math:
 
 
 def _scaled(factor: float, piece: Math) -> Math:
-    return piece if factor == 1 else times(numeral(factor), piece)
+    return piece if factor == 1 else scalar_times(numeral(factor), piece)
 
 
-def times(scalar: Math, piece: Math) -> Math:
+def scalar_times(scalar: Math, piece: Math) -> Math:
     """A scalar in front needs no parentheses around a sum sign or a logarithm."""
     if piece.binding != Binding.OPERATOR or piece.wordy:
         return juxtapose(scalar, piece)
@@ -133,8 +133,8 @@ class Printer:
             return numeral(0)
         ones = ONES
         if len(shape) == 2 and shape[1] > 1:
-            both = form("##", "# #", ONES, transposed(ONES), binding=Binding.PRODUCT)
-            ones = transposed(ONES) if shape[0] == 1 else both
+            both = form("##", "# #", ONES, with_transpose(ONES), binding=Binding.PRODUCT)
+            ones = with_transpose(ONES) if shape[0] == 1 else both
         factor, core = al.split(scalar)
         piece = (lambda: ones) if core is None else (lambda: _beside(self(core), ones))
         return signed_sum([(factor, piece)])
@@ -144,7 +144,7 @@ class Printer:
         if at and not entrywise:
             return subscript(self(node, role), at)
         if isinstance(node, Transposed):
-            return transposed(self(node.source, role))
+            return with_transpose(self(node.source, role))
         if isinstance(node, Factor):
             return self._factor(node)
         if isinstance(node, Leaf):
@@ -168,10 +168,10 @@ class Printer:
                     self(inside.args[0]).within(Binding.ATOM),
                     binding=Binding.POWER,
                 )
-            return transposed(self(inside, role)) if node.ndim == 2 else self(inside, role)
+            return with_transpose(self(inside, role)) if node.ndim == 2 else self(inside, role)
         if isinstance(node, cp.reshape | cp.broadcast_to):
             return self._reshaped(node, role)
-        return atoms.show(self, node, at)
+        return atoms.notation(self, node, at)
 
     def _factor(self, node: Factor) -> Math:
         matrix = self(node.gram.matrix, "form")
@@ -186,7 +186,7 @@ class Printer:
         if isinstance(left, cp.Sum) and isinstance(right, cp.Variable):
             left, right = right, left
         if (scalar := al.uniform(left)) is not None:
-            return times(self(scalar), self(right, "cost", at))
+            return scalar_times(self(scalar), self(right, "cost", at))
         if at:
             return juxtapose(self(left, "factor", at), self(right, "factor", at))
         pair = (self(each, "factor").within(Binding.PRODUCT) for each in (left, right))
@@ -203,7 +203,7 @@ class Printer:
                 return self.dot(left, right)
             if right.ndim == 1:
                 return self.dot(right, left) if not left.is_constant() else self.dot(left, right)
-            return juxtapose(transposed(self(right)), self(left))
+            return juxtapose(with_transpose(self(right)), self(left))
         first, second = self(left), self(right, "cost")
         if literal(left) == 1 and left.shape[-1] == 1:
             return form("##", "# #", ONES, second.within(Binding.PRODUCT), binding=Binding.PRODUCT)
@@ -212,10 +212,10 @@ class Printer:
     def dot(self, left: cp.Expression, right: cp.Expression) -> Math:
         """⟨left, right⟩ for two expressions of one shape."""
         if left.size == 1:
-            return times(self(left), self(right))
+            return scalar_times(self(left), self(right))
         if left.ndim > 1:
             return form("⟨#, #⟩", r"\langle #, # \rangle", self(left, "cost"), self(right))
-        row, column = transposed(self(left, "cost")), self(right).within(Binding.PRODUCT)
+        row, column = with_transpose(self(left, "cost")), self(right).within(Binding.PRODUCT)
         return form("##", "# #", row, column, binding=Binding.PRODUCT)
 
     def _sum(self, node: cp.Expression) -> Math:
@@ -225,7 +225,7 @@ class Printer:
         if arg.size == 1:
             return self(arg)
         if node.axis is not None and arg.ndim == 2:
-            matrix = self(arg).within(Binding.PRODUCT) if node.axis else transposed(self(arg))
+            matrix = self(arg).within(Binding.PRODUCT) if node.axis else with_transpose(self(arg))
             return form("##", "# #", matrix, ONES, binding=Binding.PRODUCT)
         if node.axis is not None or arg.ndim > 2:
             return atoms.call("sum", self(arg), axis=node.axis)
@@ -255,7 +255,7 @@ class Printer:
         (arg,) = node.args
         inside = self(arg, role)
         if arg.ndim == 1 and node.shape == (1, arg.size) and arg.size > 1:
-            return transposed(inside)
+            return with_transpose(inside)
         if isinstance(node, cp.broadcast_to) or max((1, *arg.shape)) == arg.size == max(
             (1, *node.shape)
         ):

@@ -10,7 +10,7 @@ from cvxpy.constraints import PSD, SOC, Equality, ExpCone, Inequality
 from duality.model import algebra as al
 from duality.model.trees import nodes, structure
 from duality.render.document import Line
-from duality.render.notation import Math, form, listed
+from duality.render.notation import Math, comma_list, form
 from duality.render.printer import Printer
 
 Item = TypeVar("Item")
@@ -40,7 +40,7 @@ def relation(show: Printer, constraint: cp.Constraint) -> Math:
         norm = cp.pnorm(args[1], 2, axis=constraint.axis if args[1].ndim > 1 else None)
         return form("# ≤ #", r"# \le #", show(norm), show.bound(args[0]))
     cone = "exp" if isinstance(constraint, ExpCone) else "pow"
-    return form(f"(#) ∈ K_{cone}", rf"(#) \in K_{{\mathrm{{{cone}}}}}", listed(map(show, args)))
+    return form(f"(#) ∈ K_{cone}", rf"(#) \in K_{{\mathrm{{{cone}}}}}", comma_list(map(show, args)))
 
 
 def _weight(side: cp.Expression) -> int:

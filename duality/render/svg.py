@@ -7,7 +7,7 @@ from xml.etree import ElementTree as xml
 _NAMESPACE = "http://www.w3.org/2000/svg"
 
 
-def compact(drawing: bytes) -> bytes:
+def minified(drawing: bytes) -> bytes:
     """The same picture, with coordinates to a tenth of a point and each series as one element."""
     root = _parse(drawing)
     shapes = {f"#{path.get('id')}": path for path in root.iter("path")}

@@ -82,7 +82,7 @@ def with_checks(report: R, more: Mapping[str, Check], if_changed: str = "") -> R
     return revised(report, replace(evidence, checks={**evidence.checks, **more}), if_changed)
 
 
-def merged(reports: Sequence[R]) -> R:
+def merge_reports(reports: Sequence[R]) -> R:
     """One report from one for each solver. A verdict is about the problem, so the firmest leads."""
     if len(reports) == 1:
         return reports[0]

@@ -16,7 +16,7 @@ _NAMED = 5
 THINNED = " Points that would cover each other are drawn once."
 
 
-def scatter(
+def scatter_series(
     groups: Iterable[tuple[str, Literal["points", "rings"], Array, Array]], x: Axis, y: Axis
 ) -> tuple[tuple[Series, ...], bool]:
     """The series that have points, and whether any was thinned.
@@ -34,11 +34,11 @@ def scatter(
                 side, places = side / 1.3, np.unique(cells, return_index=True)[1]
             kept = kept[places]
         if len(kept):
-            series.append(Series(label, kind, rounded(across[kept]), rounded(up[kept])))
+            series.append(Series(label, kind, plot_values(across[kept]), plot_values(up[kept])))
     return tuple(series), is_thinned
 
 
-def rounded(values: Iterable[float]) -> tuple[float, ...]:
+def plot_values(values: Iterable[float]) -> tuple[float, ...]:
     """To more digits than a plot can show, even beside a large offset."""
     return tuple(float(f"{value:.12g}") for value in values)
 
@@ -65,7 +65,7 @@ def multiplier_against_slack(constraints: Sequence[ConstraintResult]) -> list[Pl
     slacks, prices = (np.concatenate([pair[i] for pair in pairs]) for i in (1, 2))
     pairs = pairs if len(pairs) <= _NAMED else [("constraint rows", slacks, prices)]
     x, y = fitting_axis("slack", slacks), fitting_axis("size of the multiplier", prices)
-    series, is_thinned = scatter([(label, "points", s, p) for label, s, p in pairs], x, y)
+    series, is_thinned = scatter_series([(label, "points", s, p) for label, s, p in pairs], x, y)
     caption = (
         "Multiplier against slack, for each row. Complementary slackness holds when every point "
         "lies on an axis."

@@ -11,7 +11,7 @@ import cvxpy as cp
 from duality.errors import InputError
 from duality.model.arrays import Array
 from duality.model.spaces import complete
-from duality.solve.ladder import Attempt, ladder, solver_name
+from duality.solve.attempts import Attempt, attempts_for, solver_name
 from duality.solve.run import Run
 from duality.solve.side import Side, Solution
 
@@ -47,7 +47,7 @@ class Budget:
         return now + fraction * (self.deadline - now)
 
     def attempts(self, *sides: Side) -> list[Attempt]:
-        return ladder(self.solver, {side.name: side.form for side in sides if side.form})
+        return attempts_for(self.solver, {side.name: side.form for side in sides if side.form})
 
     def solutions(self, side: Side, tries: int = 4) -> Iterator[tuple[Attempt, Solution]]:
         """Ever better answers to an auxiliary problem. Each has a point, and is recorded."""

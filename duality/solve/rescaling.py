@@ -24,7 +24,7 @@ _TRUST, _STEPS = 1e3, 14
 
 
 @dataclass(frozen=True, eq=False)
-class Change:
+class RescaledForm:
     """A changed form, whose solution (x′, z′) gives x = columns · x′ and z = rowsᵀ · z′."""
 
     form: Form
@@ -35,7 +35,7 @@ class Change:
         return self.columns @ x, self.rows.T @ z
 
 
-def _changed(form: Form, columns: sp.csr_array, *steps: sp.csr_array) -> Change:
+def _changed(form: Form, columns: sp.csr_array, *steps: sp.csr_array) -> RescaledForm:
     """The steps on the rows are taken in turn, so that an exact cancellation stays exact."""
     A, b, rows = form.A, form.b, sp.eye_array(len(form.b), format="csr")
     for step in steps:
@@ -44,7 +44,7 @@ def _changed(form: Form, columns: sp.csr_array, *steps: sp.csr_array) -> Change:
     unit = max(np.abs(q).max(initial=0.0), np.abs(P.data).max(initial=0.0)) or 1.0
     P, A = sp.csc_array((P + P.T) / (2 * unit)), sp.csc_array(A @ columns)
     A.eliminate_zeros()
-    return Change(replace(form, P=P, q=q / unit, A=A, b=b), columns, rows * unit)
+    return RescaledForm(replace(form, P=P, q=q / unit, A=A, b=b), columns, rows * unit)
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ def is_nearly_collinear(form: Form) -> bool:
     return bool(np.any((values > 1e-15 * values[0]) & (values < 1e-8 * values[0])))
 
 
-def whitened(form: Form) -> Change | None:
+def whitened(form: Form) -> RescaledForm | None:
     """With orthonormal equations and orthonormal columns, for data that is nearly collinear."""
     (height, width), zero = form.A.shape, form.cones.zero
     if not 0 < max(height, width) * width <= _MAX_DENSE or zero**2 > _MAX_DENSE:
@@ -118,7 +118,7 @@ def _orthonormalizer(matrix: Array) -> Array:
     )
 
 
-def at_scale(form: Form, sizes: Array) -> Change:
+def at_scale(form: Form, sizes: Array) -> RescaledForm:
     """With x in units of `sizes`, and each cone's entries brought near 1 at such a point."""
     cones, height = form.cones, len(form.b)
     split, join = (sp.lil_array(sp.eye_array(height)) for _ in range(2))

@@ -18,12 +18,12 @@ from duality.model.internals import Compiled
 from duality.model.spaces import project
 from duality.model.trees import sides
 from duality.model.values import Point, dense
+from duality.solve.attempts import Attempt, Rescaling
 from duality.solve.backends import BACKENDS, Answer, SolverError, failing_softly
 from duality.solve.form import Form, Scaling, equilibrate
-from duality.solve.ladder import Attempt, Rescaling
 from duality.solve.lowering import lower
 from duality.solve.polish import EXACT, polish
-from duality.solve.rescaling import Change, FarOptimum, Shift, inward, whitened
+from duality.solve.rescaling import FarOptimum, RescaledForm, Shift, inward, whitened
 from duality.solve.run import Run
 
 #: Up to this many matrix entries, polishing costs next to nothing.
@@ -226,11 +226,11 @@ class Side:
         return found
 
 
-def _change(form: Form, rescale: Rescaling | None) -> Change | None:
+def _change(form: Form, rescale: Rescaling | None) -> RescaledForm | None:
     if rescale is Rescaling.WHITEN and (change := whitened(form)):
         return change
     if rescale is None:
         return None
     scaling = equilibrate(form, with_data=True)
     columns, rows = (sp.diags_array(each, format="csr") for each in (scaling.columns, scaling.rows))
-    return Change(scaling.form, columns, rows)
+    return RescaledForm(scaling.form, columns, rows)

@@ -10,7 +10,7 @@ from typing import Any
 
 from duality.errors import DualityError, InputError, UnsupportedError
 from duality.study.jobs import Finish, Job, Result, Task, versions
-from duality.study.processes import Pool
+from duality.study.processes import WorkerPool
 from duality.study.row import one_line
 
 #: Seconds to wait for the scheduler to answer, and for a cluster with no workers to get one.
@@ -18,7 +18,7 @@ _TO_CONNECT, _FOR_A_WORKER = 5, 120
 #: Seconds between looks at which workers are alive.
 _GLANCE = 0.5
 #: The processes of the Dask worker that has imported this module.
-_POOL = Pool()
+_POOL = WorkerPool()
 
 
 def run_on_cluster(jobs: Sequence[Job], finish: Finish, address: str) -> None:

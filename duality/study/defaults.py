@@ -11,7 +11,7 @@ import cvxpy as cp
 
 from duality.api.inputs import model_of
 from duality.convex.exact import Prover
-from duality.convex.given import against, judge_given
+from duality.convex.given import evidence_on_given, judge_given
 from duality.convex.nearest import nearness
 from duality.convex.outcome import MIRROR, Outcome
 from duality.convex.search import Search
@@ -22,8 +22,8 @@ from duality.optimality.feasibility import largest
 from duality.optimality.points import DualPoint, PrimalDualPair, PrimalPoint
 from duality.optimality.verdict import UNDECIDED, Decision, Verdict, decide
 from duality.render.document import figure
+from duality.solve.attempts import at_defaults
 from duality.solve.budget import Budget
-from duality.solve.ladder import at_defaults
 from duality.solve.run import Run
 
 
@@ -58,7 +58,7 @@ def at_own_defaults(problem: cp.Problem, solver: str, tol: float) -> Iterator[Ju
             return
     if primal is not None and dual is not None:
         near = nearness(primal, reference.pool.primal, budget)
-        _, evidence = against(reference.evidence, primal, near, [dual], are_given=True)
+        _, evidence = evidence_on_given(reference.evidence, primal, near, [dual], are_given=True)
         if (decision := decide(evidence)).verdict is Verdict.VERIFIED:
             reason = (
                 f"the optimum is {figure(alone.values[0])}; its own two answers pass every check."

@@ -9,14 +9,14 @@ from duality.errors import InputError
 from duality.formats.text import suffix
 from duality.report.provenance import provenance
 from duality.study.row import Failure, Row, one_line
-from duality.study.sources import Source
+from duality.study.sources import ProblemSource
 
 #: This is in the environment of every run.
 INSIDE_A_RUN = "DUALITY_INSIDE_A_RUN"
 
 
 @dataclass(frozen=True)
-class Settings:
+class RunSettings:
     """`defaults` leaves each solver at its own settings. `time_limit` may be inf."""
 
     defaults: bool
@@ -42,7 +42,7 @@ class Task:
 
     problem: str
     solver: str
-    settings: Settings
+    settings: RunSettings
     path: str | None
     contents: bytes = field(repr=False)
 
@@ -59,9 +59,9 @@ def versions(solver: str) -> Mapping[str, str]:
 
 @dataclass(frozen=True)
 class Job:
-    source: Source
+    source: ProblemSource
     solver: str
-    settings: Settings
+    settings: RunSettings
 
     @property
     def key(self) -> str:

@@ -25,7 +25,7 @@ _ONE_THREAD = ("OMP", "OPENBLAS", "MKL", "BLIS", "RAYON", "NUMBA")
 _PATIENCE = 10.0
 
 
-class Runner:
+class Worker:
     """One worker, which makes one run at a time."""
 
     def __init__(self) -> None:
@@ -89,11 +89,11 @@ class Runner:
         self._process.wait()
 
 
-class Pool:
+class WorkerPool:
     """As many workers as there are threads that ask for one at the same time."""
 
     def __init__(self) -> None:
-        self._idle: dict[Runner, threading.Timer] = {}
+        self._idle: dict[Worker, threading.Timer] = {}
         self._busy = 0
         self._changed = threading.Condition()
 
@@ -102,7 +102,7 @@ class Pool:
         with self._changed:
             if is_cancelled():
                 raise CancelledError
-            runner = next((each for each in self._idle if each.is_alive), None) or Runner()
+            runner = next((each for each in self._idle if each.is_alive), None) or Worker()
             if timer := self._idle.pop(runner, None):
                 timer.cancel()
             self._busy += 1
@@ -119,7 +119,7 @@ class Pool:
                 self._busy -= 1
                 self._changed.notify_all()
 
-    def _retire(self, runner: Runner) -> None:
+    def _retire(self, runner: Worker) -> None:
         with self._changed:
             if timer := self._idle.pop(runner, None):
                 timer.cancel()
@@ -139,7 +139,7 @@ def run_locally(jobs: Sequence[Job], finish: Finish, at_once: int) -> None:
     joblib's own processes would not do: one that hangs cannot be ended alone, and one that dies
     takes the others' runs with it.
     """
-    pool, stop = Pool(), threading.Event()
+    pool, stop = WorkerPool(), threading.Event()
 
     def run(job: Job) -> None:
         task = job.task()

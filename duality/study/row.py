@@ -14,7 +14,7 @@ from duality.render.document import plain
 
 #: Why a run has no verdict on its problem.
 Failure = Literal["unreadable", "unsupported", "timeout", "crashed"]
-Finding = Literal[
+RowVerdict = Literal[
     "verified", "refuted", "infeasible", "unbounded", "gap", "stationary", "inconclusive", Failure
 ]
 
@@ -32,7 +32,7 @@ class Row:
 
     problem: str
     solver: str
-    verdict: Finding
+    verdict: RowVerdict
     primal_status: str = ""
     dual_status: str = ""
     false_claim: bool = False

@@ -25,7 +25,7 @@ Problems: TypeAlias = Problem | Iterable[Problem] | Mapping[str, Problem]
 
 
 @dataclass(frozen=True)
-class Source:
+class ProblemSource:
     """`digest` is a hash of the contents. `fault` says why there are none."""
 
     name: str
@@ -46,7 +46,7 @@ class Source:
         return contents
 
 
-def collect(problems: Problems) -> list[Source]:
+def collect(problems: Problems) -> list[ProblemSource]:
     """In the order given, with the files of a folder in the order of their paths."""
     given: list[tuple[str | None, object]]
     if isinstance(problems, Mapping):
@@ -61,7 +61,7 @@ def collect(problems: Problems) -> list[Source]:
         missing = f"{found[0][1]}: no such file or folder" if found else ""
         raise InputError(missing or "no problems were found" + f" in {places}" * bool(given))
     short = _short_names([each for name, each in found if name is None])
-    sources: dict[str, Source] = {}
+    sources: dict[str, ProblemSource] = {}
     for name, each in found:
         name = short.pop(_place(each), None) if name is None else name
         if name is not None:
@@ -128,25 +128,27 @@ def _short_names(paths: Iterable[PathLike]) -> dict[Path, str]:
     return names
 
 
-def _unused(name: str, taken: Mapping[str, Source]) -> str:
+def _unused(name: str, taken: Mapping[str, ProblemSource]) -> str:
     while name in taken:
         name += "′"
     return name
 
 
-def _source(name: str, given: Problem) -> Source:
+def _source(name: str, given: Problem) -> ProblemSource:
     if isinstance(given, cp.Problem):
         try:
-            return Source(name, fingerprint(given), packed=pack(given))
+            return ProblemSource(name, fingerprint(given), packed=pack(given))
         except Exception as error:  # Pickling runs the code of whatever the problem holds.
-            return Source(name, fault=f"it cannot be sent to another process: {one_line(error)}")
+            return ProblemSource(
+                name, fault=f"it cannot be sent to another process: {one_line(error)}"
+            )
     path = _place(given)
     if os.path.exists(path) and not path.is_file():  # noqa: PTH110
-        return Source(name, fault=f"{given}: this is not a regular file")
+        return ProblemSource(name, fault=f"{given}: this is not a regular file")
     try:
-        return Source(name, hashlib.sha256(read_bytes(given)).hexdigest(), path)
+        return ProblemSource(name, hashlib.sha256(read_bytes(given)).hexdigest(), path)
     except InputError as error:
-        return Source(name, fault=str(error))
+        return ProblemSource(name, fault=str(error))
 
 
 class _Packer(pickle.Pickler):

@@ -10,7 +10,7 @@ from duality.study import performance_profile
 from duality.study.row import Failure, Row
 
 #: How many rows of a long table a document shows.
-SHOWN = 20
+_SHOWN = 20
 _FAILURES = get_args(Failure)
 _SETTLED = ("infeasible", "unbounded", "gap")
 _FACTORS = (1, 2, 10, 100)
@@ -100,10 +100,10 @@ def _badness(row: Row) -> tuple[bool, int, float]:
 
 
 def _shortened(table: Table) -> tuple[Part, ...]:
-    if len(table.rows) <= SHOWN:
+    if len(table.rows) <= _SHOWN:
         return (table,)
-    remark = f"These are the worst {SHOWN} of {len(table.rows)}. The CSV and JSON have them all."
-    return Table(table.headers, table.rows[:SHOWN], table.numeric), remark
+    remark = f"These are the worst {_SHOWN} of {len(table.rows)}. The CSV and JSON have them all."
+    return Table(table.headers, table.rows[:_SHOWN], table.numeric), remark
 
 
 def _runs(rows: Sequence[Row]) -> Section:
@@ -129,6 +129,6 @@ def _runs(rows: Sequence[Row]) -> Section:
 
 def _reasons(rows: Sequence[Row]) -> list[Section]:
     odd = [row for row in rows if row.false_claim or row.verdict not in ("verified", *_SETTLED)]
-    parts = [f"{row.problem}, {row.solver}: {row.reason}" for row in odd[:SHOWN]]
-    more = [f"The CSV and JSON have {len(odd) - SHOWN} more."] * (len(odd) > SHOWN)
+    parts = [f"{row.problem}, {row.solver}: {row.reason}" for row in odd[:_SHOWN]]
+    more = [f"The CSV and JSON have {len(odd) - _SHOWN} more."] * (len(odd) > _SHOWN)
     return [Section("What went wrong", (*parts, *more))] if odd else []

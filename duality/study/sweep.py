@@ -14,12 +14,12 @@ from numbers import Integral
 from duality.errors import InputError
 from duality.optimality.tolerances import DEFAULT_TOL
 from duality.report.provenance import provenance
+from duality.solve.attempts import is_installed, solver_name
 from duality.solve.backends import BACKENDS
 from duality.solve.budget import Budget
-from duality.solve.ladder import is_installed, solver_name
 from duality.study.cluster import run_on_cluster
 from duality.study.comparison import Comparison
-from duality.study.jobs import INSIDE_A_RUN, Finish, Job, Result, Settings
+from duality.study.jobs import INSIDE_A_RUN, Finish, Job, Result, RunSettings
 from duality.study.journal import Journal
 from duality.study.processes import run_locally
 from duality.study.row import Row, one_line
@@ -49,7 +49,7 @@ def compare(
     if INSIDE_A_RUN in os.environ:
         raise InputError("a model file in a comparison cannot start a comparison of its own")
     limit = math.inf if time_limit is None else time_limit
-    settings = Settings(bool(defaults), Budget.start(None, tol, limit).tol, float(limit))
+    settings = RunSettings(bool(defaults), Budget.start(None, tol, limit).tol, float(limit))
     names, execute = _solvers(solvers), _executor(jobs, scheduler)
     sources = collect(problems)
     plan = [Job(source, name, settings) for source in sources for name in names]

@@ -18,12 +18,12 @@ from duality.solve.budget import Budget
 from duality.solve.side import quietly
 from duality.svm import fitting
 from duality.svm.charts import boundary
-from duality.svm.checks import checks_of, constraints, evidence_of, kernel_basis
+from duality.svm.checks import constraint_results, fit_checks, fit_evidence, kernel_basis
 from duality.svm.classifier import Classifier, classifier
 from duality.svm.fitted import Fitted, unwrapped
 from duality.svm.gap import Fit
 from duality.svm.one_vs_one import pairs
-from duality.svm.partition import BOUND, FREE, OUTSIDE, Placement, place
+from duality.svm.partition import BOUND, FREE, OUTSIDE, Partition, partition_of
 from duality.svm.report import SvmReport, gap_section, point_of, rows_text
 from duality.svm.sample import Sample
 from duality.svm.solvers.training import fastest
@@ -79,7 +79,7 @@ def audit(
             for pair in pairs(len(model.classes_))
         ]
     training = fitted.training
-    data = [training.X, np.unique(training.labels, return_inverse=True)[1], training.caps]
+    data = [training.X, np.unique(training.labels, return_inverse=True)[1], training.upper_bounds]
     settings = {"model": " ".join(repr(model).split()), "tol": tol, "time limit": time_limit}
     report = reports[0] if len(reports) == 1 else _joined(reports)
     return with_provenance(report, settings, digest([*data, model.dual_coef_, model.intercept_]))
@@ -87,10 +87,10 @@ def audit(
 
 def _audit(sample: Sample, fit: Fit, budget: Budget, memory: float, C: float) -> AuditReport:
     is_psd, tol = sample.test_kernel(TESTED_ROWS), budget.tol
-    ours, best = fitting.solve(
+    ours, best = fitting.fit_and_report(
         sample, replace(budget, solver=fastest(sample)), memory, verbose=False
     )
-    checks, truth = checks_of(fit, tol), place(sample, fit if best is None else best)
+    checks, truth = fit_checks(fit, tol), partition_of(sample, fit if best is None else best)
     false, missing = (sample.rows[wrong] for wrong in _wrong(fit, truth))
     count = max(int(np.count_nonzero(fit.beta)), 1)
     checks["support_vectors"] = Check((len(false) + len(missing)) / count, tol)
@@ -112,7 +112,7 @@ def _audit(sample: Sample, fit: Fit, budget: Budget, memory: float, C: float) ->
         ("missing support vectors", rows_text(missing)),
         ("rows that the optimum classifies otherwise", rows_text(tuple(flips))),
     )
-    svm, results = classifier(sample, fit, truth), constraints(sample, fit, tol)
+    svm, results = classifier(sample, fit, truth), constraint_results(sample, fit, tol)
     report = build_report(
         AuditReport,
         evidence,
@@ -121,7 +121,7 @@ def _audit(sample: Sample, fit: Fit, budget: Budget, memory: float, C: float) ->
         title=f"Audit of a fitted model. {title(sample, C)}",
         values=(fit.primal, fit.dual),
         point=point_of(sample, fit),
-        constraints=results,
+        constraint_results=results,
         runs=ours.runs,
         notes=(f"In truth, {ours.summary}",) * (best is None),
         sections=(
@@ -143,7 +143,7 @@ def _audit(sample: Sample, fit: Fit, budget: Budget, memory: float, C: float) ->
     return replace(report, solvers=(*report.solvers, *ours.solvers))
 
 
-def _wrong(fit: Fit, truth: Placement) -> tuple[Array, Array]:
+def _wrong(fit: Fit, truth: Partition) -> tuple[Array, Array]:
     """A row is named only where every optimal α disagrees with the model."""
     is_needed = (truth.kinds == BOUND) | ((truth.kinds == FREE) & truth.is_determined)
     return (fit.alpha > 0) & (truth.kinds == OUTSIDE), (fit.alpha <= 0) & is_needed
@@ -160,9 +160,9 @@ def _distance(fit: Fit, best: Fit) -> float:
 def _evidence(sample: Sample, fit: Fit, best: Fit | None, checks: dict[str, Check]) -> Evidence:
     """The model's objective, against the bounds of our own fit."""
     tol = checks["strong_duality"].tolerance
-    known = evidence_of(sample, fit if best is None else best, tol)
-    is_short = np.any(fit.shortfalls * fit.task.is_hard > tol + fit.blur)
-    claim = Claim(fit.primal, kernel_basis(sample), fit.noise, not is_short)
+    known = fit_evidence(sample, fit if best is None else best, tol)
+    is_short = np.any(fit.shortfalls * fit.problem.is_hard > tol + fit.margin_errors)
+    claim = Claim(fit.primal, kernel_basis(sample), fit.gap_error, not is_short)
     return replace(known, checks=checks, claim=claim)
 
 

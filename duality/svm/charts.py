@@ -6,7 +6,7 @@ import numpy as np
 
 from duality.model.arrays import Array
 from duality.render.document import Axis, Plot, Series, Surface
-from duality.report.charts import THINNED, fitting_axis, rounded, scatter
+from duality.report.charts import THINNED, fitting_axis, plot_values, scatter_series
 from duality.svm.classifier import Classifier
 from duality.svm.kernels.gram import as_dense
 from duality.svm.partition import BOUND, FREE, OUTSIDE, UNDECIDED
@@ -24,7 +24,9 @@ def alpha_against_margin(svm: Classifier) -> list[Plot]:
     is_spread = np.nanmax(np.abs(margins)) > 10
     x = Axis("margin, y times the decision value", "symlog" if is_spread else "linear", 2.0)
     masks = ((kind, svm.partition == kind) for kind in (OUTSIDE, FREE, BOUND, UNDECIDED))
-    series, is_thinned = scatter([(k, "points", margins[m], svm.alpha[m]) for k, m in masks], x, y)
+    series, is_thinned = scatter_series(
+        [(k, "points", margins[m], svm.alpha[m]) for k, m in masks], x, y
+    )
     guide = Series("margin 1", "guide", (1.0, 1.0), (0.0, float(svm.alpha.max())))
     caption = (
         "α against margin. At the optimum α is 0 beyond margin 1, at its cap short of it, and "
@@ -33,7 +35,7 @@ def alpha_against_margin(svm: Classifier) -> list[Plot]:
     return [Plot(caption + THINNED * is_thinned, x, y, (*series, guide))]
 
 
-def closing_in(history: Sequence[Progress], solver: str) -> list[Plot]:
+def convergence(history: Sequence[Progress], solver: str) -> list[Plot]:
     if len(history) < 2:
         return []
     places = np.unique(np.linspace(0, len(history) - 1, _STEPS).astype(int))
@@ -41,7 +43,7 @@ def closing_in(history: Sequence[Progress], solver: str) -> list[Plot]:
 
     def series(label: str, values: Array) -> Series:
         shown = np.isfinite(values) & (values > 0)
-        return Series(label, "steps", rounded(steps[shown]), rounded(values[shown]))
+        return Series(label, "steps", plot_values(steps[shown]), plot_values(values[shown]))
 
     with np.errstate(divide="ignore", invalid="ignore"):
         gaps = np.where(dual > 0, np.maximum((primal - dual) / dual, _FLOOR), np.inf)
@@ -71,7 +73,7 @@ def boundary(sample: Sample, svm: Classifier) -> Plot | None:
     grid = tuple(tuple(float(f"{v:.4g}") for v in line) for line in values.reshape(_GRID, _GRID))
     x, y = Axis("feature 0"), Axis("feature 1")
     classes = [(f"class {svm.classes[k]}", sample.y == 2 * k - 1) for k in (1, 0)]
-    series, is_thinned = scatter(
+    series, is_thinned = scatter_series(
         [
             *((label, "points", X[mask, 0], X[mask, 1]) for label, mask in classes),
             ("support vectors", "rings", X[is_support, 0], X[is_support, 1]),
@@ -80,4 +82,4 @@ def boundary(sample: Sample, svm: Classifier) -> Plot | None:
         y,
     )
     caption = "The boundary, the two margins and the support vectors." + THINNED * is_thinned
-    return Plot(caption, x, y, series, Surface(rounded(across), rounded(up), grid))
+    return Plot(caption, x, y, series, Surface(plot_values(across), plot_values(up), grid))

@@ -12,14 +12,14 @@ from duality.svm.kernels.rows import products
 from duality.svm.sample import Sample
 
 
-def evidence_of(sample: Sample, fit: Fit, tol: float) -> Evidence:
+def fit_evidence(sample: Sample, fit: Fit, tol: float) -> Evidence:
     """The fit's two bounds, and its checks.
 
     Any classifier bounds the optimum, once it is stretched to meet a hard margin. α does so only
     if it is feasible to rounding, and as surely as the kernel is known to be PSD.
     """
-    checks = checks_of(fit, tol)
-    is_boxed = np.all((fit.alpha >= 0) & (fit.alpha <= fit.task.caps * (1 + ROUNDING)))
+    checks = fit_checks(fit, tol)
+    is_boxed = np.all((fit.alpha >= 0) & (fit.alpha <= fit.problem.upper_bounds * (1 + ROUNDING)))
     is_feasible = is_boxed and checks["dual_feasibility"].value <= ROUNDING
     # The gap is summed from its terms, which is more accurate than the difference of the values.
     lower = Bound(max(fit.dual, fit.primal - fit.gap), kernel_basis(sample))
@@ -27,7 +27,9 @@ def evidence_of(sample: Sample, fit: Fit, tol: float) -> Evidence:
         tol=tol,
         scale=fit.scale,
         checks=checks,
-        upper=Bound(fit.primal, kernel_basis(sample), fit.noise) if fit.primal < np.inf else None,
+        upper=Bound(fit.primal, kernel_basis(sample), fit.gap_error)
+        if fit.primal < np.inf
+        else None,
         lower=lower if is_feasible else None,
     )
 
@@ -37,19 +39,21 @@ def kernel_basis(sample: Sample) -> Basis:
     return Basis.ROUNDING if sample.kernel.is_always_psd else Basis.TOLERANCE
 
 
-def checks_of(fit: Fit, tol: float) -> dict[str, Check]:
+def fit_checks(fit: Fit, tol: float) -> dict[str, Check]:
     """The seven checks. ξ is the hinge loss, so only a hard margin can be infeasible."""
-    task, alpha, scale = fit.task, fit.alpha, fit.scale
+    problem, alpha, scale = fit.problem, fit.alpha, fit.scale
     total = float(np.abs(alpha).sum()) or 1.0
-    outside = np.maximum(-alpha, alpha - task.caps).clip(0.0)
-    imbalance = abs(float(fit.beta.sum())) / total * task.has_intercept
+    outside = np.maximum(-alpha, alpha - problem.upper_bounds).clip(0.0)
+    imbalance = abs(float(fit.beta.sum())) / total * problem.has_intercept
     errors = {
         "weak_duality": max(fit.dual - fit.primal, 0.0) / scale,
         # A gap that is smaller than its own rounding shows nothing.
-        "strong_duality": (fit.gap + fit.noise) / scale,
+        "strong_duality": (fit.gap + fit.gap_error) / scale,
         "stationarity": max(sum(fit.stationarity) / scale, imbalance),
-        "primal_feasibility": fit.shortfalls.max() * task.is_hard,
-        "dual_feasibility": max(np.max(outside / np.minimum(task.caps, total)), imbalance),
+        "primal_feasibility": fit.shortfalls.max() * problem.is_hard,
+        "dual_feasibility": max(
+            np.max(outside / np.minimum(problem.upper_bounds, total)), imbalance
+        ),
         "complementary_slackness": sum(np.abs(each).sum() for each in fit.complementarity) / scale,
         "support_vectors": _support_error(fit, tol),
     }
@@ -58,20 +62,24 @@ def checks_of(fit: Fit, tol: float) -> dict[str, Check]:
 
 def _support_error(fit: Fit, tol: float) -> float:
     """Each margin must suit its α, and the support vectors alone must give the scores."""
-    gram, excess = fit.task.gram, fit.margins - 1
-    misplaced = np.maximum(excess * (fit.alpha > 0), -excess * (fit.alpha < fit.task.caps))
+    gram, excess = fit.problem.gram, fit.margins - 1
+    misplaced = np.maximum(
+        excess * (fit.alpha > 0), -excess * (fit.alpha < fit.problem.upper_bounds)
+    )
     error = float(misplaced.max())
     if isinstance(gram, Linear) and fit.dual_w is not None:
         apart = np.abs(products(gram.X, fit.dual_w) - fit.scores)
-        blur = fit.dual_blur * np.sqrt(np.count_nonzero(fit.beta))
-        error = max(error, np.max(apart / (np.maximum(np.abs(fit.scores), 1) + blur / tol)))
+        margin_errors = fit.score_errors * np.sqrt(np.count_nonzero(fit.beta))
+        error = max(
+            error, np.max(apart / (np.maximum(np.abs(fit.scores), 1) + margin_errors / tol))
+        )
     return error
 
 
-def constraints(sample: Sample, fit: Fit, tol: float) -> tuple[ConstraintResult, ...]:
+def constraint_results(sample: Sample, fit: Fit, tol: float) -> tuple[ConstraintResult, ...]:
     """A row of weight 0 is left out of the problem, and comes back as inactive."""
     slacks = fit.margins - 1 + (0.0 if sample.is_hard else fit.shortfalls), fit.shortfalls
-    prices, results = (fit.alpha, fit.task.caps - fit.alpha), []
+    prices, results = (fit.alpha, fit.problem.upper_bounds - fit.alpha), []
     for i, label in enumerate(["margin"] if sample.is_hard else ["margin", "slack"]):
         price, active = sample.spread(prices[i]), slacks[i] <= ACTIVE * tol
         slack, gap = sample.spread(slacks[i], np.inf), sample.spread(fit.complementarity[i])

@@ -9,8 +9,8 @@ from duality.errors import DualityError, InputError
 from duality.model.arrays import Array
 from duality.svm.gap import Fit
 from duality.svm.kernels.kernel import FeatureMap, Kernel, mapped
-from duality.svm.partition import OUTSIDE, UNDECIDED, Placement
-from duality.svm.sample import Sample, points
+from duality.svm.partition import OUTSIDE, UNDECIDED, Partition
+from duality.svm.sample import Sample, as_points
 from duality.svm.threads import all_cores
 
 #: In units of the margin: scores below this are what solvers leave of 0, and so is an interval.
@@ -68,9 +68,9 @@ class Expansion:
     feature_map: FeatureMap | None = None
 
     def scores(self, X: Any, svm: Classifier) -> Array:
-        X, is_precomputed = points(X), self.kernel.name == "precomputed"
+        X, is_precomputed = as_points(X), self.kernel.name == "precomputed"
         if self.feature_map is not None:
-            X = points(mapped(self.feature_map, X), "φ(X)")
+            X = as_points(mapped(self.feature_map, X), "φ(X)")
         width = len(svm.alpha) if is_precomputed else self.vectors.shape[1]
         if X.shape[1] != width:
             raise InputError(f"X has {X.shape[1]} columns, where the classifier takes {width}")
@@ -89,11 +89,13 @@ def through(svm: Classifier, feature_map: FeatureMap) -> Classifier:
     return replace(svm, _expansion=replace(svm._expansion, feature_map=feature_map))
 
 
-def classifier(sample: Sample, fit: Fit, placement: Placement) -> Classifier:
-    used, (low, high) = np.flatnonzero(fit.beta), fit.task.intercepts(fit.scores)
+def classifier(sample: Sample, fit: Fit, partition: Partition) -> Classifier:
+    used, (low, high) = np.flatnonzero(fit.beta), fit.problem.intercepts(fit.scores)
     is_flat = np.abs(fit.scores).max() <= _NOTHING or not fit.squared_length
     # A free support vector fixes b.
-    is_fixed = high - low <= _NOTHING or np.any((fit.alpha > 0) & (fit.alpha < fit.task.caps))
+    is_fixed = high - low <= _NOTHING or np.any(
+        (fit.alpha > 0) & (fit.alpha < fit.problem.upper_bounds)
+    )
     low, high = (fit.b, fit.b) if is_fixed else (low, high)
     return Classifier(
         w=None if fit.w is None else fit.w * (not is_flat) + 0.0,
@@ -102,11 +104,11 @@ def classifier(sample: Sample, fit: Fit, placement: Placement) -> Classifier:
         margin=np.inf if is_flat else fit.squared_length**-0.5,
         classes=sample.classes,
         support=sample.rows[used],
-        partition=sample.spread(placement.kinds, OUTSIDE),
+        partition=sample.spread(partition.kinds, OUTSIDE),
         b_interval=(low - fit.shift, high - fit.shift),
         margins=sample.spread(fit.margins, np.nan),
-        margin_bounds=sample.spread(placement.bounds, np.nan),
-        alpha_is_unique=placement.is_unique,
+        margin_bounds=sample.spread(partition.bounds, np.nan),
+        alpha_is_unique=partition.is_unique,
         _expansion=Expansion(
             sample.kernel,
             sample.X[used if sample.kernel.name not in ("linear", "precomputed") else []],

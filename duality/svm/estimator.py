@@ -24,17 +24,17 @@ from duality.svm.sample import (
     ClassWeight,
     Sample,
     Training,
-    caps_of,
+    as_points,
     class_factors,
-    points,
+    upper_bounds_of,
     weights_of,
 )
 from duality.svm.solvers.training import fastest, train
-from duality.svm.solvers.watch import Watch, memory_of
+from duality.svm.solvers.watch import Monitor, memory_of
 from duality.svm.threads import all_cores
 
 _FOLDS = 5
-#: `points` checks the values, and names the place of a bad one.
+#: `as_points` checks the values, and names the place of a bad one.
 _TABLE = {"accept_sparse": "csr", "dtype": np.float64, "ensure_all_finite": False}
 
 
@@ -47,7 +47,7 @@ class _Solved:
     w: Array | None
     b: float
     gap: float
-    watch: Watch
+    monitor: Monitor
 
 
 class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -116,11 +116,11 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         X, y = validate_data(self, X, y, **_TABLE)
         if y.dtype.kind not in "biuU" and not (y.dtype.kind == "f" and np.all(y == y.round())):
             check_classification_targets(y)  # It takes as long as a small fit.
-        table, weights = points(X), weights_of(sample_weight, len(y))
+        table, weights = as_points(X), weights_of(sample_weight, len(y))
         names, codes = np.unique(y, return_inverse=True)
-        caps = caps_of(self.C, y, weights, self.class_weight)
+        upper_bounds = upper_bounds_of(self.C, y, weights, self.class_weight)
         kernel = kernel_for(table, weights, self.kernel, self.gamma, self.degree, self.coef0)
-        training = Training(table, codes, caps, kernel, bool(self.fit_intercept))
+        training = Training(table, codes, upper_bounds, kernel, bool(self.fit_intercept))
         present = training.classes
         if len(present) < 2:
             raise InputError("an SVM needs two classes or more with some weight, and y has 1 class")
@@ -132,9 +132,11 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.classes_, self._kernel, self.shape_fit_ = names[present], kernel, X.shape
         self.class_weight_ = class_factors(self.class_weight, names, codes, weights)[present]
         self._keep(solved, X, np.searchsorted(present, codes))
-        self._calibrated = self._calibrate(X, y, weights * (caps > 0)) if self.probability else None
+        self._calibrated = (
+            self._calibrate(X, y, weights * (upper_bounds > 0)) if self.probability else None
+        )
         if self.fit_status_:
-            is_cut = any(each.watch.is_spent for each in solved)
+            is_cut = any(each.monitor.is_spent for each in solved)
             advice = "Raise max_iter" if is_cut else "Standardize the features, or lower C"
             message = f"the relative duality gap is {self.duality_gap_:.1e}, above tol. {advice}."
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
@@ -154,8 +156,8 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         solver, memory = fastest(sample), memory_of(self.cache_size)
         sample.test_kernel(max(math.isqrt(int(memory) // 8), 100))
         most = math.inf if self.max_iter < 0 else self.max_iter
-        watch = Watch(self.tol, memory, max_iterations=most, verbose=self.verbose, name=solver)
-        fit = train(sample, solver, watch)
+        monitor = Monitor(self.tol, memory, max_iterations=most, verbose=self.verbose, name=solver)
+        fit = train(sample, solver, monitor)
         if isinstance(fit, Overlap):
             first, second = names[sample.classes]
             raise InputError(
@@ -164,7 +166,7 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             )
         used = np.flatnonzero(fit.beta)
         rows, b = sample.rows[used], fit.b - fit.shift
-        return _Solved(rows, fit.beta[used], fit.w, b, fit.relative_gap, watch)
+        return _Solved(rows, fit.beta[used], fit.w, b, fit.relative_gap, monitor)
 
     def _keep(self, solved: list[_Solved], X: Any, codes: Array) -> None:
         count, used = len(self.classes_), np.zeros(len(codes), dtype=bool)
@@ -186,8 +188,8 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.dual_coef_ = sp.csr_matrix(coefficients) if sp.issparse(X) else coefficients
         self.intercept_ = np.array([each.b for each in solved])
         self._w = None if solved[0].w is None else np.array([each.w for each in solved])
-        self.n_iter_ = np.array([each.watch.iterations for each in solved])
-        self.history_ = [tuple(each.watch.history) for each in solved]
+        self.n_iter_ = np.array([each.monitor.iterations for each in solved])
+        self.history_ = [tuple(each.monitor.history) for each in solved]
         self.duality_gap_ = max(each.gap for each in solved)
         self.fit_status_ = int(self.duality_gap_ > self.tol)
 
@@ -201,7 +203,7 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _pairwise(self, X: Any) -> Array:
         check_is_fitted(self)
-        X = points(validate_data(self, X, reset=False, **_TABLE))
+        X = as_points(validate_data(self, X, reset=False, **_TABLE))
         if self._w is not None:
             return np.asarray(X @ self._w.T + self.intercept_)
         decisions = np.tile(self.intercept_, (X.shape[0], 1))
@@ -211,7 +213,7 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if self._kernel.name == "precomputed":
             gram = self._kernel.gram(X[:, self.support_], None)
         else:
-            gram = self._kernel.gram(X, points(self.support_vectors_))
+            gram = self._kernel.gram(X, as_points(self.support_vectors_))
         with all_cores():
             if len(coefficients) == 1:
                 return np.asarray(decisions + gram.scores(coefficients[0])[:, None])

@@ -14,8 +14,8 @@ from duality.svm.estimator import SVC
 from duality.svm.gap import Fit
 from duality.svm.kernels.gram import as_dense
 from duality.svm.kernels.kernel import kernel_for
-from duality.svm.one_vs_one import Pair, groups
-from duality.svm.sample import Sample, Training, caps_of, labels_of, points, weights_of
+from duality.svm.one_vs_one import ClassPair, groups
+from duality.svm.sample import Sample, Training, as_points, labels_of, upper_bounds_of, weights_of
 
 #: A support vector may differ from its row by this share, as after a pass through float32.
 _SAME_ROW = 1e-6
@@ -45,7 +45,7 @@ def unwrapped(model: Any, X: Any) -> tuple[Any, Any]:
 
 class Fitted:
     def __init__(self, model: Any, X: Any, y: Any, sample_weight: Any) -> None:
-        self.model, X = model, points(X)
+        self.model, X = model, as_points(X)
         if X.shape != tuple(model.shape_fit_):
             raise InputError(f"X has shape {X.shape}, not {model.shape_fit_}; {_OTHER_DATA}")
         labels, weights = labels_of(y, X.shape[0]), weights_of(sample_weight, X.shape[0])
@@ -58,8 +58,10 @@ class Fitted:
         else:
             kernel = kernel_for(X, weights, model.kernel, "auto", model.degree, model.coef0)
             kernel = replace(kernel, gamma=float(model._gamma))
-        caps = caps_of(model.C, labels, weights, factors)
-        self.training = Training(X, labels, caps, kernel, getattr(model, "fit_intercept", True))
+        upper_bounds = upper_bounds_of(model.C, labels, weights, factors)
+        self.training = Training(
+            X, labels, upper_bounds, kernel, getattr(model, "fit_intercept", True)
+        )
         self._coefficients = as_dense(model.dual_coef_)
         # LIBSVM numbers its support vectors among the rows that have weight.
         support, weighted = np.asarray(model.support_), np.flatnonzero(weights)
@@ -78,7 +80,7 @@ class Fitted:
         ours, theirs = sp.csr_array(training.X[rows]), sp.csr_array(model.support_vectors_)
         return bool(abs(ours - theirs).max() <= _SAME_ROW * abs(theirs).max())
 
-    def point(self, pair: Pair) -> tuple[Sample, Fit]:
+    def point(self, pair: ClassPair) -> tuple[Sample, Fit]:
         """One pair's problem, and the model's answer to it."""
         model, members = self.model, groups(np.asarray(self.model.n_support_))
         sample = self.training.pair(model.classes_[pair.negative], model.classes_[pair.positive])
@@ -89,5 +91,5 @@ class Fitted:
             raise InputError("a support vector has weight 0; give the sample_weight of the fit")
         is_linear = sample.kernel.name == "linear"
         w = as_dense(model.coef_)[pair.number].copy() if is_linear else None
-        fit = Fit.at(sample.task, beta[sample.rows], w)
+        fit = Fit.at(sample.problem, beta[sample.rows], w)
         return sample, replace(fit, b=float(model.intercept_[pair.number]) + fit.shift)

@@ -9,13 +9,13 @@ from duality.render.document import figure
 from duality.report.building import build_report
 from duality.solve.budget import Budget
 from duality.solve.run import Run
-from duality.svm.checks import constraints, evidence_of
+from duality.svm.checks import constraint_results, fit_evidence
 from duality.svm.classifier import classifier
 from duality.svm.gap import Fit
 from duality.svm.overlap import Overlap
-from duality.svm.partition import place
+from duality.svm.partition import partition_of
 from duality.svm.report import (
-    Answer,
+    SideResult,
     SvmReport,
     gap_section,
     inseparable,
@@ -25,7 +25,7 @@ from duality.svm.report import (
 )
 from duality.svm.sample import Sample
 from duality.svm.solvers.training import SMO, train
-from duality.svm.solvers.watch import Watch
+from duality.svm.solvers.watch import Monitor
 
 #: The solvers aim at this share of tol, and at least this low, since support vectors show only
 #: at a small gap.
@@ -34,30 +34,35 @@ _SHARP, _AIM = 1e-3, 1e-9
 _STRIDE = 1.6
 
 
-def solve(
+def fit_and_report(
     sample: Sample, budget: Budget, memory: float, verbose: bool
 ) -> tuple[SvmReport, Fit | None]:
     """The report, and the fit that it is about."""
     solver, tol, start = str(budget.solver), budget.tol, time.monotonic()
-    watch = Watch(min(tol * _SHARP, _AIM), memory, budget.deadline, verbose=verbose, name=solver)
-    watch.stride = _STRIDE
-    found = train(sample, solver, watch)
-    run = _run(solver, watch, time.monotonic() - start)
+    monitor = Monitor(
+        min(tol * _SHARP, _AIM), memory, budget.deadline, verbose=verbose, name=solver
+    )
+    monitor.stride = _STRIDE
+    found = train(sample, solver, monitor)
+    run = _run(solver, monitor, time.monotonic() - start)
     if isinstance(found, Overlap):
         run = replace(run, status="infeasible", finding="confirmed")
         return replace(inseparable(sample, found, solver, tol), runs=(run,)), None
-    fit = Fit.at(sample.task, found.beta, found.w, found.b)
-    evidence, svm = evidence_of(sample, fit, tol), classifier(sample, fit, place(sample, fit))
-    results = constraints(sample, fit, tol)
+    fit = Fit.at(sample.problem, found.beta, found.w, found.b)
+    evidence, svm = (
+        fit_evidence(sample, fit, tol),
+        classifier(sample, fit, partition_of(sample, fit)),
+    )
+    results = constraint_results(sample, fit, tol)
     is_verified = decide(evidence).verdict is Verdict.VERIFIED
     failed = failures(evidence.checks) or ["dual_feasibility"]
     run = replace(
         run,
-        status="optimal" if found.relative_gap <= watch.tol else run.status,
+        status="optimal" if found.relative_gap <= monitor.tol else run.status,
         value=fit.dual,
         finding="optimal" if evidence.checks["strong_duality"].passed else "feasible",
     )
-    advice = "a longer time limit" if watch.is_spent else "standardized features, or a smaller C"
+    advice = "a longer time limit" if monitor.is_spent else "standardized features, or a smaller C"
     doubt = (
         f"the optimum lies between {figure(fit.dual)} and {figure(fit.primal)}, and the best "
         f"points found fail {', '.join(failed)}. Try {advice}."
@@ -69,23 +74,23 @@ def solve(
         summary=verified_summary(fit.primal, svm) if is_verified else doubt,
         values=(fit.primal, fit.dual),
         point=point_of(sample, fit),
-        constraints=results,
+        constraint_results=results,
         sections=(gap_section(results, fit, is_closed=is_verified),),
         runs=(run,),
         notes=remarks(svm) if is_verified else (),
         svm=svm,
-        history=tuple(watch.history),
-        _answers=(Answer(solver, run.side, svm.margin, svm.b, svm.w, svm.partition),),
+        history=tuple(monitor.history),
+        _answers=(SideResult(solver, run.side, svm.margin, svm.b, svm.w, svm.partition),),
     ), fit
 
 
-def _run(solver: str, watch: Watch, seconds: float) -> Run:
-    settings = {"methods": ", then ".join(watch.methods), "tol": watch.tol}
+def _run(solver: str, monitor: Monitor, seconds: float) -> Run:
+    settings = {"methods": ", then ".join(monitor.methods), "tol": monitor.tol}
     return Run(
         side="dual" if solver == SMO else "both",
         solver=solver,
-        settings={**settings, "iterations": watch.iterations},
-        status="stopped" if watch.is_spent else "inaccurate",
+        settings={**settings, "iterations": monitor.iterations},
+        status="stopped" if monitor.is_spent else "inaccurate",
         time=seconds,
-        polish_steps=watch.factorizations if solver == SMO else 0,
+        polish_steps=monitor.factorizations if solver == SMO else 0,
     )

@@ -13,33 +13,35 @@ from functools import cached_property
 import numpy as np
 
 from duality.model.arrays import Array
-from duality.svm.kernels.gram import Gram
+from duality.svm.kernels.gram import KernelMatrix
 from duality.svm.kernels.linear import Linear
 from duality.svm.kernels.rows import products
 
 #: What a sum of many products loses to rounding, against the root of the sum of their squares.
-ROUNDING = 4 * float(np.finfo(float).eps)
+SUM_ROUNDING = 4 * float(np.finfo(float).eps)
 #: Sums of caps that differ by this share of the total are equal.
 _TIE = 1e-14
 
 
 @dataclass(frozen=True, eq=False)
-class Task:
-    """One SVM. `y` is ±1, and `caps` is each row's upper bound on α: all inf, or all finite."""
+class SvmProblem:
+    """One SVM. `y` is ±1, and `upper_bounds` has each row's Cᵢ: all inf, or all finite."""
 
-    gram: Gram
+    gram: KernelMatrix
     y: Array
-    caps: Array
+    upper_bounds: Array
     has_intercept: bool
 
     @property
     def is_hard(self) -> bool:
-        return bool(np.isinf(self.caps[0]))
+        return bool(np.isinf(self.upper_bounds[0]))
 
     @cached_property
     def box(self) -> tuple[Array, Array]:
         """The bounds on β."""
-        return np.where(self.y > 0, 0.0, -self.caps), np.where(self.y > 0, self.caps, 0.0)
+        return np.where(self.y > 0, 0.0, -self.upper_bounds), np.where(
+            self.y > 0, self.upper_bounds, 0.0
+        )
 
     @cached_property
     def lengths(self) -> Array:
@@ -57,14 +59,14 @@ class Task:
         kinks, positive = self.y - scores, self.y > 0
         if self.is_hard:
             return float(kinks[positive].max()), float(kinks[~positive].min())
-        if self.caps.min() == self.caps.max():
+        if self.upper_bounds.min() == self.upper_bounds.max():
             count = np.count_nonzero(positive)
             kinks.partition(count)
             return float(kinks[:count].max()), float(kinks[count])
         order = np.argsort(kinks)
-        signs, caps = positive[order], self.caps[order]
-        gained = np.cumsum(np.where(signs, 0.0, caps))[:-1]
-        left = np.cumsum(np.where(signs, caps, 0.0)[::-1])[-2::-1]
+        signs, upper_bounds = positive[order], self.upper_bounds[order]
+        gained = np.cumsum(np.where(signs, 0.0, upper_bounds))[:-1]
+        left = np.cumsum(np.where(signs, upper_bounds, 0.0)[::-1])[-2::-1]
         low = np.count_nonzero(gained < left * (1 - _TIE))
         high = np.count_nonzero(gained <= left * (1 + _TIE))
         return float(kinks[order[low]]), float(kinks[order[high]])
@@ -78,41 +80,45 @@ class Fit:
     digits that its margins are useless.
     """
 
-    task: Task
+    problem: SvmProblem
     beta: Array
     scores: Array
     b: float
     w: Array | None = None
 
     @classmethod
-    def at(cls, task: Task, beta: Array, w: Array | None = None, b: float | None = None) -> "Fit":
+    def at(
+        cls, problem: SvmProblem, beta: Array, w: Array | None = None, b: float | None = None
+    ) -> "Fit":
         """From scratch. b is the best one, unless it is given."""
-        if isinstance(task.gram, Linear):
-            w = task.gram.weights(beta) if w is None else w
-            scores = products(task.gram.X, w)
+        if isinstance(problem.gram, Linear):
+            w = problem.gram.weights(beta) if w is None else w
+            scores = products(problem.gram.X, w)
         else:
-            scores = task.gram.scores(beta)
-        return cls(task, beta, scores, sum(task.intercepts(scores)) / 2 if b is None else b, w)
+            scores = problem.gram.scores(beta)
+        return cls(
+            problem, beta, scores, sum(problem.intercepts(scores)) / 2 if b is None else b, w
+        )
 
     @property
     def shift(self) -> float:
         """b is for the centred data. Less this, it is for the user's."""
-        gram = self.task.gram
+        gram = self.problem.gram
         return (
             float(self.w @ gram.centre) if self.w is not None and isinstance(gram, Linear) else 0.0
         )
 
     @cached_property
     def alpha(self) -> Array:
-        return np.asarray(self.task.y * self.beta + 0.0)
+        return np.asarray(self.problem.y * self.beta + 0.0)
 
     @cached_property
     def margins(self) -> Array:
-        return np.asarray(self.task.y * (self.scores + self.b))
+        return np.asarray(self.problem.y * (self.scores + self.b))
 
     @cached_property
     def dual_w(self) -> Array | None:
-        gram = self.task.gram
+        gram = self.problem.gram
         return gram.weights(self.beta) if isinstance(gram, Linear) else None
 
     @cached_property
@@ -128,16 +134,16 @@ class Fit:
     @cached_property
     def stretch(self) -> float:
         """The factor on w and b that meets a hard margin exactly; inf if none does."""
-        least = float(self.margins.min()) if self.task.is_hard else 1.0
+        least = float(self.margins.min()) if self.problem.is_hard else 1.0
         return 1 / min(least, 1.0) if least > 0 else np.inf
 
     @cached_property
     def primal(self) -> float:
         """An upper bound on the optimum."""
-        if self.task.is_hard:
+        if self.problem.is_hard:
             is_met = np.isfinite(self.stretch)
             return self.squared_length * self.stretch * self.stretch / 2 if is_met else np.inf
-        return self.squared_length / 2 + float(self.task.caps @ self.shortfalls)
+        return self.squared_length / 2 + float(self.problem.upper_bounds @ self.shortfalls)
 
     @cached_property
     def dual(self) -> float:
@@ -148,9 +154,9 @@ class Fit:
     @cached_property
     def complementarity(self) -> tuple[Array, Array]:
         """Multiplier × slack for each margin constraint, and for each ξᵢ >= 0."""
-        if self.task.is_hard:
+        if self.problem.is_hard:
             return self.alpha * np.abs(self.margins - 1), np.zeros(len(self.beta))
-        room = self.task.caps - self.alpha
+        room = self.problem.upper_bounds - self.alpha
         return self.alpha * np.maximum(self.margins - 1, 0.0), room * self.shortfalls
 
     @cached_property
@@ -162,7 +168,7 @@ class Fit:
     @cached_property
     def gap(self) -> float:
         terms = sum(float(np.abs(each).sum()) for each in self.complementarity)
-        beyond = self.primal - self.squared_length / 2 if self.task.is_hard else 0.0
+        beyond = self.primal - self.squared_length / 2 if self.problem.is_hard else 0.0
         return terms + sum(self.stationarity) + beyond
 
     @property
@@ -175,27 +181,29 @@ class Fit:
         return self.gap / self.scale if self.gap < 1e300 * self.scale else np.inf
 
     @cached_property
-    def dual_blur(self) -> Array:
+    def score_errors(self) -> Array:
         """How far rounding can move each score that is computed from β."""
-        lengths = self.task.lengths
-        return np.asarray(ROUNDING * lengths * np.linalg.norm(self.beta * lengths))
+        lengths = self.problem.lengths
+        return np.asarray(SUM_ROUNDING * lengths * np.linalg.norm(self.beta * lengths))
 
     @cached_property
-    def blur(self) -> Array:
+    def margin_errors(self) -> Array:
         """How far rounding can move each margin."""
-        gram, floor = self.task.gram, ROUNDING * (1 + abs(self.b))
+        gram, floor = self.problem.gram, SUM_ROUNDING * (1 + abs(self.b))
         if isinstance(gram, Linear) and self.w is not None:
-            return np.full(gram.size, floor + ROUNDING * gram.spreads @ np.abs(self.w))
-        return self.dual_blur + floor
+            return np.full(gram.size, floor + SUM_ROUNDING * gram.spreads @ np.abs(self.w))
+        return self.score_errors + floor
 
     @cached_property
-    def noise(self) -> float:
+    def gap_error(self) -> float:
         """How far rounding can move the gap."""
-        gram, excess = self.task.gram, self.margins - 1
-        room = 0.0 if self.task.is_hard else self.task.caps - self.alpha
-        slopes = np.maximum(self.alpha * (excess > -self.blur), room * (excess < self.blur))
-        noise = float(np.abs(slopes) @ self.blur)
+        gram, excess = self.problem.gram, self.margins - 1
+        room = 0.0 if self.problem.is_hard else self.problem.upper_bounds - self.alpha
+        slopes = np.maximum(
+            self.alpha * (excess > -self.margin_errors), room * (excess < self.margin_errors)
+        )
+        gap_error = float(np.abs(slopes) @ self.margin_errors)
         if isinstance(gram, Linear):
-            error = ROUNDING * np.linalg.norm(gram.spreads) * np.linalg.norm(self.beta)
-            noise += float(error * (error / 2 + np.sqrt(2 * self.stationarity[0])))
-        return noise
+            error = SUM_ROUNDING * np.linalg.norm(gram.spreads) * np.linalg.norm(self.beta)
+            gap_error += float(error * (error / 2 + np.sqrt(2 * self.stationarity[0])))
+        return gap_error

@@ -25,7 +25,7 @@ def compiled(function: F) -> F:
     return _jit(function, fastmath=_RELAXED)
 
 
-def in_order(function: F) -> F:
+def compiled_in_order(function: F) -> F:
     """For a loop that depends on how each operation rounds."""
     return _jit(function, fastmath={"contract"})
 

@@ -15,7 +15,7 @@ from duality.model.arrays import Array
 
 
 @dataclass(frozen=True)
-class Pair:
+class ClassPair:
     """`number` is the pair's place in `intercept_` and `coef_`."""
 
     number: int
@@ -28,10 +28,10 @@ class Pair:
             yield own, other - (other > own)
 
 
-def pairs(count: int) -> list[Pair]:
+def pairs(count: int) -> list[ClassPair]:
     if count == 2:
-        return [Pair(0, 0, 1)]
-    return [Pair(number, j, i) for number, (i, j) in enumerate(combinations(range(count), 2))]
+        return [ClassPair(0, 0, 1)]
+    return [ClassPair(number, j, i) for number, (i, j) in enumerate(combinations(range(count), 2))]
 
 
 def groups(n_support: Array) -> list[Array]:

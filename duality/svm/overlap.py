@@ -14,7 +14,7 @@ from duality.model.arrays import Array
 from duality.optimality.tolerances import KERNEL_SIGNAL, ROUNDING
 from duality.svm.kernels.gram import as_dense
 from duality.svm.sample import Sample
-from duality.svm.solvers.duplicates import twins
+from duality.svm.solvers.duplicates import first_equal_rows
 
 #: The search takes at most this many rows and this many features.
 _MOST_ROWS, _MOST_FEATURES = 3000, 3000
@@ -33,7 +33,7 @@ def find_overlap(sample: Sample, suspects: Array) -> Overlap | None:
     """One point in both classes, or else an overlap among the suspects."""
     from scipy.optimize import nnls
 
-    first = twins(sample.X)
+    first = first_equal_rows(sample.X)
     if (clashes := np.flatnonzero(sample.y != sample.y[first])).size:
         return Overlap(np.array([first[clashes[0]], clashes[0]]), np.ones(2), 0.0)
     rows = np.sort(np.random.default_rng(0).permutation(suspects)[:_MOST_ROWS])
@@ -76,7 +76,7 @@ def _features(sample: Sample, rows: Array) -> Array | None:
     if kernel.name == "linear" or kernel.is_always_psd:
         X = _used_columns(sample.X[rows])
         return X if X is None or kernel.name == "linear" else _monomials(X, sample)
-    values, vectors = np.linalg.eigh(sample.task.gram.block(rows, rows))
+    values, vectors = np.linalg.eigh(sample.problem.gram.block(rows, rows))
     is_signal = values > KERNEL_SIGNAL * values[-1]
     if np.any(np.abs(values[~is_signal]) > ROUNDING * values[-1]):
         return None

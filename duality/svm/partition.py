@@ -17,7 +17,7 @@ from duality.model.arrays import Array
 from duality.svm.gap import Fit
 from duality.svm.kernels.gram import as_dense
 from duality.svm.sample import Sample
-from duality.svm.solvers.duplicates import twins
+from duality.svm.solvers.duplicates import first_equal_rows
 
 OUTSIDE, FREE, BOUND, UNDECIDED = "outside", "free", "bound", "undecided"
 #: A point with α between its bounds is free if its true margin is shown to be this near to 1.
@@ -28,7 +28,7 @@ _MOST_POINTS, _INDEPENDENT = 2000, 1e-11
 
 
 @dataclass(frozen=True, eq=False)
-class Placement:
+class Partition:
     """`bounds` has the least and the greatest that each true margin can be.
 
     `is_unique` is about α, and None if that was not settled. `is_determined` marks the rows whose
@@ -41,9 +41,9 @@ class Placement:
     is_determined: Array
 
 
-def place(sample: Sample, fit: Fit) -> Placement:
+def partition_of(sample: Sample, fit: Fit) -> Partition:
     low, high = margin_bounds(fit)
-    is_between = (fit.alpha > 0) & (fit.alpha < fit.task.caps)
+    is_between = (fit.alpha > 0) & (fit.alpha < fit.problem.upper_bounds)
     is_pinned = (low >= 1 - _ON_THE_MARGIN) & (high <= 1 + _ON_THE_MARGIN)
     kinds = np.select(
         [low > 1, high < 1, is_between & is_pinned], [OUTSIDE, BOUND, FREE], UNDECIDED
@@ -51,20 +51,23 @@ def place(sample: Sample, fit: Fit) -> Placement:
     near = np.flatnonzero((low <= 1) & (high >= 1))
     is_determined = np.ones(len(kinds), dtype=bool)
     is_unique, is_determined[near] = _uniqueness(sample, near, kinds[near] == FREE)
-    return Placement(kinds, np.column_stack([low, high]), is_unique, is_determined)
+    return Partition(kinds, np.column_stack([low, high]), is_unique, is_determined)
 
 
 def margin_bounds(fit: Fit) -> tuple[Array, Array]:
-    task, gap = fit.task, fit.gap + fit.noise
+    problem, gap = fit.problem, fit.gap + fit.gap_error
     if not np.isfinite(gap):
-        return np.full(len(task.y), -np.inf), np.full(len(task.y), np.inf)
+        return np.full(len(problem.y), -np.inf), np.full(len(problem.y), np.inf)
     radius = np.sqrt(2 * gap) + (fit.stretch - 1) * np.sqrt(fit.squared_length)
-    doubt = radius * task.lengths + fit.blur
+    doubt = radius * problem.lengths + fit.margin_errors
     least, most = fit.scores - doubt, fit.scores + doubt
-    least, most = least + sum(task.intercepts(most)) / 2, most + sum(task.intercepts(least)) / 2
-    low, high = np.where(task.y > 0, least, -most), np.where(task.y > 0, most, -least)
+    least, most = (
+        least + sum(problem.intercepts(most)) / 2,
+        most + sum(problem.intercepts(least)) / 2,
+    )
+    low, high = np.where(problem.y > 0, least, -most), np.where(problem.y > 0, most, -least)
     with np.errstate(divide="ignore", invalid="ignore"):
-        low = np.fmax(low, 1 - gap / (task.caps - fit.alpha))
+        low = np.fmax(low, 1 - gap / (problem.upper_bounds - fit.alpha))
         return low, np.fmin(high, 1 + gap / fit.alpha)
 
 
@@ -72,7 +75,7 @@ def _uniqueness(sample: Sample, near: Array, is_free: Array) -> tuple[bool | Non
     """w fixes α on points that are affinely independent. Among dependent free ones, α can move."""
     if not len(near):
         return True, is_free
-    keys = 2 * twins(sample.X[near]) + (sample.y[near] > 0)
+    keys = 2 * first_equal_rows(sample.X[near]) + (sample.y[near] > 0)
     _, firsts, groups, counts = np.unique(keys, True, True, True)
     is_alone, is_independent = counts[groups] == 1, _is_independent(sample, near[firsts])
     if np.any(is_free & ~is_alone):
@@ -85,21 +88,21 @@ def _uniqueness(sample: Sample, near: Array, is_free: Array) -> tuple[bool | Non
 
 def _is_independent(sample: Sample, rows: Array) -> bool | None:
     """Of distinct points. Distinct points of an RBF kernel always are."""
-    kernel, tied = sample.kernel, sample.has_intercept
+    kernel, has_equality = sample.kernel, sample.has_intercept
     if not len(rows) or (kernel.name == "rbf" and kernel.gamma > 0):
         return True
     if kernel.name == "linear":
         X = sample.X[rows]
         X = X[:, np.unique(X.indices)] if sp.issparse(X) else X
-        if len(rows) > X.shape[1] + tied:
+        if len(rows) > X.shape[1] + has_equality:
             return False
         if len(rows) * X.shape[1] <= _MOST_POINTS**2 / 2:
-            X = as_dense(X)[1:] - as_dense(X[:1]) if tied else as_dense(X)
+            X = as_dense(X)[1:] - as_dense(X[:1]) if has_equality else as_dense(X)
             scaled = X / np.abs(X).max(axis=0, initial=1e-300)
             return not len(X) or bool(np.linalg.matrix_rank(scaled) == len(X))
     if len(rows) > _MOST_POINTS:
         return None
-    K = sample.task.gram.block(rows, rows)
-    K += tied * (np.median(K.diagonal()) or 1.0)
+    K = sample.problem.gram.block(rows, rows)
+    K += has_equality * (np.median(K.diagonal()) or 1.0)
     lengths = np.sqrt(K.diagonal().clip(1e-300))
     return bool(np.linalg.eigvalsh(K / lengths / lengths[:, None])[0] > _INDEPENDENT) or None

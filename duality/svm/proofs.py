@@ -17,13 +17,13 @@ from duality.proof.checker import MAX_DEGREE, ZERO, Program, Svm, Vector, combin
 from duality.proof.deadline import Deadline, GaveUp
 from duality.proof.programs import deadline_of
 from duality.proof.rationals import as_float, exact
-from duality.proof.result import Proof, established
+from duality.proof.result import Proof, checked_proof
 from duality.proof.witnesses import Witnesses, settle_feasibility
 from duality.report.report import ProvedBounds
 from duality.svm.classifier import Classifier
 from duality.svm.kernels.kernel import kernel_for
 from duality.svm.report import SvmReport
-from duality.svm.sample import Training, caps_of, labels_of, points, weights_of
+from duality.svm.sample import Training, as_points, labels_of, upper_bounds_of, weights_of
 
 #: Separability is left to an exact LP only up to this many coefficients.
 _MOST_ENTRIES = 1_000_000
@@ -40,7 +40,7 @@ _DEFAULTS: dict[str, Any] = {
 
 
 @dataclass(frozen=True, eq=False)
-class Machine:
+class ExactSvm:
     """`rows` has the place of each of the problem's points among the input rows."""
 
     problem: Svm
@@ -59,15 +59,15 @@ def require_provable(settings: Mapping[str, Any]) -> None:
         )
 
 
-def machine_of(X: Any, y: Any, settings: Mapping[str, Any]) -> Machine:
+def exact_svm(X: Any, y: Any, settings: Mapping[str, Any]) -> ExactSvm:
     """What `svm.verify` solves with these arguments, on X as it was given."""
     require_provable(settings)
-    given, X = _DEFAULTS | dict(settings), points(X)
+    given, X = _DEFAULTS | dict(settings), as_points(X)
     labels, weights = labels_of(y, X.shape[0]), weights_of(given.get("sample_weight"), X.shape[0])
-    caps = caps_of(given["C"], labels, weights, given.get("class_weight"))
+    upper_bounds = upper_bounds_of(given["C"], labels, weights, given.get("class_weight"))
     kernel = kernel_for(X, weights, *(given[k] for k in ("kernel", "gamma", "degree", "coef0")))
     has_intercept = bool(given.get("fit_intercept", True))
-    sample = Training(X, labels, caps, kernel, has_intercept).binary(given.get("positive"))
+    sample = Training(X, labels, upper_bounds, kernel, has_intercept).binary(given.get("positive"))
     table, is_poly = sp.csr_array(sample.X), kernel.name == "poly"
     cells = list(zip(table.indices.tolist(), table.data.tolist(), strict=True))
     problem = Svm(
@@ -78,12 +78,12 @@ def machine_of(X: Any, y: Any, settings: Mapping[str, Any]) -> Machine:
         has_intercept,
         [{j: exact(v) for j, v in cells[a:b] if v} for a, b in pairwise(table.indptr.tolist())],
         sample.y.astype(int).tolist(),
-        None if sample.is_hard else list(map(exact, sample.caps.tolist())),
+        None if sample.is_hard else list(map(exact, sample.upper_bounds.tolist())),
     )
-    return Machine(problem, sample.rows)
+    return ExactSvm(problem, sample.rows)
 
 
-def prove_svm(machine: Machine, report: SvmReport, time_limit: float | None = None) -> Proof:
+def prove_svm(machine: ExactSvm, report: SvmReport, time_limit: float | None = None) -> Proof:
     """The report only suggests witnesses. However wrong it is, the proof is right."""
     p, deadline = machine.problem, deadline_of(time_limit)
     alpha: Vector = {}
@@ -101,7 +101,7 @@ def prove_svm(machine: Machine, report: SvmReport, time_limit: float | None = No
     weights, b = found or (None, ZERO)
     witnesses = {"weights": weights, "intercept": b, "alpha": alpha, "overlap": overlap}
     reasons = [f"No upper bound is proved: {reason}."] * (found is None and overlap is None)
-    return established(p, witnesses, reasons)
+    return checked_proof(p, witnesses, reasons)
 
 
 def _feasible(p: Svm, values: Array) -> Vector:
@@ -176,7 +176,7 @@ def _margins(p: Svm, rows: Sequence[int]) -> Program:
     return Program("minimize", width + 1, ZERO, {}, {}, lines)
 
 
-def with_proof(report: SvmReport, proof: Proof) -> SvmReport:
+def with_proved_bounds(report: SvmReport, proof: Proof) -> SvmReport:
     """The report with the proved bounds beside its numerical ones."""
     lower, upper = as_float(proof.lower, upward=False), as_float(proof.upper, upward=True)
     proved = ProvedBounds(lower, upper, proof.reasons)

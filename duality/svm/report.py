@@ -16,7 +16,7 @@ from duality.report.building import build_report, grounds_of, revised
 from duality.report.report import NamedPoint, Report
 from duality.report.results import ConstraintResult
 from duality.report.tables import SHOWN
-from duality.svm.charts import alpha_against_margin, closing_in
+from duality.svm.charts import alpha_against_margin, convergence
 from duality.svm.checks import kernel_basis
 from duality.svm.classifier import Classifier
 from duality.svm.gap import Fit
@@ -30,7 +30,7 @@ _LISTED = 20
 
 
 @dataclass(frozen=True, eq=False)
-class Answer:
+class SideResult:
     """The classifier that one side of one solver gave."""
 
     solver: str
@@ -55,7 +55,7 @@ class SvmReport(Report):
     features: tuple[str, ...] = ()
     test_accuracy: float | None = None
     boundary: Plot | None = None
-    _answers: tuple[Answer, ...] = ()
+    _answers: tuple[SideResult, ...] = ()
     _KIND: ClassVar[str] = "svm"
 
     def _plots(self) -> list[Plot]:
@@ -65,7 +65,7 @@ class SvmReport(Report):
             plots = [replace(self.boundary, x=x, y=y)]
         plots += [] if self.svm is None else alpha_against_margin(self.svm)
         ours = next((run.solver for run in self.runs if run.solver in (SMO, NEWTON)), SMO)
-        return [*plots, *super()._plots(), *closing_in(self.history, ours)]
+        return [*plots, *super()._plots(), *convergence(self.history, ours)]
 
 
 def rows_text(rows: Array | tuple[int, ...]) -> str:
@@ -102,7 +102,7 @@ def remarks(found: Classifier) -> tuple[str, ...]:
     return tuple(text for text, applies in said.items() if applies)
 
 
-def classifier_section(answers: Sequence[Answer], best: Classifier) -> Section:
+def classifier_section(answers: Sequence[SideResult], best: Classifier) -> Section:
     """Each solver's primal answer beside what its dual answer gives."""
     kinds = (FREE, BOUND, UNDECIDED)
     rows = tuple(
@@ -145,8 +145,8 @@ def gap_section(results: Sequence[ConstraintResult], fit: Fit, is_closed: bool) 
 def inseparable(sample: Sample, overlap: Overlap, solver: str, tol: float) -> SvmReport:
     """With the weights, which are a ray of the dual, as the multipliers."""
     shares = overlap.weights / overlap.weights.sum() * (1 + sample.has_intercept)
-    rows, price = tuple(sample.rows[overlap.rows].tolist()), np.zeros(sample.size)
-    price[list(rows)] = shares
+    rows, multiplier = tuple(sample.rows[overlap.rows].tolist()), np.zeros(sample.size)
+    multiplier[list(rows)] = shares
     labels = sample.classes[(sample.y[overlap.rows] > 0).astype(int)]
     cells = [(str(r), str(c), f"{s:.6g}") for r, c, s in zip(rows, labels, shares, strict=True)]
     remark = (
@@ -163,7 +163,13 @@ def inseparable(sample: Sample, overlap: Overlap, solver: str, tol: float) -> Sv
     caveat = "This holds for the kernel's values as float64 gives them."
     nothing = np.zeros(sample.size)
     ray = ConstraintResult(
-        "margin", (price,), price, nothing + np.nan, nothing, price > 0, price < 0
+        "margin",
+        (multiplier,),
+        multiplier,
+        nothing + np.nan,
+        nothing,
+        multiplier > 0,
+        multiplier < 0,
     )
     return build_report(
         SvmReport,

@@ -11,7 +11,7 @@ import scipy.sparse as sp
 
 from duality.errors import InputError
 from duality.model.arrays import Array
-from duality.svm.gap import Task
+from duality.svm.gap import SvmProblem
 from duality.svm.kernels.gram import require_psd
 from duality.svm.kernels.kernel import Kernel
 from duality.svm.kernels.linear import Linear
@@ -26,12 +26,12 @@ class Sample:
     """The rows that count, of two classes. `rows` gives their places among the `size` input rows.
 
     `X` is a C-ordered array or a CSR matrix; with a precomputed kernel it is the kernel matrix.
-    `y` is −1 for `classes[0]` and +1 for `classes[1]`. `caps` is each row's upper bound on α.
+    `y` is −1 for `classes[0]` and +1 for `classes[1]`. `upper_bounds` has each row's Cᵢ.
     """
 
     X: Any
     y: Array
-    caps: Array
+    upper_bounds: Array
     rows: Array
     size: int
     classes: Array
@@ -40,13 +40,13 @@ class Sample:
 
     @property
     def is_hard(self) -> bool:
-        return bool(np.isinf(self.caps[0]))
+        return bool(np.isinf(self.upper_bounds[0]))
 
     @cached_property
-    def task(self) -> Task:
+    def problem(self) -> SvmProblem:
         is_linear, X = self.kernel.name == "linear", self.X
         gram = Linear(X, self.has_intercept) if is_linear else self.kernel.gram(X, X)
-        return Task(gram, self.y, self.caps, self.has_intercept)
+        return SvmProblem(gram, self.y, self.upper_bounds, self.has_intercept)
 
     def spread(self, values: Array, fill: object = 0.0) -> Array:
         """One value for each input row."""
@@ -59,27 +59,27 @@ class Sample:
         if self.kernel.is_always_psd:
             return True
         rows = np.sort(np.random.default_rng(0).permutation(len(self.y))[:most])
-        require_psd(self.task.gram.block(rows, rows), self.rows[rows])
+        require_psd(self.problem.gram.block(rows, rows), self.rows[rows])
         return len(rows) == len(self.y)
 
 
 @dataclass(frozen=True, eq=False)
 class Training:
-    """All input rows, of any number of classes. `caps` is 0 for a row that does not count."""
+    """All input rows, of any number of classes. A row whose upper bound is 0 does not count."""
 
     X: Any
     labels: Array
-    caps: Array
+    upper_bounds: Array
     kernel: Kernel
     has_intercept: bool = True
 
     @cached_property
     def classes(self) -> Array:
-        return np.unique(self.labels[self.caps > 0])
+        return np.unique(self.labels[self.upper_bounds > 0])
 
     def pair(self, negative: object, positive: object) -> Sample:
         is_positive = self.labels == positive
-        counts = (is_positive | (self.labels == negative)) & (self.caps > 0)
+        counts = (is_positive | (self.labels == negative)) & (self.upper_bounds > 0)
         return self._sample(counts, is_positive, np.array([negative, positive]))
 
     def binary(self, positive: object = None) -> Sample:
@@ -99,21 +99,23 @@ class Training:
         if len(classes) == 2:
             return self.pair(classes[1 - place], classes[place])
         names = np.array([f"not {classes[place]}", classes[place].item()], dtype=object)
-        return self._sample(self.caps > 0, self.labels == classes[place], names)
+        return self._sample(self.upper_bounds > 0, self.labels == classes[place], names)
 
     def _sample(self, counts: Array, is_positive: Array, classes: Array) -> Sample:
         rows, X = np.flatnonzero(counts), self.X
         if len(rows) < len(counts):
             X = X[np.ix_(rows, rows)] if self.kernel.name == "precomputed" else X[rows]
-        y, caps = np.where(is_positive[rows], 1.0, -1.0), self.caps[rows]
-        return Sample(X, y, caps, rows, len(counts), classes, self.kernel, self.has_intercept)
+        y, upper_bounds = np.where(is_positive[rows], 1.0, -1.0), self.upper_bounds[rows]
+        return Sample(
+            X, y, upper_bounds, rows, len(counts), classes, self.kernel, self.has_intercept
+        )
 
     def __post_init__(self) -> None:
         if self.kernel.name == "precomputed" and self.X.shape[0] != self.X.shape[1]:
             raise InputError(f"a precomputed kernel matrix must be square, not {self.X.shape}")
 
 
-def points(X: Any, name: str = "X") -> Any:
+def as_points(X: Any, name: str = "X") -> Any:
     """As a C-ordered float64 array, or a CSR matrix with ascending indices. X is left as it is."""
     try:
         raw = sp.csr_array(X) if sp.issparse(X) else np.asarray(X)
@@ -192,13 +194,13 @@ def class_factors(class_weight: ClassWeight, classes: Array, codes: Array, weigh
     return np.array(factors, dtype=float)
 
 
-def caps_of(C: object, labels: Array, weights: Array, class_weight: ClassWeight) -> Array:
+def upper_bounds_of(C: object, labels: Array, weights: Array, class_weight: ClassWeight) -> Array:
     if isinstance(C, bool) or not isinstance(C, Real) or not float(C) > 0:
         raise InputError(f"C must be a positive number, or inf for the hard margin, not {C}")
     if class_weight is not None:
         classes, codes = np.unique(labels, return_inverse=True)
         weights = weights * class_factors(class_weight, classes, codes, weights)[codes]
-    caps = np.where(weights > 0, float(C), 0.0) * weights
-    if np.isfinite(float(C)) and caps.max() > _LARGEST:
+    upper_bounds = np.where(weights > 0, float(C), 0.0) * weights
+    if np.isfinite(float(C)) and upper_bounds.max() > _LARGEST:
         raise InputError(f"C times a weight is past {_LARGEST:g}; use inf for the hard margin")
-    return np.asarray(caps)
+    return np.asarray(upper_bounds)

@@ -13,7 +13,7 @@ from duality.optimality.checks import Check
 from duality.optimality.tolerances import DEFAULT_TOL
 from duality.optimality.verdict import Verdict
 from duality.render.document import Section, figure
-from duality.report.building import merged, with_checks
+from duality.report.building import merge_reports, with_checks
 from duality.report.report import with_provenance
 from duality.solve.budget import Budget, budgets, solver_names
 from duality.solve.side import quietly
@@ -29,16 +29,16 @@ from duality.svm.kernels.kernel import (
     mapped,
     require_match,
 )
-from duality.svm.qp.formulations import require_explicit
-from duality.svm.qp.verification import Twofold, derivation_for
+from duality.svm.qp.formulations import require_table_fits
+from duality.svm.qp.verification import QpVerifier, derivation_for
 from duality.svm.report import SvmReport, classifier_section, without_dual_bound
 from duality.svm.sample import (
     ClassWeight,
     Sample,
     Training,
-    caps_of,
+    as_points,
     labels_of,
-    points,
+    upper_bounds_of,
     weights_of,
 )
 from duality.svm.solvers.training import NEWTON, SMO, fastest, require_suitable
@@ -88,16 +88,16 @@ def verify(
     `feature_map` the primal is solved in its features, and a `kernel` given too must be its own.
     """
     names, memory = solver_names(solver, own=(SMO, NEWTON)), memory_of(cache_size)
-    X = points(X)
+    X = as_points(X)
     labels, weights = labels_of(y, X.shape[0]), weights_of(sample_weight, X.shape[0])
-    caps = caps_of(C, labels, weights, class_weight)
+    upper_bounds = upper_bounds_of(C, labels, weights, class_weight)
     chosen = kernel_for(X, weights, kernel, gamma, degree, coef0)
-    sample = given = Training(X, labels, caps, chosen, bool(fit_intercept)).binary(positive)
+    sample = given = Training(X, labels, upper_bounds, chosen, bool(fit_intercept)).binary(positive)
     with all_cores():
         if feature_map is not None:
             sample = _in_features(given, feature_map)
         for name in filter(None, names):
-            (require_suitable if name in (SMO, NEWTON) else require_explicit)(sample, name)
+            (require_suitable if name in (SMO, NEWTON) else require_table_fits)(sample, name)
         is_psd = sample.test_kernel(TESTED_ROWS)
     report = _solved(sample, names, Budget.start(None, tol, time_limit), memory, verbose)
     if feature_map is not None:
@@ -133,13 +133,13 @@ def title(sample: Sample, C: float) -> str:
 def _solved(
     sample: Sample, names: list[str | None], whole: Budget, memory: float, verbose: bool
 ) -> SvmReport:
-    twofold = cache(partial(Twofold, sample))
+    verifier = cache(partial(QpVerifier, sample))
 
     def solve(budget: Budget) -> SvmReport:
         if budget.solver not in (SMO, NEWTON):
-            return twofold().solve(budget)
+            return verifier().solve(budget)
         with all_cores():
-            return fitting.solve(sample, budget, memory, verbose)[0]
+            return fitting.fit_and_report(sample, budget, memory, verbose)[0]
 
     is_linear, ours, notes = sample.kernel.name == "linear", fastest(sample), []
     if names != [None]:
@@ -153,7 +153,7 @@ def _solved(
         linear = f"{_SMALL_ROWS:,} rows or {_SMALL_ENTRIES:,} entries"
         limit = linear if is_linear else f"{_SMALL_KERNEL} rows with a kernel"
         notes = [f"Above {limit}, our solver {ours} runs alone. Name others to run them too."]
-    report = merged(reports)
+    report = merge_reports(reports)
     history = next((each.history for each in reports if each.history), ())
     report = replace(report, history=history, notes=(*report.notes, *notes))
     if not any(section.title == "Lagrangian" for section in report.sections):
@@ -174,9 +174,9 @@ def _solved(
 def _in_features(sample: Sample, feature_map: FeatureMap) -> Sample:
     if not callable(feature_map) or sample.kernel.name == "precomputed":
         raise InputError("feature_map must be a function, and X must then hold points")
-    features = points(mapped(feature_map, sample.X), "φ(X)")
+    features = as_points(mapped(feature_map, sample.X), "φ(X)")
     if sample.kernel.name != "linear":
-        require_match(sample.task.gram, features, sample.rows)
+        require_match(sample.problem.gram, features, sample.rows)
     return replace(sample, X=features, kernel=Kernel("linear"))
 
 
@@ -188,7 +188,7 @@ def _mapped(report: SvmReport, given: Sample, feature_map: FeatureMap, tol: floa
     report = replace(report, svm=through(report.svm, feature_map))
     if given.kernel.name == "linear":
         return report
-    dual = Fit.at(given.task, beta).dual
+    dual = Fit.at(given.problem, beta).dual
     apart = max(report.checks["strong_duality"].value, abs(1 - dual / report.primal_value))
     words = (
         f"The primal in the features φ(x) is {figure(report.primal_value)}. The dual in the "

@@ -1,6 +1,6 @@
 """Named rewrites that turn the raw dual into the textbook's. Each records how to undo it."""
 
-from duality.derive.program import Program
+from duality.derive.program import DualProgram
 from duality.derive.raw import RawDual
 from duality.derive.rewrites.arrange import arrange
 from duality.derive.rewrites.maximize_out import maximize_out
@@ -10,7 +10,7 @@ from duality.derive.rewrites.substitute import substitute
 from duality.derive.rewrites.tighten import tighten
 
 
-def simplify(raw: RawDual, program: Program) -> Program:
+def simplify(raw: RawDual, program: DualProgram) -> DualProgram:
     program = substitute(program, raw)
     program = tighten(program)
     program = merge_pairs(program)

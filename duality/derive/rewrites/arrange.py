@@ -11,13 +11,13 @@ from cvxpy.atoms.affine.promote import Promote
 from cvxpy.atoms.affine.unary_operators import NegExpression
 from cvxpy.constraints import PSD, Equality, Inequality
 
-from duality.derive.program import Condition, Program, Step
+from duality.derive.program import Condition, DualProgram, Step
 from duality.model import algebra as al
 from duality.model.internals import Shape
 from duality.model.trees import literal, structure
 
 
-def arrange(program: Program) -> Program:
+def arrange(program: DualProgram) -> DualProgram:
     steps = list(program.steps)
     conditions = [_arranged(each) for each in program.conditions if not _always_holds(each)]
     if len(conditions) < len(program.conditions):
@@ -33,7 +33,7 @@ def arrange(program: Program) -> Program:
         for group in ordered
         for each in sorted(group, key=lambda c: not c.constraint.args[0].is_constant())
     )
-    return Program(al.tidy(program.objective), tuple(merged), tuple(steps))
+    return DualProgram(al.tidy(program.objective), tuple(merged), tuple(steps))
 
 
 def _always_holds(condition: Condition) -> bool:

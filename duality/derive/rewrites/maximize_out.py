@@ -9,15 +9,15 @@ import math
 import cvxpy as cp
 from cvxpy.constraints import Inequality
 
-from duality.derive.program import Program, Step
-from duality.derive.rewrites.tighten import MAX_VARIABLES
+from duality.derive.program import DualProgram, Step
+from duality.derive.rewrites.tighten import MAX_REWRITTEN
 from duality.model import algebra as al
 from duality.model.internals import with_args
 from duality.model.trees import Substitution, is_linear_atom, literal, nodes, variables_in
 
 
-def maximize_out(program: Program) -> Program:
-    if len(program.variables) <= MAX_VARIABLES:
+def maximize_out(program: DualProgram) -> DualProgram:
+    if len(program.variables) <= MAX_REWRITTEN:
         for variable in sorted(program.variables, key=lambda v: -v.id):
             if not variable.is_complex():
                 program = _entropy(program, variable) or _threshold(program, variable) or program
@@ -36,17 +36,17 @@ def _split(node: cp.Expression, variable: cp.Variable) -> tuple[float, cp.Expres
     return (slope, rest) if slope and not _holds(rest, variable) else None
 
 
-def _entropy(program: Program, beta: cp.Variable) -> Program | None:
+def _entropy(program: DualProgram, beta: cp.Variable) -> DualProgram | None:
     if beta.shape or any(each is beta for c in program.conditions for each in c.variables):
         return None
     parts = al.terms(program.objective)
-    price = sum(factor for factor, core in parts if core is beta)
+    coefficient = sum(factor for factor, core in parts if core is beta)
     match [(f, core) for f, core in parts if core is not beta and _holds(core, beta)]:
         case [(weight, cp.Sum(args=[cp.exp(args=[exponent])]))] if found := _split(exponent, beta):
             slope, rest = found
         case _:
             return None
-    rho = price / slope
+    rho = coefficient / slope
     if rho <= 0:
         return None
     # A number in the exponent comes out of the log-sum-exp.
@@ -58,10 +58,10 @@ def _entropy(program: Program, beta: cp.Variable) -> Program | None:
     step = Step(
         "maximize out", "the best value has a closed form", ((beta, al.scale(1 / slope, level)),)
     )
-    return Program(objective, program.conditions, (*program.steps, step))
+    return DualProgram(objective, program.conditions, (*program.steps, step))
 
 
-def _threshold(program: Program, v: cp.Variable) -> Program | None:
+def _threshold(program: DualProgram, v: cp.Variable) -> DualProgram | None:
     own = [c for c in program.conditions if any(each is v for each in c.variables)]
     if len(own) != 1 or not isinstance(own[0].constraint, Inequality):
         return None
@@ -86,4 +86,4 @@ def _threshold(program: Program, v: cp.Variable) -> Program | None:
     best = cp.minimum(cp.maximum(al.scale(-1 / slope, rest), -radius), radius)
     step = Step("maximize out", "the best value is a projection onto a box", ((v, best),))
     conditions = tuple(each for each in program.conditions if each is not own[0])
-    return Program(objective, conditions, (*program.steps, step))
+    return DualProgram(objective, conditions, (*program.steps, step))

@@ -3,16 +3,16 @@
 import cvxpy as cp
 from cvxpy.constraints import PSD, Equality, Inequality
 
-from duality.derive.program import Program, Step
-from duality.derive.rewrites.tighten import MAX_VARIABLES
+from duality.derive.program import DualProgram, Step
+from duality.derive.rewrites.tighten import MAX_REWRITTEN
 from duality.model import algebra as al
 from duality.model.internals import given_name
 from duality.model.trees import variables_in
 
 
-def orient(program: Program, sense: float) -> Program:
+def orient(program: DualProgram, sense: float) -> DualProgram:
     """`sense` is −1 when the objective is shown negated, as a minimization."""
-    if len(program.variables) > MAX_VARIABLES:
+    if len(program.variables) > MAX_REWRITTEN:
         return program
     signs: dict[int, list[float]] = {}
     for factor, core in al.terms(program.objective, sense):
@@ -34,7 +34,7 @@ def _twin(variable: cp.Variable) -> cp.Variable:
     return cp.Variable(variable.shape, name=given_name(variable), **space)
 
 
-def _is_free(program: Program, variable: cp.Variable) -> bool:
+def _is_free(program: DualProgram, variable: cp.Variable) -> bool:
     """Whether no constraint holds the variable to a sign or a cone."""
     for condition in program.conditions:
         constraint = condition.constraint

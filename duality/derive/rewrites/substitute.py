@@ -14,7 +14,7 @@ from cvxpy.atoms.affine.binary_operators import DivExpression, MulExpression
 from cvxpy.atoms.affine.promote import Promote
 from cvxpy.constraints import Equality
 
-from duality.derive.program import Condition, Program, Step
+from duality.derive.program import Condition, DualProgram, Step
 from duality.derive.raw import RawDual
 from duality.derive.rules.base import is_fixed
 from duality.model import algebra as al
@@ -39,7 +39,7 @@ class _Solution:
     value: cp.Expression
 
 
-def substitute(program: Program, raw: RawDual) -> Program:
+def substitute(program: DualProgram, raw: RawDual) -> DualProgram:
     multipliers = {part.id for each in raw.multipliers for part in each.parts}
     grams = {
         variable.id: term.atom.args[1]
@@ -57,7 +57,7 @@ def substitute(program: Program, raw: RawDual) -> Program:
 
 
 def _choose(
-    program: Program, multipliers: set[int], grams: dict[int, Gram]
+    program: DualProgram, multipliers: set[int], grams: dict[int, Gram]
 ) -> list[tuple[Condition, _Solution]]:
     """Solutions that do not depend on each other, so that all can be applied in one pass."""
     equations = [each for each in program.conditions if isinstance(each.constraint, Equality)]

@@ -11,16 +11,16 @@ import cvxpy as cp
 from cvxpy.atoms.affine.wraps import nonneg_wrap
 from cvxpy.constraints import Inequality
 
-from duality.derive.program import Condition, Program, Step
+from duality.derive.program import Condition, DualProgram, Step
 from duality.model import algebra as al
 from duality.model.trees import Substitution, variables_in
 
 #: Each attempt reads the whole program, and a dual with more variables is not read by people.
-MAX_VARIABLES = 24
+MAX_REWRITTEN = 24
 
 
-def tighten(program: Program) -> Program:
-    if len(program.variables) <= MAX_VARIABLES:
+def tighten(program: DualProgram) -> DualProgram:
+    if len(program.variables) <= MAX_REWRITTEN:
         for variable in sorted(program.variables, key=lambda v: -v.id):
             program = _tightened(program, variable) or program
     return program
@@ -42,7 +42,7 @@ def lower_bound(condition: Condition, variable: cp.Variable) -> cp.Expression | 
     return bound if is_free and bound.is_nonneg() and not bound.is_affine() else None
 
 
-def _tightened(program: Program, variable: cp.Variable) -> Program | None:
+def _tightened(program: DualProgram, variable: cp.Variable) -> DualProgram | None:
     bounds = [(each, lower_bound(each, variable)) for each in program.conditions]
     bounds = [(each, bound) for each, bound in bounds if bound is not None]
     curved = [bound for _, bound in bounds if not al.is_zero(bound)]
@@ -74,7 +74,7 @@ def _stays_dcp(constraint: cp.Constraint, probe: Substitution) -> bool:
     return all(probe(arg).is_affine() for arg in constraint.args)
 
 
-def _is_idle(program: Program, variable: cp.Variable) -> bool:
+def _is_idle(program: DualProgram, variable: cp.Variable) -> bool:
     """Whether the variable only ever adds to others inside a nonlinear term.
 
     One with a term of its own is a constraint's price, and stays even if the data make it 0.

@@ -20,7 +20,7 @@ from duality.derive.rules.base import (
 )
 from duality.model import algebra as al
 from duality.model.quadratic import Gram
-from duality.model.symmetry import adjoint, is_hermitian
+from duality.model.symmetry import conjugate_transpose, is_hermitian
 
 
 def _squared(u: cp.Expression) -> cp.Expression:
@@ -110,7 +110,7 @@ def quad_form(atom: cp.Expression, w: cp.Expression) -> Conjugate:
     u, t = cp.Variable(z.shape, complex=is_complex), cp.Variable(name="t")
     column = al.reshape(u, (u.size, 1))
     corner = al.scale(4, al.times(gram.matrix, w))
-    block = cp.bmat([[corner, column], [adjoint(column), al.reshape(t, (1, 1))]])
+    block = cp.bmat([[corner, column], [conjugate_transpose(column), al.reshape(t, (1, 1))]])
     return Conjugate([(z, u)], t, [block >> 0])
 
 
@@ -132,7 +132,7 @@ def matrix_frac(atom: cp.Expression, w: cp.Expression) -> Conjugate:
     if is_hermitian(matrix):
         s = hermitian_like(s, "S")
     corner = al.times(cp.Constant(np.eye(columns.shape[1])), w)
-    block = cp.bmat([[al.symmetric(s), columns], [adjoint(columns), corner]])
+    block = cp.bmat([[al.symmetric(s), columns], [conjugate_transpose(columns), corner]])
     return Conjugate([(z, u), (matrix, -s)], constraints=[block >> 0])
 
 

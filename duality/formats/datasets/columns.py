@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from duality.errors import InputError
-from duality.formats.numerals import MISSING_WORDS, is_missing, number
+from duality.formats.numerals import MISSING_WORDS, is_missing, parse_number
 from duality.model.arrays import Array
 from duality.wording import shown
 
@@ -58,7 +58,7 @@ class Column:
             for cells in (plain, ("nan" if cell in MISSING_WORDS else cell for cell in plain)):
                 with suppress(ValueError):
                     return np.fromiter(map(float, cells), float, len(plain)), Counter()
-        known = {cell: number(cell, self.decimal_comma) for cell in set(self.cells)}
+        known = {cell: parse_number(cell, self.decimal_comma) for cell in set(self.cells)}
         words = {cell for cell, value in known.items() if value is None and not is_missing(cell)}
         values = np.array([known[cell] for cell in self.cells], float)
         return values, Counter(filter(words.__contains__, self.cells))

@@ -10,7 +10,7 @@ from itertools import pairwise
 
 from duality.errors import InputError
 from duality.formats.datasets.columns import Column
-from duality.formats.grid import Table
+from duality.formats.grid import Grid
 from duality.formats.numerals import MISSING_WORDS, has_decimal_comma, is_missing, is_number
 from duality.wording import listed, shown
 
@@ -26,10 +26,10 @@ _TYPING_ROWS = 15
 
 
 @dataclass(frozen=True, eq=False)
-class Headed:
+class DataTable:
     """A table whose first row is known to be titles, or known to be data."""
 
-    table: Table
+    table: Grid
     has_header: bool
 
     def __post_init__(self) -> None:
@@ -114,7 +114,7 @@ class Headed:
         return among[-1]
 
 
-def first_row(table: Table) -> list[str]:
+def first_row(table: Grid) -> list[str]:
     return [table.top(j, 1)[0] for j in range(table.width)]
 
 
@@ -126,19 +126,19 @@ def _label_key(title: str) -> str:
     return re.sub(r"[\W_]", "", title.casefold())
 
 
-def find_header(table: Table, named: Sequence[str] = ()) -> tuple[Headed, list[str]]:
+def find_header(table: Grid, named: Sequence[str] = ()) -> tuple[DataTable, list[str]]:
     """`named` has the columns that the user has named. A close call comes with a note."""
     first = first_row(table)
     if {folded(name) for name in named if name and not is_number(name)} & set(map(folded, first)):
-        return Headed(table, True), []
+        return DataTable(table, True), []
     has_header, is_sure = _weigh(table, first)
     note = f"line {table.lines[0]} ({listed(first, 4)}) is read as " + (
         "a header" if has_header else "data; if it is a header, give --label a title from it"
     )
-    return Headed(table, has_header), [] if is_sure else [note]
+    return DataTable(table, has_header), [] if is_sure else [note]
 
 
-def _weigh(table: Table, first: list[str]) -> tuple[bool, bool]:
+def _weigh(table: Grid, first: list[str]) -> tuple[bool, bool]:
     """Whether the first row is a header, and whether that is sure."""
     if len(table.lines) == 1:
         return not any(map(is_number, first)), True
@@ -188,7 +188,7 @@ def _are_years(first: list[str], votes: list[str]) -> bool:
     return len(steps) == 1 and min(steps) > 0 and (len(cells) > 2 or steps == {1})
 
 
-def _are_positions(table: Table, first: list[str], votes: list[str]) -> bool:
+def _are_positions(table: Grid, first: list[str], votes: list[str]) -> bool:
     """pandas titles unnamed columns 0, 1, 2, …, which a short row of data can also be."""
     numbers = [cell for cell, vote in zip(first, votes, strict=True) if vote == "number"]
     if numbers != [str(j) for j in range(len(numbers))] or "seen" in votes or len(numbers) < 2:

@@ -9,7 +9,7 @@ import numpy as np
 
 from duality.errors import InputError
 from duality.formats.datasets.columns import Column
-from duality.formats.numerals import MISSING_WORDS, is_missing, number
+from duality.formats.numerals import MISSING_WORDS, is_missing, parse_number
 from duality.model.arrays import Array
 from duality.wording import listed, shown
 
@@ -75,7 +75,7 @@ def match_labels(column: Column, classes: Sequence[Any]) -> tuple[Array, Array, 
     respelled = [
         f"{shown(cell)} as {shown(match)}"
         for cell, match in sorted(found.items())
-        if match not in (cell, number(cell, column.decimal_comma))
+        if match not in (cell, parse_number(cell, column.decimal_comma))
     ]
     notes = [f"labels are read in the training file's spelling: {', '.join(respelled[:8])}"]
     labels = np.array([found.get(cell, classes[0]) for cell in column.cells])
@@ -84,7 +84,7 @@ def match_labels(column: Column, classes: Sequence[Any]) -> tuple[Array, Array, 
 
 def _key(text: str, decimal_comma: bool = False) -> float | str:
     text = unicodedata.normalize("NFKC", text).strip(" '\"")
-    value = number(text, decimal_comma)
+    value = parse_number(text, decimal_comma)
     return text.rstrip(".").casefold() if value is None else value
 
 

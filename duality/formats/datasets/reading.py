@@ -10,11 +10,11 @@ from duality.errors import InputError
 from duality.formats.datasets.labels import class_finder, look_alikes
 from duality.formats.datasets.libsvm import LibsvmLayout, is_libsvm, read_libsvm, read_test_libsvm
 from duality.formats.datasets.samples import Samples
-from duality.formats.datasets.standardizing import Scaling, fit_scaling
+from duality.formats.datasets.standardizing import Standardizer, fit_standardizer
 from duality.formats.datasets.tabular import TableLayout, read_table, read_test_table
 from duality.formats.datasets.workbooks import is_workbook, read_workbook
-from duality.formats.delimited import split
-from duality.formats.grid import Table, to_table
+from duality.formats.delimited import split_rows
+from duality.formats.grid import Grid, to_grid
 from duality.formats.text import PathLike, decode, read_bytes
 from duality.model.arrays import Array
 from duality.wording import listed, shown
@@ -25,7 +25,7 @@ class _Training:
     """What was learned from the training file, and is applied to a test file."""
 
     layout: TableLayout | LibsvmLayout
-    scaling: Scaling | None
+    scaling: Standardizer | None
     classes: list[Any]
 
 
@@ -54,7 +54,7 @@ class Dataset:
     def read_test(self, path: PathLike) -> "Dataset":
         """Another file, in this one's columns, encoding, scaling and spelling of the labels."""
         contents, layout, classes = _load(path), self._training.layout, self._training.classes
-        if isinstance(contents, Table) and isinstance(layout, TableLayout):
+        if isinstance(contents, Grid) and isinstance(layout, TableLayout):
             samples = read_test_table(contents, layout, classes)
         elif isinstance(contents, str) and isinstance(layout, LibsvmLayout):
             samples = read_test_libsvm(path, contents, layout, classes)
@@ -73,13 +73,13 @@ def read_dataset(
     """
     contents = _load(path)
     layout: TableLayout | LibsvmLayout
-    if isinstance(contents, Table):
+    if isinstance(contents, Grid):
         samples, layout = read_table(contents, label, drop)
     elif label is None:
         samples, layout = read_libsvm(path, contents, drop)
     else:
         raise InputError(f"{path}: a LIBSVM file has its label first, so --label does not apply")
-    scaling = fit_scaling(samples.X, samples.kept) if standardize else None
+    scaling = fit_standardizer(samples.X, samples.kept) if standardize else None
     if scaling is not None and scaling.mean is None:
         samples.notes.append("features are scaled but not centred, so that the data stays sparse")
     classes = np.unique(samples.y[samples.kept]).tolist()
@@ -87,7 +87,7 @@ def read_dataset(
     return _finish(path, samples, _Training(layout, scaling, classes))
 
 
-def _load(path: PathLike) -> Table | str:
+def _load(path: PathLike) -> Grid | str:
     """A table, or the text of a LIBSVM file. The contents decide, whatever the suffix."""
     data = read_bytes(path)
     if is_workbook(data):
@@ -96,8 +96,8 @@ def _load(path: PathLike) -> Table | str:
     del data
     if is_libsvm(text):
         return text
-    separator, rows = split(path, text)
-    return to_table(path, rows, separator)
+    separator, rows = split_rows(path, text)
+    return to_grid(path, rows, separator)
 
 
 def _finish(path: PathLike, samples: Samples, training: _Training) -> Dataset:

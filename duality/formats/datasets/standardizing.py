@@ -15,7 +15,7 @@ _TEST_ALLOWANCE = 10
 
 
 @dataclass(frozen=True, eq=False)
-class Scaling:
+class Standardizer:
     """There is no `mean` for data that must stay sparse."""
 
     mean: Array | None
@@ -40,18 +40,18 @@ class Scaling:
         return X
 
 
-def fit_scaling(X: Any, kept: Array) -> Scaling:
+def fit_standardizer(X: Any, kept: Array) -> Standardizer:
     """From the rows that are kept. A constant column is not scaled."""
     is_large = X.shape[0] * X.shape[1] > samples.DENSE_ENTRIES
     X = X[kept]
     if not isinstance(X, np.ndarray) and is_large:
-        return Scaling(None, _sparse_deviation(X))
+        return Standardizer(None, _sparse_deviation(X))
     X = X if isinstance(X, np.ndarray) else X.toarray()
     low, high = X.min(axis=0), X.max(axis=0)
     unit = _unit(low, high)
     X /= unit
     mean, deviation = X.mean(axis=0) * unit, X.std(axis=0) * unit
-    return Scaling(np.where(low == high, low, mean), _usable(deviation, low, high))
+    return Standardizer(np.where(low == high, low, mean), _usable(deviation, low, high))
 
 
 def _sparse_deviation(X: Any) -> Array:

@@ -15,10 +15,10 @@ from duality.formats.datasets.features import (
     encode,
     looks_like_id,
 )
-from duality.formats.datasets.headers import Headed, find_header, first_row, folded
+from duality.formats.datasets.headers import DataTable, find_header, first_row, folded
 from duality.formats.datasets.labels import class_finder, match_labels, read_labels
 from duality.formats.datasets.samples import Samples, rows_to_keep
-from duality.formats.grid import Table
+from duality.formats.grid import Grid
 from duality.formats.numerals import is_number
 from duality.model.arrays import Array
 from duality.wording import counted, listed, shown
@@ -44,25 +44,25 @@ class TableLayout:
         return [self.label, *(feature.position for feature in self.features)]
 
 
-def read_table(table: Table, label: str | None, drop: Sequence[str]) -> tuple[Samples, TableLayout]:
+def read_table(table: Grid, label: str | None, drop: Sequence[str]) -> tuple[Samples, TableLayout]:
     if table.width < 2:
         raise InputError(
             f"{table.path}: there is one column, where features and a label are needed"
         )
-    headed, notes = find_header(table, [label or "", *drop])
-    target, positions = _choose_columns(headed, label, drop, notes)
-    comma, names = headed.has_decimal_comma([target, *positions]), headed.names
-    hint = "" if headed.has_header else "; if the first row is a header, give --label its title"
-    y, unlabelled = read_labels(headed.column(target, comma), hint)
+    data, notes = find_header(table, [label or "", *drop])
+    target, positions = _choose_columns(data, label, drop, notes)
+    comma, names = data.has_decimal_comma([target, *positions]), data.names
+    hint = "" if data.has_header else "; if the first row is a header, give --label its title"
+    y, unlabelled = read_labels(data.column(target, comma), hint)
     missing = [(f"column {shown(names[target])}", unlabelled)]
     parsed: list[Array | Column] = []
     for j in positions:
-        column = headed.column(j, comma)
+        column = data.column(j, comma)
         numbers = column.numbers_unless_text(f"; correct it, or use {drop_flag(names[j])}")
         parsed.append(column if numbers is None else numbers)
         gaps = column.marks(column.missing_words()) if numbers is None else np.isnan(numbers)
         missing.append((f"column {shown(names[j])}", gaps))
-    kept, left_out = rows_to_keep(table.path, headed.lines, missing)
+    kept, left_out = rows_to_keep(table.path, data.lines, missing)
     features, values = [], []
     for j, each in zip(positions, parsed, strict=True):
         if isinstance(each, Column):
@@ -72,34 +72,34 @@ def read_table(table: Table, label: str | None, drop: Sequence[str]) -> tuple[Sa
             features.append(Feature(j, names[j]))
         values.append(features[-1].codes(each) if isinstance(each, Column) else each)
     notes = [*table.notes, *notes, *_remarks(features, values, kept), *left_out]
-    layout = TableLayout(headed.titles, target, features)
+    layout = TableLayout(data.titles, target, features)
     return Samples(encode(features, values), y, kept, notes), layout
 
 
 def _choose_columns(
-    headed: Headed, label: str | None, drop: Sequence[str], notes: list[str]
+    data: DataTable, label: str | None, drop: Sequence[str], notes: list[str]
 ) -> tuple[int, list[int]]:
     """The positions of the label and of the features. Adds to `notes`."""
-    path, names, width = headed.table.path, headed.names, headed.table.width
-    dropped = {headed.find(name) for name in drop}
-    target = None if label is None else headed.find(label)
-    if target is None and headed.says_label(width - 1) and width - 1 not in dropped:
+    path, names, width = data.table.path, data.names, data.table.width
+    dropped = {data.find(name) for name in drop}
+    target = None if label is None else data.find(label)
+    if target is None and data.says_label(width - 1) and width - 1 not in dropped:
         target = width - 1
     if target is not None and target in dropped:
         raise InputError(f"{path}: column {names[target]} is the label, so it cannot be dropped")
-    if target is not None and headed.is_empty(target):
+    if target is not None and data.is_empty(target):
         raise InputError(f"{path}: the label column {names[target]} is empty")
     free = [j for j in range(width) if j not in dropped and j != target]
-    if empty := {j for j in free if headed.is_empty(j)}:
+    if empty := {j for j in free if data.is_empty(j)}:
         notes.append(f"empty columns are left out: {listed(names[j] for j in sorted(empty))}")
         free = [j for j in free if j not in empty]
-    while free and headed.has_header and _is_margin(headed, free[-1]):
+    while free and data.has_header and _is_margin(data, free[-1]):
         notes.append(f"column {free.pop()} is left out: it has no title, and is mostly empty")
     has_others = len(free) > 1 + (target is None)
-    if has_others and headed.has_header and free[0] == 0 and headed.titles[0] in _ROW_NAMES:
+    if has_others and data.has_header and free[0] == 0 and data.titles[0] in _ROW_NAMES:
         notes.append(f"column {free.pop(0)} is left out: with no title, it is taken for row names")
     if target is None and free:
-        free.remove(target := headed.guess_label(free))
+        free.remove(target := data.guess_label(free))
         if target != width - 1:
             notes.append(f"column {names[target]} is taken as the label; --label names another")
     if target is None or not free:
@@ -107,8 +107,8 @@ def _choose_columns(
     return target, free
 
 
-def _is_margin(headed: Headed, j: int) -> bool:
-    return not headed.titles[j] and 2 * headed.cells(j).count("") > len(headed.lines)
+def _is_margin(data: DataTable, j: int) -> bool:
+    return not data.titles[j] and 2 * data.cells(j).count("") > len(data.lines)
 
 
 def _remarks(features: list[Feature], values: list[Array], kept: Array) -> list[str]:
@@ -132,24 +132,24 @@ def _remarks(features: list[Feature], values: list[Array], kept: Array) -> list[
     return notes
 
 
-def read_test_table(table: Table, layout: TableLayout, classes: Sequence[Any]) -> Samples:
-    headed, used, notes = _align(table, layout, classes)
-    comma = headed.has_decimal_comma(used)
-    y, unlabelled, respelled = match_labels(headed.column(used[0], comma), classes)
-    missing = [(f"column {shown(headed.names[used[0]])}", unlabelled)]
+def read_test_table(table: Grid, layout: TableLayout, classes: Sequence[Any]) -> Samples:
+    data, used, notes = _align(table, layout, classes)
+    comma = data.has_decimal_comma(used)
+    y, unlabelled, respelled = match_labels(data.column(used[0], comma), classes)
+    missing = [(f"column {shown(data.names[used[0]])}", unlabelled)]
     values = []
     for feature, j in zip(layout.features, used[1:], strict=True):
-        column = headed.column(j, comma)
+        column = data.column(j, comma)
         is_text = feature.categories is not None
         values.append(feature.codes(column) if is_text else column.numbers())
         gaps = column.marks(feature.missing_words) if is_text else np.isnan(values[-1])
-        missing.append((f"column {shown(headed.names[j])}", gaps))
-    kept, left_out = rows_to_keep(table.path, headed.lines, missing)
+        missing.append((f"column {shown(data.names[j])}", gaps))
+    kept, left_out = rows_to_keep(table.path, data.lines, missing)
     for feature, j, codes in zip(layout.features, used[1:], values, strict=True):
         if feature.categories and len(rows := np.flatnonzero(kept & (codes < 0))):
-            cells = headed.cells(j)
+            cells = data.cells(j)
             notes.append(
-                f"column {headed.names[j]} has categories that training did not, encoded as zeros "
+                f"column {data.names[j]} has categories that training did not, encoded as zeros "
                 f"in {counted(len(rows), 'row')}: {listed(sorted({cells[i] for i in rows}))}"
             )
     notes = [*table.notes, *notes, *respelled, *left_out]
@@ -157,50 +157,50 @@ def read_test_table(table: Table, layout: TableLayout, classes: Sequence[Any]) -
 
 
 def _align(
-    table: Table, layout: TableLayout, classes: Sequence[Any]
-) -> tuple[Headed, list[int], list[str]]:
+    table: Grid, layout: TableLayout, classes: Sequence[Any]
+) -> tuple[DataTable, list[int], list[str]]:
     """The positions in a test table of the label and the features."""
     first, wanted = first_row(table), [layout.titles[j] for j in layout.used]
     if first == layout.titles:
-        return Headed(table, True), layout.used, []
+        return DataTable(table, True), layout.used, []
     offered = set(map(folded, first)) - {""}
     shared = [title for title in wanted if folded(title) in offered]
     if sum(not is_number(title) for title in shared) > len(wanted) / 2:
-        return _by_title(Headed(table, True), wanted, layout)
+        return _by_title(DataTable(table, True), wanted, layout)
     used = _by_position(table, layout)
     if used is not None and class_finder(classes)(first[used[0]]) is not None:
-        return Headed(table, False), used, []
-    headed, notes = find_header(table)
-    if headed.has_header and any(wanted) and (used is None or len(set(shared) - {wanted[0]})):
-        return _by_title(headed, wanted, layout)
+        return DataTable(table, False), used, []
+    data, notes = find_header(table)
+    if data.has_header and any(wanted) and (used is None or len(set(shared) - {wanted[0]})):
+        return _by_title(data, wanted, layout)
     if used is None:
         raise InputError(
             f"{table.path}: there are {table.width} columns, where the training file has "
             f"{len(layout.titles)}, counting the label"
         )
-    if headed.has_header:
+    if data.has_header:
         notes.append(
             "columns are matched by position, since the titles are not the training file's"
         )
-    return headed, used, notes
+    return data, used, notes
 
 
 def _by_title(
-    headed: Headed, wanted: list[str], layout: TableLayout
-) -> tuple[Headed, list[int], list[str]]:
-    offered = set(map(folded, headed.titles)) - {""}
+    data: DataTable, wanted: list[str], layout: TableLayout
+) -> tuple[DataTable, list[int], list[str]]:
+    offered = set(map(folded, data.titles)) - {""}
     for j, title in zip(layout.used, wanted, strict=True):
         if folded(title) not in offered:
             role = "label column" if j == layout.label else "column"
             raise InputError(
-                f"{headed.table.path}: the training file's {role} {shown(title or j)} "
-                f"is not among the titles ({listed(headed.titles)})"
+                f"{data.table.path}: the training file's {role} {shown(title or j)} "
+                f"is not among the titles ({listed(data.titles)})"
             )
-    where = {title: j for j, title in enumerate(headed.names)}
-    return headed, [where[t] if t in where else headed.find(t) for t in wanted], []
+    where = {title: j for j, title in enumerate(data.names)}
+    return data, [where[t] if t in where else data.find(t) for t in wanted], []
 
 
-def _by_position(table: Table, layout: TableLayout) -> list[int] | None:
+def _by_position(table: Grid, layout: TableLayout) -> list[int] | None:
     """The table may have all of the training table's columns, or only those that are used."""
     if table.width == len(layout.titles):
         return layout.used

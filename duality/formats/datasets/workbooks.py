@@ -8,9 +8,9 @@ import zipfile
 from typing import Any
 
 from duality.errors import InputError
-from duality.formats.delimited import Row
-from duality.formats.grid import Table, to_table
-from duality.formats.text import PathLike, require_small
+from duality.formats.delimited import NumberedRow
+from duality.formats.grid import Grid, to_grid
+from duality.formats.text import PathLike, require_within_limit
 
 #: Empty cells take no room in the file, so its size does not bound the rectangle around the rest.
 MAX_CELLS = 20_000_000
@@ -22,7 +22,7 @@ def is_workbook(data: bytes) -> bool:
     return data.startswith((_ZIP, _OLD_EXCEL))
 
 
-def read_workbook(path: PathLike, data: bytes) -> Table:
+def read_workbook(path: PathLike, data: bytes) -> Grid:
     if data.startswith(_OLD_EXCEL):
         raise InputError(
             f"{path}: this is an old .xls workbook, or one with a password; "
@@ -35,14 +35,14 @@ def read_workbook(path: PathLike, data: bytes) -> Table:
         raise
     except Exception:  # openpyxl lets through whatever its zip and XML parsers raise.
         raise InputError(f"{path}: the workbook is truncated or damaged") from None
-    return to_table(path, rows, None, notes)
+    return to_grid(path, rows, None, notes)
 
 
-def _first_table(path: PathLike, data: bytes) -> tuple[list[Row], tuple[str, ...]]:
+def _first_table(path: PathLike, data: bytes) -> tuple[list[NumberedRow], tuple[str, ...]]:
     from openpyxl import load_workbook
 
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        require_small(path, sum(member.file_size for member in archive.infolist()))
+        require_within_limit(path, sum(member.file_size for member in archive.infolist()))
         if not any(name.endswith("workbook.xml") for name in archive.namelist()):
             raise InputError(f"{path}: this zip archive is not an xlsx workbook; use xlsx or CSV")
     book = load_workbook(io.BytesIO(data), read_only=True, data_only=True, keep_links=False)
@@ -58,12 +58,12 @@ def _first_table(path: PathLike, data: bytes) -> tuple[list[Row], tuple[str, ...
     raise InputError(f"{path}: no sheet holds a table of at least two rows and two columns")
 
 
-def _values(path: PathLike, sheet: Any) -> tuple[list[Row], set[str]]:
+def _values(path: PathLike, sheet: Any) -> tuple[list[NumberedRow], set[str]]:
     """The rows, padded to one length, and the cells that the file lists without a value."""
     from openpyxl.cell.read_only import EMPTY_CELL
 
     sheet.reset_dimensions()  # Some programs write a wrong size, which would cut the table.
-    rows: list[Row] = []
+    rows: list[NumberedRow] = []
     blanks: set[str] = set()
     width = seen = 0
     for line, cells in enumerate(sheet.iter_rows(), 1):

@@ -40,13 +40,13 @@ def _by_constraint(named: dict[str, Any]) -> dict[Any, Any]:
 
 
 def _sorted_out(named: dict[str, Any]) -> SavedPoint:
-    priced = {
+    multipliers = {
         k.removeprefix(_MULTIPLIER).strip(): v
         for k, v in named.items()
         if k.startswith(_MULTIPLIER)
     }
     values = {key: value for key, value in named.items() if not key.startswith(_MULTIPLIER)}
-    return SavedPoint(values, _by_constraint(priced) or None)
+    return SavedPoint(values, _by_constraint(multipliers) or None)
 
 
 def _json(path: PathLike) -> SavedPoint:

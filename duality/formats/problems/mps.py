@@ -6,7 +6,7 @@ from collections.abc import Callable
 from itertools import pairwise
 
 from duality.errors import InputError
-from duality.formats.problems.program import Program
+from duality.formats.problems.program import NamedProgram
 from duality.formats.text import PathLike
 
 #: A bound or right-hand side of this size stands for infinity.
@@ -20,7 +20,7 @@ class _LineError(Exception):
     """What is wrong with the line that is being read."""
 
 
-def parse_mps(path: PathLike, text: str) -> Program:
+def parse_mps(path: PathLike, text: str) -> NamedProgram:
     """Free format is tried first. Fixed columns are needed only where names hold spaces."""
     failures = []
     for is_fixed in (False, True):
@@ -53,7 +53,7 @@ def _number(text: str, infinite: bool = False) -> float:
 class _Reader:
     def __init__(self, is_fixed: bool) -> None:
         self._is_fixed = is_fixed
-        self.program, self.line = Program(), 0
+        self.program, self.line = NamedProgram(), 0
         self.warnings: list[tuple[int, str]] = []
         self._section, self._objective = "", ""
         self._free_rows: set[str] = set()

@@ -12,7 +12,7 @@ from duality.model.names import name_entries
 
 
 @dataclass
-class Program:
+class NamedProgram:
     """Optimize cᵀx + ½xᵀQx + constant. In `entries`, the row None is c."""
 
     maximize: bool = False
@@ -40,19 +40,19 @@ def _matrix(entries: dict[tuple[int, int], float], shape: tuple[int, int]) -> sp
     return sp.csr_array((np.array(list(entries.values()), float), tuple(places)), shape=shape)
 
 
-def _row_limits(program: Program) -> tuple[Array, Array]:
+def _row_limits(program: NamedProgram) -> tuple[Array, Array]:
     """A range R reaches |R| from the right side: down for L, up for G, by its sign for E."""
     kinds, size = np.array(program.kinds, dtype="U1"), len(program.kinds)
     rhs, ranges = _vector(program.rhs, size, 0.0), _vector(program.ranges, size, np.nan)
-    reach = np.where(np.isnan(ranges), np.where(kinds == "E", 0.0, np.inf), np.abs(ranges))
+    width = np.where(np.isnan(ranges), np.where(kinds == "E", 0.0, np.inf), np.abs(ranges))
     goes_down = (kinds == "L") | ((kinds == "E") & (ranges < 0))
     with np.errstate(invalid="ignore"):
-        low = np.where(goes_down, np.where(np.isinf(reach), -np.inf, rhs - reach), rhs)
-        high = np.where(goes_down, rhs, np.where(np.isinf(reach), np.inf, rhs + reach))
+        low = np.where(goes_down, np.where(np.isinf(width), -np.inf, rhs - width), rhs)
+        high = np.where(goes_down, rhs, np.where(np.isinf(width), np.inf, rhs + width))
     return low, high
 
 
-def to_problem(program: Program) -> cp.Problem:
+def to_problem(program: NamedProgram) -> cp.Problem:
     """One variable x, and up to six constraints: =, <= and >= on rows, and the same on columns."""
     n, m = len(program.columns), len(program.rows)
     columns, rows = np.array(list(program.columns), object), np.array(list(program.rows), object)

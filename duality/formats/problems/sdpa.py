@@ -11,10 +11,10 @@ import scipy.sparse as sp
 from duality.errors import InputError
 from duality.formats.text import PathLike
 
-MAX_VARIABLES = 1_000_000
-MAX_BLOCKS = 100_000
+_MAX_VARIABLES = 1_000_000
+_MAX_BLOCKS = 100_000
 #: The entries of all blocks together: one block of order 10,000.
-MAX_ENTRIES = 10**8
+_MAX_ENTRIES = 10**8
 
 _PUNCTUATION = str.maketrans(",(){}=", "      ")
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eEdD][-+]?\d+)?")
@@ -66,17 +66,17 @@ def parse_sdpa(path: PathLike, text: str) -> cp.Problem:
     m, count = (
         lines.whole(lines.take(1, what)[0], 1, most, what)
         for what, most in (
-            ("the number of variables", MAX_VARIABLES),
-            ("the number of blocks", MAX_BLOCKS),
+            ("the number of variables", _MAX_VARIABLES),
+            ("the number of blocks", _MAX_BLOCKS),
         )
     )
     sizes = [
-        lines.whole(size, -MAX_ENTRIES, MAX_ENTRIES, "a block size")
+        lines.whole(size, -_MAX_ENTRIES, _MAX_ENTRIES, "a block size")
         for size in lines.take(count, "the block sizes")
     ]
-    if 0 in sizes or sum(n * n if n > 0 else -n for n in sizes) > MAX_ENTRIES:
+    if 0 in sizes or sum(n * n if n > 0 else -n for n in sizes) > _MAX_ENTRIES:
         raise lines.error(
-            f"the blocks must hold from 1 to {MAX_ENTRIES:,} entries in all, and none 0"
+            f"the blocks must hold from 1 to {_MAX_ENTRIES:,} entries in all, and none 0"
         )
     costs = lines.take(m, "the objective")
     blocks: list[dict[tuple[int, int], float]] = [{} for _ in sizes]

@@ -16,7 +16,7 @@ from duality.model.arrays import Array
 from duality.model.problem import Model
 from duality.model.spaces import complete
 from duality.nonconvex.milp import presolve
-from duality.nonconvex.milp.integrality import held, whole
+from duality.nonconvex.milp.integrality import fix_integers, round_integers
 from duality.nonconvex.milp.presolve import Box
 from duality.optimality.points import PrimalPoint, scale_of
 from duality.solve.backends import IntegerAnswer, search_integers
@@ -31,7 +31,7 @@ _NODES = 2000
 _STRICT, _DEFAULT = 1e-9, 1e-6
 
 
-class Optimum:
+class IntegerSearch:
     """The best integer point that was found and checked, and what the search claims of p*.
 
     `floor` is the claimed bound p* >= floor: inf if there is no point, −inf if nothing is claimed.
@@ -49,7 +49,7 @@ class Optimum:
             self.floor = np.inf if self.point is None else self.point.value
         else:
             self._form, self._offset = self._side.form, -self._side.level_of(0.0)
-            marks = whole(model, {v.id: np.full(v.shape, 0.25) for v in model.variables})
+            marks = round_integers(model, {v.id: np.full(v.shape, 0.25) for v in model.variables})
             marks = {key: 1.0 * (value == 0) for key, value in marks.items()}
             self._is_integer = self._side.vector_at(marks) != 0
             self._search()
@@ -121,8 +121,8 @@ class Optimum:
 
     def _offer(self, point: dict[int, Array]) -> bool:
         """Keep the point if it can be repaired and is the best so far. Returns whether it could."""
-        point = whole(self._model, complete(point, self._model.variables))
-        found = primal_candidates(held(self._model, point), self._budget).add(point)
+        point = round_integers(self._model, complete(point, self._model.variables))
+        found = primal_candidates(fix_integers(self._model, point), self._budget).add(point)
         if found.bound() and (self.point is None or found.value < self.point.value):
             self.point = PrimalPoint(self._model, found.point)
         return found.bound() is not None
@@ -145,10 +145,10 @@ class Optimum:
             np.inf if self.point is None else self.point.value + self._allowance() - self._offset
         )
         fixed = presolve.without_fixed(self._form, is_integer, box)
-        box = presolve.implied(fixed, is_integer, box, cutoff)
+        box = presolve.implied_bounds(fixed, is_integer, box, cutoff)
         if box.is_empty:
             return np.inf, []
-        form = presolve.tightened(
+        form = presolve.tighten_big_m(
             presolve.without_fixed(self._form, is_integer, box), is_integer, box
         )
         rows, big = presolve.big_entries(form, is_integer)

@@ -17,7 +17,7 @@ from duality.model.arrays import Array
 from duality.model.problem import Block, Model, Source
 from duality.model.values import Point, Values
 from duality.nonconvex.layout import Layout, flattened
-from duality.nonconvex.milp.branching import Optimum
+from duality.nonconvex.milp.branching import IntegerSearch
 from duality.solve.budget import Budget
 
 _ROUNDS, _WIDENINGS = 500, 25
@@ -34,7 +34,7 @@ class DualFunction:
             i not in kept and b.sources[0].position is not None for i, b in enumerate(model.blocks)
         ]
         self._kept = [block for block, flag in zip(model.blocks, flags, strict=True) if not flag]
-        self._priced = np.flatnonzero(flags)
+        self._dualized = np.flatnonzero(flags)
         pairs = zip(self.layout.groups, flags, strict=True)
         self.rows = np.flatnonzero(flattened([np.full(group.shape, flag) for group, flag in pairs]))
 
@@ -44,10 +44,10 @@ class DualFunction:
         found[0] *= self.model.sense
         return found
 
-    def at(self, prices: Array, box: float = np.inf) -> tuple[float, Array | None]:
+    def at(self, multipliers: Array, box: float = np.inf) -> tuple[float, Array | None]:
         """g(λ), which is −inf where L is unbounded and inf where nothing is feasible; and a cut."""
-        model, pieces = self.model, self.layout.split(prices)
-        terms = [cp.sum(cp.multiply(pieces[i], model.blocks[i].sides[0])) for i in self._priced]
+        model, pieces = self.model, self.layout.split(multipliers)
+        terms = [cp.sum(cp.multiply(pieces[i], model.blocks[i].sides[0])) for i in self._dualized]
         goal = cp.sum(cp.hstack([model.sense * model.objective, *terms]))
         found = self._least(goal, box)
         if found.point is not None and found.floor > -np.inf:
@@ -56,21 +56,21 @@ class DualFunction:
             raise DualityError(f"HiGHS did not minimize the Lagrangian: it {found.status}")
         return np.inf if self._least(cp.Constant(0.0), box).point is None else -np.inf, None
 
-    def _least(self, goal: cp.Expression, box: float) -> Optimum:
+    def _least(self, goal: cp.Expression, box: float) -> IntegerSearch:
         """The search over the kept constraints, with no entry larger than `box`."""
         blocks = list(self._kept)
         for variable in self.model.variables if box < np.inf else ():
             source = Source("", None, variable.shape)
             blocks += [Block(side <= box, (source,)) for side in (variable, -variable)]
         model = replace(self.model, objective=goal, sense=1.0, blocks=tuple(blocks))
-        return Optimum(model, replace(self.budget, runs=[]))
+        return IntegerSearch(model, replace(self.budget, runs=[]))
 
 
 @dataclass(frozen=True, eq=False)
 class Ascent:
-    """d* lies between `value`, which `prices` reach, and `ceiling`."""
+    """d* lies between `value`, which `multipliers` reach, and `ceiling`."""
 
-    prices: Array
+    multipliers: Array
     value: float
     ceiling: float
     cuts: int
@@ -79,26 +79,26 @@ class Ascent:
 def ascend(function: DualFunction, start: Array, feasible: Point | None) -> Ascent:
     """A `feasible` point's cut keeps the envelope bounded."""
     budget, rows = function.budget, function.rows
-    prices = np.zeros(len(start))
-    prices[rows] = start[rows]
+    multipliers = np.zeros(len(start))
+    multipliers[rows] = start[rows]
     best, radius = (
-        Ascent(prices, -np.inf, np.inf, 0),
-        max(float(np.abs(prices).max(initial=0.0)), 1e-3) / 4,
+        Ascent(multipliers, -np.inf, np.inf, 0),
+        max(float(np.abs(multipliers).max(initial=0.0)), 1e-3) / 4,
     )
     cuts = [] if feasible is None else [function.cut(feasible)]
     far = _FAR * (1 + np.abs(flattened([*(feasible or {}).values()])).max(initial=0.0))
     floors = np.where(function.layout.is_equality[rows], -np.inf, 0.0)
     for count in range(1, _ROUNDS):
         try:
-            value, cut = function.at(prices)
-            cut = function.at(prices, far)[1] if value == -np.inf else cut
+            value, cut = function.at(multipliers)
+            cut = function.at(multipliers, far)[1] if value == -np.inf else cut
         except DualityError:
             break
-        best = replace(best, prices=prices, value=value) if value > best.value else best
+        best = replace(best, multipliers=multipliers, value=value) if value > best.value else best
         if cut is None or budget.is_spent:
             return replace(best, ceiling=np.inf, cuts=count)
         cuts.append(cut)
-        planes, centre = np.array(cuts)[:, np.append(0, rows + 1)], best.prices[rows]
+        planes, centre = np.array(cuts)[:, np.append(0, rows + 1)], best.multipliers[rows]
         ceiling, _ = _top(planes, floors, np.full(len(rows), np.inf))
         best = replace(best, ceiling=max(ceiling, best.value), cuts=count)
         allowed = budget.tol / 10 * max(1.0, abs(best.value))
@@ -109,11 +109,11 @@ def ascend(function: DualFunction, start: Array, feasible: Point | None) -> Asce
             if step is None or top - best.value > allowed / 2 or allowed == np.inf:
                 break
             radius *= 4
-        if step is None or np.array_equal(step, prices[rows]):
+        if step is None or np.array_equal(step, multipliers[rows]):
             break
         radius *= 1.2 if value == best.value else 1.0
-        prices = np.zeros(len(start))
-        prices[rows] = step
+        multipliers = np.zeros(len(start))
+        multipliers[rows] = step
     return best
 
 

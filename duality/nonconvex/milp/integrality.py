@@ -13,7 +13,7 @@ from duality.model.trees import Substitution
 from duality.model.values import Point, Values
 
 
-def whole(model: Model, point: Point) -> dict[int, Array]:
+def round_integers(model: Model, point: Point) -> dict[int, Array]:
     """The point with its integer entries rounded, so that 1e-7 cannot switch on a big M."""
     rounded = dict(point)
     for variable, places in model.integers:
@@ -23,13 +23,13 @@ def whole(model: Model, point: Point) -> dict[int, Array]:
     return rounded
 
 
-def fraction(model: Model, point: Point) -> float:
+def fractionality(model: Model, point: Point) -> float:
     """How far the integer entries are from whole numbers."""
-    rounded = whole(model, point)
+    rounded = round_integers(model, point)
     return max((float(np.abs(point[key] - rounded[key]).max()) for key in point), default=0.0)
 
 
-def held(model: Model, point: Point) -> Model:
+def fix_integers(model: Model, point: Point) -> Model:
     """The model with each integer entry replaced by its value in the point."""
     pairs = []
     for variable, places in model.integers:

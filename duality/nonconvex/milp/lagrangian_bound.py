@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from duality.convex.describe import named, prices_section
-from duality.nonconvex.milp.branching import Optimum
+from duality.convex.describe import multipliers_section, named
+from duality.nonconvex.milp.branching import IntegerSearch
 from duality.nonconvex.milp.cutting_planes import DualFunction, ascend
-from duality.nonconvex.milp.verification import ON_TRUST, Integers, curve_of
+from duality.nonconvex.milp.verification import ON_TRUST, IntegerProblem, curve_of
 from duality.optimality.checks import Check, gap_checks
 from duality.optimality.evidence import Basis, Bound, Evidence
 from duality.optimality.verdict import Verdict, decide
@@ -18,19 +18,21 @@ from duality.report.report import Report
 from duality.solve.budget import Budget
 
 
-def tightened(integers: Integers, kept: Collection[int], budget: Budget) -> Report:
+def best_lagrangian_bound(
+    integers: IntegerProblem, kept: Collection[int], budget: Budget
+) -> Report:
     """With the blocks `kept` left as constraints in the Lagrangian."""
     model, tol = integers.model, budget.tol
     relaxed = integers.relax(budget, 0.2)
     if relaxed.verdict is not Verdict.VERIFIED or relaxed.evidence.lower is None:
         return integers.verify(replace(budget, runs=[]))
     budget = replace(budget, runs=list(relaxed.runs))
-    optimum = Optimum(model, replace(budget, deadline=budget.share(0.4)))
+    optimum = IntegerSearch(model, replace(budget, deadline=budget.share(0.4)))
     if optimum.point is None:
         return integers.verify(replace(budget, runs=[]))
     function, point = DualFunction(model, kept, budget), optimum.point
     layout = function.layout
-    start = integers.prices(relaxed)
+    start = integers.multipliers(relaxed)
     ascent = ascend(function, np.where(layout.is_equality, start, start.clip(0.0)), point.point)
     scale = max(abs(point.value), min(1.0, point.objective_size(1.0)) or 1.0)
     rows, gap = function.cut(point.point)[1:], (point.value - ascent.value) / scale
@@ -40,7 +42,9 @@ def tightened(integers: Integers, kept: Collection[int], budget: Budget) -> Repo
     checks = {
         **gap_checks(gap, tol),
         "primal_feasibility": Check(point.error, tol),
-        "complementary_slackness": Check(float(np.abs(ascent.prices * rows).sum()) / scale, tol),
+        "complementary_slackness": Check(
+            float(np.abs(ascent.multipliers * rows).sum()) / scale, tol
+        ),
     }
     is_tight = ascent.ceiling - ascent.value <= tol * max(scale, abs(dual))
     evidence = Evidence(
@@ -57,7 +61,7 @@ def tightened(integers: Integers, kept: Collection[int], budget: Budget) -> Repo
         Verdict.VERIFIED: f"the optimum is {figure(primal)}, and the dual function reaches it.",
         Verdict.GAP: f"the integer optimum is {figure(primal)}, and the bound {figure(dual)}.",
     }.get(verdict, f"d* lies between {figure(dual)} and {figure(ceiling)}.")
-    results = layout.results(rows, ascent.prices, layout.is_equality | (rows >= -tol))
+    results = layout.results(rows, ascent.multipliers, layout.is_equality | (rows >= -tol))
     labels = ", ".join(model.blocks[i].label for i in sorted(kept)) or "no constraint"
     how = (
         f"The Lagrangian keeps {labels}. Its {ascent.cuts} minimizations rest on HiGHS's "
@@ -75,8 +79,8 @@ def tightened(integers: Integers, kept: Collection[int], budget: Budget) -> Repo
         runs=tuple(budget.runs),
         notes=(how, *[ON_TRUST] * (verdict is Verdict.GAP)),
         sections=(
-            *curve_of(function, ascent.prices, optimum),
-            *prices_section(results, model.sense),
+            *curve_of(function, ascent.multipliers, optimum),
+            *multipliers_section(results, model.sense),
         ),
         _constraint_ids=model.constraint_ids,
     )

@@ -50,7 +50,7 @@ def _least_of_others(rows: sp.coo_array, box: Box) -> Array:
     return np.where(by_row(is_free) - is_free > 0, -np.inf, others)
 
 
-def implied(form: Form, is_integer: Array, box: Box, cutoff: float) -> Box:
+def implied_bounds(form: Form, is_integer: Array, box: Box, cutoff: float) -> Box:
     """Bounds that hold for every point of the box that meets the rows and has q·x <= cutoff."""
     A, zero = sp.csr_array(form.A), form.cones.zero
     rows = sp.coo_array(sp.vstack([A, -A[:zero], sp.csr_array(form.q[None])]))
@@ -88,7 +88,7 @@ def big_entries(form: Form, is_integer: Array) -> tuple[sp.coo_array, Array]:
     return rows, np.flatnonzero(is_big)
 
 
-def tightened(form: Form, is_integer: Array, box: Box) -> Form:
+def tighten_big_m(form: Form, is_integer: Array, box: Box) -> Form:
     """The same integer points within the box, with one big M of each inequality cut down."""
     rows, big = big_entries(form, is_integer)
     is_binary = (box.lower == 0) & (box.upper == 1)

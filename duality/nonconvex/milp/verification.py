@@ -7,7 +7,7 @@ import numpy as np
 from duality.convex.conditioning import scaling_note
 from duality.convex.describe import describe, named
 from duality.convex.exact import Prover
-from duality.convex.given import against, sentence
+from duality.convex.given import evidence_on_given, given_summary
 from duality.convex.nearest import Nearness, nearness
 from duality.convex.outcome import Outcome
 from duality.convex.pool import primal_candidates
@@ -22,9 +22,9 @@ from duality.model.stacking import stack
 from duality.model.values import Point
 from duality.nonconvex.dual_plot import dual_curve
 from duality.nonconvex.layout import flattened
-from duality.nonconvex.milp.branching import Optimum
+from duality.nonconvex.milp.branching import IntegerSearch
 from duality.nonconvex.milp.cutting_planes import DualFunction
-from duality.nonconvex.milp.integrality import fraction, held, whole
+from duality.nonconvex.milp.integrality import fix_integers, fractionality, round_integers
 from duality.optimality.checks import Check, unmeasured
 from duality.optimality.evidence import Basis, Bound, Evidence, weakest
 from duality.optimality.points import PrimalDualPair, PrimalPoint, scale_of
@@ -45,7 +45,7 @@ RELAXED = (
 _PLOTTED = 2000
 
 
-class Integers:
+class IntegerProblem:
     """`model` is not stacked, and holds no trace of integrality but its list."""
 
     def __init__(self, model: Model) -> None:
@@ -63,16 +63,16 @@ class Integers:
         model, relaxed = self.model, self.relax(budget, 0.5)
         optimum, count = None, len(budget.runs)
         if relaxed.verdict is Verdict.UNBOUNDED:
-            optimum = Optimum(replace(model, objective=al.number(0.0)), budget)
+            optimum = IntegerSearch(replace(model, objective=al.number(0.0)), budget)
         elif relaxed.verdict is not Verdict.INFEASIBLE:
-            optimum = Optimum(model, budget)
+            optimum = IntegerSearch(model, budget)
         outcome = relaxed if optimum is None else _with_optimum(relaxed, optimum)
         if given is not None:
             outcome = self._with_given(outcome, given, budget)
         if (point := given or (outcome.given.point if outcome.given else None)) is not None:
             checks = {
                 **outcome.evidence.checks,
-                "integrality": Check(fraction(model, point), budget.tol),
+                "integrality": Check(fractionality(model, point), budget.tol),
             }
             outcome = replace(outcome, evidence=replace(outcome.evidence, checks=checks))
         outcome = replace(outcome, runs=(*relaxed.runs, *budget.runs[count:]))
@@ -86,7 +86,7 @@ class Integers:
             notes += scaling_note(model)
         curve: list[Section] = []
         if relaxed.verdict is Verdict.VERIFIED and optimum is not None:
-            curve = curve_of(DualFunction(model, (), budget), self.prices(relaxed), optimum)
+            curve = curve_of(DualFunction(model, (), budget), self.multipliers(relaxed), optimum)
         return replace(
             report,
             point=report.point if given is None else named(model, given),
@@ -96,24 +96,24 @@ class Integers:
 
     def _with_given(self, ours: Outcome, given: Point, budget: Budget) -> Outcome:
         """The given point is judged with its integers rounded, and held there."""
-        rounded, off = whole(self.model, given), fraction(self.model, given)
+        rounded, off = round_integers(self.model, given), fractionality(self.model, given)
         point, known = PrimalPoint(self.derivation.model, rounded), ours.evidence
-        fixed = PrimalPoint(held(self.model, rounded), rounded)
+        fixed = PrimalPoint(fix_integers(self.model, rounded), rounded)
         if off > budget.tol:
             near, fault = Nearness(False, off), f"an entry is {off:.3g} from a whole number"
         else:
             near, fault = nearness(fixed, primal_candidates(fixed.model, budget), budget), ""
         duals = [] if ours.pair is None else [ours.pair.dual]
-        pair, evidence = against(known, point, near, duals)
+        pair, evidence = evidence_on_given(known, point, near, duals)
         floor = known.primal_floor
         if floor is not None and floor.value - point.value > 2 * budget.tol * evidence.scale:
             floor = None  # The point that was given beats the search.
         evidence = replace(evidence, primal_floor=floor, dual_ceiling=known.dual_ceiling)
         outcome = Outcome(evidence, ours.pool, (), pair, given=point)
         is_own = outcome.verdict is Verdict.REFUTED or near.is_feasible is None
-        return replace(outcome, reason=sentence(evidence, fixed, fault) if is_own else "")
+        return replace(outcome, reason=given_summary(evidence, fixed, fault) if is_own else "")
 
-    def prices(self, relaxed: Outcome) -> Array:
+    def multipliers(self, relaxed: Outcome) -> Array:
         """The relaxation's multipliers, for the rows of the model that is not stacked."""
         pieces = [np.zeros(block.constraint.shape) for block in self.model.blocks]
         if relaxed.verdict is Verdict.VERIFIED and relaxed.pair is not None:
@@ -127,7 +127,7 @@ class Integers:
         return flattened(pieces)
 
 
-def _with_optimum(relaxed: Outcome, optimum: Optimum) -> Outcome:
+def _with_optimum(relaxed: Outcome, optimum: IntegerSearch) -> Outcome:
     """The relaxation's outcome, with what the integer search found in the place of its point."""
     known, tol = relaxed.evidence, relaxed.evidence.tol
     if optimum.point is not None and known.upper and relaxed.verdict is Verdict.UNBOUNDED:
@@ -177,20 +177,24 @@ def _summary(outcome: Outcome) -> str:
     return f"p* lies between {bound} and {value}; try a longer time limit."
 
 
-def curve_of(function: DualFunction, prices: Array, optimum: Optimum) -> list[Section]:
+def curve_of(function: DualFunction, multipliers: Array, optimum: IntegerSearch) -> list[Section]:
     model, rows = function.model, function.rows
     if len(rows) != 1 or sum(v.size for v in model.variables) > _PLOTTED or optimum.point is None:
         return []
 
-    def at(price: float) -> float:
+    def at(multiplier: float) -> float:
         try:
             is_late = function.budget.is_spent
-            return np.nan if is_late else function.at(price * np.eye(1, len(prices), rows[0])[0])[0]
+            return (
+                np.nan
+                if is_late
+                else function.at(multiplier * np.eye(1, len(multipliers), rows[0])[0])[0]
+            )
         except DualityError:
             return np.nan
 
     name = "p*" if optimum.is_claimed else "the best value found"
     is_signed = not function.layout.is_equality[rows[0]]
     return dual_curve(
-        at, float(prices[rows[0]]), is_signed, model.sense, (name, optimum.point.value)
+        at, float(multipliers[rows[0]]), is_signed, model.sense, (name, optimum.point.value)
     )

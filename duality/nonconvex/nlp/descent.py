@@ -12,7 +12,7 @@ from scipy.optimize import minimize
 from duality.errors import InputError
 from duality.model.arrays import Array
 from duality.nonconvex.nlp.kkt import KktPoint
-from duality.nonconvex.nlp.smooth import Smooth
+from duality.nonconvex.nlp.smooth import SmoothProblem
 from duality.optimality.feasibility import relative
 from duality.optimality.tolerances import EPSILON, ROUNDING
 from duality.solve.budget import Budget
@@ -36,8 +36,8 @@ class _OutOfTimeError(Exception):
     """Carries the point that was reached."""
 
 
-def solve(
-    problem: Smooth, start: Array, method: str, budget: Budget, radius: float = np.inf
+def solve_locally(
+    problem: SmoothProblem, start: Array, method: str, budget: Budget, radius: float = np.inf
 ) -> KktPoint | None:
     """One run, within `radius` times x's size. In its units, x and the slopes are near 1."""
     size, began, is_equality = problem.scales(start).stride, time.monotonic(), problem.is_equality
@@ -90,7 +90,7 @@ def solve(
         raise
     except (ValueError, np.linalg.LinAlgError):
         status = "failed"
-    point = at(problem, z * size, budget.tol)
+    point = point_at(problem, z * size, budget.tol)
     run = Run("primal" if radius == np.inf else "nearby", method, settings, status, 0.0)
     steps = 0
     if point is not None and np.abs(point.x).max() < RUNAWAY:
@@ -108,7 +108,7 @@ def _finding(point: KktPoint | None) -> str:
     return "feasible" if point.infeasibility <= point.tol else "not feasible"
 
 
-def at(problem: Smooth, x: Array, tol: float) -> KktPoint | None:
+def point_at(problem: SmoothProblem, x: Array, tol: float) -> KktPoint | None:
     """None where a function fails."""
     is_defined = np.isfinite(x).all() and np.isfinite(problem.probe(x, is_trial=True)).all()
     return KktPoint(problem, x, tol) if is_defined else None
@@ -116,7 +116,7 @@ def at(problem: Smooth, x: Array, tol: float) -> KktPoint | None:
 
 def _onto(point: KktPoint, rows: Array) -> Array:
     """The shortest step, in units of x's size, that meets these rows to first order."""
-    missed = point.rows[rows] / point.reach[1:][rows]
+    missed = point.rows[rows] / point.row_scale[1:][rows]
     return np.asarray(-np.linalg.lstsq(point.normals[rows], missed, rcond=1e-10)[0])
 
 
@@ -124,13 +124,13 @@ def restored(point: KktPoint) -> KktPoint:
     """The point moved onto the rows that it misses, to rounding if Newton's method gets there."""
     if point.rounding_violation <= 2 * EPSILON:
         return point
-    problem, size, reach = point.problem, point.size, point.reach[1:]
+    problem, size, row_scale = point.problem, point.size, point.row_scale[1:]
     x, values, slopes = point.x, point.rows, point.derivatives[0] / size
     rows, least, best = problem.is_equality.copy(), point.rounding_violation, point.x
     for _ in range(_NEWTON_STEPS):
         rows |= values > 0
-        normals = slopes[1:][rows] * size / reach[rows, None]
-        missed = values[rows] / reach[rows]
+        normals = slopes[1:][rows] * size / row_scale[rows, None]
+        missed = values[rows] / row_scale[rows]
         if not (np.isfinite(normals).all() and np.isfinite(missed).all()):
             break
         step = -np.linalg.lstsq(normals, missed, rcond=1e-10)[0]
@@ -145,17 +145,19 @@ def restored(point: KktPoint) -> KktPoint:
             slopes = problem.rough_jacobian(x, size)
         error = relative(misses, problem.terms(x, slopes)[1:]).max()
         least, best = (error, x) if error <= least else (least, best)
-        is_stalled = np.max(misses[rows] / reach[rows]) > 0.9 * np.max(before / reach)
+        is_stalled = np.max(misses[rows] / row_scale[rows]) > 0.9 * np.max(before / row_scale)
         if error <= 2 * EPSILON or is_stalled:
             break
     return KktPoint(problem, best, point.tol)
 
 
-def snapped(point: KktPoint, share: float) -> KktPoint | None:
+def snap_to_zero(point: KktPoint, share: float) -> KktPoint | None:
     """The point with each entry below this share of its typical size set to 0, if there is one."""
     is_noise = (np.abs(point.x) <= share * point.problem.typical(point.x)) & (point.x != 0)
     return (
-        at(point.problem, np.where(is_noise, 0.0, point.x), point.tol) if is_noise.any() else None
+        point_at(point.problem, np.where(is_noise, 0.0, point.x), point.tol)
+        if is_noise.any()
+        else None
     )
 
 
@@ -163,7 +165,7 @@ def polished(point: KktPoint, budget: Budget) -> tuple[KktPoint, int]:
     """Newton's method on the KKT conditions of the active rows, for as long as it helps."""
     best, steps, idle = point, 0, 0
     while steps < _NEWTON_STEPS and best.error > _SHARP and idle < 2 and not budget.is_spent:
-        rows = point.problem.is_equality | (point.prices > 0) | (point.rows > 0)
+        rows = point.problem.is_equality | (point.multipliers > 0) | (point.rows > 0)
         step, tangents = _onto(point, rows), point.tangents(rows)
         if tangents.size:
             directions = point.size[:, None] * tangents
@@ -171,7 +173,7 @@ def polished(point: KktPoint, budget: Budget) -> tuple[KktPoint, int]:
             slope = point.weights @ point.derivatives[0] @ tangents
             step -= tangents @ np.linalg.lstsq(hessian, slope, rcond=1e-11)[0]
         # A long step could land on any stationary point, a maximum too.
-        moved = at(point.problem, point.x + point.size * step, point.tol)
+        moved = point_at(point.problem, point.x + point.size * step, point.tol)
         if moved is None or np.abs(step).max() > 0.1:
             break
         point, steps, idle = moved, steps + 1, 0 if moved.error < 0.8 * best.error else idle + 1
@@ -179,24 +181,28 @@ def polished(point: KktPoint, budget: Budget) -> tuple[KktPoint, int]:
     # Near 0 a variable's own size is no measure of its error, so 0 itself is tried.
     for share in _NOISE:
         is_open = best.error > _SHARP and not budget.is_spent
-        if is_open and (zeroed := snapped(best, share)) is not None:
+        if is_open and (zeroed := snap_to_zero(best, share)) is not None:
             is_better = zeroed.error <= best.tol and zeroed.error < best.error
             best = zeroed if is_better and not best.beats(zeroed) else best
     return restored(best), steps
 
 
-def settle(problem: Smooth, start: Array, budget: Budget, methods: list[str]) -> KktPoint | None:
+def find_kkt_point(
+    problem: SmoothProblem, start: Array, budget: Budget, methods: list[str]
+) -> KktPoint | None:
     """Runs until one passes. SLSQP gets further tries, rescaled at the point where it stopped."""
     found: list[KktPoint] = []
     for method in methods:
         x = start
         for _ in range(3 if method == "SLSQP" else 1):
-            if (found and budget.is_spent) or (point := solve(problem, x, method, budget)) is None:
+            if (found and budget.is_spent) or (
+                point := solve_locally(problem, x, method, budget)
+            ) is None:
                 break
             found.append(point)
             if point.error <= budget.tol or np.abs(x := point.x).max() >= RUNAWAY:
                 return point
-    origin = at(problem, start, budget.tol)
+    origin = point_at(problem, start, budget.tol)
     is_lost = all(point.infeasibility > budget.tol for point in found)
     if is_lost and origin is not None and origin.infeasibility <= budget.tol:
         return _creep(origin, budget)
@@ -206,7 +212,7 @@ def settle(problem: Smooth, start: Array, budget: Budget, methods: list[str]) ->
 def _creep(point: KktPoint, budget: Budget) -> KktPoint:
     """In short feasible steps, where long ones ended in an infeasible trap."""
     for _ in range(_CREEPS):
-        step = solve(point.problem, point.x, "SLSQP", budget, radius=0.1)
+        step = solve_locally(point.problem, point.x, "SLSQP", budget, radius=0.1)
         if step is None or not step.beats(point):
             break
         point = step
@@ -222,7 +228,7 @@ def better_nearby(point: KktPoint, directions: Array, budget: Budget) -> KktPoin
     for start in _beside(point, directions):
         if budget.is_spent:
             break
-        found = solve(point.problem, start, "SLSQP", budget, radius=0.5)
+        found = solve_locally(point.problem, start, "SLSQP", budget, radius=0.5)
         if found is not None and found.beats(point):
             return found
     return None

@@ -17,7 +17,7 @@ from duality.model.spaces import is_plain
 from duality.model.trees import is_linear_atom, nodes
 from duality.model.values import Values
 from duality.nonconvex.layout import Layout, flattened
-from duality.nonconvex.nlp.smooth import Smooth, spelled
+from duality.nonconvex.nlp.smooth import SmoothProblem, spelled
 
 
 def obstacle(model: Model) -> str | None:
@@ -70,7 +70,7 @@ class _Unclipped(Values):
         return super()._compute(node)
 
 
-class Expressions(Smooth):
+class ExpressionProblem(SmoothProblem):
     def __init__(self, model: Model) -> None:
         super().__init__(Layout.of(model), model.sense)
         self._roots = model.roots

@@ -9,11 +9,11 @@ from duality.model.arrays import Array
 from duality.model.functions import Function, NonlinearProblem
 from duality.model.problem import Source
 from duality.nonconvex.layout import Group, Layout, flattened
-from duality.nonconvex.nlp.smooth import Smooth, spelled
+from duality.nonconvex.nlp.smooth import SmoothProblem, spelled
 from duality.optimality.tolerances import CERTAIN, DEFAULT_TOL
 
 
-class Plain(Smooth):
+class FunctionProblem(SmoothProblem):
     def __init__(self, problem: NonlinearProblem, at: Array | None = None) -> None:
         """The constraints' shapes are read at the point `at`, or else at the start."""
         self._shape, start = problem.start.shape, problem.start.ravel().copy()

@@ -11,7 +11,7 @@ from scipy.linalg import null_space
 from scipy.optimize import linprog, lsq_linear
 
 from duality.model.arrays import Array
-from duality.nonconvex.nlp.smooth import Smooth
+from duality.nonconvex.nlp.smooth import SmoothProblem
 from duality.optimality.checks import Check, as_checks
 from duality.optimality.evidence import Bound
 from duality.optimality.feasibility import relative
@@ -33,13 +33,15 @@ _IDLE = (1e-13, 1e-9, 1e-5)
 
 
 class KktPoint:
-    """`prices` are the given multipliers, NaN where they are to be recovered."""
+    """`multipliers` are the given multipliers, NaN where they are to be recovered."""
 
-    def __init__(self, problem: Smooth, x: Array, tol: float, prices: Array | None = None) -> None:
+    def __init__(
+        self, problem: SmoothProblem, x: Array, tol: float, multipliers: Array | None = None
+    ) -> None:
         self.problem, self.x, self.tol = problem, x, tol
         self._values, self._is_equality = problem.evaluate(x), problem.is_equality
         self.value, self.rows = problem.objective(x), self._values[1:]
-        self._given = np.full(len(self.rows), np.nan) if prices is None else prices
+        self._given = np.full(len(self.rows), np.nan) if multipliers is None else multipliers
 
     @cached_property
     def size(self) -> Array:
@@ -53,31 +55,37 @@ class KktPoint:
         return slopes * self.size, error * self.size
 
     @cached_property
-    def bends(self) -> Array:
+    def second_differences(self) -> Array:
         """For each function and variable, a second difference over a long step."""
-        bends, probe = np.full((len(self._values), len(self.x)), np.nan), self.problem.probe
+        second_differences, probe = (
+            np.full((len(self._values), len(self.x)), np.nan),
+            self.problem.probe,
+        )
         for j, unit in enumerate(np.diag(self.size)):
             for stride in _STRIDES:
-                if np.isnan(bends[0, j]):
+                if np.isnan(second_differences[0, j]):
                     sums = probe(self.x + stride * unit) + probe(self.x - stride * unit)
-                    bends[:, j] = (sums - 2 * self._values) / stride**2
-        return np.asarray(np.nan_to_num(bends))
+                    second_differences[:, j] = (sums - 2 * self._values) / stride**2
+        return np.asarray(np.nan_to_num(second_differences))
 
     @cached_property
-    def reach(self) -> Array:
+    def row_scale(self) -> Array:
         """A curve counts for 1 at most, so that a steep wall nearby excuses no violation."""
-        slopes, bends = np.abs(self.derivatives[0]).max(axis=1), np.abs(self.bends).max(axis=1)
-        return np.asarray(np.maximum(slopes, np.minimum(bends, 1.0)).clip(1e-300))
+        slopes, second_differences = (
+            np.abs(self.derivatives[0]).max(axis=1),
+            np.abs(self.second_differences).max(axis=1),
+        )
+        return np.asarray(np.maximum(slopes, np.minimum(second_differences, 1.0)).clip(1e-300))
 
     @cached_property
     def scale(self) -> float:
         """The unit of errors in value: max(1, |f|), or less where the objective is small."""
-        reach, problem = float(self.reach[0]), self.problem
-        if reach < 1:
+        row_scale, problem = float(self.row_scale[0]), self.problem
+        if row_scale < 1:
             step = problem.probe(self.x + problem.typical(self.x))[0] - self.value
             unit = min(1.0, float(np.nan_to_num(abs(step))))
-            reach = unit if abs(self.value) < ZERO_OPTIMUM * unit else reach
-        return max(abs(self.value), min(1.0, reach) if reach > 1e-300 else 1.0)
+            row_scale = unit if abs(self.value) < ZERO_OPTIMUM * unit else row_scale
+        return max(abs(self.value), min(1.0, row_scale) if row_scale > 1e-300 else 1.0)
 
     @cached_property
     def _misses(self) -> Array:
@@ -87,7 +95,7 @@ class KktPoint:
     def violations(self) -> Array:
         """Each row's miss, against what a step of every variable's size changes."""
         slopes = np.abs(self.derivatives[0][1:]).sum(axis=1)
-        return np.asarray(self._misses / np.maximum(slopes, self.reach[1:]))
+        return np.asarray(self._misses / np.maximum(slopes, self.row_scale[1:]))
 
     @cached_property
     def _terms(self) -> Array:
@@ -111,15 +119,17 @@ class KktPoint:
 
     @cached_property
     def active(self) -> Array:
-        return np.asarray(self._is_equality | (self.rows >= -ACTIVE * self.tol * self.reach[1:]))
+        return np.asarray(
+            self._is_equality | (self.rows >= -ACTIVE * self.tol * self.row_scale[1:])
+        )
 
     @cached_property
     def normals(self) -> Array:
         """The constraints' gradients in units of their reach."""
-        return np.asarray(self.derivatives[0][1:] / self.reach[1:, None])
+        return np.asarray(self.derivatives[0][1:] / self.row_scale[1:, None])
 
     @cached_property
-    def prices(self) -> Array:
+    def multipliers(self) -> Array:
         """The multipliers that come nearest to stationarity, on the active rows.
 
         One that should be 0 comes out as noise, which nothing may cancel. So small ones are dropped
@@ -128,7 +138,7 @@ class KktPoint:
         free = self.active & np.isnan(self._given) & self.normals.any(axis=1)
         best = self._fitted(free)
         for share in _IDLE:
-            is_idle = free & (np.abs(best) * self.reach[1:] <= share * self.reach[0])
+            is_idle = free & (np.abs(best) * self.row_scale[1:] <= share * self.row_scale[0])
             if best[is_idle].any():
                 fewer = self._fitted(free & ~is_idle)
                 if self._imbalance(fewer) <= max(self._imbalance(best), EPSILON):
@@ -137,17 +147,20 @@ class KktPoint:
 
     def _fitted(self, free: Array) -> Array:
         """The given multipliers, with those of these rows from least squares."""
-        prices, slopes = np.nan_to_num(self._given), self.derivatives[0]
+        multipliers, slopes = np.nan_to_num(self._given), self.derivatives[0]
         if free.any():
-            target, most = -(slopes[0] + prices @ slopes[1:]) / self.reach[0], 1 / DEPENDENT
+            target, most = (
+                -(slopes[0] + multipliers @ slopes[1:]) / self.row_scale[0],
+                1 / DEPENDENT,
+            )
             bounds = np.where(self._is_equality[free], -most, 0.0), np.full(free.sum(), most)
             found = lsq_linear(self.normals[free].T, target, bounds, "bvls", tol=1e-15).x
-            prices[free] = found * self.reach[0] / self.reach[1:][free]
-        return np.asarray(prices)
+            multipliers[free] = found * self.row_scale[0] / self.row_scale[1:][free]
+        return np.asarray(multipliers)
 
     @property
     def weights(self) -> Array:
-        return np.append(1.0, self.prices)
+        return np.append(1.0, self.multipliers)
 
     @cached_property
     def _coupling(self) -> Array:
@@ -158,15 +171,15 @@ class KktPoint:
                 here, there = (self.problem.rough_jacobian(x, self.size) for x in (self.x, moved))
                 noise = ROUNDING / _STRIDES[-1] * np.abs(self._values)[:, None]
                 return np.asarray((np.abs(there - here) * self.size - noise).clip(0.0) / stride)
-        return np.zeros_like(self.bends)
+        return np.zeros_like(self.second_differences)
 
-    def _imbalance(self, prices: Array) -> float:
+    def _imbalance(self, multipliers: Array) -> float:
         """∇L, with the error of its derivatives added, against the terms that should cancel.
 
         Each variable is judged by itself, so that no larger one can excuse it.
         """
-        (slopes, error), weights = self.derivatives, np.append(1.0, prices)
-        curve = np.abs(weights) @ np.maximum(np.abs(self.bends), self._coupling)
+        (slopes, error), weights = self.derivatives, np.append(1.0, multipliers)
+        curve = np.abs(weights) @ np.maximum(np.abs(self.second_differences), self._coupling)
         residual = np.abs(weights @ slopes) + np.abs(weights[weights != 0]) @ error[weights != 0]
 
         def against(most: float) -> float:
@@ -183,12 +196,16 @@ class KktPoint:
 
     @cached_property
     def checks(self) -> dict[str, Check]:
-        pull = np.where(self._is_equality, 0.0, -self.prices) * self.reach[1:] / self.reach[0]
+        wrong_sign = (
+            np.where(self._is_equality, 0.0, -self.multipliers)
+            * self.row_scale[1:]
+            / self.row_scale[0]
+        )
         errors = {
-            "stationarity": self._imbalance(self.prices),
+            "stationarity": self._imbalance(self.multipliers),
             "primal_feasibility": self.infeasibility,
-            "dual_feasibility": pull.max(initial=0.0) + 0.0,
-            "complementary_slackness": np.abs(self.prices * self.rows).sum() / self.scale,
+            "dual_feasibility": wrong_sign.max(initial=0.0) + 0.0,
+            "complementary_slackness": np.abs(self.multipliers * self.rows).sum() / self.scale,
         }
         return as_checks(errors, self.tol)
 
@@ -204,19 +221,22 @@ class KktPoint:
     @cached_property
     def mfcq(self) -> bool:
         """Whether the equalities' are, and a direction along them enters all active rows."""
-        level, walls = (
+        equalities, inequalities = (
             self.normals[self._is_equality],
             self.normals[self.active & ~self._is_equality],
         )
-        if self.licq or not _is_independent(level) or not len(walls):
+        if self.licq or not _is_independent(equalities) or not len(inequalities):
             return self.licq
         found = linprog(
             -np.eye(len(self.x) + 1)[-1],
-            *(np.column_stack([walls, np.ones(len(walls))]), np.zeros(len(walls))),
-            *(np.column_stack([level, np.zeros(len(level))]), np.zeros(len(level))),
+            *(
+                np.column_stack([inequalities, np.ones(len(inequalities))]),
+                np.zeros(len(inequalities)),
+            ),
+            *(np.column_stack([equalities, np.zeros(len(equalities))]), np.zeros(len(equalities))),
             bounds=(-1, 1),
         )
-        return found.x is not None and bool(np.max(walls @ found.x[:-1]) < -DEPENDENT)
+        return found.x is not None and bool(np.max(inequalities @ found.x[:-1]) < -DEPENDENT)
 
     def tangents(self, rows: Array) -> Array:
         """Orthonormal directions along these rows, for steps in units of x's size."""

@@ -5,13 +5,13 @@ from scipy.optimize import linprog
 
 from duality.convex.nearest import Nearness
 from duality.model.arrays import Array
-from duality.nonconvex.nlp.descent import at, restored, snapped
+from duality.nonconvex.nlp.descent import point_at, restored, snap_to_zero
 from duality.nonconvex.nlp.kkt import KktPoint
 from duality.optimality.feasibility import distance, units
 from duality.optimality.tolerances import ROUNDING
 
 
-def nearness(point: KktPoint) -> Nearness:
+def local_nearness(point: KktPoint) -> Nearness:
     """By Newton's method, and by the least distance at which the linearized rows can be met."""
     basis, tol = point.problem.basis, point.tol
 
@@ -20,12 +20,12 @@ def nearness(point: KktPoint) -> Nearness:
             return np.inf
         return distance({0: point.x}, {0: other.x})
 
-    if (found := apart(point)) <= tol or (found := apart(snapped(point, tol))) <= tol:
+    if (found := apart(point)) <= tol or (found := apart(snap_to_zero(point, tol))) <= tol:
         return Nearness(True, found, basis)
     least, step = _linearized(point)
     if step is None or least > tol:
         return Nearness(False, least, basis)
-    if (found := apart(at(point.problem, point.x + step, tol))) <= tol:
+    if (found := apart(point_at(point.problem, point.x + step, tol))) <= tol:
         return Nearness(True, found, basis)
     return Nearness(None, np.inf, basis)
 
@@ -34,9 +34,12 @@ def _linearized(point: KktPoint) -> tuple[float, Array | None]:
     """The shortest step onto the linearized rows, and its length. The LP is in units of tol."""
     box, is_equality = point.tol * units(point.x), point.problem.is_equality
     slopes = point.derivatives[0][1:] / point.size * box
-    reach = np.abs(slopes).sum(axis=1).clip(np.finfo(float).tiny)
-    rows = np.vstack([slopes, -slopes[is_equality]]) / np.append(reach, reach[is_equality])[:, None]
-    room = np.append(-point.rows / reach, point.rows[is_equality] / reach[is_equality])
+    row_scale = np.abs(slopes).sum(axis=1).clip(np.finfo(float).tiny)
+    rows = (
+        np.vstack([slopes, -slopes[is_equality]])
+        / np.append(row_scale, row_scale[is_equality])[:, None]
+    )
+    room = np.append(-point.rows / row_scale, point.rows[is_equality] / row_scale[is_equality])
     if -room.min() > 1:
         return float(-room.min() * point.tol), None
     count, near = len(box), room < 1e6

@@ -24,13 +24,13 @@ class Curvature:
 def curvature(point: KktPoint) -> Curvature:
     """Positive curvature wherever the priced rows stay active is sufficient for a strict minimum.
     Negative curvature along all active rows rules one out, if their gradients are independent."""
-    is_equality, reach = point.problem.is_equality, point.reach
-    priced = is_equality | (point.prices * reach[1:] > ACTIVE * point.tol * reach[0])
-    values, vectors, doubt = _spectrum(point, priced)
+    is_equality, row_scale = point.problem.is_equality, point.row_scale
+    dualized = is_equality | (point.multipliers * row_scale[1:] > ACTIVE * point.tol * row_scale[0])
+    values, vectors, doubt = _spectrum(point, dualized)
     least, directions = float(values.min(initial=np.inf)), vectors.T[:3]
     if least > doubt and _stays_curved(point, values, vectors, doubt):
         return Curvature(MINIMUM, least, directions)
-    if np.any(point.active != priced):
+    if np.any(point.active != dualized):
         values, _, doubt = _spectrum(point, point.active)
     if not point.licq or values.min(initial=0.0) >= -doubt:
         return Curvature(UNDECIDED, least, directions)
@@ -58,7 +58,9 @@ def _spectrum(point: KktPoint, rows: Array) -> tuple[Array, Array, float]:
     hessian, error = point.problem.curvature(point.x, point.weights, directions)
     values, vectors = np.linalg.eigh(hessian)
     # The multipliers are right only to the tolerance, and so is the curvature that they bring.
-    brought = np.abs(point.prices) @ np.abs(point.bends[1:]).max(axis=1, initial=0.0)
+    brought = np.abs(point.multipliers) @ np.abs(point.second_differences[1:]).max(
+        axis=1, initial=0.0
+    )
     is_exact = point.problem.basis is Basis.ROUNDING
-    doubt = point.tol * float(brought if is_exact else point.reach[0])
+    doubt = point.tol * float(brought if is_exact else point.row_scale[0])
     return values, directions @ vectors, CERTAIN * error + doubt

@@ -26,7 +26,7 @@ def spelled(x: Array) -> str:
     return np.array2string(x, precision=10, separator=", ", threshold=12, max_line_width=1000)
 
 
-class Smooth(ABC):
+class SmoothProblem(ABC):
     """Derivatives are numerical unless a subclass knows better. `sense` is the user's."""
 
     #: What a statement about a point's feasibility or value rests on.

@@ -6,15 +6,22 @@ from functools import cached_property
 
 import numpy as np
 
-from duality.convex.describe import entries, prices_section
+from duality.convex.describe import entries, multipliers_section
 from duality.convex.nearest import Nearness
 from duality.errors import UnsupportedError
 from duality.model.arrays import Array
-from duality.nonconvex.nlp.descent import METHODS, RUNAWAY, better_nearby, settle, snapped, solve
+from duality.nonconvex.nlp.descent import (
+    METHODS,
+    RUNAWAY,
+    better_nearby,
+    find_kkt_point,
+    snap_to_zero,
+    solve_locally,
+)
 from duality.nonconvex.nlp.kkt import KktPoint
-from duality.nonconvex.nlp.nearest import nearness
+from duality.nonconvex.nlp.nearest import local_nearness
 from duality.nonconvex.nlp.second_order import MAXIMUM, MINIMUM, SADDLE, UNDECIDED, curvature
-from duality.nonconvex.nlp.smooth import Smooth
+from duality.nonconvex.nlp.smooth import SmoothProblem
 from duality.optimality.checks import Check, failures
 from duality.optimality.evidence import Basis, Claim, Evidence
 from duality.optimality.verdict import Fault, Verdict, decide
@@ -25,7 +32,7 @@ from duality.report.results import LocalResult
 from duality.solve.budget import Budget
 
 #: Derivatives are dense, and second ones take the square of this many evaluations.
-MAX_VARIABLES = 300
+MAX_SMOOTH_VARIABLES = 300
 _ESCAPES = 5
 NO_BOUND = (
     "There is no dual value: a local minimization of the Lagrangian is no bound on d*, and a "
@@ -34,7 +41,7 @@ NO_BOUND = (
 
 
 @dataclass(frozen=True, eq=False)
-class Finding:
+class LocalFinding:
     """`kind` is None unless the point is stationary. `better` is a witness against it."""
 
     point: KktPoint
@@ -45,44 +52,47 @@ class Finding:
     @cached_property
     def near(self) -> Nearness:
         """Whether the point is feasible."""
-        return nearness(self.point)
+        return local_nearness(self.point)
 
 
-def require_small(size: int) -> None:
-    if size > MAX_VARIABLES:
+def require_few_variables(size: int) -> None:
+    if size > MAX_SMOOTH_VARIABLES:
         raise UnsupportedError(
-            f"the problem is not convex and has {size:,} variables; the limit is {MAX_VARIABLES}"
+            f"the problem is not convex and has {size:,} variables; "
+            f"the limit is {MAX_SMOOTH_VARIABLES}"
         )
 
 
-def examine(point: KktPoint, budget: Budget) -> Finding:
+def examine_point(point: KktPoint, budget: Budget) -> LocalFinding:
     """A strict minimum needs no search. Any other feasible point gets one."""
     if point.infeasibility > point.tol:
-        return Finding(point, None, np.nan, None)
+        return LocalFinding(point, None, np.nan, None)
     if point.error > point.tol:
-        return Finding(point, None, np.nan, better_nearby(point, np.empty((0, 0)), budget))
+        return LocalFinding(point, None, np.nan, better_nearby(point, np.empty((0, 0)), budget))
     found = curvature(point)
     better = None if found.kind == MINIMUM else better_nearby(point, found.directions, budget)
     kind = SADDLE if found.kind == UNDECIDED and better is not None else found.kind
-    return Finding(point, kind, found.least, better)
+    return LocalFinding(point, kind, found.least, better)
 
 
-def descend(problem: Smooth, start: Array, budget: Budget, methods: list[str]) -> Finding | None:
+def descend(
+    problem: SmoothProblem, start: Array, budget: Budget, methods: list[str]
+) -> LocalFinding | None:
     """To a stationary point, and on from there for as long as a better one shows nearby."""
     finding = None
     for _ in range(_ESCAPES):
-        if (point := settle(problem, start, budget, methods)) is None:
+        if (point := find_kkt_point(problem, start, budget, methods)) is None:
             break
         if np.abs(point.x).max() >= RUNAWAY:
-            return Finding(point, None, np.nan, None)
-        finding = examine(point, budget)
+            return LocalFinding(point, None, np.nan, None)
+        finding = examine_point(point, budget)
         if finding.better is None:
             break
         start = finding.better.x
     return finding
 
 
-def verify_locally(problem: Smooth, starts: Iterable[Array], budget: Budget) -> Report:
+def verify_locally(problem: SmoothProblem, starts: Iterable[Array], budget: Budget) -> Report:
     methods = [budget.solver] if budget.solver else [*METHODS]
     found = [each for start in starts if (each := descend(problem, start, budget, methods))]
     best = min(found, key=rank, default=None)
@@ -90,40 +100,42 @@ def verify_locally(problem: Smooth, starts: Iterable[Array], budget: Budget) -> 
     if problem.failure is not None and is_stuck:
         raise problem.failure
     assert best is not None
-    return report(best, budget, is_given=False)
+    return local_report(best, budget, is_given=False)
 
 
-def rank(finding: Finding) -> tuple[bool, bool, float]:
+def rank(finding: LocalFinding) -> tuple[bool, bool, float]:
     point = finding.point
     is_infeasible = not point.infeasibility <= point.tol
     is_doubtful = finding.kind not in (MINIMUM, UNDECIDED) and np.abs(point.x).max() < RUNAWAY
     return is_infeasible, is_doubtful, point.infeasibility if is_infeasible else point.value
 
 
-def examine_given(problem: Smooth, x: Array, prices: Array | None, budget: Budget) -> Finding:
+def examine_given(
+    problem: SmoothProblem, x: Array, multipliers: Array | None, budget: Budget
+) -> LocalFinding:
     """Whether a better point exists does not depend on the multipliers that were given."""
     point = KktPoint(problem, x, budget.tol)
-    if point.error > budget.tol and (zeroed := snapped(point, budget.tol)) is not None:
+    if point.error > budget.tol and (zeroed := snap_to_zero(point, budget.tol)) is not None:
         # Another program's 1e-9 for 0 is forgiven, if 0 itself is stationary.
         point, x = (zeroed, zeroed.x) if zeroed.error <= budget.tol else (point, x)
-    finding = examine(point, budget)
+    finding = examine_point(point, budget)
     if finding.kind is None and finding.better is None and point.infeasibility <= budget.tol:
-        far = solve(problem, x, "SLSQP", budget)
+        far = solve_locally(problem, x, "SLSQP", budget)
         finding = replace(finding, better=far if far is not None and far.beats(point) else None)
     return (
         finding
-        if prices is None
-        else replace(finding, point=KktPoint(problem, x, budget.tol, prices))
+        if multipliers is None
+        else replace(finding, point=KktPoint(problem, x, budget.tol, multipliers))
     )
 
 
-def evidence_of(finding: Finding, is_given: bool) -> Evidence:
+def local_evidence(finding: LocalFinding, is_given: bool) -> Evidence:
     """What the finding shows, with no bound on p* from below."""
     point, near, tol = finding.point, finding.near, finding.point.tol
     checks = {**point.checks, "primal_feasibility": Check(near.distance, tol)}
     is_wrong = finding.kind in (SADDLE, MAXIMUM)
     if finding.kind is not None:
-        error = max(-finding.least / point.reach[0], 0.0) if is_wrong else 0.0
+        error = max(-finding.least / point.row_scale[0], 0.0) if is_wrong else 0.0
         checks["second_order"] = Check(error if error > tol or not is_wrong else np.inf, tol)
     is_stationary = point.error <= tol and not is_wrong and np.abs(point.x).max() < RUNAWAY
     evidence = Evidence(
@@ -138,7 +150,7 @@ def evidence_of(finding: Finding, is_given: bool) -> Evidence:
     return replace(evidence, claim=claim, upper=finding.better.bound if finding.better else None)
 
 
-def sentence(finding: Finding, evidence: Evidence) -> str:
+def local_summary(finding: LocalFinding, evidence: Evidence) -> str:
     """The verdict on the point, in words."""
     point, problem, decision = finding.point, finding.point.problem, decide(evidence)
     value, kind = figure(problem.sense * point.value), _word(finding)
@@ -182,24 +194,24 @@ def sentence(finding: Finding, evidence: Evidence) -> str:
     )
 
 
-def _word(finding: Finding) -> str | None:
+def _word(finding: LocalFinding) -> str | None:
     """In the user's sense."""
     mirror = {MINIMUM: MAXIMUM, MAXIMUM: MINIMUM} if finding.point.problem.sense < 0 else {}
     return None if finding.kind is None else mirror.get(finding.kind, finding.kind)
 
 
-def report(finding: Finding, budget: Budget, is_given: bool) -> Report:
+def local_report(finding: LocalFinding, budget: Budget, is_given: bool) -> Report:
     """The report on a point of a problem that has no dual bound."""
-    evidence = evidence_of(finding, is_given)
-    return describe(finding, budget, evidence, sentence(finding, evidence), np.nan)
+    evidence = local_evidence(finding, is_given)
+    return describe_finding(finding, budget, evidence, local_summary(finding, evidence), np.nan)
 
 
-def describe(
-    finding: Finding, budget: Budget, evidence: Evidence, summary: str, dual: float
+def describe_finding(
+    finding: LocalFinding, budget: Budget, evidence: Evidence, summary: str, dual: float
 ) -> Report:
     """The report with this evidence. `dual` is the dual's value, in the user's sense."""
     point, problem, layout = finding.point, finding.point.problem, finding.point.problem.layout
-    constraints = layout.results(point.rows, point.prices, point.active)
+    constraints = layout.results(point.rows, point.multipliers, point.active)
     local = LocalResult(point.licq, point.mfcq, _word(finding), float(point.derivatives[1].max()))
     better = NamedPoint({}) if finding.better is None else layout.point(finding.better.x)
     headers = ("variable", "value", "at a better point")[: 2 + bool(better)]
@@ -222,7 +234,7 @@ def describe(
         sections=(
             Section("The point", (Table(headers, rows),)),
             _conditions(local),
-            *prices_section(constraints, problem.sense),
+            *multipliers_section(constraints, problem.sense),
         ),
         _constraint_ids=layout.ids,
     )

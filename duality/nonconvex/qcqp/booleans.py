@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from duality.model.arrays import Array
-from duality.nonconvex.qcqp.forms import Quadratics
+from duality.nonconvex.qcqp.forms import QuadraticProblem
 from duality.optimality.tolerances import ROUNDING
 
 #: Up to this many variables, every point is tried.
@@ -13,7 +13,7 @@ ENUMERATED = 16
 _FLIPS = 10_000
 
 
-def _values(problem: Quadratics, points: Array) -> Array:
+def _values(problem: QuadraticProblem, points: Array) -> Array:
     """The objective at each row of `points`, and inf where that is not feasible."""
     Z, alive = np.column_stack([points, np.ones(len(points))]), np.ones(len(points), dtype=bool)
     for row, is_equality in enumerate(problem.is_equality, 1):
@@ -28,14 +28,14 @@ def _values(problem: Quadratics, points: Array) -> Array:
     return np.where(alive, np.sum(Z @ own * Z, axis=1), np.inf)
 
 
-def best_of_all(problem: Quadratics) -> Array | None:
+def best_of_all(problem: QuadraticProblem) -> Array | None:
     size = problem.side - 1
     points = (np.arange(2**size)[:, None] >> np.arange(size) & 1).astype(float)
     values = _values(problem, points)
     return np.asarray(points[np.argmin(values)]) if values.min() < np.inf else None
 
 
-def best_by_rounding(problem: Quadratics, starts: Iterable[Array]) -> Array | None:
+def best_by_rounding(problem: QuadraticProblem, starts: Iterable[Array]) -> Array | None:
     """The best of the rounded starts, improved by flipping one entry at a time."""
     points, value, best = np.array([start > 0.5 for start in starts], dtype=float), np.inf, None
     for _ in range(_FLIPS):

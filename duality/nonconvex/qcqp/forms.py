@@ -18,7 +18,7 @@ from duality.model.problem import Block, Model, Source
 from duality.model.trees import Substitution, is_linear_atom, is_matrix_form, nodes
 from duality.model.values import Values, dense
 from duality.nonconvex.layout import Layout
-from duality.nonconvex.nlp.smooth import Smooth
+from duality.nonconvex.nlp.smooth import SmoothProblem
 from duality.optimality.evidence import Basis
 from duality.optimality.tolerances import ROUNDING
 
@@ -135,7 +135,7 @@ def _affine(roots: list[cp.Expression], variables: list[cp.Variable]) -> sp.csr_
     return sp.csr_array(sp.hstack([A, sp.csr_array(b[:, None])]))
 
 
-class Quadratics(Smooth):
+class QuadraticProblem(SmoothProblem):
     """With exact derivatives."""
 
     basis = Basis.ROUNDING

@@ -11,8 +11,8 @@ from duality.model.arrays import Array
 from duality.model.build import build_model
 from duality.nonconvex.layout import flattened
 from duality.nonconvex.nlp.kkt import KktPoint
-from duality.nonconvex.qcqp.forms import Quadratics
-from duality.nonconvex.qcqp.shor import Shor, dual_function
+from duality.nonconvex.qcqp.forms import QuadraticProblem
+from duality.nonconvex.qcqp.shor import ShorDual, dual_function
 from duality.optimality.evidence import Basis, Bound
 from duality.optimality.tolerances import EPSILON
 from duality.optimality.verdict import Verdict
@@ -32,7 +32,7 @@ class Relaxation:
 
     lower: Bound | None = None
     upper: Bound | None = None
-    prices: Array | None = None
+    multipliers: Array | None = None
     moments: Array | None = None
 
     @property
@@ -42,7 +42,7 @@ class Relaxation:
         return np.nan if known is None else known.value
 
 
-def solve_dual(shor: Shor, budget: Budget) -> Relaxation:
+def solve_dual(shor: ShorDual, budget: Budget) -> Relaxation:
     """The SDP is a convex problem like any other, and is verified as one."""
     own = replace(budget, runs=[], deadline=budget.share(0.6))
     model = build_model(shor.problem, freeze=True)
@@ -60,17 +60,17 @@ def solve_dual(shor: Shor, budget: Budget) -> Relaxation:
     if (pair := outcome.pair) is None:
         return found
     values = {original.id: pair.primal.point[twin.id] for original, twin in model.originals}
-    prices = flattened([values[price.id] for price in shor.prices])
-    prices = np.where(shor.quadratics.is_equality, prices, np.maximum(prices, 0.0))
+    multipliers = flattened([values[multiplier.id] for multiplier in shor.multipliers])
+    multipliers = np.where(shor.quadratics.is_equality, multipliers, np.maximum(multipliers, 0.0))
     block, _ = model.sources[0]
-    return replace(found, prices=prices, moments=pair.dual.multipliers(block)[0])
+    return replace(found, multipliers=multipliers, moments=pair.dual.multipliers(block)[0])
 
 
 def _negated(bound: Bound | None) -> Bound | None:
     return bound and replace(bound, value=-bound.value)
 
 
-def starts(problem: Quadratics, relaxation: Relaxation, count: int) -> list[Array]:
+def starts(problem: QuadraticProblem, relaxation: Relaxation, count: int) -> list[Array]:
     """The relaxation's mean, its two ends along its widest direction, draws from it, and 0."""
     size, rng = problem.side - 1, np.random.default_rng(0)
     if relaxation.moments is None or not relaxation.moments[-1, -1] > 0:
@@ -92,15 +92,15 @@ def certified(point: KktPoint, relaxation: Relaxation) -> tuple[Bound, Array]:
     Those of the point are exact, but may not be unique. The SDP's are right but rough, so they are
     also tried after the least change that makes the point stationary.
     """
-    problem, tried = point.problem, [point.prices]
-    assert isinstance(problem, Quadratics)
-    if (rough := relaxation.prices) is not None:
+    problem, tried = point.problem, [point.multipliers]
+    assert isinstance(problem, QuadraticProblem)
+    if (rough := relaxation.multipliers) is not None:
         rows, slopes, mended = point.active, point.derivatives[0], rough * point.active
         residual = slopes[0] + mended @ slopes[1:]
         mended[rows] -= np.linalg.lstsq(slopes[1:][rows].T, residual, rcond=1e-10)[0]
         tried += [np.where(problem.is_equality, mended, np.maximum(mended, 0.0)), rough]
     tried += [each * (1 + share) for share in _INWARD for each in tried[:2]]
-    values = [dual_function(problem, prices, point.x) for prices in tried]
+    values = [dual_function(problem, multipliers, point.x) for multipliers in tried]
     best = next(k for k, value in enumerate(values) if value >= max(values) - 1e-10 * point.scale)
     terms = np.abs(np.append(1.0, tried[best])) @ problem.terms(point.x, point.derivatives[0])
     return Bound(values[best], Basis.ROUNDING, EPSILON * float(terms)), tried[best]

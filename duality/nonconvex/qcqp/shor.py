@@ -13,7 +13,7 @@ import scipy.sparse as sp
 
 from duality.model.arrays import Array
 from duality.model.names import fresh_names, names_in
-from duality.nonconvex.qcqp.forms import Quadratics
+from duality.nonconvex.qcqp.forms import QuadraticProblem
 from duality.optimality.tolerances import ROUNDING
 from duality.render.document import Display, Line, Section, Table
 from duality.render.legend import Legend, space_text
@@ -27,10 +27,10 @@ MAX_ORDER = 150
 _LISTED = 30
 
 
-class Shor:
-    """`problem` is the dual in the user's sense. `prices` has a variable for each constraint."""
+class ShorDual:
+    """Shor's SDP, as `problem`. `multipliers` has a variable for each constraint."""
 
-    def __init__(self, quadratics: Quadratics) -> None:
+    def __init__(self, quadratics: QuadraticProblem) -> None:
         self.quadratics, model, side = quadratics, quadratics.model, quadratics.side
         groups, forms, taken = quadratics.layout.groups, quadratics.forms, names_in(*model.roots)
         counts = {flag: sum(g.is_equality == flag for g in groups) for flag in (False, True)}
@@ -38,7 +38,7 @@ class Shor:
             flag: fresh_names(letters if counts[flag] <= len(letters) else (), taken, letters[0])
             for flag, letters in ((False, ("alpha", "mu")), (True, ("beta", "nu")))
         }
-        self.prices = [cp.Variable(g.shape, name=next(pools[g.is_equality])) for g in groups]
+        self.multipliers = [cp.Variable(g.shape, name=next(pools[g.is_equality])) for g in groups]
         self.level = cp.Variable(name=next(fresh_names(("gamma", "t"), taken, "gamma")))
         letter = next(
             c for c in ("M", "N", "W", "MM") if not any(n.startswith(f"{c}_") for n in taken)
@@ -55,23 +55,23 @@ class Shor:
         total = own - self.level * E if model.sense > 0 else self.level * E - own
         rows = quadratics.layout.split(np.arange(1, forms.shape[0]))
         terms = []
-        for k, (price, group, own_rows) in enumerate(
-            zip(self.prices, groups, rows, strict=True), 1
+        for k, (multiplier, group, own_rows) in enumerate(
+            zip(self.multipliers, groups, rows, strict=True), 1
         ):
             lines, label = forms[own_rows.ravel(order="F")], group.source.label
-            if price.shape:
+            if multiplier.shape:
                 M = cp.Constant(sp.csc_array(lines.T), name=f"{letter}_{k}")
-                flat = price if price.ndim == 1 else cp.vec(price, order="F")
+                flat = multiplier if multiplier.ndim == 1 else cp.vec(multiplier, order="F")
                 terms.append(cp.reshape(M @ flat, (side, side), order="F"))
                 self._meanings[id(M)] = f"a column for each row of {label}: its matrix, flattened"
             else:
                 M = cp.Constant(sp.csr_array(lines.reshape((side, side))), name=f"{letter}_{k}")
-                terms.append(price * M)
+                terms.append(multiplier * M)
                 self._meanings[id(M)] = f"the matrix of {label}"
-            self._meanings[id(price)] = f"{space_text(price)}multiplier of {label}"
+            self._meanings[id(multiplier)] = f"{space_text(multiplier)}multiplier of {label}"
         self._meanings[id(self.level)] = "the bound on the Lagrangian"
         self._signs = [
-            p >= 0 for p, g in zip(self.prices, groups, strict=True) if not g.is_equality
+            p >= 0 for p, g in zip(self.multipliers, groups, strict=True) if not g.is_equality
         ]
         goal = (cp.Maximize if model.sense > 0 else cp.Minimize)(self.level)
         self.problem = cp.Problem(goal, [sum(terms, total) >> 0, *self._signs])
@@ -91,8 +91,12 @@ class Shor:
         notes = [block.label * block.sources[0].labelled for block in model.blocks]
         primal = problem_lines(show, model.sense, model.objective, constraints, notes)
         total = model.objective
-        for price, each in zip(self.prices, constraints, strict=True):
-            term = price @ each.expr if price.ndim == 1 else cp.multiply(price, each.expr)
+        for multiplier, each in zip(self.multipliers, constraints, strict=True):
+            term = (
+                multiplier @ each.expr
+                if multiplier.ndim == 1
+                else cp.multiply(multiplier, each.expr)
+            )
             term = cp.sum(term) if term.shape else term
             total = total + term if model.sense > 0 else total - term
         lagrangian = [Line(form("L = #", "L = #", show(total)))]
@@ -118,7 +122,10 @@ class Shor:
 
 
 def dual_function(
-    quadratics: Quadratics, prices: Array, near: Array | None = None, noise: float = ROUNDING
+    quadratics: QuadraticProblem,
+    multipliers: Array,
+    near: Array | None = None,
+    noise: float = ROUNDING,
 ) -> float:
     """The infimum of L over all x, for the objective that is minimized; −inf if it has none.
 
@@ -126,7 +133,7 @@ def dual_function(
     that a curvature of −1e-12 that nothing cancels counts in full. A curvature or a slope is 0 if
     it is below the share `noise` of the terms that cancel in it.
     """
-    weights = np.append(1.0, prices)
+    weights = np.append(1.0, multipliers)
     x = np.zeros(quadratics.side - 1) if near is None else near
     M, sizes = quadratics.matrix(weights), quadratics.matrix(np.abs(weights), absolute=True)
     diagonal, slope = sizes.diagonal()[:-1], M[:-1] @ np.append(x, 1.0)

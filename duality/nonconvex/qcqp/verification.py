@@ -7,13 +7,13 @@ import numpy as np
 from duality.model.arrays import Array
 from duality.nonconvex.dual_plot import dual_curve
 from duality.nonconvex.nlp import verification as local
-from duality.nonconvex.nlp.descent import RUNAWAY, restored, settle
+from duality.nonconvex.nlp.descent import RUNAWAY, find_kkt_point, restored
 from duality.nonconvex.nlp.kkt import KktPoint
-from duality.nonconvex.nlp.verification import Finding
+from duality.nonconvex.nlp.verification import LocalFinding
 from duality.nonconvex.qcqp import booleans
-from duality.nonconvex.qcqp.forms import Quadratics
+from duality.nonconvex.qcqp.forms import QuadraticProblem
 from duality.nonconvex.qcqp.relaxation import Relaxation, certified, solve_dual, starts
-from duality.nonconvex.qcqp.shor import Shor, dual_function
+from duality.nonconvex.qcqp.shor import ShorDual, dual_function
 from duality.optimality.checks import Check, gap_checks
 from duality.optimality.evidence import Basis, Bound, Evidence
 from duality.optimality.tolerances import GIVEN_NOISE
@@ -28,11 +28,11 @@ _STARTS, _ROUNDINGS = 12, 200
 Given = tuple[Array, Array | None]
 
 
-def _is_boolean(problem: Quadratics) -> bool:
+def _is_boolean(problem: QuadraticProblem) -> bool:
     return sum(len(places) for _, places in problem.model.integers) == problem.side - 1
 
 
-def _is_enumerated(problem: Quadratics) -> bool:
+def _is_enumerated(problem: QuadraticProblem) -> bool:
     return _is_boolean(problem) and problem.side - 1 <= booleans.ENUMERATED
 
 
@@ -52,7 +52,9 @@ def _closes(point: KktPoint, relaxation: Relaxation) -> bool:
     return bool(is_near and np.abs(point.x).max() < RUNAWAY and point.is_feasible_beyond_doubt())
 
 
-def best_point(problem: Quadratics, relaxation: Relaxation, budget: Budget) -> KktPoint | None:
+def best_point(
+    problem: QuadraticProblem, relaxation: Relaxation, budget: Budget
+) -> KktPoint | None:
     if _is_boolean(problem):
         x = (
             booleans.best_of_all(problem)
@@ -66,7 +68,7 @@ def best_point(problem: Quadratics, relaxation: Relaxation, budget: Budget) -> K
             budget.is_spent or _closes(best, relaxation) or best.value < -RUNAWAY
         ):
             break
-        point = settle(problem, start, budget, ["SLSQP"])
+        point = find_kkt_point(problem, start, budget, ["SLSQP"])
         if point is not None and point.infeasibility <= budget.tol:
             is_tidier = (
                 best is not None
@@ -78,8 +80,8 @@ def best_point(problem: Quadratics, relaxation: Relaxation, budget: Budget) -> K
 
 
 def _against_given(
-    problem: Quadratics, given: Given, best: KktPoint | None, budget: Budget
-) -> tuple[Finding, KktPoint | None]:
+    problem: QuadraticProblem, given: Given, best: KktPoint | None, budget: Budget
+) -> tuple[LocalFinding, KktPoint | None]:
     """The finding on the given point, and the best point now known."""
     finding = local.examine_given(problem, *given, budget)
     point, ours = finding.point, restored(KktPoint(problem, given[0], budget.tol))
@@ -91,7 +93,7 @@ def _against_given(
     return finding, ours if is_best else best
 
 
-def verify_quadratic(shor: Shor, budget: Budget, given: Given | None = None) -> Report:
+def verify_quadratic(shor: ShorDual, budget: Budget, given: Given | None = None) -> Report:
     """The report on the problem, or on a point that is given for it."""
     problem, relaxation = shor.quadratics, solve_dual(shor, budget)
     best = best_point(problem, relaxation, budget)
@@ -102,23 +104,23 @@ def verify_quadratic(shor: Shor, budget: Budget, given: Given | None = None) -> 
     elif best is None:
         return _without_a_point(shor, relaxation, budget)
     elif np.abs(best.x).max() >= RUNAWAY or _is_boolean(problem):
-        finding = Finding(best, None, np.nan, None)
+        finding = LocalFinding(best, None, np.nan, None)
     else:
-        finding = local.examine(best, budget)
+        finding = local.examine_point(best, budget)
         if finding.better is not None:
             finding = local.descend(problem, finding.better.x, budget, ["SLSQP"]) or finding
         best = finding.point
-    has_own_prices = given is not None and given[1] is not None
+    has_own_multipliers = given is not None and given[1] is not None
     is_closed = best is not None and _closes(best, relaxation)
-    if best is not None and is_closed and not has_own_prices:
+    if best is not None and is_closed and not has_own_multipliers:
         point = KktPoint(problem, finding.point.x, budget.tol, certified(best, relaxation)[1])
         finding = replace(finding, point=min(point, finding.point, key=lambda p: p.error > p.tol))
     lower = relaxation.lower if best is None else _lower(best, relaxation)
-    evidence = local.evidence_of(finding, is_given=given is not None)
-    evidence = _with_bounds(evidence, finding.point, best, lower, relaxation, has_own_prices)
+    evidence = local.local_evidence(finding, is_given=given is not None)
+    evidence = _with_bounds(evidence, finding.point, best, lower, relaxation, has_own_multipliers)
     value = relaxation.value if lower is None else lower.value
     summary = _summary(finding, evidence, value, is_closed)
-    report = local.describe(finding, budget, evidence, summary, problem.sense * value)
+    report = local.describe_finding(finding, budget, evidence, summary, problem.sense * value)
     return _with_sections(report, shor, finding.point, relaxation)
 
 
@@ -128,15 +130,15 @@ def _with_bounds(
     best: KktPoint | None,
     lower: Bound | None,
     relaxation: Relaxation,
-    has_own_prices: bool,
+    has_own_multipliers: bool,
 ) -> Evidence:
     """The local evidence on the point, with what is known of p* and d*."""
     problem = point.problem
-    assert isinstance(problem, Quadratics)
+    assert isinstance(problem, QuadraticProblem)
     value = np.nan if lower is None else lower.value
-    if has_own_prices and lower is not None:
+    if has_own_multipliers and lower is not None:
         # Multipliers that are given must show the bound themselves.
-        value = dual_function(problem, point.prices, point.x, noise=GIVEN_NOISE)
+        value = dual_function(problem, point.multipliers, point.x, noise=GIVEN_NOISE)
     checks = {**gap_checks((point.value - value) / point.scale, point.tol), **evidence.checks}
     # On a cusp, a point that is feasible to rounding may be far from any that is feasible.
     is_sure = best is not None and (_is_boolean(problem) or best.is_feasible_beyond_doubt())
@@ -147,9 +149,9 @@ def _with_bounds(
     return replace(evidence, stationary=None, primal_floor=floor, dual_ceiling=relaxation.upper)
 
 
-def _summary(finding: Finding, evidence: Evidence, lower: float, is_closed: bool) -> str:
+def _summary(finding: LocalFinding, evidence: Evidence, lower: float, is_closed: bool) -> str:
     point, problem, verdict = finding.point, finding.point.problem, decide(evidence).verdict
-    assert isinstance(problem, Quadratics)
+    assert isinstance(problem, QuadraticProblem)
     value, dual = figure(problem.sense * point.value), figure(problem.sense * lower)
     low, high = (dual, value) if problem.sense > 0 else (value, dual)
     if verdict is Verdict.VERIFIED:
@@ -163,17 +165,19 @@ def _summary(finding: Finding, evidence: Evidence, lower: float, is_closed: bool
             return "the value is the global optimum, but the point's multipliers do not show it."
         if _is_boolean(problem):
             return f"p* lies between {low} and {high}."
-    return local.sentence(finding, evidence)
+    return local.local_summary(finding, evidence)
 
 
-def _with_sections(report: Report, shor: Shor, point: KktPoint, relaxation: Relaxation) -> Report:
+def _with_sections(
+    report: Report, shor: ShorDual, point: KktPoint, relaxation: Relaxation
+) -> Report:
     problem, dual = shor.quadratics, report.dual_value
     ends = (("the dual's bound", figure(dual)), ("the point's value", figure(report.primal_value)))
     sections = [Section("The bracket on p*", (Table(("from", "value"), ends, (1,)),))]
     if len(problem.is_equality) == 1 and np.isfinite(dual) and point.infeasibility <= point.tol:
         name = "p*" if report.verdict is Verdict.VERIFIED else "the point's value"
         sections += dual_curve(
-            lambda price: dual_function(problem, np.array([price]), point.x),
+            lambda multiplier: dual_function(problem, np.array([multiplier]), point.x),
             float(certified(point, relaxation)[1][0]),
             not problem.is_equality[0],
             problem.sense,
@@ -187,7 +191,7 @@ def _with_sections(report: Report, shor: Shor, point: KktPoint, relaxation: Rela
     )
 
 
-def _without_a_point(shor: Shor, relaxation: Relaxation, budget: Budget) -> Report:
+def _without_a_point(shor: ShorDual, relaxation: Relaxation, budget: Budget) -> Report:
     problem, lower = shor.quadratics, relaxation.lower
     dual = problem.sense * relaxation.value
     summary = (

@@ -10,23 +10,23 @@ import numpy as np
 import scipy.sparse as sp
 
 from duality.model.arrays import Array
-from duality.svm.jit import in_order
+from duality.svm.jit import compiled_in_order
 
 #: Medians and densities are estimated from at most this many rows.
-_GLIMPSE = 255
-_SHARES = np.sort(np.random.default_rng(0).random(_GLIMPSE))
+_SAMPLE_ROWS = 255
+_SHARES = np.sort(np.random.default_rng(0).random(_SAMPLE_ROWS))
 
 
-def glimpse(X: Any) -> Any:
+def sample_rows(X: Any) -> Any:
     """Some rows from all over X, the same ones each time."""
-    if X.shape[0] <= _GLIMPSE:
+    if X.shape[0] <= _SAMPLE_ROWS:
         return X
     return X[(_SHARES * X.shape[0]).astype(int)]
 
 
 def centre_of(X: Any) -> Array:
     """A middle value from each column, and 0 for a column that is half zeros."""
-    seen = glimpse(X)
+    seen = sample_rows(X)
     used = np.flatnonzero(2 * np.ravel((seen != 0).sum(axis=0)) > seen.shape[0])
     columns = seen[:, used].toarray() if sp.issparse(seen) else seen[:, used]
     centre = np.zeros(X.shape[1])
@@ -36,7 +36,7 @@ def centre_of(X: Any) -> Array:
 
 def entries_per_row(X: Any, centre: Array) -> float:
     """About how many entries of a row of X − centre are not 0."""
-    seen = glimpse(X)
+    seen = sample_rows(X)
     count = centred(seen, centre).nnz if sp.issparse(X) else np.count_nonzero(seen != centre)
     return float(count / seen.shape[0])
 
@@ -63,7 +63,7 @@ def centred_sparse(X: Any, centre: Array) -> sp.csr_array:
     return sp.csr_array((values[:-1], columns[:-1], starts), shape=X.shape)
 
 
-@in_order
+@compiled_in_order
 def _count(X: Array, centre: Array, starts: Array) -> None:
     for i in range(X.shape[0]):
         count = 0
@@ -72,7 +72,7 @@ def _count(X: Array, centre: Array, starts: Array) -> None:
         starts[i + 1] = starts[i] + count
 
 
-@in_order
+@compiled_in_order
 def _gather(X: Array, centre: Array, values: Array, columns: Array) -> None:
     place = 0
     for i in range(X.shape[0]):

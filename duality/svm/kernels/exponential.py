@@ -7,7 +7,7 @@ There the Taylor polynomial of degree 12 is off by less than rounding.
 import math
 
 from duality.model.arrays import Array
-from duality.svm.jit import bits_of, float_of, in_order
+from duality.svm.jit import bits_of, compiled_in_order, float_of
 
 #: ln 2 in two parts. The first ends in zeros, so that k times it is exact.
 _LN2_HIGH, _LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10
@@ -19,7 +19,7 @@ _LOWEST = -230.0
 _C = tuple(1 / math.factorial(power) for power in range(13))
 
 
-@in_order
+@compiled_in_order
 def exponentiate(values: Array) -> None:
     """In place. Nothing guards against overflow."""
     for i in range(len(values)):

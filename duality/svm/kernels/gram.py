@@ -19,7 +19,7 @@ TILE = 256
 _SINGLE_PRECISION = 1e-5
 
 
-class Gram(ABC):
+class KernelMatrix(ABC):
     """A kernel needs only `_tile`. `cost` is the work for one entry, in multiplications."""
 
     cost: float = 1.0
@@ -80,7 +80,7 @@ def as_dense(matrix: Any) -> Array:
     return np.asarray(matrix.toarray() if sp.issparse(matrix) else matrix, dtype=float)
 
 
-class Stored(Gram):
+class Stored(KernelMatrix):
     """A precomputed matrix."""
 
     def __init__(self, matrix: Array) -> None:
@@ -91,7 +91,7 @@ class Stored(Gram):
         return np.asarray(self._matrix[np.ix_(rows, columns)])
 
 
-class OfProducts(Gram):
+class OfProducts(KernelMatrix):
     """K(x, z) = shape(x·z)"""
 
     def __init__(self, left: Any, right: Any, shape: Callable[[Array], Array]) -> None:
@@ -107,7 +107,7 @@ class OfProducts(Gram):
         return tile
 
 
-class Called(Gram):
+class Called(KernelMatrix):
     """The user's function of two tables of points. It need not be safe to call from threads."""
 
     cost = 300.0

@@ -10,11 +10,11 @@ import scipy.sparse as sp
 
 from duality.errors import InputError, UnsupportedError
 from duality.model.arrays import Array
-from duality.svm.kernels.gram import Called, Gram, OfProducts, Stored, as_dense
+from duality.svm.kernels.gram import Called, KernelMatrix, OfProducts, Stored, as_dense
 from duality.svm.kernels.rbf import rbf
 
 KernelFunction = Callable[[Any, Any], Any]
-NAMES = ("linear", "poly", "rbf", "sigmoid", "precomputed")
+_NAMES = ("linear", "poly", "rbf", "sigmoid", "precomputed")
 FeatureMap = Callable[[Any], Any]
 #: The kernel is compared with φ on at most this many rows, and may differ by this share.
 _MOST_ROWS, _NOISE = 1000, 1e-9
@@ -34,7 +34,7 @@ class Kernel:
     def is_always_psd(self) -> bool:
         return self.name in ("linear", "rbf") or (self.name == "poly" and self.coef0 >= 0)
 
-    def gram(self, left: Any, right: Any) -> Gram:
+    def gram(self, left: Any, right: Any) -> KernelMatrix:
         """With a precomputed kernel, `left` holds the values themselves."""
         if self.function is not None:
             return Called(left, right, self.function)
@@ -74,8 +74,8 @@ def kernel_for(
     if callable(kernel):
         return Kernel("callable", function=kernel)
     name = {"polynomial": "poly"}.get(str(kernel).lower(), str(kernel).lower())
-    if name not in NAMES:
-        raise UnsupportedError(f"there is no kernel {kernel}; there are {', '.join(NAMES)}")
+    if name not in _NAMES:
+        raise UnsupportedError(f"there is no kernel {kernel}; there are {', '.join(_NAMES)}")
     if not isinstance(degree, Integral) or int(degree) < 0:
         raise InputError(f"degree must be a whole number, at least 0, not {degree}")
     if not isinstance(coef0, Real) or not np.isfinite(float(coef0)):
@@ -125,7 +125,7 @@ def mapped(feature_map: FeatureMap, X: Any) -> Any:
     return features
 
 
-def require_match(gram: Gram, features: Any, names: Array) -> None:
+def require_match(gram: KernelMatrix, features: Any, names: Array) -> None:
     """`names` are the input rows that the features stand for."""
     rows = np.sort(np.random.default_rng(0).permutation(gram.size)[:_MOST_ROWS])
     K, products = gram.block(rows, rows), as_dense(features[rows] @ features[rows].T)

@@ -12,10 +12,10 @@ from duality.svm.kernels.centring import (
     centred,
     centred_sparse,
     entries_per_row,
-    glimpse,
+    sample_rows,
 )
 from duality.svm.kernels.gram import OfProducts
-from duality.svm.kernels.rows import combination, products, squared_norms
+from duality.svm.kernels.rows import products, squared_norms, weighted_sum
 
 #: Dense data is made sparse below this density, if it has at least this many entries.
 _SPARSE_BELOW, _WORTH_CONVERTING = 0.25, 100_000
@@ -36,7 +36,7 @@ class Linear(OfProducts):
 
     def _matters(self, X: Any) -> bool:
         """Centring takes a copy, which an offset no larger than the spread is not worth."""
-        seen = glimpse(X)
+        seen = sample_rows(X)
         spread = squared_norms(centred(seen, self.centre), axis=0) / seen.shape[0]
         return bool(np.any(self.centre**2 > 25 * spread))
 
@@ -47,10 +47,10 @@ class Linear(OfProducts):
     def weights(self, beta: Array) -> Array:
         """w = Σ βᵢxᵢ"""
         used = np.flatnonzero(beta)
-        return combination(self.X, used, beta[used])
+        return weighted_sum(self.X, used, beta[used])
 
     def times(self, rows: Array, columns: Array, weights: Array) -> Array:
-        w = combination(self.X, columns, weights)
+        w = weighted_sum(self.X, columns, weights)
         is_few = 4 * len(rows) < self.size
         return products(self.X[rows], w) if is_few else products(self.X, w)[rows]
 

@@ -14,7 +14,7 @@ from duality.model.arrays import Array
 from duality.svm.jit import compiled
 from duality.svm.kernels.centring import centre_of, centred, centred_sparse, entries_per_row
 from duality.svm.kernels.exponential import exponentiate
-from duality.svm.kernels.gram import Gram, as_dense
+from duality.svm.kernels.gram import KernelMatrix, as_dense
 from duality.svm.kernels.rows import squared_norms
 from duality.svm.threads import for_pieces
 
@@ -26,7 +26,7 @@ _STRIPE, _WIDEST = 128, 4096
 _EXP = 15
 
 
-def rbf(left: Any, right: Any, gamma: float) -> Gram:
+def rbf(left: Any, right: Any, gamma: float) -> KernelMatrix:
     """The way depends on `right` alone, so that a prediction does not depend on its batch."""
     centre, width = centre_of(right), right.shape[1]
     entries = entries_per_row(right, centre)
@@ -47,7 +47,7 @@ def rbf(left: Any, right: Any, gamma: float) -> Gram:
     return gram
 
 
-class _Rbf(Gram):
+class _Rbf(KernelMatrix):
     @cached_property
     def diagonal(self) -> Array:
         return np.ones(self.size)

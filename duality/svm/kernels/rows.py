@@ -39,7 +39,7 @@ def products(X: Any, w: Array) -> Array:
     return out
 
 
-def combination(X: Any, rows: Array, weights: Array) -> Array:
+def weighted_sum(X: Any, rows: Array, weights: Array) -> Array:
     """weights @ X[rows]"""
 
     def part(piece: slice) -> Array:

@@ -18,59 +18,63 @@ from duality.svm.qp import formulations
 from duality.svm.sample import Sample
 
 #: The table may have at most this many entries.
-MAX_ENTRIES = 50_000_000
+_MAX_ENTRIES = 50_000_000
 PROBES = 3
 
 
 @dataclass(frozen=True, eq=False)
-class Explicit:
+class FeatureTable:
     """`X` is the features less `centre`, which spares the solvers a large common offset."""
 
     X: Array
     y: Array
-    caps: Array
+    upper_bounds: Array
     centre: Array
     has_intercept: bool = True
     name: str = "X"
 
     @property
     def is_hard(self) -> bool:
-        return bool(np.isinf(self.caps[0]))
+        return bool(np.isinf(self.upper_bounds[0]))
 
 
-def require_explicit(sample: Sample, solver: str) -> None:
+def require_table_fits(sample: Sample, solver: str) -> None:
     size = len(sample.y)
     width = sample.X.shape[1] if sample.kernel.name == "linear" else size
-    if size * width > MAX_ENTRIES:
+    if size * width > _MAX_ENTRIES:
         raise UnsupportedError(
-            f"{solver} would need a matrix of {size} × {width}, past {MAX_ENTRIES:,} entries; "
+            f"{solver} would need a matrix of {size} × {width}, past {_MAX_ENTRIES:,} entries; "
             "name no solver, and ours will run"
         )
 
 
-def explicit(sample: Sample) -> Explicit:
+def feature_table(sample: Sample) -> FeatureTable:
     is_linear, rows = sample.kernel.name == "linear", np.arange(len(sample.y))
-    root = None if is_linear else square_root(sample.task.gram.block(rows, rows))
+    root = None if is_linear else square_root(sample.problem.gram.block(rows, rows))
     if root is None and not is_linear:
         raise UnsupportedError("the kernel matrix is too far from semidefinite to be factored")
     X = as_dense(sample.X) if root is None else np.ascontiguousarray(root.T)
     centre = centre_of(X) if sample.has_intercept else np.zeros(X.shape[1])
     name = "X" if is_linear else "Phi"
-    return Explicit(X - centre, sample.y, sample.caps, centre, sample.has_intercept, name)
+    return FeatureTable(
+        X - centre, sample.y, sample.upper_bounds, centre, sample.has_intercept, name
+    )
 
 
-def _data(table: Explicit) -> tuple[cp.Constant, cp.Constant]:
+def _data(table: FeatureTable) -> tuple[cp.Constant, cp.Constant]:
     is_sparse = 2 * np.count_nonzero(table.X) < table.X.size
     features = sp.csc_array(table.X) if is_sparse else table.X
     return cp.Constant(features, name=table.name), cp.Constant(table.y, name="y")
 
 
-def _cap(table: Explicit) -> cp.Constant:
+def _cap(table: FeatureTable) -> cp.Constant:
     """C, or with sample weights a vector of C times each weight."""
-    return cp.Constant(table.caps if np.ptp(table.caps) else table.caps[0], name="C")
+    return cp.Constant(
+        table.upper_bounds if np.ptp(table.upper_bounds) else table.upper_bounds[0], name="C"
+    )
 
 
-def primal(table: Explicit) -> cp.Problem:
+def primal_problem(table: FeatureTable) -> cp.Problem:
     """minimize ½‖w‖² + C Σ ξᵢ   subject to   yᵢ(w·xᵢ + b) >= 1 − ξᵢ,  ξ >= 0"""
     X, y = _data(table)
     w, b = cp.Variable(X.shape[1], name="w"), cp.Variable(name="b")
@@ -83,7 +87,7 @@ def primal(table: Explicit) -> cp.Problem:
     return cp.Problem(cp.Minimize(objective), constraints)
 
 
-def dual(table: Explicit) -> cp.Problem:
+def dual_problem(table: FeatureTable) -> cp.Problem:
     """maximize Σ αᵢ − ½‖Σ αᵢyᵢxᵢ‖²   subject to   Σ αᵢyᵢ = 0,  0 <= α <= C"""
     X, y = _data(table)
     alpha = cp.Variable(X.shape[0], name="alpha")
@@ -94,9 +98,9 @@ def dual(table: Explicit) -> cp.Problem:
     )
 
 
-def compare_duals(table: Explicit, derivation: Derivation, alpha: Array) -> tuple[float, float]:
+def compare_duals(table: FeatureTable, derivation: Derivation, alpha: Array) -> tuple[float, float]:
     """The dual by hand at α, and its largest relative difference from the derived one."""
-    problems = formulations.dual(table), derivation.problem()
+    problems = formulations.dual_problem(table), derivation.problem()
     if any([v.shape for v in each.variables()] != [alpha.shape] for each in problems):
         return np.nan, np.inf
 
@@ -112,7 +116,7 @@ def compare_duals(table: Explicit, derivation: Derivation, alpha: Array) -> tupl
         return found
 
     # The probes fall below 0, inside the box and above C, so that each constraint shows.
-    unit = table.caps if not table.is_hard else 1.0 + alpha.max()
+    unit = table.upper_bounds if not table.is_hard else 1.0 + alpha.max()
     probes = np.random.default_rng(0).uniform(-1, 2, (PROBES, len(alpha))) * unit
     mismatch = 0.0
     for at in (alpha, *probes):

@@ -24,12 +24,12 @@ from duality.svm.checks import kernel_basis
 from duality.svm.classifier import classifier
 from duality.svm.gap import Fit
 from duality.svm.overlap import Overlap, find_overlap
-from duality.svm.partition import place
+from duality.svm.partition import partition_of
 from duality.svm.qp import formulations
-from duality.svm.qp.formulations import PROBES, Explicit, compare_duals, explicit
-from duality.svm.qp.recovery import Agreement, recover
+from duality.svm.qp.formulations import PROBES, FeatureTable, compare_duals, feature_table
+from duality.svm.qp.recovery import Agreement, agreement_of
 from duality.svm.report import (
-    Answer,
+    SideResult,
     SvmReport,
     inseparable,
     remarks,
@@ -40,13 +40,15 @@ from duality.svm.sample import Sample
 from duality.svm.solvers.projection import feasible, stretched
 
 
-class Twofold:
+class QpVerifier:
     """Derived once, for any number of solvers."""
 
     def __init__(self, sample: Sample) -> None:
-        self.sample, self.table = sample, explicit(sample)
+        self.sample, self.table = sample, feature_table(sample)
         self.is_linear = sample.kernel.name == "linear"
-        self.derivation = derive_dual(model_of(formulations.primal(self.table), freeze=True))
+        self.derivation = derive_dual(
+            model_of(formulations.primal_problem(self.table), freeze=True)
+        )
         self.exposition = Exposition(self.derivation)
 
     def solve(self, budget: Budget) -> SvmReport:
@@ -66,7 +68,7 @@ class Twofold:
         return self._with_classifier(report, outcome.pair, budget.tol)
 
     def _agreement(self, pair: PrimalDualPair, tol: float) -> Agreement:
-        return recover(self.table, *_primal_point(pair), pair.dual.multipliers(0)[0], tol)
+        return agreement_of(self.table, *_primal_point(pair), pair.dual.multipliers(0)[0], tol)
 
     def _in_input_rows(self, result: ConstraintResult) -> ConstraintResult:
         """Rows of weight 0 were left out of the problem, and come back as inactive."""
@@ -104,9 +106,9 @@ class Twofold:
     def _with_classifier(self, report: SvmReport, pair: PrimalDualPair, tol: float) -> SvmReport:
         sample, table, (w, b) = self.sample, self.table, _primal_point(pair)
         agreement = self._agreement(pair, tol)
-        beta = feasible(sample.task, sample.y * agreement.alpha)
-        fit = stretched(Fit.at(sample.task, beta, w if self.is_linear else None))
-        found, errors = classifier(sample, fit, place(sample, fit)), dict(agreement.errors)
+        beta = feasible(sample.problem, sample.y * agreement.alpha)
+        fit = stretched(Fit.at(sample.problem, beta, w if self.is_linear else None))
+        found, errors = classifier(sample, fit, partition_of(sample, fit)), dict(agreement.errors)
         by_hand, mismatch = compare_duals(table, self.derivation, pair.dual.multipliers(0)[0])
         b -= float(w @ table.centre)
         if not self.is_linear:
@@ -137,8 +139,8 @@ class Twofold:
             sections=(Section("Dual by hand", (words,)), *report.sections),
             svm=found,
             _answers=(
-                Answer(solver, "primal", margins[0], b, w if self.is_linear else None),
-                Answer(
+                SideResult(solver, "primal", margins[0], b, w if self.is_linear else None),
+                SideResult(
                     *(solver, "dual", margins[1], own_b),
                     *(own_w if self.is_linear else None, found.partition),
                 ),
@@ -161,11 +163,13 @@ class Twofold:
 
 def derivation_for(sample: Sample) -> tuple[list[Section], Table | None]:
     """The derivation does not depend on the numbers, so a few made-up rows stand in for any."""
-    caps = np.arange(2.0, 7.0) if np.ptp(sample.caps) > 0 else np.full(5, 2.0)
-    caps = np.full(5, np.inf) if sample.is_hard else caps
+    upper_bounds = np.arange(2.0, 7.0) if np.ptp(sample.upper_bounds) > 0 else np.full(5, 2.0)
+    upper_bounds = np.full(5, np.inf) if sample.is_hard else upper_bounds
     X, name = np.arange(1.0, 11.0).reshape(5, 2), "X" if sample.kernel.name == "linear" else "Phi"
-    table = Explicit(X, (-1.0) ** np.arange(5), caps, np.zeros(2), sample.has_intercept, name)
-    exposition = Exposition(derive_dual(model_of(formulations.primal(table), freeze=True)))
+    table = FeatureTable(
+        X, (-1.0) ** np.arange(5), upper_bounds, np.zeros(2), sample.has_intercept, name
+    )
+    exposition = Exposition(derive_dual(model_of(formulations.primal_problem(table), freeze=True)))
     # The last section lists the symbols' shapes, which are the stand-in's.
     return exposition.sections()[:-1], exposition.side_by_side()
 

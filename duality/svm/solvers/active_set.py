@@ -10,8 +10,8 @@ from scipy.linalg.lapack import dpotrf, dpotrs
 
 from duality.model.arrays import Array
 from duality.svm.jit import compiled
-from duality.svm.solvers.subproblem import Block
-from duality.svm.solvers.watch import Watch
+from duality.svm.solvers.subproblem import Subproblem
+from duality.svm.solvers.watch import Monitor
 
 #: Shares of the diagonal that are added to it, in turn, until it can be factored.
 _RIDGES = (1e-14, 1e-12, 1e-10, 1e-8, 1e-6)
@@ -19,34 +19,34 @@ _RIDGES = (1e-14, 1e-12, 1e-10, 1e-8, 1e-6)
 _REFINEMENTS = 2
 
 
-def face_optimum(K: Array, face: Block, pins: float, watch: Watch) -> Array:
+def face_optimum(K: Array, face: Subproblem, pins: float, monitor: Monitor) -> Array:
     """A better β, where all entries start free, and at most `pins` of them get pinned."""
-    tied = face.tied
-    factors = (factored(K.copy(), tied, ridge) for ridge in _RIDGES)
+    has_equality = face.has_equality
+    factors = (factored(K.copy(), has_equality, ridge) for ridge in _RIDGES)
     factor = next((each for each in factors if each is not None), None)
     if factor is None:
         return face.beta
-    watch.factorizations += 1
+    monitor.factorizations += 1
     low, high, beta, slope = face.low, face.high, face.beta, face.slope.copy()
-    free, full_steps, fewest = np.ones(len(beta)), 0, max(tied, len(beta) - pins)
-    while full_steps <= _REFINEMENTS and free.sum() > fewest and not watch.is_spent:
-        slope -= tied * (slope @ free) / free.sum()
-        step, pull = dpotrs(factor.T, np.array([slope * free, free]).T, lower=True)[0].T
-        step = step - tied * pull * (step.sum() / pull.sum())
-        step -= tied * free * (step.sum() / free.sum())
+    free, full_steps, fewest = np.ones(len(beta)), 0, max(has_equality, len(beta) - pins)
+    while full_steps <= _REFINEMENTS and free.sum() > fewest and not monitor.is_spent:
+        slope -= has_equality * (slope @ free) / free.sum()
+        step, descent = dpotrs(factor.T, np.array([slope * free, free]).T, lower=True)[0].T
+        step = step - has_equality * descent * (step.sum() / descent.sum())
+        step -= has_equality * free * (step.sum() / free.sum())
         rise, change = step @ slope, K @ step
         if not rise > 0:
             break
-        walls = np.where(step > 0, high, low)
+        bounds = np.where(step > 0, high, low)
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-            distances = np.where(step != 0, (walls - beta) / step, np.inf)
+            distances = np.where(step != 0, (bounds - beta) / step, np.inf)
         k, curvature = int(np.argmin(distances)), step @ change
         is_blocked = curvature * distances[k] <= rise
         length = distances[k] if is_blocked else rise / curvature
         beta = np.clip(beta + length * step, low, high)
         slope -= length * change
         if is_blocked:
-            beta[k], free[k] = walls[k], 0.0
+            beta[k], free[k] = bounds[k], 0.0
             _pin(factor, k)
         else:
             full_steps += 1
@@ -57,10 +57,10 @@ def typical_entry(K: Array) -> float:
     return float(np.median(K.diagonal())) or float(K.diagonal().max()) or 1.0
 
 
-def factored(K: Array, tied: bool, ridge: float = _RIDGES[0]) -> Array | None:
+def factored(K: Array, has_equality: bool, ridge: float = _RIDGES[0]) -> Array | None:
     """Upper triangular R with RᵀR about K, in K's place. On Σ d = 0, K may gain a constant."""
     diagonal, typical = np.abs(K.diagonal()), typical_entry(K)
-    K += tied * typical
+    K += has_equality * typical
     K.flat[:: len(K) + 1] += ridge * (diagonal + typical)
     lower, failure = dpotrf(K.T, lower=True, overwrite_a=True, clean=False)
     return None if failure else np.asarray(lower.T)

@@ -3,9 +3,9 @@
 import numpy as np
 
 from duality.model.arrays import Array
-from duality.svm.kernels.gram import Gram
-from duality.svm.kernels.rows import combination
-from duality.svm.solvers.subproblem import Block
+from duality.svm.kernels.gram import KernelMatrix
+from duality.svm.kernels.rows import weighted_sum
+from duality.svm.solvers.subproblem import Subproblem
 
 #: New rows are computed in batches of at most this share of the cache.
 _BATCH = 1 / 8
@@ -18,7 +18,7 @@ _WORTHWHILE = 12_000
 class RowCache:
     """Row `slots[i]` of `table` holds K(i, `columns`). It takes at most `memory` bytes."""
 
-    def __init__(self, gram: Gram, memory: float) -> None:
+    def __init__(self, gram: KernelMatrix, memory: float) -> None:
         self._gram, self._slots = gram, np.full(gram.size, -1)
         # Pages that are never written to take no memory.
         self._memory = np.empty(int(min(memory / 8 / (1 + _BATCH), gram.size**2, _MOST)))
@@ -29,7 +29,7 @@ class RowCache:
         width = len(self._columns)
         return self._memory[: len(self._memory) // width * width].reshape(-1, width)
 
-    def times(self, block: Block, moved: Array, change: Array) -> Array:
+    def times(self, block: Subproblem, moved: Array, change: Array) -> Array:
         """K[block.rows, moved] @ change. The block's rows are among those of the last call."""
         free = block.free()
         if not len(self._memory) or np.count_nonzero(free) * self._gram.cost < _WORTHWHILE:
@@ -42,7 +42,7 @@ class RowCache:
         is_held = self._slots[moved] >= 0
         self._add(moved[~is_held & is_free[moved]], is_free, moved[is_held])
         is_held = self._slots[moved] >= 0
-        product = combination(self._table, self._slots[moved[is_held]], change[is_held])
+        product = weighted_sum(self._table, self._slots[moved[is_held]], change[is_held])
         product = product[np.searchsorted(self._columns, block.rows)]
         if not is_held.all():
             product += self._gram.times(block.rows, moved[~is_held], change[~is_held])

@@ -8,14 +8,14 @@ import numpy as np
 import scipy.sparse as sp
 
 from duality.model.arrays import Array
-from duality.svm.gap import Fit, Task
-from duality.svm.kernels.gram import Gram
+from duality.svm.gap import Fit, SvmProblem
+from duality.svm.kernels.gram import KernelMatrix
 
 #: Rows are compared this many entries at a time.
 _BATCH = 1_000_000
 
 
-def twins(X: Any) -> Array:
+def first_equal_rows(X: Any) -> Array:
     """For each row, the first row that equals it. Rounding may hide a twin, but invents none."""
     keys = X @ np.random.default_rng(0).uniform(1, 2, X.shape[1])
     _, firsts, groups = np.unique(keys, return_index=True, return_inverse=True)
@@ -30,8 +30,8 @@ def twins(X: Any) -> Array:
     return np.asarray(found)
 
 
-class _Selection(Gram):
-    def __init__(self, whole: Gram, rows: Array) -> None:
+class _Selection(KernelMatrix):
+    def __init__(self, whole: KernelMatrix, rows: Array) -> None:
         super().__init__(len(rows))
         self._whole, self._rows, self.cost = whole, rows, whole.cost
 
@@ -50,29 +50,35 @@ class _Selection(Gram):
 
 @dataclass(frozen=True, eq=False)
 class Merged:
-    """`task` has a row for each group, and `groups` gives the group of each row of `whole`."""
+    """`problem` has a row for each group, and `groups` gives the group of each row of `whole`."""
 
-    whole: Task
-    task: Task
+    whole: SvmProblem
+    problem: SvmProblem
     groups: Array
 
     @classmethod
-    def of(cls, whole: Task, twins: Array) -> "Merged":
-        keys = 2 * twins + (whole.y > 0)
+    def of(cls, whole: SvmProblem, first_equal_rows: Array) -> "Merged":
+        keys = 2 * first_equal_rows + (whole.y > 0)
         _, rows, groups = np.unique(keys, return_index=True, return_inverse=True)
         if len(rows) == len(keys):
             return cls(whole, whole, groups)
-        gram, caps = _Selection(whole.gram, rows), np.bincount(groups, whole.caps)
-        return cls(whole, replace(whole, gram=gram, y=whole.y[rows], caps=caps), groups)
+        gram, upper_bounds = _Selection(whole.gram, rows), np.bincount(groups, whole.upper_bounds)
+        return cls(
+            whole, replace(whole, gram=gram, y=whole.y[rows], upper_bounds=upper_bounds), groups
+        )
 
     def spread(self, fit: Fit) -> Fit:
         """Each group's rows are filled in turn, which leaves the fewest support vectors."""
-        if self.task is self.whole:
+        if self.problem is self.whole:
             return fit
         order = np.argsort(self.groups, kind="stable")
-        groups, caps = self.groups[order], self.whole.caps[order]
-        ahead = np.cumsum(caps) - caps
+        groups, upper_bounds = self.groups[order], self.whole.upper_bounds[order]
+        ahead = np.cumsum(upper_bounds) - upper_bounds
         shares = fit.alpha[groups] - (ahead - ahead[np.searchsorted(groups, groups)])
         alpha = np.empty(len(order))
-        alpha[order] = np.where((fit.alpha == self.task.caps)[groups], caps, shares.clip(0.0, caps))
+        alpha[order] = np.where(
+            (fit.alpha == self.problem.upper_bounds)[groups],
+            upper_bounds,
+            shares.clip(0.0, upper_bounds),
+        )
         return Fit(self.whole, self.whole.y * alpha, fit.scores[self.groups], fit.b)

@@ -46,7 +46,7 @@ def step_length(u: Array, s: Array, box: _Box, fall: float, bend: float, rows: A
 
 
 @compiled
-def settle(u: Array, box: _Box, beta: Array, rows: Array, changes: Array) -> int:
+def clip_multipliers(u: Array, box: _Box, beta: Array, rows: Array, changes: Array) -> int:
     """Set β = clip(u). Lists the rows that change and by how much, and returns their number."""
     (low, high), count = box, 0
     for i in range(len(u)):

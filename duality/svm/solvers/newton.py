@@ -13,13 +13,13 @@ Rows on a bound are exactly on it, however many are tied on the margin.
 import numpy as np
 
 from duality.model.arrays import Array
-from duality.svm.gap import Fit, Task
+from duality.svm.gap import Fit, SvmProblem
 from duality.svm.kernels.linear import Linear
-from duality.svm.kernels.rows import combination, products
-from duality.svm.solvers.line_search import settle, step_length
+from duality.svm.kernels.rows import products, weighted_sum
+from duality.svm.solvers.line_search import clip_multipliers, step_length
 from duality.svm.solvers.newton_system import Factored, Iterative
-from duality.svm.solvers.projection import SNAP, feasible, snapped, stretched
-from duality.svm.solvers.watch import Watch
+from duality.svm.solvers.projection import SNAP, feasible, snap_to_bounds, stretched
+from duality.svm.solvers.watch import Monitor
 
 #: σ grows by the first factor while the band changes, and by the second once it stands still.
 _GROWTH, _LEAP = 4.0, 30.0
@@ -28,39 +28,41 @@ _STIFFEST_START = 100.0
 #: A stage ends when its own error is this share of the way that β has come.
 _INEXACTNESS = 0.2
 #: Past `tol`, stages cost one step each and make the support exact, so up to this many follow.
-_ENCORES, _EXACT = 3, 1e-14
+_EXTRA_STAGES, _EXACT = 3, 1e-14
 #: Beyond this many features, the Newton system is not factored.
 _WIDEST = 1500
 #: The most stages, the most steps in one, and the most stages in a row without progress.
 _STAGES, _STEPS, _PATIENCE = 300, 200, 8
 
 
-def newton(task: Task, watch: Watch, start: Fit | None = None) -> Fit:
-    watch.methods["augmented Lagrangian"] = None
-    return _Descent(task, watch, start).run()
+def newton(problem: SvmProblem, monitor: Monitor, start: Fit | None = None) -> Fit:
+    monitor.methods["augmented Lagrangian"] = None
+    return _Descent(problem, monitor, start).run()
 
 
 class _Descent:
-    def __init__(self, task: Task, watch: Watch, start: Fit | None) -> None:
-        assert isinstance(task.gram, Linear)
-        self.task, self.watch, self.gram = task, watch, task.gram
-        size, width = task.gram.X.shape
-        is_narrow = width <= _WIDEST and 32 * width**2 <= watch.memory
-        self.system = (Factored if is_narrow else Iterative)(task.gram.X, task.has_intercept, watch)
+    def __init__(self, problem: SvmProblem, monitor: Monitor, start: Fit | None) -> None:
+        assert isinstance(problem.gram, Linear)
+        self.problem, self.monitor, self.gram = problem, monitor, problem.gram
+        size, width = problem.gram.X.shape
+        is_narrow = width <= _WIDEST and 32 * width**2 <= monitor.memory
+        self.system = (Factored if is_narrow else Iterative)(
+            problem.gram.X, problem.has_intercept, monitor
+        )
         self.w, self.b, self.beta = np.zeros(width), 0.0, np.zeros(size)
         if start is not None and start.w is not None:
             self.w, self.b, self.beta = start.w, start.b, start.beta.copy()
         self.rows, self.changes = np.empty(size + 1, dtype=np.int64), np.empty(size + 1)
 
     def run(self) -> Fit:
-        watch, typical = self.watch, float(np.mean(self.gram.diagonal)) or 1.0
-        sigma = min(float(self.task.caps.mean()), _STIFFEST_START / typical)
+        monitor, typical = self.monitor, float(np.mean(self.gram.diagonal)) or 1.0
+        sigma = min(float(self.problem.upper_bounds.mean()), _STIFFEST_START / typical)
         fit = best = self._measure()
-        idle, encores, dual = 0, 0, fit.dual
+        idle, extra_stages, dual = 0, 0, fit.dual
         for _ in range(_STAGES):
-            if watch.is_spent or idle >= _PATIENCE or encores > _ENCORES:
+            if monitor.is_spent or idle >= _PATIENCE or extra_stages > _EXTRA_STAGES:
                 break
-            before = watch.iterations
+            before = monitor.iterations
             is_solved = self._stage(fit, sigma)
             fit = self._measure()
             wider = stretched(fit)
@@ -68,18 +70,20 @@ class _Descent:
             is_young = sigma < 100 * fit.alpha.max()
             idle, dual = 0 if is_better or is_young else idle + 1, max(dual, fit.dual)
             best = wider if wider.relative_gap <= best.relative_gap else best
-            if best.relative_gap <= watch.tol:
-                encores += 1 if best.relative_gap > max(_EXACT, watch.tol**1.5) else _ENCORES + 1
+            if best.relative_gap <= monitor.tol:
+                extra_stages += (
+                    1 if best.relative_gap > max(_EXACT, monitor.tol**1.5) else _EXTRA_STAGES + 1
+                )
             if is_solved:
-                is_still = watch.iterations - before == 1 and best.relative_gap < 1e-3
+                is_still = monitor.iterations - before == 1 and best.relative_gap < 1e-3
                 sigma *= _LEAP if is_still else _GROWTH
         best = self._tidied(best, sigma)
-        watch.record(best.primal, best.dual)
+        monitor.record(best.primal, best.dual)
         return best
 
     def _measure(self) -> Fit:
-        fit = Fit.at(self.task, feasible(self.task, self.beta), self.w, self.b)
-        self.watch.record(fit.primal, fit.dual)
+        fit = Fit.at(self.problem, feasible(self.problem, self.beta), self.w, self.b)
+        self.monitor.record(fit.primal, fit.dual)
         return fit
 
     def _tidied(self, fit: Fit, sigma: float) -> Fit:
@@ -88,63 +92,63 @@ class _Descent:
         The gap hardly feels a small w − w(β), but whoever forms w from α would. So one more step
         moves the free multipliers until it is rounding.
         """
-        task, allowed = self.task, max(fit.relative_gap, self.watch.tol)
-        beta = snapped(fit.beta, *task.box, float(self.gram.diagonal.max()), SNAP)
+        problem, allowed = self.problem, max(fit.relative_gap, self.monitor.tol)
+        beta = snap_to_bounds(fit.beta, *problem.box, float(self.gram.diagonal.max()), SNAP)
         band = self._band(beta)
-        if band.any() and fit.w is not None and allowed == self.watch.tol:
+        if band.any() and fit.w is not None and allowed == self.monitor.tol:
             self.w = fit.w
-            step = self.system.solve(band, sigma, self._pull(beta))
+            step = self.system.solve(band, sigma, self._descent(beta))
             beta[band] -= sigma * (products(self.gram.X, step[:-1])[band] + step[-1])
-            tidy = stretched(Fit.at(task, feasible(task, beta), fit.w + step[:-1]))
+            tidy = stretched(Fit.at(problem, feasible(problem, beta), fit.w + step[:-1]))
         else:
-            tidy = stretched(Fit.at(task, feasible(task, beta), fit.w))
-        return tidy if tidy.relative_gap <= allowed else stretched(Fit.at(task, fit.beta, fit.w))
+            tidy = stretched(Fit.at(problem, feasible(problem, beta), fit.w))
+        return tidy if tidy.relative_gap <= allowed else stretched(Fit.at(problem, fit.beta, fit.w))
 
     def _band(self, u: Array) -> Array:
-        low, high = self.task.box
+        low, high = self.problem.box
         return np.asarray((low < u) & (u < high))
 
-    def _pull(self, beta: Array) -> Array:
+    def _descent(self, beta: Array) -> Array:
         """Minus the gradient."""
-        return np.append(self.gram.weights(beta) - self.w, self.task.has_intercept * beta.sum())
+        return np.append(self.gram.weights(beta) - self.w, self.problem.has_intercept * beta.sum())
 
     def _stage(self, fit: Fit, sigma: float) -> bool:
         """Returns whether it came near enough to the minimum."""
-        task, beta, origin = self.task, self.beta, self.beta.copy()
-        band, u = self._band(beta), beta + sigma * (task.y - fit.scores - self.b)
+        problem, beta, origin = self.problem, self.beta, self.beta.copy()
+        band, u = self._band(beta), beta + sigma * (problem.y - fit.scores - self.b)
         # A larger σ throws rows out of the band that will mostly return, so the first step
         # supposes that they stay.
-        guess = self.system.solve(band, sigma, self._pull(np.where(band, u, beta)))
-        np.clip(u, *task.box, out=beta)
-        pull = self._pull(beta)
-        for count in range(self.watch.allowance(_STEPS)):
-            is_guess = count == 0 and bool(band.any()) and guess @ pull > 0
-            step = guess if is_guess else self.system.solve(self._band(u), sigma, pull)
-            fall = float(step @ pull)
-            if not fall > 0 or self.watch.is_spent:
+        guess = self.system.solve(band, sigma, self._descent(np.where(band, u, beta)))
+        np.clip(u, *problem.box, out=beta)
+        descent = self._descent(beta)
+        for count in range(self.monitor.allowance(_STEPS)):
+            is_guess = count == 0 and bool(band.any()) and guess @ descent > 0
+            step = guess if is_guess else self.system.solve(self._band(u), sigma, descent)
+            fall = float(step @ descent)
+            if not fall > 0 or self.monitor.is_spent:
                 return True
-            self._advance(u, pull, step, sigma)
+            self._advance(u, descent, step, sigma)
             moved = beta - origin
             allowed = _INEXACTNESS * float(moved @ moved) / sigma
-            is_balanced = abs(pull[-1]) <= _INEXACTNESS * np.abs(moved).sum()
-            if is_balanced and pull[:-1] @ pull[:-1] <= allowed:
+            is_balanced = abs(descent[-1]) <= _INEXACTNESS * np.abs(moved).sum()
+            if is_balanced and descent[:-1] @ descent[:-1] <= allowed:
                 return True
             # On raw features rounding keeps the gradient large, but not what a step can gain.
             if not is_guess and fall <= 1e-6 * allowed + 1e-28 * fit.scale:
                 return True
         return False
 
-    def _advance(self, u: Array, pull: Array, step: Array, sigma: float) -> None:
-        """Go to the lowest point along `step`. u and `pull` are updated rather than recomputed,
+    def _advance(self, u: Array, descent: Array, step: Array, sigma: float) -> None:
+        """Go to the lowest point along `step`. u and `descent` are updated rather than recomputed,
         since σ would magnify the rounding in Xw."""
-        X, box, dw = self.gram.X, self.task.box, step[:-1]
+        X, box, dw = self.gram.X, self.problem.box, step[:-1]
         shift = products(X, sigma * dw)
         shift += sigma * step[-1]
-        length = step_length(u, shift, box, sigma * (step @ pull), sigma * (dw @ dw), self.rows)
-        self.watch.iterations += 1
+        length = step_length(u, shift, box, sigma * (step @ descent), sigma * (dw @ dw), self.rows)
+        self.monitor.iterations += 1
         self.w, self.b = self.w + length * dw, self.b + length * float(step[-1])
         shift *= length
         u -= shift
-        count = settle(u, box, self.beta, self.rows, self.changes)
-        pull[:-1] += combination(X, self.rows[:count], self.changes[:count]) - length * dw
-        pull[-1] += self.task.has_intercept * self.changes[:count].sum()
+        count = clip_multipliers(u, box, self.beta, self.rows, self.changes)
+        descent[:-1] += weighted_sum(X, self.rows[:count], self.changes[:count]) - length * dw
+        descent[-1] += self.problem.has_intercept * self.changes[:count].sum()

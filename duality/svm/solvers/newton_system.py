@@ -11,7 +11,7 @@ from scipy.sparse.linalg import LinearOperator, cg
 
 from duality.model.arrays import Array
 from duality.svm.kernels.rows import moments, squared_norms
-from duality.svm.solvers.watch import Watch
+from duality.svm.solvers.watch import Monitor
 
 #: Shares of the diagonal that are added to it, in turn, until it can be factored.
 _RIDGES = (1e-15, 1e-13, 1e-10, 1e-6, 1.0)
@@ -20,8 +20,8 @@ _RIDGES = (1e-15, 1e-13, 1e-10, 1e-6, 1.0)
 class Factored:
     """For few features. AᵀA follows the band, by the rows that enter and leave it."""
 
-    def __init__(self, X: Any, has_intercept: bool, watch: Watch) -> None:
-        self._X, self._size, self._watch = X, X.shape[1] + has_intercept, watch
+    def __init__(self, X: Any, has_intercept: bool, monitor: Monitor) -> None:
+        self._X, self._size, self._monitor = X, X.shape[1] + has_intercept, monitor
         self._band, self._churn = np.zeros(X.shape[0], dtype=bool), 0
         self._moments = np.zeros((X.shape[1] + 1,) * 2)
 
@@ -36,16 +36,16 @@ class Factored:
             self._moments += moments(self._X, changed[band[changed]])
             self._moments -= moments(self._X, changed[~band[changed]])
 
-    def solve(self, band: Array, sigma: float, pull: Array) -> Array:
+    def solve(self, band: Array, sigma: float, descent: Array) -> Array:
         self._follow(band)
-        self._watch.factorizations += 1
-        size, step = self._size, np.zeros(len(pull))
+        self._monitor.factorizations += 1
+        size, step = self._size, np.zeros(len(descent))
         diagonal = np.abs(self._moments.diagonal()) + 1 / sigma
         diagonal[-1] = max(self._moments[-1, -1], 1.0)
         for ridge in _RIDGES:
             matrix = self._moments[:size, :size].copy()
             matrix.flat[:: size + 1] = diagonal[:size] * (1 + ridge)
-            _, solved, failure = dposv(matrix.T, pull[:size] / sigma, overwrite_a=True)
+            _, solved, failure = dposv(matrix.T, descent[:size] / sigma, overwrite_a=True)
             if not failure:
                 step[:size] = solved
                 break
@@ -55,16 +55,16 @@ class Factored:
 class Iterative:
     """For many features: conjugate gradients, with the diagonal as preconditioner."""
 
-    def __init__(self, X: Any, has_intercept: bool, watch: Watch) -> None:
-        self._X, self._tied = X, float(has_intercept)
+    def __init__(self, X: Any, has_intercept: bool, monitor: Monitor) -> None:
+        self._X, self._has_equality = X, float(has_intercept)
 
-    def solve(self, band: Array, sigma: float, pull: Array) -> Array:
-        A, shape = self._X[np.flatnonzero(band)], (len(pull), len(pull))
+    def solve(self, band: Array, sigma: float, descent: Array) -> Array:
+        A, shape = self._X[np.flatnonzero(band)], (len(descent), len(descent))
         transposed, count = A.T, A.shape[0]
 
         def times(d: Array) -> Array:
-            moves = sigma * (A @ d[:-1] + self._tied * d[-1])
-            last = moves.sum() if count and self._tied else sigma * d[-1]
+            moves = sigma * (A @ d[:-1] + self._has_equality * d[-1])
+            last = moves.sum() if count and self._has_equality else sigma * d[-1]
             return np.append(d[:-1] + transposed @ moves, last)
 
         # The pure diagonal would break up the many eigenvalues at 1 of a short, wide band.
@@ -72,7 +72,7 @@ class Iterative:
         diagonal = np.append(1 + sigma * np.maximum(squares, squares.mean()), sigma * max(count, 1))
         step, _ = cg(
             LinearOperator(shape, times, dtype=float),
-            np.append(pull[:-1], self._tied * pull[-1]),
+            np.append(descent[:-1], self._has_equality * descent[-1]),
             rtol=1e-3,
             maxiter=500,
             M=LinearOperator(shape, lambda r: r / diagonal, dtype=float),

@@ -18,16 +18,16 @@ from scipy.linalg.lapack import dgesv, dtrtrs
 from duality.model.arrays import Array
 from duality.svm.solvers.active_set import factored, typical_entry
 from duality.svm.solvers.projection import balanced
-from duality.svm.solvers.subproblem import Block
-from duality.svm.solvers.watch import Watch
+from duality.svm.solvers.subproblem import Subproblem
+from duality.svm.solvers.watch import Monitor
 
 _GUESSES = 12
 
 
-def guessed_optimum(K: Array, block: Block, watch: Watch) -> Array | None:
+def primal_dual_optimum(K: Array, block: Subproblem, monitor: Monitor) -> Array | None:
     """A feasible β, or None where the guesses fail."""
     system = _Bordered(K, block)
-    watch.factorizations += 1
+    monitor.factorizations += 1
     # −1 for an entry that is pinned low, +1 for one that is pinned high, and 0 for a free one.
     sides, beta, slope = system.start, block.beta, system.slope
     for count in range(_GUESSES):
@@ -35,21 +35,24 @@ def guessed_optimum(K: Array, block: Block, watch: Watch) -> Array | None:
         mended[sides * slope < 0] = 0
         if count and np.array_equal(mended, sides):
             break
-        if watch.is_spent or (solved := system.solve(sides := mended)) is None:
+        if monitor.is_spent or (solved := system.solve(sides := mended)) is None:
             return None
         beta, slope = solved
     beta = np.clip(beta, block.low, block.high)
-    return balanced(beta, block.low, block.high, block.beta.sum()) if block.tied else beta
+    return balanced(beta, block.low, block.high, block.beta.sum()) if block.has_equality else beta
 
 
 class _Bordered:
-    def __init__(self, K: Array, block: Block) -> None:
+    def __init__(self, K: Array, block: Subproblem) -> None:
         self._K, self._block, self._columns = K, block, dict[int, Array]()
         self.start = np.where(block.free(), 0, np.where(block.beta == block.low, -1, 1))
         self._base = np.flatnonzero(self.start == 0)
-        self.slope = block.slope - block.tied * np.median(block.slope[self._base])
+        self.slope = block.slope - block.has_equality * np.median(block.slope[self._base])
         face = K[np.ix_(self._base, self._base)]
-        self._shift, self._factor = block.tied * typical_entry(face), factored(face, block.tied)
+        self._shift, self._factor = (
+            block.has_equality * typical_entry(face),
+            factored(face, block.has_equality),
+        )
         if self._factor is not None:
             both = np.array([self.slope[self._base], np.ones(len(face))])
             self._h, self._ones = self._divide(both)
@@ -66,7 +69,7 @@ class _Bordered:
             U = self._K[np.ix_(new, self._base)] + self._shift
             U[self.start[new] == 0] = new[self.start[new] == 0, None] == self._base
             self._columns.update(zip(new.tolist(), self._divide(U), strict=True))
-        lines = [*map(self._columns.get, places.tolist()), *[self._ones] * self._block.tied]
+        lines = [*map(self._columns.get, places.tolist()), *[self._ones] * self._block.has_equality]
         return np.array(lines).reshape(-1, len(self._base))
 
     def solve(self, sides: Array) -> tuple[Array, Array] | None:
@@ -75,9 +78,9 @@ class _Bordered:
         if self._factor is None or 2 * max(len(places), len(self._columns)) > len(self._K):
             return None
         Z, count = self._border(places), len(places)
-        walls = np.where(sides > 0, block.high, block.low)
+        bounds = np.where(sides > 0, block.high, block.low)
         outer, is_pinned = np.flatnonzero(self.start[places]), sides[places] != 0
-        jumps, matrix, right = (walls - block.beta)[places], -Z @ Z.T, -Z @ self._h
+        jumps, matrix, right = (bounds - block.beta)[places], -Z @ Z.T, -Z @ self._h
         matrix[np.ix_(outer, outer)] += self._K[np.ix_(places[outer], places[outer])] + self._shift
         matrix[outer, count:] += 1
         matrix[count:, outer] += 1
@@ -93,4 +96,4 @@ class _Bordered:
         step[self._base] = self._divide(self._h - v @ Z, transposed=True)
         step[places[outer]] = v[outer]
         slope = self.slope - self._K @ step - v[count:].sum()
-        return np.where(sides == 0, block.beta + step, walls), slope
+        return np.where(sides == 0, block.beta + step, bounds), slope

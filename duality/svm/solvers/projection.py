@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from duality.model.arrays import Array
-from duality.svm.gap import Fit, Task
+from duality.svm.gap import Fit, SvmProblem
 
 #: A multiplier that moves no margin by more than this is what a solver leaves of 0.
 SNAP = 1e-10
@@ -23,18 +23,20 @@ def balanced(beta: Array, low: Array, high: Array, total: float = 0.0) -> Array:
     return np.where(heavier, beta * max(1 - excess / beta[heavier].sum(), 0.0), beta)
 
 
-def feasible(task: Task, beta: Array) -> Array:
-    beta = np.clip(beta, *task.box)
-    return balanced(beta, *task.box) if task.has_intercept else beta
+def feasible(problem: SvmProblem, beta: Array) -> Array:
+    beta = np.clip(beta, *problem.box)
+    return balanced(beta, *problem.box) if problem.has_intercept else beta
 
 
-def snapped(beta: Array, low: Array, high: Array, reach: float, accuracy: float) -> Array:
+def snap_to_bounds(
+    beta: Array, low: Array, high: Array, largest_diagonal: float, accuracy: float
+) -> Array:
     """An entry goes to its bound if that moves no margin by more than `accuracy`.
 
-    `reach` is the largest K(x, x). So there is no fixed threshold, and tiny multipliers survive.
+    `largest_diagonal` is that of K. So there is no fixed threshold, and tiny multipliers survive.
     """
     largest = float(np.abs(beta).max())
-    noise = accuracy * (min(largest, 1 / reach) if reach else largest)
+    noise = accuracy * (min(largest, 1 / largest_diagonal) if largest_diagonal else largest)
     near = noise + 1e-15 * np.abs(beta)
     nearest = np.where(beta - low < high - beta, low, high)
     return np.where(np.abs(beta - nearest) <= near, nearest, beta)
@@ -45,9 +47,9 @@ def stretched(fit: Fit) -> Fit:
 
     That costs ‖w‖² times the shortfall, where the hinge would cost C times it.
     """
-    least = float((fit.margins - 2 * fit.blur).min())
-    if not 0.5 < least < 1 or np.any(fit.alpha >= least * fit.task.caps):
+    least = float((fit.margins - 2 * fit.margin_errors).min())
+    if not 0.5 < least < 1 or np.any(fit.alpha >= least * fit.problem.upper_bounds):
         return fit
     w = None if fit.w is None else fit.w / least
     wider = replace(fit, beta=fit.beta / least, scores=fit.scores / least, b=fit.b / least, w=w)
-    return wider if wider.gap + wider.noise < fit.gap + fit.noise else fit
+    return wider if wider.gap + wider.gap_error < fit.gap + fit.gap_error else fit

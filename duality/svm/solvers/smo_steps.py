@@ -23,10 +23,10 @@ def _key(value: float, index: int) -> int:
 
 
 @compiled
-def _steepest(slope: Array, walls: Array, sign: float, level: float) -> int:
+def _steepest(slope: Array, bounds: Array, sign: float, level: float) -> int:
     best = -1
     for t in range(len(slope)):
-        best = max(best, _key(sign * (slope[t] - level) - walls[t], t))
+        best = max(best, _key(sign * (slope[t] - level) - bounds[t], t))
     return best
 
 

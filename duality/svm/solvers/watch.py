@@ -22,7 +22,7 @@ class Progress:
 
 
 @dataclass
-class Watch:
+class Monitor:
     """`tol` is on the relative gap. `memory` is in bytes. `deadline` is on the monotonic clock."""
 
     tol: float

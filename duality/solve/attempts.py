@@ -68,7 +68,7 @@ _MOST_FOR_RESCALING = 20_000
 #: and a failed allocation ends the process. Past the first size SCS goes first.
 _SLOW_BLOCK, _LARGEST_BLOCK = 60, 200
 
-_RUNGS: dict[str, list[tuple[Settings, bool]]] = {
+_SETTINGS: dict[str, list[tuple[Settings, bool]]] = {
     "OSQP": [
         (_osqp(1e-6, 4_000), False),
         (_osqp(1e-9, 20_000, **_OSQP_PERSIST), True),
@@ -122,12 +122,12 @@ def solver_name(given: str, own: Sequence[str] = ()) -> str:
 
 def at_defaults(solver: str, forms: dict[str, Form]) -> Attempt:
     """The solver as it ships. It is refused wherever its ladder would be."""
-    ladder(solver, forms)
+    attempts_for(solver, forms)
     # This undoes the one setting that an adapter makes of its own accord.
     return Attempt(solver, {"small_matrix_value": 1e-9} if solver == "HIGHS" else {})
 
 
-def ladder(solver: str | None, forms: dict[str, Form]) -> list[Attempt]:
+def attempts_for(solver: str | None, forms: dict[str, Form]) -> list[Attempt]:
     """The attempts for one solver or, with None, for all that can take the forms."""
     block = max((order for form in forms.values() for order in form.cones.psd), default=0)
     if solver == "CLARABEL" and block > _LARGEST_BLOCK:
@@ -143,7 +143,7 @@ def ladder(solver: str | None, forms: dict[str, Form]) -> list[Attempt]:
                     f"{solver} cannot take the {side} problem, which has "
                     f"{' and '.join(missing)} cones; CLARABEL and SCS can"
                 )
-        attempts = [_attempt(solver, level) for level in range(len(_RUNGS[solver]))]
+        attempts = [_attempt(solver, level) for level in range(len(_SETTINGS[solver]))]
         if solver == "ECOS" and not any(form.cones.kinds for form in forms.values()):
             # On a quadratic objective ECOS stalls short of 1e-10, and the polish is quicker.
             attempts.sort(key=lambda attempt: attempt.settings != _ecos(1e-8))
@@ -160,7 +160,7 @@ def ladder(solver: str | None, forms: dict[str, Form]) -> list[Attempt]:
     ranked = sorted(
         (level - (name == "CLARABEL" and level > 0 and block <= _SLOW_BLOCK), place, level, name)
         for place, name in enumerate(able)
-        for level in range(len(_RUNGS[name]))
+        for level in range(len(_SETTINGS[name]))
     )
     attempts = _with_rescaled([_attempt(name, level) for _, _, level, name in ranked], forms)
     if _SLOW_BLOCK // 2 < block <= _SLOW_BLOCK:
@@ -170,7 +170,7 @@ def ladder(solver: str | None, forms: dict[str, Form]) -> list[Attempt]:
 
 
 def _attempt(solver: str, level: int) -> Attempt:
-    settings, rescale = _RUNGS[solver][level]
+    settings, rescale = _SETTINGS[solver][level]
     return Attempt(solver, settings, Rescaling.EQUILIBRATE if rescale else None)
 
 
