@@ -3,6 +3,7 @@
 import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
+from problems_with_duals import minimize
 
 rng = np.random.default_rng(2)
 B = rng.normal(size=(3, 3))
@@ -165,3 +166,29 @@ def sample(shape, kind, seed):
     attribute = {"definite": "symmetric", "complex": "complex", "hermitian": "hermitian"}.get(kind)
     variable = cp.Variable(shape, name="z", **({attribute: True} if attribute else {}))
     return variable, 0.3 + np.abs(value) if kind == "positive" else value
+
+
+CASES = RULE_CASES | FALLBACK_CASES | LINEAR_CASES
+
+
+def pinned(name, weight):
+    """A problem with the atom's argument held fixed, and its optimal value."""
+    function, shape, kind = CASES[name]
+    z, value = sample(shape, kind, seed=len(name))
+    atom = function(z)
+    atom = atom if atom.is_convex() else -atom
+    z.value = value
+    entries, z.value = np.reshape(atom.value, atom.shape), None
+    w = np.random.default_rng(0).uniform(0.5, 2, atom.shape)
+    if weight == "multipliers":
+        t = cp.Variable(atom.shape)
+        return minimize(cp.sum(cp.multiply(w, t)), atom <= t, z == value), np.sum(w * entries)
+    if weight == "one multiplier":
+        t = cp.Variable()
+        return minimize(2 * t, cp.sum(atom) <= t, z == value), 2 * np.sum(entries)
+    if weight == "uniform":
+        return minimize(1.5 * cp.sum(atom), z == value), 1.5 * np.sum(entries)
+    if weight == "with a zero" and w.size > 1:
+        w.flat[0] = 0
+    factor = cp.Parameter(atom.shape, nonneg=True, value=w) if weight == "parameter" else w
+    return minimize(cp.sum(cp.multiply(factor, atom)), z == value), np.sum(w * entries)

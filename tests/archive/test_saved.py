@@ -10,7 +10,7 @@ import pytest
 import duality
 from duality.proof.checker import check
 
-SAVED = Path(__file__).parent / "saved"
+SAVED = Path(__file__).parents[1] / "saved"
 
 
 def holds(new, old):

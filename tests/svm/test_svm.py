@@ -1,3 +1,5 @@
+"""`svm.verify` on linear SVMs whose answers are worked out by hand."""
+
 import numpy as np
 import pytest
 import scipy.sparse as sp

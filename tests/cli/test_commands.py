@@ -8,24 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from duality.cli.main import main
-
-PROBLEMS = Path(__file__).parent.parent / "problems"
-
-
-@pytest.fixture
-def run(capfd, monkeypatch, tmp_path):
-    monkeypatch.chdir(tmp_path)
-
-    def command(*args, **files):
-        for name, contents in files.items():
-            Path(name.replace("_", ".")).write_text(contents, encoding="utf-8")
-        monkeypatch.setattr(sys, "argv", ["duality", *map(str, args)])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return (stop.value.code, *capfd.readouterr())
-
-    return command
+PROBLEMS = Path(__file__).parents[2] / "problems"
 
 
 def test_help_does_not_load_cvxpy():

@@ -9,6 +9,7 @@ from pathlib import Path
 import cvxpy as cp
 import numpy as np
 import pytest
+from atom_cases import CASES, pinned
 from documents import HOSTILE, SMUGGLED, boundary, everywhere, oversized, smuggling
 from markdown_it import MarkdownIt
 from problems_with_duals import minimize
@@ -21,7 +22,7 @@ from duality.render.markdown import to_github, to_markdown
 from duality.render.notation import Math, symbol, word
 from duality.render.terminal import to_text
 
-PROBLEMS = sorted((Path(__file__).parent.parent / "problems").glob("*.py"))
+PROBLEMS = sorted((Path(__file__).parents[2] / "problems").glob("*.py"))
 needs_latex = pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
 AWKWARD = [
     "<img src=x onerror=y>",
@@ -252,11 +253,7 @@ def test_the_gallerys_latex_compiles(model, tmp_path):
 
 @needs_latex
 def test_every_atom_compiles(tmp_path):
-    from atom_cases import FALLBACK_CASES, LINEAR_CASES, RULE_CASES
-    from test_rules import pinned
-
-    names = RULE_CASES | FALLBACK_CASES | LINEAR_CASES
-    documents = [duality.dualize(pinned(name, "multipliers")[0])._document(name) for name in names]
+    documents = [duality.dualize(pinned(name, "multipliers")[0])._document(name) for name in CASES]
     sections = tuple(section for document in documents for section in document.sections)
     assert_all_typeset(Document("All", (), sections))
     (tmp_path / "all.tex").write_text(to_latex(Document("All", (), sections)))

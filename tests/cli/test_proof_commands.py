@@ -12,7 +12,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 import scipy.sparse as sp
-from test_cli import run  # noqa: F401
 
 import duality
 from duality.proof.checker import check
@@ -23,7 +22,7 @@ MODEL = "import cvxpy as cp\nx = cp.Variable()\nproblem = cp.Problem(cp.Minimize
 XOR = [[1, 1], [-1, -1], [1, -1], [-1, 1]], [1, 1, 0, 0]
 
 
-def test_a_proof_is_saved_and_rechecked(run):  # noqa: F811
+def test_a_proof_is_saved_and_rechecked(run):
     status, out, _ = run("prove", "m.py", "-o", "p.json", m_py=MODEL.format(3))
     assert status == 0 and "optimum = 1/3" in out and "exact values" in " ".join(out.split())
     assert run("prove", "m.py", "--json")[1] == Path("p.json").read_text()
@@ -68,12 +67,12 @@ def test_a_proof_is_saved_and_rechecked(run):  # noqa: F811
         (("svm", "--hard", "--proof", "p.json", "-o", "p.json"), "both"),
     ],
 )
-def test_bad_input_gets_one_line(run, args, words):  # noqa: F811
+def test_bad_input_gets_one_line(run, args, words):
     status, out, err = run(*args, m_py=MODEL.format(3))
     assert (status, out, err.count("\n")) == (2, "", 1) and words in err
 
 
-def test_an_svms_report_has_its_proved_bounds(run):  # noqa: F811
+def test_an_svms_report_has_its_proved_bounds(run):
     """The nearest points are 3 apart, so w = 2/3 and the optimum is 2/9."""
     data, start = "x,y\n0,a\n?,b\n1,a\n4,b\n", ("svm", "d.csv", "--solver", "CLARABEL")
     status, out, _ = run(*start, "--hard", "--proof", "p.json", "-o", "r.json", d_csv=data)

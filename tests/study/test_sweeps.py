@@ -12,7 +12,6 @@ import psutil
 import pytest
 from distributed import LocalCluster
 
-from duality.cli.main import main
 from duality.errors import DualityError
 from duality.study import cluster
 from duality.study.jobs import RunSettings, Task
@@ -51,17 +50,6 @@ def has_ended(process):
         return True
 
 
-@pytest.fixture
-def run(capfd, monkeypatch):
-    def command(*args):
-        monkeypatch.setattr(sys, "argv", ["duality", "compare", *map(str, args)])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return (stop.value.code, *capfd.readouterr())
-
-    return command
-
-
 def test_each_fault_costs_one_row_which_says_why(tmp_path, run):
     pid = tmp_path / "pid"
     folder = write(
@@ -76,7 +64,9 @@ def test_each_fault_costs_one_row_which_says_why(tmp_path, run):
         f_prints="print('noise'); os.write(1, b'noise'); floor = 3",
     )
     (folder / "g.mps").write_text("nonsense")
-    status, out, err = run(folder, "--solver", "osqp", "--jobs", 2, "--time-limit", 3, "--json")
+    status, out, err = run(
+        "compare", folder, "--solver", "osqp", "--jobs", 2, "--time-limit", 3, "--json"
+    )
     rows = json.loads(out)["rows"]
     expected = [
         *(("timeout", "time limit of 3 s"), ("crashed", "signal 11"), ("crashed", "status 3")),
@@ -122,7 +112,7 @@ def test_a_killed_sweep_leaves_no_process_and_resumes(tmp_path, run, ending, job
         assert "run the same command again" in said
         assert "Traceback" not in said
     gate.touch()
-    status, out, err = run(*arguments, "--json")
+    status, out, err = run("compare", *arguments, "--json")
     assert status == 0
     assert "reused 2 of 3 runs" in err
     assert sorted(log.read_text()) == list("1233")
@@ -165,7 +155,7 @@ def test_bad_input_is_one_line_and_status_2(tmp_path, run):
         ([folder, "-o", tmp_path / "r.xls"], "the suffix must be"),
         ([folder, "-o", tmp_path / "r.csv", "--results", tmp_path / "r.csv"], "both"),
     ):
-        status, out, err = run(*arguments)
+        status, out, err = run("compare", *arguments)
         assert (status, out, err.count("\n")) == (2, "", 1)
         assert message in err
 

@@ -2,40 +2,14 @@
 that its conjugate gives. So with z pinned, the dual must reach ⟨w, φ(z)⟩ as NumPy has it.
 """
 
-import cvxpy as cp
-import numpy as np
 import pytest
-from atom_cases import FALLBACK_CASES, LINEAR_CASES, RULE_CASES, sample
-from problems_with_duals import minimize, optimum
+from atom_cases import CASES, FALLBACK_CASES, RULE_CASES, pinned, sample
+from problems_with_duals import optimum
 
 import duality
 from duality.derive.rules import RULES
 
-CASES = RULE_CASES | FALLBACK_CASES | LINEAR_CASES
 WEIGHTS = ["uniform", "varied", "with a zero", "parameter", "multipliers", "one multiplier"]
-
-
-def pinned(name, weight):
-    """The problem, and its optimal value."""
-    function, shape, kind = CASES[name]
-    z, value = sample(shape, kind, seed=len(name))
-    atom = function(z)
-    atom = atom if atom.is_convex() else -atom
-    z.value = value
-    entries, z.value = np.reshape(atom.value, atom.shape), None
-    w = np.random.default_rng(0).uniform(0.5, 2, atom.shape)
-    if weight == "multipliers":
-        t = cp.Variable(atom.shape)
-        return minimize(cp.sum(cp.multiply(w, t)), atom <= t, z == value), np.sum(w * entries)
-    if weight == "one multiplier":
-        t = cp.Variable()
-        return minimize(2 * t, cp.sum(atom) <= t, z == value), 2 * np.sum(entries)
-    if weight == "uniform":
-        return minimize(1.5 * cp.sum(atom), z == value), 1.5 * np.sum(entries)
-    if weight == "with a zero" and w.size > 1:
-        w.flat[0] = 0
-    factor = cp.Parameter(atom.shape, nonneg=True, value=w) if weight == "parameter" else w
-    return minimize(cp.sum(cp.multiply(factor, atom)), z == value), np.sum(w * entries)
 
 
 @pytest.mark.filterwarnings("ignore")

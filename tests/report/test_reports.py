@@ -15,7 +15,7 @@ import duality
 from duality.render.document import Axis, Plot
 from duality.report.charts import scatter_series
 
-PROBLEMS = Path(__file__).parent.parent / "problems"
+PROBLEMS = Path(__file__).parents[2] / "problems"
 
 
 def small(level=1.0):
