@@ -4,13 +4,13 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import cvxpy as cp
-from cvxpy.constraints import Equality, Inequality
 
 from duality.api.inputs import model_of
 from duality.errors import DualityError, NotConvexError, UnsupportedError
 from duality.model.build import build_model
 from duality.model.convexity import require_constraint, require_objective
 from duality.model.functions import NonlinearProblem
+from duality.model.internals import Equality, Inequality
 from duality.model.problem import Block, Model, Source
 from duality.nonconvex.nlp.expressions import ExpressionProblem, obstacle, with_domains
 from duality.nonconvex.nlp.smooth import SmoothProblem

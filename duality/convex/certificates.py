@@ -4,7 +4,6 @@ from dataclasses import replace
 from itertools import chain
 
 import cvxpy as cp
-from cvxpy.constraints import PSD, Inequality
 
 from duality.convex.iis import sharpened
 from duality.convex.interior import move_inside
@@ -13,6 +12,7 @@ from duality.convex.repair import M, without_noise
 from duality.derive.raw import RawDual, derive
 from duality.model import algebra as al
 from duality.model.domains import domain
+from duality.model.internals import Inequality
 from duality.model.names import atom_name
 from duality.model.problem import Block, Model, Source
 from duality.model.spaces import complete, project
@@ -52,7 +52,7 @@ def ray_problem(raw: RawDual) -> cp.Problem:
 
 
 def _size(constraint: cp.Constraint, part: cp.Variable) -> cp.Expression:
-    if isinstance(constraint, PSD):
+    if isinstance(constraint, cp.PSD):
         return cp.sum(al.real(cp.trace(part)))
     if isinstance(constraint, Inequality):
         return cp.sum(part)

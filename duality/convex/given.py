@@ -6,7 +6,6 @@ from itertools import islice
 
 import cvxpy as cp
 import numpy as np
-from cvxpy.constraints import Inequality
 
 from duality.convex.describe import worst_violation
 from duality.convex.exact import proved
@@ -16,6 +15,7 @@ from duality.convex.repair import without_noise
 from duality.derive.raw import RawDual
 from duality.model import algebra as al
 from duality.model.arrays import Array
+from duality.model.internals import Inequality
 from duality.model.problem import Model
 from duality.model.spaces import complete, project
 from duality.model.trees import Substitution, variables_in

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import cvxpy as cp
 import numpy as np
-from cvxpy.constraints import PSD, SOC
 
 from duality.convex.exact import Prover
 from duality.convex.pool import Candidates
@@ -46,7 +45,7 @@ def nearness(given: PrimalPoint, ours: Candidates[PrimalPoint], budget: Budget) 
 
 def _has_flat_distance(constraint: cp.Constraint) -> bool:
     """Whether a miss changes no faster than the affine sides do."""
-    is_flat = is_polyhedral(constraint) or isinstance(constraint, PSD | SOC)
+    is_flat = is_polyhedral(constraint) or isinstance(constraint, cp.PSD | cp.SOC)
     return is_flat and all(side.is_affine() for side in sides(constraint))
 
 

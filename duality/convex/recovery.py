@@ -2,7 +2,6 @@
 
 import cvxpy as cp
 import numpy as np
-from cvxpy.constraints import Equality
 
 from duality.convex.pool import primal_candidates
 from duality.derive.derivation import Derivation
@@ -10,6 +9,7 @@ from duality.derive.raw import RawDual
 from duality.derive.recovery import clues
 from duality.errors import DualityError
 from duality.model import algebra as al
+from duality.model.internals import Equality
 from duality.model.spaces import project
 from duality.model.values import Point, Values, dense
 from duality.optimality.checks import failures

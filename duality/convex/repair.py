@@ -6,11 +6,11 @@ from typing import Generic, TypeVar
 
 import cvxpy as cp
 import numpy as np
-from cvxpy.constraints import PSD, Inequality
 
 from duality.convex.projection import Polyhedron
 from duality.errors import UnsupportedError
 from duality.model.arrays import Array
+from duality.model.internals import Inequality
 from duality.model.symmetry import conjugate_transpose
 from duality.model.trees import literal
 from duality.model.values import Point
@@ -136,7 +136,7 @@ def _zero_diagonals(point: MeasuredPoint) -> _Zeros:
     """Where a matrix has an exact zero on its diagonal, and the rest of that row is not 0."""
     found = []
     for k, each in enumerate(point.curved):
-        if isinstance(each, PSD) and each.args[0].ndim == 2:
+        if isinstance(each, cp.PSD) and each.args[0].ndim == 2:
             is_zero = point.terms(each.args[0]).diagonal() == 0
             if point.values(each.args[0])[is_zero].any():
                 found.append((k, tuple(np.flatnonzero(is_zero).tolist())))

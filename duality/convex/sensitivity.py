@@ -5,10 +5,9 @@ from collections.abc import Sequence
 import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
-from cvxpy.constraints import Equality, Inequality
 
 from duality.model.arrays import Array
-from duality.model.internals import coefficients
+from duality.model.internals import Equality, Inequality, coefficients
 from duality.model.problem import Model
 from duality.model.spaces import is_plain, project
 from duality.model.trees import is_matrix_form, nodes

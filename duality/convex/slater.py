@@ -9,14 +9,12 @@ from functools import partial
 
 import cvxpy as cp
 import numpy as np
-from cvxpy.atoms.elementwise.power import Power
-from cvxpy.constraints import PSD, SOC, Equality, ExpCone, Inequality, PowCone3D
 
 from duality.convex.outcome import Interior
 from duality.convex.repair import Repair
 from duality.convex.search import Search
 from duality.derive.derivation import derive_dual
-from duality.model.internals import constraint_with_args
+from duality.model.internals import Equality, Inequality, constraint_with_args
 from duality.model.problem import Block, Model, Source
 from duality.model.spaces import complete
 from duality.model.trees import sides
@@ -31,7 +29,12 @@ from duality.solve.side import Side
 #: A slack below this is what solvers leave on a constraint with no interior at all.
 NO_MARGIN = 1e-9
 #: A direction into each cone, by argument.
-_INWARD = {SOC: (-1, 0), ExpCone: (1, -1, -1), PowCone3D: (-1, -1, 0), cp.PowConeND: (-1, 0)}
+_INWARD = {
+    cp.SOC: (-1, 0),
+    cp.ExpCone: (1, -1, -1),
+    cp.PowCone3D: (-1, -1, 0),
+    cp.PowConeND: (-1, 0),
+}
 
 
 def _tightened(constraint: cp.Constraint, s: cp.Expression) -> cp.Constraint:
@@ -39,7 +42,7 @@ def _tightened(constraint: cp.Constraint, s: cp.Expression) -> cp.Constraint:
     args = constraint.args
     if isinstance(constraint, Inequality):
         return constraint.expr + s <= 0
-    if isinstance(constraint, PSD):
+    if isinstance(constraint, cp.PSD):
         return args[0] - s * np.broadcast_to(np.eye(args[0].shape[-1]), args[0].shape) >> 0
     moves = zip(args, _INWARD[type(constraint)], strict=True)
     return constraint_with_args(constraint, [arg + m * s if m else arg for arg, m in moves])
@@ -52,7 +55,7 @@ def curved_constraints(model: Model) -> list[cp.Constraint]:
         constraint
         for atom, constraint in model.domain
         if not isinstance(constraint, Equality)
-        and not (isinstance(atom, Power) and atom.p_used > 1)
+        and not (isinstance(atom, cp.Power) and atom.p_used > 1)
         and constraint.is_dcp()
     ]
     return [each for each in own + edges if each.variables()]

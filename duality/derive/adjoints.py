@@ -6,21 +6,25 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
-from cvxpy.atoms.affine.add_expr import AddExpression
-from cvxpy.atoms.affine.binary_operators import DivExpression, MulExpression
-from cvxpy.atoms.affine.concatenate import Concatenate
-from cvxpy.atoms.affine.diag import diag_mat, diag_vec
-from cvxpy.atoms.affine.hstack import Hstack
-from cvxpy.atoms.affine.index import index, special_index
-from cvxpy.atoms.affine.promote import Promote
-from cvxpy.atoms.affine.unary_operators import NegExpression
-from cvxpy.atoms.affine.vstack import Vstack
-from cvxpy.atoms.affine.wraps import Wrap
-from cvxpy.atoms.elementwise.power import Power
 
 from duality.model import algebra as al
 from duality.model.arrays import Array
-from duality.model.internals import Shape, coefficients, with_args
+from duality.model.internals import (
+    Concatenate,
+    DivExpression,
+    Hstack,
+    NegExpression,
+    Promote,
+    Shape,
+    Vstack,
+    Wrap,
+    coefficients,
+    diag_mat,
+    diag_vec,
+    index,
+    special_index,
+    with_args,
+)
 from duality.model.symmetry import transposed
 from duality.model.trees import Operator, has_parameters, structure
 from duality.model.values import Values
@@ -210,15 +214,15 @@ def _by_jacobian(node: cp.Expression, w: cp.Expression) -> Pushed:
 
 
 _RULES: dict[type, Callable[[cp.Expression, cp.Expression], Pushed]] = {
-    AddExpression: _sum_of_terms,
+    cp.AddExpression: _sum_of_terms,
     Promote: _sum_of_terms,
     cp.broadcast_to: _sum_of_terms,
     Wrap: _sum_of_terms,
-    Power: _sum_of_terms,
+    cp.Power: _sum_of_terms,
     NegExpression: lambda node, w: [(node.args[0], al.scale(-1, w))],
     cp.multiply: _entrywise_product,
     DivExpression: _quotient,
-    MulExpression: _matrix_product,
+    cp.MulExpression: _matrix_product,
     cp.Sum: lambda node, w: [(node.args[0], spread(w, node))],
     cp.reshape: lambda node, w: [(node.args[0], al.reshape(w, node.args[0].shape, node.order))],
     cp.transpose: _transpose,

@@ -8,8 +8,6 @@ from typing import Any
 
 import cvxpy as cp
 import numpy as np
-from cvxpy.atoms.affine.binary_operators import DivExpression
-from cvxpy.constraints import PSD, Equality, Inequality
 
 from duality.derive.program import DualProgram
 from duality.derive.raw import RawDual, derive
@@ -17,7 +15,15 @@ from duality.derive.rewrites import simplify
 from duality.errors import InputError
 from duality.model import algebra as al
 from duality.model.arrays import Array
-from duality.model.internals import given_name, rename, set_value
+from duality.model.internals import (
+    SOLUTION_PRESENT,
+    DivExpression,
+    Equality,
+    Inequality,
+    given_name,
+    rename,
+    set_value,
+)
 from duality.model.names import fresh_names, names_in
 from duality.model.problem import Model
 from duality.model.spaces import complete, project
@@ -91,7 +97,7 @@ def _name(raw: RawDual, program: DualProgram) -> None:
     """The variables that survive get first choice, so that the SVM's dual is in α."""
     kinds: dict[int, str] = {}
     for block, multiplier in zip(raw.model.blocks, raw.multipliers, strict=True):
-        table = {Inequality: "alpha", Equality: "beta", PSD: "Lambda"}
+        table = {Inequality: "alpha", Equality: "beta", cp.PSD: "Lambda"}
         kinds |= {part.id: table.get(type(block.constraint), "zeta") for part in multiplier.parts}
     for step in program.steps:
         for old, value in step.changes if step.name == "orient signs" else ():
@@ -130,5 +136,5 @@ class DualProblem(cp.Problem):  # type: ignore[misc]
         """An optimal entropy at −1e-12 would evaluate to −inf. The solver's figure stands then."""
         with np.errstate(all="ignore"):
             super().unpack(solution)
-        if solution.status in cp.settings.SOLUTION_PRESENT and not np.isfinite(self.value):
+        if solution.status in SOLUTION_PRESENT and not np.isfinite(self.value):
             set_value(self, solution.opt_val)

@@ -5,13 +5,13 @@ from functools import cached_property
 from itertools import zip_longest
 
 import cvxpy as cp
-from cvxpy.constraints import Equality, Inequality
 
 from duality.derive.derivation import Derivation
 from duality.derive.push import AtomTerm
 from duality.derive.recovery import Clue, clues
 from duality.derive.stationarity import Equation
 from duality.model import algebra as al
+from duality.model.internals import Equality, Inequality
 from duality.model.names import names_in
 from duality.model.trees import Substitution, variables_in
 from duality.render.document import Display, Line, Part, Section, Table

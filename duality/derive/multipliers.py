@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import cvxpy as cp
 import numpy as np
-from cvxpy.constraints import PSD, SOC, Equality, ExpCone, Inequality, PowCone3D
 
 from duality.derive.rules.base import hermitian_like, like
+from duality.model.internals import Equality, Inequality
 from duality.model.trees import sides
 
 
@@ -19,7 +19,7 @@ class Multiplier:
 
 
 def multiplier_of(constraint: cp.Constraint) -> Multiplier:
-    if isinstance(constraint, PSD):
+    if isinstance(constraint, cp.PSD):
         matrix = hermitian_like(constraint.expr)
         return Multiplier((matrix,), matrix >> 0)
     m = tuple(map(like, sides(constraint)))
@@ -27,11 +27,11 @@ def multiplier_of(constraint: cp.Constraint) -> Multiplier:
         return Multiplier(m, None)
     if isinstance(constraint, Inequality):
         return Multiplier(m, m[0] >= 0)
-    if isinstance(constraint, SOC):
-        return Multiplier(m, SOC(*m, axis=constraint.axis))
-    if isinstance(constraint, ExpCone):
-        return Multiplier(m, ExpCone(-m[1], -m[0], np.e * m[2]))
+    if isinstance(constraint, cp.SOC):
+        return Multiplier(m, cp.SOC(*m, axis=constraint.axis))
+    if isinstance(constraint, cp.ExpCone):
+        return Multiplier(m, cp.ExpCone(-m[1], -m[0], np.e * m[2]))
     share = np.reshape(constraint.alpha.value, m[0].shape)
-    if isinstance(constraint, PowCone3D):
-        return Multiplier(m, PowCone3D(m[0] / share, m[1] / (1 - share), m[2], share))
+    if isinstance(constraint, cp.PowCone3D):
+        return Multiplier(m, cp.PowCone3D(m[0] / share, m[1] / (1 - share), m[2], share))
     return Multiplier(m, cp.PowConeND(m[0] / share, m[1], share, axis=constraint.axis))

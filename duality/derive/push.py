@@ -8,8 +8,6 @@ from dataclasses import dataclass, replace
 
 import cvxpy as cp
 import numpy as np
-from cvxpy.atoms.affine.wraps import Wrap
-from cvxpy.constraints import Equality, Inequality
 
 from duality.derive.adjoints import PICKS, Piece, adjoint, places, scatter
 from duality.derive.multipliers import Multiplier, multiplier_of
@@ -20,7 +18,16 @@ from duality.errors import UnsupportedError
 from duality.model import algebra as al
 from duality.model.arrays import Array
 from duality.model.copying import Copier
-from duality.model.internals import Shape, conic_form, has_conic_form, real_form, with_args
+from duality.model.internals import (
+    Equality,
+    Inequality,
+    Shape,
+    Wrap,
+    conic_form,
+    has_conic_form,
+    real_form,
+    with_args,
+)
 from duality.model.symmetry import is_hermitian
 from duality.model.trees import is_linear_atom, nodes, sides
 

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import cvxpy as cp
-from cvxpy.constraints import PSD, Inequality
 
 from duality.derive.multipliers import Multiplier
 from duality.derive.program import Condition, DualProgram
@@ -17,6 +16,7 @@ from duality.derive.push import AtomTerm, Pusher
 from duality.derive.stationarity import Equation
 from duality.model import algebra as al
 from duality.model.domains import domain
+from duality.model.internals import Inequality
 from duality.model.names import atom_name
 from duality.model.problem import Model
 from duality.model.spaces import is_self_adjoint
@@ -82,7 +82,7 @@ class RawDual:
 def _slack(constraint: cp.Constraint) -> cp.Expression | None:
     if isinstance(constraint, Inequality) and constraint.expr.is_affine():
         return -constraint.expr
-    return al.symmetric(constraint.expr) if isinstance(constraint, PSD) else None
+    return al.symmetric(constraint.expr) if isinstance(constraint, cp.PSD) else None
 
 
 def derive(model: Model) -> RawDual:

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cvxpy as cp
-from cvxpy.constraints import Equality
 
 from duality.derive.derivation import Derivation
 from duality.model import algebra as al
+from duality.model.internals import Equality
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,12 +6,11 @@ from functools import cached_property
 
 import cvxpy as cp
 import numpy as np
-from cvxpy.atoms.affine.diag import diag_mat
 
 from duality.derive.adjoints import Piece, scatter
 from duality.model import algebra as al
 from duality.model.arrays import Array
-from duality.model.internals import given_name, index_key
+from duality.model.internals import diag_mat, given_name, index_key
 from duality.model.spaces import is_plain, is_self_adjoint, pattern
 from duality.model.trees import nodes
 

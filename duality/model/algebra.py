@@ -9,14 +9,16 @@ from math import prod
 
 import cvxpy as cp
 import numpy as np
-from cvxpy.atoms.affine.add_expr import AddExpression
-from cvxpy.atoms.affine.binary_operators import DivExpression, MulExpression
-from cvxpy.atoms.affine.index import index, special_index
-from cvxpy.atoms.affine.promote import Promote
-from cvxpy.atoms.affine.unary_operators import NegExpression
-from cvxpy.atoms.pnorm import Pnorm
 
-from duality.model.internals import Shape, with_args
+from duality.model.internals import (
+    DivExpression,
+    NegExpression,
+    Promote,
+    Shape,
+    index,
+    special_index,
+    with_args,
+)
 from duality.model.quadratic import Factor
 from duality.model.symmetry import conjugate_transpose, is_hermitian, transposed
 from duality.model.trees import literal, structure, transpose_source
@@ -51,7 +53,7 @@ def fit(node: cp.Expression, shape: Shape) -> cp.Expression:
 
 
 def terms(node: cp.Expression, factor: float = 1.0) -> list[Term]:
-    if isinstance(node, AddExpression):
+    if isinstance(node, cp.AddExpression):
         args = (arg if arg.size == 1 else fit(arg, node.shape) for arg in node.args)
         return [term for arg in args for term in terms(arg, factor)]
     if isinstance(node, NegExpression):
@@ -87,7 +89,7 @@ def combine(parts: Iterable[Term], shape: Shape) -> cp.Expression:
     built = [fit(_product(factor, core), shape) for factor, core in parts if factor]
     if not built:
         return number(0.0, shape)
-    return built[0] if len(built) == 1 else AddExpression(built)
+    return built[0] if len(built) == 1 else cp.AddExpression(built)
 
 
 def _product(factor: float, core: cp.Expression | None) -> cp.Expression:
@@ -128,7 +130,9 @@ def tidy(node: cp.Expression) -> cp.Expression:
     if len(parts) > 2:
         parts.sort(key=lambda term: term[1] is None)
     is_in_order = all(new is old for new, old in zip(parts, written, strict=True))
-    return node if is_in_order and isinstance(node, AddExpression) else combine(parts, node.shape)
+    return (
+        node if is_in_order and isinstance(node, cp.AddExpression) else combine(parts, node.shape)
+    )
 
 
 def is_zero(node: cp.Expression) -> bool:
@@ -188,7 +192,7 @@ def matmul(left: cp.Expression, right: cp.Expression) -> cp.Expression:
         return inner(left, right)
     (a, p), (b, q) = split(left), split(right)
     p, q = _filled(p, left.shape), _filled(q, right.shape)
-    product = _cancelled(p, q) if type(q) is MulExpression else None
+    product = _cancelled(p, q) if type(q) is cp.MulExpression else None
     product = p @ q if product is None else product
     return combine(_scaled(a * b, product), product.shape)
 
@@ -310,7 +314,7 @@ def rebuild(atom: cp.Expression, args: Sequence[cp.Expression]) -> cp.Expression
         return times(*args) if args[0].is_constant() else times(*args[::-1])
     if isinstance(atom, DivExpression):
         return divide(*args)
-    if type(atom) is MulExpression and all(arg.ndim in (1, 2) for arg in args):
+    if type(atom) is cp.MulExpression and all(arg.ndim in (1, 2) for arg in args):
         return matmul(*args)
     if isinstance(atom, cp.Sum) and not atom.shape:
         return total(args[0])
@@ -325,7 +329,7 @@ def rebuild(atom: cp.Expression, args: Sequence[cp.Expression]) -> cp.Expression
         inside = with_args(atom, [_filled(core, args[0].shape), *args[1:]])
         return scale(abs(factor) ** degree, inside)
     node = with_args(atom, args)
-    if isinstance(atom, AddExpression | NegExpression | Promote):
+    if isinstance(atom, cp.AddExpression | NegExpression | Promote):
         return tidy(combine(terms(node), atom.shape))
     return node
 
@@ -335,4 +339,4 @@ def _degree(atom: cp.Expression) -> int:
     if isinstance(atom, cp.quad_over_lin | cp.QuadForm) or getattr(atom, "p_used", 0) == 2:
         return 2
     norms = (cp.abs, cp.norm1, cp.norm_inf, cp.normNuc, cp.sigma_max)
-    return int(isinstance(atom, norms) or (isinstance(atom, Pnorm) and atom.p > 1))
+    return int(isinstance(atom, norms) or (isinstance(atom, cp.Pnorm) and atom.p > 1))

@@ -5,15 +5,12 @@ from dataclasses import replace
 
 import cvxpy as cp
 import numpy as np
-from cvxpy.atoms.affine.add_expr import AddExpression
-from cvxpy.atoms.affine.unary_operators import NegExpression
-from cvxpy.constraints import Inequality
 
 from duality.errors import InputError, UnsupportedError
 from duality.model.arrays import Array
 from duality.model.convexity import require_constraint, require_objective
 from duality.model.copying import Copier
-from duality.model.internals import given_name
+from duality.model.internals import Inequality, NegExpression, given_name
 from duality.model.names import entry_names, name_variables
 from duality.model.problem import Block, Model, Source
 from duality.model.stacking import stack
@@ -142,7 +139,7 @@ def _without_infinite_bounds(block: Block) -> Block:
 
 
 def _summands(node: cp.Expression) -> list[cp.Expression]:
-    if isinstance(node, AddExpression):
+    if isinstance(node, cp.AddExpression):
         return [part for arg in node.args for part in _summands(arg)]
     if isinstance(node, NegExpression):
         return [-part for part in _summands(node.args[0])]

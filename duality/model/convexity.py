@@ -1,9 +1,9 @@
 """Refusing a problem that breaks the DCP rules, at the smallest subexpression that does."""
 
 import cvxpy as cp
-from cvxpy.constraints import Equality, Inequality
 
 from duality.errors import NotConvexError
+from duality.model.internals import Equality, Inequality
 from duality.model.trees import nodes, sides
 
 

@@ -5,25 +5,23 @@ from typing import Any
 
 import cvxpy as cp
 import numpy as np
-from cvxpy.atoms.affine.binary_operators import DivExpression
-from cvxpy.atoms.affine.wraps import nonneg_wrap, nonpos_wrap, nsd_wrap
-from cvxpy.atoms.elementwise.power import Power
-from cvxpy.atoms.geo_mean import GeoMeanApprox
-from cvxpy.atoms.pnorm import PnormApprox
-from cvxpy.atoms.suppfunc import SuppFuncAtom
-from cvxpy.constraints import PSD, SOC, Equality, ExpCone, Inequality, PowCone3D, PowConeND
-from cvxpy.constraints.nonpos import NonNeg, NonPos
-from cvxpy.constraints.zero import Zero
-from cvxpy.transforms.indicator import indicator
-from cvxpy.transforms.partial_optimize import PartialProblem
 
 from duality.errors import InputError, NotConvexError, UnsupportedError
 from duality.model.arrays import Array
 from duality.model.internals import (
+    DivExpression,
+    Equality,
+    Inequality,
+    PartialProblem,
+    SuppFuncAtom,
     conic_form,
     constraint_with_args,
     geo_mean_factors,
     given_name,
+    indicator,
+    nonneg_wrap,
+    nonpos_wrap,
+    nsd_wrap,
     with_args,
 )
 from duality.model.names import atom_name
@@ -66,15 +64,15 @@ class Copier:
     def constraint(self, constraint: cp.Constraint) -> cp.Constraint:
         """A private constraint of one of the seven basic kinds."""
         kind = type(constraint)
-        if kind in (NonNeg, NonPos, Zero):
+        if kind in (cp.NonNeg, cp.NonPos, cp.Zero):
             side = self(constraint.args[0])
-            return side >= 0 if kind is NonNeg else side <= 0 if kind is NonPos else side == 0
+            return side >= 0 if kind is cp.NonNeg else side <= 0 if kind is cp.NonPos else side == 0
         args = [self(arg) for arg in constraint.args]
-        if kind is SOC and args[1].is_complex():
+        if kind is cp.SOC and args[1].is_complex():
             args[1] = _real_and_imaginary(args[1], constraint.axis)
-        if isinstance(constraint, PowCone3D):
-            return PowCone3D(*args, np.reshape(constraint.alpha.value, args[0].shape))
-        if kind in (Inequality, Equality, PSD, SOC, ExpCone, PowConeND):
+        if isinstance(constraint, cp.PowCone3D):
+            return cp.PowCone3D(*args, np.reshape(constraint.alpha.value, args[0].shape))
+        if kind in (Inequality, Equality, cp.PSD, cp.SOC, cp.ExpCone, cp.PowConeND):
             return constraint_with_args(constraint, args)
         raise UnsupportedError(f"constraints of type {kind.__name__} are not supported")
 
@@ -94,7 +92,7 @@ class Copier:
         args = [self(arg) for arg in node.args]
         if isinstance(node, cp.QuadForm) and not node.is_constant():
             return self._quadratic_form(node, *args)
-        if isinstance(node, Power) and node.p_used is None:
+        if isinstance(node, cp.Power) and node.p_used is None:
             if not self._freeze:
                 raise NotConvexError("the exponent of {} is a parameter; give it as a number", node)
             return self(cp.power(node.args[0], float(parameter_value(node.p))))
@@ -131,7 +129,7 @@ class Copier:
             copy = (
                 _inward(copy, integers) if len(integers) and isinstance(copy, Inequality) else copy
             )
-            if isinstance(copy, PSD):
+            if isinstance(copy, cp.PSD):
                 kind = "PSD" if given["PSD"] else "NSD"
             else:
                 kind = "lower bound" if copy.args[0].is_constant() else "upper bound"
@@ -240,9 +238,9 @@ def _gram(node: cp.Expression, matrix: cp.Expression) -> tuple[float, Gram]:
 
 def _exact(node: cp.Expression, arg: cp.Expression) -> cp.Expression:
     """The atom with its exponent as given, where CVXPY would round it to a fraction."""
-    if isinstance(node, PnormApprox):
+    if isinstance(node, cp.PnormApprox):
         return cp.pnorm(arg, node.original_p, approx=False)
-    if isinstance(node, GeoMeanApprox):
+    if isinstance(node, cp.GeoMeanApprox):
         weights = np.zeros(len(geo_mean_factors(node)))
         weights[geo_mean_factors(node)] = node.p
         return cp.geo_mean(arg, weights, approx=False, axis=node.axis, keepdims=node.keepdims)

@@ -8,6 +8,7 @@ import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
 
+from duality.model.internals import meaning_of
 from duality.model.problem import Model
 from duality.model.trees import nodes
 
@@ -102,10 +103,4 @@ def _parts(node: Any) -> object:
         return (node.value_sparse,)
     if isinstance(node, cp.Constant | cp.Parameter):
         return (node.value,)
-    return {
-        name: value
-        for name, value in getattr(node, "__dict__", {"text": repr(node)}).items()
-        if name not in ("id", "constr_id", "dual_variables")
-        and not name.endswith("__cache__")
-        and not name.startswith("_lazy")
-    }
+    return meaning_of(node) if hasattr(node, "__dict__") else {"text": repr(node)}

@@ -4,10 +4,6 @@ from collections.abc import Sequence
 
 import cvxpy as cp
 import numpy as np
-from cvxpy.atoms.elementwise.power import Power
-from cvxpy.atoms.geo_mean import GeoMean
-from cvxpy.atoms.matrix_frac import MatrixFrac
-from cvxpy.atoms.pnorm import Pnorm
 from scipy.special import entr
 
 from duality.model.arrays import Array
@@ -18,21 +14,21 @@ from duality.model.trees import is_linear_atom, nodes
 _SPECTRAL = (cp.lambda_max, cp.log_det, cp.tr_inv, cp.von_neumann_entr, cp.quantum_rel_entr)
 
 
-def is_even_power(atom: Power) -> bool:
+def is_even_power(atom: cp.Power) -> bool:
     """CVXPY defines z^p for z < 0 only when p is 2, 4, 8, ..."""
     return bool(atom.p_used > 1 and np.log2(float(atom.p_used)).is_integer())
 
 
 def _nonnegative_args(atom: cp.Expression) -> tuple[int, ...]:
-    if isinstance(atom, Power):
+    if isinstance(atom, cp.Power):
         return () if atom.p_used in (0, 1) or is_even_power(atom) else (0,)
     if isinstance(atom, cp.rel_entr | cp.kl_div):
         return (0, 1)
     if isinstance(atom, cp.quad_over_lin):
         return (1,)
-    if type(atom) in (cp.log, cp.entr, cp.xexp) or isinstance(atom, GeoMean):
+    if type(atom) in (cp.log, cp.entr, cp.xexp) or isinstance(atom, cp.GeoMean):
         return (0,)
-    return (0,) if isinstance(atom, Pnorm) and atom.p < 1 else ()
+    return (0,) if isinstance(atom, cp.Pnorm) and atom.p < 1 else ()
 
 
 def domain(*roots: cp.Expression) -> list[tuple[cp.Expression, cp.Constraint]]:
@@ -47,7 +43,7 @@ def domain(*roots: cp.Expression) -> list[tuple[cp.Expression, cp.Constraint]]:
 
 def _domain_of(atom: cp.Expression) -> list[cp.Constraint]:
     args = atom.args
-    if isinstance(atom, GeoMean) and not geo_mean_factors(atom).all():
+    if isinstance(atom, cp.GeoMean) and not geo_mean_factors(atom).all():
         return list(atom.domain[:1])
     # On a convex argument, an increasing atom is extended to the left by its value at 0.
     found = [
@@ -57,8 +53,8 @@ def _domain_of(atom: cp.Expression) -> list[cp.Constraint]:
     ]
     if isinstance(atom, cp.log1p):
         found.append(args[0] >= -1)
-    matrices = args[1:] if isinstance(atom, MatrixFrac) else args
-    for matrix in matrices if isinstance(atom, (*_SPECTRAL, MatrixFrac)) else ():
+    matrices = args[1:] if isinstance(atom, cp.MatrixFrac) else args
+    for matrix in matrices if isinstance(atom, (*_SPECTRAL, cp.MatrixFrac)) else ():
         if not isinstance(atom, cp.lambda_max):
             found.append(matrix >> 0)
         if not isinstance(atom, cp.log_det | cp.tr_inv) and not is_hermitian(matrix):
@@ -82,7 +78,7 @@ def numeric(atom: cp.Expression, values: Sequence[Array]) -> Array:
         values = [hermitian_part(value) for value in values]
     if isinstance(atom, cp.von_neumann_entr):
         return np.asarray(entr(np.maximum(np.linalg.eigvalsh(values[0]), 0.0)).sum())
-    if isinstance(atom, MatrixFrac):
+    if isinstance(atom, cp.MatrixFrac):
         return _matrix_fraction(values[0], hermitian_part(values[1]))
     if isinstance(atom, cp.quad_over_lin) and not np.any(values[1]):
         values[1] = np.ones_like(values[1])

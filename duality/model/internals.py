@@ -1,4 +1,8 @@
-"""Every use of CVXPY's internals, so that a new CVXPY release has one file to break."""
+"""Every use of CVXPY's internals, so that a new CVXPY release has one file to break.
+
+Classes that CVXPY does not export are imported from here, and ruff refuses any other way in.
+tests/model/test_cvxpy_contract.py has a test for each assumption that this file makes.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,19 +10,58 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
+from cvxpy.atoms.affine import wraps
+from cvxpy.atoms.affine.affine_atom import AffAtom
+from cvxpy.atoms.affine.binary_operators import BinaryOperator, DivExpression
+from cvxpy.atoms.affine.concatenate import Concatenate
+from cvxpy.atoms.affine.diag import diag_mat, diag_vec
+from cvxpy.atoms.affine.hstack import Hstack
+from cvxpy.atoms.affine.index import index, special_index
+from cvxpy.atoms.affine.promote import Promote
+from cvxpy.atoms.affine.unary_operators import NegExpression
+from cvxpy.atoms.affine.vstack import Vstack
+from cvxpy.atoms.affine.wraps import Wrap, nonneg_wrap, nonpos_wrap, nsd_wrap
+from cvxpy.atoms.atom import Atom
+from cvxpy.atoms.elementwise.elementwise import Elementwise
+from cvxpy.atoms.suppfunc import SuppFuncAtom
 from cvxpy.constraints import Equality, Inequality
 from cvxpy.cvxcore.python.canonInterface import get_problem_matrix
+from cvxpy.expressions.leaf import Leaf
 from cvxpy.lin_ops.lin_op import CONSTANT_ID
 from cvxpy.lin_ops.lin_utils import ID_COUNTER, get_id
 from cvxpy.reductions.complex2real.canonicalizers import CANON_METHODS as REAL_FORMS
 from cvxpy.reductions.dcp2cone.canonicalizers import CANON_METHODS as CONIC_FORMS
+from cvxpy.settings import SOLUTION_PRESENT
+from cvxpy.transforms.indicator import indicator
+from cvxpy.transforms.partial_optimize import PartialProblem
 
 from duality.model.arrays import Array
 
 Shape = tuple[int, ...]
 
+#: The atoms that only declare something of their argument, and leave its value as it is.
+WRAPS = (
+    *(wraps.psd_wrap, wraps.nsd_wrap, wraps.nonneg_wrap, wraps.nonpos_wrap),
+    *(wraps.symmetric_wrap, wraps.skew_symmetric_wrap, wraps.hermitian_wrap),
+)
+
 #: CVXPY's matrix builder takes time quadratic in the number of expressions that it is given.
 _BATCH = 100
+
+
+def state_of(node: Any) -> dict[str, Any]:
+    """The attributes of an expression or a constraint, without CVXPY's caches."""
+    return {
+        name: value
+        for name, value in vars(node).items()
+        if not name.endswith("__cache__") and not name.startswith("_lazy")
+    }
+
+
+def meaning_of(node: Any) -> dict[str, Any]:
+    """A node's state, without its id and what a solve left on it."""
+    ignored = ("id", "constr_id", "dual_variables")
+    return {name: value for name, value in state_of(node).items() if name not in ignored}
 
 
 def with_args(node: cp.Expression, args: Sequence[cp.Expression]) -> cp.Expression:
@@ -26,15 +69,11 @@ def with_args(node: cp.Expression, args: Sequence[cp.Expression]) -> cp.Expressi
 
     CVXPY's own `copy` validates again, which is slow, and drops `keepdims` on some norms.
     """
-    twin = object.__new__(type(node))
-    twin.__dict__ = {
-        key: value
-        for key, value in node.__dict__.items()
-        if not key.endswith("__cache__") and not key.startswith("_lazy")
-    }
-    twin.args = list(args)
-    twin.id = get_id()
-    return twin
+    clone = object.__new__(type(node))
+    clone.__dict__ = state_of(node)
+    clone.args = list(args)
+    clone.id = get_id()
+    return clone
 
 
 def constraint_with_args(constraint: cp.Constraint, args: Sequence[cp.Expression]) -> cp.Constraint:
@@ -85,7 +124,7 @@ def real_form(atom: cp.Expression) -> cp.Expression:
     if isinstance(atom, cp.von_neumann_entr | cp.quantum_rel_entr):
         # These two validate that the real dilation is symmetric, which only the wraps can tell.
         real = [cp.symmetric_wrap(part) for part in real]
-        skew = cp.atoms.affine.wraps.skew_symmetric_wrap
+        skew = wraps.skew_symmetric_wrap
         imaginary = [part if part is None else skew(part) for part in imaginary]
     return REAL_FORMS[type(atom)](atom, real, imaginary, {})[0]
 

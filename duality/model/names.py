@@ -5,10 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeVar
 
 import cvxpy as cp
-from cvxpy.expressions.leaf import Leaf
 
 from duality.model.greek import ALIASES, GREEK
-from duality.model.internals import given_name, rename
+from duality.model.internals import Leaf, given_name, rename
 from duality.model.trees import nodes
 
 _SPELLED = {letter: word for word, letter in GREEK.items()}

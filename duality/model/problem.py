@@ -5,12 +5,11 @@ from functools import cached_property
 
 import cvxpy as cp
 import numpy as np
-from cvxpy.constraints import Equality, Inequality
 
 from duality.model.arrays import Array
 from duality.model.directory import Directory
 from duality.model.domains import domain
-from duality.model.internals import Shape
+from duality.model.internals import Equality, Inequality, Shape
 from duality.model.trees import sides, variables_in
 
 

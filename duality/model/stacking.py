@@ -10,14 +10,17 @@ from itertools import pairwise
 import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
-from cvxpy.atoms.affine.add_expr import AddExpression
-from cvxpy.atoms.affine.binary_operators import BinaryOperator, DivExpression
-from cvxpy.atoms.elementwise.power import Power
-from cvxpy.constraints import Equality, Inequality
 
 from duality.model import algebra as al
 from duality.model.arrays import Array
-from duality.model.internals import Shape, coefficients
+from duality.model.internals import (
+    BinaryOperator,
+    DivExpression,
+    Equality,
+    Inequality,
+    Shape,
+    coefficients,
+)
 from duality.model.problem import Block, Source
 from duality.model.trees import Substitution, is_linear_atom, variables_in
 
@@ -46,10 +49,10 @@ def _pattern(node: cp.Expression) -> Hashable | None:
     args = tuple(map(_pattern, node.args))
     varying = tuple(arg for arg in args if arg != "data")
     if not varying:
-        return None if isinstance(node, cp.huber | Power) and node.parameters() else "data"
-    if None in varying or not is_linear_atom(node) or isinstance(node, cp.cumsum | Power):
+        return None if isinstance(node, cp.huber | cp.Power) and node.parameters() else "data"
+    if None in varying or not is_linear_atom(node) or isinstance(node, cp.cumsum | cp.Power):
         return None
-    if isinstance(node, AddExpression):
+    if isinstance(node, cp.AddExpression):
         # CVXPY drops an added zero, which must not set a row apart from its fellows.
         return varying[0] if len(varying) == 1 else varying
     if isinstance(node, _PRODUCTS) and (len(varying) > 1 or _divides_by(node, args)):

@@ -7,13 +7,8 @@ from typing import Any, cast
 
 import cvxpy as cp
 import scipy.sparse as sp
-from cvxpy.atoms.affine.add_expr import AddExpression
-from cvxpy.atoms.affine.binary_operators import DivExpression, MulExpression
-from cvxpy.atoms.affine.diag import diag_vec
-from cvxpy.atoms.affine.promote import Promote
-from cvxpy.atoms.affine.unary_operators import NegExpression
-from cvxpy.atoms.affine.wraps import Wrap
 
+from duality.model.internals import DivExpression, NegExpression, Promote, Wrap, diag_vec
 from duality.model.trees import Transposed, has_parameters, structure, transpose_source
 
 #: Asymmetry that a product such as XᵀX picks up from rounding, relative to its largest entry.
@@ -51,7 +46,7 @@ def _sparse_value(node: cp.Expression) -> Any | None:
     """The value of a sparse constant, or of a product or conjugate of such."""
     if isinstance(node, cp.Constant):
         return node.value if sp.issparse(node.value) else None
-    if not isinstance(node, cp.conj | cp.transpose) and type(node) is not MulExpression:
+    if not isinstance(node, cp.conj | cp.transpose) and type(node) is not cp.MulExpression:
         return None
     values = [_sparse_value(arg) for arg in node.args]
     if any(value is None for value in values):
@@ -72,12 +67,12 @@ def is_hermitian(node: cp.Expression) -> bool:
         return bool(node.is_hermitian()) and not (node.shape == (1, 1) and node.is_complex())
     if isinstance(node, Promote | diag_vec):
         return not node.is_complex() and not getattr(node, "k", 0)
-    if isinstance(node, AddExpression):
+    if isinstance(node, cp.AddExpression):
         rest = [arg for arg in node.args if not is_hermitian(arg)]
         return {structure(arg) for arg in rest} == {structure(_flipped(arg)) for arg in rest} and (
             len(rest) == len({structure(arg) for arg in rest})
         )
-    if type(node) is MulExpression and all(arg.ndim == 2 for arg in node.args):
+    if type(node) is cp.MulExpression and all(arg.ndim == 2 for arg in node.args):
         factors = _factors(node)
         return all(
             structure(conjugate_transpose(left)) == structure(right)
@@ -89,6 +84,6 @@ def is_hermitian(node: cp.Expression) -> bool:
 
 
 def _factors(node: cp.Expression) -> list[cp.Expression]:
-    if type(node) is MulExpression and all(arg.ndim == 2 for arg in node.args):
+    if type(node) is cp.MulExpression and all(arg.ndim == 2 for arg in node.args):
         return [*_factors(node.args[0]), *_factors(node.args[1])]
     return [node]

@@ -11,12 +11,16 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
-from cvxpy.atoms.affine.affine_atom import AffAtom
-from cvxpy.atoms.affine.promote import Promote
-from cvxpy.atoms.elementwise.power import Power
-from cvxpy.constraints import Equality, Inequality
 
-from duality.model.internals import constraint_with_args, given_name, with_args
+from duality.model.internals import (
+    AffAtom,
+    Equality,
+    Inequality,
+    Promote,
+    constraint_with_args,
+    given_name,
+    with_args,
+)
 
 Rebuild = Callable[[cp.Expression, Sequence[cp.Expression]], cp.Expression]
 
@@ -77,7 +81,7 @@ def sides(constraint: cp.Constraint) -> list[cp.Expression]:
 
 def is_linear_atom(node: cp.Expression) -> bool:
     """Whether the node is an affine function of its non-constant arguments."""
-    if isinstance(node, Power):
+    if isinstance(node, cp.Power):
         return bool(node.p_used == 1)
     return isinstance(node, AffAtom) and not isinstance(node, cp.cumprod)
 
@@ -150,7 +154,7 @@ def is_matrix_form(*roots: cp.Expression) -> bool:
     """Whether `internals.coefficients` can take these trees."""
     return not any(
         node.is_complex()
-        or isinstance(node, cp.Parameter | cp.cumsum | Power)
+        or isinstance(node, cp.Parameter | cp.cumsum | cp.Power)
         or (node.args and not is_linear_atom(node) and not node.is_constant())
         for node in nodes(*roots)
     )

@@ -6,14 +6,11 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
-from cvxpy.atoms.affine.binary_operators import DivExpression, MulExpression
-from cvxpy.atoms.affine.promote import Promote
-from cvxpy.atoms.affine.unary_operators import NegExpression
-from cvxpy.atoms.affine.wraps import Wrap
 
 from duality.errors import InputError
 from duality.model.arrays import Array
 from duality.model.domains import numeric
+from duality.model.internals import DivExpression, NegExpression, Promote, Wrap
 from duality.model.trees import is_linear_atom
 
 #: Values by variable id.
@@ -40,7 +37,7 @@ def inner_terms(left: Array, right: Array) -> Array:
 
 def _apply(node: cp.Expression, values: list[Any]) -> Any:
     if any(map(sp.issparse, values)):
-        if type(node) is MulExpression and all(arg.ndim in (1, 2) for arg in node.args):
+        if type(node) is cp.MulExpression and all(arg.ndim in (1, 2) for arg in node.args):
             return values[0] @ values[1]
         if isinstance(node, cp.QuadForm):
             return np.real(np.vdot(dense(values[0]), values[1] @ dense(values[0])))

@@ -7,10 +7,10 @@ from math import prod
 
 import cvxpy as cp
 import numpy as np
-from cvxpy.constraints import Equality
 
 from duality.convex.describe import named
 from duality.model.arrays import Array
+from duality.model.internals import Equality
 from duality.model.problem import Model, Source
 from duality.model.values import Point
 from duality.report.report import NamedPoint

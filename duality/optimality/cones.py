@@ -7,21 +7,21 @@ from collections.abc import Sequence
 
 import cvxpy as cp
 import numpy as np
-from cvxpy.constraints import PSD, SOC, Equality, ExpCone, Inequality, PowCone3D
 
 from duality.model.arrays import Array
 from duality.model.domains import hermitian_part
+from duality.model.internals import Equality, Inequality
 from duality.model.values import inner_terms
 from duality.optimality.tolerances import LAST_BITS, ROUNDING
 
 
 def by_row(constraint: cp.Constraint, arrays: Sequence[Array]) -> Array:
     """Arrays shaped like the sides, joined so that the last axis runs over one row's entries."""
-    if isinstance(constraint, Inequality | Equality | ExpCone | PowCone3D):
+    if isinstance(constraint, Inequality | Equality | cp.ExpCone | cp.PowCone3D):
         return np.stack(arrays, axis=-1)
-    if isinstance(constraint, PSD):
+    if isinstance(constraint, cp.PSD):
         return np.reshape(arrays[0], (*arrays[0].shape[:-2], -1))
-    head, body = arrays if isinstance(constraint, SOC) else arrays[::-1]
+    head, body = arrays if isinstance(constraint, cp.SOC) else arrays[::-1]
     body = np.reshape(body.T if constraint.axis == 0 else body, (head.size, -1))
     return np.column_stack([head.ravel(), body])
 
@@ -36,16 +36,16 @@ def violation(constraint: cp.Constraint, sides: Sequence[Array]) -> Array:
         return np.asarray(np.where(np.isnan(sides[0]), np.inf, np.maximum(sides[0], 0.0)))
     if isinstance(constraint, Equality):
         return np.asarray(np.abs(sides[0]))
-    if isinstance(constraint, PSD):
+    if isinstance(constraint, cp.PSD):
         return np.maximum(-np.linalg.eigvalsh(hermitian_part(sides[0]))[..., 0], 0.0)
     rows = by_row(constraint, sides)
     with np.errstate(all="ignore"):
-        if isinstance(constraint, SOC):
+        if isinstance(constraint, cp.SOC):
             return np.asarray(np.maximum(np.linalg.norm(rows[:, 1:], axis=1) - rows[:, 0], 0.0))
-        if isinstance(constraint, ExpCone):
+        if isinstance(constraint, cp.ExpCone):
             return _exponential(*sides)
         share = np.asarray(constraint.alpha.value)
-        if isinstance(constraint, PowCone3D):
+        if isinstance(constraint, cp.PowCone3D):
             share = share.reshape(sides[0].shape)
             return _power(rows[..., :2], rows[..., 2], np.stack([share, 1 - share], axis=-1))
         return _power(rows[:, 1:], rows[:, 0], by_row(constraint, [share, sides[1]])[:, 1:])
@@ -76,16 +76,16 @@ def slack(constraint: cp.Constraint, sides: Sequence[Array]) -> Array:
         return -np.abs(sides[0]) if np.iscomplexobj(sides[0]) else 0.0 - sides[0]
     if not all(np.isfinite(side).all() for side in sides):
         return -violation(constraint, sides)
-    if isinstance(constraint, PSD):
+    if isinstance(constraint, cp.PSD):
         return np.asarray(np.linalg.eigvalsh(hermitian_part(sides[0]))[..., 0])
     rows, outside = by_row(constraint, sides), violation(constraint, sides)
     with np.errstate(all="ignore"):
-        if isinstance(constraint, SOC):
+        if isinstance(constraint, cp.SOC):
             inside = rows[:, 0] - np.linalg.norm(rows[:, 1:], axis=1)
-        elif isinstance(constraint, ExpCone):
+        elif isinstance(constraint, cp.ExpCone):
             x, y, z = sides
             inside = np.minimum(y, z - y * np.exp(x / y))
-        elif isinstance(constraint, PowCone3D):
+        elif isinstance(constraint, cp.PowCone3D):
             share = np.reshape(constraint.alpha.value, sides[0].shape)
             inside = sides[0] ** share * sides[1] ** (1 - share) - np.abs(sides[2])
         else:
@@ -101,7 +101,7 @@ def is_inside(constraint: cp.Constraint, sides: Sequence[Array], terms: Sequence
     """
     if not all(np.isfinite(each).all() for each in terms):
         return False
-    if isinstance(constraint, PSD):
+    if isinstance(constraint, cp.PSD):
         order = sides[0].shape[-1]
         pairs = (hermitian_part(each[0]).reshape(-1, order, order) for each in (sides, terms))
         return all(map(_is_definite, *pairs))
@@ -110,10 +110,10 @@ def is_inside(constraint: cp.Constraint, sides: Sequence[Array], terms: Sequence
     widened = [np.abs(side) + doubt for side, doubt in zip(sides, doubts, strict=True)]
     if isinstance(constraint, Inequality | Equality):
         corners = [[sides[0] + doubts[0]]]
-    elif isinstance(constraint, ExpCone):
+    elif isinstance(constraint, cp.ExpCone):
         x = sides[0] + doubts[0]
         corners = [[x, y, lowered[2]] for y in (lowered[1], sides[1] + doubts[1])]
-    elif isinstance(constraint, SOC):
+    elif isinstance(constraint, cp.SOC):
         # With one entry beside the head, a cone is two linear rows, and is held to their standard.
         sizes = by_row(constraint, terms)
         is_linear = np.count_nonzero(sizes[:, 1:], axis=1) <= 1
@@ -146,7 +146,7 @@ def pairing(
     signed = inner_terms(m, by_row(constraint, sides)).sum(axis=-1)
     if isinstance(constraint, Inequality | Equality):
         return -signed, np.abs(signed)
-    if isinstance(constraint, PSD) and np.isfinite(sides[0]).all():
+    if isinstance(constraint, cp.PSD) and np.isfinite(sides[0]).all():
         eigenvalues, vectors = np.linalg.eigh(hermitian_part(sides[0]))
         weights = np.real(np.conj(vectors) * (multipliers[0] @ vectors)).sum(axis=-2)
         return signed, np.abs(eigenvalues * weights).sum(axis=-1)

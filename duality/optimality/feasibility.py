@@ -10,9 +10,9 @@ from functools import cached_property
 
 import cvxpy as cp
 import numpy as np
-from cvxpy.constraints import Equality, Inequality
 
 from duality.model.arrays import Array
+from duality.model.internals import Equality, Inequality
 from duality.model.trees import sides
 from duality.model.values import Point, Sizes, Values
 from duality.optimality import cones

@@ -12,24 +12,25 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
-from cvxpy.atoms.affine import binary_operators, wraps
-from cvxpy.atoms.affine.add_expr import AddExpression
-from cvxpy.atoms.affine.concatenate import Concatenate
-from cvxpy.atoms.affine.diag import diag_mat, diag_vec
-from cvxpy.atoms.affine.hstack import Hstack
-from cvxpy.atoms.affine.index import index, special_index
-from cvxpy.atoms.affine.promote import Promote
-from cvxpy.atoms.affine.sum import Sum
-from cvxpy.atoms.affine.trace import Trace
-from cvxpy.atoms.affine.unary_operators import NegExpression
-from cvxpy.atoms.affine.vstack import Vstack
-from cvxpy.atoms.elementwise.huber import huber
-from cvxpy.atoms.elementwise.power import Power, PowerApprox
-from cvxpy.constraints import Equality, Inequality, NonNeg, NonPos, Zero
 from flint import fmpq
 
 from duality.errors import InputError, UnsupportedError
 from duality.model.arrays import Array
+from duality.model.internals import (
+    WRAPS,
+    Concatenate,
+    DivExpression,
+    Equality,
+    Hstack,
+    Inequality,
+    NegExpression,
+    Promote,
+    Vstack,
+    diag_mat,
+    diag_vec,
+    index,
+    special_index,
+)
 from duality.model.names import atom_name
 from duality.model.quadratic import Gram
 from duality.model.values import dense, parameter_value
@@ -50,10 +51,10 @@ from duality.proof.rationals import exact
 
 _ROWS = {
     Inequality: (1, "<="),
-    NonPos: (1, "<="),
-    NonNeg: (-1, "<="),
+    cp.NonPos: (1, "<="),
+    cp.NonNeg: (-1, "<="),
     Equality: (1, "="),
-    Zero: (1, "="),
+    cp.Zero: (1, "="),
 }
 _SIGNS = {"nonneg": 1, "pos": 1, "nonpos": -1, "neg": -1}
 _ATTRIBUTES = (*_SIGNS, "bounds", "symmetric", "diag", "sparsity")
@@ -324,22 +325,20 @@ def _magnitudes(translator: Translator, node: Any) -> Array:
     return _each(translator.builder.magnitude, translator(node.args[0]))
 
 
-_WRAPS: tuple[type, ...] = (wraps.psd_wrap, wraps.nsd_wrap)
-_WRAPS += (wraps.symmetric_wrap, wraps.skew_symmetric_wrap)
-_WRAPS += (wraps.hermitian_wrap, wraps.nonneg_wrap, wraps.nonpos_wrap, Gram)
+_WRAPS = (*WRAPS, Gram)
 _MOVES = (index, special_index, cp.reshape, cp.transpose, Promote, cp.broadcast_to, cp.upper_tri)
 _JOINS = (Hstack, Vstack, Concatenate, diag_vec, diag_mat)
 #: By exact type, since a subclass may compute something else.
 _RULES: dict[type, Callable[[Translator, Any], Array]] = {
     **dict.fromkeys((*_MOVES, *_JOINS), _moved),
     **dict.fromkeys((*_WRAPS, cp.real, cp.conj), lambda w, n: w(n.args[0])),
-    AddExpression: lambda w, n: _each(lambda *forms: form_sum(forms), *map(w, n.args)),
+    cp.AddExpression: lambda w, n: _each(lambda *forms: form_sum(forms), *map(w, n.args)),
     NegExpression: lambda w, n: _each(lambda form: scaled(-1, form), w(n.args[0])),
-    binary_operators.MulExpression: _matmul,
-    binary_operators.multiply: lambda w, n: _each(_product, *map(w, n.args)),
-    binary_operators.DivExpression: lambda w, n: _each(_quotient, *map(w, n.args)),
-    Sum: lambda w, n: _along(form_sum, w(n.args[0]), n.axis),
-    Trace: lambda w, n: _along(form_sum, w(n.args[0]).diagonal(0, -2, -1), -1),
+    cp.MulExpression: _matmul,
+    cp.multiply: lambda w, n: _each(_product, *map(w, n.args)),
+    DivExpression: lambda w, n: _each(_quotient, *map(w, n.args)),
+    cp.Sum: lambda w, n: _along(form_sum, w(n.args[0]), n.axis),
+    cp.Trace: lambda w, n: _along(form_sum, w(n.args[0]).diagonal(0, -2, -1), -1),
     cp.cumsum: _cumsum,
     cp.kron: _kron,
     cp.conv: _convolve,
@@ -352,9 +351,9 @@ _RULES: dict[type, Callable[[Translator, Any], Array]] = {
     cp.norm1: lambda w, n: _along(form_sum, _magnitudes(w, n), n.axis),
     cp.norm_inf: lambda w, n: _along(w.builder.maximum, _magnitudes(w, n), n.axis),
     cp.sum_largest: _sum_largest,
-    Power: _power,
-    PowerApprox: _power,
+    cp.Power: _power,
+    cp.PowerApprox: _power,
     cp.quad_over_lin: _quad_over_lin,
     cp.QuadForm: _quad_form,
-    huber: _huber,
+    cp.huber: _huber,
 }

@@ -5,15 +5,8 @@ from fractions import Fraction
 from typing import Protocol
 
 import cvxpy as cp
-from cvxpy.atoms.affine.binary_operators import MulExpression
-from cvxpy.atoms.affine.diag import diag_mat, diag_vec
-from cvxpy.atoms.affine.hstack import Hstack
-from cvxpy.atoms.affine.vstack import Vstack
-from cvxpy.atoms.atom import Atom
-from cvxpy.atoms.elementwise.power import Power
-from cvxpy.atoms.geo_mean import GeoMean
-from cvxpy.atoms.pnorm import Pnorm
 
+from duality.model.internals import Atom, Hstack, Vstack, diag_mat, diag_vec
 from duality.model.quadratic import Factor
 from duality.model.trees import literal
 from duality.render.notation import (
@@ -89,7 +82,7 @@ def quadratic_form(z: Math, matrix: Math, is_complex: bool = False) -> Math:
 
 def _quad_over_lin(show: Show, node: cp.Expression, at: str) -> Math:
     z, y = node.args
-    factor = z.args[0] if type(z) is MulExpression and z.ndim == 1 else None
+    factor = z.args[0] if type(z) is cp.MulExpression and z.ndim == 1 else None
     if isinstance(factor, Factor) and abs(factor.power) == 0.5:
         matrix = show(factor.gram.matrix, "form")
         matrix = matrix if factor.power > 0 else superscript(matrix, numeral(-1))
@@ -117,7 +110,7 @@ def _power(show: Show, node: cp.Expression, at: str) -> Math:
         return superscript(show(z, at=at), show(node.p))
     if (
         node.p_used == 2
-        and isinstance(z, Pnorm)
+        and isinstance(z, cp.Pnorm)
         and z.p == 2
         and z.axis is None
         and z.args[0].ndim == 1
@@ -210,9 +203,9 @@ _NOTATIONS: dict[type, Notation] = {
         show(node.args[0]), show(node.args[1], "form"), node.args[0].is_complex()
     ),
     cp.MatrixFrac: _matrix_frac,
-    Pnorm: _pnorm,
-    Power: _power,
-    GeoMean: _geo_mean,
+    cp.Pnorm: _pnorm,
+    cp.Power: _power,
+    cp.GeoMean: _geo_mean,
     Hstack: _stack,
     Vstack: _stack,
     cp.rel_entr: _divergence,

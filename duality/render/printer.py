@@ -4,17 +4,20 @@ from collections.abc import Callable, Sequence
 
 import cvxpy as cp
 import numpy as np
-from cvxpy.atoms.affine.add_expr import AddExpression
-from cvxpy.atoms.affine.binary_operators import DivExpression, MulExpression
-from cvxpy.atoms.affine.index import index, special_index
-from cvxpy.atoms.affine.promote import Promote
-from cvxpy.atoms.affine.unary_operators import NegExpression
-from cvxpy.atoms.affine.wraps import Wrap
-from cvxpy.atoms.elementwise.elementwise import Elementwise
-from cvxpy.expressions.leaf import Leaf
 
 from duality.model import algebra as al
-from duality.model.internals import Shape, index_key
+from duality.model.internals import (
+    DivExpression,
+    Elementwise,
+    Leaf,
+    NegExpression,
+    Promote,
+    Shape,
+    Wrap,
+    index,
+    index_key,
+    special_index,
+)
 from duality.model.quadratic import Factor
 from duality.model.trees import Transposed, literal
 from duality.render import atoms
@@ -94,7 +97,7 @@ class Printer:
         if not at and node.size > 1 and (scalar := al.uniform(node)) is not None:
             return self._uniform(scalar, node.shape)
         parts = al.terms(node)
-        if isinstance(node, AddExpression | NegExpression | Promote) or len(parts) != 1:
+        if isinstance(node, cp.AddExpression | NegExpression | Promote) or len(parts) != 1:
             return signed_sum(self.signed(node, role, at))
         if parts[0][1] is not node or atoms.is_entropy(node):
             return signed_sum(self.signed(node, role, at))
@@ -153,7 +156,7 @@ class Printer:
             return self._entrywise(node.args[0], node.args[1], at)
         if isinstance(node, DivExpression):
             return self.quotient(node.args[0], node.args[1], at)
-        if type(node) is MulExpression:
+        if type(node) is cp.MulExpression:
             return self._product(*node.args)
         if isinstance(node, cp.Sum):
             return self._sum(node)

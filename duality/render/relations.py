@@ -4,10 +4,9 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import TypeVar
 
 import cvxpy as cp
-from cvxpy.atoms.affine.wraps import Wrap
-from cvxpy.constraints import PSD, SOC, Equality, ExpCone, Inequality
 
 from duality.model import algebra as al
+from duality.model.internals import Equality, Inequality, Wrap
 from duality.model.trees import nodes, structure
 from duality.render.document import Line
 from duality.render.notation import Math, comma_list, form
@@ -29,17 +28,17 @@ def relation(show: Printer, constraint: cp.Constraint) -> Math:
         if swap:
             return form("# ≥ #", r"# \ge #", *map(show.bound, args[::-1]))
         return form("# ≤ #", r"# \le #", *map(show.bound, args))
-    if isinstance(constraint, PSD):
+    if isinstance(constraint, cp.PSD):
         parts, shape = al.terms(constraint.expr), constraint.expr.shape
         above = al.combine(((f, core) for f, core in parts if f > 0), shape)
         below = al.combine(((-f, core) for f, core in parts if f < 0), shape)
         if _weight(below) > _weight(above):
             return form("# ⪯ #", r"# \preceq #", show(below), show(above))
         return form("# ⪰ #", r"# \succeq #", show(above), show(below))
-    if isinstance(constraint, SOC):
+    if isinstance(constraint, cp.SOC):
         norm = cp.pnorm(args[1], 2, axis=constraint.axis if args[1].ndim > 1 else None)
         return form("# ≤ #", r"# \le #", show(norm), show.bound(args[0]))
-    cone = "exp" if isinstance(constraint, ExpCone) else "pow"
+    cone = "exp" if isinstance(constraint, cp.ExpCone) else "pow"
     return form(f"(#) ∈ K_{cone}", rf"(#) \in K_{{\mathrm{{{cone}}}}}", comma_list(map(show, args)))
 
 

@@ -1,8 +1,6 @@
 """Rewriting a private problem into one that CVXPY compiles faithfully, and compactly."""
 
 import cvxpy as cp
-from cvxpy.atoms.elementwise.power import Power
-from cvxpy.atoms.pnorm import Pnorm
 
 from duality.model.domains import domain
 from duality.model.internals import with_args
@@ -30,7 +28,7 @@ def lower(problem: cp.Problem) -> cp.Problem:
     extra += [
         implied
         for atom, implied in domain(objective, *args)
-        if isinstance(atom, Power) and atom.p_used > 1 and atom.args[0].is_affine()
+        if isinstance(atom, cp.Power) and atom.p_used > 1 and atom.args[0].is_affine()
     ]
     rewrite = Substitution(pairs)
     constraints = [*map(rewrite.constraint, problem.constraints), *extra]
@@ -45,7 +43,7 @@ def _respelled(
 ) -> cp.Expression | None:
     """A better spelling of an atom on an affine argument, if there is one."""
     z = atom.args[0]
-    if isinstance(atom, Power) and atom.p_used == 2 and isinstance(z, Pnorm) and z.p == 2:
+    if isinstance(atom, cp.Power) and atom.p_used == 2 and isinstance(z, cp.Pnorm) and z.p == 2:
         # As a sum of squares, a QP solver takes it.
         squares = cp.sum_squares(z.args[0], axis=z.axis, keepdims=z.keepdims)
         return squares if z.args[0].is_affine() else None

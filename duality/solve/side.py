@@ -14,7 +14,7 @@ import scipy.sparse as sp
 
 from duality.errors import UnsupportedError
 from duality.model.arrays import Array
-from duality.model.internals import Compiled
+from duality.model.internals import SOLUTION_PRESENT, Compiled
 from duality.model.spaces import project
 from duality.model.trees import sides
 from duality.model.values import Point, dense
@@ -142,7 +142,7 @@ class Side:
             found = chain.invert(chain.solve_via_data(problem, data), inverse)
         status = {"optimal_inaccurate": "inaccurate", "user_limit": "stopped"}.get(found.status)
         run = replace(run, status=status or found.status.split("_")[0].replace("solver", "failed"))
-        if found.status not in cp.settings.SOLUTION_PRESENT:
+        if found.status not in SOLUTION_PRESENT:
             return Solution(run)
         return Solution(run, self._point(found.primal_vars), self._multipliers(found.dual_vars))
 

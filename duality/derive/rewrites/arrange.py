@@ -6,14 +6,10 @@ C − α >= 0   becomes   α <= C,  next to  α >= 0
 from dataclasses import replace
 
 import cvxpy as cp
-from cvxpy.atoms.affine.add_expr import AddExpression
-from cvxpy.atoms.affine.promote import Promote
-from cvxpy.atoms.affine.unary_operators import NegExpression
-from cvxpy.constraints import PSD, Equality, Inequality
 
 from duality.derive.program import Condition, DualProgram, Step
 from duality.model import algebra as al
-from duality.model.internals import Shape
+from duality.model.internals import Equality, Inequality, NegExpression, Promote, Shape
 from duality.model.trees import literal, structure
 
 
@@ -61,8 +57,8 @@ def _place(constraint: cp.Constraint) -> int:
 
 def _arranged(condition: Condition) -> Condition:
     constraint = condition.constraint
-    if isinstance(constraint, PSD):
-        return replace(condition, constraint=PSD(al.tidy(constraint.expr)))
+    if isinstance(constraint, cp.PSD):
+        return replace(condition, constraint=cp.PSD(al.tidy(constraint.expr)))
     if not isinstance(constraint, Inequality | Equality):
         return condition
     if isinstance(constraint, Inequality) and all(map(_is_simple, constraint.args)):
@@ -90,7 +86,7 @@ def _arranged(condition: Condition) -> Condition:
 
 
 def _is_simple(side: cp.Expression) -> bool:
-    return not isinstance(side, AddExpression | NegExpression | cp.multiply | Promote)
+    return not isinstance(side, cp.AddExpression | NegExpression | cp.multiply | Promote)
 
 
 def _negated(parts: list[al.Term]) -> list[al.Term]:

@@ -7,12 +7,11 @@ max over |v| <= λ  of  −‖e + v‖²              is   −‖pos(|e| − λ)
 import math
 
 import cvxpy as cp
-from cvxpy.constraints import Inequality
 
 from duality.derive.program import DualProgram, Step
 from duality.derive.rewrites.tighten import MAX_REWRITTEN
 from duality.model import algebra as al
-from duality.model.internals import with_args
+from duality.model.internals import Inequality, with_args
 from duality.model.trees import Substitution, is_linear_atom, literal, nodes, variables_in
 
 

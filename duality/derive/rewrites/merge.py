@@ -7,11 +7,11 @@ from dataclasses import replace
 from itertools import combinations
 
 import cvxpy as cp
-from cvxpy.constraints import Inequality
 
 from duality.derive.program import Condition, DualProgram, Step
 from duality.derive.rewrites.tighten import MAX_REWRITTEN
 from duality.model import algebra as al
+from duality.model.internals import Inequality
 
 
 def merge_pairs(program: DualProgram) -> DualProgram:

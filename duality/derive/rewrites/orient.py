@@ -1,12 +1,11 @@
 """Flip the sign of a free variable whose linear term is negative: −bᵀβ becomes bᵀν."""
 
 import cvxpy as cp
-from cvxpy.constraints import PSD, Equality, Inequality
 
 from duality.derive.program import DualProgram, Step
 from duality.derive.rewrites.tighten import MAX_REWRITTEN
 from duality.model import algebra as al
-from duality.model.internals import given_name
+from duality.model.internals import Equality, Inequality, given_name
 from duality.model.trees import variables_in
 
 
@@ -38,7 +37,7 @@ def _is_free(program: DualProgram, variable: cp.Variable) -> bool:
     """Whether no constraint holds the variable to a sign or a cone."""
     for condition in program.conditions:
         constraint = condition.constraint
-        if isinstance(constraint, Inequality | PSD):
+        if isinstance(constraint, Inequality | cp.PSD):
             parts = al.terms(constraint.expr)
             if len(parts) == 1 and parts[0][1] is variable:
                 return False

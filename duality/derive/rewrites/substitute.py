@@ -10,14 +10,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import cvxpy as cp
-from cvxpy.atoms.affine.binary_operators import DivExpression, MulExpression
-from cvxpy.atoms.affine.promote import Promote
-from cvxpy.constraints import Equality
 
 from duality.derive.program import Condition, DualProgram, Step
 from duality.derive.raw import RawDual
 from duality.derive.rules.base import is_fixed
 from duality.model import algebra as al
+from duality.model.internals import DivExpression, Equality, Promote
 from duality.model.quadratic import Factor, Gram
 from duality.model.spaces import is_self_adjoint
 from duality.model.symmetry import is_hermitian
@@ -132,7 +130,7 @@ def _isolate(core: cp.Expression, value: cp.Expression, gram: Gram | None) -> _S
         if has_parameters(args[0]) and args[0].size > 1 and not isinstance(args[0], Promote):
             return None
         return _isolate(args[1], al.divide(value, args[0]), gram)
-    if type(core) is MulExpression and isinstance(args[1], cp.Variable):
+    if type(core) is cp.MulExpression and isinstance(args[1], cp.Variable):
         return _through_matrix(args[0], args[1], value, gram)
     return None
 
@@ -160,7 +158,7 @@ def _through_matrix(
 
 
 def _starts_with(core: cp.Expression, matrix: cp.Expression) -> bool:
-    return type(core) is MulExpression and structure(core.args[0]) == structure(matrix)
+    return type(core) is cp.MulExpression and structure(core.args[0]) == structure(matrix)
 
 
 def _fits(solution: _Solution, equation: Condition) -> bool:

@@ -8,11 +8,10 @@ function can only lose as that variable grows.
 """
 
 import cvxpy as cp
-from cvxpy.atoms.affine.wraps import nonneg_wrap
-from cvxpy.constraints import Inequality
 
 from duality.derive.program import Condition, DualProgram, Step
 from duality.model import algebra as al
+from duality.model.internals import Inequality, nonneg_wrap
 from duality.model.trees import Substitution, variables_in
 
 #: Each attempt reads the whole program, and a dual with more variables is not read by people.

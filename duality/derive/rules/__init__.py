@@ -1,9 +1,6 @@
 """The conjugate rule of each atom, by exact type. `base` says what a rule is."""
 
 import cvxpy as cp
-from cvxpy.atoms.elementwise.power import Power, PowerApprox
-from cvxpy.atoms.geo_mean import GeoMean, GeoMeanApprox
-from cvxpy.atoms.pnorm import Pnorm, PnormApprox
 
 from duality.derive.rules import exponential, norms, powers, quadratic
 from duality.derive.rules.base import Rule
@@ -12,8 +9,8 @@ RULES: dict[type, Rule] = {
     cp.abs: norms.absolute,
     cp.norm1: norms.norm1,
     cp.norm_inf: norms.norm_inf,
-    Pnorm: norms.pnorm,
-    PnormApprox: norms.pnorm,
+    cp.Pnorm: norms.pnorm,
+    cp.PnormApprox: norms.pnorm,
     cp.normNuc: norms.nuclear,
     cp.sigma_max: norms.spectral,
     cp.max: norms.extreme_entry,
@@ -21,15 +18,15 @@ RULES: dict[type, Rule] = {
     cp.maximum: norms.extreme_argument,
     cp.minimum: norms.extreme_argument,
     cp.sum_largest: norms.sum_largest,
-    GeoMean: norms.geo_mean,
-    GeoMeanApprox: norms.geo_mean,
+    cp.GeoMean: norms.geo_mean,
+    cp.GeoMeanApprox: norms.geo_mean,
     cp.lambda_max: norms.lambda_max,
     cp.quad_over_lin: quadratic.quad_over_lin,
     cp.QuadForm: quadratic.quad_form,
     cp.MatrixFrac: quadratic.matrix_frac,
     cp.huber: quadratic.huber,
-    Power: powers.entrywise_power,
-    PowerApprox: powers.entrywise_power,
+    cp.Power: powers.entrywise_power,
+    cp.PowerApprox: powers.entrywise_power,
     cp.exp: exponential.exp,
     cp.log: exponential.log,
     cp.log1p: exponential.log1p,

@@ -15,10 +15,9 @@ from fractions import Fraction
 
 import cvxpy as cp
 import numpy as np
-from cvxpy.atoms.affine.wraps import nonneg_wrap
 
 from duality.model import algebra as al
-from duality.model.internals import Shape
+from duality.model.internals import Shape, nonneg_wrap
 from duality.model.trees import literal, nodes
 from duality.model.values import Values
 

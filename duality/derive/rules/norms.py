@@ -4,8 +4,6 @@ from collections.abc import Callable
 
 import cvxpy as cp
 import numpy as np
-from cvxpy.atoms.geo_mean import GeoMeanApprox
-from cvxpy.atoms.pnorm import PnormApprox
 
 from duality.derive.adjoints import spread, unbroadcast
 from duality.derive.rules.base import Conjugate, compact, hermitian_like, like, unwrap
@@ -57,9 +55,11 @@ def pnorm(atom: cp.Expression, w: cp.Expression) -> Conjugate:
         return _ball(z, w, lambda u: with_args(atom, [u]))
     q = float(atom.p / (atom.p - 1))
     if atom.p > 1:
-        return _ball(z, w, lambda u: cp.pnorm(u, q, approx=isinstance(atom, PnormApprox)))
+        return _ball(z, w, lambda u: cp.pnorm(u, q, approx=isinstance(atom, cp.PnormApprox)))
     u = like(z)
-    return Conjugate([(z, -u)], constraints=[cp.pnorm(u, q, approx=type(atom) is PnormApprox) >= w])
+    return Conjugate(
+        [(z, -u)], constraints=[cp.pnorm(u, q, approx=type(atom) is cp.PnormApprox) >= w]
+    )
 
 
 def nuclear(atom: cp.Expression, w: cp.Expression) -> Conjugate:
@@ -116,7 +116,7 @@ def geo_mean(atom: cp.Expression, w: cp.Expression) -> Conjugate | None:
     if not geo_mean_factors(atom).all() or len(atom.w) == 1:
         return None
     u, p = like(atom.args[0]), np.array(atom.w, dtype=float)
-    if isinstance(atom, GeoMeanApprox) and not p.all():
+    if isinstance(atom, cp.GeoMeanApprox) and not p.all():
         return None
     bound = al.scale(np.prod(p**p), compact(w))
     return Conjugate([(atom.args[0], -u)], constraints=[with_args(atom, [u]) >= bound])

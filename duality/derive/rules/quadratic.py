@@ -5,7 +5,6 @@ from dataclasses import replace
 import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
-from cvxpy.atoms.pnorm import Pnorm
 
 from duality.derive.adjoints import spread
 from duality.derive.rules.base import (
@@ -65,7 +64,7 @@ def _squares(z: cp.Expression, w: cp.Expression) -> Conjugate:
 def square(atom: cp.Expression, w: cp.Expression) -> Conjugate:
     """wz² = sup uz − u²/(4w), and ‖z‖² is Σ zᵢ²."""
     (z,) = atom.args
-    if isinstance(z, Pnorm) and z.p == 2:
+    if isinstance(z, cp.Pnorm) and z.p == 2:
         return _squares(z.args[0], spread(w, z))
     return _squares(z, w)
 
@@ -76,7 +75,7 @@ def quad_over_lin(atom: cp.Expression, w: cp.Expression) -> Conjugate:
     w = spread(w, atom)
     if y.is_constant():
         y = al.fit(y, ())
-        if isinstance(z, Pnorm) and z.p == 2:
+        if isinstance(z, cp.Pnorm) and z.p == 2:
             z, w = z.args[0], spread(w, z)
         return _squares(z, al.divide(w, y))
     inner, s = _squares(z, w), cp.Variable(name="s")

@@ -5,12 +5,10 @@ from typing import Any
 
 import cvxpy as cp
 import numpy as np
-from cvxpy.atoms.affine.binary_operators import DivExpression
-from cvxpy.atoms.pnorm import Pnorm
-from cvxpy.constraints import Equality, Inequality
 
 from duality.errors import InputError
 from duality.model.arrays import Array
+from duality.model.internals import DivExpression, Equality, Inequality
 from duality.model.names import atom_name
 from duality.model.problem import Block, Model, Source
 from duality.model.spaces import is_plain
@@ -30,7 +28,7 @@ def obstacle(model: Model) -> str | None:
         return "it has a cone constraint"
     for atom in _atoms(model):
         # A p-norm has one kink, at 0, and a point there passes no check by accident.
-        is_norm = isinstance(atom, Pnorm) and atom.p > 1
+        is_norm = isinstance(atom, cp.Pnorm) and atom.p > 1
         if atom.is_complex() or not (
             atom.is_atom_smooth() or is_norm or isinstance(atom, cp.huber)
         ):

@@ -7,13 +7,9 @@ from math import prod
 import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
-from cvxpy.atoms.affine.binary_operators import MulExpression
-from cvxpy.atoms.elementwise.power import Power
-from cvxpy.atoms.pnorm import Pnorm
-from cvxpy.constraints import Equality, Inequality
 
 from duality.model.arrays import Array
-from duality.model.internals import coefficients
+from duality.model.internals import Equality, Inequality, coefficients
 from duality.model.problem import Block, Model, Source
 from duality.model.trees import Substitution, is_linear_atom, is_matrix_form, nodes
 from duality.model.values import Values, dense
@@ -27,7 +23,9 @@ _CANCELLING = 1e7
 
 
 def _is_length(node: cp.Expression) -> bool:
-    return isinstance(node, Pnorm) and node.p == 2 and not node.shape and node.args[0].is_affine()
+    return (
+        isinstance(node, cp.Pnorm) and node.p == 2 and not node.shape and node.args[0].is_affine()
+    )
 
 
 def entries_of(variable: cp.Variable, places: Array) -> cp.Expression:
@@ -70,7 +68,7 @@ def _factors(
         lines = places(arg).reshape(1, -1) if axis is None else np.moveaxis(places(arg), axis, 1)
         return [(line, line) for line in lines]
 
-    if isinstance(node, Power) and node.p_used == 2:
+    if isinstance(node, cp.Power) and node.p_used == 2:
         if _is_length(args[0]):
             return args[0].args[0], args[0].args[0], summed(args[0].args[0])
         return args[0], args[0], [(np.array([k]),) * 2 for k in range(node.size)]
@@ -85,7 +83,7 @@ def _factors(
     if isinstance(node, cp.multiply):
         left, right = (np.broadcast_to(places(a), node.shape).ravel(order="F") for a in args)
         return args[0], args[1], [*zip(left[:, None], right[:, None], strict=True)]
-    if type(node) is MulExpression and all(arg.ndim in (1, 2) for arg in args):
+    if type(node) is cp.MulExpression and all(arg.ndim in (1, 2) for arg in args):
         rows, columns = np.atleast_2d(places(args[0])), np.atleast_2d(places(args[1]).T)
         return args[0], args[1], [(row, column) for column in columns for row in rows]
     return None
@@ -94,7 +92,7 @@ def _factors(
 def _is_curved(node: cp.Expression) -> bool:
     if not node.args or node.is_constant():
         return False
-    if isinstance(node, MulExpression):
+    if isinstance(node, cp.MulExpression):
         return not any(arg.is_constant() for arg in node.args)
     return not is_linear_atom(node) or not node.is_atom_convex()
 
