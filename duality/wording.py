@@ -1,19 +1,31 @@
-"""Short phrases for messages: a user's text made printable, a list, a count."""
+"""Users' text made fit for one line of a message, and the short phrases that messages share."""
 
 from collections.abc import Iterable
 from itertools import islice
 
 
+def printable(text: str) -> str:
+    """The text with a blank for each line break, control character or other unprintable one."""
+    return "".join(c if c.isprintable() else " " for c in text)
+
+
+def one_line(text: object, most: int = 500) -> str:
+    """Printable text with single blanks, cut to `most` characters."""
+    line = " ".join(str(text).split())
+    return printable(line if len(line) <= most else line[: most - 1] + "…")
+
+
 def shown(cell: object) -> str:
-    """Short, and on one line."""
-    text = " ".join(str(cell).split())
-    return text if len(text) <= 40 else text[:39] + "…"
+    """A cell or a name of the user's, short enough to quote."""
+    return one_line(cell, 40)
 
 
-def listed(items: Iterable[object], limit: int = 8) -> str:
-    first = [shown(item) for item in islice(items, limit + 1)]
-    return ", ".join(first[:limit]) + ", …" * (len(first) > limit)
+def listed(items: Iterable[object], most: int = 8) -> str:
+    """The first few items with commas between, and then … if there are more."""
+    first = [shown(item) for item in islice(items, most + 1)]
+    return ", ".join(first if len(first) <= most else [*first[:most], "…"])
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    """A number with its noun: 1 row, 2,000 rows."""
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"

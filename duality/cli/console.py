@@ -6,6 +6,8 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 
+from duality.wording import printable
+
 BAD_INPUT = 2
 _STYLES = {
     r"\bVERIFIED\b|(?<=  )(verified|pass)\b": "green",
@@ -16,8 +18,7 @@ _STYLES = {
 
 def complain(kind: str, message: str) -> None:
     """One line on standard error."""
-    line = "".join(c if c.isprintable() else " " for c in message)
-    print(f"duality: {kind}: {line}", file=sys.stderr)
+    print(f"duality: {kind}: {printable(message)}", file=sys.stderr)
 
 
 def print_result(text: str) -> None:

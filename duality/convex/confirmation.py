@@ -1,6 +1,5 @@
 """Bringing an exact proof to bear on what the search found."""
 
-import time
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +8,7 @@ from duality.convex.certificates import dual_model, feasibility_model, ray_probl
 from duality.convex.exact import Proved, proved
 from duality.convex.outcome import Outcome
 from duality.convex.pool import Pool
+from duality.deadline import Deadline
 from duality.derive.raw import derive
 from duality.model.problem import Model
 from duality.model.spaces import complete
@@ -102,31 +102,31 @@ def _by_itself(found: Outcome, proof: Proved) -> Outcome | None:
 
 def _with_multipliers(exact: Outcome, budget: Budget) -> Outcome:
     """A proof is in rows of its own, so the user's multipliers come from a second one."""
-    pool, seconds = exact.pool, budget.deadline - time.monotonic()
+    pool, deadline = exact.pool, budget.deadline
     if exact.verdict is Verdict.INFEASIBLE:
-        return replace(exact, ray=exact_ray(pool.raw.model, seconds))
+        return replace(exact, ray=exact_ray(pool.raw.model, deadline))
     if exact.given is None:
         return exact
     pool.primal.points.append(exact.given)
     pairs = [PrimalDualPair(exact.given, dual) for dual in pool.dual.leading()]
     closed = [pair for pair in pairs if not failures(pair.checks(pool.tol))]
-    if not closed and (dual := _exact_dual(pool, seconds)):
+    if not closed and (dual := _exact_dual(pool, deadline)):
         pool.dual.points.append(dual)
         closed = [PrimalDualPair(exact.given, dual)]
     return replace(exact, pair=closed[0]) if closed else exact
 
 
-def _exact_dual(pool: Pool, seconds: float) -> DualPoint | None:
-    found = proved(dual_model(pool.raw).problem(), seconds)
+def _exact_dual(pool: Pool, deadline: Deadline) -> DualPoint | None:
+    found = proved(dual_model(pool.raw).problem(), deadline)
     if found is None or found.point is None or found.is_unbounded:
         return None
     return DualPoint(pool.raw, complete(found.point, pool.raw.variables))
 
 
-def exact_ray(model: Model, seconds: float) -> DualPoint | None:
+def exact_ray(model: Model, deadline: Deadline) -> DualPoint | None:
     """The weights of a conflict that the prover has shown, however narrow it is."""
     raw = derive(feasibility_model(model))
-    found = proved(ray_problem(raw), seconds) if raw.variables else None
+    found = proved(ray_problem(raw), deadline) if raw.variables else None
     if found is None or found.point is None or not found.upper < 0:
         return None
     return DualPoint(raw, complete(found.point, raw.variables))

@@ -8,12 +8,12 @@ from math import inf
 import cvxpy as cp
 import numpy as np
 
+from duality.deadline import Deadline
 from duality.errors import DualityError
 from duality.model.problem import Model
 from duality.model.spaces import complete
 from duality.model.values import Point
 from duality.proof.checker import Vector
-from duality.proof.deadline import Deadline
 from duality.proof.programs import prove_program
 from duality.proof.rationals import nearest
 from duality.proof.translation import Translator, exact_program
@@ -40,12 +40,12 @@ class Proved:
         return self.upper == -inf
 
 
-def proved(problem: cp.Problem, seconds: float) -> Proved | None:
+def proved(problem: cp.Problem, deadline: Deadline) -> Proved | None:
     """What can be proved in this time. None if the problem is not an LP or a QP."""
     translator = Translator()
     try:
         program = exact_program(problem, translator)
-        proof, found = prove_program(program, Deadline(min(seconds, _PATIENCE)))
+        proof, found = prove_program(program, min(deadline, Deadline.after(_PATIENCE)))
     except DualityError:
         return None
 
@@ -80,10 +80,10 @@ class Prover:
         model = self._model
         return not (model.is_curved or model.inlined) and bool(model.objective.is_qpwa())
 
-    def result(self, seconds: float) -> Proved | None:
+    def result(self, deadline: Deadline) -> Proved | None:
         """With its points in the model's own variables."""
         if not self._known:
-            found = proved(self._problem or self._model.problem(), seconds)
+            found = proved(self._problem or self._model.problem(), deadline)
             if found is not None:
                 points = map(self._on_twins, (found.point, found.direction))
                 found = Proved(found.lower, found.upper, *points)

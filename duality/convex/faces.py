@@ -5,13 +5,13 @@ feasible slack is then orthogonal to z, so it lies in a face of K. Replacing K b
 the feasible set, and after finitely many rounds there is an interior, and so no duality gap.
 """
 
-import time
 from dataclasses import dataclass, replace
 
 import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
 
+from duality.deadline import Deadline
 from duality.model.arrays import Array
 from duality.model.quadratic import square_root
 from duality.optimality.tolerances import FACE_MARGINS, FACE_NOISE, ROUNDING
@@ -122,7 +122,7 @@ def _unreduced(form: Form) -> Reduced | None:
     return _restricted(state, matrix[: kinds.zero], form.b[: kinds.zero], ROUNDING)
 
 
-def is_just_infeasible(form: Form, deadline: float) -> bool:
+def is_just_infeasible(form: Form, deadline: Deadline) -> bool:
     """Whether both sides of the search for the widest margin find that it is below 0."""
     try:
         if not form.cones.kinds or (state := _unreduced(form)) is None:
@@ -133,7 +133,7 @@ def is_just_infeasible(form: Form, deadline: float) -> bool:
     return margin < -FACE_MARGINS[0] and abs(reached - margin) < -margin / 2
 
 
-def reduce_faces(form: Form, deadline: float) -> Reduced | None:
+def reduce_faces(form: Form, deadline: Deadline) -> Reduced | None:
     """None if the form is too large, or a round was not clear enough to trust."""
     try:
         state = _unreduced(form)
@@ -142,10 +142,10 @@ def reduce_faces(form: Form, deadline: float) -> Reduced | None:
         return None
 
 
-def _reduced(state: Reduced, deadline: float) -> Reduced | None:
+def _reduced(state: Reduced, deadline: Deadline) -> Reduced | None:
     # Each round takes at least one dimension away.
     for _ in range(_size(state) + 1):
-        if time.monotonic() > deadline:
+        if deadline.has_passed:
             break
         if all(cone.kind == "nonneg" for cone in state.cones):
             return state
@@ -192,7 +192,7 @@ def _restricted(state: Reduced, rows: Array, right: Array, noise: float) -> Redu
     )
 
 
-def _widest_margin(state: Reduced, deadline: float) -> tuple[float, float, list[Array]]:
+def _widest_margin(state: Reduced, deadline: Deadline) -> tuple[float, float, list[Array]]:
     """The largest s <= 1 with b − Aξ − s · centre in each curved cone, and the multipliers.
 
     s is given as the solver's point has it, and as its multipliers bound it.
@@ -218,7 +218,7 @@ def _widest_margin(state: Reduced, deadline: float) -> tuple[float, float, list[
     form = Form(
         sp.csc_array((n + 1, n + 1)), -top[0], sp.csc_array(np.vstack([top, *rows])), right, product
     )
-    answer = BACKENDS["CLARABEL"].solve(form, _SETTINGS, max(deadline - time.monotonic(), 1e-3))
+    answer = BACKENDS["CLARABEL"].solve(form, _SETTINGS, deadline)
     z = _snapped(answer.z[1:], FACE_NOISE * np.abs(answer.z[1:]).max())
     pieces = np.split(z, np.cumsum([len(cone.b) for cone in cones]))
     margin = -1.0 if answer.status == "infeasible" else float(right @ answer.z)

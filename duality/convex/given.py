@@ -12,6 +12,7 @@ from duality.convex.exact import proved
 from duality.convex.nearest import Nearness, nearness
 from duality.convex.outcome import Outcome
 from duality.convex.repair import without_noise
+from duality.deadline import Deadline
 from duality.derive.raw import RawDual
 from duality.model import algebra as al
 from duality.model.arrays import Array
@@ -191,7 +192,7 @@ def _in_exact_arithmetic(
     """Where floats cannot tell the point's value, the prover can, with its variables held."""
     model, tol = primal.model, checks["strong_duality"].tolerance
     held = [variable == primal.point[variable.id] for variable in model.variables]
-    found = proved(cp.Problem(model.problem().objective, held), seconds=10.0)
+    found = proved(cp.Problem(model.problem().objective, held), Deadline.after(10.0))
     if found is None or not np.isfinite(found.upper + lower.value):
         return claim, checks
     gap = (found.upper - lower.value) / scale

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.optimize import linprog
 
 from duality.derive.raw import RawDual
 from duality.model.arrays import Array
@@ -16,6 +15,7 @@ from duality.model.spaces import project
 from duality.model.trees import is_matrix_form
 from duality.model.values import Point
 from duality.optimality.tolerances import ROUNDING
+from duality.solve.highs import solve_lp
 
 _CORRECTIONS = 3
 #: The largest dense least-squares problem, in entries.
@@ -61,11 +61,10 @@ def _extreme(matrix: sp.csc_array, ray: Array) -> Array | None:
     norms[0] = columns[[0]].sum()
     rows = sp.diags_array(1 / norms[norms > 0]) @ columns[norms > 0]
     target = np.eye(1, rows.shape[0]).ravel()
-    vertex = linprog(np.ones(len(used)), A_eq=rows, b_eq=target, method="highs-ds")
-    if not vertex.success:
+    if (vertex := solve_lp(np.ones(len(used)), rows, (target, target), (0, np.inf))) is None:
         return None
-    kept, entries = used[vertex.x > 0], np.zeros(len(ray))
-    entries[kept] = _cancelling(matrix[1:, kept], (ray[used] * vertex.x)[vertex.x > 0])
+    kept, entries = used[vertex > 0], np.zeros(len(ray))
+    entries[kept] = _cancelling(matrix[1:, kept], (ray[used] * vertex)[vertex > 0])
     return entries
 
 
@@ -90,10 +89,9 @@ def _corrected(matrix: sp.csc_array, ray: Array, signed: Array) -> Array | None:
     if not size:
         return None
     most_down = np.where(signed, np.minimum(ray / size, 1e9), 1e9)
-    limits = np.column_stack([np.zeros(2 * len(ray)), np.append(np.full(len(ray), 1e9), most_down)])
-    both = sp.hstack([matrix, -matrix])
-    change = linprog(np.ones(2 * len(ray)), A_eq=both, b_eq=-residual / size, bounds=limits)
-    if not change.success:
+    most, target = np.append(np.full(len(ray), 1e9), most_down), -residual / size
+    change = solve_lp(np.ones(len(most)), sp.hstack([matrix, -matrix]), (target, target), (0, most))
+    if change is None:
         return None
-    moved = ray + size * (change.x[: len(ray)] - change.x[len(ray) :])
+    moved = ray + size * (change[: len(ray)] - change[len(ray) :])
     return np.where(np.abs(moved) > ROUNDING * np.abs(ray), moved, 0.0)

@@ -53,7 +53,7 @@ def move_inside(
     for plan, shift in _plans(side, attempt, budget) if side.can_shift(attempt) else ():
         if budget.is_spent:
             break
-        inner = side.solve_inside(plan, solution, shift, budget.share(0.4))
+        inner = side.solve_inside(plan, solution, shift, budget.deadline.share(0.4))
         budget.runs.append(replace(inner.run, side=f"inside the {side.name}"))
         if inner.point is None:
             continue
@@ -67,4 +67,4 @@ def move_inside(
 
 def may_lack_interior(side: Side, budget: Budget) -> bool:
     """Whether no interior was found because there is none, and not because there is no point."""
-    return side.form is None or not is_just_infeasible(side.form, budget.share(0.4))
+    return side.form is None or not is_just_infeasible(side.form, budget.deadline.share(0.4))

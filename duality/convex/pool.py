@@ -45,7 +45,7 @@ class Candidates(Generic[M]):
 
     def add(self, point: Point, may_snap: bool = True) -> M:
         """Keep the point's repairs. Returns one that kept its value, or else its projection."""
-        deadline = self._budget.share(_TIME_SHARE)
+        deadline = self._budget.deadline.share(_TIME_SHARE)
         projected = self.latest = self.repair.projected(point, deadline)
         self.points.append(projected)
         if projected.bound() or projected.linear_error > ROUNDING:
@@ -61,7 +61,7 @@ class Candidates(Generic[M]):
 
     def add_anchor(self, point: Point) -> M | None:
         """Take the point as the anchor, if it is strictly feasible."""
-        found = self.repair.projected(point, self._budget.share(_TIME_SHARE))
+        found = self.repair.projected(point, self._budget.deadline.share(_TIME_SHARE))
         if found.bound() is None:
             return None
         self.anchor, self.allows_edge = found, False

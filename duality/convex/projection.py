@@ -8,7 +8,6 @@ least-norm solution of
 so every entry moves in proportion to itself. One that should be 0 shrinks, and is then set to 0.
 """
 
-import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
@@ -20,6 +19,7 @@ import scipy.sparse as sp
 from scipy.sparse.linalg import splu
 
 from duality.convex.lifting import Lifting
+from duality.deadline import Deadline
 from duality.model.arrays import Array
 from duality.model.spaces import project
 from duality.model.values import Point
@@ -48,7 +48,7 @@ class Polyhedron:
         problem = cp.Problem(cp.Minimize(0), self._lifting.constraints)
         self._side, self._variables = Side("constraints", problem), problem.variables()
 
-    def projections(self, point: Point, deadline: float) -> Iterator[dict[int, Array]]:
+    def projections(self, point: Point, deadline: Deadline) -> Iterator[dict[int, Array]]:
         """Points near this one that meet the rows to rounding, the least changed first."""
         if (form := self._side.form) is None:
             return
@@ -66,7 +66,7 @@ class Polyhedron:
                 values = self._side.point_at(moved)
                 own = (v for v in self._variables if v.id in point)
                 yield {**point, **{v.id: project(v, values[v.id]) for v in own}}
-            if time.monotonic() > deadline:
+            if deadline.has_passed:
                 return
 
 
@@ -74,7 +74,7 @@ class _Rows:
     def __init__(self, A: sp.csr_array, b: Array, is_equality: Array) -> None:
         self.A, self.abs_A, self.b, self.is_equality = A, abs(A), b, is_equality
 
-    def projected(self, x: Array, deadline: float) -> Array | None:
+    def projected(self, x: Array, deadline: Deadline) -> Array | None:
         """The corrected x, or None. Each stall brings a stronger remedy, until none is left."""
         active, best, least, previous = self.is_equality.copy(), x, np.inf, np.inf
         remedies = iter(_REMEDIES)
@@ -85,7 +85,7 @@ class _Rows:
             error, binding = errors.max(initial=0.0), excess > -_TIGHT * terms
             is_stalled = error > previous / 4 and (least <= ROUNDING or active[binding].all())
             best, least = (x, error) if error < least else (best, least)
-            is_over = done == _ROUNDS or (done > 1 and time.monotonic() > deadline)
+            is_over = done == _ROUNDS or (done > 1 and deadline.has_passed)
             # A miss of 1 is only a sign that is about to be mended.
             has_diverged = least / _SHRUNK < error < _SHRUNK
             if (

@@ -8,6 +8,7 @@ import cvxpy as cp
 import numpy as np
 
 from duality.convex.projection import Polyhedron
+from duality.deadline import Deadline
 from duality.errors import UnsupportedError
 from duality.model.arrays import Array
 from duality.model.internals import Inequality
@@ -61,7 +62,7 @@ class Repair(Generic[M]):
         rows = (each.args for each in self._constraints if isinstance(each, Inequality))
         return [x.id for zero, x in rows if isinstance(x, cp.Variable) and literal(zero) == 0]
 
-    def projected(self, point: Point, deadline: float) -> M:
+    def projected(self, point: Point, deadline: Deadline) -> M:
         """The point moved onto the polyhedral constraints; or as it is, if that fails.
 
         A zero that this leaves on a matrix's diagonal makes the rest of its row such a constraint.
@@ -76,7 +77,7 @@ class Repair(Generic[M]):
         moved = next(self._faces[zeros]._projections(found.point, deadline), None)
         return found if moved is None else self.measure(moved)
 
-    def _on_rows(self, point: Point, deadline: float) -> M:
+    def _on_rows(self, point: Point, deadline: Deadline) -> M:
         clipped: dict[int, Array] = {
             **point,
             **{k: np.maximum(point[k], 0.0) for k in self._signed},
@@ -94,12 +95,12 @@ class Repair(Generic[M]):
                     break
         return best
 
-    def _projections(self, point: Point, deadline: float) -> Iterator[Point]:
+    def _projections(self, point: Point, deadline: Deadline) -> Iterator[Point]:
         if self._polyhedron is not None:
             yield from self._polyhedron.projections(point, deadline)
 
     def moved_inside(
-        self, point: M, anchor: M | None, may_snap: bool, deadline: float
+        self, point: M, anchor: M | None, may_snap: bool, deadline: Deadline
     ) -> Iterator[M]:
         """Feasible points near one that meets only its polyhedral constraints.
 
@@ -116,7 +117,7 @@ class Repair(Generic[M]):
         for each in copies:
             yield self.projected(each, deadline)
 
-    def _blended(self, point: M, anchor: M, deadline: float) -> M:
+    def _blended(self, point: M, anchor: M, deadline: Deadline) -> M:
         """The first point inside on the way to the anchor, by bisection."""
         low, high, best = -1, len(_SHARES) - 1, anchor
         while high - low > 1:

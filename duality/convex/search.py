@@ -1,6 +1,5 @@
 """Solving the primal and the dual, each on its own, until the judge is satisfied or we run out."""
 
-import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
@@ -91,7 +90,7 @@ class Search:
             outcome = self._proved(outcome)
         late = self._budget.is_spent or (
             any(run.status == "stopped" for run in self._budget.runs)
-            and self._budget.deadline < np.inf
+            and self._budget.deadline.left < np.inf
         )
         runs = tuple(
             with_finding(run, self._points.get(i), outcome)
@@ -167,7 +166,7 @@ class Search:
     def _proved(self, outcome: Outcome) -> Outcome:
         if self._prover is None or self._budget.is_spent or outcome.decision.basis is Basis.EXACT:
             return outcome
-        proof = self._prover.result(self._budget.share(_TIME_SHARE) - time.monotonic())
+        proof = self._prover.result(self._budget.deadline.share(_TIME_SHARE))
         return with_proof(outcome, proof, self._budget)
 
     def _is_sharp(self) -> bool:
@@ -188,7 +187,9 @@ class Search:
             is_done = side.name in exact and (side.form is None or len(exact) == 1)
             if is_done or (side.name in self._solved and budget.is_spent):
                 continue
-            solution = self._solved[side.name] = side.solve(attempt, budget.share(_TIME_SHARE))
+            solution = self._solved[side.name] = side.solve(
+                attempt, budget.deadline.share(_TIME_SHARE)
+            )
             budget.runs.append(solution.run)
             fresh.append((side, len(budget.runs) - 1, solution))
         for side, index, _ in fresh:
@@ -215,7 +216,9 @@ class Search:
             solution = side.from_origin(solution)
         if not side.can_polish(solution) or solution.run.polish_steps or self._budget.is_spent:
             return False
-        polished = self._solved[side.name] = side.polish(solution, self._budget.share(_TIME_SHARE))
+        polished = self._solved[side.name] = side.polish(
+            solution, self._budget.deadline.share(_TIME_SHARE)
+        )
         self._budget.runs[index] = polished.run
         return True
 

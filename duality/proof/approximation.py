@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
+from duality.deadline import Deadline
 from duality.model.arrays import Array
 from duality.proof.checker import ZERO, Program, Vector, hessian
-from duality.proof.deadline import Deadline
 from duality.proof.rationals import nearest
 from duality.solve.attempts import attempts_for
 from duality.solve.backends import BACKENDS, SolverError
@@ -54,14 +54,14 @@ def approximate(p: Program, deadline: Deadline) -> Approximation | None:
         deadline.check()
         given = scaling.form if attempt.rescale else form
         try:
-            answer = BACKENDS[attempt.solver].solve(given, attempt.settings, deadline.left)
+            answer = BACKENDS[attempt.solver].solve(given, attempt.settings, deadline)
         except SolverError:
             continue
         x, z = answer.x, answer.z
         if not answer.has_point:
             continue
         x, z = (x, z) if attempt.rescale else (x / scaling.columns, z / scaling.rows)
-        found = polish(scaling.form, x, z, deadline.end - deadline.left / 2)
+        found = polish(scaling.form, x, z, deadline.share(0.5))
         if (best := min(best, found, key=lambda each: each.error)).error <= _GOOD:
             break
     x = best.x * scaling.columns

@@ -9,8 +9,8 @@ import scipy.sparse as sp
 from flint import fmpq, fmpq_mat
 from scipy.sparse.csgraph import connected_components, maximum_bipartite_matching
 
+from duality.deadline import Deadline, GaveUp
 from duality.proof.checker import ZERO, Vector, dot
-from duality.proof.deadline import Deadline, GaveUp
 
 #: A dense solve cannot be interrupted, and past this order it takes many minutes.
 _LARGEST_BLOCK = 1200

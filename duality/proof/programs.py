@@ -1,23 +1,21 @@
 """`duality.prove`."""
 
 from dataclasses import replace
-from numbers import Real
 
 import cvxpy as cp
 import numpy as np
 
-from duality.errors import InputError, UnsupportedError
+from duality.deadline import Deadline
+from duality.errors import UnsupportedError
 from duality.model.quadratic import square_root
 from duality.proof.approximation import float_matrix
 from duality.proof.checker import ZERO, Program, hessian, minimizing
-from duality.proof.deadline import Deadline
 from duality.proof.result import Proof, checked_proof
 from duality.proof.translation import exact_program
 from duality.proof.witnesses import Witnesses, search
 from duality.solve.side import quietly
 
-#: Seconds, when no limit is given.
-PATIENCE = 300.0
+_DEFAULT_SECONDS = 300.0
 #: A contradiction that is this many times smaller than its terms is one that solvers overlook.
 _NARROW = 10**9
 _BY_ROUNDING = (
@@ -27,16 +25,9 @@ _BY_ROUNDING = (
 )
 
 
-def deadline_of(time_limit: object) -> Deadline:
-    if time_limit is None:
-        return Deadline(PATIENCE)
-    if (
-        isinstance(time_limit, bool)
-        or not isinstance(time_limit, Real)
-        or not float(time_limit) > 0
-    ):
-        raise InputError(f"the time limit must be a positive number of seconds, not {time_limit}")
-    return Deadline(min(float(time_limit), 1e9))
+def deadline_of(time_limit: float | None) -> Deadline:
+    """The deadline of a proof, which has a time limit even if the user gives none."""
+    return Deadline.after(_DEFAULT_SECONDS if time_limit is None else time_limit)
 
 
 @quietly()

@@ -9,13 +9,16 @@ from typing import Any
 
 import highspy
 import numpy as np
+import scipy.sparse as sp
 from flint import fmpq
 
+from duality.deadline import Deadline
+from duality.proof.approximation import float_matrix
 from duality.proof.checker import ZERO, Vector, combination, dot
-from duality.proof.deadline import Deadline
 from duality.proof.linear_systems import solve_exactly
 from duality.proof.rationals import nearest
 from duality.proof.simplex import Lp, Range, Vertex, simplex
+from duality.solve.highs import Highs
 
 _ROUNDS = 12
 #: Where refinement fails, an LP of up to this many rows × columns is pivoted in rationals.
@@ -25,12 +28,7 @@ _FAR = 1e10
 #: The basic variables, the rows that bind, and the rows whose price is kept.
 _Basis = tuple[list[int], list[int], set[int]]
 _STATUS = highspy.HighsBasisStatus
-_OPTIONS = {
-    "output_flag": False,
-    "small_matrix_value": 1e-12,
-    "primal_feasibility_tolerance": 1e-9,
-    "dual_feasibility_tolerance": 1e-9,
-}
+_OPTIONS = {"primal_feasibility_tolerance": 1e-9, "dual_feasibility_tolerance": 1e-9}
 
 
 def vertex(lp: Lp, deadline: Deadline) -> Vertex:
@@ -94,22 +92,8 @@ class _Refiner:
         self.y: Vector = {}
         self.values = [ZERO] * len(ranges)
         self.reduced = [cost.get(j, ZERO) for j in range(len(ranges))]
-        self.highs = self._loaded()
-
-    def _loaded(self) -> Any:
-        lp, m, size = highspy.HighsLp(), len(self.rows), len(self.ranges)
-        lines = [*self.columns, *({i: fmpq(-1)} for i in range(m))]
-        lp.num_row_, lp.num_col_ = m, size
-        lp.col_cost_ = lp.col_lower_ = lp.col_upper_ = np.zeros(size)
-        lp.row_lower_ = lp.row_upper_ = np.zeros(m)
-        lp.a_matrix_.start_ = np.cumsum([0, *map(len, lines)])
-        lp.a_matrix_.index_ = [i for line in lines for i in line]
-        lp.a_matrix_.value_ = [nearest(entry) for line in lines for entry in line.values()]
-        highs = highspy.Highs()
-        for name, value in _OPTIONS.items():
-            highs.setOptionValue(name, value)
-        highs.passModel(lp)
-        return highs
+        A = sp.hstack([float_matrix(rows, self.n), -sp.eye_array(len(rows))])
+        self.highs = Highs(np.zeros(len(ranges)), A, (0, 0), (0, 0), settings=_OPTIONS)
 
     def run(self, enough: fmpq | None) -> Vertex:
         primal = _typical_unit(end for ends in self.ranges for end in ends)
@@ -143,7 +127,7 @@ class _Refiner:
     def _improve(self, primal: fmpq, dual: fmpq) -> _Basis | None:
         """Let HiGHS correct the errors, magnified by these factors, and move to its point."""
         self.deadline.check()
-        size, highs = len(self.ranges), self.highs
+        size, highs = len(self.ranges), self.highs.native
         gaps = np.array(
             [
                 [np.nan if end is None else nearest((end - value) * primal) for end in ends]
@@ -158,9 +142,7 @@ class _Refiner:
         highs.changeColsCost(size, everything, costs)
         for presolve in ("on", "off"):
             highs.setOptionValue("presolve", presolve)
-            highs.setOptionValue("time_limit", highs.getRunTime() + self.deadline.left)
-            highs.run()
-            if not size or highs.getModelStatus() == highspy.HighsModelStatus.kOptimal:
+            if self.highs.run(self.deadline.left) == "Optimal" or not size:
                 try:
                     return self._move_to(highs.getBasis(), np.isfinite(lower), np.isfinite(upper))
                 except ZeroDivisionError:

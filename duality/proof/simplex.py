@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from flint import fmpq
 
+from duality.deadline import Deadline
 from duality.proof.checker import ZERO, Vector, combination, dot
-from duality.proof.deadline import Deadline
 
 #: The least and the greatest value, where None is no limit.
 Range = tuple[fmpq | None, fmpq | None]

@@ -9,8 +9,8 @@ import scipy.sparse as sp
 from flint import fmpq
 from scipy.sparse.csgraph import connected_components
 
+from duality.deadline import Deadline, GaveUp
 from duality.proof.checker import ZERO, Vector
-from duality.proof.deadline import Deadline, GaveUp
 from duality.proof.rationals import exact, nearest
 
 Squares = list[tuple[fmpq, Vector]]

@@ -5,6 +5,7 @@ from math import inf
 
 from duality.proof.checker import ExactBound, Program, Svm
 from duality.proof.rationals import as_decimal, nearest
+from duality.wording import counted
 
 #: A fraction of up to this many bits is shown as it is.
 _SHORT_BITS = 70
@@ -34,7 +35,7 @@ def claim(problem: Program | Svm, lower: ExactBound, upper: ExactBound) -> str:
 def subject(problem: Program | Svm) -> str:
     if isinstance(problem, Program):
         kind = "quadratic" if any(problem.quadratic.values()) else "linear"
-        size = f"{_count(problem.variables, 'variable')} and {_count(len(problem.rows), 'row')}"
+        size = f"{counted(problem.variables, 'variable')} and {counted(len(problem.rows), 'row')}"
         return f"a {kind} program to {problem.sense}, with {size}"
     gamma, coef0 = f"γ ≈ {nearest(problem.gamma):.6g}", f"coef0 ≈ {nearest(problem.coef0):.6g}"
     kernel = {
@@ -47,8 +48,4 @@ def subject(problem: Program | Svm) -> str:
         ends = (f"{nearest(pick(problem.prices)):.6g}" for pick in (min, max))
         margin = f"C ≈ {' to '.join(dict.fromkeys(ends))}"
     parts = f"{kernel}, {margin} and {'an' if problem.intercept else 'no'} intercept"
-    return f"an SVM on {_count(len(problem.points), 'point')}, with {parts}"
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return f"an SVM on {counted(len(problem.points), 'point')}, with {parts}"

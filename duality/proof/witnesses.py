@@ -9,9 +9,9 @@ from typing import Any
 
 from flint import fmpq
 
+from duality.deadline import Deadline, GaveUp
 from duality.proof.approximation import Approximation, approximate
 from duality.proof.checker import ZERO, Program, Vector, combination, dot, hessian, slope
-from duality.proof.deadline import Deadline, GaveUp
 from duality.proof.rationals import exact
 from duality.proof.refinement import columns_of, vertex
 from duality.proof.simplex import FREE, Lp, Range

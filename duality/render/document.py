@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from duality.render.notation import Math
+from duality.wording import printable
 
 
 @dataclass(frozen=True)
@@ -101,9 +102,8 @@ class Document:
 
 
 def plain(cell: str | Math) -> str:
-    """One line of text, without control characters."""
-    text = cell if isinstance(cell, str) else cell.text
-    return "".join(c if c.isprintable() else " " for c in text)
+    """A cell's text, without control characters."""
+    return printable(cell if isinstance(cell, str) else cell.text)
 
 
 def figure(value: float | None, digits: int = 10) -> str:

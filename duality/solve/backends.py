@@ -9,9 +9,11 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from duality.deadline import Deadline
 from duality.model.arrays import Array
 from duality.solve.epigraph import linearized
 from duality.solve.form import Form
+from duality.solve.highs import Highs
 
 Settings = Mapping[str, Any]
 
@@ -151,40 +153,12 @@ def _scs(form: Form, settings: Settings, seconds: float) -> Answer:
     return Answer(claim, result["x"], result["y"][: len(form.b)])
 
 
-def _run_highs(model: Any, settings: Settings, seconds: float) -> Any:
-    import highspy
-
-    solver = highspy.Highs()
-    options = {"output_flag": False, "time_limit": seconds, "small_matrix_value": 1e-12}
-    for name, value in (options | dict(settings)).items():
-        solver.setOptionValue(name, value)
-    solver.passModel(model)
-    solver.run()
-    return solver
-
-
-def _highs_model(form: Form) -> Any:
-    import highspy
-
-    (height, n), matrix, lower = form.A.shape, _csc(form.A), _csc(sp.tril(form.P))
-    model = highspy.HighsModel()
-    lp = model.lp_
-    lp.num_row_, lp.num_col_, lp.col_cost_ = height, n, form.q
-    lp.col_lower_, lp.col_upper_ = np.full(n, -np.inf), np.full(n, np.inf)
-    lp.row_lower_, lp.row_upper_ = _lower_bounds(form), form.b
-    model.hessian_.dim_ = n if lower.nnz else 0
-    for target, source in ((lp.a_matrix_, matrix), (model.hessian_, lower))[: 1 + bool(lower.nnz)]:
-        target.start_, target.index_, target.value_ = source.indptr, source.indices, source.data
-    return model
-
-
 def _highs(form: Form, settings: Settings, seconds: float) -> Answer:
-    solver = _run_highs(_highs_model(form), settings, seconds)
-    solution = solver.getSolution()
-    status = _claim(solver.modelStatusToString(solver.getModelStatus()))
-    if not solution.value_valid:
+    highs = Highs(form.q, form.A, (_lower_bounds(form), form.b), P=form.P, settings=settings)
+    status = _claim(highs.run(seconds))
+    if (x := highs.point()) is None:
         return Answer(status, np.full(len(form.q), np.nan), np.full(len(form.b), np.nan))
-    return Answer(status, np.array(solution.col_value), -np.array(solution.row_dual))
+    return Answer(status, x, -np.array(highs.native.getSolution().row_dual))
 
 
 @dataclass(frozen=True, eq=False)
@@ -205,21 +179,15 @@ def search_integers(
     seconds: float,
 ) -> IntegerAnswer:
     """HiGHS's branch and bound on a linear form, whose objective has the constant `offset`."""
-    import highspy
-
-    model, kinds = _highs_model(form), highspy.HighsVarType
-    model.lp_.col_lower_, model.lp_.col_upper_ = bounds
-    model.lp_.offset_ = offset
-    if is_integer.any():
-        model.lp_.integrality_ = [kinds.kInteger if f else kinds.kContinuous for f in is_integer]
-    solver = _run_highs(model, settings, seconds)
-    status = _claim(solver.modelStatusToString(solver.getModelStatus()))
-    solution, info = solver.getSolution(), solver.getInfo()
+    rows = _lower_bounds(form), form.b
+    highs = Highs(
+        form.q, form.A, rows, bounds, is_integer=is_integer, offset=offset, settings=settings
+    )
+    status, info = _claim(highs.run(seconds)), highs.native.getInfo()
     if status not in ("optimal", "stopped"):
         return IntegerAnswer(status, None, np.inf if status == "infeasible" else -np.inf)
     bound = info.objective_function_value if status == "optimal" else -np.inf
-    x = np.array(solution.col_value) if solution.value_valid else None
-    return IntegerAnswer(status, x, info.mip_dual_bound if is_integer.any() else bound)
+    return IntegerAnswer(status, highs.point(), info.mip_dual_bound if is_integer.any() else bound)
 
 
 @dataclass(frozen=True)
@@ -230,10 +198,10 @@ class Backend:
     module: str
     cones: frozenset[str] = frozenset()
 
-    def solve(self, form: Form, settings: Settings, seconds: float) -> Answer:
+    def solve(self, form: Form, settings: Settings, deadline: Deadline) -> Answer:
         # OSQP and SCS print remarks whatever `verbose` says, and JSON must go out alone.
         with failing_softly(), contextlib.redirect_stdout(io.StringIO()):
-            return self.adapter(form, settings, seconds)
+            return self.adapter(form, settings, max(deadline.left, 1e-3))
 
 
 _ALL = frozenset({"second-order", "semidefinite", "exponential", "power"})

@@ -1,13 +1,12 @@
 """What all the solves for one verdict share: the solver, the clock and the record of runs."""
 
-import math
-import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from numbers import Real
 
 import cvxpy as cp
 
+from duality.deadline import Deadline
 from duality.errors import InputError
 from duality.model.arrays import Array
 from duality.model.spaces import complete
@@ -18,11 +17,11 @@ from duality.solve.side import Side, Solution
 
 @dataclass
 class Budget:
-    """`solver` is None when we may choose. `deadline` is on the monotonic clock."""
+    """`solver` is None when we may choose."""
 
     solver: str | None
     tol: float
-    deadline: float
+    deadline: Deadline
     runs: list[Run] = field(default_factory=list)
 
     @classmethod
@@ -30,21 +29,12 @@ class Budget:
         """From the user's arguments, which are checked here."""
         if not isinstance(tol, Real) or not 0 < tol < 1:
             raise InputError(f"tol must be a number between 0 and 1, not {tol}")
-        if time_limit is not None and not (isinstance(time_limit, Real) and time_limit > 0):
-            raise InputError(
-                f"the time limit must be a positive number of seconds, not {time_limit}"
-            )
-        deadline = time.monotonic() + (math.inf if time_limit is None else time_limit)
+        deadline = Deadline.after(time_limit)
         return cls(None if solver is None else solver_name(solver), float(tol), deadline)
 
     @property
     def is_spent(self) -> bool:
-        return time.monotonic() > self.deadline
-
-    def share(self, fraction: float) -> float:
-        """The deadline for a step that may use this fraction of the time that is left."""
-        now = time.monotonic()
-        return now + fraction * (self.deadline - now)
+        return self.deadline.has_passed
 
     def attempts(self, *sides: Side) -> list[Attempt]:
         return attempts_for(self.solver, {side.name: side.form for side in sides if side.form})
@@ -54,13 +44,13 @@ class Budget:
         for attempt in self.attempts(side)[:tries]:
             if self.is_spent:
                 return
-            solution = side.solve(attempt, self.share(0.5))
+            solution = side.solve(attempt, self.deadline.share(0.5))
             self.runs.append(solution.run)
             place, is_rough = len(self.runs) - 1, side.can_polish(solution)
             if solution.point is not None and not (is_rough and side.is_small):
                 yield attempt, solution
             if is_rough:
-                solution = side.polish(solution, self.share(0.5))
+                solution = side.polish(solution, self.deadline.share(0.5))
                 self.runs[place] = solution.run
                 yield attempt, solution
             if solution.is_exact:
@@ -77,7 +67,7 @@ class Budget:
 def budgets(names: Sequence[str | None], whole: Budget) -> Iterator[Budget]:
     """One for each solver, started in turn with an equal share of the time left."""
     for done, name in enumerate(names):
-        yield Budget(name, whole.tol, whole.share(1 / (len(names) - done)))
+        yield Budget(name, whole.tol, whole.deadline.share(1 / (len(names) - done)))
 
 
 def solver_names(solver: str | Sequence[str] | None, own: Sequence[str] = ()) -> list[str | None]:

@@ -12,7 +12,6 @@ proximal augmented Lagrangian
 correct it. Each step solves the same system, and an exact line search keeps them from cycling.
 """
 
-import time
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,6 +19,7 @@ import qdldl
 import scipy.sparse as sp
 from scipy.sparse.linalg import LinearOperator, gmres
 
+from duality.deadline import Deadline
 from duality.model.arrays import Array
 from duality.solve.form import Form, regularized
 
@@ -39,13 +39,13 @@ class Polished:
     steps: int = 0
 
 
-def polish(form: Form, x: Array, z: Array, deadline: float) -> Polished:
+def polish(form: Form, x: Array, z: Array, deadline: Deadline) -> Polished:
     """The best point met on the way. `form` should be equilibrated."""
     return _Polisher(form, deadline).run(x, z)
 
 
 class _Polisher:
-    def __init__(self, form: Form, deadline: float) -> None:
+    def __init__(self, form: Form, deadline: Deadline) -> None:
         self.P, self.q, self.A, self.b = form.P, form.q, sp.csr_array(form.A), form.b
         self.abs_P, self.abs_A = abs(self.P), abs(self.A)
         self.equal = np.arange(len(form.b)) < form.cones.zero
@@ -68,7 +68,7 @@ class _Polisher:
         return Polished(best.x, best.z, best.error, self.steps)
 
     def _spent(self) -> bool:
-        return self.steps >= _MAX_STEPS or time.monotonic() > self.deadline
+        return self.steps >= _MAX_STEPS or self.deadline.has_passed
 
     def _clip(self, z: Array) -> Array:
         return np.where(self.equal, z, np.maximum(z, 0.0))

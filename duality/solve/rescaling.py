@@ -3,7 +3,6 @@
 Each is x = C x′ with the rows multiplied by W, where W maps the cone K onto itself.
 """
 
-import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -11,6 +10,7 @@ import numpy as np
 import scipy.linalg as la
 import scipy.sparse as sp
 
+from duality.deadline import Deadline
 from duality.model.arrays import Array
 from duality.solve.backends import Answer
 from duality.solve.form import Form
@@ -185,7 +185,7 @@ class FarOptimum:
         self._form, self._sizes, self._is_scaled = form, np.ones(len(form.q)), False
 
     def solve(
-        self, solver: Callable[[Form], Answer], edit: Callable[[Form], Form], deadline: float
+        self, solver: Callable[[Form], Answer], edit: Callable[[Form], Form], deadline: Deadline
     ) -> Answer:
         """The last answer, in the form's own units. `edit` is applied to each rescaled form."""
         for _ in range(_STEPS):
@@ -193,7 +193,7 @@ class FarOptimum:
             box, own_rows = boxed(edit(change.form), _TRUST)
             found = solver(box)
             answer = Answer(found.status, *change.restore(found.x, found.z[own_rows]))
-            if time.monotonic() > deadline or (found.has_point and self._has_settled(found.x)):
+            if deadline.has_passed or (found.has_point and self._has_settled(found.x)):
                 break
             if found.has_point:
                 self._rescale(found.x)

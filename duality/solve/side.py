@@ -12,6 +12,7 @@ import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
 
+from duality.deadline import Deadline
 from duality.errors import UnsupportedError
 from duality.model.arrays import Array
 from duality.model.internals import SOLUTION_PRESENT, Compiled
@@ -80,7 +81,7 @@ class Side:
         assert self.form is not None
         return FarOptimum(self.form)
 
-    def solve(self, attempt: Attempt, deadline: float) -> Solution:
+    def solve(self, attempt: Attempt, deadline: Deadline) -> Solution:
         """One run of a solver. Whatever it raises is a failed run."""
         return self._recorded(attempt, deadline, lambda form: form)
 
@@ -89,7 +90,7 @@ class Side:
         return self.form is not None and bool(self.form.cones.kinds) and attempt.solver in BACKENDS
 
     def solve_inside(
-        self, attempt: Attempt, near: Solution, shift: Shift, deadline: float
+        self, attempt: Attempt, near: Solution, shift: Shift, deadline: Deadline
     ) -> Solution:
         """As `solve`, with each curved cone moved inward by shares of its terms."""
         assert self.form is not None
@@ -98,7 +99,7 @@ class Side:
             return self._recorded(attempt, deadline, lambda form: inward(form, 0 * x, shift))
         return self._recorded(attempt, deadline, lambda form: inward(form, x, shift))
 
-    def _recorded(self, attempt: Attempt, deadline: float, edit: _Edit) -> Solution:
+    def _recorded(self, attempt: Attempt, deadline: Deadline, edit: _Edit) -> Solution:
         settings = {**attempt.settings}
         if attempt.rescale is not None:
             settings["rescaled"] = attempt.rescale.value
@@ -112,14 +113,13 @@ class Side:
             solution = Solution(replace(run, status=f"failed: {error}"))
         return replace(solution, run=replace(solution.run, time=time.monotonic() - start))
 
-    def _solve(self, run: Run, attempt: Attempt, deadline: float, edit: _Edit) -> Solution:
+    def _solve(self, run: Run, attempt: Attempt, deadline: Deadline, edit: _Edit) -> Solution:
         if attempt.solver not in BACKENDS:
             return self._through_cvxpy(run)
         assert self.form is not None
 
         def solve(form: Form) -> Answer:
-            seconds = max(deadline - time.monotonic(), 1e-3)
-            return BACKENDS[attempt.solver].solve(form, attempt.settings, seconds)
+            return BACKENDS[attempt.solver].solve(form, attempt.settings, deadline)
 
         if attempt.rescale is Rescaling.ITERATE:
             answer = self._far.solve(solve, edit, deadline)
@@ -156,7 +156,7 @@ class Side:
         is_polyhedral = self.form is not None and not self.form.cones.kinds
         return is_polyhedral and solution.vectors is not None and not solution.is_exact
 
-    def polish(self, solution: Solution, deadline: float) -> Solution:
+    def polish(self, solution: Solution, deadline: Deadline) -> Solution:
         assert self.form is not None and solution.vectors is not None
         start, (x, z), scaling = time.monotonic(), solution.vectors, self._rescaled
         with quietly():

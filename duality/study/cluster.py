@@ -8,10 +8,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError
 from typing import Any
 
+from duality.deadline import Deadline
 from duality.errors import DualityError, InputError, UnsupportedError
 from duality.study.jobs import Finish, Job, Result, Task, versions
 from duality.study.processes import WorkerPool
-from duality.study.row import one_line
+from duality.wording import one_line
 
 #: Seconds to wait for the scheduler to answer, and for a cluster with no workers to get one.
 _TO_CONNECT, _FOR_A_WORKER = 5, 120
@@ -73,12 +74,12 @@ def _results(client: Any, jobs: Sequence[Job]) -> Iterator[tuple[Job, Result | N
     from distributed import KilledWorker, wait
 
     waiting, running = deque(jobs), dict[Any, tuple[Job, str]]()
-    staffed = time.monotonic()
+    deadline = Deadline.after(_FOR_A_WORKER)
     while waiting or running:
         threads = Counter(client.nthreads())
         if threads:
-            staffed = time.monotonic()
-        elif time.monotonic() - staffed > _FOR_A_WORKER:
+            deadline = Deadline.after(_FOR_A_WORKER)
+        elif deadline.has_passed:
             raise DualityError(f"the Dask cluster has had no workers for {_FOR_A_WORKER} s")
         for future, (job, worker) in list(running.items()):
             result = None

@@ -8,8 +8,9 @@ from dataclasses import astuple, dataclass, field
 from duality.errors import InputError
 from duality.formats.text import suffix
 from duality.report.provenance import provenance
-from duality.study.row import Failure, Row, one_line
+from duality.study.row import Failure, Row
 from duality.study.sources import ProblemSource
+from duality.wording import one_line
 
 #: This is in the environment of every run.
 INSIDE_A_RUN = "DUALITY_INSIDE_A_RUN"

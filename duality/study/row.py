@@ -10,7 +10,7 @@ from functools import cache
 from typing import Any, Literal, TypeVar
 
 from duality.errors import InputError
-from duality.render.document import plain
+from duality.wording import one_line, printable
 
 #: Why a run has no verdict on its problem.
 Failure = Literal["unreadable", "unsupported", "timeout", "crashed"]
@@ -48,11 +48,6 @@ class Row:
     time: float = math.nan
     reason: str = ""
     evidence: Literal["exact", "rounding", "search", "tolerance"] | None = None
-
-
-def one_line(text: object) -> str:
-    """Short, and fit to be written in any format."""
-    return "".join(c if c.isprintable() else " " for c in " ".join(str(text).split()))[:500]
 
 
 def rebuilt(data: object, kind: type[T]) -> T:
@@ -107,7 +102,7 @@ def _cell(value: str | float | None) -> str | float:
         return ""
     if not isinstance(value, str):
         return "" if math.isnan(value) else value
-    text = plain(value)
+    text = printable(value)
     # Spreadsheets skip blanks before a formula, and some take a full-width sign for the plain one.
     is_formula = unicodedata.normalize("NFKC", text).lstrip().startswith(("=", "+", "-", "@"))
     return "'" * is_formula + text

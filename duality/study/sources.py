@@ -18,7 +18,7 @@ from duality.formats.problems.reading import DATA_SUFFIXES
 from duality.formats.text import PathLike, read_bytes, read_text, suffix
 from duality.model.digest import fingerprint
 from duality.model.internals import next_id
-from duality.study.row import one_line
+from duality.wording import one_line
 
 Problem: TypeAlias = PathLike | cp.Problem
 Problems: TypeAlias = Problem | Iterable[Problem] | Mapping[str, Problem]

@@ -8,6 +8,7 @@ from typing import get_args
 from duality.render.document import Part, Section, Table, figure
 from duality.study import performance_profile
 from duality.study.row import Failure, Row
+from duality.wording import counted
 
 #: How many rows of a long table a document shows.
 _SHOWN = 20
@@ -16,22 +17,18 @@ _SETTLED = ("infeasible", "unbounded", "gap")
 _FACTORS = (1, 2, 10, 100)
 
 
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
-
-
 def _by_solver(rows: Sequence[Row]) -> dict[str, list[Row]]:
     solvers = dict.fromkeys(row.solver for row in rows)
     return {solver: [row for row in rows if row.solver == solver] for solver in solvers}
 
 
 def lead(rows: Sequence[Row], defaults: bool, tol: float) -> tuple[str, ...]:
-    problems = _count(len({row.problem for row in rows}), "problem")
+    problems = counted(len({row.problem for row in rows}), "problem")
     scores = ", ".join(
         f"{sum(row.verdict == 'verified' for row in own)} with {solver}"
         for solver, own in _by_solver(rows).items()
     )
-    false = _count(sum(row.false_claim for row in rows), "run")
+    false = counted(sum(row.false_claim for row in rows), "run")
     failed = sum(row.verdict in _FAILURES for row in rows)
     how = (
         "Each solver ran once on each side, at its own default settings and with no help"

@@ -22,8 +22,9 @@ from duality.study.comparison import Comparison
 from duality.study.jobs import INSIDE_A_RUN, Finish, Job, Result, RunSettings
 from duality.study.journal import Journal
 from duality.study.processes import run_locally
-from duality.study.row import Row, one_line
+from duality.study.row import Row
 from duality.study.sources import Problems, collect
+from duality.wording import one_line
 
 
 def compare(

@@ -22,8 +22,9 @@ from duality.solve.side import quietly
 from duality.study.defaults import Judgement, at_own_defaults
 from duality.study.jobs import Result, Task
 from duality.study.journal import watch
-from duality.study.row import Row, one_line
+from duality.study.row import Row
 from duality.study.sources import unpack
+from duality.wording import one_line
 
 #: A file that was read, with its hash; or a result, and whether it is the last.
 Message = tuple[str, str] | tuple[Result, bool]

@@ -14,13 +14,13 @@ import signal
 import sys
 import tempfile
 import threading
-import time
 from collections.abc import Sequence
 from dataclasses import replace
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import IO, Any
 
+from duality.deadline import Deadline
 from duality.study.jobs import Result, Task
 
 #: How often a wait looks up to see whether it is still wanted, in seconds.
@@ -100,7 +100,7 @@ def _supervise(
     run = context.Process(target=_run, args=(task, scratch, sender, private if can_fork else ()))
     run.start()
     sender.close()
-    deadline = time.monotonic() + task.settings.time_limit
+    deadline = Deadline.after(task.settings.time_limit)
     inputs: dict[str, str] = {}
     found, is_final, is_late = None, False, False
     try:
@@ -109,14 +109,14 @@ def _supervise(
         while not is_final and not is_late and tasks.empty():
             was_alive = run.is_alive()
             if not receiver.poll(TICK):
-                is_late = time.monotonic() > deadline
+                is_late = deadline.has_passed
                 if not was_alive:
                     break
             elif isinstance((message := receiver.recv())[0], Result):
                 found, is_final = message
             else:
                 inputs[message[0]] = message[1]
-                is_late = time.monotonic() > deadline
+                is_late = deadline.has_passed
     except (EOFError, OSError):
         run.join(1)
     finally:

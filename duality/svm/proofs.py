@@ -10,11 +10,11 @@ import numpy as np
 import scipy.sparse as sp
 from flint import ctx, fmpq
 
+from duality.deadline import Deadline, GaveUp
 from duality.errors import UnsupportedError
 from duality.model.arrays import Array
 from duality.proof import checker
 from duality.proof.checker import MAX_DEGREE, ZERO, Program, Svm, Vector, combination, dot
-from duality.proof.deadline import Deadline, GaveUp
 from duality.proof.programs import deadline_of
 from duality.proof.rationals import as_float, exact
 from duality.proof.result import Proof, checked_proof

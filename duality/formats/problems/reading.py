@@ -13,6 +13,7 @@ from duality.formats.problems.program import to_problem
 from duality.formats.problems.sdpa import parse_sdpa
 from duality.formats.text import PathLike, read_text, suffix
 from duality.model.functions import NonlinearProblem
+from duality.wording import one_line
 
 _MPS = (".mps", ".qps", ".sif")
 _SDPA = (".dat-s", ".sdpa")
@@ -58,8 +59,9 @@ def run_model(path: PathLike) -> tuple[cp.Problem | NonlinearProblem, cp.Problem
     except (Exception, SystemExit) as error:
         frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename == str(file)]
         where = f", line {frames[-1].lineno}" if frames else ""
-        message = " ".join(str(error).split())[:300]
-        raise InputError(f"{path}{where}: {type(error).__name__}: {message}") from error
+        raise InputError(
+            f"{path}{where}: {type(error).__name__}: {one_line(error, 300)}"
+        ) from error
     finally:
         sys.argv, sys.path[:] = saved
         del sys.modules[_MODULE]

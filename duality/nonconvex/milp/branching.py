@@ -108,7 +108,7 @@ class IntegerSearch:
             np.where(self._is_integer, box.upper, np.inf),
         )
         settings = {**self._settings, "mip_feasibility_tolerance": tolerance}
-        seconds = max(self._budget.share(0.8) - time.monotonic(), 1e-2)
+        seconds = max(0.8 * self._budget.deadline.left, 1e-2)
         return search_integers(form, integers, bounds, self._offset, settings, seconds)
 
     def _solve_rest(self, x: Array) -> None:

@@ -10,7 +10,6 @@ from dataclasses import dataclass, replace
 
 import cvxpy as cp
 import numpy as np
-from scipy.optimize import linprog
 
 from duality.errors import DualityError
 from duality.model.arrays import Array
@@ -19,6 +18,7 @@ from duality.model.values import Point, Values
 from duality.nonconvex.layout import Layout, flattened
 from duality.nonconvex.milp.branching import IntegerSearch
 from duality.solve.budget import Budget
+from duality.solve.highs import solve_lp
 
 _ROUNDS, _WIDENINGS = 500, 25
 #: Where L is unbounded, a point this many times larger than the data's gives the cut.
@@ -119,14 +119,7 @@ def ascend(function: DualFunction, start: Array, feasible: Point | None) -> Asce
 
 def _top(planes: Array, low: Array, high: Array) -> tuple[float, Array | None]:
     """The highest point of the envelope within a box."""
-    found = linprog(
-        -np.eye(planes.shape[1])[0],
-        np.column_stack([np.ones(len(planes)), -planes[:, 1:]]),
-        planes[:, 0],
-        bounds=np.column_stack([np.append(-np.inf, low), np.append(np.inf, high)]),
-    )
-    return (
-        (float(found.x[0]), np.clip(found.x[1:], low, high))
-        if found.status == 0
-        else (np.inf, None)
-    )
+    A = np.column_stack([np.ones(len(planes)), -planes[:, 1:]])
+    box = np.append(-np.inf, low), np.append(np.inf, high)
+    found = solve_lp(-np.eye(planes.shape[1])[0], A, (-np.inf, planes[:, 0]), box)
+    return (np.inf, None) if found is None else (float(found[0]), np.clip(found[1:], low, high))

@@ -27,7 +27,7 @@ def best_lagrangian_bound(
     if relaxed.verdict is not Verdict.VERIFIED or relaxed.evidence.lower is None:
         return integers.verify(replace(budget, runs=[]))
     budget = replace(budget, runs=list(relaxed.runs))
-    optimum = IntegerSearch(model, replace(budget, deadline=budget.share(0.4)))
+    optimum = IntegerSearch(model, replace(budget, deadline=budget.deadline.share(0.4)))
     if optimum.point is None:
         return integers.verify(replace(budget, runs=[]))
     function, point = DualFunction(model, kept, budget), optimum.point

@@ -55,7 +55,7 @@ class IntegerProblem:
 
     def relax(self, budget: Budget, share: float) -> Outcome:
         """The search on the continuous relaxation, in this share of the time."""
-        own = replace(budget, deadline=budget.share(share))
+        own = replace(budget, deadline=budget.deadline.share(share))
         return Search(self.derivation, own, prover=Prover(self.model)).run()
 
     def verify(self, budget: Budget, given: Point | None = None) -> Report:

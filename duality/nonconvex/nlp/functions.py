@@ -11,6 +11,7 @@ from duality.model.problem import Source
 from duality.nonconvex.layout import Group, Layout, flattened
 from duality.nonconvex.nlp.smooth import SmoothProblem, spelled
 from duality.optimality.tolerances import CERTAIN, DEFAULT_TOL
+from duality.wording import one_line
 
 
 class FunctionProblem(SmoothProblem):
@@ -55,7 +56,7 @@ class FunctionProblem(SmoothProblem):
         try:
             returned = function(point.copy())
         except Exception as error:
-            fault = f"{type(error).__name__}: {' '.join(str(error).split())[:200]}"
+            fault = f"{type(error).__name__}: {one_line(error, 200)}"
             raise InputError(f"{name} raised {fault}, at x = {spelled(point.ravel())}") from error
         try:
             value = np.asarray(returned)

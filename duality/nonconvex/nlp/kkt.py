@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 from scipy.linalg import null_space
-from scipy.optimize import linprog, lsq_linear
+from scipy.optimize import lsq_linear
 
 from duality.model.arrays import Array
 from duality.nonconvex.nlp.smooth import SmoothProblem
@@ -25,6 +25,7 @@ from duality.optimality.tolerances import (
     STIFFEST,
     ZERO_OPTIMUM,
 )
+from duality.solve.highs import solve_lp
 
 #: The reach is read from steps of the first of these shares of x's size that stays in the domain.
 _STRIDES = (0.1, 1e-2, 1e-3, 1e-4, 1e-5)
@@ -221,22 +222,13 @@ class KktPoint:
     @cached_property
     def mfcq(self) -> bool:
         """Whether the equalities' are, and a direction along them enters all active rows."""
-        equalities, inequalities = (
-            self.normals[self._is_equality],
-            self.normals[self.active & ~self._is_equality],
-        )
-        if self.licq or not _is_independent(equalities) or not len(inequalities):
+        normals, is_equality = self.normals[self.active], self._is_equality[self.active]
+        if self.licq or not _is_independent(normals[is_equality]) or is_equality.all():
             return self.licq
-        found = linprog(
-            -np.eye(len(self.x) + 1)[-1],
-            *(
-                np.column_stack([inequalities, np.ones(len(inequalities))]),
-                np.zeros(len(inequalities)),
-            ),
-            *(np.column_stack([equalities, np.zeros(len(equalities))]), np.zeros(len(equalities))),
-            bounds=(-1, 1),
-        )
-        return found.x is not None and bool(np.max(inequalities @ found.x[:-1]) < -DEPENDENT)
+        # Maximize t, where d runs along the equalities and enters every other row by t.
+        A, rows = np.column_stack([normals, ~is_equality]), (np.where(is_equality, 0, -np.inf), 0)
+        found = solve_lp(-np.eye(len(self.x) + 1)[-1], A, rows, (-1, 1))
+        return found is not None and bool(np.max(normals[~is_equality] @ found[:-1]) < -DEPENDENT)
 
     def tangents(self, rows: Array) -> Array:
         """Orthonormal directions along these rows, for steps in units of x's size."""

@@ -1,7 +1,6 @@
 """Whether a point of a smooth problem is feasible: does one that is so to rounding lie near it?"""
 
 import numpy as np
-from scipy.optimize import linprog
 
 from duality.convex.nearest import Nearness
 from duality.model.arrays import Array
@@ -9,6 +8,7 @@ from duality.nonconvex.nlp.descent import point_at, restored, snap_to_zero
 from duality.nonconvex.nlp.kkt import KktPoint
 from duality.optimality.feasibility import distance, units
 from duality.optimality.tolerances import ROUNDING
+from duality.solve.highs import solve_lp
 
 
 def local_nearness(point: KktPoint) -> Nearness:
@@ -44,12 +44,6 @@ def _linearized(point: KktPoint) -> tuple[float, Array | None]:
         return float(-room.min() * point.tol), None
     count, near = len(box), room < 1e6
     sides = np.column_stack([np.vstack([np.eye(count), -np.eye(count)]), -np.ones(2 * count)])
-    found = linprog(
-        np.eye(count + 1)[-1],
-        np.vstack([np.pad(rows[near], ((0, 0), (0, 1))), sides]),
-        np.append(room[near], np.zeros(2 * count)),
-        bounds=(None, None),
-    )
-    if found.status != 0:
-        return np.inf, None
-    return float(found.x[-1] * point.tol), found.x[:-1] * box
+    A = np.vstack([np.pad(rows[near], ((0, 0), (0, 1))), sides])
+    found = solve_lp(np.eye(count + 1)[-1], A, (-np.inf, np.pad(room[near], (0, 2 * count))))
+    return (np.inf, None) if found is None else (float(found[-1] * point.tol), found[:-1] * box)

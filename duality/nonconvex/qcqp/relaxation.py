@@ -44,7 +44,7 @@ class Relaxation:
 
 def solve_dual(shor: ShorDual, budget: Budget) -> Relaxation:
     """The SDP is a convex problem like any other, and is verified as one."""
-    own = replace(budget, runs=[], deadline=budget.share(0.6))
+    own = replace(budget, runs=[], deadline=budget.deadline.share(0.6))
     model = build_model(shor.problem, freeze=True)
     try:
         outcome = Search(derive_dual(model), own, attempts=_ATTEMPTS).run()

@@ -6,6 +6,7 @@ import time
 from dataclasses import dataclass, field
 from numbers import Real
 
+from duality.deadline import Deadline
 from duality.errors import InputError
 
 #: Progress shows after this many seconds, and is renewed as often, or on a terminal faster.
@@ -23,11 +24,11 @@ class Progress:
 
 @dataclass
 class Monitor:
-    """`tol` is on the relative gap. `memory` is in bytes. `deadline` is on the monotonic clock."""
+    """`tol` is on the relative gap. `memory` is in bytes."""
 
     tol: float
     memory: float
-    deadline: float = math.inf
+    deadline: Deadline = field(default_factory=Deadline)
     max_iterations: float = math.inf
     verbose: bool = False
     name: str = ""
@@ -43,7 +44,7 @@ class Monitor:
 
     @property
     def is_spent(self) -> bool:
-        return self.iterations >= self.max_iterations or time.monotonic() > self.deadline
+        return self.iterations >= self.max_iterations or self.deadline.has_passed
 
     def allowance(self, wanted: float) -> int:
         """How many of the wanted iterations are left."""
