@@ -1,21 +1,23 @@
 """`duality.load`: a saved JSON report, as the object that saved it. Nothing in it is run."""
 
-import json
 from dataclasses import replace
 from typing import Any
 
-from cattrs import BaseValidationError, transform_error
+import numpy as np
 
-from duality.archive.decoding import converter
 from duality.errors import InputError
-from duality.formats.text import PathLike, decode, read_bytes
-from duality.render.document import Document, Plot
-from duality.render.files import SCHEMA
+from duality.formats.text import PathLike, read_json
+from duality.model.arrays import Array
+from duality.render.document import Display, Document, Part, Plot, Table
+from duality.render.notation import Math
+from duality.render.serialization import CONVERTER, SCHEMA, array_from_data, from_data, reader_of
 from duality.render.terminal import to_text
 from duality.report.collection import ReportSet
-from duality.report.report import Report
+from duality.report.report import NamedPoint, Report
+from duality.report.results import ConstraintResult
 from duality.study.comparison import Comparison
 from duality.svm.auditing import AuditReport
+from duality.svm.classifier import Classifier
 from duality.svm.report import SvmReport
 
 #: A report holds several numbers for each row of its problem, so it may be larger than any input.
@@ -25,13 +27,7 @@ _REPORTS = {kind._KIND: kind for kind in (Report, SvmReport, AuditReport)}
 
 def load(path: PathLike) -> Report | ReportSet | Comparison:
     """What `save`, `-o` or `--json` wrote as JSON. It can be saved again in any format."""
-    text = decode(path, read_bytes(path, _MAX_BYTES))
-    try:
-        data = json.loads(text)
-    except json.JSONDecodeError as error:
-        raise InputError(f"{path}, line {error.lineno}: this is not JSON: {error.msg}") from None
-    except (RecursionError, ValueError):
-        raise InputError(f"{path}: the JSON is nested too deeply, or has a huge number") from None
+    data = read_json(path, _MAX_BYTES)
     if not isinstance(data, dict) or "schema" not in data or "kind" not in data:
         raise InputError(f"{path}: this is not a report of duality's; it has no schema and kind")
     if data["schema"] != SCHEMA:
@@ -40,30 +36,22 @@ def load(path: PathLike) -> Report | ReportSet | Comparison:
             f"{SCHEMA}; a newer duality may read it"
         )
     try:
-        found = _built(data)
+        found = Comparison.from_data(data) if data["kind"] == "comparison" else _report(data)
         _require_drawable(found._document())
-    except BaseValidationError as error:
-        raise InputError(f"{path}: the report is damaged: {transform_error(error)[0]}") from None
     except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+        raise InputError(f"{path}: the report is damaged: {error}") from None
     except (LookupError, TypeError, ValueError, AttributeError, RecursionError) as error:
         raise InputError(f"{path}: the report's parts do not fit together ({error})") from None
     return found
 
 
-def _built(data: dict[str, Any]) -> Report | ReportSet | Comparison:
-    if data["kind"] == "comparison":
-        return Comparison.from_data(data)
+def _report(data: dict[str, Any]) -> Any:
     if data["kind"] == "set":
-        empty = converter().structure({**data, "reports": []}, ReportSet)
+        empty = from_data({**data, "reports": []}, ReportSet)
         return replace(empty, reports=tuple(map(_report, data["reports"])))
-    return _report(data)
-
-
-def _report(data: dict[str, Any]) -> Report:
     if data["kind"] not in _REPORTS:
         raise InputError(f"there is no kind of report {data['kind']!r:.30}")
-    return converter().structure(data, _REPORTS[data["kind"]])
+    return from_data(data, _REPORTS[data["kind"]])
 
 
 def _require_drawable(document: Document) -> None:
@@ -76,3 +64,43 @@ def _require_drawable(document: Document) -> None:
             sizes += [(len(surface.x), len(line)) for line in surface.values]
         if any(a != b for a, b in sizes):
             raise ValueError("a plot's coordinates differ in number")
+
+
+def _part(data: Any, _: object) -> Any:
+    """Text, or else the kind of part that has this key, which no other kind has."""
+    kinds = {"lines": Display, "headers": Table, "series": Plot}
+    if isinstance(data, str):
+        return data
+    return CONVERTER.structure(data, kinds[(kinds.keys() & data).pop()])
+
+
+def _cell(data: Any, _: object) -> str | Math:
+    return data if isinstance(data, str) else CONVERTER.structure(data, Math)
+
+
+def _point(data: Any, _: object) -> NamedPoint:
+    return NamedPoint({name: array_from_data(value) for name, value in data.items()})
+
+
+def _labels(data: list[Any], _: object) -> Array:
+    """Class labels, among which a word stays a word, even "inf"."""
+    return np.array(data, dtype=None if len({*map(type, data)}) == 1 else object)
+
+
+def _constraint(data: Any, kind: type) -> Any:
+    """A multiplier with one part is saved without the list around it."""
+    parts = [data["multiplier"]] if data["parts"] == 1 else data["multiplier"]
+    return _read_constraint({**data, "multiplier": parts}, kind)
+
+
+CONVERTER.register_structure_hook(Part, _part)
+CONVERTER.register_structure_hook(str | Math, _cell)
+CONVERTER.register_structure_hook(NamedPoint, _point)
+CONVERTER.register_structure_hook(
+    Classifier, reader_of(Classifier, classes=_labels, partition=_labels)
+)
+_read_constraint = reader_of(ConstraintResult)
+CONVERTER.register_structure_hook(ConstraintResult, _constraint)
+CONVERTER.register_structure_hook(
+    AuditReport, reader_of(AuditReport, pairs=lambda data, _: tuple(map(_report, data)))
+)

@@ -1,85 +1,97 @@
-"""What each command does. Those with a verdict return the exit status."""
+"""`duality dual`, `verify`, `check` and `report`. CVXPY is loaded only once one of them runs."""
 
 import sys
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Annotated
 
-from duality.api import verdicts
-from duality.api.dual import dualize
-from duality.cli.console import output_to_stderr, print_result
-from duality.formats.points.matching import in_variables
-from duality.formats.points.reading import read_point_file
-from duality.formats.problems.reading import read, read_with_dual
-from duality.optimality.verdict import Verdict
-from duality.render import files
-from duality.render.latex import to_latex
-from duality.render.terminal import to_text
-from duality.report.collection import ReportSet
-from duality.report.report import Report
+import typer
 
-
-@dataclass(frozen=True)
-class Options:
-    solvers: Sequence[str] | None
-    tol: float
-    time_limit: float | None
-    output: Path | None
-    as_json: bool
-
-    def __post_init__(self) -> None:
-        if self.output is not None:
-            files.require_writable(self.output)
-
-    @property
-    def limits(self) -> dict[str, Any]:
-        return {"tol": self.tol, "time_limit": self.time_limit}
+import duality
+from duality.cli.shared import (
+    File,
+    Json,
+    Output,
+    Solvers,
+    TimeLimit,
+    Tol,
+    deliver,
+    output_to_stderr,
+    require_output,
+)
 
 
-def dual(file: Path, latex: bool, output: Path | None) -> None:
-    if output is not None:
-        files.require_writable(output, suffixes=())
+def dual(
+    file: File,
+    latex: Annotated[bool, typer.Option("--latex", help="Print a LaTeX document.")] = False,
+    output: Annotated[
+        Path | None, typer.Option("-o", "--output", help="Also save as .html, .md, .tex or .txt.")
+    ] = None,
+) -> None:
+    """Show the derivation of a problem's dual. Nothing is solved."""
+    from duality.render import files
+    from duality.render.latex import to_latex
+    from duality.render.terminal import to_text
+
+    require_output(output, suffixes=())
     with output_to_stderr():
-        document = dualize(read(file))._document(f"The dual of {file.name}")
+        document = duality.dualize(duality.read(file))._document(f"The dual of {file.name}")
     if output is not None:
-        files.save(output, document, None)
+        files.save_document(output, document)
     sys.stdout.write(to_latex(document) if latex else to_text(document) + "\n")
 
 
-def verify(file: Path, options: Options) -> int:
+def verify(
+    file: File,
+    solver: Solvers = None,
+    tol: Tol = 1e-6,
+    time_limit: TimeLimit = None,
+    output: Output = None,
+    as_json: Json = False,
+) -> int:
+    """Solve a problem and its dual, and check duality and the KKT conditions."""
+    from duality.formats.problems.reading import read_with_dual
+
+    require_output(output)
     with output_to_stderr():
         problem, own = read_with_dual(file)
-        report = verdicts.verify(problem, solver=options.solvers, dual=own, **options.limits)
-    return deliver(replace(report, title=file.name), options)
+        found = duality.verify(problem, solver=solver, dual=own, tol=tol, time_limit=time_limit)
+    deliver(replace(found, title=file.name), output, as_json)
+    return int(found.verdict != "verified")
 
 
-def check(file: Path, point: Path, options: Options) -> int:
+def check(
+    file: File,
+    point: Annotated[Path, typer.Option("--point", help="The solution, as JSON, NPZ or CSV.")],
+    tol: Tol = 1e-6,
+    time_limit: TimeLimit = None,
+    output: Output = None,
+    as_json: Json = False,
+) -> int:
+    """Judge a solution that came from another program."""
+    from duality.formats.points.matching import in_variables
+    from duality.formats.points.reading import read_point_file
+
+    require_output(output)
     with output_to_stderr():
-        saved, problem = read_point_file(point), read(file)
+        saved, problem = read_point_file(point), duality.read(file)
         values = in_variables(problem, saved.values)
-        report = verdicts.check(problem, values, saved.multipliers, **options.limits)
-    return deliver(replace(report, title=f"{file.name} at {point.name}"), options)
+        found = duality.check(problem, values, saved.multipliers, tol=tol, time_limit=time_limit)
+    deliver(replace(found, title=f"{file.name} at {point.name}"), output, as_json)
+    return int(found.verdict != "verified")
 
 
-def deliver(result: Report | ReportSet, options: Options) -> int:
-    """Print first: a file that cannot be written must not cost the result."""
-    if options.as_json:
-        sys.stdout.write(files.to_json(result._data()))
-    else:
-        print_result(str(result))
-    if options.output is not None:
-        result.save(options.output)
-    return int(result.verdict is not Verdict.VERIFIED)
-
-
-def report(file: Path, output: Path | None, as_json: bool) -> None:
-    from duality.archive.loading import load
-
-    saved = load(file)
+def report(
+    file: Annotated[Path, typer.Argument(help="A report or comparison that was saved as JSON.")],
+    output: Annotated[
+        Path | None,
+        typer.Option("-o", "--output", help="Save as .html, .md, .tex, .txt or .json; else print."),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Write a saved report in another format. Nothing is solved."""
+    saved = duality.load(file)
     if output is not None:
         saved.save(output)
-    if as_json:
-        sys.stdout.write(files.to_json(saved._data()))
-    elif output is None:
-        print_result(str(saved))
+    if as_json or output is None:
+        deliver(saved, None, as_json)

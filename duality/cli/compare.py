@@ -1,13 +1,20 @@
 """`duality compare`. CVXPY is loaded only once the command runs."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from duality.cli.console import complain, print_result
-from duality.cli.options import Json, Solvers, Tol
+import duality
+from duality.cli.shared import (
+    Json,
+    Solvers,
+    Tol,
+    complain,
+    deliver,
+    output_to_stderr,
+    require_output,
+)
 from duality.errors import InputError
 
 #: What a shell reports for a command that Ctrl-C ended.
@@ -53,25 +60,23 @@ def compare(
     if output is not None and results is None and output.name:
         results = output.with_suffix(".runs.jsonl")
     try:
-        from duality.render.files import to_json
-        from duality.study import sweep
-        from duality.study.comparison import require_writable
+        from duality.study.comparison import SUFFIXES
 
-        if output is not None:
-            require_writable(output)
-            if results is not None and results.resolve() == output.resolve():
-                raise InputError(f"{output} cannot be both the report and the results file")
-        comparison = sweep.compare(
-            files,
-            solver or None,
-            jobs=jobs,
-            defaults=defaults,
-            tol=tol,
-            time_limit=time_limit,
-            scheduler=scheduler,
-            results=results,
-            progress=True,
-        )
+        require_output(output, SUFFIXES)
+        if output and results and results.resolve() == output.resolve():
+            raise InputError(f"{output} cannot be both the report and the results file")
+        with output_to_stderr():
+            comparison = duality.compare(
+                files,
+                solver or None,
+                jobs=jobs,
+                defaults=defaults,
+                tol=tol,
+                time_limit=time_limit,
+                scheduler=scheduler,
+                results=results,
+                progress=True,
+            )
     except KeyboardInterrupt:
         complain(
             "interrupted",
@@ -80,10 +85,4 @@ def compare(
             else "nothing was saved; with -o PATH or --results FILE, a sweep can resume",
         )
         raise typer.Exit(INTERRUPTED) from None
-    # Print first: a file that cannot be written must not cost the result.
-    if as_json:
-        sys.stdout.write(to_json(comparison._data()))
-    else:
-        print_result(str(comparison))
-    if output is not None:
-        comparison.save(output)
+    deliver(comparison, output, as_json)

@@ -8,10 +8,11 @@ from typing import Annotated
 
 import typer
 
+from duality.cli.commands import check, dual, report, verify
 from duality.cli.compare import compare
-from duality.cli.console import BAD_INPUT, complain
-from duality.cli.options import File, Json, Output, Solvers, TimeLimit, Tol
 from duality.cli.prove import prove, recheck
+from duality.cli.shared import BAD_INPUT, Json, Output, Solvers, TimeLimit, Tol, complain
+from duality.errors import DualityError
 
 app = typer.Typer(
     help="Derive Lagrangian duals, solve both sides, and check that duality and KKT really hold.",
@@ -104,16 +105,15 @@ def svm(
     time_limit: TimeLimit = None,
     output: Output = None,
     as_json: Json = False,
-) -> None:
+) -> int:
     """Solve an SVM's primal and dual, and check that they agree.
 
     With no solver named, OSQP, ECOS and our own SMO and NEWTON run on small data, and on large
     data one of ours alone.
     """
-    from duality.cli import commands
-    from duality.cli.svm import DataOptions, Proving, run
+    from duality.cli.svm import DataOptions, Options, Proving, run
 
-    options = commands.Options(solver, tol, time_limit, output, as_json)
+    options = Options(solver, tol, time_limit, output, as_json)
     model = {
         "kernel": kernel,
         "gamma": _number_or_word(gamma),
@@ -125,79 +125,14 @@ def svm(
     }
     source = DataOptions(data, label, drop or (), positive, standardize, test)
     proving = Proving(proof) if wants_proof or proof else None
-    raise typer.Exit(run(source, C, hard, model, options, proving))
+    return run(source, C, hard, model, options, proving)
 
 
-@app.command()
-def dual(
-    file: File,
-    latex: Annotated[bool, typer.Option("--latex", help="Print a LaTeX document.")] = False,
-    output: Annotated[
-        Path | None, typer.Option("-o", "--output", help="Also save as .html, .md, .tex or .txt.")
-    ] = None,
-) -> None:
-    """Show the derivation of a problem's dual. Nothing is solved."""
-    from duality.cli import commands
-
-    commands.dual(file, latex, output)
-
-
-@app.command()
-def verify(
-    file: File,
-    solver: Solvers = None,
-    tol: Tol = 1e-6,
-    time_limit: TimeLimit = None,
-    output: Output = None,
-    as_json: Json = False,
-) -> None:
-    """Solve a problem and its dual, and check duality and the KKT conditions."""
-    from duality.cli import commands
-
-    raise typer.Exit(
-        commands.verify(file, commands.Options(solver, tol, time_limit, output, as_json))
-    )
-
-
-@app.command()
-def check(
-    file: File,
-    point: Annotated[Path, typer.Option("--point", help="The solution, as JSON, NPZ or CSV.")],
-    tol: Tol = 1e-6,
-    time_limit: TimeLimit = None,
-    output: Output = None,
-    as_json: Json = False,
-) -> None:
-    """Judge a solution that came from another program."""
-    from duality.cli import commands
-
-    options = commands.Options(None, tol, time_limit, output, as_json)
-    raise typer.Exit(commands.check(file, point, options))
-
-
-app.command()(compare)
-app.command()(prove)
-app.command()(recheck)
-
-
-@app.command()
-def report(
-    file: Annotated[Path, typer.Argument(help="A report or comparison that was saved as JSON.")],
-    output: Annotated[
-        Path | None,
-        typer.Option("-o", "--output", help="Save as .html, .md, .tex, .txt or .json; else print."),
-    ] = None,
-    as_json: Json = False,
-) -> None:
-    """Write a saved report in another format. Nothing is solved."""
-    from duality.cli import commands
-
-    commands.report(file, output, as_json)
+for command in (dual, verify, check, compare, prove, recheck, report):
+    app.command()(command)
 
 
 def main() -> None:
-    from duality.errors import DualityError
-
     for stream in (sys.stdout, sys.stderr):
         # Mathematics needs Unicode, whatever the locale of a pipe or a Windows console.
         if isinstance(stream, io.TextIOWrapper):

@@ -1,14 +1,20 @@
 """`duality prove` and `duality recheck`. CVXPY is loaded only where there is a model to read."""
 
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from duality.cli.console import output_to_stderr, print_result
-from duality.cli.options import Json, TimeLimit
+import duality
+from duality.cli.shared import (
+    Json,
+    TimeLimit,
+    deliver,
+    output_to_stderr,
+    require_output,
+)
 from duality.errors import InputError
+from duality.formats.text import read_bytes
 
 if TYPE_CHECKING:
     from duality.proof.checker import Program, Svm
@@ -31,26 +37,16 @@ def prove(
     ] = None,
     time_limit: TimeLimit = None,
     as_json: Json = False,
-) -> None:
+) -> int:
     """Prove bounds on the optimum of an LP or convex QP, in exact arithmetic.
 
     The exit status is 1 if a side could not be proved.
     """
-    from duality.formats.problems.reading import read
-    from duality.proof import programs
-    from duality.render.files import require_writable
-
-    if output is not None:
-        require_writable(output)
+    require_output(output)
     with output_to_stderr():
-        proof = programs.prove(read(file), time_limit=time_limit)
-    if as_json:
-        sys.stdout.write(proof._json())
-    else:
-        print_result(str(proof))
-    if output is not None:
-        proof.save(output)
-    raise typer.Exit(int(bool(proof.reasons)))
+        proof = duality.prove(duality.read(file), time_limit=time_limit)
+    deliver(proof, output, as_json)
+    return int(bool(proof.reasons))
 
 
 def recheck(
@@ -79,7 +75,7 @@ def recheck(
         raise InputError("give the model once: as the second argument, or with --model")
     file = file or model
     try:
-        problem, lower, upper = checker.check(_contents(proof))
+        problem, lower, upper = checker.check(read_bytes(proof, _MAX_BYTES))
     except checker.Malformed as error:
         raise InputError(f"{proof}: {error}") from None
     except checker.Invalid as error:
@@ -99,26 +95,14 @@ def recheck(
     print(f"The problem in the file is {subject(problem)}.\n{about}")
 
 
-def _contents(path: Path) -> bytes:
-    try:
-        with path.open("rb") as stream:
-            text = stream.read(_MAX_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-    if len(text) > _MAX_BYTES:
-        raise InputError(f"{path}: the file is larger than the limit of {_MAX_BYTES >> 20} MiB")
-    return text
-
-
 def _is_about(problem: "Program | Svm", file: Path, reading: dict[str, Any]) -> bool:
     from duality.formats.datasets.reading import read_dataset
-    from duality.formats.problems.reading import read
     from duality.proof.checker import Program
     from duality.proof.translation import exact_program
 
     with output_to_stderr():
         if isinstance(problem, Program):
-            return exact_program(read(file)) == problem
+            return exact_program(duality.read(file)) == problem
         from duality.svm.proofs import exact_svm
 
         label, positive = reading.pop("label"), reading.pop("positive")

@@ -11,8 +11,7 @@ from typing import Any
 import numpy as np
 from numba.core import event
 
-from duality.cli.commands import Options, deliver
-from duality.cli.console import complain, output_to_stderr
+from duality.cli.shared import complain, deliver, output_to_stderr, require_output
 from duality.errors import InputError
 from duality.formats.datasets.reading import Dataset, read_dataset
 from duality.proof.result import Proof
@@ -41,6 +40,17 @@ class DataOptions:
 
 
 @dataclass(frozen=True)
+class Options:
+    """The options that `svm` has in common with `verify`."""
+
+    solvers: Sequence[str] | None
+    tol: float
+    time_limit: float | None
+    output: Path | None
+    as_json: bool
+
+
+@dataclass(frozen=True)
 class Proving:
     """Where a proof is to be saved, and the proofs so far: one for each report."""
 
@@ -61,6 +71,7 @@ def run(
     proving: Proving | None = None,
 ) -> int:
     """`model` has further arguments for `verify`."""
+    require_output(options.output)
     if hard and C is not None:
         raise InputError("give --C or --hard, not both")
     values = [math.inf] if hard else [] if C is None else _values_of_C(C)
@@ -78,10 +89,12 @@ def run(
         else:
             name, reports = _on_file(source.path, source, values or [1.0], model, solve)
     proofs = [] if proving is None else proving.proofs
-    status = deliver(_together(name, values, reports, proofs), options)
+    result = _together(name, values, reports, proofs)
+    deliver(result, options.output, options.as_json)
     if proving is not None and proving.path is not None:
         proofs[0].save(proving.path)
-    return status or int(any(proof.reasons or proof.upper == math.inf for proof in proofs))
+    is_unproved = any(proof.reasons or proof.upper == math.inf for proof in proofs)
+    return int(result.verdict != "verified" or is_unproved)
 
 
 def _require_savable(path: Path | None, is_single: bool, output: Path | None) -> None:
@@ -130,7 +143,8 @@ def _verified(
     if not solvers and is_small(rows, X.shape[1], is_linear):
         second = "ECOS" if is_installed("ECOS") else "CLARABEL"
         solvers = ["OSQP", second, SMO, *[NEWTON] * is_linear]
-    report = verify(X, y, **model, **options.limits, solver=solvers, verbose=True)
+    limits: dict[str, Any] = {"tol": options.tol, "time_limit": options.time_limit}
+    report = verify(X, y, **model, **limits, solver=solvers, verbose=True)
     if proving is None:
         return report
     proving.proofs.append(prove_svm(exact_svm(X, y, model), report, options.time_limit))

@@ -1,7 +1,6 @@
 """The Proof. It is made only from witnesses that the checker has accepted."""
 
 import json
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from fractions import Fraction
@@ -14,15 +13,15 @@ from duality.proof import checker
 from duality.proof.checker import ExactBound, Program, Svm
 from duality.proof.rationals import exact, shortened
 from duality.proof.statement import claim, enclosure, subject
-from duality.render import files
 from duality.render.document import Document, Section
+from duality.render.files import Savable
 from duality.render.terminal import to_text
 
 ABOUT = "The statement is about the exact values of the floating-point data."
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Proof:
+class Proof(Savable):
     """lower <= optimum <= upper, in the user's sense, for the exact values of the float data.
 
     Each bound is a Fraction or ±inf. `reasons` says why a side is not proved, and is else empty.
@@ -34,13 +33,6 @@ class Proof:
     _problem: Program | Svm = field(kw_only=True)
     _witnesses: Any = field(kw_only=True)
     _remarks: tuple[str, ...] = field(default=(), kw_only=True)
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """The proof itself as .json, or its statement as .html, .md, .tex or .txt."""
-        if files.require_writable(path).suffix.lower() == ".json":
-            files.write_atomically(path, self._json())
-        else:
-            files.save(path, self._document(), None)
 
     def _json(self) -> str:
         kind = "svm" if isinstance(self._problem, Svm) else "program"

@@ -1,57 +1,25 @@
 """Writing a result to a file, in the format that its suffix names."""
 
 import hashlib
-import json
-import math
 import os
 import re
 import uuid
-from collections.abc import Callable, Mapping
-from dataclasses import fields, is_dataclass
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from duality.errors import InputError
 from duality.render import plots
-from duality.render.document import Document, Plot, Table
+from duality.render.document import Document, Plot
 from duality.render.html import to_html
 from duality.render.latex import to_latex
 from duality.render.markdown import to_github
+from duality.render.serialization import to_json
 from duality.render.terminal import to_text
 
-#: The version of the JSON that reports are saved as.
-SCHEMA = 1
 _SUFFIXES = (".html", ".md", ".tex", ".txt")
 #: The formats whose plots are files of their own.
 _FIGURES: dict[str, plots.Format] = {".md": "svg", ".tex": "pdf"}
-
-
-def to_json(data: Mapping[str, Any]) -> str:
-    return json.dumps(_plain({"schema": SCHEMA, **data}), allow_nan=False) + "\n"
-
-
-def _plain(value: Any) -> Any:
-    """Strict JSON: ±inf as strings, NaN as null, and complex arrays as two real ones."""
-    if isinstance(value, np.ndarray | np.generic | complex):
-        array = np.asarray(value)
-        if np.iscomplexobj(array):
-            return {"real": _plain(array.real), "imag": _plain(array.imag)}
-        is_plain = array.dtype.kind in "biuU" or (
-            array.dtype.kind == "f" and np.isfinite(array).all()
-        )
-        return array.tolist() if is_plain else _plain(array.tolist())
-    if isinstance(value, float) and not math.isfinite(value):
-        return None if math.isnan(value) else str(value)
-    if is_dataclass(value):
-        names = [each.name for each in fields(value) if not each.name.startswith("_")]
-        return {name: _plain(getattr(value, name)) for name in names}
-    if isinstance(value, Mapping):
-        return {str(key): _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return list(map(_plain, value))
-    return value if value is None or isinstance(value, str | int | float) else str(value)
 
 
 def require_writable(path: str | os.PathLike[str], suffixes: tuple[str, ...] = (".json",)) -> Path:
@@ -66,13 +34,9 @@ def require_writable(path: str | os.PathLike[str], suffixes: tuple[str, ...] = (
     return path
 
 
-def save(
-    path: str | os.PathLike[str], document: Document, data: Callable[[], Mapping[str, Any]] | None
-) -> None:
-    """Figures go first, so that a report never points to one that is not there yet."""
-    path = require_writable(path, (".json",) if data else ())
-    suffix = path.suffix.lower()
-    _require_even_tables(path, document)
+def save_document(path: str | os.PathLike[str], document: Document) -> None:
+    """Write a document. Its figures go first, so that it never points to one that is missing."""
+    path = require_writable(path, suffixes=())
     figures = _figures(path, document)
     writers: dict[str, Callable[[], str]] = {
         ".html": lambda: to_html(document),
@@ -80,18 +44,10 @@ def save(
         ".tex": lambda: to_latex(document, list(figures)),
         ".txt": lambda: to_text(document) + "\n",
     }
-    text = to_json(data()) if data and suffix == ".json" else writers[suffix]()
+    text = writers[path.suffix.lower()]()
     for name, drawing in figures.items():
         write_atomically(path.with_name(name), drawing)
     write_atomically(path, text)
-
-
-def _require_even_tables(path: Path, document: Document) -> None:
-    """A report that was loaded from a file may have been edited."""
-    for section in document.sections:
-        tables = (part for part in section.parts if isinstance(part, Table))
-        if any(len(row) != len(table.headers) for table in tables for row in table.rows):
-            raise InputError(f"cannot write {path}: rows of {section.title!r} differ in length")
 
 
 def _figures(path: Path, document: Document) -> dict[str, bytes]:
@@ -121,3 +77,23 @@ def write_atomically(path: str | os.PathLike[str], data: str | bytes) -> None:
         raise InputError(f"cannot write {path}: {error.strerror}") from error
     finally:
         draft.unlink(missing_ok=True)
+
+
+class Savable:
+    """A result that is written as a document, or as the JSON of its data."""
+
+    def _document(self) -> Document:
+        raise NotImplementedError
+
+    def _data(self) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def _json(self) -> str:
+        return to_json(self._data())
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write it as .html, .md, .tex, .txt or .json, by the suffix."""
+        if require_writable(path).suffix.lower() == ".json":
+            write_atomically(path, self._json())
+        else:
+            save_document(path, self._document())

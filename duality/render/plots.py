@@ -11,7 +11,6 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from duality.errors import InputError
 from duality.render.document import Axis, Plot, Series, Surface, plain
 from duality.render.notation import SUPERSCRIPTS, numeral
 from duality.render.svg import minified
@@ -82,7 +81,6 @@ def draw(plot: Plot, format: Format, *, in_page: bool = False) -> bytes:
 def _figure(plot: Plot) -> Any:
     from matplotlib.figure import Figure
 
-    _require_whole(plot)
     figure = Figure(figsize=(_WIDTH, _HEIGHT), layout="constrained")
     axes = figure.add_subplot()
     xs = _lay_out(axes, "x", plot.x, [series.x for series in plot.series])
@@ -102,15 +100,6 @@ def _figure(plot: Plot) -> Any:
     if keys:
         _add_legend(figure, keys)
     return figure
-
-
-def _require_whole(plot: Plot) -> None:
-    place = f"cannot draw the plot {_wrapped(plot.caption, 60, 1)!r}"
-    if any(len(series.x) != len(series.y) for series in plot.series):
-        raise InputError(f"{place}: a series has different numbers of x and y values")
-    grid = plot.surface
-    if grid and list(map(len, grid.values)) != [len(grid.x)] * len(grid.y):
-        raise InputError(f"{place}: its surface does not have a value for each x and y")
 
 
 def _lay_out(axes: Any, name: str, axis: Axis, columns: list[tuple[float, ...]]) -> list[_Floats]:

@@ -1,18 +1,18 @@
 """Several reports that are shown and saved together."""
 
-import os
 from dataclasses import dataclass, replace
 from typing import Any
 
 from duality.optimality.verdict import Verdict
-from duality.render import files
 from duality.render.document import Document, Section
+from duality.render.files import Savable
+from duality.render.serialization import SCHEMA
 from duality.render.terminal import to_text
 from duality.report.report import Report
 
 
 @dataclass(frozen=True, eq=False)
-class ReportSet:
+class ReportSet(Savable):
     """With `sections` of its own the set shows those, and else each report in turn."""
 
     title: str
@@ -26,9 +26,6 @@ class ReportSet:
         others = (each.verdict for each in self.reports if each.verdict is not Verdict.VERIFIED)
         return next(others, Verdict.VERIFIED)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        files.save(path, self._document(), self._data)
-
     def _document(self) -> Document:
         sections = list(self.sections)
         for number, report in enumerate(() if sections else self.reports, 1):
@@ -38,7 +35,7 @@ class ReportSet:
         return Document(self.title, (f"{self.verdict.upper()}: {self.summary}",), tuple(sections))
 
     def _data(self) -> dict[str, Any]:
-        reports = [{"schema": files.SCHEMA, **report._data()} for report in self.reports]
+        reports = [{"schema": SCHEMA, **report._data()} for report in self.reports]
         return {"kind": "set", "verdict": self.verdict, **vars(self), "reports": reports}
 
     def __str__(self) -> str:

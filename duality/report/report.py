@@ -1,6 +1,5 @@
 """The Report: plain data, which holds no CVXPY object."""
 
-import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -14,8 +13,8 @@ from duality.model.directory import Directory
 from duality.optimality.checks import Check
 from duality.optimality.evidence import Basis, Evidence
 from duality.optimality.verdict import Verdict
-from duality.render import files
 from duality.render.document import Document, Plot, Section, Table
+from duality.render.files import Savable
 from duality.render.markdown import to_markdown
 from duality.render.terminal import to_text
 from duality.report import schema, tables
@@ -72,7 +71,7 @@ class ProvedBounds:
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Report:
+class Report(Savable):
     """What was established about a problem. Values are in the user's sense, and NaN if unknown.
 
     `evidence` is what the verdict rests on: exact, rounding, search or tolerance. It is None if the
@@ -123,10 +122,6 @@ class Report:
     def to_frame(self) -> "pd.DataFrame":
         """A row for each row of each constraint."""
         return tables.frame(self.constraints)
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """As .html, .md, .tex, .txt or .json, by the suffix."""
-        files.save(path, self._document(), self._data)
 
     def _plots(self) -> list[Plot]:
         return multiplier_against_slack(self.constraints)

@@ -62,7 +62,13 @@ def _connected(address: str) -> Iterator[Any]:
         raise DualityError(f"the Dask cluster at {address} failed: {said}") from None
     finally:
         with contextlib.suppress(OSError):
+            client.run(_close_idle_workers, on_error="ignore")
+        with contextlib.suppress(OSError):
             client.close()
+
+
+def _close_idle_workers() -> None:
+    _POOL.close()
 
 
 def _results(client: Any, jobs: Sequence[Job]) -> Iterator[tuple[Job, Result | None]]:

@@ -3,29 +3,29 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from duality.errors import InputError
 from duality.render import files
 from duality.render.document import Document
+from duality.render.files import Savable
 from duality.render.markdown import to_markdown
+from duality.render.serialization import from_data
 from duality.render.terminal import to_text
 from duality.report.provenance import Provenance
 from duality.study import summary
-from duality.study.row import Row, rebuilt, to_csv
+from duality.study.row import Row, to_csv
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-def require_writable(path: str | os.PathLike[str]) -> Path:
-    """Refuse a path that a comparison could not be saved to."""
-    return files.require_writable(path, (".json", ".csv"))
+#: What a comparison can be saved as, beyond the formats of every document.
+SUFFIXES = (".json", ".csv")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Comparison:
+class Comparison(Savable):
     """`rows` are in the order of the problems, and for each problem in that of the solvers."""
 
     rows: tuple[Row, ...]
@@ -38,7 +38,7 @@ class Comparison:
     def from_data(cls, data: Mapping[str, Any]) -> "Comparison":
         """From the parsed JSON of a saved comparison."""
         try:
-            comparison = rebuilt(data, cls)
+            comparison = from_data(data, cls)
         except InputError as error:
             raise InputError(f"the comparison is malformed: {error}") from None
         runs = {(row.problem, row.solver) for row in comparison.rows}
@@ -54,11 +54,11 @@ class Comparison:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """As .csv, .html, .md, .tex, .txt or .json, by the suffix."""
-        path = require_writable(path)
+        path = files.require_writable(path, SUFFIXES)
         if path.suffix.lower() == ".csv":
             files.write_atomically(path, to_csv(self.rows).encode())
         else:
-            files.save(path, self._document(), self._data)
+            super().save(path)
 
     def _document(self) -> Document:
         lead = summary.lead(self.rows, self.defaults, self.tol)
@@ -66,8 +66,7 @@ class Comparison:
         return Document("Solver comparison", lead, sections)
 
     def _data(self) -> dict[str, Any]:
-        rows = [dict(vars(row)) for row in self.rows]
-        return {"kind": "comparison", **vars(self), "rows": rows}
+        return {"kind": "comparison", **vars(self)}
 
     def __str__(self) -> str:
         return to_text(self._document().brief())

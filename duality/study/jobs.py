@@ -88,5 +88,5 @@ class Job:
         return Result(row, lasting=False)
 
 
-#: Called once for each job, as soon as it has its result, perhaps from several threads.
+#: Called once for each job, as soon as it has its result.
 Finish = Callable[[Job, Result], None]

@@ -1,20 +1,18 @@
 """The results file: a header and then one line of JSON for each run, only ever appended to."""
 
-import hashlib
 import json
 import os
-import site
-import sys
-from collections.abc import Callable, Mapping
+import warnings
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from duality.errors import InputError
-from duality.render.files import to_json
+from duality.render.serialization import from_data, to_json
 from duality.study.jobs import Result
-from duality.study.row import Row, rebuilt
+from duality.study.opened_files import file_hash
+from duality.study.row import Row
 
 _KIND = "comparison runs"
 _HEADER = json.dumps({"schema": 1, "kind": _KIND}).encode() + b"\n"
@@ -48,12 +46,14 @@ class Journal:
                 what = "is from another version" if _KIND.encode() in header else "holds other data"
                 raise InputError(f"cannot keep results in {self.path}: it {what}; name another")
             file.write(_HEADER[len(header) :])
-            for line in file:
+            for number, line in enumerate(file, 2):
                 try:
-                    entry = rebuilt(json.loads(line), _Entry)
+                    entry = from_data(json.loads(line), _Entry)
                 except (ValueError, RecursionError):
-                    continue  # A torn line costs its own run and no other.
-                self._entries.setdefault(entry.key, []).append(entry)
+                    place = f"{self.path}, line {number}"
+                    warnings.warn(f"{place} is unreadable, so its run is not reused", stacklevel=1)
+                else:
+                    self._entries.setdefault(entry.key, []).append(entry)
 
     def find(self, key: str) -> Row | None:
         """The saved row, unless a file that its model read has changed since."""
@@ -75,43 +75,3 @@ class Journal:
                 os.fsync(file.fileno())
         except OSError as error:
             raise InputError(f"cannot keep results in {self.path}: {error.strerror}") from None
-
-
-def file_hash(path: str) -> str:
-    """Empty where there is no such file, since one that appears later is a change too."""
-    try:
-        if not Path(path).is_file():
-            return ""
-        with Path(path).open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    except (OSError, ValueError):
-        return ""
-
-
-def watch(tell: Callable[[str, str], None]) -> Callable[[], None]:
-    """Tell the path and hash of each file as it is first opened for reading. Returns the way to
-    stop. Python cannot remove such a hook, so this is for a process that ends with its run."""
-    homes = (Path(os.__file__).parent, Path(__file__).parents[1], "/proc", "/sys", "/dev")
-    libraries = (*homes, *site.getsitepackages(), site.getusersitepackages())
-    ignored = tuple(f"{folder}{os.sep}" for folder in libraries)
-    seen: set[str] = set()
-    is_watching = True
-
-    def hook(event: str, arguments: tuple[Any, ...]) -> None:
-        if event != "open" or not is_watching or isinstance(arguments[0], int):
-            return
-        path = Path(os.fsdecode(arguments[0])).absolute()
-        if path.parent.name == "__pycache__":
-            # A module with current bytecode is imported without opening its source.
-            path = path.parent.with_name(f"{path.name.partition('.')[0]}.py")
-        if str(path) not in seen and not str(path).startswith(ignored):
-            seen.add(str(path))
-            if not arguments[2] & (os.O_WRONLY | os.O_TRUNC):
-                tell(str(path), file_hash(str(path)))
-
-    def stop() -> None:
-        nonlocal is_watching
-        is_watching = False
-
-    sys.addaudithook(hook)
-    return stop

@@ -1,7 +1,8 @@
 """Worker processes as their parent sees them.
 
 They are plain subprocesses. Those of multiprocessing would run an unguarded script again, and may
-not be started by a Dask worker.
+not be started by a Dask worker. In a library's process pool, a run that hangs cannot be ended
+alone, and one that dies takes the others with it.
 """
 
 import contextlib
@@ -11,18 +12,14 @@ import subprocess
 import sys
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
 from typing import Any
-
-from joblib import Parallel, delayed
 
 from duality.errors import DualityError
 from duality.study.jobs import INSIDE_A_RUN, Finish, Job, Result, Task
 from duality.study.worker import TICK, ending, kill_run, relay, send
 
 _ONE_THREAD = ("OMP", "OPENBLAS", "MKL", "BLIS", "RAYON", "NUMBA")
-#: A worker that is not used for this many seconds is ended, in case nobody is left to end it.
-_PATIENCE = 10.0
 
 
 class Worker:
@@ -93,60 +90,45 @@ class WorkerPool:
     """As many workers as there are threads that ask for one at the same time."""
 
     def __init__(self) -> None:
-        self._idle: dict[Worker, threading.Timer] = {}
-        self._busy = 0
-        self._changed = threading.Condition()
+        self._idle: list[Worker] = []
 
     def run(self, task: Task, is_cancelled: Callable[[], bool]) -> Result:
-        """Raises CancelledError, with the run ended, once `is_cancelled` holds."""
-        with self._changed:
-            if is_cancelled():
-                raise CancelledError
-            runner = next((each for each in self._idle if each.is_alive), None) or Worker()
-            if timer := self._idle.pop(runner, None):
-                timer.cancel()
-            self._busy += 1
+        """The task's result. Once `is_cancelled` holds, ends the run and raises CancelledError."""
+        worker = self._take() or Worker()
         try:
-            return runner.run(task, is_cancelled)
+            result = worker.run(task, is_cancelled)
         except BaseException:
-            runner.close()
+            worker.close()
             raise
-        finally:
-            with self._changed:
-                timer = self._idle[runner] = threading.Timer(_PATIENCE, self._retire, [runner])
-                timer.daemon = True
-                timer.start()
-                self._busy -= 1
-                self._changed.notify_all()
+        self._idle.append(worker)
+        return result
 
-    def _retire(self, runner: Worker) -> None:
-        with self._changed:
-            if timer := self._idle.pop(runner, None):
-                timer.cancel()
-                runner.close()
+    def _take(self) -> Worker | None:
+        with contextlib.suppress(IndexError):
+            while not (worker := self._idle.pop()).is_alive:
+                worker.close()
+            return worker
+        return None
 
     def close(self) -> None:
-        """Once the runs in progress have ended, as they do when they are cancelled."""
-        with self._changed:
-            self._changed.wait_for(lambda: not self._busy)
-            for runner in list(self._idle):
-                self._retire(runner)
+        """End the workers that are idle."""
+        while worker := self._take():
+            worker.close()
 
 
 def run_locally(jobs: Sequence[Job], finish: Finish, at_once: int) -> None:
-    """Each of joblib's threads minds one worker process.
+    """Run the jobs on this machine. Each thread minds one worker process."""
+    pool, stop, threads = WorkerPool(), threading.Event(), ThreadPoolExecutor(at_once)
 
-    joblib's own processes would not do: one that hangs cannot be ended alone, and one that dies
-    takes the others' runs with it.
-    """
-    pool, stop = WorkerPool(), threading.Event()
-
-    def run(job: Job) -> None:
+    def run(job: Job) -> Result:
         task = job.task()
-        finish(job, pool.run(task, stop.is_set) if isinstance(task, Task) else task)
+        return pool.run(task, stop.is_set) if isinstance(task, Task) else task
 
     try:
-        Parallel(at_once, backend="threading", batch_size=1)(delayed(run)(job) for job in jobs)
+        futures = {threads.submit(run, job): job for job in jobs}
+        for future in as_completed(futures):
+            finish(futures[future], future.result())
     finally:
         stop.set()
+        threads.shutdown(cancel_futures=True)
         pool.close()

@@ -6,19 +6,15 @@ import math
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import astuple, dataclass, fields
-from functools import cache
-from typing import Any, Literal, TypeVar
+from typing import Literal
 
-from duality.errors import InputError
-from duality.wording import one_line, printable
+from duality.wording import printable
 
 #: Why a run has no verdict on its problem.
 Failure = Literal["unreadable", "unsupported", "timeout", "crashed"]
 RowVerdict = Literal[
     "verified", "refuted", "infeasible", "unbounded", "gap", "stationary", "inconclusive", Failure
 ]
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -48,44 +44,6 @@ class Row:
     time: float = math.nan
     reason: str = ""
     evidence: Literal["exact", "rounding", "search", "tolerance"] | None = None
-
-
-def rebuilt(data: object, kind: type[T]) -> T:
-    """A dataclass from its parsed JSON."""
-    import cattrs
-
-    if not isinstance(data, dict):
-        raise InputError("expected a JSON object")
-    try:
-        return _converter().structure(data, kind)  # type: ignore[no-any-return]
-    except cattrs.BaseValidationError as error:
-        raise InputError(one_line(cattrs.transform_error(error)[0])) from None
-
-
-@cache
-def _converter() -> Any:
-    import cattrs
-
-    converter = cattrs.Converter()
-    converter.register_structure_hook(float, _number)
-    converter.register_structure_hook(str, _exactly)
-    converter.register_structure_hook(bool, _exactly)
-    return converter
-
-
-def _number(value: Any, _: type) -> float:
-    if value not in (None, "inf", "-inf") and type(value) not in (int, float):
-        raise TypeError
-    return math.nan if value is None else float(value)
-
-
-def _exactly(value: Any, kind: type) -> Any:
-    """Left to itself, cattrs would take "no" for True."""
-    if not isinstance(value, kind):
-        raise TypeError
-    if isinstance(value, str):
-        value.encode()  # JSON can spell half of a surrogate pair, which no file can hold.
-    return value
 
 
 def to_csv(rows: Iterable[Row]) -> str:

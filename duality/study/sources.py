@@ -8,6 +8,7 @@ import symtable
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from importlib.util import decode_source
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -15,7 +16,7 @@ import cvxpy as cp
 
 from duality.errors import InputError
 from duality.formats.problems.reading import DATA_SUFFIXES
-from duality.formats.text import PathLike, read_bytes, read_text, suffix
+from duality.formats.text import PathLike, read_bytes, suffix
 from duality.model.digest import fingerprint
 from duality.model.internals import next_id
 from duality.wording import one_line
@@ -106,7 +107,8 @@ def _is_model(path: Path) -> bool:
     if not os.path.isfile(path) or not path.stat().st_size:  # noqa: PTH113
         return False
     try:
-        return "problem" in symtable.symtable(read_text(path), path.name, "exec").get_identifiers()
+        source = decode_source(read_bytes(path))
+        return "problem" in symtable.symtable(source, path.name, "exec").get_identifiers()
     except (InputError, SyntaxError, ValueError, RecursionError, MemoryError):
         return True
 

@@ -1,14 +1,12 @@
 """`compare`: every problem with every solver."""
 
 import hashlib
-import itertools
 import math
 import os
-import sys
-import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from numbers import Integral
 
 from duality.errors import InputError
@@ -22,9 +20,9 @@ from duality.study.comparison import Comparison
 from duality.study.jobs import INSIDE_A_RUN, Finish, Job, Result, RunSettings
 from duality.study.journal import Journal
 from duality.study.processes import run_locally
+from duality.study.progress import note, showing_progress
 from duality.study.row import Row
 from duality.study.sources import Problems, collect
-from duality.wording import one_line
 
 
 def compare(
@@ -77,12 +75,12 @@ def _executor(jobs: int, scheduler: str | None) -> Executor:
     if not isinstance(jobs, Integral) or not (jobs >= 1 or jobs == -1):
         raise InputError(f"jobs must be a positive whole number, or -1 for every core, not {jobs}")
     if scheduler is None:
-        return lambda plan, finish: run_locally(plan, finish, min(int(jobs), len(plan)))
+        return partial(run_locally, at_once=(os.cpu_count() or 1) if jobs == -1 else int(jobs))
     if not isinstance(scheduler, str) or not scheduler.strip():
         raise InputError(f"the scheduler must be an address, as HOST:PORT, not {scheduler!r}")
     if jobs != 1:
         raise InputError("give jobs or a scheduler, not both: a cluster uses all its threads")
-    return lambda plan, finish: run_on_cluster(plan, finish, scheduler)
+    return partial(run_on_cluster, address=scheduler)
 
 
 def _sweep(
@@ -95,49 +93,14 @@ def _sweep(
     if progress and journal is not None:
         note(f"reused {len(rows)} of {len(plan)} runs from {journal.path}")
     if left := [job for job in plan if (job.source.name, job.solver) not in rows]:
-        lock = threading.Lock()
         with showing_progress(len(rows), len(plan)) if progress else nullcontext() as show:
 
             def finish(job: Job, result: Result) -> None:
-                with lock:
-                    if journal is not None and result.lasting:
-                        journal.add(job.key, result)
-                    rows[job.source.name, job.solver] = result.row
-                    if show is not None:
-                        show(result.row)
+                if journal is not None and result.lasting:
+                    journal.add(job.key, result)
+                rows[job.source.name, job.solver] = result.row
+                if show is not None:
+                    show(result.row)
 
             execute(left, finish)
     return tuple(rows[job.source.name, job.solver] for job in plan)
-
-
-def note(text: str) -> None:
-    print(f"duality: {one_line(text)}", file=sys.stderr, flush=True)
-
-
-def _said(row: Row) -> str:
-    return one_line(f"{row.problem}, {row.solver}: {row.verdict}")
-
-
-@contextmanager
-def showing_progress(done: int, total: int) -> Iterator[Callable[[Row], None]]:
-    """Gives the function to call with each new row."""
-    if not sys.stderr.isatty():
-        counts = itertools.count(done + 1)
-        yield lambda row: note(f"[{next(counts)}/{total}] {_said(row)}")
-        return
-    from rich import progress
-    from rich.console import Console
-
-    bar = progress.Progress(
-        progress.BarColumn(),
-        progress.MofNCompleteColumn(),
-        progress.TimeElapsedColumn(),
-        progress.TextColumn("{task.description}", markup=False),
-        console=Console(stderr=True),
-        refresh_per_second=4,
-        transient=True,
-        redirect_stdout=False,
-    )
-    with bar:
-        sweep = bar.add_task("", total=total, completed=done)
-        yield lambda row: bar.update(sweep, advance=1, description=_said(row))

@@ -21,7 +21,7 @@ from duality.solve.run import Run
 from duality.solve.side import quietly
 from duality.study.defaults import Judgement, at_own_defaults
 from duality.study.jobs import Result, Task
-from duality.study.journal import watch
+from duality.study.opened_files import watch_opened_files
 from duality.study.row import Row
 from duality.study.sources import unpack
 from duality.wording import one_line
@@ -83,7 +83,7 @@ def _problem(task: Task, scratch: Path, tell: Callable[[Message], None]) -> cp.P
         if file != str(path):
             tell((file, digest))
 
-    stop = watch(opened)
+    stop = watch_opened_files(opened)
     try:
         return read(path)
     finally:

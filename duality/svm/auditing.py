@@ -121,7 +121,7 @@ def _audit(sample: Sample, fit: Fit, budget: Budget, memory: float, C: float) ->
         title=f"Audit of a fitted model. {title(sample, C)}",
         values=(fit.primal, fit.dual),
         point=point_of(sample, fit),
-        constraint_results=results,
+        constraints=results,
         runs=ours.runs,
         notes=(f"In truth, {ours.summary}",) * (best is None),
         sections=(

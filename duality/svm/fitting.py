@@ -74,7 +74,7 @@ def fit_and_report(
         summary=verified_summary(fit.primal, svm) if is_verified else doubt,
         values=(fit.primal, fit.dual),
         point=point_of(sample, fit),
-        constraint_results=results,
+        constraints=results,
         sections=(gap_section(results, fit, is_closed=is_verified),),
         runs=(run,),
         notes=remarks(svm) if is_verified else (),

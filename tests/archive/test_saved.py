@@ -1,14 +1,18 @@
 """Files that a released version saved must open in every later one. Never regenerate them."""
 
 import json
+import pickle
 import shutil
 from fractions import Fraction
 from pathlib import Path
 
+import cvxpy as cp
+import numpy as np
 import pytest
 
 import duality
 from duality.proof.checker import check
+from duality.study import jobs, sweep
 
 SAVED = Path(__file__).parents[1] / "saved"
 
@@ -62,9 +66,47 @@ def test_a_proof_of_version_1_is_still_valid():
     assert check((SAVED / "proof-1.json").read_bytes())[1:] == (Fraction(1, 3),) * 2
 
 
-def test_the_runs_of_a_sweep_of_version_1_are_kept(tmp_path):
-    results = shutil.copy(SAVED / "sweep-1.runs.jsonl", tmp_path / "runs.jsonl")
+def floor():
+    """min x₁² + 2x₂² over x >= 1 is 3."""
+    x = cp.Variable(2)
+    return cp.Problem(cp.Minimize(cp.quad_form(x, np.diag([1.0, 2.0]))), [x >= 1])
+
+
+def resumed(name, problems, tmp_path, monkeypatch):
+    """The sweep, with the rows that the file holds. Making any run again is a failure."""
+    monkeypatch.setattr(sweep, "run_locally", lambda *_, **__: pytest.fail("a run was made again"))
+    results = shutil.copy(SAVED / name, tmp_path / "runs.jsonl")
+    saved = [json.loads(line)["row"] for line in results.read_text("utf-8").splitlines()[1:]]
+    return duality.compare(problems, "OSQP", results=results), saved
+
+
+def test_the_row_of_a_sweep_of_version_1_is_kept(tmp_path, monkeypatch):
+    """The key of a model file's run holds its folder, so here the saved key stands in."""
+    entry = json.loads((SAVED / "sweep-1.runs.jsonl").read_text("utf-8").splitlines()[1])
+    monkeypatch.setattr(jobs.Job, "key", entry["key"])
     model = SAVED.parent.parent / "problems" / "linear_program.py"
-    (row,) = duality.compare(model, "OSQP", results=results).rows
-    assert (row.verdict, row.primal_value) == ("verified", pytest.approx(36))
-    assert results.read_bytes().startswith((SAVED / "sweep-1.runs.jsonl").read_bytes())
+    comparison, saved = resumed("sweep-1.runs.jsonl", model, tmp_path, monkeypatch)
+    assert holds([vars(row) for row in comparison.rows], saved)
+    assert comparison.rows[0].primal_value == 36
+
+
+def test_keys_and_hashes_are_those_of_the_release(tmp_path, monkeypatch):
+    released = {"duality-toolkit": "0.1.0", "cvxpy": "1.9.4", "osqp": "1.1.3"}
+    monkeypatch.setattr(jobs, "versions", lambda solver: released)
+    problems = {"file": SAVED / "floor.mps", "memory": floor()}
+    comparison, saved = resumed("sweep-1-keys.runs.jsonl", problems, tmp_path, monkeypatch)
+    assert holds([vars(row) for row in comparison.rows], saved)
+    assert [row.primal_value for row in comparison.rows] == pytest.approx([2, 3])
+    assert comparison.provenance.data_hash.startswith("2185bcce35e4f5d5")
+    assert duality.verify(floor()).provenance.data_hash.startswith("201c27721a212b80")
+
+
+def test_a_pickled_estimator_predicts_and_fits_again():
+    """Two points 2 apart, with γ = ½. So K = exp(−2) between them, and α = 1/(1 − K)."""
+    model = pickle.loads((SAVED / "svc-1.pickle").read_bytes())
+    alpha, X = 1 / (1 - np.exp(-2)), [[0.0, 0], [2, 0], [3, 0]]
+    expected = pytest.approx([-1, 1, alpha * (np.exp(-0.5) - np.exp(-4.5))])
+    assert model.decision_function(X) == expected
+    assert model.predict(X).tolist() == ["no", "yes", "yes"]
+    assert model.history_[0][-1].dual == pytest.approx(alpha)
+    assert model.fit(X[:2], ["no", "yes"]).decision_function(X) == expected

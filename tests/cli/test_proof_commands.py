@@ -57,7 +57,7 @@ def test_a_proof_is_saved_and_rechecked(run):
     ("args", "words"),
     [
         (("recheck", "m.py"), "not JSON"),
-        (("recheck", "none.json"), "No such file"),
+        (("recheck", "none.json"), "no such file"),
         (("recheck", "p.json", "m.py", "--model", "m.py"), "once"),
         (("prove", "m.py", "--time-limit", "0"), "positive"),
         (("svm", "--prove", "--kernel", "sigmoid"), "not a sigmoid"),

@@ -150,23 +150,17 @@ def test_a_section_of_plots_is_left_out_where_they_cannot_be_shown():
 def test_figures_lie_beside_the_markdown(tmp_path):
     linked = []
     for name in ("r.md", "a b%).md", "a+b%).md"):
-        files.save(tmp_path / name, PLOTTED, None)
+        files.save_document(tmp_path / name, PLOTTED)
         tokens = markdown_tokens((tmp_path / name).read_text("utf-8"))
         linked += [c.attrs["src"] for t in tokens for c in t.children or () if c.type == "image"]
     assert linked[:2] == ["r-figure-1.svg", "r-figure-2.svg"]
     assert sorted(linked) == sorted(path.name for path in tmp_path.glob("*.svg"))
 
 
-def test_a_ragged_table_is_refused(tmp_path):
-    document = Document("a", (), (Section("Runs", (Table(("a", "b"), (("1",),)),)),))
-    with pytest.raises(duality.DualityError, match="rows of 'Runs' differ in length"):
-        files.save(tmp_path / "r.tex", document, None)
-
-
 def test_no_report_is_written_without_its_figures(tmp_path):
     (tmp_path / "r-figure-2.svg").mkdir()
     with pytest.raises(duality.DualityError, match=r"cannot write .*r-figure-2\.svg"):
-        files.save(tmp_path / "r.md", PLOTTED, None)
+        files.save_document(tmp_path / "r.md", PLOTTED)
     assert not (tmp_path / "r.md").exists()
 
 
@@ -209,7 +203,7 @@ def assert_all_typeset(document):
 def test_names_compile_everywhere_with_or_without_the_figure(tmp_path):
     document = everywhere([*HOSTILE, "".join(map(chr, range(0x180))), "²₁½ᵀᴴ√∑⟨⟩⪯⋮"])
     assert_all_typeset(everywhere(HOSTILE))
-    files.save(tmp_path / "my 100%.tex", document, None)
+    files.save_document(tmp_path / "my 100%.tex", document)
     report = (tmp_path / "my 100%.tex").rename(tmp_path / "r.tex")
     (figure,) = tmp_path.glob("*.pdf")
     assert figure.name in compile_latex(report).replace("\n", "")
@@ -219,7 +213,7 @@ def test_names_compile_everywhere_with_or_without_the_figure(tmp_path):
 
 @needs_latex
 def test_a_formula_cannot_smuggle_commands_into_latex(tmp_path):
-    files.save(tmp_path / "r.tex", smuggling(), None)
+    files.save_document(tmp_path / "r.tex", smuggling())
     text = (tmp_path / "r.tex").read_text()
     assert "secret" not in text and text.count(r"\text{formula ") == 2 * len(SMUGGLED)
     compile_latex(tmp_path / "r.tex")
@@ -227,7 +221,7 @@ def test_a_formula_cannot_smuggle_commands_into_latex(tmp_path):
 
 @needs_latex
 def test_nothing_runs_off_the_page(tmp_path):
-    files.save(tmp_path / "r.tex", oversized(), None)
+    files.save_document(tmp_path / "r.tex", oversized())
     assert "Overfull" not in compile_latex(tmp_path / "r.tex")
 
 

@@ -11,8 +11,7 @@ import pytest
 from documents import HOSTILE, boundary, everywhere, series
 from matplotlib.image import imread
 
-from duality.errors import InputError
-from duality.render.document import Axis, Plot, Series, Surface
+from duality.render.document import Axis, Plot, Surface
 from duality.render.plots import COLOURS, draw
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -93,15 +92,6 @@ def test_points_that_a_log_scale_cannot_show_are_counted():
 def test_a_surface_with_no_boundary(values):
     side = tuple(range(len(values)))
     assert "boundary" not in texts(plot_of(surface=Surface(side, side, values)))
-
-
-def test_ragged_data_is_refused():
-    for plot in (
-        plot_of(Series("a", "line", (1.0,), ())),
-        plot_of(surface=Surface((0, 1), (0, 1), ((1.0,), (1.0, 2.0)))),
-    ):
-        with pytest.raises(InputError, match=r"cannot draw the plot 'A plot\.'"):
-            draw(plot, "svg")
 
 
 @pytest.mark.parametrize("format", ["svg", "png", "pdf"])

@@ -15,6 +15,8 @@ import duality
 from duality.render.document import Axis, Plot
 from duality.report.charts import scatter_series
 
+RAGGED = {"caption": "", "x": {"label": ""}, "y": {"label": ""}}
+RAGGED["series"] = [{"label": "", "kind": "line", "x": [1], "y": []}]
 PROBLEMS = Path(__file__).parents[2] / "problems"
 
 
@@ -100,6 +102,7 @@ def test_a_loaded_report_answers_as_the_first_did(tmp_path):
         (lambda data: data | {"title": 7}, r"damaged.*\$\.title"),
         (lambda data: {k: v for k, v in data.items() if k != "checks"}, r"missing.*\$\.checks"),
         (lambda data: data | {"problems": {"headers": ["a"], "rows": [["b", "c"]]}}, "do not fit"),
+        (lambda data: data | {"sections": [{"title": "a", "parts": [RAGGED]}]}, "differ in number"),
     ],
 )
 def test_a_damaged_report_is_refused_by_place(damage, words, tmp_path):

@@ -14,7 +14,7 @@ import pytest
 
 from duality.errors import DualityError, InputError
 from duality.model.digest import fingerprint
-from duality.render.files import to_json
+from duality.render.serialization import to_json
 from duality.report.provenance import provenance
 from duality.solve.backends import BACKENDS, Answer, Backend
 from duality.study import performance_profile
@@ -255,8 +255,9 @@ def test_a_torn_line_costs_one_run(tmp_path):
     for key in "ab":
         Journal(path).add(key, Result(Row(key, "A", "verified")))
     path.write_bytes(path.read_bytes()[:-20])
-    Journal(path).add("c", Result(Row("c", "A", "verified")))
-    assert [Journal(path).find(key) is not None for key in "abc"] == [True, False, True]
+    with pytest.warns(UserWarning, match=r"runs\.jsonl, line 3 is unreadable"):
+        Journal(path).add("c", Result(Row("c", "A", "verified")))
+        assert [Journal(path).find(key) is not None for key in "abc"] == [True, False, True]
 
 
 @pytest.mark.parametrize("text", ["notes", '{"schema": 2, "kind": "comparison runs"}\n'])

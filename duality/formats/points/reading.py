@@ -1,7 +1,6 @@
 """Points that another program saved: JSON, NPZ or CSV."""
 
 import io
-import json
 import zipfile
 import zlib
 from dataclasses import dataclass
@@ -11,7 +10,14 @@ import numpy as np
 
 from duality.errors import InputError
 from duality.formats.grid import read_cells
-from duality.formats.text import MAX_BYTES, PathLike, read_bytes, read_text, suffix
+from duality.formats.text import (
+    PathLike,
+    read_bytes,
+    read_json,
+    read_text,
+    require_within_limit,
+    suffix,
+)
 from duality.wording import shown
 
 #: In NPZ and CSV files, the name of a multiplier is this and a constraint's position or label.
@@ -58,15 +64,7 @@ def _json(path: PathLike) -> SavedPoint:
             return np.asarray(found["real"], float) + 1j * np.asarray(found["imag"], float)
         return found
 
-    text = read_text(path)
-    try:
-        data = json.loads(text, object_pairs_hook=unpack)
-    except json.JSONDecodeError as error:
-        raise InputError(f"{path}, line {error.lineno}: {error.msg}") from None
-    except RecursionError:
-        raise InputError(f"{path}: the JSON is nested too deeply") from None
-    except (ValueError, TypeError) as error:
-        raise InputError(f"{path}: {error}") from None
+    data = read_json(path, object_pairs_hook=unpack)
     if not isinstance(data, dict):
         return SavedPoint({"": data})
     if not isinstance(data.get("point"), dict):
@@ -84,13 +82,13 @@ def _npz(path: PathLike) -> SavedPoint:
     data = read_bytes(path)
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            is_small = sum(member.file_size for member in archive.infolist()) <= MAX_BYTES
-        if is_small:
-            with np.load(io.BytesIO(data), allow_pickle=False) as arrays:
-                return _sorted_out({name: arrays[name] for name in arrays.files})
+            require_within_limit(path, sum(member.file_size for member in archive.infolist()))
+        with np.load(io.BytesIO(data), allow_pickle=False) as arrays:
+            return _sorted_out({name: arrays[name] for name in arrays.files})
+    except InputError:
+        raise
     except (zipfile.BadZipFile, zlib.error, ValueError, EOFError, OSError, MemoryError):
         raise InputError(f"{path}: this is not a whole NPZ file of numeric arrays") from None
-    raise InputError(f"{path}: the contents are larger than the limit of {MAX_BYTES >> 20} MiB")
 
 
 def _csv(path: PathLike) -> SavedPoint:

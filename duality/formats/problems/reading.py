@@ -11,7 +11,7 @@ from duality.errors import InputError
 from duality.formats.problems.mps import parse_mps
 from duality.formats.problems.program import to_problem
 from duality.formats.problems.sdpa import parse_sdpa
-from duality.formats.text import PathLike, read_text, suffix
+from duality.formats.text import PathLike, read_bytes, read_text, suffix
 from duality.model.functions import NonlinearProblem
 from duality.wording import one_line
 
@@ -46,7 +46,7 @@ def read_with_dual(path: PathLike) -> tuple[cp.Problem | NonlinearProblem, cp.Pr
 
 def run_model(path: PathLike) -> tuple[cp.Problem | NonlinearProblem, cp.Problem | None]:
     """Reading the file runs it, as an import would: it can import the modules beside it."""
-    source, file = read_text(path), Path(path).resolve()
+    source, file = read_bytes(path), Path(path).resolve()
     module = types.ModuleType(_MODULE)
     module.__file__ = str(file)
     saved = sys.argv, sys.path[:]
@@ -55,7 +55,7 @@ def run_model(path: PathLike) -> tuple[cp.Problem | NonlinearProblem, cp.Problem
     try:
         exec(compile(source, str(file), "exec"), module.__dict__)
     except SyntaxError as error:
-        raise InputError(f"{path}, line {error.lineno}: {error.msg}") from error
+        raise InputError(f"{path}, line {error.lineno or 1}: {error.msg}") from error
     except (Exception, SystemExit) as error:
         frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename == str(file)]
         where = f", line {frames[-1].lineno}" if frames else ""

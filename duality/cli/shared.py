@@ -1,0 +1,89 @@
+"""What the commands share: their common options, and what goes to which output stream."""
+
+import os
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from duality.wording import printable
+
+File = Annotated[
+    Path, typer.Argument(help="A Python model file (reading it runs it), or MPS, QPS or SDPA.")
+]
+Solvers = Annotated[
+    list[str] | None,
+    typer.Option("--solver", metavar="NAME", help="Solves both sides. Repeat it to compare."),
+]
+Tol = Annotated[float, typer.Option("--tol", help="The relative accuracy that verified means.")]
+TimeLimit = Annotated[
+    float | None, typer.Option("--time-limit", metavar="SECONDS", help="Stop solving after this.")
+]
+Output = Annotated[
+    Path | None,
+    typer.Option("-o", "--output", help="Also save as .html, .md, .tex, .txt or .json."),
+]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else.")]
+BAD_INPUT = 2
+_STYLES = {
+    r"\bVERIFIED\b|(?<=  )(verified|pass)\b": "green",
+    r"\b(REFUTED|INFEASIBLE|UNBOUNDED|GAP|FAIL)\b": "bold red",
+    r"\b(INCONCLUSIVE|STATIONARY)\b": "bold yellow",
+}
+
+
+def complain(kind: str, message: str) -> None:
+    """One line on standard error."""
+    print(f"duality: {kind}: {printable(message)}", file=sys.stderr)
+
+
+def print_result(text: str) -> None:
+    """With the verdicts in colour, on a terminal."""
+    from rich.console import Console
+    from rich.text import Text
+
+    styled = Text(text)
+    for pattern, style in _STYLES.items():
+        styled.highlight_regex(pattern, style)
+    Console(soft_wrap=True).print(styled)
+
+
+@contextmanager
+def output_to_stderr() -> Iterator[None]:
+    """Whatever a model file or a solver's C code prints goes to standard error meanwhile."""
+    sys.stdout.flush()
+    saved = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr), warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: complain("warning", str(message))
+            yield
+    finally:
+        if os.name == "posix":
+            import ctypes
+
+            ctypes.CDLL(None).fflush(None)
+        os.dup2(saved, 1)
+        os.close(saved)
+
+
+def require_output(path: Path | None, suffixes: tuple[str, ...] = (".json",)) -> None:
+    """Refuse a path for -o that could not be written, before any work is done."""
+    from duality.render.files import require_writable
+
+    if path is not None:
+        require_writable(path, suffixes)
+
+
+def deliver(result: Any, output: Path | None, as_json: bool) -> None:
+    """Print a result and then save it, so that a file that cannot be written does not cost it."""
+    if as_json:
+        sys.stdout.write(result._json())
+    else:
+        print_result(str(result))
+    if output is not None:
+        result.save(output)
