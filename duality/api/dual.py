@@ -5,7 +5,8 @@ from functools import cached_property
 import cvxpy as cp
 import numpy as np
 
-from duality.api.routes import Integer, Local, Problem, Quadratic, route_of
+from duality.api.classification import Problem, classify
+from duality.api.families import Integer, Local, Quadratic
 from duality.convex.describe import named
 from duality.convex.recovery import recover_primal
 from duality.derive.derivation import Derivation, derive_dual
@@ -59,16 +60,16 @@ def dualize(problem: Problem) -> "Dual":
         raise UnsupportedError(
             "plain functions have no explicit dual; verify checks the KKT conditions"
         )
-    route = route_of(problem, freeze=False)
-    if isinstance(route, Local):
+    family = classify(problem, freeze=False)
+    if isinstance(family, Local):
         raise UnsupportedError(
-            f"{route.reason}; so it has no explicit dual, but verify checks the KKT conditions"
+            f"{family.reason}; so it has no explicit dual, but verify checks the KKT conditions"
         )
-    if isinstance(route, Quadratic):
-        return _QuadraticDual(route)
-    if isinstance(route, Integer):
-        return _IntegerDual(IntegerProblem(route.model).derivation)
-    return Dual(derive_dual(route))
+    if isinstance(family, Quadratic):
+        return _QuadraticDual(family)
+    if isinstance(family, Integer):
+        return _IntegerDual(IntegerProblem(family.model).derivation)
+    return Dual(derive_dual(family.model))
 
 
 class Dual(Displayed):
@@ -146,8 +147,8 @@ class _IntegerDual(Dual):
 
 
 class _QuadraticDual(Dual):
-    def __init__(self, route: Quadratic) -> None:
-        self._route, self._shor, self._problem = route, route.shor, route.shor.problem
+    def __init__(self, family: Quadratic) -> None:
+        self._family, self._shor, self._problem = family, family.shor, family.shor.problem
 
     @property
     def fallbacks(self) -> tuple[str, ...]:
@@ -158,7 +159,7 @@ class _QuadraticDual(Dual):
         return (Step("lift", "a quadratic is bounded exactly when its bordered matrix is PSD"),)
 
     def multiplier(self, constraint: cp.Constraint | int | str) -> cp.Expression:
-        model = self._route.model
+        model = self._family.model
         shares = [
             _share(self._shor.multipliers[i], model.blocks[i].sources[0])
             for i in model.directory.find(constraint)
@@ -178,10 +179,10 @@ class _QuadraticDual(Dual):
         return self._shor.displays[2], self._shor.show.legend
 
     def _remarks(self) -> tuple[str, ...]:
-        return self._route.notes
+        return self._family.notes
 
     def _document(self, title: str) -> Document:
-        return Document(title, self._route.notes, tuple(self._shor.sections()))
+        return Document(title, self._family.notes, tuple(self._shor.sections()))
 
 
 def _share(whole: cp.Expression, source: Source) -> cp.Expression:

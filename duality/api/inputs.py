@@ -10,10 +10,14 @@ import numpy as np
 from duality.errors import InputError, NotConvexError
 from duality.model.arrays import Array
 from duality.model.build import build_model
+from duality.model.directory import Directory
+from duality.model.functions import NonlinearProblem
 from duality.model.internals import Shape
 from duality.model.names import names_in
 from duality.model.problem import Model
 from duality.model.values import dense
+from duality.nonconvex.layout import flattened
+from duality.nonconvex.nlp.smooth import SmoothProblem
 from duality.render.legend import Legend
 from duality.render.printer import Printer
 
@@ -127,3 +131,36 @@ def read_multipliers(model: Model, multipliers: UserMultipliers) -> Multipliers:
             else:
                 part.reshape(-1, order="F")[source.rows[source.rows >= 0]] = array[source.rows >= 0]
     return blocks
+
+
+def function_point(problem: NonlinearProblem, point: Any) -> Array:
+    """An array, or a mapping from x to one."""
+    if isinstance(point, Mapping):
+        if set(point) not in ({"x"}, {""}):
+            raise InputError("the point of a NonlinearProblem is an array, or maps x to one")
+        (point,) = point.values()
+    return read_array(point, problem.start.shape, "the point", is_complex=False).ravel()
+
+
+def function_multipliers(smooth: SmoothProblem, multipliers: UserMultipliers) -> Array:
+    """NaN where none is given. A list has the inequalities' first."""
+    groups = smooth.layout.groups
+    directory = Directory([group.source.label for group in groups], smooth.layout.ids)
+    if isinstance(multipliers, Mapping):
+        given = {directory.find(key)[0]: value for key, value in multipliers.items()}
+    elif isinstance(multipliers, Sequence | np.ndarray) and len(multipliers) == len(groups):
+        given = dict(enumerate(multipliers))
+    else:
+        raise InputError(
+            f"multipliers must be a list of {len(groups)}, or map constraints to arrays"
+        )
+    return flattened(
+        [
+            np.full(group.shape, np.nan)
+            if given.get(place) is None
+            else read_array(
+                given[place], group.shape, f"the multiplier of {group.source.label}", False
+            )
+            for place, group in enumerate(groups)
+        ]
+    )

@@ -7,17 +7,17 @@ from functools import cached_property
 import cvxpy as cp
 import numpy as np
 
+from duality.api.classification import Modelled, Problem, classify, is_piecewise_linear
 from duality.api.dual import Displayed
-from duality.api.inputs import Multipliers, UserMultipliers, UserPoint, read_multipliers, read_point
-from duality.api.nonconvex import function_multipliers, function_point
-from duality.api.routes import (
-    Integer,
-    Local,
-    Problem,
-    Quadratic,
-    Route,
-    is_piecewise_linear,
-    route_of,
+from duality.api.families import Convex, Integer, Local, Quadratic
+from duality.api.inputs import (
+    Multipliers,
+    UserMultipliers,
+    UserPoint,
+    function_multipliers,
+    function_point,
+    read_multipliers,
+    read_point,
 )
 from duality.convex.dual_function import infimum
 from duality.convex.given import with_auxiliaries
@@ -65,30 +65,26 @@ class Lagrangian(Displayed):
         keep = [keep] if isinstance(keep, cp.Constraint | int | str) else list(keep)
         self._problem, self._kept = problem, set[int]()
         self._symbolic = (
-            None if isinstance(problem, NonlinearProblem) else route_of(problem, freeze=False)
+            None if isinstance(problem, NonlinearProblem) else classify(problem, freeze=False)
         )
-        if keep and not isinstance(self._symbolic, Model | Integer):
+        if keep and not isinstance(self._symbolic, Convex | Integer):
             raise UnsupportedError(
                 "keep needs a problem that is convex but for any integer variables"
             )
         if keep:
-            directory = _model_in(self._route()).directory
+            directory = self._family().model.directory
             self._kept = {place for each in keep for place in directory.find(each)}
 
-    def _route(self) -> Route:
+    def _family(self) -> Modelled:
         """With the parameters' values as they are now."""
         problem = self._problem
         assert self._symbolic is not None and not isinstance(problem, NonlinearProblem)
-        return route_of(problem, freeze=True) if problem.parameters() else self._symbolic
+        return classify(problem) if problem.parameters() else self._symbolic
 
-    def _apart(self, route: Route) -> Model:
+    def _unstacked(self, family: Modelled) -> Model:
         """With a block for each constraint, if any is kept."""
-        is_stacked = isinstance(route, Model) and bool(self._kept)
-        return (
-            build_model(self._problem, freeze=True, convex=False)
-            if is_stacked
-            else _model_in(route)
-        )
+        is_stacked = isinstance(family, Convex) and bool(self._kept)
+        return build_model(self._problem, freeze=True, convex=False) if is_stacked else family.model
 
     def _read(self, model: Model, multipliers: UserMultipliers) -> Multipliers:
         dualized = [i for i in range(len(model.constraint_ids)) if i not in self._kept]
@@ -114,7 +110,7 @@ class Lagrangian(Displayed):
                 np.append(1, np.nan_to_num(function_multipliers(plain, multipliers)))
                 @ plain.evaluate(x)
             )
-        model = self._apart(self._route())
+        model = self._unstacked(self._family())
         values = with_auxiliaries(model, read_point(model, point), Budget.start(None, DEFAULT_TOL))
         relaxed = _relaxed(model, self._read(model, multipliers), self._kept, convex=False)
         measured = PrimalPoint(replace(relaxed, blocks=()), values)
@@ -127,17 +123,19 @@ class Lagrangian(Displayed):
 
         A nonconvex quadratic has its attributes priced too, at 0 if they are left out.
         """
-        if isinstance(self._problem, NonlinearProblem) or isinstance(route := self._route(), Local):
+        if isinstance(self._problem, NonlinearProblem) or isinstance(
+            family := self._family(), Local
+        ):
             raise UnsupportedError(
                 "this Lagrangian can be minimized only locally, which gives no bound on d*"
             )
-        model = self._apart(route)
+        model = self._unstacked(family)
         given = self._read(model, multipliers)
-        if isinstance(route, Model):
+        if isinstance(family, Convex):
             return model.sense * infimum(_relaxed(model, given, self._kept, convex=True))
         weights = np.nan_to_num(flattened([parts[0] for parts in given]))
-        if isinstance(route, Quadratic):
-            return model.sense * dual_function(route.shor.quadratics, weights, noise=GIVEN_NOISE)
+        if isinstance(family, Quadratic):
+            return model.sense * dual_function(family.shor.quadratics, weights, noise=GIVEN_NOISE)
         for block, parts in zip(model.blocks, given, strict=True):
             if not block.sides[0].is_affine():
                 _nonnegative(np.nan_to_num(parts[0]), block)
@@ -151,14 +149,14 @@ class Lagrangian(Displayed):
         It is for piecewise-linear problems, with or without integer variables.
         """
         budget = Budget.start(None, tol, time_limit)
-        route = None if isinstance(self._problem, NonlinearProblem) else self._route()
-        if not isinstance(route, Model | Integer) or not is_piecewise_linear(_model_in(route)):
+        family = None if isinstance(self._problem, NonlinearProblem) else self._family()
+        if not isinstance(family, Convex | Integer) or not is_piecewise_linear(family.model):
             raise UnsupportedError(
                 "maximize needs a piecewise-linear problem; for others, use verify"
             )
         model = (
-            route.model
-            if isinstance(route, Integer)
+            family.model
+            if isinstance(family, Integer)
             else build_model(self._problem, freeze=True, convex=False)
         )
         report = best_lagrangian_bound(IntegerProblem(model), self._kept, budget)
@@ -167,15 +165,15 @@ class Lagrangian(Displayed):
 
     @cached_property
     def _shown(self) -> tuple[Display, Legend]:
-        route = self._symbolic
-        if route is None or isinstance(route, Local):
+        family = self._symbolic
+        if family is None or isinstance(family, Local):
             return Display((Line(_GENERAL),)), Legend(set())
-        if isinstance(route, Quadratic):
-            return route.shor.displays[1], route.shor.show.legend
-        if isinstance(route, Model) and not self._kept:
-            exposition = Exposition(derive_dual(route))
+        if isinstance(family, Quadratic):
+            return family.shor.displays[1], family.shor.show.legend
+        if isinstance(family, Convex) and not self._kept:
+            exposition = Exposition(derive_dual(family.model))
             return exposition.lagrangian, exposition.show.legend
-        model = self._apart(route)
+        model = self._unstacked(family)
         flags = [
             i in self._kept or b.sources[0].position is None for i, b in enumerate(model.blocks)
         ]
@@ -191,10 +189,6 @@ class Lagrangian(Displayed):
 
     def _remarks(self) -> tuple[str, ...]:
         return self._symbolic.notes if isinstance(self._symbolic, Quadratic) else ()
-
-
-def _model_in(route: Route) -> Model:
-    return route if isinstance(route, Model) else route.model
 
 
 def _relaxed(model: Model, multipliers: Multipliers, kept: set[int], convex: bool) -> Model:

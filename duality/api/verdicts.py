@@ -1,25 +1,16 @@
 """`verify`, `check` and `assert_optimal`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import cvxpy as cp
 
-from duality.api import nonconvex as beyond
-from duality.api.inputs import UserMultipliers, UserPoint, model_of, read_multipliers, read_point
-from duality.api.routes import Problem, route_of
-from duality.convex import authors_dual
-from duality.convex.describe import describe
-from duality.convex.exact import Prover
-from duality.convex.facial_reduction import search_and_explain
-from duality.convex.given import judge_given, with_auxiliaries
-from duality.convex.search import Search
-from duality.derive.derivation import derive_dual
-from duality.derive.exposition import Exposition
-from duality.errors import DualityError, InputError, UnsupportedError
-from duality.model.digest import digest, model_digest
-from duality.model.functions import NonlinearProblem
-from duality.model.problem import Model
+from duality.api.classification import Problem, family_of
+from duality.api.families import Convex
+from duality.api.inputs import UserMultipliers, UserPoint, model_of
+from duality.convex.authors_dual import with_authors_dual
+from duality.errors import DualityError, InputError
+from duality.model.digest import digest
 from duality.nonconvex.nlp.descent import METHODS
 from duality.optimality.tolerances import DEFAULT_TOL
 from duality.optimality.verdict import Verdict
@@ -45,49 +36,27 @@ def verify(
     author's own dual, to be compared by its value. The problem is left untouched.
     """
     names = solver_names(solver, own=(*METHODS,))
-    turns = budgets(names, Budget.start(None, tol, time_limit))
-    route = problem if isinstance(problem, NonlinearProblem) else route_of(problem, freeze=True)
-    if isinstance(route, Model):
-        if local := next((name for name in names if name in METHODS), None):
-            raise UnsupportedError(
-                f"{local} is a local solver; this problem is convex, and has a dual"
-            )
-        reports, data_hash = _convex(problem, route, dual, turns), model_digest(route)
-    else:
-        reports, data_hash = [beyond.verify(route, each) for each in turns], beyond.hash_of(route)
-        if dual is not None:
-            reports = [
-                replace(r, notes=(*r.notes, "Your own dual is compared only for a convex problem."))
-                for r in reports
-            ]
-    settings = {
-        "solver": ", ".join(filter(None, names)) or None,
-        "tol": tol,
-        "time limit": time_limit,
-    }
-    return with_provenance(merge_reports(reports), settings, data_hash)
-
-
-def _convex(
-    problem: cp.Problem, model: Model, dual: cp.Problem | None, turns: Iterable[Budget]
-) -> list[Report]:
-    derivation = derive_dual(model)
-    exposition, sense = Exposition(derivation), model.sense
-    own = None if dual is None else derive_dual(_own_model(dual, sense))
-    prover, reports = Prover(model, problem), []
-    for budget in turns:
-        outcome = search_and_explain(derivation, budget, prover)
-        report = describe(outcome, exposition, budget.solver)
+    whole, family = Budget.start(None, tol, time_limit), family_of(problem)
+    for name in filter(None, names):
+        family.require_solver(name)
+    own, notes = None, family.notes
+    if dual is not None and isinstance(family, Convex):
+        own = _authors_dual(dual, family.model.sense)
+    elif dual is not None:
+        notes = (*notes, "Your own dual is compared only for a convex problem.")
+    reports = []
+    for budget in budgets(names, whole):
+        report = family.verify(budget)
         if own is not None:
-            theirs = Search(own, replace(budget, runs=[]), prover=Prover(own.model, dual)).run()
-            report = authors_dual.with_authors_dual(
-                report, describe(theirs, Exposition(own), budget.solver), sense
-            )
-        reports.append(report)
-    return reports
+            theirs = own.search(replace(budget, runs=[]))
+            report = with_authors_dual(report, theirs, -own.model.sense)
+        reports.append(replace(report, notes=(*report.notes, *notes)))
+    named = ", ".join(filter(None, names)) or None
+    settings = {"solver": named, "tol": tol, "time limit": time_limit}
+    return with_provenance(merge_reports(reports), settings, family.data_hash())
 
 
-def _own_model(dual: cp.Problem, sense: float) -> Model:
+def _authors_dual(dual: cp.Problem, sense: float) -> Convex:
     try:
         model = model_of(dual, freeze=True)
     except DualityError as error:
@@ -95,7 +64,7 @@ def _own_model(dual: cp.Problem, sense: float) -> Model:
     if model.sense == sense:
         goal, other = ("minimizes", "maximize") if sense > 0 else ("maximizes", "minimize")
         raise InputError(f"the problem {goal}, so your dual must {other}; negate its objective")
-    return model
+    return Convex(model, dual)
 
 
 @quietly()
@@ -113,33 +82,12 @@ def check(
     constraints, or maps constraints, positions or labels to arrays. Those that are given are
     judged as given, and the rest are recovered.
     """
-    budget = Budget.start(None, tol, time_limit)
-    route = problem if isinstance(problem, NonlinearProblem) else route_of(problem, freeze=True)
-    report, data_hash = (
-        _check_convex(problem, route, point, multipliers, budget)
-        if isinstance(route, Model)
-        else beyond.check(route, point, multipliers, budget)
-    )
+    budget, family = Budget.start(None, tol, time_limit), family_of(problem)
+    report, values = family.check(point, multipliers, budget)
     solvers = tuple(replace(each, solver="given point") for each in report.solvers)
+    report = replace(report, solvers=solvers, notes=(*report.notes, *family.notes))
     settings = {"tol": tol, "time limit": time_limit}
-    return with_provenance(replace(report, solvers=solvers), settings, data_hash)
-
-
-def _check_convex(
-    problem: cp.Problem,
-    model: Model,
-    point: UserPoint,
-    multipliers: UserMultipliers | None,
-    budget: Budget,
-) -> tuple[Report, str]:
-    values = read_point(model, point)
-    given = None if multipliers is None else read_multipliers(model, multipliers)
-    derivation = derive_dual(model)
-    whole = with_auxiliaries(model, values, budget)
-    reference = Search(derivation, budget, prover=Prover(model, problem)).run()
-    outcome = judge_given(reference, whole, given, budget)
-    data_hash = digest([model_digest(model), [values[twin.id] for _, twin in model.originals]])
-    return describe(outcome, Exposition(derivation), None), data_hash
+    return with_provenance(report, settings, digest([family.data_hash(), values]))
 
 
 def assert_optimal(problem: cp.Problem, *, tol: float = DEFAULT_TOL) -> None:

@@ -26,6 +26,8 @@ from duality.solve.side import Side
 
 #: What a solver leaves of 0 on curved cones, against the terms.
 _NOISE = 1e-9
+#: A point is far if it is larger than this, and its rounding is this share of a row's constant.
+_FAR, _SWALLOWED = 1e6, 1e-4
 
 
 def feasibility_model(model: Model) -> Model:
@@ -115,7 +117,7 @@ def descent_ray(
     for i, equation in enumerate(raw.equations):
         equation.place(direction[equation.variable.id], -ray.point.multipliers(i)[0])
     length = largest(direction.values())
-    known = [each for each in primal.feasible() if each.is_inside and not is_far(each)]
+    known = ordinary_points(primal)
     start = min(known, key=lambda each: each.size) if known else feasible_point(raw.model, budget)
     if start is None or not length > 0:
         return None
@@ -128,9 +130,14 @@ def descent_ray(
     return next((each for each in descents if is_descent(each, budget.tol)), None)
 
 
+def ordinary_points(candidates: Candidates[M]) -> list[M]:
+    """The side's strictly feasible points of ordinary size. One leaves no room for a Farkas ray."""
+    return [each for each in candidates.feasible() if each.is_inside and not is_far(each)]
+
+
 def is_far(point: M) -> bool:
     """Whether the point is so large that rounding in its terms could swallow a row's constant."""
-    return point.size > 1e6 and point.size * ROUNDING > 1e-4 * point.natural_size
+    return point.size > _FAR and point.size * ROUNDING > _SWALLOWED * point.natural_size
 
 
 def feasible_point(

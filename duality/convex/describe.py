@@ -1,6 +1,6 @@
 """From an Outcome to a Report: the verdict in a sentence, and the sections that support it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -20,11 +20,16 @@ from duality.optimality.points import MeasuredPoint, PrimalDualPair, PrimalPoint
 from duality.optimality.tolerances import NO_INTERIOR, ROUNDING
 from duality.optimality.verdict import Verdict
 from duality.render.document import Part, Section, Table, figure
-from duality.render.notation import Math
 from duality.report.building import build_report
 from duality.report.report import NamedPoint, R, Report, Slater
 from duality.report.results import ConstraintResult, row_name
-from duality.report.tables import SHOWN
+from duality.report.tables import (
+    SHOWN,
+    entries,
+    gap_section,
+    largest_rows,
+    multipliers_section,
+)
 
 
 def describe(outcome: Outcome, exposition: Exposition, solver: str | None) -> Report:
@@ -43,7 +48,7 @@ def describe_as(kind: type[R], outcome: Outcome, exposition: Exposition, solver:
         constraints = sensitivity.at_points(pair, tol)
         values, point = (pair.primal.value, pair.dual.value), pair.primal.point
         sections += [
-            _gap(pair, constraints, exposition, is_closed=not failures(checks)),
+            gap_section(constraints, _gap_terms(pair), not failures(checks), exposition.show),
             *multipliers_section(constraints, model.sense),
         ]
     elif descent is not None:
@@ -120,12 +125,6 @@ def point_rows(model: Model, *points: Point) -> tuple[tuple[str, ...], ...]:
     )
 
 
-def entries(array: object, most: int = 6) -> str:
-    flat = np.ravel(np.asarray(array))
-    shown = [f"{entry + 0.0:.6g}" for entry in flat[:most]]
-    return ", ".join(shown) + f", … ({len(flat)} in all)" * (len(flat) > most)
-
-
 def _summary(outcome: Outcome, value: float, solver: str | None) -> str:
     if outcome.verdict is Verdict.VERIFIED:
         return f"the optimum is {figure(value)}; strong duality and the KKT conditions hold."
@@ -169,59 +168,12 @@ def worst_violation(primal: PrimalPoint) -> str:
     return f"it violates {name} by {np.ravel(missed)[place]:.3g}"
 
 
-def largest_rows(
-    constraints: Sequence[ConstraintResult], column: str, most: int = SHOWN
-) -> list[tuple[ConstraintResult, int]]:
-    """The rows with the largest nonzero entries in a column, largest first."""
-    sizes = np.concatenate([[], *(np.abs(getattr(c, column)).ravel() for c in constraints)])
-    starts = np.cumsum([0, *(c.price.size for c in constraints)])
-    top = [i for i in np.argsort(-sizes, kind="stable")[:most] if sizes[i]]
-    owners = np.searchsorted(starts, top, side="right") - 1
-    return [(constraints[k], int(i - starts[k])) for i, k in zip(top, owners, strict=True)]
-
-
-def _gap(
-    pair: PrimalDualPair,
-    constraints: Sequence[ConstraintResult],
-    exposition: Exposition,
-    is_closed: bool,
-) -> Section:
-    raw = pair.dual.raw
-    terms: list[tuple[float, str, object]] = [
-        (float(c.gap.flat[i]), "multiplier × slack", c.row_name(i))
-        for c, i in largest_rows(constraints, "gap")
-    ]
-    pairs = zip(pair.fenchel_young, raw.terms, strict=True)
-    terms += [(gap, "inexact subgradient", term.atom) for gap, term in pairs]
-    residuals = zip(pair.stationarity, raw.equations, strict=True)
-    terms += [(float(gap.sum()), "stationarity residual", each.target) for gap, each in residuals]
-    top = sorted((term for term in terms if term[0]), key=lambda term: -abs(term[0]))[:SHOWN]
-    rows: tuple[tuple[str | Math, ...], ...] = tuple(
-        (where if isinstance(where, str) else exposition.show(where), kind, f"{gap:.1e}")
-        for gap, kind, where in top
-    )
-    parts: tuple[Part, ...] = (Table(("where", "term", "contribution"), rows, numeric=(2,)),)
-    return Section("Where the gap comes from", parts if rows else ("Every term is 0.",), is_closed)
-
-
-def multipliers_section(constraints: Sequence[ConstraintResult], sense: float) -> list[Section]:
-    rows = tuple(
-        (c.row_name(i), f"{c.price.flat[i]:.6g}", f"{c.slack.flat[i] + 0.0:.1e}", _state(c, i))
-        for c, i in largest_rows(constraints, "price")
-    )
-    change = "lowers" if sense > 0 else "raises"
-    remark = (
-        f"A multiplier is a shadow price: loosening an inequality by a small ε, or raising the "
-        f"right side of an equality by ε, {change} the optimum by about ε times the multiplier. "
-        "On a degenerate row the multiplier may not be unique, or may hold in one direction only."
-    )
-    table = Table(("row", "multiplier", "slack", "state"), rows, numeric=(1, 2))
-    return [Section("Largest multipliers", (remark, table), detail=True)] if rows else []
-
-
-def _state(constraint: ConstraintResult, place: int) -> str:
-    state = "active" if constraint.active.flat[place] else "inactive"
-    return state + ", degenerate" * bool(constraint.degenerate.flat[place])
+def _gap_terms(pair: PrimalDualPair) -> Iterator[tuple[float, str, object]]:
+    """The terms of the gap other than multiplier × slack."""
+    for gap, term in zip(pair.fenchel_young, pair.dual.raw.terms, strict=True):
+        yield gap, "inexact subgradient", term.atom
+    for gaps, equation in zip(pair.stationarity, pair.dual.raw.equations, strict=True):
+        yield float(gaps.sum()), "stationarity residual", equation.target
 
 
 def _conflict(constraints: Sequence[ConstraintResult], value: float, is_curved: bool) -> Section:

@@ -14,6 +14,7 @@ from duality.convex.certificates import (
     feasibility_model,
     feasible_point,
     is_far,
+    ordinary_points,
 )
 from duality.convex.confirmation import with_proof
 from duality.convex.exact import Prover
@@ -270,10 +271,10 @@ class Search:
             return None
         tries = 1 if pool.passes() else 4
         is_first, self._sought = not self._sought, self._sought | wanted | {"infeasible"}
-        seek_descent = "unbounded" in wanted and not _firm_bound(pool.dual)
+        seek_descent = "unbounded" in wanted and not ordinary_points(pool.dual)
         if seek_descent and "infeasible" not in wanted and (outcome := self._unbounded(tries)):
             return outcome
-        if is_first and not _firm_bound(pool.primal) and (outcome := self._infeasible(tries)):
+        if is_first and not ordinary_points(pool.primal) and (outcome := self._infeasible(tries)):
             return outcome
         return self._unbounded(tries) if seek_descent and "infeasible" in wanted else None
 
@@ -309,8 +310,3 @@ class Search:
             if self.pool.passes() and getattr(best, name) in self._recovered
         ]
         return Outcome(self.pool.evidence(), self.pool, (), best, notes=tuple(notes))
-
-
-def _firm_bound(candidates: Candidates[Any]) -> bool:
-    """Whether the side has a feasible point of ordinary size, which leaves no room for a ray."""
-    return any(each.is_inside and not is_far(each) for each in candidates.feasible())

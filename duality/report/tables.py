@@ -1,12 +1,13 @@
 """The tables that every report has."""
 
 import math
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from duality.render.document import Section, Table, figure
+from duality.render.notation import Math
 from duality.report.results import ConstraintResult, SolverResult
 from duality.solve.run import Run
 
@@ -104,3 +105,63 @@ def frame(constraints: Sequence[ConstraintResult]) -> "pd.DataFrame":
             "gap_share": np.abs(gap) / whole if whole else gap,
         }
     )
+
+
+def entries(array: object, most: int = 6) -> str:
+    flat = np.ravel(np.asarray(array))
+    shown = [f"{entry + 0.0:.6g}" for entry in flat[:most]]
+    return ", ".join(shown) + f", … ({len(flat)} in all)" * (len(flat) > most)
+
+
+def largest_rows(
+    constraints: Sequence[ConstraintResult], column: str, most: int = SHOWN
+) -> list[tuple[ConstraintResult, int]]:
+    """The rows with the largest nonzero entries in a column, largest first."""
+    sizes = np.concatenate([[], *(np.abs(getattr(c, column)).ravel() for c in constraints)])
+    starts = np.cumsum([0, *(c.price.size for c in constraints)])
+    top = [i for i in np.argsort(-sizes, kind="stable")[:most] if sizes[i]]
+    owners = np.searchsorted(starts, top, side="right") - 1
+    return [(constraints[k], int(i - starts[k])) for i, k in zip(top, owners, strict=True)]
+
+
+def multipliers_section(constraints: Sequence[ConstraintResult], sense: float) -> list[Section]:
+    rows = tuple(
+        (c.row_name(i), f"{c.price.flat[i]:.6g}", f"{c.slack.flat[i] + 0.0:.1e}", _state(c, i))
+        for c, i in largest_rows(constraints, "price")
+    )
+    change = "lowers" if sense > 0 else "raises"
+    remark = (
+        f"A multiplier is a shadow price: loosening an inequality by a small ε, or raising the "
+        f"right side of an equality by ε, {change} the optimum by about ε times the multiplier. "
+        "On a degenerate row the multiplier may not be unique, or may hold in one direction only."
+    )
+    table = Table(("row", "multiplier", "slack", "state"), rows, numeric=(1, 2))
+    return [Section("Largest multipliers", (remark, table), detail=True)] if rows else []
+
+
+def _state(constraint: ConstraintResult, place: int) -> str:
+    state = "active" if constraint.active.flat[place] else "inactive"
+    return state + ", degenerate" * bool(constraint.degenerate.flat[place])
+
+
+def gap_section(
+    constraints: Sequence[ConstraintResult],
+    others: Iterable[tuple[float, str, Any]],
+    is_closed: bool,
+    show: Callable[[Any], str | Math] = str,
+) -> Section:
+    """The largest terms of the duality gap: those of the rows, and the `others`.
+
+    Each of those is its value, its kind and its place, which `show` names.
+    """
+    terms = [
+        (float(each.gap.flat[i]), "multiplier × slack", each.row_name(i))
+        for each, i in largest_rows(constraints, "gap")
+    ]
+    top = sorted((term for term in (*terms, *others) if term[0]), key=lambda term: -abs(term[0]))
+    rows = tuple(
+        (where if isinstance(where, str) else show(where), kind, f"{value:.1e}")
+        for value, kind, where in top[:SHOWN]
+    )
+    table = Table(("where", "term", "contribution"), rows, numeric=(2,))
+    return Section("Where the gap comes from", (table if rows else "Every term is 0.",), is_closed)

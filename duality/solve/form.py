@@ -77,6 +77,10 @@ class Scaling:
     columns: Array
     rows: Array
 
+    def restore(self, x: Array, z: Array) -> tuple[Array, Array]:
+        """The original form's solution."""
+        return self.columns * x, self.rows * z
+
 
 def equilibrate(form: Form, *, with_data: bool) -> Scaling:
     """Ruiz's method: bring the largest entry of every row and column near 1.

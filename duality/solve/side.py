@@ -10,7 +10,6 @@ from typing import Any
 
 import cvxpy as cp
 import numpy as np
-import scipy.sparse as sp
 
 from duality.deadline import Deadline
 from duality.errors import UnsupportedError
@@ -24,7 +23,7 @@ from duality.solve.backends import BACKENDS, Answer, SolverError, failing_softly
 from duality.solve.form import Form, Scaling, equilibrate
 from duality.solve.lowering import lower
 from duality.solve.polish import EXACT, polish
-from duality.solve.rescaling import FarOptimum, RescaledForm, Shift, inward, whitened
+from duality.solve.rescaling import FarOptimum, Shift, inward, whitened
 from duality.solve.run import Run
 
 #: Up to this many matrix entries, polishing costs next to nothing.
@@ -121,13 +120,16 @@ class Side:
         def solve(form: Form) -> Answer:
             return BACKENDS[attempt.solver].solve(form, attempt.settings, deadline)
 
-        if attempt.rescale is Rescaling.ITERATE:
+        if attempt.rescale is None:
+            answer = solve(edit(self.form))
+        elif attempt.rescale is Rescaling.ITERATE:
             answer = self._far.solve(solve, edit, deadline)
         else:
-            change = _change(edit(self.form), attempt.rescale)
-            answer = solve(change.form if change else edit(self.form))
-            if change:
-                answer = Answer(answer.status, *change.restore(answer.x, answer.z))
+            form = edit(self.form)
+            white = whitened(form) if attempt.rescale is Rescaling.WHITEN else None
+            rescaled = white or equilibrate(form, with_data=True)
+            answer = solve(rescaled.form)
+            answer = Answer(answer.status, *rescaled.restore(answer.x, answer.z))
         run = replace(run, status=answer.status)
         return self._unpack(run, answer.x, answer.z) if answer.has_point else Solution(run)
 
@@ -163,7 +165,7 @@ class Side:
             result = polish(scaling.form, x / scaling.columns, z / scaling.rows, deadline)
             spent = solution.run.time + time.monotonic() - start
             run = replace(solution.run, polish_steps=result.steps, time=spent)
-            polished = self._unpack(run, result.x * scaling.columns, result.z * scaling.rows)
+            polished = self._unpack(run, *scaling.restore(result.x, result.z))
         return replace(polished, is_exact=result.error <= EXACT)
 
     def point_at(self, x: Array) -> dict[int, Array]:
@@ -224,13 +226,3 @@ class Side:
             else:
                 found.append([np.reshape(value, parts[0].shape, order="F")])
         return found
-
-
-def _change(form: Form, rescale: Rescaling | None) -> RescaledForm | None:
-    if rescale is Rescaling.WHITEN and (change := whitened(form)):
-        return change
-    if rescale is None:
-        return None
-    scaling = equilibrate(form, with_data=True)
-    columns, rows = (sp.diags_array(each, format="csr") for each in (scaling.columns, scaling.rows))
-    return RescaledForm(scaling.form, columns, rows)

@@ -24,7 +24,7 @@ from duality.svm.fitted import Fitted, unwrapped
 from duality.svm.gap import Fit
 from duality.svm.one_vs_one import pairs
 from duality.svm.partition import BOUND, FREE, OUTSIDE, Partition, partition_of
-from duality.svm.report import SvmReport, gap_section, point_of, rows_text
+from duality.svm.report import SvmReport, fit_gap_section, point_of, rows_text
 from duality.svm.sample import Sample
 from duality.svm.solvers.training import fastest
 from duality.svm.solvers.watch import memory_of
@@ -126,7 +126,7 @@ def _audit(sample: Sample, fit: Fit, budget: Budget, memory: float, C: float) ->
         notes=(f"In truth, {ours.summary}",) * (best is None),
         sections=(
             Section("The model against the optimum", (Table(("measure", "value"), rows),)),
-            gap_section(results, fit, is_closed=True),
+            fit_gap_section(results, fit, is_closed=True),
         ),
         svm=svm,
         boundary=boundary(sample, svm),

@@ -62,11 +62,7 @@ def fit_checks(fit: Fit, tol: float) -> dict[str, Check]:
 
 def _support_error(fit: Fit, tol: float) -> float:
     """Each margin must suit its α, and the support vectors alone must give the scores."""
-    gram, excess = fit.problem.gram, fit.margins - 1
-    misplaced = np.maximum(
-        excess * (fit.alpha > 0), -excess * (fit.alpha < fit.problem.upper_bounds)
-    )
-    error = float(misplaced.max())
+    gram, error = fit.problem.gram, float(fit.problem.misplacement(fit.alpha, fit.margins).max())
     if isinstance(gram, Linear) and fit.dual_w is not None:
         apart = np.abs(products(gram.X, fit.dual_w) - fit.scores)
         margin_errors = fit.score_errors * np.sqrt(np.count_nonzero(fit.beta))

@@ -17,7 +17,7 @@ from duality.svm.partition import partition_of
 from duality.svm.report import (
     SideResult,
     SvmReport,
-    gap_section,
+    fit_gap_section,
     inseparable,
     point_of,
     remarks,
@@ -75,7 +75,7 @@ def fit_and_report(
         values=(fit.primal, fit.dual),
         point=point_of(sample, fit),
         constraints=results,
-        sections=(gap_section(results, fit, is_closed=is_verified),),
+        sections=(fit_gap_section(results, fit, is_closed=is_verified),),
         runs=(run,),
         notes=remarks(svm) if is_verified else (),
         svm=svm,

@@ -48,6 +48,12 @@ class SvmProblem:
         """‖φ(xᵢ)‖"""
         return np.sqrt(np.abs(self.gram.diagonal))
 
+    def misplacement(self, alpha: Array, margins: Array) -> Array:
+        """How far each margin is from suiting its α: at most 1 if α > 0, at least 1 if α < C."""
+        excess = margins - 1
+        misses = np.maximum(excess * (alpha > 0), -excess * (alpha < self.upper_bounds))
+        return np.asarray(misses.clip(0.0))
+
     def intercepts(self, scores: Array) -> tuple[float, float]:
         """The interval of b that is best for these scores. Both ends fall as any score rises.
 

@@ -6,16 +6,16 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from duality.convex.describe import entries, largest_rows
 from duality.model.arrays import Array
 from duality.optimality.checks import Check
 from duality.optimality.evidence import Bound, Evidence
 from duality.optimality.tolerances import ROUNDING
 from duality.render.document import Axis, Plot, Section, Table, figure
+from duality.report import tables
 from duality.report.building import build_report, grounds_of, revised
 from duality.report.report import NamedPoint, Report
 from duality.report.results import ConstraintResult
-from duality.report.tables import SHOWN
+from duality.report.tables import entries
 from duality.svm.charts import alpha_against_margin, convergence
 from duality.svm.checks import kernel_basis
 from duality.svm.classifier import Classifier
@@ -128,18 +128,10 @@ def classifier_section(answers: Sequence[SideResult], best: Classifier) -> Secti
     return Section("Classifier", (Table(headers, rows, (2, 3, 4, 5, 6)), words))
 
 
-def gap_section(results: Sequence[ConstraintResult], fit: Fit, is_closed: bool) -> Section:
-    terms = [
-        (float(each.gap[i]), each.row_name(i), "multiplier × slack")
-        for each, i in largest_rows(results, "gap")
-    ]
-    terms += [
-        (v, name, "stationarity residual") for name, v in zip("wb", fit.stationarity, strict=True)
-    ]
-    top = sorted((term for term in terms if term[0]), key=lambda term: -abs(term[0]))[:SHOWN]
-    rows = tuple((where, kind, f"{value:.1e}") for value, where, kind in top)
-    table = Table(("where", "term", "contribution"), rows, numeric=(2,))
-    return Section("Where the gap comes from", (table if rows else "Every term is 0.",), is_closed)
+def fit_gap_section(results: Sequence[ConstraintResult], fit: Fit, is_closed: bool) -> Section:
+    """The largest terms of a fit's duality gap."""
+    residuals = zip(fit.stationarity, ["stationarity residual"] * 2, "wb", strict=True)
+    return tables.gap_section(results, residuals, is_closed)
 
 
 def inseparable(sample: Sample, overlap: Overlap, solver: str, tol: float) -> SvmReport:

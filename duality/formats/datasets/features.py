@@ -8,6 +8,7 @@ from itertools import compress
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
 from duality.errors import InputError
 from duality.formats.datasets import samples
@@ -37,10 +38,14 @@ class Feature:
             return [self.name]
         return [f"{self.name}={' '.join(category.split())}" for category in self.categories]
 
-    def codes(self, column: Column) -> Array:
-        """The position of each cell among the categories, or -1."""
-        index = {category: k for k, category in enumerate(self.categories or ())}
-        return np.array([index.get(cell, -1) for cell in column.cells])
+    def encoded(self, values: Array) -> Any:
+        """Its columns of X. A category that training did not have is all zeros."""
+        if self.categories is None:
+            return values[:, None]
+        from sklearn.preprocessing import OneHotEncoder
+
+        encoder = OneHotEncoder(categories=[list(self.categories)], handle_unknown="ignore")
+        return encoder.fit_transform(values[:, None])
 
 
 def drop_flag(name: str) -> str:
@@ -58,40 +63,24 @@ def categories_of(path: PathLike, name: str, column: Column, kept: Array) -> tup
 
 
 def looks_like_id(feature: Feature, values: Array) -> bool:
-    """`values` are the numbers, or the codes, of the rows that are kept."""
-    if np.any(values != np.round(values)):
+    """Whether a column seems to name its rows, by its title or by how seldom its values repeat."""
+    if feature.categories is None and np.any(values != np.round(values)):
         return False
-    share = len(np.unique(values)) / len(values)
+    share = len(feature.categories or np.unique(values)) / len(values)
     if _ID_TITLE.search(feature.name):
         return share > 0.5
     if len(values) < _ID_ROWS or share < 0.9:
         return False
+    if feature.categories is not None:
+        return True
     is_serial = feature.position == 0 and (values.min() >= 10_000 or np.all(np.diff(values) > 0))
-    return bool(feature.categories is not None or is_serial or np.all(np.diff(values) == 1))
+    return bool(is_serial or np.all(np.diff(values) == 1))
 
 
 def encode(features: Sequence[Feature], values: Sequence[Array]) -> Any:
-    """From each feature's numbers or codes. Sparse, if one-hot columns would make it large."""
-    count = len(values[0])
-    widths = [1 if each.categories is None else len(each.categories) for each in features]
-    starts = np.cumsum([0, *widths])
-    is_dense = count * starts[-1] <= samples.DENSE_ENTRIES or starts[-1] <= 2 * len(features)
-    X = np.zeros((count, starts[-1] if is_dense else len(features)))
-    if is_dense:
-        for feature, start, column in zip(features, starts, values, strict=False):
-            if feature.categories is None:
-                X[:, start] = column
-            else:
-                rows = np.flatnonzero(column >= 0)
-                X[rows, start + column[rows]] = 1
-        return X
-    from scipy.sparse import csr_matrix
-
-    # Each feature puts one entry in each row, so X holds the entries and `where` their columns.
-    where = np.tile(starts[:-1], (count, 1))
-    for k, (feature, column) in enumerate(zip(features, values, strict=True)):
-        X[:, k] = column if feature.categories is None else column >= 0
-        if feature.categories is not None:
-            where[:, k] += column.clip(0)
-    bounds = np.arange(count + 1) * len(features)
-    return csr_matrix((X.ravel(), where.ravel(), bounds), (count, starts[-1]))
+    """X, from each feature's numbers or texts. It is sparse if one-hot columns make it large."""
+    blocks = [feature.encoded(each) for feature, each in zip(features, values, strict=True)]
+    width = sum(block.shape[1] for block in blocks)
+    if len(values[0]) * width > samples.DENSE_ENTRIES and width > 2 * len(features):
+        return sp.hstack(blocks, format="csr")
+    return np.hstack([block.toarray() if sp.issparse(block) else block for block in blocks])

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
 from duality.errors import InputError
 from duality.formats.datasets import samples
@@ -41,33 +42,17 @@ class Standardizer:
 
 
 def fit_standardizer(X: Any, kept: Array) -> Standardizer:
-    """From the rows that are kept. A constant column is not scaled."""
-    is_large = X.shape[0] * X.shape[1] > samples.DENSE_ENTRIES
-    X = X[kept]
-    if not isinstance(X, np.ndarray) and is_large:
-        return Standardizer(None, _sparse_deviation(X))
-    X = X if isinstance(X, np.ndarray) else X.toarray()
-    low, high = X.min(axis=0), X.max(axis=0)
-    unit = _unit(low, high)
-    X /= unit
-    mean, deviation = X.mean(axis=0) * unit, X.std(axis=0) * unit
-    return Standardizer(np.where(low == high, low, mean), _usable(deviation, low, high))
+    """The mean and the deviation of the rows that are kept. A constant column is not scaled."""
+    from sklearn.preprocessing import StandardScaler
 
-
-def _sparse_deviation(X: Any) -> Array:
-    from sklearn.utils.sparsefuncs import mean_variance_axis, min_max_axis
-
-    low, high = min_max_axis(X, axis=0)
-    unit = _unit(low, high)
-    X.data /= unit[X.indices]
-    return _usable(np.sqrt(mean_variance_axis(X, axis=0)[1]) * unit, low, high)
-
-
-def _unit(low: Array, high: Array) -> Array:
-    """A power of two near each column's size: dividing by it is exact, and squares stay finite."""
-    return np.asarray(np.ldexp(0.5, np.frexp(np.maximum(-low, high))[1]))
-
-
-def _usable(deviation: Array, low: Array, high: Array) -> Array:
-    """Rounding gives a constant column a tiny deviation, which must not be blown up to 1."""
-    return np.where((low == high) | (deviation == 0), 1.0, deviation)
+    stays_sparse = sp.issparse(X) and X.shape[0] * X.shape[1] > samples.DENSE_ENTRIES
+    X = X[kept].toarray() if sp.issparse(X) and not stays_sparse else X[kept]
+    ends = X.min(axis=0), X.max(axis=0)
+    low, high = (np.ravel(each.toarray() if stays_sparse else each) for each in ends)
+    # Dividing by a power of two near each column's size is exact, and keeps its squares finite.
+    unit = np.ldexp(0.5, np.frexp(np.maximum(-low, high))[1])
+    scaler = StandardScaler(with_mean=not stays_sparse).fit(X / unit)
+    # Rounding gives a constant column a tiny deviation, which must not be blown up to 1.
+    is_constant = (low == high) | (scaler.var_ == 0)
+    mean = None if stays_sparse else np.where(low == high, low, scaler.mean_ * unit)
+    return Standardizer(mean, np.where(is_constant, 1.0, np.sqrt(scaler.var_) * unit))

@@ -70,7 +70,7 @@ def read_table(table: Grid, label: str | None, drop: Sequence[str]) -> tuple[Sam
             features.append(Feature(j, names[j], categories, each.missing_words()))
         else:
             features.append(Feature(j, names[j]))
-        values.append(features[-1].codes(each) if isinstance(each, Column) else each)
+        values.append(np.array(each.cells, object) if isinstance(each, Column) else each)
     notes = [*table.notes, *notes, *_remarks(features, values, kept), *left_out]
     layout = TableLayout(data.titles, target, features)
     return Samples(encode(features, values), y, kept, notes), layout
@@ -141,16 +141,16 @@ def read_test_table(table: Grid, layout: TableLayout, classes: Sequence[Any]) ->
     for feature, j in zip(layout.features, used[1:], strict=True):
         column = data.column(j, comma)
         is_text = feature.categories is not None
-        values.append(feature.codes(column) if is_text else column.numbers())
+        values.append(np.array(column.cells, object) if is_text else column.numbers())
         gaps = column.marks(feature.missing_words) if is_text else np.isnan(values[-1])
         missing.append((f"column {shown(data.names[j])}", gaps))
     kept, left_out = rows_to_keep(table.path, data.lines, missing)
-    for feature, j, codes in zip(layout.features, used[1:], values, strict=True):
-        if feature.categories and len(rows := np.flatnonzero(kept & (codes < 0))):
-            cells = data.cells(j)
+    for feature, j, cells in zip(layout.features, used[1:], values, strict=True):
+        if feature.categories and (new := set(cells[kept]).difference(feature.categories)):
+            rows = counted(sum(cell in new for cell in cells[kept]), "row")
             notes.append(
                 f"column {data.names[j]} has categories that training did not, encoded as zeros "
-                f"in {counted(len(rows), 'row')}: {listed(sorted({cells[i] for i in rows}))}"
+                f"in {rows}: {listed(sorted(new))}"
             )
     notes = [*table.notes, *notes, *respelled, *left_out]
     return Samples(encode(layout.features, values), y, kept, notes)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from duality.convex.describe import multipliers_section, named
+from duality.convex.describe import named
 from duality.nonconvex.milp.branching import IntegerSearch
 from duality.nonconvex.milp.cutting_planes import DualFunction, ascend
 from duality.nonconvex.milp.verification import ON_TRUST, IntegerProblem, curve_of
@@ -15,6 +15,7 @@ from duality.optimality.verdict import Verdict, decide
 from duality.render.document import figure
 from duality.report.building import build_report
 from duality.report.report import Report
+from duality.report.tables import multipliers_section
 from duality.solve.budget import Budget
 
 

@@ -6,7 +6,6 @@ from functools import cached_property
 
 import numpy as np
 
-from duality.convex.describe import entries, multipliers_section
 from duality.convex.nearest import Nearness
 from duality.errors import UnsupportedError
 from duality.model.arrays import Array
@@ -29,6 +28,7 @@ from duality.render.document import Section, Table, figure
 from duality.report.building import build_report
 from duality.report.report import NamedPoint, Report
 from duality.report.results import LocalResult
+from duality.report.tables import entries, multipliers_section
 from duality.solve.budget import Budget
 
 #: Derivatives are dense, and second ones take the square of this many evaluations.
@@ -100,7 +100,7 @@ def verify_locally(problem: SmoothProblem, starts: Iterable[Array], budget: Budg
     if problem.failure is not None and is_stuck:
         raise problem.failure
     assert best is not None
-    return local_report(best, budget, is_given=False)
+    return _local_report(best, budget, is_given=False)
 
 
 def rank(finding: LocalFinding) -> tuple[bool, bool, float]:
@@ -200,8 +200,14 @@ def _word(finding: LocalFinding) -> str | None:
     return None if finding.kind is None else mirror.get(finding.kind, finding.kind)
 
 
-def local_report(finding: LocalFinding, budget: Budget, is_given: bool) -> Report:
-    """The report on a point of a problem that has no dual bound."""
+def check_locally(
+    problem: SmoothProblem, x: Array, multipliers: Array | None, budget: Budget
+) -> Report:
+    """The report on a point that was given for a problem with no dual bound."""
+    return _local_report(examine_given(problem, x, multipliers, budget), budget, is_given=True)
+
+
+def _local_report(finding: LocalFinding, budget: Budget, is_given: bool) -> Report:
     evidence = local_evidence(finding, is_given)
     return describe_finding(finding, budget, evidence, local_summary(finding, evidence), np.nan)
 

@@ -1,6 +1,7 @@
 """The SVM's primal and its dual, each written out by hand."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import cvxpy as cp
 import numpy as np
@@ -12,8 +13,10 @@ from duality.model.arrays import Array
 from duality.model.quadratic import square_root
 from duality.model.values import Values
 from duality.optimality.cones import violation
+from duality.svm.gap import SvmProblem
 from duality.svm.kernels.centring import centre_of
 from duality.svm.kernels.gram import as_dense
+from duality.svm.kernels.linear import Linear
 from duality.svm.qp import formulations
 from duality.svm.sample import Sample
 
@@ -33,9 +36,11 @@ class FeatureTable:
     has_intercept: bool = True
     name: str = "X"
 
-    @property
-    def is_hard(self) -> bool:
-        return bool(np.isinf(self.upper_bounds[0]))
+    @cached_property
+    def problem(self) -> SvmProblem:
+        """The linear SVM on these features."""
+        gram = Linear(self.X, movable=False)
+        return SvmProblem(gram, self.y, self.upper_bounds, self.has_intercept)
 
 
 def require_table_fits(sample: Sample, solver: str) -> None:
@@ -79,7 +84,7 @@ def primal_problem(table: FeatureTable) -> cp.Problem:
     X, y = _data(table)
     w, b = cp.Variable(X.shape[1], name="w"), cp.Variable(name="b")
     margins = cp.multiply(y, X @ w + b if table.has_intercept else X @ w)
-    if table.is_hard:
+    if table.problem.is_hard:
         return cp.Problem(cp.Minimize(cp.sum_squares(w) / 2), [(margins >= 1).set_label("margin")])
     xi, C = cp.Variable(X.shape[0], name="xi"), _cap(table)
     objective = cp.sum_squares(w) / 2 + (C @ xi if C.shape else C * cp.sum(xi))
@@ -92,7 +97,7 @@ def dual_problem(table: FeatureTable) -> cp.Problem:
     X, y = _data(table)
     alpha = cp.Variable(X.shape[0], name="alpha")
     objective = cp.sum(alpha) - cp.sum_squares(X.T @ cp.multiply(y, alpha)) / 2
-    box = [alpha >= 0] if table.is_hard else [alpha >= 0, alpha <= _cap(table)]
+    box = [alpha >= 0] if table.problem.is_hard else [alpha >= 0, alpha <= _cap(table)]
     return cp.Problem(
         cp.Maximize(objective), [y @ alpha == 0, *box] if table.has_intercept else box
     )
@@ -116,7 +121,7 @@ def compare_duals(table: FeatureTable, derivation: Derivation, alpha: Array) -> 
         return found
 
     # The probes fall below 0, inside the box and above C, so that each constraint shows.
-    unit = table.upper_bounds if not table.is_hard else 1.0 + alpha.max()
+    unit = table.upper_bounds if not table.problem.is_hard else 1.0 + alpha.max()
     probes = np.random.default_rng(0).uniform(-1, 2, (PROBES, len(alpha))) * unit
     mismatch = 0.0
     for at in (alpha, *probes):

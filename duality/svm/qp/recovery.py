@@ -1,10 +1,6 @@
 """The classifier that α gives, and how far it is from the one that the primal gave.
 
-At the optimum, with margin mᵢ = yᵢ(w·xᵢ + b):
-
-    outside   αᵢ = 0       mᵢ >= 1
-    free      0 < αᵢ < C   mᵢ = 1
-    bound     αᵢ = C       mᵢ <= 1
+w = Σ αᵢyᵢxᵢ,    and b is any intercept that is best for that w
 """
 
 from dataclasses import dataclass
@@ -12,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from duality.model.arrays import Array
-from duality.svm.partition import BOUND, FREE, OUTSIDE
+from duality.svm.gap import SvmProblem
 from duality.svm.qp.formulations import FeatureTable
 
 #: What a sum of many products can lose to rounding, against the sum of their sizes.
@@ -23,7 +19,7 @@ _SAFETY = 100.0
 
 @dataclass(frozen=True, eq=False)
 class Agreement:
-    """All on the centred data. `alpha` is exactly 0 on outside points and C on bound ones.
+    """The classifier that the dual gives, on the centred data, with α exactly on its bounds.
 
     `errors` holds the disagreements between the two sides, in units of the margin.
     """
@@ -35,36 +31,27 @@ class Agreement:
 
 
 def agreement_of(table: FeatureTable, w: Array, b: float, alpha: Array, tol: float) -> Agreement:
-    """(w, b) is the primal solution, and α the dual one."""
-    X, y = table.X, table.y
+    """The classifier from the dual solution α, held against the primal solution (w, b)."""
+    X, y, problem = table.X, table.y, table.problem
     margins = y * (X @ w + b)
     # How far rounding alone can move a decision value that is computed from α.
-    rounding_error = _ROUNDING * float(
-        np.max(np.abs(X) @ (np.abs(X).T @ np.abs(alpha))) + abs(b) + 1
-    )
-    disagreement = np.abs(X @ (_weights(table, alpha) - w))
-    accuracy = min(_SAFETY * (float(disagreement.max()) + rounding_error), np.sqrt(tol))
-    kinds = _classify(table, alpha, margins, accuracy)
-    kept = np.select([kinds == OUTSIDE, kinds == BOUND], [0.0, table.upper_bounds], alpha)
-    own_w = _weights(table, kept)
-    low, high = _intercepts(table, own_w, kinds)
-    nearest_b = float(np.clip(b, low, high))
-    scores = X @ own_w
-    misplaced = np.select(
-        [kinds == OUTSIDE, kinds == BOUND], [1 - margins, margins - 1], abs(margins - 1)
-    )
-    size = np.maximum(np.abs(X) @ np.abs(w), 1.0) + rounding_error / tol
-    radius = float(np.linalg.norm(X, axis=1).max())
+    error = _ROUNDING * float(np.max(np.abs(X) @ (np.abs(X).T @ np.abs(alpha))) + abs(b) + 1)
+    disagreement = float(np.abs(X @ (_weights(table, alpha) - w)).max())
+    alpha = _purified(problem, alpha, margins, min(_SAFETY * (disagreement + error), np.sqrt(tol)))
+    dual_w = _weights(table, alpha)
+    scores = X @ dual_w
+    low, high = sorted(problem.intercepts(scores))
+    nearest_b, floor = float(np.clip(b, low, high)), error / tol
+    sizes = np.maximum(np.abs(X) @ np.abs(w), 1.0) + floor
+    radius = float(problem.lengths.max())
+    scale = max(1.0, radius * float(np.linalg.norm(w))) + floor
     errors = {
-        "w": radius
-        * np.linalg.norm(own_w - w)
-        / (max(1.0, radius * np.linalg.norm(w)) + rounding_error / tol),
-        "b": abs(nearest_b - b) / (max(1.0, abs(b)) + rounding_error / tol),
-        "partition": np.max(np.maximum(misplaced, 0.0) / size),
-        "classifier": np.max(np.abs(scores + nearest_b - y * margins) / size),
+        "w": radius * float(np.linalg.norm(dual_w - w)) / scale,
+        "b": abs(nearest_b - b) / (max(1.0, abs(b)) + floor),
+        "partition": float(np.max(problem.misplacement(alpha, margins) / sizes)),
+        "classifier": float(np.max(np.abs(scores + nearest_b - y * margins) / sizes)),
     }
-    errors = {name: float(error) for name, error in errors.items()}
-    return Agreement(own_w, (low + high) / 2, kept, errors)
+    return Agreement(dual_w, (low + high) / 2, alpha, errors)
 
 
 def _weights(table: FeatureTable, alpha: Array) -> Array:
@@ -73,30 +60,15 @@ def _weights(table: FeatureTable, alpha: Array) -> Array:
     return np.where(np.abs(w) > _ROUNDING * (np.abs(table.X).T @ np.abs(alpha)), w, 0.0)
 
 
-def _classify(table: FeatureTable, alpha: Array, margins: Array, accuracy: float) -> Array:
-    """Of a multiplier and its slack, one is 0: the smaller, once both are in units of the margin.
+def _purified(problem: SvmProblem, alpha: Array, margins: Array, accuracy: float) -> Array:
+    """α, put on its bound wherever the distance to that is smaller than the row's slack.
 
-    A change of `unit` in αᵢ moves no margin by more than 1, and is no more than the largest α.
+    A change of `unit` in αᵢ moves no margin by more than 1, so both are in units of the margin.
     """
-    largest_square = float(np.max(np.sum(table.X**2, axis=1)))
+    largest_square = float(problem.gram.diagonal.max())
     unit = min(float(alpha.max()), 1 / largest_square if largest_square else np.inf)
     is_zero = alpha <= unit * np.maximum(margins - 1, accuracy)
-    room = table.upper_bounds - alpha
-    is_capped = room <= unit * np.maximum(1 - margins, accuracy) + _ROUNDING * alpha
-    return np.select([is_capped & ~(is_zero & (margins > 1)), is_zero], [BOUND, OUTSIDE], FREE)
-
-
-def _intercepts(table: FeatureTable, w: Array, kinds: Array) -> tuple[float, float]:
-    """The optimal values of b. A free support vector fixes it; without one, it has an interval."""
-    if not table.has_intercept:
-        return 0.0, 0.0
-    on_margin = table.y - table.X @ w
-    if np.any(kinds == FREE):
-        b = float(on_margin[kinds == FREE].mean())
-        return b, b
-    pushes_up = (kinds == OUTSIDE) == (table.y > 0)
-    low, high = on_margin[pushes_up].max(initial=-np.inf), on_margin[~pushes_up].min(initial=np.inf)
-    if not low <= high or np.isinf(low) or np.isinf(high):
-        middle = float(np.mean([end for end in (low, high) if np.isfinite(end)]))
-        return middle, middle
-    return float(low), float(high)
+    room = problem.upper_bounds - alpha
+    is_full = room <= unit * np.maximum(1 - margins, accuracy) + _ROUNDING * alpha
+    alpha = np.where(is_zero, 0.0, alpha)
+    return np.where(is_full & ~(is_zero & (margins > 1)), problem.upper_bounds, alpha)

@@ -1,0 +1,108 @@
+"""Which family a problem belongs to, and so which method it gets."""
+
+from contextlib import suppress
+from dataclasses import replace
+from typing import TypeAlias
+
+import cvxpy as cp
+
+from duality.api.families import Convex, Family, Functions, Integer, Local, Quadratic
+from duality.api.inputs import model_of
+from duality.errors import DualityError, NotConvexError, UnsupportedError
+from duality.model.build import build_model
+from duality.model.convexity import require_constraint, require_objective
+from duality.model.functions import NonlinearProblem
+from duality.model.internals import Equality, Inequality
+from duality.model.problem import Block, Model, Source
+from duality.nonconvex.nlp.expressions import ExpressionProblem, obstacle, with_domains
+from duality.nonconvex.nlp.verification import MAX_SMOOTH_VARIABLES
+from duality.nonconvex.qcqp.forms import (
+    QuadraticProblem,
+    as_polynomials,
+    entries_of,
+    quadratic_forms,
+)
+from duality.nonconvex.qcqp.shor import MAX_ORDER, ShorDual
+
+Problem: TypeAlias = cp.Problem | NonlinearProblem
+
+
+#: The families whose problems are CVXPY's, and so have a `model`.
+Modelled = Convex | Integer | Quadratic | Local
+
+
+def family_of(problem: Problem) -> Family:
+    """The problem in its family, with its parameters fixed at their present values."""
+    return Functions(problem) if isinstance(problem, NonlinearProblem) else classify(problem)
+
+
+def classify(problem: cp.Problem, *, freeze: bool = True) -> Modelled:
+    """A CVXPY problem's family. Without `freeze`, a convex one keeps its parameters symbolic."""
+    try:
+        return Convex(model_of(problem, freeze=freeze), problem)
+    except NotConvexError as error:
+        refusal = error
+    if freeze or not problem.parameters():
+        return _nonconvex(build_model(problem, freeze=True, convex=False), refusal)
+    # The parameters' values may be all that the DCP rules lack, and a dual must hold for any.
+    with suppress(DualityError):
+        if not isinstance(frozen := classify(problem), Convex):
+            return frozen
+    raise refusal
+
+
+def _nonconvex(model: Model, refusal: NotConvexError) -> Modelled:
+    """The first family that takes the model. `refusal` says why it is not convex."""
+    if model.integers and is_piecewise_linear(model):
+        return Integer(_with_unit_box(model))
+    size, why_not_smooth = sum(variable.size for variable in model.variables), obstacle(model)
+    if why_not_smooth is None and size > MAX_SMOOTH_VARIABLES:
+        why_not_smooth = f"it has {size:,} variables, past the limit of {MAX_SMOOTH_VARIABLES}"
+    if why_not_smooth is None and _are_integers_boolean(model):
+        squared, notes = as_polynomials(model)
+        forms = quadratic_forms(squared)
+        if forms is not None and size <= MAX_ORDER:
+            return Quadratic(squared, ShorDual(QuadraticProblem(squared, forms)), tuple(notes))
+        if forms is not None and not model.integers:
+            reason = f"the dual is derived for at most {MAX_ORDER} variables, and there are {size}"
+            notes.append(f"{reason.capitalize()}.")
+            return Local(squared, QuadraticProblem(squared, forms), reason, tuple(notes))
+    if model.integers:
+        raise UnsupportedError(
+            "with integer variables a problem must be piecewise linear, or else quadratic in at "
+            f"most {MAX_ORDER} variables of which the integer ones are boolean"
+        )
+    if why_not_smooth is not None:
+        template = f"{refusal.template}; nor can it be solved locally, since {why_not_smooth}"
+        raise NotConvexError(template, refusal.expression)
+    whole, reason = with_domains(model), f"{refusal}, and it is not quadratic"
+    labels = ", ".join(dict.fromkeys(block.label for block in whole.blocks[len(model.blocks) :]))
+    note = f"CVXPY defines x³ for x ≥ 0 only, and so on. That adds these constraints: {labels}."
+    return Local(whole, ExpressionProblem(whole), reason, (note,) if labels else ())
+
+
+def is_piecewise_linear(model: Model) -> bool:
+    try:
+        require_objective(model.objective, model.sense)
+        for block in model.blocks:
+            require_constraint(block.constraint, block.label)
+    except NotConvexError:
+        return False
+    is_plain = all(isinstance(block.constraint, Inequality | Equality) for block in model.blocks)
+    is_real = not any(root.is_complex() for root in (*model.roots, *model.variables))
+    return is_plain and is_real and not model.inlined and all(r.is_pwl() for r in model.roots)
+
+
+def _are_integers_boolean(model: Model) -> bool:
+    integers, booleans = (sum(len(p) for _, p in each) for each in (model.integers, model.booleans))
+    return integers == booleans
+
+
+def _with_unit_box(model: Model) -> Model:
+    blocks = []
+    for variable, places in model.booleans:
+        entries = entries_of(variable, places)
+        for side, bound in ("lower", entries >= 0), ("upper", entries <= 1):
+            source = Source(f"boolean {side} bound of {variable.name()}", None, entries.shape)
+            blocks.append(Block(bound, (source,)))
+    return replace(model, blocks=(*model.blocks, *blocks))

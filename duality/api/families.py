@@ -1,0 +1,232 @@
+"""The families of problems, each with its own way to verify a problem and to check a point."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+
+from duality.api.inputs import (
+    function_multipliers,
+    function_point,
+    read_multipliers,
+    read_point,
+)
+from duality.convex.describe import describe
+from duality.convex.exact import Prover
+from duality.convex.facial_reduction import search_and_explain
+from duality.convex.given import judge_given, with_auxiliaries
+from duality.convex.search import Search
+from duality.derive.derivation import Derivation, derive_dual
+from duality.derive.exposition import Exposition
+from duality.errors import InputError, UnsupportedError
+from duality.model.arrays import Array
+from duality.model.digest import digest, model_digest
+from duality.model.functions import NonlinearProblem
+from duality.model.problem import Model
+from duality.nonconvex.layout import Layout, flattened
+from duality.nonconvex.milp.verification import IntegerProblem
+from duality.nonconvex.nlp import verification as local
+from duality.nonconvex.nlp.descent import METHODS
+from duality.nonconvex.nlp.functions import FunctionProblem
+from duality.nonconvex.nlp.smooth import SmoothProblem
+from duality.nonconvex.qcqp.shor import ShorDual
+from duality.nonconvex.qcqp.verification import verify_quadratic
+from duality.report.report import Report
+from duality.solve.budget import Budget
+
+#: So many starts are tried for a smooth problem whose variables have no values.
+_STARTS = 4
+
+
+class Family(ABC):
+    """A problem, with the method that suits it. `classification.family_of` chooses one."""
+
+    #: What was changed in the problem, to be said in every report.
+    notes: tuple[str, ...] = ()
+
+    @abstractmethod
+    def verify(self, budget: Budget) -> Report:
+        """The report on the problem."""
+
+    @abstractmethod
+    def check(self, point: Any, multipliers: Any, budget: Budget) -> tuple[Report, object]:
+        """The report on the user's point and multipliers, and that point as it was read."""
+
+    @abstractmethod
+    def data_hash(self) -> str:
+        """A hash of the problem and its numbers."""
+
+    def require_solver(self, name: str) -> None:
+        """Refuse a solver of the wrong kind. All but the local families need a convex one."""
+        if name in METHODS:
+            raise UnsupportedError(
+                f"{name} cannot solve this problem's dual; name a convex solver, or none"
+            )
+
+
+@dataclass(eq=False)
+class Convex(Family):
+    """A problem that follows the DCP rules. `problem` is the user's own."""
+
+    model: Model
+    problem: cp.Problem
+
+    @cached_property
+    def _exposition(self) -> Exposition:
+        return Exposition(self._derivation)
+
+    @cached_property
+    def _derivation(self) -> Derivation:
+        return derive_dual(self.model)
+
+    @cached_property
+    def _prover(self) -> Prover:
+        return Prover(self.model, self.problem)
+
+    def verify(self, budget: Budget) -> Report:
+        outcome = search_and_explain(self._derivation, budget, self._prover)
+        return describe(outcome, self._exposition, budget.solver)
+
+    def search(self, budget: Budget) -> Report:
+        """As `verify`, without looking for the reason of a gap."""
+        outcome = Search(self._derivation, budget, prover=self._prover).run()
+        return describe(outcome, self._exposition, budget.solver)
+
+    def check(self, point: Any, multipliers: Any, budget: Budget) -> tuple[Report, object]:
+        values = read_point(self.model, point)
+        given = None if multipliers is None else read_multipliers(self.model, multipliers)
+        whole = with_auxiliaries(self.model, values, budget)
+        reference = Search(self._derivation, budget, prover=self._prover).run()
+        report = describe(judge_given(reference, whole, given, budget), self._exposition, None)
+        return report, [values[twin.id] for _, twin in self.model.originals]
+
+    def data_hash(self) -> str:
+        return model_digest(self.model)
+
+    def require_solver(self, name: str) -> None:
+        if name in METHODS:
+            raise UnsupportedError(
+                f"{name} is a local solver; this problem is convex, and has a dual"
+            )
+
+
+@dataclass(eq=False)
+class _Nonconvex(Family):
+    model: Model
+
+    def data_hash(self) -> str:
+        return digest([model_digest(self.model), [places for _, places in self.model.integers]])
+
+    def _read(self, point: Any, multipliers: Any) -> tuple[Array, Array | None]:
+        """The point and any multipliers, each as one flat vector."""
+        x = Layout.of(self.model).flat(read_point(self.model, point))
+        if multipliers is None:
+            return x, None
+        return x, flattened([parts[0] for parts in read_multipliers(self.model, multipliers)])
+
+
+class Integer(_Nonconvex):
+    """A problem that is piecewise linear and convex, but for its integer variables."""
+
+    def verify(self, budget: Budget) -> Report:
+        return IntegerProblem(self.model).verify(budget)
+
+    def check(self, point: Any, multipliers: Any, budget: Budget) -> tuple[Report, object]:
+        values = read_point(self.model, point)
+        if multipliers is not None:
+            raise InputError(
+                "with integer variables, multipliers are recovered and cannot be given"
+            )
+        report = IntegerProblem(self.model).verify(budget, values)
+        return report, [values[variable.id] for variable in self.model.variables]
+
+
+@dataclass(eq=False)
+class Quadratic(_Nonconvex):
+    """A nonconvex quadratic problem, whose dual is an SDP."""
+
+    shor: ShorDual
+    notes: tuple[str, ...] = ()
+
+    def verify(self, budget: Budget) -> Report:
+        return verify_quadratic(self.shor, budget)
+
+    def check(self, point: Any, multipliers: Any, budget: Budget) -> tuple[Report, object]:
+        x, given = self._read(point, multipliers)
+        return verify_quadratic(self.shor, budget, (x, given)), x
+
+
+@dataclass(eq=False)
+class Local(_Nonconvex):
+    """A smooth CVXPY problem that is solved locally. `reason` says why it has no explicit dual."""
+
+    smooth: SmoothProblem
+    reason: str
+    notes: tuple[str, ...] = ()
+
+    def verify(self, budget: Budget) -> Report:
+        return local.verify_locally(self.smooth, self._starts(), budget)
+
+    def check(self, point: Any, multipliers: Any, budget: Budget) -> tuple[Report, object]:
+        x, given = self._read(point, multipliers)
+        return local.check_locally(self.smooth, x, given, budget), x
+
+    def require_solver(self, name: str) -> None:
+        _require_local_solver(name, self.reason)
+
+    def _starts(self) -> list[Array]:
+        """The variables' values, if all have one. Else a few points, positive ones first."""
+        smooth, originals = self.smooth, self.model.originals
+        if all(own.value is not None for own, _ in originals):
+            values = {twin.id: np.asarray(own.value, float) for own, twin in originals}
+            smooth.start = smooth.layout.flat(values)
+            smooth.evaluate(smooth.start)
+            return [smooth.start]
+        rng, size = np.random.default_rng(0), sum(twin.size for _, twin in originals)
+        tried = [rng.uniform(0.5, 1.5, size), rng.uniform(0, 1 / size, size)]
+        tried += [rng.normal(size=size) * spread for spread in np.geomspace(1, 1e3, 100)]
+        if defined := [x for x in tried if np.isfinite(smooth.probe(x)).all()]:
+            return defined[:_STARTS]
+        raise InputError(
+            "no point was found where all atoms are defined; give each variable a value"
+        )
+
+
+@dataclass(eq=False)
+class Functions(Family):
+    """A problem of plain Python functions, which is solved locally."""
+
+    problem: NonlinearProblem
+
+    def verify(self, budget: Budget) -> Report:
+        local.require_few_variables(self.problem.start.size)
+        start = self.problem.start.flatten()
+        return local.verify_locally(FunctionProblem(self.problem), [start], budget)
+
+    def check(self, point: Any, multipliers: Any, budget: Budget) -> tuple[Report, object]:
+        local.require_few_variables(self.problem.start.size)
+        x = function_point(self.problem, point)
+        smooth = FunctionProblem(self.problem, x)
+        given = None if multipliers is None else function_multipliers(smooth, multipliers)
+        return local.check_locally(smooth, x, given, budget), x
+
+    def data_hash(self) -> str:
+        """Functions are known only by what they return at the start."""
+        start = self.problem.start
+        try:
+            return digest([start, FunctionProblem(self.problem).evaluate(start.ravel())])
+        except InputError:
+            return digest([start])
+
+    def require_solver(self, name: str) -> None:
+        _require_local_solver(name, "it is given as functions")
+
+
+def _require_local_solver(name: str, reason: str) -> None:
+    if name not in METHODS:
+        raise UnsupportedError(
+            f"{name} cannot take this problem, which needs SLSQP or trust-constr: {reason}"
+        )
