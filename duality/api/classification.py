@@ -82,6 +82,7 @@ def _nonconvex(model: Model, refusal: NotConvexError) -> Modelled:
 
 
 def is_piecewise_linear(model: Model) -> bool:
+    """Whether the model is an LP once its maxima and norms are written out, integers aside."""
     try:
         require_objective(model.objective, model.sense)
         for block in model.blocks:

@@ -31,6 +31,8 @@ from duality.solve.side import quietly
 
 
 class Displayed:
+    """Mathematics that is shown as text, as LaTeX and in Jupyter: a Lagrangian or a Dual."""
+
     def _display(self) -> tuple[Display, Legend]:
         raise NotImplementedError
 

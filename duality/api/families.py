@@ -91,7 +91,7 @@ class Convex(Family):
         return describe(outcome, self._exposition, budget.solver)
 
     def search(self, budget: Budget) -> Report:
-        """As `verify`, without looking for the reason of a gap."""
+        """The report on the problem, as from `verify`, with no search for the reason of a gap."""
         outcome = Search(self._derivation, budget, prover=self._prover).run()
         return describe(outcome, self._exposition, budget.solver)
 
@@ -214,7 +214,7 @@ class Functions(Family):
         return local.check_locally(smooth, x, given, budget), x
 
     def data_hash(self) -> str:
-        """Functions are known only by what they return at the start."""
+        """A hash of the start, and of what the functions return there."""
         start = self.problem.start
         try:
             return digest([start, FunctionProblem(self.problem).evaluate(start.ravel())])

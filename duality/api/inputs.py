@@ -30,6 +30,7 @@ Multipliers = list[list[Array]]
 
 
 def model_of(problem: cp.Problem, *, freeze: bool) -> Model:
+    """The convex problem's Model. If it is not DCP, the error spells out the subexpression."""
     try:
         return build_model(problem, freeze=freeze)
     except NotConvexError as error:
@@ -45,6 +46,7 @@ def _spelled(node: cp.Expression) -> str:
 
 
 def read_array(value: Any, shape: Shape, what: str, is_complex: bool) -> Array:
+    """The user's value as a finite array of this shape. `what` names it in an error."""
     try:
         array = dense(value)
         array = array.astype(complex if np.iscomplexobj(array) else float)
@@ -63,6 +65,7 @@ def read_array(value: Any, shape: Shape, what: str, is_complex: bool) -> Array:
 
 
 def read_point(model: Model, point: UserPoint) -> dict[int, Array]:
+    """The user's point, as values by the ids of the model's own variables."""
     if not isinstance(point, Mapping):
         raise InputError("a point must map variables, or their names, to arrays")
     twins: dict[int | str, list[cp.Variable]] = {}
@@ -92,6 +95,7 @@ def read_point(model: Model, point: UserPoint) -> dict[int, Array]:
 
 
 def read_multipliers(model: Model, multipliers: UserMultipliers) -> Multipliers:
+    """The user's multipliers, laid out by the model's blocks, with NaN where none is given."""
     given: dict[int, Any] = {}
     if isinstance(multipliers, Mapping):
         for key, value in multipliers.items():
@@ -134,7 +138,7 @@ def read_multipliers(model: Model, multipliers: UserMultipliers) -> Multipliers:
 
 
 def function_point(problem: NonlinearProblem, point: Any) -> Array:
-    """An array, or a mapping from x to one."""
+    """The point of a NonlinearProblem as a flat vector, from an array or a mapping of x to one."""
     if isinstance(point, Mapping):
         if set(point) not in ({"x"}, {""}):
             raise InputError("the point of a NonlinearProblem is an array, or maps x to one")
@@ -143,7 +147,7 @@ def function_point(problem: NonlinearProblem, point: Any) -> Array:
 
 
 def function_multipliers(smooth: SmoothProblem, multipliers: UserMultipliers) -> Array:
-    """NaN where none is given. A list has the inequalities' first."""
+    """The user's multipliers as a flat vector, inequalities first, with NaN for none given."""
     groups = smooth.layout.groups
     directory = Directory([group.source.label for group in groups], smooth.layout.ids)
     if isinstance(multipliers, Mapping):

@@ -91,7 +91,7 @@ def check(
 
 
 def assert_optimal(problem: cp.Problem, *, tol: float = DEFAULT_TOL) -> None:
-    """For test suites: raise AssertionError unless `problem.solve()` left an optimal point."""
+    """Raise AssertionError unless `problem.solve()` left an optimal point. For test suites."""
     __tracebackhide__ = True
     if not isinstance(problem, cp.Problem):
         raise InputError(f"expected a cvxpy.Problem, not {type(problem).__name__}")

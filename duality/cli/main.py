@@ -133,6 +133,7 @@ for command in (dual, verify, check, compare, prove, recheck, report):
 
 
 def main() -> None:
+    """Run the command line. An error in the input is one line, and exit status 2."""
     for stream in (sys.stdout, sys.stderr):
         # Mathematics needs Unicode, whatever the locale of a pipe or a Windows console.
         if isinstance(stream, io.TextIOWrapper):

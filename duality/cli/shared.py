@@ -37,12 +37,12 @@ _STYLES = {
 
 
 def complain(kind: str, message: str) -> None:
-    """One line on standard error."""
+    """Print one line on standard error."""
     print(f"duality: {kind}: {printable(message)}", file=sys.stderr)
 
 
 def print_result(text: str) -> None:
-    """With the verdicts in colour, on a terminal."""
+    """Print a result, with its verdicts in colour on a terminal."""
     from rich.console import Console
     from rich.text import Text
 
@@ -54,7 +54,7 @@ def print_result(text: str) -> None:
 
 @contextmanager
 def output_to_stderr() -> Iterator[None]:
-    """Whatever a model file or a solver's C code prints goes to standard error meanwhile."""
+    """Send to standard error whatever a model file or a solver's C code prints, and warnings."""
     sys.stdout.flush()
     saved = os.dup(1)
     os.dup2(2, 1)

@@ -70,7 +70,7 @@ def run(
     options: Options,
     proving: Proving | None = None,
 ) -> int:
-    """`model` has further arguments for `verify`."""
+    """Solve, print and save. Returns the exit status. `model` has more arguments for `verify`."""
     require_output(options.output)
     if hard and C is not None:
         raise InputError("give --C or --hard, not both")

@@ -17,7 +17,10 @@ _SCOPE = (
 
 
 def with_authors_dual(report: Report, own: Report, sense: float) -> Report:
-    """`own` is the report on the author's dual as a problem, so that its value is checked too."""
+    """The report, with the value of the author's own dual held against the optimum.
+
+    `own` is the report on that dual as a problem, so its value has been checked too.
+    """
     is_dual_apart = report.verdict in (Verdict.GAP, Verdict.INFEASIBLE)
     expected = report.dual_value if is_dual_apart else report.primal_value
     if own.evidence is None or report.evidence is None or math.isnan(expected):

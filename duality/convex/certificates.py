@@ -43,7 +43,7 @@ def feasibility_model(model: Model) -> Model:
 
 
 def ray_problem(raw: RawDual) -> cp.Problem:
-    """The largest contradiction, among multipliers of total size 1."""
+    """The problem of finding the largest contradiction, among multipliers of total size 1."""
     sizes = [
         _size(block.constraint, part)
         for block, multiplier in zip(raw.model.blocks, raw.multipliers, strict=True)
@@ -109,7 +109,7 @@ def dual_model(raw: RawDual) -> Model:
 def descent_ray(
     raw: RawDual, primal: Candidates[PrimalPoint], budget: Budget, tries: int
 ) -> Descent | None:
-    """A direction of descent is a Farkas ray of the dual: its multipliers of stationarity."""
+    """A checked direction of descent, if one is found. It is a Farkas ray of the dual."""
     ray = farkas_ray(dual_model(raw), budget, "unbounded ray", tries)
     if ray is None:
         return None

@@ -38,7 +38,7 @@ def describe(outcome: Outcome, exposition: Exposition, solver: str | None) -> Re
 
 
 def describe_as(kind: type[R], outcome: Outcome, exposition: Exposition, solver: str | None) -> R:
-    """As `describe`, for a family that has its own kind of report."""
+    """The report on an outcome, for a family that has its own kind of report."""
     model, evidence = outcome.pool.raw.model, outcome.evidence
     pair, ray, descent, tol = outcome.pair, outcome.ray, outcome.descent, evidence.tol
     checks, values, point = dict(evidence.checks), (np.nan, np.nan), None
@@ -110,6 +110,7 @@ def _ray_check(error: float, outcome: Outcome) -> Check:
 
 
 def named(model: Model, point: Point | None) -> NamedPoint:
+    """The point by the user's names for the variables; empty if there is no point."""
     if point is None:
         return NamedPoint({})
     names: dict[int | str, str] = {}
@@ -119,6 +120,7 @@ def named(model: Model, point: Point | None) -> NamedPoint:
 
 
 def point_rows(model: Model, *points: Point) -> tuple[tuple[str, ...], ...]:
+    """The rows of a table that shows the points side by side, a row for each variable."""
     return tuple(
         (variable.name(), *(entries(point[variable.id]) for point in points))
         for variable in model.variables[:SHOWN]

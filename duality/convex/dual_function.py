@@ -18,9 +18,10 @@ from duality.solve.side import Side, quietly
 
 @quietly()
 def infimum(model: Model) -> float:
-    """Slopes that cancel to within the tolerance count as 0, as they do in the checks.
+    """The infimum of the model's objective, which is a Lagrangian at fixed multipliers.
 
-    Else the dual function of an LP would be −inf at every multiplier that a solver returns.
+    Slopes that cancel to within the tolerance count as 0, as they do in the checks. Else the dual
+    function of an LP would be −inf at every multiplier that a solver returns.
     """
     derivation, budget = derive_dual(model), Budget.start(None, DEFAULT_TOL)
     if not derivation.program.variables:

@@ -81,7 +81,7 @@ class Prover:
         return not (model.is_curved or model.inlined) and bool(model.objective.is_qpwa())
 
     def result(self, deadline: Deadline) -> Proved | None:
-        """With its points in the model's own variables."""
+        """What can be proved by the deadline, with its points in the model's own variables."""
         if not self._known:
             found = proved(self._problem or self._model.problem(), deadline)
             if found is not None:

@@ -62,7 +62,7 @@ def _packed(matrix: Array) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Reduced:
-    """The feasible points are x = origin + basis · ξ, with each cone's b − Aξ in that cone."""
+    """A form on a face of its cone: x = origin + basis · ξ, with each b − Aξ in its cone."""
 
     form: Form
     units: Array
@@ -72,9 +72,11 @@ class Reduced:
     rounds: int = 0
 
     def lift(self, xi: Array) -> Array:
+        """The original form's x for this ξ."""
         return np.asarray(self.units * (self.origin + self.basis @ xi))
 
     def problem(self) -> cp.Problem:
+        """The reduced problem, in the variable ξ."""
         xi, form = cp.Variable(self.basis.shape[1]), self.form
         slope = form.q + form.P @ self.origin
         objective = _snapped(self.basis.T @ slope, FACE_NOISE * np.abs(slope).max()) @ xi
@@ -134,7 +136,7 @@ def is_just_infeasible(form: Form, deadline: Deadline) -> bool:
 
 
 def reduce_faces(form: Form, deadline: Deadline) -> Reduced | None:
-    """None if the form is too large, or a round was not clear enough to trust."""
+    """The form on its minimal face. None if it is too large, or a round was not clear enough."""
     try:
         state = _unreduced(form)
         return state and _reduced(state, deadline)

@@ -11,9 +11,10 @@ from duality.model.values import Point, Values
 
 
 class Lifting:
-    """`constraints` are linear. Any that holds an atom with no rule here is left out.
+    """Piecewise-linear constraints, rewritten as the linear `constraints`.
 
-    CVXPY's own rewriting would do, but gives no values for its new variables at a given point.
+    One that holds an atom with no rule here is left out. CVXPY's own rewriting would do, but gives
+    no values for its new variables at a given point.
     """
 
     def __init__(self, constraints: Sequence[cp.Constraint]) -> None:

@@ -22,7 +22,10 @@ from duality.solve.budget import Budget
 
 @dataclass(frozen=True, eq=False)
 class Nearness:
-    """`distance` is that of a feasible point; or if there is none near, at most that of any."""
+    """Whether a feasible point lies within `tol` of a given one, or None if that is open.
+
+    `distance` is that of such a point. If there is none, no feasible point is nearer than it.
+    """
 
     is_feasible: bool | None
     distance: float
@@ -30,7 +33,7 @@ class Nearness:
 
 
 def nearness(given: PrimalPoint, ours: Candidates[PrimalPoint], budget: Budget) -> Nearness:
-    """The cheap ways first: one row that is out of reach, then the points that repairs give."""
+    """Whether the given point is feasible. `ours` are the points of our own search."""
     tol = budget.tol
     if given.bound():
         return Nearness(True, given.error)

@@ -69,6 +69,7 @@ class Candidates(Generic[M]):
         return found
 
     def bound(self, point: M) -> Bound | None:
+        """The bound that the point gives on this side's optimum, if it is feasible."""
         return point.bound(self.allows_edge)
 
     def feasible(self) -> list[M]:
@@ -114,6 +115,7 @@ class Pool:
         self._pairs: dict[tuple[int, int], tuple[PrimalDualPair, dict[str, Check]]] = {}
 
     def add_primal(self, point: Point) -> PrimalPoint:
+        """Keep the repairs of a primal point, and return the best of them."""
         return self.primal.add(complete(point, self.raw.model.variables))
 
     def _checks(self, pair: PrimalDualPair) -> dict[str, Check]:
@@ -158,6 +160,7 @@ class Pool:
         return Evidence(tol=self.tol, scale=pair.scale, checks=checks, upper=upper, lower=lower)
 
     def passes(self) -> bool:
+        """Whether the judge calls the best pair verified."""
         return decide(self.evidence()).verdict is Verdict.VERIFIED
 
 

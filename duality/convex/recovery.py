@@ -52,7 +52,7 @@ def recover_primal(derivation: Derivation, solved: cp.Problem) -> Point:
 
 
 def dual_from(primal: Solution, raw: RawDual) -> Point | None:
-    """Only where every conjugate variable follows from the point, as for a quadratic."""
+    """A dual point from the primal solve's multipliers, if those and its point determine one."""
     if primal.point is None or not primal.multipliers or not all(primal.multipliers):
         return None
     values = Values(primal.point)
@@ -63,7 +63,7 @@ def dual_from(primal: Solution, raw: RawDual) -> Point | None:
 
 
 def primal_from(dual: Solution, derivation: Derivation) -> Point | None:
-    """Only where every stationarity equation is still a constraint of the dual."""
+    """A primal point from the dual solve's multipliers of stationarity, if it has them all."""
     point = {}
     conditions = [each for each in derivation.program.conditions if each.variables]
     for condition, parts in zip(conditions, dual.multipliers or (), strict=False):

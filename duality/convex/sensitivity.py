@@ -52,7 +52,7 @@ def _results(
 
 
 def at_ray(ray: DualPoint) -> tuple[ConstraintResult, ...]:
-    """The rows that a Farkas ray uses count as active."""
+    """Each constraint's part in a Farkas ray. The rows that the ray uses count as active."""
     model, columns = ray.raw.model, []
     for i, block in enumerate(model.blocks):
         price = _price(block.constraint, ray.multipliers(i))
@@ -62,6 +62,7 @@ def at_ray(ray: DualPoint) -> tuple[ConstraintResult, ...]:
 
 
 def at_points(pair: PrimalDualPair, tol: float) -> tuple[ConstraintResult, ...]:
+    """Each constraint's slack, multiplier and activity at a pair of points."""
     primal, dual = pair.primal, pair.dual
     least = min(primal.size, 1.0)
     sizes = Sizes(primal.values, {key: np.abs(x) + least for key, x in primal.point.items()})

@@ -49,7 +49,7 @@ def _tightened(constraint: cp.Constraint, s: cp.Expression) -> cp.Constraint:
 
 
 def curved_constraints(model: Model) -> list[cp.Constraint]:
-    """With the domains of atoms, at whose edge a slope can be infinite."""
+    """The constraints that must hold strictly: those that are curved, and the atoms' domains."""
     own = [block.constraint for block in model.blocks if not is_polyhedral(block.constraint)]
     edges = [
         constraint

@@ -39,6 +39,7 @@ PICKS = (index, special_index, cp.upper_tri)
 
 
 def adjoint(node: cp.Expression, w: cp.Expression) -> Pushed:
+    """The weight that each argument of a linear atom receives, when the atom has the weight w."""
     rule = next((_RULES[kind] for kind in type(node).__mro__ if kind in _RULES), _by_jacobian)
     return rule(node, w)
 
@@ -66,6 +67,7 @@ def spread(w: cp.Expression, atom: cp.Expression) -> cp.Expression:
 
 
 def places(shape: Shape) -> Array:
+    """An array of this shape that holds each entry's column-major place."""
     return np.arange(np.prod(shape, dtype=int)).reshape(shape, order="F")
 
 

@@ -42,6 +42,8 @@ _LETTERS = {
 
 @dataclass(frozen=True, eq=False)
 class Derivation:
+    """A model's raw dual, and the simplified `program` that the rewrites made of it."""
+
     raw: RawDual
     program: DualProgram
 
@@ -51,10 +53,11 @@ class Derivation:
 
     @cached_property
     def objective(self) -> cp.Expression:
-        """In the user's sense: it is minimized when the primal maximizes."""
+        """The dual's objective in the user's sense: it is minimized when the primal maximizes."""
         return al.tidy(al.scale(self.model.sense, self.program.objective))
 
     def problem(self, with_constant_constraints: bool = True) -> cp.Problem:
+        """The simplified dual as a CVXPY problem."""
         goal = cp.Maximize if self.model.sense > 0 else cp.Minimize
         kept = (c for c in self.program.conditions if with_constant_constraints or c.variables)
         return DualProblem(goal(self.objective), [condition.constraint for condition in kept])
@@ -83,6 +86,7 @@ class Derivation:
 
 
 def derive_dual(model: Model) -> Derivation:
+    """The model's dual: derived, simplified, and with its variables named."""
     raw = derive(model)
     program = simplify(raw, raw.program())
     _name(raw, program)

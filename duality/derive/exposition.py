@@ -36,7 +36,7 @@ def _equals(left: Math, right: Math) -> Math:
 
 
 class Exposition:
-    """One printer serves all sections, so that a symbol means the same throughout."""
+    """A derivation as displayed mathematics. A symbol means the same in all its sections."""
 
     def __init__(self, derivation: Derivation) -> None:
         self._derivation, self._raw, self._model = derivation, derivation.raw, derivation.model
@@ -74,7 +74,7 @@ class Exposition:
 
     @cached_property
     def lagrangian(self) -> Display:
-        """In the user's sense: for a maximization, the constraints' terms are subtracted."""
+        """The Lagrangian in the user's sense: for a maximization, its terms are subtracted."""
         terms = self.show.signed(self._model.objective)
         parts = []
         for block, multiplier in zip(self._model.blocks, self._raw.multipliers, strict=True):
@@ -215,16 +215,19 @@ class Exposition:
         return Table(("primal", "", "dual", ""), rows)
 
     def legend(self) -> Section:
+        """The table of symbols, as far as they have been printed."""
         rows = tuple((e.symbol, e.shape, e.meaning) for e in self.show.legend.entries)
         return Section("Symbols", (Table(("symbol", "shape", "meaning"), rows),), detail=True)
 
     def fallback_note(self) -> tuple[str, ...]:
+        """A sentence on the atoms that went through their conic form, if any did."""
         names = ", ".join(self._raw.fallbacks)
         return (f"The conic fallback carries {names}: that part is CVXPY's conic form.",) * bool(
             names
         )
 
     def sections(self) -> list[Section]:
+        """The whole derivation, from the primal to the way back."""
         negated = " The maximization is treated as minimizing −L." * (self._model.sense < 0)
         conjugates = summarized(self._raw.terms, lambda t: kind(t.atom), self._conjugate)
         recovery = summarized(clues(self._derivation), lambda c: kind(c.unknown), self._clue)

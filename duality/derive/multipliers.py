@@ -12,13 +12,14 @@ from duality.model.trees import sides
 
 @dataclass(frozen=True, eq=False)
 class Multiplier:
-    """One variable for each of the constraint's sides; `cone` is None for an equality."""
+    """A constraint's multiplier: a variable for each side, and their cone unless it is free."""
 
     parts: tuple[cp.Variable, ...]
     cone: cp.Constraint | None
 
 
 def multiplier_of(constraint: cp.Constraint) -> Multiplier:
+    """A fresh multiplier for the constraint, in the dual of the constraint's cone."""
     if isinstance(constraint, cp.PSD):
         matrix = hermitian_like(constraint.expr)
         return Multiplier((matrix,), matrix >> 0)

@@ -43,6 +43,8 @@ class AtomTerm:
 
 
 class Pusher:
+    """The Lagrangian, taken apart into a constant, atoms' terms and stationarity equations."""
+
     def __init__(self, split: bool = True) -> None:
         """`split` lets a variable that is used in disjoint slices have an equation for each."""
         self._split = split
@@ -56,10 +58,12 @@ class Pusher:
         self.equations: list[Equation] = []
 
     def add(self, node: cp.Expression, w: cp.Expression) -> None:
+        """Add the term Re⟨w, node⟩."""
         self._roots.append(node)
         self._give(node, w)
 
     def add_constraint(self, constraint: cp.Constraint) -> Multiplier:
+        """Add a constraint's term, and return its fresh multiplier."""
         multiplier = multiplier_of(constraint)
         sign = 1 if isinstance(constraint, Inequality | Equality) else -1
         for side, part in zip(sides(constraint), multiplier.parts, strict=True):
@@ -67,6 +71,7 @@ class Pusher:
         return multiplier
 
     def run(self) -> None:
+        """Push all the weights down, which fills `constant`, `terms` and `equations`."""
         order = nodes(*self._roots)
         self._queued = set(map(id, order))
         for node in reversed(order):

@@ -25,7 +25,10 @@ from duality.model.trees import variables_in
 
 @dataclass(frozen=True, eq=False)
 class RawDual:
-    """`objective` bounds sense · f from below. `multipliers` go with the model's blocks."""
+    """The dual before any rewrite. Where it is feasible, `objective` bounds sense · f below.
+
+    `multipliers` go with the model's blocks.
+    """
 
     model: Model
     objective: cp.Expression
@@ -35,11 +38,13 @@ class RawDual:
 
     @property
     def fallbacks(self) -> tuple[str, ...]:
+        """The names of the atoms that went through their conic form."""
         names = (atom_name(type(term.atom)) for term in self.terms if term.is_fallback)
         return tuple(dict.fromkeys((*self.model.inlined, *names)))
 
     @property
     def side_constraints(self) -> list[cp.Constraint]:
+        """The constraints that the atoms' conjugates bring."""
         return [each for term in self.terms for each in term.conjugate.constraints]
 
     @cached_property
@@ -68,6 +73,7 @@ class RawDual:
         return variables_in(*parts, *slopes, self.objective, *others)
 
     def program(self) -> DualProgram:
+        """The dual in the form that the rewrites work on."""
         conditions = [
             Condition(each.residual == 0, -each.coordinates, is_self_adjoint(each.variable))
             for each in self.equations
@@ -86,6 +92,7 @@ def _slack(constraint: cp.Constraint) -> cp.Expression | None:
 
 
 def derive(model: Model) -> RawDual:
+    """The raw dual of a model."""
     pusher = Pusher()
     pusher.add(model.objective, al.number(model.sense))
     multipliers = tuple(pusher.add_constraint(block.constraint) for block in model.blocks)

@@ -12,7 +12,7 @@ from duality.model.internals import Equality
 
 @dataclass(frozen=True, eq=False)
 class Clue:
-    """At the optimum the affine primal expression `unknown` equals `known`.
+    """An equation that holds at the optimum: the affine primal expression `unknown` = `known`.
 
     That is an expression in the dual's variables, or `sign` times a dual constraint's multiplier.
     """

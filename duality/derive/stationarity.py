@@ -60,7 +60,7 @@ def equations(
     picks: Sequence[tuple[cp.Expression, Piece]],
     split: bool,
 ) -> list[Equation]:
-    """From the weights on the whole variable, and those on the index atoms that pick from it."""
+    """A variable's equations, from the weights on it and on the atoms that index it."""
     whole = al.add(al.number(0.0, variable.shape), *weights)
     if not picks:
         return [Equation(variable, variable, whole)]

@@ -17,10 +17,10 @@ _BATCH = 256
 
 @dataclass(frozen=True, eq=False)
 class Grid:
-    """A column is its cells joined by NUL, in a fraction of the memory of a string for each.
+    """A table of text. A column is its cells joined by NUL, which takes far less memory.
 
-    `lines` gives each row's line in the file, and `margin` counts the empty columns on the left.
-    A sheet of a workbook has no `separator`.
+    `lines` gives each row's line in the file, and `margin` counts the empty columns on the left. A
+    sheet of a workbook has no `separator`.
     """
 
     path: PathLike
@@ -35,9 +35,11 @@ class Grid:
         return len(self.columns)
 
     def top(self, column: int, count: int) -> list[str]:
+        """The first `count` cells of a column."""
         return self.columns[column].split("\0", count)[:count]
 
     def place(self, row: int, column: int, title: str) -> str:
+        """A cell's place in the file, for an error."""
         if self.separator is not None:
             return f"{self.path}, line {self.lines[row]}, column {title}"
         from openpyxl.utils import get_column_letter
@@ -49,6 +51,7 @@ class Grid:
 def to_grid(
     path: PathLike, rows: Iterable[NumberedRow], separator: str | None, notes: tuple[str, ...] = ()
 ) -> Grid:
+    """The rows as a grid, without title rows or empty margins. A ragged row is an error."""
     rest = iter(rows)
     head = _stripped(path, islice(rest, _BATCH))
     count = _count_titles([row for _, row in head])
@@ -93,6 +96,7 @@ class Cells:
 
 
 def read_cells(path: PathLike, text: str) -> Cells:
+    """The rows of delimited text that need not be a rectangle, without title rows."""
     separator, found = split_rows(path, text)
     numbered = _stripped(path, found)
     for _ in range(_count_titles([row for _, row in numbered])):

@@ -36,6 +36,7 @@ def is_missing(cell: str) -> bool:
 
 
 def parse_number(cell: str, decimal_comma: bool = False) -> float | None:
+    """The number in a cell, with any currency, per cent sign or thousands; None for a word."""
     if "_" in cell:  # Python alone reads 1_000.
         return None
     cell = cell.replace("−", "-")
@@ -50,7 +51,7 @@ def parse_number(cell: str, decimal_comma: bool = False) -> float | None:
 
 
 def is_number(cell: str) -> bool:
-    """With either decimal mark. NaN is not one."""
+    """Whether the cell is a number, with either decimal mark. NaN is not one."""
     value = parse_number(cell)
     value = parse_number(cell, decimal_comma=True) if value is None else value
     return value is not None and not math.isnan(value)
@@ -59,9 +60,10 @@ def is_number(cell: str) -> bool:
 def has_decimal_comma(
     groups: Sequence[str], separator: str | None, place: Callable[[int, int], str]
 ) -> bool:
-    """Each group is cells joined by NUL, and `place(group, position)` names one of the cells.
+    """Whether the cells' decimal mark is a comma. If that is ambiguous, an error says so.
 
-    A workbook has no separator. Its true numbers have points, whatever its text cells have.
+    Each group is cells joined by NUL, and `place(group, position)` names one of the cells. A
+    workbook has no separator. Its true numbers have points, whatever its text cells have.
     """
     first, is_decimal = None, separator == ";"
     for k, group in enumerate(groups):

@@ -30,6 +30,7 @@ _CANCELLED = 4 * np.finfo(float).eps
 
 
 def number(value: float, shape: Shape = ()) -> cp.Expression:
+    """A constant of this shape, filled with the value."""
     return fit(cp.Constant(float(value)), shape)
 
 
@@ -53,6 +54,7 @@ def fit(node: cp.Expression, shape: Shape) -> cp.Expression:
 
 
 def terms(node: cp.Expression, factor: float = 1.0) -> list[Term]:
+    """The node, times the factor, as a flat sum of terms."""
     if isinstance(node, cp.AddExpression):
         args = (arg if arg.size == 1 else fit(arg, node.shape) for arg in node.args)
         return [term for arg in args for term in terms(arg, factor)]
@@ -72,7 +74,7 @@ def terms(node: cp.Expression, factor: float = 1.0) -> list[Term]:
 
 
 def merged(parts: Iterable[Term]) -> list[Term]:
-    """With like terms added up, and those that cancel left out."""
+    """The terms, with like ones added up and those that cancel left out."""
     sums: dict[Hashable, Term] = {}
     for factor, core in parts:
         kind = None if core is None else structure(core)
@@ -99,6 +101,7 @@ def _product(factor: float, core: cp.Expression | None) -> cp.Expression:
 
 
 def add(*parts: cp.Expression) -> cp.Expression:
+    """The sum of the parts."""
     if len(parts) == 1:
         return parts[0]
     shape = max((part.shape for part in parts), key=lambda shape: (prod(shape), len(shape)))
@@ -106,10 +109,12 @@ def add(*parts: cp.Expression) -> cp.Expression:
 
 
 def scale(factor: float, node: cp.Expression) -> cp.Expression:
+    """factor · node"""
     return node if factor == 1 else combine(terms(node, float(factor)), node.shape)
 
 
 def subtract(left: cp.Expression, right: cp.Expression) -> cp.Expression:
+    """left − right"""
     return add(left, scale(-1, right))
 
 
@@ -136,6 +141,7 @@ def tidy(node: cp.Expression) -> cp.Expression:
 
 
 def is_zero(node: cp.Expression) -> bool:
+    """Whether the node is written as 0."""
     return not any(factor for factor, _ in terms(node))
 
 
@@ -178,6 +184,7 @@ def _scaled(factor: float, core: cp.Expression | None) -> list[Term]:
 
 
 def divide(node: cp.Expression, data: cp.Expression) -> cp.Expression:
+    """The entrywise quotient of an expression by a constant."""
     shape = np.broadcast_shapes(data.shape, node.shape)
     (a, top), (b, bottom) = split(node), split(data)
     if bottom is None or not a:
@@ -252,16 +259,19 @@ def inner(left: cp.Expression, right: cp.Expression) -> cp.Expression:
 
 
 def real(node: cp.Expression) -> cp.Expression:
+    """The real part."""
     return _through(cp.real(node), node) if node.is_complex() else node
 
 
 def conj(node: cp.Expression) -> cp.Expression:
+    """The complex conjugate."""
     if not node.is_complex():
         return node
     return node.args[0] if isinstance(node, cp.conj) else cp.conj(node)
 
 
 def reshape(node: cp.Expression, shape: Shape, order: str = "F") -> cp.Expression:
+    """The node in another shape, column-major unless `order` says otherwise."""
     if isinstance(node, cp.reshape) and node.order == order:
         node = node.args[0]
     if node.shape == shape:
@@ -270,10 +280,12 @@ def reshape(node: cp.Expression, shape: Shape, order: str = "F") -> cp.Expressio
 
 
 def flat(node: cp.Expression) -> cp.Expression:
+    """The node as a vector, in column-major order."""
     return reshape(node, (node.size,))
 
 
 def transpose(node: cp.Expression) -> cp.Expression:
+    """nodeᵀ, which for a symmetric node is the node."""
     if not node.is_complex() and node.ndim == 2 and is_hermitian(node):
         return node
     factor, core = split(node)
@@ -305,6 +317,7 @@ def _through(atom: cp.Expression, arg: cp.Expression) -> cp.Expression:
 
 
 def take(node: cp.Expression, where: object) -> cp.Expression:
+    """node[where]"""
     return _through(node[where], node)
 
 

@@ -23,9 +23,10 @@ _FRAMES_PER_LEVEL = 30
 
 
 def build_model(problem: cp.Problem, *, freeze: bool, convex: bool = True) -> Model:
-    """With `freeze`, parameters are fixed at their current values; else they stay symbolic.
+    """The standard form of the user's problem, on private variables.
 
-    Without `convex`, the DCP rules are not enforced, and each constraint keeps a block of its own.
+    With `freeze`, parameters are fixed at their current values; else they stay symbolic. Without
+    `convex`, the DCP rules are not enforced, and each constraint keeps a block of its own.
     """
     if not isinstance(problem, cp.Problem):
         raise InputError(f"expected a cvxpy.Problem, not {type(problem).__name__}")

@@ -8,10 +8,12 @@ from duality.model.trees import nodes, sides
 
 
 def require_objective(objective: cp.Expression, sense: float) -> None:
+    """Refuse an objective that is not convex to minimize, or concave to maximize."""
     _require(objective, "convex" if sense > 0 else "concave", "the objective")
 
 
 def require_constraint(constraint: cp.Constraint, label: str) -> None:
+    """Refuse a constraint whose sides have the wrong curvature."""
     if isinstance(constraint, Inequality):
         if not constraint.expr.is_convex():
             _require(constraint.args[0], "convex", f"the smaller side of {label}")

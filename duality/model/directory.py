@@ -18,7 +18,7 @@ class Directory:
             self._places.setdefault(key, []).append(place)
 
     def find(self, constraint: object) -> list[int]:
-        """Its positions: more than one if the same object was listed twice."""
+        """The constraint's positions: more than one if the same object was listed twice."""
         if isinstance(constraint, int | np.integer):
             places = [int(constraint)] if 0 <= constraint < self._count else []
         elif isinstance(constraint, str):

@@ -87,6 +87,7 @@ def numeric(atom: cp.Expression, values: Sequence[Array]) -> Array:
 
 
 def hermitian_part(matrix: Array) -> Array:
+    """(M + Mᴴ)/2, over the last two axes."""
     return np.asarray((matrix + np.conj(np.swapaxes(matrix, -1, -2))) / 2)
 
 

@@ -106,6 +106,7 @@ def geo_mean_factors(atom: cp.Expression) -> Array:
 
 
 def has_conic_form(atom_type: type) -> bool:
+    """Whether CVXPY can rewrite such an atom with cones."""
     return atom_type in CONIC_FORMS
 
 
@@ -181,4 +182,5 @@ class Compiled:
 
 
 def set_value(problem: cp.Problem, value: float) -> None:
+    """Overwrite the optimal value that a solve left on the problem."""
     problem._value = value

@@ -62,6 +62,7 @@ def name_entries(owner: Named, names: Iterable[str]) -> Named:
 
 
 def entry_names(owner: object) -> tuple[str, ...] | None:
+    """The names that `name_entries` kept on a variable or a constraint, if any."""
     return getattr(owner, "entry_names", None)
 
 

@@ -61,7 +61,7 @@ class Block:
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """`sense` is +1 to minimize `objective` and −1 to maximize it.
+    """A problem in standard form. `sense` is +1 to minimize `objective`, and −1 to maximize.
 
     `originals` pairs each of the user's variables with its private twin. Any other variable is
     auxiliary: it came with an atom listed in `inlined`, which was replaced by its conic form.
@@ -79,6 +79,7 @@ class Model:
 
     @property
     def roots(self) -> list[cp.Expression]:
+        """The objective, and then every side of every block."""
         return [self.objective, *(side for block in self.blocks for side in block.sides)]
 
     @cached_property
@@ -88,6 +89,7 @@ class Model:
 
     @cached_property
     def domain(self) -> list[tuple[cp.Expression, cp.Constraint]]:
+        """The constraints that the atoms imply, each beside its atom."""
         return domain(*self.roots)
 
     @cached_property
@@ -103,6 +105,7 @@ class Model:
         )
 
     def problem(self) -> cp.Problem:
+        """The model as a CVXPY problem, for a solver."""
         goal = cp.Minimize if self.sense > 0 else cp.Maximize
         return cp.Problem(goal(self.objective), [block.constraint for block in self.blocks])
 

@@ -131,6 +131,7 @@ class Gram(cp.psd_wrap):  # type: ignore[misc]
 
     @cached_property
     def inverse(self) -> cp.Constant | None:
+        """P⁻¹, where `inverse_root` exists."""
         if self.inverse_root is None:
             return None
         return self._constant(self.inverse_root.value.T @ self.inverse_root.value, -1.0)

@@ -10,6 +10,7 @@ from duality.model.domains import hermitian_part
 
 
 def is_self_adjoint(variable: cp.Variable) -> bool:
+    """Whether the variable is declared symmetric or Hermitian."""
     return bool(variable.attributes["symmetric"] or variable.attributes["hermitian"])
 
 

@@ -30,6 +30,7 @@ _PRODUCTS = (BinaryOperator, cp.kron, cp.conv, cp.convolve)
 
 
 def stack(blocks: Sequence[Block]) -> list[Block]:
+    """The blocks, with each large enough group of like affine ones made into one."""
     groups: dict[object, list[Block]] = {}
     for block in blocks:
         key = None

@@ -29,6 +29,7 @@ def _flipped(matrix: cp.Expression) -> cp.Expression:
 
 
 def transposed(matrix: cp.Expression) -> cp.Expression:
+    """The matrix with its last two axes swapped. A sparse constant stays sparse."""
     if matrix.ndim < 2:
         return matrix
     if matrix.ndim > 2:
@@ -56,6 +57,7 @@ def _sparse_value(node: cp.Expression) -> Any | None:
 
 
 def is_hermitian(node: cp.Expression) -> bool:
+    """Whether the node is shown by its structure to be symmetric, or Hermitian if complex."""
     if node.ndim < 2 or node.shape[-1] != node.shape[-2]:
         return False
     if isinstance(node, cp.Constant):

@@ -65,10 +65,12 @@ def nodes(*roots: cp.Expression) -> list[cp.Expression]:
 
 
 def variables_in(*roots: cp.Expression) -> list[cp.Variable]:
+    """The variables of these trees, each once, in the order in which they are met."""
     return [node for node in nodes(*roots) if isinstance(node, cp.Variable)]
 
 
 def has_parameters(*roots: cp.Expression) -> bool:
+    """Whether any of the trees holds a Parameter."""
     return any(isinstance(node, cp.Parameter) for node in nodes(*roots))
 
 
@@ -144,6 +146,7 @@ class Substitution:
         return known[1]
 
     def constraint(self, constraint: cp.Constraint) -> cp.Constraint:
+        """The constraint, with the nodes replaced in its arguments."""
         args = [self(arg) for arg in constraint.args]
         if all(new is old for new, old in zip(args, constraint.args, strict=True)):
             return constraint

@@ -21,11 +21,12 @@ _KEEPS_SIZE = (NegExpression, cp.conj, cp.real, cp.imag)
 
 
 def dense(value: Any) -> Array:
+    """The value as a NumPy array, whether it was sparse or not."""
     return np.asarray(value.toarray() if sp.issparse(value) else value)
 
 
 def is_finite(value: Any) -> bool:
-    """For a dense or a sparse array."""
+    """Whether a dense or sparse array holds no NaN or inf."""
     return bool(np.isfinite(value.data if sp.issparse(value) else value).all())
 
 
@@ -99,6 +100,7 @@ class Values(_Walk):
 
 
 def parameter_value(parameter: cp.Parameter) -> Any:
+    """The parameter's present value. It is an error for it to have none."""
     value = parameter.value if parameter.sparse_idx is None else parameter.value_sparse
     if value is None:
         raise InputError(f"the parameter {parameter.name()} has no value")

@@ -17,7 +17,10 @@ def dual_curve(
     sense: float,
     ceiling: tuple[str, float],
 ) -> list[Section]:
-    """`function` and `ceiling` are for the objective that is minimized. `best` is its maximizer."""
+    """A section that plots the dual function under a named level, if it is finite anywhere.
+
+    `function` and `ceiling` are for the objective that is minimized. `best` is its maximizer.
+    """
     width, (name, level) = abs(best) or 1.0, ceiling
     low = max(best - width, 0.0) if is_signed else best - width
     multipliers = np.union1d(np.linspace(low, best + width, _SAMPLES), [best])

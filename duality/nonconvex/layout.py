@@ -28,7 +28,10 @@ class Group:
 
 @dataclass(frozen=True, eq=False)
 class Layout:
-    """`model` is None for plain functions, whose one variable x has the shape `shape`."""
+    """The places of the variables in one flat vector, and of the constraint rows in another.
+
+    `model` is None for plain functions, whose one variable x has the shape `shape`.
+    """
 
     groups: tuple[Group, ...]
     ids: tuple[int, ...]
@@ -37,7 +40,7 @@ class Layout:
 
     @classmethod
     def of(cls, model: Model) -> "Layout":
-        """The model's blocks must not be stacked."""
+        """The layout of a model whose blocks are not stacked."""
         groups = (
             Group(block.sources[0], block.constraint.shape, isinstance(block.constraint, Equality))
             for block in model.blocks
@@ -46,13 +49,16 @@ class Layout:
 
     @cached_property
     def is_equality(self) -> Array:
+        """For each row, whether it is an equality."""
         flags, sizes = [g.is_equality for g in self.groups], [prod(g.shape) for g in self.groups]
         return np.repeat(np.array(flags, dtype=bool), sizes) if flags else np.empty(0, dtype=bool)
 
     def split(self, rows: Array) -> list[Array]:
+        """A vector with an entry for each row, as an array for each constraint."""
         return _pieces(rows, [group.shape for group in self.groups])
 
     def row_name(self, place: int) -> str:
+        """The user's name for the row at this place."""
         for group, hits in zip(
             self.groups, self.split(np.arange(len(self.is_equality))), strict=True
         ):
@@ -63,16 +69,19 @@ class Layout:
         raise IndexError(place)
 
     def values(self, x: Array) -> dict[int, Array]:
+        """The flat vector x, as values by variable id."""
         assert self.model is not None
         variables = self.model.variables
         pieces = _pieces(x, [variable.shape for variable in variables])
         return {variable.id: piece for variable, piece in zip(variables, pieces, strict=True)}
 
     def flat(self, point: Point) -> Array:
+        """The flat vector for values by variable id."""
         assert self.model is not None
         return flattened([point[variable.id] for variable in self.model.variables])
 
     def point(self, x: Array) -> NamedPoint:
+        """The flat vector x, by the user's names for the variables."""
         if self.model is None:
             return NamedPoint({"x": x.reshape(self.shape)})
         return named(self.model, self.values(x))
@@ -80,6 +89,7 @@ class Layout:
     def results(
         self, rows: Array, multipliers: Array, active: Array
     ) -> tuple[ConstraintResult, ...]:
+        """Each constraint's record for a report, from its rows' values and multipliers."""
         slack = np.where(self.is_equality, -np.abs(rows), -rows) + 0.0
         idle = active & ~self.is_equality & (multipliers == 0)
         columns = [
@@ -99,6 +109,7 @@ class Layout:
 
 
 def flattened(arrays: Sequence[Array | cp.Expression]) -> Array:
+    """The arrays joined into one vector, each in column-major order."""
     return np.concatenate([[], *(np.ravel(each, order="F") for each in arrays)])
 
 

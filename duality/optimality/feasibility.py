@@ -125,7 +125,7 @@ class Residuals:
 
     @cached_property
     def coarse_violations(self) -> list[Array]:
-        """As `violations`, over `row_units`. A solver's −1e-9 for 0 is small by this measure."""
+        """Each row's miss over its `row_units`. A solver's −1e-9 for 0 is small by this measure."""
         return [self._against(self._at_units, each) for each in self.constraints]
 
     def least_distance(self, constraint: cp.Constraint) -> Array:

@@ -22,7 +22,10 @@ _ATTEMPTS = 4
 
 @dataclass(frozen=True, eq=False)
 class Approximation:
-    """`active` has the rows that seem to bind. `size` is that of the objective's varying part."""
+    """A QP's solution in floats. `active` has the rows that seem to bind.
+
+    `size` is that of the objective's varying part.
+    """
 
     x: Array
     active: set[int]
@@ -30,6 +33,7 @@ class Approximation:
 
 
 def float_matrix(rows: Sequence[Vector], width: int) -> sp.csc_array:
+    """The exact rows, rounded to a sparse matrix of floats."""
     values = [nearest(entry) for row in rows for entry in row.values()]
     places = np.array([j for row in rows for j in row], dtype=np.int32)
     starts = np.cumsum([0, *map(len, rows)], dtype=np.int32)
@@ -37,6 +41,7 @@ def float_matrix(rows: Sequence[Vector], width: int) -> sp.csc_array:
 
 
 def approximate(p: Program, deadline: Deadline) -> Approximation | None:
+    """The best solution that Clarabel and the polish find, or None."""
     n, curvature = p.variables, hessian(p)
     order = sorted(range(len(p.rows)), key=lambda i: p.rows[i][1] != "=")
     equalities = sum(relation == "=" for _, relation, _ in p.rows)

@@ -81,6 +81,7 @@ def check(text: bytes) -> tuple[Program | Svm, ExactBound, ExactBound]:
 
 
 def bounds(problem: Program | Svm, witnesses: Any) -> tuple[ExactBound, ExactBound]:
+    """The lower and the upper bound on the optimum that the witnesses establish."""
     if isinstance(problem, Svm):
         with ctx.workprec(_BITS):
             return _svm_bounds(problem, witnesses)
@@ -257,7 +258,7 @@ def _expansion(p: Svm, beta: Vector, rows: Sequence[int]) -> list[Any]:
 
 
 def kernel(p: Svm, xz: fmpq, xx: fmpq, zz: fmpq) -> Any:
-    """With gamma and coef0 at least 0, each is an inner product of features φ."""
+    """K(x, z), from x·z, x·x and z·z. With gamma and coef0 at least 0, it is φ(x)·φ(z)."""
     if p.kernel == "poly":
         return (p.gamma * xz + p.coef0) ** p.degree
     return arb(-p.gamma * (xx - 2 * xz + zz)).exp()
@@ -267,6 +268,7 @@ def kernel(p: Svm, xz: fmpq, xx: fmpq, zz: fmpq) -> Any:
 
 
 def dot(a: Vector, b: Vector) -> fmpq:
+    """a·b"""
     return sum((a[j] * b[j] for j in a if j in b), ZERO)
 
 
@@ -285,6 +287,7 @@ def _matrix(rows: list[Vector], columns: list[int]) -> fmpq_mat:
 
 
 def fraction(number: fmpq) -> Fraction:
+    """FLINT's rational as Python's."""
     return Fraction(int(number.p), int(number.q))
 
 

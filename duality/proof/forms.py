@@ -27,27 +27,33 @@ class NotConvex(Refusal):
 
 
 def constant(value: fmpq) -> LinearForm:
+    """The form with this constant value."""
     return {ONE: value} if value != 0 else {}
 
 
 def value_of(form: LinearForm) -> fmpq | None:
-    """None unless the form is constant."""
+    """The form's value if it is constant, and else None."""
     return form.get(ONE, ZERO) if len(form) == (ONE in form) else None
 
 
 def scaled(weight: fmpq | int, form: LinearForm) -> LinearForm:
+    """weight · form"""
     return {j: weight * entry for j, entry in form.items()} if weight != 0 else {}
 
 
 def form_sum(forms: Iterable[LinearForm]) -> LinearForm:
+    """The sum of the forms."""
     return combination((1, form) for form in forms)
 
 
 def difference(left: LinearForm, right: LinearForm) -> LinearForm:
+    """left − right"""
     return combination(((1, left), (-1, right)))
 
 
 class Builder:
+    """An exact program that grows: each nonlinear atom adds variables and rows to it."""
+
     def __init__(self) -> None:
         self._count, self._last_symbol = 0, ONE
         self._rows: list[tuple[Vector, str, fmpq]] = []
@@ -59,6 +65,7 @@ class Builder:
         self._infinities: set[int] = set()
 
     def variable(self) -> int:
+        """The number of a new variable."""
         self._count += 1
         return self._count - 1
 
@@ -67,11 +74,12 @@ class Builder:
         return self._last_symbol
 
     def infinity(self, sign: int) -> LinearForm:
-        """Each has a key of its own, so that two of them never cancel."""
+        """A form for ±inf. Each has a key of its own, so that two of them never cancel."""
         self._infinities.add(key := self._symbol())
         return {key: fmpq(sign)}
 
     def require_convex(self, form: LinearForm) -> None:
+        """Refuse a form that would fall as the variable standing for some atom rises."""
         if any(entry < 0 and j in self._relaxed for j, entry in form.items()):
             raise NotConvex("has a term of the wrong curvature")
 
@@ -101,6 +109,7 @@ class Builder:
         return all(entry * self.signs.get(j, 0) * sign > 0 for j, entry in form.items())
 
     def maximum(self, forms: Sequence[LinearForm]) -> LinearForm:
+        """A form t with t >= each of the forms."""
         values = [value for form in forms if (value := value_of(form)) is not None]
         if len(values) == len(forms):
             return constant(max(values))
@@ -116,9 +125,11 @@ class Builder:
         return {top: UNIT}
 
     def minimum(self, forms: Sequence[LinearForm]) -> LinearForm:
+        """A form t with t <= each of the forms."""
         return scaled(-1, self.maximum([scaled(-1, form) for form in forms]))
 
     def magnitude(self, form: LinearForm) -> LinearForm:
+        """A form t with t >= |form|."""
         for sign in (1, -1):
             if self._has_sign(form, sign):
                 return scaled(sign, form)
@@ -150,6 +161,7 @@ class Builder:
         return {self.variable(): UNIT}
 
     def square(self, form: LinearForm) -> LinearForm:
+        """A form that stands for form², which only the objective may hold."""
         if (value := value_of(form)) is not None:
             return constant(value * value)
         if not self._is_affine(form):
@@ -186,6 +198,7 @@ class Builder:
         return name, UNIT
 
     def program(self, sense: str, objective: LinearForm) -> Program:
+        """The finished program, with this objective."""
         self.require_convex(scaled(1 if sense == "minimize" else -1, objective))
         self._require_finite(objective)
         parts = ((objective[key], self._quadratics[key]) for key in objective if key < ONE)

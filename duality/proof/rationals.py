@@ -14,10 +14,12 @@ _KEPT_DIGITS = 60
 
 
 def exact(value: float | Fraction) -> fmpq:
+    """The rational that a float or a Fraction is, with no rounding."""
     return fmpq(*value.as_integer_ratio())
 
 
 def nearest(value: fmpq | ExactBound) -> float:
+    """The nearest float; ±inf beyond their range."""
     try:
         return int(value.p) / int(value.q) if isinstance(value, fmpq) else float(value)
     except OverflowError:
@@ -31,10 +33,12 @@ def _rounded(value: Fraction, digits: int, upward: bool) -> decimal.Decimal:
 
 
 def as_decimal(value: ExactBound, *, upward: bool, digits: int = 17) -> str:
+    """The value in decimal digits, rounded up or down."""
     return str(value) if isinstance(value, float) else f"{_rounded(value, digits, upward):g}"
 
 
 def as_float(value: ExactBound, *, upward: bool) -> float:
+    """The value as a float, rounded up or down."""
     near = nearest(value)
     is_inward = near < value if upward else near > value
     return math.nextafter(near, math.inf if upward else -math.inf) if is_inward else near

@@ -32,7 +32,7 @@ _OPTIONS = {"primal_feasibility_tolerance": 1e-9, "dual_feasibility_tolerance": 
 
 
 def vertex(lp: Lp, deadline: Deadline) -> Vertex:
-    """Optimal if all goes well, and else the last feasible point and prices that were met."""
+    """The LP's optimal vertex if all goes well, and else the last feasible points that were met."""
     down = [_unit(row.values()) for row, _ in lp.rows]
     rows = [
         {j: entry * d for j, entry in row.items()}
@@ -54,6 +54,7 @@ def vertex(lp: Lp, deadline: Deadline) -> Vertex:
 
 
 def columns_of(rows: Iterable[Vector], width: int) -> list[Vector]:
+    """The columns of a matrix that is given by its rows."""
     columns: list[Vector] = [{} for _ in range(width)]
     for i, row in enumerate(rows):
         for j, entry in row.items():

@@ -83,7 +83,7 @@ def _plain(value: Any) -> Any:
 def checked_proof(
     problem: Program | Svm, witnesses: Mapping[str, Any], reasons: Sequence[str]
 ) -> Proof:
-    """The bounds are the checker's, from the witnesses as a file would hold them."""
+    """The Proof whose bounds the checker finds from the witnesses, as a file would hold them."""
     written = _plain(witnesses)
     try:
         lower, upper = checker.bounds(problem, written)

@@ -30,7 +30,7 @@ class Lp:
 
 @dataclass(frozen=True)
 class Vertex:
-    """`x` is exactly feasible. `y` is exactly dual feasible, for the reduced costs c + Aᵀy."""
+    """An exactly feasible `x`, and multipliers `y` whose reduced costs c + Aᵀy are feasible."""
 
     x: Vector | None = None
     y: Vector | None = None
@@ -38,6 +38,7 @@ class Vertex:
 
 
 def simplex(lp: Lp, deadline: Deadline) -> Vertex:
+    """The LP's optimal vertex. It has no `x` if the LP is infeasible, and no `y` if unbounded."""
     n, tableau = len(lp.columns), _Tableau(lp)
     while (i := tableau.violated()) is not None:
         deadline.check()

@@ -12,6 +12,7 @@ _SHORT_BITS = 70
 
 
 def enclosure(lower: ExactBound, upper: ExactBound) -> str:
+    """The bounds as a formula: lower ≤ optimum ≤ upper, or optimum = a fraction."""
     if lower != upper:
         return f"{as_decimal(lower, upward=False)} ≤ optimum ≤ {as_decimal(upper, upward=True)}"
     if isinstance(lower, float) or max(map(abs, lower.as_integer_ratio())) < 2**_SHORT_BITS:
@@ -21,6 +22,7 @@ def enclosure(lower: ExactBound, upper: ExactBound) -> str:
 
 
 def claim(problem: Program | Svm, lower: ExactBound, upper: ExactBound) -> str:
+    """What the bounds prove, with any word such as infeasible or separable."""
     text = enclosure(lower, upper)
     if isinstance(problem, Svm):
         if problem.prices is not None or (lower < inf and upper == inf):
@@ -33,6 +35,7 @@ def claim(problem: Program | Svm, lower: ExactBound, upper: ExactBound) -> str:
 
 
 def subject(problem: Program | Svm) -> str:
+    """The problem in a few words: its kind and its size."""
     if isinstance(problem, Program):
         kind = "quadratic" if any(problem.quadratic.values()) else "linear"
         size = f"{counted(problem.variables, 'variable')} and {counted(len(problem.rows), 'row')}"

@@ -135,6 +135,8 @@ def _leaf_value(node: cp.Expression) -> Any:
 
 
 class Translator:
+    """Turns expressions into arrays of exact linear forms, adding to `builder` as it goes."""
+
     def __init__(self) -> None:
         self.builder = Builder()
         self._known: dict[int, tuple[cp.Expression, Array]] = {}

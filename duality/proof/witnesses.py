@@ -27,7 +27,7 @@ _TIGHT = fmpq(1, 10**10)
 
 @dataclass
 class Witnesses:
-    """As in the file, for a program that minimizes. `failures` says why a side has none."""
+    """The witnesses found for a program that minimizes. `failures` says why a side has none."""
 
     point: Vector | None = None
     ray: Vector | None = None
@@ -38,6 +38,7 @@ class Witnesses:
 
 
 def search(p: Program, deadline: Deadline) -> Witnesses:
+    """All the witnesses that can be found by the deadline."""
     found = Witnesses()
     steps: list[tuple[Callable[[Program, Witnesses, Deadline], None], tuple[str, ...]]] = [
         (_optimum, ("primal", "dual")),

@@ -24,6 +24,8 @@ from duality.render.notation import (
 
 
 class Show(Protocol):
+    """What a notation needs of the Printer: to print a node, or a node as a bound."""
+
     def __call__(self, node: cp.Expression, role: str = ..., at: str = ...) -> Math: ...
 
     def bound(self, node: cp.Expression) -> Math: ...
@@ -38,6 +40,7 @@ def is_entropy(node: cp.Expression) -> bool:
 
 
 def call(name: str | Math, *args: Math, axis: object = None) -> Math:
+    """name(args), marked with any axis that it runs along."""
     head = word(name) if isinstance(name, str) else name
     return _along(form("#(#)", "#(#)", head, comma_list(args)), axis)
 
@@ -50,6 +53,7 @@ def _along(math: Math, axis: object) -> Math:
 
 
 def ratio(above: Math, below: Math) -> Math:
+    """above / below"""
     text = f"{above.within(Binding.OPERATOR).text}/{below.within(Binding.POWER).text}"
     return Math(text, rf"\frac{{{above.latex}}}{{{below.latex}}}", Binding.OPERATOR)
 
@@ -75,6 +79,7 @@ def _operand(show: Show, node: cp.Expression, at: str) -> Math:
 
 
 def quadratic_form(z: Math, matrix: Math, is_complex: bool = False) -> Math:
+    """zᵀPz, or zᴴPz."""
     z, matrix = z.within(Binding.ATOM), matrix.within(Binding.PRODUCT)
     text, latex = ("#ᴴ##", r"#^{\mathsf{H}} # #") if is_complex else ("#ᵀ##", r"#^\top # #")
     return form(text, latex, z, matrix, z, binding=Binding.PRODUCT)
@@ -233,5 +238,6 @@ _NOTATIONS: dict[type, Notation] = {
 
 
 def notation(printer: Show, node: cp.Expression, at: str) -> Math:
+    """The atom in its own notation, or else under its CVXPY name. `at` indexes an entry."""
     kinds = (kind for kind in type(node).__mro__ if kind in _NOTATIONS)
     return _NOTATIONS.get(next(kinds, object), _generic)(printer, node, at)

@@ -18,12 +18,14 @@ class Line:
 
 @dataclass(frozen=True)
 class Display:
+    """Formulas that are set one under another."""
+
     lines: tuple[Line, ...]
 
 
 @dataclass(frozen=True)
 class Table:
-    """`numeric` lists the columns that are aligned to the right."""
+    """A table of text and formulas. `numeric` lists the columns that are aligned to the right."""
 
     headers: tuple[str, ...]
     rows: tuple[tuple[str | Math, ...], ...]
@@ -32,7 +34,7 @@ class Table:
 
 @dataclass(frozen=True)
 class Axis:
-    """On a symlog scale, values within `linear_below` of 0 are spaced evenly."""
+    """A plot's axis. On a symlog scale, values within `linear_below` of 0 are spaced evenly."""
 
     label: str
     scale: Literal["linear", "log", "symlog"] = "linear"
@@ -41,8 +43,11 @@ class Axis:
 
 @dataclass(frozen=True)
 class Series:
-    """`rings` circle points of other series. `steps` holds each y until the next x. A `guide` is a
-    faint reference line."""
+    """One set of points or one line in a plot.
+
+    `rings` circle points of other series, `steps` holds each y until the next x, and a `guide` is a
+    faint reference line.
+    """
 
     label: str
     kind: Literal["points", "rings", "line", "steps", "guide"]
@@ -62,7 +67,7 @@ class Surface:
 
 @dataclass(frozen=True)
 class Plot:
-    """Few enough points to draw and to save: whoever makes a plot thins its data."""
+    """A plot's data. Whoever makes one thins it to few enough points to draw and to save."""
 
     caption: str
     x: Axis
@@ -76,7 +81,7 @@ Part = str | Display | Table | Plot
 
 @dataclass(frozen=True)
 class Section:
-    """`detail` marks what a saved report holds and the terminal leaves out."""
+    """A titled part of a document. A `detail` is saved, but left out on a terminal."""
 
     title: str
     parts: tuple[Part, ...]
@@ -85,15 +90,18 @@ class Section:
 
 @dataclass(frozen=True)
 class Document:
+    """A title, the sentences that lead, and the sections."""
+
     title: str
     lead: tuple[str, ...]
     sections: tuple[Section, ...]
 
     def brief(self) -> "Document":
+        """The document without its details."""
         return Document(self.title, self.lead, tuple(s for s in self.sections if not s.detail))
 
     def without_plots(self) -> "Document":
-        """A section that held nothing else goes with them."""
+        """The document without its plots, and without sections that held nothing else."""
         kept = (
             Section(s.title, tuple(p for p in s.parts if not isinstance(p, Plot)), s.detail)
             for s in self.sections

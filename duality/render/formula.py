@@ -101,7 +101,7 @@ class _NotInDialectError(Exception):
 
 
 def parse(math: Math) -> tuple[Node, ...] | None:
-    """None if anything in it is unknown or out of place."""
+    """The formula's LaTeX as nodes. None if anything in it is unknown or out of place."""
     try:
         return _Reader(math).row(until="", depth=0)
     except _NotInDialectError:
@@ -177,7 +177,7 @@ class _Reader:
 
 
 def role(node: Node) -> Kind:
-    """For spacing, a base with its scripts counts as the base."""
+    """The kind that decides a node's spacing. A base with its scripts counts as the base."""
     return node.parts[0].kind if node.kind == "scripts" else node.kind
 
 
@@ -227,7 +227,7 @@ def pieces(nodes: Sequence[Node], room: float) -> list[Sequence[Node]]:
 
 
 def lines(math: Math, room: float) -> list[str]:
-    """Its LaTeX, in lines of about `room` characters. Always safe to hand to TeX."""
+    """The formula's LaTeX, in lines of about `room` characters. Always safe to hand to TeX."""
     nodes = parse(math)
     if nodes is None:
         rows = textwrap.wrap(math.text, int(room)) or [""]

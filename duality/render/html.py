@@ -28,6 +28,7 @@ _PRINTED = 90
 
 
 def to_html(document: Document) -> str:
+    """The document as a whole page, with its style and plots inside it."""
     numbers = itertools.count(1)
     sections = "".join(_section(section, numbers) for section in document.sections)
     lead = [*map(_verdict, document.lead[:1]), *(f"<p>{_text(p)}</p>" for p in document.lead[1:])]

@@ -32,7 +32,7 @@ _LONGEST_WORD = 24
 
 
 def to_latex(document: Document, figures: Sequence[str] | None = None) -> str:
-    """`figures` names the file of each plot, in order. Without them, plots are left out."""
+    """The document as a LaTeX file. `figures` names each plot's file; without it, none show."""
     if figures is None:
         document = document.without_plots()
     numbered = enumerate(figures or (), 1)
@@ -49,6 +49,7 @@ def to_latex(document: Document, figures: Sequence[str] | None = None) -> str:
 
 
 def aligned(display: Display, environment: str = "aligned") -> str:
+    """The display as an amsmath environment, with long formulas broken into lines."""
     beside = sum(
         max((len(getattr(line, side)) for line in display.lines), default=0)
         for side in ("lead", "note")

@@ -31,16 +31,21 @@ _LETTERS = {
 
 @dataclass(frozen=True)
 class Entry:
+    """One line of the legend."""
+
     symbol: Math
     shape: str
     meaning: str
 
 
 def shape_text(shape: Shape) -> str:
+    """A shape in words, such as 3 × 4 or scalar."""
     return " × ".join(map(str, shape)) if shape else "scalar"
 
 
 class Legend:
+    """The symbols that have been printed. Unnamed data gets a letter that is not `taken`."""
+
     def __init__(self, taken: set[str]) -> None:
         self._taken = set(taken)
         self._pools: dict[str, Iterator[str]] = {}
@@ -60,6 +65,7 @@ class Legend:
         return self._invented
 
     def symbol(self, leaf: cp.Expression, role: str = "offset", meaning: str = "") -> Math:
+        """The leaf's symbol, chosen by its `role` in the formula when it is first met."""
         if id(leaf) not in self._known:
             self._known[id(leaf)] = (leaf, self._choose(leaf, role, meaning))
         return self._known[id(leaf)][1]

@@ -31,7 +31,7 @@ def to_markdown(document: Document) -> str:
 
 
 def to_github(document: Document, figures: Sequence[str]) -> str:
-    """`figures` names the file of each plot, in order."""
+    """The document with mathematics that GitHub draws. `figures` names each plot's file."""
     braces = 0
 
     def as_math(display: Display) -> str:

@@ -22,6 +22,8 @@ class Binding(IntEnum):
 
 @dataclass(frozen=True)
 class Math:
+    """A piece of mathematics, as Unicode text and as LaTeX."""
+
     text: str
     latex: str
     binding: Binding = Binding.ATOM
@@ -29,6 +31,7 @@ class Math:
     wordy: bool = False
 
     def within(self, binding: Binding) -> "Math":
+        """The piece, in parentheses if it holds together less tightly than `binding`."""
         return self if self.binding >= binding else form("(#)", "(#)", self)
 
 
@@ -43,11 +46,13 @@ def form(text: str, latex: str, *parts: Math, binding: Binding = Binding.ATOM) -
 
 
 def join(text: str, latex: str, parts: Iterable[Math], binding: Binding = Binding.SUM) -> Math:
+    """The parts with a separator between, which is given in both spellings."""
     parts = list(parts)
     return Math(text.join(p.text for p in parts), latex.join(p.latex for p in parts), binding)
 
 
 def comma_list(parts: Iterable[Math], most: int = 8) -> Math:
+    """The parts with commas between, and dots for the middle of a long list."""
     parts = list(parts)
     if len(parts) > most:
         parts = [*parts[: most - 2], Math("…", r"\dots"), parts[-1]]
@@ -55,6 +60,7 @@ def comma_list(parts: Iterable[Math], most: int = 8) -> Math:
 
 
 def juxtapose(left: Math, right: Math) -> Math:
+    """The product, side by side, with a dot or a space where it would else be misread."""
     left, right = left.within(Binding.PRODUCT), right.within(Binding.PRODUCT)
     if left.wordy or right.wordy or right.text[0].isdigit():
         joined = form("#·#", r"# \cdot #", left, right)
@@ -70,6 +76,7 @@ def word(name: str) -> Math:
 
 
 def words(text: str) -> Math:
+    """Ordinary text within a formula."""
     return Math(text, rf"\text{{{latex_text(text)}}}")
 
 
@@ -87,6 +94,7 @@ def fraction_of(value: float) -> Fraction | None:
 
 
 def numeral(value: complex) -> Math:
+    """A number to six digits, or as a small fraction or a power of ten."""
     if value.imag:
         unit = Math("i", r"\mathrm{i}")
         size = unit if abs(value.imag) == 1 else form("##", "##", numeral(abs(value.imag)), unit)
@@ -112,6 +120,7 @@ def numeral(value: complex) -> Math:
 
 
 def superscript(base: Math, exponent: Math) -> Math:
+    """base^exponent"""
     base = base.within(Binding.ATOM)
     if re.fullmatch(r"[-−]?\d+", exponent.text):
         raised = exponent.text.translate(SUPERSCRIPTS)
@@ -121,7 +130,7 @@ def superscript(base: Math, exponent: Math) -> Math:
 
 
 def subscript(base: Math, index: str) -> Math:
-    """`index` holds only letters, digits, points and commas."""
+    """The base with an index, which holds only letters, digits, points and commas."""
     base = base.within(Binding.ATOM)
     if re.search(r"_\{[^{}]*\}$", base.latex):
         base = form("(#)", "(#)", base)

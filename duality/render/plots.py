@@ -64,7 +64,10 @@ _NO_METADATA = {
 
 
 def draw(plot: Plot, format: Format, *, in_page: bool = False) -> bytes:
-    """Without its caption. An SVG `in_page` has no background, and leaves fonts to the browser."""
+    """The plot as a file's bytes, without its caption.
+
+    An SVG `in_page` has no background, and leaves fonts to the browser.
+    """
     import matplotlib
 
     with matplotlib.rc_context(), warnings.catch_warnings():

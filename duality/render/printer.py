@@ -41,6 +41,7 @@ Signed = tuple[float, Callable[[], Math] | None]
 
 
 def with_transpose(math: Math) -> Math:
+    """The piece with ᵀ on it, or without the one that it had."""
     if math.binding == Binding.POWER and math.text.endswith("ᵀ"):
         return Math(math.text[:-1], math.latex.removesuffix(r"^\top"), wordy=math.wordy)
     return form("#ᵀ", r"#^\top", math.within(Binding.ATOM), binding=Binding.POWER)
@@ -85,7 +86,7 @@ def scalar_times(scalar: Math, piece: Math) -> Math:
 
 
 class Printer:
-    """With `at`, an expression is printed as its typical entry, such as yᵢ(Xw)ᵢ."""
+    """Prints expressions. With `at`, it prints the typical entry, such as yᵢ(Xw)ᵢ."""
 
     def __init__(self, legend: Legend) -> None:
         self.legend = legend
@@ -104,11 +105,13 @@ class Printer:
         return self._core(node, role, at)
 
     def bound(self, node: cp.Expression) -> Math:
-        """As a side of a relation, where a uniform array is written as its scalar."""
+        """The node as a side of a relation, where a uniform array is written as its scalar."""
         scalar = al.uniform(node)
         return self(node if scalar is None else scalar)
 
     def signed(self, node: cp.Expression, role: str = "offset", at: str = "") -> list[Signed]:
+        """The node's terms, each a factor and the way to print the rest."""
+
         def term(factor: float, core: cp.Expression | None) -> Signed:
             # A scalar multiplier among vectors shows its ones. The user's Xw + b stays as written.
             if not at and id(core) in self.legend.meanings and core.size < node.size:  # type: ignore[union-attr]
@@ -196,6 +199,7 @@ class Printer:
         return form("#∘#", r"# \circ #", *pair, binding=Binding.OPERATOR)
 
     def quotient(self, top: cp.Expression, bottom: cp.Expression, at: str = "") -> Math:
+        """top / bottom"""
         above = self(top, at=at) if al.uniform(top) is None else self.bound(top)
         below = self(bottom, "factor", at) if al.uniform(bottom) is None else self.bound(bottom)
         return atoms.ratio(above, below)

@@ -19,6 +19,7 @@ _MOST_LINES = 40
 
 
 def relation(show: Printer, constraint: cp.Constraint) -> Math:
+    """The constraint as a formula, with its busier side first."""
     args = constraint.args
     if isinstance(constraint, Inequality | Equality):
         # CVXPY stores a >= b as b <= a. The side with more going on is put first.
@@ -85,7 +86,7 @@ def _dots(note: str) -> Line:
 def constraint_lines(
     show: Printer, constraints: Sequence[cp.Constraint], notes: Sequence[str] = ()
 ) -> list[Line]:
-    """Without notes, a lower and an upper bound on one expression share a line: 0 ≤ α ≤ C."""
+    """A line for each constraint. Without notes, two bounds share one: 0 ≤ α ≤ C."""
     items = (
         [((c,), note) for c, note in zip(constraints, notes, strict=True)]
         if notes
@@ -123,6 +124,7 @@ def problem_lines(
     constraints: Sequence[cp.Constraint],
     notes: Sequence[str] = (),
 ) -> list[Line]:
+    """The objective and the constraints, led by "minimize" and "subject to"."""
     goal = Line(show(objective), lead="minimize" if sense > 0 else "maximize")
     return [goal, *led("subject to", constraint_lines(show, constraints, notes))]
 

@@ -21,7 +21,7 @@ def minified(drawing: bytes) -> bytes:
 
 
 def inline(drawing: bytes, prefix: str, colours: Mapping[str, str]) -> str:
-    """With ids that start with `prefix`, and `colours` replaced by the page's CSS variables."""
+    """The drawing for a page: its ids start with `prefix`, and `colours` are CSS variables."""
     root = _parse(drawing)
     variables = {colour: f"var(--{name})" for name, colour in colours.items()}
     for element in root.iter():

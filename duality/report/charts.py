@@ -39,7 +39,7 @@ def scatter_series(
 
 
 def plot_values(values: Iterable[float]) -> tuple[float, ...]:
-    """To more digits than a plot can show, even beside a large offset."""
+    """The values, rounded to a few more digits than a plot can show."""
     return tuple(float(f"{value:.12g}") for value in values)
 
 
@@ -59,6 +59,7 @@ def fitting_axis(label: str, values: Array) -> Axis:
 
 
 def multiplier_against_slack(constraints: Sequence[ConstraintResult]) -> list[Plot]:
+    """The plot that shows complementary slackness, if any slack is finite."""
     pairs = [(c.label, c.slack.ravel(), np.abs(c.price).ravel()) for c in constraints]
     if not any(np.isfinite(slack).any() for _, slack, _ in pairs):
         return []

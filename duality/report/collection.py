@@ -13,7 +13,7 @@ from duality.report.report import Report
 
 @dataclass(frozen=True, eq=False)
 class ReportSet(Savable):
-    """With `sections` of its own the set shows those, and else each report in turn."""
+    """Several reports as one. It shows its own `sections`, or else each report in turn."""
 
     title: str
     summary: str
@@ -22,7 +22,7 @@ class ReportSet(Savable):
 
     @property
     def verdict(self) -> Verdict:
-        """The first that is not `verified`, if there is one."""
+        """The first verdict that is not `verified`, if there is one."""
         others = (each.verdict for each in self.reports if each.verdict is not Verdict.VERIFIED)
         return next(others, Verdict.VERIFIED)
 

@@ -14,13 +14,14 @@ _PACKAGES = {"HIGHS": "highspy", "SMO": "numba", "NEWTON": "numba", "GUROBI": "g
 
 @dataclass(frozen=True)
 class Provenance:
-    """`data_hash` is a SHA-256, which is the same whenever the problem and its numbers are."""
+    """Versions, settings, and a SHA-256 that is the same whenever the problem's data is."""
 
     versions: Mapping[str, str]
     settings: Mapping[str, str]
     data_hash: str
 
     def section(self) -> Section:
+        """The section "To reproduce this"."""
         versions = ", ".join(f"{name} {number}" for name, number in self.versions.items())
         rows = (
             *self.settings.items(),
@@ -33,7 +34,7 @@ class Provenance:
 def provenance(
     solvers: Iterable[str], settings: Mapping[str, object], data_hash: str
 ) -> Provenance:
-    """With the versions of the packages behind these solvers. A setting of None is left out."""
+    """The Provenance of a result from these solvers. A setting of None is left out."""
     names = dict.fromkeys([*_ALWAYS, *(_PACKAGES.get(each, each.lower()) for each in solvers)])
     versions = {name: found for name in names if (found := _version(name))}
     given = {name: str(value) for name, value in settings.items() if value is not None}

@@ -51,8 +51,9 @@ class NamedPoint(Mapping[str, Array]):
 
 @dataclass(frozen=True, eq=False)
 class Slater:
-    """`holds` is None when it was not settled. `point` is strictly feasible, by `margin` at least.
+    """The finding on Slater's condition.
 
+    `holds` is None when it was not settled. `point` is strictly feasible, by `margin` at least.
     With only affine constraints there is nothing to be strict about, and `point` is empty.
     """
 
@@ -103,7 +104,7 @@ class Report(Savable):
     _KIND: ClassVar[str] = "report"
 
     def multiplier(self, constraint: "cp.Constraint | int | str") -> Array | list[Array]:
-        """For a constraint, position or label. In an infeasible problem, its part of the ray.
+        """The multiplier of a constraint, position or label; if infeasible, its part of the ray.
 
         A cone with several arguments has a list of arrays, as in CVXPY. An object that the problem
         lists twice has the sum of its two multipliers.
@@ -162,5 +163,6 @@ R = TypeVar("R", bound=Report)
 
 
 def with_provenance(report: R, settings: Mapping[str, object], data_hash: str) -> R:
+    """The report, with what is needed to reproduce it."""
     solvers = (run.solver for run in report.runs)
     return replace(report, provenance=provenance(solvers, settings, data_hash))

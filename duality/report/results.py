@@ -13,7 +13,7 @@ from duality.optimality.verdict import Verdict
 
 @dataclass(frozen=True, eq=False)
 class ConstraintResult:
-    """`multiplier` has an array for each of the constraint's arguments.
+    """One constraint at the reported point. `multiplier` has an array for each argument.
 
     The other arrays have an entry for each row: an entry of `<=` or `==`, or one whole cone.
     `price` is the row's multiplier, or for a cone its norm. `gap` is its term of the duality gap.
@@ -34,7 +34,7 @@ class ConstraintResult:
 
 
 def row_name(label: str, shape: tuple[int, ...], place: int, names: Sequence[str] | None) -> str:
-    """`place` counts in NumPy's order."""
+    """A row's name for a reader, such as supply[2, 0]. `place` counts in NumPy's order."""
     if names:
         return f"{names[place]} ({label})"
     if np.prod(shape) <= 1:

@@ -19,6 +19,8 @@ SHOWN = 10
 
 
 def side_by_side(results: Sequence[SolverResult]) -> list[Section]:
+    """The section with each solver's two values and verdict."""
+
     def gap(result: SolverResult) -> str:
         difference = abs(result.primal_value - result.dual_value)
         return f"{difference:.1e}" if math.isfinite(difference) else "–"
@@ -36,6 +38,7 @@ def side_by_side(results: Sequence[SolverResult]) -> list[Section]:
 
 
 def checks(results: Sequence[SolverResult]) -> list[Section]:
+    """The section with each check's error, a column for each solver."""
     tolerances: dict[str, set[float]] = {}
     for result in results:
         for name, check in result.checks.items():
@@ -58,6 +61,7 @@ def checks(results: Sequence[SolverResult]) -> list[Section]:
 
 
 def runs(runs: Sequence[Run]) -> list[Section]:
+    """The section with what each solver claimed, beside what we found."""
     more: tuple[str, ...] = ()
     if len(runs) > 2 * SHOWN:
         more = (f"These are the first and the last of {len(runs)} runs. The JSON has them all.",)
@@ -76,7 +80,7 @@ def runs(runs: Sequence[Run]) -> list[Section]:
 
 
 def settings(runs: Sequence[Run]) -> list[Section]:
-    """Each solver's settings, in the order in which they were tried."""
+    """The section with each solver's settings, in the order in which they were tried."""
     tried = dict.fromkeys(
         (run.solver, ", ".join(f"{k}={v}" for k, v in run.settings.items()) or "its defaults")
         for run in runs
@@ -86,6 +90,7 @@ def settings(runs: Sequence[Run]) -> list[Section]:
 
 
 def frame(constraints: Sequence[ConstraintResult]) -> "pd.DataFrame":
+    """A DataFrame with a row for each row of each constraint."""
     import pandas as pd
 
     def column(name: str, kind: type) -> object:
@@ -108,6 +113,7 @@ def frame(constraints: Sequence[ConstraintResult]) -> "pd.DataFrame":
 
 
 def entries(array: object, most: int = 6) -> str:
+    """The first few entries of an array, as text."""
     flat = np.ravel(np.asarray(array))
     shown = [f"{entry + 0.0:.6g}" for entry in flat[:most]]
     return ", ".join(shown) + f", … ({len(flat)} in all)" * (len(flat) > most)
@@ -125,6 +131,7 @@ def largest_rows(
 
 
 def multipliers_section(constraints: Sequence[ConstraintResult], sense: float) -> list[Section]:
+    """The section with the largest multipliers, and what they mean."""
     rows = tuple(
         (c.row_name(i), f"{c.price.flat[i]:.6g}", f"{c.slack.flat[i] + 0.0:.1e}", _state(c, i))
         for c, i in largest_rows(constraints, "price")

@@ -101,6 +101,7 @@ _SETTINGS: dict[str, list[tuple[Settings, bool]]] = {
 
 
 def is_installed(name: str) -> bool:
+    """Whether the solver of this upper-case name can be run."""
     if name in BACKENDS:
         return find_spec(BACKENDS[name].module) is not None
     return name in cp.installed_solvers()

@@ -20,7 +20,10 @@ Settings = Mapping[str, Any]
 
 @dataclass(frozen=True, eq=False)
 class Answer:
-    """`status` is optimal, inaccurate, infeasible, unbounded, stopped or failed."""
+    """A solver's claim, with its point x and its multipliers z.
+
+    `status` is optimal, inaccurate, infeasible, unbounded, stopped or failed.
+    """
 
     status: str
     x: Array
@@ -39,6 +42,7 @@ class SolverError(Exception):
 
 @contextlib.contextmanager
 def failing_softly() -> Iterator[None]:
+    """Turn whatever a solver raises into a SolverError."""
     try:
         yield
     except (KeyboardInterrupt, SystemExit):
@@ -163,7 +167,7 @@ def _highs(form: Form, settings: Settings, seconds: float) -> Answer:
 
 @dataclass(frozen=True, eq=False)
 class IntegerAnswer:
-    """`bound` is what HiGHS says that no point goes below: inf if there is none at all."""
+    """HiGHS's best point, and the bound that it claims: inf if there is no point at all."""
 
     status: str
     x: Array | None
@@ -192,13 +196,14 @@ def search_integers(
 
 @dataclass(frozen=True)
 class Backend:
-    """`cones` are the curved ones that the solver takes."""
+    """A solver: its adapter, its Python module, and the curved cones that it takes."""
 
     adapter: Callable[[Form, Settings, float], Answer]
     module: str
     cones: frozenset[str] = frozenset()
 
     def solve(self, form: Form, settings: Settings, deadline: Deadline) -> Answer:
+        """The solver's answer. A failure is a SolverError."""
         # OSQP and SCS print remarks whatever `verbose` says, and JSON must go out alone.
         with failing_softly(), contextlib.redirect_stdout(io.StringIO()):
             return self.adapter(form, settings, max(deadline.left, 1e-3))

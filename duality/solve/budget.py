@@ -17,7 +17,7 @@ from duality.solve.side import Side, Solution
 
 @dataclass
 class Budget:
-    """`solver` is None when we may choose."""
+    """What the solves for one verdict share. `solver` is None when we may choose."""
 
     solver: str | None
     tol: float
@@ -26,7 +26,7 @@ class Budget:
 
     @classmethod
     def start(cls, solver: str | None, tol: float, time_limit: float | None = None) -> "Budget":
-        """From the user's arguments, which are checked here."""
+        """A budget from the user's arguments, which are checked here."""
         if not isinstance(tol, Real) or not 0 < tol < 1:
             raise InputError(f"tol must be a number between 0 and 1, not {tol}")
         deadline = Deadline.after(time_limit)
@@ -37,6 +37,7 @@ class Budget:
         return self.deadline.has_passed
 
     def attempts(self, *sides: Side) -> list[Attempt]:
+        """The solvers and settings to try on these sides, in order."""
         return attempts_for(self.solver, {side.name: side.form for side in sides if side.form})
 
     def solutions(self, side: Side, tries: int = 4) -> Iterator[tuple[Attempt, Solution]]:
@@ -65,12 +66,12 @@ class Budget:
 
 
 def budgets(names: Sequence[str | None], whole: Budget) -> Iterator[Budget]:
-    """One for each solver, started in turn with an equal share of the time left."""
+    """A budget for each solver, started in turn with an equal share of the time left."""
     for done, name in enumerate(names):
         yield Budget(name, whole.tol, whole.deadline.share(1 / (len(names) - done)))
 
 
 def solver_names(solver: str | Sequence[str] | None, own: Sequence[str] = ()) -> list[str | None]:
-    """Each once, or None alone if we may choose. `own` are solvers that a family brings."""
+    """The named solvers, each once; or [None] if we may choose. A family brings its `own`."""
     given = [solver] if isinstance(solver, str) else solver or ()
     return [*dict.fromkeys(solver_name(name, own) for name in given)] or [None]

@@ -19,13 +19,14 @@ from duality.solve.form import Form
 
 @dataclass(frozen=True, eq=False)
 class Linearized:
-    """`restore` takes this form's (x, z) to the original's."""
+    """A form with a linear objective. `restore` takes its (x, z) to the original's."""
 
     form: Form
     restore: Callable[[Array, Array], tuple[Array, Array]]
 
 
 def linearized(form: Form) -> Linearized:
+    """The form with any quadratic objective moved into a second-order cone."""
     if not form.P.nnz:
         return Linearized(form, lambda x, z: (x, z))
     (height, n), cones, by_row = form.A.shape, form.cones, sp.csr_array(form.A)

@@ -19,6 +19,8 @@ _EQUILIBRATION_PASSES = 12
 
 @dataclass(frozen=True)
 class Cones:
+    """The product K: how many linear rows of each kind, and the curved cones' sizes."""
+
     zero: int
     nonneg: int
     soc: tuple[int, ...] = ()
@@ -47,6 +49,8 @@ class Cones:
 
 @dataclass(frozen=True, eq=False)
 class Form:
+    """A problem's matrices, as at the top of this file."""
+
     P: sp.csc_array
     q: Array
     A: sp.csc_array
@@ -55,6 +59,7 @@ class Form:
 
     @classmethod
     def from_cvxpy(cls, data: dict[str, Any]) -> "Form":
+        """The form in the data that CVXPY compiles for SCS."""
         dims, n = data["dims"], len(data["c"])
         cones = Cones(
             dims.zero, dims.nonneg, tuple(dims.soc), tuple(dims.psd), dims.exp, tuple(dims.p3d)
@@ -66,6 +71,7 @@ class Form:
 
     @property
     def entries(self) -> int:
+        """The number of nonzeros in P and A."""
         return int(self.P.nnz + self.A.nnz)
 
 

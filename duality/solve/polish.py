@@ -33,6 +33,8 @@ _REFINEMENTS = 30
 
 @dataclass(frozen=True, eq=False)
 class Polished:
+    """A point, its multipliers and relative KKT error, and the factorizations that it took."""
+
     x: Array
     z: Array
     error: float

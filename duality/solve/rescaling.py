@@ -32,6 +32,7 @@ class RescaledForm:
     rows: sp.csr_array
 
     def restore(self, x: Array, z: Array) -> tuple[Array, Array]:
+        """The original form's solution."""
         return self.columns @ x, self.rows.T @ z
 
 
@@ -89,7 +90,7 @@ def is_nearly_collinear(form: Form) -> bool:
 
 
 def whitened(form: Form) -> RescaledForm | None:
-    """With orthonormal equations and orthonormal columns, for data that is nearly collinear."""
+    """The form with orthonormal equations and columns, for data that is nearly collinear."""
     (height, width), zero = form.A.shape, form.cones.zero
     if not 0 < max(height, width) * width <= _MAX_DENSE or zero**2 > _MAX_DENSE:
         return None
@@ -119,7 +120,7 @@ def _orthonormalizer(matrix: Array) -> Array:
 
 
 def at_scale(form: Form, sizes: Array) -> RescaledForm:
-    """With x in units of `sizes`, and each cone's entries brought near 1 at such a point."""
+    """The form with x in units of `sizes`, and each cone's entries near 1 at such a point."""
     cones, height = form.cones, len(form.b)
     split, join = (sp.lil_array(sp.eye_array(height)) for _ in range(2))
     # t >= ‖(s, …)‖ is (t + s)(t − s) >= ‖…‖², and that is how CVXPY writes a product.

@@ -51,6 +51,11 @@ def quietly() -> Iterator[None]:
 
 
 class Side:
+    """The primal, the dual or an auxiliary problem, compiled into a `form` for the solvers.
+
+    `form` is None if the problem has no variables. `name` is what its runs are recorded under.
+    """
+
     def __init__(self, name: str, problem: cp.Problem) -> None:
         self.name = name
         self._constraints = problem.constraints
@@ -68,6 +73,7 @@ class Side:
 
     @property
     def is_small(self) -> bool:
+        """Whether polishing costs next to nothing."""
         return self.form is None or self.form.entries <= _SMALL
 
     @cached_property
@@ -91,7 +97,7 @@ class Side:
     def solve_inside(
         self, attempt: Attempt, near: Solution, shift: Shift, deadline: Deadline
     ) -> Solution:
-        """As `solve`, with each curved cone moved inward by shares of its terms."""
+        """One run, with each curved cone moved inward by shares of its terms."""
         assert self.form is not None
         x = np.zeros(len(self.form.q)) if near.vectors is None else near.vectors[0]
         if attempt.rescale is Rescaling.ITERATE:
@@ -155,10 +161,12 @@ class Side:
         return replace(solution, vectors=(np.zeros(len(self.form.q)), np.zeros(len(self.form.b))))
 
     def can_polish(self, solution: Solution) -> bool:
+        """Whether this is an LP or a QP, and the solution is not yet exact."""
         is_polyhedral = self.form is not None and not self.form.cones.kinds
         return is_polyhedral and solution.vectors is not None and not solution.is_exact
 
     def polish(self, solution: Solution, deadline: Deadline) -> Solution:
+        """The solution, finished on its active set."""
         assert self.form is not None and solution.vectors is not None
         start, (x, z), scaling = time.monotonic(), solution.vectors, self._rescaled
         with quietly():

@@ -26,7 +26,7 @@ SUFFIXES = (".json", ".csv")
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison(Savable):
-    """`rows` are in the order of the problems, and for each problem in that of the solvers."""
+    """The result of a sweep: a row for each problem, and within that for each solver."""
 
     rows: tuple[Row, ...]
     defaults: bool
@@ -36,7 +36,7 @@ class Comparison(Savable):
 
     @classmethod
     def from_data(cls, data: Mapping[str, Any]) -> "Comparison":
-        """From the parsed JSON of a saved comparison."""
+        """The comparison in the parsed JSON of a saved one."""
         try:
             comparison = from_data(data, cls)
         except InputError as error:
@@ -53,7 +53,7 @@ class Comparison(Savable):
         return pd.DataFrame(map(vars, self.rows), columns=[each.name for each in fields(Row)])
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """As .csv, .html, .md, .tex, .txt or .json, by the suffix."""
+        """Write it as .csv, .html, .md, .tex, .txt or .json, by the suffix."""
         path = files.require_writable(path, SUFFIXES)
         if path.suffix.lower() == ".csv":
             files.write_atomically(path, to_csv(self.rows).encode())

@@ -18,7 +18,7 @@ INSIDE_A_RUN = "DUALITY_INSIDE_A_RUN"
 
 @dataclass(frozen=True)
 class RunSettings:
-    """`defaults` leaves each solver at its own settings. `time_limit` may be inf."""
+    """How each run is made. `defaults` leaves a solver at its own settings."""
 
     defaults: bool
     tol: float
@@ -27,7 +27,7 @@ class RunSettings:
 
 @dataclass(frozen=True)
 class Result:
-    """`inputs` has the hash of each further file that a model file read.
+    """A run's row, with the hash of each further file that its model file read.
 
     A result that is not `lasting` may have a passing cause, so a resumed sweep tries again.
     """
@@ -39,7 +39,7 @@ class Result:
 
 @dataclass(frozen=True)
 class Task:
-    """`contents` is the file at `path` or, with no path, a packed problem."""
+    """What a worker is sent. `contents` is the file at `path`, or else a pickled problem."""
 
     problem: str
     solver: str
@@ -48,24 +48,28 @@ class Task:
     contents: bytes = field(repr=False)
 
     def failed(self, failure: Failure, reason: object, *, lasting: bool = True) -> Result:
+        """The result of this run, if it ends with no verdict."""
         row = Row(self.problem, self.solver, failure, reason=one_line(reason))
         return Result(row, lasting=lasting)
 
 
 def versions(solver: str) -> Mapping[str, str]:
-    """Of the packages that decide a result: ours, CVXPY and the solver's."""
+    """The versions of the packages that decide a result: ours, CVXPY's and the solver's."""
     found = provenance([solver], {}, "").versions
     return {name: found[name] for name in found if name not in ("python", "numpy", "scipy")}
 
 
 @dataclass(frozen=True)
 class Job:
+    """One problem with one solver, as the sweep plans it."""
+
     source: ProblemSource
     solver: str
     settings: RunSettings
 
     @property
     def key(self) -> str:
+        """The hash under which the run is saved. It changes with anything that decides it."""
         path = self.source.path
         kind = "memory" if path is None else suffix(path)
         # The same model file in another folder may read other data.
@@ -74,7 +78,7 @@ class Job:
         return hashlib.sha256(json.dumps([*what, versions(self.solver)]).encode()).hexdigest()
 
     def task(self) -> Task | Result:
-        """A result at once, if there is no problem to send."""
+        """What a worker is sent; or a result at once, if there is no problem to send."""
         source = self.source
         path = None if source.path is None else str(source.path)
         try:
@@ -83,7 +87,7 @@ class Job:
             return self.failed("unreadable", error)
 
     def failed(self, failure: Failure, reason: object) -> Result:
-        """For a run that could not be made, and so is left to a resumed sweep."""
+        """The result of a run that could not be made, and so is left to a resumed sweep."""
         row = Row(self.source.name, self.solver, failure, reason=one_line(reason))
         return Result(row, lasting=False)
 

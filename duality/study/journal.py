@@ -26,6 +26,8 @@ class _Entry:
 
 
 class Journal:
+    """A sweep's finished runs on disk, by key."""
+
     def __init__(self, path: str | os.PathLike[str]) -> None:
         """A file that is there already must be a results file."""
         self.path = Path(path)
@@ -63,7 +65,7 @@ class Journal:
         return None
 
     def add(self, key: str, result: Result) -> None:
-        """In one write, which is on the disk before this returns."""
+        """Append a run, in one write that is on the disk before this returns."""
         line = to_json(vars(_Entry(key, result.inputs, result.row))).encode()
         try:
             with self.path.open("a+b") as file:

@@ -10,7 +10,7 @@ from typing import Any
 
 
 def file_hash(path: str) -> str:
-    """Empty where there is no such file, since one that appears later is a change too."""
+    """The file's SHA-256; empty if there is none, since one that appears later is a change."""
     try:
         if not Path(path).is_file():
             return ""
@@ -21,8 +21,10 @@ def file_hash(path: str) -> str:
 
 
 def watch_opened_files(tell: Callable[[str, str], None]) -> Callable[[], None]:
-    """Tell the path and hash of each file as it is first opened for reading. Returns the way to
-    stop. Python cannot remove such a hook, so this is for a process that ends with its run."""
+    """Tell the path and hash of each file as it is first read. Returns the way to stop.
+
+    Python cannot remove such a hook, so this is for a process that ends with its run.
+    """
     homes = (Path(os.__file__).parent, Path(__file__).parents[1], "/proc", "/sys", "/dev")
     libraries = (*homes, *site.getsitepackages(), site.getusersitepackages())
     ignored = tuple(f"{folder}{os.sep}" for folder in libraries)

@@ -30,10 +30,12 @@ def ratios(rows: Sequence[Row]) -> dict[str, list[float]]:
 
 
 def share(own: Sequence[float], factor: float, problems: int) -> float:
+    """The share of all problems that a solver with these ratios solves within the factor."""
     return bisect_right(own, factor) / problems
 
 
 def plot(found: Mapping[str, Sequence[float]], problems: int) -> Plot:
+    """Each solver's profile as a step curve."""
     end = 2 * max(ratio for own in found.values() for ratio in (1.0, *own))
     series = []
     for solver, own in found.items():

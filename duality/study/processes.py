@@ -23,7 +23,7 @@ _ONE_THREAD = ("OMP", "OPENBLAS", "MKL", "BLIS", "RAYON", "NUMBA")
 
 
 class Worker:
-    """One worker, which makes one run at a time."""
+    """A worker process, which makes one run at a time."""
 
     def __init__(self) -> None:
         environment = {
@@ -52,6 +52,7 @@ class Worker:
         return self._process.poll() is None
 
     def run(self, task: Task, is_cancelled: Callable[[], bool]) -> Result:
+        """The task's result. If the worker itself dies, that is a crash which may not recur."""
         if not self._is_ready and self._reply(is_cancelled) is None:
             raise DualityError(f"a worker process {ending(self._process.wait())} as it started")
         self._is_ready = True
@@ -75,6 +76,7 @@ class Worker:
                     raise CancelledError from None
 
     def close(self) -> None:
+        """End the worker, with any run that it is making."""
         if self._run is not None:
             kill_run(self._run)
             self._run = None

@@ -10,6 +10,7 @@ from duality.wording import one_line
 
 
 def note(text: str) -> None:
+    """Print one line on standard error."""
     print(f"duality: {one_line(text)}", file=sys.stderr, flush=True)
 
 
@@ -19,7 +20,7 @@ def _said(row: Row) -> str:
 
 @contextmanager
 def showing_progress(done: int, total: int) -> Iterator[Callable[[Row], None]]:
-    """Gives the function to call with each new row."""
+    """Show progress. It yields the function to call with each new row."""
     if not sys.stderr.isatty():
         counts = itertools.count(done + 1)
         yield lambda row: note(f"[{next(counts)}/{total}] {_said(row)}")

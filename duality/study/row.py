@@ -19,11 +19,12 @@ RowVerdict = Literal[
 
 @dataclass(frozen=True)
 class Row:
-    """The two statuses are the solver's claims, and all else is ours. NaN is "not known".
+    """One solver's result on one problem.
 
-    `evidence` is what the verdict rests on, as in a Report.
-    The gap and the residuals are the relative errors of the checks. Times are in seconds, and
-    leave out reading, deriving and checking, which are the same work for every solver.
+    The two statuses are the solver's claims, and all else is ours. NaN is "not known". `evidence`
+    is what the verdict rests on, as in a Report. The gap and the residuals are the relative errors
+    of the checks. Times are in seconds, and leave out reading, deriving and checking, which are the
+    same work for every solver.
     """
 
     problem: str
@@ -47,7 +48,7 @@ class Row:
 
 
 def to_csv(rows: Iterable[Row]) -> str:
-    """All text is quoted, so that a semicolon in it starts no cell where that is the separator."""
+    """The rows as CSV in which no text can be taken for a formula, or split at a semicolon."""
     text = io.StringIO()
     csv.writer(text).writerow(each.name for each in fields(Row))
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)

@@ -27,7 +27,7 @@ Problems: TypeAlias = Problem | Iterable[Problem] | Mapping[str, Problem]
 
 @dataclass(frozen=True)
 class ProblemSource:
-    """`digest` is a hash of the contents. `fault` says why there are none."""
+    """A named problem: a file or a pickle, with its hash. `fault` says why it is unreadable."""
 
     name: str
     digest: str = ""
@@ -36,7 +36,7 @@ class ProblemSource:
     fault: str = ""
 
     def contents(self) -> bytes:
-        """A file is read again when its turn comes, so that a sweep need not fit in memory."""
+        """The problem's bytes. A file is read only now, so that a sweep need not fit in memory."""
         if self.fault:
             raise InputError(self.fault)
         if self.path is None:
@@ -48,7 +48,7 @@ class ProblemSource:
 
 
 def collect(problems: Problems) -> list[ProblemSource]:
-    """In the order given, with the files of a folder in the order of their paths."""
+    """The problems in the order given, with a folder's files in the order of their paths."""
     given: list[tuple[str | None, object]]
     if isinstance(problems, Mapping):
         given = [(str(name), each) for name, each in problems.items()]
@@ -164,6 +164,7 @@ class _Packer(pickle.Pickler):
 
 
 def pack(problem: cp.Problem) -> bytes:
+    """A problem in memory as bytes, for another process."""
     buffer = io.BytesIO()
     pickle.dump(next_id(), buffer)
     _Packer(buffer, pickle.HIGHEST_PROTOCOL).dump(problem)
@@ -171,7 +172,7 @@ def pack(problem: cp.Problem) -> bytes:
 
 
 def unpack(contents: bytes) -> cp.Problem:
-    """CVXPY tells variables apart by id, so ids made from now on must pass the sender's."""
+    """The problem that `pack` was given. New ids must pass the sender's, which it has too."""
     buffer = io.BytesIO(contents)
     next_id(at_least=pickle.load(buffer))
     return pickle.load(buffer)

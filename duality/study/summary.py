@@ -23,6 +23,7 @@ def _by_solver(rows: Sequence[Row]) -> dict[str, list[Row]]:
 
 
 def lead(rows: Sequence[Row], defaults: bool, tol: float) -> tuple[str, ...]:
+    """The sentences that open the report."""
     problems = counted(len({row.problem for row in rows}), "problem")
     scores = ", ".join(
         f"{sum(row.verdict == 'verified' for row in own)} with {solver}"
@@ -42,6 +43,7 @@ def lead(rows: Sequence[Row], defaults: bool, tol: float) -> tuple[str, ...]:
 
 
 def sections(rows: Sequence[Row]) -> tuple[Section, ...]:
+    """The report's tables and plot, with the worst runs first."""
     worst = sorted(rows, key=_badness)
     return (_solvers(rows), *_profile(rows), _runs(worst), *_reasons(worst))
 

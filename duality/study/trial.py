@@ -42,7 +42,7 @@ def warm_up() -> None:
 
 
 def attempt(task: Task, scratch: Path, tell: Callable[[Message], None]) -> None:
-    """Whatever is known is told at once, because the process may be ended at any moment."""
+    """Make one run. What is known is told at once, since it may be ended at any moment."""
     try:
         problem = _problem(task, scratch, tell)
     except Exception as error:

@@ -42,7 +42,7 @@ def relay(stream: IO[bytes]) -> "queue.SimpleQueue[Any]":
 
 
 def kill_run(pid: int) -> None:
-    """With any process that it started."""
+    """Kill a run's process, and any that it started."""
     with contextlib.suppress(OSError):
         if sys.platform == "win32":
             os.kill(pid, signal.SIGTERM)
@@ -51,6 +51,7 @@ def kill_run(pid: int) -> None:
 
 
 def ending(code: int | None) -> str:
+    """How a process ended, in words."""
     if code is not None and code < 0:
         return f"was ended by signal {-code} ({signal.strsignal(-code)})"
     return f"exited with status {code}"
@@ -75,6 +76,7 @@ def serve() -> None:
 
 
 def send(stream: IO[bytes], message: object) -> None:
+    """Write one message for `relay` to read."""
     pickle.dump(message, stream)
     stream.flush()
 

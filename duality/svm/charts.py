@@ -20,6 +20,7 @@ _FLOOR = 1e-16
 
 
 def alpha_against_margin(svm: Classifier) -> list[Plot]:
+    """The plot that shows complementary slackness, with each class of point apart."""
     margins, y = svm.margins, fitting_axis("α", svm.alpha)
     is_spread = np.nanmax(np.abs(margins)) > 10
     x = Axis("margin, y times the decision value", "symlog" if is_spread else "linear", 2.0)
@@ -36,6 +37,7 @@ def alpha_against_margin(svm: Classifier) -> list[Plot]:
 
 
 def convergence(history: Sequence[Progress], solver: str) -> list[Plot]:
+    """Plots of the two bounds and of their gap, over a solver's run."""
     if len(history) < 2:
         return []
     places = np.unique(np.linspace(0, len(history) - 1, _STEPS).astype(int))
@@ -60,7 +62,7 @@ def convergence(history: Sequence[Progress], solver: str) -> list[Plot]:
 
 
 def boundary(sample: Sample, svm: Classifier) -> Plot | None:
-    """For two features. `sample` holds the points as given, before any feature map."""
+    """The decision boundary's plot, for two features. `sample` is before any feature map."""
     if sample.X.shape[1] != 2 or sample.kernel.name == "precomputed":
         return None
     X, is_support = as_dense(sample.X), svm.alpha[sample.rows] > 0

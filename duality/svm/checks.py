@@ -35,7 +35,7 @@ def fit_evidence(sample: Sample, fit: Fit, tol: float) -> Evidence:
 
 
 def kernel_basis(sample: Sample) -> Basis:
-    """A kernel that no theorem vouches for has only been tested, to a tolerance."""
+    """What the dual's bound rests on: a tolerance, if the kernel was only tested to be PSD."""
     return Basis.ROUNDING if sample.kernel.is_always_psd else Basis.TOLERANCE
 
 
@@ -73,7 +73,7 @@ def _support_error(fit: Fit, tol: float) -> float:
 
 
 def constraint_results(sample: Sample, fit: Fit, tol: float) -> tuple[ConstraintResult, ...]:
-    """A row of weight 0 is left out of the problem, and comes back as inactive."""
+    """The records of the margin and slack constraints. A row of weight 0 shows as inactive."""
     slacks = fit.margins - 1 + (0.0 if sample.is_hard else fit.shortfalls), fit.shortfalls
     prices, results = (fit.alpha, fit.problem.upper_bounds - fit.alpha), []
     for i, label in enumerate(["margin"] if sample.is_hard else ["margin", "slack"]):

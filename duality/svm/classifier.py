@@ -55,6 +55,7 @@ class Classifier:
         return np.asarray(self._expansion.scores(X, self) + self.b)
 
     def predict(self, X: Any) -> Array:
+        """The class of each row."""
         return np.asarray(self.classes[(self.decision_function(X) > 0).astype(int)])
 
 
@@ -68,6 +69,7 @@ class Expansion:
     feature_map: FeatureMap | None = None
 
     def scores(self, X: Any, svm: Classifier) -> Array:
+        """The decision value of each row, without b."""
         X, is_precomputed = as_points(X), self.kernel.name == "precomputed"
         if self.feature_map is not None:
             X = as_points(mapped(self.feature_map, X), "φ(X)")
@@ -90,6 +92,7 @@ def through(svm: Classifier, feature_map: FeatureMap) -> Classifier:
 
 
 def classifier(sample: Sample, fit: Fit, partition: Partition) -> Classifier:
+    """The classifier that a fit gives, in the user's rows and coordinates."""
     used, (low, high) = np.flatnonzero(fit.beta), fit.problem.intercepts(fit.scores)
     is_flat = np.abs(fit.scores).max() <= _NOTHING or not fit.squared_length
     # A free support vector fixes b.

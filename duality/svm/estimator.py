@@ -223,7 +223,7 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return decisions
 
     def decision_function(self, X: Any) -> Array:
-        """With several classes and ovr: each class's wins, plus less than ⅓ for its confidence."""
+        """Each row's decision value. With ovr, each class's wins plus under ⅓ for confidence."""
         decisions = self._pairwise(X)
         if len(self.classes_) == 2:
             return decisions[:, 0]
@@ -233,6 +233,7 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return np.asarray(wins + sums / (3 * (np.abs(sums) + 1)))
 
     def predict(self, X: Any) -> Array:
+        """The class of each row, by the votes of the pairs."""
         wins, sums = votes(self._pairwise(X), len(self.classes_))
         scores = wins + self.break_ties * sums / (3 * (np.abs(sums) + 1))
         return np.asarray(self.classes_[np.argmax(scores, axis=1)])
@@ -251,6 +252,7 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     @available_if(lambda self: self.probability)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Array:
+        """Each class's probability, from Platt's sigmoid."""
         check_is_fitted(self)
         if self._calibrated is None:
             raise InputError("predict_proba needs a fit with probability=True")
@@ -260,4 +262,5 @@ class SVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     @available_if(lambda self: self.probability)  # type: ignore[untyped-decorator]
     def predict_log_proba(self, X: Any) -> Array:
+        """The logarithm of `predict_proba`."""
         return np.asarray(np.log(self.predict_proba(X)))

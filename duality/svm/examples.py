@@ -9,6 +9,8 @@ from duality.model.arrays import Array
 
 @dataclass(frozen=True, eq=False)
 class Example:
+    """A data set, with the C that suits it."""
+
     name: str
     X: Array
     y: Array
@@ -16,7 +18,7 @@ class Example:
 
 
 def examples(standardize: bool = False) -> list[Example]:
-    """One that a hard margin separates, and one that needs a soft margin."""
+    """Two data sets: one that a hard margin separates, and one that needs a soft margin."""
     from sklearn.datasets import load_breast_cancer, load_iris
     from sklearn.preprocessing import scale
 

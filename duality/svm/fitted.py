@@ -44,6 +44,8 @@ def unwrapped(model: Any, X: Any) -> tuple[Any, Any]:
 
 
 class Fitted:
+    """A fitted SVC with its training data. It is an error if the two do not go together."""
+
     def __init__(self, model: Any, X: Any, y: Any, sample_weight: Any) -> None:
         self.model, X = model, as_points(X)
         if X.shape != tuple(model.shape_fit_):

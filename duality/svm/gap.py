@@ -96,7 +96,7 @@ class Fit:
     def at(
         cls, problem: SvmProblem, beta: Array, w: Array | None = None, b: float | None = None
     ) -> "Fit":
-        """From scratch. b is the best one, unless it is given."""
+        """The fit at β, with its scores computed from the data. b is the best, unless given."""
         if isinstance(problem.gram, Linear):
             w = problem.gram.weights(beta) if w is None else w
             scores = products(problem.gram.X, w)
@@ -108,7 +108,7 @@ class Fit:
 
     @property
     def shift(self) -> float:
-        """b is for the centred data. Less this, it is for the user's."""
+        """w·centre. b is for the centred data, and b − shift for the user's."""
         gram = self.problem.gram
         return (
             float(self.w @ gram.centre) if self.w is not None and isinstance(gram, Linear) else 0.0
@@ -124,6 +124,7 @@ class Fit:
 
     @cached_property
     def dual_w(self) -> Array | None:
+        """w(β), for the linear kernel."""
         gram = self.problem.gram
         return gram.weights(self.beta) if isinstance(gram, Linear) else None
 
@@ -173,6 +174,7 @@ class Fit:
 
     @cached_property
     def gap(self) -> float:
+        """primal − dual, summed from the terms at the top of this file."""
         terms = sum(float(np.abs(each).sum()) for each in self.complementarity)
         beyond = self.primal - self.squared_length / 2 if self.problem.is_hard else 0.0
         return terms + sum(self.stationarity) + beyond

@@ -21,12 +21,12 @@ def _jit(function: F, **options: Any) -> F:
 
 
 def compiled(function: F) -> F:
-    """For finite numbers only."""
+    """The function compiled with relaxed arithmetic, for finite numbers only."""
     return _jit(function, fastmath=_RELAXED)
 
 
 def compiled_in_order(function: F) -> F:
-    """For a loop that depends on how each operation rounds."""
+    """The function compiled with its operations in order, where their rounding matters."""
     return _jit(function, fastmath={"contract"})
 
 

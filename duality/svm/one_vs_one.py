@@ -16,7 +16,7 @@ from duality.model.arrays import Array
 
 @dataclass(frozen=True)
 class ClassPair:
-    """`number` is the pair's place in `intercept_` and `coef_`."""
+    """Two classes, by index. `number` is the pair's place in `intercept_` and `coef_`."""
 
     number: int
     negative: int
@@ -29,6 +29,7 @@ class ClassPair:
 
 
 def pairs(count: int) -> list[ClassPair]:
+    """Every pair among this many classes, in scikit-learn's order."""
     if count == 2:
         return [ClassPair(0, 0, 1)]
     return [ClassPair(number, j, i) for number, (i, j) in enumerate(combinations(range(count), 2))]

@@ -22,7 +22,7 @@ _MOST_ROWS, _MOST_FEATURES = 3000, 3000
 
 @dataclass(frozen=True, eq=False)
 class Overlap:
-    """`rows` are places in the sample. `error` is what the weights leave uncancelled."""
+    """The weights λ on some `rows` of the sample. `error` is what they leave uncancelled."""
 
     rows: Array
     weights: Array

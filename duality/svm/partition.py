@@ -29,7 +29,7 @@ _MOST_POINTS, _INDEPENDENT = 2000, 1e-11
 
 @dataclass(frozen=True, eq=False)
 class Partition:
-    """`bounds` has the least and the greatest that each true margin can be.
+    """Each row's kind at the optimum. `bounds` enclose its true margin.
 
     `is_unique` is about α, and None if that was not settled. `is_determined` marks the rows whose
     own α is the same in every optimum.
@@ -42,6 +42,7 @@ class Partition:
 
 
 def partition_of(sample: Sample, fit: Fit) -> Partition:
+    """Which rows are outside, free or bound, as far as the fit's gap shows."""
     low, high = margin_bounds(fit)
     is_between = (fit.alpha > 0) & (fit.alpha < fit.problem.upper_bounds)
     is_pinned = (low >= 1 - _ON_THE_MARGIN) & (high <= 1 + _ON_THE_MARGIN)
@@ -55,6 +56,7 @@ def partition_of(sample: Sample, fit: Fit) -> Partition:
 
 
 def margin_bounds(fit: Fit) -> tuple[Array, Array]:
+    """The least and the greatest that each row's margin can be at the optimum."""
     problem, gap = fit.problem, fit.gap + fit.gap_error
     if not np.isfinite(gap):
         return np.full(len(problem.y), -np.inf), np.full(len(problem.y), np.inf)

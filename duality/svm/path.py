@@ -15,7 +15,7 @@ from duality.svm.report import SvmReport
 
 
 def along_C(name: str, values: Sequence[float], reports: Sequence[SvmReport]) -> ReportSet:
-    """`values` ascend, and `reports` has one for each."""
+    """The reports as one, with a table and plots. `values` of C ascend, one for each report."""
     is_tested = any(report.test_accuracy is not None for report in reports)
     headers: tuple[str, ...] = (
         "C",

@@ -41,14 +41,14 @@ _DEFAULTS: dict[str, Any] = {
 
 @dataclass(frozen=True, eq=False)
 class ExactSvm:
-    """`rows` has the place of each of the problem's points among the input rows."""
+    """An SVM in rationals. `rows` has the place of each of its points among the input rows."""
 
     problem: Svm
     rows: Array
 
 
 def require_provable(settings: Mapping[str, Any]) -> None:
-    """`settings` are arguments of `svm.verify`."""
+    """Refuse a kernel that has no proofs. `settings` are arguments of `svm.verify`."""
     given = _DEFAULTS | dict(settings)
     name = "callable" if callable(given["kernel"]) else str(given["kernel"]).lower()
     if name in ("callable", "sigmoid", "precomputed"):
@@ -84,7 +84,7 @@ def exact_svm(X: Any, y: Any, settings: Mapping[str, Any]) -> ExactSvm:
 
 
 def prove_svm(machine: ExactSvm, report: SvmReport, time_limit: float | None = None) -> Proof:
-    """The report only suggests witnesses. However wrong it is, the proof is right."""
+    """The proof from a report's answer. However wrong that is, the proof is right."""
     p, deadline = machine.problem, deadline_of(time_limit)
     alpha: Vector = {}
     found: tuple[Vector, fmpq] | None = None if p.prices is None else ({}, ZERO)

@@ -43,8 +43,9 @@ class SideResult:
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class SvmReport(Report):
-    """`svm` is None without a classifier. `overlap` has the rows that rule out a hard margin.
+    """A Report on an SVM.
 
+    `svm` is None without a classifier. `overlap` has the rows that rule out a hard margin.
     `history` has the bounds that our own solver reached along its way. `features` names the
     columns, where a file gave them. `boundary` is the plot for data with two features.
     """
@@ -69,11 +70,13 @@ class SvmReport(Report):
 
 
 def rows_text(rows: Array | tuple[int, ...]) -> str:
+    """The first few row numbers as text, with their count if there are more."""
     shown = ", ".join(map(str, rows[:_LISTED])) or "none"
     return shown + f", … ({len(rows)} in all)" * (len(rows) > _LISTED)
 
 
 def verified_summary(value: float, found: Classifier) -> str:
+    """The sentence for a verified SVM."""
     return (
         f"the optimum is {figure(value)}; strong duality and the KKT conditions hold, and "
         f"the {len(found.support)} support vectors alone give the classifier."
@@ -81,13 +84,14 @@ def verified_summary(value: float, found: Classifier) -> str:
 
 
 def point_of(sample: Sample, fit: Fit) -> NamedPoint:
-    """With a kernel, w = Σ βᵢφ(xᵢ) is given by β."""
+    """The fit as w, b and ξ. With a kernel, β stands for w = Σ βᵢφ(xᵢ)."""
     values = {"beta": sample.spread(fit.beta)} if fit.w is None else {"w": fit.w}
     values["b"] = np.asarray(fit.b - fit.shift)
     return NamedPoint(values if sample.is_hard else {**values, "xi": sample.spread(fit.shortfalls)})
 
 
 def remarks(found: Classifier) -> tuple[str, ...]:
+    """Notes on what is not unique or not defined in the classifier."""
     low, high = found.b_interval
     others = "w is unique, but another optimal α may have other support vectors."
     said = {
@@ -135,7 +139,7 @@ def fit_gap_section(results: Sequence[ConstraintResult], fit: Fit, is_closed: bo
 
 
 def inseparable(sample: Sample, overlap: Overlap, solver: str, tol: float) -> SvmReport:
-    """With the weights, which are a ray of the dual, as the multipliers."""
+    """The report on data with no hard margin. Its multipliers are the overlap's weights."""
     shares = overlap.weights / overlap.weights.sum() * (1 + sample.has_intercept)
     rows, multiplier = tuple(sample.rows[overlap.rows].tolist()), np.zeros(sample.size)
     multiplier[list(rows)] = shares
@@ -183,7 +187,7 @@ def without_dual_bound(report: SvmReport, summary: str) -> SvmReport:
 
 
 def with_test(report: SvmReport, X: Any, is_positive: Array, name: str) -> SvmReport:
-    """With the classifier's accuracy on other data."""
+    """The report, with the classifier's accuracy on other data."""
     if report.svm is None:
         return report
     said = report.svm.decision_function(X) > 0

@@ -44,12 +44,13 @@ class Sample:
 
     @cached_property
     def problem(self) -> SvmProblem:
+        """The SVM on these rows, with its kernel matrix."""
         is_linear, X = self.kernel.name == "linear", self.X
         gram = Linear(X, self.has_intercept) if is_linear else self.kernel.gram(X, X)
         return SvmProblem(gram, self.y, self.upper_bounds, self.has_intercept)
 
     def spread(self, values: Array, fill: object = 0.0) -> Array:
-        """One value for each input row."""
+        """Values for the rows that count, spread over all input rows with `fill` between."""
         whole = np.full((self.size, *values.shape[1:]), fill, dtype=values.dtype)
         whole[self.rows] = values
         return whole
@@ -75,15 +76,17 @@ class Training:
 
     @cached_property
     def classes(self) -> Array:
+        """The labels of the rows that count, sorted."""
         return np.unique(self.labels[self.upper_bounds > 0])
 
     def pair(self, negative: object, positive: object) -> Sample:
+        """The sample of just these two classes."""
         is_positive = self.labels == positive
         counts = (is_positive | (self.labels == negative)) & (self.upper_bounds > 0)
         return self._sample(counts, is_positive, np.array([negative, positive]))
 
     def binary(self, positive: object = None) -> Sample:
-        """`positive` against the rest; or of two classes, the greater against the lesser."""
+        """The sample of `positive` against the rest; by default, the greater of two labels."""
         classes = self.classes
         shown = ", ".join(map(str, classes[:5])) + ", …" * (len(classes) > 5)
         if len(classes) < 2 or (len(classes) > 2 and positive is None):
@@ -116,7 +119,7 @@ class Training:
 
 
 def as_points(X: Any, name: str = "X") -> Any:
-    """As a C-ordered float64 array, or a CSR matrix with ascending indices. X is left as it is."""
+    """X, checked, as a C-ordered float64 array or a sorted CSR matrix. X is left as it is."""
     try:
         raw = sp.csr_array(X) if sp.issparse(X) else np.asarray(X)
         casting: Any = "same_kind" if raw.dtype.kind == "c" else "unsafe"
@@ -146,6 +149,7 @@ def as_points(X: Any, name: str = "X") -> Any:
 
 
 def labels_of(y: Any, size: int) -> Array:
+    """The labels, checked, as a vector."""
     labels = np.asarray(y)
     labels = labels.ravel() if labels.ndim == 2 and labels.shape[1] == 1 else labels
     if labels.ndim != 1:
@@ -161,6 +165,7 @@ def labels_of(y: Any, size: int) -> Array:
 
 
 def weights_of(sample_weight: Any, size: int) -> Array:
+    """The sample weights, checked, as a vector; all 1 if none are given."""
     try:
         weights = np.asarray(1.0 if sample_weight is None else sample_weight, dtype=float)
     except (TypeError, ValueError):
@@ -195,6 +200,7 @@ def class_factors(class_weight: ClassWeight, classes: Array, codes: Array, weigh
 
 
 def upper_bounds_of(C: object, labels: Array, weights: Array, class_weight: ClassWeight) -> Array:
+    """Each row's upper bound on α: C times its weight and its class's weight."""
     if isinstance(C, bool) or not isinstance(C, Real) or not float(C) > 0:
         raise InputError(f"C must be a positive number, or inf for the hard margin, not {C}")
     if class_weight is not None:

@@ -32,7 +32,7 @@ def _blas() -> Any:
 
 @contextmanager
 def all_cores() -> Iterator[None]:
-    """As many threads as both BLAS and Numba may use, with BLAS held to one in each."""
+    """Spread work over as many threads as BLAS and Numba may use, with BLAS held to one."""
     # Some solvers bring a BLAS of their own that is built for one thread, and says nothing.
     allowed = [library.num_threads or 1 for library in _blas().lib_controllers]
     count = min(numba.config.NUMBA_NUM_THREADS, max(allowed, default=1 << 30))
@@ -50,7 +50,7 @@ def all_cores() -> Iterator[None]:
 
 
 def in_pieces(work: Callable[[slice], T], size: int, cost: float, unit: int = 1) -> Iterator[T]:
-    """`work` on slices of range(size), in order. Each item takes `cost` multiplications."""
+    """The results of `work` on slices of range(size). An item takes `cost` multiplications."""
     pool, threads = _team.get() or (None, 1)
     total = size * cost
     count = 1 if total < threads * _LEAST_WORK else threads * -(-total // (threads * _MOST_WORK))
@@ -60,5 +60,6 @@ def in_pieces(work: Callable[[slice], T], size: int, cost: float, unit: int = 1)
 
 
 def for_pieces(work: Callable[[slice], object], size: int, cost: float, unit: int = 1) -> None:
+    """Do `work` on slices of range(size), for its effect."""
     for _ in in_pieces(work, size, cost, unit):
         pass

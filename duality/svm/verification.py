@@ -56,6 +56,7 @@ _PHI = "Row i of Φ is φ(xᵢ). The kernel matrix is K = ΦΦᵀ, which is all 
 
 
 def is_small(rows: int, features: int, is_linear: bool) -> bool:
+    """Whether general solvers take only seconds on data of this size."""
     if is_linear:
         return rows <= _SMALL_ROWS and rows * features <= _SMALL_ENTRIES
     return rows <= _SMALL_KERNEL
@@ -123,6 +124,7 @@ def verify(
 
 
 def title(sample: Sample, C: float) -> str:
+    """The report's title: the kind of SVM and the size of its data."""
     parts = ["Hard-margin SVM"] if sample.is_hard else ["Soft-margin SVM", f"C = {C:g}"]
     parts += [str(sample.kernel)] * (sample.kernel.name != "linear")
     parts += ["no intercept"] * (not sample.has_intercept)

@@ -11,6 +11,7 @@ from duality.derive.rewrites.tighten import tighten
 
 
 def simplify(raw: RawDual, program: DualProgram) -> DualProgram:
+    """The program after each rewrite in turn."""
     program = substitute(program, raw)
     program = tighten(program)
     program = merge_pairs(program)

@@ -14,6 +14,7 @@ from duality.model.trees import literal, structure
 
 
 def arrange(program: DualProgram) -> DualProgram:
+    """The program with its constraints spelled and ordered as people write them."""
     steps = list(program.steps)
     conditions = [_arranged(each) for each in program.conditions if not _always_holds(each)]
     if len(conditions) < len(program.conditions):

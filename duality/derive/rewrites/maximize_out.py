@@ -16,6 +16,7 @@ from duality.model.trees import Substitution, is_linear_atom, literal, nodes, va
 
 
 def maximize_out(program: DualProgram) -> DualProgram:
+    """The program without the variables whose best value has one of these closed forms."""
     if len(program.variables) <= MAX_REWRITTEN:
         for variable in sorted(program.variables, key=lambda v: -v.id):
             if not variable.is_complex():

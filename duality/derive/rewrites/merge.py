@@ -15,6 +15,7 @@ from duality.model.internals import Inequality
 
 
 def merge_pairs(program: DualProgram) -> DualProgram:
+    """The program with each such pair of variables merged into one."""
     if len(program.variables) <= MAX_REWRITTEN:
         for first, second in combinations(sorted(program.variables, key=lambda v: v.id), 2):
             if first.shape == second.shape:

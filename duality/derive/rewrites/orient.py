@@ -10,7 +10,7 @@ from duality.model.trees import variables_in
 
 
 def orient(program: DualProgram, sense: float) -> DualProgram:
-    """`sense` is −1 when the objective is shown negated, as a minimization."""
+    """The program with such signs flipped. `sense` is −1 if it is shown as a minimization."""
     if len(program.variables) > MAX_REWRITTEN:
         return program
     signs: dict[int, list[float]] = {}

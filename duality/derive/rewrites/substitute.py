@@ -38,6 +38,7 @@ class _Solution:
 
 
 def substitute(program: DualProgram, raw: RawDual) -> DualProgram:
+    """The program without the variables that its equations give outright."""
     multipliers = {part.id for each in raw.multipliers for part in each.parts}
     grams = {
         variable.id: term.atom.args[1]

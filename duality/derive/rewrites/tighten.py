@@ -19,6 +19,7 @@ MAX_REWRITTEN = 24
 
 
 def tighten(program: DualProgram) -> DualProgram:
+    """The program with each such variable set to its lower bound."""
     if len(program.variables) <= MAX_REWRITTEN:
         for variable in sorted(program.variables, key=lambda v: -v.id):
             program = _tightened(program, variable) or program

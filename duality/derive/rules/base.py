@@ -26,10 +26,11 @@ Pair = tuple[cp.Expression, cp.Expression]
 
 @dataclass(frozen=True, eq=False)
 class Conjugate:
-    """`slopes` pairs each z with its slope.
+    """The supremum that a rule gives for an atom.
 
-    Where the supremum is smooth, `arguments` pairs z with the expression that it equals at the
-    optimum, and `tangents` pairs each fresh variable with its optimal value at a given z.
+    `slopes` pairs each z with its slope. Where the supremum is smooth, `arguments` pairs z with the
+    expression that it equals at the optimum, and `tangents` pairs each fresh variable with its
+    optimal value at a given z.
     """
 
     slopes: Sequence[Pair]
@@ -43,10 +44,12 @@ Rule = Callable[[cp.Expression, cp.Expression], Conjugate | None]
 
 
 def like(z: cp.Expression) -> cp.Variable:
+    """A fresh variable of z's shape, complex if z is."""
     return cp.Variable(z.shape, complex=z.is_complex())
 
 
 def hermitian_like(z: cp.Expression, name: str | None = None) -> cp.Variable:
+    """A fresh symmetric variable of z's shape, Hermitian if z is complex."""
     kind = "hermitian" if z.is_complex() else "symmetric"
     return cp.Variable(z.shape, name=name, **{kind: True})
 
@@ -106,7 +109,7 @@ def simple_fraction(value: float | Fraction) -> Fraction | None:
 
 
 def power(base: cp.Expression, exponent: float) -> cp.Expression:
-    """With second-order cones where the exponent allows, since ECOS has no power cone."""
+    """base^exponent, on second-order cones if the exponent allows: ECOS has no power cone."""
     atom = cp.power(base, exponent)
     return atom if atom.approx_error < 1e-12 else cp.power(base, exponent, approx=False)
 

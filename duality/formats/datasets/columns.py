@@ -23,18 +23,19 @@ _REPEATS = 5
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """`place(row)` names a cell in an error."""
+    """The cells of one column, below any header. `place(row)` names a cell in an error."""
 
     cells: list[str]
     decimal_comma: bool
     place: Callable[[int], str]
 
     def numbers(self, hint: str = "") -> Array:
-        """NaN where a value is missing. A word is an error."""
+        """The cells as numbers, with NaN where one is missing. A word is an error."""
         values, words = self._parse()
         return self._checked(values, words, hint)
 
     def numbers_unless_text(self, hint: str = "", booleans: bool = True) -> Array | None:
+        """The cells as numbers, or None if the column holds text. `hint` ends an error."""
         values, words = self._parse()
         is_boolean = booleans and all(word.lower() in _BOOLEANS for word in words)
         if words and not is_boolean and _is_text(values, words):
@@ -42,12 +43,13 @@ class Column:
         return self._checked(values, words, hint, booleans)
 
     def missing_words(self) -> frozenset[str]:
-        """Among other codes of two capitals, NA is North America or Namibia."""
+        """The words that mean "missing". Among codes such as EU and AS, NA is not one."""
         others = set(self.cells) - MISSING_WORDS
         are_codes = len(others) > 1 and all(re.fullmatch("[A-Z]{2}", cell) for cell in others)
         return MISSING_WORDS - {"NA"} if are_codes else MISSING_WORDS
 
     def marks(self, words: frozenset[str]) -> Array:
+        """For each cell, whether it is one of the words."""
         return np.fromiter(map(words.__contains__, self.cells), bool, len(self.cells))
 
     def _parse(self) -> tuple[Array, Counter[str]]:

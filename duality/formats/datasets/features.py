@@ -34,6 +34,7 @@ class Feature:
 
     @property
     def names(self) -> list[str]:
+        """The name of each of its columns of X."""
         if self.categories is None:
             return [self.name]
         return [f"{self.name}={' '.join(category.split())}" for category in self.categories]
@@ -49,10 +50,12 @@ class Feature:
 
 
 def drop_flag(name: str) -> str:
+    """The option that leaves this column out, as it would be typed."""
     return f"--drop {shlex.quote(name)}"
 
 
 def categories_of(path: PathLike, name: str, column: Column, kept: Array) -> tuple[str, ...]:
+    """A text column's distinct values in the kept rows, sorted. Too many are an error."""
     distinct = set(compress(column.cells, kept.tolist()))
     if len(distinct) > max(MAX_DISTINCT_TEXTS, kept.sum() / 2):
         raise InputError(

@@ -38,6 +38,7 @@ class DataTable:
 
     @cached_property
     def lines(self) -> list[int]:
+        """The line in the file of each data row."""
         return self.table.lines[self.has_header :]
 
     @cached_property
@@ -54,6 +55,7 @@ class DataTable:
         ]
 
     def cells(self, j: int) -> list[str]:
+        """The data cells of column j."""
         return self.table.columns[j].split("\0")[self.has_header :]
 
     def is_empty(self, j: int) -> bool:
@@ -61,12 +63,14 @@ class DataTable:
         return MISSING_WORDS.issuperset(top) and MISSING_WORDS.issuperset(self.cells(j))
 
     def place(self, row: int, j: int) -> str:
+        """A data cell's place in the file, for an error."""
         return self.table.place(row + self.has_header, j, shown(self.names[j]))
 
     def column(self, j: int, decimal_comma: bool) -> Column:
         return Column(self.cells(j), decimal_comma, lambda row: self.place(row, j))
 
     def has_decimal_comma(self, used: Sequence[int]) -> bool:
+        """Whether the numbers in the columns that are used have a decimal comma."""
         whole = [self.table.columns[j] for j in used]
         if not any("," in column for column in whole):
             return False
@@ -74,7 +78,7 @@ class DataTable:
         return has_decimal_comma(groups, self.table.separator, lambda k, i: self.place(i, used[k]))
 
     def find(self, name: str) -> int:
-        """By title, or else by number from 0. A negative number counts from the end."""
+        """The column that a user means: by title, or else by number from 0 or from the end."""
         path, width = self.table.path, self.table.width
         name = unicodedata.normalize("NFC", name).strip()
         found = [j for j, title in enumerate(self.titles) if title and title == name] or [
@@ -95,6 +99,7 @@ class DataTable:
         )
 
     def says_label(self, j: int) -> bool:
+        """Whether column j has a title such as "label" or "target"."""
         return _label_key(self.titles[j]) in _LABEL_TITLES
 
     def guess_label(self, among: Sequence[int]) -> int:
@@ -115,10 +120,12 @@ class DataTable:
 
 
 def first_row(table: Grid) -> list[str]:
+    """The cells of the grid's first row."""
     return [table.top(j, 1)[0] for j in range(table.width)]
 
 
 def folded(title: str) -> str:
+    """The title without regard to letter case or spacing."""
     return " ".join(title.casefold().split())
 
 
@@ -127,7 +134,10 @@ def _label_key(title: str) -> str:
 
 
 def find_header(table: Grid, named: Sequence[str] = ()) -> tuple[DataTable, list[str]]:
-    """`named` has the columns that the user has named. A close call comes with a note."""
+    """The table, with its first row settled as titles or as data, and a note on a close call.
+
+    `named` has the columns that the user has named.
+    """
     first = first_row(table)
     if {folded(name) for name in named if name and not is_number(name)} & set(map(folded, first)):
         return DataTable(table, True), []

@@ -34,7 +34,7 @@ _MISSING_VALUE = re.compile(r":(\?|na|n/a|null|none)(?!\S)", re.IGNORECASE)
 
 @dataclass(frozen=True, eq=False)
 class LibsvmLayout:
-    """`indices` has the file's index for each column of X."""
+    """What a test file must share with the training file: the index of each column of X."""
 
     indices: Array
     dropped: list[int]
@@ -46,7 +46,7 @@ class LibsvmLayout:
 
 
 def is_libsvm(text: str) -> bool:
-    """By most lines, so that a time of day in a table or in its title does not decide."""
+    """Whether most lines look like LIBSVM's, so that one time of day does not decide."""
     votes = []
     for label, rest in map(_parts, text[:_SAMPLE_CHARACTERS].split("\n")):
         if label and (words := rest.split()):
@@ -56,6 +56,7 @@ def is_libsvm(text: str) -> bool:
 
 
 def read_libsvm(path: PathLike, text: str, drop: Sequence[str]) -> tuple[Samples, LibsvmLayout]:
+    """The samples in a training file, without the indices in `drop`, and their layout."""
     labels, X, lines = _parse(path, text)
     used = np.unique(X.indices)
     if not len(used):
@@ -81,6 +82,7 @@ def read_libsvm(path: PathLike, text: str, drop: Sequence[str]) -> tuple[Samples
 def read_test_libsvm(
     path: PathLike, text: str, layout: LibsvmLayout, classes: Sequence[Any]
 ) -> Samples:
+    """The samples in a test file, in the training file's columns and classes."""
     labels, X, lines = _parse(path, text)
     y, unlabelled, notes = match_labels(labels, classes)
     if len(extra := np.setdiff1d(X.indices, np.append(layout.indices, layout.dropped))):

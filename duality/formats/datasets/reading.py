@@ -31,7 +31,7 @@ class _Training:
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """`X`, dense or CSR, has a row for each data row of the file, so row numbers are the file's.
+    """A file's labelled data. `X`, dense or CSR, has a row for each of the file's data rows.
 
     A row that is not `kept` is all zeros, and has the label of one that is. `features` names the
     columns of `X`, and `notes` are one-line warnings about how the file was read.
@@ -67,9 +67,10 @@ class Dataset:
 def read_dataset(
     path: PathLike, label: str | None = None, *, drop: Sequence[str] = (), standardize: bool = False
 ) -> Dataset:
-    """`label` and `drop` name a table's columns by title, or count to them from 0.
+    """The training data in a file of any of these formats.
 
-    For a LIBSVM file, `drop` has indices as the file writes them.
+    `label` and `drop` name a table's columns by title, or count to them from 0. For a LIBSVM file,
+    `drop` has indices as the file writes them.
     """
     contents = _load(path)
     layout: TableLayout | LibsvmLayout

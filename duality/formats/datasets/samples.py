@@ -28,7 +28,10 @@ class Samples:
 def rows_to_keep(
     path: PathLike, lines: Sequence[int], missing: list[tuple[str, Array]]
 ) -> tuple[Array, list[str]]:
-    """`missing` marks the rows that lack a value, for each place such as "column age"."""
+    """Which rows have no missing value, and a note on the others.
+
+    `missing` marks the rows that lack a value, for each place such as "column age".
+    """
     kept = np.ones(len(lines), bool)
     for _, mask in missing:
         kept &= ~mask

@@ -17,13 +17,13 @@ _TEST_ALLOWANCE = 10
 
 @dataclass(frozen=True, eq=False)
 class Standardizer:
-    """There is no `mean` for data that must stay sparse."""
+    """Each feature's mean and deviation. Data that must stay sparse has no `mean`."""
 
     mean: Array | None
     deviation: Array
 
     def apply(self, path: PathLike, X: Any) -> Any:
-        """May overwrite X."""
+        """X standardized, perhaps in place. `path` names the file in an error."""
         is_dense = isinstance(X, np.ndarray)
         if self.mean is not None and not is_dense:
             if X.shape[0] * X.shape[1] > (limit := _TEST_ALLOWANCE * samples.DENSE_ENTRIES):

@@ -41,10 +41,12 @@ class TableLayout:
 
     @property
     def used(self) -> list[int]:
+        """The positions of the label and then of the features."""
         return [self.label, *(feature.position for feature in self.features)]
 
 
 def read_table(table: Grid, label: str | None, drop: Sequence[str]) -> tuple[Samples, TableLayout]:
+    """The samples in a training table, and its layout. `label` and `drop` name columns."""
     if table.width < 2:
         raise InputError(
             f"{table.path}: there is one column, where features and a label are needed"
@@ -133,6 +135,7 @@ def _remarks(features: list[Feature], values: list[Array], kept: Array) -> list[
 
 
 def read_test_table(table: Grid, layout: TableLayout, classes: Sequence[Any]) -> Samples:
+    """The samples in a test table, in the training table's columns and classes."""
     data, used, notes = _align(table, layout, classes)
     comma = data.has_decimal_comma(used)
     y, unlabelled, respelled = match_labels(data.column(used[0], comma), classes)

@@ -19,10 +19,12 @@ _ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
 
 def is_workbook(data: bytes) -> bool:
+    """Whether the bytes start as a spreadsheet's do, new or old."""
     return data.startswith((_ZIP, _OLD_EXCEL))
 
 
 def read_workbook(path: PathLike, data: bytes) -> Grid:
+    """The first visible sheet that holds a table, with every cell as text."""
     if data.startswith(_OLD_EXCEL):
         raise InputError(
             f"{path}: this is an old .xls workbook, or one with a password; "

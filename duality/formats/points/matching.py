@@ -17,9 +17,10 @@ _INDEXED = re.compile(r"(.+?)\s*\[([\d\s,]+)\]")
 def in_variables(
     problem: cp.Problem | NonlinearProblem, saved: Mapping[str, Any]
 ) -> dict[Any, Any]:
-    """A name is a variable's, an entry's such as x[2] or X[0,1], or an MPS column's.
+    """The saved values as a point: an array for each variable's name.
 
-    A flat list for a matrix is read row by row. Names that match nothing are passed on as they are.
+    A name is a variable's, an entry's such as x[2] or X[0,1], or an MPS column's. A flat list for a
+    matrix is read row by row. Names that match nothing are passed on as they are.
     """
     if isinstance(problem, NonlinearProblem):
         variables = [cp.Variable(problem.start.shape, name="x")]

@@ -26,13 +26,14 @@ _MULTIPLIER = "multiplier:"
 
 @dataclass(frozen=True, eq=False)
 class SavedPoint:
-    """`values` is by name. A CSV file of bare numbers has the one name ""."""
+    """A file's values by name, and any multipliers. Bare numbers have the one name ""."""
 
     values: dict[str, Any]
     multipliers: list[Any] | dict[Any, Any] | None = None
 
 
 def read_point_file(path: PathLike) -> SavedPoint:
+    """The point in a file, whose suffix names its format."""
     readers = {".json": _json, ".npz": _npz, ".csv": _csv, ".tsv": _csv, ".txt": _csv}
     if suffix(path) not in readers:
         raise InputError(f"{path}: a point must be one of {', '.join(readers)}")

@@ -21,7 +21,7 @@ class _LineError(Exception):
 
 
 def parse_mps(path: PathLike, text: str) -> NamedProgram:
-    """Free format is tried first. Fixed columns are needed only where names hold spaces."""
+    """The program in an MPS file. Fixed columns are tried only if free format fails."""
     failures = []
     for is_fixed in (False, True):
         reader = _Reader(is_fixed)

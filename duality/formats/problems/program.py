@@ -53,7 +53,7 @@ def _row_limits(program: NamedProgram) -> tuple[Array, Array]:
 
 
 def to_problem(program: NamedProgram) -> cp.Problem:
-    """One variable x, and up to six constraints: =, <= and >= on rows, and the same on columns."""
+    """The CVXPY problem: one variable x, and =, <= and >= on the rows and on the columns."""
     n, m = len(program.columns), len(program.rows)
     columns, rows = np.array(list(program.columns), object), np.array(list(program.rows), object)
     integers = (np.array(sorted(program.integers)),) if program.integers else False

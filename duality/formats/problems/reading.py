@@ -45,7 +45,7 @@ def read_with_dual(path: PathLike) -> tuple[cp.Problem | NonlinearProblem, cp.Pr
 
 
 def run_model(path: PathLike) -> tuple[cp.Problem | NonlinearProblem, cp.Problem | None]:
-    """Reading the file runs it, as an import would: it can import the modules beside it."""
+    """The `problem` and any `dual` that a Python file defines. It is run, as an import is."""
     source, file = read_bytes(path), Path(path).resolve()
     module = types.ModuleType(_MODULE)
     module.__file__ = str(file)

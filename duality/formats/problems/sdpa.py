@@ -62,6 +62,7 @@ class _Lines:
 
 
 def parse_sdpa(path: PathLike, text: str) -> cp.Problem:
+    """The problem in an SDPA sparse file, with a constraint for each block."""
     lines = _Lines(path, text)
     m, count = (
         lines.whole(lines.take(1, what)[0], 1, most, what)

@@ -26,7 +26,11 @@ _FAR = 1e5
 
 
 class DualFunction:
-    """The blocks are not stacked. `kept` are those that stay constraints, as attributes do."""
+    """g(λ), the least Lagrangian over the integer points that meet the kept constraints.
+
+    `kept` has the places of those among the model's blocks, which are not stacked. The variables'
+    attributes are always kept. `rows` are the constraint rows that get a multiplier.
+    """
 
     def __init__(self, model: Model, kept: Collection[int], budget: Budget) -> None:
         self.model, self.layout, self.budget = model, Layout.of(model), budget
@@ -39,7 +43,7 @@ class DualFunction:
         self.rows = np.flatnonzero(flattened([np.full(group.shape, flag) for group, flag in pairs]))
 
     def cut(self, point: Point) -> Array:
-        """f, then every constraint row."""
+        """The cut that a point gives: f, and then every constraint row."""
         found = flattened([*map(Values(point), self.model.roots)])
         found[0] *= self.model.sense
         return found
@@ -77,7 +81,7 @@ class Ascent:
 
 
 def ascend(function: DualFunction, start: Array, feasible: Point | None) -> Ascent:
-    """A `feasible` point's cut keeps the envelope bounded."""
+    """The best multipliers that cutting planes find. A `feasible` point bounds the envelope."""
     budget, rows = function.budget, function.rows
     multipliers = np.zeros(len(start))
     multipliers[rows] = start[rows]

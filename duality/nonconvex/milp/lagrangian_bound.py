@@ -22,7 +22,7 @@ from duality.solve.budget import Budget
 def best_lagrangian_bound(
     integers: IntegerProblem, kept: Collection[int], budget: Budget
 ) -> Report:
-    """With the blocks `kept` left as constraints in the Lagrangian."""
+    """The report on the best bound, with the blocks `kept` left as constraints."""
     model, tol = integers.model, budget.tol
     relaxed = integers.relax(budget, 0.2)
     if relaxed.verdict is not Verdict.VERIFIED or relaxed.evidence.lower is None:

@@ -28,6 +28,7 @@ class Box:
     upper: Array
 
     def with_range(self, column: int, low: float, high: float) -> "Box":
+        """The box, with one column held to this range as well."""
         lower, upper = self.lower.copy(), self.upper.copy()
         lower[column], upper[column] = max(low, lower[column]), min(high, upper[column])
         return Box(lower, upper)

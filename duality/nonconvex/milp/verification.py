@@ -46,7 +46,7 @@ _PLOTTED = 2000
 
 
 class IntegerProblem:
-    """`model` is not stacked, and holds no trace of integrality but its list."""
+    """A MILP, with the dual of its relaxation. `model` only lists its integer entries."""
 
     def __init__(self, model: Model) -> None:
         self.model = model
@@ -178,6 +178,7 @@ def _summary(outcome: Outcome) -> str:
 
 
 def curve_of(function: DualFunction, multipliers: Array, optimum: IntegerSearch) -> list[Section]:
+    """The plot of the dual function, for a small problem with one multiplier."""
     model, rows = function.model, function.rows
     if len(rows) != 1 or sum(v.size for v in model.variables) > _PLOTTED or optimum.point is None:
         return []

@@ -39,7 +39,10 @@ class _OutOfTimeError(Exception):
 def solve_locally(
     problem: SmoothProblem, start: Array, method: str, budget: Budget, radius: float = np.inf
 ) -> KktPoint | None:
-    """One run, within `radius` times x's size. In its units, x and the slopes are near 1."""
+    """The polished end of one run of a SciPy method, within `radius` times x's size.
+
+    The method sees the problem in units that bring x and the slopes near 1.
+    """
     size, began, is_equality = problem.scales(start).stride, time.monotonic(), problem.is_equality
     here, units = (
         problem.probe(start),
@@ -109,7 +112,7 @@ def _finding(point: KktPoint | None) -> str:
 
 
 def point_at(problem: SmoothProblem, x: Array, tol: float) -> KktPoint | None:
-    """None where a function fails."""
+    """The KktPoint at x, or None where a function fails."""
     is_defined = np.isfinite(x).all() and np.isfinite(problem.probe(x, is_trial=True)).all()
     return KktPoint(problem, x, tol) if is_defined else None
 
@@ -190,7 +193,7 @@ def polished(point: KktPoint, budget: Budget) -> tuple[KktPoint, int]:
 def find_kkt_point(
     problem: SmoothProblem, start: Array, budget: Budget, methods: list[str]
 ) -> KktPoint | None:
-    """Runs until one passes. SLSQP gets further tries, rescaled at the point where it stopped."""
+    """The best point of runs that go on until one passes. SLSQP starts again where it stopped."""
     found: list[KktPoint] = []
     for method in methods:
         x = start

@@ -69,6 +69,8 @@ class _Unclipped(Values):
 
 
 class ExpressionProblem(SmoothProblem):
+    """A smooth problem whose functions are CVXPY expressions."""
+
     def __init__(self, model: Model) -> None:
         super().__init__(Layout.of(model), model.sense)
         self._roots = model.roots

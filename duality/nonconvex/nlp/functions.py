@@ -15,6 +15,8 @@ from duality.wording import one_line
 
 
 class FunctionProblem(SmoothProblem):
+    """A smooth problem whose functions, and perhaps derivatives, are the user's own."""
+
     def __init__(self, problem: NonlinearProblem, at: Array | None = None) -> None:
         """The constraints' shapes are read at the point `at`, or else at the start."""
         self._shape, start = problem.start.shape, problem.start.ravel().copy()
@@ -94,7 +96,7 @@ class FunctionProblem(SmoothProblem):
         return np.vstack([self._given(k, x) for k in range(len(self._functions))])
 
     def jacobian(self, x: Array) -> tuple[Array, Array]:
-        """A given derivative is held against differences before it is believed."""
+        """The Jacobian and its error. A given derivative is first held against differences."""
         found, error = super().jacobian(x)
         for k in (k for k, derivative in enumerate(self._derivatives) if derivative is not None):
             rows, given, size = self._owners == k, self._given(k, x), self.scales(x).size

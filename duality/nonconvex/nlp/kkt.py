@@ -1,7 +1,8 @@
 """The KKT conditions at one point of a smooth problem. Nothing is solved here but the multipliers.
 
-Every function is measured against its *reach*: how much it changes when x moves by its own size.
-That makes each check independent of how a function is scaled.
+Every function is measured against its *row scale*: how much it changes when x moves by its own
+size. That makes each check independent of how a function is scaled. Arrays with an entry for each
+function have the objective first.
 """
 
 from functools import cached_property
@@ -34,7 +35,7 @@ _IDLE = (1e-13, 1e-9, 1e-5)
 
 
 class KktPoint:
-    """`multipliers` are the given multipliers, NaN where they are to be recovered."""
+    """A point x with its multipliers and checks. A multiplier given as NaN is recovered."""
 
     def __init__(
         self, problem: SmoothProblem, x: Array, tol: float, multipliers: Array | None = None
@@ -71,7 +72,10 @@ class KktPoint:
 
     @cached_property
     def row_scale(self) -> Array:
-        """A curve counts for 1 at most, so that a steep wall nearby excuses no violation."""
+        """Each function's change over a step of x's size. Curvature counts for 1 at most.
+
+        That keeps a steep wall nearby from excusing a violation.
+        """
         slopes, second_differences = (
             np.abs(self.derivatives[0]).max(axis=1),
             np.abs(self.second_differences).max(axis=1),
@@ -120,13 +124,14 @@ class KktPoint:
 
     @cached_property
     def active(self) -> Array:
+        """For each row, whether it binds and so may have a multiplier."""
         return np.asarray(
             self._is_equality | (self.rows >= -ACTIVE * self.tol * self.row_scale[1:])
         )
 
     @cached_property
     def normals(self) -> Array:
-        """The constraints' gradients in units of their reach."""
+        """The constraints' gradients, each over its row scale."""
         return np.asarray(self.derivatives[0][1:] / self.row_scale[1:, None])
 
     @cached_property
@@ -161,6 +166,7 @@ class KktPoint:
 
     @property
     def weights(self) -> Array:
+        """Each function's weight in the Lagrangian: 1, and then the multipliers."""
         return np.append(1.0, self.multipliers)
 
     @cached_property
@@ -197,6 +203,7 @@ class KktPoint:
 
     @cached_property
     def checks(self) -> dict[str, Check]:
+        """The four KKT conditions, as relative errors."""
         wrong_sign = (
             np.where(self._is_equality, 0.0, -self.multipliers)
             * self.row_scale[1:]
@@ -212,6 +219,7 @@ class KktPoint:
 
     @property
     def error(self) -> float:
+        """The largest error of any check."""
         return max(check.value for check in self.checks.values())
 
     @cached_property

@@ -12,7 +12,7 @@ from duality.solve.highs import solve_lp
 
 
 def local_nearness(point: KktPoint) -> Nearness:
-    """By Newton's method, and by the least distance at which the linearized rows can be met."""
+    """Whether the point is feasible, by Newton's method and then by the linearized rows."""
     basis, tol = point.problem.basis, point.tol
 
     def apart(other: KktPoint | None) -> float:

@@ -17,7 +17,7 @@ _VISIBLE = 1e-3
 
 @dataclass(frozen=True, eq=False)
 class Scales:
-    """`size` is each variable's unit. `stride` is a step, no shorter, that the functions notice.
+    """Each variable's unit `size`, and its `stride`: a step, no shorter, that functions notice.
 
     `is_flat` marks, for each function and variable, that no step changed the function at all.
     """
@@ -28,7 +28,7 @@ class Scales:
 
 
 def scales_at(probe: Callable[[Array], Array], x: Array, typical: Array) -> Scales:
-    """Each size is |x|. Near 0 it is `typical`, unless a shorter step changes everything."""
+    """The scales at x. A size is |x|; near 0 it is `typical`, or less if that changes much."""
     values, identity = probe(x), np.eye(len(x))
 
     def change(j: int, step: float) -> Array:

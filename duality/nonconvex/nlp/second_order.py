@@ -14,7 +14,10 @@ MINIMUM, SADDLE, MAXIMUM, UNDECIDED = "minimum", "saddle", "maximum", "undecided
 
 @dataclass(frozen=True, eq=False)
 class Curvature:
-    """`kind` is for the objective that is minimized. `directions` has the least curved as rows."""
+    """What the second-order test found, for the objective that is minimized.
+
+    `least` is the least curvature, and the rows of `directions` are where it is least.
+    """
 
     kind: str
     least: float
@@ -22,8 +25,12 @@ class Curvature:
 
 
 def curvature(point: KktPoint) -> Curvature:
-    """Positive curvature wherever the priced rows stay active is sufficient for a strict minimum.
-    Negative curvature along all active rows rules one out, if their gradients are independent."""
+    """The second-order test at a stationary point.
+
+    Positive curvature wherever the rows with a multiplier stay active is sufficient for a strict
+    minimum. Negative curvature along all active rows rules one out, if their gradients are
+    independent.
+    """
     is_equality, row_scale = point.problem.is_equality, point.row_scale
     dualized = is_equality | (point.multipliers * row_scale[1:] > ACTIVE * point.tol * row_scale[0])
     values, vectors, doubt = _spectrum(point, dualized)

@@ -23,11 +23,12 @@ _ACCURATE, _ROUGH = 1e-10, 1e-2
 
 
 def spelled(x: Array) -> str:
+    """The point as short text, for an error."""
     return np.array2string(x, precision=10, separator=", ", threshold=12, max_line_width=1000)
 
 
 class SmoothProblem(ABC):
-    """Derivatives are numerical unless a subclass knows better. `sense` is the user's."""
+    """A smooth problem. Derivatives are numerical unless a subclass knows better."""
 
     #: What a statement about a point's feasibility or value rests on.
     basis = Basis.TOLERANCE
@@ -42,14 +43,14 @@ class SmoothProblem(ABC):
 
     @abstractmethod
     def evaluate(self, x: Array) -> Array:
-        """Raises InputError, with the point, where a function fails or is not finite."""
+        """The objective to minimize and then each row. InputError where a function fails."""
 
     def objective(self, x: Array) -> float:
         """The objective's value, as accurately as it can be had."""
         return float(self.evaluate(x)[0])
 
     def probe(self, x: Array, is_trial: bool = False) -> Array:
-        """NaN where a function fails, since a step may leave its domain."""
+        """The functions' values, or NaN where one fails, since a step may leave its domain."""
         try:
             return self.evaluate(x)
         except InputError as error:

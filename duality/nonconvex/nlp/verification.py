@@ -42,7 +42,10 @@ NO_BOUND = (
 
 @dataclass(frozen=True, eq=False)
 class LocalFinding:
-    """`kind` is None unless the point is stationary. `better` is a witness against it."""
+    """A point with the second-order test's `kind`, which is None unless it is stationary.
+
+    `least` is the least curvature there, and `better` a feasible point that beats it.
+    """
 
     point: KktPoint
     kind: str | None
@@ -56,6 +59,7 @@ class LocalFinding:
 
 
 def require_few_variables(size: int) -> None:
+    """Refuse a problem that is too large for dense derivatives."""
     if size > MAX_SMOOTH_VARIABLES:
         raise UnsupportedError(
             f"the problem is not convex and has {size:,} variables; "
@@ -64,7 +68,7 @@ def require_few_variables(size: int) -> None:
 
 
 def examine_point(point: KktPoint, budget: Budget) -> LocalFinding:
-    """A strict minimum needs no search. Any other feasible point gets one."""
+    """The finding on a point. Unless it is a strict minimum, a better one is sought nearby."""
     if point.infeasibility > point.tol:
         return LocalFinding(point, None, np.nan, None)
     if point.error > point.tol:
@@ -78,7 +82,7 @@ def examine_point(point: KktPoint, budget: Budget) -> LocalFinding:
 def descend(
     problem: SmoothProblem, start: Array, budget: Budget, methods: list[str]
 ) -> LocalFinding | None:
-    """To a stationary point, and on from there for as long as a better one shows nearby."""
+    """The finding at a stationary point, reached by going on while a better one shows nearby."""
     finding = None
     for _ in range(_ESCAPES):
         if (point := find_kkt_point(problem, start, budget, methods)) is None:
@@ -93,6 +97,7 @@ def descend(
 
 
 def verify_locally(problem: SmoothProblem, starts: Iterable[Array], budget: Budget) -> Report:
+    """The report on the best point that is reached from any of the starts."""
     methods = [budget.solver] if budget.solver else [*METHODS]
     found = [each for start in starts if (each := descend(problem, start, budget, methods))]
     best = min(found, key=rank, default=None)
@@ -104,6 +109,7 @@ def verify_locally(problem: SmoothProblem, starts: Iterable[Array], budget: Budg
 
 
 def rank(finding: LocalFinding) -> tuple[bool, bool, float]:
+    """A key that puts feasible points first, then minima, and then low values."""
     point = finding.point
     is_infeasible = not point.infeasibility <= point.tol
     is_doubtful = finding.kind not in (MINIMUM, UNDECIDED) and np.abs(point.x).max() < RUNAWAY
@@ -113,7 +119,7 @@ def rank(finding: LocalFinding) -> tuple[bool, bool, float]:
 def examine_given(
     problem: SmoothProblem, x: Array, multipliers: Array | None, budget: Budget
 ) -> LocalFinding:
-    """Whether a better point exists does not depend on the multipliers that were given."""
+    """The finding on a given point. Given multipliers play no part in seeking a better one."""
     point = KktPoint(problem, x, budget.tol)
     if point.error > budget.tol and (zeroed := snap_to_zero(point, budget.tol)) is not None:
         # Another program's 1e-9 for 0 is forgiven, if 0 itself is stationary.

@@ -29,6 +29,7 @@ def _values(problem: QuadraticProblem, points: Array) -> Array:
 
 
 def best_of_all(problem: QuadraticProblem) -> Array | None:
+    """The best feasible point, found by trying every one; None if there is none."""
     size = problem.side - 1
     points = (np.arange(2**size)[:, None] >> np.arange(size) & 1).astype(float)
     values = _values(problem, points)

@@ -29,11 +29,12 @@ def _is_length(node: cp.Expression) -> bool:
 
 
 def entries_of(variable: cp.Variable, places: Array) -> cp.Expression:
+    """The variable's entries at these column-major places."""
     return variable if len(places) == variable.size else cp.vec(variable, order="F")[places]
 
 
 def as_polynomials(model: Model) -> tuple[Model, list[str]]:
-    """With ‖z‖ against a constant squared, and x² = x for each boolean; and notes that say so."""
+    """The model with ‖z‖ ≤ r squared and x² = x for each boolean, and notes that say so."""
     blocks, notes = [], []
     for block in model.blocks:
         constraint, args = block.constraint, block.constraint.args
@@ -134,7 +135,7 @@ def _affine(roots: list[cp.Expression], variables: list[cp.Variable]) -> sp.csr_
 
 
 class QuadraticProblem(SmoothProblem):
-    """With exact derivatives."""
+    """A smooth problem whose functions are zᵀMz. `forms` has each M, flattened, as a row."""
 
     basis = Basis.ROUNDING
 
@@ -157,7 +158,7 @@ class QuadraticProblem(SmoothProblem):
         return np.asarray(self._halves(z) @ z)
 
     def objective(self, x: Array) -> float:
-        """In rationals, where its terms cancel so far that floats would lose the value."""
+        """The objective's value, in rationals where floats would lose it to cancellation."""
         value, form = super().objective(x), self.forms[[0]].tocoo()
         z, (i, j) = np.append(x, 1.0), np.divmod(form.col, self.side)
         if not _CANCELLING * max(abs(value), 1.0) < np.abs(form.data * z[i] * z[j]).sum() < np.inf:

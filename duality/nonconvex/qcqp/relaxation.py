@@ -43,7 +43,7 @@ class Relaxation:
 
 
 def solve_dual(shor: ShorDual, budget: Budget) -> Relaxation:
-    """The SDP is a convex problem like any other, and is verified as one."""
+    """What the SDP shows. It is a convex problem like any other, and is verified as one."""
     own = replace(budget, runs=[], deadline=budget.deadline.share(0.6))
     model = build_model(shor.problem, freeze=True)
     try:

@@ -78,6 +78,7 @@ class ShorDual:
 
     @cached_property
     def show(self) -> Printer:
+        """The printer that all the displays share."""
         roots = (*self.quadratics.model.roots, self.problem.constraints[0].expr)
         printer = Printer(Legend(names_in(*roots)))
         printer.legend.meanings.update(self._meanings)
@@ -105,6 +106,7 @@ class ShorDual:
         return Display(tuple(primal)), Display(tuple(lagrangian)), Display(tuple(dual))
 
     def sections(self) -> list[Section]:
+        """The derivation, for a report."""
         primal, lagrangian, dual = self.displays
         side = "above" if self.quadratics.sense > 0 else "below"
         why = (

@@ -55,6 +55,7 @@ def _closes(point: KktPoint, relaxation: Relaxation) -> bool:
 def best_point(
     problem: QuadraticProblem, relaxation: Relaxation, budget: Budget
 ) -> KktPoint | None:
+    """The best feasible point from the starts that the relaxation suggests, if any is found."""
     if _is_boolean(problem):
         x = (
             booleans.best_of_all(problem)

@@ -42,6 +42,7 @@ def entries_per_row(X: Any, centre: Array) -> float:
 
 
 def centred(X: Any, centre: Array) -> Any:
+    """X − centre, sparse if X is."""
     if not centre.any():
         return X
     if not sp.issparse(X):
@@ -52,6 +53,7 @@ def centred(X: Any, centre: Array) -> Any:
 
 
 def centred_sparse(X: Any, centre: Array) -> sp.csr_array:
+    """X − centre as a sparse matrix, with no dense copy on the way."""
     if sp.issparse(X):
         return centred(X, centre)
     starts = np.zeros(len(X) + 1, dtype=np.int64)

@@ -21,7 +21,7 @@ _C = tuple(1 / math.factorial(power) for power in range(13))
 
 @compiled_in_order
 def exponentiate(values: Array) -> None:
-    """In place. Nothing guards against overflow."""
+    """Replace each value, which must be at most 0, by its exponential."""
     for i in range(len(values)):
         x = values[i] if values[i] > _LOWEST else _LOWEST
         rounded = x * _LOG2_E + _ROUNDER

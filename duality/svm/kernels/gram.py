@@ -20,7 +20,7 @@ _SINGLE_PRECISION = 1e-5
 
 
 class KernelMatrix(ABC):
-    """A kernel needs only `_tile`. `cost` is the work for one entry, in multiplications."""
+    """A kernel matrix that is computed in tiles. `cost` is the multiplications for one entry."""
 
     cost: float = 1.0
 
@@ -34,6 +34,7 @@ class KernelMatrix(ABC):
         for_pieces(work, size, width * self.cost, unit=TILE // 4)
 
     def block(self, rows: Array, columns: Array) -> Array:
+        """K[rows, columns]"""
         block = np.empty((len(rows), len(columns)))
 
         def fill(piece: slice) -> None:
@@ -63,7 +64,7 @@ class KernelMatrix(ABC):
 
     @cached_property
     def diagonal(self) -> Array:
-        """Where left and right are the same points."""
+        """K(xᵢ, xᵢ), where left and right are the same points."""
         parts = np.array_split(np.arange(self.size), -(-self.size // (TILE // 4)))
         return np.concatenate([self._tile(rows, rows).diagonal() for rows in parts])
 
@@ -77,6 +78,7 @@ def _tiles(piece: slice, width: int) -> list[tuple[slice, slice]]:
 
 
 def as_dense(matrix: Any) -> Array:
+    """The matrix as a NumPy array of floats."""
     return np.asarray(matrix.toarray() if sp.issparse(matrix) else matrix, dtype=float)
 
 
@@ -135,7 +137,7 @@ class Called(KernelMatrix):
 
 
 def require_psd(K: Array, rows: Array) -> None:
-    """K is overwritten. `rows` are the input rows that it stands for."""
+    """Refuse a K that is not symmetric and PSD. It is overwritten. `rows` are its input rows."""
     size = float(np.linalg.norm(K.reshape(-1)))
     for start in range(0, len(K), 256):
         skew = np.abs(K[start : start + 256] - K[:, start : start + 256].T)

@@ -32,10 +32,11 @@ class Kernel:
 
     @property
     def is_always_psd(self) -> bool:
+        """Whether a theorem says that the kernel's matrix is PSD on any points."""
         return self.name in ("linear", "rbf") or (self.name == "poly" and self.coef0 >= 0)
 
     def gram(self, left: Any, right: Any) -> KernelMatrix:
-        """With a precomputed kernel, `left` holds the values themselves."""
+        """The matrix K(leftᵢ, rightⱼ). With a precomputed kernel, `left` holds its values."""
         if self.function is not None:
             return Called(left, right, self.function)
         if self.name == "precomputed":
@@ -70,7 +71,7 @@ def _power(base: Array, degree: int) -> Array:
 def kernel_for(
     X: Any, weights: Array, kernel: object, gamma: object, degree: object, coef0: object
 ) -> Kernel:
-    """From the user's arguments, which are checked here."""
+    """The kernel that the user's arguments name. They are checked here."""
     if callable(kernel):
         return Kernel("callable", function=kernel)
     name = {"polynomial": "poly"}.get(str(kernel).lower(), str(kernel).lower())
@@ -110,7 +111,7 @@ def _variance(X: Any, weights: Array) -> float:
 
 
 def mapped(feature_map: FeatureMap, X: Any) -> Any:
-    """φ may take one point, or else a whole table of them."""
+    """φ(X), where φ may take one point or else a whole table of them."""
     try:
         takes_a_point = np.ndim(feature_map(as_dense(X[:1])[0])) == 1
     except Exception:
@@ -126,7 +127,7 @@ def mapped(feature_map: FeatureMap, X: Any) -> Any:
 
 
 def require_match(gram: KernelMatrix, features: Any, names: Array) -> None:
-    """`names` are the input rows that the features stand for."""
+    """Refuse a kernel that is not φ·φ. `names` are the features' input rows."""
     rows = np.sort(np.random.default_rng(0).permutation(gram.size)[:_MOST_ROWS])
     K, products = gram.block(rows, rows), as_dense(features[rows] @ features[rows].T)
     i, j = np.unravel_index(np.argmax(np.abs(K - products)), K.shape)

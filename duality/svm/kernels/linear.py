@@ -22,7 +22,7 @@ _SPARSE_BELOW, _WORTH_CONVERTING = 0.25, 100_000
 
 
 class Linear(OfProducts):
-    """`X` is the data less `centre`. Only with an intercept may the origin be moved."""
+    """The linear kernel's matrix. `X` is the data less `centre`, if the origin is `movable`."""
 
     def __init__(self, X: Any, movable: bool) -> None:
         self.centre = centre_of(X) if movable else np.zeros(X.shape[1])

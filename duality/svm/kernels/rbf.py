@@ -27,7 +27,7 @@ _EXP = 15
 
 
 def rbf(left: Any, right: Any, gamma: float) -> KernelMatrix:
-    """The way depends on `right` alone, so that a prediction does not depend on its batch."""
+    """The RBF kernel's matrix. Its method depends on `right` alone, and so not on a batch."""
     centre, width = centre_of(right), right.shape[1]
     entries = entries_per_row(right, centre)
     # BLAS multiplies about three times as fast, but must take the zeros too.

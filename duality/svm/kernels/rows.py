@@ -18,7 +18,7 @@ def _row_length(X: Any) -> float:
 
 
 def squared_norms(X: Any, axis: int = 1) -> Array:
-    """Of each row, or with axis 0 of each column."""
+    """The squared norm of each row, or with axis 0 of each column."""
     if not sp.issparse(X):
         return np.asarray(np.einsum("ij,ij->i" if axis else "ij,ij->j", X, X))
     places = np.repeat(np.arange(X.shape[0]), np.diff(X.indptr)) if axis else X.indices

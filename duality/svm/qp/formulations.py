@@ -1,4 +1,7 @@
-"""The SVM's primal and its dual, each written out by hand."""
+"""The SVM's primal and dual as CVXPY problems, written by hand on a dense table of features.
+
+For a kernel that table is Φ, with K = ΦΦᵀ.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -27,7 +30,7 @@ PROBES = 3
 
 @dataclass(frozen=True, eq=False)
 class FeatureTable:
-    """`X` is the features less `centre`, which spares the solvers a large common offset."""
+    """The features less `centre`, which spares the solvers a large common offset."""
 
     X: Array
     y: Array
@@ -44,6 +47,7 @@ class FeatureTable:
 
 
 def require_table_fits(sample: Sample, solver: str) -> None:
+    """Refuse a sample whose table would be too large for a general solver."""
     size = len(sample.y)
     width = sample.X.shape[1] if sample.kernel.name == "linear" else size
     if size * width > _MAX_ENTRIES:
@@ -54,6 +58,7 @@ def require_table_fits(sample: Sample, solver: str) -> None:
 
 
 def feature_table(sample: Sample) -> FeatureTable:
+    """The sample's own features, or for a kernel a factor of its matrix."""
     is_linear, rows = sample.kernel.name == "linear", np.arange(len(sample.y))
     root = None if is_linear else square_root(sample.problem.gram.block(rows, rows))
     if root is None and not is_linear:

@@ -1,4 +1,4 @@
-"""The generic checks on an SVM, and one more on its support vectors."""
+"""Verifying an SVM with a general solver: the generic checks, and one on its support vectors."""
 
 from dataclasses import replace
 from typing import Any
@@ -41,7 +41,7 @@ from duality.svm.solvers.projection import feasible, stretched
 
 
 class QpVerifier:
-    """Derived once, for any number of solvers."""
+    """An SVM whose dual is derived once, and then solved by any number of solvers."""
 
     def __init__(self, sample: Sample) -> None:
         self.sample, self.table = sample, feature_table(sample)
@@ -52,6 +52,8 @@ class QpVerifier:
         self.exposition = Exposition(self.derivation)
 
     def solve(self, budget: Budget) -> SvmReport:
+        """The report on what the budget's solver finds on the two sides."""
+
         def agrees(pair: PrimalDualPair) -> bool:
             return max(self._agreement(pair, budget.tol).errors.values()) <= budget.tol
 
@@ -162,7 +164,7 @@ class QpVerifier:
 
 
 def derivation_for(sample: Sample) -> tuple[list[Section], Table | None]:
-    """The derivation does not depend on the numbers, so a few made-up rows stand in for any."""
+    """The sections of the derivation. They show no numbers, so five made-up rows will do."""
     upper_bounds = np.arange(2.0, 7.0) if np.ptp(sample.upper_bounds) > 0 else np.full(5, 2.0)
     upper_bounds = np.full(5, np.inf) if sample.is_hard else upper_bounds
     X, name = np.arange(1.0, 11.0).reshape(5, 2), "X" if sample.kernel.name == "linear" else "Phi"

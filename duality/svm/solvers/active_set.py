@@ -1,4 +1,4 @@
-"""Newton steps on the free entries of β. They finish what SMO would only creep towards.
+"""The primal active-set method on the free entries of β. It finishes what SMO creeps towards.
 
 A step solves K d = slope − b with Σ d = 0, and goes along d to the best point or the first bound.
 An entry that reaches its bound is pinned there, and the step is solved again. Where K is singular,
@@ -54,6 +54,7 @@ def face_optimum(K: Array, face: Subproblem, pins: float, monitor: Monitor) -> A
 
 
 def typical_entry(K: Array) -> float:
+    """A typical size for K's entries, which is never 0."""
     return float(np.median(K.diagonal())) or float(K.diagonal().max()) or 1.0
 
 

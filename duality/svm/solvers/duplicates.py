@@ -1,4 +1,4 @@
-"""Equal points of one class act as one point, whose cap is the sum of theirs."""
+"""Equal points of one class act as one point, whose upper bound is the sum of theirs."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -16,7 +16,7 @@ _BATCH = 1_000_000
 
 
 def first_equal_rows(X: Any) -> Array:
-    """For each row, the first row that equals it. Rounding may hide a twin, but invents none."""
+    """For each row, the first row that equals it. Rounding may hide a match, but invents none."""
     keys = X @ np.random.default_rng(0).uniform(1, 2, X.shape[1])
     _, firsts, groups = np.unique(keys, return_index=True, return_inverse=True)
     found = firsts[groups]
@@ -50,7 +50,7 @@ class _Selection(KernelMatrix):
 
 @dataclass(frozen=True, eq=False)
 class Merged:
-    """`problem` has a row for each group, and `groups` gives the group of each row of `whole`."""
+    """The `whole` problem with its equal rows merged. `groups` gives each row's group."""
 
     whole: SvmProblem
     problem: SvmProblem
@@ -58,6 +58,7 @@ class Merged:
 
     @classmethod
     def of(cls, whole: SvmProblem, first_equal_rows: Array) -> "Merged":
+        """The problem merged, where `twins` has the first row that equals each."""
         keys = 2 * first_equal_rows + (whole.y > 0)
         _, rows, groups = np.unique(keys, return_index=True, return_inverse=True)
         if len(rows) == len(keys):
@@ -68,7 +69,7 @@ class Merged:
         )
 
     def spread(self, fit: Fit) -> Fit:
-        """Each group's rows are filled in turn, which leaves the fewest support vectors."""
+        """The fit on the whole problem. Rows fill in turn, for the fewest support vectors."""
         if self.problem is self.whole:
             return fit
         order = np.argsort(self.groups, kind="stable")

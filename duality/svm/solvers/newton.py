@@ -36,6 +36,7 @@ _STAGES, _STEPS, _PATIENCE = 300, 200, 8
 
 
 def newton(problem: SvmProblem, monitor: Monitor, start: Fit | None = None) -> Fit:
+    """The best fit that the method reaches, from 0 or from `start`."""
     monitor.methods["augmented Lagrangian"] = None
     return _Descent(problem, monitor, start).run()
 

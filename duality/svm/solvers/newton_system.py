@@ -1,4 +1,4 @@
-"""The linear system of a Newton step in (w, b):  (diag(1, …, 1, 0) + σ AᵀA) d = pull
+"""The linear system of a Newton step in (w, b):  (diag(1, …, 1, 0) + σ AᵀA) d = descent
 
 A holds the rows in the band, each with a last entry of 1. Without an intercept, b stays 0.
 """
@@ -18,7 +18,7 @@ _RIDGES = (1e-15, 1e-13, 1e-10, 1e-6, 1.0)
 
 
 class Factored:
-    """For few features. AᵀA follows the band, by the rows that enter and leave it."""
+    """The system by Cholesky, for few features. AᵀA is updated as rows enter and leave."""
 
     def __init__(self, X: Any, has_intercept: bool, monitor: Monitor) -> None:
         self._X, self._size, self._monitor = X, X.shape[1] + has_intercept, monitor
@@ -37,6 +37,7 @@ class Factored:
             self._moments -= moments(self._X, changed[~band[changed]])
 
     def solve(self, band: Array, sigma: float, descent: Array) -> Array:
+        """The step d."""
         self._follow(band)
         self._monitor.factorizations += 1
         size, step = self._size, np.zeros(len(descent))
@@ -53,12 +54,13 @@ class Factored:
 
 
 class Iterative:
-    """For many features: conjugate gradients, with the diagonal as preconditioner."""
+    """The system by conjugate gradients with a diagonal preconditioner, for many features."""
 
     def __init__(self, X: Any, has_intercept: bool, monitor: Monitor) -> None:
         self._X, self._has_equality = X, float(has_intercept)
 
     def solve(self, band: Array, sigma: float, descent: Array) -> Array:
+        """The step d, to three digits."""
         A, shape = self._X[np.flatnonzero(band)], (len(descent), len(descent))
         transposed, count = A.T, A.shape[0]
 

@@ -1,4 +1,4 @@
-"""Guess which entries of β end on a bound, solve for the others, and mend the guess.
+"""The primal-dual active-set method: guess which entries of β end on a bound, solve, and repeat.
 
 This is the primal-dual active-set method. It moves hundreds of entries on and off their bounds with
 one factorization, but may cycle where K is near singular, so its answer is only a proposal.

@@ -12,7 +12,7 @@ SNAP = 1e-10
 
 
 def balanced(beta: Array, low: Array, high: Array, total: float = 0.0) -> Array:
-    """With Σ β = total. The free entries move if they can; else the heavier class shrinks."""
+    """β with Σ β = total. The free entries move if they can; else the heavier class shrinks."""
     excess = beta.sum() - total
     room = np.minimum(beta - low, high - beta)
     if (whole := room.sum()) > abs(excess):
@@ -24,6 +24,7 @@ def balanced(beta: Array, low: Array, high: Array, total: float = 0.0) -> Array:
 
 
 def feasible(problem: SvmProblem, beta: Array) -> Array:
+    """β within its bounds, and with Σ β = 0 if there is an intercept."""
     beta = np.clip(beta, *problem.box)
     return balanced(beta, *problem.box) if problem.has_intercept else beta
 
@@ -31,7 +32,7 @@ def feasible(problem: SvmProblem, beta: Array) -> Array:
 def snap_to_bounds(
     beta: Array, low: Array, high: Array, largest_diagonal: float, accuracy: float
 ) -> Array:
-    """An entry goes to its bound if that moves no margin by more than `accuracy`.
+    """β with each entry on its bound, if that moves no margin by more than `accuracy`.
 
     `largest_diagonal` is that of K. So there is no fixed threshold, and tiny multipliers survive.
     """
@@ -43,7 +44,7 @@ def snap_to_bounds(
 
 
 def stretched(fit: Fit) -> Fit:
-    """Where no α is at its cap, scale up until no margin falls short of 1, even by rounding.
+    """The fit scaled up until no margin falls short of 1, if no α is at its upper bound.
 
     That costs ‖w‖² times the shortfall, where the hinge would cost C times it.
     """

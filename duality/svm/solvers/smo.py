@@ -40,6 +40,7 @@ _MANY = 75
 
 
 def smo(problem: SvmProblem, monitor: Monitor) -> Fit:
+    """The best fit that SMO reaches."""
     monitor.methods["pair steps" if problem.has_intercept else "coordinate ascent"] = None
     return _Ascent(problem, monitor).run()
 

@@ -26,6 +26,7 @@ class Subproblem:
     has_equality: bool
 
     def part(self, places: Array) -> "Subproblem":
+        """A copy of the subproblem at these places."""
         arrays = (self.rows, self.low, self.high, self.beta, self.slope)
         rows, low, high, beta, slope = (each[places] for each in arrays)
         return Subproblem(rows, low, high, beta, slope, self.has_equality)
@@ -34,13 +35,14 @@ class Subproblem:
         return replace(self, beta=self.beta.copy(), slope=self.slope.copy())
 
     def gain_over(self, before: "Subproblem") -> float:
-        """In the dual's value, which is quadratic."""
+        """How much higher the dual's value is than it was `before`."""
         change, slope = self.beta - before.beta, (self.slope + before.slope) / 2
         # Σ change is 0 but for rounding, which a common level of the slopes would magnify.
         level = slope[np.argmax(np.abs(change))] if self.has_equality else 0.0
         return float(change @ (slope - level))
 
     def free(self) -> Array:
+        """For each entry, whether it lies strictly between its bounds."""
         return np.asarray((self.low < self.beta) & (self.beta < self.high))
 
     def gradients(self) -> tuple[Array, Array]:
@@ -56,16 +58,19 @@ class Subproblem:
         return max(up + down if self.has_equality else max(up, down), 0.0)
 
     def take_steps(self, K: Array, accuracy: float, count: float, monitor: Monitor) -> None:
+        """Up to `count` steps of SMO, until the violation is below `accuracy`."""
         flat = SUM_ROUNDING * (float(K.diagonal().max()) or 1.0)
         limits = np.array([accuracy, monitor.allowance(min(count, _BURST / len(K))), flat])
         steps, work = pair_steps if self.has_equality else single_steps, np.empty((3, len(K)))
         monitor.iterations += steps(K, (self.low, self.high), self.beta, self.slope, work, limits)
 
     def move_to(self, K: Array, beta: Array) -> None:
+        """Set β, and update the gradient to match."""
         self.slope -= K @ (beta - self.beta)
         self.beta = beta
 
     def snap(self, K: Array, accuracy: float) -> None:
+        """Put on its bound each entry that is nearly there."""
         beta = snap_to_bounds(self.beta, self.low, self.high, float(K.diagonal().max()), accuracy)
         if np.any(beta != self.beta):
             total = self.beta.sum()

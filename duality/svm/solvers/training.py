@@ -21,12 +21,13 @@ _RISE, _RISES = 1e3, 9
 
 
 def fastest(sample: Sample) -> str:
-    """With more features than points, the kernel matrix is the smaller thing to work on."""
+    """The solver that suits the sample. With more features than points, that is SMO."""
     size, width = sample.X.shape
     return NEWTON if sample.kernel.name == "linear" and (width < size or size > 2500) else SMO
 
 
 def require_suitable(sample: Sample, solver: str) -> None:
+    """Refuse NEWTON for any kernel but the linear."""
     if solver == NEWTON and sample.kernel.name != "linear":
         raise UnsupportedError(f"NEWTON takes the linear kernel only; SMO takes a {sample.kernel}")
 

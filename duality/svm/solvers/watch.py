@@ -1,4 +1,7 @@
-"""What a solver is allowed, and what it has reached so far."""
+"""What a solver is allowed, and what it has reached so far.
+
+Pickled estimators name `Progress` in this module, so neither may be renamed.
+"""
 
 import math
 import sys
@@ -24,7 +27,7 @@ class Progress:
 
 @dataclass
 class Monitor:
-    """`tol` is on the relative gap. `memory` is in bytes."""
+    """A solver's limits and progress. `tol` is on the relative gap; `memory` is in bytes."""
 
     tol: float
     memory: float
@@ -51,6 +54,7 @@ class Monitor:
         return int(max(min(wanted, self.max_iterations - self.iterations), 0))
 
     def record(self, primal: float = math.inf, dual: float = -math.inf) -> None:
+        """Add the best bounds so far to the history, and show them if that is wanted."""
         if self.history:
             last = self.history[-1]
             primal, dual = min(primal, last.primal), max(dual, last.dual)
@@ -73,6 +77,7 @@ class Monitor:
             sys.stderr.flush()
 
     def close(self) -> None:
+        """End the line of progress on a terminal."""
         if self._shown is not None and _is_terminal():
             sys.stderr.write("\n")
 
@@ -82,7 +87,7 @@ def _is_terminal() -> bool:
 
 
 def memory_of(cache_size: object) -> float:
-    """In bytes, from the user's megabytes."""
+    """The cache's size in bytes, from the user's megabytes."""
     if (
         isinstance(cache_size, bool)
         or not isinstance(cache_size, Real)
