@@ -1,6 +1,6 @@
 """Users' text made fit for one line of a message, and the short phrases that messages share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import islice
 
 
@@ -29,3 +29,9 @@ def listed(items: Iterable[object], most: int = 8) -> str:
 def counted(count: int, noun: str) -> str:
     """A number with its noun: 1 row, 2,000 rows."""
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def abridged(items: Sequence[object], most: int, total: int | None = None) -> str:
+    """The first few items with commas between, and how many there are if that is more."""
+    text, total = ", ".join(map(str, items[:most])), total or len(items)
+    return text if total <= most else f"{text}, … ({total} in all)"

@@ -13,7 +13,7 @@ from duality.model.build import build_model
 from duality.model.convexity import require_constraint, require_objective
 from duality.model.functions import NonlinearProblem
 from duality.model.internals import Equality, Inequality
-from duality.model.problem import Block, Model, Source
+from duality.model.problem import Block, Model
 from duality.nonconvex.nlp.expressions import ExpressionProblem, obstacle, with_domains
 from duality.nonconvex.nlp.verification import MAX_SMOOTH_VARIABLES
 from duality.nonconvex.qcqp.forms import (
@@ -104,6 +104,5 @@ def _with_unit_box(model: Model) -> Model:
     for variable, places in model.booleans:
         entries = entries_of(variable, places)
         for side, bound in ("lower", entries >= 0), ("upper", entries <= 1):
-            source = Source(f"boolean {side} bound of {variable.name()}", None, entries.shape)
-            blocks.append(Block(bound, (source,)))
+            blocks.append(Block.of(bound, f"boolean {side} bound of {variable.name()}"))
     return replace(model, blocks=(*model.blocks, *blocks))

@@ -46,7 +46,7 @@ class Displayed:
     def __str__(self) -> str:
         display, legend = self._display()
         invented = [f"{e.symbol.text}: {e.meaning}, {e.shape}" for e in legend.invented]
-        where = [f"where {';  '.join(invented)}"] * bool(invented)
+        where = [f"where {';  '.join(invented)}"] if invented else []
         return "\n".join([display_text(display), *where, *self._remarks()])
 
     __repr__ = __str__

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence, Sized
-from typing import Any
+from typing import Any, cast
 
 import cvxpy as cp
 import numpy as np
@@ -14,7 +14,7 @@ from duality.model.directory import Directory
 from duality.model.functions import NonlinearProblem
 from duality.model.internals import Shape
 from duality.model.names import names_in
-from duality.model.problem import Model
+from duality.model.problem import Model, Source
 from duality.model.values import dense
 from duality.nonconvex.layout import flattened
 from duality.nonconvex.nlp.smooth import SmoothProblem
@@ -100,7 +100,12 @@ def read_multipliers(model: Model, multipliers: UserMultipliers) -> Multipliers:
     if isinstance(multipliers, Mapping):
         for key, value in multipliers.items():
             first, *repeats = model.directory.find(key)
-            given |= {first: value} | dict.fromkeys(repeats, ...)
+            given[first] = value
+            # An object that the problem lists twice has all of its multiplier at its first place.
+            for place in repeats:
+                index, source = model.sources[place]
+                zeros = [np.zeros(_shape(side, source)) for side in model.blocks[index].sides]
+                given[place] = zeros if len(zeros) > 1 else zeros[0]
     elif not isinstance(multipliers, Sequence | np.ndarray) or isinstance(multipliers, str):
         raise InputError("multipliers must be a list, or map constraints to arrays")
     elif len(multipliers) in (len(model.constraint_ids), len(model.sources)):
@@ -108,33 +113,27 @@ def read_multipliers(model: Model, multipliers: UserMultipliers) -> Multipliers:
     else:
         count = len(model.constraint_ids)
         raise InputError(f"{len(multipliers)} multipliers were given for {count} constraints")
-    blocks = [
-        [
-            np.full(side.shape, np.nan, complex if side.is_complex() else float, "F")
-            for side in b.sides
-        ]
-        for b in model.blocks
-    ]
+    blocks = [[_unknown(side) for side in block.sides] for block in model.blocks]
     for place, value in given.items():
         if value is None:
             continue
         index, source = model.sources[place]
         parts, what = blocks[index], f"the multiplier of {source.label}"
-        if (
-            len(parts) > 1
-            and value is not ...
-            and (not isinstance(value, Sized) or len(value) != len(parts))
-        ):
+        values = value if len(parts) > 1 else [value]
+        if not isinstance(values, Sized) or len(values) != len(parts):
             raise InputError(f"{what} must be a list of {len(parts)} arrays, one for each argument")
-        for i, part in enumerate(parts):
-            shape = part.shape if source.rows is None else source.shape
-            own = np.zeros(shape) if value is ... else value[i] if len(parts) > 1 else value
-            array = read_array(own, shape, what, np.iscomplexobj(part))
-            if source.rows is None:
-                part[...] = array
-            else:
-                part.reshape(-1, order="F")[source.rows[source.rows >= 0]] = array[source.rows >= 0]
+        for part, own in zip(parts, cast(Any, values), strict=True):
+            source.insert(part, read_array(own, _shape(part, source), what, np.iscomplexobj(part)))
     return blocks
+
+
+def _unknown(side: cp.Expression) -> Array:
+    return np.full(side.shape, np.nan, complex if side.is_complex() else float, order="F")
+
+
+def _shape(side: Any, source: Source) -> Shape:
+    """The shape of one constraint's share of a side of its block."""
+    return tuple(side.shape) if source.rows is None else source.shape
 
 
 def function_point(problem: NonlinearProblem, point: Any) -> Array:
@@ -158,13 +157,9 @@ def function_multipliers(smooth: SmoothProblem, multipliers: UserMultipliers) ->
         raise InputError(
             f"multipliers must be a list of {len(groups)}, or map constraints to arrays"
         )
-    return flattened(
-        [
-            np.full(group.shape, np.nan)
-            if given.get(place) is None
-            else read_array(
-                given[place], group.shape, f"the multiplier of {group.source.label}", False
-            )
-            for place, group in enumerate(groups)
-        ]
-    )
+    arrays = [np.full(group.shape, np.nan) for group in groups]
+    for place, value in given.items():
+        if value is not None:
+            what = f"the multiplier of {groups[place].source.label}"
+            arrays[place] = read_array(value, groups[place].shape, what, is_complex=False)
+    return flattened(arrays)

@@ -57,7 +57,7 @@ class Lagrangian(Displayed):
     """L(x, α, β) = f(x) + Σ αᵢgᵢ(x) + Σ βⱼhⱼ(x), in the user's sense and with CVXPY's signs.
 
     Multipliers are a list in the order of the constraints, or a mapping from constraints, where
-    one that is left out is 0. Variable attributes are not priced: they restrict x. So do the
+    one that is left out is 0. Variable attributes get no multiplier: they restrict x. So do the
     constraints in `keep`, which a list of multipliers may skip.
     """
 
@@ -121,7 +121,7 @@ class Lagrangian(Displayed):
     def dual_function(self, multipliers: UserMultipliers) -> float:
         """The infimum of L over x, or −inf. For a maximization, the supremum, or +inf.
 
-        A nonconvex quadratic has its attributes priced too, at 0 if they are left out.
+        A nonconvex quadratic has multipliers on its attributes too, 0 if they are left out.
         """
         if isinstance(self._problem, NonlinearProblem) or isinstance(
             family := self._family(), Local

@@ -142,7 +142,7 @@ def _verified(
     is_linear, solvers = model["kernel"].lower() == "linear", options.solvers
     if not solvers and is_small(rows, X.shape[1], is_linear):
         second = "ECOS" if is_installed("ECOS") else "CLARABEL"
-        solvers = ["OSQP", second, SMO, *[NEWTON] * is_linear]
+        solvers = ["OSQP", second, SMO, NEWTON] if is_linear else ["OSQP", second, SMO]
     limits: dict[str, Any] = {"tol": options.tol, "time_limit": options.time_limit}
     report = verify(X, y, **model, **limits, solver=solvers, verbose=True)
     if proving is None:
@@ -184,7 +184,7 @@ def _on_file(
             f"{path}: an SVM needs two classes, and the labels have {found}. "
             "If they are in another column, name it with --label"
         )
-    name, reports = path.name + ", standardized" * source.standardize, []
+    name, reports = path.name + (", standardized" if source.standardize else ""), []
     for C in values:
         settings = {**model, "C": C, "positive": positive, "sample_weight": data.kept}
         report = solve(data.X, data.y, int(data.kept.sum()), settings)

@@ -14,7 +14,7 @@ from duality.model import algebra as al
 from duality.model.domains import domain
 from duality.model.internals import Inequality
 from duality.model.names import atom_name
-from duality.model.problem import Block, Model, Source
+from duality.model.problem import Block, Model
 from duality.model.spaces import complete, project
 from duality.optimality.evidence import Basis, weakest
 from duality.optimality.feasibility import largest
@@ -33,9 +33,7 @@ _FAR, _SWALLOWED = 1e6, 1e-4
 def feasibility_model(model: Model) -> Model:
     """The constraints alone, with the domain of the objective among them."""
     implied = [
-        Block(
-            each, (Source(f"domain of {atom_name(type(atom))} in the objective", None, each.shape),)
-        )
+        Block.of(each, f"domain of {atom_name(type(atom))} in the objective")
         for atom, each in domain(model.objective)
         if each.is_dcp()
     ]
@@ -58,8 +56,7 @@ def _size(constraint: cp.Constraint, part: cp.Variable) -> cp.Expression:
         return cp.sum(al.real(cp.trace(part)))
     if isinstance(constraint, Inequality):
         return cp.sum(part)
-    pieces = [cp.real(part), cp.imag(part)] if part.is_complex() else [part]
-    return sum(cp.sum(cp.abs(piece)) for piece in pieces)
+    return sum(cp.sum(cp.abs(piece)) for piece in al.real_parts(part))
 
 
 def farkas_ray(
@@ -102,7 +99,7 @@ def _needs_interior(point: M) -> bool:
 def dual_model(raw: RawDual) -> Model:
     """The raw dual as a problem in its own right. Its first blocks are the equations."""
     constraints = [condition.constraint for condition in raw.program().conditions]
-    blocks = tuple(Block(each, (Source("", None, each.shape),)) for each in constraints)
+    blocks = tuple(Block.of(each) for each in constraints)
     return Model(raw.objective, -1.0, blocks)
 
 

@@ -50,7 +50,7 @@ def _widest(groups: Array, sizes: Array) -> tuple[int, int]:
 def _row(blocks: list[Block], place: int) -> str:
     for block in blocks:
         side = block.sides[0]
-        for source in block.sources if place < side.size else ():
+        for source in block.sources:
             rows = source.extract(np.arange(side.size).reshape(side.shape, order="F"), -1)
             if (found := np.flatnonzero(rows == place)).size:
                 return row_name(source.label, np.shape(rows), found[0], source.names)

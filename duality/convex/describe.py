@@ -138,11 +138,10 @@ def _summary(outcome: Outcome, value: float, solver: str | None) -> str:
     reason = f"the best points found fail {failed}"
     if outcome.pair is None:
         reason = "no usable pair of points was found, and no ray passed its check"
-    advice = [
-        *["a longer time limit"] * outcome.ran_out_of_time,
-        *["naming no solver, so that others are tried"] * (solver is not None),
-        "rescaling the data to sizes near 1, or a larger tol",
-    ]
+    advice = ["a longer time limit"] if outcome.ran_out_of_time else []
+    if solver is not None:
+        advice.append("naming no solver, so that others are tried")
+    advice.append("rescaling the data to sizes near 1, or a larger tol")
     return f"{reason}. Try {', or '.join(advice)}."
 
 
@@ -189,7 +188,7 @@ def _conflict(constraints: Sequence[ConstraintResult], value: float, is_curved: 
         f"weights. The sum {relation} {value / unit:.6g}, which gives the contradiction "
         f"{value / unit:.6g} ≤ 0."
     )
-    more = [f"The {len(rows)} heaviest are shown."] * (count > len(rows))
+    more = [f"The {len(rows)} heaviest are shown."] if count > len(rows) else []
     return Section("The conflict", (remark, *more, Table(("row", "weight"), rows, numeric=(1,))))
 
 

@@ -127,7 +127,7 @@ def _by_facial_reduction(
     # An objective of 0 has d* = 0 too, at multipliers of 0.
     doubt = FACE_DOUBT * (primal.point.objective_size(1.0) or np.inf)
     shown = [
-        figure(model.sense * v * (abs(v) >= FACE_NOISE * doubt) + 0.0, 7) for v in (upper, lower)
+        figure(model.sense * v if abs(v) >= FACE_NOISE * doubt else 0.0, 7) for v in (upper, lower)
     ]
     if dual is not None and not _contradicted(pool, upper - doubt, lower + doubt):
         gap = _with_both_optima(outcome, primal.point, dual.point, doubt)

@@ -68,11 +68,7 @@ def _completions(
     terms = [raw.objective]
     for each in raw.equations:
         at_point = al.inner(cp.Constant(primal.values(each.coordinates)), each.residual)
-        parts = (
-            [each.residual]
-            if each.residual.is_real()
-            else [cp.real(each.residual), cp.imag(each.residual)]
-        )
+        parts = al.real_parts(each.residual)
         terms += [at_point, *(-charge * cp.sum(cp.abs(part)) for part in parts)]
     problem = cp.Problem(
         cp.Maximize(cp.sum(cp.hstack(terms))), [*pins, *cones, *raw.side_constraints]
@@ -107,7 +103,7 @@ def _sign_hints(
             flipped.append(source.label)
     if not flipped:
         return []
-    names = ", ".join(flipped[:5]) + f" and {len(flipped) - 5} more" * (len(flipped) > 5)
+    names = ", ".join(flipped[:5]) + (f" and {len(flipped) - 5} more" if len(flipped) > 5 else "")
     return [
         f"The sign of the multiplier looks flipped on {names}. Here a <= b and a == b add "
         "m·(a − b) to the objective that is minimized, a >= b adds m·(b − a), and m >= 0 on both "

@@ -25,7 +25,8 @@ def _steps(attempt: Attempt, most: int) -> dict[str, int]:
 
 def _plans(side: Side, attempt: Attempt, budget: Budget) -> list[tuple[Attempt, Shift]]:
     """The solves to try in turn: for any point well inside, and then for one near the optimum."""
-    assert side.form is not None
+    if side.form is None or not side.can_shift(attempt):
+        return []
     capped = replace(attempt, settings={**attempt.settings, **_steps(attempt, 50)})
     plans = [(capped, Shift(1e-5, 1e-5))]
     if len(side.form.b) <= _FEW_ROWS:
@@ -50,7 +51,7 @@ def move_inside(
     """
     assert solution.point is not None
     point = candidates.lift(solution.point, 0.0)
-    for plan, shift in _plans(side, attempt, budget) if side.can_shift(attempt) else ():
+    for plan, shift in _plans(side, attempt, budget):
         if budget.is_spent:
             break
         inner = side.solve_inside(plan, solution, shift, budget.deadline.share(0.4))

@@ -10,7 +10,8 @@ from duality.convex.exact import Prover
 from duality.convex.pool import Candidates
 from duality.convex.search import Search
 from duality.derive.derivation import derive_dual
-from duality.model.problem import Block, Source
+from duality.model.algebra import real_parts
+from duality.model.problem import Block
 from duality.model.spaces import complete
 from duality.model.trees import sides
 from duality.optimality.evidence import Basis
@@ -67,9 +68,9 @@ def _by_solving(given: PrimalPoint, budget: Budget) -> Nearness | None:
     box: list[cp.Constraint] = [each for _, each in model.domain if each.is_dcp()]
     for variable in model.variables:
         x, change = given.point[variable.id], variable - given.point[variable.id]
-        for part in (cp.real(change), cp.imag(change)) if variable.is_complex() else (change,):
+        for part in real_parts(change):
             box += [sign * part <= steps * (tol * units(x)) for sign in (1, -1)]
-    blocks = (Block(each, (Source("", None, each.shape),)) for each in [*box, steps >= 0])
+    blocks = (Block.of(each) for each in [*box, steps >= 0])
     nearest = replace(model, objective=steps, sense=1.0, blocks=(*model.blocks, *blocks))
     # Only which side of 1 the minimum lies on matters.
     own = replace(budget, runs=[], tol=1e-2)

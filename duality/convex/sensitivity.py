@@ -8,7 +8,7 @@ import scipy.sparse as sp
 
 from duality.model.arrays import Array
 from duality.model.internals import Equality, Inequality, coefficients
-from duality.model.problem import Model
+from duality.model.problem import Source
 from duality.model.spaces import is_plain, project
 from duality.model.trees import is_matrix_form, nodes
 from duality.model.values import Sizes, Values
@@ -26,39 +26,40 @@ _MAX_DIFFERENCES = 200
 _DEPENDENT = 1e-7
 
 
-def _price(constraint: cp.Constraint, multipliers: Sequence[Array]) -> Array:
+def _row_multipliers(constraint: cp.Constraint, multipliers: Sequence[Array]) -> Array:
     if isinstance(constraint, Inequality | Equality):
         return multipliers[0]
     return np.asarray(np.linalg.norm(cones.by_row(constraint, multipliers), axis=-1))
 
 
-def _results(
-    model: Model, dual: DualPoint, columns: list[list[Array]]
-) -> tuple[ConstraintResult, ...]:
-    """`columns` has each block's price, slack, gap, active and degenerate."""
-    results = []
-    for i, source in model.sources:
-        price, slack, gap, active, degenerate = (
-            np.asarray(source.extract(column, missing), dtype=column.dtype)
-            for column, missing in zip(columns[i], (0, np.inf, 0, 0, 0), strict=True)
-        )
-        multiplier = tuple(source.extract(part) for part in dual.multipliers(i))
-        results.append(
-            ConstraintResult(
-                source.label, multiplier, price, slack, gap, active, degenerate, source.names
-            )
-        )
-    return tuple(results)
+def constraint_result(
+    source: Source, parts: Sequence[Array], columns: Sequence[Array]
+) -> ConstraintResult:
+    """One constraint's share of its block's multiplier, which is in `parts`, and of its rows.
+
+    `columns` has each row's multiplier, slack, term of the gap, activity and degeneracy.
+    """
+    size, slack, gap, active, degenerate = (
+        np.asarray(source.extract(column, missing), dtype=column.dtype)
+        for column, missing in zip(columns, (0, np.inf, 0, 0, 0), strict=True)
+    )
+    own = tuple(map(source.extract, parts))
+    return ConstraintResult(source.label, own, size, slack, gap, active, degenerate, source.names)
+
+
+def _results(dual: DualPoint, columns: list[list[Array]]) -> tuple[ConstraintResult, ...]:
+    sources = dual.raw.model.sources
+    return tuple(constraint_result(each, dual.multipliers(i), columns[i]) for i, each in sources)
 
 
 def at_ray(ray: DualPoint) -> tuple[ConstraintResult, ...]:
     """Each constraint's part in a Farkas ray. The rows that the ray uses count as active."""
     model, columns = ray.raw.model, []
     for i, block in enumerate(model.blocks):
-        price = _price(block.constraint, ray.multipliers(i))
-        nothing = np.zeros(price.shape)
-        columns.append([price, nothing + np.nan, nothing, np.asarray(price != 0), nothing > 0])
-    return _results(model, ray, columns)
+        weight = _row_multipliers(block.constraint, ray.multipliers(i))
+        nothing = np.zeros(weight.shape)
+        columns.append([weight, nothing + np.nan, nothing, np.asarray(weight != 0), nothing > 0])
+    return _results(ray, columns)
 
 
 def at_points(pair: PrimalDualPair, tol: float) -> tuple[ConstraintResult, ...]:
@@ -73,13 +74,13 @@ def at_points(pair: PrimalDualPair, tol: float) -> tuple[ConstraintResult, ...]:
         scale = cones.by_row(constraint, [*map(sizes, block.sides)]).max(axis=-1)
         active = np.asarray((slack <= ACTIVE * tol * scale) | isinstance(constraint, Equality))
         gap = np.asarray(pair.complementarity[i])
-        columns.append([_price(constraint, dual.multipliers(i)), slack, gap, active])
+        columns.append([_row_multipliers(constraint, dual.multipliers(i)), slack, gap, active])
     dependent = _dependent(primal, [column[3] for column in columns])
     noise = tol * largest([column[0] for column in columns])
     for block, column, flags in zip(primal.model.blocks, columns, dependent, strict=True):
         idle = column[3] & (np.abs(column[0]) <= noise) & isinstance(block.constraint, Inequality)
         column.append(np.asarray(flags | idle))
-    return _results(primal.model, dual, columns)
+    return _results(dual, columns)
 
 
 def _dependent(primal: PrimalPoint, active: list[Array]) -> list[Array]:

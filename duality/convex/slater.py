@@ -15,7 +15,7 @@ from duality.convex.repair import Repair
 from duality.convex.search import Search
 from duality.derive.derivation import derive_dual
 from duality.model.internals import Equality, Inequality, constraint_with_args
-from duality.model.problem import Block, Model, Source
+from duality.model.problem import Block, Model
 from duality.model.spaces import complete
 from duality.model.trees import sides
 from duality.model.values import Point
@@ -78,7 +78,7 @@ def find_interior(model: Model, budget: Budget) -> Interior:
     s, strict = cp.Variable(name="s"), set(map(id, curved))
     rows = [*(_tightened(each, s) for each in curved), s <= 1]
     blocks = [block for block in model.blocks if id(block.constraint) not in strict]
-    blocks += [Block(each, (Source("", None, each.shape),)) for each in rows]
+    blocks += [Block.of(each) for each in rows]
     widest = replace(model, objective=s, sense=-1.0, blocks=tuple(blocks))
     repair = Repair(model.conditions, partial(PrimalPoint, model))
 

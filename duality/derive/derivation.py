@@ -80,7 +80,7 @@ class Derivation:
         everything = (*self.raw.variables, *_introduced(self.program))
         point = complete(solved, everything)
         for step in reversed(self.program.steps):
-            values, factor = Values(dict(point)), 1 + room * (step.name == "tighten")
+            values, factor = Values(dict(point)), 1 + room if step.name == "tighten" else 1.0
             point |= {v.id: project(v, factor * values(value)) for v, value in step.changes}
         return point
 
@@ -104,8 +104,8 @@ def _name(raw: RawDual, program: DualProgram) -> None:
         table = {Inequality: "alpha", Equality: "beta", cp.PSD: "Lambda"}
         kinds |= {part.id: table.get(type(block.constraint), "zeta") for part in multiplier.parts}
     for step in program.steps:
-        for old, value in step.changes if step.name == "orient signs" else ():
-            if kinds.get(old.id) == "beta":
+        for old, value in step.changes:
+            if step.name == "orient signs" and kinds.get(old.id) == "beta":
                 kinds[value.args[0].id] = "nu"
     survivors = {variable.id for variable in program.variables}
     everything = variables_in(*raw.variables, *_introduced(program))
@@ -129,7 +129,9 @@ class DualProblem(cp.Problem):  # type: ignore[misc]
     def solve(self, *args: Any, **kwargs: Any) -> Any:
         """A textbook dual divides by a weight such as the ridge's λ, which then must not be 0."""
         sides = (arg for constraint in self.constraints for arg in constraint.args)
-        for node in nodes(self.objective.expr, *sides) if self.parameters() else ():
+        if not self.parameters():
+            return super().solve(*args, **kwargs)
+        for node in nodes(self.objective.expr, *sides):
             divisor = node.args[-1] if isinstance(node, DivExpression | cp.log) else node
             if divisor is not node and divisor.is_constant() and not Values({})(divisor).all():
                 names = ", ".join(parameter.name() for parameter in divisor.parameters())

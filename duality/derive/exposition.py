@@ -53,13 +53,12 @@ class Exposition:
 
     def _primal(self) -> Display:
         blocks = self._model.blocks
-        notes = [
-            ", ".join(
-                [block.label] * block.sources[0].labelled
-                + [f"{len(block.sources)} constraints, stacked"] * (len(block.sources) > 1)
-            )
-            for block in blocks
-        ]
+        notes = []
+        for block in blocks:
+            remarks = [block.label] if block.sources[0].labelled else []
+            if len(block.sources) > 1:
+                remarks.append(f"{len(block.sources)} constraints, stacked")
+            notes.append(", ".join(remarks))
         constraints = [block.constraint for block in blocks]
         model = self._model
         return Display(
@@ -222,13 +221,12 @@ class Exposition:
     def fallback_note(self) -> tuple[str, ...]:
         """A sentence on the atoms that went through their conic form, if any did."""
         names = ", ".join(self._raw.fallbacks)
-        return (f"The conic fallback carries {names}: that part is CVXPY's conic form.",) * bool(
-            names
-        )
+        note = f"The conic fallback carries {names}: that part is CVXPY's conic form."
+        return (note,) if names else ()
 
     def sections(self) -> list[Section]:
         """The whole derivation, from the primal to the way back."""
-        negated = " The maximization is treated as minimizing −L." * (self._model.sense < 0)
+        negated = " The maximization is treated as minimizing −L." if self._model.sense < 0 else ""
         conjugates = summarized(self._raw.terms, lambda t: kind(t.atom), self._conjugate)
         recovery = summarized(clues(self._derivation), lambda c: kind(c.unknown), self._clue)
         plan: list[tuple[str, Sequence[str], Sequence[Line]]] = [
@@ -258,7 +256,7 @@ class Exposition:
         ]
         sections = []
         for title, remarks, lines in plan:
-            parts: list[Part] = [*remarks, *[Display(tuple(lines))] * bool(lines)]
+            parts: list[Part] = [*remarks, Display(tuple(lines))] if lines else [*remarks]
             if lines or title.startswith("Recover"):
                 sections.append(Section(title, tuple(parts), detail=True))
         return [*sections, self.legend()]

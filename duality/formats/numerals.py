@@ -67,7 +67,9 @@ def has_decimal_comma(
     """
     first, is_decimal = None, separator == ";"
     for k, group in enumerate(groups):
-        for match in _WITH_COMMA.finditer(group) if "," in group else ():
+        if "," not in group:
+            continue
+        for match in _WITH_COMMA.finditer(group):
             first = first or (k, match)
             if is_decimal := is_decimal or not _THOUSANDS.fullmatch(match[0]):
                 break

@@ -353,3 +353,8 @@ def _degree(atom: cp.Expression) -> int:
         return 2
     norms = (cp.abs, cp.norm1, cp.norm_inf, cp.normNuc, cp.sigma_max)
     return int(isinstance(atom, norms) or (isinstance(atom, cp.Pnorm) and atom.p > 1))
+
+
+def real_parts(node: cp.Expression) -> list[cp.Expression]:
+    """The real and the imaginary part of a complex node; or a real one alone."""
+    return [cp.real(node), cp.imag(node)] if node.is_complex() else [node]

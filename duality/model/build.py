@@ -55,22 +55,11 @@ def _build(problem: cp.Problem, copy: Copier) -> Model:
     objective = copy(problem.objective.expr)
     if objective.shape:
         objective = cp.sum(objective)
-    blocks = [
-        Block(
-            copy.constraint(each),
-            (
-                Source(
-                    each.label or f"constraint {i}",
-                    i,
-                    each.shape,
-                    None,
-                    bool(each.label),
-                    entry_names(each),
-                ),
-            ),
-        )
-        for i, each in enumerate(problem.constraints)
-    ]
+    blocks = []
+    for i, each in enumerate(problem.constraints):
+        label, names = each.label or f"constraint {i}", entry_names(each)
+        source = Source(label, i, each.shape, labelled=bool(each.label), names=names)
+        blocks.append(Block(copy.constraint(each), (source,)))
     twins = copy.twins
     if copy.inlined:
         own = {variable.id for variable in problem.variables()}
@@ -79,7 +68,7 @@ def _build(problem: cp.Problem, copy: Copier) -> Model:
     name_variables([twin for _, twin in copy.twins], roots)
     for owner, kind, constraint in copy.implied:
         label = f"{kind} of {owner.name()}" if isinstance(owner, cp.Variable) else f"inside {kind}"
-        blocks.append(Block(constraint, (Source(label, None, constraint.shape),)))
+        blocks.append(Block.of(constraint, label))
     if copy.inlined and copy.convex:
         # An inlined atom looks affine, so only the original can show that it was misused.
         require_objective(problem.objective.expr, sense)

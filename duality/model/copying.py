@@ -122,13 +122,14 @@ class Copier:
         )
         self.twins.append((variable, twin))
         self._copies[id(variable)] = (variable, twin)
-        self.integers += [(twin, integers)] * bool(len(integers))
-        self.booleans += [(twin, booleans)] * bool(len(booleans))
+        if len(integers):
+            self.integers.append((twin, integers))
+        if len(booleans):
+            self.booleans.append((twin, booleans))
         for constraint in variable.domain:
             copy = self.constraint(constraint)
-            copy = (
-                _inward(copy, integers) if len(integers) and isinstance(copy, Inequality) else copy
-            )
+            if len(integers) and isinstance(copy, Inequality):
+                copy = _inward(copy, integers)
             if isinstance(copy, cp.PSD):
                 kind = "PSD" if given["PSD"] else "NSD"
             else:
@@ -136,14 +137,14 @@ class Copier:
             self.implied.append((twin, kind, copy))
         # The wraps keep what the DCP rules knew from the attributes.
         is_matrix = twin.is_real() and twin.ndim == 2
-        wraps = {
-            nonneg_wrap: variable.is_nonneg(),
-            nonpos_wrap: variable.is_nonpos(),
-            cp.psd_wrap: given["PSD"] and is_matrix,
-            nsd_wrap: given["NSD"] and is_matrix,
-        }
-        for wrap in (wrap for wrap, applies in wraps.items() if applies):
-            twin = wrap(twin)
+        if variable.is_nonneg():
+            twin = nonneg_wrap(twin)
+        if variable.is_nonpos():
+            twin = nonpos_wrap(twin)
+        if is_matrix and given["PSD"]:
+            twin = cp.psd_wrap(twin)
+        if is_matrix and given["NSD"]:
+            twin = nsd_wrap(twin)
         return twin
 
     def _inline(self, node: cp.Expression) -> cp.Expression:

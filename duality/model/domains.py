@@ -53,8 +53,10 @@ def _domain_of(atom: cp.Expression) -> list[cp.Constraint]:
     ]
     if isinstance(atom, cp.log1p):
         found.append(args[0] >= -1)
-    matrices = args[1:] if isinstance(atom, cp.MatrixFrac) else args
-    for matrix in matrices if isinstance(atom, (*_SPECTRAL, cp.MatrixFrac)) else ():
+    matrices = args if isinstance(atom, _SPECTRAL) else []
+    if isinstance(atom, cp.MatrixFrac):
+        matrices = args[1:]
+    for matrix in matrices:
         if not isinstance(atom, cp.lambda_max):
             found.append(matrix >> 0)
         if not isinstance(atom, cp.log_det | cp.tr_inv) and not is_hermitian(matrix):

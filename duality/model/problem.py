@@ -36,6 +36,13 @@ class Source:
         padded = np.append(np.ravel(entries, order="F"), missing)
         return np.asarray(padded[self.rows])
 
+    def insert(self, entries: Array, own: Array) -> None:
+        """Write this constraint's share into an array that is shaped like the block."""
+        if self.rows is None:
+            entries[...] = own
+        else:
+            entries.T.flat[self.rows[self.rows >= 0]] = own[self.rows >= 0]
+
 
 @dataclass(frozen=True, eq=False)
 class Block:
@@ -43,6 +50,11 @@ class Block:
 
     constraint: cp.Constraint
     sources: tuple[Source, ...]
+
+    @classmethod
+    def of(cls, constraint: cp.Constraint, label: str = "") -> "Block":
+        """The block for a constraint that the user did not write."""
+        return cls(constraint, (Source(label, None, constraint.shape),))
 
     @property
     def sides(self) -> list[cp.Expression]:

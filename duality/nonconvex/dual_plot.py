@@ -41,6 +41,7 @@ def dual_curve(
     )
     side, end = ("below", "highest") if sense > 0 else ("above", "lowest")
     caption = f"The dual function stays {side} {name}. What is left at its {end} point is the gap."
-    caption += " Where it is not drawn, it is infinite." * (not shown.all())
+    if not shown.all():
+        caption += " Where it is not drawn, it is infinite."
     plot = Plot(caption, Axis("multiplier"), Axis("value"), series)
     return [Section("The dual function", (plot,), detail=True)]

@@ -9,6 +9,7 @@ import cvxpy as cp
 import numpy as np
 
 from duality.convex.describe import named
+from duality.convex.sensitivity import constraint_result
 from duality.model.arrays import Array
 from duality.model.internals import Equality
 from duality.model.problem import Model, Source
@@ -96,16 +97,8 @@ class Layout:
             self.split(each)
             for each in (multipliers, slack, -multipliers * rows + 0.0, active, idle)
         ]
-        found = []
-        for group, *own in zip(self.groups, *columns, strict=True):
-            source = group.source
-            price, slack, gap, is_active, is_idle = (
-                np.asarray(source.extract(column, missing), dtype=column.dtype)
-                for column, missing in zip(own, (0, np.inf, 0, 0, 0), strict=True)
-            )
-            flags = is_active, is_idle, source.names
-            found.append(ConstraintResult(source.label, (price,), price, slack, gap, *flags))
-        return tuple(found)
+        by_group = zip(self.groups, *columns, strict=True)
+        return tuple(constraint_result(group.source, own[:1], own) for group, *own in by_group)
 
 
 def flattened(arrays: Sequence[Array | cp.Expression]) -> Array:

@@ -52,7 +52,8 @@ class Program:
 class Svm:
     """Minimize ½‖w‖² + Σ pricesᵢ max(0, 1 − mᵢ), where mᵢ = labelsᵢ (w·φ(pointsᵢ) + b).
 
-    With no prices, minimize ½‖w‖² subject to every mᵢ >= 1. With no intercept, b is 0.
+    `prices` is the file's word for each point's C. With none, minimize ½‖w‖² subject to every
+    mᵢ >= 1. With no intercept, b is 0.
     """
 
     kernel: str

@@ -1,7 +1,7 @@
 """Solving an LP exactly, by iterative refinement around HiGHS.
 
-HiGHS proposes a basis, whose point and prices are then computed in rationals. Whatever they still
-violate is magnified to size 1, and HiGHS goes on from that basis.
+HiGHS proposes a basis, whose point and multipliers are then computed in rationals. Whatever they
+still violate is magnified to size 1, and HiGHS goes on from that basis.
 """
 
 from collections.abc import Iterable
@@ -25,7 +25,7 @@ _ROUNDS = 12
 _SMALL = 3000
 #: After magnification, a bound beyond this is left out, and a cost beyond it is cut down to it.
 _FAR = 1e10
-#: The basic variables, the rows that bind, and the rows whose price is kept.
+#: The basic variables, the rows that bind, and the rows whose multiplier is kept.
 _Basis = tuple[list[int], list[int], set[int]]
 _STATUS = highspy.HighsBasisStatus
 _OPTIONS = {"primal_feasibility_tolerance": 1e-9, "dual_feasibility_tolerance": 1e-9}
@@ -81,7 +81,7 @@ def _times(ends: Range, factor: fmpq) -> Range:
 
 
 class _Refiner:
-    """Row i gets a variable n + i for its value, so that its price can be a cost for HiGHS."""
+    """Row i gets a variable n + i for its value, so that its multiplier can be a cost."""
 
     def __init__(
         self, cost: Vector, rows: list[Vector], ranges: list[Range], deadline: Deadline
@@ -159,7 +159,7 @@ class _Refiner:
                 is_high = has_upper[j] and (state == _STATUS.kUpper or not has_lower[j])
                 end = high if is_high else low if has_lower[j] else None
                 held[j] = self.values[j] if end is None else end
-        # Where HiGHS's own slack is basic, the row does not bind and its price stays as it is.
+        # Where HiGHS's own slack is basic, the row does not bind, and keeps its multiplier.
         loose = {i for i, state in enumerate(basis.row_status) if state == _STATUS.kBasic}
         basic = [j for j in range(n) if j not in held]
         tight = [i for i in range(len(self.rows)) if n + i in held and i not in loose]

@@ -27,7 +27,7 @@ def claim(problem: Program | Svm, lower: ExactBound, upper: ExactBound) -> str:
     if isinstance(problem, Svm):
         if problem.prices is not None or (lower < inf and upper == inf):
             return text
-        return f"the data is {'not ' * (lower == inf)}separable; {text}"
+        return f"the data is {'not separable' if lower == inf else 'separable'}; {text}"
     if lower != upper or isinstance(lower, Fraction):
         return text
     is_infeasible = (lower == inf) == (problem.sense == "minimize")

@@ -156,7 +156,7 @@ def _split(both: Vector, n: int) -> tuple[Vector, Vector]:
 
 
 def settle_feasibility(p: Program, found: Witnesses, deadline: Deadline) -> None:
-    """The least total violation is 0 at a feasible point, or its prices are a contradiction."""
+    """The least total violation is 0 at a feasible point, or its multipliers are a Farkas ray."""
     if found.point is not None:
         return
     n, rows = p.variables, []

@@ -165,7 +165,9 @@ def _matrix_frac(show: Show, node: cp.Expression, at: str) -> Math:
 
 def _stack(show: Show, node: cp.Expression, at: str) -> Math:
     args = node.args if len(node.args) <= 6 else node.args[:3]
-    parts = [*map(show, args), *[Math("…", r"\dots")] * (len(args) < len(node.args))]
+    parts = [*map(show, args)]
+    if len(args) < len(node.args):
+        parts.append(Math("…", r"\dots"))
     separator = "; " if isinstance(node, Vstack) else ", "
     return form("[#]", "[#]", join(separator, separator + r"\, ", parts))
 

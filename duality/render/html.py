@@ -94,16 +94,18 @@ def _figure(plot: Plot, number: int) -> str:
 def _display(display: Display) -> str:
     rows = []
     for line in display.lines:
-        lead = f'<div class="role">{_text(line.lead)}</div>' * bool(line.lead)
-        note = f' <span class="note">({_text(line.note)})</span>' * bool(line.note)
+        lead = f'<div class="role">{_text(line.lead)}</div>' if line.lead else ""
+        note = f' <span class="note">({_text(line.note)})</span>' if line.note else ""
         rows.append(f'{lead}<div class="formula">{to_mathml(line.math, display=True)}{note}</div>')
     return "\n".join(['<div class="display">', *rows, "</div>"])
 
 
 def _table(table: Table) -> str:
     def classes(column: int, cell: str | Math) -> str:
-        names = ["number"] * (column in table.numeric) + ["long"] * (len(plain(cell)) > _SHORT)
-        return f' class="{" ".join(names)}"' * bool(names)
+        names = ["number"] if column in table.numeric else []
+        if len(plain(cell)) > _SHORT:
+            names.append("long")
+        return f' class="{" ".join(names)}"' if names else ""
 
     head = "".join(
         f'<th scope="col"{classes(i, "")}>{_text(name)}</th>'
@@ -115,7 +117,7 @@ def _table(table: Table) -> str:
     )
     body = "".join(f"<tr>{row}</tr>\n" for row in rows)
     width = max((sum(min(len(plain(c)), _SHORT) + 3 for c in row) for row in table.rows), default=0)
-    fit = " wide" * (width > _PRINTED) + " widest" * (width > 1.5 * _PRINTED)
+    fit = " wide widest" if width > 1.5 * _PRINTED else " wide" if width > _PRINTED else ""
     return (
         f'<div class="scroll{fit}" tabindex="0"><table>\n<thead><tr>{head}</tr></thead>\n'
         f"<tbody>\n{body}</tbody></table></div>"

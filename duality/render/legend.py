@@ -83,7 +83,8 @@ class Legend:
         meaning = meaning or self.meanings.get(id(leaf)) or _kind(leaf)
         entry = Entry(chosen, shape_text(leaf.shape), meaning)
         self._entries.setdefault((chosen.text, entry.shape), entry)
-        self._invented += [entry] * (name is None)
+        if name is None:
+            self._invented.append(entry)
         return chosen
 
     def _recognize(self, value: Any) -> Math | None:
@@ -135,4 +136,6 @@ def space_text(variable: cp.Variable) -> str:
         return "Hermitian " if variable.is_complex() else "symmetric "
     if pattern(variable) is not None:
         return "diagonal " if variable.attributes["diag"] else "sparse "
-    return "imaginary " if variable.attributes["imag"] else "complex " * bool(variable.is_complex())
+    if variable.is_complex():
+        return "imaginary " if variable.attributes["imag"] else "complex "
+    return ""

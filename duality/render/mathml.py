@@ -60,7 +60,7 @@ def _element(node: Node, tight: bool) -> str:
         return f"<mrow>{_row(node.parts, tight=tight or len(node.parts) == 1)}</mrow>"
     if kind in ("frac", "tfrac", "sqrt"):
         tag = "msqrt" if kind == "sqrt" else "mfrac"
-        small = ' displaystyle="false"' * (kind == "tfrac")
+        small = ' displaystyle="false"' if kind == "tfrac" else ""
         return f"<{tag}{small}>{''.join(_element(part, tight) for part in node.parts)}</{tag}>"
     if kind == "space":
         return f'<mspace width="{text}em"></mspace>'
@@ -75,7 +75,7 @@ def _element(node: Node, tight: bool) -> str:
         is_italic = kind == "letter" and (text.isascii() or text.islower())
         return f"<mi>{text}</mi>" if is_italic else f'<mi mathvariant="normal">{text}</mi>'
     left, right = (0, 0) if tight else _AROUND.get(kind, (0, 0))
-    fixed = ' stretchy="false"' * (kind in ("open", "close", "sign"))
+    fixed = ' stretchy="false"' if kind in ("open", "close", "sign") else ""
     return f'<mo lspace="{left}em" rspace="{right}em"{fixed}>{text}</mo>'
 
 

@@ -236,4 +236,4 @@ def _add_legend(figure: Any, keys: list[tuple[Any, str]]) -> None:
 def _wrapped(label: str, width: int, lines: int) -> str:
     """Cut short by letters, because a label may be one long word."""
     rows = textwrap.wrap(plain(label), width)
-    return "\n".join(rows[:lines]) + "…" * (len(rows) > lines)
+    return "\n".join(rows[:lines]) + ("…" if len(rows) > lines else "")

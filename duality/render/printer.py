@@ -33,6 +33,7 @@ from duality.render.notation import (
     subscript,
     superscript,
 )
+from duality.wording import listed
 
 #: A longer sum shows its first and last terms.
 MOST_TERMS = 12
@@ -280,4 +281,4 @@ def _key_text(key: object) -> str:
     entries = np.flatnonzero(entries) if entries.dtype == bool else entries
     if np.ndim(key) == 0:  # type: ignore[arg-type]
         return str(entries[0])
-    return "[" + ", ".join([*map(str, entries[:3]), *["…"] * (len(entries) > 3)]) + "]"
+    return f"[{listed(entries, 3)}]"

@@ -37,7 +37,7 @@ def display_text(display: Display) -> str:
         (
             _padded(plain(line.lead), lead + 2 * bool(lead))
             + _padded(plain(line.math), noted)
-            + f"    ({plain(line.note)})" * bool(line.note)
+            + (f"    ({plain(line.note)})" if line.note else "")
         ).rstrip()
         for line in display.lines
     )

@@ -13,13 +13,13 @@ from duality.report.results import ConstraintResult
 _MOST = 800
 #: With more constraints than this, they share one series.
 _NAMED = 5
-THINNED = " Points that would cover each other are drawn once."
+_THINNED = " Points that would cover each other are drawn once."
 
 
 def scatter_series(
     groups: Iterable[tuple[str, Literal["points", "rings"], Array, Array]], x: Axis, y: Axis
-) -> tuple[tuple[Series, ...], bool]:
-    """The series that have points, and whether any was thinned.
+) -> tuple[tuple[Series, ...], str]:
+    """The series that have points, and a sentence for the caption if any was thinned.
 
     A large series keeps one point in each cell of a grid, so that a lone point is never lost.
     """
@@ -35,7 +35,7 @@ def scatter_series(
             kept = kept[places]
         if len(kept):
             series.append(Series(label, kind, plot_values(across[kept]), plot_values(up[kept])))
-    return tuple(series), is_thinned
+    return tuple(series), _THINNED if is_thinned else ""
 
 
 def plot_values(values: Iterable[float]) -> tuple[float, ...]:
@@ -63,12 +63,12 @@ def multiplier_against_slack(constraints: Sequence[ConstraintResult]) -> list[Pl
     pairs = [(c.label, c.slack.ravel(), np.abs(c.price).ravel()) for c in constraints]
     if not any(np.isfinite(slack).any() for _, slack, _ in pairs):
         return []
-    slacks, prices = (np.concatenate([pair[i] for pair in pairs]) for i in (1, 2))
-    pairs = pairs if len(pairs) <= _NAMED else [("constraint rows", slacks, prices)]
-    x, y = fitting_axis("slack", slacks), fitting_axis("size of the multiplier", prices)
-    series, is_thinned = scatter_series([(label, "points", s, p) for label, s, p in pairs], x, y)
+    slacks, multipliers = (np.concatenate([pair[i] for pair in pairs]) for i in (1, 2))
+    pairs = pairs if len(pairs) <= _NAMED else [("constraint rows", slacks, multipliers)]
+    x, y = fitting_axis("slack", slacks), fitting_axis("size of the multiplier", multipliers)
+    series, thinning_note = scatter_series([(label, "points", s, p) for label, s, p in pairs], x, y)
     caption = (
         "Multiplier against slack, for each row. Complementary slackness holds when every point "
         "lies on an axis."
     )
-    return [Plot(caption + THINNED * is_thinned, x, y, series)]
+    return [Plot(caption + thinning_note, x, y, series)]

@@ -10,6 +10,7 @@ from duality.render.document import Section, Table, figure
 from duality.render.notation import Math
 from duality.report.results import ConstraintResult, SolverResult
 from duality.solve.run import Run
+from duality.wording import abridged
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -21,20 +22,15 @@ SHOWN = 10
 def side_by_side(results: Sequence[SolverResult]) -> list[Section]:
     """The section with each solver's two values and verdict."""
 
-    def gap(result: SolverResult) -> str:
-        difference = abs(result.primal_value - result.dual_value)
-        return f"{difference:.1e}" if math.isfinite(difference) else "–"
+    def row(result: SolverResult) -> tuple[str, ...]:
+        primal, dual = result.primal_value, result.dual_value
+        gap = f"{abs(primal - dual):.1e}" if math.isfinite(primal - dual) else "–"
+        evidence = str(result.evidence or "–")
+        return result.solver, figure(primal), figure(dual), gap, str(result.verdict), evidence
 
-    rows = tuple(
-        (
-            *(r.solver, figure(r.primal_value), figure(r.dual_value), gap(r)),
-            *(str(r.verdict), str(r.evidence or "–")),
-        )
-        for r in results
-    )
     headers = ("solver", "primal", "dual", "gap", "verdict", "evidence")
-    table = Table(headers, rows, numeric=(1, 2, 3))
-    return [Section("Primal and dual", (table,))] if rows else []
+    table = Table(headers, tuple(map(row, results)), numeric=(1, 2, 3))
+    return [Section("Primal and dual", (table,))] if results else []
 
 
 def checks(results: Sequence[SolverResult]) -> list[Section]:
@@ -46,11 +42,9 @@ def checks(results: Sequence[SolverResult]) -> list[Section]:
 
     def cell(result: SolverResult, name: str) -> str:
         check = result.checks.get(name)
-        return (
-            "–"
-            if check is None
-            else f"{'pass' if check.passed else 'FAIL'}  {check.value + 0.0:.1e}"
-        )
+        if check is None:
+            return "–"
+        return f"{'pass' if check.passed else 'FAIL'}  {check.value + 0.0:.1e}"
 
     rows = tuple(
         (name, *(cell(r, name) for r in results), ", ".join(f"{t:.0e}" for t in sorted(limits)))
@@ -66,16 +60,16 @@ def runs(runs: Sequence[Run]) -> list[Section]:
     if len(runs) > 2 * SHOWN:
         more = (f"These are the first and the last of {len(runs)} runs. The JSON has them all.",)
         runs = [*runs[:SHOWN], *runs[-SHOWN // 2 :]]
-    is_timed = not all(math.isnan(run.time) for run in runs)
-    rows = tuple(
-        (
-            *(run.solver, run.side, run.status, run.finding or "–", figure(run.value)),
-            *(str(run.polish_steps or "–"), f"{run.time:.3f}")[: 1 + is_timed],
-        )
-        for run in runs
-    )
-    headers = ("solver", "problem", "it claimed", "we found", "value", "polish steps", "seconds")
-    table = Table(headers[: 6 + is_timed], rows, numeric=(4, 5, 6))
+    headers = ["solver", "problem", "it claimed", "we found", "value", "polish steps", "seconds"]
+    if all(math.isnan(run.time) for run in runs):
+        headers.pop()
+
+    def row(run: Run) -> tuple[str, ...]:
+        found = run.finding or "–", figure(run.value), str(run.polish_steps or "–")
+        return (run.solver, run.side, run.status, *found, f"{run.time:.3f}")[: len(headers)]
+
+    rows = tuple(map(row, runs))
+    table = Table(tuple(headers), rows, numeric=(4, 5, 6))
     return [Section("Solver runs", (table, *more))] if rows else []
 
 
@@ -115,8 +109,7 @@ def frame(constraints: Sequence[ConstraintResult]) -> "pd.DataFrame":
 def entries(array: object, most: int = 6) -> str:
     """The first few entries of an array, as text."""
     flat = np.ravel(np.asarray(array))
-    shown = [f"{entry + 0.0:.6g}" for entry in flat[:most]]
-    return ", ".join(shown) + f", … ({len(flat)} in all)" * (len(flat) > most)
+    return abridged([f"{entry + 0.0:.6g}" for entry in flat[:most]], most, len(flat))
 
 
 def largest_rows(
@@ -148,7 +141,7 @@ def multipliers_section(constraints: Sequence[ConstraintResult], sense: float) -
 
 def _state(constraint: ConstraintResult, place: int) -> str:
     state = "active" if constraint.active.flat[place] else "inactive"
-    return state + ", degenerate" * bool(constraint.degenerate.flat[place])
+    return state + (", degenerate" if constraint.degenerate.flat[place] else "")
 
 
 def gap_section(

@@ -46,7 +46,7 @@ def _scs(eps: float, iterations: int, **more: float) -> Settings:
 
 
 _HIGHS = {"primal_feasibility_tolerance": 1e-9, "dual_feasibility_tolerance": 1e-9}
-# A first rung that claimed infeasibility falsely must not make the later ones give up too.
+# A first attempt that claimed infeasibility falsely must not make the later ones give up too.
 _OSQP_PERSIST = {"eps_prim_inf": 1e-15, "eps_dual_inf": 1e-15}
 _CLARABEL_PERSIST = {"tol_infeas_abs": 1e-15, "tol_infeas_rel": 1e-15, "max_iter": 400}
 # OSQP's own scaling and adaptive step stall on raw features; a fixed step does not.
@@ -122,7 +122,7 @@ def solver_name(given: str, own: Sequence[str] = ()) -> str:
 
 
 def at_defaults(solver: str, forms: dict[str, Form]) -> Attempt:
-    """The solver as it ships. It is refused wherever its ladder would be."""
+    """The solver as it ships. It is refused wherever `attempts_for` would refuse it."""
     attempts_for(solver, forms)
     # This undoes the one setting that an adapter makes of its own accord.
     return Attempt(solver, {"small_matrix_value": 1e-9} if solver == "HIGHS" else {})
@@ -151,11 +151,13 @@ def attempts_for(solver: str | None, forms: dict[str, Form]) -> list[Attempt]:
         return _with_rescaled(attempts, forms)
     kinds = frozenset().union(*(form.cones.kinds for form in forms.values()))
     is_linear = not kinds and not any(form.P.nnz for form in forms.values())
-    order = ["HIGHS"] * is_linear + ["CLARABEL", "ECOS", "OSQP", "SCS"]
+    order = ["CLARABEL", "ECOS", "OSQP", "SCS"]
+    if is_linear:
+        order.insert(0, "HIGHS")
     if any(len(form.b) + form.entries > _MOST_FOR_ECOS for form in forms.values()):
         order.remove("ECOS")
     if block > _SLOW_BLOCK:
-        order = ["SCS"] + ["CLARABEL"] * (block <= 2 * _SLOW_BLOCK)
+        order = ["SCS", "CLARABEL"] if block <= 2 * _SLOW_BLOCK else ["SCS"]
     able = [name for name in order if kinds <= BACKENDS[name].cones and is_installed(name)]
     # The best solver gets two tries before the others get their first.
     ranked = sorted(

@@ -64,4 +64,4 @@ def _cell(value: str | float | None) -> str | float:
     text = printable(value)
     # Spreadsheets skip blanks before a formula, and some take a full-width sign for the plain one.
     is_formula = unicodedata.normalize("NFKC", text).lstrip().startswith(("=", "+", "-", "@"))
-    return "'" * is_formula + text
+    return f"'{text}" if is_formula else text

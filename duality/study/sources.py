@@ -58,9 +58,10 @@ def collect(problems: Problems) -> list[ProblemSource]:
         given = [(None, problems)]
     found = [pair for place, each in enumerate(given) for pair in _expanded(place, *each)]
     if not any(isinstance(each, cp.Problem) or os.path.lexists(each) for _, each in found):
+        if found:
+            raise InputError(f"{found[0][1]}: no such file or folder")
         places = ", ".join(str(each) for _, each in given[:3])
-        missing = f"{found[0][1]}: no such file or folder" if found else ""
-        raise InputError(missing or "no problems were found" + f" in {places}" * bool(given))
+        raise InputError(f"no problems were found in {places or 'what was given'}")
     short = _short_names([each for name, each in found if name is None])
     sources: dict[str, ProblemSource] = {}
     for name, each in found:

@@ -113,21 +113,14 @@ def _runs(rows: Sequence[Row]) -> Section:
         found = row.verdict, row.evidence or "–"
         return row.problem, row.solver, claimed, *found, *errors, figure(row.time, 3)
 
-    headers = (
-        "problem",
-        "solver",
-        "it claimed",
-        "verdict",
-        "evidence",
-        "gap",
-        "residual",
-        "seconds",
-    )
-    return Section("Runs, worst first", _shortened(Table(headers, (*map(line, rows),), (5, 6, 7))))
+    headers = ("problem", "solver", "it claimed", "verdict", "evidence", "gap", "residual")
+    table = Table((*headers, "seconds"), tuple(map(line, rows)), numeric=(5, 6, 7))
+    return Section("Runs, worst first", _shortened(table))
 
 
 def _reasons(rows: Sequence[Row]) -> list[Section]:
     odd = [row for row in rows if row.false_claim or row.verdict not in ("verified", *_SETTLED)]
     parts = [f"{row.problem}, {row.solver}: {row.reason}" for row in odd[:_SHOWN]]
-    more = [f"The CSV and JSON have {len(odd) - _SHOWN} more."] * (len(odd) > _SHOWN)
-    return [Section("What went wrong", (*parts, *more))] if odd else []
+    if len(odd) > _SHOWN:
+        parts.append(f"The CSV and JSON have {len(odd) - _SHOWN} more.")
+    return [Section("What went wrong", tuple(parts))] if odd else []

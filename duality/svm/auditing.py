@@ -123,7 +123,7 @@ def _audit(sample: Sample, fit: Fit, budget: Budget, memory: float, C: float) ->
         point=point_of(sample, fit),
         constraints=results,
         runs=ours.runs,
-        notes=(f"In truth, {ours.summary}",) * (best is None),
+        notes=(f"In truth, {ours.summary}",) if best is None else (),
         sections=(
             Section("The model against the optimum", (Table(("measure", "value"), rows),)),
             fit_gap_section(results, fit, is_closed=True),
@@ -161,7 +161,7 @@ def _evidence(sample: Sample, fit: Fit, best: Fit | None, checks: dict[str, Chec
     """The model's objective, against the bounds of our own fit."""
     tol = checks["strong_duality"].tolerance
     known = fit_evidence(sample, fit if best is None else best, tol)
-    is_short = np.any(fit.shortfalls * fit.problem.is_hard > tol + fit.margin_errors)
+    is_short = fit.problem.is_hard and np.any(fit.shortfalls > tol + fit.margin_errors)
     claim = Claim(fit.primal, kernel_basis(sample), fit.gap_error, not is_short)
     return replace(known, checks=checks, claim=claim)
 
@@ -178,7 +178,9 @@ def _summary(fit: Fit, evidence: Evidence) -> str:
     if decision.fault:
         return f"the model misses the hard margin by {fit.shortfalls.max():.3g}."
     failed = ", ".join(failures(evidence.checks)) or "strong_duality"
-    hint = " If it was fitted with sample weights, give them." * ("dual_feasibility" in failed)
+    hint = (
+        " If it was fitted with sample weights, give them." if "dual_feasibility" in failed else ""
+    )
     return f"no clearly better classifier was found, but it fails {failed}.{hint}"
 
 

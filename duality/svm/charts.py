@@ -6,7 +6,7 @@ import numpy as np
 
 from duality.model.arrays import Array
 from duality.render.document import Axis, Plot, Series, Surface
-from duality.report.charts import THINNED, fitting_axis, plot_values, scatter_series
+from duality.report.charts import fitting_axis, plot_values, scatter_series
 from duality.svm.classifier import Classifier
 from duality.svm.kernels.gram import as_dense
 from duality.svm.partition import BOUND, FREE, OUTSIDE, UNDECIDED
@@ -25,7 +25,7 @@ def alpha_against_margin(svm: Classifier) -> list[Plot]:
     is_spread = np.nanmax(np.abs(margins)) > 10
     x = Axis("margin, y times the decision value", "symlog" if is_spread else "linear", 2.0)
     masks = ((kind, svm.partition == kind) for kind in (OUTSIDE, FREE, BOUND, UNDECIDED))
-    series, is_thinned = scatter_series(
+    series, thinning_note = scatter_series(
         [(k, "points", margins[m], svm.alpha[m]) for k, m in masks], x, y
     )
     guide = Series("margin 1", "guide", (1.0, 1.0), (0.0, float(svm.alpha.max())))
@@ -33,7 +33,7 @@ def alpha_against_margin(svm: Classifier) -> list[Plot]:
         "α against margin. At the optimum α is 0 beyond margin 1, at its cap short of it, and "
         "anything between only on it."
     )
-    return [Plot(caption + THINNED * is_thinned, x, y, (*series, guide))]
+    return [Plot(caption + thinning_note, x, y, (*series, guide))]
 
 
 def convergence(history: Sequence[Progress], solver: str) -> list[Plot]:
@@ -75,7 +75,7 @@ def boundary(sample: Sample, svm: Classifier) -> Plot | None:
     grid = tuple(tuple(float(f"{v:.4g}") for v in line) for line in values.reshape(_GRID, _GRID))
     x, y = Axis("feature 0"), Axis("feature 1")
     classes = [(f"class {svm.classes[k]}", sample.y == 2 * k - 1) for k in (1, 0)]
-    series, is_thinned = scatter_series(
+    series, thinning_note = scatter_series(
         [
             *((label, "points", X[mask, 0], X[mask, 1]) for label, mask in classes),
             ("support vectors", "rings", X[is_support, 0], X[is_support, 1]),
@@ -83,5 +83,5 @@ def boundary(sample: Sample, svm: Classifier) -> Plot | None:
         x,
         y,
     )
-    caption = "The boundary, the two margins and the support vectors." + THINNED * is_thinned
+    caption = "The boundary, the two margins and the support vectors." + thinning_note
     return Plot(caption, x, y, series, Surface(plot_values(across), plot_values(up), grid))

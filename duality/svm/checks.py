@@ -44,13 +44,13 @@ def fit_checks(fit: Fit, tol: float) -> dict[str, Check]:
     problem, alpha, scale = fit.problem, fit.alpha, fit.scale
     total = float(np.abs(alpha).sum()) or 1.0
     outside = np.maximum(-alpha, alpha - problem.upper_bounds).clip(0.0)
-    imbalance = abs(float(fit.beta.sum())) / total * problem.has_intercept
+    imbalance = abs(float(fit.beta.sum())) / total if problem.has_intercept else 0.0
     errors = {
         "weak_duality": max(fit.dual - fit.primal, 0.0) / scale,
         # A gap that is smaller than its own rounding shows nothing.
         "strong_duality": (fit.gap + fit.gap_error) / scale,
         "stationarity": max(sum(fit.stationarity) / scale, imbalance),
-        "primal_feasibility": fit.shortfalls.max() * problem.is_hard,
+        "primal_feasibility": fit.shortfalls.max() if problem.is_hard else 0.0,
         "dual_feasibility": max(
             np.max(outside / np.minimum(problem.upper_bounds, total)), imbalance
         ),
@@ -75,10 +75,10 @@ def _support_error(fit: Fit, tol: float) -> float:
 def constraint_results(sample: Sample, fit: Fit, tol: float) -> tuple[ConstraintResult, ...]:
     """The records of the margin and slack constraints. A row of weight 0 shows as inactive."""
     slacks = fit.margins - 1 + (0.0 if sample.is_hard else fit.shortfalls), fit.shortfalls
-    prices, results = (fit.alpha, fit.problem.upper_bounds - fit.alpha), []
+    multipliers, results = (fit.alpha, fit.problem.upper_bounds - fit.alpha), []
     for i, label in enumerate(["margin"] if sample.is_hard else ["margin", "slack"]):
-        price, active = sample.spread(prices[i]), slacks[i] <= ACTIVE * tol
+        multiplier, active = sample.spread(multipliers[i]), slacks[i] <= ACTIVE * tol
         slack, gap = sample.spread(slacks[i], np.inf), sample.spread(fit.complementarity[i])
-        flags = sample.spread(active, False), sample.spread(active & (prices[i] == 0), False)
-        results.append(ConstraintResult(label, (price,), price, slack, gap, *flags))
+        flags = sample.spread(active, False), sample.spread(active & (multipliers[i] == 0), False)
+        results.append(ConstraintResult(label, (multiplier,), multiplier, slack, gap, *flags))
     return tuple(results)

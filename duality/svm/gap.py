@@ -19,7 +19,7 @@ from duality.svm.kernels.rows import products
 
 #: What a sum of many products loses to rounding, against the root of the sum of their squares.
 SUM_ROUNDING = 4 * float(np.finfo(float).eps)
-#: Sums of caps that differ by this share of the total are equal.
+#: Sums of upper bounds that differ by this share of the total are equal.
 _TIE = 1e-14
 
 

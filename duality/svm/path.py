@@ -17,17 +17,10 @@ from duality.svm.report import SvmReport
 def along_C(name: str, values: Sequence[float], reports: Sequence[SvmReport]) -> ReportSet:
     """The reports as one, with a table and plots. `values` of C ascend, one for each report."""
     is_tested = any(report.test_accuracy is not None for report in reports)
-    headers: tuple[str, ...] = (
-        "C",
-        "verdict",
-        "primal",
-        "dual",
-        "margin",
-        "support vectors",
-        "free",
-        "bound",
-    )
-    headers += ("training errors", "test accuracy")[: 1 + is_tested]
+    headers: tuple[str, ...] = ("C", "verdict", "primal", "dual", "margin", "support vectors")
+    headers += ("free", "bound", "training errors")
+    if is_tested:
+        headers += ("test accuracy",)
     rows = tuple(_row(C, r)[: len(headers)] for C, r in zip(values, reports, strict=True))
     passed = sum(report.verdict is Verdict.VERIFIED for report in reports)
     pairs = [(f"C = {C:g}", report) for C, report in zip(values, reports, strict=True)]

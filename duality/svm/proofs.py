@@ -100,18 +100,20 @@ def prove_svm(machine: ExactSvm, report: SvmReport, time_limit: float | None = N
             reason = str(error)
     weights, b = found or (None, ZERO)
     witnesses = {"weights": weights, "intercept": b, "alpha": alpha, "overlap": overlap}
-    reasons = [f"No upper bound is proved: {reason}."] * (found is None and overlap is None)
+    reasons = [f"No upper bound is proved: {reason}."] if found is None and overlap is None else []
     return checked_proof(p, witnesses, reasons)
 
 
 def _feasible(p: Svm, values: Array) -> Vector:
     """α within its bounds, with the excess of the heavier class taken off, free rows first."""
     alpha = {i: exact(v) for i, v in enumerate(values.tolist()) if v > 0}
-    prices = p.prices
-    if prices is not None:
-        alpha = {i: min(v, prices[i]) for i, v in alpha.items()}
+    upper_bounds = p.prices
+    if upper_bounds is not None:
+        alpha = {i: min(v, upper_bounds[i]) for i, v in alpha.items()}
     excess = sum((v * p.labels[i] for i, v in alpha.items()), ZERO) if p.intercept else ZERO
-    for i in sorted(alpha, key=lambda i: (prices is not None and alpha[i] == prices[i], -alpha[i])):
+    for i in sorted(
+        alpha, key=lambda i: (upper_bounds is not None and alpha[i] == upper_bounds[i], -alpha[i])
+    ):
         if excess * p.labels[i] > 0:
             cut = min(alpha[i], abs(excess))
             alpha[i], excess = alpha[i] - cut, excess - cut * p.labels[i]

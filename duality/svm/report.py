@@ -25,6 +25,7 @@ from duality.svm.partition import BOUND, FREE, UNDECIDED
 from duality.svm.sample import Sample
 from duality.svm.solvers.training import NEWTON, SMO
 from duality.svm.solvers.watch import Progress
+from duality.wording import abridged
 
 _LISTED = 20
 
@@ -71,8 +72,7 @@ class SvmReport(Report):
 
 def rows_text(rows: Array | tuple[int, ...]) -> str:
     """The first few row numbers as text, with their count if there are more."""
-    shown = ", ".join(map(str, rows[:_LISTED])) or "none"
-    return shown + f", … ({len(rows)} in all)" * (len(rows) > _LISTED)
+    return abridged([*rows], _LISTED) or "none"
 
 
 def verified_summary(value: float, found: Classifier) -> str:
@@ -93,31 +93,35 @@ def point_of(sample: Sample, fit: Fit) -> NamedPoint:
 def remarks(found: Classifier) -> tuple[str, ...]:
     """Notes on what is not unique or not defined in the classifier."""
     low, high = found.b_interval
-    others = "w is unique, but another optimal α may have other support vectors."
-    said = {
-        f"b is not unique: no support vector is free, so every b from {low:.6g} to {high:.6g} is "
-        "optimal. The midpoint is used.": low < high,
-        "w is 0, so all points get one class and the margin is undefined.": np.isinf(found.margin),
-        "α is not unique: the points on the margin are affinely dependent. "
-        + others: found.alpha_is_unique is False,
-        "α may not be unique: the points that may lie on the margin are not shown to be affinely "
-        "independent. " + others: found.alpha_is_unique is None,
-    }
-    return tuple(text for text, applies in said.items() if applies)
+    others, notes = "w is unique, but another optimal α may have other support vectors.", []
+    if low < high:
+        notes.append(
+            f"b is not unique: no support vector is free, so every b from {low:.6g} to {high:.6g} "
+            "is optimal. The midpoint is used."
+        )
+    if np.isinf(found.margin):
+        notes.append("w is 0, so all points get one class and the margin is undefined.")
+    if found.alpha_is_unique is None:
+        notes.append(
+            "α may not be unique: the points that may lie on the margin are not shown to be "
+            f"affinely independent. {others}"
+        )
+    elif not found.alpha_is_unique:
+        notes.append(f"α is not unique: the points on the margin are affinely dependent. {others}")
+    return tuple(notes)
 
 
 def classifier_section(answers: Sequence[SideResult], best: Classifier) -> Section:
     """Each solver's primal answer beside what its dual answer gives."""
     kinds = (FREE, BOUND, UNDECIDED)
-    rows = tuple(
-        (
-            *(each.solver, each.side, figure(each.margin if each.margin < np.inf else None, 7)),
-            figure(each.b, 7),
-            *("" if each.partition is None else str(np.sum(each.partition == k)) for k in kinds),
-            *([] if each.w is None else [entries(each.w, 2)]),
-        )
-        for each in answers
-    )
+
+    def row(each: SideResult) -> tuple[str, ...]:
+        margin = figure(each.margin if each.margin < np.inf else None, 7)
+        counts = ["" if each.partition is None else str(np.sum(each.partition == k)) for k in kinds]
+        cells = each.solver, each.side, margin, figure(each.b, 7), *counts
+        return cells if each.w is None else (*cells, entries(each.w, 2))
+
+    rows = tuple(map(row, answers))
     headers = ("solver", "from", "margin", "b", *kinds, "w")[: len(rows[0])]
     negative, positive = best.classes
     words = (
@@ -152,11 +156,13 @@ def inseparable(sample: Sample, overlap: Overlap, solver: str, tol: float) -> Sv
         else "With these weights, from the dual ray, the two classes' rows have the same sum. "
         "No hyperplane through the origin can put it on both of its sides."
     )
-    more = [f"The first {_LISTED} of {len(rows)} rows are shown."] * (len(rows) > _LISTED)
+    more = [f"The first {_LISTED} of {len(rows)} rows are shown."] if len(rows) > _LISTED else []
     table = Table(("row", "class", "weight"), tuple(cells[:_LISTED]), (0, 2))
     checks = {"primal_feasibility": Check(np.inf, tol), "ray": Check(overlap.error, ROUNDING)}
     how = "linearly separable" if sample.kernel.name == "linear" else "separable by this kernel"
-    caveat = "This holds for the kernel's values as float64 gives them."
+    notes = ["A finite C gives a soft margin."]
+    if not sample.kernel.is_always_psd:
+        notes.append("This holds for the kernel's values as float64 gives them.")
     nothing = np.zeros(sample.size)
     ray = ConstraintResult(
         "margin",
@@ -175,7 +181,7 @@ def inseparable(sample: Sample, overlap: Overlap, solver: str, tol: float) -> Sv
         values=(np.inf, np.inf),
         point=NamedPoint({}),
         constraints=(ray,),
-        notes=("A finite C gives a soft margin.", *[caveat] * (not sample.kernel.is_always_psd)),
+        notes=tuple(notes),
         sections=(Section("The overlap", (remark, *more, table)),),
         overlap=rows,
     )

@@ -15,6 +15,7 @@ from duality.svm.gap import SvmProblem
 from duality.svm.kernels.gram import require_psd
 from duality.svm.kernels.kernel import Kernel
 from duality.svm.kernels.linear import Linear
+from duality.wording import listed
 
 #: Squares and their sums must not overflow.
 _LARGEST = 1e100
@@ -88,10 +89,10 @@ class Training:
     def binary(self, positive: object = None) -> Sample:
         """The sample of `positive` against the rest; by default, the greater of two labels."""
         classes = self.classes
-        shown = ", ".join(map(str, classes[:5])) + ", …" * (len(classes) > 5)
+        shown = listed(classes, 5)
         if len(classes) < 2 or (len(classes) > 2 and positive is None):
             found = "one class" if len(classes) == 1 else f"{len(classes)} classes"
-            hint = "; name the positive one, to set it against the rest" * (len(classes) > 2)
+            hint = "; name the positive one, to set it against the rest" if len(classes) > 2 else ""
             raise InputError(
                 f"an SVM needs two classes, and the labels have {found}: {shown}{hint}"
             )
@@ -141,7 +142,7 @@ def as_points(X: Any, name: str = "X") -> Any:
         entries = sp.coo_array(table)
         k = np.flatnonzero(~(np.abs(entries.data) < _LARGEST))[0]
         what = "NaN" if np.isnan(entries.data[k]) else f"{entries.data[k]:g}"
-        limit = f"; the limit is {_LARGEST:g}" * bool(np.isfinite(entries.data[k]))
+        limit = f"; the limit is {_LARGEST:g}" if np.isfinite(entries.data[k]) else ""
         raise InputError(
             f"{name} holds {what} at row {entries.row[k]}, column {entries.col[k]}{limit}"
         )

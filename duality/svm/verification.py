@@ -126,9 +126,11 @@ def verify(
 def title(sample: Sample, C: float) -> str:
     """The report's title: the kind of SVM and the size of its data."""
     parts = ["Hard-margin SVM"] if sample.is_hard else ["Soft-margin SVM", f"C = {C:g}"]
-    parts += [str(sample.kernel)] * (sample.kernel.name != "linear")
-    parts += ["no intercept"] * (not sample.has_intercept)
-    features = f", {sample.X.shape[1]} features" * (sample.kernel.name != "precomputed")
+    if sample.kernel.name != "linear":
+        parts.append(str(sample.kernel))
+    if not sample.has_intercept:
+        parts.append("no intercept")
+    features = f", {sample.X.shape[1]} features" if sample.kernel.name != "precomputed" else ""
     return f"{', '.join(parts)}: {len(sample.y)} points{features}"
 
 

@@ -137,7 +137,7 @@ def test_a_false_claim_is_caught(monkeypatch, claim):
     assert (both.verdict, both.notes) == ("verified", ("CLARABEL alone gives inconclusive.",))
 
 
-def test_the_ladder_stops_at_the_time_limit():
+def test_the_search_stops_at_the_time_limit():
     report = duality.verify(maximize(cp.log(x), x >= 1), time_limit=1e-9)
     assert (report.verdict, len(report.runs)) == ("inconclusive", 2)
     assert "longer time limit" in report.summary

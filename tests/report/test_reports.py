@@ -173,6 +173,6 @@ def test_an_svms_plots():
 def test_thinning_keeps_the_lone_point():
     x, y = np.random.default_rng(0).random((2, 100_000))
     x[777], y[777] = 1.5, 1.5
-    (series,), is_thinned = scatter_series([("all", "points", x, y)], Axis("x"), Axis("y"))
-    assert is_thinned and 300 < len(series.x) <= 800
+    (series,), note = scatter_series([("all", "points", x, y)], Axis("x"), Axis("y"))
+    assert "drawn once" in note and 300 < len(series.x) <= 800
     assert (1.5, 1.5) in zip(series.x, series.y, strict=True)

@@ -145,7 +145,7 @@ def block_of(size, has_equality=True):
     )
 
 
-@pytest.mark.parametrize("tied", [True, False])
+@pytest.mark.parametrize("has_equality", [True, False])
 def test_a_step_is_the_textbooks(has_equality):
     K, block = block_of(30, has_equality)
     block.take_steps(K, 0, 7, Monitor(0, 0))
@@ -166,7 +166,7 @@ def test_a_step_is_the_textbooks(has_equality):
     assert block.slope == pytest.approx(slope - K @ step)
 
 
-@pytest.mark.parametrize("tied", [True, False])
+@pytest.mark.parametrize("has_equality", [True, False])
 def test_a_guess_lands_on_the_optimum(has_equality):
     K, block = block_of(200, has_equality)
     block.take_steps(K, 0.2, 1e4, Monitor(0, 0))

@@ -26,7 +26,7 @@ def merge_pairs(program: DualProgram) -> DualProgram:
 def _box(
     program: DualProgram, v: cp.Variable
 ) -> tuple[list[Condition], list[cp.Expression]] | None:
-    """The conditions v >= 0 and v <= cap with the caps, if there is the first."""
+    """The conditions v >= 0 and v <= b with each such b, if there is the first."""
     own = [each for each in program.conditions if isinstance(each.constraint, Inequality)]
     signs = [c for c in own if c.constraint.args[1] is v and al.is_zero(c.constraint.args[0])]
     upper_bounds = [

@@ -104,7 +104,9 @@ def _solutions(
         and variables[0].size == core.size == expression.size
     ]
     # Among many peers, as in Σαᵢ = 1, to single one out would only spoil the symmetry.
-    for i, variable in alone if len(alone) <= _FEW_EQUATIONS else ():
+    if len(alone) > _FEW_EQUATIONS:
+        return
+    for i, variable in alone:
         factor, core = parts[i]
         assert core is not None
         if variable.id not in allowed or counts[variable.id] > 1:

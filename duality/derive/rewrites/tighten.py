@@ -77,7 +77,7 @@ def _stays_dcp(constraint: cp.Constraint, probe: Substitution) -> bool:
 def _is_idle(program: DualProgram, variable: cp.Variable) -> bool:
     """Whether the variable only ever adds to others inside a nonlinear term.
 
-    One with a term of its own is a constraint's price, and stays even if the data make it 0.
+    One with a term of its own is a constraint's multiplier, and stays even if data make it 0.
     """
     cores = (core for _, core in al.terms(program.objective) if core is not None)
     holders = [core for core in cores if any(each is variable for each in variables_in(core))]

@@ -71,10 +71,12 @@ class Column:
         if booleans and words and np.isnan(values).all():
             values = np.array([_BOOLEANS.get(cell.lower(), math.nan) for cell in self.cells])
             words = Counter({word: 1 for word in words if word.lower() not in _BOOLEANS})
-        for word in words:
+        if words:
+            word = next(iter(words))
             where = self.place(self.cells.index(word))
             raise InputError(f"{where}: {shown(word)} is not a number, in a column of them{hint}")
-        for row in np.flatnonzero(np.isinf(values)).tolist():
+        if np.isinf(values).any():
+            row = int(np.argmax(np.isinf(values)))
             raise InputError(f"{self.place(row)}: {shown(self.cells[row])} is not a finite number")
         return values
 

@@ -39,13 +39,13 @@ def rows_to_keep(
         return kept, []
     counts = sorted(((int(m.sum()), name) for name, m in missing), key=lambda c: -c[0])
     causes = [f"{count:,} in {name}" for count, name in counts if count]
-    cause = ", ".join(causes[:4]) + ", …" * (len(causes) > 4)
+    cause = ", ".join(causes[:4]) + (", …" if len(causes) > 4 else "")
     if not kept.any():
         raise InputError(
             f"{path}: every row has a missing value ({cause}); --drop leaves out a column"
         )
     rows = np.flatnonzero(~kept).tolist()
-    plural = "s" * (len(rows) > 1)
+    plural = "s" if len(rows) > 1 else ""
     return kept, [
         f"{len(rows):,} of {len(kept):,} rows left out for missing values ({cause}): "
         f"row{plural} {listed(rows, 5)} (line{plural} {listed((lines[i] for i in rows), 5)})"

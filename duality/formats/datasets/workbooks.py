@@ -56,7 +56,7 @@ def _first_table(path: PathLike, data: bytes) -> tuple[list[NumberedRow], tuple[
             _require_computed(path, formulas[sheet.title], blanks)
         if sum(len(row) - row.count("") > 1 for _, row in rows) > 1:
             note = f"of {len(sheets)} sheets, {sheet.title} is read: the first that holds a table"
-            return rows, (note,) * (len(sheets) > 1)
+            return rows, (note,) if len(sheets) > 1 else ()
     raise InputError(f"{path}: no sheet holds a table of at least two rows and two columns")
 
 

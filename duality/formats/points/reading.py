@@ -101,10 +101,9 @@ def _csv(path: PathLike) -> SavedPoint:
         return cells.number(cell) is None
 
     def numbers(line: int, row: list[str]) -> list[float | None]:
-        for cell in filter(is_word, row):
-            raise InputError(
-                f"{path}, line {line}: {shown(cell) or 'an empty cell'} is not a number"
-            )
+        if words := [*filter(is_word, row)]:
+            word = shown(words[0]) or "an empty cell"
+            raise InputError(f"{path}, line {line}: {word} is not a number")
         return [cells.number(cell) for cell in row]
 
     header = rows.pop(0)[1] if all(map(is_word, rows[0][1])) and len(rows) > 1 else None

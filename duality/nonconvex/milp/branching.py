@@ -85,7 +85,7 @@ class IntegerSearch:
             claims.append(self._run(self._form, everything, _DEFAULT).bound)
         floor = self._branch(everything) if has_big_m else -np.inf
         best = np.inf if self.point is None else self.point.value
-        # A run whose bound lies above a point of ours has shown that it cannot be believed.
+        # A run whose bound lies above a point of ours is wrong, so its claim does not count.
         is_refuted = self.point is not None and max(claims) > best + self._allowance()
         if floor == -np.inf and not is_refuted:
             floor = min(claims) if has_big_m else max(claims)

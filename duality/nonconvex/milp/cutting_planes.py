@@ -13,7 +13,7 @@ import numpy as np
 
 from duality.errors import DualityError
 from duality.model.arrays import Array
-from duality.model.problem import Block, Model, Source
+from duality.model.problem import Block, Model
 from duality.model.values import Point, Values
 from duality.nonconvex.layout import Layout, flattened
 from duality.nonconvex.milp.branching import IntegerSearch
@@ -63,9 +63,8 @@ class DualFunction:
     def _least(self, goal: cp.Expression, box: float) -> IntegerSearch:
         """The search over the kept constraints, with no entry larger than `box`."""
         blocks = list(self._kept)
-        for variable in self.model.variables if box < np.inf else ():
-            source = Source("", None, variable.shape)
-            blocks += [Block(side <= box, (source,)) for side in (variable, -variable)]
+        if box < np.inf:
+            blocks += [Block.of(side <= box) for v in self.model.variables for side in (v, -v)]
         model = replace(self.model, objective=goal, sense=1.0, blocks=tuple(blocks))
         return IntegerSearch(model, replace(self.budget, runs=[]))
 

@@ -78,7 +78,7 @@ def best_lagrangian_bound(
         point=named(model, point.point),
         constraints=results,
         runs=tuple(budget.runs),
-        notes=(how, *[ON_TRUST] * (verdict is Verdict.GAP)),
+        notes=(how, ON_TRUST) if verdict is Verdict.GAP else (how,),
         sections=(
             *curve_of(function, ascent.multipliers, optimum),
             *multipliers_section(results, model.sense),

@@ -119,11 +119,7 @@ class IntegerProblem:
         if relaxed.verdict is Verdict.VERIFIED and relaxed.pair is not None:
             stacked = self.derivation.model.sources
             for (i, own), (block, source) in zip(self.model.sources, stacked, strict=True):
-                found = source.extract(relaxed.pair.dual.multipliers(block)[0])
-                if own.rows is None:
-                    pieces[i] = found
-                else:
-                    pieces[i].reshape(-1, order="F")[own.rows[own.rows >= 0]] = found[own.rows >= 0]
+                own.insert(pieces[i], source.extract(relaxed.pair.dual.multipliers(block)[0]))
         return flattened(pieces)
 
 

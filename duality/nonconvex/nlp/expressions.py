@@ -10,7 +10,7 @@ from duality.errors import InputError
 from duality.model.arrays import Array
 from duality.model.internals import DivExpression, Equality, Inequality
 from duality.model.names import atom_name
-from duality.model.problem import Block, Model, Source
+from duality.model.problem import Block, Model
 from duality.model.spaces import is_plain
 from duality.model.trees import is_linear_atom, nodes
 from duality.model.values import Values
@@ -47,7 +47,7 @@ def _atoms(model: Model) -> list[cp.Expression]:
 def with_domains(model: Model) -> Model:
     """CVXPY defines x³ for x >= 0 only, and so on. Each such rule becomes a constraint."""
     blocks = [
-        Block(each, (Source(f"domain of {atom_name(type(atom))}", None, each.shape),))
+        Block.of(each, f"domain of {atom_name(type(atom))}")
         for atom in _atoms(model)
         for each in atom.domain
         if each.variables() and not each.expr.is_nonpos()

@@ -87,7 +87,7 @@ class SmoothProblem(ABC):
         scales = self.scales(x)
         best, error = self._slopes(x, scales.size, np.arange(len(x)))
         if (faint := np.flatnonzero(scales.stride > scales.size)).size:
-            # A long step sees a faint slope, and is believed where the short one bears it out.
+            # A long step sees a faint slope, and is taken where the short one bears it out.
             found, doubt = self._slopes(x, scales.stride, faint)
             is_better = (doubt < error) & (np.abs(found - best) <= CERTAIN * error)
             best, error = np.where(is_better, found, best), np.where(is_better, doubt, error)

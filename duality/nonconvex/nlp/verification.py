@@ -226,7 +226,7 @@ def describe_finding(
     constraints = layout.results(point.rows, point.multipliers, point.active)
     local = LocalResult(point.licq, point.mfcq, _word(finding), float(point.derivatives[1].max()))
     better = NamedPoint({}) if finding.better is None else layout.point(finding.better.x)
-    headers = ("variable", "value", "at a better point")[: 2 + bool(better)]
+    headers = ("variable", "value", "at a better point") if better else ("variable", "value")
     rows = tuple(
         (name, entries(each), *([entries(better[name])] if better else []))
         for name, each in [*layout.point(point.x).items()][:10]

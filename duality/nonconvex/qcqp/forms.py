@@ -10,7 +10,7 @@ import scipy.sparse as sp
 
 from duality.model.arrays import Array
 from duality.model.internals import Equality, Inequality, coefficients
-from duality.model.problem import Block, Model, Source
+from duality.model.problem import Block, Model
 from duality.model.trees import Substitution, is_linear_atom, is_matrix_form, nodes
 from duality.model.values import Values, dense
 from duality.nonconvex.layout import Layout
@@ -51,8 +51,7 @@ def as_polynomials(model: Model) -> tuple[Model, list[str]]:
         blocks.append(replace(block, constraint=constraint))
     for variable, places in model.booleans:
         entries = entries_of(variable, places)
-        source = Source(f"{variable.name()} is boolean", None, entries.shape)
-        blocks.append(Block(cp.square(entries) == entries, (source,)))
+        blocks.append(Block.of(cp.square(entries) == entries, f"{variable.name()} is boolean"))
     return replace(model, blocks=tuple(blocks)), notes
 
 

@@ -89,7 +89,7 @@ class ShorDual:
         """The primal, the Lagrangian and the dual."""
         model, show = self.quadratics.model, self.show
         constraints = [block.constraint for block in model.blocks]
-        notes = [block.label * block.sources[0].labelled for block in model.blocks]
+        notes = [block.label if block.sources[0].labelled else "" for block in model.blocks]
         primal = problem_lines(show, model.sense, model.objective, constraints, notes)
         total = model.objective
         for multiplier, each in zip(self.multipliers, constraints, strict=True):

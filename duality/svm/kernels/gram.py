@@ -154,8 +154,9 @@ def require_psd(K: Array, rows: Array) -> None:
         return
     K.flat[:: len(K) + 1] = diagonal
     least = la.eigvalsh(K.T, lower=False, overwrite_a=True, subset_by_index=(0, 0))[0]
-    hint = ". If it was computed in float32 or rounded, compute it in float64"
+    is_slight = -least < _SINGLE_PRECISION * size
+    hint = ". If it was computed in float32 or rounded, compute it in float64" if is_slight else ""
     raise UnsupportedError(
         f"the kernel matrix is not positive semidefinite: it has the eigenvalue {least:.3g}, so "
-        f"there is no feature space and no primal{hint * bool(-least < _SINGLE_PRECISION * size)}"
+        f"there is no feature space and no primal{hint}"
     )

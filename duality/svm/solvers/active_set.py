@@ -30,10 +30,12 @@ def face_optimum(K: Array, face: Subproblem, pins: float, monitor: Monitor) -> A
     low, high, beta, slope = face.low, face.high, face.beta, face.slope.copy()
     free, full_steps, fewest = np.ones(len(beta)), 0, max(has_equality, len(beta) - pins)
     while full_steps <= _REFINEMENTS and free.sum() > fewest and not monitor.is_spent:
-        slope -= has_equality * (slope @ free) / free.sum()
-        step, descent = dpotrs(factor.T, np.array([slope * free, free]).T, lower=True)[0].T
-        step = step - has_equality * descent * (step.sum() / descent.sum())
-        step -= has_equality * free * (step.sum() / free.sum())
+        if has_equality:
+            slope -= (slope @ free) / free.sum()
+        step, correction = dpotrs(factor.T, np.array([slope * free, free]).T, lower=True)[0].T
+        if has_equality:
+            step = step - correction * (step.sum() / correction.sum())
+            step -= free * (step.sum() / free.sum())
         rise, change = step @ slope, K @ step
         if not rise > 0:
             break

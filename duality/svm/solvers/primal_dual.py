@@ -69,7 +69,9 @@ class _Bordered:
             U = self._K[np.ix_(new, self._base)] + self._shift
             U[self.start[new] == 0] = new[self.start[new] == 0, None] == self._base
             self._columns.update(zip(new.tolist(), self._divide(U), strict=True))
-        lines = [*map(self._columns.get, places.tolist()), *[self._ones] * self._block.has_equality]
+        lines = [self._columns[k] for k in places.tolist()]
+        if self._block.has_equality:
+            lines.append(self._ones)
         return np.array(lines).reshape(-1, len(self._base))
 
     def solve(self, sides: Array) -> tuple[Array, Array] | None:

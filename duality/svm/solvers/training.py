@@ -60,16 +60,16 @@ def _soft(sample: Sample, problem: SvmProblem, solver: str, monitor: Monitor) ->
 def _hard(sample: Sample, problem: SvmProblem, solver: str, monitor: Monitor) -> Fit | Overlap:
     if overlap := find_overlap(sample, np.empty(0, dtype=int)):
         return overlap
-    cap, name = 1 / (float(problem.gram.diagonal.mean()) or 1.0), monitor.name
+    C, name = 1 / (float(problem.gram.diagonal.mean()) or 1.0), monitor.name
     for _ in range(_RISES):
-        cap *= _RISE
+        C *= _RISE
         # A soft margin's primal values do not bound the hard one's, if C is reached.
-        monitor.history, monitor.name = [], f"{name}, trying C = {cap:.0e}"
+        monitor.history, monitor.name = [], f"{name}, trying C = {C:.0e}"
         soft = _soft(
-            sample, replace(problem, upper_bounds=np.full(len(problem.y), cap)), solver, monitor
+            sample, replace(problem, upper_bounds=np.full(len(problem.y), C)), solver, monitor
         )
         fit = stretched(replace(soft, problem=problem))
-        if soft.alpha.max() < cap:
+        if soft.alpha.max() < C:
             return fit
         monitor.history = []
         monitor.record(fit.primal, fit.dual)
