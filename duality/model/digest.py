@@ -1,4 +1,9 @@
-"""A hash of a problem and its numbers, which is the same in every process."""
+"""Hashes of a problem and its numbers, which are the same in every process.
+
+A report hashes the model, which is the problem as it was judged, with its parameters fixed. A
+sweep must key a run before any model is built, so it hashes the user's own trees. Saved files hold
+both values, and so neither may change.
+"""
 
 import hashlib
 from collections.abc import Iterable, Iterator
@@ -40,7 +45,7 @@ def _pieces(item: object) -> Iterator[bytes | memoryview]:
 
 
 def model_digest(model: Model) -> str:
-    """Names and ids are left out. Each node refers to its arguments by their place in the list."""
+    """A report's hash of the model, without names and ids. A node lists its arguments by place."""
     order = nodes(*model.roots)
     places = {id(node): place for place, node in enumerate(order)}
 
@@ -65,10 +70,7 @@ def model_digest(model: Model) -> str:
 
 
 def fingerprint(problem: cp.Problem) -> str:
-    """The same for a problem that is built again in another process, solved or not.
-
-    It is taken of the user's own trees: building a model may be slow, or fail, so is left to a run.
-    """
+    """A sweep's hash of the user's problem. It is the same when built again, solved or not."""
     return digest(_tokens(problem))
 
 
