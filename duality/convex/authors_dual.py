@@ -1,4 +1,8 @@
-"""Comparing the author's own dual with the optimum."""
+"""Comparing the author's own dual with the optimum.
+
+Its value must not pass p*, which would break weak duality, and should reach that of the derived
+dual. `sense` is +1 if the primal minimizes, and −1 if it maximizes.
+"""
 
 import math
 from dataclasses import replace
@@ -61,11 +65,11 @@ def _compared(report: Report, own: Report, sense: float, expected: float) -> tup
     values = f"its value is {figure(theirs)}, against {figure(expected)}."
     if miss > 0 and excess <= tol:
         return revised(report, evidence), f"Your dual is tighter than the Lagrangian dual: {values}"
-    fault = f"our dual {'breaks weak duality' if excess > tol else 'leaves a gap'}: {values}"
+    fault = f"your dual {'breaks weak duality' if excess > tol else 'leaves a gap'}: {values}"
     target = Bound(sense * expected, report.evidence)
     claim = Claim(sense * theirs, own.evidence)
     refuted = replace(evidence, upper=target, lower=target, claim=claim)
-    return revised(report, refuted, f"y{fault}"), f"Y{fault}"
+    return revised(report, refuted, fault), fault.capitalize()
 
 
 def _relative(value: float, reference: float, scale: float) -> float:

@@ -1,4 +1,7 @@
-"""Bringing an exact proof to bear on what the search found."""
+"""Bringing an exact proof to bear on what the search found.
+
+`found` is the outcome of the search in floats, and `exact` the outcome from the proof alone.
+"""
 
 from dataclasses import replace
 

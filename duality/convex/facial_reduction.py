@@ -1,4 +1,8 @@
-"""Why strong duality holds or fails: Slater's condition, a true gap, or an optimum not attained."""
+"""Why strong duality holds or fails: Slater's condition, a true gap, or an optimum not attained.
+
+Where the search stays open and no strictly feasible point is known, each side is reduced to a face
+of its cone that has an interior. The two reduced problems then give p* and d* separately.
+"""
 
 import time
 from collections.abc import Callable

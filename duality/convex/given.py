@@ -1,4 +1,8 @@
-"""Judging a point, and perhaps multipliers, that came from another program."""
+"""Judging a point, and perhaps multipliers, that came from another program.
+
+Our own search gives the bounds on the optimum. The given point is a claim, which the judge holds
+against them. Given multipliers, with NaN where one is missing, are completed to a dual point.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -1,4 +1,9 @@
-"""Making a solver's point feasible to rounding, so that the judge need forgive nothing."""
+"""Making a solver's point feasible to rounding, so that the judge need forgive nothing.
+
+The point is first projected onto its linear rows, until each is missed by at most ROUNDING of its
+terms. If it then lies on or outside a curved constraint, it is moved toward a strictly feasible
+point, the anchor, by the least share of the way that brings it inside.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
@@ -78,6 +83,7 @@ class Repair(Generic[M]):
         return found if moved is None else self.measure(moved)
 
     def _on_rows(self, point: Point, deadline: Deadline) -> M:
+        """The first of these that meets the linear rows: clipping, zeroing noise, or projection."""
         clipped: dict[int, Array] = {
             **point,
             **{k: np.maximum(point[k], 0.0) for k in self._signed},
@@ -134,7 +140,7 @@ class Repair(Generic[M]):
 
 
 def _zero_diagonals(point: MeasuredPoint) -> _Zeros:
-    """Where a matrix has an exact zero on its diagonal, and the rest of that row is not 0."""
+    """The rows of each matrix whose diagonal entry is exactly 0, if the rest of them is not."""
     found = []
     for k, each in enumerate(point.curved):
         if isinstance(each, cp.PSD) and each.args[0].ndim == 2:

@@ -1,4 +1,9 @@
-"""Solving the primal and the dual, each on its own, until the judge is satisfied or we run out."""
+"""Solving the primal and the dual, each on its own, until the judge is satisfied or we run out.
+
+An attempt is one solver at one choice of settings, on both sides. Its points are polished, repaired
+and added to a pool, whose best pair goes to the judge. A claim of infeasibility or unboundedness
+starts a search for a ray. An LP or QP that stays open goes to the exact prover.
+"""
 
 from collections.abc import Callable
 from dataclasses import replace

@@ -70,7 +70,8 @@ def decode(path: PathLike, data: bytes) -> str:
 
 def read_json(path: PathLike, limit: int | None = None, **options: Any) -> Any:
     """The file's JSON, parsed. `options` are for `json.loads`."""
-    data = read_bytes(path, limit)
+    if not (data := read_bytes(path, limit)):
+        raise InputError(f"{path}: the file is empty")
     try:
         return json.loads(data, **options)
     except json.JSONDecodeError as error:

@@ -1,7 +1,8 @@
 """Building CVXPY expressions in their simplest spelling.
 
 Each function returns what the CVXPY function of that name would, with numbers pulled to the front,
-like terms merged and zeros dropped. Arrays are never folded, so the user's names survive.
+like terms merged and zeros dropped. Arrays are never folded, so the user's names survive. A term is
+a number, its factor, times an expression, its core.
 """
 
 from collections.abc import Hashable, Iterable, Sequence

@@ -1,6 +1,10 @@
 """Finding exactly feasible points on both sides of an LP or QP. Each search is an exact LP.
 
-Nothing here has to be right for a proof to be: the checker judges whatever is found.
+    primal   x with Ax <= b, and = on some rows               its value is cᵀx + ½xᵀHx
+    dual     (v, y) with Hv + Aᵀy = −c, y >= 0 on <= rows     its value is −½vᵀHv − bᵀy
+
+Vectors are dicts by index. Nothing here has to be right for a proof to be: the checker judges
+whatever is found.
 """
 
 from collections.abc import Callable, Iterator
@@ -27,7 +31,10 @@ _TIGHT = fmpq(1, 10**10)
 
 @dataclass
 class Witnesses:
-    """The witnesses found for a program that minimizes. `failures` says why a side has none."""
+    """The witnesses found so far. `failures` says why a side has none.
+
+    `ray` shows the program unbounded, `farkas` shows it infeasible, and `convexity` that H is PSD.
+    """
 
     point: Vector | None = None
     ray: Vector | None = None
@@ -57,6 +64,7 @@ def search(p: Program, deadline: Deadline) -> Witnesses:
 
 
 def _rows(p: Program, binding: set[int] | None = None) -> list[tuple[Vector, Range]]:
+    """Each row with its range. Those in `binding` are held as equalities."""
     return [
         (a, (b if relation == "=" or i in (binding or ()) else None, b))
         for i, (a, relation, b) in enumerate(p.rows)
@@ -96,7 +104,7 @@ def _is_tight(p: Program, found: Witnesses) -> bool:
 
 
 def _in_boxes(p: Program, near: Approximation, found: Witnesses, deadline: Deadline) -> None:
-    """Near the guess, each side's objective is linear but for a term of second order."""
+    """Find both points by LPs in boxes around the approximation, where each side is near linear."""
     n, centre = p.variables, dict(enumerate(map(exact, near.x.tolist())))
     gradient, allowance = slope(p, centre), exact(near.size) * _TIGHT / 100
     cost = combination([(1, p.linear), (1, gradient)])
@@ -115,7 +123,7 @@ def _in_boxes(p: Program, near: Approximation, found: Witnesses, deadline: Deadl
 
 
 def _kkt(p: Program, binding: set[int], found: Witnesses, deadline: Deadline) -> bool:
-    """Once it is known which rows bind, the KKT conditions are linear, and give p* itself."""
+    """Solve the KKT conditions, which are linear once the binding rows are known. True if found."""
     signs = [s if i in binding else (ZERO, ZERO) for i, s in enumerate(_multipliers(p))]
     lp = Lp({}, [FREE] * p.variables + signs, _rows(p, binding) + _stationarity(p))
     if (both := vertex(lp, deadline).x) is not None:
@@ -156,7 +164,7 @@ def _split(both: Vector, n: int) -> tuple[Vector, Vector]:
 
 
 def settle_feasibility(p: Program, found: Witnesses, deadline: Deadline) -> None:
-    """The least total violation is 0 at a feasible point, or its multipliers are a Farkas ray."""
+    """Find a feasible point or a Farkas ray, by minimizing the total violation of the rows."""
     if found.point is not None:
         return
     n, rows = p.variables, []
@@ -179,6 +187,7 @@ def _convexity(p: Program, found: Witnesses, deadline: Deadline) -> None:
 
 
 def _ray(p: Program, found: Witnesses, deadline: Deadline) -> None:
+    """Find a direction along which the rows hold, Hd = 0 and the objective falls."""
     if found.point is None or found.dual is not None:
         return
     rows: list[tuple[Vector, Range]] = [(row, (ZERO, ZERO)) for row in hessian(p).values()]

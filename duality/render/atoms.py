@@ -1,4 +1,8 @@
-"""The notation for each atom that is not a sum or a product."""
+"""The notation for each atom that is not a sum or a product.
+
+A notation takes the printer, the atom, and any index `at` of the entry that is to be written.
+`form` fills a template for text and one for LaTeX, in which # stands for each part.
+"""
 
 from collections.abc import Callable
 from fractions import Fraction

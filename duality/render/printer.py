@@ -1,4 +1,8 @@
-"""CVXPY expressions as mathematics: sums, products and the other linear atoms."""
+"""CVXPY expressions as mathematics: sums, products and the other linear atoms.
+
+A `role` is the part that a node plays, such as cost or matrix, from which unnamed data gets its
+letter. `at` is an index, such as i, at which an entrywise expression is written.
+"""
 
 from collections.abc import Callable, Sequence
 

@@ -1,4 +1,8 @@
-"""Which solvers to try, at which settings, in which order."""
+"""Which solvers to try, at which settings, in which order.
+
+Each solver has a list of ever more careful settings. `forms` has the matrices of the sides to
+solve, by name: their cones and sizes decide which solvers can take them.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace

@@ -1,4 +1,7 @@
-"""One small adapter for each open solver: a Form in, the solver's claim and its vectors out."""
+"""One small adapter for each open solver. Each takes a Form, and gives x and z for
+
+minimize ½xᵀPx + qᵀx   subject to   b − Ax in K,      with multipliers z in the dual of K
+"""
 
 import contextlib
 import io

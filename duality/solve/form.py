@@ -19,7 +19,10 @@ _EQUILIBRATION_PASSES = 12
 
 @dataclass(frozen=True)
 class Cones:
-    """The product K: how many linear rows of each kind, and the curved cones' sizes."""
+    """The product K. `zero` and `nonneg` count rows, and `exp` counts cones.
+
+    `soc` has each cone's length, `psd` each matrix's order, and `power` each cone's exponent.
+    """
 
     zero: int
     nonneg: int

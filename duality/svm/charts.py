@@ -1,6 +1,7 @@
 """The plots of an SVM's report."""
 
 from collections.abc import Sequence
+from dataclasses import astuple
 
 import numpy as np
 
@@ -41,7 +42,7 @@ def convergence(history: Sequence[Progress], solver: str) -> list[Plot]:
     if len(history) < 2:
         return []
     places = np.unique(np.linspace(0, len(history) - 1, _STEPS).astype(int))
-    steps, primal, dual = np.array([[*vars(history[i]).values()] for i in places], dtype=float).T
+    steps, primal, dual = np.array([astuple(history[i]) for i in places], dtype=float).T
 
     def series(label: str, values: Array) -> Series:
         shown = np.isfinite(values) & (values > 0)

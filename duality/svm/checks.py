@@ -1,4 +1,8 @@
-"""The seven checks on a fit, from the data alone. They need no CVXPY model, so any size will do."""
+"""The seven checks on a fit, from the data alone. They need no CVXPY model, so any size will do.
+
+A fit is a classifier with its multipliers α. Six checks are those of any problem, and the seventh
+is that the support vectors alone give the classifier.
+"""
 
 import numpy as np
 

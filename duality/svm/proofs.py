@@ -1,4 +1,8 @@
-"""Proofs for support vector machines, from the numerical answer in a report."""
+"""Proofs for support vector machines, from the numerical answer in a report.
+
+Any classifier bounds the optimum from above, once it meets a hard margin. Any α within its bounds
+and with Σ αᵢyᵢ = 0 bounds it from below. The report's are made so exactly, in rationals.
+"""
 
 import math
 from collections.abc import Mapping, Sequence

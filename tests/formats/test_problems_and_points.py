@@ -213,6 +213,8 @@ def test_sdpa(saved):
         ("a.py", "problem = (", "line 1"),
         ("a.py", "\n1 / 0", "line 2: ZeroDivisionError"),
         ("a.py", "raise SystemExit(0)", "line 1: SystemExit"),
+        ("a.mps", LP.encode("utf-16-le"), "UTF-16 with no byte-order mark"),
+        ("a.py", "# größe\nname = 'é'".encode("cp1252"), "line [12]: .*utf-8"),
         ("a.py", "x = 1", "must define `problem`"),
     ],
 )
@@ -259,6 +261,8 @@ def test_one_point_in_many_spellings(saved, name, contents):
     ("name", "contents", "words"),
     [
         ("p.json", '{"x": [1,', "line 1"),
+        ("p.json", "", "empty"),
+        ("p.json", '{"größe": 1}'.encode("cp1252"), "must be UTF-8"),
         ("p.json", "[" * 10**5, "nested too deeply"),
         ("p.json", '{"y": 1}', "no value for x"),
         ("p.json", '{"x": 1, "x": 2}', "twice"),
@@ -274,3 +278,16 @@ def test_malformed_points(saved, name, contents, words):
         in_variables(
             duality.read(saved("a.mps", LP)), read_point_file(saved(name, contents)).values
         )
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("name", ["Ö", "ÉTÉ", "€½µ"])
+def test_a_short_file_keeps_its_letters(saved, encoding, name):
+    path = saved("p.csv", f"{name},1.5\r\n".encode(encoding))
+    assert read_point_file(path).values == {name: [1.5]}
+
+
+def test_a_model_file_may_declare_its_encoding(saved):
+    source = "# coding: cp1252\nimport cvxpy as cp\nx = cp.Variable(name='größe')\n"
+    source += "problem = cp.Problem(cp.Minimize(x))"
+    assert duality.read(saved("a.py", source.encode("cp1252"))).variables()[0].name() == "größe"

@@ -227,3 +227,13 @@ def test_steep_sides_do_not_excuse_a_slope_along_the_valley():
 
 def test_a_multiplier_that_should_be_zero_does_not_spoil_a_near_optimum():
     assert check(PROBLEMS[6][0], [1 + 2e-9, 1 + 2e-9]).verdict == "stationary"
+
+
+@pytest.mark.parametrize(("x", "verdict"), [(-5e-7, "stationary"), (-5e-4, "refuted")])
+def test_a_point_is_as_far_from_a_narrow_wedge_as_from_its_tip(x, verdict):
+    """|y| <= x/1000. At (−5e-4, 0) each row is missed by only 5e-7, but the tip is 5e-4 away."""
+    rows = [lambda p: p[1] - p[0] / 1000, lambda p: -p[1] - p[0] / 1000]
+    problem = duality.NonlinearProblem(lambda p: p[0], inequalities=rows, start=[1, 0])
+    report = check(problem, [x, 0])
+    assert report.verdict == verdict
+    assert report.checks["primal_feasibility"].value == pytest.approx(-x, abs=1e-6)

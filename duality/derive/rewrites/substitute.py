@@ -58,7 +58,7 @@ def substitute(program: DualProgram, raw: RawDual) -> DualProgram:
 def _choose(
     program: DualProgram, multipliers: set[int], grams: dict[int, Gram]
 ) -> list[tuple[Condition, _Solution]]:
-    """Solutions that do not depend on each other, so that all can be applied in one pass."""
+    """Equations with their solutions, which do not depend on each other and so apply at once."""
     equations = [each for each in program.conditions if isinstance(each.constraint, Equality)]
     in_equations = Counter(variable.id for each in equations for variable in each.variables)
     in_objective = {variable.id for variable in variables_in(program.objective)}

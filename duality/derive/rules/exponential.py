@@ -1,4 +1,8 @@
-"""Exponentials, logarithms and entropies."""
+"""The conjugates of exponentials, logarithms and entropies.
+
+Each rule writes w times its atom as a supremum over a fresh variable u. A weight w is fixed if it
+is a nonzero constant. Else it holds multipliers, and the penalty must be convex in it too.
+"""
 
 from dataclasses import replace
 
@@ -35,6 +39,7 @@ def exp(atom: cp.Expression, w: cp.Expression) -> Conjugate:
 
 
 def _logarithm(z: cp.Expression, w: cp.Expression) -> Conjugate:
+    """−w log(z) = sup −uz − (w log(w/u) − w)"""
     u = cp.Variable(w.shape)
     slopes = [(z, unbroadcast(-u, z.shape))]
     if not is_fixed(w):
@@ -79,25 +84,26 @@ def entr(atom: cp.Expression, w: cp.Expression) -> Conjugate:
 def relative_entropy(atom: cp.Expression, w: cp.Expression) -> Conjugate:
     """w x log(x/y) = sup ux − sy  over  w exp(u/w − 1) <= s;  kl_div adds w(y − x) to it."""
     x, y = atom.args
-    is_kl = isinstance(atom, cp.kl_div)
+    # How many times w(y − x) is added.
+    extra = 1 if isinstance(atom, cp.kl_div) else 0
     if x.is_constant():
         data = al.fit(x, atom.shape)
         rule = _logarithm(y, al.times(data, w))
-        offset = al.inner(al.add(apply(cp.entr, data), al.scale(is_kl, data)), w)
+        offset = al.inner(al.add(apply(cp.entr, data), al.scale(extra, data)), w)
         ((_, slope),) = rule.slopes
-        slope = al.add(slope, unbroadcast(al.scale(is_kl, w), y.shape))
+        slope = al.add(slope, unbroadcast(al.scale(extra, w), y.shape))
         return replace(
             rule, slopes=[(y, slope)], penalty=al.add(rule.penalty, offset), arguments=()
         )
-    u, shift = cp.Variable(atom.shape), 0 if is_kl else 1
+    u, shift = cp.Variable(atom.shape), 1 - extra
     slope = (x, unbroadcast(u, x.shape))
     if y.is_constant():
         data = al.fit(y, atom.shape)
         penalty, cones = _exponential(u, w, shift, data)
-        return Conjugate([slope], al.subtract(penalty, al.scale(is_kl, al.inner(data, w))), cones)
+        return Conjugate([slope], al.subtract(penalty, al.scale(extra, al.inner(data, w))), cones)
     s = cp.Variable(atom.shape, name="s")
     cone = cp.ExpCone(al.subtract(u, al.scale(shift, w)), w, s)
-    other = (y, unbroadcast(al.subtract(al.scale(is_kl, w), s), y.shape))
+    other = (y, unbroadcast(al.subtract(al.scale(extra, w), s), y.shape))
     return Conjugate([slope, other], constraints=[cone])
 
 

@@ -1,4 +1,8 @@
-"""Whether a table has a header, which column a name means, and which holds the labels."""
+"""Whether a table has a header, which column a name means, and which holds the labels.
+
+Each cell of the first row votes, by how it compares with the cells below it: a word above numbers
+is a title, and a number above numbers, or a category that is seen again, is data.
+"""
 
 import re
 import unicodedata

@@ -1,4 +1,9 @@
-"""Verdicts with integer variables: the Lagrangian bound beside the optimum that HiGHS finds."""
+"""Verdicts with integer variables: the Lagrangian bound beside the optimum that HiGHS finds.
+
+That bound is the optimum of the continuous relaxation, which is verified as a convex problem. An
+integer point that reaches it is `verified`. Otherwise only HiGHS's search says that there is a
+`gap`.
+"""
 
 from dataclasses import replace
 

@@ -1,4 +1,8 @@
-"""Solving locally with SciPy, finishing by Newton's method, and looking for a better point."""
+"""Solving locally with SciPy, finishing by Newton's method, and looking for a better point.
+
+A point is a KktPoint: x, with its multipliers and the `error` of its KKT conditions. Steps are in
+units of each variable's `size`.
+"""
 
 import time
 from collections.abc import Iterator

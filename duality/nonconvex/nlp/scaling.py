@@ -1,4 +1,8 @@
-"""Each variable's own scale at a point, read from how the functions respond to it."""
+"""Each variable's own scale at a point, read from how the functions respond to it.
+
+`probe(x)` gives the objective and then each constraint row, or NaN where one is undefined. A change
+in a function is measured against its magnitude: its value, plus what moving x by its size does.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -37,42 +41,46 @@ def scales_at(probe: Callable[[Array], Array], x: Array, typical: Array) -> Scal
         return np.asarray(np.fmax(*ends))
 
     near = [np.nan_to_num(change(j, abs(x[j]) / 2)) for j in range(len(x)) if x[j]]
-    whole = np.abs(values) + 4 * np.sum([0 * values, *near], axis=0)
+    magnitudes = np.abs(values) + 4 * np.sum([0 * values, *near], axis=0)
     size, stride, is_flat = np.abs(x), np.abs(x), np.zeros((len(values), len(x)), bool)
     for j in range(len(x)):
         along = cache(partial(change, j))
         if size[j] < typical[j]:
-            size[j] = max(size[j], _length(along, whole, typical[j], size[j]))
-        stride[j], is_flat[:, j] = _stride(along, whole, size[j])
+            size[j] = max(size[j], _length(along, magnitudes, typical[j], size[j]))
+        stride[j], is_flat[:, j] = _stride(along, magnitudes, size[j])
     return Scales(size, stride, is_flat)
 
 
-def _length(change: Callable[[float], Array], whole: Array, step: float, least: float) -> float:
+def _length(
+    change: Callable[[float], Array], magnitudes: Array, step: float, least: float
+) -> float:
     """The longest step that changes the objective, or else some constraint, by its size at most."""
     first = change(step)
-    counts = (first != 0) & (whole > 0)
+    counts = (first != 0) & (magnitudes > 0)
     if counts[0]:
         counts[1:] = False
     for _ in range(_DECADES):
         if (
             step <= least
             or not counts.any()
-            or np.any(counts & (change(step) <= WHOLE_CHANGE * whole))
+            or np.any(counts & (change(step) <= WHOLE_CHANGE * magnitudes))
         ):
             break
         step /= 10
     return step
 
 
-def _stride(change: Callable[[float], Array], whole: Array, step: float) -> tuple[float, Array]:
-    """Grown while the changes are too small to see and still grow with it; and what stayed flat."""
+def _stride(
+    change: Callable[[float], Array], magnitudes: Array, step: float
+) -> tuple[float, Array]:
+    """A step that grows until its changes can be seen, and which functions never changed."""
     start, found = step, change(step)
     is_flat = (found == 0) & (change(step * _VISIBLE) == 0)
     for _ in range(_DECADES // 2):
-        if not np.all(found <= _VISIBLE * whole):
+        if not np.all(found <= _VISIBLE * magnitudes):
             break
         further = change(100 * step)
-        is_noise = np.all(found <= ROUNDING * whole)
+        is_noise = np.all(found <= ROUNDING * magnitudes)
         if np.isnan(further).any() or not (is_noise or np.any(further > 30 * found)):
             break
         step, found, is_flat = 100 * step, further, is_flat & (further == 0)

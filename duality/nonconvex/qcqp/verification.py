@@ -1,4 +1,8 @@
-"""Verdicts on a nonconvex quadratic problem: p* lies between d* and the best point found."""
+"""Verdicts on a nonconvex quadratic problem: p* lies between d* and the best point found.
+
+The relaxation is the solved SDP, which bounds d* and suggests where local solves should start. If
+the best point's value meets that bound, the point is a global optimum.
+"""
 
 from dataclasses import replace
 

@@ -1,4 +1,7 @@
-"""Kernel rows of the free entries, which move again and again. The others mostly move once."""
+"""A cache of kernel rows for the free entries of β, those strictly between their bounds.
+
+SMO moves them again and again, and the others mostly once.
+"""
 
 import numpy as np
 

@@ -1,4 +1,8 @@
-"""The hot loops of `newton`. Each row has a target u, and β = clip(u, low, high)."""
+"""The compiled line search of the Newton solver.
+
+Each row has a target u, and its dual variable is β = clip(u, low, high). A step of length t moves u
+to u − ts.
+"""
 
 from duality.model.arrays import Array
 from duality.svm.jit import compiled

@@ -1,4 +1,4 @@
-"""Small moves that make a nearly optimal point exactly feasible, with exact zeros."""
+"""Small moves that make a nearly optimal β = y∘α exactly feasible, with exact zeros."""
 
 from dataclasses import replace
 

@@ -1,4 +1,7 @@
-"""A part of the dual, with the other entries of β held fixed."""
+"""A part of the SVM's dual, with the other entries of β = y∘α held fixed.
+
+maximize yᵀβ − ½βᵀKβ   subject to   low <= β <= high,  and Σ β fixed if `has_equality`
+"""
 
 from dataclasses import dataclass, replace
 
