@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from duality.convex import sensitivity
+from duality.convex import activity
 from duality.convex.conditioning import scaling_note
 from duality.convex.outcome import Interior, Outcome
 from duality.convex.slater import NO_MARGIN
@@ -45,7 +45,7 @@ def describe_as(kind: type[R], outcome: Outcome, exposition: Exposition, solver:
     constraints: tuple[ConstraintResult, ...] = ()
     sections = []
     if pair is not None:
-        constraints = sensitivity.at_points(pair, tol)
+        constraints = activity.at_points(pair, tol)
         values, point = (pair.primal.value, pair.dual.value), pair.primal.point
         sections += [
             gap_section(constraints, _gap_terms(pair), not failures(checks), exposition.show),
@@ -65,7 +65,7 @@ def describe_as(kind: type[R], outcome: Outcome, exposition: Exposition, solver:
         error = 0.0 if ray is None else _error(ray)
         checks = {"primal_feasibility": Check(np.inf, tol), "ray": _ray_check(error, outcome)}
         if ray is not None:
-            constraints = sensitivity.at_ray(ray)
+            constraints = activity.at_ray(ray)
             is_curved = ray.raw.model.is_curved or bool(ray.raw.terms)
             sections.append(_conflict(constraints, ray.value, is_curved))
     elif best := outcome.given or _fallback(outcome):

@@ -8,8 +8,8 @@ from math import prod
 import cvxpy as cp
 import numpy as np
 
+from duality.convex.activity import constraint_result
 from duality.convex.describe import named
-from duality.convex.sensitivity import constraint_result
 from duality.model.arrays import Array
 from duality.model.internals import Equality
 from duality.model.problem import Model, Source
