@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from duality.errors import InputError
-from duality.formats.numerals import is_number
+from duality.formats.numerals import is_missing, is_number
 from duality.formats.text import PathLike
 
 #: A line number, counting from 1, and the cells of the row that ends on it.
@@ -32,6 +32,25 @@ def split_rows(path: PathLike, text: str) -> tuple[str, Iterator[NumberedRow]]:
     declared = _DECLARED.match(text)
     separator = declared[1] if declared else _separator(lines)
     return separator, _rows(path, lines, separator)
+
+
+def commented_header(text: str, separator: str, first: NumberedRow) -> list[str] | None:
+    """The titles in a comment just above a first row of numbers, as `numpy.savetxt` writes them.
+
+    There must be one for each cell. NumPy does not give the header the numbers' separator.
+    """
+    line, cells = first
+    above = text.split("\n", line)[line - 2].strip() if line > 1 else ""
+    if not above.startswith("#") or not all(
+        is_number(c) or is_missing(c) for c in map(str.strip, cells)
+    ):
+        return None
+    comment = unicodedata.normalize("NFC", above.lstrip("# "))
+    for mark in (separator.strip() or ",", ",", "\t", None):
+        titles = [title.strip().strip('"') for title in comment.split(mark)]
+        if len(titles) == len(cells) and not any(map(is_number, titles)):
+            return titles
+    return None
 
 
 def _rows(path: PathLike, lines: list[str], separator: str) -> Iterator[NumberedRow]:

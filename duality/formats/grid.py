@@ -89,6 +89,7 @@ class Cells:
 
     rows: list[list[str]]
     lines: list[int]
+    separator: str
     decimal_comma: bool
 
     def number(self, cell: str) -> float | None:
@@ -107,7 +108,7 @@ def read_cells(path: PathLike, text: str) -> Cells:
     rows, lines = [_trimmed(row)[start:] for _, row in numbered], [line for line, _ in numbered]
     groups = ["\0".join(row) for row in rows]
     comma = has_decimal_comma(groups, separator, lambda i, _: f"{path}, line {lines[i]}")
-    return Cells(rows, lines, comma)
+    return Cells(rows, lines, separator, comma)
 
 
 def _stripped(path: PathLike, rows: Iterable[NumberedRow]) -> list[NumberedRow]:

@@ -1,10 +1,13 @@
-"""From a path to bytes, text or JSON, whether the file is gzipped or not."""
+"""From a path to bytes, text or JSON, whether the file is compressed or not."""
 
+import bz2
 import gzip
 import json
+import lzma
 import os
 import re
 import zlib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +18,19 @@ MAX_BYTES = 256 * 2**20
 _CHUNK = 2**24
 #: For a file with no byte-order mark. Latin-1 takes the five bytes that Windows-1252 lacks.
 _ENCODINGS = ("utf-8", "windows-1252", "latin-1")
+#: What a compressed file starts with, and what opens it.
+_COMPRESSED: dict[bytes, Callable[[Any], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"\xfd7zXZ\x00": lzma.open,
+    **{b"BZh%d1AY&SY" % level: bz2.open for level in range(1, 10)},
+}
 
 PathLike = str | os.PathLike[str]
 
 
 def suffix(path: PathLike) -> str:
-    """The file's suffix in lower case, not counting any .gz."""
-    return Path(Path(path).name.lower().removesuffix(".gz")).suffix
+    """The file's suffix in lower case, not counting any .gz, .bz2 or .xz."""
+    return Path(re.sub(r"\.(gz|bz2|xz)$", "", Path(path).name.lower())).suffix
 
 
 def read_bytes(path: PathLike, limit: int | None = None) -> bytes:
@@ -29,16 +38,16 @@ def read_bytes(path: PathLike, limit: int | None = None) -> bytes:
     limit = limit or MAX_BYTES
     try:
         with Path(path).open("rb") as file:
-            is_gzip = file.peek(2)[:2] == b"\x1f\x8b"
-            stream, data = gzip.GzipFile(fileobj=file) if is_gzip else file, bytearray()
+            start, data = file.peek(10), bytearray()
+            openers = (opener for mark, opener in _COMPRESSED.items() if start.startswith(mark))
+            stream = opener(file) if (opener := next(openers, None)) else file
             while len(data) <= limit and (chunk := stream.read(_CHUNK)):
                 data += chunk
     except FileNotFoundError:
         raise InputError(f"{path}: no such file") from None
-    except (EOFError, zlib.error, gzip.BadGzipFile):
-        raise InputError(f"{path}: the gzip data is truncated or damaged") from None
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
+    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+        cause = getattr(error, "strerror", None) or "the compressed data is truncated or damaged"
+        raise InputError(f"{path}: {cause}") from None
     require_within_limit(path, len(data), limit)
     return bytes(data)
 

@@ -12,6 +12,8 @@ from duality.model.internals import (
     DivExpression,
     Equality,
     Inequality,
+    LogicExpression,
+    Not,
     PartialProblem,
     SuppFuncAtom,
     conic_form,
@@ -90,6 +92,13 @@ class Copier:
         if isinstance(node, INLINED):
             return self._inline(node)
         args = [self(arg) for arg in node.args]
+        if isinstance(node, Not):
+            return 1 - args[0]
+        if isinstance(node, LogicExpression) and not node.is_constant():
+            raise UnsupportedError(
+                f"the logic atom {type(node).__name__} is not supported; write it as linear "
+                "constraints on the booleans, such as a + b >= 1 for Or(a, b) == 1"
+            )
         if isinstance(node, cp.QuadForm) and not node.is_constant():
             return self._quadratic_form(node, *args)
         if isinstance(node, cp.Power) and node.p_used is None:

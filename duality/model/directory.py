@@ -6,6 +6,10 @@ import numpy as np
 
 from duality.errors import InputError
 
+#: In a problem with named rows and columns, the labels of the constraints on each.
+ROW_LABELS = ("equal", "at most", "at least")
+BOUND_LABELS = ("fixed", "upper bound", "lower bound")
+
 
 class Directory:
     """Finds a constraint that is given as itself, by position or by label."""

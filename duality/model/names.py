@@ -56,13 +56,13 @@ Named = TypeVar("Named")
 
 
 def name_entries(owner: Named, names: Iterable[str]) -> Named:
-    """Keep a file's names for the rows of a constraint, or the entries of a variable, on it."""
+    """Keep the names of a variable's entries, or of a constraint's or a problem's rows, on it."""
     owner.entry_names = tuple(names)  # type: ignore[attr-defined]
     return owner
 
 
 def entry_names(owner: object) -> tuple[str, ...] | None:
-    """The names that `name_entries` kept on a variable or a constraint, if any."""
+    """The names that `name_entries` kept on it, if any."""
     return getattr(owner, "entry_names", None)
 
 

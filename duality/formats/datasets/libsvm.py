@@ -24,6 +24,8 @@ MAX_INDEX = 2**31 - 1
 #: Past this many columns, if most are unused, only the used ones are kept.
 _WIDE = 100_000
 _SAMPLE_CHARACTERS = 100_000
+#: A kernel that was written with few digits may be this far from symmetric.
+_ASYMMETRY = 1e-4
 
 _PAIR = re.compile(r"(qid|-?\d+):[^\s,;:|]*(,\d[\d.eE+-]*)?")
 #: A date, or cells of a table: what stands before a time of day, and is no label.
@@ -34,11 +36,15 @@ _MISSING_VALUE = re.compile(r":(\?|na|n/a|null|none)(?!\S)", re.IGNORECASE)
 
 @dataclass(frozen=True, eq=False)
 class LibsvmLayout:
-    """What a test file must share with the training file: the index of each column of X."""
+    """What a test file must share with the training file: the index of each column of X.
+
+    A precomputed kernel has `serials`: each training row's number, which is also its column's.
+    """
 
     indices: Array
     dropped: list[int]
     base: int
+    serials: Array | None = None
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -67,16 +73,40 @@ def read_libsvm(path: PathLike, text: str, drop: Sequence[str]) -> tuple[Samples
             raise InputError(
                 f"{path}: there is no feature {shown(name)}; give an index from {base} to {last}"
             )
+    if (serials := _serials(X)) is not None:
+        layout = LibsvmLayout(np.sort(serials), [0], 1, serials)
+        y, unlabelled = read_labels(labels)
+        X, kept, notes = _select(path, X, layout, lines, unlabelled)
+        notes.append("index 0 numbers the rows, so the file is read as a precomputed kernel")
+        return Samples(X, y, kept, notes), layout
     is_wide = last > max(_WIDE, 2 * len(used))
     dropped = [int(name) for name in drop]
     indices = np.setdiff1d(used if is_wide else np.arange(base, last + 1), dropped)
     if not len(indices):
         raise InputError(f"{path}: no feature is left after --drop")
+    layout = LibsvmLayout(indices, dropped, base)
     y, unlabelled = read_labels(labels)
-    X, kept, notes = _select(path, X, indices, lines, unlabelled)
+    X, kept, notes = _select(path, X, layout, lines, unlabelled)
     if is_wide:
         notes.append(f"indices run to {last:,}, and only the {len(used):,} in use are features")
-    return Samples(X, y, kept, notes), LibsvmLayout(indices, dropped, base)
+    return Samples(X, y, kept, notes), layout
+
+
+def _serials(X: Any) -> Array | None:
+    """Each row's number, if the file has LIBSVM's layout for a precomputed kernel.
+
+    Row i then holds 0:i, and j:K(i, j) for each row j. What tells it from features that count
+    from 0 is that these numbers differ, and pick a symmetric matrix.
+    """
+    count = X.shape[0]
+    if count < 2 or X.shape[1] <= count or np.count_nonzero(X.indices == 0) < count:
+        return None
+    serials = X.data[X.indices == 0]
+    if len(np.intersect1d(serials, X.indices[X.indices > 0])) < count:
+        return None
+    kernel = _columns(X, np.sort(serials).astype(int))[np.argsort(serials)]
+    is_symmetric = abs(kernel - kernel.T).max() <= _ASYMMETRY * abs(kernel).max()
+    return serials.astype(int) if is_symmetric else None
 
 
 def read_test_libsvm(
@@ -90,7 +120,7 @@ def read_test_libsvm(
             f"{counted(len(extra), 'feature')} that training did not have left out "
             f"(indices count from {layout.base}, as in the training file): {listed(extra)}"
         )
-    X, kept, left_out = _select(path, X, layout.indices, lines, unlabelled)
+    X, kept, left_out = _select(path, X, layout, lines, unlabelled)
     return Samples(X, y, kept, notes + left_out)
 
 
@@ -159,14 +189,21 @@ def _fault(pairs: str) -> str:
 
 
 def _select(
-    path: PathLike, X: Any, indices: Array, lines: list[int], unlabelled: Array
+    path: PathLike, X: Any, layout: LibsvmLayout, lines: list[int], unlabelled: Array
 ) -> tuple[Any, Array, list[str]]:
-    """The columns `indices` of X, and the rows to keep. SciPy would allocate for every index."""
+    """The layout's columns of X, the rows to keep, and notes on those left out."""
+    X = _columns(X, layout.indices)
+    has_nan = np.diff(np.append(0, np.cumsum(np.isnan(X.data)))[X.indptr]) > 0
+    if layout.serials is not None:
+        X = X.toarray()[:, np.searchsorted(layout.indices, layout.serials)]
+    return X, *rows_to_keep(path, lines, [("the label", unlabelled), ("the features", has_nan)])
+
+
+def _columns(X: Any, indices: Array) -> Any:
+    """The columns `indices` of X, which ascend. SciPy would allocate for every index."""
     from scipy.sparse import csr_matrix
 
     where = np.searchsorted(indices, X.indices).clip(max=len(indices) - 1)
     is_wanted = indices[where] == X.indices
     bounds = np.append(0, np.cumsum(is_wanted))[X.indptr]
-    X = csr_matrix((X.data[is_wanted], where[is_wanted], bounds), (len(lines), len(indices)))
-    has_nan = np.diff(np.append(0, np.cumsum(np.isnan(X.data)))[X.indptr]) > 0
-    return X, *rows_to_keep(path, lines, [("the label", unlabelled), ("the features", has_nan)])
+    return csr_matrix((X.data[is_wanted], where[is_wanted], bounds), (X.shape[0], len(indices)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from duality.formats.datasets.samples import Samples
 from duality.formats.datasets.standardizing import Standardizer, fit_standardizer
 from duality.formats.datasets.tabular import TableLayout, read_table, read_test_table
 from duality.formats.datasets.workbooks import is_workbook, read_workbook
-from duality.formats.delimited import split_rows
+from duality.formats.delimited import commented_header, split_rows
 from duality.formats.grid import Grid, to_grid
 from duality.formats.text import PathLike, decode, read_bytes
 from duality.model.arrays import Array
@@ -43,6 +44,12 @@ class Dataset:
     features: tuple[str, ...]
     notes: tuple[str, ...]
     _training: _Training = field(repr=False)
+
+    @property
+    def is_kernel(self) -> bool:
+        """Whether `X` holds the values of a precomputed kernel, and not features."""
+        layout = self._training.layout
+        return isinstance(layout, LibsvmLayout) and layout.serials is not None
 
     def class_named(self, text: str) -> Any:
         """The label that a user means by `text`, for whom +1, 1 and 1.0 are alike."""
@@ -78,6 +85,8 @@ def read_dataset(
         samples, layout = read_table(contents, label, drop)
     elif label is None:
         samples, layout = read_libsvm(path, contents, drop)
+        if layout.serials is not None and (drop or standardize):
+            raise InputError(f"{path}: a precomputed kernel has no features to drop or standardize")
     else:
         raise InputError(f"{path}: a LIBSVM file has its label first, so --label does not apply")
     scaling = fit_standardizer(samples.X, samples.kept) if standardize else None
@@ -98,7 +107,13 @@ def _load(path: PathLike) -> Grid | str:
     if is_libsvm(text):
         return text
     separator, rows = split_rows(path, text)
-    return to_grid(path, rows, separator)
+    first = list(islice(rows, 1))
+    titles = commented_header(text, separator, first[0]) if first else None
+    if titles is None:
+        return to_grid(path, chain(first, rows), separator)
+    line = first[0][0] - 1
+    note = f"the comment on line {line} is taken as the header"
+    return to_grid(path, chain([(line, titles)], first, rows), separator, (note,))
 
 
 def _finish(path: PathLike, samples: Samples, training: _Training) -> Dataset:

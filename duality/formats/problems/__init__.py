@@ -1,1 +1,1 @@
-"""Problems from Python model files, MPS, QPS and SDPA."""
+"""Problems from Python, LP, MPS and SDPA files, and from the models of Pyomo and PuLP."""

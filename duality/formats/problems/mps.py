@@ -6,14 +6,20 @@ from collections.abc import Callable
 from itertools import pairwise
 
 from duality.errors import InputError
-from duality.formats.problems.program import NamedProgram
+from duality.formats.problems.program import NamedProgram, Row, as_limit
 from duality.formats.text import PathLike
+from duality.wording import listed
 
-#: A bound or right-hand side of this size stands for infinity.
-INFINITE = 1e20
 _FIELDS = ((1, 3), (4, 12), (14, 22), (24, 36), (39, 47), (49, 61))
 _VALUED_BOUNDS = ("UP", "LO", "FX", "LI", "UI", "SC")
 _PLAIN_BOUNDS = ("FR", "MI", "PL", "BV")
+_UNSUPPORTED = ("CSECTION", "SOS", "INDICATORS")
+#: What an entry q for x and y adds, in units of q·xy: on the diagonal, and off it. The first two
+#: sections list one triangle of Q in ½xᵀQx, the third all of it, and the last all of Q in xᵀQx.
+_QUADRATIC = {"QUADOBJ": (0.5, 1), "QSECTION": (0.5, 1), "QMATRIX": (0.5, 0.5), "QCMATRIX": (1, 1)}
+_ADDED = "Such entries are added up, as by most solvers; CPLEX refuses them"
+#: PuLP's only record of the sense, unless it is asked for OBJSENSE.
+_PULP_MAXIMIZES = "*SENSE:MAXIMIZE"
 
 
 class _LineError(Exception):
@@ -43,8 +49,8 @@ def _number(text: str, infinite: bool = False) -> float:
         value = float(text.lower().replace("d", "e").replace("_", "?"))
     except ValueError:
         raise _LineError(f"expected a number, not {text[:30] or 'nothing'}") from None
-    if infinite and abs(value) >= INFINITE:
-        return math.copysign(math.inf, value)
+    if infinite and not math.isnan(value):
+        return as_limit(value)
     if not math.isfinite(value):
         raise _LineError(f"expected a finite number, not {text[:30]}")
     return value
@@ -56,7 +62,17 @@ class _Reader:
         self.program, self.line = NamedProgram(), 0
         self.warnings: list[tuple[int, str]] = []
         self._section, self._objective = "", ""
-        self._free_rows: set[str] = set()
+        self._rows: dict[str, Row] = {}
+        #: By the name of a row: its type, its right side and its range.
+        self._kinds: dict[str, str] = {}
+        self._sides: dict[str, dict[str, float]] = {"RHS": {}, "RANGES": {}}
+        #: The line of each integer column that has had no entry in BOUNDS.
+        self._unbounded: dict[str, int] = {}
+        #: The line of PuLP's comment, while it is all that gives the sense.
+        self._sense_comment = 0
+        #: The row that a quadratic section is about, and the entries that it has had.
+        self._curved = self.program.objective
+        self._entries: set[tuple[int, int]] = set()
         self._sets: dict[str, str] = {}
         self._is_integer = False
         self._handlers: dict[str, Callable[[list[str]], None]] = {
@@ -67,23 +83,22 @@ class _Reader:
             "RHS": self._right_side,
             "RANGES": self._right_side,
             "BOUNDS": self._bound,
-            "QUADOBJ": self._quadratic,
-            "QSECTION": self._quadratic,
-            "QMATRIX": self._quadratic,
+            **dict.fromkeys(_QUADRATIC, self._quadratic),
         }
 
     def read(self, lines: list[str]) -> None:
         for number, line in enumerate(lines, start=1):
             words = line.split()
+            if not self._section and "".join(words).upper() == _PULP_MAXIMIZES:
+                self._sense_comment = number
             if not words or (words[0].startswith("*") and (line[0] == "*" or not self._section)):
                 continue
             self.line, head = number, words[0].upper()
             is_header = not line[0].isspace() and (len(words) <= 2 or head == "NAME")
             if head == "ENDATA" and len(words) == 1:
-                if not self.program.columns:
-                    raise _LineError("ENDATA comes before any column")
+                self._finish()
                 return
-            if is_header and (head in self._handlers or (head == "NAME" and not self._section)):
+            if is_header and (head in self._handlers or (head == "NAME" and not self._rows)):
                 self._start(head, words[1:])
             elif (is_header and len(words) == 1 and self._section != "OBJSENSE") or (
                 head in _UNSUPPORTED and is_header
@@ -99,8 +114,39 @@ class _Reader:
         self._section = section
         if section in ("OBJSENSE", "OBJNAME") and rest:
             self._handlers[section](rest)
-        elif section == "QSECTION" and rest and rest[0] != self._objective:
-            raise _LineError("quadratic constraints are not supported")
+        elif section in _QUADRATIC:
+            if section == "QCMATRIX" and not rest:
+                raise _LineError("QCMATRIX must name a row")
+            is_about_row = rest and section in ("QSECTION", "QCMATRIX")
+            self._curved = self._declared(rest[0]) if is_about_row else self.program.objective
+            self._entries = set()
+
+    def _finish(self) -> None:
+        program = self.program
+        if not program.columns:
+            raise _LineError("ENDATA comes before any column")
+        if self._objective and self._kinds.get(self._objective) != "N":
+            raise _LineError(f"OBJNAME is {self._objective[:30]}, which is not a row of type N")
+        sides, ranges = self._sides["RHS"], self._sides["RANGES"]
+        program.constant = 0.0 - sides.get(self._objective, 0.0)
+        for row in program.rows:
+            kind, side = self._kinds[row.name], sides.get(row.name, 0.0)
+            row.low, row.high = _limits(kind, side, ranges.get(row.name))
+        if self._sense_comment:
+            program.maximize = True
+            message = "the sense is maximize by PuLP's comment alone, which solvers ignore"
+            self.warnings.append((self._sense_comment, message))
+        if self._unbounded:
+            program.upper |= {program.columns[name]: 1.0 for name in self._unbounded}
+            message = (
+                f"an integer column with no entry in BOUNDS is taken to lie in [0, 1], where some "
+                f"older readers have [0, inf): {listed(self._unbounded)}"
+            )
+            self.warnings.append((min(self._unbounded.values()), message))
+
+    def _is_comment(self, word: str) -> bool:
+        """A $ starts a comment in the place of a name, unless a row or column is so named."""
+        return word.startswith("$") and word not in self._rows and word not in self.program.columns
 
     def _fields(self, line: str, words: list[str]) -> list[str]:
         if (
@@ -108,8 +154,11 @@ class _Reader:
             or self._section in ("OBJSENSE", "OBJNAME")
             or "'MARKER'" in line.upper()
         ):
-            comment = next((i for i, word in enumerate(words) if i > 1 and word == "$"), None)
-            return words[:comment]
+            comments = (i for i, word in enumerate(words) if i > 1 and self._is_comment(word))
+            return words[: next(comments, None) if "$" in line else None]
+        for start, end in (_FIELDS[2], _FIELDS[4]):
+            if self._is_comment(line[start:end].rstrip()):
+                line = line[:start]
         gaps = (line[end:start] for (_, end), (start, _) in pairwise(_FIELDS))
         if "".join(gaps).strip() or line[0] != " ":
             raise _LineError("the fields do not fit the fixed columns")
@@ -122,36 +171,39 @@ class _Reader:
         sense = fields[0].upper()
         if sense not in ("MAX", "MAXIMIZE", "MIN", "MINIMIZE"):
             raise _LineError(f"OBJSENSE must be MIN or MAX, not {fields[0][:30]}")
-        self.program.maximize = sense.startswith("MAX")
+        self.program.maximize, self._sense_comment = sense.startswith("MAX"), 0
 
     def _objective_name(self, fields: list[str]) -> None:
+        if self._rows:
+            raise _LineError("OBJNAME must come before ROWS")
         self._objective = fields[0]
 
     def _row(self, fields: list[str]) -> None:
         if len(fields) != 2 or fields[0].upper() not in ("N", "E", "L", "G"):
             raise _LineError("a row is a type (N, E, L or G) and a name")
         kind, name = fields[0].upper(), fields[1]
-        if name in self.program.rows or name in self._free_rows:
+        if name in self._rows:
             raise _LineError(f"the row {name} is declared twice")
         if kind == "N":
             self._objective = self._objective or name
-            self._free_rows.add(name)
-        else:
-            self.program.rows[name] = len(self.program.kinds)
-            self.program.kinds.append(kind)
+        self._kinds[name] = kind
+        self._rows[name] = self.program.objective if name == self._objective else Row(name)
+        if kind != "N":
+            self.program.rows.append(self._rows[name])
 
-    def _pairs(self, fields: list[str], infinite: bool = False) -> list[tuple[int | None, float]]:
-        """Each row's index, or None for the objective, with its value. Other N rows are dropped."""
+    def _declared(self, name: str) -> Row:
+        """The row of this name. An N row other than the objective belongs to no program."""
+        if name not in self._rows:
+            raise _LineError(f"the row {name[:30]} was not declared in ROWS")
+        return self._rows[name]
+
+    def _pairs(self, fields: list[str]) -> list[tuple[str, str]]:
+        """Each row's name, with the text of its number."""
         if len(fields) not in (2, 4):
             raise _LineError("expected one or two pairs of a row name and a number")
-        pairs = []
-        for name, text in zip(fields[::2], fields[1::2], strict=True):
-            if name not in self.program.rows and name not in self._free_rows:
-                raise _LineError(f"the row {name[:30]} was not declared in ROWS")
-            value = _number(text, infinite and name in self.program.rows)
-            if name in self.program.rows or name == self._objective:
-                pairs.append((self.program.rows.get(name), value))
-        return pairs
+        for name in fields[::2]:
+            self._declared(name)
+        return list(zip(fields[::2], fields[1::2], strict=True))
 
     def _column(self, fields: list[str]) -> None:
         if (
@@ -161,14 +213,17 @@ class _Reader:
         ):
             self._is_integer = "INTORG" in fields[-1].upper()
             return
-        program, pairs = self.program, self._pairs(fields[1:])
-        column = program.columns.setdefault(fields[0], len(program.columns))
+        pairs, column = self._pairs(fields[1:]), self.program.column(fields[0])
         if self._is_integer:
-            program.integers.add(column)
-        for row, value in pairs:
-            if (row, column) in program.entries:
+            self.program.integers.add(column)
+            self._unbounded.setdefault(fields[0], self.line)
+        for name, text in pairs:
+            row, value = self._rows[name], _number(text)
+            is_dropped = self._kinds[name] == "N" and name != self._objective
+            # SCIP repeats entries of 0.
+            if value and row.linear.get(column) and not is_dropped:
                 raise _LineError(f"the column {fields[0]} has two entries for one row")
-            program.entries[row, column] = value
+            row.add(value, column)
 
     def _is_first_set(self, name: str) -> bool:
         """A section may hold several named sets, of which the first is the problem's."""
@@ -180,14 +235,10 @@ class _Reader:
 
     def _right_side(self, fields: list[str]) -> None:
         named = len(fields) % 2
-        pairs = self._pairs(fields[named:], infinite=True)
-        if not self._is_first_set(fields[0] if named else ""):
-            return
-        for row, value in pairs:
-            if row is not None:
-                (self.program.rhs if self._section == "RHS" else self.program.ranges)[row] = value
-            elif self._section == "RHS":
-                self.program.constant = -value
+        pairs = self._pairs(fields[named:])
+        values = {name: _number(text, infinite=self._kinds[name] != "N") for name, text in pairs}
+        if self._is_first_set(fields[0] if named else ""):
+            self._sides[self._section] |= values
 
     def _index(self, name: str) -> int:
         if name not in self.program.columns:
@@ -212,6 +263,7 @@ class _Reader:
         column = self._index(rest[-1])
         if not self._is_first_set(rest[0] if len(rest) == 2 else ""):
             return
+        self._unbounded.pop(rest[-1], None)
         lower = {"LO": value, "LI": value, "FX": value, "FR": -math.inf, "MI": -math.inf, "BV": 0.0}
         upper = {"UP": value, "UI": value, "FX": value, "FR": math.inf, "PL": math.inf, "BV": 1.0}
         if kind in ("UP", "UI") and value < 0 and column not in program.lower:
@@ -226,17 +278,25 @@ class _Reader:
             program.integers.add(column)
 
     def _quadratic(self, fields: list[str]) -> None:
-        """QMATRIX lists all of Q. QUADOBJ lists one triangle, and each entry stands for both."""
         if len(fields) not in (3, 5):
             raise _LineError("a quadratic entry is two column names and a number")
-        i = self._index(fields[0])
+        i, (on_diagonal, off_diagonal) = self._index(fields[0]), _QUADRATIC[self._section]
         for name, text in zip(fields[1::2], fields[2::2], strict=True):
-            j, value = self._index(name), _number(text)
-            for place in {(i, j)} if self._section == "QMATRIX" else {(i, j), (j, i)}:
-                if self.program.quadratic.setdefault(place, value) != value:
-                    raise _LineError(
-                        f"the entry for {fields[0]} and {name} was given another value"
-                    )
+            j = self._index(name)
+            is_triangle = on_diagonal != off_diagonal
+            entry = (min(i, j), max(i, j)) if is_triangle else (i, j)
+            is_repeated = entry in self._entries and self._section != "QCMATRIX"
+            if is_repeated and not any(_ADDED in text for _, text in self.warnings):
+                message = f"{self._section} has a second entry for {fields[0]} and {name}. {_ADDED}"
+                self.warnings.append((self.line, message))
+            self._entries.add(entry)
+            self._curved.add(_number(text) * (on_diagonal if i == j else off_diagonal), i, j)
 
 
-_UNSUPPORTED = ("QCMATRIX", "CSECTION", "SOS", "INDICATORS")
+def _limits(kind: str, side: float, width: float | None) -> tuple[float, float]:
+    """A range R reaches |R| from the right side: down for L, up for G, by its sign for E."""
+    if width is None:
+        width = 0.0 if kind == "E" else math.inf
+    if kind == "L" or (kind == "E" and width < 0):
+        return -math.inf if math.isinf(width) else side - abs(width), side
+    return side, math.inf if math.isinf(width) else side + abs(width)

@@ -1,5 +1,6 @@
 """Reading a problem from a file, in the format that its suffix names."""
 
+import os
 import sys
 import traceback
 import types
@@ -8,6 +9,8 @@ from pathlib import Path
 import cvxpy as cp
 
 from duality.errors import InputError
+from duality.formats.problems.lp import parse_lp
+from duality.formats.problems.models import as_problem, convert, is_foreign
 from duality.formats.problems.mps import parse_mps
 from duality.formats.problems.program import to_problem
 from duality.formats.problems.sdpa import parse_sdpa
@@ -18,16 +21,22 @@ from duality.wording import one_line
 _MPS = (".mps", ".qps", ".sif")
 _SDPA = (".dat-s", ".sdpa")
 #: The suffixes of files that hold a problem as data, and not as code.
-DATA_SUFFIXES = (*_MPS, *_SDPA)
+DATA_SUFFIXES = (".lp", *_MPS, *_SDPA)
+#: Dense SDPA. Many other files have this suffix, so it is read only where it is asked for.
+_DENSE_SDPA = ".dat"
 _MODULE = "_duality_model"
 
 
-def read(path: PathLike) -> cp.Problem | NonlinearProblem:
-    """A problem from a Python model file, or an MPS, QPS or SDPA sparse file, gzipped or not.
+def read(path: PathLike | object) -> cp.Problem | NonlinearProblem:
+    """The problem in a Python, LP, MPS, QPS or SDPA file, or in a model of Pyomo or PuLP.
 
     Reading a Python file runs it.
     """
-    return read_with_dual(path)[0]
+    if isinstance(path, str | os.PathLike):
+        return read_with_dual(path)[0]
+    if not is_foreign(path):
+        raise InputError(f"expected a path, or a model of Pyomo or PuLP, not {type(path).__name__}")
+    return convert(path).problem
 
 
 def read_with_dual(path: PathLike) -> tuple[cp.Problem | NonlinearProblem, cp.Problem | None]:
@@ -36,11 +45,13 @@ def read_with_dual(path: PathLike) -> tuple[cp.Problem | NonlinearProblem, cp.Pr
     if kind == ".py":
         return run_model(path)
     text = read_text(path)
-    if kind in _SDPA:
-        return parse_sdpa(path, text), None
+    if kind in (*_SDPA, _DENSE_SDPA):
+        return parse_sdpa(path, text, is_dense=kind == _DENSE_SDPA), None
+    if kind == ".lp":
+        return to_problem(parse_lp(path, text)), None
     if kind in _MPS:
         return to_problem(parse_mps(path, text)), None
-    known = ", ".join((".py", *DATA_SUFFIXES))
+    known = ", ".join((".py", *DATA_SUFFIXES, _DENSE_SDPA))
     raise InputError(f"{path}: the suffix must say what the file is: one of {known}")
 
 
@@ -66,8 +77,14 @@ def run_model(path: PathLike) -> tuple[cp.Problem | NonlinearProblem, cp.Problem
         sys.argv, sys.path[:] = saved
         del sys.modules[_MODULE]
     problem, dual = getattr(module, "problem", None), getattr(module, "dual", None)
+    if problem is None and is_foreign(model := getattr(module, "model", None)):
+        problem = model
+    problem = as_problem(problem)
     if not isinstance(problem, cp.Problem | NonlinearProblem):
-        raise InputError(f"{path} must define `problem`, a cvxpy.Problem or a NonlinearProblem")
+        raise InputError(
+            f"{path} must define `problem`: a cvxpy.Problem, a NonlinearProblem, "
+            "or a model of Pyomo or PuLP"
+        )
     if dual is not None and not isinstance(dual, cp.Problem):
         raise InputError(f"{path}: `dual` must be a cvxpy.Problem, not {type(dual).__name__}")
     return problem, dual

@@ -1,8 +1,9 @@
-"""SDPA sparse files:  minimize cᵀx  subject to  Σ xᵢFᵢ − F₀ ⪰ 0,  block by block."""
+"""SDPA files, sparse or dense:  minimize cᵀx  subject to  Σ xᵢFᵢ − F₀ ⪰ 0,  block by block."""
 
 import math
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 import cvxpy as cp
 import numpy as np
@@ -10,6 +11,7 @@ import scipy.sparse as sp
 
 from duality.errors import InputError
 from duality.formats.text import PathLike
+from duality.model.arrays import Array
 
 _MAX_VARIABLES = 1_000_000
 _MAX_BLOCKS = 100_000
@@ -18,6 +20,12 @@ _MAX_ENTRIES = 10**8
 
 _PUNCTUATION = str.maketrans(",(){}=", "      ")
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eEdD][-+]?\d+)?")
+_IF_SPARSE = "a .dat file is read as dense SDPA, and a sparse one is named .dat-s"
+#: SCIP-SDP's sections, which other readers take for comments.
+_SECTION = re.compile(r"^\*(INTEGER|RANK1)\*?[ \t]*$", re.MULTILINE)
+
+#: A block's numbers, by their column-major place in it and the matrix that they belong to.
+_Entries = dict[tuple[int, int], float]
 
 
 class _Lines:
@@ -61,8 +69,8 @@ class _Lines:
         raise self.error(f"the file ends before {what}, so it is truncated")
 
 
-def parse_sdpa(path: PathLike, text: str) -> cp.Problem:
-    """The problem in an SDPA sparse file, with a constraint for each block."""
+def parse_sdpa(path: PathLike, text: str, is_dense: bool = False) -> cp.Problem:
+    """The problem in an SDPA file, with a constraint for each block."""
     lines = _Lines(path, text)
     m, count = (
         lines.whole(lines.take(1, what)[0], 1, most, what)
@@ -80,7 +88,18 @@ def parse_sdpa(path: PathLike, text: str) -> cp.Problem:
             f"the blocks must hold from 1 to {_MAX_ENTRIES:,} entries in all, and none 0"
         )
     costs = lines.take(m, "the objective")
-    blocks: list[dict[tuple[int, int], float]] = [{} for _ in sizes]
+    blocks = _dense_entries(lines, m, sizes) if is_dense else _sparse_entries(lines, costs, sizes)
+    x = cp.Variable(m, name="x", integer=_integers(lines, text, m))
+    constraints = [
+        _block(x, *each).set_label(f"block {k}")
+        for k, each in enumerate(zip(blocks, sizes, strict=True), 1)
+    ]
+    return cp.Problem(cp.Minimize(cp.Constant(np.array(costs), name="c") @ x), constraints)
+
+
+def _sparse_entries(lines: _Lines, costs: list[float], sizes: list[int]) -> list[_Entries]:
+    m, count = len(costs), len(sizes)
+    blocks: list[_Entries] = [{} for _ in sizes]
     for words in lines:
         if len(words) < 5 or (len(words) > 5 and _NUMBER.fullmatch(words[5])):
             raise lines.error("an entry is five numbers: matrix, block, row, column and value")
@@ -96,15 +115,44 @@ def parse_sdpa(path: PathLike, text: str) -> cp.Problem:
                 raise lines.error("this entry was already given another value")
     if not any(matrix == m for block in blocks for _, matrix in block) and costs[-1]:
         raise lines.error(f"the file ends with no entry for matrix {m}, so it looks truncated")
-    x = cp.Variable(m, name="x")
-    constraints = [
-        _block(x, *each).set_label(f"block {k}")
-        for k, each in enumerate(zip(blocks, sizes, strict=True), 1)
-    ]
-    return cp.Problem(cp.Minimize(cp.Constant(np.array(costs), name="c") @ x), constraints)
+    return blocks
 
 
-def _block(x: cp.Variable, entries: dict[tuple[int, int], float], n: int) -> cp.Constraint:
+def _dense_entries(lines: _Lines, m: int, sizes: list[int]) -> list[_Entries]:
+    """Each matrix has each block in full, or the diagonal of a diagonal one."""
+    numbers = (lines.number(word) for words in lines for word in words)
+    blocks: list[_Entries] = [{} for _ in sizes]
+    for matrix in range(m + 1):
+        for block, n in zip(blocks, sizes, strict=True):
+            count = n * n if n > 0 else -n
+            values = np.array(list(islice(numbers, count)))
+            if len(values) < count:
+                raise lines.error(f"the file ends inside matrix {matrix}; {_IF_SPARSE}")
+            if n > 0 and np.any(values.reshape(n, n) != values.reshape(n, n).T):
+                raise lines.error(f"a block of matrix {matrix} is not symmetric; {_IF_SPARSE}")
+            block |= {(int(place), matrix): values[place] for place in np.flatnonzero(values)}
+    if next(numbers, None) is not None:
+        raise lines.error(f"there are more numbers than {m + 1} matrices hold; {_IF_SPARSE}")
+    return blocks
+
+
+def _integers(lines: _Lines, text: str, m: int) -> tuple[Array] | bool:
+    """The places of the integer variables, from the lines *1, *2, … after *INTEGER."""
+    places = []
+    for section in _SECTION.finditer(text):
+        lines.line = text.count("\n", 0, section.start()) + 1
+        if section[1] != "INTEGER":
+            raise lines.error(f"SCIP-SDP's section *{section[1]} is not convex, so not supported")
+        for line in text[section.end() :].split("\n")[1:]:
+            lines.line += 1
+            if listed := re.fullmatch(r"\*\s*([0-9]+)\s*", line):
+                places.append(lines.whole(float(listed[1]), 1, m, "an integer variable") - 1)
+            elif line.strip():
+                break
+    return (np.unique(places),) if places else False
+
+
+def _block(x: cp.Variable, entries: _Entries, n: int) -> cp.Constraint:
     places = np.array(list(entries), dtype=int).reshape(-1, 2).T
     shape = (n * n if n > 0 else -n, x.size + 1)
     stacked = sp.csc_array((np.array(list(entries.values()), float), tuple(places)), shape=shape)

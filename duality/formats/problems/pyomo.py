@@ -1,0 +1,91 @@
+"""Linear, quadratic and integer Pyomo models. Pyomo is imported only once one is met."""
+
+from typing import Any
+
+from duality.errors import InputError, UnsupportedError
+from duality.formats.problems.program import NamedProgram, Row
+from duality.wording import one_line
+
+#: The kinds of component that are converted, or that say nothing about the feasible set.
+_KNOWN = {
+    *("Objective", "Constraint", "Var", "Param", "Expression", "Block", "Set", "RangeSet", "SetOf"),
+    *("Suffix", "BuildAction", "BuildCheck", "BooleanVar", "Port", "ExternalFunction"),
+}
+
+
+def from_pyomo(model: Any) -> tuple[NamedProgram, dict[str, float | None]]:
+    """The program of a model's active parts, and the value that each of its variables holds.
+
+    Parameters and fixed variables take their present values.
+    """
+    from pyomo.core import Constraint, Objective
+
+    if not model.is_constructed():
+        raise InputError("the Pyomo model is abstract; give what its create_instance returns")
+    for component in model.component_objects(active=True):
+        if (kind := component.ctype.__name__) not in _KNOWN:
+            raise UnsupportedError(
+                f"{component.name} is a Pyomo {kind}, which is not supported; "
+                "transform the model to plain constraints first"
+            )
+    objectives = list(model.component_data_objects(Objective, active=True))
+    if len(objectives) > 1:
+        names = ", ".join(each.name for each in objectives)
+        raise InputError(f"the Pyomo model has several active objectives: {names}")
+    converter = _Converter()
+    program = converter.program
+    for objective in objectives:
+        program.maximize = not objective.is_minimizing()
+        program.objective.name = objective.name
+        program.constant = converter.fill(program.objective, objective.expr)
+    for constraint in model.component_data_objects(Constraint, active=True):
+        row = Row(constraint.name)
+        constant = converter.fill(row, constraint.body)
+        if constraint.lb is not None:
+            row.low = constraint.lb - constant
+        if constraint.ub is not None:
+            row.high = constraint.ub - constant
+        program.rows.append(row)
+    return program, converter.values
+
+
+class _Converter:
+    def __init__(self) -> None:
+        self.program = NamedProgram()
+        self.values: dict[str, float | None] = {}
+        self._columns: dict[int, int] = {}
+
+    def fill(self, row: Row, expression: Any) -> float:
+        """Add the expression's terms to the row. Returns its constant."""
+        from pyomo.repn import generate_standard_repn
+
+        try:
+            terms = generate_standard_repn(expression, quadratic=True)
+        except (ValueError, TypeError, ArithmeticError) as error:
+            raise InputError(f"{row.name} cannot be evaluated: {one_line(error, 200)}") from None
+        if terms.nonlinear_expr is not None:
+            raise UnsupportedError(
+                f"{row.name} is neither linear nor quadratic, since it holds "
+                f"{one_line(terms.nonlinear_expr, 80)}; write it in CVXPY or as a NonlinearProblem"
+            )
+        for variable, coefficient in zip(terms.linear_vars, terms.linear_coefs, strict=True):
+            row.add(float(coefficient), self._column(variable))
+        for pair, coefficient in zip(terms.quadratic_vars, terms.quadratic_coefs, strict=True):
+            row.add(float(coefficient), *map(self._column, pair))
+        return float(terms.constant)
+
+    def _column(self, variable: Any) -> int:
+        if id(variable) in self._columns:
+            return self._columns[id(variable)]
+        name, program = variable.name, self.program
+        if name in program.columns:
+            raise InputError(f"two variables of the Pyomo model are named {name}")
+        j = self._columns[id(variable)] = program.column(name)
+        self.values[name] = variable.value
+        program.lower[j] = float("-inf" if variable.lb is None else variable.lb)
+        program.upper[j] = float("inf" if variable.ub is None else variable.ub)
+        if variable.is_integer():
+            program.integers.add(j)
+        elif not variable.is_continuous():
+            raise UnsupportedError(f"the domain of {name} is neither an interval nor whole numbers")
+        return j
