@@ -2,6 +2,7 @@ from . import svm as svm
 from .api.dual import Dual as Dual
 from .api.dual import dualize as dualize
 from .api.lagrangian import Lagrangian as Lagrangian
+from .api.prices import sensitivity as sensitivity
 from .api.verdicts import assert_optimal as assert_optimal
 from .api.verdicts import check as check
 from .api.verdicts import verify as verify
@@ -12,6 +13,7 @@ from .model.functions import NonlinearProblem as NonlinearProblem
 from .optimality.verdict import Verdict as Verdict
 from .proof.programs import prove as prove
 from .proof.result import Proof as Proof
+from .report.prices import Sensitivity as Sensitivity
 from .report.report import Report as Report
 from .study.comparison import Comparison as Comparison
 from .study.sweep import compare as compare

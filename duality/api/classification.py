@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import cvxpy as cp
 
@@ -24,7 +24,8 @@ from duality.nonconvex.qcqp.forms import (
 )
 from duality.nonconvex.qcqp.shor import MAX_ORDER, ShorDual
 
-Problem: TypeAlias = cp.Problem | NonlinearProblem
+#: The last is a model of Pyomo or PuLP, whose types are not imported.
+Problem: TypeAlias = cp.Problem | NonlinearProblem | Any
 
 
 #: The families whose problems are CVXPY's, and so have a `model`.

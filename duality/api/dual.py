@@ -13,6 +13,7 @@ from duality.derive.derivation import Derivation, derive_dual
 from duality.derive.exposition import Exposition
 from duality.derive.program import Step
 from duality.errors import DualityError, UnsupportedError
+from duality.formats.problems.models import as_problem
 from duality.model import algebra as al
 from duality.model.functions import NonlinearProblem
 from duality.model.problem import Source
@@ -62,7 +63,7 @@ def dualize(problem: Problem) -> "Dual":
         raise UnsupportedError(
             "plain functions have no explicit dual; verify checks the KKT conditions"
         )
-    family = classify(problem, freeze=False)
+    family = classify(as_problem(problem), freeze=False)
     if isinstance(family, Local):
         raise UnsupportedError(
             f"{family.reason}; so it has no explicit dual, but verify checks the KKT conditions"

@@ -1,7 +1,7 @@
 """The families of problems, each with its own way to verify a problem and to check a point."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,19 +9,21 @@ import cvxpy as cp
 import numpy as np
 
 from duality.api.inputs import (
-    function_multipliers,
     function_point,
-    read_multipliers,
     read_point,
 )
+from duality.api.multipliers import GivenMultipliers, function_multipliers, read_multipliers
+from duality.convex.corrections import wrong_rows
 from duality.convex.describe import describe
 from duality.convex.exact import Prover
 from duality.convex.facial_reduction import search_and_explain
 from duality.convex.given import judge_given, with_auxiliaries
+from duality.convex.outcome import Outcome
 from duality.convex.search import Search
 from duality.derive.derivation import Derivation, derive_dual
 from duality.derive.exposition import Exposition
 from duality.errors import InputError, UnsupportedError
+from duality.formats.points.saved import Prices
 from duality.model.arrays import Array
 from duality.model.digest import digest, model_digest
 from duality.model.functions import NonlinearProblem
@@ -34,7 +36,10 @@ from duality.nonconvex.nlp.functions import FunctionProblem
 from duality.nonconvex.nlp.smooth import SmoothProblem
 from duality.nonconvex.qcqp.shor import ShorDual
 from duality.nonconvex.qcqp.verification import verify_quadratic
+from duality.optimality.verdict import Verdict
+from duality.report.corrections import with_corrections
 from duality.report.report import Report
+from duality.report.tables import binding_section
 from duality.solve.budget import Budget
 
 #: So many starts are tried for a smooth problem whose variables have no values.
@@ -52,7 +57,9 @@ class Family(ABC):
         """The report on the problem."""
 
     @abstractmethod
-    def check(self, point: Any, multipliers: Any, budget: Budget) -> tuple[Report, object]:
+    def check(
+        self, point: Any, multipliers: GivenMultipliers | None, budget: Budget
+    ) -> tuple[Report, object]:
         """The report on the user's point and multipliers, and that point as it was read."""
 
     @abstractmethod
@@ -87,20 +94,40 @@ class Convex(Family):
         return Prover(self.model, self.problem)
 
     def verify(self, budget: Budget) -> Report:
+        return self.solve(budget)[1]
+
+    def solve(self, budget: Budget) -> tuple[Outcome, Report]:
+        """The outcome of the search, and the report on it."""
         outcome = search_and_explain(self._derivation, budget, self._prover)
-        return describe(outcome, self._exposition, budget.solver)
+        return outcome, self._describe(outcome, budget.solver)
+
+    def _describe(self, outcome: Outcome, solver: str | None) -> Report:
+        report = describe(outcome, self._exposition, solver)
+        if report.verdict is not Verdict.VERIFIED:
+            return report
+        sources = [source for _, source in self.model.sources]
+        binding = binding_section(report.constraints, sources, self.model.sense)
+        return replace(report, sections=(*binding, *report.sections))
 
     def search(self, budget: Budget) -> Report:
         """The report on the problem, as from `verify`, with no search for the reason of a gap."""
         outcome = Search(self._derivation, budget, prover=self._prover).run()
         return describe(outcome, self._exposition, budget.solver)
 
-    def check(self, point: Any, multipliers: Any, budget: Budget) -> tuple[Report, object]:
+    def check(
+        self, point: Any, multipliers: GivenMultipliers | None, budget: Budget
+    ) -> tuple[Report, object]:
         values = read_point(self.model, point)
         given = None if multipliers is None else read_multipliers(self.model, multipliers)
+        are_prices = multipliers is not None and multipliers.are_prices
         whole = with_auxiliaries(self.model, values, budget)
         reference = Search(self._derivation, budget, prover=self._prover).run()
-        report = describe(judge_given(reference, whole, given, budget), self._exposition, None)
+        outcome = judge_given(reference, whole, given, budget, is_lagrangian=not are_prices)
+        report = self._describe(outcome, None)
+        is_known = reference.verdict is Verdict.VERIFIED
+        if given and is_known and reference.pair and report.verdict is not Verdict.VERIFIED:
+            wrong = wrong_rows(reference.pair, given, budget.tol)
+            report = with_corrections(report, wrong, self.model.sense, are_prices)
         return report, [values[twin.id] for _, twin in self.model.originals]
 
     def data_hash(self) -> str:
@@ -120,7 +147,7 @@ class _Nonconvex(Family):
     def data_hash(self) -> str:
         return digest([model_digest(self.model), [places for _, places in self.model.integers]])
 
-    def _read(self, point: Any, multipliers: Any) -> tuple[Array, Array | None]:
+    def _read(self, point: Any, multipliers: GivenMultipliers | None) -> tuple[Array, Array | None]:
         """The point and any multipliers, each as one flat vector."""
         x = Layout.of(self.model).flat(read_point(self.model, point))
         if multipliers is None:
@@ -134,9 +161,12 @@ class Integer(_Nonconvex):
     def verify(self, budget: Budget) -> Report:
         return IntegerProblem(self.model).verify(budget)
 
-    def check(self, point: Any, multipliers: Any, budget: Budget) -> tuple[Report, object]:
+    def check(
+        self, point: Any, multipliers: GivenMultipliers | None, budget: Budget
+    ) -> tuple[Report, object]:
         values = read_point(self.model, point)
-        if multipliers is not None:
+        # A solver's file may hold the duals of its last LP, which certify nothing.
+        if multipliers is not None and not isinstance(multipliers.values, Prices):
             raise InputError(
                 "with integer variables, multipliers are recovered and cannot be given"
             )
@@ -154,9 +184,12 @@ class Quadratic(_Nonconvex):
     def verify(self, budget: Budget) -> Report:
         return verify_quadratic(self.shor, budget)
 
-    def check(self, point: Any, multipliers: Any, budget: Budget) -> tuple[Report, object]:
+    def check(
+        self, point: Any, multipliers: GivenMultipliers | None, budget: Budget
+    ) -> tuple[Report, object]:
         x, given = self._read(point, multipliers)
-        return verify_quadratic(self.shor, budget, (x, given)), x
+        report = verify_quadratic(self.shor, budget, (x, given))
+        return _corrected(report, self.shor.quadratics, x, given, multipliers, budget), x
 
 
 @dataclass(eq=False)
@@ -170,9 +203,12 @@ class Local(_Nonconvex):
     def verify(self, budget: Budget) -> Report:
         return local.verify_locally(self.smooth, self._starts(), budget)
 
-    def check(self, point: Any, multipliers: Any, budget: Budget) -> tuple[Report, object]:
+    def check(
+        self, point: Any, multipliers: GivenMultipliers | None, budget: Budget
+    ) -> tuple[Report, object]:
         x, given = self._read(point, multipliers)
-        return local.check_locally(self.smooth, x, given, budget), x
+        report = local.check_locally(self.smooth, x, given, budget)
+        return _corrected(report, self.smooth, x, given, multipliers, budget), x
 
     def require_solver(self, name: str) -> None:
         _require_local_solver(name, self.reason)
@@ -206,12 +242,15 @@ class Functions(Family):
         start = self.problem.start.flatten()
         return local.verify_locally(FunctionProblem(self.problem), [start], budget)
 
-    def check(self, point: Any, multipliers: Any, budget: Budget) -> tuple[Report, object]:
+    def check(
+        self, point: Any, multipliers: GivenMultipliers | None, budget: Budget
+    ) -> tuple[Report, object]:
         local.require_few_variables(self.problem.start.size)
         x = function_point(self.problem, point)
         smooth = FunctionProblem(self.problem, x)
         given = None if multipliers is None else function_multipliers(smooth, multipliers)
-        return local.check_locally(smooth, x, given, budget), x
+        report = local.check_locally(smooth, x, given, budget)
+        return _corrected(report, smooth, x, given, multipliers, budget), x
 
     def data_hash(self) -> str:
         """A hash of the start, and of what the functions return there."""
@@ -223,6 +262,21 @@ class Functions(Family):
 
     def require_solver(self, name: str) -> None:
         _require_local_solver(name, "it is given as functions")
+
+
+def _corrected(
+    report: Report,
+    smooth: SmoothProblem,
+    x: Array,
+    given: Array | None,
+    multipliers: GivenMultipliers | None,
+    budget: Budget,
+) -> Report:
+    """The report on a point of a smooth problem, with any wrong multipliers named."""
+    if given is None or multipliers is None or report.verdict is not Verdict.INCONCLUSIVE:
+        return report
+    wrong = local.wrong_rows(smooth, x, given, budget.tol)
+    return with_corrections(report, wrong, smooth.sense, multipliers.are_prices)
 
 
 def _require_local_solver(name: str, reason: str) -> None:

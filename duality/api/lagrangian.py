@@ -11,19 +11,23 @@ from duality.api.classification import Modelled, Problem, classify, is_piecewise
 from duality.api.dual import Displayed
 from duality.api.families import Convex, Integer, Local, Quadratic
 from duality.api.inputs import (
+    UserPoint,
+    function_point,
+    read_point,
+)
+from duality.api.multipliers import (
+    GivenMultipliers,
     Multipliers,
     UserMultipliers,
-    UserPoint,
     function_multipliers,
-    function_point,
     read_multipliers,
-    read_point,
 )
 from duality.convex.dual_function import infimum
 from duality.convex.given import with_auxiliaries
 from duality.derive.derivation import derive_dual
 from duality.derive.exposition import Exposition
 from duality.errors import InputError, UnsupportedError
+from duality.formats.problems.models import as_problem
 from duality.model import algebra as al
 from duality.model.arrays import Array
 from duality.model.build import build_model
@@ -63,6 +67,7 @@ class Lagrangian(Displayed):
 
     def __init__(self, problem: Problem, keep: Iterable[cp.Constraint | int | str] = ()) -> None:
         keep = [keep] if isinstance(keep, cp.Constraint | int | str) else list(keep)
+        problem = as_problem(problem)
         self._problem, self._kept = problem, set[int]()
         self._symbolic = (
             None if isinstance(problem, NonlinearProblem) else classify(problem, freeze=False)
@@ -93,9 +98,8 @@ class Lagrangian(Displayed):
             and isinstance(multipliers, Sequence | np.ndarray)
             and len(multipliers) == len(dualized)
         )
-        found = read_multipliers(
-            model, dict(zip(dualized, multipliers, strict=True)) if is_short else multipliers
-        )
+        given = dict(zip(dualized, multipliers, strict=True)) if is_short else multipliers
+        found = read_multipliers(model, GivenMultipliers(given))
         for place in self._kept:
             if any(np.nan_to_num(part).any() for part in found[place]):
                 raise InputError(f"{model.blocks[place].label} is kept, so it has no multiplier")
@@ -107,7 +111,9 @@ class Lagrangian(Displayed):
             x = function_point(self._problem, point)
             plain = FunctionProblem(self._problem, x)
             return float(
-                np.append(1, np.nan_to_num(function_multipliers(plain, multipliers)))
+                np.append(
+                    1, np.nan_to_num(function_multipliers(plain, GivenMultipliers(multipliers)))
+                )
                 @ plain.evaluate(x)
             )
         model = self._unstacked(self._family())

@@ -1,15 +1,23 @@
 """`verify`, `check` and `assert_optimal`."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any, get_args
 
 import cvxpy as cp
 
 from duality.api.classification import Problem, family_of
 from duality.api.families import Convex
-from duality.api.inputs import UserMultipliers, UserPoint, model_of
+from duality.api.inputs import UserPoint, model_of
+from duality.api.multipliers import Convention, GivenMultipliers, UserMultipliers
 from duality.convex.authors_dual import with_authors_dual
 from duality.errors import DualityError, InputError
+from duality.formats.points.matching import from_file, in_rows, in_variables
+from duality.formats.points.reading import read_point_file
+from duality.formats.points.saved import Prices, SavedPoint
+from duality.formats.problems.models import as_problem, convert, is_foreign
+from duality.formats.text import PathLike
 from duality.model.digest import digest
 from duality.nonconvex.nlp.descent import METHODS
 from duality.optimality.tolerances import DEFAULT_TOL
@@ -18,6 +26,7 @@ from duality.report.building import merge_reports
 from duality.report.report import Report, with_provenance
 from duality.solve.budget import Budget, budgets, solver_names
 from duality.solve.side import quietly
+from duality.wording import listed
 
 
 @quietly()
@@ -36,7 +45,7 @@ def verify(
     author's own dual, to be compared by its value. The problem is left untouched.
     """
     names = solver_names(solver, own=(*METHODS,))
-    whole, family = Budget.start(None, tol, time_limit), family_of(problem)
+    whole, family = Budget.start(None, tol, time_limit), family_of(as_problem(problem))
     for name in filter(None, names):
         family.require_solver(name)
     own, notes = None, family.notes
@@ -70,36 +79,65 @@ def _authors_dual(dual: cp.Problem, sense: float) -> Convex:
 @quietly()
 def check(
     problem: Problem,
-    point: UserPoint,
+    point: UserPoint | PathLike,
     multipliers: UserMultipliers | None = None,
     *,
+    convention: Convention = "lagrangian",
     tol: float = DEFAULT_TOL,
     time_limit: float | None = None,
 ) -> Report:
     """Judge a solution that came from anywhere.
 
-    `point` maps variables, or their names, to arrays. `multipliers` is a list in the order of the
-    constraints, or maps constraints, positions or labels to arrays. Those that are given are
-    judged as given, and the rest are recovered.
+    `point` maps variables, or their names, to arrays; or it is the path of a file, which may hold
+    multipliers too. `multipliers` is a list in the order of the constraints, or maps constraints,
+    positions, labels or the names of rows to arrays. Those that are given are judged as given, and
+    the rest are recovered. With the `convention` shadow, they are d(optimum)/d(right side).
     """
+    if convention not in get_args(Convention):
+        raise InputError(f"the convention must be lagrangian or shadow, not {convention}")
+    problem = as_problem(problem)
     budget, family = Budget.start(None, tol, time_limit), family_of(problem)
-    report, values = family.check(point, multipliers, budget)
+    given = None if multipliers is None else GivenMultipliers(multipliers, convention == "shadow")
+    if isinstance(point, str | os.PathLike):
+        saved = read_point_file(point)
+        point, given = from_file(problem, saved), given or _saved(problem, saved, convention)
+    elif isinstance(problem, cp.Problem) and hasattr(point, "items"):
+        point = in_variables(problem, point)
+    report, values = family.check(point, given, budget)
     solvers = tuple(replace(each, solver="given point") for each in report.solvers)
     report = replace(report, solvers=solvers, notes=(*report.notes, *family.notes))
     settings = {"tol": tol, "time limit": time_limit}
     return with_provenance(report, settings, digest([family.data_hash(), values]))
 
 
-def assert_optimal(problem: cp.Problem, *, tol: float = DEFAULT_TOL) -> None:
-    """Raise AssertionError unless `problem.solve()` left an optimal point. For test suites."""
+def _saved(problem: Problem, saved: SavedPoint, convention: Convention) -> GivenMultipliers | None:
+    """The multipliers in a file. A solver's are shadow prices, whatever `convention` says."""
+    if isinstance(saved.multipliers, Prices):
+        return GivenMultipliers(in_rows(problem, saved.multipliers), True)
+    if saved.multipliers is None:
+        return None
+    return GivenMultipliers(saved.multipliers, convention == "shadow")
+
+
+def assert_optimal(problem: Problem, *, tol: float = DEFAULT_TOL) -> None:
+    """Raise AssertionError unless a solver left an optimal point in the problem. For tests."""
     __tracebackhide__ = True
-    if not isinstance(problem, cp.Problem):
+    point: dict[Any, Any]
+    if is_foreign(problem):
+        converted = convert(problem)
+        problem, point, status = converted.problem, converted.values, None
+        if unset := [name for name, value in point.items() if value is None]:
+            raise AssertionError(f"the model holds no solution: no value for {listed(unset)}")
+    elif isinstance(problem, cp.Problem):
+        variables, status = problem.variables(), problem.status
+        point = {v: v.value if v.sparse_idx is None else v.value_sparse for v in variables}
+        if any(value is None for value in point.values()):
+            state = f"the solver said {status}" if status else "it has not been solved"
+            raise AssertionError(f"the problem holds no solution: {state}")
+    else:
         raise InputError(f"expected a cvxpy.Problem, not {type(problem).__name__}")
-    point = {v: v.value if v.sparse_idx is None else v.value_sparse for v in problem.variables()}
-    if any(value is None for value in point.values()):
-        state = f"the solver said {problem.status}" if problem.status else "it has not been solved"
-        raise AssertionError(f"the problem holds no solution: {state}")
     report = check(problem, point, tol=tol)
     # For a given point, `gap` means that it is optimal among the integer points.
     if report.verdict not in (Verdict.VERIFIED, Verdict.GAP):
-        raise AssertionError(f"the solver said {problem.status}, but {report.summary}\n\n{report}")
+        claim = f"the solver said {status}, but " if status else ""
+        raise AssertionError(f"{claim}{report.summary}\n\n{report}")

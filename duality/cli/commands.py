@@ -1,9 +1,9 @@
-"""`duality dual`, `verify`, `check` and `report`. CVXPY is loaded only once one of them runs."""
+"""`duality dual`, `verify`, `check`, `sensitivity` and `report`. CVXPY is loaded as one runs."""
 
 import sys
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -62,23 +62,51 @@ def verify(
 
 def check(
     file: File,
-    point: Annotated[Path, typer.Option("--point", help="The solution, as JSON, NPZ or CSV.")],
+    point: Annotated[
+        Path, typer.Option("--point", help="The solution: a solver's file, or JSON, NPZ or CSV.")
+    ],
+    convention: Annotated[
+        Literal["lagrangian", "shadow"],
+        typer.Option(
+            help="Of multipliers in JSON, NPZ or CSV. shadow is d(optimum)/d(right side)."
+        ),
+    ] = "lagrangian",
     tol: Tol = 1e-6,
     time_limit: TimeLimit = None,
     output: Output = None,
     as_json: Json = False,
 ) -> int:
     """Judge a solution that came from another program."""
-    from duality.formats.points.matching import in_variables
-    from duality.formats.points.reading import read_point_file
-
     require_output(output)
     with output_to_stderr():
-        saved, problem = read_point_file(point), duality.read(file)
-        values = in_variables(problem, saved.values)
-        found = duality.check(problem, values, saved.multipliers, tol=tol, time_limit=time_limit)
+        found = duality.check(
+            duality.read(file), point, convention=convention, tol=tol, time_limit=time_limit
+        )
     deliver(replace(found, title=f"{file.name} at {point.name}"), output, as_json)
     return int(found.verdict != "verified")
+
+
+def sensitivity(
+    file: File,
+    tol: Tol = 1e-6,
+    time_limit: TimeLimit = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("-o", "--output", help="Also save as .csv, .html, .md, .tex or .txt."),
+    ] = None,
+) -> int:
+    """Show each row's shadow price, and how far it holds.
+
+    The exit status is 1 if there is no optimum to price.
+    """
+    require_output(output, suffixes=(".csv",))
+    with output_to_stderr():
+        found = duality.sensitivity(duality.read(file), tol=tol, time_limit=time_limit)
+    is_priced = found._rows is not None
+    deliver(
+        replace(found, title=f"Sensitivity of {file.name}"), output if is_priced else None, False
+    )
+    return int(not is_priced)
 
 
 def report(

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from duality.cli.commands import check, dual, report, verify
+from duality.cli.commands import check, dual, report, sensitivity, verify
 from duality.cli.compare import compare
 from duality.cli.prove import prove, recheck
 from duality.cli.shared import BAD_INPUT, Json, Output, Solvers, TimeLimit, Tol, complain
@@ -51,7 +51,9 @@ def _number_or_word(text: str) -> float | str:
 def svm(
     data: Annotated[
         Path | None,
-        typer.Argument(help="CSV, TSV, xlsx or LIBSVM, gzipped or not. Without it, built-in data."),
+        typer.Argument(
+            help="CSV, TSV, xlsx or LIBSVM, compressed or not. Without it, built-in data."
+        ),
     ] = None,
     C: Annotated[
         str | None,
@@ -64,8 +66,11 @@ def svm(
     ] = None,
     hard: Annotated[bool, typer.Option("--hard", help="Use a hard margin.")] = False,
     kernel: Annotated[
-        str, typer.Option(metavar="NAME", help="linear, poly, rbf, sigmoid or precomputed.")
-    ] = "linear",
+        str | None,
+        typer.Option(
+            metavar="NAME", help="linear (the default), poly, rbf, sigmoid or precomputed."
+        ),
+    ] = None,
     gamma: Annotated[str, typer.Option(metavar="VALUE", help="A number, scale or auto.")] = "scale",
     degree: Annotated[int, typer.Option(help="Of the polynomial kernel.")] = 3,
     coef0: Annotated[float, typer.Option(help="The constant in poly and sigmoid.")] = 0.0,
@@ -128,7 +133,7 @@ def svm(
     return run(source, C, hard, model, options, proving)
 
 
-for command in (dual, verify, check, compare, prove, recheck, report):
+for command in (dual, verify, check, sensitivity, compare, prove, recheck, report):
     app.command()(command)
 
 

@@ -25,7 +25,7 @@ _DATA = "With a data file: as given to `duality svm`."
 
 def prove(
     file: Annotated[
-        Path, typer.Argument(help="A Python model file (reading it runs it), or MPS or QPS.")
+        Path, typer.Argument(help="A Python model file (reading it runs it), or LP or MPS.")
     ],
     output: Annotated[
         Path | None,

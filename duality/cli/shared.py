@@ -13,7 +13,7 @@ import typer
 from duality.wording import printable
 
 File = Annotated[
-    Path, typer.Argument(help="A Python model file (reading it runs it), or MPS, QPS or SDPA.")
+    Path, typer.Argument(help="A Python model file (reading it runs it), or LP, MPS or SDPA.")
 ]
 Solvers = Annotated[
     list[str] | None,

@@ -75,6 +75,12 @@ def run(
     if hard and C is not None:
         raise InputError("give --C or --hard, not both")
     values = [math.inf] if hard else [] if C is None else _values_of_C(C)
+    data = None
+    if source.path is not None:
+        data = read_dataset(
+            source.path, source.label, drop=source.drop, standardize=source.standardize
+        )
+    model = {**model, "kernel": _kernel(model["kernel"], data)}
     if proving is not None:
         require_provable(model)
         is_single = len(values) == 1 or (not values and source.path is not None)
@@ -84,10 +90,10 @@ def run(
         complain("note", f"{missing}, so CLARABEL runs instead")
     solve = partial(_verified, options=options, proving=proving)
     with output_to_stderr(), _announcing_compilation():
-        if source.path is None:
+        if source.path is None or data is None:
             name, reports = _on_examples(source, values, model, solve)
         else:
-            name, reports = _on_file(source.path, source, values or [1.0], model, solve)
+            name, reports = _on_file(source.path, data, source, values or [1.0], model, solve)
     proofs = [] if proving is None else proving.proofs
     result = _together(name, values, reports, proofs)
     deliver(result, options.output, options.as_json)
@@ -95,6 +101,15 @@ def run(
         proofs[0].save(proving.path)
     is_unproved = any(proof.reasons or proof.upper == math.inf for proof in proofs)
     return int(result.verdict != "verified" or is_unproved)
+
+
+def _kernel(named: str | None, data: Dataset | None) -> str:
+    """The kernel that was named, or else the one that the file calls for."""
+    if data is None or not data.is_kernel:
+        return "linear" if named is None else named
+    if named is not None and named.lower() != "precomputed":
+        raise InputError(f"the file holds a precomputed kernel, so --kernel {named} does not apply")
+    return "precomputed"
 
 
 def _require_savable(path: Path | None, is_single: bool, output: Path | None) -> None:
@@ -168,10 +183,14 @@ def _on_examples(
 
 
 def _on_file(
-    path: Path, source: DataOptions, values: list[float], model: dict[str, Any], solve: Solve
+    path: Path,
+    data: Dataset,
+    source: DataOptions,
+    values: list[float],
+    model: dict[str, Any],
+    solve: Solve,
 ) -> tuple[str, list[SvmReport]]:
     """Both files are read before anything is solved, so that a fault in either shows at once."""
-    data = read_dataset(path, source.label, drop=source.drop, standardize=source.standardize)
     notes = _warned(path, data)
     test = None if source.test is None else data.read_test(source.test)
     notes += [] if source.test is None or test is None else _warned(source.test, test)

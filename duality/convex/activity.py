@@ -62,17 +62,25 @@ def at_ray(ray: DualPoint) -> tuple[ConstraintResult, ...]:
     return _results(ray, columns)
 
 
-def at_points(pair: PrimalDualPair, tol: float) -> tuple[ConstraintResult, ...]:
-    """Each constraint's slack, multiplier and activity at a pair of points."""
-    primal, dual = pair.primal, pair.dual
+def activity(primal: PrimalPoint, tol: float) -> list[tuple[Array, Array]]:
+    """For each block, the slack of each row and whether it is active."""
     least = min(primal.size, 1.0)
     sizes = Sizes(primal.values, {key: np.abs(x) + least for key, x in primal.point.items()})
-    columns = []
-    for i, block in enumerate(primal.model.blocks):
+    found = []
+    for block in primal.model.blocks:
         constraint = block.constraint
         slack = np.asarray(cones.slack(constraint, [*map(primal.values, block.sides)]))
         scale = cones.by_row(constraint, [*map(sizes, block.sides)]).max(axis=-1)
-        active = np.asarray((slack <= ACTIVE * tol * scale) | isinstance(constraint, Equality))
+        is_active = (slack <= ACTIVE * tol * scale) | isinstance(constraint, Equality)
+        found.append((slack, np.asarray(is_active)))
+    return found
+
+
+def at_points(pair: PrimalDualPair, tol: float) -> tuple[ConstraintResult, ...]:
+    """Each constraint's slack, multiplier and activity at a pair of points."""
+    primal, dual, columns = pair.primal, pair.dual, []
+    for i, (slack, active) in enumerate(activity(primal, tol)):
+        constraint = primal.model.blocks[i].constraint
         gap = np.asarray(pair.complementarity[i])
         columns.append([_row_multipliers(constraint, dual.multipliers(i)), slack, gap, active])
     dependent = _dependent(primal, [column[3] for column in columns])

@@ -10,7 +10,7 @@ from duality.convex.conditioning import scaling_note
 from duality.convex.outcome import Interior, Outcome
 from duality.convex.slater import NO_MARGIN
 from duality.derive.exposition import Exposition
-from duality.model.names import atom_name
+from duality.model.names import atom_name, entry_names
 from duality.model.problem import Model
 from duality.model.values import Point
 from duality.optimality.checks import Check, failures
@@ -49,7 +49,7 @@ def describe_as(kind: type[R], outcome: Outcome, exposition: Exposition, solver:
         values, point = (pair.primal.value, pair.dual.value), pair.primal.point
         sections += [
             gap_section(constraints, _gap_terms(pair), not failures(checks), exposition.show),
-            *multipliers_section(constraints, model.sense),
+            *multipliers_section(constraints, model.sense, is_relaxed=bool(model.integers)),
         ]
     elif descent is not None:
         point = descent.start.point
@@ -70,6 +70,9 @@ def describe_as(kind: type[R], outcome: Outcome, exposition: Exposition, solver:
             sections.append(_conflict(constraints, ray.value, is_curved))
     elif best := outcome.given or _fallback(outcome):
         values, point = (best.value, np.nan), best.point
+    if point is not None and descent is None and any(entry_names(v) for v, _ in model.originals):
+        table = Table(("variable", "value"), point_rows(model, point), numeric=(1,))
+        sections.append(Section("Largest variables", (table,), detail=True))
     primal, dual = (model.sense * value + 0.0 for value in outcome.values or values)
     inside = outcome.interior
     was_defeated = any(run.finding == "wrong" for run in outcome.runs)
@@ -116,11 +119,20 @@ def named(model: Model, point: Point | None) -> NamedPoint:
     names: dict[int | str, str] = {}
     for original, twin in model.originals:
         names |= {original.id: twin.name(), original.name(): twin.name()}
-    return NamedPoint({twin.name(): point[twin.id] for _, twin in model.originals}, names)
+    columns = {twin.name(): entry_names(own) or () for own, twin in model.originals}
+    values = {twin.name(): point[twin.id] for _, twin in model.originals}
+    return NamedPoint(values, names, columns)
 
 
 def point_rows(model: Model, *points: Point) -> tuple[tuple[str, ...], ...]:
-    """The rows of a table that shows the points side by side, a row for each variable."""
+    """The rows of a table that shows the points side by side, a row for each variable.
+
+    Named columns have a row each, and those that are largest in the last point come first.
+    """
+    if len(model.originals) == 1 and (columns := entry_names(model.originals[0][0])):
+        values = np.array([point[model.originals[0][1].id] for point in points])
+        shown = np.argsort(-np.abs(values[-1]), kind="stable")[:SHOWN]
+        return tuple((columns[j], *map(entries, values[:, j])) for j in shown)
     return tuple(
         (variable.name(), *(entries(point[variable.id]) for point in points))
         for variable in model.variables[:SHOWN]

@@ -111,14 +111,21 @@ def _sign_hints(
     return [
         f"The sign of the multiplier looks flipped on {names}. Here a <= b and a == b add "
         "m·(a − b) to the objective that is minimized, a >= b adds m·(b − a), and m >= 0 on both "
-        "kinds of inequality."
+        "kinds of inequality. For d(optimum)/d(right side), give the convention as shadow."
     ]
 
 
 def judge_given(
-    reference: Outcome, point: Point, given: Sequence[Sequence[Array]] | None, budget: Budget
+    reference: Outcome,
+    point: Point,
+    given: Sequence[Sequence[Array]] | None,
+    budget: Budget,
+    is_lagrangian: bool = True,
 ) -> Outcome:
-    """The outcome for a point and any multipliers. `reference` is our own search on the problem."""
+    """The outcome for a point and any multipliers. `reference` is our own search on the problem.
+
+    `is_lagrangian` says that the user gave the multipliers in our convention.
+    """
     pool, tol = reference.pool, budget.tol
     raw, model, before = pool.raw, pool.raw.model, len(budget.runs)
     primal = PrimalPoint(model, complete(point, model.variables))
@@ -135,11 +142,16 @@ def judge_given(
     notes, reason = [], ""
     if given is not None:
         is_optimal = decide(evidence).verdict is Verdict.VERIFIED
-        points = [*(each.point for each in duals), *_completions(raw, primal, given, budget)]
-        points += [clean for each in points[-1:] for clean in without_noise(each)]
-        theirs = [_as_given(raw, each, given) for each in points or [complete({}, raw.variables)]]
+        theirs = [_as_given(raw, each.point, given) for each in duals]
         pair, evidence = evidence_on_given(known, primal, near, theirs, are_given=True)
-        if decide(evidence).verdict is not Verdict.VERIFIED:
+        if not theirs or decide(evidence).verdict is not Verdict.VERIFIED:
+            points = _completions(raw, primal, given, budget) or [each.point for each in duals[-1:]]
+            points += [clean for each in points[-1:] for clean in without_noise(each)]
+            theirs += [
+                _as_given(raw, each, given) for each in points or [complete({}, raw.variables)]
+            ]
+            pair, evidence = evidence_on_given(known, primal, near, theirs, are_given=True)
+        if is_lagrangian and decide(evidence).verdict is not Verdict.VERIFIED:
             notes += _sign_hints(model, given, duals[0] if duals else None)
         if is_optimal and decide(evidence).verdict is Verdict.INCONCLUSIVE:
             reason = "the point is optimal, but the multipliers that were given do not certify it."

@@ -57,9 +57,12 @@ def _build(problem: cp.Problem, copy: Copier) -> Model:
         objective = cp.sum(objective)
     blocks = []
     for i, each in enumerate(problem.constraints):
-        label, names = each.label or f"constraint {i}", entry_names(each)
-        source = Source(label, i, each.shape, labelled=bool(each.label), names=names)
-        blocks.append(Block(copy.constraint(each), (source,)))
+        private = copy.constraint(each)
+        source = Source.of(private, each.label or f"constraint {i}", i)
+        source = replace(
+            source, shape=each.shape, labelled=bool(each.label), names=entry_names(each)
+        )
+        blocks.append(Block(private, (source,)))
     twins = copy.twins
     if copy.inlined:
         own = {variable.id for variable in problem.variables()}

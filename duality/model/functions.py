@@ -1,11 +1,13 @@
 """A problem that is given as plain Python functions."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from duality.errors import InputError
+from duality.model.scipy_constraints import Limit, bound_limits, is_from_scipy, limits_of
 
 Function = Callable[[Any], Any]
 
@@ -16,6 +18,9 @@ class NonlinearProblem:
     Each function takes an array shaped like `start`. f returns a number, and a constraint a number
     or an array. Derivatives are optional: `gradient` is f's, and each list of Jacobians has an
     entry, or None, for each constraint.
+
+    `constraints` and `bounds` are as `scipy.optimize.minimize` takes them. Each becomes up to three
+    functions, for its equalities and its upper and lower limits, which come after the others.
     """
 
     def __init__(
@@ -28,16 +33,24 @@ class NonlinearProblem:
         gradient: Function | None = None,
         inequality_jacobians: Iterable[Function | None] | None = None,
         equality_jacobians: Iterable[Function | None] | None = None,
+        constraints: Any = (),
+        bounds: Any = None,
     ) -> None:
         if not callable(f) or not (gradient is None or callable(gradient)):
             raise InputError("f, and any gradient, must be functions of x")
         self.f, self.gradient = f, gradient
-        self.inequalities = _functions(inequalities, "inequalities")
-        self.equalities = _functions(equalities, "equalities")
+        listed = [_listed(inequalities), _listed(equalities)]
+        from_scipy = [*filter(is_from_scipy, chain(*listed)), *_listed(constraints)]
+        plain = ([each for each in given if not is_from_scipy(each)] for given in listed)
+        self.inequalities, self.equalities = map(_functions, plain, ("inequalities", "equalities"))
         self.inequality_jacobians = _jacobians(
             inequality_jacobians, self.inequalities, "inequality"
         )
         self.equality_jacobians = _jacobians(equality_jacobians, self.equalities, "equality")
+        for place, each in enumerate(from_scipy):
+            self._add(limits_of(each, f"constraint {place}"))
+        if bounds is not None:
+            self._add(bound_limits(bounds))
         try:
             self.start = np.asarray(start).astype(float, casting="same_kind")
         except (TypeError, ValueError):
@@ -45,13 +58,28 @@ class NonlinearProblem:
         if not self.start.size or not np.isfinite(self.start).all():
             raise InputError("start must hold at least one number, and no NaN or inf")
 
+    def _add(self, limits: Iterable[Limit]) -> None:
+        for limit in limits:
+            jacobian = None if limit.derivative is None else limit.jacobian
+            if limit.is_equality:
+                self.equalities += (limit,)
+                self.equality_jacobians += (jacobian,)
+            else:
+                self.inequalities += (limit,)
+                self.inequality_jacobians += (jacobian,)
+
     def __repr__(self) -> str:
         counts = f"{len(self.inequalities)} inequalities, {len(self.equalities)} equalities"
         return f"<NonlinearProblem: {self.start.size} variables, {counts}>"
 
 
+def _listed(given: Any) -> tuple[Any, ...]:
+    is_several = isinstance(given, Iterable) and not callable(given)
+    return tuple(given) if is_several and not isinstance(given, Mapping) else (given,)
+
+
 def _functions(given: Any, name: str, may_lack: bool = False) -> tuple[Any, ...]:
-    found = tuple(given) if isinstance(given, Iterable) and not callable(given) else (given,)
+    found = _listed(given)
     for place, each in enumerate(found):
         if not callable(each) and not (may_lack and each is None):
             raise InputError(

@@ -20,6 +20,10 @@ class Source:
     `position` is its place in `problem.constraints`; None for one that a variable attribute or an
     atom implies. `rows`, shaped like the constraint, gives each entry's column-major place in the
     block, or −1 for an entry left out for its infinite bound; None if the two are the same.
+
+    `direction` is the Lagrangian's slope in the right side, for each unit of the multiplier: −1 for
+    a <= b and a == b, +1 for a >= b, and 0 for a cone. The right side is the one with no variable.
+    `written` is the private constraint before any stacking, if there is one.
     """
 
     label: str
@@ -28,6 +32,23 @@ class Source:
     rows: Array | None = None
     labelled: bool = False
     names: tuple[str, ...] | None = None
+    direction: float = -1.0
+    written: cp.Constraint | None = None
+
+    @classmethod
+    def of(cls, constraint: cp.Constraint, label: str, position: int | None = None) -> "Source":
+        """The source that is this private constraint."""
+        direction = 0.0
+        if isinstance(constraint, Inequality | Equality):
+            left, right = constraint.args
+            direction = 1.0 if left.is_constant() and not right.is_constant() else -1.0
+        return cls(label, position, constraint.shape, direction=direction, written=constraint)
+
+    @property
+    def is_reversible(self) -> bool:
+        """Whether it is an inequality with variables on both sides, which hides its right side."""
+        written = self.written
+        return isinstance(written, Inequality) and not any(a.is_constant() for a in written.args)
 
     def extract(self, entries: Array, missing: float = 0.0) -> Array:
         """This constraint's share of an array that is shaped like the block."""
@@ -54,7 +75,7 @@ class Block:
     @classmethod
     def of(cls, constraint: cp.Constraint, label: str = "") -> "Block":
         """The block for a constraint that the user did not write."""
-        return cls(constraint, (Source(label, None, constraint.shape),))
+        return cls(constraint, (Source.of(constraint, label),))
 
     @property
     def sides(self) -> list[cp.Expression]:

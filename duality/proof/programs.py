@@ -7,6 +7,7 @@ import numpy as np
 
 from duality.deadline import Deadline
 from duality.errors import UnsupportedError
+from duality.formats.problems.models import as_problem
 from duality.model.quadratic import square_root
 from duality.proof.approximation import float_matrix
 from duality.proof.checker import ZERO, Program, hessian, minimizing
@@ -38,7 +39,7 @@ def prove(problem: cp.Problem, *, time_limit: float | None = None) -> Proof:
     within `time_limit` seconds, or at all, is ±inf. The problem is left untouched.
     """
     deadline = deadline_of(time_limit)
-    return prove_program(exact_program(problem), deadline)[0]
+    return prove_program(exact_program(as_problem(problem)), deadline)[0]
 
 
 def prove_program(program: Program, deadline: Deadline) -> tuple[Proof, Witnesses]:

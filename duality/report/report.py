@@ -1,6 +1,6 @@
 """The Report: plain data, which holds no CVXPY object."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
@@ -9,7 +9,7 @@ import numpy as np
 
 from duality.errors import DualityError
 from duality.model.arrays import Array
-from duality.model.directory import Directory
+from duality.model.directory import BOUND_LABELS, Directory
 from duality.optimality.checks import Check
 from duality.optimality.evidence import Basis, Evidence
 from duality.optimality.verdict import Verdict
@@ -29,12 +29,22 @@ if TYPE_CHECKING:
 
 
 class NamedPoint(Mapping[str, Array]):
-    """Values by variable name. The user's variables themselves work as keys too."""
+    """Values by variable name. The user's variables work as keys too, as do a file's columns."""
 
-    def __init__(self, values: Mapping[str, Array], names: Mapping[int | str, str] = {}) -> None:
+    def __init__(
+        self,
+        values: Mapping[str, Array],
+        names: Mapping[int | str, str] = {},
+        columns: Mapping[str, Sequence[str]] = {},
+    ) -> None:
+        """`columns` has the names of a variable's entries."""
         self._values, self._names = dict(values), dict(names)
+        self._columns = {c: (name, j) for name in columns for j, c in enumerate(columns[name])}
 
     def __getitem__(self, key: "str | cp.Variable") -> Array:
+        if isinstance(key, str) and key not in self._values and key in self._columns:
+            name, place = self._columns[key]
+            return np.asarray(self._values[name][place])
         if isinstance(key, str):
             return self._values[key if key in self._values else self._names[key]]
         return self._values[self._names[getattr(key, "id", -1)]]
@@ -107,10 +117,14 @@ class Report(Savable):
         """The multiplier of a constraint, position or label; if infeasible, its part of the ray.
 
         A cone with several arguments has a list of arrays, as in CVXPY. An object that the problem
-        lists twice has the sum of its two multipliers.
+        lists twice has the sum of its two multipliers. A file's row may be given by its name; if it
+        has two limits, its multiplier is the upper one's less the lower one's. With integer
+        variables, the multipliers are the continuous relaxation's.
         """
         if not self.constraints:
             raise DualityError(f"a report that is {self.verdict} holds no multipliers")
+        if isinstance(constraint, str) and (limits := self._named_rows.get(constraint)):
+            return np.asarray(limits[0] - sum(limits[1:]))
         places = self._directory.find(constraint)
         listings = [self.constraints[place].multiplier for place in places]
         parts = [np.asarray(sum(part[1:], part[0])) for part in zip(*listings, strict=True)]
@@ -119,6 +133,18 @@ class Report(Savable):
     @cached_property
     def _directory(self) -> Directory:
         return Directory([each.label for each in self.constraints], self._constraint_ids)
+
+    @cached_property
+    def _named_rows(self) -> dict[str, list[float]]:
+        """The multipliers of each named row's limits, the upper one first. A label hides a row."""
+        labels = {each.label for each in self.constraints}
+        rows: dict[str, list[float]] = {}
+        for each in self.constraints:
+            names = () if each.label in BOUND_LABELS else each.names or ()
+            for name, multiplier in zip(names, each.price.flat, strict=False):
+                if name not in labels:
+                    rows.setdefault(name, []).append(multiplier)
+        return rows
 
     def to_frame(self) -> "pd.DataFrame":
         """A row for each row of each constraint."""

@@ -36,7 +36,7 @@ class ConstraintResult:
 def row_name(label: str, shape: tuple[int, ...], place: int, names: Sequence[str] | None) -> str:
     """A row's name for a reader, such as supply[2, 0]. `place` counts in NumPy's order."""
     if names:
-        return f"{names[place]} ({label})"
+        return label if names[place] == label else f"{names[place]} ({label})"
     if np.prod(shape) <= 1:
         return label
     return f"{label}[{', '.join(map(str, np.unravel_index(place, shape)))}]"

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from duality.model.arrays import Array
 from duality.render.document import Section, Table, figure
 from duality.render.notation import Math
 from duality.report.results import ConstraintResult, SolverResult
@@ -14,6 +15,8 @@ from duality.wording import abridged
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from duality.model.problem import Source
 
 #: How many rows of a long table a document shows. The JSON and `to_frame` have them all.
 SHOWN = 10
@@ -123,20 +126,63 @@ def largest_rows(
     return [(constraints[k], int(i - starts[k])) for i, k in zip(top, owners, strict=True)]
 
 
-def multipliers_section(constraints: Sequence[ConstraintResult], sense: float) -> list[Section]:
-    """The section with the largest multipliers, and what they mean."""
+def multipliers_section(
+    constraints: Sequence[ConstraintResult], sense: float, is_relaxed: bool = False
+) -> list[Section]:
+    """The section with the largest multipliers, and what they mean.
+
+    With `is_relaxed` they are those of a relaxation, and say nothing of the problem's own optimum.
+    """
     rows = tuple(
         (c.row_name(i), f"{c.price.flat[i]:.6g}", f"{c.slack.flat[i] + 0.0:.1e}", _state(c, i))
         for c, i in largest_rows(constraints, "price")
     )
     change = "lowers" if sense > 0 else "raises"
+    moved = "the relaxation's bound, not the optimum," if is_relaxed else "the optimum"
+    title = "Largest multipliers" + (" of the relaxation" if is_relaxed else "")
     remark = (
-        f"A multiplier is a shadow price: loosening an inequality by a small ε, or raising the "
-        f"right side of an equality by ε, {change} the optimum by about ε times the multiplier. "
+        f"Loosening an inequality by a small ε, or raising the right side of an equality by ε, "
+        f"{change} {moved} by about ε times the multiplier. "
         "On a degenerate row the multiplier may not be unique, or may hold in one direction only."
     )
     table = Table(("row", "multiplier", "slack", "state"), rows, numeric=(1, 2))
-    return [Section("Largest multipliers", (remark, table), detail=True)] if rows else []
+    return [Section(title, (remark, table), detail=True)] if rows else []
+
+
+def binding_section(
+    constraints: Sequence[ConstraintResult],
+    sources: Sequence["Source"],
+    sense: float,
+    how: str = "",
+) -> list[Section]:
+    """The section with the binding rows, the dearest first. `how` says what is held fixed."""
+    prices = [
+        (sense * source.direction * each.price.flat[i] + 0.0, each, int(i))
+        for each, source in zip(constraints, sources, strict=True)
+        if source.direction and each.price.size
+        for i in _dearest(each)
+    ]
+    rows = tuple(
+        (each.row_name(i), f"{price:.6g}", "may not be unique" if each.degenerate.flat[i] else "")
+        for price, each, i in sorted(prices, key=lambda row: -abs(row[0]))[:SHOWN]
+    )
+    count = sum(
+        int(c.active.sum()) for c, s in zip(constraints, sources, strict=True) if s.direction
+    )
+    remark = f"A shadow price is the slope of the optimum in the row's right side{how}."
+    if count > len(rows):
+        remark += f" These are the largest {len(rows)} of {count:,}."
+    width = 3 if any(row[2] for row in rows) else 2
+    table = Table(
+        ("row", "shadow price", "note")[:width], tuple(r[:width] for r in rows), numeric=(1,)
+    )
+    return [Section("Binding rows", (remark, table))] if rows else []
+
+
+def _dearest(constraint: ConstraintResult) -> Array:
+    """The places of the active rows with the largest multipliers."""
+    active = np.flatnonzero(constraint.active)
+    return active[np.argsort(-np.abs(constraint.price.ravel()[active]), kind="stable")[:SHOWN]]
 
 
 def _state(constraint: ConstraintResult, place: int) -> str:

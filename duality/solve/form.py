@@ -80,11 +80,15 @@ class Form:
 
 @dataclass(frozen=True, eq=False)
 class Scaling:
-    """A rescaled form, whose solution (x', z') gives x = columns ∘ x' and z = rows ∘ z'."""
+    """A rescaled form, whose solution (x', z') gives x = columns ∘ x' and z = rows ∘ z'.
+
+    Its objective is `cost` times the original one.
+    """
 
     form: Form
     columns: Array
     rows: Array
+    cost: float = 1.0
 
     def restore(self, x: Array, z: Array) -> tuple[Array, Array]:
         """The original form's solution."""
@@ -125,7 +129,7 @@ def equilibrate(form: Form, *, with_data: bool) -> Scaling:
         A=scaled_by(form.A, rows, columns),
         b=rows * form.b,
     )
-    return Scaling(scaled, columns, rows / cost)
+    return Scaling(scaled, columns, rows / cost, cost)
 
 
 def scaled_by(matrix: sp.csc_array, rows: Array, columns: Array) -> sp.csc_array:

@@ -90,6 +90,10 @@ class Side:
         """One run of a solver. Whatever it raises is a failed run."""
         return self._recorded(attempt, deadline, lambda form: form)
 
+    def solve_instead(self, form: Form, attempt: Attempt, deadline: Deadline) -> Solution:
+        """One run on a form that differs from ours only in its numbers."""
+        return self._recorded(attempt, deadline, lambda _: form)
+
     def can_shift(self, attempt: Attempt) -> bool:
         """Whether there are curved cones, and the solver is given the form that holds them."""
         return self.form is not None and bool(self.form.cones.kinds) and attempt.solver in BACKENDS
@@ -185,16 +189,25 @@ class Side:
         """The vector of the form for these values, with 0 for any variable that CVXPY added."""
         assert self.form is not None
         x = np.zeros(1 + len(self.form.q))
-        for key, labels in self._labels.items():
+        for key, labels in self.column_labels.items():
             for part in (np.real, np.imag) if np.iscomplexobj(labels) else (np.real,):
                 x[np.abs(part(labels)).astype(int)] = np.sign(part(labels)) * part(point[key])
         return x[1:]
 
     @cached_property
-    def _labels(self) -> dict[int, Array]:
+    def column_labels(self) -> dict[int, Array]:
         """For each entry of each variable, ±(1 + its place in the vector), or 0 if it has none."""
         assert self.form is not None
         return self.point_at(1.0 + np.arange(len(self.form.q)))
+
+    def row_labels(self) -> list[Array]:
+        """For each row of each `<=` and `==`, ±(1 + its place in the form), or 0 if it has none."""
+        nothing = [np.zeros(sides(constraint)[0].shape) for constraint in self._constraints]
+        if self._compiled is None or self.form is None:
+            return nothing
+        found = self._compiled.unpack(np.zeros(len(self.form.q)), 1.0 + np.arange(len(self.form.b)))
+        labels = self._multipliers(found.dual_vars) or []
+        return [parts[0] if parts else none for parts, none in zip(labels, nothing, strict=True)]
 
     def level_of(self, value: float) -> float:
         """The form's objective where the problem's own has this value."""

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import astuple, dataclass, fields
 from typing import TYPE_CHECKING, Any
 
 from duality.errors import InputError
@@ -11,10 +11,11 @@ from duality.render.document import Document
 from duality.render.files import Savable
 from duality.render.markdown import to_markdown
 from duality.render.serialization import from_data
+from duality.render.spreadsheet import to_csv
 from duality.render.terminal import to_text
 from duality.report.provenance import Provenance
 from duality.study import summary
-from duality.study.row import Row, to_csv
+from duality.study.row import Row
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -56,7 +57,8 @@ class Comparison(Savable):
         """Write it as .csv, .html, .md, .tex, .txt or .json, by the suffix."""
         path = files.require_writable(path, SUFFIXES)
         if path.suffix.lower() == ".csv":
-            files.write_atomically(path, to_csv(self.rows).encode())
+            headers = (each.name for each in fields(Row))
+            files.write_atomically(path, to_csv(headers, map(astuple, self.rows)).encode())
         else:
             super().save(path)
 

@@ -1,14 +1,8 @@
-"""One solver's result on one problem, and a table of such rows as CSV."""
+"""One solver's result on one problem."""
 
-import csv
-import io
 import math
-import unicodedata
-from collections.abc import Iterable
-from dataclasses import astuple, dataclass, fields
+from dataclasses import dataclass
 from typing import Literal
-
-from duality.wording import printable
 
 #: Why a run has no verdict on its problem.
 Failure = Literal["unreadable", "unsupported", "timeout", "crashed"]
@@ -45,23 +39,3 @@ class Row:
     time: float = math.nan
     reason: str = ""
     evidence: Literal["exact", "rounding", "search", "tolerance"] | None = None
-
-
-def to_csv(rows: Iterable[Row]) -> str:
-    """The rows as CSV in which no text can be taken for a formula, or split at a semicolon."""
-    text = io.StringIO()
-    csv.writer(text).writerow(each.name for each in fields(Row))
-    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerows(map(_cell, astuple(row)) for row in rows)
-    return text.getvalue()
-
-
-def _cell(value: str | float | None) -> str | float:
-    if value is None:
-        return ""
-    if not isinstance(value, str):
-        return "" if math.isnan(value) else value
-    text = printable(value)
-    # Spreadsheets skip blanks before a formula, and some take a full-width sign for the plain one.
-    is_formula = unicodedata.normalize("NFKC", text).lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{text}" if is_formula else text

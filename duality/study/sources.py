@@ -15,6 +15,7 @@ from typing import Any, TypeAlias
 import cvxpy as cp
 
 from duality.errors import InputError
+from duality.formats.problems.models import as_problem
 from duality.formats.problems.reading import DATA_SUFFIXES
 from duality.formats.text import PathLike, read_bytes, suffix
 from duality.model.digest import fingerprint
@@ -73,7 +74,7 @@ def collect(problems: Problems) -> list[ProblemSource]:
 
 
 def _expanded(place: int, name: str | None, given: object) -> list[tuple[str | None, Problem]]:
-    if isinstance(given, cp.Problem):
+    if isinstance(given := as_problem(given), cp.Problem):
         return [(f"problem {place}" if name is None else name, given)]
     if not isinstance(given, str | os.PathLike):
         raise InputError(

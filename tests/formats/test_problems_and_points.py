@@ -10,7 +10,6 @@ from problems_with_duals import optimum
 
 import duality
 from duality.formats import text
-from duality.formats.points.matching import in_variables
 from duality.formats.points.reading import read_point_file
 
 
@@ -138,7 +137,7 @@ def test_a_negative_upper_bound_warns_and_frees_the_lower(saved):
     [
         one_column(rest="BOUNDS\n UI s x 2.5\n", cost=-1),
         one_column(rest="BOUNDS\n BV s x\n", cost=-2),
-        one_column(row="L r", rest="RHS\n s r 2.5\n", cost=-1).replace(
+        one_column(row="L r", rest="RHS\n s r 2.5\nBOUNDS\n PL s x\n", cost=-1).replace(
             "COLUMNS\n", "COLUMNS\n M 'MARKER' 'INTORG'\n"
         ),
     ],
@@ -197,12 +196,12 @@ def test_sdpa(saved):
         ("a.mps", LP.replace("UP bnd y", "UP bnd z"), "line 21: the column z"),
         ("a.mps", LP.replace("UP bnd", "SC bnd"), "line 21: a semicontinuous"),
         ("a.mps", LP.replace("G lead", "G cap"), "line 8: .* twice"),
-        ("a.mps", LP.replace("BOUNDS", "QCMATRIX cap"), "line 20: the section QCMATRIX"),
+        ("a.mps", LP.replace("BOUNDS", "CSECTION cap"), "line 20: the section CSECTION"),
         ("a.mps", "hello there world", "line 1: expected a section"),
         ("a.mps", " \n", "is empty"),
         ("a.mps", bytes(range(256)), "not a text file"),
         ("a.mps.gz", gzip.compress(LP.encode())[:60], "truncated or damaged"),
-        ("a.lp", LP, "suffix"),
+        ("a.nl", LP, "suffix"),
         ("a.dat-s", "1\n1\n900000\n1\n", "line 3: the blocks must hold"),
         ("a.dat-s", "99999999999\n", "line 1: the number of variables"),
         ("a.dat-s", "2\n1\n2\n1.0\n", "line 4: .* truncated"),
@@ -252,8 +251,7 @@ def npz(**arrays):
     ],
 )
 def test_one_point_in_many_spellings(saved, name, contents):
-    problem, point = duality.read(saved("a.mps", LP)), read_point_file(saved(name, contents))
-    report = duality.check(problem, in_variables(problem, point.values), point.multipliers)
+    report = duality.check(duality.read(saved("a.mps", LP)), saved(name, contents))
     assert (report.verdict, report.point["x"].tolist()) == ("verified", [2.5, 1.5])
 
 
@@ -275,9 +273,7 @@ def test_one_point_in_many_spellings(saved, name, contents):
 )
 def test_malformed_points(saved, name, contents, words):
     with pytest.raises(duality.DualityError, match=words):
-        in_variables(
-            duality.read(saved("a.mps", LP)), read_point_file(saved(name, contents)).values
-        )
+        duality.check(duality.read(saved("a.mps", LP)), saved(name, contents))
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])

@@ -1,15 +1,19 @@
-"""Points that another program saved: JSON, NPZ or CSV."""
+"""Points that another program saved: JSON, NPZ, CSV, or a solver's solution file."""
 
 import io
 import zipfile
 import zlib
-from dataclasses import dataclass
+from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from duality.errors import InputError
+from duality.formats.delimited import NumberedRow, commented_header
 from duality.formats.grid import read_cells
+from duality.formats.points.saved import SavedPoint
+from duality.formats.points.solutions import from_gurobi_json, read_pairs, read_solution
 from duality.formats.text import (
     PathLike,
     read_bytes,
@@ -24,26 +28,19 @@ from duality.wording import shown
 _MULTIPLIER = "multiplier:"
 
 
-@dataclass(frozen=True, eq=False)
-class SavedPoint:
-    """A file's values by name, and any multipliers. Bare numbers have the one name ""."""
-
-    values: dict[str, Any]
-    multipliers: list[Any] | dict[Any, Any] | None = None
-
-
 def read_point_file(path: PathLike) -> SavedPoint:
-    """The point in a file, whose suffix names its format."""
-    readers = {".json": _json, ".npz": _npz, ".csv": _csv, ".tsv": _csv, ".txt": _csv}
-    if suffix(path) not in readers:
-        raise InputError(f"{path}: a point must be one of {', '.join(readers)}")
-    return readers[suffix(path)](path)
-
-
-def _by_constraint(named: dict[str, Any]) -> dict[Any, Any]:
-    return {
-        int(key) if key.isascii() and key.isdigit() else key: value for key, value in named.items()
-    }
+    """The point in a file. A solver's file is known by its contents, and others by their suffix."""
+    kind = suffix(path)
+    if kind in (".json", ".npz"):
+        return _json(path) if kind == ".json" else _npz(path)
+    text = read_text(path)
+    if (solution := read_solution(path, text)) is not None:
+        return solution
+    if kind in (".csv", ".tsv", ".txt"):
+        return _csv(path, text)
+    if kind == ".sol":
+        return read_pairs(path, text)
+    raise InputError(f"{path}: a point must be one of .json, .npz, .csv, .tsv, .txt, .sol")
 
 
 def _sorted_out(named: dict[str, Any]) -> SavedPoint:
@@ -53,7 +50,7 @@ def _sorted_out(named: dict[str, Any]) -> SavedPoint:
         if k.startswith(_MULTIPLIER)
     }
     values = {key: value for key, value in named.items() if not key.startswith(_MULTIPLIER)}
-    return SavedPoint(values, _by_constraint(multipliers) or None)
+    return SavedPoint(values, multipliers or None)
 
 
 def _json(path: PathLike) -> SavedPoint:
@@ -68,15 +65,13 @@ def _json(path: PathLike) -> SavedPoint:
     data = read_json(path, object_pairs_hook=unpack)
     if not isinstance(data, dict):
         return SavedPoint({"": data})
+    if isinstance(data.get("SolutionInfo"), dict):
+        return from_gurobi_json(path, data)
     if not isinstance(data.get("point"), dict):
         multipliers = data.pop("multipliers", None)
     else:
         data, multipliers = data["point"], data.get("multipliers")
-    if multipliers is None:
-        return _sorted_out(data)
-    return SavedPoint(
-        data, _by_constraint(multipliers) if isinstance(multipliers, dict) else multipliers
-    )
+    return _sorted_out(data) if multipliers is None else SavedPoint(data, multipliers)
 
 
 def _npz(path: PathLike) -> SavedPoint:
@@ -92,10 +87,10 @@ def _npz(path: PathLike) -> SavedPoint:
         raise InputError(f"{path}: this is not a whole NPZ file of numeric arrays") from None
 
 
-def _csv(path: PathLike) -> SavedPoint:
+def _csv(path: PathLike, text: str) -> SavedPoint:
     """A row for each name, a column for each name, or bare numbers."""
-    cells = read_cells(path, read_text(path))
-    rows = list(zip(cells.lines, cells.rows, strict=True))
+    cells = read_cells(path, text)
+    rows = _without_pandas_index(list(zip(cells.lines, cells.rows, strict=True)))
 
     def is_word(cell: str) -> bool:
         return cells.number(cell) is None
@@ -107,12 +102,14 @@ def _csv(path: PathLike) -> SavedPoint:
         return [cells.number(cell) for cell in row]
 
     header = rows.pop(0)[1] if all(map(is_word, rows[0][1])) and len(rows) > 1 else None
-    named: dict[str, list[float | None]] = {}
+    tables: dict[str, list[list[float | None]]] = {}
+    titles = None
     if rows[0][1][0] and is_word(rows[0][1][0]):
         for line, (name, *rest) in rows:
-            named.setdefault(name, []).extend(numbers(line, rest))
+            tables.setdefault(name, []).append(numbers(line, rest))
     elif header is None:
-        named[""] = [value for line, row in rows for value in numbers(line, row)]
+        tables[""] = [numbers(line, row) for line, row in rows]
+        titles = commented_header(text, cells.separator, rows[0])
     else:
         for line, row in rows:
             if len(row) > len(header):
@@ -121,5 +118,34 @@ def _csv(path: PathLike) -> SavedPoint:
                 )
             for name, cell in zip(header, row, strict=False):
                 if name and cell:
-                    named.setdefault(name, []).extend(numbers(line, [cell]))
-    return _sorted_out(named)
+                    tables.setdefault(name, []).append(numbers(line, [cell]))
+    shapes = {
+        name: (len(table), len(table[0]))
+        for name, table in tables.items()
+        if len(set(map(len, table))) == 1
+    }
+    point = _sorted_out({name: [*chain(*table)] for name, table in tables.items()})
+    return replace(point, shapes=shapes, titles=titles if titles and shapes else [])
+
+
+def _without_pandas_index(rows: list[NumberedRow]) -> list[NumberedRow]:
+    """The rows without what pandas adds: the numbers of the columns above, and of the rows beside.
+
+    Its header starts with an empty cell. Numbered rows and columns go where their numbers say.
+    """
+
+    def order(numbers: list[str]) -> list[int] | None:
+        is_range = sorted(numbers) == sorted(map(str, range(len(numbers))))
+        return sorted(range(len(numbers)), key=lambda k: int(numbers[k])) if is_range else None
+
+    (corner, *titles), body = rows[0][1], rows[1:]
+    if corner or not body or any(len(row) != 1 + len(titles) for _, row in body):
+        return rows
+    by_column, by_row = order(titles), order([row[0] for _, row in body])
+    if by_row is not None:
+        body = [body[i] for i in by_row]
+    if by_column is None:
+        return [rows[0], *body]
+    is_numbered = all(row[0].isdigit() for _, row in body)
+    kept = [1 + j for j in by_column] if is_numbered else [0, *(1 + j for j in by_column)]
+    return [(line, [row[j] for j in kept]) for line, row in body]

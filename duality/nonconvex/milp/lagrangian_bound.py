@@ -81,7 +81,7 @@ def best_lagrangian_bound(
         notes=(how, ON_TRUST) if verdict is Verdict.GAP else (how,),
         sections=(
             *curve_of(function, ascent.multipliers, optimum),
-            *multipliers_section(results, model.sense),
+            *multipliers_section(results, model.sense, is_relaxed=bool(model.integers)),
         ),
         _constraint_ids=model.constraint_ids,
     )

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from duality.convex.activity import at_points
 from duality.convex.conditioning import scaling_note
 from duality.convex.describe import describe, named
 from duality.convex.exact import Prover
@@ -19,15 +20,18 @@ from duality.convex.pool import primal_candidates
 from duality.convex.search import Search
 from duality.derive.derivation import derive_dual
 from duality.derive.exposition import Exposition
-from duality.errors import DualityError
+from duality.errors import DualityError, NotConvexError, UnsupportedError
 from duality.model import algebra as al
 from duality.model.arrays import Array
+from duality.model.convexity import require_constraint, require_objective
 from duality.model.problem import Model
 from duality.model.stacking import stack
+from duality.model.trees import variables_in
 from duality.model.values import Point
 from duality.nonconvex.dual_plot import dual_curve
-from duality.nonconvex.layout import flattened
+from duality.nonconvex.layout import Layout, flattened
 from duality.nonconvex.milp.branching import IntegerSearch
+from duality.nonconvex.milp.conflict import integer_conflict
 from duality.nonconvex.milp.cutting_planes import DualFunction
 from duality.nonconvex.milp.integrality import fix_integers, fractionality, round_integers
 from duality.optimality.checks import Check, unmeasured
@@ -36,6 +40,7 @@ from duality.optimality.points import PrimalDualPair, PrimalPoint, scale_of
 from duality.optimality.verdict import Verdict
 from duality.render.document import Section, figure
 from duality.report.report import Report
+from duality.report.tables import binding_section
 from duality.solve.budget import Budget
 
 ON_TRUST = (
@@ -44,7 +49,7 @@ ON_TRUST = (
 )
 RELAXED = (
     "With every constraint priced, integrality does not tighten the bound, so this is also the "
-    "dual of the continuous relaxation."
+    "dual of the continuous relaxation, and the multipliers are the relaxation's."
 )
 #: The dual function is plotted for at most this many variables.
 _PLOTTED = 2000
@@ -86,17 +91,46 @@ class IntegerProblem:
             self.exposition,
             budget.solver,
         )
-        notes = [ON_TRUST] if report.evidence is Basis.SEARCH else []
+        notes = [ON_TRUST] if report.evidence is Basis.SEARCH and point is not None else []
         if optimum is not None and (optimum.was_misled or not optimum.is_claimed):
             notes += scaling_note(model)
-        curve: list[Section] = []
+        sections: list[Section] = []
         if relaxed.verdict is Verdict.VERIFIED and optimum is not None:
-            curve = curve_of(DualFunction(model, (), budget), self.multipliers(relaxed), optimum)
+            sections = curve_of(DualFunction(model, (), budget), self.multipliers(relaxed), optimum)
+        if report.verdict in (Verdict.VERIFIED, Verdict.GAP) and point is not None:
+            sections = [*self._binding(point, budget), *sections]
+        elif report.verdict is Verdict.GAP:
+            report = self._with_conflict(report, relaxed, budget)
         return replace(
             report,
             point=report.point if given is None else named(model, given),
             notes=tuple(dict.fromkeys((*notes, *report.notes, RELAXED))),
-            sections=(*curve, *report.sections),
+            sections=(*sections, *report.sections),
+        )
+
+    def _binding(self, point: Point, budget: Budget) -> list[Section]:
+        """The rows that bind the continuous variables, if any, with the integers fixed."""
+        model = self.model
+        if sum(len(places) for _, places in model.integers) == sum(v.size for v in model.variables):
+            return []
+        fixed = with_integers_fixed(model, point, budget)
+        if fixed.verdict is not Verdict.VERIFIED or fixed.pair is None:
+            return []
+        results, sources = at_points(fixed.pair, budget.tol), fixed.pool.raw.model.sources
+        priced = [replace(each, active=each.active & (each.price != 0)) for each in results]
+        how = ", with the integers fixed at their optimal values"
+        return binding_section(priced, [source for _, source in sources], model.sense, how)
+
+    def _with_conflict(self, report: Report, relaxed: Outcome, budget: Budget) -> Report:
+        """The report on a problem with no integer point. The rows in conflict count as active."""
+        layout, conflict = Layout.of(self.model), integer_conflict(self.model, budget)
+        unknown = np.full(len(conflict.rows), np.nan)
+        finding = "By HiGHS's search, no point with whole values for the integers meets these rows."
+        return replace(
+            report,
+            summary=f"{report.summary} {conflict.sentence(layout)}",
+            constraints=layout.results(unknown, self.multipliers(relaxed), conflict.rows),
+            sections=(conflict.section(layout, "The conflict", finding), *report.sections),
         )
 
     def _with_given(self, ours: Outcome, given: Point, budget: Budget) -> Outcome:
@@ -126,6 +160,23 @@ class IntegerProblem:
             for (i, own), (block, source) in zip(self.model.sources, stacked, strict=True):
                 own.insert(pieces[i], source.extract(relaxed.pair.dual.multipliers(block)[0]))
         return flattened(pieces)
+
+
+def with_integers_fixed(model: Model, point: Point, budget: Budget) -> Outcome:
+    """The search on the convex problem that is left when the integers keep the point's values."""
+    fixed = fix_integers(model, round_integers(model, point))
+    try:
+        require_objective(fixed.objective, fixed.sense)
+        for block in fixed.blocks:
+            require_constraint(block.constraint, block.label)
+    except NotConvexError:
+        raise UnsupportedError("with its integers fixed, the problem is still not convex") from None
+    # The bounds that an integer variable's attributes imply have nothing left to say.
+    blocks = [
+        b for b in fixed.blocks if b.sources[0].position is not None or variables_in(*b.sides)
+    ]
+    fixed = replace(fixed, blocks=tuple(stack(blocks)), integers=(), booleans=())
+    return Search(derive_dual(fixed), replace(budget, runs=[])).run()
 
 
 def _with_optimum(relaxed: Outcome, optimum: IntegerSearch) -> Outcome:

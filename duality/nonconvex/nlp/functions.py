@@ -1,5 +1,6 @@
 """The user's own functions, called with care."""
 
+from dataclasses import replace
 from itertools import chain
 
 import numpy as np
@@ -8,6 +9,7 @@ from duality.errors import InputError
 from duality.model.arrays import Array
 from duality.model.functions import Function, NonlinearProblem
 from duality.model.problem import Source
+from duality.model.scipy_constraints import Limit
 from duality.nonconvex.layout import Group, Layout, flattened
 from duality.nonconvex.nlp.smooth import SmoothProblem, spelled
 from duality.optimality.tolerances import CERTAIN, DEFAULT_TOL
@@ -27,12 +29,12 @@ class FunctionProblem(SmoothProblem):
             *problem.equality_jacobians,
         ]
         self._names = ["the objective"] + [
-            f"{kind} {place}"
+            function.label if isinstance(function, Limit) else f"{kind} {place}"
             for kind, given in (
                 ("inequality", problem.inequalities),
                 ("equality", problem.equalities),
             )
-            for place in range(len(given))
+            for place, function in enumerate(given)
         ]
         x = start if at is None else at
         self._shapes = [
@@ -41,12 +43,14 @@ class FunctionProblem(SmoothProblem):
         ]
         if np.prod(self._shapes[0]) != 1:
             raise InputError(f"the objective must return one number, not shape {self._shapes[0]}")
-        groups = (
-            Group(Source(name, place, shape), shape, place >= len(problem.inequalities))
-            for place, (name, shape) in enumerate(
-                zip(self._names[1:], self._shapes[1:], strict=True)
-            )
-        )
+        groups = []
+        for place, (function, name, shape) in enumerate(
+            zip(self._functions[1:], self._names[1:], self._shapes[1:], strict=True)
+        ):
+            source = Source(name, place, shape)
+            if isinstance(function, Limit):
+                source = replace(source, names=function.names, direction=function.direction)
+            groups.append(Group(source, shape, place >= len(problem.inequalities)))
         ids = tuple(map(id, self._functions[1:]))
         super().__init__(Layout(tuple(groups), ids, shape=self._shape), sense=1.0)
         self.start = start

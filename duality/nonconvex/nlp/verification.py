@@ -9,6 +9,7 @@ import numpy as np
 from duality.convex.nearest import Nearness
 from duality.errors import UnsupportedError
 from duality.model.arrays import Array
+from duality.nonconvex.nlp.conflict import local_conflict
 from duality.nonconvex.nlp.descent import (
     METHODS,
     RUNAWAY,
@@ -26,9 +27,10 @@ from duality.optimality.evidence import Basis, Claim, Evidence
 from duality.optimality.verdict import Fault, Verdict, decide
 from duality.render.document import Section, Table, figure
 from duality.report.building import build_report
+from duality.report.corrections import Correction, corrections
 from duality.report.report import NamedPoint, Report
 from duality.report.results import LocalResult
-from duality.report.tables import entries, multipliers_section
+from duality.report.tables import binding_section, entries, multipliers_section
 from duality.solve.budget import Budget
 
 #: Derivatives are dense, and second ones take the square of this many evaluations.
@@ -105,7 +107,22 @@ def verify_locally(problem: SmoothProblem, starts: Iterable[Array], budget: Budg
     if problem.failure is not None and is_stuck:
         raise problem.failure
     assert best is not None
-    return _local_report(best, budget, is_given=False)
+    report = _local_report(best, budget, is_given=False)
+    if best.point.infeasibility <= budget.tol or np.abs(best.point.x).max() >= RUNAWAY:
+        return report
+    if (conflict := local_conflict(problem, best.point.x, budget)) is None:
+        return report
+    finding = (
+        "Near the best point, no step meets all of these rows. This is a local finding: a point "
+        "elsewhere may meet them."
+    )
+    layout, point = problem.layout, best.point
+    return replace(
+        report,
+        summary=f"{report.summary} {conflict.sentence(layout)} That is a local finding.",
+        constraints=layout.results(point.rows, point.multipliers, conflict.rows),
+        sections=(conflict.section(layout, "The conflict (local)", finding), *report.sections),
+    )
 
 
 def rank(finding: LocalFinding) -> tuple[bool, bool, float]:
@@ -132,6 +149,17 @@ def examine_given(
         finding
         if multipliers is None
         else replace(finding, point=KktPoint(problem, x, budget.tol, multipliers))
+    )
+
+
+def wrong_rows(problem: SmoothProblem, x: Array, given: Array, tol: float) -> list[Correction]:
+    """The rows whose given multipliers differ from those that make the point stationary."""
+    point, layout = KktPoint(problem, x, tol), problem.layout
+    if point.error > tol or KktPoint(problem, x, tol, given).error <= tol:
+        return []
+    both = zip(layout.groups, layout.split(given), layout.split(point.multipliers), strict=True)
+    return corrections(
+        [(g.source, g.source.extract(a, np.nan), g.source.extract(b)) for g, a, b in both], tol
     )
 
 
@@ -232,6 +260,9 @@ def describe_finding(
         for name, each in [*layout.point(point.x).items()][:10]
     )
     used = ", ".join(dict.fromkeys(run.solver for run in budget.runs)) or "none"
+    sources = [group.source for group in layout.groups]
+    is_continuous = layout.model is None or not layout.model.integers
+    is_stationary = is_continuous and evidence.stationary is not None
     return build_report(
         Report,
         evidence,
@@ -245,6 +276,7 @@ def describe_finding(
         notes=(NO_BOUND,),
         sections=(
             Section("The point", (Table(headers, rows),)),
+            *(binding_section(constraints, sources, problem.sense) if is_stationary else ()),
             _conditions(local),
             *multipliers_section(constraints, problem.sense),
         ),

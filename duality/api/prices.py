@@ -1,0 +1,101 @@
+"""`sensitivity`: what a unit more on each right side is worth."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from duality.api.classification import Problem, family_of
+from duality.api.families import Convex, Family, Functions, Integer, Local, Quadratic
+from duality.convex.outcome import Outcome
+from duality.convex.sensitivity import Analysis
+from duality.deadline import Deadline
+from duality.errors import UnsupportedError
+from duality.formats.problems.models import as_problem
+from duality.model.problem import Source
+from duality.nonconvex.layout import Layout
+from duality.nonconvex.milp.verification import with_integers_fixed
+from duality.nonconvex.nlp.functions import FunctionProblem
+from duality.optimality.tolerances import DEFAULT_TOL
+from duality.optimality.verdict import Verdict
+from duality.report.prices import RowPrices, Sensitivity
+from duality.report.report import Report, with_provenance
+from duality.solve.budget import Budget
+from duality.solve.side import quietly
+
+#: With no time limit, the intervals and ranges get this many seconds. Each takes two solves.
+_SECONDS = 60.0
+_FIXED = (
+    "The integer variables are fixed at their optimal values, and the prices are those of the "
+    "problem that is left. A change that makes other integers better is not seen."
+)
+_LOCAL = "The problem is not convex, so these are the prices of this point, for small changes."
+_REVERSED = (
+    "CVXPY stores a >= b as b <= a. Where both sides have variables, the right side is taken to "
+    "be the greater one."
+)
+
+
+@quietly()
+def sensitivity(
+    problem: Problem, *, tol: float = DEFAULT_TOL, time_limit: float | None = None
+) -> Sensitivity:
+    """Verify the problem, and find each row's shadow price, d(optimum)/d(right side).
+
+    Where a price is not unique, its interval is found. An LP also gets the range of each right side
+    over which the price holds, reduced costs, and cost ranges. Integers are fixed at the optimum.
+    """
+    budget, family = Budget.start(None, tol, time_limit), family_of(as_problem(problem))
+    first = replace(budget, deadline=budget.deadline.share(0.5))
+    outcome, report = (
+        family.solve(first) if isinstance(family, Convex) else (None, family.verify(first))
+    )
+    report = with_provenance(report, {"tol": tol, "time limit": time_limit}, family.data_hash())
+    notes: tuple[str, ...] = ()
+    if isinstance(family, Convex | Integer | Quadratic) and family.model.integers:
+        if report.verdict not in (Verdict.VERIFIED, Verdict.GAP) or not report.point:
+            return Sensitivity(report)
+        point = {twin.id: report.point[twin.name()] for _, twin in family.model.originals}
+        outcome, notes = with_integers_fixed(family.model, point, budget), (_FIXED,)
+        if outcome.verdict is not Verdict.VERIFIED:
+            raise UnsupportedError("with its integers fixed, the problem was not verified")
+    if outcome is None:
+        return _local(family, report)
+    if outcome.verdict is not Verdict.VERIFIED or outcome.pair is None:
+        return Sensitivity(report)
+    if time_limit is None:
+        budget = replace(budget, deadline=Deadline.after(_SECONDS))
+    return _convex(report, outcome, budget, notes)
+
+
+def _convex(
+    report: Report, outcome: Outcome, budget: Budget, notes: tuple[str, ...]
+) -> Sensitivity:
+    analysis = Analysis(outcome, budget)
+    rows, columns = analysis.rows(), analysis.columns()
+    if any(source.is_reversible for _, source in outcome.pool.raw.model.sources):
+        notes += (_REVERSED,)
+    if analysis.is_curved:
+        notes += ("With curved constraints or costs, the intervals are good to about 3 digits.",)
+    if budget.is_spent:
+        notes += ("Time ran out, so some intervals or ranges are not known; give a longer limit.",)
+    return Sensitivity(report, notes, _rows=rows, _columns=columns)
+
+
+def _local(family: Family, report: Report) -> Sensitivity:
+    """The prices at a KKT point, which are unique if the active gradients are independent."""
+    if report.verdict not in (Verdict.VERIFIED, Verdict.STATIONARY) or report.local is None:
+        return Sensitivity(report)
+    if isinstance(family, Functions):
+        layout, sense = FunctionProblem(family.problem).layout, 1.0
+    else:
+        assert isinstance(family, Quadratic | Local)
+        layout, sense = Layout.of(family.model), family.model.sense
+    rows = []
+    for group, result in zip(layout.groups, report.constraints, strict=True):
+        source: Source = group.source
+        prices = sense * source.direction * result.price.ravel() + 0.0
+        ends = np.where(report.local.licq | ~result.active.ravel(), prices, np.nan)
+        unknown = np.full(len(prices), np.nan)
+        rows.append(RowPrices(source.label, source.names, prices, ends, ends, unknown, unknown))
+    is_reversible = any(group.source.is_reversible for group in layout.groups)
+    return Sensitivity(report, (_LOCAL, _REVERSED) if is_reversible else (_LOCAL,), _rows=rows)

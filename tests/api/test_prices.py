@@ -1,0 +1,172 @@
+"""Shadow prices: their intervals and ranges, the conventions for giving them, and conflicts."""
+
+import cvxpy as cp
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.optimize import linprog
+
+import duality
+
+INF = np.inf
+PLANTS = "max\n 3a + 5b - c\nst\n one: a <= 4\n two: 2b <= 12\n three: -3a - 2b - c >= -18\nend"
+BEST = {"a": 2, "b": 6, "c": 0}
+
+
+@pytest.fixture
+def plants(tmp_path):
+    (tmp_path / "plants.lp").write_text(PLANTS)
+    return tmp_path / "plants.lp"
+
+
+def numbers(frame):
+    return frame.iloc[:, 2:].to_numpy(float)
+
+
+def test_the_textbook_ranges(plants):
+    found = duality.sensitivity(duality.read(plants))
+    rows, columns = found.to_frame(), found.reduced_costs()
+    assert " ".join(rows) == "constraint row shadow_price price_low price_high rhs_low rhs_high"
+    expected = [[0, 0, 0, 2, INF], [1.5, 1.5, 1.5, 6, 18], [-1, -1, -1, -24, -12]]
+    assert numbers(rows)[:3] == pytest.approx(np.array(expected))
+    expected = [[2, 0, 0, 7.5], [6, 0, 2, INF], [0, -2, -INF, 1]]
+    assert numbers(columns) == pytest.approx(np.array(expected))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_intervals_and_ranges_are_those_of_the_value_function(seed):
+    """Small whole numbers make the LP degenerate. SciPy gives its optimum at other right sides."""
+    rng = np.random.default_rng(seed)
+    A, c = rng.integers(1, 3, (6, 3)), rng.integers(1, 3, 3)
+    b = A @ rng.integers(0, 3, 3) + rng.integers(0, 2, 6)
+    x = cp.Variable(3, nonneg=True)
+    written = [A[i] @ x <= b[i] for i in range(6)] if seed % 2 else [A @ x <= b]
+    rows = duality.sensitivity(cp.Problem(cp.Maximize(c @ x), written)).to_frame()
+
+    def gain(i, side):
+        optima = (linprog(-c, A, np.where(np.arange(6) == i, each, b)).fun for each in (b[i], side))
+        before, after = (INF if each is None else each for each in optima)
+        return before - after
+
+    for i, (price, low, high, least, most) in enumerate(numbers(rows)[:6]):
+        slopes = gain(i, b[i] + 1e-3) / 1e-3, gain(i, b[i] - 1e-3) / -1e-3
+        assert (low, high) == pytest.approx(slopes, abs=1e-6)
+        for end, way in ((least, -1), (min(most, 1e3), 1)):
+            assert gain(i, end) == pytest.approx(price * (end - b[i]), abs=1e-6)
+            assert end == 1e3 or gain(i, end + way / 10) < price * (end + way / 10 - b[i]) - 1e-6
+
+
+def test_a_kink_of_the_objective_and_twin_rows_of_a_qp():
+    x = cp.Variable()
+    kink = duality.sensitivity(cp.Problem(cp.Minimize(cp.abs(x)), [x == 0])).to_frame()
+    assert (kink.price_low[0], kink.price_high[0]) == pytest.approx((-1, 1))
+    twins = duality.sensitivity(cp.Problem(cp.Minimize(x**2), [x >= 1, 2 * x >= 2])).to_frame()
+    assert twins[["price_low", "price_high"]].to_numpy() == pytest.approx(
+        np.array([[0, 2], [0, 1]])
+    )
+    assert twins.rhs_low.isna().all()
+
+
+def test_curved_rows():
+    x = cp.Variable(2)
+    alone = duality.sensitivity(cp.Problem(cp.Maximize(cp.sum(x)), [cp.sum_squares(x) <= 2]))
+    assert numbers(alone.to_frame())[0, :3] == pytest.approx([0.5] * 3, rel=1e-5)
+    tangent = duality.sensitivity(cp.Problem(cp.Maximize(x[0]), [cp.norm(x) <= 1, x[0] <= 1]))
+    assert numbers(tangent.to_frame())[:, 1:3] == pytest.approx(np.array([[0, 1]] * 2), abs=1e-3)
+
+
+def test_with_integers_the_price_is_that_with_them_fixed():
+    p, u = cp.Variable(2), cp.Variable(2, boolean=True)
+    demand = (cp.sum(p) == 60).set_label("demand")
+    problem = cp.Problem(
+        cp.Minimize(np.array([20, 50]) @ p + np.array([1000, 100]) @ u),
+        [demand, p >= 0, p <= cp.multiply([100, 40], u)],
+    )
+    found = duality.sensitivity(problem)
+    assert numbers(found.to_frame())[0] == pytest.approx([20, 20, 20, 0, 100])
+    assert "integer variables are fixed" in str(found)
+    assert found.report.multiplier(demand) == pytest.approx(-30)
+    sections = {section.title: section for section in found.report.sections}
+    assert ("demand", "20") in [row[:2] for row in sections["Binding rows"].parts[1].rows]
+    assert "Largest multipliers of the relaxation" in sections
+
+
+def test_without_an_optimum_there_are_no_prices():
+    x = cp.Variable()
+    found = duality.sensitivity(cp.Problem(cp.Minimize(x), [x >= 3, x <= 2]))
+    assert str(found).count("INFEASIBLE") == 1
+    with pytest.raises(duality.DualityError, match="no prices, since no point satisfies"):
+        found.to_frame()
+
+
+def test_the_command_saves_csv_in_which_a_name_stays_text(run, tmp_path):
+    (tmp_path / "a.lp").write_text(PLANTS.replace("two", "@two"))
+    status, out, _ = run("sensitivity", tmp_path / "a.lp", "-o", tmp_path / "a.csv")
+    assert status == 0 and "@two" in out
+    assert pd.read_csv(tmp_path / "a.csv").set_index("row").rhs_high["'@two"] == pytest.approx(18)
+    (tmp_path / "a.lp").write_text("max\n x\nend")
+    assert run("sensitivity", tmp_path / "a.lp")[0] == 1
+
+
+def test_each_convention_is_accepted_only_under_its_name(plants):
+    problem, prices = duality.read(plants), {"one": 0, "two": 1.5, "three": -1}
+    multipliers = {"two": 1.5, "three": 1}
+    assert duality.check(problem, BEST, multipliers).verdict == "verified"
+    assert (
+        duality.check(problem, pd.Series(BEST), prices, convention="shadow").verdict == "verified"
+    )
+    assert (
+        "three (at least) has -1, where 1 is right" in duality.check(problem, BEST, prices).notes[0]
+    )
+    wrong = duality.check(problem, BEST, multipliers, convention="shadow")
+    assert wrong.notes[0] == "The shadow price of three (at least) has 1, where -1 is right."
+    with pytest.raises(duality.DualityError, match="lagrangian or shadow"):
+        duality.check(problem, BEST, prices, convention="gurobi")
+
+
+def test_the_flag_for_the_convention(run, plants, tmp_path):
+    (tmp_path / "p.csv").write_text("a,2\nb,6\nc,0\nmultiplier:three,-1\n")
+    command = "check", plants, "--point", tmp_path / "p.csv"
+    assert (run(*command)[0], run(*command, "--convention", "shadow")[0]) == (1, 0)
+
+
+def test_shadow_prices_of_a_cvxpy_problem():
+    """min x² + y + z: the optimum's slopes in the three right sides are 4, 1 and 1."""
+    x, y, z = cp.Variable(), cp.Variable(), cp.Variable()
+    problem = cp.Problem(cp.Minimize(x**2 + y + z), [x == 2, y >= 1, z >= 0 * x + 3])
+    point = {x: 2, y: 1, z: 3}
+    assert duality.check(problem, point, [4, 1, 1], convention="shadow").verdict == "verified"
+    assert duality.check(problem, point, [4, -1, 1], convention="shadow").verdict != "verified"
+
+
+def test_a_choice_among_right_multipliers_is_not_blamed():
+    x = cp.Variable(2)
+    problem = cp.Problem(cp.Minimize(cp.sum(x)), [x[0] >= 1, x[0] >= 1, x[1] >= 1])
+    report = duality.check(problem, {x: [1, 1]}, [0.3, 0.7, 5])
+    assert report.notes[0] == "The multiplier of constraint 2 has 5, where 1 is right."
+
+
+def test_wrong_multipliers_of_plain_functions_are_named():
+    problem = duality.NonlinearProblem(lambda x: x @ x, inequalities=lambda x: 1 - x, start=[3.0])
+    assert "inequality 0 has 3, where 2 is right" in duality.check(problem, [1], [3]).notes[0]
+
+
+def in_conflict(report):
+    rows = report.to_frame()
+    return [*rows[rows.active][["constraint", "row"]].itertuples(index=False, name=None)]
+
+
+def test_the_rows_that_leave_no_integer_point():
+    k, y = cp.Variable(3, integer=True), cp.Variable()
+    rows = [k >= [0, 2.3, 0], y >= 0, k[0] + k[2] <= 5 + y, k <= [9, 2.7, 9]]
+    report = duality.verify(cp.Problem(cp.Minimize(cp.sum(k)), rows))
+    assert in_conflict(report) == [("constraint 0", 1), ("constraint 3", 1)]
+    assert "in conflict are constraint 0[1], constraint 3[1]." in report.summary
+
+
+def test_the_rows_in_conflict_of_plain_functions_are_a_local_finding():
+    rows = [lambda x: 3 - x[0], lambda x: x[1] - 1, lambda x: x[0] - 2]
+    problem = duality.NonlinearProblem(lambda x: x @ x, inequalities=rows, start=[0.0, 0])
+    report = duality.verify(problem, solver="SLSQP")
+    assert in_conflict(report) == [("inequality 0", 0), ("inequality 2", 0)]
+    assert report.verdict == "inconclusive" and "local finding" in report.summary
