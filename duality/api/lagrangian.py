@@ -1,6 +1,6 @@
 """The Lagrangian as a function that can be evaluated, and minimized."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -27,6 +27,7 @@ from duality.convex.given import with_auxiliaries
 from duality.derive.derivation import derive_dual
 from duality.derive.exposition import Exposition
 from duality.errors import InputError, UnsupportedError
+from duality.formats.points.matching import in_variables
 from duality.formats.problems.models import as_problem
 from duality.model import algebra as al
 from duality.model.arrays import Array
@@ -117,7 +118,13 @@ class Lagrangian(Displayed):
                 @ plain.evaluate(x)
             )
         model = self._unstacked(self._family())
-        values = with_auxiliaries(model, read_point(model, point), Budget.start(None, DEFAULT_TOL))
+        values = with_auxiliaries(
+            model,
+            read_point(
+                model, in_variables(self._problem, point) if isinstance(point, Mapping) else point
+            ),
+            Budget.start(None, DEFAULT_TOL),
+        )
         relaxed = _relaxed(model, self._read(model, multipliers), self._kept, convex=False)
         measured = PrimalPoint(replace(relaxed, blocks=()), values)
         is_outside = largest(measured.coarse_violations) > DEFAULT_TOL

@@ -18,6 +18,7 @@ from duality.formats.points.saved import Prices
 from duality.model.arrays import Array
 from duality.model.directory import BOUND_LABELS, Directory
 from duality.model.internals import Shape
+from duality.model.names import entry_names
 from duality.model.problem import Model, Source
 from duality.nonconvex.layout import flattened
 from duality.nonconvex.nlp.smooth import SmoothProblem
@@ -38,6 +39,16 @@ class GivenMultipliers:
 
     values: UserMultipliers | Prices
     are_prices: bool = False
+
+
+def by_row_name(problem: Any, given: UserMultipliers | None) -> UserMultipliers | None:
+    """A list with a number for each of a problem's named rows, as a mapping. Others are kept."""
+    names = entry_names(problem)
+    if not names or not isinstance(given, list | tuple | np.ndarray) or len(given) != len(names):
+        return given
+    sizes = [constraint.size for constraint in problem.constraints]
+    is_by_constraint = sizes == [1] * len(given) or not all(map(np.isscalar, given))
+    return given if is_by_constraint else dict(zip(names, given, strict=True))
 
 
 def read_multipliers(model: Model, given: GivenMultipliers) -> Multipliers:

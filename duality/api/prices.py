@@ -76,6 +76,8 @@ def _convex(
         notes += (_REVERSED,)
     if analysis.is_curved:
         notes += ("With curved constraints or costs, the intervals are good to about 3 digits.",)
+    if not analysis.has_ranges:
+        notes += ("The problem is too badly scaled for intervals and ranges to be found.",)
     if budget.is_spent:
         notes += ("Time ran out, so some intervals or ranges are not known; give a longer limit.",)
     return Sensitivity(report, notes, _rows=rows, _columns=columns)

@@ -10,7 +10,7 @@ import cvxpy as cp
 from duality.api.classification import Problem, family_of
 from duality.api.families import Convex
 from duality.api.inputs import UserPoint, model_of
-from duality.api.multipliers import Convention, GivenMultipliers, UserMultipliers
+from duality.api.multipliers import Convention, GivenMultipliers, UserMultipliers, by_row_name
 from duality.convex.authors_dual import with_authors_dual
 from duality.errors import DualityError, InputError
 from duality.formats.points.matching import from_file, in_rows, in_variables
@@ -97,6 +97,7 @@ def check(
         raise InputError(f"the convention must be lagrangian or shadow, not {convention}")
     problem = as_problem(problem)
     budget, family = Budget.start(None, tol, time_limit), family_of(problem)
+    multipliers = by_row_name(problem, multipliers)
     given = None if multipliers is None else GivenMultipliers(multipliers, convention == "shadow")
     if isinstance(point, str | os.PathLike):
         saved = read_point_file(point)

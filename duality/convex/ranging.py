@@ -24,8 +24,8 @@ from duality.solve.highs import Highs
 
 #: The least and the greatest change; NaN where it was not found.
 Extent = tuple[float, float]
-#: In the equilibrated problem, a slack or a multiplier below this share of its terms is 0.
-_ZERO = 1e-11
+#: In the equilibrated problem, what is below this share of its terms is noise.
+_NOISE = 1e-10
 _SETTINGS = {
     "presolve": "off",
     "simplex_strategy": 4,  # The primal method, since the objective is what changes.
@@ -81,7 +81,19 @@ class _Polyhedron:
         if d is None:
             return -np.inf if "nbounded" in status else np.nan
         least = float(weights @ d[places])
-        return least if least < -_ZERO * (1 + np.abs(weights) @ np.abs(d[places])) else 0.0
+        return least if least < -_NOISE * (np.abs(weights) @ np.abs(d[places]) + 0.1) else 0.0
+
+
+def _without_noise(values: Array, matrix: sp.sparray, constants: Array) -> Array:
+    """The values, with 0 for each that is tiny and matters to no row of matrix · values."""
+    sizes = sp.csr_array(abs(matrix) @ sp.diags_array(np.abs(values)))
+    is_kept, entries = np.abs(values) > _NOISE, sizes.tocoo()
+    while True:
+        terms = (constants + sizes @ is_kept)[entries.row]
+        matters = entries.col[(terms > 0) & (entries.data > _NOISE * terms)]
+        if is_kept[matters].all():
+            return np.where(is_kept, values, 0.0)
+        is_kept[matters] = True
 
 
 class Ranging:
@@ -90,15 +102,21 @@ class Ranging:
     def __init__(self, form: Form, x: Array, z: Array, deadline: Deadline) -> None:
         self._deadline, self._scaling = deadline, equilibrate(form, with_data=True)
         self._form = form = self._scaling.form
-        x, z = x / self._scaling.columns, z / self._scaling.rows
+        x = _without_noise(x / self._scaling.columns, form.A, np.abs(form.b))
+        z = _without_noise(
+            z / self._scaling.rows, form.A.T, np.abs(form.q) + abs(form.P) @ np.abs(x)
+        )
         slack, terms = form.b - form.A @ x, abs(form.A) @ np.abs(x) + np.abs(form.b)
         self._is_equality = np.arange(len(z)) < form.cones.zero
-        self._is_priced = self._is_equality | ((z > _ZERO) & (z > slack))
-        self._is_active = self._is_priced | (slack <= _ZERO * (1 + terms))
+        self._is_active = self._is_equality | (slack <= _NOISE * terms)
+        self._is_priced = self._is_equality | (self._is_active & (z > 0))
         self._slack = np.where(self._is_active, 0.0, slack)
         self._z = np.where(self._is_priced, z, 0.0)
         #: The pair, with 0 in the place of noise.
-        self.x, self.z = self._scaling.restore(np.where(np.abs(x) > _ZERO, x, 0.0), self._z)
+        self.x, self.z = self._scaling.restore(x, self._z)
+        sizes = np.abs(np.concatenate([self._slack, self._z]))
+        #: Whether the simplex method can tell every slack and multiplier from 0.
+        self.is_well_scaled = bool(np.all((sizes == 0) | (sizes > _NOISE)))
 
     @cached_property
     def _duals(self) -> _Polyhedron:

@@ -49,10 +49,16 @@ class Analysis:
         self.is_linear = form is not None and not self.is_curved and not form.P.nnz
         if form is not None and not self.is_curved and (solution := self._checked(outcome)):
             assert solution.vectors is not None
-            self._ranging = Ranging(form, *solution.vectors, budget.deadline)
-            self._point = {**self._point, **self._side.point_at(self._ranging.x)}
-            z = np.append(0.0, self._ranging.z)
+            ranging = Ranging(form, *solution.vectors, budget.deadline)
+            self._ranging = ranging if ranging.is_well_scaled else None
+            self._point = {**self._point, **self._side.point_at(ranging.x)}
+            z = np.append(0.0, ranging.z)
             self._multipliers = [np.sign(k) * z[np.abs(k).astype(int)] for k in self._labels]
+
+    @property
+    def has_ranges(self) -> bool:
+        """Whether intervals and ranges can be sought at all."""
+        return self._side.form is None or self.is_curved or self._ranging is not None
 
     def _checked(self, outcome: Outcome) -> Solution | None:
         """An answer in matrix form whose point and multipliers the judge accepts."""
@@ -86,7 +92,7 @@ class Analysis:
         ]
 
     def _prices(self, block: int, source: Source) -> Array:
-        multipliers = np.ravel(source.extract(self._multipliers[block]))
+        multipliers = np.ravel(source.extract(self._multipliers[block] * self._is_active[block]))
         return np.asarray(self._model.sense * source.direction * multipliers + 0.0)
 
     def _interval(self, block: int, source: Source, labels: Array) -> tuple[Array, Array]:
@@ -135,7 +141,7 @@ class Analysis:
     def columns(self) -> list[ColumnCosts]:
         """The reduced costs of each plain real variable of an LP or QP, and an LP's cost ranges."""
         model, form, found = self._model, self._side.form, []
-        if form is None or self._ranging is None:
+        if form is None or self.is_curved:
             return []
         slopes = np.append(0.0, -(form.A.T @ self._bound_multipliers()))
         for own, variable in model.originals:
@@ -147,7 +153,9 @@ class Analysis:
                 continue
             labels = np.ravel(self._side.column_labels[variable.id])
             places = np.abs(labels).astype(int)
-            changes = _extents(self._ranging.cost, labels if self.is_linear else 0 * labels)
+            changes = np.full((len(labels), 2), np.nan)
+            if self._ranging is not None and self.is_linear:
+                changes = _extents(self._ranging.cost, labels)
             costs = model.sense * np.sign(labels) * np.append(0.0, form.q)[places]
             found.append(
                 ColumnCosts(

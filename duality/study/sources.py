@@ -15,7 +15,7 @@ from typing import Any, TypeAlias
 import cvxpy as cp
 
 from duality.errors import InputError
-from duality.formats.problems.models import as_problem
+from duality.formats.problems.models import as_problem, is_foreign
 from duality.formats.problems.reading import DATA_SUFFIXES
 from duality.formats.text import PathLike, read_bytes, suffix
 from duality.model.digest import fingerprint
@@ -53,7 +53,9 @@ def collect(problems: Problems) -> list[ProblemSource]:
     given: list[tuple[str | None, object]]
     if isinstance(problems, Mapping):
         given = [(str(name), each) for name, each in problems.items()]
-    elif isinstance(problems, Iterable) and not isinstance(problems, str | bytes):
+    elif isinstance(problems, Iterable) and not (
+        isinstance(problems, str | bytes) or is_foreign(problems)
+    ):
         given = [(None, each) for each in problems]
     else:
         given = [(None, problems)]

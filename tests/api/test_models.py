@@ -52,6 +52,9 @@ def test_every_verb_takes_a_model(build):
     prices = duality.sensitivity(model).to_frame().set_index("row")
     assert list(prices.shadow_price[["one", "two", "three"]]) == pytest.approx([0, 1.5, 1])
     assert (prices.rhs_low["two"], prices.rhs_high["two"]) == pytest.approx((6, 18))
+    best = {"a": 2, "b": 6}
+    assert duality.check(model, best, [0, 1.5, 1]).verdict == "verified"
+    assert duality.Lagrangian(model).value(best, {"one": 1}) == 36 + (4 - 2)
     point = pyo.ComponentMap([(a, 4), (b, 3)]) if build is in_pyomo else {a: 4, b: 3}
     assert duality.check(model, point).verdict == "refuted"
 

@@ -67,6 +67,15 @@ def test_a_kink_of_the_objective_and_twin_rows_of_a_qp():
     assert twins.rhs_low.isna().all()
 
 
+def test_a_tiny_variable_that_matters_is_not_taken_for_noise():
+    x = cp.Variable(2, nonneg=True)
+    rows = [x[0] <= 4e8, 2e5 * x[1] <= 0.012]
+    found = duality.sensitivity(cp.Problem(cp.Maximize(3e-7 * x[0] + 5e6 * x[1]), rows))
+    assert list(found.reduced_costs().value) == pytest.approx([4e8, 6e-8], rel=1e-9, abs=0)
+    assert list(found.to_frame().shadow_price) == pytest.approx([3e-7, 25, 0, 0])
+    assert found.to_frame().rhs_low.isna().all() and "too badly scaled" in found.notes[0]
+
+
 def test_curved_rows():
     x = cp.Variable(2)
     alone = duality.sensitivity(cp.Problem(cp.Maximize(cp.sum(x)), [cp.sum_squares(x) <= 2]))

@@ -100,6 +100,12 @@ def test_highs_may_number_the_columns_and_rows(plants, tmp_path):
     assert duality.check(plants, tmp_path / "numbered.sol").verdict == "verified"
 
 
+def test_a_long_run_of_blanks_is_refused_like_any_other_fault(plants, tmp_path):
+    (tmp_path / "a.sol").write_text("objective value: 1\na" + " " * 10**6 + "1 x\n")
+    with pytest.raises(duality.DualityError, match="line 2: expected a finite number"):
+        duality.check(plants, tmp_path / "a.sol")
+
+
 def test_a_cut_solution_of_highs_is_noticed(plants, tmp_path):
     text = (WRITTEN / "plants-highs.sol").read_text()
     (tmp_path / "cut.sol").write_text(text[: text.index("b 6")])

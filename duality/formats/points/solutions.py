@@ -17,8 +17,6 @@ from duality.wording import shown
 
 #: A line's number, and its text without the blanks at its ends.
 _Line = tuple[int, str]
-_CBC_ENTRY = re.compile(r"(?:\*\*)?\s*(\d+)\s+(.+?)\s+(\S+)\s+(\S+)")
-_SCIP_ENTRY = re.compile(r"(.+?)\s+(\S+)(?:\s+\(obj:[^()]*\))?")
 _HIGHS_COUNT = re.compile(r"# (Columns|Rows) (-?\d{1,10})( sparse)?")
 
 
@@ -183,8 +181,7 @@ def _scip(file: _File) -> SavedPoint:
         if text == "no solution available":
             raise file.no_solution(file.lines[0][1].removeprefix("solution status:"))
         if not text.startswith(("solution status:", "objective value:")):
-            found = _SCIP_ENTRY.fullmatch(text)
-            pairs.append(file.pair(line, f"{found[1]} {found[2]}" if found else text))
+            pairs.append(file.pair(line, text.partition("(obj:")[0]))
     return SavedPoint(file.by_name(pairs), omits_zeros=True)
 
 
@@ -193,12 +190,15 @@ def _cbc(file: _File) -> SavedPoint:
     lists: list[list[tuple[str, float, float | None]]] = [[]]
     is_optimal, previous = file.lines[0][1].startswith("Optimal"), -1
     for line, text in file.lines[1:]:
-        if (found := _CBC_ENTRY.fullmatch(text)) is None:
+        # Two stars mark an entry that is infeasible.
+        words = text.removeprefix("**").split()
+        if len(words) < 4 or not re.fullmatch("[0-9]{1,10}", words[0]):
             raise file.error(line, "expected an index, a name, a value and a dual")
-        if int(found[1][:20]) <= previous:
+        index, *name, value, dual = words
+        if int(index) <= previous:
             lists.append([])
-        previous, dual = int(found[1][:20]), file.number(line, found[4]) if is_optimal else None
-        lists[-1].append((found[2], file.number(line, found[3]), dual))
+        previous, price = int(index), file.number(line, dual) if is_optimal else None
+        lists[-1].append((" ".join(name), file.number(line, value), price))
     rows = [(name, dual) for each in lists[:-1] for name, _, dual in each]
     return _with_duals(file, lists[-1], rows, omits_zeros=True)
 
