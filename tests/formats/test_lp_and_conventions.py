@@ -251,6 +251,12 @@ def test_what_pandas_writes(saved, target, table):
     assert duality.check(nearest(target), saved("p.csv", table.to_csv())).verdict == "verified"
 
 
+def test_a_nan_from_pandas_is_refused_at_its_line(saved):
+    table = pd.DataFrame(np.where(TARGET == 6, np.nan, TARGET)).to_csv()
+    with pytest.raises(duality.DualityError, match="line 3: an empty cell"):
+        duality.check(nearest(TARGET), saved("p.csv", table))
+
+
 def test_a_comment_names_a_points_columns_only_if_they_are_names(saved):
     problem = duality.read(saved("a.lp", "max\n a + b\nbounds\n a <= 1\n b <= 2\nend"))
     for contents in ("# b a\n2 1\n", "# my answer\n1 2\n"):

@@ -11,7 +11,7 @@ import numpy as np
 
 from duality.errors import InputError
 from duality.formats.delimited import NumberedRow, commented_header
-from duality.formats.grid import read_cells
+from duality.formats.grid import Cells, read_cells
 from duality.formats.points.saved import SavedPoint
 from duality.formats.points.solutions import from_gurobi_json, read_pairs, read_solution
 from duality.formats.text import (
@@ -90,7 +90,7 @@ def _npz(path: PathLike) -> SavedPoint:
 def _csv(path: PathLike, text: str) -> SavedPoint:
     """A row for each name, a column for each name, or bare numbers."""
     cells = read_cells(path, text)
-    rows = _without_pandas_index(list(zip(cells.lines, cells.rows, strict=True)))
+    rows = _without_pandas_index(cells)
 
     def is_word(cell: str) -> bool:
         return cells.number(cell) is None
@@ -128,24 +128,27 @@ def _csv(path: PathLike, text: str) -> SavedPoint:
     return replace(point, shapes=shapes, titles=titles if titles and shapes else [])
 
 
-def _without_pandas_index(rows: list[NumberedRow]) -> list[NumberedRow]:
+def _without_pandas_index(cells: Cells) -> list[NumberedRow]:
     """The rows without what pandas adds: the numbers of the columns above, and of the rows beside.
 
     Its header starts with an empty cell. Numbered rows and columns go where their numbers say.
     """
 
-    def order(numbers: list[str]) -> list[int] | None:
-        is_range = sorted(numbers) == sorted(map(str, range(len(numbers))))
-        return sorted(range(len(numbers)), key=lambda k: int(numbers[k])) if is_range else None
+    def order(labels: list[str]) -> list[int] | None:
+        places = {cells.number(label): k for k, label in enumerate(labels)}
+        is_range = set(places) == set(range(len(labels)))
+        return [places[number] for number in range(len(labels))] if is_range else None
 
-    (corner, *titles), body = rows[0][1], rows[1:]
-    if corner or not body or any(len(row) != 1 + len(titles) for _, row in body):
+    rows = list(zip(cells.lines, cells.rows, strict=True))
+    (corner, *titles), width = rows[0][1], len(rows[0][1])
+    if corner or len(rows) < 2 or any(len(row) > width for _, row in rows):
         return rows
+    body = [(line, row + [""] * (width - len(row))) for line, row in rows[1:]]
     by_column, by_row = order(titles), order([row[0] for _, row in body])
     if by_row is not None:
         body = [body[i] for i in by_row]
     if by_column is None:
         return [rows[0], *body]
-    is_numbered = all(row[0].isdigit() for _, row in body)
+    is_numbered = all(cells.number(row[0]) is not None for _, row in body)
     kept = [1 + j for j in by_column] if is_numbered else [0, *(1 + j for j in by_column)]
     return [(line, [row[j] for j in kept]) for line, row in body]
