@@ -124,9 +124,8 @@ class Convex(Family):
         reference = Search(self._derivation, budget, prover=self._prover).run()
         outcome = judge_given(reference, whole, given, budget, is_lagrangian=not are_prices)
         report = self._describe(outcome, None)
-        is_known = reference.verdict is Verdict.VERIFIED
-        if given and is_known and reference.pair and report.verdict is not Verdict.VERIFIED:
-            wrong = wrong_rows(reference.pair, given, budget.tol)
+        if given and report.verdict is not Verdict.VERIFIED:
+            wrong = wrong_rows(reference, given, budget)
             report = with_corrections(report, wrong, self.model.sense, are_prices)
         return report, [values[twin.id] for _, twin in self.model.originals]
 

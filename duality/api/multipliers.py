@@ -89,7 +89,7 @@ def read_multipliers(model: Model, given: GivenMultipliers) -> Multipliers:
 
 def _from_prices(prices: Array, source: Source, sense: float) -> Array:
     """A cone has no right side, and keeps its multiplier."""
-    multipliers = np.asarray(sense * source.direction * prices) if source.direction else prices
+    multipliers = np.asarray(sense * prices / source.direction) if source.direction else prices
     # CVXPY stores a >= b as b <= a, so with variables on both sides either may have been meant.
     is_reversed = source.is_reversible and -multipliers.min() > multipliers.max()
     return np.asarray(-multipliers) if is_reversed else multipliers

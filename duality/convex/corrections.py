@@ -5,24 +5,35 @@ stay. So that a row is not blamed for a choice among these, we show the one near
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import scipy.sparse as sp
 
 from duality.convex.activity import activity
+from duality.convex.given import judge_given
+from duality.convex.outcome import Outcome
 from duality.model.arrays import Array
 from duality.model.internals import Equality, Inequality, coefficients
 from duality.model.spaces import is_plain
 from duality.model.trees import is_matrix_form
 from duality.optimality.points import PrimalDualPair
+from duality.optimality.verdict import Verdict
 from duality.report.corrections import Correction, corrections
+from duality.solve.budget import Budget
 from duality.solve.highs import solve_lp
 
 
 def wrong_rows(
-    pair: PrimalDualPair, given: Sequence[Sequence[Array]], tol: float
+    reference: Outcome, given: Sequence[Sequence[Array]], budget: Budget
 ) -> list[Correction]:
-    """The rows whose given multipliers differ from right ones. `pair` has been verified."""
+    """The rows whose given multipliers differ from right ones, unless they certify our optimum."""
+    pair, tol = reference.pair, budget.tol
+    if pair is None or reference.verdict is not Verdict.VERIFIED:
+        return []
+    at_ours = judge_given(reference, pair.primal.point, given, replace(budget, runs=[]))
+    if at_ours.verdict is Verdict.VERIFIED:
+        return []
     model = pair.primal.model
     right = _nearest(pair, given, tol)
     return corrections(

@@ -22,8 +22,9 @@ class Source:
     block, or −1 for an entry left out for its infinite bound; None if the two are the same.
 
     `direction` is the Lagrangian's slope in the right side, for each unit of the multiplier: −1 for
-    a <= b and a == b, +1 for a >= b, and 0 for a cone. The right side is the one with no variable.
-    `written` is the private constraint before any stacking, if there is one.
+    a <= b and a == b, +1 for a >= b, and 0 for a cone; or 2r times that, if ‖z‖ <= r was squared.
+    The right side is the one with no variable. `written` is the private constraint before any
+    stacking, if there is one.
     """
 
     label: str

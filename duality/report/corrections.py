@@ -61,7 +61,7 @@ def with_corrections(
         return each.row, f"{sign * each.given + 0.0:.8g}", f"{sign * each.right + 0.0:.8g}"
 
     rows, kind = tuple(map(cells, wrong[:SHOWN])), "shadow price" if as_prices else "multiplier"
-    first = [f"{row} has {given}, where {right} is right" for row, given, right in rows]
+    first = [f"{row} is given as {given}, where {right} is right" for row, given, right in rows]
     note = f"The {kind} of {abridged(first, 2, len(wrong))}."
     remark = (
         "Where several values are right, these fit together and lie near those that were given."

@@ -84,6 +84,14 @@ def test_curved_rows():
     assert numbers(tangent.to_frame())[:, 1:3] == pytest.approx(np.array([[0, 1]] * 2), abs=1e-3)
 
 
+def test_the_price_of_a_norm_that_is_squared_is_still_per_unit_of_its_radius():
+    """max x² + 2y² over ‖(x, y)‖ <= r is 2r², whose slope at r = 3 is 12."""
+    x = cp.Variable(2)
+    problem = cp.Problem(cp.Maximize(x[0] ** 2 + 2 * x[1] ** 2), [cp.norm(x) <= 3])
+    assert duality.sensitivity(problem).to_frame().shadow_price[0] == pytest.approx(12)
+    assert duality.check(problem, {x: [0, 3]}, [12], convention="shadow").verdict == "verified"
+
+
 def test_with_integers_the_price_is_that_with_them_fixed():
     p, u = cp.Variable(2), cp.Variable(2, boolean=True)
     demand = (cp.sum(p) == 60).set_label("demand")
@@ -125,10 +133,13 @@ def test_each_convention_is_accepted_only_under_its_name(plants):
         duality.check(problem, pd.Series(BEST), prices, convention="shadow").verdict == "verified"
     )
     assert (
-        "three (at least) has -1, where 1 is right" in duality.check(problem, BEST, prices).notes[0]
+        "three (at least) is given as -1, where 1 is right"
+        in duality.check(problem, BEST, prices).notes[0]
     )
     wrong = duality.check(problem, BEST, multipliers, convention="shadow")
-    assert wrong.notes[0] == "The shadow price of three (at least) has 1, where -1 is right."
+    assert (
+        wrong.notes[0] == "The shadow price of three (at least) is given as 1, where -1 is right."
+    )
     with pytest.raises(duality.DualityError, match="lagrangian or shadow"):
         duality.check(problem, BEST, prices, convention="gurobi")
 
@@ -152,12 +163,21 @@ def test_a_choice_among_right_multipliers_is_not_blamed():
     x = cp.Variable(2)
     problem = cp.Problem(cp.Minimize(cp.sum(x)), [x[0] >= 1, x[0] >= 1, x[1] >= 1])
     report = duality.check(problem, {x: [1, 1]}, [0.3, 0.7, 5])
-    assert report.notes[0] == "The multiplier of constraint 2 has 5, where 1 is right."
+    assert report.notes[0] == "The multiplier of constraint 2 is given as 5, where 1 is right."
+
+
+def test_right_multipliers_are_not_blamed_for_a_wrong_point():
+    x = cp.Variable(2)
+    problem = cp.Problem(cp.Maximize(x[0]), [cp.norm(x) <= 1, x[0] <= 1])
+    report = duality.check(problem, {x: [0, 0]}, [0.9, 0.1])
+    assert report.verdict == "refuted" and "is right" not in str(report)
 
 
 def test_wrong_multipliers_of_plain_functions_are_named():
     problem = duality.NonlinearProblem(lambda x: x @ x, inequalities=lambda x: 1 - x, start=[3.0])
-    assert "inequality 0 has 3, where 2 is right" in duality.check(problem, [1], [3]).notes[0]
+    assert (
+        "inequality 0 is given as 3, where 2 is right" in duality.check(problem, [1], [3]).notes[0]
+    )
 
 
 def in_conflict(report):

@@ -149,6 +149,11 @@ def test_where_mps_readers_differ_the_majority_is_followed(saved, contents, valu
         assert optimum(saved("a.mps", contents)) == pytest.approx(value)
 
 
+def test_objname_may_follow_the_rows(saved):
+    rows = "NAME\nROWS\n N a\n N b\nOBJNAME b\nCOLUMNS\n x a 1 b 2\nBOUNDS\n FX B x 3\nENDATA\n"
+    assert optimum(saved("a.mps", rows)) == pytest.approx(6)
+
+
 def test_objsense_outranks_the_comment(saved):
     rows = "*SENSE:Maximize\nOBJSENSE\n MIN\n" + SQUARES.format("").replace("y s 1", "y s 1 c 3")
     assert optimum(saved("a.mps", rows)) == pytest.approx(0, abs=1e-7)

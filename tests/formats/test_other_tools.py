@@ -65,7 +65,9 @@ def test_a_spoiled_dual_is_named_with_its_right_value(plants, tmp_path, name):
     old, new = (" 1.5", " 1.25") if name != "plants-cplex.sol" else ('dual="1.5', 'dual="1.25')
     report = duality.check(plants, spoiled(tmp_path, name, old, new))
     assert report.verdict == "inconclusive"
-    assert report.notes[0] == "The shadow price of two (at most) has 1.25, where 1.5 is right."
+    assert (
+        report.notes[0] == "The shadow price of two (at most) is given as 1.25, where 1.5 is right."
+    )
 
 
 def test_a_spoiled_value_is_refuted(plants, tmp_path):

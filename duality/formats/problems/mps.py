@@ -117,8 +117,10 @@ class _Reader:
         elif section in _QUADRATIC:
             if section == "QCMATRIX" and not rest:
                 raise _LineError("QCMATRIX must name a row")
-            is_about_row = rest and section in ("QSECTION", "QCMATRIX")
-            self._curved = self._declared(rest[0]) if is_about_row else self.program.objective
+            if rest and section in ("QSECTION", "QCMATRIX"):
+                self._curved = self._declared(rest[0])
+            else:
+                self._curved = self._rows.get(self._objective, self.program.objective)
             self._entries = set()
 
     def _finish(self) -> None:
@@ -127,6 +129,7 @@ class _Reader:
             raise _LineError("ENDATA comes before any column")
         if self._objective and self._kinds.get(self._objective) != "N":
             raise _LineError(f"OBJNAME is {self._objective[:30]}, which is not a row of type N")
+        program.objective = self._rows.get(self._objective, program.objective)
         sides, ranges = self._sides["RHS"], self._sides["RANGES"]
         program.constant = 0.0 - sides.get(self._objective, 0.0)
         for row in program.rows:
@@ -174,8 +177,6 @@ class _Reader:
         self.program.maximize, self._sense_comment = sense.startswith("MAX"), 0
 
     def _objective_name(self, fields: list[str]) -> None:
-        if self._rows:
-            raise _LineError("OBJNAME must come before ROWS")
         self._objective = fields[0]
 
     def _row(self, fields: list[str]) -> None:
@@ -187,7 +188,7 @@ class _Reader:
         if kind == "N":
             self._objective = self._objective or name
         self._kinds[name] = kind
-        self._rows[name] = self.program.objective if name == self._objective else Row(name)
+        self._rows[name] = Row(name)
         if kind != "N":
             self.program.rows.append(self._rows[name])
 

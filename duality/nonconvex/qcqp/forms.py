@@ -47,7 +47,14 @@ def as_polynomials(model: Model) -> tuple[Model, list[str]]:
                     for arg, is_length in zip(args, lengths, strict=True)
                 ]
                 constraint = type(constraint)(*sides)
-                notes.append(f"Both sides of {block.label} are squared, and so priced.")
+                # A shadow price is still the slope in r, and r² has the slope 2r.
+                (source,), slope = block.sources, 2 * Values({})(radius).item()
+                block = replace(
+                    block, sources=(replace(source, direction=slope * source.direction),)
+                )
+                notes.append(
+                    f"Both sides of {block.label} are squared, and the multiplier is for that form."
+                )
         blocks.append(replace(block, constraint=constraint))
     for variable, places in model.booleans:
         entries = entries_of(variable, places)
