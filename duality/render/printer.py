@@ -241,14 +241,16 @@ class Printer:
             return form("##", "# #", matrix, ONES, binding=Binding.PRODUCT)
         if node.axis is not None or arg.ndim > 2:
             return atoms.call("sum", self(arg), axis=node.axis)
-        if arg.is_affine():
+        # The caller has taken an entropy's minus sign, also where its argument is constant.
+        is_entropy = atoms.is_entropy(node)
+        if arg.is_affine() and not is_entropy:
             if isinstance(arg, cp.multiply) and all(al.uniform(a) is None for a in arg.args):
                 if isinstance(arg.args[1], cp.transpose):
                     return atoms.call("tr", juxtapose(self(arg.args[0]), self(arg.args[1].args[0])))
                 return self.dot(*sorted(arg.args, key=lambda each: not each.is_constant()))
             return self.dot(al.number(1.0, arg.shape), arg)
         at = "ij"[: arg.ndim]
-        entry = self._core(arg, "offset", at) if isinstance(arg, cp.entr) else self(arg, at=at)
+        entry = self._core(arg, "offset", at) if is_entropy else self(arg, at=at)
         sign = subscript(Math("Σ", r"\sum"), at)
         return form("# #", "# #", sign, entry.within(Binding.OPERATOR), binding=Binding.OPERATOR)
 

@@ -252,3 +252,10 @@ def test_every_atom_compiles(tmp_path):
     assert_all_typeset(Document("All", (), sections))
     (tmp_path / "all.tex").write_text(to_latex(Document("All", (), sections)))
     compile_latex(tmp_path / "all.tex")
+
+
+def test_the_entropy_of_constant_weights_keeps_its_sign():
+    """sup over x of Σ wᵢ log xᵢ − α(Σ xᵢ − 1) is at xᵢ = wᵢ/α, and so holds + Σ wᵢ log wᵢ."""
+    x, w = cp.Variable(3, name="x"), cp.Constant(np.array([1.0, 2, 3]), name="w")
+    printed = str(duality.dualize(cp.Problem(cp.Maximize(w @ cp.log(x)), [cp.sum(x) <= 1])))
+    assert "α − wᵀlog(α1) + Σᵢ wᵢ log wᵢ − 1ᵀw" in printed
