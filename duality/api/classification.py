@@ -10,7 +10,7 @@ from duality.api.families import Convex, Family, Functions, Integer, Local, Quad
 from duality.api.inputs import model_of
 from duality.errors import DualityError, NotConvexError, UnsupportedError
 from duality.model.build import build_model
-from duality.model.convexity import require_constraint, require_objective
+from duality.model.convexity import require_convex
 from duality.model.functions import NonlinearProblem
 from duality.model.internals import Equality, Inequality
 from duality.model.problem import Block, Model
@@ -85,9 +85,7 @@ def _nonconvex(model: Model, refusal: NotConvexError) -> Modelled:
 def is_piecewise_linear(model: Model) -> bool:
     """Whether the model is an LP once its maxima and norms are written out, integers aside."""
     try:
-        require_objective(model.objective, model.sense)
-        for block in model.blocks:
-            require_constraint(block.constraint, block.label)
+        require_convex(model.objective, model.sense, model.blocks)
     except NotConvexError:
         return False
     is_plain = all(isinstance(block.constraint, Inequality | Equality) for block in model.blocks)

@@ -53,7 +53,6 @@ def by_row_name(problem: Any, given: UserMultipliers | None) -> UserMultipliers 
 
 def read_multipliers(model: Model, given: GivenMultipliers) -> Multipliers:
     """The Lagrangian multipliers, laid out by the model's blocks, with NaN where none is given."""
-    sources = [source for _, source in model.sources]
     whole, by_name = _sorted_out(model, given.values)
     blocks = [[_unknown(side) for side in block.sides] for block in model.blocks]
     for place, value in whole.items():
@@ -83,7 +82,8 @@ def read_multipliers(model: Model, given: GivenMultipliers) -> Multipliers:
                 sign = sign if given.are_prices else -source.direction
                 rows[place].flat[row] = max(sign * number, 0.0)
     for place, array in rows.items():
-        sources[place].insert(blocks[model.sources[place][0]][0], array)
+        index, source = model.sources[place]
+        source.insert(blocks[index][0], array)
     return blocks
 
 

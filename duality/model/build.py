@@ -8,7 +8,7 @@ import numpy as np
 
 from duality.errors import InputError, UnsupportedError
 from duality.model.arrays import Array
-from duality.model.convexity import require_constraint, require_objective
+from duality.model.convexity import require_constraint, require_convex, require_objective
 from duality.model.copying import Copier
 from duality.model.internals import Inequality, NegExpression, given_name
 from duality.model.names import entry_names, name_variables
@@ -78,9 +78,7 @@ def _build(problem: cp.Problem, copy: Copier) -> Model:
         for constraint, block in zip(problem.constraints, blocks, strict=False):
             require_constraint(constraint, block.label)
     if copy.convex:
-        require_objective(objective, sense)
-        for block in blocks:
-            require_constraint(block.constraint, block.label)
+        require_convex(objective, sense, blocks)
     if copy.met_non_finite:
         if _non_finite(objective):
             raise InputError("the objective holds NaN or inf")

@@ -1,10 +1,20 @@
 """Refusing a problem that breaks the DCP rules, at the smallest subexpression that does."""
 
+from collections.abc import Iterable
+
 import cvxpy as cp
 
 from duality.errors import NotConvexError
 from duality.model.internals import Equality, Inequality
+from duality.model.problem import Block
 from duality.model.trees import nodes, sides
+
+
+def require_convex(objective: cp.Expression, sense: float, blocks: Iterable[Block]) -> None:
+    """Refuse an objective, or any of the blocks, that breaks the DCP rules."""
+    require_objective(objective, sense)
+    for block in blocks:
+        require_constraint(block.constraint, block.label)
 
 
 def require_objective(objective: cp.Expression, sense: float) -> None:

@@ -23,7 +23,7 @@ from duality.derive.exposition import Exposition
 from duality.errors import DualityError, NotConvexError, UnsupportedError
 from duality.model import algebra as al
 from duality.model.arrays import Array
-from duality.model.convexity import require_constraint, require_objective
+from duality.model.convexity import require_convex
 from duality.model.problem import Model
 from duality.model.stacking import stack
 from duality.model.trees import variables_in
@@ -166,9 +166,7 @@ def with_integers_fixed(model: Model, point: Point, budget: Budget) -> Outcome:
     """The search on the convex problem that is left when the integers keep the point's values."""
     fixed = fix_integers(model, round_integers(model, point))
     try:
-        require_objective(fixed.objective, fixed.sense)
-        for block in fixed.blocks:
-            require_constraint(block.constraint, block.label)
+        require_convex(fixed.objective, fixed.sense, fixed.blocks)
     except NotConvexError:
         raise UnsupportedError("with its integers fixed, the problem is still not convex") from None
     # The bounds that an integer variable's attributes imply have nothing left to say.

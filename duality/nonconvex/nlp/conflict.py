@@ -11,11 +11,9 @@ from scipy.optimize import least_squares
 from duality.deadline import Deadline
 from duality.model.arrays import Array
 from duality.nonconvex.conflicts import SECONDS, Conflict, deletion_filter
+from duality.nonconvex.nlp.descent import WALL
 from duality.nonconvex.nlp.smooth import SmoothProblem
 from duality.solve.budget import Budget
-
-#: What the solver is told where a function fails, so that it steps back.
-_WALL = 1e30
 
 
 def local_conflict(problem: SmoothProblem, x: Array, budget: Budget) -> Conflict | None:
@@ -27,7 +25,7 @@ def local_conflict(problem: SmoothProblem, x: Array, budget: Budget) -> Conflict
     def violations(y: Array, rows: Array) -> Array:
         values = problem.probe(y)[1:]
         signed = np.where(problem.is_equality, values, np.maximum(values, 0.0)) / units
-        return np.asarray(np.nan_to_num(signed[rows], nan=_WALL))
+        return np.asarray(np.nan_to_num(signed[rows], nan=WALL))
 
     def is_feasible(rows: Array) -> bool | None:
         # The point may be a saddle of the violations, so a second start lies beside it.

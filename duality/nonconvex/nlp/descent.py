@@ -30,7 +30,7 @@ _SETTINGS: dict[str, dict[str, Any]] = {
 #: A point this far out has run off to infinity.
 RUNAWAY = 1e15
 #: What a solver is told where a function fails, so that it steps back.
-_WALL = 1e30
+WALL = 1e30
 _NEWTON_STEPS, _CREEPS, _SHARP = 40, 40, 1e-12
 #: Entries below these shares of their typical size are tried at 0.
 _NOISE = (1e-12, 1e-7, 1e-3)
@@ -61,7 +61,7 @@ def solve_locally(
     @lru_cache(1)
     def values(key: bytes) -> Array:
         found = problem.probe(np.frombuffer(key) * size, is_trial=True) / units
-        return np.asarray(np.nan_to_num(found, nan=_WALL))
+        return np.asarray(np.nan_to_num(found, nan=WALL))
 
     @lru_cache(1)
     def slopes(key: bytes) -> Array:
