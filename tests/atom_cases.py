@@ -45,9 +45,12 @@ RULE_CASES = {
     "frobenius": (lambda z: cp.norm(z, "fro"), M, "real"),
     "norm_squared": (lambda z: cp.norm(z, axis=0) ** 2, M, "real"),
     "norm_of_pos": (lambda z: cp.norm(cp.pos(z)), V, "real"),
+    "total_variation": (cp.tv, S, "real"),
     "nuclear": (cp.normNuc, M, "real"),
     "spectral": (cp.sigma_max, M, "real"),
     "maximum": (lambda z: cp.maximum(z, z[0] - 1, q), V, "real"),
+    "pinball": (lambda z: cp.maximum(0.3 * z, -0.7 * z), V, "real"),
+    "pinball_concave": (lambda z: cp.minimum(-z, parameter(2.0, nonneg=True) * z), M, "real"),
     "minimum": (lambda z: cp.minimum(q, z), V, "real"),
     "square": (cp.square, V, "real"),
     "cube": (lambda z: cp.power(z, 3), V, "positive"),
@@ -98,18 +101,18 @@ RULE_CASES = {
     "complex_spectral": (cp.sigma_max, M, "complex"),
     "hermitian_lambda_max": (cp.lambda_max, S, "hermitian"),
     "hermitian_log_det": (cp.log_det, S, "hermitian"),
+    "tr_inv": (cp.tr_inv, S, "definite"),
+    "lambda_sum_largest": (lambda z: cp.lambda_sum_largest(z, 2), S, "definite"),
+    "von_neumann_entr": (cp.von_neumann_entr, S, "definite"),
+    "hermitian_lambda_sum": (lambda z: cp.lambda_sum_largest(z, 2), S, "hermitian"),
+    "hermitian_entropy": (cp.von_neumann_entr, S, "hermitian"),
 }
 
 FALLBACK_CASES = {
     "xexp": (lambda z: cp.xexp(cp.pos(z)), V, "positive"),
     "cummax": (cp.cummax, V, "real"),
     "dotsort": (lambda z: cp.dotsort(z, q), V, "real"),
-    "tr_inv": (cp.tr_inv, S, "definite"),
-    "lambda_sum_largest": (lambda z: cp.lambda_sum_largest(z, 2), S, "definite"),
-    "von_neumann_entr": (cp.von_neumann_entr, S, "definite"),
     "geo_mean_with_a_zero": (lambda z: cp.geo_mean(z, [1, 0, 2]), V, "positive"),
-    "hermitian_lambda_sum": (lambda z: cp.lambda_sum_largest(z, 2), S, "hermitian"),
-    "hermitian_entropy": (cp.von_neumann_entr, S, "hermitian"),
 }
 
 T = (2, 3, 2)
@@ -145,6 +148,9 @@ LINEAR_CASES = {
     "kron_parameter": (lambda z: cp.kron(parameter(B), z), M, "real"),
     "convolve": (lambda z: cp.convolve(q, z), V, "real"),
     "partial_trace": (lambda z: cp.partial_trace(z, (2, 2), 1), (4, 4), "real"),
+    "partial_trace_middle": (lambda z: cp.partial_trace(z, (2, 2, 2), 1), (8, 8), "real"),
+    "partial_transpose": (lambda z: cp.partial_transpose(z, (2, 2), 1), (4, 4), "real"),
+    "kron_square": (lambda z: cp.kron(B, z) - cp.kron(z, PD), S, "real"),
     "mean": (lambda z: cp.mean(z, axis=0), M, "real"),
     "first_power": (lambda z: cp.power(z, 1), V, "real"),
     "parts": (lambda z: cp.real(HERMITIAN @ z) + cp.imag(cp.multiply(q + 1j, z)), V, "complex"),

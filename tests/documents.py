@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from duality.archive.formulas import SavedMath, restored
 from duality.render.document import (
     Axis,
     Display,
@@ -13,7 +14,7 @@ from duality.render.document import (
     Surface,
     Table,
 )
-from duality.render.notation import Math, form, symbol, words
+from duality.render.notation import fraction, numeral, symbol, words
 
 HOSTILE = [
     "<img src=x onerror=alert(1)>",
@@ -54,6 +55,11 @@ SMUGGLED = [
 ]
 
 
+def saved(text, latex):
+    """A formula as it is read from a saved report."""
+    return restored(SavedMath(text, latex))
+
+
 def series(label, kind, x, y):
     return Series(label, kind, tuple(map(float, x)), tuple(map(float, y)))
 
@@ -65,7 +71,7 @@ def everywhere(names):
             name,
             (
                 name,
-                Display((Line(form("#/2", r"\frac{#}{2}", symbol(name)), name, name),)),
+                Display((Line(fraction(symbol(name), numeral(2)), name, name),)),
                 Display((Line(symbol(name)), Line(words(name)))),
                 Table((name, "b"), ((name, symbol(name)),)),
             ),
@@ -78,7 +84,7 @@ def everywhere(names):
 
 
 def smuggling():
-    formulas = [Math(f"formula {i}", latex) for i, latex in enumerate(SMUGGLED)]
+    formulas = [saved(f"formula {i}", latex) for i, latex in enumerate(SMUGGLED)]
     parts = (*(Display((Line(f),)) for f in formulas), Table(("a",), tuple((f,) for f in formulas)))
     return Document("Loaded", (), (Section("Formulas", parts),))
 
@@ -88,7 +94,7 @@ def oversized():
     wide = Table(headers, (("lasso", *["-1.234567891e-05"] * 14),) * 3, tuple(range(1, 15)))
     long = Table(("what", "value", "why"), (("SHA-256", "9f86d081" * 8, "some words " * 20),) * 40)
     terms = " + ".join(f"x_{{{i}}}" for i in range(80))
-    formula = Math(terms, terms)
+    formula = saved(terms, terms)
     parts = (wide, "0a1b2c3d" * 40, Display((Line(formula, "minimize", "a note"),)), long)
     cell = Table(("where", "share"), ((formula, "1"),))
     return Document("W" * 90, ("REFUTED: too large.",), (Section("Large", (*parts, cell)),))

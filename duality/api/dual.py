@@ -1,6 +1,9 @@
 """`dualize`, and the Dual that it returns."""
 
+from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import cvxpy as cp
 import numpy as np
@@ -10,45 +13,49 @@ from duality.api.families import Integer, Local, Quadratic
 from duality.convex.describe import named
 from duality.convex.recovery import recover_primal
 from duality.derive.derivation import Derivation, derive_dual
-from duality.derive.exposition import Exposition
 from duality.derive.program import Step
 from duality.errors import DualityError, UnsupportedError
+from duality.exposition.derivation import Exposition, fallback_note
+from duality.exposition.writer import Shown
 from duality.formats.problems.models import as_problem
 from duality.model import algebra as al
 from duality.model.functions import NonlinearProblem
 from duality.model.problem import Source
+from duality.model.symbols import with_symbols
 from duality.model.trees import gc_paused
 from duality.nonconvex.milp.verification import RELAXED, IntegerProblem
+from duality.nonconvex.qcqp.exposition import ShorExposition
+from duality.nonconvex.qcqp.forms import QuadraticProblem
+from duality.nonconvex.qcqp.shor import ShorDual
 from duality.nonconvex.qcqp.verification import verify_quadratic
 from duality.optimality.tolerances import DEFAULT_TOL
 from duality.optimality.verdict import Verdict
-from duality.render.document import Display, Document
+from duality.render.document import Document
 from duality.render.latex import aligned
-from duality.render.legend import Legend
 from duality.render.terminal import display_text
 from duality.report.report import NamedPoint
 from duality.solve.budget import Budget
 from duality.solve.side import quietly
+from duality.wording import printable
 
 
 class Displayed:
     """Mathematics that is shown as text, as LaTeX and in Jupyter: a Lagrangian or a Dual."""
 
-    def _display(self) -> tuple[Display, Legend]:
+    def _shown(self) -> Shown:
         raise NotImplementedError
 
     def _remarks(self) -> tuple[str, ...]:
         return ()
 
     def latex(self) -> str:
-        """An `aligned` environment, for use inside an equation."""
-        return aligned(self._display()[0])
+        """An `aligned` environment, for use inside an equation. It defines its own symbols."""
+        return aligned(self._shown().defined())
 
     def __str__(self) -> str:
-        display, legend = self._display()
-        invented = [f"{e.symbol.text}: {e.meaning}, {e.shape}" for e in legend.invented]
-        where = [f"where {';  '.join(invented)}"] if invented else []
-        return "\n".join([display_text(display), *where, *self._remarks()])
+        shown = self._shown()
+        where = [f"{'' if k else 'where':5} {each}" for k, each in enumerate(shown.invented)]
+        return "\n".join([display_text(shown.display), *map(printable, where), *self._remarks()])
 
     __repr__ = __str__
 
@@ -57,8 +64,12 @@ class Displayed:
 
 
 @gc_paused()
-def dualize(problem: Problem) -> "Dual":
-    """Derive the dual. Nothing is solved, and in a convex problem parameters stay symbolic."""
+def dualize(problem: Problem, *, names: Mapping[Any, str] | None = None) -> "Dual":
+    """Derive the dual. Nothing is solved, and in a convex problem parameters stay symbolic.
+
+    `names` gives multipliers their symbols. A key is a constraint, its position or its label; or a
+    tuple of such, for a loop.
+    """
     if isinstance(problem, NonlinearProblem):
         raise UnsupportedError(
             "plain functions have no explicit dual; verify checks the KKT conditions"
@@ -68,11 +79,13 @@ def dualize(problem: Problem) -> "Dual":
         raise UnsupportedError(
             f"{family.reason}; so it has no explicit dual, but verify checks the KKT conditions"
         )
+    model = with_symbols(family.model, names)
     if isinstance(family, Quadratic):
-        return _QuadraticDual(family)
+        shor = ShorDual(QuadraticProblem(model, family.shor.quadratics.forms))
+        return _QuadraticDual(replace(family, model=model, shor=shor))
     if isinstance(family, Integer):
-        return _IntegerDual(IntegerProblem(family.model).derivation)
-    return Dual(derive_dual(family.model))
+        return _IntegerDual(IntegerProblem(model).derivation)
+    return Dual(derive_dual(model))
 
 
 class Dual(Displayed):
@@ -126,14 +139,14 @@ class Dual(Displayed):
             raise DualityError(f"primal_point needs a solved dual, and dual.problem is {state}")
 
     @cached_property
-    def _exposition(self) -> Exposition:
-        return Exposition(self._derivation)
+    def _exposition(self) -> Exposition | ShorExposition:
+        return Exposition(self._derivation.model)
 
-    def _display(self) -> tuple[Display, Legend]:
-        return self._exposition.dual, self._exposition.show.legend
+    def _shown(self) -> Shown:
+        return self._exposition.dual
 
     def _remarks(self) -> tuple[str, ...]:
-        return self._exposition.fallback_note()
+        return fallback_note(self.fallbacks)
 
     def _document(self, title: str) -> Document:
         return Document(title, (), tuple(self._exposition.sections()))
@@ -178,14 +191,15 @@ class _QuadraticDual(Dual):
             raise DualityError(f"the dual gives no primal point: {report.summary}")
         return report.point
 
-    def _display(self) -> tuple[Display, Legend]:
-        return self._shor.displays[2], self._shor.show.legend
+    @cached_property
+    def _exposition(self) -> ShorExposition:
+        return ShorExposition(self._shor)
 
     def _remarks(self) -> tuple[str, ...]:
         return self._family.notes
 
     def _document(self, title: str) -> Document:
-        return Document(title, self._family.notes, tuple(self._shor.sections()))
+        return Document(title, self._family.notes, tuple(self._exposition.sections()))
 
 
 def _share(whole: cp.Expression, source: Source) -> cp.Expression:

@@ -21,8 +21,8 @@ from duality.convex.given import judge_given, with_auxiliaries
 from duality.convex.outcome import Outcome
 from duality.convex.search import Search
 from duality.derive.derivation import Derivation, derive_dual
-from duality.derive.exposition import Exposition
 from duality.errors import InputError, UnsupportedError
+from duality.exposition.derivation import Exposition
 from duality.formats.points.saved import Prices
 from duality.model.arrays import Array
 from duality.model.digest import digest, model_digest
@@ -83,7 +83,7 @@ class Convex(Family):
 
     @cached_property
     def _exposition(self) -> Exposition:
-        return Exposition(self._derivation)
+        return Exposition(self._derivation.model)
 
     @cached_property
     def _derivation(self) -> Derivation:

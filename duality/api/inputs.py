@@ -8,15 +8,13 @@ import cvxpy as cp
 import numpy as np
 
 from duality.errors import InputError, NotConvexError
+from duality.exposition.writer import spelled
 from duality.model.arrays import Array
 from duality.model.build import build_model
 from duality.model.functions import NonlinearProblem
 from duality.model.internals import Shape
-from duality.model.names import names_in
 from duality.model.problem import Model
 from duality.model.values import dense
-from duality.render.legend import Legend
-from duality.render.printer import Printer
 
 #: Values by variable, or by the name of a variable, an entry or a column.
 UserPoint = Mapping[Any, Any]
@@ -32,7 +30,7 @@ def model_of(problem: cp.Problem, *, freeze: bool) -> Model:
 
 def _spelled(node: cp.Expression) -> str:
     """As mathematics, and as CVXPY prints it where that is short enough to help."""
-    text = Printer(Legend(names_in(node)))(node).text
+    text = spelled(node)
     code = str(node) if sum(constant.size for constant in node.constants()) < 10 else text
     is_helpful = code != text and len(code) <= 60 and not re.search(r"\n|_wrap|var\d|param\d", code)
     return f"{text} (in CVXPY, {code})" if is_helpful else text

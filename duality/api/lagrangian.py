@@ -24,9 +24,9 @@ from duality.api.multipliers import (
 )
 from duality.convex.dual_function import infimum
 from duality.convex.given import with_auxiliaries
-from duality.derive.derivation import derive_dual
-from duality.derive.exposition import Exposition
 from duality.errors import InputError, UnsupportedError
+from duality.exposition.derivation import Exposition
+from duality.exposition.writer import Shown
 from duality.formats.points.matching import in_variables
 from duality.formats.problems.models import as_problem
 from duality.model import algebra as al
@@ -40,21 +40,19 @@ from duality.nonconvex.milp.cutting_planes import DualFunction
 from duality.nonconvex.milp.lagrangian_bound import best_lagrangian_bound
 from duality.nonconvex.milp.verification import IntegerProblem
 from duality.nonconvex.nlp.functions import FunctionProblem
+from duality.nonconvex.qcqp.exposition import ShorExposition
 from duality.nonconvex.qcqp.shor import dual_function
 from duality.optimality.feasibility import largest
 from duality.optimality.points import PrimalPoint
 from duality.optimality.tolerances import DEFAULT_TOL, GIVEN_NOISE
 from duality.render.document import Display, Line
-from duality.render.legend import Legend
-from duality.render.notation import Math
-from duality.render.relations import constraint_lines, led
+from duality.render.notation import row, superscript
 from duality.report.report import Report, with_provenance
 from duality.solve.budget import Budget
 from duality.solve.side import quietly
 
-_GENERAL = Math(
-    "L(x, α, β) = f(x) + αᵀg(x) + βᵀh(x)",
-    r"L(x, \alpha, \beta) = f(x) + \alpha^\top g(x) + \beta^\top h(x)",
+_GENERAL = row(
+    "L(x,α,β)=f(x)+", superscript(row("α"), "⊤"), "g(x)+", superscript(row("β"), "⊤"), "h(x)"
 )
 
 
@@ -177,28 +175,19 @@ class Lagrangian(Displayed):
         return with_provenance(report, settings, model_digest(model))
 
     @cached_property
-    def _shown(self) -> tuple[Display, Legend]:
+    def _written(self) -> Shown:
         family = self._symbolic
         if family is None or isinstance(family, Local):
-            return Display((Line(_GENERAL),)), Legend(set())
+            return Shown(Display((Line(_GENERAL),)))
         if isinstance(family, Quadratic):
-            return family.shor.displays[1], family.shor.show.legend
-        if isinstance(family, Convex) and not self._kept:
-            exposition = Exposition(derive_dual(family.model))
-            return exposition.lagrangian, exposition.show.legend
-        model = self._unstacked(family)
-        flags = [
-            i in self._kept or b.sources[0].position is None for i, b in enumerate(model.blocks)
-        ]
-        dualized, kept = (
-            [b for b, f in zip(model.blocks, flags, strict=True) if f == k] for k in (False, True)
-        )
-        exposition = Exposition(derive_dual(replace(model, blocks=tuple(dualized))))
-        over = constraint_lines(exposition.show, [block.constraint for block in kept])
-        return Display((*exposition.lagrangian.lines, *led("over", over))), exposition.show.legend
+            return ShorExposition(family.shor).lagrangian
+        keeps_attributes = isinstance(family, Integer) or bool(self._kept)
+        return Exposition(
+            self._unstacked(family), self._kept if keeps_attributes else None
+        ).lagrangian
 
-    def _display(self) -> tuple[Display, Legend]:
-        return self._shown
+    def _shown(self) -> Shown:
+        return self._written
 
     def _remarks(self) -> tuple[str, ...]:
         return self._symbolic.notes if isinstance(self._symbolic, Quadratic) else ()

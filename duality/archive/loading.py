@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from duality.archive.formulas import SavedMath, restored
 from duality.errors import InputError
 from duality.formats.text import PathLike, read_json
 from duality.model.arrays import Array
@@ -93,6 +94,9 @@ def _constraint(data: Any, kind: type) -> Any:
     return _read_constraint({**data, "multiplier": parts}, kind)
 
 
+CONVERTER.register_structure_hook(
+    Math, lambda data, _: restored(CONVERTER.structure(data, SavedMath))
+)
 CONVERTER.register_structure_hook(Part, _part)
 CONVERTER.register_structure_hook(str | Math, _cell)
 CONVERTER.register_structure_hook(NamedPoint, _point)

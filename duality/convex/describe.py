@@ -9,7 +9,7 @@ from duality.convex import activity
 from duality.convex.conditioning import scaling_note
 from duality.convex.outcome import Interior, Outcome
 from duality.convex.slater import NO_MARGIN
-from duality.derive.exposition import Exposition
+from duality.exposition.derivation import Exposition, fallback_note
 from duality.model.names import atom_name, entry_names
 from duality.model.problem import Model
 from duality.model.values import Point
@@ -91,7 +91,7 @@ def describe_as(kind: type[R], outcome: Outcome, exposition: Exposition, solver:
         slater=None
         if inside is None
         else Slater(inside.holds, inside.margin, named(model, inside.point)),
-        notes=(*outcome.notes, *scaling, *exposition.fallback_note()),
+        notes=(*outcome.notes, *scaling, *fallback_note(outcome.pool.raw.fallbacks)),
         sections=(*exposition.sections(), *sections, *_slater(model, outcome.interior)),
         problems=exposition.side_by_side(),
         _constraint_ids=model.constraint_ids,

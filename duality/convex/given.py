@@ -22,7 +22,7 @@ from duality.model import algebra as al
 from duality.model.arrays import Array
 from duality.model.internals import Inequality
 from duality.model.problem import Model
-from duality.model.spaces import complete, project
+from duality.model.spaces import complete, project, space_text
 from duality.model.trees import Substitution, variables_in
 from duality.model.values import Point
 from duality.optimality.checks import CHECK_NAMES, Check, gap_checks, unmeasured, worst
@@ -37,7 +37,6 @@ from duality.optimality.points import (
 from duality.optimality.tolerances import EPSILON
 from duality.optimality.verdict import Fault, Verdict, decide
 from duality.render.document import figure
-from duality.render.legend import space_text
 from duality.solve.budget import Budget
 from duality.solve.side import Side
 

@@ -1,7 +1,5 @@
 """A model's dual from start to finish, with the maps between its raw and its final variables."""
 
-from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,6 +7,7 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
+from duality.derive.naming import name_dual_variables
 from duality.derive.program import DualProgram
 from duality.derive.raw import RawDual, derive
 from duality.derive.rewrites import simplify
@@ -18,26 +17,12 @@ from duality.model.arrays import Array
 from duality.model.internals import (
     SOLUTION_PRESENT,
     DivExpression,
-    Equality,
-    Inequality,
-    given_name,
-    rename,
     set_value,
 )
-from duality.model.names import fresh_names, names_in
 from duality.model.problem import Model
 from duality.model.spaces import complete, project
-from duality.model.trees import Substitution, nodes, variables_in
+from duality.model.trees import Substitution, nodes
 from duality.model.values import Point, Values
-
-_LETTERS = {
-    "alpha": ("alpha", "mu", "lambda", "gamma", "eta"),
-    "beta": ("beta", "nu", "theta", "omega"),
-    "nu": ("nu", "beta", "theta", "omega"),
-    "Lambda": ("Lambda", "Gamma", "Omega"),
-    "u": ("u", "v", "r", "q"),
-    "U": ("U", "V", "W"),
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +62,7 @@ class Derivation:
 
         One that was set to its lower bound is put above it by the share `room`.
         """
-        everything = (*self.raw.variables, *_introduced(self.program))
+        everything = (*self.raw.variables, *self.program.introduced)
         point = complete(solved, everything)
         for step in reversed(self.program.steps):
             values, factor = Values(dict(point)), 1 + room if step.name == "tighten" else 1.0
@@ -89,38 +74,8 @@ def derive_dual(model: Model) -> Derivation:
     """The model's dual: derived, simplified, and with its variables named."""
     raw = derive(model)
     program = simplify(raw, raw.program())
-    _name(raw, program)
+    name_dual_variables(raw, program)
     return Derivation(raw, program)
-
-
-def _introduced(program: DualProgram) -> list[cp.Variable]:
-    return variables_in(*(value for step in program.steps for _, value in step.changes))
-
-
-def _name(raw: RawDual, program: DualProgram) -> None:
-    """The variables that survive get first choice, so that the SVM's dual is in α."""
-    kinds: dict[int, str] = {}
-    for block, multiplier in zip(raw.model.blocks, raw.multipliers, strict=True):
-        table = {Inequality: "alpha", Equality: "beta", cp.PSD: "Lambda"}
-        kinds |= {part.id: table.get(type(block.constraint), "zeta") for part in multiplier.parts}
-    for step in program.steps:
-        for old, value in step.changes:
-            if step.name == "orient signs" and kinds.get(old.id) == "beta":
-                kinds[value.args[0].id] = "nu"
-    survivors = {variable.id for variable in program.variables}
-    everything = variables_in(*raw.variables, *_introduced(program))
-    everything.sort(key=lambda variable: variable.id not in survivors)
-    for v in everything:
-        kinds.setdefault(v.id, given_name(v) or ("U" if v.ndim > 1 else "u"))
-    counts = Counter(kinds.values())
-    taken = names_in(*raw.model.roots)
-    pools: dict[str, Iterator[str]] = {}
-    for variable in everything:
-        kind = kinds[variable.id]
-        if kind not in pools:
-            letters = _LETTERS.get(kind, (kind,))
-            pools[kind] = fresh_names(letters if counts[kind] <= len(letters) else (), taken, kind)
-        rename(variable, next(pools[kind]))
 
 
 class DualProblem(cp.Problem):  # type: ignore[misc]

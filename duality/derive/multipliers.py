@@ -14,7 +14,7 @@ from duality.model.trees import sides
 class Multiplier:
     """A constraint's multiplier: a variable for each side, and their cone unless it is free."""
 
-    parts: tuple[cp.Variable, ...]
+    parts: tuple[cp.Expression, ...]
     cone: cp.Constraint | None
 
 

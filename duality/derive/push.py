@@ -13,7 +13,7 @@ from duality.derive.adjoints import PICKS, Piece, adjoint, places, scatter
 from duality.derive.multipliers import Multiplier, multiplier_of
 from duality.derive.rules import RULES
 from duality.derive.rules.base import Conjugate, Pair, hermitian_like, like
-from duality.derive.stationarity import Equation, equations
+from duality.derive.stationarity import Equation, Picks, by_slice
 from duality.errors import UnsupportedError
 from duality.model import algebra as al
 from duality.model.arrays import Array
@@ -22,14 +22,14 @@ from duality.model.internals import (
     Equality,
     Inequality,
     Shape,
-    Wrap,
     conic_form,
+    given_name,
     has_conic_form,
     real_form,
     with_args,
 )
 from duality.model.symmetry import is_hermitian
-from duality.model.trees import is_linear_atom, nodes, sides
+from duality.model.trees import is_linear_atom, nodes, sides, unwrapped
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +43,10 @@ class AtomTerm:
 
 
 class Pusher:
-    """The Lagrangian, taken apart into a constant, atoms' terms and stationarity equations."""
+    """The Lagrangian, taken apart into a constant, atoms' terms and stationarity equations.
+
+    It makes the choices that suit a solver. `exposition.pushing` overrides those for a reader.
+    """
 
     def __init__(self, split: bool = True) -> None:
         """`split` lets a variable that is used in disjoint slices have an equation for each."""
@@ -64,11 +67,14 @@ class Pusher:
 
     def add_constraint(self, constraint: cp.Constraint) -> Multiplier:
         """Add a constraint's term, and return its fresh multiplier."""
-        multiplier = multiplier_of(constraint)
+        multiplier = self._multiplier(constraint)
         sign = 1 if isinstance(constraint, Inequality | Equality) else -1
         for side, part in zip(sides(constraint), multiplier.parts, strict=True):
             self.add(side, al.scale(sign, part))
         return multiplier
+
+    def _multiplier(self, constraint: cp.Constraint) -> Multiplier:
+        return multiplier_of(constraint)
 
     def run(self) -> None:
         """Push all the weights down, which fills `constant`, `terms` and `equations`."""
@@ -96,22 +102,46 @@ class Pusher:
         weights = self._weights.pop(id(node), [])[::-1]
         picks = self._pieces.pop(id(node), [])[::-1]
         if isinstance(node, cp.Variable):
-            self.equations += equations(node, weights, picks, self._split)[::-1]
+            self.equations += self._equations(node, weights, picks)[::-1]
             return
         if picks:
-            weights.append(scatter([piece for _, piece in picks], node.shape))
+            weights.append(self._scatter(node, picks))
         if weights:
             self._push(node, al.add(*weights))
 
+    def _equations(
+        self, variable: cp.Variable, weights: list[cp.Expression], picks: Picks
+    ) -> list[Equation]:
+        """A variable's equations, from the weights on it and on the atoms that index it."""
+        whole = al.add(al.number(0.0, variable.shape), *weights)
+        if picks and (slices := self._by_slice(variable, whole, picks)):
+            return slices
+        whole = al.add(whole, self._scatter(variable, picks)) if picks else whole
+        return [Equation(variable, variable, whole)]
+
+    def _by_slice(
+        self, variable: cp.Variable, whole: cp.Expression, picks: Picks
+    ) -> list[Equation]:
+        return by_slice(variable, whole, picks) if self._split else []
+
+    def _scatter(self, node: cp.Expression, picks: Picks) -> cp.Expression:
+        name = given_name(node) if isinstance(node, cp.Variable) else None
+        return scatter([piece for _, piece in picks], node.shape, name)
+
+    def _adjoint(self, node: cp.Expression, w: cp.Expression) -> list[Pair]:
+        return adjoint(node, w)
+
+    def _conjugate(self, atom: cp.Expression, w: cp.Expression) -> Conjugate | None:
+        rule = RULES.get(type(atom))
+        return rule(atom, w if atom.is_atom_convex() else al.scale(-1, w)) if rule else None
+
     def _push(self, node: cp.Expression, w: cp.Expression) -> None:
         if isinstance(node, PICKS):
-            arg = node.args[0]
-            while isinstance(arg, Wrap):
-                arg = arg.args[0]
+            arg = unwrapped(node.args[0])
             picked = np.reshape(node.numeric([self._places(arg.shape)]), node.shape).astype(int)
             self._pieces.setdefault(id(arg), []).append((node, (picked, w)))
             return
-        pushed = adjoint(node, w) if is_linear_atom(node) else self._replace(node, w)
+        pushed = self._adjoint(node, w) if is_linear_atom(node) else self._replace(node, w)
         for arg, weight in reversed(pushed):
             self._give(arg, weight)
 
@@ -121,9 +151,7 @@ class Pusher:
         return self._numberings[shape]
 
     def _replace(self, atom: cp.Expression, w: cp.Expression) -> list[Pair]:
-        magnitude = w if atom.is_atom_convex() else al.scale(-1, w)
-        rule = RULES.get(type(atom))
-        conjugate = rule(atom, magnitude) if rule else None
+        conjugate = self._conjugate(atom, w)
         is_fallback = conjugate is None
         conjugate = _monotone(conjugate or _fallback(atom, w))
         self.terms.append(AtomTerm(atom, w, conjugate, is_fallback))

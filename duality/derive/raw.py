@@ -10,6 +10,7 @@ from functools import cached_property
 
 import cvxpy as cp
 
+from duality.derive.families import keep
 from duality.derive.multipliers import Multiplier
 from duality.derive.program import Condition, DualProgram
 from duality.derive.push import AtomTerm, Pusher
@@ -91,11 +92,15 @@ def _slack(constraint: cp.Constraint) -> cp.Expression | None:
     return al.symmetric(constraint.expr) if isinstance(constraint, cp.PSD) else None
 
 
-def derive(model: Model) -> RawDual:
+def derive(model: Model, pusher: Pusher | None = None) -> RawDual:
     """The raw dual of a model."""
-    pusher = Pusher()
+    pusher = pusher or Pusher()
     pusher.add(model.objective, al.number(model.sense))
     multipliers = tuple(pusher.add_constraint(block.constraint) for block in model.blocks)
+    for block, multiplier in zip(model.blocks, multipliers, strict=True):
+        if (name := block.sources[0].symbol) is not None:
+            for variable in variables_in(*multiplier.parts):
+                keep(variable, name)
     pusher.run()
     penalties = (al.scale(-1, term.conjugate.penalty) for term in pusher.terms)
     objective = al.add(al.number(0.0), *pusher.constant, *penalties)

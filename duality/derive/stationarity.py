@@ -7,15 +7,17 @@ from functools import cached_property
 import cvxpy as cp
 import numpy as np
 
-from duality.derive.adjoints import Piece, scatter
+from duality.derive.adjoints import Piece
 from duality.model import algebra as al
 from duality.model.arrays import Array
-from duality.model.internals import diag_mat, given_name, index_key
+from duality.model.internals import diag_mat, index_key
 from duality.model.spaces import is_plain, is_self_adjoint, pattern
 from duality.model.trees import nodes
 
 #: Each slice repeats the rest of the equation. Past this many numbers, one equation is cheaper.
 _MAX_REPEATED = 10**7
+#: The atoms that index one expression, each with its weight.
+Picks = Sequence[tuple[cp.Expression, Piece]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,26 +56,11 @@ class Equation:
         whole[where if entries is None else entries] = unit * coordinates
 
 
-def equations(
-    variable: cp.Variable,
-    weights: Sequence[cp.Expression],
-    picks: Sequence[tuple[cp.Expression, Piece]],
-    split: bool,
-) -> list[Equation]:
-    """A variable's equations, from the weights on it and on the atoms that index it."""
-    whole = al.add(al.number(0.0, variable.shape), *weights)
-    if not picks:
-        return [Equation(variable, variable, whole)]
-    if split and (slices := _by_slice(variable, whole, picks)):
-        return slices
-    spread = scatter([piece for _, piece in picks], variable.shape, given_name(variable))
-    return [Equation(variable, variable, al.add(whole, spread))]
+def by_slice(variable: cp.Variable, whole: cp.Expression, picks: Picks) -> list[Equation]:
+    """One equation for each disjoint slice, so that a slice's own weight can be solved for.
 
-
-def _by_slice(
-    variable: cp.Variable, whole: cp.Expression, picks: Sequence[tuple[cp.Expression, Piece]]
-) -> list[Equation]:
-    """One equation for each disjoint slice, so that a slice's own weight can be solved for."""
+    `whole` is the weight on the variable itself. There are none if the slices overlap.
+    """
     if not is_plain(variable) or any(isinstance(node, cp.upper_tri) for node, _ in picks):
         return []
     if any(isinstance(core, cp.Variable) and core.size > 1 for _, core in al.terms(whole)):

@@ -242,7 +242,9 @@ def inner(left: cp.Expression, right: cp.Expression) -> cp.Expression:
     """Re⟨left, right⟩, where one side is constant."""
     data, other = (left, right) if left.is_constant() else (right, left)
     if data.is_complex() and other.is_complex():
-        return cp.real(cp.sum(cp.multiply(cp.conj(data), other)))
+        (a, p), (b, q) = split(data), split(other)
+        product = cp.multiply(conj(_filled(p, data.shape)), _filled(q, other.shape))
+        return scale(a * b, real(cp.sum(product)))
     data, other = real(data), real(other)
     if not other.shape and (value := literal(data)) is not None:
         return scale(value, other)

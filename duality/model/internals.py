@@ -50,6 +50,36 @@ WRAPS = (
 _BATCH = 100
 
 
+class NumericAtom(Atom):  # type: ignore[misc]
+    """An atom of our own, which is evaluated and printed but never solved.
+
+    It is a real scalar and convex, unless a subclass says otherwise.
+    """
+
+    _allow_complex = True
+
+    def shape_from_args(self) -> Shape:
+        return ()
+
+    def sign_from_args(self) -> tuple[bool, bool]:
+        return False, False
+
+    def is_atom_convex(self) -> bool:
+        return True
+
+    def is_atom_concave(self) -> bool:
+        return False
+
+    def is_incr(self, idx: int) -> bool:
+        return False
+
+    def is_decr(self, idx: int) -> bool:
+        return False
+
+    def _grad(self, values: Sequence[Array]) -> list[None]:
+        return [None] * len(values)
+
+
 def state_of(node: Any) -> dict[str, Any]:
     """The attributes of an expression or a constraint, without CVXPY's caches."""
     return {

@@ -1,6 +1,7 @@
 """Short names for what the user left unnamed."""
 
 import itertools
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeVar
 
@@ -26,8 +27,11 @@ def fresh_names(letters: Iterable[str], taken: set[str], stem: str = "") -> Iter
 def names_in(*roots: cp.Expression) -> set[str]:
     """The names in use, in every spelling that would print alike."""
     leaves = (node for node in nodes(*roots) if isinstance(node, Leaf))
-    names = {name for name in map(given_name, leaves) if name}
-    names |= {_SPELLED.get(name) or ALIASES.get(name, name) for name in names}
+    return _spellings({name for name in map(given_name, leaves) if name})
+
+
+def _spellings(names: set[str]) -> set[str]:
+    names = names | {_SPELLED.get(name) or ALIASES.get(name, name) for name in names}
     return names | {f"{n.rstrip('0123456789')}_{n[len(n.rstrip('0123456789')) :]}" for n in names}
 
 
@@ -50,6 +54,18 @@ def name_variables(variables: Sequence[cp.Variable], roots: Sequence[cp.Expressi
             name = next(pools.setdefault(name, fresh_names("", taken, name)))
         seen.add(name)
         rename(variable, name)
+
+
+def is_symbol(label: str) -> bool:
+    """Whether a label reads as a symbol: one Latin letter, or a Greek one with any subscript."""
+    stem = re.fullmatch(r"([^\W\d_]+)(_?\d+|_\w*|\[[\d, ]+\])?", label)
+    is_greek = stem is not None and (ALIASES.get(stem[1], stem[1]) in GREEK or stem[1] in _SPELLED)
+    return is_greek or bool(re.fullmatch("[A-Za-z]", label))
+
+
+def is_taken(name: str, taken: set[str]) -> bool:
+    """Whether the name would print as one of those from `names_in`."""
+    return not taken.isdisjoint(_spellings({name}))
 
 
 Named = TypeVar("Named")

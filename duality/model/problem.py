@@ -24,7 +24,7 @@ class Source:
     `direction` is the Lagrangian's slope in the right side, for each unit of the multiplier: −1 for
     a <= b and a == b, +1 for a >= b, and 0 for a cone; or 2r times that, if ‖z‖ <= r was squared.
     The right side is the one with no variable. `written` is the private constraint before any
-    stacking, if there is one.
+    stacking, if there is one. `symbol` is the name that the user gave to its multiplier.
     """
 
     label: str
@@ -35,6 +35,7 @@ class Source:
     names: tuple[str, ...] | None = None
     direction: float = -1.0
     written: cp.Constraint | None = None
+    symbol: str | None = None
 
     @classmethod
     def of(cls, constraint: cp.Constraint, label: str, position: int | None = None) -> "Source":

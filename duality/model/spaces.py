@@ -26,6 +26,17 @@ def is_plain(variable: cp.Variable) -> bool:
     return not is_self_adjoint(variable) and pattern(variable) is None
 
 
+def space_text(variable: cp.Variable) -> str:
+    """A word for the variable's space and a blank, or nothing for plain real entries."""
+    if is_self_adjoint(variable):
+        return "Hermitian " if variable.is_complex() else "symmetric "
+    if pattern(variable) is not None:
+        return "diagonal " if variable.attributes["diag"] else "sparse "
+    if variable.is_complex():
+        return "imaginary " if variable.attributes["imag"] else "complex "
+    return ""
+
+
 def project(variable: cp.Variable, value: Array) -> Array:
     """The nearest value in the variable's space."""
     value = np.reshape(value, variable.shape, order="F")

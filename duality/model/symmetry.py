@@ -81,6 +81,8 @@ def is_hermitian(node: cp.Expression) -> bool:
             or structure(left) == structure(conjugate_transpose(right))
             for left, right in zip(factors, reversed(factors), strict=True)
         )
+    if isinstance(node, cp.kron) or getattr(node, "keeps_hermitian", False):
+        return all(map(is_hermitian, node.args))
     entrywise = (NegExpression, cp.multiply, DivExpression, Wrap, cp.transpose, cp.conj, cp.real)
     return isinstance(node, entrywise) and node.ndim == 2 and all(map(is_hermitian, node.args))
 

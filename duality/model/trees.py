@@ -17,6 +17,7 @@ from duality.model.internals import (
     Equality,
     Inequality,
     Promote,
+    Wrap,
     constraint_with_args,
     given_name,
     with_args,
@@ -103,6 +104,23 @@ def literal(node: cp.Expression) -> float | None:
     return None
 
 
+def is_identity(node: cp.Expression) -> bool:
+    """Whether the node is an unnamed identity matrix."""
+    if type(node) is not cp.Constant or given_name(node) or node.shape != node.shape[:1] * 2:
+        return False
+    value = node.value
+    return bool(
+        node.shape and np.all(value.diagonal() == 1) and (value != 0).sum() == len(value.diagonal())
+    )
+
+
+def unwrapped(node: cp.Expression) -> cp.Expression:
+    """The node without the atoms around it that only declare something of it."""
+    while isinstance(node, Wrap):
+        node = node.args[0]
+    return node
+
+
 def structure(node: cp.Expression) -> Hashable:
     """A key that is equal for two trees that spell the same thing on the same leaves."""
     if isinstance(node, Transposed):
@@ -110,11 +128,15 @@ def structure(node: cp.Expression) -> Hashable:
     if not node.args:
         number = literal(node)
         return id(node) if number is None else (number, node.shape)
-    data = tuple(
+    return (id(type(node)), node.shape, atom_data(node), *map(structure, node.args))
+
+
+def atom_data(node: cp.Expression) -> Hashable:
+    """What an atom holds besides its arguments, such as an axis or an exponent."""
+    return tuple(
         structure(item) if isinstance(item, cp.Expression) else _frozen(item)
         for item in (node.get_data() or ())
     )
-    return (id(type(node)), node.shape, data, *map(structure, node.args))
 
 
 def _frozen(item: object) -> Hashable:

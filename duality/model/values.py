@@ -36,7 +36,8 @@ def inner_terms(left: Array, right: Array) -> Array:
         return np.where((left == 0) | (right == 0), 0.0, np.real(np.conj(left) * right))
 
 
-def _apply(node: cp.Expression, values: list[Any]) -> Any:
+def apply_atom(node: cp.Expression, values: list[Any]) -> Any:
+    """The atom's value, from those of its arguments."""
     if any(map(sp.issparse, values)):
         if type(node) is cp.MulExpression and all(arg.ndim in (1, 2) for arg in node.args):
             return values[0] @ values[1]
@@ -91,7 +92,7 @@ class Values(_Walk):
 
     def _compute(self, node: cp.Expression) -> Any:
         if node.args:
-            return _apply(node, [self.raw(arg) for arg in node.args])
+            return apply_atom(node, [self.raw(arg) for arg in node.args])
         if isinstance(node, cp.Constant):
             return node.value
         if isinstance(node, cp.Variable) or node.id in self.point:
@@ -128,7 +129,7 @@ class Sizes(_Walk):
         if isinstance(node, DivExpression):
             return self(node.args[0]) / np.abs(self._values(node.args[1]))
         if is_linear_atom(node):
-            return _apply(node, [self.raw(arg) for arg in node.args])
+            return apply_atom(node, [self.raw(arg) for arg in node.args])
         value = self._values(node)
         if isinstance(node, cp.QuadForm) and self._step < 1:
             # Its own products may cancel, and with them the rate of change.
@@ -145,4 +146,4 @@ class Sizes(_Walk):
             if not arg.is_constant() and np.all(np.isfinite(args[i])):
                 direction = np.where(np.real(args[i]) < 0, -1.0, 1.0) if outward else 1.0
                 args[i] = args[i] + self._step * direction * self(arg)
-        return _apply(node, args)
+        return apply_atom(node, args)

@@ -3,9 +3,11 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from duality.render import formula
+from duality.render.boxes import lines
+from duality.render.characters import latex_text
 from duality.render.document import Display, Document, Part, Plot, Table, plain
-from duality.render.notation import Math, latex_text
+from duality.render.notation import Math
+from duality.render.spelling import as_latex
 
 _PREAMBLE = r"""\documentclass[fleqn]{article}
 \usepackage[T1]{fontenc}
@@ -58,10 +60,14 @@ def aligned(display: Display, environment: str = "aligned") -> str:
     for line in display.lines:
         lead = rf"\text{{{latex_text(line.lead)}}} \quad " if line.lead else ""
         note = rf" && \text{{({latex_text(line.note)})}}" if line.note else ""
-        math = " \\\\\n& \\qquad ".join(formula.lines(line.math, max(_LINE - beside, _LINE / 3)))
+        math = " \\\\\n& \\qquad ".join(_broken(line.math, max(_LINE - beside, _LINE / 3)))
         rows.append(f"{lead}& {math}{note}")
     body = " \\\\\n".join(rows)
     return f"\\begin{{{environment}}}\n{body}\n\\end{{{environment}}}"
+
+
+def _broken(math: Math, room: float) -> list[str]:
+    return [as_latex(line) for line in lines(math.boxes, room)]
 
 
 def _text(text: str, longest: int = _LONGEST_WORD) -> str:
@@ -128,5 +134,5 @@ def _table(table: Table, columns: list[int]) -> str:
 def _cell(cell: str | Math, width: float) -> str:
     if isinstance(cell, str):
         return _text(cell, min(int(width), _LONGEST_WORD))
-    first, *rest = formula.lines(cell, width if len(cell.text) > width else _LINE)
+    first, *rest = _broken(cell, width if len(cell.text) > width else _LINE)
     return " ".join([f"${first or '{}'}$", *(f"${{}}{line}$" for line in rest)])

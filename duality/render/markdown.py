@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from urllib.parse import quote
 
-from duality.render import formula
+from duality.render.boxes import Box
 from duality.render.document import Display, Document, Part, Plot, Table, plain
 from duality.render.latex import aligned
 from duality.render.notation import Math
@@ -90,8 +90,7 @@ def _as_text(display: Display) -> str:
 def _for_mathjax(display: Display) -> str:
     """Empty unless GitHub can be relied on to draw it."""
     for line in display.lines:
-        nodes = formula.parse(line.math)
-        if nodes is None or not all(map(_is_plain, nodes)):
+        if not all(map(_is_plain, line.math.boxes)):
             return ""
         if not _PLAIN_TEXT.fullmatch(line.lead + line.note):
             return ""
@@ -100,9 +99,9 @@ def _for_mathjax(display: Display) -> str:
     return "" if _BANNED.search(latex) else latex
 
 
-def _is_plain(node: formula.Node) -> bool:
-    if node.kind == "text":
-        return bool(_PLAIN_TEXT.fullmatch(node.text))
-    if node.kind == "function" or node.kind.startswith("math"):
-        return bool(_PLAIN_NAME.fullmatch(node.text))
-    return all(map(_is_plain, node.parts))
+def _is_plain(box: Box) -> bool:
+    if box.kind == "text":
+        return bool(_PLAIN_TEXT.fullmatch(box.text))
+    if box.kind == "function" or box.kind.startswith("math"):
+        return bool(_PLAIN_NAME.fullmatch(box.text))
+    return all(map(_is_plain, box.parts))

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from html import escape
 
+from duality.render.boxes import NOTHING, Box, is_operand, pieces, role, stand_apart
 from duality.render.document import plain
-from duality.render.formula import NOTHING, Node, is_operand, parse, pieces, role
 from duality.render.notation import Math
+from duality.render.spelling import ACCENTS, BLACKBOARD
 
 #: About how many characters of mathematics fit across a phone.
 _NARROWEST = 30
@@ -19,49 +20,48 @@ _BOLD_DIGITS = str.maketrans("0123456789", "𝟎𝟏𝟐𝟑𝟒𝟓𝟔𝟕𝟖
 
 def to_mathml(math: Math, *, display: bool = False) -> str:
     """Browsers never break a <math> element, so a long formula becomes several in a row."""
-    nodes = parse(math)
-    if nodes is None:
-        return escape(plain(math))
     start = '<math displaystyle="true">' if display else "<math>"
     elements, before = [], None
-    for piece in filter(None, pieces(nodes, _NARROWEST)):
+    for piece in filter(None, pieces(math.boxes, _NARROWEST)):
         elements.append(f"{start}{_row(piece, before)}</math>")
         before = piece[-1]
     return "<wbr>".join(elements)
 
 
-def _row(nodes: Sequence[Node], before: Node | None = None, *, tight: bool = False) -> str:
+def _row(boxes: Sequence[Box], before: Box | None = None, *, tight: bool = False) -> str:
     """`tight` is for scripts, where signs have no space around them."""
     elements = []
-    for node in nodes:
-        if before and _stand_apart(before, node):
+    for box in boxes:
+        if before and stand_apart(before, box):
             elements.append(_THIN)
-        is_unary = role(node) == "binary" and not is_operand(before)
-        elements.append(_element(node, tight or is_unary))
-        before = node
+        is_unary = role(box) == "binary" and not is_operand(before)
+        elements.append(_element(box, tight or is_unary))
+        before = box
     return "".join(elements)
 
 
-def _stand_apart(left: Node, right: Node) -> bool:
-    """As in x log x and Σᵢ (x), but not in log(x)."""
-    named = ("function", "limit")
-    if role(left) not in named:
-        return role(right) in named and is_operand(left)
-    is_call = role(right) == "open" and left.kind != "scripts"
-    return not is_call and role(right) not in ("close", "space", *_AROUND)
-
-
-def _element(node: Node, tight: bool) -> str:
-    kind, text = node.kind, escape(plain(node.text)).replace(" ", "\N{NO-BREAK SPACE}")
+def _element(box: Box, tight: bool) -> str:
+    kind, text = box.kind, escape(plain(box.text)).replace(" ", "\N{NO-BREAK SPACE}")
     if kind == "scripts":
-        return _scripts(node, tight)
+        return _scripts(box, tight)
     if kind == "group":
         # Alone in braces, as in x[1{:}2], a sign is an ordinary symbol.
-        return f"<mrow>{_row(node.parts, tight=tight or len(node.parts) == 1)}</mrow>"
+        return f"<mrow>{_row(box.parts, tight=tight or len(box.parts) == 1)}</mrow>"
     if kind in ("frac", "tfrac", "sqrt"):
         tag = "msqrt" if kind == "sqrt" else "mfrac"
         small = ' displaystyle="false"' if kind == "tfrac" else ""
-        return f"<{tag}{small}>{''.join(_element(part, tight) for part in node.parts)}</{tag}>"
+        return f"<{tag}{small}>{''.join(_element(part, tight) for part in box.parts)}</{tag}>"
+    if kind == "accent":
+        mark = f"<mo>\N{NO-BREAK SPACE}{ACCENTS[box.text]}</mo>"
+        return f'<mover accent="true">{_element(box.parts[0], tight)}{mark}</mover>'
+    if kind == "matrix":
+        rows = (
+            "".join(f"<mtd>{_row(cell.parts)}</mtd>" for cell in each.parts) for each in box.parts
+        )
+        table = "".join(f"<mtr>{cells}</mtr>" for cells in rows)
+        return f"<mrow><mo>[</mo><mtable>{table}</mtable><mo>]</mo></mrow>"
+    if kind == "mathbb":
+        return f"<mi>{BLACKBOARD[box.text]}</mi>"
     if kind == "space":
         return f'<mspace width="{text}em"></mspace>'
     if kind == "mathbf" and text.isdecimal():
@@ -79,13 +79,13 @@ def _element(node: Node, tight: bool) -> str:
     return f'<mo lspace="{left}em" rspace="{right}em"{fixed}>{text}</mo>'
 
 
-def _scripts(node: Node, tight: bool) -> str:
-    base, below, above = node.parts
+def _scripts(box: Box, tight: bool) -> str:
+    base, below, above = box.parts
     tags = (
         ("munder", "mover", "munderover") if base.kind == "limit" else ("msub", "msup", "msubsup")
     )
-    tag = tags[0 if above is NOTHING else 1 if below is NOTHING else 2]
-    scripts = "".join(_element(each, True) for each in (below, above) if each is not NOTHING)
+    tag = tags[0 if above == NOTHING else 1 if below == NOTHING else 2]
+    scripts = "".join(_element(each, True) for each in (below, above) if each != NOTHING)
     inside = _element(base, tight)
     if base.kind == "limit":
         inside = inside.replace("<mo ", '<mo movablelimits="true" ', 1)

@@ -11,8 +11,9 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from duality.render.characters import SUPERSCRIPTS
 from duality.render.document import Axis, Plot, Series, Surface, plain
-from duality.render.notation import SUPERSCRIPTS, numeral
+from duality.render.notation import numeral
 from duality.render.svg import minified
 
 Format = Literal["svg", "png", "pdf"]

@@ -17,6 +17,7 @@ from cattrs.gen import make_dict_structure_fn, make_dict_unstructure_fn, overrid
 
 from duality.errors import InputError
 from duality.model.arrays import Array
+from duality.render.notation import Math
 from duality.wording import one_line
 
 #: The version of the JSON that reports are saved as.
@@ -96,6 +97,9 @@ def _read_exactly(data: Any, kind: type) -> Any:
 CONVERTER.register_unstructure_hook(float, _write_float)
 CONVERTER.register_unstructure_hook_factory(
     is_dataclass, lambda kind: make_dict_unstructure_fn(kind, CONVERTER, **_private(kind))
+)
+CONVERTER.register_unstructure_hook(
+    Math, lambda math: {key: getattr(math, key) for key in ("text", "latex", "binding", "wordy")}
 )
 CONVERTER.register_structure_hook(float, _read_float)
 CONVERTER.register_structure_hook(str, _read_exactly)

@@ -10,16 +10,17 @@ import cvxpy as cp
 import numpy as np
 import pytest
 from atom_cases import CASES, pinned
-from documents import HOSTILE, SMUGGLED, boundary, everywhere, oversized, smuggling
+from documents import HOSTILE, SMUGGLED, boundary, everywhere, oversized, saved, smuggling
 from markdown_it import MarkdownIt
 from problems_with_duals import minimize
 
 import duality
-from duality.render import files, formula
+from duality.archive.formulas import SavedMath, parse
+from duality.render import files
 from duality.render.document import Display, Document, Line, Section, Table
 from duality.render.latex import to_latex
 from duality.render.markdown import to_github, to_markdown
-from duality.render.notation import Math, symbol, word
+from duality.render.notation import Math, symbol, word, words
 from duality.render.terminal import to_text
 
 PROBLEMS = sorted((Path(__file__).parents[2] / "problems").glob("*.py"))
@@ -37,7 +38,9 @@ AWKWARD = [
 
 
 def primal_text(problem):
-    return "\n".join(line.math.text for line in duality.dualize(problem)._exposition.primal.lines)
+    return "\n".join(
+        line.math.text for line in duality.dualize(problem)._exposition.primal.display.lines
+    )
 
 
 x, z, t = cp.Variable(3, name="x"), cp.Variable(3, name="z"), cp.Variable(name="t")
@@ -50,10 +53,10 @@ A = cp.Constant(np.arange(9.0).reshape(3, 3), name="A")
         (cp.norm1(x - (z - 1)), "‖x − z + 1‖₁"),
         (cp.norm_inf(A @ (x + z)), "‖A(x + z)‖∞"),
         (cp.square(t + 1) / 3, "⅓(t + 1)²"),
-        (cp.square(-t), "(−t)²"),
+        (cp.square(1 - t), "(1 − t)²"),
         (-cp.log(2 * t) - cp.sqrt(t + 1), "−log(2t) − √(t + 1)"),
         (cp.sum(cp.exp(A @ x + t)), "Σᵢ exp((Ax)ᵢ + t)"),
-        (cp.sum(cp.multiply(A[0], x - z)) + x[-1], "A[0]ᵀ(x − z) + x₂"),
+        (cp.sum(cp.multiply(A[0], x - z)) + x[-1], "A₀ᵀ(x − z) + x₂"),
         (cp.quad_over_lin(x, t + 1), "‖x‖²/(t + 1)"),
         (cp.power(t, 1.5) + 2e-7 * t, "t^(3/2) + 2×10⁻⁷·t"),
     ],
@@ -70,7 +73,9 @@ def test_unnamed_data_gets_symbols_and_a_legend():
         "maximize    −bᵀα",
         "subject to  Aᵀα + c = 0",
         "            α ≥ 0",
-        "where c: data, 4;  A: data, 7 × 4;  b: data, 7",
+        "where b: data in constraint 0, 7",
+        "      A: data in constraint 0, 7 × 4",
+        "      c: data in the objective, 4",
     ]
 
 
@@ -81,11 +86,11 @@ def test_our_names_avoid_the_users():
     assert duality.verify(problem).point[twin] == pytest.approx(2)
 
 
-def test_hundreds_of_like_constraints_are_summarized():
+def test_hundreds_of_like_constraints_take_one_line():
     centres = np.random.default_rng(0).normal(size=(300, 3))
     dual = duality.dualize(minimize(t, *(cp.norm(x - centre) <= t for centre in centres)))
-    assert "297 more like these" in str(dual)
-    assert len(str(dual)) < 1500
+    assert "‖uᵢ‖₂ ≤ αᵢ,  i = 1, …, 300" in str(dual)
+    assert len(str(dual)) < 200
 
 
 @pytest.fixture(scope="module")
@@ -135,8 +140,8 @@ def fences(*formulas):
 def test_github_gets_only_the_mathematics_that_it_draws():
     assert fences(word("tr")) == [("math", "\\begin{aligned}\n& \\mathrm{tr}\n\\end{aligned}\n")]
     assert fences(symbol("phantom"), symbol("a`b")) == [("text", "phantom\n"), ("text", "a`b\n")]
-    assert {kind for kind, _ in fences(*(Math("x", latex) for latex in SMUGGLED))} == {"text"}
-    kinds = [kind for kind, _ in fences(*[Math("x", "x_{1} " * 97)] * 21)]
+    assert set(fences(*(saved("x", latex) for latex in SMUGGLED))) == set(fences(words("x")))
+    kinds = [kind for kind, _ in fences(*[saved("x", "x_{1} " * 97)] * 21)]
     assert kinds == ["math"] * 20 + ["text"]
 
 
@@ -196,7 +201,11 @@ def assert_all_typeset(document):
     for part in (part for section in document.sections for part in section.parts):
         cells = [cell for row in part.rows for cell in row] if isinstance(part, Table) else []
         cells += [line.math for line in part.lines] if isinstance(part, Display) else []
-        assert not [cell for cell in cells if isinstance(cell, Math) and not formula.parse(cell)]
+        assert not [
+            cell
+            for cell in cells
+            if isinstance(cell, Math) and not parse(SavedMath(cell.text, cell.latex))
+        ]
 
 
 @needs_latex
@@ -258,4 +267,4 @@ def test_the_entropy_of_constant_weights_keeps_its_sign():
     """sup over x of Σ wᵢ log xᵢ − α(Σ xᵢ − 1) is at xᵢ = wᵢ/α, and so holds + Σ wᵢ log wᵢ."""
     x, w = cp.Variable(3, name="x"), cp.Constant(np.array([1.0, 2, 3]), name="w")
     printed = str(duality.dualize(cp.Problem(cp.Maximize(w @ cp.log(x)), [cp.sum(x) <= 1])))
-    assert "α − wᵀlog(α1) + Σᵢ wᵢ log wᵢ − 1ᵀw" in printed
+    assert "α − (1ᵀw) log α + Σᵢ wᵢ log wᵢ − 1ᵀw" in printed

@@ -8,12 +8,12 @@ from html import escape
 from html.parser import HTMLParser
 
 import pytest
-from documents import HOSTILE, SMUGGLED, boundary, everywhere, oversized, smuggling
+from documents import HOSTILE, SMUGGLED, boundary, everywhere, oversized, saved, smuggling
 
 from duality.render.document import Document, Section, Table
 from duality.render.html import to_html
 from duality.render.mathml import to_mathml
-from duality.render.notation import Math, symbol
+from duality.render.notation import symbol
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 
@@ -52,8 +52,10 @@ def test_names_stay_text(hostile, tag):
 
 def test_formulas_that_are_not_ours_show_as_their_text():
     page = Page(to_html(smuggling()))
-    assert not {"math", "script", "a"} & {tag for tag, _ in page.elements}
-    assert sum(text.startswith("formula ") for _, text in page.texts) == 2 * len(SMUGGLED)
+    assert not {"script", "a"} & {tag for tag, _ in page.elements}
+    assert sum(
+        text.replace("\xa0", " ").startswith("formula ") for _, text in page.texts
+    ) == 2 * len(SMUGGLED)
 
 
 def test_a_page_of_full_plots_is_small_and_refers_only_to_itself():
@@ -82,8 +84,11 @@ def test_the_verdict_leads_and_results_are_marked():
 @pytest.mark.parametrize(
     ("latex", "expected"),
     [
-        (r"A^\top y", "<msup><mi>A</mi><mo>⊤</mo></msup><mi>y</mi>"),
-        (r"\alpha_{i}^2", "<msubsup><mi>α</mi><mrow><mi>i</mi></mrow><mn>2</mn></msubsup>"),
+        (r"A^\top y", "<msup><mi>A</mi><mrow><mo>⊤</mo></mrow></msup><mi>y</mi>"),
+        (
+            r"\alpha_{i}^2",
+            "<msubsup><mi>α</mi><mrow><mi>i</mi></mrow><mrow><mn>2</mn></mrow></msubsup>",
+        ),
         (r"\frac{1.5}{t}", "<mfrac><mrow><mn>1.5</mn></mrow><mrow><mi>t</mi></mrow></mfrac>"),
         (r"\operatorname{sum\_largest}(", "<mi>sum_largest</mi><mo>(</mo>"),
         (r"\log x", "<mi>log</mi><mspace></mspace><mi>x</mi>"),
@@ -91,11 +96,11 @@ def test_the_verdict_leads_and_results_are_marked():
     ],
 )
 def test_mathml(latex, expected):
-    assert re.sub(r' \w+="[^"]*"', "", to_mathml(Math("", latex))) == f"<math>{expected}</math>"
+    assert re.sub(r' \w+="[^"]*"', "", to_mathml(saved("", latex))) == f"<math>{expected}</math>"
 
 
 def test_only_a_minus_between_two_things_has_space_around_it():
-    spaces = re.findall(r'lspace="([\d.]+)em"[^>]*>−', to_mathml(Math("", "-a - (-b) = -c")))
+    spaces = re.findall(r'lspace="([\d.]+)em"[^>]*>−', to_mathml(saved("", "-a - (-b) = -c")))
     assert spaces == ["0", "0.22", "0", "0"]
 
 

@@ -9,7 +9,6 @@ import math
 import cvxpy as cp
 
 from duality.derive.program import DualProgram, Step
-from duality.derive.rewrites.tighten import MAX_REWRITTEN
 from duality.model import algebra as al
 from duality.model.internals import Inequality, with_args
 from duality.model.trees import Substitution, is_linear_atom, literal, nodes, variables_in
@@ -17,10 +16,9 @@ from duality.model.trees import Substitution, is_linear_atom, literal, nodes, va
 
 def maximize_out(program: DualProgram) -> DualProgram:
     """The program without the variables whose best value has one of these closed forms."""
-    if len(program.variables) <= MAX_REWRITTEN:
-        for variable in sorted(program.variables, key=lambda v: -v.id):
-            if not variable.is_complex():
-                program = _entropy(program, variable) or _threshold(program, variable) or program
+    for variable, *fellows in reversed(program.rewritable):
+        if not fellows and not variable.is_complex():
+            program = _entropy(program, variable) or _threshold(program, variable) or program
     return program
 
 
@@ -37,7 +35,7 @@ def _split(node: cp.Expression, variable: cp.Variable) -> tuple[float, cp.Expres
 
 
 def _entropy(program: DualProgram, beta: cp.Variable) -> DualProgram | None:
-    if beta.shape or any(each is beta for c in program.conditions for each in c.variables):
+    if beta.shape or program.conditions_on(beta):
         return None
     parts = al.terms(program.objective)
     coefficient = sum(factor for factor, core in parts if core is beta)
@@ -62,7 +60,7 @@ def _entropy(program: DualProgram, beta: cp.Variable) -> DualProgram | None:
 
 
 def _threshold(program: DualProgram, v: cp.Variable) -> DualProgram | None:
-    own = [c for c in program.conditions if any(each is v for each in c.variables)]
+    own = program.conditions_on(v)
     if len(own) != 1 or not isinstance(own[0].constraint, Inequality):
         return None
     size, radius = own[0].constraint.args

@@ -8,26 +8,32 @@ from itertools import combinations
 
 import cvxpy as cp
 
+from duality.derive.families import membership, successor
 from duality.derive.program import Condition, DualProgram, Step
-from duality.derive.rewrites.tighten import MAX_REWRITTEN
 from duality.model import algebra as al
 from duality.model.internals import Inequality
+from duality.model.spaces import is_self_adjoint
 
 
 def merge_pairs(program: DualProgram) -> DualProgram:
     """The program with each such pair of variables merged into one."""
-    if len(program.variables) <= MAX_REWRITTEN:
-        for first, second in combinations(sorted(program.variables, key=lambda v: v.id), 2):
-            if first.shape == second.shape:
-                program = _merged(program, first, second) or program
+    for first, second in combinations(program.rewritable, 2):
+        if [*map(_place, first)] == [*map(_place, second)]:
+            program = _merged(program, [*zip(first, second, strict=True)]) or program
     return program
+
+
+def _place(variable: cp.Variable) -> tuple[object, ...]:
+    """Equal for two variables that could make a pair."""
+    member = membership(variable)
+    return variable.shape, is_self_adjoint(variable), member and member.labels
 
 
 def _box(
     program: DualProgram, v: cp.Variable
 ) -> tuple[list[Condition], list[cp.Expression]] | None:
     """The conditions v >= 0 and v <= b with each such b, if there is the first."""
-    own = [each for each in program.conditions if isinstance(each.constraint, Inequality)]
+    own = [each for each in program.conditions_on(v) if isinstance(each.constraint, Inequality)]
     signs = [c for c in own if c.constraint.args[1] is v and al.is_zero(c.constraint.args[0])]
     upper_bounds = [
         c for c in own if c.constraint.args[0] is v and c.constraint.args[1].is_constant()
@@ -39,20 +45,23 @@ def _box(
     )
 
 
-def _merged(program: DualProgram, first: cp.Variable, second: cp.Variable) -> DualProgram | None:
-    above, below = _box(program, first), _box(program, second)
-    if above is None or below is None:
+def _merged(
+    program: DualProgram, pairs: list[tuple[cp.Variable, cp.Variable]]
+) -> DualProgram | None:
+    shifts, changes, dropped, bounds = [], [], [], []
+    for first, second in pairs:
+        above, below = _box(program, first), _box(program, second)
+        if above is None or below is None:
+            return None
+        u = successor(cp.Variable(first.shape, symmetric=is_self_adjoint(first)), first, "merge")
+        shifts.append((first, u + second))
+        changes += [(first, cp.pos(u)), (second, cp.pos(-u))]
+        dropped += above[0] + below[0]
+        bounds += [u <= bound for bound in above[1]]
+        bounds += [u >= al.scale(-1, bound) for bound in below[1]]
+    trial = program.after(Step("", "", tuple(shifts)), dropping=dropped)
+    if {second.id for _, second in pairs} & {each.id for each in trial.variables}:
         return None
-    u = cp.Variable(first.shape)
-    trial = program.after(Step("", "", ((first, u + second),)), dropping=above[0] + below[0])
-    if any(each is second for each in trial.variables):
-        return None
-    bounds = [
-        *(u <= bound for bound in above[1]),
-        *(u >= al.scale(-1, bound) for bound in below[1]),
-    ]
-    step = Step(
-        "merge", "only their difference matters", ((first, cp.pos(u)), (second, cp.pos(-u)))
-    )
+    step = Step("merge", "only their difference matters", tuple(changes))
     conditions = (*trial.conditions, *map(Condition, bounds))
     return replace(trial, conditions=conditions, steps=(*program.steps, step))

@@ -2,30 +2,24 @@
 
 import cvxpy as cp
 
-from duality.derive.program import DualProgram, Step
-from duality.derive.rewrites.tighten import MAX_REWRITTEN
-from duality.model import algebra as al
+from duality.derive.families import successor
+from duality.derive.program import DualProgram, Replacement, Step
 from duality.model.internals import Equality, Inequality, given_name
-from duality.model.trees import variables_in
 
 
 def orient(program: DualProgram, sense: float) -> DualProgram:
     """The program with such signs flipped. `sense` is −1 if it is shown as a minimization."""
-    if len(program.variables) > MAX_REWRITTEN:
-        return program
-    signs: dict[int, list[float]] = {}
-    for factor, core in al.terms(program.objective, sense):
-        if core is not None and core.is_affine():
-            for variable in variables_in(core):
-                signs.setdefault(variable.id, []).append(factor)
-    changes = tuple(
-        (v, -_twin(v))
-        for v in program.variables
-        if max(signs.get(v.id, [1.0])) < 0 and _is_free(program, v)
-    )
+    changes: list[Replacement] = []
+    for family in program.rewritable:
+        own = {variable.id for variable in family}
+        signs = [sense * f for f, core, ids in program.terms if ids & own and core.is_affine()]
+        if signs and max(signs) < 0 and all(_is_free(program, v) for v in family):
+            changes += [(v, -successor(_twin(v), v, "orient")) for v in family]
     if not changes:
         return program
-    return program.after(Step("orient signs", "the linear term reads with a plus sign", changes))
+    return program.after(
+        Step("orient signs", "the linear term reads with a plus sign", tuple(changes))
+    )
 
 
 def _twin(variable: cp.Variable) -> cp.Variable:
@@ -35,12 +29,12 @@ def _twin(variable: cp.Variable) -> cp.Variable:
 
 def _is_free(program: DualProgram, variable: cp.Variable) -> bool:
     """Whether no constraint holds the variable to a sign or a cone."""
-    for condition in program.conditions:
+    for condition in program.conditions_on(variable):
         constraint = condition.constraint
         if isinstance(constraint, Inequality | cp.PSD):
-            parts = al.terms(constraint.expr)
+            parts = condition.terms
             if len(parts) == 1 and parts[0][1] is variable:
                 return False
-        elif type(constraint) is not Equality and any(v is variable for v in condition.variables):
+        elif type(constraint) is not Equality:
             return False
     return True

@@ -8,9 +8,11 @@ Pv + e = 0      gives  v = −P⁻¹e,   for P positive definite and well condit
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import cvxpy as cp
 
+from duality.derive.families import families, family_of, is_kept
 from duality.derive.program import Condition, DualProgram, Step
 from duality.derive.raw import RawDual
 from duality.derive.rules.base import is_fixed
@@ -37,9 +39,20 @@ class _Solution:
     value: cp.Expression
 
 
+class _Option(NamedTuple):
+    """A variable that an equation may give, and the place of its term there."""
+
+    place: int
+    variable: cp.Variable
+
+
+#: Whether a variable is a multiplier, and then how much it is used.
+_Rank = tuple[bool, tuple[int, ...]]
+
+
 def substitute(program: DualProgram, raw: RawDual) -> DualProgram:
     """The program without the variables that its equations give outright."""
-    multipliers = {part.id for each in raw.multipliers for part in each.parts}
+    multipliers = {v.id for each in raw.multipliers for v in variables_in(*each.parts)}
     grams = {
         variable.id: term.atom.args[1]
         for term in raw.terms
@@ -63,58 +76,79 @@ def _choose(
     in_equations = Counter(variable.id for each in equations for variable in each.variables)
     in_objective = {variable.id for variable in variables_in(program.objective)}
     bounded = Counter(variable.id for each in program.conditions for variable in each.variables)
-
-    def rank(solution: _Solution) -> tuple[object, ...]:
+    groups = families(program.variables)
+    # Substituting along a loop would unroll it.
+    is_small = len(equations) <= _FEW_EQUATIONS and len(groups) == len(program.variables)
+    allowed = {
+        variable.id
+        for family in groups
+        if not is_kept(family[0]) and (is_small or all(in_equations[v.id] == 1 for v in family))
+        for variable in family
+    }
+    options = [[*_options(equation, allowed)] for equation in equations]
+    offered = {option.variable.id for each in options for option in each}
+    ranks: dict[int, _Rank] = {}
+    for family in (each for each in groups if all(v.id in offered for v in each)):
         # Conjugate variables go first, then the least used multiplier: else the SVM is in C − α.
-        v = solution.variable.id
-        uses = in_equations[v] + (v in in_objective)
-        counts = (uses, bounded[v]) if v in multipliers else (bounded[v], uses)
-        return (v in multipliers, solution.rewrite == "invert", *counts, -v)
+        uses = max(in_equations[v.id] + (v.id in in_objective) for v in family)
+        bounds, first = max(bounded[v.id] for v in family), family[0].id
+        counts = (uses, bounds) if first in multipliers else (bounds, uses)
+        ranks |= {v.id: (first in multipliers, (*counts, -first)) for v in family}
 
     chosen = []
     solved: set[int] = set()
     used: set[int] = set()
-    for equation in equations:
+    for equation, candidates in zip(equations, options, strict=True):
         own = {variable.id for variable in equation.variables}
         if own & solved:
             continue
-        allowed = {
-            v for v in own - used if in_equations[v] == 1 or len(equations) <= _FEW_EQUATIONS
-        }
-        best = min(_solutions(equation, allowed, grams), key=rank, default=None)
-        if best is not None:
+        usable = [
+            each
+            for each in candidates
+            if each.variable.id in ranks and each.variable.id not in used
+        ]
+        if best := _best(equation, usable, ranks, grams):
             chosen.append((equation, best))
             solved.add(best.variable.id)
             used |= own
     return chosen
 
 
-def _solutions(
-    equation: Condition, allowed: set[int], grams: dict[int, Gram]
-) -> Iterator[_Solution]:
-    expression = equation.constraint.expr
-    parts = al.terms(expression)
-    inside = [[] if core is None else variables_in(core) for _, core in parts]
+def _options(equation: Condition, allowed: set[int]) -> Iterator[_Option]:
+    """The terms that hold one of the allowed variables, alone and nowhere else."""
+    size = equation.constraint.expr.size
+    inside = [[] if core is None else variables_in(core) for _, core in equation.terms]
     counts = Counter(variable.id for variables in inside for variable in variables)
     alone = [
-        (i, variables[0])
-        for i, ((_, core), variables) in enumerate(zip(parts, inside, strict=True))
-        if len(variables) == 1
-        and core is not None
-        and variables[0].size == core.size == expression.size
+        _Option(place, variables[0])
+        for place, ((_, core), variables) in enumerate(zip(equation.terms, inside, strict=True))
+        if len(variables) == 1 and core is not None and variables[0].size == core.size == size
     ]
     # Among many peers, as in Σαᵢ = 1, to single one out would only spoil the symmetry.
-    if len(alone) > _FEW_EQUATIONS:
-        return
-    for i, variable in alone:
-        factor, core = parts[i]
+    peers = Counter(family_of(each.variable) for each in alone)
+    for each in alone if len(alone) <= _FEW_EQUATIONS else ():
+        variable = each.variable
+        if variable.id in allowed and counts[variable.id] == peers[family_of(variable)] == 1:
+            yield each
+
+
+def _best(
+    equation: Condition, options: list[_Option], ranks: dict[int, _Rank], grams: dict[int, Gram]
+) -> _Solution | None:
+    """The solution for the variable of the lowest rank. Among its kind, an inverse comes last."""
+    parts, inverted = equation.terms, None
+    for place, variable in sorted(options, key=lambda each: ranks[each.variable.id]):
+        if inverted and ranks[variable.id][0] != ranks[inverted.variable.id][0]:
+            break
+        factor, core = parts[place]
         assert core is not None
-        if variable.id not in allowed or counts[variable.id] > 1:
-            continue
-        others = ((-f / factor, c) for f, c in parts[:i] + parts[i + 1 :])
+        others = ((-f / factor, c) for f, c in parts[:place] + parts[place + 1 :])
         solution = _isolate(core, al.combine(others, core.shape), grams.get(variable.id))
         if solution is not None and _fits(solution, equation):
-            yield solution
+            if solution.rewrite != "invert":
+                return solution
+            inverted = inverted or solution
+    return inverted
 
 
 def _isolate(core: cp.Expression, value: cp.Expression, gram: Gram | None) -> _Solution | None:

@@ -14,15 +14,11 @@ from duality.model import algebra as al
 from duality.model.internals import Inequality, nonneg_wrap
 from duality.model.trees import Substitution, variables_in
 
-#: Each attempt reads the whole program, and a dual with more variables is not read by people.
-MAX_REWRITTEN = 24
-
 
 def tighten(program: DualProgram) -> DualProgram:
     """The program with each such variable set to its lower bound."""
-    if len(program.variables) <= MAX_REWRITTEN:
-        for variable in sorted(program.variables, key=lambda v: -v.id):
-            program = _tightened(program, variable) or program
+    for family in reversed(program.rewritable):
+        program = _tightened(program, family) or program
     return program
 
 
@@ -30,9 +26,8 @@ def lower_bound(condition: Condition, variable: cp.Variable) -> cp.Expression | 
     """e, if the condition says e <= variable and e is 0 or one nonnegative convex term."""
     if not isinstance(condition.constraint, Inequality):
         return None
-    parts = al.terms(condition.constraint.expr)
-    own = [factor for factor, core in parts if core is variable]
-    rest = [(factor, core) for factor, core in parts if core is not variable]
+    own = [factor for factor, core in condition.terms if core is variable]
+    rest = [(factor, core) for factor, core in condition.terms if core is not variable]
     if len(own) != 1 or own[0] >= 0 or len(rest) > 1 or condition.constraint.size != variable.size:
         return None
     bound = al.combine(((factor / -own[0], core) for factor, core in rest), variable.shape)
@@ -42,28 +37,37 @@ def lower_bound(condition: Condition, variable: cp.Variable) -> cp.Expression | 
     return bound if is_free and bound.is_nonneg() and not bound.is_affine() else None
 
 
-def _tightened(program: DualProgram, variable: cp.Variable) -> DualProgram | None:
-    bounds = [(each, lower_bound(each, variable)) for each in program.conditions]
-    bounds = [(each, bound) for each, bound in bounds if bound is not None]
-    curved = [bound for _, bound in bounds if not al.is_zero(bound)]
-    if not bounds or len(curved) > 1 or not (curved or _is_idle(program, variable)):
+def _bounds(program: DualProgram, variable: cp.Variable) -> list[tuple[Condition, cp.Expression]]:
+    pairs = ((each, lower_bound(each, variable)) for each in program.conditions_on(variable))
+    return [(each, bound) for each, bound in pairs if bound is not None]
+
+
+def _tightened(program: DualProgram, family: list[cp.Variable]) -> DualProgram | None:
+    own, dropped = {variable.id for variable in family}, []
+    curved: dict[int, cp.Expression] = {}
+    for variable in family:
+        bounds = _bounds(program, variable)
+        others = [bound for _, bound in bounds if not al.is_zero(bound)]
+        if not bounds or len(others) > 1 or own & {v.id for v in variables_in(*others)}:
+            return None
+        if others:
+            curved[variable.id] = others[0]
+        dropped += [each for each, _ in bounds]
+    if len(curved) < len(family) and (curved or not _is_idle(program, own)):
         return None
     signed = [
         (other, nonneg_wrap(other))
         for other in program.variables
-        if other is not variable
-        and not curved
-        and any(lower_bound(each, other) is not None for each in program.conditions)
+        if not curved and other.id not in own and _bounds(program, other)
     ]
-    probe = Substitution([*signed, (variable, curved[0] if curved else cp.pos(variable))])
-    dropped = [each for each, _ in bounds]
-    kept = (each for each in program.conditions if each not in dropped)
+    probe = Substitution([*signed, *((v, curved[v.id] if curved else cp.pos(v)) for v in family)])
     if not probe(program.objective).is_concave():
         return None
+    kept = set(program.conditions).difference(dropped)
     if not all(_stays_dcp(each.constraint, probe) for each in kept):
         return None
-    value = curved[0] if curved else al.number(0.0, variable.shape)
-    step = Step("tighten", "nothing is gained above the lower bound", ((variable, value),))
+    changes = tuple((v, curved[v.id] if curved else al.number(0.0, v.shape)) for v in family)
+    step = Step("tighten", "nothing is gained above the lower bound", changes)
     return program.after(step, dropping=dropped)
 
 
@@ -74,13 +78,10 @@ def _stays_dcp(constraint: cp.Constraint, probe: Substitution) -> bool:
     return all(probe(arg).is_affine() for arg in constraint.args)
 
 
-def _is_idle(program: DualProgram, variable: cp.Variable) -> bool:
-    """Whether the variable only ever adds to others inside a nonlinear term.
+def _is_idle(program: DualProgram, own: set[int]) -> bool:
+    """Whether the variables with these ids only ever add to others inside a nonlinear term.
 
     One with a term of its own is a constraint's multiplier, and stays even if data make it 0.
     """
-    cores = (core for _, core in al.terms(program.objective) if core is not None)
-    holders = [core for core in cores if any(each is variable for each in variables_in(core))]
-    return bool(holders) and all(
-        not core.is_affine() and len(variables_in(core)) > 1 for core in holders
-    )
+    holders = [(core, ids) for _, core, ids in program.terms if ids & own]
+    return bool(holders) and all(not core.is_affine() and len(ids) > 1 for core, ids in holders)

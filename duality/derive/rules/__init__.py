@@ -2,7 +2,7 @@
 
 import cvxpy as cp
 
-from duality.derive.rules import exponential, norms, powers, quadratic
+from duality.derive.rules import exponential, norms, powers, quadratic, spectral
 from duality.derive.rules.base import Rule
 
 RULES: dict[type, Rule] = {
@@ -20,7 +20,6 @@ RULES: dict[type, Rule] = {
     cp.sum_largest: norms.sum_largest,
     cp.GeoMean: norms.geo_mean,
     cp.GeoMeanApprox: norms.geo_mean,
-    cp.lambda_max: norms.lambda_max,
     cp.quad_over_lin: quadratic.quad_over_lin,
     cp.QuadForm: quadratic.quad_form,
     cp.MatrixFrac: quadratic.matrix_frac,
@@ -35,5 +34,9 @@ RULES: dict[type, Rule] = {
     cp.kl_div: exponential.relative_entropy,
     cp.logistic: exponential.logistic,
     cp.log_sum_exp: exponential.log_sum_exp,
-    cp.log_det: exponential.log_det,
+    cp.lambda_max: spectral.lambda_max,
+    cp.lambda_sum_largest: spectral.lambda_sum_largest,
+    cp.log_det: spectral.log_det,
+    cp.tr_inv: spectral.tr_inv,
+    cp.von_neumann_entr: spectral.von_neumann_entr,
 }

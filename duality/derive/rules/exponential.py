@@ -13,12 +13,11 @@ from duality.derive.rules.base import (
     Conjugate,
     apply,
     compact,
-    hermitian_like,
     is_fixed,
     like,
-    nonneg,
     weighted,
 )
+from duality.derive.rules.closed_forms import Epigraph, ExpPerspective, epigraph
 from duality.derive.rules.norms import sums_to
 from duality.model import algebra as al
 
@@ -68,8 +67,13 @@ def _exponential(
         exponent = al.subtract(al.divide(u, w), al.number(shift))
         return weighted(al.times(scale, w), cp.exp(exponent)), []
     t = cp.Variable(u.shape, name="t")
-    cone = cp.ExpCone(al.subtract(u, al.scale(shift, w)), w, t)
-    return al.inner(al.fit(scale, t.shape), t), [cone]
+    return al.inner(al.fit(scale, t.shape), t), _cone(u, w, shift, t)
+
+
+def _cone(u: cp.Expression, w: cp.Expression, shift: float, t: cp.Variable) -> list[cp.Constraint]:
+    """w exp(u/w − shift) <= t"""
+    z = al.subtract(u, al.scale(shift, w))
+    return epigraph(Epigraph(t, ExpPerspective(z, w)), cp.ExpCone(z, w, t))
 
 
 def entr(atom: cp.Expression, w: cp.Expression) -> Conjugate:
@@ -102,9 +106,8 @@ def relative_entropy(atom: cp.Expression, w: cp.Expression) -> Conjugate:
         penalty, cones = _exponential(u, w, shift, data)
         return Conjugate([slope], al.subtract(penalty, al.scale(extra, al.inner(data, w))), cones)
     s = cp.Variable(atom.shape, name="s")
-    cone = cp.ExpCone(al.subtract(u, al.scale(shift, w)), w, s)
     other = (y, unbroadcast(al.subtract(al.scale(extra, w), s), y.shape))
-    return Conjugate([slope, other], constraints=[cone])
+    return Conjugate([slope, other], constraints=_cone(u, w, shift, s))
 
 
 def logistic(atom: cp.Expression, w: cp.Expression) -> Conjugate:
@@ -120,16 +123,3 @@ def log_sum_exp(atom: cp.Expression, w: cp.Expression) -> Conjugate:
     (z,) = atom.args
     u = like(z)
     return Conjugate([(z, u)], _divergence(u, spread(w, atom)), [u >= 0, sums_to(u, atom, w)])
-
-
-def log_det(atom: cp.Expression, w: cp.Expression) -> Conjugate | None:
-    """−w log det Z = sup −⟨W, Z⟩ + w log det W + n(w − w log w).
-
-    CVXPY has no atom for the perspective that a variable weight would need.
-    """
-    if not is_fixed(w):
-        return None
-    (z,) = atom.args
-    u = hermitian_like(z, "W")
-    offset = al.scale(z.shape[0], al.add(apply(cp.entr, w), w))
-    return Conjugate([(z, -u)], al.scale(-1, al.add(al.times(nonneg(w), cp.log_det(u)), offset)))

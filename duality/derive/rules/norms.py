@@ -6,10 +6,10 @@ import cvxpy as cp
 import numpy as np
 
 from duality.derive.adjoints import spread, unbroadcast
-from duality.derive.rules.base import Conjugate, compact, hermitian_like, like, unwrap
+from duality.derive.rules.base import Conjugate, compact, like, unwrap
 from duality.model import algebra as al
-from duality.model.internals import geo_mean_factors, with_args
-from duality.model.symmetry import is_hermitian
+from duality.model.internals import NegExpression, geo_mean_factors, with_args
+from duality.model.trees import structure
 
 
 def _ball(
@@ -92,6 +92,8 @@ def extreme_entry(atom: cp.Expression, w: cp.Expression) -> Conjugate:
 
 def extreme_argument(atom: cp.Expression, w: cp.Expression) -> Conjugate:
     """w max(z₁, …, zₖ) = sup Σ uⱼzⱼ  over  u >= 0, Σuⱼ = w;  so pos(z) gives 0 <= u <= w."""
+    if (pinball := _pinball(atom, w)) is not None:
+        return pinball
     args = sorted(atom.args, key=lambda arg: bool(arg.is_constant()))
     shares = [cp.Variable(atom.shape, name="alpha") for _ in args[1:]]
     used = al.add(*shares)
@@ -101,6 +103,33 @@ def extreme_argument(atom: cp.Expression, w: cp.Expression) -> Conjugate:
         for arg, share in zip(args, [*shares, al.subtract(w, used)], strict=True)
     ]
     return Conjugate(slopes, constraints=[*(u >= 0 for u in shares), used <= compact(w)])
+
+
+def _multiple(node: cp.Expression) -> tuple[cp.Expression, cp.Expression]:
+    """A constant scalar and what it multiplies."""
+    if isinstance(node, NegExpression):
+        factor, z = _multiple(node.args[0])
+        return al.scale(-1, factor), z
+    for data, z in (node.args, node.args[::-1]) if isinstance(node, cp.multiply) else ():
+        if data.is_constant() and (scalar := al.uniform(data)) is not None:
+            return scalar, z
+    return al.number(1.0), node
+
+
+def _pinball(atom: cp.Expression, w: cp.Expression) -> Conjugate | None:
+    """w max(az, bz) = sup uz  over  aw <= u <= bw,  for scalars that are known to have a <= b."""
+    if len(atom.args) != 2:
+        return None
+    (a, z), (b, other) = map(_multiple, atom.args)
+    if z.is_constant() or not z.is_affine() or z.shape != atom.shape:
+        return None
+    width = al.subtract(b, a)
+    if structure(z) != structure(other) or not (width.is_nonneg() or width.is_nonpos()):
+        return None
+    low, high = (al.times(each, compact(w)) for each in ((a, b) if width.is_nonneg() else (b, a)))
+    u = like(z)
+    slope = u if isinstance(atom, cp.maximum) else -u
+    return Conjugate([(z, slope)], constraints=[u >= low, u <= high])
 
 
 def sum_largest(atom: cp.Expression, w: cp.Expression) -> Conjugate:
@@ -120,15 +149,3 @@ def geo_mean(atom: cp.Expression, w: cp.Expression) -> Conjugate | None:
         return None
     bound = al.scale(np.prod(p**p), compact(w))
     return Conjugate([(atom.args[0], -u)], constraints=[with_args(atom, [u]) >= bound])
-
-
-def lambda_max(atom: cp.Expression, w: cp.Expression) -> Conjugate | None:
-    """w λmax(Z) = sup ⟨U, Z⟩  over  U ⪰ 0, tr U = w.
-
-    CVXPY forces Z to be symmetric. Where it is not so already, the rest of U is that multiplier.
-    """
-    (z,) = atom.args
-    if z.ndim > 2:
-        return None
-    u = hermitian_like(z) if is_hermitian(z) else like(z)
-    return Conjugate([(z, u)], constraints=[u >> 0, al.real(cp.trace(u)) == w])

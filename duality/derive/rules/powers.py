@@ -12,6 +12,7 @@ from duality.derive.rules.base import (
     unwrap,
     weighted,
 )
+from duality.derive.rules.closed_forms import Epigraph, PowerPerspective, epigraph
 from duality.derive.rules.quadratic import square
 from duality.model import algebra as al
 from duality.model.domains import is_even_power
@@ -35,7 +36,8 @@ def entrywise_power(atom: cp.Expression, w: cp.Expression) -> Conjugate:
         return Conjugate([(z, -u)], al.scale(-c, al.total(mean(u, w, q, u.shape))), [u >= 0])
     t = cp.Variable(u.shape, name="t")
     cone = mean(t, u, 1 / (1 - q), u.shape) >= al.flat(w)
-    return Conjugate([(z, -u)], al.scale(c, al.total(t)), [u >= 0, cone])
+    cones = epigraph(Epigraph(t, PowerPerspective(w, u, 1 - q)), cone)
+    return Conjugate([(z, -u)], al.scale(c, al.total(t)), [u >= 0, *cones])
 
 
 def _growing(atom: cp.Expression, w: cp.Expression, q: float, c: float) -> Conjugate:
@@ -53,4 +55,5 @@ def _growing(atom: cp.Expression, w: cp.Expression, q: float, c: float) -> Conju
         return Conjugate([(z, u)], al.scale(c, penalty), signs)
     t = cp.Variable(u.shape, name="t")
     cone = mean(t, w, 1 / q, u.shape) >= al.flat(size)
-    return Conjugate([(z, u)], al.scale(c, al.total(t)), [*signs, cone])
+    cones = epigraph(Epigraph(t, PowerPerspective(size, w, q)), cone)
+    return Conjugate([(z, u)], al.scale(c, al.total(t)), [*signs, *cones])

@@ -17,6 +17,7 @@ from duality.derive.rules.base import (
     unwrap,
     weighted,
 )
+from duality.derive.rules.closed_forms import Epigraph, PowerPerspective, epigraph
 from duality.model import algebra as al
 from duality.model.quadratic import Gram
 from duality.model.symmetry import conjugate_transpose, is_hermitian
@@ -40,7 +41,8 @@ def _square_penalty(
     t = cp.Variable(u.size, name="t")
     parts = [cp.real(u), cp.imag(u)] if u.is_complex() else [u]
     rows = cp.vstack([*map(al.flat, parts), al.subtract(t, al.flat(w))])
-    return al.total(t), [cp.SOC(al.add(t, al.flat(w)), rows, axis=0)]
+    value = al.scale(1 / 4, al.flat(PowerPerspective(cp.abs(u), w, 2)))
+    return al.total(t), epigraph(Epigraph(t, value), cp.SOC(al.add(t, al.flat(w)), rows, axis=0))
 
 
 def _squares(z: cp.Expression, w: cp.Expression) -> Conjugate:

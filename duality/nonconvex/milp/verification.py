@@ -19,8 +19,8 @@ from duality.convex.outcome import Outcome
 from duality.convex.pool import primal_candidates
 from duality.convex.search import Search
 from duality.derive.derivation import derive_dual
-from duality.derive.exposition import Exposition
 from duality.errors import DualityError, NotConvexError, UnsupportedError
+from duality.exposition.derivation import Exposition
 from duality.model import algebra as al
 from duality.model.arrays import Array
 from duality.model.convexity import require_convex
@@ -61,7 +61,7 @@ class IntegerProblem:
     def __init__(self, model: Model) -> None:
         self.model = model
         self.derivation = derive_dual(replace(model, blocks=tuple(stack(model.blocks))))
-        self.exposition = Exposition(self.derivation)
+        self.exposition = Exposition(self.derivation.model)
 
     def relax(self, budget: Budget, share: float) -> Outcome:
         """The search on the continuous relaxation, in this share of the time."""

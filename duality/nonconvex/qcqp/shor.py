@@ -5,7 +5,7 @@ L(x) = zᵀ(M₀ + Σ λᵢMᵢ)z with z = (x, 1). That is at least γ for every
     M₀ + Σ λᵢMᵢ − γE ⪰ 0,    where E is 0 but for a 1 in its last corner
 """
 
-from functools import cached_property
+from collections import Counter
 
 import cvxpy as cp
 import numpy as np
@@ -15,16 +15,9 @@ from duality.model.arrays import Array
 from duality.model.names import fresh_names, names_in
 from duality.nonconvex.qcqp.forms import QuadraticProblem
 from duality.optimality.tolerances import ROUNDING
-from duality.render.document import Display, Line, Section, Table
-from duality.render.legend import Legend, space_text
-from duality.render.notation import form
-from duality.render.printer import Printer
-from duality.render.relations import constraint_lines, led, problem_lines
 
 #: The SDP is solved for at most this many variables.
 MAX_ORDER = 150
-#: With more constraints than this, the symbols' table is not worth reading.
-_LISTED = 30
 
 
 class ShorDual:
@@ -38,7 +31,15 @@ class ShorDual:
             flag: fresh_names(letters if counts[flag] <= len(letters) else (), taken, letters[0])
             for flag, letters in ((False, ("alpha", "mu")), (True, ("beta", "nu")))
         }
-        self.multipliers = [cp.Variable(g.shape, name=next(pools[g.is_equality])) for g in groups]
+        symbols = Counter(group.source.symbol for group in groups)
+        own_pools = {
+            s: fresh_names([s] if n == 1 else (), taken, s) for s, n in symbols.items() if s
+        }
+        names = {id(g): next(own_pools[g.source.symbol]) for g in groups if g.source.symbol}
+        self.multipliers = [
+            cp.Variable(g.shape, name=names.get(id(g)) or next(pools[g.is_equality]))
+            for g in groups
+        ]
         self.level = cp.Variable(name=next(fresh_names(("gamma", "t"), taken, "gamma")))
         letter = next(
             c for c in ("M", "N", "W", "MM") if not any(n.startswith(f"{c}_") for n in taken)
@@ -48,79 +49,21 @@ class ShorDual:
         own = cp.Constant(
             model.sense * quadratics.matrix(np.eye(1, forms.shape[0])[0]), name=f"{letter}_0"
         )
-        self._meanings = {
-            id(own): "the objective's matrix",
-            id(E): "0, but for a 1 in its last corner",
-        }
         total = own - self.level * E if model.sense > 0 else self.level * E - own
         rows = quadratics.layout.split(np.arange(1, forms.shape[0]))
         terms = []
-        for k, (multiplier, group, own_rows) in enumerate(
-            zip(self.multipliers, groups, rows, strict=True), 1
-        ):
-            lines, label = forms[own_rows.ravel(order="F")], group.source.label
+        for k, (multiplier, own_rows) in enumerate(zip(self.multipliers, rows, strict=True), 1):
+            lines = forms[own_rows.ravel(order="F")]
             if multiplier.shape:
                 M = cp.Constant(sp.csc_array(lines.T), name=f"{letter}_{k}")
                 flat = multiplier if multiplier.ndim == 1 else cp.vec(multiplier, order="F")
                 terms.append(cp.reshape(M @ flat, (side, side), order="F"))
-                self._meanings[id(M)] = f"a column for each row of {label}: its matrix, flattened"
             else:
                 M = cp.Constant(sp.csr_array(lines.reshape((side, side))), name=f"{letter}_{k}")
                 terms.append(multiplier * M)
-                self._meanings[id(M)] = f"the matrix of {label}"
-            self._meanings[id(multiplier)] = f"{space_text(multiplier)}multiplier of {label}"
-        self._meanings[id(self.level)] = "the bound on the Lagrangian"
-        self._signs = [
-            p >= 0 for p, g in zip(self.multipliers, groups, strict=True) if not g.is_equality
-        ]
+        signs = [p >= 0 for p, g in zip(self.multipliers, groups, strict=True) if not g.is_equality]
         goal = (cp.Maximize if model.sense > 0 else cp.Minimize)(self.level)
-        self.problem = cp.Problem(goal, [sum(terms, total) >> 0, *self._signs])
-
-    @cached_property
-    def show(self) -> Printer:
-        """The printer that all the displays share."""
-        roots = (*self.quadratics.model.roots, self.problem.constraints[0].expr)
-        printer = Printer(Legend(names_in(*roots)))
-        printer.legend.meanings.update(self._meanings)
-        return printer
-
-    @cached_property
-    def displays(self) -> tuple[Display, Display, Display]:
-        """The primal, the Lagrangian and the dual."""
-        model, show = self.quadratics.model, self.show
-        constraints = [block.constraint for block in model.blocks]
-        notes = [block.label if block.sources[0].labelled else "" for block in model.blocks]
-        primal = problem_lines(show, model.sense, model.objective, constraints, notes)
-        total = model.objective
-        for multiplier, each in zip(self.multipliers, constraints, strict=True):
-            term = (
-                multiplier @ each.expr
-                if multiplier.ndim == 1
-                else cp.multiply(multiplier, each.expr)
-            )
-            term = cp.sum(term) if term.shape else term
-            total = total + term if model.sense > 0 else total - term
-        lagrangian = [Line(form("L = #", "L = #", show(total)))]
-        lagrangian += led("with", constraint_lines(show, self._signs))
-        dual = problem_lines(show, -model.sense, self.level, self.problem.constraints)
-        return Display(tuple(primal)), Display(tuple(lagrangian)), Display(tuple(dual))
-
-    def sections(self) -> list[Section]:
-        """The derivation, for a report."""
-        primal, lagrangian, dual = self.displays
-        side = "above" if self.quadratics.sense > 0 else "below"
-        why = (
-            "Stack the variables, with a 1 below them, as z. Each function is then zᵀMz for a "
-            f"symmetric matrix M, and L stays {side} a level for all values of the variables "
-            "exactly when this matrix inequality holds. So the dual is exact, convex or not."
-        )
-        rows = tuple((e.symbol, e.shape, e.meaning) for e in self.show.legend.entries[:_LISTED])
-        return [
-            Section("Primal", (primal,), detail=True),
-            Section("Lagrangian", (lagrangian,), detail=True),
-            Section("Dual", (why, dual), detail=True),
-            Section("Symbols", (Table(("symbol", "shape", "meaning"), rows),), detail=True),
-        ]
+        self.problem = cp.Problem(goal, [sum(terms, total) >> 0, *signs])
 
 
 def dual_function(

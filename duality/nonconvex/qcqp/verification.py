@@ -15,6 +15,7 @@ from duality.nonconvex.nlp.descent import RUNAWAY, find_kkt_point, restored
 from duality.nonconvex.nlp.kkt import KktPoint
 from duality.nonconvex.nlp.verification import LocalFinding
 from duality.nonconvex.qcqp import booleans
+from duality.nonconvex.qcqp.exposition import ShorExposition
 from duality.nonconvex.qcqp.forms import QuadraticProblem
 from duality.nonconvex.qcqp.relaxation import Relaxation, certified, solve_dual, starts
 from duality.nonconvex.qcqp.shor import ShorDual, dual_function
@@ -192,7 +193,7 @@ def _with_sections(
     return replace(
         report,
         notes=(unbounded,) if problem.sense * dual == -np.inf else (),
-        sections=(*sections, *shor.sections(), *report.sections),
+        sections=(*sections, *ShorExposition(shor).sections(), *report.sections),
     )
 
 
@@ -217,5 +218,5 @@ def _without_a_point(shor: ShorDual, relaxation: Relaxation, budget: Budget) -> 
         values=(problem.sense * np.inf if is_empty else np.nan, dual),
         point=NamedPoint({}),
         runs=tuple(budget.runs),
-        sections=tuple(shor.sections()),
+        sections=tuple(ShorExposition(shor).sections()),
     )

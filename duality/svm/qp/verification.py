@@ -9,7 +9,7 @@ from duality.api.inputs import model_of
 from duality.convex.describe import describe_as
 from duality.convex.search import Search
 from duality.derive.derivation import derive_dual
-from duality.derive.exposition import Exposition
+from duality.exposition.derivation import Exposition
 from duality.model.arrays import Array
 from duality.optimality.checks import Check
 from duality.optimality.evidence import weakest
@@ -49,7 +49,7 @@ class QpVerifier:
         self.derivation = derive_dual(
             model_of(formulations.primal_problem(self.table), freeze=True)
         )
-        self.exposition = Exposition(self.derivation)
+        self.exposition = Exposition(self.derivation.model)
 
     def solve(self, budget: Budget) -> SvmReport:
         """The report on what the budget's solver finds on the two sides."""
@@ -171,7 +171,7 @@ def derivation_for(sample: Sample) -> tuple[list[Section], Table | None]:
     table = FeatureTable(
         X, (-1.0) ** np.arange(5), upper_bounds, np.zeros(2), sample.has_intercept, name
     )
-    exposition = Exposition(derive_dual(model_of(formulations.primal_problem(table), freeze=True)))
+    exposition = Exposition(model_of(formulations.primal_problem(table), freeze=True))
     # The last section lists the symbols' shapes, which are the stand-in's.
     return exposition.sections()[:-1], exposition.side_by_side()
 

@@ -1,0 +1,123 @@
+"""Formulas as displayed lines, with the definitions of the symbols that they use."""
+
+import textwrap
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import cvxpy as cp
+
+from duality.exposition.legend import Legend, shape_text
+from duality.exposition.roster import Roster
+from duality.exposition.transcription import Transcriber
+from duality.render.boxes import WIDE
+from duality.render.document import Display, Line, Section, Table
+from duality.render.notation import Math, joined, row, symbol, words
+from duality.symbolic.rolling import rolled
+from duality.symbolic.subscripts import subscripted
+from duality.symbolic.tree import Expr, Op, Symbol
+from duality.symbolic.typesetting import Typesetter
+
+#: A definition may break into lines after about this many characters.
+_PHRASE = 30
+
+
+@dataclass(frozen=True)
+class Shown:
+    """A display, the formulas that its lines were set from, and the symbols that it used."""
+
+    display: Display
+    formulas: tuple[Expr, ...] = ()
+    symbols: tuple[Symbol, ...] = ()
+
+    def __add__(self, other: "Shown") -> "Shown":
+        return Shown(
+            Display(self.display.lines + other.display.lines),
+            self.formulas + other.formulas,
+            tuple(dict.fromkeys(self.symbols + other.symbols)),
+        )
+
+    @property
+    def invented(self) -> list[str]:
+        """A few words on each symbol that is neither the user's nor a dual variable."""
+        own = (each for each in self.symbols if each.is_introduced and not each.is_multiplier)
+        return [f"{_name(each).text}: {_definition(each)}" for each in own]
+
+    def defined(self) -> Display:
+        """The display, and below it the definition of every symbol that it introduces."""
+        lines: list[Line] = []
+        for each in (each for each in self.symbols if each.is_introduced):
+            phrases = map(words, textwrap.wrap(_definition(each), _PHRASE, break_long_words=False))
+            lines.append(
+                Line(row(_name(each), ":", joined(WIDE, phrases)), "" if lines else "where")
+            )
+        return Display((*self.display.lines, *lines))
+
+
+NOTHING_SHOWN = Shown(Display(()))
+
+
+def _name(named: Symbol) -> Math:
+    labels = next(iter(named.members), ())
+    name = named.notation or symbol(named.name)
+    return subscripted(name, row("ijklmnpq"[: len(labels)])) if labels else name
+
+
+def _definition(named: Symbol) -> str:
+    return ", ".join(filter(None, [named.meaning, shape_text(named.shapes)]))
+
+
+class Writer:
+    """Writes the formulas of some trees. A symbol means the same in all that it writes."""
+
+    def __init__(
+        self, roots: Sequence[cp.Expression], roster: Roster, meanings: Mapping[int, str]
+    ) -> None:
+        self.legend = Legend(roots, roster, meanings)
+        self.write = Transcriber(self.legend)
+
+    def lines(self, formulas: Iterable[Expr], lead: str = "") -> Shown:
+        """A line for each formula, or for each family of like ones. The first has the lead."""
+        glossary, formulas = self.legend.glossary, tuple(formulas)
+        if not formulas:
+            return NOTHING_SHOWN
+        formulas = rolled(Expr(Op.AND, formulas), glossary).args
+        typeset = Typesetter(glossary)
+        lines = (Line(typeset(f), "" if k else lead, _note(f)) for k, f in enumerate(formulas))
+        return Shown(Display(tuple(lines)), formulas, tuple(typeset.used))
+
+    def problem(self, sense: float, objective: Expr, constraints: Iterable[Expr]) -> Shown:
+        """A minimization for the sense +1, else a maximization."""
+        # The constraints show which indices step through time.
+        below = self.lines(constraints, "subject to")
+        return self.lines([objective], "minimize" if sense > 0 else "maximize") + below
+
+    def remark(self, word: str, formulas: Iterable[Expr]) -> Shown:
+        """Conditions after a word, as in "with α ≥ 0, μ ≥ 0". A family has a line of its own."""
+        shown = self.lines(formulas)
+        pairs = list(zip(shown.formulas, shown.display.lines, strict=True))
+        alone = [line.math for formula, line in pairs if formula.op is not Op.OVER]
+        pieces = [joined(row(",", WIDE, WIDE), alone)] if alone else []
+        pieces += [line.math for formula, line in pairs if formula.op is Op.OVER]
+        lines = (Line(row(words("and " if k else f"{word} "), p)) for k, p in enumerate(pieces))
+        return replace(shown, display=Display(tuple(lines)))
+
+    def show(self, node: cp.Expression) -> Math:
+        """One expression."""
+        return self.lines([self.write(node)]).display.lines[0].math
+
+    def symbols(self) -> Section:
+        """The table of symbols, as far as they have been written."""
+        symbols = self.legend.glossary.symbols
+        rows = tuple((_name(each), shape_text(each.shapes), each.meaning) for each in symbols)
+        return Section("Symbols", (Table(("symbol", "shape", "meaning"), rows),), detail=True)
+
+
+def _note(formula: Expr) -> str:
+    while formula.op is Op.OVER:
+        formula = formula.args[0]
+    return str(formula.data) if formula.op is Op.TAGGED else ""
+
+
+def spelled(node: cp.Expression) -> str:
+    """An expression on its own, as text."""
+    return Writer([node], Roster([node]), {}).show(node).text

@@ -1,0 +1,1 @@
+"""Printed mathematics as a tree, which is simplified, evaluated and typeset."""
