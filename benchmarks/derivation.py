@@ -34,6 +34,18 @@ def chain(count):
     )
 
 
+def control(steps):
+    rng = np.random.default_rng(0)
+    A = cp.Constant(np.eye(3) + 0.1 * rng.normal(size=(3, 3)), name="A")
+    B = cp.Constant(rng.normal(size=(3, 2)), name="B")
+    x, u = cp.Variable((3, steps + 1), name="x"), cp.Variable((2, steps), name="u")
+    cost, constraints = 0, [x[:, 0] == rng.normal(size=3)]
+    for t in range(steps):
+        cost += cp.sum_squares(x[:, t + 1]) + cp.sum_squares(u[:, t])
+        constraints += [x[:, t + 1] == A @ x[:, t] + B @ u[:, t], cp.norm(u[:, t], "inf") <= 1]
+    return cp.Problem(cp.Minimize(cost), constraints)
+
+
 def lasso(m, n, density=None):
     rng, x = np.random.default_rng(0), cp.Variable(n)
     A = (
@@ -93,6 +105,11 @@ def main():
             ours,
             seconds(lambda b=build: b(300), duality.dualize),
         )
+    compiled, what = seconds(lambda: control(1000), compile_it), "control over 1,000 steps"
+    derived = seconds(lambda: control(1000), duality.dualize)
+    show(f"`dualize` / `get_problem_data`, {what}", derived, compiled)
+    printed = seconds(lambda: duality.dualize(control(1000)), lambda dual: dual.latex())
+    show(f"`latex()` / `get_problem_data`, {what}", printed, compiled)
     times = (seconds(lambda: lasso(3000, 300), each) for each in (duality.dualize, compile_it))
     show("`dualize` / `get_problem_data`, dense 3000 × 300 lasso", *times)
     show(

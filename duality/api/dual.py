@@ -31,7 +31,7 @@ from duality.nonconvex.qcqp.verification import verify_quadratic
 from duality.optimality.tolerances import DEFAULT_TOL
 from duality.optimality.verdict import Verdict
 from duality.render.document import Document
-from duality.render.latex import aligned
+from duality.render.latex import ARTICLE_LINE, aligned
 from duality.render.terminal import display_text
 from duality.report.report import NamedPoint
 from duality.solve.budget import Budget
@@ -50,7 +50,7 @@ class Displayed:
 
     def latex(self) -> str:
         """An `aligned` environment, for use inside an equation. It defines its own symbols."""
-        return aligned(self._shown().defined())
+        return aligned(self._shown().defined(), width=ARTICLE_LINE)
 
     def __str__(self) -> str:
         shown = self._shown()

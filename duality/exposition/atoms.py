@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Protocol
 
 import cvxpy as cp
@@ -13,6 +14,7 @@ from duality.model.internals import Elementwise, Hstack, Shape, Vstack, geo_mean
 from duality.model.quadratic import Factor
 from duality.model.trees import unwrapped
 from duality.symbolic import algebra as sy
+from duality.symbolic.glossary import Glossary
 from duality.symbolic.reductions import (
     along,
     each_entry,
@@ -27,6 +29,8 @@ from duality.symbolic.tree import ONE, Expr, Op
 
 class Write(Protocol):
     """What an atom's formula needs of the Transcriber: the formulas of its arguments."""
+
+    glossary: Glossary
 
     def __call__(self, node: cp.Expression, role: str = ...) -> Expr: ...
 
@@ -147,16 +151,33 @@ def _geo_mean(write: Write, atom: cp.Expression) -> Expr | None:
     return _reduced(
         write,
         atom,
-        lambda x: functions.of_vector("geomean", lambda v: np.prod(v**weights), x, meaning),
+        lambda x: functions.defined(
+            "geomean", meaning, lambda v: np.prod(v**weights), x, write.glossary
+        ),
     )
 
 
-def _sum_largest(write: Write, atom: cp.Expression) -> Expr:
-    def evaluate(entries: np.ndarray) -> float:
-        return float(np.clip(atom.k - np.arange(len(entries)), 0, 1) @ np.sort(entries)[::-1])
+def _top(k: float, values: np.ndarray) -> float:
+    return float(np.clip(k - np.arange(len(values)), 0, 1) @ np.sort(values)[::-1])
 
+
+def _sum_largest(write: Write, atom: cp.Expression) -> Expr:
     name, meaning = f"top{atom.k:g}", f"the sum of the {atom.k:g} largest entries"
-    return _reduced(write, atom, lambda z: functions.of_vector(name, evaluate, z, meaning))
+    return _reduced(
+        write,
+        atom,
+        lambda z: functions.defined(name, meaning, partial(_top, atom.k), z, write.glossary),
+    )
+
+
+def _largest_eigenvalues(write: Write, atom: cp.Expression) -> Expr:
+    def evaluate(entries: np.ndarray) -> float:
+        return _top(atom.k, np.linalg.eigvalsh(entries.reshape(atom.args[0].shape)))
+
+    meaning = f"the sum of the {atom.k:g} largest eigenvalues"
+    return functions.defined(
+        f"eig{atom.k:g}", meaning, evaluate, write(atom.args[0]), write.glossary
+    )
 
 
 def _soft_maximum(write: Write, atom: cp.Expression) -> Expr:
@@ -222,7 +243,7 @@ _NOTATIONS: dict[type, Notation] = {
     cp.normNuc: _spectral("nuclear"),
     cp.sigma_max: _spectral("spectral"),
     cp.log_det: _spectral("logdet"),
-    cp.lambda_sum_largest: lambda write, atom: None,
+    cp.lambda_sum_largest: _largest_eigenvalues,
     cp.lambda_max: _spectral("lambda_max"),
     cp.tr_inv: lambda write, atom: sy.trace(sy.inverse(write(atom.args[0]))),
     cp.von_neumann_entr: _von_neumann,

@@ -51,7 +51,7 @@ class Exposition:
         objective = writer.write(derivation.objective)
         constraints = [each.constraint for each in derivation.program.conditions]
         lines = [*ranges(writer.write, derivation.objective), *chained(writer.write, constraints)]
-        return writer.problem(-derivation.model.sense, objective, lines)
+        return writer.problem(-derivation.model.sense, objective, dict.fromkeys(lines))
 
     @cached_property
     @gc_paused()

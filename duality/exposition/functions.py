@@ -16,7 +16,7 @@ from duality.exposition.operators import (
 )
 from duality.exposition.picks import as_matrix
 from duality.model.arrays import Array
-from duality.model.internals import Shape
+from duality.model.internals import Shape, index, index_key, special_index
 from duality.model.names import atom_name
 from duality.model.trees import atom_data
 from duality.model.values import apply_atom
@@ -59,6 +59,12 @@ def as_in_cvxpy(node: cp.Expression, args: Sequence[Expr]) -> Expr:
         extras.append(numeral(node.k))
     if getattr(node, "axis", None) is not None and node.args[0].ndim > 1:
         extras.append(words(f"axis {node.axis}"))
+    if isinstance(node, index | special_index):
+        extras.append(words(_key_text(index_key(node))))
+    if isinstance(node, cp.reshape | cp.broadcast_to | cp.transpose):
+        lengths = getattr(node, "axes", node.shape) or ()
+        order = ", by rows" * (getattr(node, "order", "F") == "C")
+        extras += [words(f"{tuple(lengths)}{order}")] if lengths else []
     function = Function(
         (type(node), node.shape, atom_data(node)),
         _value_of(node),
@@ -68,13 +74,25 @@ def as_in_cvxpy(node: cp.Expression, args: Sequence[Expr]) -> Expr:
     return sy.call(function, *args, shape=as_matrix(node.shape))
 
 
-def of_vector(name: str, evaluate: Callable[[Array], float], z: Expr, meaning: str) -> Expr:
+def _key_text(key: object) -> str:
+    """What stood between the brackets of an array with more than two axes."""
+    if isinstance(key, tuple):
+        return f"[{', '.join(map(_key_text, key))}]"
+    if isinstance(key, slice):
+        ends = [key.start, key.stop, *([key.step] if key.step else [])]
+        return ":".join("" if each is None else str(each) for each in ends)
+    return "…" if key is Ellipsis else str(np.asarray(key).tolist())
+
+
+def defined(
+    name: str, meaning: str, evaluate: Callable[[Array], float], z: Expr, glossary: Glossary
+) -> Expr:
     """A real function of all the entries, with its definition."""
-    named = Symbol(name, meaning, notation=word(name))
+    named = glossary.operator(meaning, meaning, word(name))
     function = Function(
-        (name, meaning),
+        named,
         lambda value: np.asarray(evaluate(value.ravel(order="F"))),
-        lambda shown: call(word(name), shown),
+        _applying(named),
         named,
         is_real=True,
     )

@@ -99,7 +99,8 @@ class Legend:
         is_introduced = not printed or printed in self._printed or id(first) in self._meanings
         meaning = meaning or self._meaning(leaves)
         if not name:
-            name = self.glossary.fresh(_LETTERS[_role(first, role, is_family)])
+            spare = "CFKNW" if first.ndim > 1 else "fgprw"
+            name = self.glossary.fresh([*_LETTERS[_role(first, role, is_family)], *spare])
         elif printed in self._printed:
             meaning, name = f"another {meaning} named {name}", self.glossary.fresh([name])
         self._printed.add(printed or "")

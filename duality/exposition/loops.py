@@ -100,7 +100,7 @@ class Loops(Aligner[Node]):
     def _repeated(self, like: Sequence[Node], outer: Sequence[Labels]) -> list[Node]:
         """Like trees, which the `outer` labels do not tell apart."""
         known = [list(each) for each in zip(*outer, strict=True)]
-        if len(like) < FAMILY or (len(like) < _WORTH_A_LETTER and _has_plain_numbers(like)):
+        if len(like) < FAMILY or self._is_typed_out(like):
             return [self._visit([node], [own])[0] for node, own in zip(like, outer, strict=True)]
         columns = [*known, *self._own_labels(like, known)]
         labels = list(zip(*columns, strict=True)) or [()] * len(like)
@@ -117,10 +117,21 @@ class Loops(Aligner[Node]):
             found |= zip(chosen, part, strict=True)
         return [found[k] for k in range(len(like))]
 
+    def _is_typed_out(self, like: Sequence[Node]) -> bool:
+        """Whether they are the few rows or terms of a textbook's LP, and no loop made them."""
+        if len(like) >= _WORTH_A_LETTER or not _has_plain_numbers(like):
+            return False
+        return not isinstance(like[0], cp.Constraint) or len(self._own_labels(like, [])) != 1
+
     def _own_labels(self, like: Sequence[Node], known: Sequence[Column]) -> list[Column]:
         if isinstance(like[0], cp.Constraint) and self.labels(like[0]):
             return [list(each) for each in zip(*map(self.labels, like), strict=True)]
-        return new_indices(self.columns(like), known)
+        found = new_indices(self.columns(like), known)
+        # The edge of pⱼ − pᵢ is (i, j).
+        is_backward = len(found) == 2 and all(
+            isinstance(i, int) and isinstance(j, int) and i > j for i, j in zip(*found, strict=True)
+        )
+        return found[::-1] if is_backward else found
 
     def _visit(self, like: Sequence[Node], labels: Sequence[Labels]) -> list[Node]:
         """Like trees, of which each has its own labels."""
@@ -185,12 +196,17 @@ def _fingerprint(leaf: cp.Constant) -> Hashable:
 
 
 def _has_plain_numbers(like: Sequence[Node]) -> bool:
-    """Whether they are affine, and their only data are a few numbers that differ between them."""
+    """Whether they are affine, and their only data are short numbers that differ between them."""
     trees = [nodes(*node.args) if isinstance(node, cp.Constraint) else nodes(node) for node in like]
     others = (node for tree in trees for node in tree if not isinstance(node, cp.Variable))
-    if not all(is_linear_atom(n) if n.args else _is_data(n) and n.size == 1 for n in others):
+    if not all(is_linear_atom(n) if n.args else _is_short_number(n) for n in others):
         return False
     return len({tuple(_fingerprint(n) for n in tree if _is_data(n)) for tree in trees}) > 1
+
+
+def _is_short_number(leaf: cp.Expression) -> bool:
+    number = leaf.value.sum() if _is_data(leaf) and leaf.size == 1 else None
+    return number is not None and complex(f"{number:.4g}") == number
 
 
 def _fewest(labels: Sequence[Labels], things: Sequence[Hashable]) -> Sequence[Labels]:

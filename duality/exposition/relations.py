@@ -1,6 +1,6 @@
 """Constraints as the relations that are printed."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import cvxpy as cp
 
@@ -8,12 +8,13 @@ from duality.derive.rules.closed_forms import PseudoInverseForm
 from duality.exposition.transcription import Transcriber
 from duality.model import algebra as al
 from duality.model.internals import Equality, Inequality, Wrap
-from duality.model.trees import nodes, structure
+from duality.model.trees import nodes
 from duality.render.notation import symbol
 from duality.symbolic import algebra as sy
 from duality.symbolic.reductions import along, entrywise_relations, norm, relation
 from duality.symbolic.tree import Expr, Op, walk
 
+_TURNED = {"≤": "≥", "≥": "≤", "=": "="}
 _EXPONENTIAL = "the exponential cone, the closure of the (x, y, z) with y > 0 and y exp(x/y) ≤ z"
 
 
@@ -24,7 +25,7 @@ def relations(write: Transcriber, constraint: cp.Constraint, whole: bool = False
     """
     args = constraint.args
     if isinstance(constraint, cp.PSD):
-        return [_semidefinite(write(constraint.expr))]
+        return [semidefinite(write(constraint.expr))]
     if isinstance(constraint, Inequality | Equality):
         # CVXPY stores a >= b as b <= a.
         is_turned = isinstance(constraint, Inequality) and _weight(args[1]) > _weight(args[0])
@@ -51,7 +52,8 @@ def _weight(side: cp.Expression) -> int:
     return 1 + any(core.args and not isinstance(core, Wrap) for core in varying)
 
 
-def _semidefinite(matrix: Expr) -> Expr:
+def semidefinite(matrix: Expr) -> Expr:
+    """matrix ⪰ 0, with its negative terms on the other side."""
     terms, zero = sy.terms(matrix), sy.zeros(matrix.shape)
     above = sy.add(zero, *(term for term in terms if sy.factors(term)[0] > 0))
     below = sy.add(zero, *(sy.scale(-1, term) for term in terms if sy.factors(term)[0] < 0))
@@ -62,38 +64,47 @@ def _semidefinite(matrix: Expr) -> Expr:
 def _busyness(side: Expr) -> int:
     """0 for data, 1 for a variable alone, and 2 for more."""
     symbols = (node.data for node in walk(side) if node.op is Op.SYMBOL)
-    varies = any(isinstance(next(iter(each.members.values())), cp.Variable) for each in symbols)
+    varies = any(
+        isinstance(next(iter(each.members.values()), None), cp.Variable) for each in symbols
+    )
     return varies + (varies and side.op is not Op.SYMBOL)
 
 
-def chained(write: Transcriber, constraints: Sequence[cp.Constraint]) -> Iterator[Expr]:
+def chained(write: Transcriber, constraints: Sequence[cp.Constraint]) -> list[Expr]:
     """The relations of some constraints, where two bounds share one: 0 ≤ α ≤ C."""
-    waiting = list(constraints)[::-1]
-    while waiting:
-        first = waiting.pop()
-        if waiting and _make_a_chain(first, waiting[-1]):
-            sides = [*first.args, waiting.pop().args[1]]
-            yield from entrywise_relations("≤", [write.broadcast(s, first.shape) for s in sides])
-        else:
-            is_self_adjoint = all(sy.is_hermitian(write(arg)) for arg in first.args[1:])
-            yield from relations(
-                write, first, whole=is_self_adjoint and _is_symmetric(write, first)
-            )
+    lines = [_positive(line) for each in constraints for line in dual_relations(write, each)]
+    bounds: dict[str, dict[Expr, int]] = {"≥": {}, "≤": {}}
+    for place, line in enumerate(lines):
+        if line.op is Op.RELATION and line.data in bounds and not _busyness(line.args[1]):
+            bounds[line.data].setdefault(line.args[0], place)
+    found = dict(enumerate(lines))
+    for middle in (each for each in bounds["≥"] if each in bounds["≤"] and _busyness(each)):
+        low, high = bounds["≥"][middle], bounds["≤"][middle]
+        found[min(low, high)] = relation("≤", lines[low].args[1], middle, lines[high].args[1])
+        del found[max(low, high)]
+    return list(found.values())
 
 
-def _is_symmetric(write: Transcriber, constraint: cp.Constraint) -> bool:
-    left = write(constraint.args[0])
-    return len(left.shape) == 2 and min(left.shape) > 1 and sy.hermitian_part(left) == left
+def _positive(line: Expr) -> Expr:
+    """0 ≤ x + c as x + c ≥ 0, and c − x ≥ 0 as x ≤ c."""
+    if line.op is not Op.RELATION or line.data not in _TURNED:
+        return line
+    if sy.is_zero(line.args[0]) and not sy.is_zero(line.args[1]):
+        line = relation(_TURNED[line.data], *line.args[::-1])
+    left, right = line.args
+    varying = [term for term in sy.terms(left) if _busyness(term)]
+    if not sy.is_zero(right) or not varying or any(sy.factors(t)[0] > 0 for t in varying):
+        return line
+    data = sy.add(right, *(term for term in sy.terms(left) if not _busyness(term)))
+    return relation(_TURNED[line.data], sy.scale(-1, sy.add(*varying)), data)
 
 
-def _make_a_chain(first: cp.Constraint, second: cp.Constraint) -> bool:
-    return (
-        isinstance(first, Inequality)
-        and isinstance(second, Inequality)
-        and first.shape == second.shape
-        and first.args[0].is_constant()
-        and structure(first.args[1]) == structure(second.args[0])
-    )
+def dual_relations(write: Transcriber, constraint: cp.Constraint) -> list[Expr]:
+    """As `relations`, but one between Hermitian matrices stays whole."""
+    left, *rest = map(write, constraint.args)
+    is_matrix = len(left.shape) == 2 and min(left.shape) > 1
+    whole = is_matrix and all(map(sy.is_hermitian, rest)) and sy.hermitian_part(left) == left
+    return relations(write, constraint, whole)
 
 
 def ranges(write: Transcriber, *roots: cp.Expression) -> list[Expr]:

@@ -5,7 +5,7 @@ import cvxpy as cp
 from duality.derive.derivation import Derivation
 from duality.derive.push import AtomTerm
 from duality.derive.recovery import Clue, clues
-from duality.exposition.relations import chained, relations
+from duality.exposition.relations import chained, dual_relations, relations
 from duality.exposition.writer import NOTHING_SHOWN, Shown, Writer
 from duality.model import algebra as al
 from duality.model.internals import Equality, Inequality
@@ -82,9 +82,7 @@ class Steps:
         return self._lines(lines, lead)
 
     def _is_zero(self, node: cp.Expression) -> list[Expr]:
-        return list(chained(self._write, [node == 0])) or [
-            relation("=", sy.number(0), sy.number(0))
-        ]
+        return dual_relations(self._write, node == 0) or [relation("=", sy.number(0), sy.number(0))]
 
     def rewrites(self) -> Shown:
         """The value of each variable that a rewrite removed."""

@@ -63,7 +63,9 @@ def _name(named: Symbol) -> Math:
 
 
 def _definition(named: Symbol) -> str:
-    return ", ".join(filter(None, [named.meaning, shape_text(named.shapes)]))
+    is_vector = {len(shape) for shape in named.shapes} == {1}
+    size = "of length " * is_vector + shape_text(named.shapes)
+    return ", ".join(filter(None, [named.meaning, size]))
 
 
 class Writer:
@@ -77,19 +79,23 @@ class Writer:
 
     def lines(self, formulas: Iterable[Expr], lead: str = "") -> Shown:
         """A line for each formula, or for each family of like ones. The first has the lead."""
-        glossary, formulas = self.legend.glossary, tuple(formulas)
-        if not formulas:
-            return NOTHING_SHOWN
-        formulas = rolled(Expr(Op.AND, formulas), glossary).args
-        typeset = Typesetter(glossary)
+        return self._typeset(self._rolled(formulas), lead)
+
+    def _rolled(self, formulas: Iterable[Expr]) -> tuple[Expr, ...]:
+        formulas = tuple(formulas)
+        return formulas and rolled(Expr(Op.AND, formulas), self.legend.glossary).args
+
+    def _typeset(self, formulas: tuple[Expr, ...], lead: str) -> Shown:
+        typeset = Typesetter(self.legend.glossary)
         lines = (Line(typeset(f), "" if k else lead, _note(f)) for k, f in enumerate(formulas))
         return Shown(Display(tuple(lines)), formulas, tuple(typeset.used))
 
     def problem(self, sense: float, objective: Expr, constraints: Iterable[Expr]) -> Shown:
         """A minimization for the sense +1, else a maximization."""
-        # The constraints show which indices step through time.
-        below = self.lines(constraints, "subject to")
-        return self.lines([objective], "minimize" if sense > 0 else "maximize") + below
+        # Rolling shows which indices step through time, so it comes before any typesetting.
+        below, above = self._rolled(constraints), self._rolled([objective])
+        goal = "minimize" if sense > 0 else "maximize"
+        return self._typeset(above, goal) + self._typeset(below, "subject to")
 
     def remark(self, word: str, formulas: Iterable[Expr]) -> Shown:
         """Conditions after a word, as in "with α ≥ 0, μ ≥ 0". A family has a line of its own."""

@@ -89,11 +89,14 @@ def atom_name(kind: type) -> str:
 
 
 _FUNCTIONS = {
+    "Concatenate": "concatenate",
     "GeoMean": "geo_mean",
     "MatrixFrac": "matrix_frac",
+    "MulExpression": "matmul",
     "PartialProblem": "partial_optimize",
     "Pnorm": "pnorm",
     "Power": "power",
     "QuadForm": "quad_form",
+    "Sum": "sum",
     "SuppFuncAtom": "suppfunc",
 }

@@ -23,8 +23,8 @@ _PREAMBLE = r"""\documentclass[fleqn]{article}
   \IfFileExists{#1}{\includegraphics[width=\linewidth]{#1}}{\fbox{The figure's file is missing.}}
   \par\small #2\par\bigskip\end{minipage}\hspace{0.015\linewidth}}
 \begin{document}"""
-#: About how many characters of mathematics fit across the page.
-_LINE = 80
+#: About how many characters of mathematics fit across our page, and across a standard article's.
+_LINE, ARTICLE_LINE = 80, 62
 #: The sizes of type for a table, and about how many characters of each fit across the page.
 _SIZES = {r"\small": 100, r"\footnotesize": 110, r"\scriptsize": 122}
 #: The room between two columns, in characters.
@@ -50,7 +50,7 @@ def to_latex(document: Document, figures: Sequence[str] | None = None) -> str:
     return text.replace("\n\n\\begin{align", "\n\\begin{align")
 
 
-def aligned(display: Display, environment: str = "aligned") -> str:
+def aligned(display: Display, environment: str = "aligned", width: int = _LINE) -> str:
     """The display as an amsmath environment, with long formulas broken into lines."""
     beside = sum(
         max((len(getattr(line, side)) for line in display.lines), default=0)
@@ -60,7 +60,7 @@ def aligned(display: Display, environment: str = "aligned") -> str:
     for line in display.lines:
         lead = rf"\text{{{latex_text(line.lead)}}} \quad " if line.lead else ""
         note = rf" && \text{{({latex_text(line.note)})}}" if line.note else ""
-        math = " \\\\\n& \\qquad ".join(_broken(line.math, max(_LINE - beside, _LINE / 3)))
+        math = " \\\\\n& \\qquad ".join(_broken(line.math, max(width - beside, width / 3)))
         rows.append(f"{lead}& {math}{note}")
     body = " \\\\\n".join(rows)
     return f"\\begin{{{environment}}}\n{body}\n\\end{{{environment}}}"

@@ -149,7 +149,7 @@ def content(node: Expr) -> tuple[float, Expr]:
 def power(base: Expr, exponent: float) -> Expr:
     """Each entry to a power. A whole power is spread over a product."""
     scalar, array = apart(base)
-    if exponent in (0, 1) or base == ONE:
+    if exponent in (0, 1) or base == ONE or (is_zero(base) and exponent > 0):
         return base if exponent else ones(base.shape)
     if base.op is Op.NUMBER and is_real(base) and base.data > 0 and not base.data.is_integer():
         return number(base.data**exponent)

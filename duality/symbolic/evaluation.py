@@ -18,6 +18,11 @@ def _huber(z: Array, m: Array) -> Array:
     return np.where(np.abs(z) <= m, np.abs(z) ** 2, 2 * m * np.abs(z) - m**2)
 
 
+def _times(left: Array, right: Array) -> Array:
+    """As in 0 log 0 = 0."""
+    return np.where((left == 0) | (right == 0), 0.0, left * right)
+
+
 def _of_eigenvalues(function: Callable[[Array], Array]) -> Callable[[Array], Array]:
     def apply(matrix: Array) -> Array:
         values, vectors = la.eigh(matrix)
@@ -110,7 +115,7 @@ def _applied(node: Expr, args: list[Array]) -> Any:
         case Op.SUM:
             return sum(args)
         case Op.PRODUCT:
-            return reduce(np.multiply, args, node.data)
+            return reduce(_times, args, node.data)
         case Op.CHAIN:
             return reduce(np.matmul, args)
         case Op.POWER:

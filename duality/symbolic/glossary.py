@@ -1,10 +1,10 @@
 """The symbols that the formulas of one derivation share, and the letters that are still free."""
 
 import itertools
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator
 
 from duality.render.notation import Math, superscript, symbol
-from duality.symbolic.tree import Expr, Label, Labels, Op, Symbol, walk
+from duality.symbolic.tree import Expr, Index, Label, Labels, Op, Symbol, walk
 
 #: A definition lists at most this many of a set's elements or a family's numbers.
 MOST_LISTED = 12
@@ -100,14 +100,14 @@ class Glossary:
         return self._groups[positions]
 
     def note_indices(self, body: Expr) -> None:
-        """Note the symbols that step through time: they share an index with one that is shifted."""
-        keys = {node.data for node in walk(body) if node.op is Op.INDEX}
-        for number in {key.number for key in keys}:
-            self._companions.append(indexed_by(number, body))
-            if any(key.number == number and key.offset for key in keys):
+        """Note the symbols that step through time: they share an index with an xₜ and an xₜ₊₁."""
+        keys = {*_keys(body)}
+        for number in {key.number for _, key in keys}:
+            self._companions.append({bearer for bearer, key in keys if key.number == number})
+            if len(self._companions[-1]) < sum(key.number == number for _, key in keys):
                 self.sequences |= self._companions[-1]
-        for symbols in self._companions:
-            self.sequences |= symbols if symbols & self.sequences else set()
+        while linked := [s for s in self._companions if s & self.sequences and s - self.sequences]:
+            self.sequences.update(*linked)
 
     def _tuple_text(self, labels: Labels) -> str:
         texts = ", ".join(map(self._label_text, labels))
@@ -125,10 +125,11 @@ class Glossary:
 
 def indexed_by(number: int, body: Expr) -> set[Symbol]:
     """The symbols that carry this index."""
-    found = set()
+    return {bearer for bearer, key in _keys(body) if key.number == number}
+
+
+def _keys(body: Expr) -> Iterator[tuple[Symbol, Index]]:
     for node in walk(body):
-        if any(key.op is Op.INDEX and key.data.number == number for key in node.args):
-            bearer = node.args[0] if node.op is Op.ENTRY else node
-            if bearer.op is Op.SYMBOL:
-                found.add(bearer.data)
-    return found
+        bearer = node.args[0] if node.op is Op.ENTRY else node
+        if bearer.op is Op.SYMBOL:
+            yield from ((bearer.data, key.data) for key in node.args if key.op is Op.INDEX)

@@ -180,7 +180,9 @@ def _inner(p: Expr, q: Expr) -> Expr:
 def norm(node: Expr, p: float) -> Expr:
     """The p-norm of all the entries."""
     shared, inside = sy.content(_unrolled(node)) if p >= 1 else (1.0, _unrolled(node))
-    if inside.is_scalar:
+    if sy.is_zero(inside):
+        result = sy.number(0)
+    elif inside.is_scalar:
         result = sy.entrywise("abs", inside)
     elif p == 1 and (parts := _parts(inside)):
         result = sy.add(*(norm(each, 1) for (each,) in parts))

@@ -18,7 +18,7 @@ from duality.render.notation import (
     words,
 )
 from duality.symbolic.glossary import Glossary, indexed_by
-from duality.symbolic.tree import ALL, Expr, Op, Symbol
+from duality.symbolic.tree import ALL, Expr, Op, Symbol, walk
 
 
 def subscripted(name: Math, labels: Math) -> Math:
@@ -38,10 +38,13 @@ class Subscripts:
 
     @contextmanager
     def binding(self, over: Expr) -> Iterator[None]:
-        """Give the indices of a sum or a line their letters: t for time, g for a group, else i."""
-        before = dict(self._letters)
-        for number in over.data.indices:
-            letters = "ijklmnpqrs"
+        """Give the indices of a sum or a line their letters: t for time, g for a group, else i.
+
+        One that is only ever the second of a pair is j.
+        """
+        before, seconds = dict(self._letters), _seconds(over.args[0])
+        for number in sorted(over.data.indices, key=seconds.__contains__):
+            letters = "jiklmnpqrs" if number in seconds else "ijklmnpqrs"
             if indexed_by(number, over.args[0]) & self._glossary.sequences:
                 letters = "ts" + "kijlmnpqr" if self._is_range(number, over) else letters
             if self._is_group(number, over):
@@ -146,7 +149,9 @@ class Subscripts:
         """The values that the indices of a line take."""
         if all(map(_is_whole, clauses)):
             return row(words("for all "), joined(",", (self.key(c.args[0]) for c in clauses)))
-        return joined(row(",", WIDE), map(self._condition, clauses))
+        pieces = [*map(self._condition, clauses)]
+        are_apart = all(key.op is Op.LABEL for each in clauses for key in each.args[1:])
+        return joined(row(",", WIDE), sorted(pieces, key=lambda p: p.text) if are_apart else pieces)
 
     def limits(self, operator: Box, clauses: Sequence[Expr], indices: Sequence[int]) -> list[Box]:
         """A sum sign, or a max, for each clause. Along whole axes it shows only the indices."""
@@ -172,6 +177,12 @@ class Subscripts:
                 below = row(below, ",", self._condition(after))
             boxes.append(Box("scripts", parts=(operator, group(below), above)))
         return boxes
+
+
+def _seconds(body: Expr) -> set[int]:
+    keys = ([k.data.number for k in node.args if k.op is Op.INDEX] for node in walk(body))
+    pairs = [each for each in keys if len(each) == 2]
+    return {second for _, second in pairs} - {first for first, _ in pairs}
 
 
 def _is_whole(clause: Expr) -> bool:

@@ -1,9 +1,9 @@
 """A formula's tree as a row of boxes: the notation for each node, and its parentheses."""
 
-import itertools
 import math
 from collections.abc import Callable, Sequence
 from fractions import Fraction
+from functools import reduce
 
 from duality.render.boxes import QUAD, WIDE, Box, length, role
 from duality.render.notation import (
@@ -72,7 +72,7 @@ class Typesetter:
             case Op.PRODUCT | Op.POWER:
                 return self._signed([node])
             case Op.CHAIN:
-                return _side_by_side([self(each).within(Binding.PRODUCT) for each in args])
+                return _in_a_product([*map(self, args)])
             case Op.TRANSPOSE:
                 return self._transposed(args[0])
             case Op.CONJUGATE:
@@ -111,7 +111,8 @@ class Typesetter:
                 terms += sy.terms(scalar)
             else:
                 terms.append(term)
-        return self._signed(terms)
+        is_difference = len(terms) == 2 and sy.factors(terms[0])[0] < 0 < sy.factors(terms[1])[0]
+        return self._signed(terms[::-1] if is_difference else terms)
 
     def _signed(self, terms: Sequence[Expr]) -> Math:
         parts: list[Math | str] = []
@@ -140,7 +141,8 @@ class Typesetter:
                 self._factors(top, [e for e in above if e.op is not Op.ONES]), denominator
             )
         numerator = self._factors(top, above)
-        if length(numerator.boxes) <= _LONGEST_NUMERATOR and numerator.binding != Binding.OPERATOR:
+        longest = max(_LONGEST_NUMERATOR, 2 * length(denominator.boxes))
+        if length(numerator.boxes) <= longest and numerator.binding != Binding.OPERATOR:
             return fraction(numerator, denominator)
         rest = self._factors(1, above)
         rest = rest if _is_named(rest) else rest.within(Binding.PRODUCT)
@@ -148,23 +150,18 @@ class Typesetter:
 
     def _factors(self, coefficient: float, factors: Sequence[Expr]) -> Math:
         scalars = [self._power(each) for each in factors if each.is_scalar]
-        if any(map(_is_named, scalars)):
+        if any(map(_is_named, scalars)) or len(scalars) < len(factors):
             # Else 1ᵀw log α would read as 1ᵀ(w log α).
             scalars = [fenced(s) if s.binding == Binding.PRODUCT else s for s in scalars]
         arrays = [self._power(each) for each in factors if not each.is_scalar]
         if len(arrays) > 1:
             entrywise = (each.within(Binding.POWER) for each in arrays)
             arrays = [joined("∘", entrywise, Binding.OPERATOR)]
-        # A logarithm or a sum needs no parentheses at the end.
         scalars.sort(key=lambda each: (_is_named(each), each.binding == Binding.PRODUCT))
         pieces = [*scalars, *arrays]
         if coefficient != 1 or not pieces:
             pieces.insert(0, numeral(coefficient))
-        if len(pieces) == 1:
-            return pieces[0]
-        *front, last = pieces
-        last = last if _is_named(last) else last.within(Binding.PRODUCT)
-        return _side_by_side([*(each.within(Binding.PRODUCT) for each in front), last])
+        return pieces[0] if len(pieces) == 1 else _in_a_product(pieces)
 
     def _power(self, node: Expr) -> Math:
         if node.op is not Op.POWER:
@@ -266,9 +263,11 @@ def _is_named(piece: Math) -> bool:
     )
 
 
-def _side_by_side(pieces: Sequence[Math]) -> Math:
-    *_, whole = itertools.accumulate(pieces, juxtapose)
-    return whole
+def _in_a_product(pieces: Sequence[Math]) -> Math:
+    """Side by side. A logarithm or a sum needs no parentheses at the end."""
+    *front, last = pieces
+    last = last if _is_named(last) else last.within(Binding.PRODUCT)
+    return reduce(juxtapose, [*(each.within(Binding.PRODUCT) for each in front), last])
 
 
 def _root(inside: Math) -> Math:

@@ -126,6 +126,15 @@ def test_a_compiled_problem_maps_vectors_back_and_stores_nothing():
     assert (found.primal_vars[x.id], multiplier, found.opt_val, x.value) == (3, 2, 7, None)
 
 
+def test_an_atom_of_our_own_needs_only_its_value():
+    class Spread(internals.NumericAtom):
+        def numeric(self, values):
+            return np.ptp(values[0])
+
+    x = cp.Variable(3, value=[1.0, 5, 2])
+    assert (2 * Spread(x)).is_convex() and (2 * Spread(x)).value == 8
+
+
 def test_a_problems_value_can_be_set():
     problem = cp.Problem(cp.Minimize(0))
     internals.set_value(problem, 4.0)

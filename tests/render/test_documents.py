@@ -2,8 +2,6 @@
 
 import json
 import re
-import shutil
-import subprocess
 from pathlib import Path
 
 import cvxpy as cp
@@ -13,18 +11,17 @@ from atom_cases import CASES, pinned
 from documents import HOSTILE, SMUGGLED, boundary, everywhere, oversized, saved, smuggling
 from markdown_it import MarkdownIt
 from problems_with_duals import minimize
+from typeset import assert_all_typeset, compile_latex, needs_latex
 
 import duality
-from duality.archive.formulas import SavedMath, parse
 from duality.render import files
-from duality.render.document import Display, Document, Line, Section, Table
+from duality.render.document import Display, Document, Line, Section
 from duality.render.latex import to_latex
 from duality.render.markdown import to_github, to_markdown
-from duality.render.notation import Math, symbol, word, words
+from duality.render.notation import symbol, word, words
 from duality.render.terminal import to_text
 
 PROBLEMS = sorted((Path(__file__).parents[2] / "problems").glob("*.py"))
-needs_latex = pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
 AWKWARD = [
     "<img src=x onerror=y>",
     "a|b",
@@ -73,9 +70,9 @@ def test_unnamed_data_gets_symbols_and_a_legend():
         "maximize    −bᵀα",
         "subject to  Aᵀα + c = 0",
         "            α ≥ 0",
-        "where b: data in constraint 0, 7",
+        "where b: data in constraint 0, of length 7",
         "      A: data in constraint 0, 7 × 4",
-        "      c: data in the objective, 4",
+        "      c: data in the objective, of length 4",
     ]
 
 
@@ -187,25 +184,6 @@ def test_a_failed_save_loses_nothing(awkward, tmp_path, monkeypatch):
     with pytest.raises(duality.DualityError, match="No space left"):
         awkward.save(tmp_path / "r.md")
     assert [(each.name, each.read_text()) for each in tmp_path.iterdir()] == [("r.md", "before")]
-
-
-def compile_latex(path):
-    command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", path.name]
-    result = subprocess.run(command, cwd=path.parent, capture_output=True, check=False)
-    assert result.returncode == 0, result.stdout.decode(errors="replace")[-1500:]
-    return result.stdout.decode(errors="replace")
-
-
-def assert_all_typeset(document):
-    """No formula of ours has to fall back on its text."""
-    for part in (part for section in document.sections for part in section.parts):
-        cells = [cell for row in part.rows for cell in row] if isinstance(part, Table) else []
-        cells += [line.math for line in part.lines] if isinstance(part, Display) else []
-        assert not [
-            cell
-            for cell in cells
-            if isinstance(cell, Math) and not parse(SavedMath(cell.text, cell.latex))
-        ]
 
 
 @needs_latex

@@ -26,8 +26,8 @@ def lower_bound(condition: Condition, variable: cp.Variable) -> cp.Expression | 
     """e, if the condition says e <= variable and e is 0 or one nonnegative convex term."""
     if not isinstance(condition.constraint, Inequality):
         return None
-    own = [factor for factor, core in condition.terms if core is variable]
-    rest = [(factor, core) for factor, core in condition.terms if core is not variable]
+    own = [factor for factor, core in condition.terms if _bare(core) is variable]
+    rest = [(factor, core) for factor, core in condition.terms if _bare(core) is not variable]
     if len(own) != 1 or own[0] >= 0 or len(rest) > 1 or condition.constraint.size != variable.size:
         return None
     bound = al.combine(((factor / -own[0], core) for factor, core in rest), variable.shape)
@@ -35,6 +35,11 @@ def lower_bound(condition: Condition, variable: cp.Variable) -> cp.Expression | 
         return bound
     is_free = all(each is not variable for each in variables_in(bound))
     return bound if is_free and bound.is_nonneg() and not bound.is_affine() else None
+
+
+def _bare(core: cp.Expression | None) -> cp.Expression | None:
+    """A vector of one entry, where it is used as a scalar."""
+    return core.args[0] if isinstance(core, cp.reshape) and core.size == 1 else core
 
 
 def _bounds(program: DualProgram, variable: cp.Variable) -> list[tuple[Condition, cp.Expression]]:

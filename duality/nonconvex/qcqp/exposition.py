@@ -1,6 +1,6 @@
 """Shor's dual written out: M₀ + Σ λᵢMᵢ − γE ⪰ 0, with a matrix for each row of each constraint."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from functools import cached_property
 
 import cvxpy as cp
@@ -10,14 +10,14 @@ import scipy.sparse as sp
 from duality.derive.families import enrol
 from duality.exposition import problems
 from duality.exposition.paper import PaperModel
-from duality.exposition.relations import chained
+from duality.exposition.relations import chained, semidefinite
 from duality.exposition.writer import Shown, Writer
 from duality.model.names import fresh_names, names_in
 from duality.model.spaces import space_text
 from duality.nonconvex.qcqp.shor import ShorDual
 from duality.render.document import Section
 from duality.symbolic import algebra as sy
-from duality.symbolic.reductions import each_entry, relation
+from duality.symbolic.reductions import each_entry
 from duality.symbolic.tree import Expr, Op, Symbol, walk
 
 
@@ -66,21 +66,21 @@ class ShorExposition:
     @cached_property
     def dual(self) -> Shown:
         writer, quadratics = self._writer, self._shor.quadratics
-        side, sense, fresh = quadratics.side, quadratics.model.sense, writer.legend.glossary.fresh
+        side, sense = quadratics.side, quadratics.model.sense
         stack = ", ".join(dict.fromkeys(each.name() for each in quadratics.model.variables[:3]))
         stack += ", …" * (len(quadratics.model.variables) > 3)
-        own = self._matrices("M_0", f"the objective as zᵀMz, with z = ({stack}, 1)")
+        own = self._matrices(["M_0", "N_0"], f"the objective as zᵀMz, with z = ({stack}, 1)")
         own.members[()] = sense * quadratics.matrix(np.eye(1, quadratics.forms.shape[0])[0])
-        corner = self._matrices(fresh("EJ"), "0, but for a 1 in its last corner")
+        corner = self._matrices("EJ", "0, but for a 1 in its last corner")
         corner.members[()] = sp.coo_array(([1.0], ([side - 1], [side - 1])))
         objective, E = (Expr(Op.SYMBOL, (), (side, side), each) for each in (own, corner))
         level = writer.write(self._shor.level)
         total = sy.add(sy.scale(sense, sy.subtract(objective, sy.times(level, E))), *self._terms())
-        lines = [relation("⪰", total, sy.zeros(total.shape)), *self._signs()]
+        lines = [semidefinite(total), *self._signs()]
         return writer.problem(-sense, level, lines)
 
-    def _matrices(self, name: str, meaning: str) -> Symbol:
-        name = self._writer.legend.glossary.fresh([name])
+    def _matrices(self, letters: Iterable[str], meaning: str) -> Symbol:
+        name = self._writer.legend.glossary.fresh(letters)
         return Symbol(name, meaning, shapes={(self._shor.quadratics.side,) * 2}, is_hermitian=True)
 
     def _terms(self) -> list[Expr]:
@@ -94,7 +94,9 @@ class ShorExposition:
             weight = self._writer.write(variable)
             if weight.data not in symbols:
                 meaning = f"{self._labels[id(block)]} as zᵀMz"
-                symbols[weight.data] = self._matrices(f"M_{len(symbols) + 1}", meaning)
+                symbols[weight.data] = self._matrices(
+                    [f"{m}_{len(symbols) + 1}" for m in "MN"], meaning
+                )
             named = symbols[weight.data]
             for place, row in np.ndenumerate(np.squeeze(own)):
                 labels = (*(key.data for key in weight.args), *place)
