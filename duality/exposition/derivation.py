@@ -38,7 +38,12 @@ class Exposition:
         meanings = _meanings(paper, self.derivation)
         own = (*self.derivation.raw.variables, *self.derivation.program.introduced)
         self._writer = Writer([*paper.model.roots, *model.variables, *own], paper.roster, meanings)
-        self.primal = problems.primal(self._writer, paper)
+        problems.introduce_data(self._writer, paper)
+
+    @cached_property
+    @gc_paused()
+    def primal(self) -> Shown:
+        return problems.primal(self._writer, self._paper)
 
     def show(self, node: cp.Expression) -> Math:
         """An expression of the model's variables."""
@@ -79,11 +84,11 @@ class Exposition:
         is_negated = self.derivation.model.sense < 0
         negated = " The maximization is treated as minimizing −L." if is_negated else ""
         finite = "The infimum over the primal variables is finite only where these hold."
-        # The dual is written first, so that it has the first choice of letters.
-        dual, steps = self.dual, Steps(self._writer, self.derivation)
+        # The two problems are written first, so that they have the first choice of letters.
+        primal, dual, steps = self.primal, self.dual, Steps(self._writer, self.derivation)
         recovery = steps.recovery()
         plan: list[tuple[str, Sequence[str], Shown]] = [
-            ("Primal", [], self.primal),
+            ("Primal", [], primal),
             ("Lagrangian", [], self.lagrangian),
             (
                 "Conjugates",

@@ -8,9 +8,9 @@ from duality.exposition.paper import PaperModel
 from duality.exposition.relations import relations
 from duality.exposition.writer import Shown, Writer
 from duality.model import algebra as al
-from duality.model.internals import Inequality
+from duality.model.internals import Inequality, given_name
 from duality.model.problem import Block
-from duality.model.trees import unwrapped
+from duality.model.trees import literal, nodes, unwrapped
 from duality.render.notation import Math, call, joined, row
 from duality.symbolic import algebra as sy
 from duality.symbolic.reductions import relation
@@ -30,18 +30,32 @@ def span_labels(paper: PaperModel) -> dict[int, str]:
     }
 
 
+def introduce_data(writer: Writer, paper: PaperModel) -> None:
+    """Give unnamed data its letters in the order of reading, whatever is printed first."""
+    writer.legend.place, labels = "the objective", span_labels(paper)
+    if _has_unnamed_leaves(paper.model.objective):
+        writer.write(paper.model.objective)
+    for block in paper.model.blocks:
+        writer.legend.place = labels[id(block)]
+        if _has_unnamed_leaves(*block.constraint.args):
+            relations(writer.write, block.constraint)
+    writer.legend.place = ""
+
+
+def _has_unnamed_leaves(*roots: cp.Expression) -> bool:
+    leaves = (node for node in nodes(*roots) if not node.args)
+    return any(literal(leaf) is None and not given_name(leaf) for leaf in leaves)
+
+
 def primal(writer: Writer, paper: PaperModel) -> Shown:
-    """The problem as it was given. Unnamed data gets its letters in the order of reading."""
+    """The problem as it was given."""
     model, labels, write = paper.model, span_labels(paper), writer.write
-    writer.legend.place = "the objective"
     objective, lines = write(model.objective), []
     for block in model.blocks:
-        writer.legend.place = labels[id(block)]
         remarks = [labels[id(block)]] if block.sources[0].labelled else []
         if len(block.sources) > 1:
             remarks.append(f"{len(block.sources)} constraints, stacked")
         lines += _noted(relations(write, block.constraint), ", ".join(remarks))
-    writer.legend.place = ""
     for each in _hidden_domains(paper):
         lines += _noted(relations(write, each), "domain")
     return writer.problem(model.sense, objective, lines)

@@ -6,6 +6,7 @@ a number, its factor, times an expression, its core.
 """
 
 from collections.abc import Hashable, Iterable, Sequence
+from functools import lru_cache
 from math import prod
 
 import cvxpy as cp
@@ -16,6 +17,7 @@ from duality.model.internals import (
     NegExpression,
     Promote,
     Shape,
+    assembled,
     index,
     special_index,
     with_args,
@@ -30,9 +32,10 @@ Term = tuple[float, cp.Expression | None]
 _CANCELLED = 4 * np.finfo(float).eps
 
 
+@lru_cache(maxsize=256)
 def number(value: float, shape: Shape = ()) -> cp.Expression:
-    """A constant of this shape, filled with the value."""
-    return fit(cp.Constant(float(value)), shape)
+    """A constant of this shape, filled with the value. A loop uses the same few again and again."""
+    return fit(cp.Constant(float(value) + 0.0), shape)
 
 
 def fit(node: cp.Expression, shape: Shape) -> cp.Expression:
@@ -56,20 +59,22 @@ def fit(node: cp.Expression, shape: Shape) -> cp.Expression:
 
 def terms(node: cp.Expression, factor: float = 1.0) -> list[Term]:
     """The node, times the factor, as a flat sum of terms."""
-    if isinstance(node, cp.AddExpression):
+    # This runs for every node, and `isinstance` is slow on CVXPY's abstract classes.
+    kind = type(node)
+    if kind is cp.AddExpression:
         args = (arg if arg.size == 1 else fit(arg, node.shape) for arg in node.args)
         return [term for arg in args for term in terms(arg, factor)]
-    if isinstance(node, NegExpression):
+    if kind is NegExpression:
         return terms(node.args[0], -factor)
-    if isinstance(node, Promote):
+    if kind is Promote:
         return terms(node.args[0], factor)
     if (value := literal(node)) is not None:
         return [(factor * value, None)] if value else []
-    if isinstance(node, cp.multiply):
+    if kind is cp.multiply:
         for scalar, other in (node.args, node.args[::-1]):
             if (value := literal(scalar)) is not None:
                 return terms(other, factor * value)
-    if isinstance(node, DivExpression) and (value := literal(node.args[1])):
+    if kind is DivExpression and (value := literal(node.args[1])):
         return terms(node.args[0], factor / value)
     return [(factor, node)]
 
@@ -92,13 +97,21 @@ def combine(parts: Iterable[Term], shape: Shape) -> cp.Expression:
     built = [fit(_product(factor, core), shape) for factor, core in parts if factor]
     if not built:
         return number(0.0, shape)
-    return built[0] if len(built) == 1 else cp.AddExpression(built)
+    if len(built) == 1:
+        return built[0]
+    flat = [
+        arg for each in built for arg in (each.args if type(each) is cp.AddExpression else [each])
+    ]
+    is_even = all(arg.shape == shape for arg in flat)
+    return assembled(cp.AddExpression, flat) if is_even else cp.AddExpression(built)
 
 
 def _product(factor: float, core: cp.Expression | None) -> cp.Expression:
     if core is None:
-        return cp.Constant(factor)
-    return core if factor == 1 else -core if factor == -1 else cp.multiply(factor, core)
+        return number(factor)
+    if abs(factor) == 1:
+        return core if factor == 1 else assembled(NegExpression, [core])
+    return assembled(cp.multiply, [number(factor, core.shape), core])
 
 
 def add(*parts: cp.Expression) -> cp.Expression:

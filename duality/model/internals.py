@@ -107,6 +107,13 @@ def with_args(node: cp.Expression, args: Sequence[cp.Expression]) -> cp.Expressi
     return clone
 
 
+def assembled(kind: type, args: Sequence[cp.Expression]) -> cp.Expression:
+    """A sum, a negation or an entrywise product of arguments of one shape, with no validation."""
+    node: cp.Expression = object.__new__(kind)
+    node.__dict__ = {"id": get_id(), "args": list(args), "_shape": args[0].shape, "_label": None}
+    return node
+
+
 def constraint_with_args(constraint: cp.Constraint, args: Sequence[cp.Expression]) -> cp.Constraint:
     """A new constraint of the same kind on other arguments."""
     if isinstance(constraint, Inequality | Equality):

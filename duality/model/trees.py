@@ -53,21 +53,23 @@ def nodes(*roots: cp.Expression) -> list[cp.Expression]:
     """Every node once, arguments before the atoms that use them."""
     seen: set[int] = set()
     order = []
-    stack = [(root, False) for root in reversed(roots)]
+    stack = [(None, iter(roots))]
     while stack:
-        node, expanded = stack.pop()
-        if expanded:
-            order.append(node)
-        elif id(node) not in seen:
-            seen.add(id(node))
-            stack.append((node, True))
-            stack.extend((arg, False) for arg in reversed(node.args))
-    return order
+        for node in stack[-1][1]:
+            if id(node) not in seen:
+                seen.add(id(node))
+                if node.args:
+                    stack.append((node, iter(node.args)))
+                    break
+                order.append(node)
+        else:
+            order.append(stack.pop()[0])
+    return order[:-1]
 
 
 def variables_in(*roots: cp.Expression) -> list[cp.Variable]:
     """The variables of these trees, each once, in the order in which they are met."""
-    return [node for node in nodes(*roots) if isinstance(node, cp.Variable)]
+    return [node for node in nodes(*roots) if not node.args and isinstance(node, cp.Variable)]
 
 
 def has_parameters(*roots: cp.Expression) -> bool:
@@ -91,7 +93,7 @@ def is_linear_atom(node: cp.Expression) -> bool:
 
 def literal(node: cp.Expression) -> float | None:
     """The number that fills an unnamed real constant, if one number does."""
-    if isinstance(node, Promote):
+    if type(node) is Promote:
         node = node.args[0]
     if type(node) is not cp.Constant or given_name(node) or node.is_complex() or not node.size:
         return None
@@ -123,7 +125,7 @@ def unwrapped(node: cp.Expression) -> cp.Expression:
 
 def structure(node: cp.Expression) -> Hashable:
     """A key that is equal for two trees that spell the same thing on the same leaves."""
-    if isinstance(node, Transposed):
+    if type(node) is Transposed:
         return "transposed", structure(node.source)
     if not node.args:
         number = literal(node)

@@ -135,6 +135,14 @@ def test_an_atom_of_our_own_needs_only_its_value():
     assert (2 * Spread(x)).is_convex() and (2 * Spread(x)).value == 8
 
 
+def test_an_assembled_atom_is_the_one_that_cvxpy_would_build():
+    x, y = cp.Variable(3), cp.Parameter(3)
+    for node in (x + y, -x, cp.multiply(y, x)):
+        ours = internals.meaning_of(internals.assembled(type(node), node.args))
+        assert repr(ours) == repr({key: internals.meaning_of(node)[key] for key in ours})
+        assert ours.keys() == internals.meaning_of(node).keys()
+
+
 def test_a_problems_value_can_be_set():
     problem = cp.Problem(cp.Minimize(0))
     internals.set_value(problem, 4.0)

@@ -58,6 +58,8 @@ def is_fixed(w: cp.Expression) -> bool:
     """Whether the weight is a constant that may be divided by. Parameters count as positive."""
     if not w.is_constant():
         return False
+    if (number := literal(w)) is not None:
+        return number != 0
     parameters = (node for node in nodes(w) if isinstance(node, cp.Parameter))
     return bool(np.all(Values({p.id: np.ones(p.shape) for p in parameters})(w) != 0))
 

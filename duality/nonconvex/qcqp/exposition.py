@@ -35,6 +35,7 @@ class ShorExposition:
             )
         roots = [*self._paper.model.roots, *self.multipliers, shor.level]
         self._writer = Writer(roots, self._paper.roster, meanings)
+        problems.introduce_data(self._writer, self._paper)
         self.primal = problems.primal(self._writer, self._paper)
 
     def _in_families(self) -> list[cp.Variable]:
