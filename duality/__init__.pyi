@@ -1,6 +1,11 @@
 from . import svm as svm
+from .api.conditions import Conditions as Conditions
+from .api.conditions import kkt as kkt
 from .api.dual import Dual as Dual
 from .api.dual import dualize as dualize
+from .api.extrema import Extremum as Extremum
+from .api.extrema import infimum as infimum
+from .api.extrema import supremum as supremum
 from .api.lagrangian import Lagrangian as Lagrangian
 from .api.prices import sensitivity as sensitivity
 from .api.verdicts import assert_optimal as assert_optimal

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import cvxpy as cp
 
-from duality.api.families import Convex, Family, Functions, Integer, Local, Quadratic
+from duality.api.families import Convex, Family, Functions, Geometric, Integer, Local, Quadratic
 from duality.api.inputs import model_of
 from duality.errors import DualityError, NotConvexError, UnsupportedError
 from duality.model.build import build_model
@@ -14,6 +14,8 @@ from duality.model.convexity import require_convex
 from duality.model.functions import NonlinearProblem
 from duality.model.internals import Equality, Inequality
 from duality.model.problem import Block, Model
+from duality.modelling.geometric import GeometricProgram
+from duality.modelling.logarithms import LogForm
 from duality.nonconvex.nlp.expressions import ExpressionProblem, obstacle, with_domains
 from duality.nonconvex.nlp.verification import MAX_SMOOTH_VARIABLES
 from duality.nonconvex.qcqp.forms import (
@@ -34,7 +36,23 @@ Modelled = Convex | Integer | Quadratic | Local
 
 def family_of(problem: Problem) -> Family:
     """The problem in its family, with its parameters fixed at their present values."""
-    return Functions(problem) if isinstance(problem, NonlinearProblem) else classify(problem)
+    if isinstance(problem, NonlinearProblem):
+        return Functions(problem)
+    try:
+        family = classify(problem)
+    except NotConvexError:
+        if not is_geometric(problem):
+            raise
+        return Geometric(GeometricProgram(LogForm.of(problem)), None)
+    if isinstance(family, Quadratic | Local) and is_geometric(problem):
+        return Geometric(GeometricProgram(LogForm.of(problem)), family)
+    return family
+
+
+def is_geometric(problem: cp.Problem) -> bool:
+    """Whether the problem follows the DGP rules, and not the DCP rules."""
+    is_positive = all(variable.is_pos() for variable in problem.variables())
+    return is_positive and problem.is_dgp() and not (problem.is_dcp() or problem.is_mixed_integer())
 
 
 def classify(problem: cp.Problem, *, freeze: bool = True) -> Modelled:

@@ -1,28 +1,33 @@
 """`dualize`, and the Dual that it returns."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import cvxpy as cp
-import numpy as np
 
-from duality.api.classification import Problem, classify
+from duality.api.classification import Problem, classify, is_geometric
 from duality.api.families import Integer, Local, Quadratic
+from duality.api.inputs import inner_model
 from duality.convex.describe import named
 from duality.convex.recovery import recover_primal
-from duality.derive.derivation import Derivation, derive_dual
+from duality.derive.derivation import Derivation, DualProblem, derive_dual
 from duality.derive.program import Step
-from duality.errors import DualityError, UnsupportedError
+from duality.derive.shares import multiplier_in, share
+from duality.errors import DualityError, NotConvexError, UnsupportedError
 from duality.exposition.derivation import Exposition, fallback_note
-from duality.exposition.writer import Shown
+from duality.exposition.writer import Shown, spelled
 from duality.formats.problems.models import as_problem
 from duality.model import algebra as al
 from duality.model.functions import NonlinearProblem
-from duality.model.problem import Source
+from duality.model.outer import held, stand_ins, variables_of
 from duality.model.symbols import with_symbols
-from duality.model.trees import gc_paused
+from duality.model.trees import Substitution, gc_paused
+from duality.modelling.geometric import program_section
+from duality.modelling.logarithms import ExponentialProblem, LogForm
+from duality.modelling.restoration import Restoration
+from duality.modelling.saddle import is_saddle
 from duality.nonconvex.milp.verification import RELAXED, IntegerProblem
 from duality.nonconvex.qcqp.exposition import ShorExposition
 from duality.nonconvex.qcqp.forms import QuadraticProblem
@@ -64,17 +69,33 @@ class Displayed:
 
 
 @gc_paused()
-def dualize(problem: Problem, *, names: Mapping[Any, str] | None = None) -> "Dual":
+def dualize(
+    problem: Problem,
+    *,
+    outer: cp.Variable | Iterable[cp.Variable] = (),
+    names: Mapping[Any, str] | None = None,
+) -> "Dual":
     """Derive the dual. Nothing is solved, and in a convex problem parameters stay symbolic.
 
-    `names` gives multipliers their symbols. A key is a constraint, its position or its label; or a
-    tuple of such, for a loop.
+    The `outer` variables are held as data, and are themselves again in the dual. `names` gives
+    multipliers their symbols. A key is a constraint, its position or its label; or a tuple of such,
+    for a loop.
     """
     if isinstance(problem, NonlinearProblem):
         raise UnsupportedError(
             "plain functions have no explicit dual; verify checks the KKT conditions"
         )
-    family = classify(as_problem(problem), freeze=False)
+    problem = as_problem(problem)
+    if variables := variables_of(outer, "outer"):
+        return _OuterDual(problem, variables, names)
+    try:
+        family = classify(problem, freeze=False)
+    except NotConvexError:
+        if not is_geometric(problem):
+            raise
+        return _GeometricDual(LogForm.of(problem), names)
+    if isinstance(family, Quadratic | Local) and is_geometric(problem):
+        return _GeometricDual(LogForm.of(problem), names)
     if isinstance(family, Local):
         raise UnsupportedError(
             f"{family.reason}; so it has no explicit dual, but verify checks the KKT conditions"
@@ -117,16 +138,7 @@ class Dual(Displayed):
 
         A cone with several arguments has a list of them, as in CVXPY.
         """
-        model, raw = self._derivation.model, self._derivation.raw
-        listings = [
-            [
-                _share(self._derivation.express(part), source)
-                for part in raw.multipliers[block].parts
-            ]
-            for block, source in (model.sources[i] for i in model.directory.find(constraint))
-        ]
-        parts = [al.add(*each) for each in zip(*listings, strict=True)]
-        return parts[0] if len(parts) == 1 else parts
+        return multiplier_in(self._derivation.raw, constraint, self._derivation.express)
 
     def primal_point(self) -> NamedPoint:
         """The primal solution that goes with the solved dual, by variable or by name."""
@@ -150,6 +162,55 @@ class Dual(Displayed):
 
     def _document(self, title: str) -> Document:
         return Document(title, (), tuple(self._exposition.sections()))
+
+
+class _OuterDual(Dual):
+    def __init__(
+        self, problem: cp.Problem, outer: Sequence[cp.Variable], names: Mapping[Any, str] | None
+    ) -> None:
+        self._names, self._plain = names, held(problem, outer)
+        inner = held(problem, outer, whole_atoms=True)
+        self._derivation = derive_dual(with_symbols(inner_model(inner), names))
+        self._restoration = restoration = Restoration(self._derivation, is_saddle(inner))
+        objective, constraints = restoration.restored()
+        goal = cp.Maximize if self._derivation.model.sense > 0 else cp.Minimize
+        self._problem = DualProblem(goal(objective), [*constraints, *restoration.links])
+
+    def multiplier(
+        self, constraint: cp.Constraint | int | str
+    ) -> cp.Expression | list[cp.Expression]:
+        found, restore = super().multiplier(constraint), Substitution(self._restoration.pairs)
+        return [*map(restore, found)] if isinstance(found, list) else restore(found)
+
+    def primal_point(self) -> NamedPoint:
+        """The inner solution, at the values that the outer variables have."""
+        for each in stand_ins(*self._derivation.model.roots):
+            if (value := each.outer.value) is None:
+                raise DualityError(f"primal_point needs a value for {spelled(each.outer)}")
+            each.project_and_assign(value)
+        return named(self._derivation.model, recover_primal(self._derivation, self._problem))
+
+    @cached_property
+    def _exposition(self) -> Exposition:
+        return Exposition(with_symbols(inner_model(self._plain), self._names))
+
+
+class _GeometricDual(Dual):
+    def __init__(self, form: LogForm, names: Mapping[Any, str] | None) -> None:
+        super().__init__(derive_dual(form.with_named_multipliers(names)))
+        self._form = form
+        self._problem = ExponentialProblem(self._problem.objective, self._problem.constraints)
+
+    def primal_point(self) -> NamedPoint:
+        self._require_solved()
+        logs = recover_primal(self._derivation, self._problem)
+        return named(self._form.model, self._form.exponentiated(self._derivation.model, logs))
+
+    def _remarks(self) -> tuple[str, ...]:
+        return (*super()._remarks(), "Its optimum is the logarithm of the geometric program's.")
+
+    def _document(self, title: str) -> Document:
+        return Document(title, (), (program_section(self._form), *self._exposition.sections()))
 
 
 class _IntegerDual(Dual):
@@ -177,7 +238,7 @@ class _QuadraticDual(Dual):
     def multiplier(self, constraint: cp.Constraint | int | str) -> cp.Expression:
         model = self._family.model
         shares = [
-            _share(self._shor.multipliers[i], model.blocks[i].sources[0])
+            share(self._shor.multipliers[i], model.blocks[i].sources[0])
             for i in model.directory.find(constraint)
         ]
         return al.add(*shares)
@@ -200,12 +261,3 @@ class _QuadraticDual(Dual):
 
     def _document(self, title: str) -> Document:
         return Document(title, self._family.notes, tuple(self._exposition.sections()))
-
-
-def _share(whole: cp.Expression, source: Source) -> cp.Expression:
-    """One constraint's part of its block's multiplier."""
-    if source.rows is None:
-        return whole
-    picked = al.flat(whole)[np.maximum(source.rows, 0).ravel(order="F")]
-    picked = al.reshape(picked, source.shape)
-    return picked if np.all(source.rows >= 0) else cp.multiply(1.0 * (source.rows >= 0), picked)

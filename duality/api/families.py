@@ -28,6 +28,7 @@ from duality.model.arrays import Array
 from duality.model.digest import digest, model_digest
 from duality.model.functions import NonlinearProblem
 from duality.model.problem import Model
+from duality.modelling.geometric import GeometricProgram
 from duality.nonconvex.layout import Layout, flattened
 from duality.nonconvex.milp.verification import IntegerProblem
 from duality.nonconvex.nlp import verification as local
@@ -163,7 +164,7 @@ class Integer(_Nonconvex):
     def check(
         self, point: Any, multipliers: GivenMultipliers | None, budget: Budget
     ) -> tuple[Report, object]:
-        values = read_point(self.model, point)
+        values = with_auxiliaries(self.model, read_point(self.model, point), budget)
         # A solver's file may hold the duals of its last LP, which certify nothing.
         if multipliers is not None and not isinstance(multipliers.values, Prices):
             raise InputError(
@@ -228,6 +229,44 @@ class Local(_Nonconvex):
         raise InputError(
             "no point was found where all atoms are defined; give each variable a value"
         )
+
+
+@dataclass(eq=False)
+class Geometric(Family):
+    """A problem that follows the DGP rules. `local` is its other family, if it is smooth."""
+
+    program: GeometricProgram
+    local: Family | None
+
+    @property
+    def model(self) -> Model:
+        return self.program.model
+
+    def verify(self, budget: Budget) -> Report:
+        if self.local is not None and budget.solver in METHODS:
+            return self.local.verify(budget)
+        return self.solve(budget)[1]
+
+    def solve(self, budget: Budget) -> tuple[Outcome, Report]:
+        """The outcome of the search in logarithms, and the report in the user's variables."""
+        outcome = self.program.search(budget)
+        return outcome, self.program.describe(outcome, budget.solver)
+
+    def check(
+        self, point: Any, multipliers: GivenMultipliers | None, budget: Budget
+    ) -> tuple[Report, object]:
+        values = read_point(self.model, point)
+        given = None if multipliers is None else read_multipliers(self.model, multipliers)
+        return self.program.check(values, given, budget), Layout.of(self.model).flat(values)
+
+    def data_hash(self) -> str:
+        return model_digest(self.program.convex) if self.local is None else self.local.data_hash()
+
+    def require_solver(self, name: str) -> None:
+        if self.local is not None and name in METHODS:
+            self.local.require_solver(name)
+        else:
+            super().require_solver(name)
 
 
 @dataclass(eq=False)

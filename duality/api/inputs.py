@@ -11,8 +11,10 @@ from duality.errors import InputError, NotConvexError
 from duality.exposition.writer import spelled
 from duality.model.arrays import Array
 from duality.model.build import build_model
+from duality.model.counterpart import Auxiliary
 from duality.model.functions import NonlinearProblem
 from duality.model.internals import Shape
+from duality.model.outer import put_back
 from duality.model.problem import Model
 from duality.model.values import dense
 
@@ -26,6 +28,15 @@ def model_of(problem: cp.Problem, *, freeze: bool) -> Model:
         return build_model(problem, freeze=freeze)
     except NotConvexError as error:
         raise NotConvexError(error.template, _spelled(error.expression)) from None
+
+
+def inner_model(problem: cp.Problem) -> Model:
+    """The Model of a problem that has stand-ins for its outer variables."""
+    try:
+        return build_model(problem, freeze=False)
+    except NotConvexError as error:
+        culprit = spelled(put_back(error.expression)(error.expression))
+        raise NotConvexError(f"with the outer variables held, {error.template}", culprit) from None
 
 
 def _spelled(node: cp.Expression) -> str:
@@ -65,6 +76,8 @@ def read_point(model: Model, point: UserPoint) -> dict[int, Array]:
             twins.setdefault(key, []).append(twin)
     values = {}
     for key, value in point.items():
+        if isinstance(key, Auxiliary):
+            continue
         name = key if isinstance(key, str) else key.name() if isinstance(key, cp.Variable) else key
         found = twins.get(key.id if isinstance(key, cp.Variable) else str(key), [])
         if not found:

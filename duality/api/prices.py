@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from duality.api.classification import Problem, family_of
-from duality.api.families import Convex, Family, Functions, Integer, Local, Quadratic
+from duality.api.families import Convex, Family, Functions, Geometric, Integer, Local, Quadratic
+from duality.api.gradients import ConvexSlopes, LocalSlopes, LogSlopes, Slopes
 from duality.convex.outcome import Outcome
 from duality.convex.sensitivity import Analysis
 from duality.deadline import Deadline
@@ -44,10 +45,34 @@ def sensitivity(
     Where a price is not unique, its interval is found. An LP also gets the range of each right side
     over which the price holds, reduced costs, and cost ranges. Integers are fixed at the optimum.
     """
-    budget, family = Budget.start(None, tol, time_limit), family_of(as_problem(problem))
-    first = replace(budget, deadline=budget.deadline.share(0.5))
+    budget, problem = Budget.start(None, tol, time_limit), as_problem(problem)
+    family = family_of(problem)
+    prices = _prices(family, budget, time_limit)
+    return replace(prices, _slopes=_slopes(problem, family, prices.report, tol))
+
+
+def _slopes(problem: Problem, family: Family, report: Report, tol: float) -> Slopes | None:
+    is_solved = report.verdict in (Verdict.VERIFIED, Verdict.GAP) and bool(report.point)
+    if isinstance(family, Convex | Geometric):
+        if report.verdict not in (Verdict.VERIFIED, Verdict.INFEASIBLE):
+            return None
+        if isinstance(family, Geometric):
+            return LogSlopes(family.program.form.problem, report, tol)
+        return ConvexSlopes(problem, report, tol)
+    if not isinstance(family, Integer | Quadratic | Local):
+        return None
+    if family.model.integers:
+        return ConvexSlopes(problem, report, tol) if is_solved else None
+    is_stationary = report.verdict in (Verdict.VERIFIED, Verdict.STATIONARY)
+    return LocalSlopes(problem, report, family.model) if is_stationary else None
+
+
+def _prices(family: Family, budget: Budget, time_limit: float | None) -> Sensitivity:
+    first, tol = replace(budget, deadline=budget.deadline.share(0.5)), budget.tol
     outcome, report = (
-        family.solve(first) if isinstance(family, Convex) else (None, family.verify(first))
+        family.solve(first)
+        if isinstance(family, Convex | Geometric)
+        else (None, family.verify(first))
     )
     report = with_provenance(report, {"tol": tol, "time limit": time_limit}, family.data_hash())
     notes: tuple[str, ...] = ()
@@ -64,7 +89,12 @@ def sensitivity(
         return Sensitivity(report)
     if time_limit is None:
         budget = replace(budget, deadline=Deadline.after(_SECONDS))
-    return _convex(report, outcome, budget, notes)
+    prices = _convex(report, outcome, budget, notes)
+    if isinstance(family, Geometric):
+        return replace(
+            prices, _rows=family.program.prices(outcome, prices._rows or ()), _columns=()
+        )
+    return prices
 
 
 def _convex(

@@ -7,6 +7,7 @@ from typing import Any, get_args
 
 import cvxpy as cp
 
+from duality.api.audit import audited
 from duality.api.classification import Problem, family_of
 from duality.api.families import Convex
 from duality.api.inputs import UserPoint, model_of
@@ -45,7 +46,8 @@ def verify(
     author's own dual, to be compared by its value. The problem is left untouched.
     """
     names = solver_names(solver, own=(*METHODS,))
-    whole, family = Budget.start(None, tol, time_limit), family_of(as_problem(problem))
+    whole, problem = Budget.start(None, tol, time_limit), as_problem(problem)
+    family = family_of(problem)
     for name in filter(None, names):
         family.require_solver(name)
     own, notes = None, family.notes
@@ -55,7 +57,7 @@ def verify(
         notes = (*notes, "Your own dual is compared only for a convex problem.")
     reports = []
     for budget in budgets(names, whole):
-        report = family.verify(budget)
+        report = audited(family.verify(budget), family, problem, budget)
         if own is not None:
             theirs = own.search(replace(budget, runs=[]))
             report = with_authors_dual(report, theirs, -own.model.sense)
@@ -105,6 +107,7 @@ def check(
     elif isinstance(problem, cp.Problem) and hasattr(point, "items"):
         point = in_variables(problem, point)
     report, values = family.check(point, given, budget)
+    report = audited(report, family, problem, budget)
     solvers = tuple(replace(each, solver="given point") for each in report.solvers)
     report = replace(report, solvers=solvers, notes=(*report.notes, *family.notes))
     settings = {"tol": tol, "time limit": time_limit}

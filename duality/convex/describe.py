@@ -83,7 +83,7 @@ def describe_as(kind: type[R], outcome: Outcome, exposition: Exposition, solver:
         kind,
         replace(evidence, checks=checks),
         solver=solver or used or "none",
-        summary=outcome.reason or _summary(outcome, primal, solver),
+        summary=outcome.reason or summary_of(outcome, primal, solver),
         values=(primal, dual),
         point=named(model, point),
         constraints=constraints,
@@ -139,7 +139,8 @@ def point_rows(model: Model, *points: Point) -> tuple[tuple[str, ...], ...]:
     )
 
 
-def _summary(outcome: Outcome, value: float, solver: str | None) -> str:
+def summary_of(outcome: Outcome, value: float, solver: str | None) -> str:
+    """The verdict in a sentence. `value` is the optimum in the user's sense."""
     if outcome.verdict is Verdict.VERIFIED:
         return f"the optimum is {figure(value)}; strong duality and the KKT conditions hold."
     if outcome.verdict is Verdict.INFEASIBLE:

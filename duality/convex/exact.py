@@ -78,7 +78,8 @@ class Prover:
     def applies(self) -> bool:
         """Whether the model looks like an LP or a QP."""
         model = self._model
-        return not (model.is_curved or model.inlined) and bool(model.objective.is_qpwa())
+        is_as_written = not model.inlined and not model.counterparts
+        return is_as_written and not model.is_curved and bool(model.objective.is_qpwa())
 
     def result(self, deadline: Deadline) -> Proved | None:
         """What can be proved by the deadline, with its points in the model's own variables."""

@@ -11,6 +11,8 @@ from duality.derive.families import Member
 from duality.exposition.picks import as_matrix
 from duality.exposition.roster import Datum, Family, Roster
 from duality.model.internals import Leaf, given_name
+from duality.model.names import untilded
+from duality.model.outer import StandIn
 from duality.model.quadratic import Factor
 from duality.model.spaces import space_text
 from duality.model.symmetry import is_hermitian
@@ -56,7 +58,8 @@ class Legend:
             if member is not None:
                 self._families.setdefault(_family(member), []).append((leaf, member))
             names.append(_name(leaf, member))
-        self.glossary = Glossary(filter(None, dict.fromkeys(names)), roster.base)
+        taken = [*filter(None, dict.fromkeys(names))]
+        self.glossary = Glossary([*taken, *map(untilded, taken)], roster.base)
         self._symbols: dict[Hashable, Symbol] = {}
         self._printed: set[str] = set()
         self._known: dict[Hashable, list[tuple[Any, Expr]]] = {}
@@ -125,7 +128,7 @@ class Legend:
             is_list = len(leaves) > 1 and _name(first, self._roster.member(first)) is None
             return f"{space_text(first)}variable" + "s, in the order of their creation" * is_list
         if isinstance(first, cp.Parameter):
-            return "parameter"
+            return "outer variable" if isinstance(first, StandIn) else "parameter"
         kind = "sparse data" if sp.issparse(first.value) else "data"
         if _are_listed(leaves):
             kind = "the numbers " + ", ".join(numeral(leaf.value.sum()).text for leaf in leaves)

@@ -70,7 +70,7 @@ def _hidden_domains(paper: PaperModel) -> Iterator[cp.Constraint]:
     blocks = (block.constraint for block in paper.model.blocks)
     stated = {al.key(each.expr) for each in blocks if isinstance(each, Inequality)}
     for atom, constraint in paper.model.domain:
-        if isinstance(atom, cp.Power) and float(atom.p_used).is_integer():
+        if isinstance(atom, cp.Power) and atom.p_used and float(atom.p_used).is_integer():
             z = atom.args[0]
             if not z.is_nonneg() and al.key(constraint.expr) not in stated:
                 stated.add(al.key(constraint.expr))

@@ -10,7 +10,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from duality.derive.push import AtomTerm
-from duality.derive.rules.base import Conjugate, Pair
+from duality.derive.rules.base import Conjugate, Pair, is_data
 from duality.derive.rules.closed_forms import PseudoInverseForm
 from duality.model import algebra as al
 from duality.model.quadratic import Gram
@@ -35,7 +35,7 @@ class Pools:
         Until then the list is empty. None is for an atom that its own rule serves as well.
         """
         count, pairs = self._pools.get(id(atom), (0, []))
-        if not count or (count == 1 and w.is_constant()):
+        if not count or (count == 1 and is_data(w)):
             return None
         pairs.append((atom, w))
         return pairs[::-1] if len(pairs) == count else []

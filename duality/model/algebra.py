@@ -17,14 +17,16 @@ from duality.model.internals import (
     NegExpression,
     Promote,
     Shape,
+    Vstack,
     assembled,
+    diag_mat,
     index,
     special_index,
     with_args,
 )
 from duality.model.quadratic import Factor
 from duality.model.symmetry import conjugate_transpose, is_hermitian, transposed
-from duality.model.trees import literal, structure, transpose_source
+from duality.model.trees import literal, nodes, structure, transpose_source
 
 #: A number times an expression. None stands for 1, and an expression of size 1 is broadcast.
 Term = tuple[float, cp.Expression | None]
@@ -99,11 +101,8 @@ def combine(parts: Iterable[Term], shape: Shape) -> cp.Expression:
         return number(0.0, shape)
     if len(built) == 1:
         return built[0]
-    flat = [
-        arg for each in built for arg in (each.args if type(each) is cp.AddExpression else [each])
-    ]
-    is_even = all(arg.shape == shape for arg in flat)
-    return assembled(cp.AddExpression, flat) if is_even else cp.AddExpression(built)
+    is_nested = cp.AddExpression in map(type, built)
+    return cp.AddExpression(built) if is_nested else assembled(cp.AddExpression, built)
 
 
 def _product(factor: float, core: cp.Expression | None) -> cp.Expression:
@@ -300,6 +299,17 @@ def flat(node: cp.Expression) -> cp.Expression:
     return reshape(node, (node.size,))
 
 
+def rows(parts: Iterable[cp.Expression]) -> cp.Expression:
+    """The matrix that has each part, flattened, as a row."""
+    return cp.vstack([_stackable(flat(part)) for part in parts])
+
+
+def _stackable(row: cp.Expression) -> cp.Expression:
+    """CVXPY compiles a matrix's diagonal as a column, and then stacks it wrongly in silence."""
+    has_diagonal = row.ndim == 1 and diag_mat in map(type, nodes(row))
+    return cp.reshape(row, row.shape, order="F") if has_diagonal else row
+
+
 def transpose(node: cp.Expression) -> cp.Expression:
     """nodeᵀ, which for a symmetric node is the node."""
     if not node.is_complex() and node.ndim == 2 and is_hermitian(node):
@@ -357,7 +367,7 @@ def rebuild(atom: cp.Expression, args: Sequence[cp.Expression]) -> cp.Expression
         factor, core = split(args[0])
         inside = with_args(atom, [_filled(core, args[0].shape), *args[1:]])
         return scale(abs(factor) ** degree, inside)
-    node = with_args(atom, args)
+    node = with_args(atom, [*map(_stackable, args)] if type(atom) is Vstack else args)
     if isinstance(atom, cp.AddExpression | NegExpression | Promote):
         return tidy(combine(terms(node), atom.shape))
     return node

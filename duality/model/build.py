@@ -10,6 +10,7 @@ from duality.errors import InputError, UnsupportedError
 from duality.model.arrays import Array
 from duality.model.convexity import require_constraint, require_convex, require_objective
 from duality.model.copying import Copier
+from duality.model.counterpart import Auxiliary
 from duality.model.internals import Inequality, NegExpression, given_name
 from duality.model.names import entry_names, name_variables
 from duality.model.problem import Block, Model, Source
@@ -31,7 +32,7 @@ def build_model(problem: cp.Problem, *, freeze: bool, convex: bool = True) -> Mo
     if not isinstance(problem, cp.Problem):
         raise InputError(f"expected a cvxpy.Problem, not {type(problem).__name__}")
     _make_room(problem)
-    return _build(problem, Copier(freeze, convex=convex))
+    return build_with(problem, Copier(freeze, convex=convex))
 
 
 def _make_room(problem: cp.Problem) -> None:
@@ -50,7 +51,8 @@ def _make_room(problem: cp.Problem) -> None:
     sys.setrecursionlimit(max(sys.getrecursionlimit(), _FRAMES_PER_LEVEL * depth))
 
 
-def _build(problem: cp.Problem, copy: Copier) -> Model:
+def build_with(problem: cp.Problem, copy: Copier) -> Model:
+    """The standard form, as this Copier copies it."""
     sense = 1.0 if isinstance(problem.objective, cp.Minimize) else -1.0
     objective = copy(problem.objective.expr)
     if objective.shape:
@@ -63,7 +65,7 @@ def _build(problem: cp.Problem, copy: Copier) -> Model:
             source, shape=each.shape, labelled=bool(each.label), names=entry_names(each)
         )
         blocks.append(Block(private, (source,)))
-    twins = copy.twins
+    twins = [pair for pair in copy.twins if not isinstance(pair[0], Auxiliary)]
     if copy.inlined:
         own = {variable.id for variable in problem.variables()}
         twins = [pair for pair in twins if pair[0].id in own]
@@ -72,7 +74,7 @@ def _build(problem: cp.Problem, copy: Copier) -> Model:
     for owner, kind, constraint in copy.implied:
         label = f"{kind} of {owner.name()}" if isinstance(owner, cp.Variable) else f"inside {kind}"
         blocks.append(Block.of(constraint, label))
-    if copy.inlined and copy.convex:
+    if copy.counterparts or (copy.inlined and copy.convex):
         # An inlined atom looks affine, so only the original can show that it was misused.
         require_objective(problem.objective.expr, sense)
         for constraint, block in zip(problem.constraints, blocks, strict=False):
@@ -85,7 +87,7 @@ def _build(problem: cp.Problem, copy: Copier) -> Model:
         blocks = [_without_infinite_bounds(block) for block in blocks]
     ids = tuple(constraint.id for constraint in problem.constraints)
     inlined = tuple(dict.fromkeys(copy.inlined))
-    marked = tuple(copy.integers), tuple(copy.booleans)
+    marked = tuple(copy.integers), tuple(copy.booleans), tuple(copy.counterparts)
     blocks = stack(blocks) if copy.convex else blocks
     return Model(objective, sense, tuple(blocks), tuple(twins), ids, inlined, *marked)
 

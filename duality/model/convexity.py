@@ -7,7 +7,7 @@ import cvxpy as cp
 from duality.errors import NotConvexError
 from duality.model.internals import Equality, Inequality
 from duality.model.problem import Block
-from duality.model.trees import nodes, sides
+from duality.model.trees import Substitution, nodes, sides
 
 
 def require_convex(objective: cp.Expression, sense: float, blocks: Iterable[Block]) -> None:
@@ -33,6 +33,16 @@ def require_constraint(constraint: cp.Constraint, label: str) -> None:
     if not all(side.is_affine() for side in sides(constraint)):
         for arg in constraint.args:
             _require(arg, "affine", where)
+
+
+def stays_dcp(constraint: cp.Constraint, substitute: Substitution) -> bool:
+    """Whether the constraint follows the DCP rules after the substitution.
+
+    A cone takes only affine arguments, and CVXPY will not even build one on others.
+    """
+    if isinstance(constraint, Inequality):
+        return bool(substitute.constraint(constraint).is_dcp())
+    return all(substitute(arg).is_affine() for arg in constraint.args)
 
 
 def _require(root: cp.Expression, curvature: str, where: str) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from duality.errors import InputError, NotConvexError, UnsupportedError
 from duality.model.arrays import Array
+from duality.model.counterpart import Counterpart
 from duality.model.internals import (
     DivExpression,
     Equality,
@@ -29,7 +30,7 @@ from duality.model.internals import (
 from duality.model.names import atom_name
 from duality.model.quadratic import Gram
 from duality.model.trees import has_parameters
-from duality.model.values import Values, dense, is_finite, parameter_value
+from duality.model.values import Point, Values, dense, is_finite
 
 #: Atoms whose value CVXPY itself gets from a solver or from variables outside their arguments.
 INLINED = (cp.perspective, SuppFuncAtom, indicator, PartialProblem)
@@ -42,12 +43,19 @@ class Copier:
 
     A private variable keeps the attributes that define its space (symmetric, complex, ...) and
     loses those that are constraints (nonneg, bounds, PSD), which need multipliers of their own.
-    With `freeze`, parameters become constants of the same name. Variables in `keep` stay.
+    With `freeze`, parameters become constants of the same name; `given` has other values than their
+    own for some, by id. Variables in `keep` stay.
     Without `convex`, indefinite quadratic forms pass, and integer entries are listed and relaxed.
     """
 
-    def __init__(self, freeze: bool, keep: Iterable[cp.Variable] = (), convex: bool = True) -> None:
-        self._freeze, self.convex = freeze, convex
+    def __init__(
+        self,
+        freeze: bool,
+        keep: Iterable[cp.Variable] = (),
+        convex: bool = True,
+        given: Point | None = None,
+    ) -> None:
+        self._freeze, self.convex, self._given = freeze, convex, given or {}
         self.integers: list[tuple[cp.Variable, Array]] = []
         self.booleans: list[tuple[cp.Variable, Array]] = []
         self._copies = {id(variable): (variable, variable) for variable in keep}
@@ -55,6 +63,7 @@ class Copier:
         self.twins: list[tuple[cp.Variable, cp.Variable]] = []
         self.implied: list[tuple[cp.Expression, str, cp.Constraint]] = []
         self.inlined: list[str] = []
+        self.counterparts: list[Counterpart] = []
         self.met_non_finite = False
 
     def __call__(self, node: cp.Expression) -> cp.Expression:
@@ -84,11 +93,15 @@ class Copier:
         if isinstance(node, cp.Parameter):
             if not self._freeze:
                 return node
-            node = cp.Constant(parameter_value(node), name=given_name(node))
+            node = cp.Constant(Values(self._given).raw(node), name=given_name(node))
         if isinstance(node, cp.Constant):
             if not is_finite(node.value):
                 self.met_non_finite = True
             return node
+        if isinstance(node, Counterpart):
+            self.counterparts.append(node)
+            self.implied += [(node, node.kind, self.constraint(each)) for each in node.constraints]
+            return self(node.objective)
         if isinstance(node, INLINED):
             return self._inline(node)
         args = [self(arg) for arg in node.args]
@@ -102,9 +115,10 @@ class Copier:
         if isinstance(node, cp.QuadForm) and not node.is_constant():
             return self._quadratic_form(node, *args)
         if isinstance(node, cp.Power) and node.p_used is None:
-            if not self._freeze:
+            if self._freeze:
+                return self(cp.power(node.args[0], float(Values(self._given)(node.p))))
+            if self.convex:
                 raise NotConvexError("the exponent of {} is a parameter; give it as a number", node)
-            return self(cp.power(node.args[0], float(parameter_value(node.p))))
         if getattr(node, "approx_error", 0.0) > _EXPONENT_ERROR:
             return _exact(node, args[0])
         if isinstance(node, DivExpression) and _is_zero_somewhere(args[1]):

@@ -16,7 +16,7 @@ _SPECTRAL = (cp.lambda_max, cp.log_det, cp.tr_inv, cp.von_neumann_entr, cp.quant
 
 def is_even_power(atom: cp.Power) -> bool:
     """CVXPY defines z^p for z < 0 only when p is 2, 4, 8, ..."""
-    return bool(atom.p_used > 1 and np.log2(float(atom.p_used)).is_integer())
+    return bool((atom.p_used or 0) > 1 and np.log2(float(atom.p_used)).is_integer())
 
 
 def _nonnegative_args(atom: cp.Expression) -> tuple[int, ...]:

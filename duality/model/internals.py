@@ -4,12 +4,14 @@ Classes that CVXPY does not export are imported from here, and ruff refuses any 
 tests/model/test_cvxpy_contract.py has a test for each assumption that this file makes.
 """
 
-from collections.abc import Sequence
+import inspect
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
+from cvxpy import atoms
 from cvxpy.atoms.affine import wraps
 from cvxpy.atoms.affine.affine_atom import AffAtom
 from cvxpy.atoms.affine.binary_operators import BinaryOperator, DivExpression
@@ -32,6 +34,7 @@ from cvxpy.lin_ops.lin_op import CONSTANT_ID
 from cvxpy.lin_ops.lin_utils import ID_COUNTER, get_id
 from cvxpy.reductions.complex2real.canonicalizers import CANON_METHODS as REAL_FORMS
 from cvxpy.reductions.dcp2cone.canonicalizers import CANON_METHODS as CONIC_FORMS
+from cvxpy.reductions.dgp2dcp.canonicalizers import CANON_METHODS as LOG_FORMS
 from cvxpy.settings import SOLUTION_PRESENT
 from cvxpy.transforms.indicator import indicator
 from cvxpy.transforms.partial_optimize import PartialProblem
@@ -121,6 +124,12 @@ def constraint_with_args(constraint: cp.Constraint, args: Sequence[cp.Expression
     return type(constraint)(*args, *constraint.get_data()[:-1])
 
 
+def same_constraint(constraint: cp.Constraint, args: Sequence[cp.Expression]) -> cp.Constraint:
+    """The constraint on other arguments, with its id and its label, so that it is still found."""
+    twin = type(constraint)(*args, *constraint.get_data())
+    return twin.set_label(constraint.label)
+
+
 def given_name(leaf: cp.Expression) -> str | None:
     """The name that the user gave to a variable, parameter or constant."""
     name: str | None = leaf._name
@@ -154,6 +163,37 @@ def conic_form(
     """An affine expression and cone constraints that model the atom on affine `args`."""
     expression, constraints = CONIC_FORMS[type(atom)](with_args(atom, args), list(args))
     return expression, list(constraints)
+
+
+def log_form(
+    atom: cp.Expression, logs: Sequence[cp.Expression]
+) -> tuple[cp.Expression, list[cp.Constraint]]:
+    """The logarithm of a log-log convex or concave atom, from those of its arguments."""
+    expression, constraints = LOG_FORMS[type(atom)](atom, list(logs))
+    return expression, list(constraints)
+
+
+def register(
+    kind: type, cone: type, form: Callable[..., tuple[cp.Expression, list[cp.Constraint]]]
+) -> None:
+    """Teach CVXPY the conic form of an atom of our own, and which kind of constraint it brings."""
+    CONIC_FORMS[kind] = form
+    needs = {
+        cp.SOC: atoms.SOC_ATOMS,
+        cp.PSD: atoms.PSD_ATOMS,
+        cp.ExpCone: atoms.EXP_ATOMS,
+        cp.PowCone3D: atoms.POWCONE_ATOMS,
+        cp.PowConeND: atoms.POWCONE_ND_ATOMS,
+    }
+    needs.get(cone, atoms.NONPOS_ATOMS).append(kind)
+
+
+def is_unpacking() -> bool:
+    """Whether the caller runs because CVXPY evaluates the objective at a solver's answer."""
+    frame = inspect.currentframe()
+    while frame is not None and frame.f_code is not cp.Problem.unpack.__code__:
+        frame = frame.f_back
+    return frame is not None
 
 
 def real_form(atom: cp.Expression) -> cp.Expression:

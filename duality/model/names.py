@@ -31,8 +31,14 @@ def names_in(*roots: cp.Expression) -> set[str]:
 
 
 def _spellings(names: set[str]) -> set[str]:
+    names = names | {untilded(name) for name in names}
     names = names | {_SPELLED.get(name) or ALIASES.get(name, name) for name in names}
     return names | {f"{n.rstrip('0123456789')}_{n[len(n.rstrip('0123456789')) :]}" for n in names}
+
+
+def untilded(name: str) -> str:
+    """x for x_tilde, which a reader takes to be related to an x, so that nothing else may be x."""
+    return name.replace("_tilde", "")
 
 
 def name_variables(variables: Sequence[cp.Variable], roots: Sequence[cp.Expression]) -> None:
@@ -90,6 +96,7 @@ def atom_name(kind: type) -> str:
 
 _FUNCTIONS = {
     "Concatenate": "concatenate",
+    "Extremum": "supremum or infimum",
     "GeoMean": "geo_mean",
     "MatrixFrac": "matrix_frac",
     "MulExpression": "matmul",

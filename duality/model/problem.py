@@ -99,7 +99,8 @@ class Model:
     """A problem in standard form. `sense` is +1 to minimize `objective`, and −1 to maximize.
 
     `originals` pairs each of the user's variables with its private twin. Any other variable is
-    auxiliary: it came with an atom listed in `inlined`, which was replaced by its conic form.
+    auxiliary: it came with an atom listed in `inlined`, which was replaced by its conic form, or
+    with one of the `counterparts` of suprema.
     """
 
     objective: cp.Expression
@@ -111,6 +112,7 @@ class Model:
     #: Each variable with integer entries, and their column-major places; then the boolean ones.
     integers: tuple[tuple[cp.Variable, Array], ...] = ()
     booleans: tuple[tuple[cp.Variable, Array], ...] = ()
+    counterparts: tuple[cp.Expression, ...] = ()
 
     @property
     def roots(self) -> list[cp.Expression]:

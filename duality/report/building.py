@@ -82,6 +82,13 @@ def with_checks(report: R, more: Mapping[str, Check], if_changed: str = "") -> R
     return revised(report, replace(evidence, checks={**evidence.checks, **more}), if_changed)
 
 
+def withdrawn(report: R, failed: Mapping[str, Check], summary: str) -> R:
+    """The report without its bounds, which these checks show to be about another problem."""
+    evidence = grounds_of(report)
+    bare = Evidence(tol=evidence.tol, checks={**evidence.checks, **failed})
+    return replace(revised(report, bare), summary=summary)
+
+
 def merge_reports(reports: Sequence[R]) -> R:
     """One report from one for each solver. A verdict is about the problem, so the firmest leads."""
     if len(reports) == 1:

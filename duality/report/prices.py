@@ -1,7 +1,8 @@
-"""The result of `sensitivity`: plain data, which holds no CVXPY object."""
+"""The result of `sensitivity`: its tables are plain data, and slopes are found on demand."""
 
 import os
-from collections.abc import Iterator, Sequence
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any
 
@@ -17,7 +18,10 @@ from duality.render.terminal import to_text
 from duality.report.report import Report
 
 if TYPE_CHECKING:
+    import cvxpy as cp
     import pandas as pd
+
+    from duality.api.gradients import Slopes
 
 #: The most rows of a table that a terminal shows.
 _SHOWN = 40
@@ -65,6 +69,37 @@ class Sensitivity:
     #: None if there is no optimum to price.
     _rows: Sequence[RowPrices] | None = None
     _columns: Sequence[ColumnCosts] = ()
+    _slopes: "Slopes | None" = None
+
+    def gradient(self, parameter: "cp.Parameter | str") -> Array:
+        """The slope of the optimum in a parameter, with a warning if it is only a subgradient.
+
+        For an infeasible problem it is the slope of the `cut`.
+        """
+        gradient = self._sloped().gradient(parameter)
+        if self.report.verdict != "infeasible" and not self.is_differentiable(parameter):
+            name = parameter if isinstance(parameter, str) else parameter.name()
+            message = f"the optimum is not smooth in {name} here, so this is only a subgradient"
+            warnings.warn(message, stacklevel=2)
+        return gradient
+
+    def is_differentiable(self, parameter: "cp.Parameter | str") -> bool:
+        """Whether the optimum is smooth in the parameter, so that its gradient is unique."""
+        return self._sloped().is_differentiable(parameter)
+
+    def cut(self, variables: Mapping[Any, Any]) -> "cp.Expression":
+        """The optimum's tangent, with a variable in place of each of these parameters.
+
+        It lies below a minimum and above a maximum, for any values. For an infeasible problem it is
+        1 at the present values, and at most 0 at any that are feasible.
+        """
+        return self._sloped().cut(variables)
+
+    def _sloped(self) -> "Slopes":
+        if self._slopes is None:
+            self._priced()
+            raise DualityError("a problem of plain functions has no parameters")
+        return self._slopes
 
     def to_frame(self) -> "pd.DataFrame":
         """A row for each row of each constraint: its shadow price, interval and range."""

@@ -2,6 +2,8 @@
 that its conjugate gives. So with z pinned, the dual must reach ⟨w, φ(z)⟩ as NumPy has it.
 """
 
+import cvxpy as cp
+import numpy as np
 import pytest
 from atom_cases import CASES, FALLBACK_CASES, RULE_CASES, pinned, sample
 from problems_with_duals import optimum
@@ -39,3 +41,12 @@ def test_every_rule_has_a_case():
     for function, shape, kind in RULE_CASES.values():
         used |= set(function(sample(shape, kind, 0)[0]).atoms())
     assert set(RULES) <= used
+
+
+@pytest.mark.parametrize("atom", [cp.sqrt, lambda z: -cp.square(z)])
+def test_a_weight_that_is_a_matrixs_diagonal(atom):
+    """CVXPY stacks a diagonal on another vector wrongly, and these rules stack their weights."""
+    z, s, t = cp.Variable(3), cp.Variable(3), cp.Variable(3)
+    rows = [cp.diag(s) + 0.1 >> cp.diag(t), s <= atom(z), cp.abs(z - 1) <= 0.5]
+    problem = cp.Problem(cp.Maximize(np.arange(1, 4) @ t), rows)
+    assert optimum(duality.dualize(problem).problem) == pytest.approx(optimum(problem), rel=1e-5)

@@ -11,7 +11,9 @@ import cvxpy as cp
 
 from duality.derive.program import Condition, DualProgram, Step
 from duality.model import algebra as al
+from duality.model.convexity import stays_dcp
 from duality.model.internals import Inequality, nonneg_wrap
+from duality.model.outer import is_curved_in_outer
 from duality.model.trees import Substitution, variables_in
 
 
@@ -34,7 +36,8 @@ def lower_bound(condition: Condition, variable: cp.Variable) -> cp.Expression | 
     if not rest:
         return bound
     is_free = all(each is not variable for each in variables_in(bound))
-    return bound if is_free and bound.is_nonneg() and not bound.is_affine() else None
+    is_curved = not bound.is_affine() or is_curved_in_outer(bound)
+    return bound if is_free and bound.is_nonneg() and is_curved else None
 
 
 def _bare(core: cp.Expression | None) -> cp.Expression | None:
@@ -65,22 +68,18 @@ def _tightened(program: DualProgram, family: list[cp.Variable]) -> DualProgram |
         for other in program.variables
         if not curved and other.id not in own and _bounds(program, other)
     ]
-    probe = Substitution([*signed, *((v, curved[v.id] if curved else cp.pos(v)) for v in family)])
+    varying = {key: bound for key, bound in curved.items() if not bound.is_constant()}
+    probe = Substitution(
+        [*signed, *((v, varying[v.id] if v.id in varying else cp.pos(v)) for v in family)]
+    )
     if not probe(program.objective).is_concave():
         return None
     kept = set(program.conditions).difference(dropped)
-    if not all(_stays_dcp(each.constraint, probe) for each in kept):
+    if not all(stays_dcp(each.constraint, probe) for each in kept):
         return None
     changes = tuple((v, curved[v.id] if curved else al.number(0.0, v.shape)) for v in family)
     step = Step("tighten", "nothing is gained above the lower bound", changes)
     return program.after(step, dropping=dropped)
-
-
-def _stays_dcp(constraint: cp.Constraint, probe: Substitution) -> bool:
-    """A cone takes only affine arguments, and CVXPY will not even build one on others."""
-    if isinstance(constraint, Inequality):
-        return bool(probe.constraint(constraint).is_dcp())
-    return all(probe(arg).is_affine() for arg in constraint.args)
 
 
 def _is_idle(program: DualProgram, own: set[int]) -> bool:

@@ -18,6 +18,7 @@ import numpy as np
 
 from duality.model import algebra as al
 from duality.model.internals import Shape, nonneg_wrap
+from duality.model.outer import stand_ins
 from duality.model.trees import literal, nodes
 from duality.model.values import Values
 
@@ -54,12 +55,17 @@ def hermitian_like(z: cp.Expression, name: str | None = None) -> cp.Variable:
     return cp.Variable(z.shape, name=name, **{kind: True})
 
 
+def is_data(w: cp.Expression) -> bool:
+    """Whether the weight is constant, and stays so when outer variables are put back."""
+    return bool(w.is_constant()) and not stand_ins(w)
+
+
 def is_fixed(w: cp.Expression) -> bool:
     """Whether the weight is a constant that may be divided by. Parameters count as positive."""
-    if not w.is_constant():
-        return False
     if (number := literal(w)) is not None:
         return number != 0
+    if not is_data(w):
+        return False
     parameters = (node for node in nodes(w) if isinstance(node, cp.Parameter))
     return bool(np.all(Values({p.id: np.ones(p.shape) for p in parameters})(w) != 0))
 
@@ -118,7 +124,7 @@ def power(base: cp.Expression, exponent: float) -> cp.Expression:
 
 def mean(first: cp.Expression, second: cp.Expression, share: float, shape: Shape) -> cp.Expression:
     """first^share · second^(1 − share), entry by entry, flattened."""
-    rows = cp.vstack([al.flat(al.fit(each, shape)) for each in (first, second)])
+    rows = al.rows(al.fit(each, shape) for each in (first, second))
     fraction = simple_fraction(share)
     if fraction is None:
         return cp.geo_mean(rows, [share, 1 - share], approx=False, axis=0)

@@ -11,6 +11,7 @@ from duality.derive.rules.base import (
     Conjugate,
     compact,
     hermitian_like,
+    is_data,
     is_fixed,
     like,
     nonneg,
@@ -40,7 +41,7 @@ def _square_penalty(
         return al.scale(1 / 4, cp.sum(_squared(u) / nonneg(w))), []
     t = cp.Variable(u.size, name="t")
     parts = [cp.real(u), cp.imag(u)] if u.is_complex() else [u]
-    rows = cp.vstack([*map(al.flat, parts), al.subtract(t, al.flat(w))])
+    rows = al.rows([*parts, al.subtract(t, al.flat(w))])
     value = al.scale(1 / 4, al.flat(PowerPerspective(cp.abs(u), w, 2)))
     return al.total(t), epigraph(Epigraph(t, value), cp.SOC(al.add(t, al.flat(w)), rows, axis=0))
 
@@ -51,7 +52,7 @@ def _squares(z: cp.Expression, w: cp.Expression) -> Conjugate:
     u = like(z)
     signs = [u >= 0] if one_sided else []
     best = cp.pos(z) if one_sided else z
-    if w.is_constant() and not is_fixed(w):
+    if is_data(w) and not is_fixed(w):
         # Some weights are 0, so the variable is the slope over 2w.
         slope = al.scale(2, al.times(w, u))
         return Conjugate([(z, slope)], weighted(w, _squared(u)), signs, tangents=[(u, best)])
@@ -99,7 +100,7 @@ def quad_form(atom: cp.Expression, w: cp.Expression) -> Conjugate:
     """
     z, gram = atom.args
     is_complex = z.is_complex() or gram.is_complex()
-    if w.is_constant():
+    if is_data(w):
         v = cp.Variable(z.shape, name="v", complex=is_complex)
         slope = al.scale(2, al.times(w, al.matmul(gram.matrix, v)))
         return Conjugate([(z, slope)], al.times(nonneg(w), _form(v, gram)), (), [(z, v)], [(v, z)])

@@ -1,0 +1,26 @@
+"""What `verify` and `check` add for a problem that holds suprema or a follower's conditions."""
+
+from duality.api.classification import Modelled, Problem, classify
+from duality.api.families import Family
+from duality.modelling.audit import WIDER, with_followers, with_inner_problems
+from duality.modelling.binaries import big_ms, widened
+from duality.report.report import Report
+from duality.solve.budget import Budget
+
+
+def audited(report: Report, family: Family, problem: Problem, budget: Budget) -> Report:
+    """The report, with the problem's inner problems checked on their own."""
+    if not isinstance(family, Modelled):
+        return report
+    model, forms = family.model, big_ms(problem)
+    if not forms and not model.counterparts:
+        return report
+    point = {own.id: report.point[own] for own, _ in model.originals if report.point}
+    own = Budget(None, budget.tol, budget.deadline)
+    if model.counterparts:
+        report = with_inner_problems(report, [c.inner for c in model.counterparts], point, own)
+
+    def verify_wider() -> Report:
+        return classify(widened(problem, WIDER)).verify(Budget(None, own.tol, own.deadline))
+
+    return with_followers(report, problem, forms, point, verify_wider, own) if forms else report

@@ -1,0 +1,109 @@
+"""`kkt`: a convex problem's optimality conditions, as a model that an outer problem may use."""
+
+import math
+from collections.abc import Iterable, Iterator
+from numbers import Real
+
+import cvxpy as cp
+
+from duality.api.inputs import inner_model
+from duality.derive.naming import name_dual_variables
+from duality.derive.raw import RawDual, derive
+from duality.derive.shares import multiplier_in
+from duality.errors import InputError, UnsupportedError
+from duality.exposition.writer import spelled
+from duality.formats.problems.models import as_problem
+from duality.model import algebra as al
+from duality.model.internals import Equality, Inequality, constraint_with_args
+from duality.model.names import fresh_names, names_in
+from duality.model.outer import held, stand_ins, variables_of
+from duality.model.problem import Block
+from duality.model.trees import Substitution, gc_paused, variables_in
+from duality.modelling.binaries import BigM, Complementary
+from duality.modelling.lowering import lowered
+
+
+@gc_paused()
+def kkt(problem: cp.Problem, *, outer: cp.Variable | Iterable[cp.Variable] = ()) -> "Conditions":
+    """The KKT conditions of a convex problem, in its own variables. `outer` ones count as data."""
+    follower = held(as_problem(problem), variables_of(outer, "outer"))
+    inner_model(follower)
+    raw = derive(inner_model(lowered(follower, keep_squares=True)))
+    if not all(term.conjugate.tangents for term in raw.terms):
+        raw = derive(inner_model(lowered(follower, keep_squares=False)))
+    name_dual_variables(raw, raw.program())
+    return Conditions(follower, raw)
+
+
+class Conditions:
+    """The KKT conditions as CVXPY objects. `kkt` makes them.
+
+    `constraints` are stationarity, and primal and dual feasibility. `complementarity` has the
+    pairs (multiplier, slack) whose inner product must be 0 as well.
+    """
+
+    def __init__(self, follower: cp.Problem, raw: RawDual) -> None:
+        self._follower, self._raw, model = follower, raw, raw.model
+        users = [(twin, own) for own, twin in model.originals]
+        self._restore = Substitution([*users, *((s, s.outer) for s in stand_ins(*model.roots))])
+        tangents = (pair for term in raw.terms for pair in term.conjugate.tangents)
+        gradient = Substitution(tangents, al.rebuild)
+        self._stationarity = [
+            self._labelled(
+                al.tidy(gradient(e.residual)) == 0, f"stationarity in {spelled(e.target)}"
+            )
+            for e in raw.equations
+        ]
+        self.constraints, self._pairs = list(self._stationarity), list[Complementary]()
+        for block, multiplier in zip(model.blocks, raw.multipliers, strict=True):
+            label = f"the follower's {block.label}"
+            self.constraints.append(self._labelled(block.constraint, label))
+            if not variables_in(*block.sides):
+                self.constraints += [part == 0 for part in multiplier.parts]
+            elif multiplier.cone is not None:
+                self.constraints.append(self._labelled(multiplier.cone, f"multiplier of {label}"))
+                slack = self._restore(_joined(_slacks(block)))
+                self._pairs.append(Complementary(_joined(multiplier.parts), slack, label))
+        self.complementarity = [(pair.multiplier, pair.slack) for pair in self._pairs]
+
+    def _labelled(self, constraint: cp.Constraint, label: str) -> cp.Constraint:
+        args = [*map(self._restore, constraint.args)]
+        return constraint_with_args(constraint, args).set_label(label)
+
+    def multiplier(
+        self, constraint: cp.Constraint | int | str
+    ) -> cp.Expression | list[cp.Expression]:
+        """The multiplier of one of the problem's constraints, or of its position or label."""
+        return multiplier_in(self._raw, constraint)
+
+    def with_binaries(self, bound: float) -> list[cp.Constraint]:
+        """All the conditions as mixed-integer linear constraints, for an LP or a QP.
+
+        `bound` must lie above every multiplier and slack at the optimum; `verify` tests it.
+        """
+        if not isinstance(bound, Real) or not 0 < bound < math.inf:
+            raise InputError(f"the bound must be a positive number, not {bound!r}")
+        for each in self.constraints:
+            if not isinstance(each, Inequality | Equality):
+                raise UnsupportedError(
+                    f"with_binaries takes an LP or a QP, and {each.label} is a cone"
+                )
+            if not each.expr.is_affine():
+                raise UnsupportedError(
+                    f"with_binaries needs linear conditions, and {each.label} holds "
+                    f"{spelled(each.expr)}"
+                )
+        taken = names_in(*(arg for each in self.constraints for arg in each.args))
+        limit = cp.Constant(float(bound), name=next(fresh_names("M", taken)))
+        form = BigM(self._follower, self._stationarity, self._pairs, limit)
+        return form.constraints(self.constraints, fresh_names((), taken, "z"))
+
+
+def _slacks(block: Block) -> Iterator[cp.Expression]:
+    return (al.tidy(al.scale(-block.sign, side)) for side in block.sides)
+
+
+def _joined(parts: Iterable[cp.Expression]) -> cp.Expression:
+    """The one argument of a cone, or all of them as a vector."""
+    first, *rest = parts
+    return cp.hstack([*map(al.flat, (first, *rest))]) if rest else first

@@ -1,0 +1,111 @@
+"""The atoms that carry a robust counterpart through CVXPY: an objective, with its own constraints.
+
+sup over u of f(u, x)   =   min over α of  g(α, x) + I(constraints on α and x)
+
+where the indicator I is 0 if its constraint holds, and else +∞. The minimum needs no atom: the DCP
+rules let a convex expression stand only where the solver gains by making it small.
+"""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import cvxpy as cp
+import numpy as np
+
+from duality.model import algebra as al
+from duality.model.arrays import Array
+from duality.model.internals import Equality, Inequality, NumericAtom, Wrap, register
+
+
+class Auxiliary(cp.Variable):  # type: ignore[misc]
+    """A variable that belongs to a counterpart, and not to the user."""
+
+
+class Indicator(NumericAtom):
+    """The indicator of one real constraint, which has its arguments and then its other data."""
+
+    #: CVXPY tells the cones that a problem needs by the types of its atoms.
+    cone: ClassVar[type[cp.Constraint]]
+
+    def __init_subclass__(cls, cone: type[cp.Constraint]) -> None:
+        cls.cone, _INDICATORS[cone] = cone, cls
+        register(cls, cone, _conic_form)
+
+    def __init__(self, *args: Any) -> None:
+        self.data = args[-1]
+        super().__init__(*args[:-1])
+
+    def get_data(self) -> list[Any]:
+        return [self.data]
+
+    def is_incr(self, idx: int) -> bool:
+        return self.cone is Inequality and idx == 0
+
+    def is_decr(self, idx: int) -> bool:
+        return self.cone is Inequality and idx == 1
+
+    def numeric(self, values: Sequence[Array]) -> Array:
+        """It is evaluated only at a solver's answer, or where it holds no variable."""
+        if not self.is_constant():
+            return np.zeros(())
+        holds = self.cone(*map(cp.Constant, values), *self.data).value()
+        return np.asarray(0.0 if holds else np.inf)
+
+
+def _conic_form(
+    atom: Indicator, args: Sequence[cp.Expression], solver_context: object = None
+) -> tuple[cp.Expression, list[cp.Constraint]]:
+    return cp.Constant(0.0), [atom.cone(*args, *atom.data)]
+
+
+_INDICATORS: dict[type[cp.Constraint], type[Indicator]] = {}
+
+
+class _Equal(Indicator, cone=Equality): ...
+
+
+class _AtMost(Indicator, cone=Inequality): ...
+
+
+class _Semidefinite(Indicator, cone=cp.PSD): ...
+
+
+class _SecondOrder(Indicator, cone=cp.SOC): ...
+
+
+class _Exponential(Indicator, cone=cp.ExpCone): ...
+
+
+class _Power(Indicator, cone=cp.PowCone3D): ...
+
+
+class _PowerOfMany(Indicator, cone=cp.PowConeND): ...
+
+
+def _indicators(constraint: cp.Constraint) -> list[Indicator]:
+    kind = _INDICATORS[type(constraint)]
+    if not any(arg.is_complex() for arg in constraint.args):
+        return [kind(*constraint.args, tuple(constraint.get_data()[:-1]))]
+    real, imaginary = al.real_parts(constraint.expr)
+    if isinstance(constraint, cp.PSD):
+        return [kind(cp.bmat([[real, -imaginary], [imaginary, real]]), ())]
+    return [kind(real, 0, ()), kind(imaginary, 0, ())]
+
+
+class Counterpart(Wrap):  # type: ignore[misc]
+    """The `objective` at its best auxiliary variables, subject to the `constraints`.
+
+    Its `kind` is supremum, and then it is convex; or infimum, and then it is concave.
+    """
+
+    def __init__(
+        self, kind: str, objective: cp.Expression, constraints: Sequence[cp.Constraint]
+    ) -> None:
+        self.kind, self.objective, self.constraints = kind, objective, tuple(constraints)
+        barriers = [each for constraint in constraints for each in _indicators(constraint)]
+        barrier = al.scale(1 if kind == "supremum" else -1, al.add(al.number(0.0), *barriers))
+        super().__init__(objective + barrier if barriers else objective)
+
+    def copy(self, args: Sequence[cp.Expression] | None = None, id_objects: Any = None) -> Any:
+        """On the arguments that CVXPY's reductions give it, it is a plain expression."""
+        return self if args is None else args[0]

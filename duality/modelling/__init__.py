@@ -1,0 +1,1 @@
+"""Duality as a modelling tool: inner problems, KKT conditions, slopes and geometric programs."""

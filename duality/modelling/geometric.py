@@ -1,0 +1,223 @@
+"""The report on a geometric program, from the search on its logarithm.
+
+Values are the exponentials of those found. A multiplier λ of log f ≤ log g becomes λ·f₀/g for
+f ≤ g, where f₀ is the objective.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+
+from duality.convex import activity
+from duality.convex.describe import named, summary_of
+from duality.convex.facial_reduction import search_and_explain
+from duality.convex.given import given_summary, judge_given, with_auxiliaries
+from duality.convex.outcome import Outcome
+from duality.convex.search import Search
+from duality.derive.derivation import Derivation, derive_dual
+from duality.exposition import problems
+from duality.exposition.derivation import Exposition
+from duality.exposition.paper import PaperModel
+from duality.exposition.writer import Writer
+from duality.model.arrays import Array
+from duality.model.build import build_model
+from duality.model.problem import Block
+from duality.model.values import Point, Values
+from duality.modelling.logarithms import LogForm
+from duality.optimality.checks import gap_checks, unmeasured
+from duality.optimality.evidence import Basis, Bound, Claim, Evidence
+from duality.optimality.points import PrimalPoint
+from duality.optimality.verdict import Verdict, decide
+from duality.render.document import Section
+from duality.report.building import build_report
+from duality.report.prices import RowPrices
+from duality.report.report import Report
+from duality.report.results import ConstraintResult
+from duality.report.tables import multipliers_section
+from duality.solve.budget import Budget
+
+IN_LOGARITHMS = (
+    "This is a geometric program, which is convex in the logarithms x̃ = log x of its variables. "
+    "The derivation is in those, and the bounds are global."
+)
+B = TypeVar("B", bound=Bound)
+
+
+def program_section(form: LogForm) -> Section:
+    """The geometric program as the user wrote it."""
+    kept = (b for b, place in zip(form.model.blocks, form.places, strict=True) if place is not None)
+    paper = PaperModel.of(replace(form.model, blocks=tuple(kept)))
+    writer = Writer(paper.model.roots, paper.roster, {})
+    shown = problems.primal(writer, paper)
+    return Section("Geometric program", (shown.display, IN_LOGARITHMS), detail=True)
+
+
+class GeometricProgram:
+    """A geometric program, at its parameters' present values."""
+
+    def __init__(self, form: LogForm) -> None:
+        self.form, self.model = form, form.model
+        self.convex = build_model(form.problem, freeze=True)
+        self._twins = {own.id: twin.id for own, twin in self.convex.originals}
+
+    @cached_property
+    def _derivation(self) -> Derivation:
+        return derive_dual(self.convex)
+
+    def search(self, budget: Budget) -> Outcome:
+        """The outcome in logarithms. An error there is a relative one here, whatever its size."""
+        outcome = search_and_explain(self._derivation, budget)
+        is_short = decide(self._evidence(outcome)).verdict is Verdict.INCONCLUSIVE
+        if is_short and outcome.verdict is Verdict.VERIFIED:
+            finer = replace(budget, tol=budget.tol / max(outcome.evidence.scale, 1.0) / 2)
+            outcome = search_and_explain(self._derivation, finer)
+        return replace(outcome, evidence=replace(outcome.evidence, tol=budget.tol))
+
+    def check(
+        self, point: Point, given: Sequence[Sequence[Array]] | None, budget: Budget
+    ) -> Report:
+        """The report on a point of the user's model, and on any multipliers for its blocks."""
+        if outside := [v.name() for v in self.model.variables if np.any(point[v.id] <= 0)]:
+            claim = Claim(np.nan, Basis.EXACT, is_feasible=False)
+            return build_report(
+                Report,
+                Evidence(tol=budget.tol, checks=unmeasured(budget.tol), claim=claim),
+                solver="none",
+                summary=f"the point is infeasible: {outside[0]} is not positive.",
+                values=(np.nan, np.nan),
+                point=named(self.model, point),
+            )
+        logs = {self._twins[log.id]: np.log(point[key]) for key, log in self.form.logs.items()}
+        whole = with_auxiliaries(self.convex, logs, budget)
+        theirs = None if given is None else self._log_multipliers(given, point)
+        outcome = judge_given(Search(self._derivation, budget).run(), whole, theirs, budget)
+        return self.describe(outcome, None)
+
+    def _rows(self, point: Point) -> Iterator[tuple[Block, Array, int | None]]:
+        """Each of the user's blocks, its f₀/g, and its place. g is the right side."""
+        values = Values(point)
+        for block, place in zip(self.model.blocks, self.form.places, strict=True):
+            right = values(block.constraint.args[int(block.sources[0].direction < 0)])
+            yield block, values(self.model.objective) / np.where(right > 0, right, 1.0), place
+
+    def prices(self, outcome: Outcome, rows: Sequence[RowPrices]) -> list[RowPrices]:
+        """The shadow prices of the user's rows, from those of their logarithms."""
+        point, found = self.point_of(outcome), []
+        assert point is not None
+        for block, rate, place in self._rows(point):
+            if place is not None:
+                own, rates = rows[place], np.broadcast_to(rate, block.constraint.shape).ravel()
+                price, low, high = (
+                    rates * each for each in (own.shadow_price, own.price_low, own.price_high)
+                )
+                unknown = np.full(len(rates), np.nan)
+                found.append(RowPrices(block.label, None, price, low, high, unknown, unknown))
+        return found
+
+    def _log_multipliers(self, given: Sequence[Sequence[Array]], point: Point) -> list[list[Array]]:
+        blocks = [
+            [np.full(s.shape, np.nan, order="F") for s in b.sides] for b in self.convex.blocks
+        ]
+        for (own,), (_, rate, place) in zip(given, self._rows(point), strict=True):
+            if place is not None:
+                index, source = self.convex.sources[place]
+                source.insert(blocks[index][0], np.asarray(own / rate))
+        return blocks
+
+    def point_of(self, outcome: Outcome) -> dict[int, Array] | None:
+        """The outcome's point, in the user's variables."""
+        start = outcome.descent.start if outcome.descent else outcome.given
+        primal = outcome.pair.primal if outcome.pair else start
+        return None if primal is None else self.form.exponentiated(self.convex, primal.point)
+
+    def _value(self, log: float) -> float:
+        """A value of the minimized logarithm, as one of the minimized objective."""
+        sense = self.model.sense
+        with np.errstate(over="ignore"):
+            return float(sense * np.exp(sense * log))
+
+    def _bound(self, bound: B | None) -> B | None:
+        if bound is None or not np.isfinite(bound.value):
+            return bound
+        value = self._value(bound.value)
+        return replace(bound, value=value, error=abs(value) * float(np.expm1(bound.error)))
+
+    def _evidence(self, outcome: Outcome) -> Evidence:
+        e = outcome.evidence
+        upper, lower, claim = self._bound(e.upper), self._bound(e.lower), self._bound(e.claim)
+        sizes = [abs(b.value) for b in (lower, upper, claim) if b and np.isfinite(b.value)]
+        checks = dict(e.checks)
+        if outcome.pair is not None:
+            checks |= gap_checks(float(np.expm1(outcome.pair.gap)), e.tol)
+        return replace(
+            e,
+            scale=min(sizes, default=1.0),
+            checks=checks,
+            upper=upper,
+            lower=lower,
+            claim=claim,
+            primal_floor=self._bound(e.primal_floor),
+            dual_ceiling=self._bound(e.dual_ceiling),
+        )
+
+    def describe(self, outcome: Outcome, solver: str | None) -> Report:
+        """The report, in the user's variables."""
+        model, point, pair = self.model, self.point_of(outcome), outcome.pair
+        evidence = self._evidence(outcome)
+        logs = outcome.values or (np.nan, np.nan)
+        if outcome.values is None and (primal := pair.primal if pair else outcome.given):
+            logs = primal.value, pair.dual.value if pair else np.nan
+        value, bound = (model.sense * self._value(each) for each in logs)
+        constraints = self._constraints(outcome, point)
+        summary = summary_of(replace(outcome, evidence=evidence), value, solver)
+        if evidence.claim is not None and point is not None:
+            summary = (
+                given_summary(evidence, PrimalPoint(model, point)) or outcome.reason or summary
+            )
+        elif outcome.verdict is Verdict.UNBOUNDED and model.sense > 0:
+            summary = "the objective falls toward 0 along a checked ray, and never reaches it."
+        used = ", ".join(dict.fromkeys(run.solver for run in outcome.runs if run.side == "primal"))
+        return build_report(
+            Report,
+            evidence,
+            solver=solver or used or "none",
+            summary=summary,
+            values=(value, bound),
+            point=named(model, point),
+            constraints=constraints,
+            runs=tuple(
+                run if run.value is None else replace(run, value=float(np.exp(run.value)))
+                for run in outcome.runs
+            ),
+            notes=(IN_LOGARITHMS,),
+            sections=(
+                program_section(self.form),
+                *Exposition(self.form.with_named_multipliers()).sections(),
+                *(multipliers_section(constraints, model.sense) if pair else ()),
+            ),
+            _constraint_ids=model.constraint_ids,
+        )
+
+    def _constraints(self, outcome: Outcome, point: Point | None) -> tuple[ConstraintResult, ...]:
+        """A ray has no point to convert its weights at, so they stay those of the logarithms."""
+        if outcome.pair is None or point is None:
+            found = activity.at_ray(outcome.ray) if outcome.ray else ()
+            return found[: len(self.model.constraint_ids)]
+        found, values = activity.at_points(outcome.pair, outcome.evidence.tol), Values(point)
+        results = []
+        for block, rate, place in self._rows(point):
+            slack = np.asarray(-values(block.sides[0]))
+            price, never = np.zeros(slack.shape), np.zeros(slack.shape, dtype=bool)
+            active, degenerate = never, never
+            if place is not None:
+                own = found[place]
+                price = np.asarray(own.price * rate)
+                active, degenerate = own.active, own.degenerate
+            gap = np.asarray(price * slack)
+            results.append(
+                ConstraintResult(block.label, (price,), price, slack, gap, active, degenerate)
+            )
+        return tuple(results)

@@ -1,0 +1,129 @@
+"""The KKT conditions as a model, and bilevel problems with them."""
+
+import cvxpy as cp
+import numpy as np
+import pytest
+from problems_with_duals import maximize, minimize, optimum
+from research_models import V
+from robust_models import data
+
+import duality
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+
+
+def close(value):
+    return pytest.approx(value, rel=1e-6, abs=1e-6)
+
+
+def bard(bound):
+    """J. F. Bard's linear example. The leader's optimum is −12, at (4, 4)."""
+    x, y = V("x", nonneg=True), V("y")
+    follower = minimize(y, x + y >= 3, y <= 2 * x, 2 * x + y <= 12, 3 * x - 2 * y <= 4, y >= 0)
+    return minimize(x - 4 * y, *duality.kkt(follower, outer=[x]).with_binaries(bound=bound))
+
+
+def test_bards_example():
+    report = duality.verify(problem := bard(100))
+    assert (report.primal_value, problem.solve(solver="HIGHS")) == (close(-12), close(-12))
+    assert (report.point["x"], report.point["y"]) == (close(4), close(4))
+    assert report.checks["follower_optimality"].passed and "Warning" not in report.summary
+
+
+def test_a_bound_that_is_active_and_cuts_off_the_optimum_is_warned_of():
+    report = duality.verify(bard(4.5))
+    assert report.primal_value > -11.9
+    assert "the bound 4.5 is active on the slack of the follower's constraint" in report.summary
+    assert "100 times as large, the value is -12" in report.summary
+
+
+def test_a_bound_on_a_multiplier_that_cuts_off_the_optimum_without_being_active():
+    """The follower takes y = max(0, 1 − 1000x)... in units that make one multiplier 1000."""
+    x, y = V("x", bounds=[0, 2]), V("y")
+    conditions = duality.kkt(minimize(y, y >= 0, (x - 1) / 1000 <= y / 1000), outer=x)
+    report = duality.verify(maximize(x + y, *conditions.with_binaries(50)))
+    assert report.primal_value == close(1) and "the value is 3" in report.summary
+
+
+def test_a_bound_that_leaves_no_point_is_warned_of():
+    report = duality.verify(bard(0.2))
+    assert report.verdict in ("infeasible", "gap") and "too small" in report.summary
+
+
+def test_a_price_on_the_bound_is_warned_of():
+    """The follower's price is 2(5 − x), and the leader wants it high."""
+    x, y = V("x", bounds=[0, 4]), V("y")
+    conditions = duality.kkt(minimize(cp.square(y - 5), cap := y <= x), outer=x)
+    report = duality.verify(maximize(conditions.multiplier(cap), *conditions.with_binaries(6)))
+    assert "active on the multiplier of" in report.summary and "value is 10" in report.summary
+
+
+def test_a_follower_that_is_not_optimal_withdraws_the_verdict():
+    whole = bard(100)
+    report = duality.verify(cp.Problem(whole.objective, whole.constraints[1:]))
+    assert report.verdict == "inconclusive" and not report.checks["follower_optimality"].passed
+    assert report.summary.startswith("for the follower, the point is not optimal")
+
+
+def followers():
+    A, b, c, y = data(5, 3), 1 + abs(data(5, seed=1)), data(3, seed=2), V("y", 3)
+    z, P = V("z", 3, bounds=[-1, 0.2]), np.eye(3) + 0.5
+    return {
+        "lp": lambda x: maximize((c + x) @ y, A @ y <= b, cp.abs(y) <= 2),
+        "qp": lambda x: minimize(cp.quad_form(y, P) - 9 * x @ y, A @ y <= b, cp.sum(y) == x[0]),
+        "lasso": lambda x: minimize(cp.sum_squares(y - 3 * x) + cp.norm1(y)),
+        "bounds": lambda x: minimize(cp.sum(cp.square(z - 5 * x))),
+        "hinge": lambda x: minimize(cp.sum_squares(cp.pos(A @ y + b)) + cp.sum_squares(y - x)),
+        "loop": lambda x: minimize(cp.sum_squares(y - 9), *(a @ y <= 1 + x[0] for a in data(8, 3))),
+        "minimax": lambda x: minimize(cp.max(A @ y + b) + cp.norm_inf(y - x) * 9),
+    }
+
+
+@pytest.mark.parametrize("name", followers())
+def test_any_point_that_meets_the_conditions_is_the_followers_optimum(name):
+    build, x, at = followers()[name], V("x", 3), np.array([0.3, -0.6, 0.9])
+    follower = build(x)
+    conditions = duality.kkt(follower, outer=[x])
+    minimize(0, x == at, *conditions.with_binaries(200)).solve(solver="HIGHS")
+    found = follower.objective.value
+    for multiplier, slack in conditions.complementarity:
+        assert np.vdot(multiplier.value, slack.value) == pytest.approx(0, abs=1e-5)
+    ours = [conditions.multiplier(each).value for each in follower.constraints]
+    direct = build(at)
+    assert found == pytest.approx(optimum(direct), abs=1e-5)
+    for mine, theirs in zip(ours, direct.constraints, strict=True):
+        assert mine == pytest.approx(theirs.dual_value, abs=1e-4)
+
+
+def test_with_cones_the_pairs_sum_to_the_duality_gap():
+    """Here the gap is linear, c·y + α, so it can be minimized."""
+    y, c = V("y", 2), np.array([3.0, 4])
+    conditions = duality.kkt(minimize(c @ y, ball := cp.norm(y) <= 1))
+    optimum(minimize(c @ y + conditions.multiplier(ball), *conditions.constraints))
+    assert y.value == pytest.approx(-c / 5, abs=1e-4)
+    products = [np.vdot(m.value, s.value) for m, s in conditions.complementarity]
+    assert products == close([0, 0])
+    with pytest.raises(duality.DualityError, match="is a cone"):
+        conditions.with_binaries(10)
+
+
+x, y = V("x"), V("y")
+
+
+@pytest.mark.parametrize(
+    ("build", "message"),
+    [
+        (
+            lambda: duality.kkt(minimize(y, x * y >= 1), outer=x).with_binaries(9),
+            "linear conditions",
+        ),
+        (lambda: duality.kkt(minimize(y, y >= 1)).with_binaries(0), "a positive number"),
+        (lambda: duality.kkt(minimize(y, y >= 1)).with_binaries(np.inf), "a positive number"),
+        (lambda: duality.kkt(minimize(-cp.square(y) + x), outer=x), "must be convex"),
+        (lambda: duality.kkt(minimize(V("k", integer=True))), "integer"),
+        (lambda: duality.kkt(minimize(y), outer=["x"]), "whole variables, not str"),
+    ],
+)
+def test_what_is_refused(build, message):
+    with pytest.raises(duality.DualityError, match=message):
+        build()

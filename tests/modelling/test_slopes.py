@@ -1,0 +1,166 @@
+"""Gradients of the optimum, against finite differences of CVXPY's own solves; and cuts."""
+
+import warnings
+
+import cvxpy as cp
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from problems_with_duals import maximize, minimize
+from research_models import V
+from robust_models import data
+
+import duality
+
+pytestmark = pytest.mark.filterwarnings("ignore:You are solving", "ignore:Solution may be")
+
+
+def parameter(value, **attributes):
+    return cp.Parameter(np.shape(value), value=value, name="theta", **attributes)
+
+
+def models(seed):
+    """For each place where a parameter may stand: one such, and its problem."""
+    A, b, x = data(6, 3, seed=seed), data(6, seed=seed + 1), V("x", 3)
+    fit, weight, vector = cp.sum_squares(A @ x - b), parameter(0.7, pos=True), parameter(b[:3])
+    matrix, form = parameter(A), parameter(A.T @ A + np.eye(3), PSD=True)
+    power, wave, u = parameter(1.5, pos=True), parameter(b + 1j * b[::-1], complex=True), V("u", 3)
+    boxed, y = V("x", 3, bounds=[-weight / 9, weight / 9]), V("y", 3, pos=True)
+    worst = duality.supremum(u @ x, u, [cp.abs(u) <= weight, cp.sum(u) <= weight])
+    return {
+        "right side": (vector, minimize(fit, x >= vector)),
+        "cost": (vector, maximize(vector @ x, cp.norm(x) <= 1)),
+        "weight": (weight, minimize(fit + weight * cp.norm1(x))),
+        "divisor": (weight, minimize(fit / weight + cp.norm1(x))),
+        "under a kink": (vector, minimize(cp.norm1(x - vector) + fit / 9)),
+        "matrix under a kink": (matrix, minimize(cp.norm1(matrix @ x - b) + cp.sum_squares(x))),
+        "matrix of a constraint": (matrix, minimize(cp.sum_squares(x - 9), matrix @ x <= 1)),
+        "quadratic form": (form, minimize(cp.quad_form(x, form) + b[:3] @ x)),
+        "everywhere": (
+            weight,
+            minimize(weight**2 * fit, cp.sum(x) == cp.exp(weight), x <= 9 * weight),
+        ),
+        "huber": (weight, minimize(cp.sum(cp.huber(A @ x - 4 * b, weight)))),
+        "exponent": (power, minimize(cp.sum(cp.power(x, power)), cp.sum(x) == 5)),
+        "bounds": (weight, minimize(cp.sum_squares(boxed - b[:3]))),
+        "inside an atom": (weight, minimize(cp.sum(cp.rel_entr(x, weight)) + fit)),
+        "cone": (weight, minimize(b[:3] @ x, cp.SOC(weight, x))),
+        "complex": (wave, minimize(cp.norm(A @ x - wave))),
+        "supremum": (weight, minimize(fit + worst)),
+        "geometric": (weight, minimize(cp.sum(y) + weight / cp.prod(y), y[0] * y[1] <= weight / 2)),
+        "geometric exponent": (power, minimize(y[0] ** power * y[1] + 1 / y[0] + 3 / y[1])),
+    }
+
+
+def solved(problem):
+    fresh = cp.Problem(problem.objective, problem.constraints)
+    return fresh.solve("CLARABEL", gp=not problem.is_dcp(), tol_gap_abs=1e-10, tol_gap_rel=1e-10)
+
+
+def assert_matches_differences(name, seed):
+    theta, problem = models(seed)[name]
+    prices, at, step = duality.sensitivity(problem), theta.value, 1e-3
+    direction = data(*theta.shape, seed=seed + 2) * (1 + 2j if theta.is_complex() else 1)
+    direction = direction + direction.T if name == "quadratic form" else direction
+    direction, ends = direction / np.abs(direction).max(), []
+    for sign in (1, -1):
+        theta.value = at + sign * step * direction
+        frozen = (
+            minimize(cp.sum(cp.power(x := V("x", 3), float(theta.value))), cp.sum(x) == 5)
+            if name == "exponent"
+            else problem
+        )
+        ends.append(solved(frozen))
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        slope = np.vdot(prices.gradient(theta), direction).real
+    assert slope == pytest.approx((ends[0] - ends[1]) / (2 * step), rel=2e-3, abs=2e-4)
+
+
+@pytest.mark.parametrize("name", models(0))
+def test_a_parameter_anywhere(name):
+    assert_matches_differences(name, 0)
+
+
+@given(
+    st.sampled_from(["right side", "cost", "weight", "matrix under a kink"]), st.integers(0, 999)
+)
+def test_gradients_match_differences_on_random_data(name, seed):
+    assert_matches_differences(name, seed)
+
+
+def kinks():
+    x, theta = V("x"), parameter(1.0)
+    return theta, {
+        "two rows bind": (minimize(x, x >= theta, x >= 1), 0, 1),
+        "two optima": (minimize((theta - 1) * x, cp.abs(x) <= 1), -1, 1),
+        "the edge of feasibility": (minimize(x, x >= theta, x <= 1), 1, np.inf),
+    }
+
+
+@pytest.mark.parametrize("name", kinks()[1])
+def test_a_subgradient_says_so(name):
+    theta, cases = kinks()
+    problem, low, high = cases[name]
+    prices = duality.sensitivity(problem)
+    with pytest.warns(UserWarning, match="only a subgradient"):
+        assert low - 1e-6 <= prices.gradient("theta") <= high + 1e-6
+    assert not prices.is_differentiable(theta)
+    theta.value = 0.99
+    assert duality.sensitivity(problem).is_differentiable(theta)
+
+
+def test_integers_are_fixed():
+    x, k, theta = V("x"), V("k", integer=True), parameter(2.5)
+    prices = duality.sensitivity(minimize(3 * x + 2 * k, x + k >= theta, x >= 0, k <= 2))
+    assert prices.gradient(theta) == pytest.approx(3)
+
+
+def test_a_nonconvex_problem_has_the_slope_of_its_kkt_point():
+    """The optimum is −θ², on the sphere of radius θ."""
+    x, theta = V("x", 2), parameter(3.0)
+    problem = minimize(cp.quad_form(x, np.diag([-1.0, 2])), cp.norm(x) <= theta)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        assert duality.sensitivity(problem).gradient(theta) == pytest.approx(-6, rel=1e-5)
+
+
+def supply(capacity):
+    y = V("y", 2, nonneg=True)
+    return minimize(np.array([1, 3]) @ y, cp.sum(y) >= 4, y <= capacity)
+
+
+def test_an_optimality_cut_is_the_tangent():
+    capacity, x = parameter(np.array([1.0, 9])), V("x", 2)
+    cut = duality.sensitivity(supply(capacity)).cut({capacity: x})
+    x.value = np.array([2.0, 5])
+    assert cut.value == pytest.approx(12 - 2 * 2)
+
+
+def test_a_feasibility_cut_comes_from_the_ray():
+    """It is x₁ + x₂ ≥ 4, scaled to be missed by 1 at (1, 1)."""
+    capacity, x = parameter(np.ones(2)), V("x", 2)
+    prices = duality.sensitivity(supply(capacity))
+    assert prices.report.verdict == "infeasible"
+    slope = prices.gradient(capacity)
+    for x.value in np.array([[4.0, 0], [0, 4], [3, 3]]):
+        assert prices.cut({capacity: x}).value == pytest.approx(1 + slope @ (x.value - 1))
+        assert prices.cut({capacity: x}).value <= 1e-9
+
+
+def test_what_is_refused():
+    x, theta = V("x"), parameter(2.0)
+    prices = duality.sensitivity(minimize(theta * x, x >= 1))
+    for call, message in [
+        (lambda: prices.cut({theta: x}), "is a coefficient"),
+        (lambda: prices.gradient(cp.Parameter(name="other")), "no parameters other"),
+        (lambda: duality.sensitivity(minimize(x, x >= theta)).cut({theta: V("v", 2)}), "shape"),
+        (lambda: duality.sensitivity(minimize(theta * x)).gradient(theta), "there are no prices"),
+        (
+            lambda: duality.sensitivity(minimize(x, theta * x >= 1, x <= 0)).gradient(theta),
+            "right sides",
+        ),
+    ]:
+        with pytest.raises(duality.DualityError, match=message):
+            call()
