@@ -143,7 +143,7 @@ def outer_weights():
 
 def outer_weight_on_a_square():
     """sup aᵀu − t‖u‖² = ‖a‖²/(4t)"""
-    a, t, u = data(3), cp.Variable(nonneg=True, name="t"), cp.Variable(3, name="u")
+    a, t, u = data(3), cp.Variable(bounds=[0, 9], name="t"), cp.Variable(3, name="u")
     worst = duality.supremum(a @ u - t * cp.sum_squares(u), u)
     return minimize(worst + t), minimize(a @ a / 4 * cp.inv_pos(t) + t)
 

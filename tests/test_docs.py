@@ -18,11 +18,15 @@ gallery = runpy.run_path(ROOT / "reports" / "build.py")
 VERDICTS = {
     "duality_gap": "gap",
     "infeasible": "infeasible",
+    "bilevel": "gap",
     "knapsack": "gap",
     "no_multiplier": "inconclusive",
 }
 OPTIMA = {
+    "benders": 53,
+    "bilevel": -12,
     "duality_gap": 1,
+    "geometric_program": 40 * 3**0.5,
     "knapsack": 6,
     "linear_program": 36,
     "trust_region": -4,

@@ -2,6 +2,7 @@
 
 from duality.api.classification import Modelled, Problem, classify
 from duality.api.families import Family
+from duality.model.spaces import complete
 from duality.modelling.audit import WIDER, with_followers, with_inner_problems
 from duality.modelling.binaries import big_ms, widened
 from duality.report.report import Report
@@ -16,9 +17,13 @@ def audited(report: Report, family: Family, problem: Problem, budget: Budget) ->
     if not forms and not model.counterparts:
         return report
     point = {own.id: report.point[own] for own, _ in model.originals if report.point}
+    if point:
+        # The counterpart may have lost a variable, such as one with a weight of 0.
+        outer = (variable for each, _ in model.counterparts for variable in each.inner.outer)
+        point = {**complete({}, outer), **point}
     own = Budget(None, budget.tol, budget.deadline)
     if model.counterparts:
-        report = with_inner_problems(report, [c.inner for c in model.counterparts], point, own)
+        report = with_inner_problems(report, [c.inner for c, _ in model.counterparts], point, own)
 
     def verify_wider() -> Report:
         return classify(widened(problem, WIDER)).verify(Budget(None, own.tol, own.deadline))

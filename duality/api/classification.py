@@ -62,7 +62,11 @@ def classify(problem: cp.Problem, *, freeze: bool = True) -> Modelled:
     except NotConvexError as error:
         refusal = error
     if freeze or not problem.parameters():
-        return _nonconvex(build_model(problem, freeze=True, convex=False), refusal)
+        try:
+            model = build_model(problem, freeze=True, convex=False)
+        except NotConvexError:
+            raise refusal from None
+        return _nonconvex(model, refusal)
     # The parameters' values may be all that the DCP rules lack, and a dual must hold for any.
     with suppress(DualityError):
         if not isinstance(frozen := classify(problem), Convex):

@@ -18,7 +18,7 @@ from duality.model.build import build_with
 from duality.model.copying import Copier
 from duality.model.problem import Model
 from duality.model.trees import Substitution
-from duality.model.values import Values, dense, parameter_value
+from duality.model.values import Values, dense, inner_terms, parameter_value
 from duality.modelling import kinks
 from duality.modelling.inner import optimum
 from duality.modelling.slopes import Probe, Prober, differences, gradient_of, in_space, weighed
@@ -129,7 +129,7 @@ class ConvexSlopes(Slopes):
         pairs = [(self._find(key), variable) for key, variable in variables.items()]
         probes, outcome = self._probed
         free = Substitution((p, cp.Variable(p.shape)) for p, _ in pairs)
-        cut = al.number(1.0 if outcome.pair is None else optimum(outcome))
+        terms, offset = [], 1.0 if outcome.pair is None else optimum(outcome)
         for parameter, variable in pairs:
             if not all(
                 free(each.node).is_affine() and each.node.is_constant()
@@ -145,9 +145,10 @@ class ConvexSlopes(Slopes):
                     f"{parameter.name()} has shape {parameter.shape}, and what takes its place has "
                     f"{np.shape(variable)}"
                 )
-            move = variable - cp.Constant(self._given[parameter.id])
-            cut = cut + al.inner(cp.Constant(self.gradient(parameter)), move)
-        return cut
+            slope = self.gradient(parameter)
+            offset -= float(inner_terms(slope, dense(self._given[parameter.id])).sum())
+            terms.append(al.inner(cp.Constant(slope), cp.Expression.cast_to_const(variable)))
+        return al.add(*terms, al.number(offset))
 
 
 class LogSlopes(ConvexSlopes):

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from duality.api.audit import audited
 from duality.api.classification import Problem, family_of
 from duality.api.families import Convex, Family, Functions, Geometric, Integer, Local, Quadratic
 from duality.api.gradients import ConvexSlopes, LocalSlopes, LogSlopes, Slopes
@@ -48,7 +49,10 @@ def sensitivity(
     budget, problem = Budget.start(None, tol, time_limit), as_problem(problem)
     family = family_of(problem)
     prices = _prices(family, budget, time_limit)
-    return replace(prices, _slopes=_slopes(problem, family, prices.report, tol))
+    report = audited(prices.report, family, problem, budget)
+    if report.verdict is not prices.report.verdict:
+        return Sensitivity(report)
+    return replace(prices, report=report, _slopes=_slopes(problem, family, report, tol))
 
 
 def _slopes(problem: Problem, family: Family, report: Report, tol: float) -> Slopes | None:

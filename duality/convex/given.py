@@ -42,15 +42,32 @@ from duality.solve.side import Side
 
 
 def with_auxiliaries(model: Model, point: Point, budget: Budget) -> Point:
-    """The user's point, with the best values for the variables that inlined atoms brought."""
-    free = [variable for variable in model.variables if variable.id not in point]
-    if not free:
+    """The user's point, with the best values for the variables that atoms brought.
+
+    A counterpart is made tight on its own, since the point may miss the user's constraints.
+    """
+    if model.counterparts and not model.inlined:
+        own = [block.constraint for block in model.blocks if block.sources[0].position is None]
+        values = (al.scale(1 if c.kind == "supremum" else -1, v) for c, v in model.counterparts)
+        point = _minimized(al.add(*map(al.total, values)), own, point, budget)
+    constraints = [block.constraint for block in model.blocks]
+    if all(variable.id in point for variable in model.variables):
         return point
-    fix = Substitution((v, cp.Constant(point[v.id])) for v in model.variables if v.id in point)
-    constraints = [fix.constraint(block.constraint) for block in model.blocks]
-    own = [each for each in constraints if variables_in(*each.args)]
-    problem = cp.Problem(cp.Minimize(model.sense * fix(model.objective)), own)
-    return {**next(budget.points(Side("auxiliary", problem), free), complete({}, free)), **point}
+    point = _minimized(model.sense * model.objective, constraints, point, budget)
+    return {**complete({}, model.variables), **point}
+
+
+def _minimized(
+    objective: cp.Expression, constraints: Sequence[cp.Constraint], point: Point, budget: Budget
+) -> Point:
+    """The point, with the best values for the variables of this problem that it lacks."""
+    variables = variables_in(objective, *(arg for each in constraints for arg in each.args))
+    if not (free := [variable for variable in variables if variable.id not in point]):
+        return point
+    fix = Substitution((v, cp.Constant(point[v.id])) for v in variables if v.id in point)
+    own = [each for each in map(fix.constraint, constraints) if variables_in(*each.args)]
+    side = Side("auxiliary", cp.Problem(cp.Minimize(fix(objective)), own))
+    return {**next(budget.points(side, free), complete({}, free)), **point}
 
 
 def _completions(

@@ -126,6 +126,13 @@ def _extreme(write: Write, atom: cp.Expression) -> Expr:
     return _reduced(write, atom, lambda each: each_entry(kind, lambda x: x, each))
 
 
+def _log_sum_exp(write: Write, atom: cp.Expression) -> Expr:
+    z = unwrapped(atom.args[0])
+    if isinstance(z, Hstack) and axis_of(atom) is None:
+        return _log(sy.add(*(total(_exp(write(arg))) for arg in z.args)))
+    return _reduced(write, atom, lambda each: _log(total(_exp(each))))
+
+
 def _quad_over_lin(write: Write, atom: cp.Expression) -> Expr:
     z, y = atom.args
     factor = z.args[0] if type(z) is cp.MulExpression else None
@@ -233,7 +240,7 @@ _NOTATIONS: dict[type, Notation] = {
     cp.max: _extreme,
     cp.min: _extreme,
     cp.sum_largest: _sum_largest,
-    cp.log_sum_exp: lambda write, atom: _reduced(write, atom, lambda z: _log(total(_exp(z)))),
+    cp.log_sum_exp: _log_sum_exp,
     cp.GeoMean: _geo_mean,
     cp.quad_over_lin: _quad_over_lin,
     cp.QuadForm: lambda write, atom: quadratic_form(

@@ -63,7 +63,7 @@ class Copier:
         self.twins: list[tuple[cp.Variable, cp.Variable]] = []
         self.implied: list[tuple[cp.Expression, str, cp.Constraint]] = []
         self.inlined: list[str] = []
-        self.counterparts: list[Counterpart] = []
+        self.counterparts: list[tuple[Counterpart, cp.Expression]] = []
         self.met_non_finite = False
 
     def __call__(self, node: cp.Expression) -> cp.Expression:
@@ -99,7 +99,7 @@ class Copier:
                 self.met_non_finite = True
             return node
         if isinstance(node, Counterpart):
-            self.counterparts.append(node)
+            self.counterparts.append((node, self(node.objective)))
             self.implied += [(node, node.kind, self.constraint(each)) for each in node.constraints]
             return self(node.objective)
         if isinstance(node, INLINED):

@@ -10,7 +10,7 @@ from duality.errors import InputError
 from duality.model.arrays import Array
 from duality.model.copying import INLINED
 from duality.model.counterpart import Auxiliary, Counterpart
-from duality.model.internals import given_name, same_constraint, with_args
+from duality.model.internals import given_name, nonneg_wrap, same_constraint, with_args
 from duality.model.names import fresh_names, names_in
 from duality.model.trees import Substitution, is_linear_atom, nodes
 
@@ -24,11 +24,17 @@ class StandIn(cp.Parameter):  # type: ignore[misc]
             "symmetric": is_hermitian and outer.is_real(),
             "hermitian": is_hermitian and outer.is_complex(),
             "complex": outer.is_complex() and not is_hermitian,
-            "nonneg": outer.is_nonneg(),
+            "nonneg": outer.is_nonneg() or _has_bounds_above_0(outer),
             "nonpos": outer.is_nonpos() and not outer.is_nonneg(),
         }
         super().__init__(outer.shape, name=name, **{k: bool(v) for k, v in facts.items()})
         self.outer = outer
+
+    @property
+    def signed(self) -> cp.Expression:
+        """`outer`, with the sign that the DCP rules do not read from a variable's bounds."""
+        is_hidden = self.is_nonneg() and not self.outer.is_nonneg()
+        return nonneg_wrap(self.outer) if is_hidden else self.outer
 
     def value_from(self, value_of: Callable[[cp.Expression], Array]) -> Array:
         """The value of `outer`. A solver returns −1e-12 for a weight of 0, which is put right."""
@@ -36,6 +42,11 @@ class StandIn(cp.Parameter):  # type: ignore[misc]
         if self.is_nonneg():
             return np.maximum(value, 0.0)
         return np.minimum(value, 0.0) if self.is_nonpos() else value
+
+
+def _has_bounds_above_0(node: cp.Expression) -> bool:
+    is_bounded = isinstance(node, cp.Variable) and node.is_real() and not node.parameters()
+    return is_bounded and not node.is_nonpos() and bool(np.min(node.get_bounds()[0]) >= 0)
 
 
 def stand_ins(*roots: cp.Expression) -> list[StandIn]:

@@ -112,7 +112,8 @@ class Model:
     #: Each variable with integer entries, and their column-major places; then the boolean ones.
     integers: tuple[tuple[cp.Variable, Array], ...] = ()
     booleans: tuple[tuple[cp.Variable, Array], ...] = ()
-    counterparts: tuple[cp.Expression, ...] = ()
+    #: Each supremum or infimum of the user's, and the dual objective that stands for it here.
+    counterparts: tuple[tuple[cp.Expression, cp.Expression], ...] = ()
 
     @property
     def roots(self) -> list[cp.Expression]:

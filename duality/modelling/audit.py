@@ -20,7 +20,9 @@ from duality.derive.derivation import derive_dual
 from duality.exposition.writer import spelled
 from duality.model.build import build_with
 from duality.model.copying import Copier
+from duality.model.internals import given_name
 from duality.model.outer import StandIn
+from duality.model.spaces import complete
 from duality.model.values import Point
 from duality.modelling.binaries import BigM
 from duality.modelling.inner import InnerProblem, optimum, outer_value
@@ -33,8 +35,8 @@ from duality.report.tables import SHOWN
 from duality.solve.budget import Budget
 from duality.wording import listed
 
-#: The verdicts whose point is an optimum.
-_SOLVED = (Verdict.VERIFIED, Verdict.GAP)
+#: The verdicts whose point is an optimum, or a local one.
+_SOLVED = (Verdict.VERIFIED, Verdict.GAP, Verdict.STATIONARY)
 #: A bound on multipliers and slacks is tried again at this many times its size.
 WIDER = 100.0
 
@@ -48,7 +50,8 @@ def _warned(report: Report, warning: str) -> Report:
 
 
 def _title(inner: InnerProblem) -> str:
-    return f"the {inner.kind} over {listed([*map(spelled, inner.over)])}"
+    names = [spelled(variable) for variable in inner.over if given_name(variable)]
+    return f"the {inner.kind} over {listed(names)}" if names else f"the {inner.kind}"
 
 
 def with_inner_problems(
@@ -68,13 +71,14 @@ def with_inner_problems(
         if Verdict.UNBOUNDED in found and report.verdict is Verdict.INFEASIBLE:
             warning = f"The set of {_title(inner)} is unbounded, so it may be infinite everywhere."
             report = _warned(report, warning)
-        elif Verdict.UNBOUNDED in found:
+        elif Verdict.UNBOUNDED in found and inner.constraints:
             report = _noted(
                 report,
                 f"The set of {_title(inner)} is unbounded. Any point at which that makes it "
                 "infinite counts as infeasible.",
             )
-    return _solved_again(report, inners, point, budget) if report.verdict in _SOLVED else report
+    is_solved = report.verdict in _SOLVED and np.isfinite(report.primal_value)
+    return _solved_again(report, inners, point, budget) if is_solved else report
 
 
 def _solved_again(
@@ -133,7 +137,7 @@ def with_followers(
 ) -> Report:
     """The report, with each follower judged on its own, and with any doubt about the bounds."""
     budget = replace(budget, runs=[])
-    for form in forms if report.verdict in _SOLVED else ():
+    for form in forms if report.verdict in _SOLVED and point else ():
         outcome = _follower_at(form, point, budget)
         error = worst(outcome.evidence.checks) * budget.tol
         if outcome.verdict is not Verdict.VERIFIED:
@@ -143,7 +147,7 @@ def with_followers(
             reason = outcome.reason or "its answer could not be confirmed."
             return withdrawn(report, failed, f"for the follower, {reason}")
         report = with_checks(report, {"follower_optimality": Check(error, budget.tol)})
-        if point and (reached := form.reached(problem, point, budget)):
+        if reached := form.reached(problem, point, budget):
             report = _warned(
                 report,
                 f"Warning: the bound {figure(float(form.bound.value))} is active on "
@@ -164,5 +168,6 @@ def _follower_at(form: BigM, point: Point, budget: Budget) -> Outcome:
     held = (each for each in form.follower.parameters() if isinstance(each, StandIn))
     given = {each.id: each.value_from(partial(outer_value, point, budget)) for each in held}
     model = build_with(form.follower, Copier(freeze=True, given=given))
-    answer = {twin.id: point[own.id] for own, twin in model.originals}
+    known = {twin.id: point[own.id] for own, twin in model.originals if own.id in point}
+    answer = complete(known, model.variables)
     return judge_given(Search(derive_dual(model), budget).run(), answer, None, budget)

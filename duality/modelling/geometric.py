@@ -192,7 +192,7 @@ class GeometricProgram:
                 run if run.value is None else replace(run, value=float(np.exp(run.value)))
                 for run in outcome.runs
             ),
-            notes=(IN_LOGARITHMS,),
+            notes=(IN_LOGARITHMS, *(() if evidence.claim else outcome.notes)),
             sections=(
                 program_section(self.form),
                 *Exposition(self.form.with_named_multipliers()).sections(),

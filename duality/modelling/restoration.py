@@ -31,7 +31,7 @@ class Restoration:
         self._is_minimized = derivation.model.sense < 0
         kept = {id(each) for each in left}
         held = [each for each in stand_ins(*derivation.model.roots) if id(each) not in kept]
-        self.pairs: list[Pair] = [(each, each.outer) for each in held]
+        self.pairs: list[Pair] = [(each, each.signed) for each in held]
         self.links: list[cp.Constraint] = []
         if not all(isinstance(each.outer, cp.Variable) for each in held) and not self.is_dcp():
             self.pairs = [(each, self._linked(each, is_monotone)) for each in held]
@@ -46,7 +46,7 @@ class Restoration:
     def _linked(self, stand_in: StandIn, is_monotone: bool) -> cp.Expression:
         atom = stand_in.outer
         if isinstance(atom, cp.Variable):
-            return atom
+            return stand_in.signed
         t = Auxiliary(atom.shape, name=given_name(stand_in), nonneg=bool(atom.is_nonneg()))
         if not is_monotone:
             self.links.append(t == atom)

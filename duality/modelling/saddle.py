@@ -36,7 +36,7 @@ def require_saddle(
         return
     known = _nonnegative(expression, constraints)
     weights = [(n, _parameter(n, True)) for n in everything if structure(n) in known]
-    signed = Substitution([*inner, *weights, *((each, each.outer) for each, _ in outer)])
+    signed = Substitution([*inner, *weights, *((each, each.signed) for each, _ in outer)])
     if not getattr(signed(expression), f"is_{curvature}")():
         unknown = (
             n for n in everything if not signed(n).is_convex() and not signed(n).is_concave()

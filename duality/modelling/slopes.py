@@ -29,7 +29,7 @@ from duality.model.internals import (
 )
 from duality.model.problem import Model
 from duality.model.trees import Substitution, is_linear_atom, is_matrix_form
-from duality.model.values import Point, Values, dense
+from duality.model.values import Point, Values, dense, is_finite
 from duality.optimality.points import DualPoint
 
 #: The relative step of a central difference, about the cube root of rounding.
@@ -71,7 +71,7 @@ class Prober(Copier):
         if isinstance(node, (cp.Variable, Counterpart, *INLINED)) or not node.parameters():
             return super()._copy(node)
         if node.is_constant():
-            return self._probed(node, cp.Constant(value_at(self._given, node)), [])
+            return self._probed(node, super()._copy(cp.Constant(value_at(self._given, node))), [])
         if not _has_coefficient(node):
             return super()._copy(node)
         args = [cp.Constant(value_at(self._given, a)) if a.is_constant() else a for a in node.args]
@@ -87,7 +87,8 @@ class Prober(Copier):
         s = cp.Variable(node.shape, complex=node.is_complex())
         self.probes.append(Probe(node, args, s == 0))
         self.implied.append((node, "probe", self.probes[-1].pin))
-        if copy.is_nonneg() or copy.is_nonpos():
+        is_infinite = isinstance(copy, cp.Constant) and not is_finite(copy.value)
+        if (copy.is_nonneg() or copy.is_nonpos()) and not is_infinite:
             return nonneg_wrap(copy + s) if copy.is_nonneg() else nonpos_wrap(copy + s)
         return copy + s
 

@@ -51,6 +51,11 @@ def test_random_compositions(seed):
         assume(False)
 
 
+def with_a_budget():
+    u, c = V("u", 4), K("c", np.array([3.0, -1, 2, -4]))
+    return maximize(c @ u, cp.abs(u) <= 1, cp.norm1(u) <= 2.5, cp.sum(u) == 0.2), None
+
+
 def with_a_constant_multiplier():
     x, t = V("x", 3), V("t")
     return minimize(t, cp.sum_squares(x - 1) <= t, cp.sum(x) <= 1), None
@@ -67,6 +72,7 @@ def with_a_constant_multiplier():
         ("maximize out", CONVEX["elastic_net"]),
         ("maximize out", CONVEX["kl_dro"]),
         ("maximize out", PAIRS["maximum_entropy"]),
+        ("maximize out", with_a_budget),
         ("orient signs", CONVEX["standard_sdp"]),
         ("fold constants", with_a_constant_multiplier),
         ("merge bounds", PAIRS["soft_margin_svm"]),

@@ -143,6 +143,25 @@ def test_an_assembled_atom_is_the_one_that_cvxpy_would_build():
         assert ours.keys() == internals.meaning_of(node).keys()
 
 
+def test_the_objective_is_evaluated_while_a_solution_is_unpacked():
+    class Watched(internals.Wrap):
+        def numeric(self, values):
+            seen.append(internals.is_unpacking())
+            return values[0]
+
+    x, seen = cp.Variable(), []
+    cp.Problem(cp.Minimize(node := Watched(x)), [x >= 1]).solve(solver="CLARABEL")
+    assert node.value == pytest.approx(1) and seen == [True, False]
+
+
+def test_a_copied_constraint_keeps_its_id_and_label():
+    x, y = cp.Variable(2), cp.Variable(2)
+    for constraint in ((x <= 1).set_label("cap"), cp.SOC(x[0], x), cp.ExpCone(x, x, x)):
+        twin = internals.same_constraint(constraint, [y if a is x else a for a in constraint.args])
+        assert (twin.id, twin.label) == (constraint.id, constraint.label)
+        assert any(arg is y for arg in twin.args)
+
+
 def test_a_problems_value_can_be_set():
     problem = cp.Problem(cp.Minimize(0))
     internals.set_value(problem, 4.0)

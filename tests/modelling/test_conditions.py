@@ -65,6 +65,14 @@ def test_a_follower_that_is_not_optimal_withdraws_the_verdict():
     assert report.summary.startswith("for the follower, the point is not optimal")
 
 
+def test_two_followers_of_which_one_has_an_idle_variable():
+    x, y, z = V("x", bounds=[0, 3]), V("y"), V("z")
+    first, second = maximize(y + 0 * V("idle"), y <= x, y <= 1), maximize(z, z <= x, z <= 2)
+    rows = [c for each in (first, second) for c in duality.kkt(each, outer=x).with_binaries(10)]
+    report = duality.verify(maximize(y + z - 1.5 * x, *rows))
+    assert report.primal_value == close(0.5) and report.checks["follower_optimality"].passed
+
+
 def followers():
     A, b, c, y = data(5, 3), 1 + abs(data(5, seed=1)), data(3, seed=2), V("y", 3)
     z, P = V("z", 3, bounds=[-1, 0.2]), np.eye(3) + 0.5

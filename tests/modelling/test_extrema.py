@@ -74,6 +74,8 @@ def test_the_counterparts_print_as_in_a_paper():
     dual = duality.dualize(maximize(u @ x, *rows), outer=[x])
     assert str(dual) == "minimize    dᵀα\nsubject to  Dᵀα = x\n            α ≥ 0"
     assert supremum(u @ x, u, rows).latex() == dual.latex()
+    budget = [cp.norm_inf(u) <= 1, cp.norm1(u) <= cp.Parameter(nonneg=True, name="Gamma")]
+    assert str(supremum(u @ x, u, budget)) == "min{Σᵢ (|xᵢ| − t)₊ + Γt : t ≥ 0}"
     returns = (K("mu", np.ones(3)) + K("P", data(3, 3)) @ u) @ x
     assert str(infimum(returns, u, cp.norm(u) <= 1)) == "μᵀx − ‖Pᵀx‖₂"
 
@@ -141,6 +143,9 @@ def test_a_point_is_judged_without_the_counterparts_variables():
     points = [[1, 0, 0], [0, 1, 0], [1, 1, 0]]
     verdicts = [duality.check(problem, {x: each}).verdict for each in points]
     assert verdicts == ["verified", "refuted", "refuted"]
+    assert duality.check(problem, {x: [1 + 3e-7, 0, 0]}).verdict == "verified"
+    assert "violates constraint 0 by 1" in duality.check(problem, {x: [1, 1, 0]}).summary
+    assert duality.Lagrangian(problem).value({x: [1, 1, 1]}, [2]) == close(6 - 2 * (3 - 1))
     report = duality.verify(problem)
     assert list(report.point) == ["x"] and x.value is None
     assert report.multiplier(problem.constraints[0]) == close(3)
@@ -172,6 +177,7 @@ def test_an_empty_set_is_reported(is_objective):
     report = duality.verify(problem)
     assert report.verdict == "inconclusive" and "over u is empty" in report.summary
     assert not report.checks["inner_feasibility"].passed
+    assert duality.sensitivity(problem).report.summary == report.summary
     x.value = np.ones(2)
     assert worst.value == -np.inf
     with pytest.raises(DualityError, match="its set is empty"):
@@ -220,6 +226,7 @@ x, u, t = V("x", 2), V("u", 2), V("t")
         (lambda: supremum(u @ x, u, [True]), "takes constraints, not bool"),
         (lambda: supremum(3, u), "takes a CVXPY expression"),
         (lambda: duality.verify(maximize(supremum(u @ x, u, cp.abs(u) <= 1))), "must be concave"),
+        (lambda: duality.verify(minimize(supremum(u @ x, u, u == 1) + x[0] * x[1])), "x₀x₁"),
         (lambda: duality.prove(minimize(supremum(u @ x, u, cp.abs(u) <= 1))), "supremum"),
     ],
 )

@@ -111,6 +111,12 @@ def test_a_subgradient_says_so(name):
     assert duality.sensitivity(problem).is_differentiable(theta)
 
 
+def test_an_infinite_bound_has_the_slope_0():
+    x, theta = V("x", 2), parameter(np.array([1, np.inf]))
+    prices = duality.sensitivity(minimize(cp.sum_squares(x - 2), x <= theta))
+    assert prices.gradient(theta) == pytest.approx([-2, 0]) and prices.is_differentiable(theta)
+
+
 def test_integers_are_fixed():
     x, k, theta = V("x"), V("k", integer=True), parameter(2.5)
     prices = duality.sensitivity(minimize(3 * x + 2 * k, x + k >= theta, x >= 0, k <= 2))

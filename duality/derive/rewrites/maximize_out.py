@@ -2,13 +2,14 @@
 
 max over β         of  cβ − k Σ exp(e + sβ)   is   ρ(log(ρ/k) − 1 − log Σ exp(e)),  ρ = c/s
 max over |v| <= λ  of  −‖e + v‖²              is   −‖pos(|e| − λ)‖²
+max over v         of  −‖e + v‖₁ − Γ‖v‖∞      is   max over t >= 0 of −Σ pos(|e| − t) − Γt
 """
 
 import math
 
 import cvxpy as cp
 
-from duality.derive.program import DualProgram, Step
+from duality.derive.program import Condition, DualProgram, Step
 from duality.model import algebra as al
 from duality.model.internals import Inequality, with_args
 from duality.model.trees import Substitution, is_linear_atom, literal, nodes, variables_in
@@ -18,7 +19,8 @@ def maximize_out(program: DualProgram) -> DualProgram:
     """The program without the variables whose best value has one of these closed forms."""
     for variable, *fellows in reversed(program.rewritable):
         if not fellows and not variable.is_complex():
-            program = _entropy(program, variable) or _threshold(program, variable) or program
+            found = (form(program, variable) for form in (_entropy, _threshold, _budget))
+            program = next(filter(None, found), program)
     return program
 
 
@@ -85,3 +87,31 @@ def _threshold(program: DualProgram, v: cp.Variable) -> DualProgram | None:
     step = Step("maximize out", "the best value is a projection onto a box", ((v, best),))
     conditions = tuple(each for each in program.conditions if each is not own[0])
     return DualProgram(objective, conditions, (*program.steps, step))
+
+
+def _budget(program: DualProgram, v: cp.Variable) -> DualProgram | None:
+    """Bertsimas and Sim's form, for a set that is a box with a bound on the sum of magnitudes."""
+    if v.size == 1 or program.conditions_on(v):
+        return None
+    holders = nodes(*(core for _, core, ids in program.terms if v.id in ids))
+    atoms = [n for n in holders if n.args and not is_linear_atom(n) and _holds(n, v)]
+    match sorted(atoms, key=lambda atom: isinstance(atom, cp.norm_inf)):
+        case [cp.abs() | cp.norm1(axis=None) as sizes, cp.norm_inf(axis=None) as largest]:
+            args = sizes.args[0], largest.args[0]
+        case _:
+            return None
+    inside, boxed = (_split(arg, v) if arg.shape == v.shape else None for arg in args)
+    if inside is None or boxed is None or any(arg.is_complex() for arg in args):
+        return None
+    ratio, t = inside[0] / boxed[0], cp.Variable(name="t")
+    e = al.tidy(al.subtract(inside[1], al.scale(ratio, boxed[1])))
+    magnitude = e if e.is_nonneg() else al.scale(-1, e) if e.is_nonpos() else cp.abs(e)
+    excess = cp.pos(al.subtract(magnitude, al.scale(abs(ratio), t)))
+    closed = [(sizes, excess if sizes.shape else cp.sum(excess)), (largest, t)]
+    objective = Substitution(closed, al.rebuild)(program.objective)
+    if _holds(objective, v):
+        return None
+    clipped = cp.minimum(cp.maximum(al.scale(-1 / ratio, e), -t), t)
+    best = al.scale(1 / boxed[0], al.subtract(clipped, boxed[1]))
+    step = Step("maximize out", "the best value is a projection onto a box", ((v, best),))
+    return DualProgram(objective, (*program.conditions, Condition(t >= 0)), (*program.steps, step))
