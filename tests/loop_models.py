@@ -61,6 +61,12 @@ def isotonic():
 
 
 @loop
+def stacked_scalars():
+    x = [V(f"x{i}") for i in range(7)]
+    return minimize(cp.sum_squares(cp.hstack(x)), *(x[i] + x[i + 1] >= 1 for i in range(6)))
+
+
+@loop
 def svm_by_rows():
     X, y = rng().normal(size=(8, 2)), np.resize([1.0, -1.0], 8)
     w, b, xi, C = V("w", 2), V("b"), V("xi", 8), P("C", 1.0)

@@ -17,10 +17,11 @@ from duality.exposition.operators import (
 )
 from duality.exposition.picks import picked_by, rectangle
 from duality.model import algebra as al
-from duality.model.internals import Vstack, given_name, index, with_args
+from duality.model.internals import Hstack, Vstack, given_name, index, with_args
 from duality.model.symmetry import transposed
 from duality.model.trees import Operator, Substitution, nodes, transpose_source
 from duality.model.values import Values
+from duality.symbolic.alignment import FAMILY
 from duality.symbolic.tree import ALL
 
 #: Past this length, the matrix of running sums would be too large to hold.
@@ -59,6 +60,10 @@ def _recognized(node: cp.Expression) -> cp.Expression:
         return _in_sum(node)
     if isinstance(node, Vstack):
         return _gradient(node)
+    if isinstance(node, cp.quad_over_lin) and isinstance(node.args[0], Hstack) and not node.shape:
+        parts, divisor = node.args[0].args, node.args[1]
+        if len(parts) >= FAMILY and divisor.is_constant():
+            return cp.AddExpression([cp.quad_over_lin(part, divisor) for part in parts])
     if isinstance(node, cp.cumsum) and node.ndim == node.args[0].ndim <= 2:
         axis = (node.axis or 0) % max(node.ndim, 1)
         if node.size > 1 and node.shape[axis] <= _LONGEST_RUNNING_SUM:

@@ -5,6 +5,7 @@ clauses give exactly the members' labels.
 """
 
 import itertools
+from collections import Counter
 from collections.abc import Sequence
 
 from duality.symbolic import algebra as sy
@@ -81,10 +82,10 @@ class _Roller(Aligner[Expr]):
             return [part for each in turns for part in self._strand(each, scope, kind)]
         whole = self._indexed(strand, scope, kind)
         is_alone = len(set(strand.owners)) == 1
-        if is_alone and len(strand.terms) < _WORTH_A_SET and _has_arbitrary_set(whole):
-            return [
-                part for each in strand.one_by_one() for part in self._strand(each, scope, kind)
-            ]
+        if is_alone and _has_arbitrary_set(whole):
+            parts = strand.one_by_one() if len(strand.terms) < _WORTH_A_SET else _ends_apart(strand)
+            if len(parts) > 1:
+                return [part for each in parts for part in self._strand(each, scope, kind)]
         return [(strand.places[0], whole)]
 
     def _interleaved(self, strand: Strand[Expr]) -> list[Strand[Expr]]:
@@ -134,6 +135,16 @@ class _Roller(Aligner[Expr]):
             for node in nodes
         )
         return whole if is_plain and is_in_order and _rises(whole) else None
+
+
+def _ends_apart(strand: Strand[Expr]) -> list[Strand[Expr]]:
+    """A chain's first and last term have fewer neighbours than the rest, and so go alone."""
+    sizes = [sum(1 for _ in walk(term)) for term in strand.terms]
+    ((usual, count),) = Counter(sizes).most_common(1)
+    if len(sizes) - count > 2:
+        return [strand]
+    ends = (strand.part([k], False) for k, size in enumerate(sizes) if size != usual)
+    return [strand.part([k for k, size in enumerate(sizes) if size == usual], True), *ends]
 
 
 def _under_one_sign(terms: tuple[Expr, ...]) -> tuple[Expr, ...]:
