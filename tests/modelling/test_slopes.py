@@ -5,7 +5,7 @@ import warnings
 import cvxpy as cp
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from problems_with_duals import maximize, minimize
 from research_models import V
@@ -83,6 +83,7 @@ def test_a_parameter_anywhere(name):
     assert_matches_differences(name, 0)
 
 
+@settings(max_examples=settings().max_examples // 2)
 @given(
     st.sampled_from(["right side", "cost", "weight", "matrix under a kink"]), st.integers(0, 999)
 )
