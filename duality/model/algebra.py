@@ -340,8 +340,8 @@ def _through(atom: cp.Expression, arg: cp.Expression) -> cp.Expression:
     rearranges = isinstance(atom, cp.reshape | index | special_index)
     if not factor or (rearranges and (core is None or core.size == 1)):
         return combine([(factor, core)], atom.shape)
-    is_list = type(core) is Hstack and core.shape == (len(core.args),)
-    if core is not None and is_list and type(atom) is index and atom.size == 1:
+    is_entry = type(atom) is index and atom.size == 1
+    if is_entry and isinstance(core, Hstack) and core.shape == (len(core.args),):
         return scale(factor, reshape(core.args[atom.key[0].start], atom.shape))
     return combine([(factor, with_args(atom, [_filled(core, arg.shape)]))], atom.shape)
 

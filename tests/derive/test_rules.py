@@ -23,7 +23,7 @@ def test_the_dual_reaches_the_atoms_value(name, weight):
     assert optimum(dual.problem) == pytest.approx(value, rel=2e-5, abs=2e-5)
     has_no_rule = name in FALLBACK_CASES or ("log_det" in name and "multiplier" in weight)
     assert bool(dual.fallbacks) == has_no_rule == ("conic fallback" in str(dual))
-    shown = str(dual._document("")).replace("variable", "")
+    shown = str(dual._document("") if weight == "parameter" else dual).replace("variable", "")
     assert not [word for word in ("var", "Promote", "None", "Approx", "_wrap") if word in shown]
 
 

@@ -220,16 +220,16 @@ def test_names_stay_text_in_latex(awkward, tmp_path):
 
 
 @needs_latex
-@pytest.mark.parametrize("model", PROBLEMS, ids=lambda path: path.stem)
-def test_the_gallerys_latex_compiles(model, tmp_path):
-    problem = duality.read(model)
-    if isinstance(problem, duality.NonlinearProblem):
-        document = duality.verify(problem)._document().without_plots()
-    else:
-        document = duality.dualize(problem)._document(model.name)
-    assert_all_typeset(document)
+def test_the_gallerys_latex_fits_the_page(tmp_path):
+    sections = []
+    for problem in map(duality.read, PROBLEMS):
+        if isinstance(problem, duality.NonlinearProblem):
+            sections += duality.verify(problem)._document().without_plots().sections
+        else:
+            sections += duality.dualize(problem)._document("").sections
+    assert_all_typeset(document := Document("All", (), tuple(sections)))
     (tmp_path / "dual.tex").write_text(to_latex(document))
-    compile_latex(tmp_path / "dual.tex")
+    assert "Overfull" not in compile_latex(tmp_path / "dual.tex")
 
 
 @needs_latex
