@@ -172,6 +172,21 @@ def density_matrices():
     return minimize(energy - cp.sum(x) / 2), minimize(by_hand - cp.sum(x) / 2)
 
 
+def complex_discs():
+    """sup of Re(uᴴz) − |u| over |u| ≤ 2 is 2(|z| − 1)₊, entry by entry."""
+    z, u = cp.Variable(3, complex=True, name="z"), cp.Variable(3, complex=True, name="u")
+    worst = duality.supremum(cp.real(u.H @ z) - cp.norm1(u), u, cp.abs(u) <= 2)
+    fit = cp.sum_squares(z - 3 * data(3) - 2j * data(3, seed=1))
+    return minimize(fit + worst), minimize(fit + 2 * cp.sum(cp.pos(cp.abs(z) - 1)))
+
+
+def entries_of_entropies():
+    """Each entry has weights of 0 on the others' exponentials. sup of ux − exp u is x log x − x."""
+    x, u = cp.Variable(2, name="x"), cp.Variable(2, name="u")
+    worst = duality.supremum(cp.multiply(u, x) - cp.exp(u), u, cp.abs(u) <= 3)
+    return minimize(cp.sum(worst) - x[0]), minimize(-cp.sum(cp.entr(x) + x) - x[0])
+
+
 def nested():
     """The loss is itself a supremum."""
     A, x, (p, rows) = data(5, 2), cp.Variable(2, name="x"), simplex_variable(5, "p")
@@ -205,6 +220,6 @@ CASES = {
         *(tail_risk, spectral_ball, nuclear_ball, sum_of_sets, row_by_row, matrix_of_infima),
         *(penalized, entropy_regularized, outer_weights, outer_weight_on_a_square),
         *(curved_on_both_sides, weights_signed_by_a_constraint, density_matrices, nested),
-        *(power_ball, explicit_cones),
+        *(power_ball, explicit_cones, complex_discs, entries_of_entropies),
     ]
 }

@@ -19,7 +19,7 @@ from duality.model.counterpart import Counterpart
 from duality.model.internals import is_unpacking
 from duality.model.outer import variables_of
 from duality.model.trees import gc_paused
-from duality.model.values import Values, dense
+from duality.model.values import dense
 from duality.modelling.inner import InnerProblem, optimum, outer_value
 from duality.optimality.tolerances import DEFAULT_TOL
 from duality.optimality.verdict import Verdict
@@ -105,20 +105,15 @@ class Extremum(Counterpart):
 
     def _value_impl(self) -> Any:
         if is_unpacking():
-            return self._at_solution()
+            # The solver has made the dual's value the optimum, wherever its objective feels it.
+            # But an entropy that is a rounding error outside of its domain is infinite.
+            with np.errstate(all="ignore"):
+                if np.isfinite(value := self.args[0].value).all():
+                    return value
         if any(variable.value is None for variable in self.inner.outer):
             return None
         values = [optimum(each) for each in self._solved(None)]
         return np.reshape(values, self.shape, order="F")[()]
-
-    def _at_solution(self) -> Any:
-        """The dual's value, which a solver has made the optimum wherever its objective feels it."""
-        with np.errstate(all="ignore"):
-            value = self.args[0].value
-        if np.isfinite(value).all():
-            return value
-        # An entropy at −1e-12 is infinite to CVXPY.
-        return Values({each.id: dense(each.value) for each in self.variables()})(self.args[0])
 
     def worst_case(self, point: UserPoint | None = None) -> NamedPoint | list[NamedPoint]:
         """The inner variables that attain it, at the outer ones' values or at a report's point.

@@ -11,7 +11,7 @@ from duality.errors import InputError, NotConvexError
 from duality.exposition.writer import spelled
 from duality.model.arrays import Array
 from duality.model.build import build_model
-from duality.model.counterpart import Auxiliary
+from duality.model.counterpart import is_auxiliary
 from duality.model.functions import NonlinearProblem
 from duality.model.internals import Shape
 from duality.model.outer import put_back
@@ -76,7 +76,7 @@ def read_point(model: Model, point: UserPoint) -> dict[int, Array]:
             twins.setdefault(key, []).append(twin)
     values = {}
     for key, value in point.items():
-        if isinstance(key, Auxiliary):
+        if is_auxiliary(key):
             continue
         name = key if isinstance(key, str) else key.name() if isinstance(key, cp.Variable) else key
         found = twins.get(key.id if isinstance(key, cp.Variable) else str(key), [])

@@ -10,7 +10,7 @@ from duality.errors import InputError, UnsupportedError
 from duality.model.arrays import Array
 from duality.model.convexity import require_constraint, require_convex, require_objective
 from duality.model.copying import Copier
-from duality.model.counterpart import Auxiliary
+from duality.model.counterpart import is_auxiliary
 from duality.model.internals import Inequality, NegExpression, given_name
 from duality.model.names import entry_names, name_variables
 from duality.model.problem import Block, Model, Source
@@ -65,7 +65,7 @@ def build_with(problem: cp.Problem, copy: Copier) -> Model:
             source, shape=each.shape, labelled=bool(each.label), names=entry_names(each)
         )
         blocks.append(Block(private, (source,)))
-    twins = [pair for pair in copy.twins if not isinstance(pair[0], Auxiliary)]
+    twins = [pair for pair in copy.twins if not is_auxiliary(pair[0])]
     if copy.inlined:
         own = {variable.id for variable in problem.variables()}
         twins = [pair for pair in twins if pair[0].id in own]

@@ -14,11 +14,19 @@ import numpy as np
 
 from duality.model import algebra as al
 from duality.model.arrays import Array
-from duality.model.internals import Equality, Inequality, NumericAtom, Wrap, register
+from duality.model.internals import Equality, Inequality, NumericAtom, Shape, Wrap, register
 
 
-class Auxiliary(cp.Variable):  # type: ignore[misc]
-    """A variable that belongs to a counterpart, and not to the user."""
+def auxiliary(shape: Shape, name: str | None, **attributes: bool) -> cp.Variable:
+    """A variable that belongs to a counterpart. CVXPY would not make a subclass real."""
+    variable = cp.Variable(shape, name=name, **attributes)
+    variable.is_auxiliary = True
+    return variable
+
+
+def is_auxiliary(variable: object) -> bool:
+    """Whether `auxiliary` made it, so that it is not the user's."""
+    return getattr(variable, "is_auxiliary", False)
 
 
 class Indicator(NumericAtom):

@@ -9,7 +9,7 @@ import numpy as np
 from duality.errors import InputError
 from duality.model.arrays import Array
 from duality.model.copying import INLINED
-from duality.model.counterpart import Auxiliary, Counterpart
+from duality.model.counterpart import Counterpart, is_auxiliary
 from duality.model.internals import given_name, nonneg_wrap, same_constraint, with_args
 from duality.model.names import fresh_names, names_in
 from duality.model.trees import Substitution, is_linear_atom, nodes
@@ -116,7 +116,7 @@ class Holder:
         """For each variable of the tree, whether it is outer."""
         if id(node) not in self._kinds:
             if isinstance(node, (cp.Variable, Counterpart, *INLINED)):
-                own = (each for each in node.variables() if not isinstance(each, Auxiliary))
+                own = (each for each in node.variables() if not is_auxiliary(each))
                 # An extremum with no variable of the user's is data, though not a constant.
                 kinds = {*map(self._is_outer, own)} or {True}
             else:

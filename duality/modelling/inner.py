@@ -18,14 +18,14 @@ from duality.model.arrays import Array
 from duality.model.build import build_model, build_with
 from duality.model.convexity import require_objective
 from duality.model.copying import Copier
-from duality.model.counterpart import Auxiliary, Counterpart
+from duality.model.counterpart import Counterpart, is_auxiliary
 from duality.model.domains import domain
 from duality.model.names import fresh_names, names_in
 from duality.model.outer import Holder, StandIn, put_back, stand_ins
 from duality.model.problem import Model
 from duality.model.trees import nodes, variables_in
 from duality.model.values import Point, Values, apply_atom, dense
-from duality.modelling.restoration import Restoration, auxiliary
+from duality.modelling.restoration import Restoration, fresh_like
 from duality.modelling.saddle import require_saddle
 from duality.optimality.verdict import Verdict
 from duality.solve.budget import Budget
@@ -50,7 +50,7 @@ class InnerProblem:
     @cached_property
     def outer(self) -> list[cp.Variable]:
         """The user's other variables."""
-        own = (v for v in self.expression.variables() if not isinstance(v, Auxiliary))
+        own = (v for v in self.expression.variables() if not is_auxiliary(v))
         return [v for v in own if all(v is not u for u in self.over)]
 
     @cached_property
@@ -97,7 +97,7 @@ class InnerProblem:
             )
         entries, constraints = [], list(restoration.links)
         for entry in range(self.expression.size):
-            fresh = [(each, auxiliary(each)) for each in derivation.program.variables]
+            fresh = [(each, fresh_like(each)) for each in derivation.program.variables]
             unit = [(each, cp.Constant(self._unit(entry))) for each in left]
             objective, own = restoration.restored([*fresh, *unit])
             entries.append(objective)
@@ -113,7 +113,7 @@ class InnerProblem:
         """The held problem's model, if it follows the rules."""
         problem, is_supremum = self._problem, self.kind == "supremum"
         for place, constraint in enumerate(self.constraints):
-            own = (v for v in constraint.variables() if not isinstance(v, Auxiliary))
+            own = (v for v in constraint.variables() if not is_auxiliary(v))
             if others := [v for v in own if all(v is not u for u in self.over)]:
                 raise InputError(
                     f"constraint {place} of the {self.kind} holds {spelled(others[0])}, which is "

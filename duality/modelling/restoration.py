@@ -7,7 +7,7 @@ import cvxpy as cp
 from duality.derive.derivation import Derivation
 from duality.derive.rules.base import Pair
 from duality.model.convexity import stays_dcp
-from duality.model.counterpart import Auxiliary
+from duality.model.counterpart import auxiliary
 from duality.model.internals import given_name
 from duality.model.outer import StandIn, stand_ins
 from duality.model.trees import Substitution
@@ -47,7 +47,7 @@ class Restoration:
         atom = stand_in.outer
         if isinstance(atom, cp.Variable):
             return stand_in.signed
-        t = Auxiliary(atom.shape, name=given_name(stand_in), nonneg=bool(atom.is_nonneg()))
+        t = auxiliary(atom.shape, given_name(stand_in), nonneg=bool(atom.is_nonneg()))
         if not is_monotone:
             self.links.append(t == atom)
         else:
@@ -60,7 +60,7 @@ class Restoration:
         return restore(self.objective), [*map(restore.constraint, self.constraints)]
 
 
-def auxiliary(variable: cp.Variable) -> Auxiliary:
-    """A fresh variable like this one of a dual."""
+def fresh_like(variable: cp.Variable) -> cp.Variable:
+    """An auxiliary variable like this one of a dual."""
     space = {key: variable.attributes[key] for key in _SPACES}
-    return Auxiliary(variable.shape, name=given_name(variable), **space)
+    return auxiliary(variable.shape, given_name(variable), **space)
