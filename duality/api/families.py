@@ -1,7 +1,7 @@
 """The families of problems, each with its own way to verify a problem and to check a point."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -39,7 +39,7 @@ from duality.nonconvex.qcqp.shor import ShorDual
 from duality.nonconvex.qcqp.verification import verify_quadratic
 from duality.optimality.verdict import Verdict
 from duality.report.corrections import with_corrections
-from duality.report.report import Report
+from duality.report.report import Report, led_by
 from duality.report.tables import binding_section
 from duality.solve.budget import Budget
 
@@ -108,7 +108,7 @@ class Convex(Family):
             return report
         sources = [source for _, source in self.model.sources]
         binding = binding_section(report.constraints, sources, self.model.sense)
-        return replace(report, sections=(*binding, *report.sections))
+        return led_by(report, *binding)
 
     def search(self, budget: Budget) -> Report:
         """The report on the problem, as from `verify`, with no search for the reason of a gap."""

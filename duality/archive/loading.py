@@ -1,6 +1,6 @@
 """`duality.load`: a saved JSON report, as the object that saved it. Nothing in it is run."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ from duality.archive.formulas import SavedMath, restored
 from duality.errors import InputError
 from duality.formats.text import PathLike, read_json
 from duality.model.arrays import Array
-from duality.render.document import Display, Document, Part, Plot, Table
+from duality.render.document import Display, Document, Part, Plot, Section, Table
 from duality.render.notation import Math
 from duality.render.serialization import CONVERTER, SCHEMA, array_from_data, from_data, reader_of
 from duality.render.terminal import to_text
@@ -24,6 +24,14 @@ from duality.svm.report import SvmReport
 #: A report holds several numbers for each row of its problem, so it may be larger than any input.
 _MAX_BYTES = 4 * 2**30
 _REPORTS = {kind._KIND: kind for kind in (Report, SvmReport, AuditReport)}
+
+
+@dataclass(frozen=True)
+class _Printed:
+    """The parts that a report works out on demand, and a file holds in full."""
+
+    sections: tuple[Section, ...] = ()
+    problems: Table | None = None
 
 
 def load(path: PathLike) -> Report | ReportSet | Comparison:
@@ -52,7 +60,9 @@ def _report(data: dict[str, Any]) -> Any:
         return replace(empty, reports=tuple(map(_report, data["reports"])))
     if data["kind"] not in _REPORTS:
         raise InputError(f"there is no kind of report {data['kind']!r:.30}")
-    return from_data(data, _REPORTS[data["kind"]])
+    printed = from_data(data, _Printed)
+    report = from_data(data, _REPORTS[data["kind"]])
+    return replace(report, _sections=printed.sections, _problems=printed.problems)
 
 
 def _require_drawable(document: Document) -> None:

@@ -43,7 +43,7 @@ def with_authors_dual(report: Report, own: Report, sense: float) -> Report:
     return replace(
         report,
         runs=(*report.runs, *(replace(run, side=f"your dual: {run.side}") for run in own.runs)),
-        sections=(Section("Your dual", (finding, table, _SCOPE)), *report.sections),
+        _sections=(Section("Your dual", (finding, table, _SCOPE)), *report._sections),
     )
 
 

@@ -21,6 +21,7 @@ from duality.optimality.tolerances import NO_INTERIOR, ROUNDING
 from duality.optimality.verdict import Verdict
 from duality.render.document import Part, Section, Table, figure
 from duality.report.building import build_report
+from duality.report.deferred import Deferred
 from duality.report.report import NamedPoint, R, Report, Slater
 from duality.report.results import ConstraintResult, row_name
 from duality.report.tables import (
@@ -30,6 +31,7 @@ from duality.report.tables import (
     largest_rows,
     multipliers_section,
 )
+from duality.solve.side import quietly
 
 
 def describe(outcome: Outcome, exposition: Exposition, solver: str | None) -> Report:
@@ -43,12 +45,16 @@ def describe_as(kind: type[R], outcome: Outcome, exposition: Exposition, solver:
     pair, ray, descent, tol = outcome.pair, outcome.ray, outcome.descent, evidence.tol
     checks, values, point = dict(evidence.checks), (np.nan, np.nan), None
     constraints: tuple[ConstraintResult, ...] = ()
-    sections = []
+    sections: list[Section | Deferred[Sequence[Section]]] = []
     if pair is not None:
         constraints = activity.at_points(pair, tol)
         values, point = (pair.primal.value, pair.dual.value), pair.primal.point
+        is_closed, terms = not failures(checks), list(_gap_terms(pair))
+        gap = Deferred(
+            quietly()(lambda: [gap_section(constraints, terms, is_closed, exposition.show)])
+        )
         sections += [
-            gap_section(constraints, _gap_terms(pair), not failures(checks), exposition.show),
+            *([gap] if is_closed else gap()),
             *multipliers_section(constraints, model.sense, is_relaxed=bool(model.integers)),
         ]
     elif descent is not None:
@@ -92,8 +98,12 @@ def describe_as(kind: type[R], outcome: Outcome, exposition: Exposition, solver:
         if inside is None
         else Slater(inside.holds, inside.margin, named(model, inside.point)),
         notes=(*outcome.notes, *scaling, *fallback_note(outcome.pool.raw.fallbacks)),
-        sections=(*exposition.sections(), *sections, *_slater(model, outcome.interior)),
-        problems=exposition.side_by_side(),
+        sections=(
+            Deferred(quietly()(exposition.sections)),
+            *sections,
+            *_slater(model, outcome.interior),
+        ),
+        _problems=Deferred(quietly()(exposition.side_by_side)),
         _constraint_ids=model.constraint_ids,
     )
 

@@ -12,7 +12,7 @@ from duality.exposition.paper import PaperModel
 from duality.exposition.relations import chained, ranges
 from duality.exposition.steps import Steps
 from duality.exposition.writer import Shown, Writer
-from duality.model.problem import Model
+from duality.model.problem import Block, Model
 from duality.model.spaces import space_text
 from duality.model.trees import gc_paused, variables_in
 from duality.render.document import Line, Part, Section, Table
@@ -25,20 +25,36 @@ _HALF_WIDTH = 40
 class Exposition:
     """A model's derivation as displayed mathematics. A symbol means the same in all its sections.
 
-    The constraints at the positions in `kept` get no multiplier, nor do attributes if any is kept.
+    Nothing is derived until it is asked for. The constraints at the positions in `kept` get no
+    multiplier, nor do attributes if any is kept.
     """
 
-    @gc_paused()
     def __init__(self, model: Model, kept: Iterable[int] | None = None) -> None:
-        self._paper = paper = PaperModel.of(model)
-        positions = set() if kept is None else {None, *kept}
-        self._kept = [b for b in paper.model.blocks if b.sources[0].position in positions]
-        dualized = [b for b in paper.model.blocks if b.sources[0].position not in positions]
-        self.derivation = paper.derivation(dualized)
-        meanings = _meanings(paper, self.derivation)
-        own = (*self.derivation.raw.variables, *self.derivation.program.introduced)
-        self._writer = Writer([*paper.model.roots, *model.variables, *own], paper.roster, meanings)
-        problems.introduce_data(self._writer, paper)
+        self._model, self._positions = model, set() if kept is None else {None, *kept}
+
+    @cached_property
+    @gc_paused()
+    def _paper(self) -> PaperModel:
+        return PaperModel.of(self._model)
+
+    def _blocks(self, are_kept: bool) -> list[Block]:
+        blocks = self._paper.model.blocks
+        return [b for b in blocks if (b.sources[0].position in self._positions) == are_kept]
+
+    @cached_property
+    @gc_paused()
+    def derivation(self) -> Derivation:
+        return self._paper.derivation(self._blocks(are_kept=False))
+
+    @cached_property
+    @gc_paused()
+    def _writer(self) -> Writer:
+        paper, derivation = self._paper, self.derivation
+        own = (*derivation.raw.variables, *derivation.program.introduced)
+        roots = [*paper.model.roots, *self._model.variables, *own]
+        writer = Writer(roots, paper.roster, _meanings(paper, derivation))
+        problems.introduce_data(writer, paper)
+        return writer
 
     @cached_property
     @gc_paused()
@@ -64,10 +80,11 @@ class Exposition:
         writer, raw = self._writer, self.derivation.raw
         parts = [each.parts for each in raw.multipliers]
         cones = [each.cone for each in raw.multipliers if each.cone is not None]
+        kept = [block.constraint for block in self._blocks(are_kept=True)]
         return (
             writer.lines([problems.lagrangian(writer, self._paper, raw.model.blocks, parts)])
             + writer.remark("with", chained(writer.write, cones))
-            + writer.remark("over", chained(writer.write, [b.constraint for b in self._kept]))
+            + writer.remark("over", chained(writer.write, kept))
         )
 
     def side_by_side(self) -> Table | None:

@@ -30,7 +30,7 @@ from duality.optimality.checks import Check, worst
 from duality.optimality.verdict import Verdict
 from duality.render.document import Section, Table, figure
 from duality.report.building import with_checks, withdrawn
-from duality.report.report import Report
+from duality.report.report import Report, led_by
 from duality.report.tables import SHOWN
 from duality.solve.budget import Budget
 from duality.wording import listed
@@ -92,7 +92,7 @@ def _solved_again(
     rows = tuple((name, figure(optimum(each)), _worst_case(each)) for name, each in solved[:SHOWN])
     remark = "Each inner problem was solved again at this point, apart from its counterpart."
     table = Table(("inner problem", "value", "worst case"), rows, numeric=(1,))
-    report = replace(report, sections=(Section("Worst cases", (remark, table)), *report.sections))
+    report = led_by(report, Section("Worst cases", (remark, table)))
     if not known:
         return report
     widest = max(known, key=known.__getitem__)

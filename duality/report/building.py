@@ -7,6 +7,8 @@ from typing import Any
 from duality.optimality.checks import Check, worst
 from duality.optimality.evidence import Basis, Evidence
 from duality.optimality.verdict import Decision, Verdict, decide, firmest
+from duality.render.document import Section
+from duality.report.deferred import Deferred
 from duality.report.report import R, Report
 from duality.report.results import SolverResult
 
@@ -21,6 +23,7 @@ def build_report(
     summary: str,
     values: tuple[float, float],
     decision: Decision | None = None,
+    sections: Sequence[Section | Deferred[Sequence[Section]]] = (),
     **parts: Any,
 ) -> R:
     """A report on the evidence. `values` are the primal's and the dual's, in the user's sense.
@@ -38,6 +41,7 @@ def build_report(
         dual_value=dual,
         checks=evidence.checks,
         solvers=(row,),
+        _sections=tuple(sections),
         _grounds=evidence,
         **parts,
     )

@@ -8,7 +8,7 @@ import numpy as np
 
 from duality.model.arrays import Array
 from duality.render.document import Section, Table
-from duality.report.report import Report
+from duality.report.report import Report, led_by
 from duality.report.results import row_name
 from duality.report.tables import SHOWN
 from duality.wording import abridged
@@ -68,4 +68,4 @@ def with_corrections(
     )
     table = Table(("row", "given", "right"), rows, numeric=(1, 2))
     section = Section(f"Wrong {kind}s", (remark, table))
-    return replace(report, notes=(note, *report.notes), sections=(section, *report.sections))
+    return led_by(replace(report, notes=(note, *report.notes)), section)

@@ -1,4 +1,4 @@
-"""The Report: plain data, which holds no CVXPY object."""
+"""The Report: plain data, but for a derivation that is written out on demand."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -19,6 +19,7 @@ from duality.render.markdown import to_markdown
 from duality.render.terminal import to_text
 from duality.report import schema, tables
 from duality.report.charts import multiplier_against_slack
+from duality.report.deferred import Deferred
 from duality.report.provenance import Provenance, provenance
 from duality.report.results import ConstraintResult, LocalResult, SolverResult
 from duality.solve.run import Run
@@ -104,14 +105,26 @@ class Report(Savable):
     proved: ProvedBounds | None = None
     notes: tuple[str, ...] = ()
     title: str = "Duality report"
-    sections: tuple[Section, ...] = ()
-    problems: Table | None = None
     provenance: Provenance | None = None
+    #: The derivation can take longer than the verdict, so it is deferred. It is all detail.
+    _sections: tuple[Section | Deferred[Sequence[Section]], ...] = ()
+    _problems: Table | Deferred[Table | None] | None = None
     _constraint_ids: tuple[int, ...] = field(default=())
     #: What the verdict was decided from.
     _grounds: Evidence | None = None
     #: Tells the loader which class a saved report has.
     _KIND: ClassVar[str] = "report"
+
+    @property
+    def sections(self) -> tuple[Section, ...]:
+        """The parts of the printed report, but for its tables of checks and runs."""
+        groups = (each() if isinstance(each, Deferred) else [each] for each in self._sections)
+        return tuple(section for group in groups for section in group)
+
+    @property
+    def problems(self) -> Table | None:
+        """The primal beside the dual, if both are narrow enough."""
+        return self._problems() if isinstance(self._problems, Deferred) else self._problems
 
     def multiplier(self, constraint: "cp.Constraint | int | str") -> Array | list[Array]:
         """The multiplier of a constraint, position or label; if infeasible, its part of the ray.
@@ -156,13 +169,15 @@ class Report(Savable):
     def _document(self, brief: bool = False) -> Document:
         """`brief` leaves out the detail, which a terminal does not show."""
         lead = (f"{self.verdict.upper()}: {self.summary}", *self.notes)
+        own = [s for s in self._sections if isinstance(s, Section)] if brief else self.sections
+        problems = None if brief else self.problems
         sections = (
             *tables.side_by_side(self.solvers),
-            Section("The two problems", (self.problems,) if self.problems else (), detail=True),
+            Section("The two problems", (problems,) if problems else (), detail=True),
             *tables.checks(self.solvers),
-            *(section for section in self.sections if not section.detail),
+            *(section for section in own if not section.detail),
             Section("Plots", () if brief else tuple(self._plots()), detail=True),
-            *(section for section in self.sections if section.detail),
+            *(section for section in own if section.detail),
             *tables.runs(self.runs),
             *tables.settings(self.runs),
             *([self.provenance.section()] if self.provenance else []),
@@ -186,6 +201,11 @@ class Report(Savable):
 
 
 R = TypeVar("R", bound=Report)
+
+
+def led_by(report: R, *sections: Section) -> R:
+    """The report, with these sections before its own."""
+    return replace(report, _sections=(*sections, *report._sections))
 
 
 def with_provenance(report: R, settings: Mapping[str, object], data_hash: str) -> R:

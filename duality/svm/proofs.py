@@ -23,7 +23,7 @@ from duality.proof.programs import deadline_of
 from duality.proof.rationals import as_float, exact
 from duality.proof.result import Proof, checked_proof
 from duality.proof.witnesses import Witnesses, settle_feasibility
-from duality.report.report import ProvedBounds
+from duality.report.report import ProvedBounds, led_by
 from duality.svm.classifier import Classifier
 from duality.svm.kernels.kernel import kernel_for
 from duality.svm.report import SvmReport
@@ -186,4 +186,4 @@ def with_proved_bounds(report: SvmReport, proof: Proof) -> SvmReport:
     """The report with the proved bounds beside its numerical ones."""
     lower, upper = as_float(proof.lower, upward=False), as_float(proof.upper, upward=True)
     proved = ProvedBounds(lower, upper, proof.reasons)
-    return replace(report, proved=proved, sections=(proof._section(), *report.sections))
+    return led_by(replace(report, proved=proved), proof._section())

@@ -205,4 +205,4 @@ def with_test(report: SvmReport, X: Any, is_positive: Array, name: str) -> SvmRe
     words = f"The accuracy on {name} is {right / len(said):.2%}: {right} of {len(said)} rows."
     table = Table(("true class", f"taken for {positive}", f"taken for {negative}"), rows, (1, 2))
     sections = (report.sections[0], Section("Test", (words, table)), *report.sections[1:])
-    return replace(report, test_accuracy=right / len(said), sections=sections)
+    return replace(report, test_accuracy=right / len(said), _sections=sections)

@@ -14,7 +14,7 @@ from duality.optimality.tolerances import DEFAULT_TOL
 from duality.optimality.verdict import Verdict
 from duality.render.document import Section, figure
 from duality.report.building import merge_reports, with_checks
-from duality.report.report import with_provenance
+from duality.report.report import led_by, with_provenance
 from duality.solve.budget import Budget, budgets, solver_names
 from duality.solve.side import quietly
 from duality.svm import fitting
@@ -162,17 +162,17 @@ def _solved(
     report = replace(report, history=history, notes=(*report.notes, *notes))
     if not any(section.title == "Lagrangian" for section in report.sections):
         sections, problems = derivation_for(sample)
-        report = replace(report, sections=(*sections, *report.sections), problems=problems)
+        report = replace(report, _sections=(*sections, *report.sections), _problems=problems)
     if not is_linear:
         sections = [
             replace(each, parts=(*each.parts, _PHI)) if each.title == "Primal" else each
             for each in report.sections
         ]
-        report = replace(report, sections=tuple(sections))
+        report = replace(report, _sections=tuple(sections))
     if report.svm is None:
         return report
     section = classifier_section([a for each in reports for a in each._answers], report.svm)
-    return replace(report, sections=(section, *report.sections))
+    return led_by(report, section)
 
 
 def _in_features(sample: Sample, feature_map: FeatureMap) -> Sample:
@@ -200,7 +200,7 @@ def _mapped(report: SvmReport, given: Sample, feature_map: FeatureMap, tol: floa
     )
     report = replace(
         report,
-        sections=(report.sections[0], Section("Feature map", (words,)), *report.sections[1:]),
+        _sections=(report.sections[0], Section("Feature map", (words,)), *report.sections[1:]),
     )
     checks = {"strong_duality": Check(float(np.nan_to_num(apart, nan=1)), tol)}
     return with_checks(report, checks, "the kernel's dual differs from the primal in φ.")

@@ -1,6 +1,7 @@
 """What a saved report holds, and loading it again."""
 
 import json
+import pickle
 import subprocess
 import sys
 from pathlib import Path
@@ -12,6 +13,7 @@ from sklearn import datasets, svm
 from svm_reference import noisy
 
 import duality
+from duality.exposition.paper import PaperModel
 from duality.render.document import Axis, Plot
 from duality.report.charts import scatter_series
 
@@ -176,3 +178,13 @@ def test_thinning_keeps_the_lone_point():
     (series,), note = scatter_series([("all", "points", x, y)], Axis("x"), Axis("y"))
     assert "drawn once" in note and 300 < len(series.x) <= 800
     assert (1.5, 1.5) in zip(series.x, series.y, strict=True)
+
+
+def test_the_derivation_is_written_only_when_it_is_asked_for(monkeypatch):
+    made, make = [], PaperModel.of
+    monkeypatch.setattr(PaperModel, "of", lambda model: made.append(model) or make(model))
+    x, bound = cp.Variable(name="x"), cp.Parameter(value=1.0, name="b")
+    report = duality.verify(cp.Problem(cp.Minimize(cp.square(x)), [x >= bound]))
+    assert "VERIFIED" in str(report) and not made
+    titles = [section.title for section in pickle.loads(pickle.dumps(report)).sections]
+    assert "Lagrangian" in titles and report.problems is not None and len(made) == 1

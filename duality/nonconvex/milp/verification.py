@@ -105,7 +105,7 @@ class IntegerProblem:
             report,
             point=report.point if given is None else named(model, given),
             notes=tuple(dict.fromkeys((*notes, *report.notes, RELAXED))),
-            sections=(*sections, *report.sections),
+            _sections=(*sections, *report._sections),
         )
 
     def _binding(self, point: Point, budget: Budget) -> list[Section]:
@@ -130,7 +130,7 @@ class IntegerProblem:
             report,
             summary=f"{report.summary} {conflict.sentence(layout)}",
             constraints=layout.results(unknown, self.multipliers(relaxed), conflict.rows),
-            sections=(conflict.section(layout, "The conflict", finding), *report.sections),
+            _sections=(conflict.section(layout, "The conflict", finding), *report._sections),
         )
 
     def _with_given(self, ours: Outcome, given: Point, budget: Budget) -> Outcome:

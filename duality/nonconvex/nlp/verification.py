@@ -121,7 +121,7 @@ def verify_locally(problem: SmoothProblem, starts: Iterable[Array], budget: Budg
         report,
         summary=f"{report.summary} {conflict.sentence(layout)} That is a local finding.",
         constraints=layout.results(point.rows, point.multipliers, conflict.rows),
-        sections=(conflict.section(layout, "The conflict (local)", finding), *report.sections),
+        _sections=(conflict.section(layout, "The conflict (local)", finding), *report._sections),
     )
 
 

@@ -193,7 +193,7 @@ def _with_sections(
     return replace(
         report,
         notes=(unbounded,) if problem.sense * dual == -np.inf else (),
-        sections=(*sections, *ShorExposition(shor).sections(), *report.sections),
+        _sections=(*sections, *ShorExposition(shor).sections(), *report._sections),
     )
 
 

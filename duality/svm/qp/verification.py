@@ -97,13 +97,13 @@ class QpVerifier:
             runs = tuple(replace(run, finding="unconfirmed") for run in report.runs)
             report = replace(report, primal_value=np.nan, dual_value=np.nan, constraints=())
             return without_dual_bound(
-                replace(report, solvers=solvers, runs=runs, sections=detail),
+                replace(report, solvers=solvers, runs=runs, _sections=detail),
                 "any margin is too thin to compute in float64, though the classes are not shown "
                 "to overlap. A finite C gives a soft margin.",
             )
         found = inseparable(self.sample, overlap, solver, tol)
         sections = (*found.sections, *detail)
-        return replace(found, runs=report.runs, sections=sections, problems=report.problems)
+        return replace(found, runs=report.runs, _sections=sections, _problems=report.problems)
 
     def _with_classifier(self, report: SvmReport, pair: PrimalDualPair, tol: float) -> SvmReport:
         sample, table, (w, b) = self.sample, self.table, _primal_point(pair)
@@ -138,7 +138,7 @@ class QpVerifier:
         report = replace(
             report,
             point=NamedPoint(point),
-            sections=(Section("Dual by hand", (words,)), *report.sections),
+            _sections=(Section("Dual by hand", (words,)), *report._sections),
             svm=found,
             _answers=(
                 SideResult(solver, "primal", margins[0], b, w if self.is_linear else None),
