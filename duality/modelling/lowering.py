@@ -7,6 +7,7 @@ import cvxpy as cp
 
 from duality.errors import UnsupportedError
 from duality.model import algebra as al
+from duality.model.counterpart import Counterpart
 from duality.model.internals import conic_form, has_conic_form, same_constraint, with_args
 from duality.model.names import atom_name
 from duality.model.trees import is_linear_atom
@@ -16,7 +17,7 @@ def lowered(problem: cp.Problem, keep_squares: bool) -> cp.Problem:
     """The same problem, with the constraints that its atoms bring after its own."""
     lower = _Lowering()
     objective = type(problem.objective)(lower(problem.objective.expr, keep_squares))
-    own = [same_constraint(c, [lower(arg, False) for arg in c.args]) for c in problem.constraints]
+    own = [*map(lower.constraint, problem.constraints)]
     return cp.Problem(objective, [*own, *lower.constraints])
 
 
@@ -30,7 +31,13 @@ class _Lowering:
             self._known[id(node), keep_squares] = self._lower(node, keep_squares)
         return self._known[id(node), keep_squares]
 
+    def constraint(self, constraint: cp.Constraint) -> cp.Constraint:
+        return same_constraint(constraint, [self(arg, False) for arg in constraint.args])
+
     def _lower(self, node: cp.Expression, keep_squares: bool) -> cp.Expression:
+        if isinstance(node, Counterpart):
+            self.constraints.extend([*map(self.constraint, node.constraints)])
+            return self(node.objective, keep_squares)
         if node.is_affine():
             return node
         if is_linear_atom(node):

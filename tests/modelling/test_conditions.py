@@ -76,10 +76,12 @@ def test_two_followers_of_which_one_has_an_idle_variable():
 def followers():
     A, b, c, y = data(5, 3), 1 + abs(data(5, seed=1)), data(3, seed=2), V("y", 3)
     z, P = V("z", 3, bounds=[-1, 0.2]), np.eye(3) + 0.5
+    worst = duality.supremum(z @ y, z, A @ z <= b)
     return {
         "lp": lambda x: maximize((c + x) @ y, A @ y <= b, cp.abs(y) <= 2),
         "qp": lambda x: minimize(cp.quad_form(y, P) - 9 * x @ y, A @ y <= b, cp.sum(y) == x[0]),
         "lasso": lambda x: minimize(cp.sum_squares(y - 3 * x) + cp.norm1(y)),
+        "robust": lambda x: minimize(cp.sum_squares(y - 3 * x) + worst),
         "bounds": lambda x: minimize(cp.sum(cp.square(z - 5 * x))),
         "hinge": lambda x: minimize(cp.sum_squares(cp.pos(A @ y + b)) + cp.sum_squares(y - x)),
         "loop": lambda x: minimize(cp.sum_squares(y - 9), *(a @ y <= 1 + x[0] for a in data(8, 3))),
