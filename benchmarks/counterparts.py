@@ -4,9 +4,10 @@
     python benchmarks/counterparts.py peer/bin/python
 
 DSP 0.4.2 does not run on the CVXPY that we need, so it has an interpreter of its own. Each time is
-the best of five, from the data to Clarabel's solution. The values must agree.
+the best of nine, from the data to Clarabel's solution. The values must agree.
 """
 
+import gc
 import json
 import os
 import subprocess
@@ -97,22 +98,25 @@ MODELS = {
 }
 
 
-def timed(model, n, supremum):
-    times = []
-    for _ in range(5):
-        start = time.process_time()
-        value = model(n, supremum).solve(solver="CLARABEL")
-        times.append(time.process_time() - start)
-    return min(times), value
+def timed(model, n, *ways):
+    """Each way's best time, and its value. They take turns, so a busy spell slows them alike."""
+    best = [(np.inf, np.nan)] * len(ways)
+    for _ in range(9):
+        for k, supremum in enumerate(ways):
+            gc.collect()
+            start = time.process_time()
+            value = model(n, supremum).solve(solver="CLARABEL")
+            best[k] = min(best[k], (time.process_time() - start, value))
+    return best
 
 
 def main(peer):
     print("| set | n | ours / by hand | ours / DSP |\n| --- | ---: | ---: | ---: |")
     for name, model in MODELS.items():
         for n in (10, 200):
-            (ours, value), (by_hand, right) = timed(model, n, with_duality), timed(model, n, None)
+            (ours, value), (by_hand, right) = timed(model, n, with_duality, None)
             output = subprocess.check_output([peer, __file__, name, str(n)])
-            theirs, their_value = json.loads(output)
+            ((theirs, their_value),) = json.loads(output)
             assert np.allclose([value, their_value], right, rtol=1e-5), (value, their_value, right)
             print(f"| {name} | {n} | {ours / by_hand:.2f} | {ours / theirs:.2f} |", flush=True)
 
