@@ -335,7 +335,12 @@ def trace(node: Expr) -> Expr:
         diagonal = array.args[:: array.data + 1]
         if all(each.shape[0] == each.shape[1] for each in diagonal):
             return times(scalar, add(*map(trace, diagonal)))
-    return times(scalar, call("trace", array.args[0] if array.op is Op.TRANSPOSE else array))
+    # tr M = tr Mᵀ, so tr(AΛ) and tr(ΛAᵀ) are spelled alike, and add up.
+    return times(scalar, call("trace", min(array, transpose(array), key=_count_transposes)))
+
+
+def _count_transposes(node: Expr) -> int:
+    return sum(each.op is Op.TRANSPOSE for each in walk(node))
 
 
 def hermitian_part(node: Expr) -> Expr:
