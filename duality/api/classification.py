@@ -34,22 +34,22 @@ Problem: TypeAlias = cp.Problem | NonlinearProblem | Any
 Modelled = Convex | Integer | Quadratic | Local
 
 
-def family_of(problem: Problem) -> Family:
-    """The problem in its family, with its parameters fixed at their present values."""
+def family_of(problem: Problem, *, freeze: bool = True) -> Family:
+    """The problem in its family. `freeze` is as in `classify`."""
     if isinstance(problem, NonlinearProblem):
         return Functions(problem)
     try:
-        family = classify(problem)
+        family = classify(problem, freeze=freeze)
     except NotConvexError:
-        if not is_geometric(problem):
+        if not _is_geometric(problem):
             raise
         return Geometric(GeometricProgram(LogForm.of(problem)), None)
-    if isinstance(family, Quadratic | Local) and is_geometric(problem):
+    if isinstance(family, Quadratic | Local) and _is_geometric(problem):
         return Geometric(GeometricProgram(LogForm.of(problem)), family)
     return family
 
 
-def is_geometric(problem: cp.Problem) -> bool:
+def _is_geometric(problem: cp.Problem) -> bool:
     """Whether the problem follows the DGP rules, and not the DCP rules."""
     is_positive = all(variable.is_pos() for variable in problem.variables())
     return is_positive and problem.is_dgp() and not (problem.is_dcp() or problem.is_mixed_integer())

@@ -7,15 +7,15 @@ from typing import Any
 
 import cvxpy as cp
 
-from duality.api.classification import Problem, classify, is_geometric
-from duality.api.families import Integer, Local, Quadratic
+from duality.api.classification import Modelled, Problem, family_of
+from duality.api.families import Geometric, Integer, Local, Quadratic
 from duality.api.inputs import inner_model
 from duality.convex.describe import named
 from duality.convex.recovery import recover_primal
 from duality.derive.derivation import Derivation, DualProblem, derive_dual
 from duality.derive.program import Step
 from duality.derive.shares import multiplier_in, share
-from duality.errors import DualityError, NotConvexError, UnsupportedError
+from duality.errors import DualityError, UnsupportedError
 from duality.exposition.derivation import Exposition, fallback_note
 from duality.exposition.writer import Shown, spelled
 from duality.formats.problems.models import as_problem
@@ -88,14 +88,10 @@ def dualize(
     problem = as_problem(problem)
     if variables := variables_of(outer, "outer"):
         return _OuterDual(problem, variables, names)
-    try:
-        family = classify(problem, freeze=False)
-    except NotConvexError:
-        if not is_geometric(problem):
-            raise
-        return _GeometricDual(LogForm.of(problem), names)
-    if isinstance(family, Quadratic | Local) and is_geometric(problem):
-        return _GeometricDual(LogForm.of(problem), names)
+    family = family_of(problem, freeze=False)
+    if isinstance(family, Geometric):
+        return _GeometricDual(family.program.form, names)
+    assert isinstance(family, Modelled)
     if isinstance(family, Local):
         raise UnsupportedError(
             f"{family.reason}; so it has no explicit dual, but verify checks the KKT conditions"
@@ -168,7 +164,7 @@ class _OuterDual(Dual):
     def __init__(
         self, problem: cp.Problem, outer: Sequence[cp.Variable], names: Mapping[Any, str] | None
     ) -> None:
-        self._names, self._plain = names, held(problem, outer)
+        self._given, self._outer, self._names = problem, outer, names
         inner = held(problem, outer, whole_atoms=True)
         self._derivation = derive_dual(with_symbols(inner_model(inner), names))
         self._restoration = restoration = Restoration(self._derivation, is_saddle(inner))
@@ -192,7 +188,8 @@ class _OuterDual(Dual):
 
     @cached_property
     def _exposition(self) -> Exposition:
-        return Exposition(with_symbols(inner_model(self._plain), self._names))
+        model = inner_model(held(self._given, self._outer))
+        return Exposition(with_symbols(model, self._names))
 
 
 class _GeometricDual(Dual):

@@ -21,7 +21,6 @@ from duality.exposition.writer import spelled
 from duality.model.build import build_with
 from duality.model.copying import Copier
 from duality.model.internals import given_name
-from duality.model.outer import StandIn
 from duality.model.spaces import complete
 from duality.model.values import Point
 from duality.modelling.binaries import BigM
@@ -165,8 +164,8 @@ def with_followers(
 
 
 def _follower_at(form: BigM, point: Point, budget: Budget) -> Outcome:
-    held = (each for each in form.follower.parameters() if isinstance(each, StandIn))
-    given = {each.id: each.value_from(partial(outer_value, point, budget)) for each in held}
+    value_of = partial(outer_value, point, budget)
+    given = {each.id: each.value_from(value_of) for each in form.stand_ins}
     model = build_with(form.follower, Copier(freeze=True, given=given))
     known = {twin.id: point[own.id] for own, twin in model.originals if own.id in point}
     answer = complete(known, model.variables)

@@ -79,7 +79,7 @@ class BigM:
         """Multipliers need not be unique. This is the least bound that some valid ones meet."""
         values, largest = Values(point), cp.Variable()
         primal = (v for pair in self.pairs for v in variables_in(pair.slack))
-        fixed = [*primal, *self.follower.variables(), *self.leaders()]
+        fixed = [*primal, *self.follower.variables(), *(each.outer for each in self.stand_ins)]
         fix = Substitution((v, cp.Constant(point[v.id])) for v in fixed if v.id in point)
         rows = [fix.constraint(each) for each in self.stationarity]
         for multiplier, slack, _ in self.pairs:
@@ -91,9 +91,10 @@ class BigM:
         )
         return next((float(each.point[largest.id]) for each in found if each.point), np.inf)
 
-    def leaders(self) -> list[cp.Variable]:
-        """The outer variables that the follower sees."""
-        return [each.outer for each in self.follower.parameters() if isinstance(each, StandIn)]
+    @property
+    def stand_ins(self) -> list[StandIn]:
+        """What the follower has in place of the leader's variables."""
+        return [each for each in self.follower.parameters() if isinstance(each, StandIn)]
 
 
 def big_ms(problem: cp.Problem) -> list[BigM]:

@@ -24,7 +24,7 @@ from duality.exposition.paper import PaperModel
 from duality.exposition.writer import Writer
 from duality.model.arrays import Array
 from duality.model.build import build_model
-from duality.model.problem import Block
+from duality.model.problem import Block, Model
 from duality.model.values import Point, Values
 from duality.modelling.logarithms import LogForm
 from duality.optimality.checks import gap_checks, unmeasured
@@ -60,8 +60,10 @@ class GeometricProgram:
 
     def __init__(self, form: LogForm) -> None:
         self.form, self.model = form, form.model
-        self.convex = build_model(form.problem, freeze=True)
-        self._twins = {own.id: twin.id for own, twin in self.convex.originals}
+
+    @cached_property
+    def convex(self) -> Model:
+        return build_model(self.form.problem, freeze=True)
 
     @cached_property
     def _derivation(self) -> Derivation:
@@ -90,7 +92,8 @@ class GeometricProgram:
                 values=(np.nan, np.nan),
                 point=named(self.model, point),
             )
-        logs = {self._twins[log.id]: np.log(point[key]) for key, log in self.form.logs.items()}
+        twins = {own.id: twin.id for own, twin in self.convex.originals}
+        logs = {twins[log.id]: np.log(point[key]) for key, log in self.form.logs.items()}
         whole = with_auxiliaries(self.convex, logs, budget)
         theirs = None if given is None else self._log_multipliers(given, point)
         outcome = judge_given(Search(self._derivation, budget).run(), whole, theirs, budget)
