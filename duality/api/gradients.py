@@ -34,7 +34,8 @@ class Slopes(ABC):
     """The slopes at the values that the parameters had when the report was made."""
 
     def __init__(self, problem: cp.Problem, report: Report) -> None:
-        self._problem, self._report = problem, report
+        # A problem that was solved holds its solver, which cannot be pickled.
+        self._problem, self._report = cp.Problem(problem.objective, problem.constraints), report
         self._given = {each.id: parameter_value(each).copy() for each in problem.parameters()}
 
     def _find(self, parameter: Any) -> cp.Parameter:
@@ -131,11 +132,10 @@ class ConvexSlopes(Slopes):
         free = Substitution((p, cp.Variable(p.shape)) for p, _ in pairs)
         terms, offset = [], 1.0 if outcome.pair is None else optimum(outcome)
         for parameter, variable in pairs:
-            if not all(
-                free(each.node).is_affine() and each.node.is_constant()
-                for each in probes
-                if each.holds(parameter)
-            ):
+            own = [each.node for each in probes if each.holds(parameter)]
+            # An exponent is no argument of its atom, so it stays a parameter when they are freed.
+            is_exponent = any(p is parameter for node in own for p in free(node).parameters())
+            if is_exponent or not all(n.is_constant() and free(n).is_affine() for n in own):
                 raise UnsupportedError(
                     f"{parameter.name()} is a coefficient, or enters other than linearly, so the "
                     "optimum's tangent need not be a valid cut"
@@ -187,4 +187,5 @@ class LocalSlopes(Slopes):
     def is_differentiable(self, parameter: Any) -> bool:
         self._find(parameter)
         local = self._report.local
-        return local is not None and local.licq and local.second_order == "minimum"
+        strict = "minimum" if isinstance(self._problem.objective, cp.Minimize) else "maximum"
+        return local is not None and local.licq and local.second_order == strict

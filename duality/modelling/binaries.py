@@ -12,12 +12,15 @@ from typing import NamedTuple
 import cvxpy as cp
 import numpy as np
 
+from duality.convex.search import Search
+from duality.derive.derivation import derive_dual
+from duality.model.build import build_model
 from duality.model.internals import same_constraint
 from duality.model.outer import StandIn
 from duality.model.trees import Substitution, variables_in
 from duality.model.values import Point, Values
+from duality.modelling.inner import optimum
 from duality.solve.budget import Budget
-from duality.solve.side import Side
 
 
 class Complementary(NamedTuple):
@@ -85,11 +88,8 @@ class BigM:
         for multiplier, slack, _ in self.pairs:
             is_tight = values(slack) <= budget.tol * max(1.0, np.abs(values(slack)).max())
             rows += [multiplier >= 0, multiplier <= largest * (1.0 * is_tight)]
-        side = Side("least multipliers", cp.Problem(cp.Minimize(largest), [*rows, largest >= 0]))
-        found = (
-            solution for _, solution in budget.solutions(side) if solution.run.status == "optimal"
-        )
-        return next((float(each.point[largest.id]) for each in found if each.point), np.inf)
+        model = build_model(cp.Problem(cp.Minimize(largest), [*rows, largest >= 0]), freeze=True)
+        return optimum(Search(derive_dual(model), budget).run())
 
     @property
     def stand_ins(self) -> list[StandIn]:

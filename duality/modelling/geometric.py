@@ -83,7 +83,7 @@ class GeometricProgram:
     ) -> Report:
         """The report on a point of the user's model, and on any multipliers for its blocks."""
         if outside := [v.name() for v in self.model.variables if np.any(point[v.id] <= 0)]:
-            claim = Claim(np.nan, Basis.EXACT, is_feasible=False)
+            claim = Claim(np.nan, Basis.ROUNDING, is_feasible=False)
             return build_report(
                 Report,
                 Evidence(tol=budget.tol, checks=unmeasured(budget.tol), claim=claim),

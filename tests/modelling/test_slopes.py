@@ -1,5 +1,6 @@
 """Gradients of the optimum, against finite differences of CVXPY's own solves; and cuts."""
 
+import pickle
 import warnings
 
 import cvxpy as cp
@@ -131,6 +132,30 @@ def test_a_nonconvex_problem_has_the_slope_of_its_kkt_point():
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         assert duality.sensitivity(problem).gradient(theta) == pytest.approx(-6, rel=1e-5)
+
+
+@pytest.mark.parametrize(("goal", "sign"), [(minimize, 1), (maximize, -1)])
+def test_a_strict_local_optimum_is_differentiable_in_either_sense(goal, sign):
+    """The least of exp x + exp y on the circle of radius √θ is 2 exp(−√(θ/2))."""
+    x, theta = V("x", 2, value=[-1.0, -0.5]), parameter(2.0)
+    prices = duality.sensitivity(goal(sign * cp.sum(cp.exp(x)), cp.sum_squares(x) == theta))
+    assert prices.is_differentiable(theta)
+    assert prices.gradient(theta) == pytest.approx(-sign / 2 / np.e, rel=1e-5)
+
+
+def test_prices_can_be_pickled_after_the_problem_was_solved():
+    x, theta = V("x"), parameter(2.0)
+    (problem := minimize(cp.square(x), x >= theta)).solve(solver="OSQP")
+    assert pickle.loads(pickle.dumps(duality.sensitivity(problem))).gradient(
+        "theta"
+    ) == pytest.approx(4)
+
+
+def test_an_exponent_gives_no_cut():
+    x, theta = V("x"), parameter(2.0)
+    prices = duality.sensitivity(minimize(x, x >= -cp.power(cp.Constant(3.0), theta)))
+    with pytest.raises(duality.DualityError, match="other than linearly"):
+        prices.cut({theta: x})
 
 
 def supply(capacity):
