@@ -20,7 +20,7 @@ LEAD = """# Atoms
 | rule | A closed-form conjugate, with every axis and with constant or variable weights. |
 | linear | The adjoint is applied to the multiplier. |
 | fallback | The dual of CVXPY's conic form of that one atom. `Dual.fallbacks` names it. |
-| refused | Not convex or concave. It may be [solved locally, or in a geometric program](nonconvex.md). |
+| refused | Not convex or concave. It may be [solved by other means](nonconvex.md). |
 
 CVXPY builds many functions from these: `sum_squares` is `quad_over_lin`; `square`, `sqrt` and
 `inv_pos` are `power`; `pos` is `maximum`; `lambda_min` is `lambda_max`; and `tv`, `harmonic_mean`
