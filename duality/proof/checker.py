@@ -1,29 +1,33 @@
 """Checks a proof file. This is all that has to be trusted, with Python and FLINT.
 
 docs/proofs.md gives the format and the argument. Numbers are exact rationals (fmpq), except that
-the RBF kernel needs balls (arb): intervals that hold the true value, and for which a comparison
-is true only if it is true of every point in them. A vector is a dict, and a missing entry is 0.
+exponentials and powers need balls (arb): intervals that hold the true value, and for which a
+comparison is true only if it is true of every point in them. A vector is a dict, and a missing
+entry is 0.
 """
 
 import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
-from math import inf
-from typing import Any
+from math import inf, isqrt
+from typing import Any, NamedTuple
 
 from flint import arb, ctx, fmpq, fmpq_mat, fmpz
 
-FORMAT, VERSION = "duality-proof", 1
+FORMAT, VERSION = "duality-proof", 2
 #: Limits on what a small file can make us compute.
 MAX_DIGITS, MAX_DEGREE, MAX_ENTRIES = 200_000, 64, 20_000_000
 _NUMBER = re.compile(rf"(-?[0-9]{{1,{MAX_DIGITS}}})(?:/([1-9][0-9]{{0,{MAX_DIGITS}}}))?")
 _BITS = 128
+#: How a model's floats became the file's rationals. That is for the reader: no bound depends on it.
+READINGS = ("float", "decimal")
 
 ZERO = fmpq(0)
 Vector = dict[int, fmpq]
+Basis = list[Vector]
 #: A float is only ever ±inf.
 ExactBound = Fraction | float
 
@@ -36,9 +40,24 @@ class Invalid(Exception):
     """The file is a proof in form, but does not establish its claim."""
 
 
+class Cone(NamedTuple):
+    """The slacks b − a·x of the rows (a, b) lie in a cone. `share` is a power cone's exponent.
+
+    The kind is second-order, exponential, power, semidefinite or products. The rows of the last
+    two are the upper triangle of a symmetric matrix, line by line.
+    """
+
+    kind: str
+    rows: list[tuple[Vector, fmpq]]
+    share: fmpq = ZERO
+
+
 @dataclass(frozen=True)
 class Program:
-    """Optimize constant + linear·x + Σ quadratic[i][j] xᵢxⱼ, where each row is (a, <= or =, b)."""
+    """Optimize constant + linear·x + Σ quadratic[i][j] xᵢxⱼ, where each row is (a, <= or =, b).
+
+    There is a multiplier for each of these rows, and then for each row of each cone.
+    """
 
     sense: str
     variables: int
@@ -46,6 +65,18 @@ class Program:
     linear: Vector
     quadratic: dict[int, Vector]
     rows: list[tuple[Vector, str, fmpq]]
+    cones: tuple[Cone, ...] = ()
+
+    def all_rows(self) -> list[tuple[Vector, fmpq]]:
+        """Each (a, b), in the order of the multipliers."""
+        return [(a, b) for a, _, b in self.rows] + [row for k in self.cones for row in k.rows]
+
+
+class Statement(NamedTuple):
+    """What a file says, apart from its bounds and witnesses."""
+
+    version: int
+    reading: str
 
 
 @dataclass(frozen=True)
@@ -68,25 +99,34 @@ class Svm:
 
 def check(text: bytes) -> tuple[Program | Svm, ExactBound, ExactBound]:
     """The problem, with lower <= optimum <= upper. Raises unless the file establishes that."""
+    return examine(text)[1:]
+
+
+def examine(text: bytes) -> tuple[Statement, Program | Svm, ExactBound, ExactBound]:
+    """The same, after the file's version and reading."""
     data = _json(text)
     _expect(type(data) is dict and data.get("format") == FORMAT, "this is not a proof file")
     version = data.get("version")
-    _expect(type(version) is int and version == VERSION, f"only version {VERSION} can be read")
-    _, _, stated, witnesses, *claim = _fields(data, "format version problem witnesses lower upper")
+    _expect(type(version) is int and 1 <= version <= VERSION, "only versions 1 and 2 can be read")
+    keys = "format version reading problem witnesses lower upper"
+    _, _, reading, stated, witnesses, *claim = _fields(
+        data if version > 1 else _upgraded(data), keys
+    )
+    statement = Statement(version, _among(reading, *READINGS))
     lower, upper = (float(c) if c in ("inf", "-inf") else fraction(_number(c)) for c in claim)
     problem = _problem(stated)
     low, high = bounds(problem, witnesses)
     _require(lower <= low, "the witnesses do not establish the lower bound")
     _require(high <= upper, "the witnesses do not establish the upper bound")
-    return problem, lower, upper
+    return statement, problem, lower, upper
 
 
 def bounds(problem: Program | Svm, witnesses: Any) -> tuple[ExactBound, ExactBound]:
     """The lower and the upper bound on the optimum that the witnesses establish."""
-    if isinstance(problem, Svm):
-        with ctx.workprec(_BITS):
+    with ctx.workprec(_BITS):
+        if isinstance(problem, Svm):
             return _svm_bounds(problem, witnesses)
-    low, high = _program_bounds(minimizing(problem), witnesses)
+        low, high = _program_bounds(minimizing(problem), witnesses)
     return (low, high) if problem.sense == "minimize" else (-high, -low)
 
 
@@ -95,12 +135,13 @@ def _require(holds: bool, complaint: str) -> None:
         raise Invalid(complaint)
 
 
-# Linear and quadratic programs
+# Programs
 
 
 def _program_bounds(p: Program, witnesses: Any) -> tuple[ExactBound, ExactBound]:
-    point, ray, dual, farkas = _fields(witnesses, "point ray dual farkas")
-    n, m = p.variables, len(p.rows)
+    point, ray, dual, farkas, bases = _fields(witnesses, "point ray dual farkas bases")
+    of_x, of_d, of_y, of_z = (_bases(each, p) for each in _fields(bases, "point ray dual farkas"))
+    n, m = p.variables, len(p.all_rows())
     x, d, z = _optional(point, n), _optional(ray, n), _optional(farkas, m)
     if dual is not None:
         v, y, scales, squares = _fields(dual, "point multipliers scales squares")
@@ -113,24 +154,31 @@ def _program_bounds(p: Program, witnesses: Any) -> tuple[ExactBound, ExactBound]
     if x is not None:
         for i, (a, relation, b) in enumerate(p.rows):
             _require(_holds(dot(a, x), relation, b), f"the point violates row {i}")
+        for k, cone in enumerate(p.cones):
+            slacks = [b - dot(a, x) for a, b in cone.rows]
+            _require(is_in_cone(cone, slacks, of_x.get(k)), f"the point is outside cone {k}")
         high = fraction(p.constant + dot(p.linear, x) + dot(slope(p, x), x) / 2)
     if d is not None:
         # x + td is feasible for every t >= 0, and its value falls in proportion to t.
         _require(x is not None, "a ray needs a feasible point")
         for i, (a, relation, _) in enumerate(p.rows):
             _require(_holds(dot(a, d), relation, ZERO), f"the ray leaves row {i}")
+        for k, cone in enumerate(p.cones):
+            steps = [-dot(a, d) for a, _ in cone.rows]
+            stays = cone.kind != "products" and is_in_cone(cone, steps, of_d.get(k))
+            _require(stays or not any(steps), f"the ray leaves cone {k}")
         _require(not slope(p, d) and dot(p.linear, d) < 0, "the objective is bounded on the ray")
         high = -inf
     if dual is not None:
         # For a feasible x, f(x) >= f(x) + y·(Ax − b). That is convex in x, and flat at v.
         _require_convex(p, squares, scales)
-        (rows, right), Hv = _combined(p, y), slope(p, v)
+        (rows, right), Hv = _combined(p, y, of_y), slope(p, v)
         gradient = combination((1, each) for each in (p.linear, Hv, rows))
         _require(not gradient, "the Lagrangian is not stationary at the dual point")
         low = fraction(p.constant - dot(Hv, v) / 2 - right)
     if z is not None:
         # A feasible x would have 0 = z·Ax <= z·b < 0.
-        rows, right = _combined(p, z)
+        rows, right = _combined(p, z, of_z)
         _require(not rows and right < 0, "the Farkas multipliers give no contradiction")
         low = inf
     return low, high
@@ -140,12 +188,16 @@ def _holds(left: fmpq, relation: str, right: fmpq) -> bool:
     return left == right if relation == "=" else left <= right
 
 
-def _combined(p: Program, y: Vector) -> tuple[Vector, fmpq]:
-    """Aᵀy and y·b."""
-    for i in y:
-        _require(p.rows[i][1] == "=" or y[i] >= 0, f"the multiplier of row {i} is negative")
-    right = sum((y[i] * p.rows[i][2] for i in y), ZERO)
-    return combination((y[i], p.rows[i][0]) for i in y), right
+def _combined(p: Program, y: Vector, bases: dict[int, Basis]) -> tuple[Vector, fmpq]:
+    """Aᵀy and y·b, for multipliers y that have y·(b − Ax) >= 0 at every feasible x."""
+    for i, (_, relation, _) in enumerate(p.rows):
+        _require(relation == "=" or y.get(i, ZERO) >= 0, f"the multiplier of row {i} is negative")
+    start, rows = len(p.rows), p.all_rows()
+    for k, cone in enumerate(p.cones):
+        own = [y.get(start + i, ZERO) for i in range(len(cone.rows))]
+        _require(is_in_dual(cone, own, bases.get(k)), f"the multiplier of cone {k} is outside")
+        start += len(own)
+    return combination((y[i], rows[i][0]) for i in y), sum((y[i] * rows[i][1] for i in y), ZERO)
 
 
 def _require_convex(p: Program, squares: list[list[tuple[fmpq, Vector]]], scales: Vector) -> None:
@@ -175,7 +227,7 @@ def minimizing(p: Program) -> Program:
         return p
     quadratic = {i: combination([(-1, row)]) for i, row in p.quadratic.items()}
     linear = combination([(-1, p.linear)])
-    return Program("minimize", p.variables, -p.constant, linear, quadratic, p.rows)
+    return replace(p, sense="minimize", constant=-p.constant, linear=linear, quadratic=quadratic)
 
 
 def hessian(p: Program) -> dict[int, Vector]:
@@ -191,6 +243,93 @@ def hessian(p: Program) -> dict[int, Vector]:
 def slope(p: Program, x: Vector) -> Vector:
     """Hx."""
     return combination((x[i], row) for i, row in hessian(p).items() if i in x)
+
+
+# Cones
+
+
+def is_in_cone(cone: Cone, s: list[fmpq], basis: Basis | None) -> bool:
+    """Whether the slacks s are shown to lie in the cone."""
+    if cone.kind == "second-order":
+        return _is_second_order(*s)
+    if cone.kind == "exponential":
+        return _is_exponential(*s)
+    if cone.kind == "power":
+        return _is_power(cone.share, *s)
+    if cone.kind == "semidefinite":
+        return _is_semidefinite(symmetric(s), basis)
+    return _is_products(symmetric(s))
+
+
+def is_in_dual(cone: Cone, y: list[fmpq], basis: Basis | None) -> bool:
+    """Whether y is shown to lie in the dual cone, so that y·s >= 0 for every s in the cone."""
+    if cone.kind == "second-order":
+        return _is_second_order(*y)
+    if cone.kind == "exponential":
+        return _is_exponential(y[0] - y[1], -y[0], y[2])
+    if cone.kind == "power":
+        return _is_power(cone.share, y[0] / cone.share, y[1] / (1 - cone.share), y[2])
+    # y·s = ⟨Y, S⟩, where Y has half of each entry of y off its diagonal.
+    return _is_semidefinite(symmetric(y, fmpq(1, 2)), basis)
+
+
+def _is_second_order(t: fmpq, *x: fmpq) -> bool:
+    """‖x‖ <= t"""
+    return t >= 0 and sum((each * each for each in x), ZERO) <= t * t
+
+
+def _is_exponential(x: fmpq, y: fmpq, z: fmpq) -> bool:
+    """y exp(x/y) <= z with y > 0, or a limit of such points."""
+    if y > 0:
+        return bool(arb(x / y).exp() <= arb(z / y))
+    return y == 0 and x <= 0 <= z
+
+
+def _is_power(share: fmpq, x: fmpq, y: fmpq, z: fmpq) -> bool:
+    """|z| <= x^share y^(1 − share), with x, y >= 0."""
+    if x <= 0 or y <= 0 or z == 0:
+        return x >= 0 and y >= 0 and z == 0
+    return bool(share * arb(x / abs(z)).log() + (1 - share) * arb(y / abs(z)).log() >= 0)
+
+
+def _is_semidefinite(matrix: fmpq_mat, basis: Basis | None) -> bool:
+    """M is PSD if TMTᵀ is diagonally dominant (Gershgorin), and T is invertible (Sylvester).
+
+    The rows of T are the basis. Each uses an index that none before it does, so T is invertible.
+    """
+    if basis is not None:
+        used: set[int] = set()
+        for vector in basis:
+            if used.issuperset(vector):
+                return False
+            used.update(vector)
+        change = _matrix(basis, list(range(matrix.nrows())))
+        matrix = change * matrix * change.transpose()
+    lines = matrix.numer_denom()[0].tolist()
+    return all(2 * line[i] >= sum(map(abs, line)) for i, line in enumerate(lines))
+
+
+def _is_products(matrix: fmpq_mat) -> bool:
+    """M = uuᵀ, where u ends in 1. This set is not convex, but all of it is PSD."""
+    last = matrix.tolist()[-1]
+    u = fmpq_mat([last])
+    return bool(last[-1] == 1 and matrix == u.transpose() * u)
+
+
+def order_of(entries: int) -> int:
+    """The order of a matrix with so many entries in its upper triangle."""
+    return isqrt(2 * entries)
+
+
+def symmetric(triangle: Sequence[fmpq], off_diagonal: fmpq | int = 1) -> fmpq_mat:
+    """The matrix with this upper triangle, and with its off-diagonal entries times a factor."""
+    n, entries = order_of(len(triangle)), iter(triangle)
+    matrix = fmpq_mat(n, n)
+    for i in range(n):
+        matrix[i, i] = next(entries)
+        for j in range(i + 1, n):
+            matrix[i, j] = matrix[j, i] = off_diagonal * next(entries)
+    return matrix
 
 
 # Support vector machines
@@ -325,17 +464,28 @@ def _json(text: bytes) -> Any:
         raise Malformed(f"this is not JSON that can be read: {error}") from None
 
 
+def _upgraded(data: dict[str, Any]) -> dict[str, Any]:
+    """A file of version 1, which had no cones and one reading, with the keys of version 2."""
+    *_, problem, witnesses, _, _ = _fields(data, "format version problem witnesses lower upper")
+    if type(problem) is dict and problem.get("kind") == "program":
+        _expect("cones" not in problem, "version 1 has no cones")
+        _fields(witnesses, "point ray dual farkas")
+        problem["cones"], witnesses["bases"] = [], {name: [] for name in witnesses}
+    return data | {"reading": "float"}
+
+
 def _problem(data: Any) -> Program | Svm:
     _expect(type(data) is dict, "the problem must be an object")
     if _among(data.get("kind"), "program", "svm") == "program":
-        keys = "kind sense variables constant linear quadratic rows"
-        _, sense, count, constant, linear, terms, rows = _fields(data, keys)
+        keys = "kind sense variables constant linear quadratic rows cones"
+        _, sense, count, constant, linear, terms, rows, cones = _fields(data, keys)
         n = _index(count, inf)
         quadratic = {_index(i, n): _vector(row, n) for i, row in _tuples(terms, 2)}
         _expect(len(quadratic) == len(terms), "an index is repeated")
         rows = [(_vector(a, n), _among(r, "<=", "="), _number(b)) for a, r, b in _tuples(rows, 3)]
         sense = _among(sense, "minimize", "maximize")
-        return Program(sense, n, _number(constant), _vector(linear, n), quadratic, rows)
+        cones = tuple(_cone(*each, n) for each in _tuples(cones, 3))
+        return Program(sense, n, _number(constant), _vector(linear, n), quadratic, rows, cones)
     keys = "kind kernel gamma degree coef0 intercept points labels prices"
     _, name, gamma, degree, coef0, intercept, points, labels, prices = _fields(data, keys)
     p = Svm(
@@ -352,6 +502,26 @@ def _problem(data: Any) -> Program | Svm:
     _expect(len(sizes) == 1 and 0 not in sizes, "each point needs one label and one price")
     _expect(min(p.gamma, p.coef0, *p.prices or []) >= 0, "gamma, coef0 or a price is negative")
     return p
+
+
+def _cone(kind: Any, rows: Any, share: Any, variables: int) -> Cone:
+    kind = _among(kind, "second-order", "exponential", "power", "semidefinite", "products")
+    rows = [(_vector(a, variables), _number(b)) for a, b in _tuples(rows, 2)]
+    share, n = _number(share), order_of(len(rows))
+    sizes = {"second-order": len(rows), "exponential": 3, "power": 3}
+    _expect(0 < len(rows) == sizes.get(kind, n * (n + 1) // 2), f"a {kind} cone has a wrong size")
+    _expect(0 < share < 1 if kind == "power" else share == 0, f"a {kind} cone has a wrong share")
+    return Cone(kind, rows, share)
+
+
+def _bases(data: Any, p: Program) -> dict[int, Basis]:
+    bases = {}
+    for place, vectors in _tuples(data, 2):
+        n = order_of(len(p.cones[_index(place, len(p.cones))].rows))
+        _expect(place not in bases, "an index is repeated")
+        _expect(len(_list(vectors)) == n, "a basis needs a vector for each row of its matrix")
+        bases[place] = [_vector(each, n) for each in vectors]
+    return bases
 
 
 def _fields(data: Any, names: str) -> list[Any]:

@@ -59,6 +59,7 @@ def prove_program(program: Program, deadline: Deadline) -> tuple[Proof, Witnesse
         if missing[side] and found.farkas is None
     ]
     witnesses = {"point": found.point, "ray": found.ray, "dual": dual, "farkas": found.farkas}
+    witnesses["bases"] = {name: {} for name in witnesses}
     proof = checked_proof(program, witnesses, reasons)
     terms = [y * program.rows[i][2] for i, y in (found.farkas or {}).items()]
     is_narrow = -sum(terms, ZERO) * _NARROW < sum(map(abs, terms), ZERO)

@@ -30,6 +30,7 @@ class Proof(Savable):
     lower: ExactBound
     upper: ExactBound
     reasons: tuple[str, ...]
+    reading: str = field(default="float", kw_only=True)
     _problem: Program | Svm = field(kw_only=True)
     _witnesses: Any = field(kw_only=True)
     _remarks: tuple[str, ...] = field(default=(), kw_only=True)
@@ -40,6 +41,7 @@ class Proof(Savable):
         data = {
             "format": checker.FORMAT,
             "version": checker.VERSION,
+            "reading": self.reading,
             "lower": _plain(self.lower),
             "upper": _plain(self.upper),
             "problem": {"kind": kind} | {name: _plain(each) for name, each in problem.items()},

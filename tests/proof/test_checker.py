@@ -136,6 +136,7 @@ NAMES = [
 WORDS = {"<=": ["="], "=": ["<="], "minimize": ["maximize"], "maximize": ["minimize"]}
 WORDS |= {"linear": ["poly", "rbf"], "poly": ["linear", "rbf"], "rbf": ["linear", "poly"]}
 WORDS |= {"inf": ["-inf", "0"], "-inf": ["inf", "0"], "program": [], "svm": [], "duality-proof": []}
+WORDS |= {"float": ["decimal"]}
 
 
 def others(value):
@@ -269,7 +270,10 @@ def test_each_test_stops_a_forgery(words):
 
 GOOD = json.dumps(program("0", "0", X, rows=[[MINUS, "<=", "0"]], point=[], dual=dual(X)))
 DAMAGE = [
-    *(('"version": 1', f'"version": {v}') for v in ("2", "true", "1.0", '"1"', "NaN", "9" * 5000)),
+    *(
+        ('"version": 1', f'"version": {v}')
+        for v in ("2", "3", "true", "1.0", '"1"', "NaN", "9" * 5000)
+    ),
     *(('"lower": "0"', f'"lower": {v}') for v in ("0", '"nan"', '"1/0"', '"1/-2"', '"0.5"', "[]")),
     *(('"lower": "0"', f'"lower": "{v}"') for v in ("1e999999999", "٣", "1\\n", "1" * 300_000)),
     *(("[[0, ", f"[[{v}, ") for v in ("-1", "2", "false", '"0"', "1e9", '0, "1"], [0')),
