@@ -17,7 +17,7 @@ from duality.convex.outcome import Outcome
 from duality.convex.pool import Pool
 from duality.convex.repair import without_noise
 from duality.convex.search import Search
-from duality.convex.slater import find_interior
+from duality.convex.slater import find_interior, interior_at
 from duality.derive.derivation import Derivation, derive_dual
 from duality.model.build import build_model
 from duality.model.spaces import complete
@@ -43,7 +43,10 @@ def search_and_explain(
     outcome = search.run()
     if outcome.verdict in (Verdict.INFEASIBLE, Verdict.UNBOUNDED):
         return outcome
-    outcome = replace(outcome, interior=(interior := slater()))
+    # A solve that was worth giving to QICS is not worth repeating for a wider margin.
+    is_costly = any(run.solver == "QICS" for run in outcome.runs)
+    known = interior_at(outcome.pool.primal.anchor) if is_costly else None
+    outcome = replace(outcome, interior=(interior := known or slater()))
     if outcome.verdict is Verdict.INCONCLUSIVE and not interior.holds:
         outcome = _by_facial_reduction(outcome, derivation, search.sides, more)
     elif outcome.verdict is Verdict.INCONCLUSIVE and outcome.pool.primal.feasible():

@@ -193,6 +193,9 @@ class Search:
             is_done = side.name in exact and (side.form is None or len(exact) == 1)
             if is_done or (side.name in self._solved and budget.is_spent):
                 continue
+            if side.name == "dual" and self._is_one_solve(attempt):
+                self._solved["dual"] = Solution(self._solved["primal"].run)
+                continue
             solution = self._solved[side.name] = side.solve(
                 attempt, budget.deadline.share(_TIME_SHARE)
             )
@@ -213,6 +216,16 @@ class Search:
             for side, _, solution in fresh
         }
 
+    def _is_one_solve(self, attempt: Attempt) -> bool:
+        """Whether the primal solve's multipliers will do, as the dual's own solve would repeat it.
+
+        QICS is given whichever side is smaller. A solver that was named still runs on both.
+        """
+        is_plain = attempt.solver == "QICS" and attempt.rescale is not Rescaling.FACE
+        if not is_plain or self._budget.solver is not None:
+            return False
+        return dual_from(self._solved["primal"], self.pool.raw) is not None
+
     def _polish(self, side: Side, index: int) -> bool:
         """Polish the side's last solution, if that can be done and was not."""
         solution = self._solved[side.name]
@@ -232,8 +245,10 @@ class Search:
         return self.pool.primal if side.name == "primal" else self.pool.dual
 
     def _take(self, side: Side, index: int) -> None:
-        if (point := self._solved[side.name].point) is not None:
-            candidates = self._candidates(side)
+        solution, candidates = self._solved[side.name], self._candidates(side)
+        if solution.inner is not None:
+            candidates.add_anchor(candidates.lift(solution.inner, _ROOM))
+        if (point := solution.point) is not None:
             self._points[index] = candidates.repair.measure(candidates.lift(point, _ROOM))
             candidates.add(self._points[index].point, may_snap=False)
 
@@ -247,6 +262,10 @@ class Search:
     def _move_inside(self, side: Side, index: int, attempt: Attempt) -> None:
         """Get the side's last point strictly inside its curved constraints, if that may pay."""
         candidates, solution = self._candidates(side), self._solved[side.name]
+        if index in self._points and attempt.rescale is Rescaling.FACE:
+            candidates.allows_edge = True
+        if attempt.solver == "QICS":
+            return  # Its answers are as far inside as further solves would get them.
         if index not in self._points or self.pool.passes() or not self._is_promising():
             return
         if candidates.latest.bound() or candidates.latest.linear_error > ROUNDING:
@@ -307,10 +326,14 @@ class Search:
         return -np.inf if farkas_ray(dual, self._budget, "dual ray") else np.nan
 
     def _outcome(self) -> Outcome:
-        best = self.pool.best()
+        best, run = self.pool.best(), {each.side for each in self._budget.runs}
         notes = [
-            f"The {name} point is made of the {other} solve's multipliers, which checked better "
-            f"than the separate solve of the {name}."
+            f"The {name} point is made of the {other} solve's multipliers"
+            + (
+                f", which checked better than the separate solve of the {name}."
+                if name in run
+                else "."
+            )
             for name, other in (("primal", "dual"), ("dual", "primal"))
             if self.pool.passes() and getattr(best, name) in self._recovered
         ]

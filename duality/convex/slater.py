@@ -70,6 +70,14 @@ def _margin(point: PrimalPoint, curved: list[cp.Constraint]) -> float:
     return least if least > NO_MARGIN else 0.0
 
 
+def interior_at(point: PrimalPoint | None) -> Interior | None:
+    """The finding that Slater's condition holds, if this point shows it."""
+    if point is None or not (curved := curved_constraints(point.model)):
+        return None
+    margin = _margin(point, curved)
+    return Interior(True, point.point, margin) if margin > 0 else None
+
+
 def find_interior(model: Model, budget: Budget) -> Interior:
     """Maximize the least slack s, up to 1. Failure is shown by verifying that the maximum is 0."""
     curved = curved_constraints(model)
@@ -83,9 +91,7 @@ def find_interior(model: Model, budget: Budget) -> Interior:
     repair = Repair(model.conditions, partial(PrimalPoint, model))
 
     def interior(point: Point) -> Interior | None:
-        own = repair.projected(complete(point, model.variables), budget.deadline)
-        margin = _margin(own, curved)
-        return Interior(True, own.point, margin) if margin > 0 else None
+        return interior_at(repair.projected(complete(point, model.variables), budget.deadline))
 
     for point in budget.points(Side("Slater", widest.problem()), model.variables, tries=1):
         if found := interior(point):

@@ -137,12 +137,18 @@ class Residuals:
 
     @cached_property
     def natural_size(self) -> float:
-        """The least size of x that the constants of any one constraint call for."""
+        """The least size of x that the constants of any one constraint call for.
+
+        A linear row with no constant calls for no size, so its coefficients do not count.
+        """
         ratios = []
         for each in self.constraints:
             if all(side.is_affine() for side in sides(each)):
                 data = largest(map(self._data, sides(each)))
-                slope = largest(self._at_ones(side) - self._data(side) for side in sides(each))
+                slopes = [self._at_ones(side) - self._data(side) for side in sides(each)]
+                if isinstance(each, Inequality | Equality):
+                    slopes = [np.where(self._data(each.expr) > 0, slopes[0], 0.0)]
+                slope = largest(slopes)
                 ratios += [data / slope] if data and slope else []
         return min(ratios, default=min(self.size, 1.0))
 

@@ -12,8 +12,11 @@ from importlib.util import find_spec
 import cvxpy as cp
 
 from duality.errors import UnsupportedError
-from duality.solve.backends import BACKENDS, Settings
+from duality.solve import memory
+from duality.solve.answer import Settings
+from duality.solve.backends import BACKENDS
 from duality.solve.form import Form
+from duality.solve.presolve import schur_orders
 
 
 class Rescaling(Enum):
@@ -22,6 +25,7 @@ class Rescaling(Enum):
     EQUILIBRATE = True
     WHITEN = "whitened"
     ITERATE = "by its own answers"
+    FACE = "on its minimal face"
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,10 @@ def _scs(eps: float, iterations: int, **more: float) -> Settings:
     return {"eps_abs": eps, "eps_rel": eps, "max_iters": iterations, **more}
 
 
+def _qics(start: float, gap: float, least_gap: float = 1e-12) -> Settings:
+    return {"start": start, "gap": gap, "least_gap": least_gap, "tol_gap": 0.0}
+
+
 _HIGHS = {"primal_feasibility_tolerance": 1e-9, "dual_feasibility_tolerance": 1e-9}
 # A first attempt that claimed infeasibility falsely must not make the later ones give up too.
 _OSQP_PERSIST = {"eps_prim_inf": 1e-15, "eps_dual_inf": 1e-15}
@@ -68,9 +76,14 @@ _CLARABEL_REFINED = {
 _MOST_FOR_ECOS = 50_000
 #: Rescaling by the answers takes a dozen solves, so it gets at most this many matrix entries.
 _MOST_FOR_RESCALING = 20_000
-#: An interior-point step on a dense semidefinite block of order n takes n⁶ time and n⁴ memory,
-#: and a failed allocation ends the process. Past the first size SCS goes first.
-_SLOW_BLOCK, _LARGEST_BLOCK = 60, 200
+#: A step of Clarabel on a semidefinite block of order n takes n⁶ time. Past the first order SCS
+#: goes before it, past the second it is never chosen, and past the third it is refused.
+_SLOW_BLOCK, _SLOWEST_BLOCK, _LARGEST_BLOCK = 60, 120, 200
+#: QICS goes first once the blocks have more entries than one of order 20, all together.
+_FEW_ENTRIES = 400
+#: QICS factors a dense matrix with a row for each variable, and fills one for each cone. These
+#: are the most rows, and the most entries to fill, at which it is chosen.
+_MOST_SCHUR_ROWS, _MOST_SCHUR_ENTRIES = 5_000, 10**8
 
 _SETTINGS: dict[str, list[tuple[Settings, bool]]] = {
     "OSQP": [
@@ -96,6 +109,8 @@ _SETTINGS: dict[str, list[tuple[Settings, bool]]] = {
         (_scs(1e-11, 50_000, eps_infeas=1e-15), True),
         (_scs(1e-11, 200_000, acceleration_lookback=0), False),
     ],
+    # A large start gives strictly feasible points. Where an optimum lies far out, it costs digits.
+    "QICS": [(_qics(1e9, 1e-8), False), (_qics(1e4, 1e-9), False), (_qics(1e9, 1e-10), True)],
     "HIGHS": [
         (_HIGHS, False),
         ({**_HIGHS, "presolve": "off"}, True),
@@ -134,35 +149,72 @@ def at_defaults(solver: str, forms: dict[str, Form]) -> Attempt:
 
 def attempts_for(solver: str | None, forms: dict[str, Form]) -> list[Attempt]:
     """The attempts for one solver or, with None, for all that can take the forms."""
-    block = max((order for form in forms.values() for order in form.cones.psd), default=0)
-    if solver == "CLARABEL" and block > _LARGEST_BLOCK:
+    if solver is None:
+        return _chosen(forms)
+    if solver not in BACKENDS:
+        return [Attempt(solver)]
+    for side, form in forms.items():
+        _require_able(solver, side, form)
+    attempts = [_attempt(solver, level) for level in range(len(_SETTINGS[solver]))]
+    if solver == "ECOS" and not any(form.cones.kinds for form in forms.values()):
+        # On a quadratic objective ECOS stalls short of 1e-10, and the polish is quicker.
+        attempts.sort(key=lambda attempt: attempt.settings != _ecos(1e-8))
+    return _with_face(attempts) if solver == "QICS" else _with_rescaled(attempts, forms)
+
+
+def _require_able(solver: str, side: str, form: Form) -> None:
+    if missing := sorted(form.cones.kinds - BACKENDS[solver].cones):
         raise UnsupportedError(
-            f"a semidefinite block of order {block} is too large for CLARABEL; SCS takes it"
+            f"{solver} cannot take the {side} problem, which has "
+            f"{' and '.join(missing)} cones; CLARABEL and SCS can"
         )
-    if solver is not None:
-        if solver not in BACKENDS:
-            return [Attempt(solver)]
-        for side, form in forms.items():
-            if missing := sorted(form.cones.kinds - BACKENDS[solver].cones):
-                raise UnsupportedError(
-                    f"{solver} cannot take the {side} problem, which has "
-                    f"{' and '.join(missing)} cones; CLARABEL and SCS can"
-                )
-        attempts = [_attempt(solver, level) for level in range(len(_SETTINGS[solver]))]
-        if solver == "ECOS" and not any(form.cones.kinds for form in forms.values()):
-            # On a quadratic objective ECOS stalls short of 1e-10, and the polish is quicker.
-            attempts.sort(key=lambda attempt: attempt.settings != _ecos(1e-8))
-        return _with_rescaled(attempts, forms)
+    block = max(form.cones.psd, default=0)
+    if not memory.fits(solver, form):
+        reason = f"it {memory.shortage(memory.needed(solver, form))}"
+    elif solver == "CLARABEL" and block > _LARGEST_BLOCK:
+        reason = "each step would take minutes"
+    else:
+        return
+    what = f"a semidefinite block of order {block}" if block else f"the {side} problem"
+    other = "QICS" if _suits_schur(form) else "SCS"
+    raise UnsupportedError(f"{what} is too large for {solver}, as {reason}; {other} takes it")
+
+
+def is_large(form: Form) -> bool:
+    """Whether the semidefinite blocks are large enough for QICS to be the quickest."""
+    return sum(order**2 for order in form.cones.psd) > _FEW_ENTRIES
+
+
+def _suits_schur(form: Form) -> bool:
+    rows, cones = min(schur_orders(form)), form.cones
+    return (
+        cones.kinds <= BACKENDS["QICS"].cones
+        and rows <= _MOST_SCHUR_ROWS
+        and rows**2 * (len(cones.psd) + len(cones.soc)) <= _MOST_SCHUR_ENTRIES
+        and memory.fits("QICS", form)
+    )
+
+
+def _chosen(forms: dict[str, Form]) -> list[Attempt]:
+    """The solvers that can take the forms, in the order that their shape suggests."""
+    block = max((order for form in forms.values() for order in form.cones.psd), default=0)
     kinds = frozenset().union(*(form.cones.kinds for form in forms.values()))
     is_linear = not kinds and not any(form.P.nnz for form in forms.values())
+    has_schur = block > 0 and all(map(_suits_schur, forms.values()))
     order = ["CLARABEL", "ECOS", "OSQP", "SCS"]
     if is_linear:
         order.insert(0, "HIGHS")
     if any(len(form.b) + form.entries > _MOST_FOR_ECOS for form in forms.values()):
         order.remove("ECOS")
     if block > _SLOW_BLOCK:
-        order = ["SCS", "CLARABEL"] if block <= 2 * _SLOW_BLOCK else ["SCS"]
-    able = [name for name in order if kinds <= BACKENDS[name].cones and is_installed(name)]
+        order = ["SCS"] if has_schur or block > _SLOWEST_BLOCK else ["SCS", "CLARABEL"]
+    able = [
+        name
+        for name in order
+        if kinds <= BACKENDS[name].cones
+        and is_installed(name)
+        and all(memory.fits(name, form) for form in forms.values())
+    ]
     # The best solver gets two tries before the others get their first.
     ranked = sorted(
         (level - (name == "CLARABEL" and level > 0 and block <= _SLOW_BLOCK), place, level, name)
@@ -170,10 +222,37 @@ def attempts_for(solver: str | None, forms: dict[str, Form]) -> list[Attempt]:
         for level in range(len(_SETTINGS[name]))
     )
     attempts = _with_rescaled([_attempt(name, level) for _, _, level, name in ranked], forms)
+    if has_schur:
+        first, *later = attempts_for("QICS", forms)
+        if any(map(is_large, forms.values())):
+            return [first, *later[:2], *attempts[:1], *later[2:], *attempts[1:]]
+        return [*attempts[:2], first, *attempts[2:]]
     if _SLOW_BLOCK // 2 < block <= _SLOW_BLOCK:
         # A short run of SCS costs a fraction of Clarabel's here, and is often enough.
         attempts.insert(0, Attempt("SCS", _scs(1e-9, 2_000)))
     return attempts
+
+
+def _with_face(attempts: list[Attempt]) -> list[Attempt]:
+    return [attempts[0], replace(attempts[0], rescale=Rescaling.FACE), *attempts[1:]]
+
+
+def interior_point_attempts(form: Form) -> list[Attempt]:
+    """The most accurate attempts on a conic form, for a proof. SCS's only where no other fits."""
+    block = max(form.cones.psd, default=0)
+    schur = [Attempt("QICS", _qics(start, 1e-10, 1e-13)) for start in (1e9, 1e4)]
+    schur = schur if block and _suits_schur(form) else []
+    direct = [Attempt("CLARABEL", _clarabel(1e-12, **_CLARABEL_PERSIST)), _attempt("CLARABEL", 2)]
+    most = _SLOW_BLOCK // 2 if schur else _SLOW_BLOCK
+    direct = direct if block <= most and memory.fits("CLARABEL", form) else []
+    ordered = [*schur, *direct] if is_large(form) else [*direct[:1], *schur, *direct[1:]]
+    return ordered or [_attempt("SCS", 0)]
+
+
+def margin_attempt(form: Form) -> Attempt:
+    """The attempt for the widest margin, whose size matters little unless it is 0."""
+    best = interior_point_attempts(form)[0]
+    return Attempt("QICS", _qics(1e3, 0.5, 1e-11)) if best.solver == "QICS" else best
 
 
 def _attempt(solver: str, level: int) -> Attempt:

@@ -5,7 +5,7 @@ minimize ½xᵀPx + qᵀx   subject to   b − Ax in K,      with multipliers z 
 
 import contextlib
 import io
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,29 +14,10 @@ import scipy.sparse as sp
 
 from duality.deadline import Deadline
 from duality.model.arrays import Array
+from duality.solve.answer import Answer, Settings
 from duality.solve.epigraph import linearized
 from duality.solve.form import Form
 from duality.solve.highs import Highs
-
-Settings = Mapping[str, Any]
-
-
-@dataclass(frozen=True, eq=False)
-class Answer:
-    """A solver's claim, with its point x and its multipliers z.
-
-    `status` is optimal, inaccurate, infeasible, unbounded, stopped or failed.
-    """
-
-    status: str
-    x: Array
-    z: Array
-
-    @property
-    def has_point(self) -> bool:
-        """Whether the vectors are finite, and a solution rather than a ray."""
-        is_finite = np.isfinite(self.x).all() and np.isfinite(self.z).all()
-        return self.status not in ("infeasible", "unbounded") and bool(is_finite)
 
 
 class SolverError(Exception):
@@ -168,6 +149,12 @@ def _highs(form: Form, settings: Settings, seconds: float) -> Answer:
     return Answer(status, x, -np.array(highs.native.getSolution().row_dual))
 
 
+def _qics(form: Form, settings: Settings, seconds: float) -> Answer:
+    from duality.solve.schur import solve
+
+    return solve(form, settings, Deadline.after(seconds))
+
+
 @dataclass(frozen=True, eq=False)
 class IntegerAnswer:
     """HiGHS's best point, and the bound that it claims: inf if there is no point at all."""
@@ -219,4 +206,5 @@ BACKENDS = {
     "CLARABEL": Backend(_clarabel, "clarabel", _ALL),
     "SCS": Backend(_scs, "scs", _ALL),
     "HIGHS": Backend(_highs, "highspy"),
+    "QICS": Backend(_qics, "qics", frozenset({"second-order", "semidefinite"})),
 }

@@ -6,6 +6,7 @@ K is a product of zero, nonnegative, second-order, PSD, exponential and power co
 order and in SCS's conventions.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -48,6 +49,21 @@ class Cones:
         triangles = [n * (n + 1) // 2 for n in self.psd]
         triples = [3] * (self.exp + len(self.power))
         return [1] * (self.zero + self.nonneg) + list(self.soc) + triangles + triples
+
+    def curved(self) -> Iterator[tuple[str, slice, float]]:
+        """Each curved cone's kind and rows, with a matrix's order or a power cone's exponent."""
+        shapes: list[tuple[str, int, float]] = [("second-order", size, 0) for size in self.soc]
+        shapes += [("semidefinite", n * (n + 1) // 2, n) for n in self.psd]
+        shapes += [("exponential", 3, 0)] * self.exp + [("power", 3, a) for a in self.power]
+        start = self.zero + self.nonneg
+        for kind, size, parameter in shapes:
+            yield kind, slice(start, start + size), parameter
+            start += size
+
+    @property
+    def linear(self) -> slice:
+        """The rows of the nonnegative cone."""
+        return slice(self.zero, self.zero + self.nonneg)
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,7 +12,7 @@ import scipy.sparse as sp
 
 from duality.deadline import Deadline
 from duality.model.arrays import Array
-from duality.solve.backends import Answer
+from duality.solve.answer import Answer
 from duality.solve.form import Form
 
 #: Whitening is dense, and takes forms of up to this many rows × columns.

@@ -18,10 +18,12 @@ from duality.model.internals import SOLUTION_PRESENT, Compiled
 from duality.model.spaces import project
 from duality.model.trees import sides
 from duality.model.values import Point, dense
+from duality.solve.answer import Answer
 from duality.solve.attempts import Attempt, Rescaling
-from duality.solve.backends import BACKENDS, Answer, SolverError, failing_softly
+from duality.solve.backends import BACKENDS, SolverError, failing_softly
 from duality.solve.form import Form, Scaling, equilibrate
 from duality.solve.lowering import lower
+from duality.solve.minimal_face import solve_on_face
 from duality.solve.polish import EXACT, polish
 from duality.solve.rescaling import FarOptimum, Shift, inward, whitened
 from duality.solve.run import Run
@@ -40,6 +42,8 @@ class Solution:
     multipliers: list[list[Array]] | None = None
     vectors: tuple[Array, Array] | None = None
     is_exact: bool = False
+    #: A point well inside the cones, if the solver passed one on its way.
+    inner: dict[int, Array] | None = None
 
 
 @contextmanager
@@ -134,6 +138,8 @@ class Side:
             answer = solve(edit(self.form))
         elif attempt.rescale is Rescaling.ITERATE:
             answer = self._far.solve(solve, edit, deadline)
+        elif attempt.rescale is Rescaling.FACE:
+            answer = solve_on_face(edit(self.form), solve, deadline)
         else:
             form = edit(self.form)
             white = whitened(form) if attempt.rescale is Rescaling.WHITEN else None
@@ -141,7 +147,10 @@ class Side:
             answer = solve(rescaled.form)
             answer = Answer(answer.status, *rescaled.restore(answer.x, answer.z))
         run = replace(run, status=answer.status)
-        return self._unpack(run, answer.x, answer.z) if answer.has_point else Solution(run)
+        if not answer.has_point:
+            return Solution(run)
+        inner = None if answer.inner is None else self.point_at(answer.inner)
+        return replace(self._unpack(run, answer.x, answer.z), inner=inner)
 
     def _through_cvxpy(self, run: Run) -> Solution:
         """A solver that we have no adapter for, at its own settings."""

@@ -91,7 +91,7 @@ def test_a_large_semidefinite_block_is_kept_from_clarabel():
     with pytest.raises(duality.DualityError, match="order 201"):
         duality.verify(problem, solver="CLARABEL")
     report = duality.verify(problem)
-    assert (report.primal_value, report.runs[0].solver) == (pytest.approx(1), "SCS")
+    assert (report.primal_value, report.runs[0].solver) == (pytest.approx(1), "QICS")
 
 
 def test_a_missing_ecos_is_explained(monkeypatch):

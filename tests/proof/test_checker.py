@@ -136,7 +136,7 @@ NAMES = [
 WORDS = {"<=": ["="], "=": ["<="], "minimize": ["maximize"], "maximize": ["minimize"]}
 WORDS |= {"linear": ["poly", "rbf"], "poly": ["linear", "rbf"], "rbf": ["linear", "poly"]}
 WORDS |= {"inf": ["-inf", "0"], "-inf": ["inf", "0"], "program": [], "svm": [], "duality-proof": []}
-WORDS |= {"float": ["decimal"]}
+WORDS |= {"float": ["decimal"], "decimal": ["float"]}
 
 
 def others(value):

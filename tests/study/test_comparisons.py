@@ -16,7 +16,8 @@ from duality.errors import DualityError, InputError
 from duality.model.digest import fingerprint
 from duality.render.serialization import to_json
 from duality.report.provenance import provenance
-from duality.solve.backends import BACKENDS, Answer, Backend
+from duality.solve.answer import Answer
+from duality.solve.backends import BACKENDS, Backend
 from duality.study import performance_profile
 from duality.study.comparison import Comparison
 from duality.study.defaults import at_own_defaults
