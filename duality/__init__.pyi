@@ -8,6 +8,7 @@ from .api.extrema import infimum as infimum
 from .api.extrema import supremum as supremum
 from .api.lagrangian import Lagrangian as Lagrangian
 from .api.prices import sensitivity as sensitivity
+from .api.proofs import prove as prove
 from .api.verdicts import assert_optimal as assert_optimal
 from .api.verdicts import check as check
 from .api.verdicts import verify as verify
@@ -16,7 +17,6 @@ from .errors import DualityError as DualityError
 from .formats.problems.reading import read as read
 from .model.functions import NonlinearProblem as NonlinearProblem
 from .optimality.verdict import Verdict as Verdict
-from .proof.programs import prove as prove
 from .proof.result import Proof as Proof
 from .report.prices import Sensitivity as Sensitivity
 from .report.report import Report as Report

@@ -12,6 +12,7 @@ from duality.api.classification import Problem, family_of
 from duality.api.families import Convex
 from duality.api.inputs import UserPoint, model_of
 from duality.api.multipliers import Convention, GivenMultipliers, UserMultipliers, by_row_name
+from duality.api.proofs import with_proof
 from duality.convex.authors_dual import with_authors_dual
 from duality.errors import DualityError, InputError
 from duality.formats.points.matching import from_file, in_rows, in_variables
@@ -23,6 +24,7 @@ from duality.model.digest import digest
 from duality.nonconvex.nlp.descent import METHODS
 from duality.optimality.tolerances import DEFAULT_TOL
 from duality.optimality.verdict import Verdict
+from duality.proof.programs import deadline_of, exact_problem
 from duality.report.building import merge_reports
 from duality.report.report import Report, with_provenance
 from duality.solve.budget import Budget, budgets, solver_names
@@ -38,16 +40,21 @@ def verify(
     dual: cp.Problem | None = None,
     tol: float = DEFAULT_TOL,
     time_limit: float | None = None,
+    prove: bool = False,
 ) -> Report:
     """Solve the primal and its derived dual separately, and check duality and the KKT conditions.
 
     A named solver solves both sides, and several are shown side by side. With none, solvers and
     settings are tried until the checks pass or `time_limit` seconds are spent. `dual` is the
-    author's own dual, to be compared by its value. The problem is left untouched.
+    author's own dual, to be compared by its value. `prove` adds the bounds of `duality.prove`, and
+    leaves them half of the time. The problem is left untouched.
     """
     names = solver_names(solver, own=(*METHODS,))
     whole, problem = Budget.start(None, tol, time_limit), as_problem(problem)
-    family = family_of(problem)
+    family, deadline = family_of(problem), whole.deadline
+    if prove:
+        exact = exact_problem(problem)
+        whole.deadline = deadline.share(0.5)
     for name in filter(None, names):
         family.require_solver(name)
     own, notes = None, family.notes
@@ -62,9 +69,14 @@ def verify(
             theirs = own.search(replace(budget, runs=[]))
             report = with_authors_dual(report, theirs, -own.model.sense)
         reports.append(replace(report, notes=(*report.notes, *notes)))
+    report = merge_reports(reports)
+    if prove:
+        report = with_proof(
+            report, problem, exact, deadline_of(None) if time_limit is None else deadline
+        )
     named = ", ".join(filter(None, names)) or None
     settings = {"solver": named, "tol": tol, "time limit": time_limit}
-    return with_provenance(merge_reports(reports), settings, family.data_hash())
+    return with_provenance(report, settings, family.data_hash())
 
 
 def _authors_dual(dual: cp.Problem, sense: float) -> Convex:

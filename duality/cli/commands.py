@@ -48,6 +48,9 @@ def verify(
     time_limit: TimeLimit = None,
     output: Output = None,
     as_json: Json = False,
+    prove: Annotated[
+        bool, typer.Option("--prove", help="Also prove bounds on the optimum, in exact arithmetic.")
+    ] = False,
 ) -> int:
     """Solve a problem and its dual, and check duality and the KKT conditions."""
     from duality.formats.problems.reading import read_with_dual
@@ -55,9 +58,11 @@ def verify(
     require_output(output)
     with output_to_stderr():
         problem, own = read_with_dual(file)
-        found = duality.verify(problem, solver=solver, dual=own, tol=tol, time_limit=time_limit)
+        found = duality.verify(
+            problem, solver=solver, dual=own, tol=tol, time_limit=time_limit, prove=prove
+        )
     deliver(replace(found, title=file.name), output, as_json)
-    return int(found.verdict != "verified")
+    return int(found.verdict != "verified" or bool(found.proved and found.proved.reasons))
 
 
 def check(

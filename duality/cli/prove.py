@@ -1,7 +1,7 @@
 """`duality prove` and `duality recheck`. CVXPY is loaded only where there is a model to read."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -17,7 +17,7 @@ from duality.errors import InputError
 from duality.formats.text import read_bytes
 
 if TYPE_CHECKING:
-    from duality.proof.checker import Program, Svm
+    from duality.proof.checker import Program, Statement, Svm
 
 _MAX_BYTES = 2**30
 _DATA = "With a data file: as given to `duality svm`."
@@ -25,7 +25,7 @@ _DATA = "With a data file: as given to `duality svm`."
 
 def prove(
     file: Annotated[
-        Path, typer.Argument(help="A Python model file (reading it runs it), or LP or MPS.")
+        Path, typer.Argument(help="A Python model file (reading it runs it), or LP, MPS or SDPA.")
     ],
     output: Annotated[
         Path | None,
@@ -37,14 +37,18 @@ def prove(
     ] = None,
     time_limit: TimeLimit = None,
     as_json: Json = False,
+    reading: Annotated[
+        Literal["float", "decimal"],
+        typer.Option(help="decimal takes 0.1 for 1/10, and 0.3333333333333333 for 1/3."),
+    ] = "float",
 ) -> int:
-    """Prove bounds on the optimum of an LP or convex QP, in exact arithmetic.
+    """Prove bounds on the optimum of a convex or quadratic problem, in exact arithmetic.
 
     The exit status is 1 if a side could not be proved.
     """
     require_output(output)
     with output_to_stderr():
-        proof = duality.prove(duality.read(file), time_limit=time_limit)
+        proof = duality.prove(duality.read(file), time_limit=time_limit, reading=reading)
     deliver(proof, output, as_json)
     return int(bool(proof.reasons))
 
@@ -75,7 +79,7 @@ def recheck(
         raise InputError("give the model once: as the second argument, or with --model")
     file = file or model
     try:
-        problem, lower, upper = checker.check(read_bytes(proof, _MAX_BYTES))
+        statement, problem, lower, upper = checker.examine(read_bytes(proof, _MAX_BYTES))
     except checker.Malformed as error:
         raise InputError(f"{proof}: {error}") from None
     except checker.Invalid as error:
@@ -86,23 +90,30 @@ def recheck(
         raise InputError("--label, --positive, --drop and --standardize need an SVM's data file")
     about = "It was not compared with any model or data."
     if file is not None:
-        if not _is_about(problem, file, reading):
+        if not _is_about(statement, problem, file, reading):
             print(f"INVALID: the proof holds, but it is not about {file}.")
             raise typer.Exit(1)
         what = "points and labels" if isinstance(problem, checker.Svm) else "numbers"
-        about = f"Its {what} are exactly those of {file}, as that is read into floating point."
+        how = "floating point" if statement.reading == "float" else "decimals and simple fractions"
+        about = f"Its {what} are exactly those of {file}, as that is read into {how}."
+    elif statement.reading == "decimal":
+        about += " It says that its numbers were read as decimals and simple fractions."
     print(f"VALID: {claim(problem, lower, upper)}.")
     print(f"The problem in the file is {subject(problem)}.\n{about}")
 
 
-def _is_about(problem: "Program | Svm", file: Path, reading: dict[str, Any]) -> bool:
+def _is_about(
+    statement: "Statement", problem: "Program | Svm", file: Path, reading: dict[str, Any]
+) -> bool:
     from duality.formats.datasets.reading import read_dataset
     from duality.proof.checker import Program
-    from duality.proof.translation import exact_program
+    from duality.proof.statement import is_lifted
+    from duality.proof.translation.translator import Translator
 
     with output_to_stderr():
         if isinstance(problem, Program):
-            return exact_program(duality.read(file)) == problem
+            translator = Translator(statement.reading, is_lifted(problem), statement.version)
+            return translator.program(duality.read(file)) == problem
         from duality.svm.proofs import exact_svm
 
         label, positive = reading.pop("label"), reading.pop("positive")

@@ -14,6 +14,7 @@ from numba.core import event
 from duality.cli.shared import complain, deliver, output_to_stderr, require_output
 from duality.errors import InputError
 from duality.formats.datasets.reading import Dataset, read_dataset
+from duality.proof.reporting import with_proved_bounds
 from duality.proof.result import Proof
 from duality.render.document import Section
 from duality.render.files import require_writable
@@ -21,7 +22,7 @@ from duality.report.collection import ReportSet
 from duality.solve.attempts import is_installed
 from duality.svm.examples import examples
 from duality.svm.path import along_C
-from duality.svm.proofs import exact_svm, prove_svm, require_provable, with_proved_bounds
+from duality.svm.proofs import exact_svm, prove_svm, require_provable
 from duality.svm.report import SvmReport, with_test
 from duality.svm.solvers.training import NEWTON, SMO
 from duality.svm.verification import is_small, verify

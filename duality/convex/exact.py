@@ -14,9 +14,8 @@ from duality.model.problem import Model
 from duality.model.spaces import complete
 from duality.model.values import Point
 from duality.proof.checker import Vector
-from duality.proof.programs import prove_program
+from duality.proof.programs import exact_problem, prove_program
 from duality.proof.rationals import nearest
-from duality.proof.translation import Translator, exact_program
 
 #: The most that one proof may take, in seconds.
 _PATIENCE = 60.0
@@ -42,10 +41,11 @@ class Proved:
 
 def proved(problem: cp.Problem, deadline: Deadline) -> Proved | None:
     """What can be proved in this time. None if the problem is not an LP or a QP."""
-    translator = Translator()
     try:
-        program = exact_program(problem, translator)
-        proof, found = prove_program(program, min(deadline, Deadline.after(_PATIENCE)))
+        exact = exact_problem(problem)
+        if exact.program.cones:
+            return None
+        proof, found = prove_program(exact, min(deadline, Deadline.after(_PATIENCE)))
     except DualityError:
         return None
 
@@ -53,13 +53,13 @@ def proved(problem: cp.Problem, deadline: Deadline) -> Proved | None:
         if witness is None:
             return None
         entry = np.vectorize(lambda form: sum(nearest(witness.get(j, 0.0)) for j in form), [float])
-        return {key: entry(forms) for key, forms in translator.variables.items()}
+        return {key: entry(forms) for key, forms in exact.variables.items()}
 
     bounds = proof.lower, proof.upper
     if any(isinstance(each, Fraction) and np.isinf(nearest(each)) for each in bounds):
         return None  # The optimum is finite, but beyond the range of floats.
     lower, upper = map(nearest, bounds)
-    if program.sense == "maximize":
+    if exact.program.sense == "maximize":
         lower, upper = -upper, -lower
     return Proved(lower, upper, values(found.point), values(found.ray))
 
@@ -79,7 +79,8 @@ class Prover:
         """Whether the model looks like an LP or a QP."""
         model = self._model
         is_as_written = not model.inlined and not model.counterparts
-        return is_as_written and not model.is_curved and bool(model.objective.is_qpwa())
+        is_real = not any(root.is_complex() for root in (*model.roots, *model.variables))
+        return is_as_written and is_real and not model.is_curved and bool(model.objective.is_qpwa())
 
     def result(self, deadline: Deadline) -> Proved | None:
         """What can be proved by the deadline, with its points in the model's own variables."""

@@ -1,4 +1,4 @@
-"""A floating-point solution of a QP, to show where exact points should be looked for."""
+"""A program in floats, and a QP's solution there, to show where exact points may lie."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,13 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
-from duality.deadline import Deadline
+from duality.deadline import Deadline, GaveUp
 from duality.model.arrays import Array
-from duality.proof.checker import ZERO, Program, Vector, hessian
+from duality.proof.checker import ZERO, Cone, Program, Vector, hessian, order_of
 from duality.proof.rationals import nearest
 from duality.solve.attempts import attempts_for
 from duality.solve.backends import BACKENDS, SolverError
-from duality.solve.form import Cones, Form, equilibrate
+from duality.solve.form import Cones, Form, equilibrate, scaled_by
+from duality.solve.geometry import packing_factors
 from duality.solve.polish import Polished, polish
 
 #: A relative KKT error that no further attempt is needed to better.
@@ -40,20 +41,54 @@ def float_matrix(rows: Sequence[Vector], width: int) -> sp.csc_array:
     return sp.csc_array(sp.csr_array((values, places, starts), (len(rows), width), dtype=float))
 
 
-def approximate(p: Program, deadline: Deadline) -> Approximation | None:
-    """The best solution that Clarabel and the polish find, or None."""
-    n, curvature = p.variables, hessian(p)
+@dataclass(frozen=True, eq=False)
+class FloatProgram:
+    """A program's form, and for each of its rows the place among all of the program's."""
+
+    form: Form
+    rows: Array
+
+
+def float_program(p: Program) -> FloatProgram:
+    """The program to minimize, in floats. A `products` cone is relaxed to a semidefinite one."""
+    n, curvature, rows = p.variables, hessian(p), p.all_rows()
     order = sorted(range(len(p.rows)), key=lambda i: p.rows[i][1] != "=")
     equalities = sum(relation == "=" for _, relation, _ in p.rows)
+    starts = np.cumsum([len(p.rows), *(len(cone.rows) for cone in p.cones)]).tolist()
+
+    def taken(*kinds: str) -> list[Cone]:
+        own = [k for k, cone in enumerate(p.cones) if cone.kind in kinds]
+        order.extend(i for k in own for i in range(starts[k], starts[k + 1]))
+        return [p.cones[k] for k in own]
+
+    cones = Cones(
+        equalities,
+        len(p.rows) - equalities,
+        tuple(len(cone.rows) for cone in taken("second-order")),
+        tuple(order_of(len(cone.rows)) for cone in taken("semidefinite", "products")),
+        len(taken("exponential")),
+        tuple(nearest(cone.share) for cone in taken("power")),
+    )
+    factors = packing_factors(cones)
     form = Form(
         float_matrix([curvature.get(i, {}) for i in range(n)], n),
         np.array([nearest(p.linear.get(j, ZERO)) for j in range(n)]),
-        float_matrix([p.rows[i][0] for i in order], n),
-        np.array([nearest(p.rows[i][2]) for i in order]),
-        Cones(equalities, len(order) - equalities),
+        scaled_by(float_matrix([rows[i][0] for i in order], n), factors, np.ones(n)),
+        factors * np.array([nearest(rows[i][1]) for i in order]),
+        cones,
     )
     if not all(np.isfinite(each).all() for each in (form.P.data, form.q, form.A.data, form.b)):
+        raise GaveUp("a coefficient is beyond the range of floats")
+    return FloatProgram(form, np.array(order, int))
+
+
+def approximate(p: Program, deadline: Deadline) -> Approximation | None:
+    """The best solution of a QP that Clarabel and the polish find, or None."""
+    try:
+        floats = float_program(p)
+    except GaveUp:
         return None
+    form, order, equalities = floats.form, floats.rows.tolist(), floats.form.cones.zero
     scaling, best = equilibrate(form, with_data=True), Polished(form.q, form.b, np.inf)
     for attempt in attempts_for("CLARABEL", {"primal": form})[:_ATTEMPTS]:
         deadline.check()

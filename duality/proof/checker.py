@@ -21,7 +21,7 @@ FORMAT, VERSION = "duality-proof", 2
 #: Limits on what a small file can make us compute.
 MAX_DIGITS, MAX_DEGREE, MAX_ENTRIES = 200_000, 64, 20_000_000
 _NUMBER = re.compile(rf"(-?[0-9]{{1,{MAX_DIGITS}}})(?:/([1-9][0-9]{{0,{MAX_DIGITS}}}))?")
-_BITS = 128
+BITS = 128
 #: How a model's floats became the file's rationals. That is for the reader: no bound depends on it.
 READINGS = ("float", "decimal")
 
@@ -123,7 +123,7 @@ def examine(text: bytes) -> tuple[Statement, Program | Svm, ExactBound, ExactBou
 
 def bounds(problem: Program | Svm, witnesses: Any) -> tuple[ExactBound, ExactBound]:
     """The lower and the upper bound on the optimum that the witnesses establish."""
-    with ctx.workprec(_BITS):
+    with ctx.workprec(BITS):
         if isinstance(problem, Svm):
             return _svm_bounds(problem, witnesses)
         low, high = _program_bounds(minimizing(problem), witnesses)

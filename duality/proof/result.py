@@ -12,19 +12,18 @@ from duality.errors import UnsupportedError
 from duality.proof import checker
 from duality.proof.checker import ExactBound, Program, Svm
 from duality.proof.rationals import exact, shortened
-from duality.proof.statement import claim, enclosure, subject
+from duality.proof.statement import ABOUT, claim, enclosure, subject
 from duality.render.document import Document, Section
 from duality.render.files import Savable
 from duality.render.terminal import to_text
 
-ABOUT = "The statement is about the exact values of the floating-point data."
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Proof(Savable):
-    """lower <= optimum <= upper, in the user's sense, for the exact values of the float data.
+    """lower <= optimum <= upper, in the user's sense.
 
     Each bound is a Fraction or ±inf. `reasons` says why a side is not proved, and is else empty.
+    `reading` is float for the exact values of the data, and decimal for what they stand for.
     """
 
     lower: ExactBound
@@ -55,7 +54,8 @@ class Proof(Savable):
             f"{head}: {claim(self._problem, self.lower, self.upper)}.",
             *self.reasons,
             *self._remarks,
-            f"This is {subject(self._problem)}. {ABOUT} Decimal bounds are rounded outward.",
+            f"This is {subject(self._problem)}. The statement is about {ABOUT[self.reading]}. "
+            "Decimal bounds are rounded outward.",
         )
 
     def _section(self) -> Section:

@@ -39,7 +39,7 @@ def squares_of(hessian: Matrix, deadline: Deadline) -> tuple[list[Squares], Vect
             blocks.append(found[0])
             scales |= found[1]
         else:
-            blocks += _eliminated(part, deadline)
+            blocks += eliminated(part, deadline)
     return blocks, scales
 
 
@@ -79,7 +79,7 @@ def _rounded_factor(matrix: Matrix) -> tuple[Squares, Vector] | None:
     return [(fmpq(1), {j: exact(v) / scales[j] for j, v in line if v}) for line in lines], scales
 
 
-def _eliminated(matrix: Matrix, deadline: Deadline) -> Iterator[Squares]:
+def eliminated(matrix: Matrix, deadline: Deadline) -> Iterator[Squares]:
     """An exact LDLᵀ factorization, shortest rows first. It settles singular matrices too."""
     queue = [(len(row), i) for i, row in matrix.items()]
     heapq.heapify(queue)

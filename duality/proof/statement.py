@@ -1,5 +1,6 @@
 """What a pair of proved bounds says, in words. Decimals are rounded outward."""
 
+from collections import Counter
 from fractions import Fraction
 from math import inf
 
@@ -7,8 +8,18 @@ from duality.proof.checker import ExactBound, Program, Svm
 from duality.proof.rationals import as_decimal, nearest
 from duality.wording import counted
 
+#: What the statement is about, in each reading.
+ABOUT = {
+    "float": "the exact values of the floating-point data",
+    "decimal": "the shortest decimals, or simple fractions, that give the floating-point data",
+}
 #: A fraction of up to this many bits is shown as it is.
 _SHORT_BITS = 70
+
+
+def is_lifted(problem: Program) -> bool:
+    """Whether this is the program of a nonconvex quadratic problem."""
+    return any(cone.kind == "products" for cone in problem.cones)
 
 
 def enclosure(lower: ExactBound, upper: ExactBound) -> str:
@@ -38,8 +49,15 @@ def subject(problem: Program | Svm) -> str:
     """The problem in a few words: its kind and its size."""
     if isinstance(problem, Program):
         kind = "quadratic" if any(problem.quadratic.values()) else "linear"
-        size = f"{counted(problem.variables, 'variable')} and {counted(len(problem.rows), 'row')}"
-        return f"a {kind} program to {problem.sense}, with {size}"
+        if problem.cones:
+            kind = "lifted nonconvex quadratic" if is_lifted(problem) else "conic"
+        cones = Counter(cone.kind for cone in problem.cones if cone.kind != "products")
+        *sizes, last = (
+            counted(problem.variables, "variable"),
+            counted(len(problem.rows), "row"),
+            *(counted(count, f"{name} cone") for name, count in cones.items()),
+        )
+        return f"a {kind} program to {problem.sense}, with {', '.join(sizes)} and {last}"
     gamma, coef0 = f"γ ≈ {nearest(problem.gamma):.6g}", f"coef0 ≈ {nearest(problem.coef0):.6g}"
     kernel = {
         "linear": "the linear kernel",

@@ -15,7 +15,7 @@ from flint import fmpq
 
 from duality.deadline import Deadline, GaveUp
 from duality.proof.approximation import Approximation, approximate
-from duality.proof.checker import ZERO, Program, Vector, combination, dot, hessian, slope
+from duality.proof.checker import ZERO, Basis, Program, Vector, combination, dot, hessian, slope
 from duality.proof.rationals import exact
 from duality.proof.refinement import columns_of, vertex
 from duality.proof.simplex import FREE, Lp, Range
@@ -34,6 +34,7 @@ class Witnesses:
     """The witnesses found so far. `failures` says why a side has none.
 
     `ray` shows the program unbounded, `farkas` shows it infeasible, and `convexity` that H is PSD.
+    `bases` has, for each witness by name, the evidence that its matrices are PSD.
     """
 
     point: Vector | None = None
@@ -41,6 +42,7 @@ class Witnesses:
     farkas: Vector | None = None
     dual: tuple[Vector, Vector] | None = None
     convexity: dict[str, Any] | None = None
+    bases: dict[str, dict[int, Basis]] = field(default_factory=dict)
     failures: dict[str, str] = field(default_factory=dict)
 
 
@@ -51,7 +53,7 @@ def search(p: Program, deadline: Deadline) -> Witnesses:
         (_optimum, ("primal", "dual")),
         (settle_feasibility, ("primal",)),
         (_at_feasible_point, ("dual",)),
-        (_convexity, ("dual",)),
+        (convexity, ("dual",)),
         (_ray, ()),
     ]
     for step, sides in steps:
@@ -181,7 +183,8 @@ def settle_feasibility(p: Program, found: Witnesses, deadline: Deadline) -> None
         found.farkas, found.dual = best.y, None
 
 
-def _convexity(p: Program, found: Witnesses, deadline: Deadline) -> None:
+def convexity(p: Program, found: Witnesses, deadline: Deadline) -> None:
+    """Find the squares which show that H is PSD."""
     squares, scales = squares_of(hessian(p), deadline)
     found.convexity = {"scales": scales, "squares": squares}
 

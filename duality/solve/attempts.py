@@ -242,7 +242,9 @@ def interior_point_attempts(form: Form) -> list[Attempt]:
     block = max(form.cones.psd, default=0)
     schur = [Attempt("QICS", _qics(start, 1e-10, 1e-13)) for start in (1e9, 1e4)]
     schur = schur if block and _suits_schur(form) else []
-    direct = [Attempt("CLARABEL", _clarabel(1e-12, **_CLARABEL_PERSIST)), _attempt("CLARABEL", 2)]
+    # With no interior, more steps than these only make Clarabel panic.
+    tight = _clarabel(1e-12, **(_CLARABEL_PERSIST | {"max_iter": 60}))
+    direct = [Attempt("CLARABEL", tight, rescale) for rescale in (None, Rescaling.EQUILIBRATE)]
     most = _SLOW_BLOCK // 2 if schur else _SLOW_BLOCK
     direct = direct if block <= most and memory.fits("CLARABEL", form) else []
     ordered = [*schur, *direct] if is_large(form) else [*direct[:1], *schur, *direct[1:]]

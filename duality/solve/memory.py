@@ -53,7 +53,9 @@ def fits(solver: str, form: Form) -> bool:
 
 def shortage(need: float) -> str:
     """The end of a sentence on what does not fit."""
-    return f"needs about {need / 1e9:,.1f} GB of memory, and {available() / 1e9:,.1f} GB can be spared"
+    return (
+        f"needs about {need / 1e9:,.1f} GB of memory, and {available() / 1e9:,.1f} GB can be spared"
+    )
 
 
 def require_room_for_blocks(orders: Iterable[int]) -> None:

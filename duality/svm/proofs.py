@@ -6,7 +6,7 @@ and with Σ αᵢyᵢ = 0 bounds it from below. The report's are made so exactly
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
@@ -23,11 +23,11 @@ from duality.proof.programs import deadline_of
 from duality.proof.rationals import as_float, exact
 from duality.proof.result import Proof, checked_proof
 from duality.proof.witnesses import Witnesses, settle_feasibility
-from duality.report.report import ProvedBounds, led_by
 from duality.svm.classifier import Classifier
 from duality.svm.kernels.kernel import kernel_for
 from duality.svm.report import SvmReport
 from duality.svm.sample import Training, as_points, labels_of, upper_bounds_of, weights_of
+from duality.svm.verification import verify
 
 #: Separability is left to an exact LP only up to this many coefficients.
 _MOST_ENTRIES = 1_000_000
@@ -85,6 +85,19 @@ def exact_svm(X: Any, y: Any, settings: Mapping[str, Any]) -> ExactSvm:
         None if sample.is_hard else list(map(exact, sample.upper_bounds.tolist())),
     )
     return ExactSvm(problem, sample.rows)
+
+
+def prove(X: Any, y: Any, *, time_limit: float | None = None, **settings: Any) -> Proof:
+    """Rational bounds on an SVM's optimum, with witnesses that establish them.
+
+    `settings` are the arguments of `verify`, whose answer is made exact. The enclosure is as tight
+    as that answer, so a smaller `tol` tightens it.
+    """
+    if settings.get("feature_map") is not None:
+        raise UnsupportedError("a proof takes no feature_map; give it the mapped points as X")
+    machine, deadline = exact_svm(X, y, settings), deadline_of(time_limit)
+    report = verify(X, y, time_limit=time_limit, **settings)
+    return prove_svm(machine, report, max(deadline.left, 1e-9))
 
 
 def prove_svm(machine: ExactSvm, report: SvmReport, time_limit: float | None = None) -> Proof:
@@ -180,10 +193,3 @@ def _margins(p: Svm, rows: Sequence[int]) -> Program:
         for i, x in zip(rows, features, strict=True)
     ]
     return Program("minimize", width + 1, ZERO, {}, {}, lines)
-
-
-def with_proved_bounds(report: SvmReport, proof: Proof) -> SvmReport:
-    """The report with the proved bounds beside its numerical ones."""
-    lower, upper = as_float(proof.lower, upward=False), as_float(proof.upper, upward=True)
-    proved = ProvedBounds(lower, upper, proof.reasons)
-    return led_by(replace(report, proved=proved), proof._section())

@@ -1,0 +1,75 @@
+"""`prove`, and proved bounds in a report."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+import cvxpy as cp
+
+from duality.api.classification import family_of
+from duality.deadline import Deadline
+from duality.errors import DualityError
+from duality.formats.problems.models import as_problem
+from duality.model.values import Point
+from duality.optimality.evidence import Basis, Bound
+from duality.optimality.tolerances import DEFAULT_TOL
+from duality.optimality.verdict import Verdict
+from duality.proof.programs import ExactProblem, deadline_of, exact_problem, prove_program
+from duality.proof.rationals import as_float
+from duality.proof.reporting import with_proved_bounds
+from duality.proof.result import Proof
+from duality.proof.statement import is_lifted
+from duality.proof.translation.readings import Reading
+from duality.report.building import grounds_of, revised
+from duality.report.report import Report
+from duality.solve.budget import Budget
+from duality.solve.side import quietly
+
+_SHOWN_BY_BOUNDS = (Verdict.VERIFIED, Verdict.INFEASIBLE, Verdict.UNBOUNDED)
+_CONTRADICTED = (
+    "The proved bounds contradict this verdict, which holds only for data that differ slightly "
+    "from the exact values."
+)
+
+
+@quietly()
+def prove(
+    problem: cp.Problem, *, time_limit: float | None = None, reading: Reading = "float"
+) -> Proof:
+    """Rational bounds on a convex or quadratic problem's optimum, with witnesses that show them.
+
+    The statement is about the exact values of the floats; or, with the `reading` decimal, about the
+    shortest decimals or simple fractions that give them. A side that is not proved within
+    `time_limit` seconds, or at all, is ±inf. The problem is left untouched.
+    """
+    deadline, problem = deadline_of(time_limit), as_problem(problem)
+    exact, guess = exact_problem(problem, reading), None
+    if is_lifted(exact.program):
+        with suppress(DualityError):
+            local = family_of(problem).verify(Budget(None, DEFAULT_TOL, deadline.share(0.3)))
+            guess = _point_of(local, problem)
+    return prove_program(exact, deadline, guess)[0]
+
+
+def _point_of(report: Report, problem: cp.Problem) -> Point | None:
+    return {each.id: report.point[each] for each in problem.variables()} if report.point else None
+
+
+def with_proof(
+    report: Report, problem: cp.Problem, exact: ExactProblem, deadline: Deadline
+) -> Report:
+    """The report with proved bounds. If they bear its verdict out, that then rests on them."""
+    guess = _point_of(report, problem) if is_lifted(exact.program) else None
+    proof = prove_program(exact, deadline, guess)[0]
+    low, high = as_float(proof.lower, upward=False), as_float(proof.upper, upward=True)
+    if exact.program.sense == "maximize":
+        low, high = -high, -low
+    found = grounds_of(report)
+    proved = replace(found, lower=Bound(low, Basis.EXACT), upper=Bound(high, Basis.EXACT))
+    is_shown, allowed = report.verdict in _SHOWN_BY_BOUNDS, found.tol * found.scale
+    is_too_high = found.lower is not None and found.lower.low > high + allowed
+    is_too_low = found.upper is not None and found.upper.high < low - allowed
+    if is_shown and (is_too_high or is_too_low):
+        report = replace(report, notes=(*report.notes, _CONTRADICTED))
+    elif is_shown and (confirmed := revised(report, proved)).verdict is report.verdict:
+        report = confirmed
+    return with_proved_bounds(report, proof)

@@ -1,0 +1,171 @@
+"""An exactly feasible point of a conic program, near its optimum.
+
+A floating-point point is found strictly inside the least face of the cones. A few of its entries
+are then solved for in rationals, so that the equations, and those of the face, hold exactly. That
+moves it by rounding errors only, and so leaves it inside.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+import scipy.sparse as sp
+from flint import ctx, fmpq
+
+from duality.deadline import Deadline, GaveUp
+from duality.model.arrays import Array
+from duality.proof import checker
+from duality.proof.approximation import FloatProgram, float_matrix, float_program
+from duality.proof.bases import basis_for, is_dominant
+from duality.proof.checker import ZERO, Basis, Program, Vector, combination, dot, slope
+from duality.proof.interior import freedom, guesses
+from duality.proof.linear_systems import solve_exactly
+from duality.proof.rationals import exact, nearest
+from duality.solve.attempts import is_large
+from duality.solve.backends import SolverError
+from duality.solve.form import Form
+from duality.solve.minimal_face import DENOMINATOR, Face, minimal_face
+from duality.solve.pivots import pivots
+
+Equation = tuple[Vector, fmpq]
+#: A relative loss that is not worth another solve: where solves are quick, and where they are not.
+_TIGHT, _TIGHT_IF_LARGE = 2e-10, 1e-6
+#: Up to this many variables, simple fractions near the solver's point are tried too.
+_FEW_VARIABLES = 300
+
+
+@dataclass(frozen=True, eq=False)
+class ExactPoint:
+    """A feasible point, its value without the constant, and the bases of its matrices."""
+
+    x: Vector
+    value: fmpq
+    bases: dict[int, Basis]
+
+
+def exact_point(p: Program, deadline: Deadline) -> ExactPoint | None:
+    """The best feasible point that is found for a program to minimize."""
+    best: ExactPoint | None = None
+    try:
+        for point in _feasible_points(p, deadline):
+            best = point if best is None or point.value < best.value else best
+    except GaveUp:
+        if best is None:
+            raise
+    return best
+
+
+def _feasible_points(p: Program, deadline: Deadline) -> Iterator[ExactPoint]:
+    """Points from one solve after another, until one is as good as the solver thinks possible."""
+    if not p.variables:
+        yield from filter(None, [feasible(p, {})])
+        return
+    floats = float_program(p)
+    own = [(a, b) for a, relation, b in p.rows if relation == "="]
+    tight = _TIGHT_IF_LARGE if is_large(floats.form) else _TIGHT
+    has_objective = bool(p.linear or p.quadratic)
+    for face in _faces(floats.form, deadline):
+        form = floats.form if face is None else face.restricted(floats.form)
+        equations = own if face is None else own + _equations_of(face, p, floats)
+        for guess in guesses(form, deadline):
+            found = _made_exact(p, form, equations, guess.points, deadline)
+            rounded = _simple_point(p, guess.points[0]) if p.variables <= _FEW_VARIABLES else None
+            points = [each for each in (found, rounded) if each is not None]
+            yield from points
+            size = max(min(abs(guess.bound), abs(guess.bound + nearest(p.constant))), 1e-3)
+            losses = (abs(nearest(each.value) - guess.bound) for each in points)
+            if any(loss <= tight * size or not has_objective for loss in losses):
+                return
+
+
+def _faces(form: Form, deadline: Deadline) -> list[Face | None]:
+    """The minimal face, and then the whole cone, in case a thin interior was taken for none."""
+    try:
+        face = minimal_face(form, deadline.share(0.5))
+    except SolverError:
+        return [None]
+    return [None] if face is None else [face, None]
+
+
+def _equations_of(face: Face, p: Program, floats: FloatProgram) -> list[Equation]:
+    """Those of the face's equations whose coefficients are simple fractions."""
+    rows, matrix, found = p.all_rows(), face.equations, []
+    simple = {v: Fraction(v).limit_denominator(DENOMINATOR**2) for v in set(matrix.data.tolist())}
+    weights = {v: exact(each) for v, each in simple.items() if abs(float(each) - v) < 1e-15}
+    for start, end in zip(matrix.indptr, matrix.indptr[1:], strict=False):
+        values, places = matrix.data[start:end].tolist(), floats.rows[matrix.indices[start:end]]
+        if all(v in weights for v in values):
+            terms = [(weights[v], rows[i]) for v, i in zip(values, places.tolist(), strict=True)]
+            right = sum((weight * b for weight, (_, b) in terms), ZERO)
+            found.append((combination((weight, a) for weight, (a, _) in terms), right))
+    return found
+
+
+def _made_exact(
+    p: Program, form: Form, equations: list[Equation], points: list[Array], deadline: Deadline
+) -> ExactPoint | None:
+    """The first of the points that is feasible once it is corrected onto the equations."""
+    for point in points:
+        deadline.check()
+        if np.isfinite(point).all():
+            x = corrected(point, equations, freedom(form, point), deadline)
+            if x is not None and (found := feasible(p, x)):
+                return found
+    return None
+
+
+def corrected(
+    point: Array, equations: list[Equation], scales: Array, deadline: Deadline
+) -> Vector | None:
+    """The point with a few entries changed so that the equations hold, those of large scale first.
+
+    Equations that depend on others in floats must do so exactly, or there is none.
+    """
+    kept = np.where(np.abs(point) > 1e-20 * scales, point, 0.0)
+    start = {j: exact(v) for j, v in enumerate(kept.tolist()) if v}
+    misses = [b - dot(a, start) for a, b in equations]
+    if not any(misses):
+        return start
+    matrix = float_matrix([a for a, _ in equations], len(point))
+    # Scales that differ widely can hide that a row is independent.
+    for power in (1.0, 0.5, 0.0):
+        rows, columns = (each.tolist() for each in pivots(matrix @ sp.diags_array(scales**power)))
+        try:
+            own, right = [equations[i][0] for i in rows], [misses[i] for i in rows]
+            step = solve_exactly(own, right, columns, deadline)
+        except ZeroDivisionError:
+            continue
+        if all(dot(a, step) == miss for (a, _), miss in zip(equations, misses, strict=True)):
+            return combination([(1, start), (1, step)])
+    return None
+
+
+def simple_fractions(point: Array) -> Vector:
+    """The nearest fraction with a small denominator, for each entry."""
+    near = (Fraction(v).limit_denominator(DENOMINATOR) for v in point.tolist())
+    return {j: exact(each) for j, each in enumerate(near) if each}
+
+
+def _simple_point(p: Program, point: Array) -> ExactPoint | None:
+    """An optimum that simple fractions describe is often on an edge, where no margin helps."""
+    return feasible(p, simple_fractions(point)) if np.isfinite(point).all() else None
+
+
+def feasible(p: Program, x: Vector) -> ExactPoint | None:
+    """The point with its evidence, if the checker's own tests find it feasible."""
+    for a, relation, b in p.rows:
+        if (left := dot(a, x)) > b or (relation == "=" and left != b):
+            return None
+    bases = {}
+    for k, cone in enumerate(p.cones):
+        slacks = [b - dot(a, x) for a, b in cone.rows]
+        if cone.kind != "semidefinite":
+            with ctx.workprec(checker.BITS):
+                if not checker.is_in_cone(cone, slacks, None):
+                    return None
+        elif not is_dominant(matrix := checker.symmetric(slacks)):
+            if (basis := basis_for(matrix)) is None:
+                return None
+            bases[k] = basis
+    return ExactPoint(x, dot(p.linear, x) + dot(slope(p, x), x) / 2, bases)
