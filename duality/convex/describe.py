@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from fractions import Fraction
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from duality.optimality.feasibility import largest
 from duality.optimality.points import MeasuredPoint, PrimalDualPair, PrimalPoint
 from duality.optimality.tolerances import NO_INTERIOR, ROUNDING
 from duality.optimality.verdict import Verdict
+from duality.proof.rationals import as_decimal
 from duality.render.document import Part, Section, Table, figure
 from duality.report.building import build_report
 from duality.report.deferred import Deferred
@@ -97,7 +99,12 @@ def describe_as(kind: type[R], outcome: Outcome, exposition: Exposition, solver:
         slater=None
         if inside is None
         else Slater(inside.holds, inside.margin, named(model, inside.point)),
-        notes=(*outcome.notes, *scaling, *fallback_note(outcome.pool.raw.fallbacks)),
+        notes=(
+            *(_certain(outcome) if is_open else ()),
+            *outcome.notes,
+            *scaling,
+            *fallback_note(outcome.pool.raw.fallbacks),
+        ),
         sections=(
             Deferred(quietly()(exposition.sections)),
             *sections,
@@ -106,6 +113,21 @@ def describe_as(kind: type[R], outcome: Outcome, exposition: Exposition, solver:
         _problems=Deferred(quietly()(exposition.side_by_side)),
         _constraint_ids=model.constraint_ids,
     )
+
+
+def _certain(outcome: Outcome) -> tuple[str, ...]:
+    """A note on the bounds that certificates give, though they do not settle the problem."""
+    pool, sense = outcome.pool, outcome.pool.raw.model.sense
+    ends = {}
+    for candidates, sign in ((pool.dual, -1), (pool.primal, 1)):
+        if (bound := candidates.best_bound()) and bound.basis is Basis.ROUNDING:
+            is_upper = sign * sense > 0
+            value = sense * (bound.value + sign * bound.error)
+            ends[is_upper] = as_decimal(Fraction(value), upward=is_upper, digits=10)
+    parts = [f"at {'most' if is_upper else 'least'} {ends[is_upper]}" for is_upper in sorted(ends)]
+    basis = "points that are" if len(parts) > 1 else "a point that is"
+    claim = f"The optimum is certainly {' and '.join(parts)}, by {basis} feasible to rounding."
+    return (claim,) if parts else ()
 
 
 def _fallback(outcome: Outcome) -> PrimalPoint | None:

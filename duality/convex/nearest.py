@@ -13,9 +13,9 @@ from duality.derive.derivation import derive_dual
 from duality.model.algebra import real_parts
 from duality.model.problem import Block
 from duality.model.spaces import complete
-from duality.model.trees import sides
+from duality.model.trees import is_polyhedral, sides
 from duality.optimality.evidence import Basis
-from duality.optimality.feasibility import distance, is_polyhedral, largest, units
+from duality.optimality.feasibility import distance, largest, units
 from duality.optimality.points import PrimalPoint
 from duality.optimality.tolerances import GROSS
 from duality.solve.budget import Budget

@@ -18,9 +18,9 @@ from duality.errors import UnsupportedError
 from duality.model.arrays import Array
 from duality.model.internals import Inequality
 from duality.model.symmetry import conjugate_transpose
-from duality.model.trees import literal
+from duality.model.trees import is_polyhedral, literal
 from duality.model.values import Point
-from duality.optimality.feasibility import is_polyhedral, largest
+from duality.optimality.feasibility import largest
 from duality.optimality.points import MeasuredPoint
 from duality.optimality.tolerances import LAST_BITS, ROUNDING
 

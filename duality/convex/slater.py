@@ -17,10 +17,10 @@ from duality.derive.derivation import derive_dual
 from duality.model.internals import Equality, Inequality, constraint_with_args
 from duality.model.problem import Block, Model
 from duality.model.spaces import complete
-from duality.model.trees import sides
+from duality.model.trees import is_polyhedral, sides
 from duality.model.values import Point
 from duality.optimality import cones
-from duality.optimality.feasibility import is_polyhedral, largest
+from duality.optimality.feasibility import largest
 from duality.optimality.points import PrimalPoint
 from duality.optimality.verdict import Verdict
 from duality.solve.budget import Budget

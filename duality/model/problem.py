@@ -10,7 +10,7 @@ from duality.model.arrays import Array
 from duality.model.directory import Directory
 from duality.model.domains import domain
 from duality.model.internals import Equality, Inequality, Shape
-from duality.model.trees import sides, variables_in
+from duality.model.trees import is_polyhedral, sides, variables_in
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,9 +138,7 @@ class Model:
     @cached_property
     def is_curved(self) -> bool:
         """Whether the feasible set may be other than a polyhedron."""
-        return not all(
-            isinstance(c, Inequality | Equality) and c.expr.is_pwl() for c in self.conditions
-        )
+        return not all(map(is_polyhedral, self.conditions))
 
     def problem(self) -> cp.Problem:
         """The model as a CVXPY problem, for a solver."""

@@ -84,6 +84,17 @@ def sides(constraint: cp.Constraint) -> list[cp.Expression]:
     return list(constraint.args)
 
 
+def is_polyhedral(constraint: cp.Constraint) -> bool:
+    """Whether the constraint is linear or piecewise linear."""
+    if not isinstance(constraint, Inequality | Equality):
+        return False
+    if constraint.expr.is_affine():
+        return True
+    # CVXPY calls the largest of some complex moduli piecewise linear, though its sets are discs.
+    atoms = (node for node in nodes(constraint.expr) if isinstance(node, cp.norm_inf))
+    return bool(constraint.expr.is_pwl()) and not any(atom.args[0].is_complex() for atom in atoms)
+
+
 def is_linear_atom(node: cp.Expression) -> bool:
     """Whether the node is an affine function of its non-constant arguments."""
     if isinstance(node, cp.Power):

@@ -13,7 +13,7 @@ import numpy as np
 
 from duality.model.arrays import Array
 from duality.model.internals import Equality, Inequality
-from duality.model.trees import sides
+from duality.model.trees import is_polyhedral, sides
 from duality.model.values import Point, Sizes, Values
 from duality.optimality import cones
 from duality.optimality.tolerances import EPSILON, ROUNDING
@@ -40,13 +40,6 @@ def units(x: Array) -> Array:
 def distance(given: Point, other: Point) -> float:
     """The largest change in any coordinate, in its unit."""
     return largest((other[key] - x) / units(x) for key, x in given.items())
-
-
-def is_polyhedral(constraint: cp.Constraint) -> bool:
-    """Whether the constraint is linear or piecewise linear."""
-    if not isinstance(constraint, Inequality | Equality):
-        return False
-    return bool(constraint.expr.is_affine() or constraint.expr.is_pwl())
 
 
 class Residuals:

@@ -11,8 +11,8 @@ from flint import fmpq, fmpq_mat
 from duality.model.arrays import Array
 from duality.proof.checker import Basis
 
-#: With a unit diagonal, a pivot below this is left to exact arithmetic.
-_UNCLEAR = 1e-14
+#: With a unit diagonal, a pivot below the first of these that works is left to exact arithmetic.
+_UNCLEAR = (1e-14, 1e-11)
 #: The bits that are kept of T after the point. Its diagonal is at least 1.
 _BITS = 30
 _REFINEMENTS = 3
@@ -38,12 +38,13 @@ def _change(matrix: fmpq_mat) -> fmpq_mat | None:
         return _picking(list(range(n)), n)
     if (unit := _unit_diagonal(matrix)) is None:
         return None
-    _, order, rank, _ = la.lapack.dpstrf(unit[0], tol=_UNCLEAR, lower=True)
-    if not rank:
-        return None
-    clear, rest = (_picking((part - 1).tolist(), n) for part in (order[:rank], order[rank:]))
-    block = clear * matrix * clear.transpose()
-    if (first := _inverse_factor(block)) is None:
+    for level in _UNCLEAR:
+        _, order, rank, _ = la.lapack.dpstrf(unit[0], tol=level, lower=True)
+        clear, rest = (_picking((part - 1).tolist(), n) for part in (order[:rank], order[rank:]))
+        block = clear * matrix * clear.transpose()
+        if (first := _inverse_factor(block)) is not None:
+            break
+    else:
         return None
     if rank == n:
         return first * clear

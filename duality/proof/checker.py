@@ -9,7 +9,7 @@ entry is 0.
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from math import inf, isqrt
@@ -152,10 +152,11 @@ def _program_bounds(p: Program, witnesses: Any) -> tuple[ExactBound, ExactBound]
     low: ExactBound = -inf
     high: ExactBound = inf
     if x is not None:
+        times_x = times(x)
         for i, (a, relation, b) in enumerate(p.rows):
-            _require(_holds(dot(a, x), relation, b), f"the point violates row {i}")
+            _require(_holds(times_x(a), relation, b), f"the point violates row {i}")
         for k, cone in enumerate(p.cones):
-            slacks = [b - dot(a, x) for a, b in cone.rows]
+            slacks = [b - times_x(a) for a, b in cone.rows]
             _require(is_in_cone(cone, slacks, of_x.get(k)), f"the point is outside cone {k}")
         high = fraction(p.constant + dot(p.linear, x) + dot(slope(p, x), x) / 2)
     if d is not None:
@@ -197,7 +198,9 @@ def _combined(p: Program, y: Vector, bases: dict[int, Basis]) -> tuple[Vector, f
         own = [y.get(start + i, ZERO) for i in range(len(cone.rows))]
         _require(is_in_dual(cone, own, bases.get(k)), f"the multiplier of cone {k} is outside")
         start += len(own)
-    return combination((y[i], rows[i][0]) for i in y), sum((y[i] * rows[i][1] for i in y), ZERO)
+    scale = _denominator(y)
+    total = combination((scale * y[i], rows[i][0]) for i in y)
+    return combination([(1 / scale, total)]), times(y)({i: rows[i][1] for i in y})
 
 
 def _require_convex(p: Program, squares: list[list[tuple[fmpq, Vector]]], scales: Vector) -> None:
@@ -412,6 +415,18 @@ def dot(a: Vector, b: Vector) -> fmpq:
     return sum((a[j] * b[j] for j in a if j in b), ZERO)
 
 
+def times(x: Vector) -> Callable[[Vector], fmpq]:
+    """a ↦ a·x"""
+    scale = _denominator(x)
+    scaled = combination([(scale, x)])
+    return lambda a: dot(a, scaled) / scale
+
+
+def _denominator(x: Vector) -> fmpq:
+    """The largest. The entries of a solved system share most of it, and add faster without it."""
+    return fmpq(max((entry.q for entry in x.values()), default=1))
+
+
 def combination(terms: Iterable[tuple[fmpq | int, Vector]]) -> Vector:
     """Σ weight × vector, without its zeros."""
     total: Vector = {}
@@ -484,7 +499,7 @@ def _problem(data: Any) -> Program | Svm:
         _expect(len(quadratic) == len(terms), "an index is repeated")
         rows = [(_vector(a, n), _among(r, "<=", "="), _number(b)) for a, r, b in _tuples(rows, 3)]
         sense = _among(sense, "minimize", "maximize")
-        cones = tuple(_cone(*each, n) for each in _tuples(cones, 3))
+        cones = tuple(_cone(kind, own, share, n) for kind, own, share in _tuples(cones, 3))
         return Program(sense, n, _number(constant), _vector(linear, n), quadratic, rows, cones)
     keys = "kind kernel gamma degree coef0 intercept points labels prices"
     _, name, gamma, degree, coef0, intercept, points, labels, prices = _fields(data, keys)

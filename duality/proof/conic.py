@@ -9,6 +9,7 @@ A dual cone K* is written as a linear image in K, as the checker has it.
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 
 from flint import fmpq
@@ -18,9 +19,11 @@ from duality.proof.checker import ZERO, Cone, Program, Vector, hessian, order_of
 from duality.proof.exact_points import ExactPoint, exact_point
 from duality.proof.refinement import columns_of
 from duality.proof.statement import is_lifted
-from duality.proof.witnesses import Witnesses, convexity
+from duality.proof.witnesses import Witnesses, convexity, settle_feasibility
 
 _UNIT = fmpq(1)
+#: The linear rows are given to an exact LP if they have at most this many entries.
+_MOST_ENTRIES = 20_000
 
 
 def search_cones(p: Program, deadline: Deadline) -> Witnesses:
@@ -42,7 +45,9 @@ def search_cones(p: Program, deadline: Deadline) -> Witnesses:
     both = seek("dual", "dual", lambda: _dual(p), 0.8)
     if found.point is None and not is_lifted(p):
         found.point = seek("primal", "point", lambda: _without_objective(p), 0.4)
-    if found.point is None and (both is None or not is_lifted(p)):
+    if found.point is None and (farkas := _conflict_in_rows(p, deadline.share(0.3))) is not None:
+        found.farkas = farkas
+    elif found.point is None and (both is None or not is_lifted(p)):
         found.farkas = seek("primal", "farkas", lambda: _farkas(p), 0.6)
     elif both is None:
         found.ray = seek("dual", "ray", lambda: _ray(p), 0.6)
@@ -57,6 +62,15 @@ def search_cones(p: Program, deadline: Deadline) -> Witnesses:
         except GaveUp as error:
             found.failures["dual"] = str(error)
     return found
+
+
+def _conflict_in_rows(p: Program, deadline: Deadline) -> Vector | None:
+    """A Farkas ray of the linear rows alone, which an exact LP finds however narrow it is."""
+    found = Witnesses()
+    if 0 < sum(len(a) + 1 for a, _, _ in p.rows) <= _MOST_ENTRIES:
+        with suppress(GaveUp):
+            settle_feasibility(p, found, deadline)
+    return found.farkas
 
 
 def _without_objective(p: Program) -> Program:

@@ -25,6 +25,7 @@ from duality.proof.rationals import exact, nearest
 from duality.solve.attempts import is_large
 from duality.solve.backends import SolverError
 from duality.solve.form import Form
+from duality.solve.geometry import projected
 from duality.solve.minimal_face import DENOMINATOR, Face, minimal_face
 from duality.solve.pivots import pivots
 
@@ -33,6 +34,9 @@ Equation = tuple[Vector, fmpq]
 _TIGHT, _TIGHT_IF_LARGE = 2e-10, 1e-6
 #: Up to this many variables, simple fractions near the solver's point are tried too.
 _FEW_VARIABLES = 300
+#: Coupled equations with longer numbers than this have solutions of very many digits. So their
+#: misses are first made tiny by refinement, until even an entry near 0 can take one up alone.
+_SHORT_BITS, _REFINEMENTS = 16, 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +87,7 @@ def _faces(form: Form, deadline: Deadline) -> list[Face | None]:
     """The minimal face, and then the whole cone, in case a thin interior was taken for none."""
     try:
         face = minimal_face(form, deadline.share(0.5))
-    except SolverError:
+    except (SolverError, np.linalg.LinAlgError):
         return [None]
     return [None] if face is None else [face, None]
 
@@ -109,36 +113,50 @@ def _made_exact(
     for point in points:
         deadline.check()
         if np.isfinite(point).all():
-            x = corrected(point, equations, freedom(form, point), deadline)
-            if x is not None and (found := feasible(p, x)):
-                return found
+            for x in corrections(point, equations, freedom(form, point), deadline):
+                if found := feasible(p, x):
+                    return found
     return None
 
 
-def corrected(
+def corrections(
     point: Array, equations: list[Equation], scales: Array, deadline: Deadline
-) -> Vector | None:
-    """The point with a few entries changed so that the equations hold, those of large scale first.
+) -> Iterator[Vector]:
+    """The point, with a few entries solved for so that the equations hold exactly.
 
     Equations that depend on others in floats must do so exactly, or there is none.
     """
-    kept = np.where(np.abs(point) > 1e-20 * scales, point, 0.0)
-    start = {j: exact(v) for j, v in enumerate(kept.tolist()) if v}
-    misses = [b - dot(a, start) for a, b in equations]
+    x = _exactly(np.where(np.abs(point) > 1e-20 * scales, point, 0.0))
+    misses = [b - dot(a, x) for a, b in equations]
     if not any(misses):
-        return start
+        yield x
+        return
     matrix = float_matrix([a for a, _ in equations], len(point))
-    # Scales that differ widely can hide that a row is independent.
-    for power in (1.0, 0.5, 0.0):
+    has_long_numbers = any(v.height_bits() > _SHORT_BITS for a, _ in equations for v in a.values())
+    for _ in range(_REFINEMENTS if has_long_numbers else 0):
+        step = projected(matrix, np.array(list(map(nearest, misses))), 0 * point, scales)
+        if np.isfinite(step).all():
+            x = combination([(1, x), (1, _exactly(step))])
+            misses = [b - dot(a, x) for a, b in equations]
+    tried = []
+    for power in (0.1, 1.0) if has_long_numbers else (1.0, 0.1):
         rows, columns = (each.tolist() for each in pivots(matrix @ sp.diags_array(scales**power)))
+        if (chosen := sorted(columns)) in tried:
+            continue
+        tried.append(chosen)
         try:
             own, right = [equations[i][0] for i in rows], [misses[i] for i in rows]
-            step = solve_exactly(own, right, columns, deadline)
+            change = solve_exactly(own, right, columns, deadline)
         except ZeroDivisionError:
             continue
-        if all(dot(a, step) == miss for (a, _), miss in zip(equations, misses, strict=True)):
-            return combination([(1, start), (1, step)])
-    return None
+        others = set(range(len(equations))).difference(rows)
+        times_change = checker.times(change)
+        if all(times_change(equations[i][0]) == misses[i] for i in others):
+            yield combination([(1, x), (1, change)])
+
+
+def _exactly(values: Array) -> Vector:
+    return {j: exact(v) for j, v in enumerate(values.tolist()) if v}
 
 
 def simple_fractions(point: Array) -> Vector:
@@ -154,12 +172,13 @@ def _simple_point(p: Program, point: Array) -> ExactPoint | None:
 
 def feasible(p: Program, x: Vector) -> ExactPoint | None:
     """The point with its evidence, if the checker's own tests find it feasible."""
+    times_x = checker.times(x)
     for a, relation, b in p.rows:
-        if (left := dot(a, x)) > b or (relation == "=" and left != b):
+        if (left := times_x(a)) > b or (relation == "=" and left != b):
             return None
     bases = {}
     for k, cone in enumerate(p.cones):
-        slacks = [b - dot(a, x) for a, b in cone.rows]
+        slacks = [b - times_x(a) for a, b in cone.rows]
         if cone.kind != "semidefinite":
             with ctx.workprec(checker.BITS):
                 if not checker.is_in_cone(cone, slacks, None):

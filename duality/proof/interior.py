@@ -89,8 +89,10 @@ def _floor(x: Array) -> float:
 
 
 def _is_inside(form: Form, x: Array) -> bool:
-    terms = abs(form.A) @ np.abs(x) + np.abs(form.b)
-    return geometry.is_inside(form.cones, form.b - form.A @ x, terms)
+    slacks, sizes = form.b - form.A @ x, abs(form.A)
+    is_met = np.abs(slacks) <= 1e-13 * (sizes @ (np.abs(x) + freedom(form, x)) + np.abs(form.b))
+    terms = sizes @ np.abs(x) + np.abs(form.b)
+    return bool(is_met[: form.cones.zero].all()) and geometry.is_inside(form.cones, slacks, terms)
 
 
 def _on_equations(form: Form, x: Array) -> Array:

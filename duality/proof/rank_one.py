@@ -9,7 +9,7 @@ from duality.deadline import Deadline
 from duality.model.arrays import Array
 from duality.proof.approximation import float_matrix
 from duality.proof.checker import Program, Vector, order_of
-from duality.proof.exact_points import ExactPoint, corrected, feasible, simple_fractions
+from duality.proof.exact_points import ExactPoint, corrections, feasible, simple_fractions
 from duality.proof.rationals import nearest
 
 #: The shares of its terms by which each inequality is to hold, in the order tried.
@@ -31,7 +31,7 @@ def point_near(p: Program, guess: Array, deadline: Deadline) -> ExactPoint | Non
     found = [feasible(p, lifted(simple_fractions(guess)))]
     linear = [(a, b) for a, relation, b in p.rows if relation == "=" and not a.keys() & factors]
     for point in _moved_inside(p, guess, factors):
-        x = corrected(point, linear, np.ones(len(point)), deadline)
+        x = next(corrections(point, linear, np.ones(len(point)), deadline), None)
         if x is not None and (inside := feasible(p, lifted(x))):
             found.append(inside)
             break
@@ -42,7 +42,7 @@ def _factors(p: Program) -> dict[int, tuple[int, int]]:
     """For each variable that stands for a product, its two factors."""
     (cone,) = (each for each in p.cones if each.kind == "products")
     n = order_of(len(cone.rows))
-    places = zip(*np.triu_indices(n), strict=True)
+    places = [(i, j) for i in range(n) for j in range(i, n)]
     names = {place: min(a) for place, (a, _) in zip(places, cone.rows, strict=True) if a}
     return {k: (names[i, n - 1], names[j, n - 1]) for (i, j), k in names.items() if j < n - 1}
 

@@ -12,14 +12,14 @@ import scipy.sparse as sp
 from scipy.sparse.linalg import splu
 
 from duality.model.arrays import Array
-from duality.solve.form import Cones, regularized
+from duality.solve.form import Cones, Form, regularized
 from duality.solve.pivots import gram
 
 #: A point is inside if it stays so when each row moves outward by this share of its terms.
 _ROOM = 4e-15
 _SHARES = 10.0 ** np.arange(-13, 0.1, 0.25)
-#: Up to this many equations, a projection factors their dense Gram matrix.
-_DENSE_GRAM = 3000
+#: A projection takes an SVD up to this many operations, and a dense factor up to this many rows.
+_MOST_FOR_SVD, _MOST_FOR_GRAM = 10**7, 3000
 
 
 @lru_cache(16)
@@ -72,7 +72,9 @@ def row_scales(cones: Cones, s: Array) -> Array:
         elif kind == "second-order":
             own[:] = own.max()
         elif kind == "exponential":
-            own[0] = own[:2].max()
+            # With x at −y log(y/z) or below, the centre in these scales is still inside.
+            ratio = own[1] / own[2] if own[2] > 0 else 1.0
+            own[0] = max(own[0], own[1] * (1 + np.log(max(ratio, 1.0))))
         else:
             own[2] = own[0] ** order * own[1] ** (1 - order)
     return np.asarray(scales)
@@ -121,23 +123,42 @@ def blended(point: Array, anchor: Array, is_feasible: Callable[[Array], bool]) -
 
 def projected(matrix: sp.sparray, right: Array, x: Array, scales: Array) -> Array:
     """The solution of matrix · x = right that is nearest to x, with each entry in its own scale."""
-    if not matrix.nnz:
+    if not matrix.nnz or not np.isfinite(scales).all():
         return x
     scaled = sp.csr_array(matrix @ sp.diags_array(scales))
     lengths = np.sqrt(scaled.multiply(scaled).sum(axis=1))
     lengths[lengths == 0] = 1.0
     scaled = sp.csr_array(sp.diags_array(1 / lengths) @ scaled)
-    if len(right) <= _DENSE_GRAM:
-        factor = la.lu_factor(gram(scaled) + 1e-15 * np.eye(len(right)), check_finite=False)
-
-        def step(miss: Array) -> Array:
-            return np.asarray(scaled.T @ la.lu_solve(factor, miss, check_finite=False))
-    else:
-        sparse = splu(regularized(sp.coo_array((len(x),) * 2), scaled, 1e-9))
-
-        def step(miss: Array) -> Array:
-            return np.asarray(sparse.solve(np.append(np.zeros(len(x)), miss))[: len(x)])
-
+    least_norm = _least_norm(scaled)
     for _ in range(3):
-        x = x + scales * step((right - matrix @ x) / lengths)
+        x = x + scales * least_norm((right - matrix @ x) / lengths)
     return x
+
+
+def _least_norm(matrix: sp.csr_array) -> Callable[[Array], Array]:
+    """The map from a right side to the shortest solution, by the most careful way that is cheap."""
+    height, width = matrix.shape
+    if height * height * width <= _MOST_FOR_SVD:
+        inverse = la.pinv(matrix.toarray(), rtol=1e-14)
+        return lambda right: np.asarray(inverse @ right)
+    if height <= _MOST_FOR_GRAM:
+        factor = la.lu_factor(gram(matrix) + 1e-15 * np.eye(height), check_finite=False)
+        return lambda right: np.asarray(matrix.T @ la.lu_solve(factor, right, check_finite=False))
+    sparse = splu(regularized(sp.coo_array((width, width)), matrix, 1e-9))
+    return lambda right: np.asarray(sparse.solve(np.append(np.zeros(width), right))[:width])
+
+
+def hermitian_average(form: Form, z: Array) -> Array:
+    """z, with each block that stands for a complex matrix given the shape [R, −S; S, R].
+
+    The data has that shape, so the mean of Z and JᵀZJ, where J = [0, −I; I, 0], is as good a
+    multiplier as Z. CVXPY reads the complex one from half of the matrix alone.
+    """
+    z, data = z.copy(), sp.hstack([form.A, form.b[:, None]], format="csr")
+    for kind, rows, order in form.cones.curved():
+        if kind == "semidefinite" and order % 2 == 0:
+            J = sp.kron([[0, -1], [1, 0]], sp.eye_array(int(order) // 2))
+            turn = unpacking(int(order)).T @ sp.kron(J, J) @ unpacking(int(order))
+            if abs(turn @ data[rows] - data[rows]).max() <= 1e-14 * abs(data[rows]).max():
+                z[rows] = (z[rows] + turn @ z[rows]) / 2
+    return z

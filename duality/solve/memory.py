@@ -3,9 +3,9 @@
 A failed allocation in a compiled solver ends the process, so this is asked beforehand.
 """
 
-from collections.abc import Iterable
 from pathlib import Path
 
+import cvxpy as cp
 import numpy as np
 import psutil
 
@@ -58,9 +58,9 @@ def shortage(need: float) -> str:
     )
 
 
-def require_room_for_blocks(orders: Iterable[int]) -> None:
+def require_room_for_blocks(problem: cp.Problem) -> None:
     """Refuse semidefinite blocks that could not even be compiled, whatever the solver."""
-    orders = list(orders)
+    orders = [each.args[0].shape[-1] for each in problem.constraints if isinstance(each, cp.PSD)]
     need = _PER_ENTRY * sum(order**2 for order in orders)
     if need > 1e7 and need > available():
         raise UnsupportedError(

@@ -23,7 +23,7 @@ from duality.model.arrays import Array
 from duality.solve import geometry
 from duality.solve.answer import Answer
 from duality.solve.attempts import margin_attempt
-from duality.solve.backends import BACKENDS
+from duality.solve.backends import BACKENDS, failing_softly
 from duality.solve.form import Cones, Form, equilibrate
 
 #: A margin above this, against the equilibrated data, is an interior.
@@ -88,7 +88,9 @@ def minimal_face(form: Form, deadline: Deadline) -> Face | None:
 
 def solve_on_face(form: Form, solve: Callable[[Form], Answer], deadline: Deadline) -> Answer:
     """The answer on the minimal face. With the whole cone for that, nothing is solved."""
-    if (face := minimal_face(form, deadline)) is None:
+    with failing_softly():
+        face = minimal_face(form, deadline)
+    if face is None:
         return Answer("no smaller face", np.full(len(form.q), np.nan), np.zeros(len(form.b)))
     answer = solve(face.restricted(form))
     return replace(answer, z=face.multipliers(form, answer.z))
@@ -129,13 +131,13 @@ def _orthogonal_face(cones: Cones, z: Array, slack: Array) -> Face:
         if np.abs(z[rows]).max() <= _NOISE:
             left.append((kind, places, parameter))
         elif kind == "semidefinite":
-            own, kept = _matrix_face(geometry.unpacked(z[rows]))
+            own, kept = _matrix_face(*(geometry.unpacked(each[rows]) for each in (z, slack)))
             equations.append(own @ identity[rows])
             left += [(kind, places[kept], int(np.sqrt(2 * len(kept))))] if len(kept) else []
         else:
-            own, signs = _small_face(kind, z[rows], slack[rows])
+            own, rays = _small_face(kind, z[rows], slack[rows])
             equations.append(sp.csr_array(own) @ identity[rows])
-            signed += [(places[k], sign) for k, sign in signs]
+            signed += [(places[k], sign) for k, sign in rays]
 
     def of(kind: str) -> list[tuple[Array, float]]:
         return [(places, parameter) for each, places, parameter in left if each == kind]
@@ -153,12 +155,16 @@ def _orthogonal_face(cones: Cones, z: Array, slack: Array) -> Face:
     return Face(sp.csr_array(sp.vstack(equations)), kept.astype(int), signs, smaller)
 
 
-def _matrix_face(Z: Array) -> tuple[sp.csr_array, Array]:
+def _matrix_face(Z: Array, S: Array) -> tuple[sp.csr_array, Array]:
     """The equations Su = 0 on a triangle's entries, and the entries of the part that is left."""
     order, (values, vectors) = len(Z), la.eigh(Z)
-    kernel = vectors[:, values > _NOISE].T
-    dropped = la.qr(kernel, mode="r", pivoting=True)[1][: len(kernel)] if len(kernel) else []
-    kernel = _simplified(la.solve(kernel[:, dropped], kernel)) if len(kernel) else kernel
+    kernel = vectors[:, values > _NOISE * min(values[-1], 1.0)].T
+    dropped = la.qr(kernel, mode="r", pivoting=True)[1][: len(kernel)]
+    # Where equations alone make S singular, its null space is far more accurate than Z's range.
+    values, vectors = la.eigh(S)
+    null = vectors[:, : max(len(kernel), np.count_nonzero(values < _NOISE * values[-1]))]
+    guesses = [la.solve(each[:, dropped], each) for each in (kernel, kernel @ null @ null.T)]
+    kernel = next((k for k in map(_simplified, guesses) if k is not None), guesses[-1])
     whole = (geometry.unpacking(order) != 0).astype(float)
     equations = sp.kron(sp.csr_array(kernel), sp.eye_array(order)) @ whole
     i, j = np.triu_indices(order)
@@ -177,14 +183,14 @@ def _small_face(kind: str, z: Array, slack: Array) -> tuple[Array, Sequence[tupl
     lead = 0 if kind == "second-order" else int(np.argmax(np.abs(slack)))
     if abs(slack[lead]) <= _NOISE:
         return axes, []
-    ray = _simplified(slack / slack[lead])
+    simple = _simplified(ray := slack / slack[lead])
+    ray = ray if simple is None else simple
     return np.delete(axes - np.outer(ray, axes[lead]), lead, 0), [(lead, np.sign(slack[lead]))]
 
 
-def _simplified(values: Array) -> Array:
+def _simplified(values: Array) -> Array | None:
     """The nearest simple fractions, if each of the values has one near it."""
     distinct, places = np.unique(values.round(6), return_inverse=True)
     simple = np.array([float(Fraction(each).limit_denominator(DENOMINATOR)) for each in distinct])
-    return (
-        simple[places].reshape(values.shape) if np.abs(simple - distinct).max() <= _NEAR else values
-    )
+    is_near = np.abs(simple - distinct).max() <= _NEAR
+    return simple[places].reshape(values.shape) if is_near else None

@@ -18,7 +18,7 @@ from duality.deadline import Deadline
 from duality.model.arrays import Array
 from duality.solve import presolve
 from duality.solve.answer import Answer, Settings
-from duality.solve.central_path import strict_duals, strict_primals
+from duality.solve.central_path import strictly_feasible
 from duality.solve.epigraph import linearized
 from duality.solve.form import Form
 from duality.solve.geometry import centre, is_inside, unpacking
@@ -62,12 +62,10 @@ def _solve_inequalities(
     form: Form, offset: float, settings: Settings, deadline: Deadline
 ) -> tuple[str, list[Array], list[Array]]:
     """The claim, x and z. Where a side has two points, both are inside, and the first well so."""
-    if not form.A.size:
-        is_feasible = is_inside(form.cones, form.b + 1e-12 * centre(form.cones), 0 * form.b + 1e-9)
-        status = "optimal" if is_feasible else "infeasible"
-        return status, [np.zeros(len(form.q))], [np.zeros(len(form.b))]
     own = {"start": None, "gap": 0.0, "least_gap": 0.0}
     start, gap, least_gap = (settings.get(name, default) for name, default in own.items())
+    if not form.A.size:
+        return _without_variables(form, max(gap * abs(offset), least_gap))
     xs: list[Array] = []
     zs: list[Array] = []
 
@@ -86,14 +84,22 @@ def _solve_inequalities(
         status = _run(form, rest | {"max_time": deadline.left}, start, is_done)
     if start is None or status in _MIRROR:
         return status, xs[-1:], zs[-1:]
-    strict_x = strict_primals(form, xs)
-    strict_z = strict_duals(form, zs, 10 * enough(xs[-1]), deadline)
+    strict_x, strict_z = strictly_feasible(form, xs, zs, 10 * enough(xs[-1]), deadline)
     loss = _INNER_LOSS * abs(form.q @ xs[-1] + offset)
     return (
         status,
         _ends(strict_x, form.q, loss) or xs[-1:],
         _ends(strict_z, form.b, loss) or zs[-1:],
     )
+
+
+def _without_variables(form: Form, gap: float) -> tuple[str, list[Array], list[Array]]:
+    """b is in the cones or it is not. Any z is feasible, and one just inside loses only `gap`."""
+    x, inward, size = np.zeros(len(form.q)), centre(form.cones), np.abs(form.b).max(initial=0.0)
+    if size and not is_inside(form.cones, form.b + 1e-12 * size * inward, size * inward):
+        return "infeasible", [x], [0 * inward]
+    z = inward * gap / (abs(form.b @ inward) or 1.0)
+    return "optimal", [x], [z / _INNER_LOSS, z]
 
 
 def _ends(points: list[Array], cost: Array, loss: float) -> list[Array]:

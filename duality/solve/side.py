@@ -22,7 +22,9 @@ from duality.solve.answer import Answer
 from duality.solve.attempts import Attempt, Rescaling
 from duality.solve.backends import BACKENDS, SolverError, failing_softly
 from duality.solve.form import Form, Scaling, equilibrate
+from duality.solve.geometry import hermitian_average
 from duality.solve.lowering import lower
+from duality.solve.memory import require_room_for_blocks
 from duality.solve.minimal_face import solve_on_face
 from duality.solve.polish import EXACT, polish
 from duality.solve.rescaling import FarOptimum, Shift, inward, whitened
@@ -61,6 +63,7 @@ class Side:
     """
 
     def __init__(self, name: str, problem: cp.Problem) -> None:
+        require_room_for_blocks(problem)
         self.name = name
         self._constraints = problem.constraints
         self._variables = problem.variables()
@@ -79,6 +82,10 @@ class Side:
     def is_small(self) -> bool:
         """Whether polishing costs next to nothing."""
         return self.form is None or self.form.entries <= _SMALL
+
+    @cached_property
+    def _has_complex_blocks(self) -> bool:
+        return any(isinstance(c, cp.PSD) and c.args[0].is_complex() for c in self._constraints)
 
     @cached_property
     def _rescaled(self) -> Scaling:
@@ -150,7 +157,8 @@ class Side:
         if not answer.has_point:
             return Solution(run)
         inner = None if answer.inner is None else self.point_at(answer.inner)
-        return replace(self._unpack(run, answer.x, answer.z), inner=inner)
+        z = hermitian_average(self.form, answer.z) if self._has_complex_blocks else answer.z
+        return replace(self._unpack(run, answer.x, z), inner=inner)
 
     def _through_cvxpy(self, run: Run) -> Solution:
         """A solver that we have no adapter for, at its own settings."""

@@ -139,3 +139,44 @@ def test_a_wrong_answer_gives_a_wide_proof_and_not_a_false_one(options):
 
     proof = proved([[0], [1], [4]], [0, 0, 1], spoil, **options)
     assert proof.lower <= F(2, 9) <= proof.upper < INF
+
+
+SAVED = Path(__file__).parents[1] / "saved"
+
+
+@pytest.mark.parametrize(
+    ("proof", "model", "words"),
+    [
+        ("proof-1-symmetric.json", "symmetric.py", "optimum = 13/3"),
+        ("proof-2.json", "cones.py", "0.7071067811"),
+    ],
+)
+def test_a_saved_proof_of_each_version_is_still_about_its_model(run, proof, model, words):
+    """huber(2) + 4/3, and 1/√2."""
+    status, out, _ = run("recheck", str(SAVED / proof), str(SAVED / model))
+    assert status == 0 and words in out and ("decimals" in out) == ("2" in proof)
+
+
+def test_an_sdpa_file_is_proved_as_it_was_written(run):
+    """min x subject to [x, 0.1; 0.1, x] ⪰ 0"""
+    text = "1\n1\n2\n1\n0 1 1 2 -0.1\n1 1 1 1 1\n1 1 2 2 1\n"
+    Path("a.dat-s").write_text(text)
+    status, out, _ = run("prove", "a.dat-s", "--reading", "decimal", "-o", "p.json")
+    assert (
+        status == 0 and "optimum = 1/10" in out and "1 semidefinite cone" in " ".join(out.split())
+    )
+    assert run("recheck", "p.json", "a.dat-s")[0] == 0
+    as_floats = Path("p.json").read_text().replace('"decimal"', '"float"')
+    assert run("recheck", "f.json", "a.dat-s", f_json=as_floats)[0] == 1
+    status, out, _ = run("verify", "a.dat-s", "--prove", "--json")
+    proved = json.loads(out)["proved"]
+    assert status == 0 and proved["lower"] <= 0.1 <= proved["upper"] < proved["lower"] + 1e-9
+
+
+def test_an_svm_is_proved_from_python():
+    """The points 1 and 3 are separated by w = 1, so the optimum is ½."""
+    proof = duality.svm.prove([[1], [3]], [0, 1], C=INF, tol=1e-9)
+    assert proof.lower <= F(1, 2) <= proof.upper < proof.lower + 1e-8
+    assert duality.svm.prove(*XOR, C=INF).lower == INF
+    with pytest.raises(duality.DualityError, match="feature_map"):
+        duality.svm.prove(*XOR, feature_map=np.square)

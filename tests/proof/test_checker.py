@@ -1,13 +1,11 @@
 """The checker, against changed proofs. The truth comes from enumeration in Python's Fractions."""
 
-import copy
 import itertools
 import json
 import math
 from decimal import Decimal, localcontext
 from fractions import Fraction as F
-from functools import cache, reduce
-from operator import getitem
+from functools import cache
 from unittest import mock
 
 import cvxpy as cp
@@ -15,6 +13,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from mutations import changed, changes
 
 import duality
 from duality.proof.checker import Invalid, Malformed, check
@@ -133,39 +132,6 @@ NAMES = [
     "poly",
     "rbf",
 ]
-WORDS = {"<=": ["="], "=": ["<="], "minimize": ["maximize"], "maximize": ["minimize"]}
-WORDS |= {"linear": ["poly", "rbf"], "poly": ["linear", "rbf"], "rbf": ["linear", "poly"]}
-WORDS |= {"inf": ["-inf", "0"], "-inf": ["inf", "0"], "program": [], "svm": [], "duality-proof": []}
-WORDS |= {"float": ["decimal"], "decimal": ["float"]}
-
-
-def others(value):
-    if isinstance(value, bool):
-        return [not value]
-    if isinstance(value, int):
-        return [value + 1, value - 1, -value]
-    if isinstance(value, list):
-        return [None, [], value[1:], value[:-1], value[::-1], value + value[:1]]
-    if not isinstance(value, str):
-        return [None] if value else [[], [[0, "1"]], [[1, "1"]], [[0, "1"], [1, "1"]], ["1", "1"]]
-    if value in WORDS:
-        return WORDS[value]
-    v, hair = F(value), F(1, 10**30)
-    return [*map(str, (v + hair, v - hair, v + 1, v - 1, -v, 2 * v, 0)), "inf", "-inf"]
-
-
-def changes(data, path=()):
-    items = data.items() if isinstance(data, dict) else enumerate(data)
-    for key, value in items:
-        yield from (((*path, key), other) for other in others(value) if other != value)
-        if isinstance(value, dict | list):
-            yield from changes(value, (*path, key))
-
-
-def changed(data, path, value):
-    data = copy.deepcopy(data)
-    reduce(getitem, path[:-1], data)[path[-1]] = value
-    return data
 
 
 def is_accepted(data):

@@ -176,25 +176,25 @@ def test_out_of_time_no_side_is_proved():
 LIAR = cp.atoms.affine.wraps.nonneg_wrap(cp.abs(x) - 1)
 REFUSED = {
     "cvxpy.Problem, not str": "model.py",
-    "objective has the atom exp": least(cp.exp(x)),
-    "constraint 0 has the atom": least(x, cp.norm2(v) <= x),
-    "constraint 1 has a quadratic term": least(x, x >= -2, x**2 <= 1),
-    "kind PSD": least(x, cp.diag(v) >> 0),
-    "exponent 3": least(x**3),
+    "objective has the atom dotsort": least(cp.dotsort(v, [1, 2])),
+    "constraint 0 has the atom": least(
+        x, cp.perspective(cp.square(y), cp.Variable(nonneg=True)) <= x
+    ),
+    "kind FiniteSet": least(x, cp.FiniteSet(x, [1, 2])),
+    "log of a constant": least(cp.log(cp.Constant(2)) * cp.exp(x)),
+    "order above 1,000": least(x, x * sp.eye_array(1001) >> 0),
+    "more than 60 variables": least(x, cp.quad_form(cp.Variable(61), np.eye(61) + 1) <= x),
+    "not DCP: constraint 0 has a term": least(x, cp.PSD(cp.diag(cp.exp(v)))),
     "integer variable k": least(cp.Variable(integer=True, name="k")),
     "integer variable j": least(cp.sum(cp.Variable(2, integer=[(0,)], name="j"))),
     "boolean variable k": least(cp.Variable(boolean=True, name="k")),
-    "PSD variable": least(cp.trace(cp.Variable((2, 2), PSD=True))),
-    "complex": least(cp.real(cp.Variable(complex=True))),
     "not DCP: the objective has a term": most(cp.abs(x), x <= 1, x >= 0),
-    "not DCP: the objective has a product": least(x * y),
+    "not DCP: the objective has a product": least(x * y * x),
     "not DCP: constraint 0": least(x, cp.abs(x) >= 1),
     "not DCP: constraint 1": least(x, x <= 2, cp.abs(x) == 1),
     "not DCP": least(cp.square(LIAR)),
-    "quad_form of the wrong": least(cp.quad_form(v, np.diag([1, 1, -1]), assume_PSD=True)),
     "holds inf": least(x, x >= INF),
     "divides by 0": least(x / cp.Parameter(value=0.0)),
-    "quad_over_lin": least(cp.quad_over_lin(x, y)),
     "parameter p has no value": least(x, x >= cp.Parameter(name="p")),
 }
 

@@ -47,7 +47,7 @@ class Translator:
     """
 
     def __init__(self, reading: str = "float", lifts: bool = False, version: int = VERSION) -> None:
-        self.builder = LiftingBuilder() if lifts else Builder()
+        self.builder: Builder = LiftingBuilder() if lifts else Builder()
         self.read, self.lifts, self.version = reader(reading), lifts, version
         self._known: dict[int, tuple[cp.Expression, Array]] = {}
         #: By id, which is what makes two objects one variable for CVXPY.
