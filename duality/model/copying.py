@@ -35,7 +35,7 @@ from duality.model.values import Point, Values, dense, is_finite
 #: Atoms whose value CVXPY itself gets from a solver or from variables outside their arguments.
 INLINED = (cp.perspective, SuppFuncAtom, indicator, PartialProblem)
 #: A rational exponent further than this from the one asked for would change the problem.
-_EXPONENT_ERROR = 1e-12
+EXPONENT_ERROR = 1e-12
 
 
 class Copier:
@@ -119,7 +119,7 @@ class Copier:
                 return self(cp.power(node.args[0], float(Values(self._given)(node.p))))
             if self.convex:
                 raise NotConvexError("the exponent of {} is a parameter; give it as a number", node)
-        if getattr(node, "approx_error", 0.0) > _EXPONENT_ERROR:
+        if getattr(node, "approx_error", 0.0) > EXPONENT_ERROR:
             return _exact(node, args[0])
         if isinstance(node, DivExpression) and _is_zero_somewhere(args[1]):
             raise InputError("an expression divides by 0")

@@ -98,6 +98,7 @@ ATOMS = [
         (v - 1) ** 4,
         v**-1.5,
         v**0.3,
+        v**math.pi,
         cp.power(v, 2.2, approx=False),
     ),
     *(

@@ -14,6 +14,7 @@ import numpy as np
 from flint import fmpq
 
 from duality.model.arrays import Array
+from duality.model.copying import EXPONENT_ERROR
 from duality.model.internals import geo_mean_factors
 from duality.proof.checker import MAX_DEGREE
 from duality.proof.rationals import exact
@@ -162,7 +163,7 @@ def below_geo_mean(
 
 def _geo_mean(translator: "Translator", node: Any) -> Array:
     builder, forms = translator.builder, translator(node.args[0])
-    is_rounded = type(node) is cp.GeoMeanApprox
+    is_rounded = type(node) is cp.GeoMeanApprox and _is_a_fraction(node)
     weights = [_rational(translator, w) for w in (node.w if is_rounded else node.p)]
 
     def mean(line: list[LinearForm]) -> LinearForm:
@@ -179,14 +180,18 @@ def _geo_mean(translator: "Translator", node: Any) -> Array:
     return along(mean, forms, list(axes)[::-1])
 
 
+def _is_a_fraction(node: Any) -> bool:
+    """Whether the fraction that CVXPY made of an exponent is what was meant, as 1/3 is."""
+    return bool(node.approx_error <= EXPONENT_ERROR)
+
+
 def _rational(translator: "Translator", value: Any) -> fmpq:
-    """An exponent. Where CVXPY has made it a fraction, that is what it solves for."""
     return exact(value) if isinstance(value, Fraction) else translator.read(float(value))
 
 
 def _power_atom(translator: "Translator", node: Any) -> Array:
     builder, base = translator.builder, node.args[0]
-    if node.p_used is None:
+    if node.p_used is None or not _is_a_fraction(node):
         p = number(translator(node.p).item(), "an exponent")
     else:
         p = _rational(translator, node.p_used)
@@ -197,7 +202,7 @@ def _power_atom(translator: "Translator", node: Any) -> Array:
 
 def is_length(node: cp.Expression) -> bool:
     """Whether the node is a Euclidean norm."""
-    return type(node) in (cp.Pnorm, cp.PnormApprox) and node.p == 2
+    return type(node) in (cp.Pnorm, cp.PnormApprox) and node.original_p == 2
 
 
 def sum_of_squares(translator: "Translator", node: Any) -> Array:
@@ -226,7 +231,8 @@ def _entrywise(rule: Callable[..., LinearForm]) -> Rule:
 
 
 def _pnorm_atom(translator: "Translator", node: Any) -> Array:
-    p, forms = _rational(translator, node.p), translator(node.args[0])
+    p = _rational(translator, node.p if _is_a_fraction(node) else node.original_p)
+    forms = translator(node.args[0])
     return along(lambda line: _pnorm(translator.builder, line, p), forms, node.axis)
 
 
