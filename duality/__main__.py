@@ -1,5 +1,5 @@
 """`python -m duality`"""
 
-from duality.cli.main import main
+from duality.cli.main import script
 
-main()
+script()

@@ -13,12 +13,13 @@ from duality.derive.shares import multiplier_in
 from duality.errors import InputError, UnsupportedError
 from duality.exposition.writer import spelled
 from duality.formats.problems.models import as_problem
+from duality.host import gc_paused
 from duality.model import algebra as al
 from duality.model.internals import Equality, Inequality, constraint_with_args
 from duality.model.names import fresh_names, names_in
 from duality.model.outer import held, stand_ins, variables_of
 from duality.model.problem import Block
-from duality.model.trees import Substitution, gc_paused, variables_in
+from duality.model.trees import Substitution, variables_in
 from duality.modelling.binaries import BigM, Complementary
 from duality.modelling.lowering import lowered
 

@@ -19,11 +19,12 @@ from duality.errors import DualityError, UnsupportedError
 from duality.exposition.derivation import Exposition, fallback_note
 from duality.exposition.writer import Shown, spelled
 from duality.formats.problems.models import as_problem
+from duality.host import deep_stack, gc_paused, quietly
 from duality.model import algebra as al
 from duality.model.functions import NonlinearProblem
 from duality.model.outer import held, stand_ins, variables_of
 from duality.model.symbols import with_symbols
-from duality.model.trees import Substitution, gc_paused
+from duality.model.trees import Substitution
 from duality.modelling.geometric import program_section
 from duality.modelling.logarithms import ExponentialProblem, LogForm
 from duality.modelling.restoration import Restoration
@@ -40,7 +41,6 @@ from duality.render.latex import ARTICLE_LINE, aligned
 from duality.render.terminal import display_text
 from duality.report.report import NamedPoint
 from duality.solve.budget import Budget
-from duality.solve.side import quietly
 from duality.wording import printable
 
 
@@ -53,10 +53,12 @@ class Displayed:
     def _remarks(self) -> tuple[str, ...]:
         return ()
 
+    @deep_stack()
     def latex(self) -> str:
         """An `aligned` environment, for use inside an equation. It defines its own symbols."""
         return aligned(self._shown().defined(), width=ARTICLE_LINE)
 
+    @deep_stack()
     def __str__(self) -> str:
         shown = self._shown()
         where = [f"{'' if k else 'where':5} {each}" for k, each in enumerate(shown.invented)]
@@ -127,6 +129,7 @@ class Dual(Displayed):
         """The rewrites that simplified the dual, in order. Each has a `name` and a `reason`."""
         return self._derivation.program.steps
 
+    @deep_stack()
     def multiplier(
         self, constraint: cp.Constraint | int | str
     ) -> cp.Expression | list[cp.Expression]:

@@ -14,18 +14,17 @@ from duality.convex.outcome import Outcome
 from duality.errors import DualityError, InputError
 from duality.exposition.derivation import Exposition
 from duality.exposition.writer import Shown, spelled
+from duality.host import gc_paused, quietly
 from duality.model.arrays import Array
 from duality.model.counterpart import Counterpart
 from duality.model.internals import is_unpacking
 from duality.model.outer import variables_of
-from duality.model.trees import gc_paused
 from duality.model.values import dense
 from duality.modelling.inner import InnerProblem, optimum, outer_value
 from duality.optimality.tolerances import DEFAULT_TOL
 from duality.optimality.verdict import Verdict
 from duality.report.report import NamedPoint
 from duality.solve.budget import Budget
-from duality.solve.side import quietly
 
 Variables: TypeAlias = cp.Variable | Iterable[cp.Variable]
 Constraints: TypeAlias = cp.Constraint | Iterable[cp.Constraint]

@@ -1,7 +1,7 @@
 """The families of problems, each with its own way to verify a problem and to check a point."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -13,6 +13,7 @@ from duality.api.inputs import (
     read_point,
 )
 from duality.api.multipliers import GivenMultipliers, function_multipliers, read_multipliers
+from duality.convex.certifying import certified
 from duality.convex.corrections import wrong_rows
 from duality.convex.describe import describe
 from duality.convex.exact import Prover
@@ -21,13 +22,17 @@ from duality.convex.given import judge_given, with_auxiliaries
 from duality.convex.outcome import Outcome
 from duality.convex.search import Search
 from duality.derive.derivation import Derivation, derive_dual
+from duality.derive.raw import derive
 from duality.errors import InputError, UnsupportedError
 from duality.exposition.derivation import Exposition
 from duality.formats.points.saved import Prices
+from duality.host import gc_paused
 from duality.model.arrays import Array
 from duality.model.digest import digest, model_digest
 from duality.model.functions import NonlinearProblem
+from duality.model.packing import packed
 from duality.model.problem import Model
+from duality.model.values import Point
 from duality.modelling.geometric import GeometricProgram
 from duality.nonconvex.layout import Layout, flattened
 from duality.nonconvex.milp.verification import IntegerProblem
@@ -45,6 +50,8 @@ from duality.solve.budget import Budget
 
 #: So many starts are tried for a smooth problem whose variables have no values.
 _STARTS = 4
+#: A packed model gets so many attempts, before the search starts again on the model as written.
+_PACKED_ATTEMPTS = 4
 
 
 class Family(ABC):
@@ -84,7 +91,7 @@ class Convex(Family):
 
     @cached_property
     def _exposition(self) -> Exposition:
-        return Exposition(self._derivation.model)
+        return Exposition(self.model)
 
     @cached_property
     def _derivation(self) -> Derivation:
@@ -94,7 +101,18 @@ class Convex(Family):
     def _prover(self) -> Prover:
         return Prover(self.model, self.problem)
 
+    @cached_property
+    def _packed(self) -> Model | None:
+        with gc_paused():
+            return packed(self.model)
+
     def verify(self, budget: Budget) -> Report:
+        """A model of many parts is tried packed. Any verdict but `verified` needs its own terms."""
+        if self._packed is not None:
+            own = replace(budget, runs=[], deadline=budget.deadline.share(0.5))
+            outcome = search_and_explain(derive_dual(self._packed), own, attempts=_PACKED_ATTEMPTS)
+            if outcome.verdict is Verdict.VERIFIED:
+                return self._describe(outcome, budget.solver)
         return self.solve(budget)[1]
 
     def solve(self, budget: Budget) -> tuple[Outcome, Report]:
@@ -121,6 +139,9 @@ class Convex(Family):
         values = read_point(self.model, point)
         given = None if multipliers is None else read_multipliers(self.model, multipliers)
         are_prices = multipliers is not None and multipliers.are_prices
+        read = [values[twin.id] for _, twin in self.model.originals]
+        if multipliers is not None and (quick := self._certified(values, multipliers, budget)):
+            return self._describe(quick, None), read
         whole = with_auxiliaries(self.model, values, budget)
         reference = Search(self._derivation, budget, prover=self._prover).run()
         outcome = judge_given(reference, whole, given, budget, is_lagrangian=not are_prices)
@@ -128,10 +149,27 @@ class Convex(Family):
         if given and report.verdict is not Verdict.VERIFIED:
             wrong = wrong_rows(reference, given, budget)
             report = with_corrections(report, wrong, self.model.sense, are_prices)
-        return report, [values[twin.id] for _, twin in self.model.originals]
+        return report, read
+
+    def is_certified(self, point: Any, multipliers: GivenMultipliers, budget: Budget) -> bool:
+        """Whether the multipliers show the point optimal, with no solve."""
+        return self._certified(read_point(self.model, point), multipliers, budget) is not None
+
+    def _certified(
+        self, values: Point, multipliers: GivenMultipliers, budget: Budget
+    ) -> Outcome | None:
+        if not all(variable.id in values for variable in self.model.variables):
+            return None
+        model = self._packed or self.model
+        point, given = model.pack(values), read_multipliers(model, multipliers)
+        if (reference := certified(derive(model), point, given, budget)) is None:
+            return None
+        outcome = judge_given(reference, point, given, budget)
+        return outcome if outcome.verdict is Verdict.VERIFIED else None
 
     def data_hash(self) -> str:
-        return model_digest(self.model)
+        with gc_paused():
+            return model_digest(self.model)
 
     def require_solver(self, name: str) -> None:
         if name in METHODS:

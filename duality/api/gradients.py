@@ -12,6 +12,7 @@ from duality.convex.outcome import Outcome
 from duality.convex.search import Search
 from duality.derive.derivation import derive_dual
 from duality.errors import DualityError, InputError, UnsupportedError
+from duality.host import quietly
 from duality.model import algebra as al
 from duality.model.arrays import Array
 from duality.model.build import build_with
@@ -27,7 +28,6 @@ from duality.optimality.tolerances import ROUNDING
 from duality.optimality.verdict import Verdict
 from duality.report.report import Report
 from duality.solve.budget import Budget
-from duality.solve.side import quietly
 
 
 class Slopes(ABC):

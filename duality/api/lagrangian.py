@@ -29,6 +29,7 @@ from duality.exposition.derivation import Exposition
 from duality.exposition.writer import Shown
 from duality.formats.points.matching import in_variables
 from duality.formats.problems.models import as_problem
+from duality.host import deep_stack, quietly
 from duality.model import algebra as al
 from duality.model.arrays import Array
 from duality.model.build import build_model
@@ -49,7 +50,6 @@ from duality.render.document import Display, Line
 from duality.render.notation import row, superscript
 from duality.report.report import Report, with_provenance
 from duality.solve.budget import Budget
-from duality.solve.side import quietly
 
 _GENERAL = row(
     "L(x,α,β)=f(x)+", superscript(row("α"), "⊤"), "g(x)+", superscript(row("β"), "⊤"), "h(x)"
@@ -64,6 +64,7 @@ class Lagrangian(Displayed):
     constraints in `keep`, which a list of multipliers may skip.
     """
 
+    @deep_stack()
     def __init__(self, problem: Problem, keep: Iterable[cp.Constraint | int | str] = ()) -> None:
         keep = [keep] if isinstance(keep, cp.Constraint | int | str) else list(keep)
         problem = as_problem(problem)
@@ -104,6 +105,7 @@ class Lagrangian(Displayed):
                 raise InputError(f"{model.blocks[place].label} is kept, so it has no multiplier")
         return found
 
+    @deep_stack()
     def value(self, point: UserPoint, multipliers: UserMultipliers) -> float:
         """L at a point. Outside the domain of an atom it is +inf, or −inf for a maximization."""
         if isinstance(self._problem, NonlinearProblem):

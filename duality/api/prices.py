@@ -13,6 +13,7 @@ from duality.convex.sensitivity import Analysis
 from duality.deadline import Deadline
 from duality.errors import UnsupportedError
 from duality.formats.problems.models import as_problem
+from duality.host import quietly
 from duality.model.problem import Source
 from duality.nonconvex.layout import Layout
 from duality.nonconvex.milp.verification import with_integers_fixed
@@ -22,7 +23,7 @@ from duality.optimality.verdict import Verdict
 from duality.report.prices import RowPrices, Sensitivity
 from duality.report.report import Report, with_provenance
 from duality.solve.budget import Budget
-from duality.solve.side import quietly
+from duality.solve.isolation import sharing_a_process
 
 #: With no time limit, the intervals and ranges get this many seconds. Each takes two solves.
 _SECONDS = 60.0
@@ -38,6 +39,7 @@ _REVERSED = (
 
 
 @quietly()
+@sharing_a_process()
 def sensitivity(
     problem: Problem, *, tol: float = DEFAULT_TOL, time_limit: float | None = None
 ) -> Sensitivity:

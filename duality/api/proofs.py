@@ -9,6 +9,7 @@ from duality.api.classification import family_of
 from duality.deadline import Deadline
 from duality.errors import DualityError
 from duality.formats.problems.models import as_problem
+from duality.host import quietly
 from duality.model.values import Point
 from duality.optimality.evidence import Basis, Bound
 from duality.optimality.tolerances import DEFAULT_TOL
@@ -22,7 +23,7 @@ from duality.proof.translation.readings import Reading
 from duality.report.building import grounds_of, revised
 from duality.report.report import Report
 from duality.solve.budget import Budget
-from duality.solve.side import quietly
+from duality.solve.isolation import sharing_a_process
 
 _SHOWN_BY_BOUNDS = (Verdict.VERIFIED, Verdict.INFEASIBLE, Verdict.UNBOUNDED)
 _CONTRADICTED = (
@@ -32,6 +33,7 @@ _CONTRADICTED = (
 
 
 @quietly()
+@sharing_a_process()
 def prove(
     problem: cp.Problem, *, time_limit: float | None = None, reading: Reading = "float"
 ) -> Proof:

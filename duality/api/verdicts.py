@@ -20,6 +20,7 @@ from duality.formats.points.reading import read_point_file
 from duality.formats.points.saved import Prices, SavedPoint
 from duality.formats.problems.models import as_problem, convert, is_foreign
 from duality.formats.text import PathLike
+from duality.host import quietly
 from duality.model.digest import digest
 from duality.nonconvex.nlp.descent import METHODS
 from duality.optimality.tolerances import DEFAULT_TOL
@@ -28,11 +29,17 @@ from duality.proof.programs import deadline_of, exact_problem
 from duality.report.building import merge_reports
 from duality.report.report import Report, with_provenance
 from duality.solve.budget import Budget, budgets, solver_names
-from duality.solve.side import quietly
+from duality.solve.isolation import sharing_a_process
 from duality.wording import listed
+
+#: For a given point, `gap` means that it is optimal among the integer points.
+_OPTIMAL = (Verdict.VERIFIED, Verdict.GAP)
+#: Through CVXPY, these solvers stop at residuals of 1e-5.
+_FIRST_ORDER = ("SCS", "OSQP")
 
 
 @quietly()
+@sharing_a_process()
 def verify(
     problem: Problem,
     *,
@@ -91,6 +98,7 @@ def _authors_dual(dual: cp.Problem, sense: float) -> Convex:
 
 
 @quietly()
+@sharing_a_process()
 def check(
     problem: Problem,
     point: UserPoint | PathLike,
@@ -152,8 +160,37 @@ def assert_optimal(problem: Problem, *, tol: float = DEFAULT_TOL) -> None:
             raise AssertionError(f"the problem holds no solution: {state}")
     else:
         raise InputError(f"expected a cvxpy.Problem, not {type(problem).__name__}")
+    if status is not None and _has_certifying_duals(problem, point, tol):
+        return
     report = check(problem, point, tol=tol)
-    # For a given point, `gap` means that it is optimal among the integer points.
-    if report.verdict not in (Verdict.VERIFIED, Verdict.GAP):
+    if report.verdict not in _OPTIMAL:
         claim = f"the solver said {status}, but " if status else ""
-        raise AssertionError(f"{claim}{report.summary}\n\n{report}")
+        advice = _too_loose(problem, point, tol) if status else ""
+        raise AssertionError(f"{claim}{report.summary}{advice}\n\n{report}")
+
+
+@quietly()
+def _has_certifying_duals(problem: cp.Problem, point: UserPoint, tol: float) -> bool:
+    """Whether the duals that `solve` left settle it. Wrong ones only cost a search."""
+    try:
+        family, duals = family_of(problem), [each.dual_value for each in problem.constraints]
+        if not isinstance(family, Convex) or family.model.counterparts:
+            return False
+        return family.is_certified(point, GivenMultipliers(duals, False), Budget.start(None, tol))
+    except DualityError:
+        return False
+
+
+def _too_loose(problem: cp.Problem, point: UserPoint, tol: float) -> str:
+    """What to do, if the point is as good as a solver of low accuracy promises."""
+    solver = problem.solver_stats.solver_name if problem.solver_stats else None
+    if solver not in _FIRST_ORDER:
+        return ""
+    for wider in (each for each in (1e-5, 1e-4, 1e-3) if each > tol):
+        if check(problem, point, tol=wider).verdict in _OPTIMAL:
+            return (
+                f" The point passes at {wider:g}, and {solver} by default stops at a tolerance "
+                f"that is looser than tol={tol:g}. Pass tol={wider:g} here, or "
+                f"eps_abs={tol / 1000:g}, eps_rel={tol / 1000:g} to solve()."
+            )
+    return ""

@@ -19,6 +19,7 @@ from duality.cli.shared import (
     output_to_stderr,
     require_output,
 )
+from duality.progress import showing_steps
 
 
 def dual(
@@ -56,7 +57,7 @@ def verify(
     from duality.formats.problems.reading import read_with_dual
 
     require_output(output)
-    with output_to_stderr():
+    with output_to_stderr(), showing_steps():
         problem, own = read_with_dual(file)
         found = duality.verify(
             problem, solver=solver, dual=own, tol=tol, time_limit=time_limit, prove=prove
@@ -83,7 +84,7 @@ def check(
 ) -> int:
     """Judge a solution that came from another program."""
     require_output(output)
-    with output_to_stderr():
+    with output_to_stderr(), showing_steps():
         found = duality.check(
             duality.read(file), point, convention=convention, tol=tol, time_limit=time_limit
         )

@@ -1,5 +1,6 @@
 """The commands and their arguments. CVXPY is loaded only once a command runs."""
 
+import gc
 import io
 import sys
 from importlib.metadata import version
@@ -13,6 +14,8 @@ from duality.cli.compare import compare
 from duality.cli.prove import prove, recheck
 from duality.cli.shared import BAD_INPUT, Json, Output, Solvers, TimeLimit, Tol, complain
 from duality.errors import DualityError
+
+_YOUNG_OBJECTS = 200_000
 
 app = typer.Typer(
     help="Derive Lagrangian duals, solve both sides, and check that duality and KKT really hold.",
@@ -143,6 +146,9 @@ def main() -> None:
         # Mathematics needs Unicode, whatever the locale of a pipe or a Windows console.
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    # Most of a short run is imports, whose objects the collector would walk again and again.
+    thresholds = gc.get_threshold()
+    gc.set_threshold(_YOUNG_OBJECTS)
     try:
         status = app(sys.argv[1:] or ["--help"], prog_name="duality", standalone_mode=False)
     except typer.TyperException as error:
@@ -151,4 +157,14 @@ def main() -> None:
     except (DualityError, MemoryError) as error:
         complain("error", str(error) or "the problem does not fit in memory")
         status = BAD_INPUT
+    finally:
+        gc.set_threshold(*thresholds)
     sys.exit(status or 0)
+
+
+def script() -> None:
+    """`main`, in a process that then ends, and so need not collect what it leaves."""
+    try:
+        main()
+    finally:
+        gc.freeze()

@@ -15,6 +15,7 @@ from duality.cli.shared import (
 )
 from duality.errors import InputError
 from duality.formats.text import read_bytes
+from duality.progress import showing_steps
 
 if TYPE_CHECKING:
     from duality.proof.checker import Program, Statement, Svm
@@ -47,7 +48,7 @@ def prove(
     The exit status is 1 if a side could not be proved.
     """
     require_output(output)
-    with output_to_stderr():
+    with output_to_stderr(), showing_steps():
         proof = duality.prove(duality.read(file), time_limit=time_limit, reading=reading)
     deliver(proof, output, as_json)
     return int(bool(proof.reasons))

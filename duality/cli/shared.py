@@ -43,6 +43,9 @@ def complain(kind: str, message: str) -> None:
 
 def print_result(text: str) -> None:
     """Print a result, with its verdicts in colour on a terminal."""
+    if not sys.stdout.isatty():
+        print(text)
+        return
     from rich.console import Console
     from rich.text import Text
 

@@ -11,6 +11,7 @@ from duality.convex.conditioning import scaling_note
 from duality.convex.outcome import Interior, Outcome
 from duality.convex.slater import NO_MARGIN
 from duality.exposition.derivation import Exposition, fallback_note
+from duality.host import quietly
 from duality.model.names import atom_name, entry_names
 from duality.model.problem import Model
 from duality.model.values import Point
@@ -33,7 +34,6 @@ from duality.report.tables import (
     largest_rows,
     multipliers_section,
 )
-from duality.solve.side import quietly
 
 
 def describe(outcome: Outcome, exposition: Exposition, solver: str | None) -> Report:
@@ -148,6 +148,7 @@ def named(model: Model, point: Point | None) -> NamedPoint:
     """The point by the user's names for the variables; empty if there is no point."""
     if point is None:
         return NamedPoint({})
+    model, point = model.written or model, model.unpack(point)
     names: dict[int | str, str] = {}
     for original, twin in model.originals:
         names |= {original.id: twin.name(), original.name(): twin.name()}
@@ -161,6 +162,7 @@ def point_rows(model: Model, *points: Point) -> tuple[tuple[str, ...], ...]:
 
     Named columns have a row each, and those that are largest in the last point come first.
     """
+    model, points = model.written or model, tuple(map(model.unpack, points))
     if len(model.originals) == 1 and (columns := entry_names(model.originals[0][0])):
         values = np.array([point[model.originals[0][1].id] for point in points])
         shown = np.argsort(-np.abs(values[-1]), kind="stable")[:SHOWN]
@@ -215,11 +217,20 @@ def worst_violation(primal: PrimalPoint) -> str:
 
 
 def _gap_terms(pair: PrimalDualPair) -> Iterator[tuple[float, str, object]]:
-    """The terms of the gap other than multiplier × slack."""
+    """The terms of the gap other than multiplier × slack. A packed model has them by kind."""
+    is_packed = pair.primal.model.written is not None
     for gap, term in zip(pair.fenchel_young, pair.dual.raw.terms, strict=True):
-        yield gap, "inexact subgradient", term.atom
+        yield (
+            gap,
+            "inexact subgradient",
+            f"every {atom_name(type(term.atom))}" if is_packed else term.atom,
+        )
     for gaps, equation in zip(pair.stationarity, pair.dual.raw.equations, strict=True):
-        yield float(gaps.sum()), "stationarity residual", equation.target
+        yield (
+            float(gaps.sum()),
+            "stationarity residual",
+            "all variables" if is_packed else equation.target,
+        )
 
 
 def _conflict(constraints: Sequence[ConstraintResult], value: float, is_curved: bool) -> Section:

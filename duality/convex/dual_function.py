@@ -6,6 +6,7 @@ import numpy as np
 from duality.convex.search import Search
 from duality.derive.derivation import derive_dual
 from duality.errors import DualityError
+from duality.host import quietly
 from duality.model.problem import Model
 from duality.optimality.checks import failures
 from duality.optimality.feasibility import largest
@@ -13,7 +14,7 @@ from duality.optimality.points import DualPoint, PrimalDualPair
 from duality.optimality.tolerances import DEFAULT_TOL
 from duality.optimality.verdict import Verdict
 from duality.solve.budget import Budget
-from duality.solve.side import Side, quietly
+from duality.solve.side import Side
 
 
 @quietly()

@@ -13,9 +13,10 @@ import scipy.sparse as sp
 
 from duality.deadline import Deadline
 from duality.model.arrays import Array
-from duality.model.quadratic import square_root
+from duality.model.roots import square_root
 from duality.optimality.tolerances import FACE_MARGINS, FACE_NOISE, ROUNDING
-from duality.solve.backends import BACKENDS, SolverError
+from duality.solve.answer import SolverError
+from duality.solve.backends import BACKENDS
 from duality.solve.form import Cones, Form, equilibrate
 
 #: The matrices are dense, so larger forms are not reduced.

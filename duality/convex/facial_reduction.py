@@ -19,6 +19,7 @@ from duality.convex.repair import without_noise
 from duality.convex.search import Search
 from duality.convex.slater import find_interior, interior_at
 from duality.derive.derivation import Derivation, derive_dual
+from duality.host import quietly
 from duality.model.build import build_model
 from duality.model.spaces import complete
 from duality.model.values import Point
@@ -30,18 +31,22 @@ from duality.optimality.verdict import Verdict
 from duality.render.document import figure
 from duality.solve.budget import Budget
 from duality.solve.run import Run
-from duality.solve.side import Side, quietly
+from duality.solve.side import Side
 
 
 def search_and_explain(
-    derivation: Derivation, budget: Budget, prover: Prover | None = None
+    derivation: Derivation,
+    budget: Budget,
+    prover: Prover | None = None,
+    attempts: int | None = None,
 ) -> Outcome:
-    """The search, and then the reason for what it found."""
+    """The search, and then the reason for what it found. With few `attempts`, only a success."""
     more = replace(budget, runs=[])
     slater = cache(partial(find_interior, derivation.model, more))
-    search = Search(derivation, budget, prover=prover, slater=slater)
+    search = Search(derivation, budget, prover=prover, slater=slater, attempts=attempts)
     outcome = search.run()
-    if outcome.verdict in (Verdict.INFEASIBLE, Verdict.UNBOUNDED):
+    is_given_up = attempts is not None and outcome.verdict is Verdict.INCONCLUSIVE
+    if is_given_up or outcome.verdict in (Verdict.INFEASIBLE, Verdict.UNBOUNDED):
         return outcome
     # A solve that was worth giving to QICS is not worth repeating for a wider margin.
     is_costly = any(run.solver == "QICS" for run in outcome.runs)

@@ -41,8 +41,9 @@ def nearness(given: PrimalPoint, ours: Candidates[PrimalPoint], budget: Budget) 
     rows = (given.least_distance(each) for each in given.constraints if _has_flat_distance(each))
     if (least := largest(rows)) > tol:
         return Nearness(False, least)
-    known = ours.feasible()
-    if found := _within(given, [*known, ours.add(given.point)], ours, tol):
+    if found := _within(given, ours.feasible(), ours, tol):
+        return found
+    if found := _within(given, [ours.add(given.point)], ours, tol):
         return found
     return _by_solving(given, budget) or _by_residuals(given, tol)
 

@@ -8,7 +8,6 @@ from typing import Generic
 import numpy as np
 
 from duality.convex.repair import M, Repair
-from duality.derive.derivation import Derivation
 from duality.derive.raw import RawDual
 from duality.model.problem import Model
 from duality.model.spaces import complete
@@ -108,10 +107,10 @@ def dual_candidates(
 class Pool:
     """Both sides' points, and the evidence that they add up to."""
 
-    def __init__(self, derivation: Derivation, budget: Budget) -> None:
-        self.raw, self.tol = derivation.raw, budget.tol
-        self.primal = primal_candidates(derivation.model, budget)
-        self.dual = dual_candidates(derivation.raw, budget, derivation.raw_point)
+    def __init__(self, raw: RawDual, budget: Budget, lift: Lift | None = None) -> None:
+        self.raw, self.tol = raw, budget.tol
+        self.primal = primal_candidates(raw.model, budget)
+        self.dual = dual_candidates(raw, budget, lift)
         self._pairs: dict[tuple[int, int], tuple[PrimalDualPair, dict[str, Check]]] = {}
 
     def add_primal(self, point: Point) -> PrimalPoint:

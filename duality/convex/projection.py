@@ -21,11 +21,13 @@ from scipy.sparse.linalg import splu
 from duality.convex.lifting import Lifting
 from duality.deadline import Deadline
 from duality.model.arrays import Array
-from duality.model.spaces import project
+from duality.model.internals import Equality
+from duality.model.linear import NotLinear, sparse_rows
+from duality.model.spaces import is_plain, project
 from duality.model.values import Point
 from duality.optimality.feasibility import relative
 from duality.optimality.tolerances import EPSILON, ROUNDING
-from duality.solve.form import regularized, scaled_by
+from duality.solve.form import Cones, Form, regularized, scaled_by
 from duality.solve.side import Side
 
 _ROUNDS = 20
@@ -40,13 +42,43 @@ _DENSE = 40_000
 _Solver = Callable[[sp.csc_array, Array], Array]
 
 
+class _Plain:
+    """What a Side gives a Polyhedron, for plain matrix algebra, at a fraction of CVXPY's cost."""
+
+    def __init__(self, constraints: Sequence[cp.Constraint], variables: list[cp.Variable]) -> None:
+        is_real = all(is_plain(v) and v.is_real() for v in variables)
+        if not variables or not is_real or any(each.expr.is_complex() for each in constraints):
+            raise NotLinear
+        self._variables, self._ends = variables, np.cumsum([v.size for v in variables])
+        starts = {v.id: 1 + int(end) - v.size for v, end in zip(variables, self._ends, strict=True)}
+        width, zero = int(self._ends[-1]), [c for c in constraints if isinstance(c, Equality)]
+        ordered = zero + [each for each in constraints if not isinstance(each, Equality)]
+        rows = sp.vstack([sparse_rows(each.expr, starts, 1 + width) for each in ordered], "csr")
+        rows.eliminate_zeros()
+        equations = sum(each.size for each in zero)
+        cones, b = Cones(equations, rows.shape[0] - equations), -rows[:, [0]].toarray().ravel()
+        self.form = Form(sp.csc_array((width, width)), np.zeros(width), rows[:, 1:], b, cones)
+
+    def vector_at(self, point: Point) -> Array:
+        return np.concatenate([np.ravel(point[v.id], "F") for v in self._variables], dtype=float)
+
+    def point_at(self, x: Array) -> dict[int, Array]:
+        parts = zip(self._variables, np.split(x, self._ends), strict=False)
+        return {v.id: part.reshape(v.shape, order="F") for v, part in parts}
+
+
 class Polyhedron:
     """Polyhedral constraints as a matrix: Ax = b on the first rows, and Ax <= b on the rest."""
 
     def __init__(self, constraints: Sequence[cp.Constraint]) -> None:
         self._lifting = Lifting(constraints)
         problem = cp.Problem(cp.Minimize(0), self._lifting.constraints)
-        self._side, self._variables = Side("constraints", problem), problem.variables()
+        self._variables = problem.variables()
+        self._side: _Plain | Side
+        try:
+            self._side = _Plain(problem.constraints, self._variables)
+        except NotLinear:
+            self._side = Side("constraints", problem)
 
     def projections(self, point: Point, deadline: Deadline) -> Iterator[dict[int, Array]]:
         """Points near this one that meet the rows to rounding, the least changed first."""

@@ -8,6 +8,7 @@ from duality.derive.derivation import Derivation
 from duality.derive.raw import RawDual
 from duality.derive.recovery import clues
 from duality.errors import DualityError
+from duality.host import quietly
 from duality.model import algebra as al
 from duality.model.internals import Equality
 from duality.model.spaces import project
@@ -17,7 +18,7 @@ from duality.optimality.feasibility import largest
 from duality.optimality.points import DualPoint, PrimalDualPair
 from duality.optimality.tolerances import DEFAULT_TOL
 from duality.solve.budget import Budget
-from duality.solve.side import Side, Solution, quietly
+from duality.solve.side import Side, Solution
 
 
 @quietly()

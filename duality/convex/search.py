@@ -74,7 +74,7 @@ class Search:
     ) -> None:
         self._derivation, self._budget, self._wanted = derivation, budget, wanted
         self._attempts, self._slater = attempts, slater
-        self.pool = Pool(derivation, budget)
+        self.pool = Pool(derivation.raw, budget, derivation.raw_point)
         # A constraint with no variable is for the judge, which allows for rounding.
         dual = derivation.problem(with_constant_constraints=False)
         self.sides = (Side("primal", derivation.model.problem()), Side("dual", dual))

@@ -12,9 +12,10 @@ from duality.exposition.paper import PaperModel
 from duality.exposition.relations import chained, ranges
 from duality.exposition.steps import Steps
 from duality.exposition.writer import Shown, Writer
+from duality.host import gc_paused
 from duality.model.problem import Block, Model
 from duality.model.spaces import space_text
-from duality.model.trees import gc_paused, variables_in
+from duality.model.trees import variables_in
 from duality.render.document import Line, Part, Section, Table
 from duality.render.notation import Math
 

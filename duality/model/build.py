@@ -1,12 +1,12 @@
 """From the user's CVXPY problem to a Model. The user's problem is only ever read."""
 
-import sys
 from dataclasses import replace
 
 import cvxpy as cp
 import numpy as np
 
 from duality.errors import InputError, UnsupportedError
+from duality.host import gc_paused, make_room
 from duality.model.arrays import Array
 from duality.model.convexity import require_constraint, require_convex, require_objective
 from duality.model.copying import Copier
@@ -23,6 +23,7 @@ MAX_DEPTH = 1000
 _FRAMES_PER_LEVEL = 30
 
 
+@gc_paused()
 def build_model(problem: cp.Problem, *, freeze: bool, convex: bool = True) -> Model:
     """The standard form of the user's problem, on private variables.
 
@@ -48,7 +49,7 @@ def _make_room(problem: cp.Problem) -> None:
                 f"an expression is nested more than {MAX_DEPTH} deep; "
                 "give its intermediate results variables"
             )
-    sys.setrecursionlimit(max(sys.getrecursionlimit(), _FRAMES_PER_LEVEL * depth))
+    make_room(_FRAMES_PER_LEVEL * depth)
 
 
 def build_with(problem: cp.Problem, copy: Copier) -> Model:

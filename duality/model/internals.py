@@ -152,6 +152,15 @@ def geo_mean_factors(atom: cp.Expression) -> Array:
     return np.asarray(atom._keep)
 
 
+def jacobians(atom: cp.Expression, values: Sequence[Array]) -> list[Any]:
+    """For each argument, the slopes of the atom's entries as columns; None where there are none."""
+    try:
+        slopes = atom._grad(values)
+    except (NotImplementedError, TypeError, ValueError, np.linalg.LinAlgError):
+        return []
+    return [s if s is None or sp.issparse(s) else np.reshape(s, (-1, atom.size)) for s in slopes]
+
+
 def has_conic_form(atom_type: type) -> bool:
     """Whether CVXPY can rewrite such an atom with cones."""
     return atom_type in CONIC_FORMS

@@ -1,5 +1,6 @@
 """The standard form: minimize f subject to blocks of constraints, on private variables."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -114,6 +115,23 @@ class Model:
     booleans: tuple[tuple[cp.Variable, Array], ...] = ()
     #: Each supremum or infimum of the user's, and the dual objective that stands for it here.
     counterparts: tuple[tuple[cp.Expression, cp.Expression], ...] = ()
+    #: The model that this one packs: its one variable has all of that one's entries, in order.
+    written: "Model | None" = None
+
+    def pack(self, point: Mapping[int, Array]) -> Mapping[int, Array]:
+        """A point of the model as it was written, as one of this model."""
+        if self.written is None:
+            return point
+        entries = [np.ravel(point[each.id], "F") for each in self.written.variables]
+        return {self.variables[0].id: np.concatenate(entries)}
+
+    def unpack(self, point: Mapping[int, Array]) -> Mapping[int, Array]:
+        """A point of this model, as one of the model as it was written."""
+        if self.written is None:
+            return point
+        own = self.written.variables
+        parts = np.split(point[self.variables[0].id], np.cumsum([each.size for each in own]))
+        return {v.id: part.reshape(v.shape, order="F") for v, part in zip(own, parts, strict=False)}
 
     @property
     def roots(self) -> list[cp.Expression]:

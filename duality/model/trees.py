@@ -3,9 +3,7 @@
 `==` on an expression builds a constraint, so nodes are always compared and keyed by identity.
 """
 
-import gc
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any
 
 import cvxpy as cp
@@ -196,18 +194,3 @@ def is_matrix_form(*roots: cp.Expression) -> bool:
         or (node.args and not is_linear_atom(node) and not node.is_constant())
         for node in nodes(*roots)
     )
-
-
-@contextmanager
-def gc_paused() -> Iterator[None]:
-    """Pause the cycle collector while many nodes are made, none of which is garbage.
-
-    It would walk them again and again, and make the time grow faster than the problem.
-    """
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()

@@ -10,8 +10,9 @@ from duality.deadline import Deadline, GaveUp
 from duality.model.arrays import Array
 from duality.proof.checker import ZERO, Cone, Program, Vector, hessian, order_of
 from duality.proof.rationals import nearest
+from duality.solve.answer import SolverError
 from duality.solve.attempts import attempts_for
-from duality.solve.backends import BACKENDS, SolverError
+from duality.solve.backends import BACKENDS
 from duality.solve.form import Cones, Form, equilibrate, scaled_by
 from duality.solve.geometry import packing_factors
 from duality.solve.polish import Polished, polish

@@ -9,10 +9,12 @@ entry is 0.
 import json
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from math import inf, isqrt
+from threading import RLock
 from typing import Any, NamedTuple
 
 from flint import arb, ctx, fmpq, fmpq_mat, fmpz
@@ -21,7 +23,7 @@ FORMAT, VERSION = "duality-proof", 2
 #: Limits on what a small file can make us compute.
 MAX_DIGITS, MAX_DEGREE, MAX_ENTRIES = 200_000, 64, 20_000_000
 _NUMBER = re.compile(rf"(-?[0-9]{{1,{MAX_DIGITS}}})(?:/([1-9][0-9]{{0,{MAX_DIGITS}}}))?")
-BITS = 128
+_BITS, _PRECISION = 128, RLock()
 #: How a model's floats became the file's rationals. That is for the reader: no bound depends on it.
 READINGS = ("float", "decimal")
 
@@ -123,11 +125,18 @@ def examine(text: bytes) -> tuple[Statement, Program | Svm, ExactBound, ExactBou
 
 def bounds(problem: Program | Svm, witnesses: Any) -> tuple[ExactBound, ExactBound]:
     """The lower and the upper bound on the optimum that the witnesses establish."""
-    with ctx.workprec(BITS):
+    with in_balls():
         if isinstance(problem, Svm):
             return _svm_bounds(problem, witnesses)
         low, high = _program_bounds(minimizing(problem), witnesses)
     return (low, high) if problem.sense == "minimize" else (-high, -low)
+
+
+@contextmanager
+def in_balls() -> Iterator[None]:
+    """Give balls their bits. FLINT has one precision for all threads, so they take turns."""
+    with _PRECISION, ctx.workprec(_BITS):
+        yield
 
 
 def _require(holds: bool, complaint: str) -> None:

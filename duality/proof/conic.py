@@ -15,6 +15,7 @@ from dataclasses import replace
 from flint import fmpq
 
 from duality.deadline import Deadline, GaveUp
+from duality.progress import doing
 from duality.proof.checker import ZERO, Cone, Program, Vector, hessian, order_of
 from duality.proof.exact_points import ExactPoint, exact_point
 from duality.proof.refinement import columns_of
@@ -22,6 +23,7 @@ from duality.proof.statement import is_lifted
 from duality.proof.witnesses import Witnesses, convexity, settle_feasibility
 
 _UNIT = fmpq(1)
+_WORDS = {"point": "point", "dual": "dual point", "farkas": "Farkas ray", "ray": "ray of descent"}
 #: The linear rows are given to an exact LP if they have at most this many entries.
 _MOST_ENTRIES = 20_000
 
@@ -31,6 +33,7 @@ def search_cones(p: Program, deadline: Deadline) -> Witnesses:
     found, m = Witnesses(), len(p.all_rows())
 
     def seek(side: str, name: str, program: Callable[[], Program], share: float) -> Vector | None:
+        doing(f"seeking an exact {_WORDS[name]}")
         try:
             point: ExactPoint | None = exact_point(program(), deadline.share(share))
         except GaveUp as error:

@@ -11,7 +11,7 @@ from fractions import Fraction
 
 import numpy as np
 import scipy.sparse as sp
-from flint import ctx, fmpq
+from flint import fmpq
 
 from duality.deadline import Deadline, GaveUp
 from duality.model.arrays import Array
@@ -22,8 +22,8 @@ from duality.proof.checker import ZERO, Basis, Program, Vector, combination, dot
 from duality.proof.interior import freedom, guesses
 from duality.proof.linear_systems import solve_exactly
 from duality.proof.rationals import exact, nearest
+from duality.solve.answer import SolverError
 from duality.solve.attempts import is_large
-from duality.solve.backends import SolverError
 from duality.solve.form import Form
 from duality.solve.geometry import projected
 from duality.solve.minimal_face import DENOMINATOR, Face, minimal_face
@@ -180,7 +180,7 @@ def feasible(p: Program, x: Vector) -> ExactPoint | None:
     for k, cone in enumerate(p.cones):
         slacks = [b - times_x(a) for a, b in cone.rows]
         if cone.kind != "semidefinite":
-            with ctx.workprec(checker.BITS):
+            with checker.in_balls():
                 if not checker.is_in_cone(cone, slacks, None):
                     return None
         elif not is_dominant(matrix := checker.symmetric(slacks)):

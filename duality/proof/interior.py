@@ -13,9 +13,9 @@ import scipy.sparse as sp
 from duality.deadline import Deadline
 from duality.model.arrays import Array
 from duality.solve import geometry
-from duality.solve.answer import Answer
+from duality.solve.answer import Answer, SolverError
 from duality.solve.attempts import Attempt, interior_point_attempts
-from duality.solve.backends import BACKENDS, SolverError
+from duality.solve.backends import BACKENDS
 from duality.solve.form import Form, equilibrate
 
 #: The shares of their terms by which the cones are shifted for an anchor, in the order tried.

@@ -8,8 +8,9 @@ import numpy as np
 from duality.deadline import Deadline
 from duality.errors import NotConvexError, UnsupportedError
 from duality.model.arrays import Array
-from duality.model.quadratic import square_root
+from duality.model.roots import square_root
 from duality.model.values import Point
+from duality.progress import doing
 from duality.proof.approximation import float_matrix
 from duality.proof.checker import ZERO, Program, hessian, minimizing
 from duality.proof.conic import search_cones
@@ -87,6 +88,7 @@ def prove_program(
     `guess` is a good point of a nonconvex problem, without which it is bounded on one side only.
     """
     program, p = exact.program, minimizing(exact.program)
+    doing("seeking exact witnesses")
     found = search_cones(p, deadline) if p.cones else search(p, deadline)
     if is_lifted(p) and found.farkas is None:
         near = None if guess is None else point_near(p, exact.vector_at(guess), deadline)
@@ -104,6 +106,7 @@ def prove_program(
     ]
     witnesses = {"point": found.point, "ray": found.ray, "dual": dual, "farkas": found.farkas}
     witnesses["bases"] = {name: found.bases.get(name, {}) for name in witnesses}
+    doing("checking the proof")
     proof = replace(checked_proof(program, witnesses, reasons), reading=exact.reading)
     rows = program.all_rows()
     terms = [y * rows[i][1] for i, y in (found.farkas or {}).items()]

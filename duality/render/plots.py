@@ -4,13 +4,14 @@ import io
 import itertools
 import math
 import textwrap
-import warnings
+import threading
 from collections.abc import Iterator
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
+from duality.host import quietly
 from duality.render.characters import SUPERSCRIPTS
 from duality.render.document import Axis, Plot, Series, Surface, plain
 from duality.render.notation import numeral
@@ -62,6 +63,7 @@ _NO_METADATA = {
     "png": {"Software": None},
     "pdf": {"CreationDate": None, "Creator": None, "Producer": None},
 }
+_SETTINGS = threading.Lock()
 
 
 def draw(plot: Plot, format: Format, *, in_page: bool = False) -> bytes:
@@ -71,8 +73,8 @@ def draw(plot: Plot, format: Format, *, in_page: bool = False) -> bytes:
     """
     import matplotlib
 
-    with matplotlib.rc_context(), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", r"(?s)Glyph .* missing|Matplotlib currently does not")
+    # Matplotlib's settings are global, and it warns of each glyph that its font lacks.
+    with _SETTINGS, matplotlib.rc_context(), quietly():
         matplotlib.rcdefaults()
         matplotlib.rcParams.update(_STYLE | {"svg.fonttype": "none" if in_page else "path"})
         file = io.BytesIO()

@@ -1,6 +1,7 @@
 """What a solver is told, and what it says."""
 
-from collections.abc import Mapping
+import contextlib
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -29,3 +30,18 @@ class Answer:
         """Whether the vectors are finite, and a solution rather than a ray."""
         is_finite = np.isfinite(self.x).all() and np.isfinite(self.z).all()
         return self.status not in ("infeasible", "unbounded") and bool(is_finite)
+
+
+class SolverError(Exception):
+    """Whatever a solver raised, as one line."""
+
+
+@contextlib.contextmanager
+def failing_softly() -> Iterator[None]:
+    """Turn whatever a solver raises into a SolverError."""
+    try:
+        yield
+    except (KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as error:  # A panic in Clarabel is not an Exception.
+        raise SolverError(str(error).strip().split("\n")[0] or type(error).__name__) from error

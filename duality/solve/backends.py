@@ -3,36 +3,30 @@
 minimize ½xᵀPx + qᵀx   subject to   b − Ax in K,      with multipliers z in the dual of K
 """
 
-import contextlib
-import io
-from collections.abc import Callable, Iterator
+import os
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
 from duality.deadline import Deadline
+from duality.host import muted
 from duality.model.arrays import Array
-from duality.solve.answer import Answer, Settings
+from duality.pipes import INSIDE_A_RUN
+from duality.solve import interrupts
+from duality.solve.answer import Answer, Settings, failing_softly
 from duality.solve.epigraph import linearized
 from duality.solve.form import Form
 from duality.solve.highs import Highs
+from duality.solve.isolation import OutOfTime, is_slow_to_factor, isolated
 
-
-class SolverError(Exception):
-    """Whatever a solver raised, as one line."""
-
-
-@contextlib.contextmanager
-def failing_softly() -> Iterator[None]:
-    """Turn whatever a solver raises into a SolverError."""
-    try:
-        yield
-    except (KeyboardInterrupt, SystemExit):
-        raise
-    except BaseException as error:  # A panic in Clarabel is not an Exception.
-        raise SolverError(str(error).strip().split("\n")[0] or type(error).__name__) from error
+#: ECOS's exit flags: for Ctrl-C, and the least of those for a result of reduced accuracy.
+_ECOS_INTERRUPTED, _ECOS_INACCURATE = -4, 10
+#: ECOS has no time limit, so it is isolated from this many rows and entries: with one, and without.
+_LONG_FOR_ECOS = (10_000, 100_000)
 
 
 def _csc(matrix: Any) -> sp.csc_matrix:
@@ -48,7 +42,7 @@ def _claim(text: str) -> str:
     for words, status in (
         (("dualinfeasible", "unbounded"), "unbounded"),
         (("infeasible",), "infeasible"),
-        (("limit", "max"), "stopped"),
+        (("limit", "max", "interrupt", "callback"), "stopped"),
         (("almost", "inaccurate", "closeto"), "inaccurate"),
         (("solved", "optimal"), "optimal"),
     ):
@@ -67,9 +61,10 @@ def _osqp(form: Form, settings: Settings, seconds: float) -> Answer:
     solver = osqp.OSQP()
     matrices = (_csc(sp.triu(form.P)), form.q, _csc(form.A), _lower_bounds(form), form.b)
     solver.setup(*matrices, verbose=False, time_limit=min(seconds, 1e9), **settings)
-    result = solver.solve(raise_error=False)
+    with interrupts.own_handler(Deadline.after(seconds)):
+        result = solver.solve(raise_error=False)
     if result.info.status == "interrupted":
-        raise KeyboardInterrupt
+        interrupts.pass_on()
     return Answer(_claim(result.info.status), result.x, result.y)
 
 
@@ -87,7 +82,14 @@ def _ecos(form: Form, settings: Settings, seconds: float) -> Answer:
     dims = {"l": cones.nonneg + 1, "q": list(cones.soc), "e": cones.exp}
     equalities = (_csc(matrix[:zero]), b[:zero]) if zero else ()
     right = np.append(1.0, b[zero:])
-    result = ecos.solve(q, slack, right, dims, *equalities, verbose=False, **settings)
+    run = partial(ecos.solve, q, slack, right, dims, *equalities, verbose=False, **settings)
+    with interrupts.own_handler(Deadline.after(seconds)):
+        info = (result := run())["info"]
+        # Near the optimum, ECOS calls a run that Ctrl-C ended inaccurate. Only a second run tells.
+        may_hide = info["exitFlag"] >= _ECOS_INACCURATE and INSIDE_A_RUN not in os.environ
+        is_cut_short = may_hide and run()["info"]["iter"] != info["iter"]
+    if is_cut_short or info["exitFlag"] == _ECOS_INTERRUPTED:
+        interrupts.pass_on()
     z = np.append(result["y"], result["z"][1:])[order]
     return Answer(_claim(result["info"]["infostring"]), *conic.restore(result["x"], z))
 
@@ -118,7 +120,9 @@ def _clarabel(form: Form, settings: Settings, seconds: float) -> Answer:
     solver = clarabel.DefaultSolver(
         _csc(sp.triu(form.P)), form.q, matrix, form.b[order], product, options
     )
-    result = solver.solve()
+    with interrupts.deferred() as is_interrupted:
+        solver.set_termination_callback(lambda _: is_interrupted())
+        result = solver.solve()
     z = np.empty(len(order))
     z[order] = result.z
     return Answer(_claim(str(result.status)), np.array(result.x), z)
@@ -135,8 +139,10 @@ def _scs(form: Form, settings: Settings, seconds: float) -> Answer:
         data |= {"A": _csc((1, len(form.q))), "b": np.ones(1)}
         product["l"] = 1
     limit = min(seconds, 1e9)
-    result = scs.solve(data, product | lists, verbose=False, time_limit_secs=limit, **settings)
-    status = result["info"]["status"]
+    with interrupts.own_handler(Deadline.after(seconds)):
+        result = scs.solve(data, product | lists, verbose=False, time_limit_secs=limit, **settings)
+    if (status := result["info"]["status"]) == "interrupted":
+        interrupts.pass_on()
     claim = "stopped" if "reached" in status else _claim(status)
     return Answer(claim, result["x"], result["y"][: len(form.b)])
 
@@ -194,9 +200,26 @@ class Backend:
 
     def solve(self, form: Form, settings: Settings, deadline: Deadline) -> Answer:
         """The solver's answer. A failure is a SolverError."""
+        if not self._may_not_stop(form, deadline):
+            return self._solve_here(form, settings, deadline)
+        try:
+            return isolated(deadline, self._solve_here, form, settings, deadline)
+        except OutOfTime:
+            return Answer("stopped", np.full(len(form.q), np.nan), np.full(len(form.b), np.nan))
+
+    def _solve_here(self, form: Form, settings: Settings, deadline: Deadline) -> Answer:
         # OSQP and SCS print remarks whatever `verbose` says, and JSON must go out alone.
-        with failing_softly(), contextlib.redirect_stdout(io.StringIO()):
+        with failing_softly(), muted():
             return self.adapter(form, settings, max(deadline.left, 1e-3))
+
+    def _may_not_stop(self, form: Form, deadline: Deadline) -> bool:
+        """Whether a run could be deaf for long. QICS is Python, and HiGHS is run in a thread."""
+        if self.module == "ecos":
+            return form.entries + len(form.b) > _LONG_FOR_ECOS[deadline.left == np.inf] or (
+                is_slow_to_factor(form, False)
+            )
+        factors = self.module in ("osqp", "scs", "clarabel")
+        return factors and is_slow_to_factor(form, self.module == "clarabel")
 
 
 _ALL = frozenset({"second-order", "semidefinite", "exponential", "power"})

@@ -13,7 +13,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from duality.model.arrays import Array
-from duality.model.quadratic import square_root
+from duality.model.roots import square_root
 from duality.solve.form import Form
 
 

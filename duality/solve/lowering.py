@@ -3,7 +3,7 @@
 import cvxpy as cp
 
 from duality.model.domains import domain
-from duality.model.internals import with_args
+from duality.model.internals import Equality, Inequality, with_args
 from duality.model.quadratic import Gram
 from duality.model.trees import Substitution, is_linear_atom, nodes, variables_in
 
@@ -31,11 +31,29 @@ def lower(problem: cp.Problem) -> cp.Problem:
         if isinstance(atom, cp.Power) and atom.p_used > 1 and atom.args[0].is_affine()
     ]
     rewrite = Substitution(pairs)
-    constraints = [*map(rewrite.constraint, problem.constraints), *extra]
+    own = [_as_bounds(rewrite.constraint(each), extra) for each in problem.constraints]
+    constraints = [*own, *extra]
     if not any(variables_in(*each.args) for each in constraints):
         # The matrix form needs at least one constraint.
         constraints.append(cp.Variable() == 0)
     return cp.Problem(type(problem.objective)(rewrite(objective)), constraints)
+
+
+def _as_bounds(constraint: cp.Constraint, extra: list[cp.Constraint]) -> cp.Constraint:
+    """‖z‖∞ <= c as bounds on z, where z names dense rows. OSQP stalls on CVXPY's epigraph there.
+
+    What is returned in the constraint's place always holds, and so has no multiplier.
+    """
+    if not isinstance(constraint, Inequality):
+        return constraint
+    norm, limit = constraint.args
+    is_box = isinstance(norm, cp.norm_inf) and limit.is_constant() and constraint.size == 1
+    if not is_box or not any(
+        each.args[0] is norm.args[0] for each in extra if isinstance(each, Equality)
+    ):
+        return constraint
+    extra += [norm.args[0] <= limit, -limit <= norm.args[0]]
+    return cp.Constant(0.0) <= 1
 
 
 def _respelled(

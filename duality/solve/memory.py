@@ -7,7 +7,6 @@ from pathlib import Path
 
 import cvxpy as cp
 import numpy as np
-import psutil
 
 from duality.errors import UnsupportedError
 from duality.solve.form import Form
@@ -24,6 +23,8 @@ _SHARE = 0.8
 
 def available() -> float:
     """The bytes that one solve may take."""
+    import psutil
+
     process, limits = psutil.Process(), [float(psutil.virtual_memory().available)]
     if hasattr(psutil, "RLIMIT_AS") and (cap := process.rlimit(psutil.RLIMIT_AS)[0]) > 0:
         limits.append(cap - process.memory_info().vms)

@@ -21,9 +21,9 @@ import scipy.sparse as sp
 from duality.deadline import Deadline
 from duality.model.arrays import Array
 from duality.solve import geometry
-from duality.solve.answer import Answer
+from duality.solve.answer import Answer, failing_softly
 from duality.solve.attempts import margin_attempt
-from duality.solve.backends import BACKENDS, failing_softly
+from duality.solve.backends import BACKENDS
 from duality.solve.form import Cones, Form, equilibrate
 
 #: A margin above this, against the equilibrated data, is an interior.

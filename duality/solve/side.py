@@ -1,11 +1,9 @@
 """One side of a duality, compiled once and then solved as often as it takes."""
 
 import time
-import warnings
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import cvxpy as cp
@@ -13,16 +11,19 @@ import numpy as np
 
 from duality.deadline import Deadline
 from duality.errors import UnsupportedError
+from duality.host import quietly
 from duality.model.arrays import Array
-from duality.model.internals import SOLUTION_PRESENT, Compiled
+from duality.model.internals import SOLUTION_PRESENT, Compiled, next_id
 from duality.model.spaces import project
 from duality.model.trees import sides
 from duality.model.values import Point, dense
-from duality.solve.answer import Answer
+from duality.progress import doing
+from duality.solve.answer import Answer, SolverError, failing_softly
 from duality.solve.attempts import Attempt, Rescaling
-from duality.solve.backends import BACKENDS, SolverError, failing_softly
+from duality.solve.backends import BACKENDS
 from duality.solve.form import Form, Scaling, equilibrate
 from duality.solve.geometry import hermitian_average
+from duality.solve.isolation import OutOfTime, isolated
 from duality.solve.lowering import lower
 from duality.solve.memory import require_room_for_blocks
 from duality.solve.minimal_face import solve_on_face
@@ -32,6 +33,8 @@ from duality.solve.run import Run
 
 #: Up to this many matrix entries, polishing costs next to nothing.
 _SMALL = 50_000
+#: Up to this many rows and entries, any solver is done in less time than a process takes to start.
+_QUICK_FOR_ANY = 5_000
 _Edit = Callable[[Form], Form]
 
 
@@ -48,12 +51,17 @@ class Solution:
     inner: dict[int, Array] | None = None
 
 
-@contextmanager
-def quietly() -> Iterator[None]:
-    """CVXPY's advice about accuracy and speed is meant for people who trust the solver."""
-    with warnings.catch_warnings(), np.errstate(all="ignore"):
-        warnings.simplefilter("ignore")
-        yield
+def _solved_by(solver: str, problem: cp.Problem, free_id: int) -> Any:
+    """CVXPY's Solution, or False if the solver cannot take the problem. Ids start at `free_id`."""
+    next_id(free_id)
+    try:
+        data, chain, inverse = problem.get_problem_data(solver, ignore_dpp=True)
+    except cp.SolverError:
+        return False
+    with failing_softly():
+        found = chain.invert(chain.solve_via_data(problem, data), inverse)
+    found.attr = {}  # It may hold the solver's own objects, which cannot be pickled.
+    return found
 
 
 class Side:
@@ -64,6 +72,7 @@ class Side:
 
     def __init__(self, name: str, problem: cp.Problem) -> None:
         require_room_for_blocks(problem)
+        doing(f"compiling the {name} problem")
         self.name = name
         self._constraints = problem.constraints
         self._variables = problem.variables()
@@ -126,6 +135,7 @@ class Side:
         run, start = Run(self.name, attempt.solver, settings, "no variables", 0.0), time.monotonic()
         if self.form is None:
             return Solution(run, {}, is_exact=True)
+        doing(f"solving the {self.name} problem with {attempt.solver}")
         try:
             with quietly():
                 solution = self._solve(run, attempt, deadline, edit)
@@ -135,7 +145,7 @@ class Side:
 
     def _solve(self, run: Run, attempt: Attempt, deadline: Deadline, edit: _Edit) -> Solution:
         if attempt.solver not in BACKENDS:
-            return self._through_cvxpy(run)
+            return self._through_cvxpy(run, deadline)
         assert self.form is not None
 
         def solve(form: Form) -> Answer:
@@ -160,15 +170,18 @@ class Side:
         z = hermitian_average(self.form, answer.z) if self._has_complex_blocks else answer.z
         return replace(self._unpack(run, answer.x, z), inner=inner)
 
-    def _through_cvxpy(self, run: Run) -> Solution:
-        """A solver that we have no adapter for, at its own settings."""
+    def _through_cvxpy(self, run: Run, deadline: Deadline) -> Solution:
+        """A solver that we have no adapter for, at its own settings. Only a process can stop it."""
+        assert self.form is not None
         problem = cp.Problem(self._problem.objective, self._problem.constraints)
+        solve = partial(_solved_by, run.solver, problem, next_id())
         try:
-            data, chain, inverse = problem.get_problem_data(run.solver, ignore_dpp=True)
-        except cp.SolverError:
-            raise UnsupportedError(f"{run.solver} cannot take the {self.name} problem") from None
-        with failing_softly():
-            found = chain.invert(chain.solve_via_data(problem, data), inverse)
+            is_quick = self.form.entries + len(self.form.b) <= _QUICK_FOR_ANY
+            found = solve() if is_quick else isolated(deadline, solve)
+        except OutOfTime:
+            return Solution(replace(run, status="stopped"))
+        if found is False:
+            raise UnsupportedError(f"{run.solver} cannot take the {self.name} problem")
         status = {"optimal_inaccurate": "inaccurate", "user_limit": "stopped"}.get(found.status)
         run = replace(run, status=status or found.status.split("_")[0].replace("solver", "failed"))
         if found.status not in SOLUTION_PRESENT:

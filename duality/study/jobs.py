@@ -12,9 +12,6 @@ from duality.study.row import Failure, Row
 from duality.study.sources import ProblemSource
 from duality.wording import one_line
 
-#: This is in the environment of every run.
-INSIDE_A_RUN = "DUALITY_INSIDE_A_RUN"
-
 
 @dataclass(frozen=True)
 class RunSettings:

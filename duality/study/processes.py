@@ -1,23 +1,21 @@
 """Worker processes as their parent sees them.
 
-They are plain subprocesses. Those of multiprocessing would run an unguarded script again, and may
-not be started by a Dask worker. In a library's process pool, a run that hangs cannot be ended
-alone, and one that dies takes the others with it.
+They are plain subprocesses. In a library's process pool, a run that hangs cannot be ended alone,
+and one that dies takes the others with it.
 """
 
 import contextlib
-import os
 import queue
 import subprocess
-import sys
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
 from typing import Any
 
 from duality.errors import DualityError
-from duality.study.jobs import INSIDE_A_RUN, Finish, Job, Result, Task
-from duality.study.worker import TICK, ending, kill_run, relay, send
+from duality.pipes import ending, relay, send, start
+from duality.study.jobs import Finish, Job, Result, Task
+from duality.study.worker import TICK, kill_run, serve
 
 _ONE_THREAD = ("OMP", "OPENBLAS", "MKL", "BLIS", "RAYON", "NUMBA")
 
@@ -27,21 +25,11 @@ class Worker:
 
     def __init__(self) -> None:
         environment = {
-            **os.environ,
             **{f"{library}_NUM_THREADS": "1" for library in _ONE_THREAD},
             "VECLIB_MAXIMUM_THREADS": "1",
             "PYTHONHASHSEED": "0",
-            "PYTHONPATH": os.pathsep.join(map(str, sys.path)),
-            INSIDE_A_RUN: "1",
         }
-        # In a process group of its own, so that Ctrl-C is not mistaken for a solver's crash.
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-c", "from duality.study.worker import serve; serve()"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=environment,
-            process_group=0,
-        )
+        self._process = start(serve, environment)
         assert self._process.stdin is not None and self._process.stdout is not None
         self._tasks, self._replies = self._process.stdin, relay(self._process.stdout)
         self._is_ready = False

@@ -11,13 +11,14 @@ from numbers import Integral
 
 from duality.errors import InputError
 from duality.optimality.tolerances import DEFAULT_TOL
+from duality.pipes import INSIDE_A_RUN
 from duality.report.provenance import provenance
 from duality.solve.attempts import is_installed, solver_name
 from duality.solve.backends import BACKENDS
 from duality.solve.budget import Budget
 from duality.study.cluster import run_on_cluster
 from duality.study.comparison import Comparison
-from duality.study.jobs import INSIDE_A_RUN, Finish, Job, Result, RunSettings
+from duality.study.jobs import Finish, Job, Result, RunSettings
 from duality.study.journal import Journal
 from duality.study.processes import run_locally
 from duality.study.progress import note, showing_progress

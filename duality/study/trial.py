@@ -14,11 +14,11 @@ from duality.api.verdicts import verify
 from duality.errors import DualityError, InputError, UnsupportedError
 from duality.formats.problems.reading import read
 from duality.formats.text import read_bytes, suffix
+from duality.host import quietly
 from duality.optimality.checks import Check
 from duality.optimality.verdict import Decision, Verdict
 from duality.solve.backends import BACKENDS
 from duality.solve.run import Run
-from duality.solve.side import quietly
 from duality.study.defaults import Judgement, at_own_defaults
 from duality.study.jobs import Result, Task
 from duality.study.opened_files import watch_opened_files

@@ -8,12 +8,10 @@ import contextlib
 import gc
 import multiprocessing
 import os
-import pickle
 import queue
 import signal
 import sys
 import tempfile
-import threading
 from collections.abc import Sequence
 from dataclasses import replace
 from multiprocessing.connection import Connection
@@ -21,24 +19,11 @@ from pathlib import Path
 from typing import IO, Any
 
 from duality.deadline import Deadline
+from duality.pipes import ending, relay, send
 from duality.study.jobs import Result, Task
 
 #: How often a wait looks up to see whether it is still wanted, in seconds.
 TICK = 0.05
-
-
-def relay(stream: IO[bytes]) -> "queue.SimpleQueue[Any]":
-    """A stream's pickles and then None, in a queue, which can be waited on for a limited time."""
-    messages: queue.SimpleQueue[Any] = queue.SimpleQueue()
-
-    def read() -> None:
-        with contextlib.suppress(EOFError, OSError, pickle.UnpicklingError), stream:
-            while True:
-                messages.put(pickle.load(stream))
-        messages.put(None)
-
-    threading.Thread(target=read, daemon=True).start()
-    return messages
 
 
 def kill_run(pid: int) -> None:
@@ -48,13 +33,6 @@ def kill_run(pid: int) -> None:
             os.kill(pid, signal.SIGTERM)
         else:
             os.killpg(pid, signal.SIGKILL)
-
-
-def ending(code: int | None) -> str:
-    """How a process ended, in words."""
-    if code is not None and code < 0:
-        return f"was ended by signal {-code} ({signal.strsignal(-code)})"
-    return f"exited with status {code}"
 
 
 def serve() -> None:
@@ -73,12 +51,6 @@ def serve() -> None:
                 result = _supervise(task, Path(scratch), tasks, replies, private)
             send(replies, result)
     os._exit(0)
-
-
-def send(stream: IO[bytes], message: object) -> None:
-    """Write one message for `relay` to read."""
-    pickle.dump(message, stream)
-    stream.flush()
 
 
 def _preload() -> None:

@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from duality.host import quietly
 from duality.model.arrays import Array
 from duality.model.digest import digest
 from duality.optimality.checks import Check, failures, worst
@@ -15,7 +16,6 @@ from duality.render.document import Section, Table, figure
 from duality.report.building import build_report, grounds_of
 from duality.report.report import NamedPoint, with_provenance
 from duality.solve.budget import Budget
-from duality.solve.side import quietly
 from duality.svm import fitting
 from duality.svm.charts import boundary
 from duality.svm.checks import constraint_results, fit_checks, fit_evidence, kernel_basis

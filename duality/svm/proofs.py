@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from flint import ctx, fmpq
+from flint import fmpq
 
 from duality.deadline import Deadline, GaveUp
 from duality.errors import UnsupportedError
@@ -33,7 +33,6 @@ from duality.svm.verification import verify
 _MOST_ENTRIES = 1_000_000
 #: Kept between a rescaled margin and 1, so that the checker's own balls stay clear of it.
 _ALLOWANCE = 1 + fmpq(1, 2**60)
-_BITS = 128
 _DEFAULTS: dict[str, Any] = {
     "C": 1.0,
     "kernel": "linear",
@@ -144,7 +143,7 @@ def _classifier(p: Svm, svm: Classifier, rows: Array) -> tuple[Vector, fmpq] | N
     b = exact(svm.b) if p.intercept else ZERO
     if p.prices is not None:
         return weights, b
-    with ctx.workprec(_BITS):
+    with checker.in_balls():
         scores = checker.scores(p, weights)[0]
         least = min(checker.below(y * (s + b)) for y, s in zip(p.labels, scores, strict=True))
     if not (near := as_float(least, upward=False)) > 0:

@@ -16,6 +16,8 @@ import numba
 import scipy.linalg  # noqa: F401  (its BLAS must be loaded before the libraries are listed)
 from threadpoolctl import ThreadpoolController
 
+from duality.host import Shared
+
 T = TypeVar("T")
 
 #: In multiplications. A smaller piece costs more to hand over than to do. A larger one would keep
@@ -30,6 +32,9 @@ def _blas() -> Any:
     return ThreadpoolController().select(user_api="blas")
 
 
+_one_blas_thread = Shared(lambda: _blas().limit(limits=1))
+
+
 @contextmanager
 def all_cores() -> Iterator[None]:
     """Spread work over as many threads as BLAS and Numba may use, with BLAS held to one."""
@@ -42,7 +47,7 @@ def all_cores() -> Iterator[None]:
     pool = ThreadPoolExecutor(count)
     token = _team.set((pool, count))
     try:
-        with _blas().limit(limits=1):
+        with _one_blas_thread:
             yield
     finally:
         _team.reset(token)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from duality.errors import InputError
+from duality.host import quietly
 from duality.model.digest import digest
 from duality.optimality.checks import Check
 from duality.optimality.tolerances import DEFAULT_TOL
@@ -16,7 +17,7 @@ from duality.render.document import Section, figure
 from duality.report.building import merge_reports, with_checks
 from duality.report.report import led_by, with_provenance
 from duality.solve.budget import Budget, budgets, solver_names
-from duality.solve.side import quietly
+from duality.solve.isolation import sharing_a_process
 from duality.svm import fitting
 from duality.svm.charts import boundary
 from duality.svm.classifier import through
@@ -63,6 +64,7 @@ def is_small(rows: int, features: int, is_linear: bool) -> bool:
 
 
 @quietly()
+@sharing_a_process()
 def verify(
     X: Any,
     y: Any,

@@ -166,3 +166,8 @@ def test_a_problems_value_can_be_set():
     problem = cp.Problem(cp.Minimize(0))
     internals.set_value(problem, 4.0)
     assert problem.value == 4
+
+
+def test_an_atom_gives_its_slopes_by_column():
+    (matrix,) = internals.jacobians(cp.log_sum_exp(cp.Variable(2)), [np.zeros(2)])
+    assert dense(matrix).tolist() == [[0.5], [0.5]]

@@ -3,7 +3,6 @@
 import datetime
 import io
 import unicodedata
-import warnings
 import zipfile
 from typing import Any
 
@@ -11,6 +10,7 @@ from duality.errors import InputError
 from duality.formats.delimited import NumberedRow
 from duality.formats.grid import Grid, to_grid
 from duality.formats.text import PathLike, require_within_limit
+from duality.host import quietly
 
 #: Empty cells take no room in the file, so its size does not bound the rectangle around the rest.
 MAX_CELLS = 20_000_000
@@ -31,7 +31,7 @@ def read_workbook(path: PathLike, data: bytes) -> Grid:
             "save it as .xlsx or CSV, with no password"
         )
     try:
-        with warnings.catch_warnings(action="ignore"):  # About styles and charts, not values.
+        with quietly():  # About styles and charts, not values.
             rows, notes = _first_table(path, data)
     except InputError:
         raise

@@ -13,7 +13,7 @@ import scipy.sparse as sp
 from duality.derive.derivation import Derivation
 from duality.errors import UnsupportedError
 from duality.model.arrays import Array
-from duality.model.quadratic import square_root
+from duality.model.roots import square_root
 from duality.model.values import Values
 from duality.optimality.cones import violation
 from duality.svm.gap import SvmProblem

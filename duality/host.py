@@ -1,0 +1,177 @@
+"""Changes to the host program's global state, each undone when the last thread is done with it.
+
+Python's own context managers save such state and put it back. From several threads at once that
+leaves behind whatever the last one happened to save, so here the users of a change are counted.
+"""
+
+import gc
+import sys
+import threading
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from contextvars import ContextVar
+from typing import Any
+
+import numpy as np
+
+
+class Shared:
+    """A change that the first thread to enter makes, and the last to leave undoes."""
+
+    def __init__(self, change: Callable[[], AbstractContextManager[Any]]) -> None:
+        self._change, self._lock = change, threading.RLock()
+        self._users, self._undo = 0, ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._users:
+                self._undo.enter_context(self._change())
+            self._users += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._undo.close()
+
+
+@contextmanager
+def _set(variable: ContextVar[bool]) -> Iterator[None]:
+    token = variable.set(True)
+    try:
+        yield
+    finally:
+        variable.reset(token)
+
+
+# The recursion limit
+
+_deepest = 0
+
+
+@Shared
+@contextmanager
+def _stack() -> Iterator[None]:
+    own = sys.getrecursionlimit()
+    make_room(0)
+    try:
+        yield
+    finally:
+        if sys.getrecursionlimit() == _deepest:
+            sys.setrecursionlimit(own)
+
+
+def make_room(frames: int) -> None:
+    """Allow so many nested calls, in this `deep_stack` and in every later one."""
+    global _deepest
+    if frames > sys.getrecursionlimit():
+        _deepest = frames
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), _deepest))
+
+
+@contextmanager
+def deep_stack() -> Iterator[None]:
+    """Raise the recursion limit to what the deepest expression so far has needed."""
+    with _stack:
+        yield
+
+
+# The garbage collector
+
+
+@Shared
+@contextmanager
+def _no_collector() -> Iterator[None]:
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@contextmanager
+def gc_paused() -> Iterator[None]:
+    """Pause the cycle collector while many nodes are made, none of which is garbage.
+
+    It would walk them again and again, and make the time grow faster than the problem.
+    """
+    with _stack, _no_collector:
+        yield
+
+
+# Warnings
+
+_is_quiet = ContextVar("is_quiet", default=False)
+
+
+class _WhileQuiet:
+    """In the place of a filter's pattern: it matches every warning of a thread that is quiet."""
+
+    def match(self, _: str) -> bool:
+        return _is_quiet.get()
+
+
+_FILTER: Any = ("ignore", _WhileQuiet(), Warning, None, 0)
+
+
+@Shared
+@contextmanager
+def _filter() -> Iterator[None]:
+    filters: Any = warnings.filters
+    filters.insert(0, _FILTER)
+    try:
+        yield
+    finally:
+        # Another thread may have put a copy of the list in its place.
+        lists: list[Any] = [filters, warnings.filters]
+        for each in lists:
+            with suppress(ValueError):
+                each.remove(_FILTER)
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Ignore this thread's warnings. CVXPY's advice is meant for people who trust the solver."""
+    with _stack, _filter, _set(_is_quiet), np.errstate(all="ignore"):
+        yield
+
+
+# Standard output
+
+_is_muted = ContextVar("is_muted", default=False)
+
+
+class _Output:
+    """A stream that drops what a muted thread writes."""
+
+    def __init__(self, stream: Any) -> None:
+        self._stream = stream
+
+    def write(self, text: str) -> int:
+        is_dropped = _is_muted.get() or self._stream is None
+        return len(text) if is_dropped else int(self._stream.write(text) or 0)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+
+@Shared
+@contextmanager
+def _output() -> Iterator[None]:
+    own = sys.stdout
+    sys.stdout = ours = _Output(own)
+    try:
+        yield
+    finally:
+        if sys.stdout is ours:
+            sys.stdout = own
+
+
+@contextmanager
+def muted() -> Iterator[None]:
+    """Drop what this thread prints to sys.stdout. Other threads print as before."""
+    with _output, _set(_is_muted):
+        yield

@@ -1,0 +1,196 @@
+"""The coefficients of linear expressions, in time that is in proportion to their size.
+
+CVXPY's own builder spends the size of a whole variable on each slice of it.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+import cvxpy as cp
+import numpy as np
+import scipy.linalg as la
+import scipy.sparse as sp
+
+from duality.model.arrays import Array
+from duality.model.internals import (
+    DivExpression,
+    Hstack,
+    NegExpression,
+    Promote,
+    Vstack,
+    Wrap,
+    coefficients,
+    index,
+    special_index,
+)
+from duality.model.trees import is_linear_atom, is_matrix_form, variables_in
+from duality.model.values import Values
+
+#: A node with more coefficients than this, zeros included, is left to CVXPY's builder.
+_MAX_DENSE = 100_000
+_MOVES = (index, special_index, cp.reshape, cp.transpose, Promote, Hstack, Vstack)
+
+
+class NotLinear(Exception):
+    """An expression is not linear in the columns, or not in a way that is known here."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Dense:
+    """An array of linear forms: `weights` has a last axis that runs over `columns`."""
+
+    columns: Array
+    weights: Array
+
+
+#: A node is an array of column numbers if it only picks columns, and else dense.
+_Forms = Array | _Dense
+
+
+class Linear:
+    """Rows of coefficients. Column 0 is the constant, and the rest are given out by `columns_of`.
+
+    That gives a variable, or a nonlinear atom, an array of numbers in its own shape.
+    """
+
+    def __init__(self, columns_of: Callable[[cp.Expression], Array]) -> None:
+        self._columns_of, self._constants = columns_of, Values({})
+        self._known: dict[int, tuple[cp.Expression, _Forms]] = {}
+
+    def cells(self, root: cp.Expression) -> tuple[Array, Array, Array]:
+        """The row, column and value of each coefficient. Rows run down the root's columns."""
+        try:
+            forms = _dense(self._forms(root))
+        except NotLinear:
+            return self._by_cvxpy(root)
+        weights = forms.weights.reshape((root.size, -1), order="F")
+        rows, places = np.nonzero(weights)
+        return rows, forms.columns[places], weights[rows, places]
+
+    def _by_cvxpy(self, root: cp.Expression) -> tuple[Array, Array, Array]:
+        if not is_matrix_form(root) or root.is_complex():
+            raise NotLinear
+        variables = variables_in(root)
+        matrix, offset = coefficients([root], variables)
+        columns = np.concatenate([[0], *(self._columns_of(v).ravel("F") for v in variables)])
+        cells = sp.coo_array(sp.hstack([offset[:, None], matrix]))
+        return cells.row, columns[cells.col], cells.data
+
+    def _forms(self, node: cp.Expression) -> _Forms:
+        if (known := self._known.get(id(node))) is None:
+            known = self._known[id(node)] = node, self._computed(node)
+        return known[1]
+
+    def _computed(self, node: cp.Expression) -> _Forms:
+        if isinstance(node, cp.Variable):
+            return self._columns_of(node)
+        if node.is_constant():
+            return _Dense(np.zeros(1, int), self._value(node)[..., None])
+        if isinstance(node, Wrap):
+            return self._forms(node.args[0])
+        if isinstance(node, _MOVES):
+            return self._moved(node)
+        if isinstance(node, cp.AddExpression):
+            return _joined([_spread(self._forms(arg), node.shape) for arg in node.args])
+        if isinstance(node, cp.MulExpression | DivExpression):
+            return self._product(node)
+        if not is_linear_atom(node):
+            return self._columns_of(node)
+        forms = _dense(self._forms(node.args[0]))
+        if isinstance(node, NegExpression):
+            return _Dense(forms.columns, -forms.weights)
+        if isinstance(node, cp.Sum) and node.axis is None:
+            total = forms.weights.reshape(-1, len(forms.columns)).sum(axis=0)
+            return _Dense(forms.columns, total.reshape(*node.shape, -1))
+        raise NotLinear
+
+    def _value(self, node: cp.Expression) -> Array:
+        if node.size > _MAX_DENSE or node.is_complex():
+            raise NotLinear
+        return self._constants(node)
+
+    def _moved(self, node: cp.Expression) -> _Forms:
+        """An atom that only moves entries is run on their numbers."""
+        args = [self._forms(arg) for arg in node.args]
+        if not any(isinstance(arg, _Dense) for arg in args):
+            return np.asarray(node.numeric(args)).astype(int, copy=False).reshape(node.shape)
+        starts = np.cumsum([0, *(arg.size for arg in node.args)])
+        labels = [
+            s + np.arange(a.size).reshape(a.shape) for s, a in zip(starts, node.args, strict=False)
+        ]
+        parts = [_dense(arg) for arg in args]
+        _require_small(starts[-1] * sum(len(part.columns) for part in parts))
+        pool = la.block_diag(*(part.weights.reshape(-1, len(part.columns)) for part in parts))
+        places = np.asarray(node.numeric(labels)).astype(int).reshape(node.shape)
+        return _Dense(np.concatenate([part.columns for part in parts]), pool[places])
+
+    def _product(self, node: cp.Expression) -> _Dense:
+        left, right = node.args
+        factor, other = (left, right) if left.is_constant() else (right, left)
+        if not factor.is_constant() or (isinstance(node, DivExpression) and factor is left):
+            raise NotLinear
+        value, forms = self._value(factor), _dense(self._forms(other))
+        _require_small(node.size * len(forms.columns))
+        if isinstance(node, DivExpression):
+            weights = forms.weights / value[..., None]
+        elif isinstance(node, cp.multiply) or not value.ndim or not other.ndim:
+            weights = forms.weights * value[..., None]
+        elif max(left.ndim, right.ndim) > 2:
+            raise NotLinear
+        elif factor is left:
+            weights = np.tensordot(value, forms.weights, 1)
+        else:
+            weights = np.moveaxis(np.moveaxis(forms.weights, -1, 0) @ value, 0, -1)
+        return _Dense(forms.columns, weights.reshape(*node.shape, -1))
+
+
+def sparse_rows(node: cp.Expression, starts: Mapping[int, int], width: int) -> sp.csr_array:
+    """[b, A] for Ax + b, if the node is plain matrix algebra on vectors. Else NotLinear.
+
+    `starts` has the column of each variable's first entry, by its id.
+    """
+    if isinstance(node, cp.Variable):
+        return sp.eye_array(node.size, width, k=starts[node.id], format="csr")
+    if node.is_constant():
+        column = sp.csr_array(Values({})(node).reshape((-1, 1), order="F"))
+        return sp.csr_array((column.data, column.indices, column.indptr), (node.size, width), float)
+    if isinstance(node, Wrap | NegExpression):
+        rows = sparse_rows(node.args[0], starts, width)
+        return rows if isinstance(node, Wrap) else -rows
+    if isinstance(node, cp.AddExpression) and all(arg.shape == node.shape for arg in node.args):
+        first, *others = (sparse_rows(arg, starts, width) for arg in node.args)
+        return sum(others, first)
+    if isinstance(node, cp.MulExpression) and node.args[0].is_constant():
+        factor, other = node.args
+        if type(node) is cp.MulExpression and factor.ndim == 2 and other.ndim == 1:
+            return sp.csr_array(Values({}).raw(factor)) @ sparse_rows(other, starts, width)
+        if type(node) is cp.multiply and factor.shape == other.shape:
+            scale = sp.diags_array(Values({})(factor).ravel("F"), dtype=float)
+            return sp.csr_array(scale @ sparse_rows(other, starts, width))
+    raise NotLinear
+
+
+def _require_small(entries: float) -> None:
+    if entries > _MAX_DENSE:
+        raise NotLinear
+
+
+def _dense(forms: _Forms) -> _Dense:
+    if isinstance(forms, _Dense):
+        return forms
+    _require_small(forms.size**2)
+    return _Dense(forms.ravel(), np.eye(forms.size).reshape(*forms.shape, -1))
+
+
+def _spread(forms: _Forms, shape: tuple[int, ...]) -> _Dense:
+    forms = _dense(forms)
+    if forms.weights.shape[:-1] == shape:
+        return forms
+    return _Dense(forms.columns, np.broadcast_to(forms.weights, (*shape, len(forms.columns))))
+
+
+def _joined(terms: Sequence[_Dense]) -> _Dense:
+    """The sum. A column may then stand twice."""
+    _require_small(sum(term.weights.size for term in terms) / 10)
+    weights = np.concatenate([term.weights for term in terms], axis=-1)
+    return _Dense(np.concatenate([term.columns for term in terms]), weights)

@@ -1,0 +1,199 @@
+"""A model that was written with loops, as a few large expressions of one variable.
+
+Compiling, deriving and judging each cost so much for every node of a tree. Here the variables
+become one vector, like atoms one atom of stacked arguments, and like constraints one block:
+
+    objective and blocks:   M₀x + Σ Mₖ atomₖ(Aₖx + bₖ) + c
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+import cvxpy as cp
+import numpy as np
+import scipy.sparse as sp
+
+from duality.model.arrays import Array
+from duality.model.internals import Elementwise, Equality, Inequality, Promote
+from duality.model.linear import Linear, NotLinear
+from duality.model.problem import Block, Model, Source
+from duality.model.quadratic import Gram
+from duality.model.spaces import is_plain
+from duality.model.values import Values
+
+#: With fewer variables, blocks and terms of the objective than this, a model is quick as it is.
+MANY_PARTS = 150
+_ENTRYWISE = (cp.abs, cp.exp, cp.log, cp.log1p, cp.entr, cp.logistic, cp.rel_entr, cp.kl_div)
+_REDUCING = (cp.norm1, cp.norm_inf, cp.max, cp.min, cp.log_sum_exp)
+_Cells = tuple[Array, Array, Array]
+
+
+@dataclass
+class _Batch:
+    """Like atoms, how to make one of them all, and the columns that stand for their values."""
+
+    build: Callable[..., cp.Expression]
+    atoms: list[cp.Expression] = field(default_factory=list)
+    columns: list[Array] = field(default_factory=list)
+
+
+def packed(model: Model) -> Model | None:
+    """The same model in few nodes. None if it has few already, or cannot be packed."""
+    terms = model.objective.args if isinstance(model.objective, cp.AddExpression) else ()
+    if len(model.variables) + len(model.blocks) + len(terms) < MANY_PARTS:
+        return None
+    has_rows = all(isinstance(block.constraint, Inequality | Equality) for block in model.blocks)
+    is_real = all(is_plain(variable) and variable.is_real() for variable in model.variables)
+    if not (has_rows and is_real and model.variables) or model.inlined or model.counterparts:
+        return None
+    try:
+        return _Packer(model).model()
+    except NotLinear:
+        return None
+
+
+class _Packer:
+    def __init__(self, model: Model) -> None:
+        self._written, self._linear, self._width = model, Linear(self._columns_of), 1
+        self._variables = {v.id: self._new_columns(v) for v in model.variables}
+        self._x = cp.Variable(self._width - 1, name="x")
+        self._batches: dict[object, _Batch] = {}
+        #: For each column, 0 for a variable or the constant, and else its batch's number from 1.
+        self._kinds: list[int] = [0] * self._width
+
+    def _new_columns(self, node: cp.Expression) -> Array:
+        start, self._width = self._width, self._width + node.size
+        return np.arange(start, self._width).reshape(node.shape, order="F")
+
+    def _columns_of(self, node: cp.Expression) -> Array:
+        if isinstance(node, cp.Variable):
+            return self._variables[node.id]
+        if not all(arg.is_affine() for arg in node.args):
+            raise NotLinear
+        key, build = _batching(node)
+        batch = self._batches.setdefault(key, _Batch(build))
+        batch.atoms.append(node)
+        batch.columns.append(columns := self._new_columns(node))
+        self._kinds += [1 + list(self._batches).index(key)] * node.size
+        return columns
+
+    def model(self) -> Model:
+        written, groups = self._written, defaultdict(list)
+        objective = self._linear.cells(written.objective)
+        rows = [self._linear.cells(block.constraint.expr) for block in written.blocks]
+        kinds = np.array(self._kinds)
+        for block, cells in zip(written.blocks, rows, strict=True):
+            # Polyhedral rows are held to another standard than curved ones, so they stay apart.
+            key = type(block.constraint), frozenset(kinds[cells[1]].tolist()) - {0}
+            groups[key].append((block, cells))
+        atoms = [(batch, self._batched(batch)) for batch in self._batches.values()]
+        blocks = []
+        for (kind, _), members in groups.items():
+            matrix = self._matrix([c for _, c in members], [b.constraint.size for b, _ in members])
+            constraint = kind(self._expression(matrix, atoms), cp.Constant(0.0))
+            blocks.append(Block(constraint, _sources([block for block, _ in members])))
+        goal = self._expression(self._matrix([objective], [1]), atoms, is_objective=True)
+        ids = written.constraint_ids
+        return Model(cp.sum(goal), written.sense, tuple(blocks), (), ids, written=written)
+
+    def _matrix(self, parts: Sequence[_Cells], heights: Sequence[int]) -> sp.csc_array:
+        starts = np.cumsum([0, *heights])
+        rows = np.concatenate([part[0] + start for part, start in zip(parts, starts, strict=False)])
+        columns, values = (np.concatenate([part[k] for part in parts]) for k in (1, 2))
+        return sp.csc_array((values, (rows, columns)), shape=(starts[-1], self._width), dtype=float)
+
+    def _affine(self, matrix: sp.csc_array) -> cp.Expression:
+        slopes, offset = matrix[:, 1 : 1 + self._x.size], matrix[:, [0]].toarray().ravel()
+        return cp.Constant(slopes) @ self._x + offset
+
+    def _batched(self, batch: _Batch) -> Callable[[Array], cp.Expression]:
+        """The batch's atom, as a function of weights that only quadratic forms take in."""
+        args = []
+        for own in zip(*map(_arguments, batch.atoms), strict=True):
+            cells = [self._linear.cells(arg) for arg in own]
+            args.append(self._affine(self._matrix(cells, [arg.size for arg in own])))
+        if isinstance(batch.atoms[0], cp.QuadForm):
+            return partial(_quadratic_form, batch.atoms, args[0])
+        atom = batch.build(*args)
+        return lambda _: atom
+
+    def _expression(
+        self,
+        matrix: sp.csc_array,
+        atoms: Sequence[tuple[_Batch, Callable[[Array], cp.Expression]]],
+        is_objective: bool = False,
+    ) -> cp.Expression:
+        terms = [self._affine(matrix)]
+        for batch, atom in atoms:
+            weights = matrix[:, np.concatenate([each.ravel("F") for each in batch.columns])]
+            if not weights.count_nonzero():
+                continue
+            if not isinstance(batch.atoms[0], cp.QuadForm):
+                terms.append(cp.Constant(weights) @ atom(weights.data))
+            elif is_objective:
+                sense = self._written.sense
+                terms.append(sense * atom(sense * weights.toarray()[0]))
+            else:
+                raise NotLinear
+        return sum(terms[1:], terms[0])
+
+
+def _arguments(atom: cp.Expression) -> list[cp.Expression]:
+    """Those that may vary, each in the atom's own shape if that works entry by entry."""
+    if not isinstance(atom, Elementwise):
+        return list(atom.args[:1])
+    if any(arg.shape != atom.shape and arg.size > 1 for arg in atom.args):
+        raise NotLinear
+    return [arg if arg.size == atom.size else Promote(arg, atom.shape) for arg in atom.args]
+
+
+def _batching(atom: cp.Expression) -> tuple[object, Callable[..., cp.Expression]]:
+    """What like atoms share, and the atom that has all their entries, from its flat arguments."""
+    kind, size = type(atom), atom.args[0].size
+    if kind in (*_ENTRYWISE, cp.maximum, cp.minimum):
+        return (kind, len(atom.args)), kind
+    if isinstance(atom, cp.Power):
+        return (kind, atom.p_used), lambda z: kind(z, atom.p.value)
+    if kind is cp.huber:
+        return (kind, width := float(atom.M.value)), lambda z: cp.huber(z, width)
+    if kind is cp.QuadForm:
+        return kind, kind
+    if getattr(atom, "axis", 0) is not None:
+        raise NotLinear
+
+    def by_column(z: cp.Expression) -> cp.Expression:
+        return cp.reshape(z, (size, z.size // size), order="F")
+
+    if kind in _REDUCING:
+        return (kind, size), lambda z: kind(by_column(z), axis=0)
+    if isinstance(atom, cp.Pnorm) and atom.p == 2:
+        return (cp.Pnorm, size), lambda z: cp.norm(by_column(z), 2, axis=0)
+    if kind is cp.quad_over_lin and atom.args[1].is_constant():
+        divisor = float(Values({})(atom.args[1]).item())
+        return (kind, size, divisor), lambda z: cp.sum(by_column(cp.square(z)), axis=0) / divisor
+    raise NotLinear
+
+
+def _quadratic_form(atoms: list[cp.Expression], z: cp.Expression, weights: Array) -> cp.Expression:
+    """Σ weight · quad_form, as one with a block for each."""
+    values = Values({})
+    pairs = zip(atoms, weights, strict=True)
+    blocks = [sp.coo_array(weight * values.raw(atom.args[1])) for atom, weight in pairs]
+    return cp.QuadForm(z, Gram(cp.Constant(sp.block_diag(blocks, format="csc"))))
+
+
+def _sources(blocks: Sequence[Block]) -> tuple[Source, ...]:
+    """The blocks' sources, with their rows among those of all the blocks."""
+    sources, start = [], 0
+    for block in blocks:
+        size, shape = block.constraint.size, block.constraint.shape
+        own = np.arange(start, start + size).reshape(shape, order="F")
+        for source in block.sources:
+            rows = (
+                own if source.rows is None else np.where(source.rows < 0, -1, source.rows + start)
+            )
+            sources.append(replace(source, rows=rows))
+        start += size
+    return tuple(sources)

@@ -1,0 +1,59 @@
+"""Talking to a process of our own: pickles through its standard input and output."""
+
+import contextlib
+import os
+import pickle
+import queue
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Mapping
+from typing import IO, Any
+
+#: Set in a process that another one minds, and so may simply be ended.
+INSIDE_A_RUN = "DUALITY_INSIDE_A_RUN"
+
+
+def start(server: Callable[[], None], variables: Mapping[str, str]) -> subprocess.Popen[bytes]:
+    """A new Python that calls `server`, with these environment variables added.
+
+    One of multiprocessing's would run an unguarded script again, and may not be started by a Dask
+    worker. It has a process group of its own, so that Ctrl-C is not mistaken for a crash.
+    """
+    call = f"from {server.__module__} import {server.__name__} as serve; serve()"
+    path = {"PYTHONPATH": os.pathsep.join(map(str, sys.path)), INSIDE_A_RUN: "1"}
+    return subprocess.Popen(
+        [sys.executable, "-P", "-c", call],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        env={**os.environ, **variables, **path},
+        process_group=0,
+    )
+
+
+def send(stream: IO[bytes], message: object) -> None:
+    """Write one message for `relay` to read."""
+    pickle.dump(message, stream)
+    stream.flush()
+
+
+def relay(stream: IO[bytes]) -> "queue.SimpleQueue[Any]":
+    """A stream's pickles and then None, in a queue, which can be waited on for a limited time."""
+    messages: queue.SimpleQueue[Any] = queue.SimpleQueue()
+
+    def read() -> None:
+        with contextlib.suppress(EOFError, OSError, pickle.UnpicklingError), stream:
+            while True:
+                messages.put(pickle.load(stream))
+        messages.put(None)
+
+    threading.Thread(target=read, daemon=True).start()
+    return messages
+
+
+def ending(code: int | None) -> str:
+    """How a process ended, in words."""
+    if code is not None and code < 0:
+        return f"was ended by signal {-code} ({signal.strsignal(-code)})"
+    return f"exited with status {code}"
