@@ -2,7 +2,7 @@
 
 import math
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Real
 
 from duality.errors import InputError
@@ -17,6 +17,8 @@ class Deadline:
     """A time on the monotonic clock. The default one never comes."""
 
     end: float = math.inf
+    #: The deadline that this one is a share of.
+    _outer: "Deadline | None" = field(default=None, compare=False)
 
     @classmethod
     def after(cls, seconds: float | None) -> "Deadline":
@@ -36,7 +38,12 @@ class Deadline:
 
     def share(self, fraction: float) -> "Deadline":
         """The deadline for a step that may use this fraction of the time that is left."""
-        return Deadline(time.monotonic() + fraction * self.left)
+        return Deadline(time.monotonic() + fraction * self.left, self.whole)
+
+    @property
+    def whole(self) -> "Deadline":
+        """The user's own deadline, of which this may be a share."""
+        return self._outer or self
 
     def check(self) -> None:
         """Raise GaveUp if the time is over."""

@@ -28,16 +28,20 @@ def digest(items: Iterable[object]) -> str:
 
 
 def _pieces(item: object) -> Iterator[bytes | memoryview]:
-    if sp.issparse(item):
+    if type(item) in (int, str):
+        yield f"{item!r};".encode()
+    elif isinstance(item, list | tuple):
+        yield b"'(';"
+        for part in item:
+            yield from _pieces(part)
+        yield b"')';"
+    elif sp.issparse(item):
         rows = sp.csr_array(item).sorted_indices()
         yield from _pieces([rows.shape, rows.indptr, rows.indices, rows.data])
     elif isinstance(item, np.ndarray | np.generic):
         array = np.ascontiguousarray(item, "<c16" if np.iscomplexobj(item) else "<f8")
         yield f"{array.shape};".encode()
         yield array.reshape(-1).view(np.uint8).data
-    elif isinstance(item, list | tuple):
-        for each in ("(", *item, ")"):
-            yield from _pieces(each)
     elif isinstance(item, cp.Expression):
         yield from _pieces(item.value)
     else:

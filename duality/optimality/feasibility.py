@@ -11,7 +11,7 @@ from functools import cached_property
 import cvxpy as cp
 import numpy as np
 
-from duality.model.arrays import Array
+from duality.model.arrays import Array, relative
 from duality.model.internals import Equality, Inequality
 from duality.model.trees import is_polyhedral, sides
 from duality.model.values import Point, Sizes, Values
@@ -23,13 +23,6 @@ def largest(arrays: Iterable[Array]) -> float:
     """The largest magnitude of any entry; inf if one is NaN."""
     sizes = (np.max(np.abs(array), initial=0.0) for array in arrays)
     return float(np.nan_to_num(np.max([0.0, *sizes]), nan=np.inf, posinf=np.inf))
-
-
-def relative(misses: Array, terms: Array) -> Array:
-    """Each miss over its row's terms. It is 0 for no miss, and inf where it cannot be told."""
-    with np.errstate(all="ignore"):
-        ratios = np.nan_to_num(misses / terms, nan=np.inf, posinf=np.inf)
-    return np.where(misses == 0, 0.0, ratios)
 
 
 def units(x: Array) -> Array:

@@ -8,11 +8,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from duality.model.arrays import relative
 from duality.model.trees import sides
 from duality.model.values import Point, Sizes, Values
 from duality.optimality import cones
 from duality.optimality.evidence import Basis
-from duality.optimality.feasibility import largest, relative
+from duality.optimality.feasibility import largest
 from duality.optimality.points import DualPoint, PrimalPoint
 from duality.optimality.tolerances import EPSILON, NO_INTERIOR, ROUNDING
 

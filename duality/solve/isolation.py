@@ -10,7 +10,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from typing import Any, TypeVar
+from typing import IO, Any, TypeVar
 
 import numpy as np
 import scipy.sparse as sp
@@ -54,6 +54,11 @@ def is_slow_to_factor(form: Form, has_dense_blocks: bool) -> bool:
     return bool(np.sum((widths + dense) ** 2) / 2 + dense**3 / 3 > _SLOW_FACTOR)
 
 
+def _send(stream: IO[bytes], call: object) -> None:
+    with suppress(OSError, ValueError):
+        pipes.send(stream, call)
+
+
 class _Process:
     """A solver's process, started when it is first needed and again after it was ended."""
 
@@ -68,15 +73,17 @@ class _Process:
             raise
         if isinstance(reply, Exception):
             raise reply
-        result: T = reply
+        result: T = reply[0]
         return result
 
     def _reply(self, function: Callable[..., T], args: tuple[Any, ...], deadline: Deadline) -> Any:
         if self._child is None:
             self._child = pipes.start(serve, {})
             self._replies = pipes.relay(self._child.stdout)
-        with suppress(OSError):
-            pipes.send(self._child.stdin, (function, args))
+        # A large message is taken only once the process has started, which may be too late.
+        threading.Thread(
+            target=_send, args=(self._child.stdin, (function, args)), daemon=True
+        ).start()
         last = Deadline(deadline.end + _GRACE)
         while not last.has_passed:
             with suppress(queue.Empty):
@@ -90,7 +97,7 @@ class _Process:
             self._child = None
             child.kill()
             child.wait()
-            with suppress(OSError):
+            with suppress(OSError, ValueError):
                 child.stdin.close()
 
 
@@ -128,7 +135,7 @@ def serve() -> None:
     def answer(function: Callable[..., Any], args: tuple[Any, ...]) -> None:
         try:
             with failing_softly():
-                pipes.send(replies, function(*args))
+                pipes.send(replies, [function(*args)])
         except SolverError as error:
             pipes.send(replies, error)
 

@@ -23,7 +23,7 @@ from duality.solve.attempts import Attempt, Rescaling
 from duality.solve.backends import BACKENDS
 from duality.solve.form import Form, Scaling, equilibrate
 from duality.solve.geometry import hermitian_average
-from duality.solve.isolation import OutOfTime, isolated
+from duality.solve.isolation import OutOfTime, is_slow_to_factor, isolated
 from duality.solve.lowering import lower
 from duality.solve.memory import require_room_for_blocks
 from duality.solve.minimal_face import solve_on_face
@@ -204,7 +204,12 @@ class Side:
         assert self.form is not None and solution.vectors is not None
         start, (x, z), scaling = time.monotonic(), solution.vectors, self._rescaled
         with quietly():
-            result = polish(scaling.form, x / scaling.columns, z / scaling.rows, deadline)
+            args = scaling.form, x / scaling.columns, z / scaling.rows, deadline
+            try:
+                is_slow = is_slow_to_factor(self.form, has_dense_blocks=False)
+                result = isolated(deadline.whole, polish, *args) if is_slow else polish(*args)
+            except SolverError:
+                return solution
             spent = solution.run.time + time.monotonic() - start
             run = replace(solution.run, polish_steps=result.steps, time=spent)
             polished = self._unpack(run, *scaling.restore(result.x, result.z))

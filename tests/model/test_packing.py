@@ -6,8 +6,9 @@ import pytest
 import scipy.sparse as sp
 
 import duality
-from duality.model import packing
+from duality.model import packing, stacking
 from duality.model.build import build_model
+from duality.model.digest import model_digest
 from duality.model.values import Values
 
 RANDOM = np.random.default_rng(0)
@@ -102,3 +103,12 @@ def test_the_report_is_in_the_users_variables_and_constraints(monkeypatch):
 def test_any_other_verdict_comes_from_the_model_as_written():
     report = duality.verify(control(reach=-1.0))
     assert report.verdict == "infeasible" and "packed" not in str(report)
+
+
+def test_stand_ins_for_slices_leave_the_stacked_rows_as_they_are(monkeypatch):
+    x = cp.Variable((3, 9), nonneg=True)
+    rows = [x[:, t + 1] == x[:, t] + 0.1 * (A @ x[:, t]) / 3 + x[:, t] / 7 + t for t in range(8)]
+    problem = cp.Problem(cp.Minimize(cp.sum(x)), rows)
+    by_cvxpy = model_digest(build_model(problem, freeze=True))
+    monkeypatch.setattr(stacking, "_LARGE", 0)
+    assert model_digest(build_model(problem, freeze=True)) == by_cvxpy

@@ -16,6 +16,7 @@ import scipy.sparse as sp
 
 import duality
 from duality import progress
+from duality.convex import projection
 from duality.deadline import Deadline
 from duality.solve import backends, isolation, side
 from duality.solve.answer import SolverError
@@ -113,6 +114,8 @@ def test_a_crash_costs_one_run():
 @pytest.mark.parametrize("solver", ["OSQP", "SCIPY"])
 def test_an_isolated_solver_gives_the_same_answer(solver, monkeypatch):
     monkeypatch.setattr(backends, "is_slow_to_factor", lambda *_: True)
+    monkeypatch.setattr(side, "is_slow_to_factor", lambda *_, **__: True)
+    monkeypatch.setattr(projection, "is_slow_to_factor", lambda *_, **__: True)
     monkeypatch.setattr(side, "_QUICK_FOR_ANY", 0)
     report = duality.verify(SMALL, solver=solver)
     assert (report.verdict, report.runs[0].value) == ("verified", pytest.approx(2))

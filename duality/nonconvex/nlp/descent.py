@@ -14,10 +14,9 @@ import numpy as np
 from scipy.optimize import minimize
 
 from duality.errors import InputError
-from duality.model.arrays import Array
+from duality.model.arrays import Array, relative
 from duality.nonconvex.nlp.kkt import KktPoint
 from duality.nonconvex.nlp.smooth import SmoothProblem
-from duality.optimality.feasibility import relative
 from duality.optimality.tolerances import EPSILON, ROUNDING
 from duality.solve.budget import Budget
 from duality.solve.run import Run

@@ -11,11 +11,10 @@ import numpy as np
 from scipy.linalg import null_space
 from scipy.optimize import lsq_linear
 
-from duality.model.arrays import Array
+from duality.model.arrays import Array, relative
 from duality.nonconvex.nlp.smooth import SmoothProblem
 from duality.optimality.checks import Check, as_checks
 from duality.optimality.evidence import Bound
-from duality.optimality.feasibility import relative
 from duality.optimality.tolerances import (
     ACTIVE,
     CERTAIN,
