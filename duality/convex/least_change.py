@@ -38,8 +38,11 @@ class Rows:
     def __init__(self, A: sp.csr_array, b: Array, is_equality: Array) -> None:
         self.A, self.abs_A, self.b, self.is_equality = A, abs(A), b, is_equality
 
-    def projected(self, x: Array, deadline: Deadline) -> Array | None:
-        """The corrected x, or None. Each stall brings a stronger remedy, until none is left."""
+    def projected(self, x: Array, cap: float, deadline: Deadline) -> Array | None:
+        """The corrected x, or None. Each stall brings a stronger remedy, until none is left.
+
+        An entry above `cap` moves no more readily than one of that size.
+        """
         active, best, least, previous = self.is_equality.copy(), x, np.inf, np.inf
         remedies = iter(_REMEDIES)
         solve: _Solver = _by_ldl
@@ -59,7 +62,7 @@ class Rows:
                 or has_diverged
             ):
                 break
-            scales, previous = np.abs(x), error
+            scales, previous = np.minimum(np.abs(x), cap), error
             active |= binding
             if is_stalled:
                 if (remedy := next(remedies, None)) is None:

@@ -20,8 +20,9 @@ from duality.solve.form import Cones, Form
 from duality.solve.isolation import is_slow_to_factor, isolated
 from duality.solve.side import Side
 
-#: Before each try, the entries below one of these shares of the largest are set to 0.
-_NOISE = (0.0, 1e-14, 1e-11, 1e-8)
+#: Each try has two shares of the largest entry. Those below the first are set to 0, and those above
+#: the second are held nearly still, so that noise in a tail which dies away cannot drag them.
+_TRIES = (*((noise, np.inf) for noise in (0.0, 1e-14, 1e-11, 1e-8)), (1e-14, 1e-9))
 
 
 class _Plain:
@@ -71,12 +72,12 @@ class Polyhedron:
             return
         rows = Rows(sp.csr_array(form.A), form.b, np.arange(len(form.b)) < form.cones.zero)
         size, tried = np.abs(start).max() or 1.0, set()
-        for noise in _NOISE:
+        for noise, cap in _TRIES:
             x = np.where(np.abs(start) > noise * size, start, 0.0)
-            if (key := np.count_nonzero(x)) in tried:
+            if (key := (np.count_nonzero(x), cap)) in tried:
                 continue
             tried.add(key)
-            if (moved := self._projected(rows, x, deadline)) is not None:
+            if (moved := self._projected(rows, x, cap * size, deadline)) is not None:
                 values = self._side.point_at(moved)
                 own = (v for v in self._variables if v.id in point)
                 yield {**point, **{v.id: project(v, values[v.id]) for v in own}}
@@ -88,10 +89,10 @@ class Polyhedron:
         assert self._side.form is not None
         return is_slow_to_factor(self._side.form, has_dense_blocks=False)
 
-    def _projected(self, rows: Rows, x: Array, deadline: Deadline) -> Array | None:
+    def _projected(self, rows: Rows, x: Array, cap: float, deadline: Deadline) -> Array | None:
         if not self._is_slow:
-            return rows.projected(x, deadline)
+            return rows.projected(x, cap, deadline)
         try:
-            return isolated(deadline.whole, rows.projected, x, deadline)
+            return isolated(deadline.whole, rows.projected, x, cap, deadline)
         except SolverError:
             return None

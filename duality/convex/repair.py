@@ -28,6 +28,8 @@ M = TypeVar("M", bound=MeasuredPoint)
 
 #: The shares of the way toward an interior point that are tried.
 _SHARES = 10.0 ** np.arange(-15, 0.1, 0.25)
+#: A projection may change the value by this many times the point's error, before another is tried.
+_DRAG = 1e6
 #: Places among a point's curved constraints, each with the zeros on that matrix's diagonal.
 _Zeros = tuple[tuple[int, tuple[int, ...]], ...]
 
@@ -94,12 +96,14 @@ class Repair(Generic[M]):
         for each in map(self.measure, without_noise(clipped, [LAST_BITS])):
             if each.linear_error <= LAST_BITS and np.isfinite(each.value):
                 return each
+        start, found = best, []
         for each in map(self.measure, self._projections(clipped, deadline)):
-            if each.linear_error <= min(best.linear_error, ROUNDING):
-                best = each
-                if np.isfinite(each.value):
+            if each.linear_error <= min(start.linear_error, ROUNDING):
+                found.append((np.nan_to_num(abs(each.value - start.value), nan=np.inf), each))
+                drag = _DRAG * max(start.coarse_error, ROUNDING) * start.value_terms
+                if np.isfinite(each.value) and not found[-1][0] > drag:
                     break
-        return best
+        return min(found[::-1], key=lambda pair: pair[0], default=(0, start))[1]
 
     def _projections(self, point: Point, deadline: Deadline) -> Iterator[Point]:
         if self._polyhedron is not None:
