@@ -120,6 +120,7 @@ class Convex(Family):
         outcome = search_and_explain(self._derivation, budget, self._prover)
         return outcome, self._describe(outcome, budget.solver)
 
+    @gc_paused()
     def _describe(self, outcome: Outcome, solver: str | None) -> Report:
         report = describe(outcome, self._exposition, solver)
         if report.verdict is not Verdict.VERIFIED:

@@ -23,7 +23,7 @@ from duality.convex.certificates import (
 )
 from duality.convex.confirmation import with_proof
 from duality.convex.exact import Prover
-from duality.convex.interior import move_inside
+from duality.convex.interior import may_lack_interior, move_inside
 from duality.convex.outcome import MIRROR, Interior, Outcome, with_finding
 from duality.convex.pool import Candidates, Pool
 from duality.convex.recovery import dual_from, primal_from
@@ -263,7 +263,7 @@ class Search:
         """Get the side's last point strictly inside its curved constraints, if that may pay."""
         candidates, solution = self._candidates(side), self._solved[side.name]
         if index in self._points and attempt.rescale is Rescaling.FACE:
-            candidates.allows_edge = True
+            candidates.allows_edge = may_lack_interior(side, self._budget)
         if attempt.solver == "QICS":
             return  # Its answers are as far inside as further solves would get them.
         if index not in self._points or self.pool.passes() or not self._is_promising():
@@ -326,15 +326,11 @@ class Search:
         return -np.inf if farkas_ray(dual, self._budget, "dual ray") else np.nan
 
     def _outcome(self) -> Outcome:
-        best, run = self.pool.best(), {each.side for each in self._budget.runs}
-        notes = [
-            f"The {name} point is made of the {other} solve's multipliers"
-            + (
-                f", which checked better than the separate solve of the {name}."
-                if name in run
-                else "."
-            )
-            for name, other in (("primal", "dual"), ("dual", "primal"))
-            if self.pool.passes() and getattr(best, name) in self._recovered
-        ]
+        best, notes = self.pool.best(), []
+        for name, other in (("primal", "dual"), ("dual", "primal")):
+            if self.pool.passes() and getattr(best, name) in self._recovered:
+                was_solved = any(run.side == name for run in self._budget.runs)
+                why = f", which checked better than the separate solve of the {name}"
+                source = f"The {name} point is made of the {other} solve's multipliers"
+                notes.append(f"{source}{why if was_solved else ''}.")
         return Outcome(self.pool.evidence(), self.pool, (), best, notes=tuple(notes))

@@ -5,7 +5,10 @@ import numpy as np
 import pytest
 
 import duality
+from duality.convex.pool import primal_candidates
+from duality.model.build import build_model
 from duality.solve.backends import Backend
+from duality.solve.budget import Budget
 
 RANDOM = np.random.default_rng(0)
 A, b, c = RANDOM.uniform(0.5, 1.5, (8, 12)), RANDOM.random(8), 1 + RANDOM.random(12)
@@ -69,3 +72,12 @@ def test_a_loose_solver_is_told_from_a_wrong_point():
     with pytest.raises(AssertionError, match="not optimal") as failure:
         duality.assert_optimal(problem)
     assert "Pass tol" not in str(failure.value)
+
+
+def test_noise_in_a_tail_does_not_drag_the_repaired_point():
+    """The row is missed by a third of its terms, but only the tiny entry need move."""
+    x = cp.Variable(2)
+    model = build_model(cp.Problem(cp.Minimize(x[0]), [x[1] == 1e-12 * x[0]]), freeze=True)
+    noisy = {model.variables[0].id: np.array([1, 2e-12])}
+    repaired = primal_candidates(model, Budget.start(None, 1e-6)).add(noisy)
+    assert repaired.is_feasible and repaired.value == pytest.approx(1, abs=1e-12)
