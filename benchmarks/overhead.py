@@ -6,12 +6,13 @@ times that. Prints Markdown. A time is the least of a few runs, on a newly built
 
 import multiprocessing
 import os
-import resource
+import re
 import subprocess
 import sys
 import time
 import warnings
 from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 
 os.environ |= dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS"), "1")
 
@@ -95,11 +96,12 @@ def check(_):
 
 
 def in_a_process(work, model, size):
-    """The time, and the process's peak memory in MB."""
+    """The time, and the process's peak memory."""
     warnings.simplefilter("ignore")
     work(model(8))
     seconds = timed(work, lambda: model(size))
-    return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
+    # Linux's count for this process alone. getrusage's would begin at its parent's.
+    return seconds, int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])
 
 
 def loops(_):

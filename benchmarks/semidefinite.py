@@ -23,6 +23,7 @@ import cvxpy as cp
 import qics
 import research_models
 import sdp_models
+from proofs import width
 
 import duality
 from duality.proof.checker import check
@@ -35,15 +36,6 @@ PEERS = ("SCS", "SDPA", "CVXOPT")
 def timed(work):
     start = time.perf_counter()
     return work(), time.perf_counter() - start
-
-
-def width(proof):
-    """Relative to the larger magnitude of the two bounds, with no floor."""
-    if proof.lower == proof.upper:
-        return 0.0
-    if proof.reasons:
-        return math.inf
-    return float((proof.upper - proof.lower) / max(abs(proof.lower), abs(proof.upper)))
 
 
 def is_wrong(report, proof):
