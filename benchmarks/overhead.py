@@ -12,6 +12,7 @@ import sys
 import time
 import warnings
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 
 os.environ |= dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS"), "1")
@@ -122,11 +123,15 @@ def solvers(_):
     row("solver", "rows", "solve, s", "verify, s", "ratio")
     for rows in (1000, 10_000):
         for name in ("OSQP", "ECOS", "CLARABEL", "SCS", "HIGHS"):
-            plain, ours = (
-                timed(lambda p, work=work, name=name: work(p, solver=name), lambda r=rows: lasso(r))
-                for work in (cp.Problem.solve, verified)
-            )
-            row(name, rows, plain, ours, ours / plain)
+            try:
+                plain, ours = (
+                    timed(partial(work, solver=name), partial(lasso, rows))
+                    for work in (cp.Problem.solve, verified)
+                )
+            except cp.SolverError:
+                row(name, rows, "the plain solve fails", "", "")
+            else:
+                row(name, rows, plain, ours, ours / plain)
 
 
 def start(afiro):

@@ -11,6 +11,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from contextvars import ContextVar
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -100,6 +101,21 @@ def gc_paused() -> Iterator[None]:
     """
     with _stack, _no_collector:
         yield
+
+
+# Threads of BLAS
+
+
+@cache
+def blas() -> Any:
+    """The controller of NumPy's and SciPy's BLAS libraries."""
+    import scipy.linalg  # noqa: F401  (its BLAS must be loaded before the libraries are listed)
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+one_blas_thread = Shared(lambda: blas().limit(limits=1))
 
 
 # Warnings

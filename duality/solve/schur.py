@@ -9,12 +9,14 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
+import numba
 import numpy as np
 import qics
 import scipy.sparse as sp
 from qics.cones import NonNegOrthant, PosSemidefinite, SecondOrder
 
 from duality.deadline import Deadline
+from duality.host import one_blas_thread
 from duality.model.arrays import Array
 from duality.solve import presolve
 from duality.solve.answer import Answer, Settings
@@ -33,7 +35,21 @@ _INNER_LOSS = 1e-3
 
 
 def solve(form: Form, settings: Settings, deadline: Deadline) -> Answer:
-    """QICS's answer, from the form or from its dual, whichever has fewer variables."""
+    """QICS's answer, from the form or from its dual, whichever has fewer variables.
+
+    It runs on one thread. It goes back and forth between NumPy's BLAS, SciPy's and Numba's loops,
+    whose idle threads would spin against each other and make it several times slower.
+    """
+    with _ONE_AT_A_TIME, one_blas_thread:
+        threads = numba.get_num_threads()
+        numba.set_num_threads(1)
+        try:
+            return _presolved(form, settings, deadline)
+        finally:
+            numba.set_num_threads(threads)
+
+
+def _presolved(form: Form, settings: Settings, deadline: Deadline) -> Answer:
     conic = linearized(form)
     own, other = presolve.schur_orders(conic.form)
     steps = [presolve.dual_of] if (is_flipped := other < own) else []
@@ -80,8 +96,7 @@ def _solve_inequalities(
         return start is not None and bool(distance <= enough(x))
 
     rest = {name: value for name, value in settings.items() if name not in own}
-    with _ONE_AT_A_TIME:
-        status = _run(form, rest | {"max_time": deadline.left}, start, is_done)
+    status = _run(form, rest | {"max_time": deadline.left}, start, is_done)
     if start is None or status in _MIRROR:
         return status, xs[-1:], zs[-1:]
     strict_x, strict_z = strictly_feasible(form, xs, zs, 10 * enough(xs[-1]), deadline)

@@ -9,14 +9,11 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import cache
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numba
-import scipy.linalg  # noqa: F401  (its BLAS must be loaded before the libraries are listed)
-from threadpoolctl import ThreadpoolController
 
-from duality.host import Shared
+from duality.host import blas, one_blas_thread
 
 T = TypeVar("T")
 
@@ -27,19 +24,11 @@ _LEAST_WORK, _MOST_WORK = 1_000_000, 200_000_000
 _team: ContextVar[tuple[ThreadPoolExecutor, int] | None] = ContextVar("team", default=None)
 
 
-@cache
-def _blas() -> Any:
-    return ThreadpoolController().select(user_api="blas")
-
-
-_one_blas_thread = Shared(lambda: _blas().limit(limits=1))
-
-
 @contextmanager
 def all_cores() -> Iterator[None]:
     """Spread work over as many threads as BLAS and Numba may use, with BLAS held to one."""
     # Some solvers bring a BLAS of their own that is built for one thread, and says nothing.
-    allowed = [library.num_threads or 1 for library in _blas().lib_controllers]
+    allowed = [library.num_threads or 1 for library in blas().lib_controllers]
     count = min(numba.config.NUMBA_NUM_THREADS, max(allowed, default=1 << 30))
     if count == 1 or _team.get() is not None:
         yield
@@ -47,7 +36,7 @@ def all_cores() -> Iterator[None]:
     pool = ThreadPoolExecutor(count)
     token = _team.set((pool, count))
     try:
-        with _one_blas_thread:
+        with one_blas_thread:
             yield
     finally:
         _team.reset(token)
