@@ -5,15 +5,17 @@ it, the answer is strictly feasible wherever that can be had, and the run ends a
 `gap` · |optimum|, or of `least_gap`.
 """
 
-import threading
 from collections.abc import Callable
+from types import FunctionType
 from typing import Any
 
 import numba
 import numpy as np
 import qics
 import scipy.sparse as sp
+from qics._utils import linalg
 from qics.cones import NonNegOrthant, PosSemidefinite, SecondOrder
+from qics.cones.symmetric import possemidefinite
 
 from duality.deadline import Deadline
 from duality.host import one_blas_thread
@@ -28,25 +30,33 @@ from duality.solve.geometry import centre, is_inside, unpacking
 _CLAIMS = {"optimal": "optimal", "near_optimal": "inaccurate", "pinfeas": "infeasible"}
 _CLAIMS |= {"near_pinfeas": "infeasible", "dinfeas": "unbounded", "near_dinfeas": "unbounded"}
 _MIRROR = {"infeasible": "unbounded", "unbounded": "infeasible"}
-#: Numba's default threading layer ends the process if two threads enter a parallel loop at once.
-_ONE_AT_A_TIME = threading.Lock()
 #: The answer's `inner` point is the best that is worse than the optimum by this share.
 _INNER_LOSS = 1e-3
+
+
+def _make_serial(module: Any, name: str) -> None:
+    """Replace one of QICS's parallel loops with the same loop on one thread.
+
+    Numba ends a process that enters a parallel loop after a fork, or from two threads at once.
+    """
+    loop = getattr(module, name).py_func
+    twin = FunctionType(loop.__code__, loop.__globals__)
+    twin.__qualname__ = f"{name}_serial"  # Numba's cache goes by this name.
+    setattr(module, name, numba.njit(twin, cache=True, fastmath=True))
+
+
+_make_serial(possemidefinite, "_sparse_congr")
+_make_serial(linalg, "dense_dot_sparse")
 
 
 def solve(form: Form, settings: Settings, deadline: Deadline) -> Answer:
     """QICS's answer, from the form or from its dual, whichever has fewer variables.
 
-    It runs on one thread. It goes back and forth between NumPy's BLAS, SciPy's and Numba's loops,
-    whose idle threads would spin against each other and make it several times slower.
+    It goes back and forth between NumPy's BLAS and SciPy's, whose idle threads would spin against
+    each other and make it several times slower. So each has one.
     """
-    with _ONE_AT_A_TIME, one_blas_thread:
-        threads = numba.get_num_threads()
-        numba.set_num_threads(1)
-        try:
-            return _presolved(form, settings, deadline)
-        finally:
-            numba.set_num_threads(threads)
+    with one_blas_thread:
+        return _presolved(form, settings, deadline)
 
 
 def _presolved(form: Form, settings: Settings, deadline: Deadline) -> Answer:

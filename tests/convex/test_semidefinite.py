@@ -1,6 +1,7 @@
 """Semidefinite problems of some size: the choice of solver, faces, and memory."""
 
 import cvxpy as cp
+import numba
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -121,3 +122,9 @@ def test_the_largest_complex_modulus_is_curved():
         cp.Problem(cp.Maximize(cp.real(z @ [3 + 4j, 1j])), [cp.norm_inf(z) <= 1])
     )
     assert report.primal_value == pytest.approx(6) and report.slater.margin == pytest.approx(1)
+
+
+def test_no_parallel_loop_is_entered_since_a_fork_would_not_survive_it():
+    duality.verify(largest_cut(101)[0])
+    with pytest.raises(ValueError, match="not initialized"):
+        numba.threading_layer()
