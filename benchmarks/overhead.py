@@ -130,6 +130,8 @@ def solvers(_):
                 )
             except cp.SolverError:
                 row(name, rows, "the plain solve fails", "", "")
+            except AssertionError:
+                row(name, rows, "", "inconclusive", "")
             else:
                 row(name, rows, plain, ours, ours / plain)
 

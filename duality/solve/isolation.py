@@ -41,7 +41,7 @@ def is_slow_to_factor(form: Form, has_dense_blocks: bool) -> bool:
     blocks = [n * (n + 1) / 2 for n in form.cones.psd] if has_dense_blocks else []
     if sum(size**3 for size in blocks) / 3 > _SLOW_FACTOR:
         return True
-    if sum(form.A.shape) ** 3 / 3 <= _SLOW_FACTOR:
+    if sum(form.A.shape) ** 3 / 3 <= _SLOW_FACTOR or _frontal_work(form) <= _SLOW_FACTOR:
         return False
     graph = sp.block_array([[form.P, form.A.T], [form.A, None]], format="csr")
     # Dense rows would be eliminated last, where each adds one to every width.
@@ -52,6 +52,20 @@ def is_slow_to_factor(form: Form, has_dense_blocks: bool) -> bool:
         places, cells = np.argsort(reverse_cuthill_mckee(graph, True)), graph.tocoo()
         np.maximum.at(widths, cells.row, places[cells.row] - places[cells.col])
     return bool(np.sum((widths + dense) ** 2) / 2 + dense**3 / 3 > _SLOW_FACTOR)
+
+
+def _frontal_work(form: Form) -> float:
+    """A quick bound in the rows' own order: each one costs the square of the columns then open."""
+    matrix = sp.csc_array(sp.vstack([form.A, form.P]) if form.P.nnz else form.A)
+    rows, starts = matrix.indices, matrix.indptr[:-1][np.diff(matrix.indptr) > 0]
+    # A bound, which is alone in its row, is eliminated at no cost.
+    is_bound, height = np.bincount(rows)[rows] == 1, matrix.shape[0]
+    if not len(rows):
+        return 0.0
+    first = np.minimum.reduceat(np.where(is_bound, height, rows), starts)
+    last = np.maximum(np.maximum.reduceat(np.where(is_bound, 0, rows), starts), first)
+    opened, closed = (np.bincount(each, minlength=height + 1) for each in (first, last))
+    return float(np.sum(np.cumsum(opened - closed, dtype=float) ** 2))
 
 
 def _send(stream: IO[bytes], call: object) -> None:
