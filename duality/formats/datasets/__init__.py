@@ -1,1 +1,1 @@
-"""Labelled data for an SVM, from CSV, TSV, xlsx and LIBSVM files."""
+"""Data for an SVM, from CSV, TSV, xlsx, ARFF and LIBSVM files."""

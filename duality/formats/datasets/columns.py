@@ -23,27 +23,41 @@ _REPEATS = 5
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """The cells of one column, below any header. `place(row)` names a cell in an error."""
+    """The cells of one column, below any header. `place(row)` names a cell in an error.
+
+    An ARFF file declares that a column `is_numeric`, or else that it is text with these `values`.
+    """
 
     cells: list[str]
     decimal_comma: bool
     place: Callable[[int], str]
+    is_numeric: bool = False
+    values: frozenset[str] | None = None
 
-    def numbers(self, hint: str = "") -> Array:
+    def numbers(self, hint: str = "", booleans: bool = True) -> Array:
         """The cells as numbers, with NaN where one is missing. A word is an error."""
         values, words = self._parse()
-        return self._checked(values, words, hint)
+        return self._checked(values, words, hint, booleans)
+
+    def finite_numbers(self) -> Array:
+        """The cells as numbers, with NaN for anything that is not a finite one."""
+        values, _ = self._parse()
+        return np.where(np.isfinite(values), values, math.nan)
 
     def numbers_unless_text(self, hint: str = "", booleans: bool = True) -> Array | None:
         """The cells as numbers, or None if the column holds text. `hint` ends an error."""
+        if self.values is not None:
+            return None
         values, words = self._parse()
         is_boolean = booleans and all(word.lower() in _BOOLEANS for word in words)
-        if words and not is_boolean and _is_text(values, words):
+        if words and not is_boolean and not self.is_numeric and _is_text(values, words):
             return None
         return self._checked(values, words, hint, booleans)
 
     def missing_words(self) -> frozenset[str]:
         """The words that mean "missing". Among codes such as EU and AS, NA is not one."""
+        if self.values is not None:
+            return (MISSING_WORDS - self.values) | {""}
         others = set(self.cells) - MISSING_WORDS
         are_codes = len(others) > 1 and all(re.fullmatch("[A-Z]{2}", cell) for cell in others)
         return MISSING_WORDS - {"NA"} if are_codes else MISSING_WORDS

@@ -1,7 +1,6 @@
 """Columns of a table as features: numbers as they are, and text one-hot encoded."""
 
 import re
-import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import compress
@@ -13,6 +12,9 @@ import scipy.sparse as sp
 from duality.errors import InputError
 from duality.formats.datasets import samples
 from duality.formats.datasets.columns import Column
+from duality.formats.datasets.labels import class_finder
+from duality.formats.datasets.samples import drop_flag
+from duality.formats.numerals import is_number
 from duality.formats.text import PathLike
 from duality.model.arrays import Array
 
@@ -39,6 +41,18 @@ class Feature:
             return [self.name]
         return [f"{self.name}={' '.join(category.split())}" for category in self.categories]
 
+    def respelled(self, column: Column) -> Array:
+        """Another file's cells, with 1.0 as the category 1, and True as TRUE.
+
+        Only ARFF has categories that are all numbers or truth values, which others write their way.
+        """
+        known, cells = self.categories or (), column.cells
+        if all(is_number(each) or each.lower() in ("false", "true") for each in known):
+            find = class_finder(known, column.decimal_comma)
+            spelling = {cell: find(cell) or cell for cell in set(cells)}
+            cells = [spelling[cell] for cell in cells]
+        return np.array(cells, object)
+
     def encoded(self, values: Array) -> Any:
         """Its columns of X. A category that training did not have is all zeros."""
         if self.categories is None:
@@ -47,11 +61,6 @@ class Feature:
 
         encoder = OneHotEncoder(categories=[list(self.categories)], handle_unknown="ignore")
         return encoder.fit_transform(values[:, None])
-
-
-def drop_flag(name: str) -> str:
-    """The option that leaves this column out, as it would be typed."""
-    return f"--drop {shlex.quote(name)}"
 
 
 def categories_of(path: PathLike, name: str, column: Column, kept: Array) -> tuple[str, ...]:

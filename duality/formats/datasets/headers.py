@@ -9,10 +9,11 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 
 from duality.errors import InputError
+from duality.formats.datasets.arff import Relation
 from duality.formats.datasets.columns import Column
 from duality.formats.grid import Grid
 from duality.formats.numerals import MISSING_WORDS, has_decimal_comma, is_missing, is_number
@@ -70,13 +71,27 @@ class DataTable:
         """A data cell's place in the file, for an error."""
         return self.table.place(row + self.has_header, j, shown(self.names[j]))
 
-    def column(self, j: int, decimal_comma: bool) -> Column:
-        return Column(self.cells(j), decimal_comma, lambda row: self.place(row, j))
+    def column(self, j: int, decimal_comma: bool, is_strict: bool = True) -> Column:
+        """Column j. If `is_strict`, a value that its ARFF attribute does not list is an error."""
+        cells, place = self.cells(j), partial(self.place, j=j)
+        if not isinstance(self.table, Relation):
+            return Column(cells, decimal_comma, place)
+        attribute = self.table.attributes[j]
+        if attribute.is_numeric:
+            return Column(cells, decimal_comma, place, is_numeric=True)
+        values = frozenset(cells) if attribute.values is None else attribute.values
+        if is_strict and (strays := set(cells) - values - MISSING_WORDS):
+            row = next(i for i, cell in enumerate(cells) if cell in strays)
+            raise InputError(
+                f"{place(row)}: {shown(cells[row])} is not among the values that its @attribute "
+                f"declares ({listed(sorted(values))})"
+            )
+        return Column(cells, decimal_comma, place, values=values)
 
     def has_decimal_comma(self, used: Sequence[int]) -> bool:
         """Whether the numbers in the columns that are used have a decimal comma."""
         whole = [self.table.columns[j] for j in used]
-        if not any("," in column for column in whole):
+        if isinstance(self.table, Relation) or not any("," in column for column in whole):
             return False
         groups = [column.partition("\0")[2] for column in whole] if self.has_header else whole
         return has_decimal_comma(groups, self.table.separator, lambda k, i: self.place(i, used[k]))
@@ -137,17 +152,21 @@ def _label_key(title: str) -> str:
     return re.sub(r"[\W_]", "", title.casefold())
 
 
-def find_header(table: Grid, named: Sequence[str] = ()) -> tuple[DataTable, list[str]]:
+def find_header(
+    table: Grid, named: Sequence[str] = (), hint: str = ""
+) -> tuple[DataTable, list[str]]:
     """The table, with its first row settled as titles or as data, and a note on a close call.
 
-    `named` has the columns that the user has named.
+    `named` has the columns that the user has named. `hint` ends a note that the row is data.
     """
+    if isinstance(table, Relation):
+        return DataTable(table, True), []
     first = first_row(table)
     if {folded(name) for name in named if name and not is_number(name)} & set(map(folded, first)):
         return DataTable(table, True), []
     has_header, is_sure = _weigh(table, first)
     note = f"line {table.lines[0]} ({listed(first, 4)}) is read as " + (
-        "a header" if has_header else "data; if it is a header, give --label a title from it"
+        "a header" if has_header else f"data{hint}"
     )
     return DataTable(table, has_header), [] if is_sure else [note]
 

@@ -1,9 +1,11 @@
-"""Class labels, and the other ways in which a user or a test file may spell them."""
+"""Labels, and the other ways in which a user or a test file may spell a class."""
 
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Sequence
-from typing import Any
+from dataclasses import dataclass
+from itertools import compress
+from typing import Any, Literal, get_args
 
 import numpy as np
 
@@ -11,7 +13,11 @@ from duality.errors import InputError
 from duality.formats.datasets.columns import Column
 from duality.formats.numerals import MISSING_WORDS, is_missing, parse_number
 from duality.model.arrays import Array
-from duality.wording import listed, shown
+from duality.wording import counted, listed, shown
+
+#: What a label is: a class, a number for regression, or nothing for a one-class SVM.
+Target = Literal["class", "number", "none"]
+TARGETS: tuple[Target, ...] = get_args(Target)
 
 #: NumPy gives every label the room of the longest.
 MAX_LABEL_LENGTH = 200
@@ -22,24 +28,79 @@ _SIDES: dict[float | str, bool] = {
 }
 
 
-def read_labels(column: Column, hint: str = "") -> tuple[Array, Array]:
-    """The labels, and which of them are missing."""
-    # Beside a single other label, None and - are a class: there is no SVM for one class.
+@dataclass(frozen=True, eq=False)
+class Labelling:
+    """How a second file's labels are read. It is a test file if `labelled`, else one to predict."""
+
+    target: Target
+    classes: Sequence[Any]
+    labelled: bool
+
+    @property
+    def is_required(self) -> bool:
+        """Whether a row must have a label to be kept."""
+        return self.labelled and self.target != "none"
+
+    def read(self, column: Column | None, count: int) -> tuple[Array, Array, list[str]]:
+        """The labels of `count` rows, which of them are not known, and notes."""
+        if self.target == "none":
+            return np.ones(count, int), np.full(count, not self.labelled), []
+        if column is None:
+            return (
+                np.full(count, self.classes[0] if self.classes else 0.0),
+                np.ones(count, bool),
+                [],
+            )
+        if self.target == "class":
+            return _match_classes(column, self.classes, self.labelled)
+        values = column.numbers(booleans=False) if self.labelled else column.finite_numbers()
+        unknown = np.isnan(values)
+        words = [cell for cell in compress(column.cells, unknown.tolist()) if not is_missing(cell)]
+        return np.nan_to_num(values), unknown, _unlabelled_note(words, "finite numbers")
+
+
+def read_labels(
+    column: Column | None, target: Target, count: int, hint: str = ""
+) -> tuple[Array, Array]:
+    """The labels of `count` training rows, and which of them are missing. `hint` ends an error."""
+    if column is None or target == "none":
+        return np.ones(count, int), np.zeros(count, bool)
+    if target == "class":
+        return _read_classes(column, hint)
+    values = column.numbers(hint, booleans=False)
+    return np.nan_to_num(values), np.isnan(values)
+
+
+def _read_classes(column: Column, hint: str) -> tuple[Array, Array]:
     spellings = set(column.cells) - MISSING_WORDS
+    # Beside a single other label, None and - are a class: two are needed.
     is_pair = len(spellings) == 2 and sum(map(is_missing, spellings)) == 1
-    values = None if is_pair else column.numbers_unless_text(hint, booleans=False)
+    if column.values is not None:
+        values = _nominal_numbers(column)
+    elif is_pair and not column.is_numeric:
+        values = None
+    else:
+        values = column.numbers_unless_text(hint, booleans=False)
     if values is not None:
         missing = np.isnan(values)
         values[missing] = 0
         is_whole = np.all(values == np.round(values)) and np.all(np.abs(values) < 2**53)
         return values.astype(int) if is_whole else values, missing
-    if len(longest := max(spellings, key=len)) > MAX_LABEL_LENGTH:
+    if len(longest := max(spellings, key=len, default="")) > MAX_LABEL_LENGTH:
         raise InputError(
             f"{column.place(column.cells.index(longest))}: the label is longer than the limit of "
-            f"{MAX_LABEL_LENGTH} characters; --label names another column"
+            f"{MAX_LABEL_LENGTH} characters{hint}"
         )
-    absent = MISSING_WORDS - {"NA"} if len(spellings) == 1 else column.missing_words()
+    is_lone = len(spellings) == 1 and column.values is None
+    absent = MISSING_WORDS - {"NA"} if is_lone else column.missing_words()
     return np.array(column.cells), column.marks(absent)
+
+
+def _nominal_numbers(column: Column) -> Array | None:
+    """A nominal attribute's cells as numbers, if each value is one and no two are the same one."""
+    values, missing = column.finite_numbers(), column.marks(column.missing_words())
+    known, count = values[~missing], len(set(compress(column.cells, (~missing).tolist())))
+    return None if np.isnan(known).any() or len(np.unique(known)) < count else values
 
 
 def look_alikes(classes: Sequence[Any]) -> list[str]:
@@ -59,19 +120,23 @@ def class_finder(classes: Sequence[Any], decimal_comma: bool = False) -> Callabl
     return lambda text: text if text in exact else near.get(_key(text, decimal_comma))
 
 
-def match_labels(column: Column, classes: Sequence[Any]) -> tuple[Array, Array, list[str]]:
-    """A test file's labels as training classes, which of them are missing, and notes."""
+def _match_classes(
+    column: Column, classes: Sequence[Any], is_strict: bool
+) -> tuple[Array, Array, list[str]]:
+    """Labels as training classes, which are not known, and notes. Strictly, each must match."""
     find = class_finder(classes, column.decimal_comma)
     matches = ((cell, find(cell)) for cell in dict.fromkeys(column.cells))
     found = {cell: match for cell, match in matches if match is not None or not is_missing(cell)}
     if unknown := [cell for cell, match in found.items() if match is None]:
-        if not (by_side := _by_side(list(found), classes)):
+        if by_side := _by_side(list(found), classes):
+            found, unknown = by_side, []
+        elif is_strict:
             raise InputError(
                 f"{column.place(column.cells.index(unknown[0]))}: the label {shown(unknown[0])} "
                 f"is none of the training file's classes ({listed(classes)}); "
                 "spell the labels alike in both files"
             )
-        found = by_side
+    found = {cell: match for cell, match in found.items() if match is not None}
     respelled = [
         f"{shown(cell)} as {shown(match)}"
         for cell, match in sorted(found.items())
@@ -79,7 +144,17 @@ def match_labels(column: Column, classes: Sequence[Any]) -> tuple[Array, Array, 
     ]
     notes = [f"labels are read in the training file's spelling: {', '.join(respelled[:8])}"]
     labels = np.array([found.get(cell, classes[0]) for cell in column.cells])
-    return labels, ~column.marks(frozenset(found)), notes if respelled else []
+    strays = list(filter(set(unknown).__contains__, column.cells))
+    unmatched = _unlabelled_note(strays, "among the training file's classes")
+    return labels, ~column.marks(frozenset(found)), notes + unmatched if respelled else unmatched
+
+
+def _unlabelled_note(cells: list[str], wanted: str) -> list[str]:
+    """A note on the labels of a file to predict that are of no use."""
+    if not cells:
+        return []
+    rows, distinct = counted(len(cells), "row"), listed(dict.fromkeys(cells))
+    return [f"labels that are not {wanted} are taken as unknown in {rows}: {distinct}"]
 
 
 def _key(text: str, decimal_comma: bool = False) -> float | str:

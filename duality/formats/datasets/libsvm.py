@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import dropwhile
 from typing import Any
 
@@ -12,8 +13,8 @@ import numpy as np
 
 from duality.errors import InputError
 from duality.formats.datasets.columns import Column
-from duality.formats.datasets.labels import match_labels, read_labels
-from duality.formats.datasets.samples import Samples, rows_to_keep
+from duality.formats.datasets.labels import Labelling, Target, read_labels
+from duality.formats.datasets.samples import Samples, drop_advice, rows_to_keep
 from duality.formats.numerals import is_number
 from duality.formats.text import PathLike
 from duality.model.arrays import Array
@@ -47,23 +48,38 @@ class LibsvmLayout:
     serials: Array | None = None
 
     @property
+    def width(self) -> int:
+        return len(self.indices)
+
+    @property
     def names(self) -> tuple[str, ...]:
         return tuple(map(str, self.indices.tolist()))
 
 
-def is_libsvm(text: str) -> bool:
-    """Whether most lines look like LIBSVM's, so that one time of day does not decide."""
+def is_libsvm(text: str, is_expected: bool = False) -> bool:
+    """Whether most lines look like LIBSVM's, so that one time of day does not decide.
+
+    A lone pair with no label could be two cells of a table, so it counts only if `is_expected`.
+    """
     votes = []
     for label, rest in map(_parts, text[:_SAMPLE_CHARACTERS].split("\n")):
-        if label and (words := rest.split()):
+        words = rest.split()
+        if label and words:
             are_pairs = _PAIR.fullmatch(words[0]) and _PAIR.fullmatch(words[-1])
             votes.append(bool(are_pairs) and not _BEFORE_TIME.search(label[:100]))
+        elif len(words) >= (1 if is_expected else 2) and all(map(_PAIR.fullmatch, words)):
+            votes.append(True)
     return any(votes) and 2 * sum(votes) >= len(votes)
 
 
-def read_libsvm(path: PathLike, text: str, drop: Sequence[str]) -> tuple[Samples, LibsvmLayout]:
+def read_libsvm(
+    path: PathLike, text: str, drop: Sequence[str], target: Target
+) -> tuple[Samples, LibsvmLayout]:
     """The samples in a training file, without the indices in `drop`, and their layout."""
     labels, X, lines = _parse(path, text)
+    if target != "none":
+        _require_single(path, labels.cells, lines)
+    y, unlabelled = read_labels(labels, target, len(lines))
     used = np.unique(X.indices)
     if not len(used):
         raise InputError(f"{path}: no row has a feature")
@@ -75,21 +91,19 @@ def read_libsvm(path: PathLike, text: str, drop: Sequence[str]) -> tuple[Samples
             )
     if (serials := _serials(X)) is not None:
         layout = LibsvmLayout(np.sort(serials), [0], 1, serials)
-        y, unlabelled = read_labels(labels)
         X, kept, notes = _select(path, X, layout, lines, unlabelled)
         notes.append("index 0 numbers the rows, so the file is read as a precomputed kernel")
-        return Samples(X, y, kept, notes), layout
+        return Samples(X, y, kept, unlabelled, notes), layout
     is_wide = last > max(_WIDE, 2 * len(used))
     dropped = [int(name) for name in drop]
     indices = np.setdiff1d(used if is_wide else np.arange(base, last + 1), dropped)
     if not len(indices):
         raise InputError(f"{path}: no feature is left after --drop")
     layout = LibsvmLayout(indices, dropped, base)
-    y, unlabelled = read_labels(labels)
-    X, kept, notes = _select(path, X, layout, lines, unlabelled)
+    X, kept, notes = _select(path, X, layout, lines, unlabelled, can_drop=True)
     if is_wide:
         notes.append(f"indices run to {last:,}, and only the {len(used):,} in use are features")
-    return Samples(X, y, kept, notes), layout
+    return Samples(X, y, kept, unlabelled, notes), layout
 
 
 def _serials(X: Any) -> Array | None:
@@ -110,18 +124,20 @@ def _serials(X: Any) -> Array | None:
 
 
 def read_test_libsvm(
-    path: PathLike, text: str, layout: LibsvmLayout, classes: Sequence[Any]
+    path: PathLike, text: str, layout: LibsvmLayout, labelling: Labelling
 ) -> Samples:
-    """The samples in a test file, in the training file's columns and classes."""
+    """The samples in a test file or a file to predict, in the training file's columns."""
     labels, X, lines = _parse(path, text)
-    y, unlabelled, notes = match_labels(labels, classes)
+    if labelling.is_required:
+        _require_single(path, labels.cells, lines)
+    y, unlabelled, notes = labelling.read(labels, len(lines))
     if len(extra := np.setdiff1d(X.indices, np.append(layout.indices, layout.dropped))):
         notes.append(
             f"{counted(len(extra), 'feature')} that training did not have left out "
             f"(indices count from {layout.base}, as in the training file): {listed(extra)}"
         )
-    X, kept, left_out = _select(path, X, layout, lines, unlabelled)
-    return Samples(X, y, kept, notes + left_out)
+    X, kept, left_out = _select(path, X, layout, lines, unlabelled & labelling.is_required)
+    return Samples(X, y, kept, unlabelled, notes + left_out)
 
 
 def _parts(line: str) -> tuple[str, str]:
@@ -144,9 +160,6 @@ def _parse(path: PathLike, text: str) -> tuple[Column, Any, list[int]]:
     if not rows:
         raise InputError(f"{path}: the file has no data")
     lines, labels, pairs = map(list, zip(*rows, strict=True))
-    for line, label, _ in rows:
-        if "," in label and re.fullmatch(r"\d+(,\d+)+", label):
-            raise InputError(f"{path}, line {line}: {shown(label)} is several labels, not one")
     if (X := _matrix(pairs)) is not None:
         return Column(labels, False, lambda i: f"{path}, line {lines[i]}, the label"), X, lines
     # The library does not say where, so the line is found by halving.
@@ -155,6 +168,12 @@ def _parse(path: PathLike, text: str) -> tuple[Column, Any, list[int]]:
         middle = (low + high) // 2
         low, high = (low, middle) if _matrix(pairs[low:middle]) is None else (middle, high)
     raise InputError(f"{path}, line {lines[low]}: {_fault(pairs[low])}")
+
+
+def _require_single(path: PathLike, labels: list[str], lines: list[int]) -> None:
+    for line, label in zip(lines, labels, strict=True):
+        if "," in label and re.fullmatch(r"\d+(,\d+)+", label):
+            raise InputError(f"{path}, line {line}: {shown(label)} is several labels, not one")
 
 
 def _matrix(pairs: list[str]) -> Any | None:
@@ -189,14 +208,30 @@ def _fault(pairs: str) -> str:
 
 
 def _select(
-    path: PathLike, X: Any, layout: LibsvmLayout, lines: list[int], unlabelled: Array
+    path: PathLike,
+    X: Any,
+    layout: LibsvmLayout,
+    lines: list[int],
+    unlabelled: Array,
+    can_drop: bool = False,
 ) -> tuple[Any, Array, list[str]]:
     """The layout's columns of X, the rows to keep, and notes on those left out."""
     X = _columns(X, layout.indices)
     has_nan = np.diff(np.append(0, np.cumsum(np.isnan(X.data)))[X.indptr]) > 0
+    advise = partial(_drop_advice, X, layout, unlabelled) if can_drop else None
     if layout.serials is not None:
         X = X.toarray()[:, np.searchsorted(layout.indices, layout.serials)]
-    return X, *rows_to_keep(path, lines, [("the label", unlabelled), ("the features", has_nan)])
+    missing = [("the label", unlabelled), ("the features", has_nan)]
+    return X, *rows_to_keep(path, lines, missing, advise)
+
+
+def _drop_advice(X: Any, layout: LibsvmLayout, unlabelled: Array) -> str:
+    columns = X.tocsc()
+    gaps = {}
+    for j in np.unique(X.indices[np.isnan(X.data)]).tolist():
+        entries = slice(*columns.indptr[j : j + 2])
+        gaps[str(layout.indices[j])] = columns.indices[entries][np.isnan(columns.data[entries])]
+    return drop_advice(gaps, layout.width, unlabelled)
 
 
 def _columns(X: Any, indices: Array) -> Any:

@@ -29,7 +29,7 @@ class Standardizer:
             if X.shape[0] * X.shape[1] > (limit := _TEST_ALLOWANCE * samples.DENSE_ENTRIES):
                 raise InputError(
                     f"{path}: centred, {X.shape[0]:,} rows of {X.shape[1]:,} features are past "
-                    f"the limit of {limit:,} entries; leave out --standardize"
+                    f"the limit of {limit:,} entries; split it, or train without --standardize"
                 )
             X, is_dense = X.toarray(), True
         values = X if is_dense else X.data
