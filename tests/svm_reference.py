@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from duality.svm.inputs import as_points
 from duality.svm.kernels.kernel import kernel_for
-from duality.svm.sample import Training, as_points
+from duality.svm.sample import Training
 
 
 def objectives(K, y, alpha, b, upper_bounds):

@@ -3,13 +3,14 @@
 import os
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from duality.errors import InputError
 from duality.wording import printable
 
 File = Annotated[
@@ -82,11 +83,23 @@ def require_output(path: Path | None, suffixes: tuple[str, ...] = (".json",)) ->
         require_writable(path, suffixes)
 
 
-def deliver(result: Any, output: Path | None, as_json: bool) -> None:
-    """Print a result and then save it, so that a file that cannot be written does not cost it."""
+def require_destination(path: Path, suffix: str, what: str, others: Iterable[Path | None]) -> None:
+    """Refuse a path for `what` that has another suffix, or is one of the command's other files."""
+    if path.suffix.lower() != suffix:
+        raise InputError(f"cannot write {path}: the suffix of {what} must be {suffix}")
+    require_output(path, (suffix,))
+    if any(each is not None and each.resolve() == path.resolve() for each in others):
+        raise InputError(f"{path} cannot be both {what} and another of the command's files")
+
+
+def deliver(result: Any, output: Path | None, as_json: bool, shown: Any = None) -> None:
+    """Print a result and then save it, so that a file that cannot be written does not cost it.
+
+    `shown` takes the result's place as text.
+    """
     if as_json:
         sys.stdout.write(result._json())
     else:
-        print_result(str(result))
+        print_result(str(shown or result))
     if output is not None:
         result.save(output)

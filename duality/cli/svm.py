@@ -1,54 +1,53 @@
 """What `duality svm` does."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from numba.core import event
 
-from duality.cli.shared import complain, deliver, output_to_stderr, require_output
+from duality.cli.shared import (
+    complain,
+    deliver,
+    output_to_stderr,
+    require_destination,
+    require_output,
+)
+from duality.cli.svm_data import DataOptions, OnFile, Outcome, on_examples
 from duality.errors import InputError
 from duality.formats.datasets.reading import Dataset, read_dataset
 from duality.proof.reporting import with_proved_bounds
 from duality.proof.result import Proof
 from duality.render.document import Section
-from duality.render.files import require_writable
 from duality.report.collection import ReportSet
 from duality.solve.attempts import is_installed
-from duality.svm.examples import examples
+from duality.svm.machine import NU_SVC, machine_for
+from duality.svm.model_file import TARGETS, SavedModel, save_model
+from duality.svm.multiclass import pairs_along_C
 from duality.svm.path import along_C
 from duality.svm.proofs import exact_svm, prove_svm, require_provable
-from duality.svm.report import SvmReport, with_test
+from duality.svm.report import SvmReport
 from duality.svm.solvers.training import NEWTON, SMO
 from duality.svm.verification import is_small, verify
 
-
-@dataclass(frozen=True)
-class DataOptions:
-    """Where the data comes from, and how it is to be read."""
-
-    path: Path | None
-    label: str | None
-    drop: Sequence[str]
-    positive: str | None
-    standardize: bool
-    test: Path | None
+#: With more classes than this, one of our solvers runs alone on each pair.
+_FEW_CLASSES = 4
 
 
 @dataclass(frozen=True)
 class Options:
-    """The options that `svm` has in common with `verify`."""
+    """The options that `svm` has in common with `verify`, and where to save the model."""
 
     solvers: Sequence[str] | None
     tol: float
     time_limit: float | None
     output: Path | None
     as_json: bool
+    model_path: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -57,10 +56,6 @@ class Proving:
 
     path: Path | None
     proofs: list[Proof] = field(default_factory=list)
-
-
-#: Takes X, y, the number of rows that count, and arguments for `verify`.
-Solve = Callable[[Any, Any, int, dict[str, Any]], SvmReport]
 
 
 def run(
@@ -73,33 +68,48 @@ def run(
 ) -> int:
     """Solve, print and save. Returns the exit status. `model` has more arguments for `verify`."""
     require_output(options.output)
+    machine = machine_for(**{key: model[key] for key in ("kind", "nu", "epsilon", "loss")})
     if hard and C is not None:
         raise InputError("give --C or --hard, not both")
+    if machine.has_nu and (hard or C is not None):
+        raise InputError(f"the kind {machine.kind} has --nu in the place of --C and --hard")
     values = [math.inf] if hard else [] if C is None else _values_of_C(C)
-    data = None
+    data = on_file = None
     if source.path is not None:
-        data = read_dataset(
-            source.path, source.label, drop=source.drop, standardize=source.standardize
-        )
-    model = {**model, "kernel": _kernel(model["kernel"], data)}
+        reading: dict[str, Any] = {"drop": source.drop, "standardize": source.standardize}
+        data = read_dataset(source.path, source.label, target=TARGETS[machine.kind], **reading)
+        on_file, values = OnFile(data, source, machine), values or [1.0]
+    model = model | {"kind": machine.kind, "kernel": _kernel(model["kernel"], data)}
+    model |= {"tol": options.tol, "time_limit": options.time_limit}
+    has_pairs = on_file is not None and on_file.has_pairs
     if proving is not None:
         require_provable(model)
-        is_single = len(values) == 1 or (not values and source.path is not None)
-        _require_savable(proving.path, is_single, options.output)
+    _require_savable(source, options, proving.path if proving else None, len(values), has_pairs)
     if not options.solvers and not is_installed("ECOS"):
         missing = "ECOS is not installed (no wheels after Python 3.12)"
         complain("note", f"{missing}, so CLARABEL runs instead")
-    solve = partial(_verified, options=options, proving=proving)
+    is_many = has_pairs and data is not None and len(data.encoding.classes) > _FEW_CLASSES
+    solve = partial(_verified, named=options.solvers, is_many=is_many, proving=proving)
     with output_to_stderr(), _announcing_compilation():
-        if source.path is None or data is None:
-            name, reports = _on_examples(source, values, model, solve)
+        if on_file is None:
+            name, outcomes = on_examples(source, values, model, solve)
         else:
-            name, reports = _on_file(source.path, data, source, values or [1.0], model, solve)
+            name, outcomes = on_file.name, [on_file.fit(model | {"C": C}, solve) for C in values]
     proofs = [] if proving is None else proving.proofs
-    result = _together(name, values, reports, proofs)
-    deliver(result, options.output, options.as_json)
+    result = _together(name, values, outcomes, proofs)
+    deliver(
+        result,
+        options.output,
+        options.as_json,
+        _without(result, on_file.warnings if on_file else []),
+    )
     if proving is not None and proving.path is not None:
         proofs[0].save(proving.path)
+    if options.model_path is not None and data is not None:
+        if (predictor := outcomes[0].predictor) is None:
+            complain("warning", f"there is no fit to save, so {options.model_path} is not written")
+        else:
+            save_model(options.model_path, SavedModel(predictor, data.encoding, result.verdict))
     is_unproved = any(proof.reasons or proof.upper == math.inf for proof in proofs)
     return int(result.verdict != "verified" or is_unproved)
 
@@ -113,31 +123,51 @@ def _kernel(named: str | None, data: Dataset | None) -> str:
     return "precomputed"
 
 
-def _require_savable(path: Path | None, is_single: bool, output: Path | None) -> None:
-    if path is None:
-        return
-    if path.suffix.lower() != ".json":
-        raise InputError(f"cannot write {path}: a proof's suffix must be .json")
-    if not is_single:
-        raise InputError("--proof saves the proof of one SVM, so give one --C, or --hard")
-    require_writable(path)
-    if output is not None and output.resolve() == path.resolve():
-        raise InputError(f"{path} cannot be both the report and the proof")
+def _require_savable(
+    source: DataOptions, options: Options, proof: Path | None, values: int, has_pairs: bool
+) -> None:
+    """Refuse a proof or a model that could not be saved. There are `values` of C."""
+    others, one_C = [source.path, source.test, options.output], "a single value of C"
+    if proof is not None:
+        require_destination(proof, ".json", "the proof", [*others, options.model_path])
+        if values != 1 or has_pairs:
+            needed = "two classes, or --positive" if has_pairs else one_C
+            raise InputError(f"--proof saves the proof of one SVM, so it needs {needed}")
+    if options.model_path is not None:
+        require_destination(options.model_path, ".json", "the model", others)
+        if source.path is None or values != 1:
+            raise InputError(f"--save needs {'a data file' if source.path is None else one_C}")
 
 
 def _together(
-    name: str, values: list[float], reports: list[SvmReport], proofs: list[Proof]
+    name: str, values: list[float], outcomes: list[Outcome], proofs: list[Proof]
 ) -> SvmReport | ReportSet:
-    if len(values) > 1:
-        along = along_C(name, values, reports)
-        if not proofs:
-            return along
-        lines = tuple(line for proof in proofs for line in proof._lines())
-        first, *others = along.sections
-        return replace(along, sections=(first, Section("Proved bounds", lines), *others))
-    verdicts = " and ".join(report.verdict for report in reports)
-    both = ReportSet("Support vector machines, both ways", f"the two are {verdicts}.", (*reports,))
-    return reports[0] if len(reports) == 1 else both
+    results = [each.result for each in outcomes]
+    reports = [each for each in results if isinstance(each, SvmReport)]
+    sets = [each for each in results if isinstance(each, ReportSet)]
+    if len(values) > 1 and sets:
+        whole = pairs_along_C(name, values, sets, [each.scores for each in outcomes])
+    elif len(values) > 1 or sets:
+        whole = sets[0] if sets else along_C(name, values, reports)
+    else:
+        summary = f"the two are {' and '.join(report.verdict for report in reports)}."
+        both = ReportSet("Support vector machines, both ways", summary, (*reports,))
+        return reports[0] if len(reports) == 1 else both
+    if not proofs:
+        return whole
+    lines, (first, *others) = [line for each in proofs for line in each._lines()], whole.sections
+    return replace(whole, sections=(first, Section("Proved bounds", tuple(lines)), *others))
+
+
+def _without(result: SvmReport | ReportSet, said: list[str]) -> SvmReport | ReportSet:
+    """The result without the warnings that standard error has shown. A saved report keeps them."""
+    if isinstance(result, SvmReport):
+        return replace(result, notes=tuple(note for note in result.notes if note not in said))
+    sections = (
+        replace(each, parts=tuple(part for part in each.parts if part not in said))
+        for each in result.sections
+    )
+    return replace(result, sections=tuple(sections))
 
 
 def _values_of_C(text: str) -> list[float]:
@@ -153,74 +183,24 @@ def _values_of_C(text: str) -> list[float]:
 
 
 def _verified(
-    X: Any, y: Any, rows: int, model: dict[str, Any], options: Options, proving: Proving | None
+    X: Any,
+    y: Any,
+    rows: int,
+    model: dict[str, Any],
+    named: Sequence[str] | None,
+    is_many: bool,
+    proving: Proving | None,
 ) -> SvmReport:
-    is_linear, solvers = model["kernel"].lower() == "linear", options.solvers
-    if not solvers and is_small(rows, X.shape[1], is_linear):
+    is_linear, solvers = model["kernel"].lower() == "linear", named
+    ours = [SMO, NEWTON] if is_linear and model["kind"] != NU_SVC else [SMO]
+    if not named and is_small(rows, X.shape[1], is_linear):
         second = "ECOS" if is_installed("ECOS") else "CLARABEL"
-        solvers = ["OSQP", second, SMO, NEWTON] if is_linear else ["OSQP", second, SMO]
-    limits: dict[str, Any] = {"tol": options.tol, "time_limit": options.time_limit}
-    report = verify(X, y, **model, **limits, solver=solvers, verbose=True)
+        solvers = ours[-1:] if is_many else ["OSQP", second, *ours]
+    report = verify(X, y, **model, solver=solvers, verbose=True)
     if proving is None:
         return report
-    proving.proofs.append(prove_svm(exact_svm(X, y, model), report, options.time_limit))
+    proving.proofs.append(prove_svm(exact_svm(X, y, model), report, model["time_limit"]))
     return with_proved_bounds(report, proving.proofs[-1])
-
-
-def _on_examples(
-    source: DataOptions, values: list[float], model: dict[str, Any], solve: Solve
-) -> tuple[str, list[SvmReport]]:
-    """Both at their own C, or the one that suits the least C given."""
-    for flag in ("label", "drop", "positive", "test"):
-        if getattr(source, flag):
-            raise InputError(f"--{flag} needs a data file")
-    cases, reports = examples(source.standardize), []
-    cases = [case for case in cases if not values or math.isinf(case.C) == math.isinf(values[0])]
-    for case in cases:
-        for C in values or [case.C]:
-            report = solve(case.X, case.y, len(case.y), {**model, "C": C})
-            reports.append(replace(report, title=f"{case.name}. {report.title}"))
-    return cases[0].name, reports
-
-
-def _on_file(
-    path: Path,
-    data: Dataset,
-    source: DataOptions,
-    values: list[float],
-    model: dict[str, Any],
-    solve: Solve,
-) -> tuple[str, list[SvmReport]]:
-    """Both files are read before anything is solved, so that a fault in either shows at once."""
-    notes = _warned(path, data)
-    test = None if source.test is None else data.read_test(source.test)
-    notes += [] if source.test is None or test is None else _warned(source.test, test)
-    positive = None if source.positive is None else data.class_named(source.positive)
-    if (count := len(np.unique(data.y))) != 2 and (positive is None or count < 2):
-        found = (
-            "one class" if count == 1 else f"{count} classes; --positive sets one against the rest"
-        )
-        raise InputError(
-            f"{path}: an SVM needs two classes, and the labels have {found}. "
-            "If they are in another column, name it with --label"
-        )
-    name, reports = path.name + (", standardized" if source.standardize else ""), []
-    for C in values:
-        settings = {**model, "C": C, "positive": positive, "sample_weight": data.kept}
-        report = solve(data.X, data.y, int(data.kept.sum()), settings)
-        if source.test is not None and test is not None and report.svm is not None:
-            is_positive = test.y[test.kept] == report.svm.classes[1]
-            report = with_test(report, test.X[test.kept], is_positive, source.test.name)
-        title, said = f"{name}. {report.title}", (*report.notes, *notes)
-        reports.append(replace(report, title=title, notes=said, features=data.features))
-    return name, reports
-
-
-def _warned(path: Path, data: Dataset) -> list[str]:
-    notes = [f"{path.name}: {note}" for note in data.notes]
-    for note in notes:
-        complain("warning", note)
-    return [f"{note.rstrip('.')}." for note in notes]
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]
@@ -228,7 +208,7 @@ class _Announcer(event.Listener):  # type: ignore[misc]
 
     def on_start(self, _: object) -> None:
         if not self.has_spoken:
-            complain("note", "compiling our solvers; later runs reuse the result")
+            complain("note", "compiling our solvers; this takes up to a minute, and only once")
         self.has_spoken = True
 
     def on_end(self, _: object) -> None:

@@ -13,10 +13,13 @@ _REPORT = (
     *("constraints", "runs", "solvers", "slater", "local", "proved", "notes", "title"),
     *("sections", "problems", "provenance"),
 )
-_SVM = (*_REPORT, "svm", "overlap", "history", "features", "test_accuracy", "boundary")
+_SVM = (
+    *(*_REPORT, "svm", "overlap", "history", "features", "test_accuracy", "boundary"),
+    "training_accuracy",
+)
 _AUDIT = (
     *(*_SVM, "optimum", "optimal_value", "gap", "excess", "distance"),
-    *("false_support", "missing_support", "pairs"),
+    *("false_support", "missing_support", "pairs", "changed_predictions"),
 )
 KINDS = {"report": _REPORT, "svm": _SVM, "audit": _AUDIT}
 SOLVER = ("solver", "verdict", "primal_value", "dual_value", "checks", "evidence")

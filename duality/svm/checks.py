@@ -48,7 +48,7 @@ def fit_checks(fit: Fit, tol: float) -> dict[str, Check]:
     problem, alpha, scale = fit.problem, fit.alpha, fit.scale
     total = float(np.abs(alpha).sum()) or 1.0
     outside = np.maximum(-alpha, alpha - problem.upper_bounds).clip(0.0)
-    imbalance = abs(float(fit.beta.sum())) / total if problem.has_intercept else 0.0
+    imbalance = max(fit.imbalances) / total
     errors = {
         "weak_duality": max(fit.dual - fit.primal, 0.0) / scale,
         # A gap that is smaller than its own rounding shows nothing.
@@ -66,23 +66,28 @@ def fit_checks(fit: Fit, tol: float) -> dict[str, Check]:
 
 def _support_error(fit: Fit, tol: float) -> float:
     """Each margin must suit its α, and the support vectors alone must give the scores."""
-    gram, error = fit.problem.gram, float(fit.problem.misplacement(fit.alpha, fit.margins).max())
+    gram, unit = fit.problem.gram, fit.unit
+    error = float(fit.problem.misplacement(fit.alpha, fit.surplus).max()) / unit
     if isinstance(gram, Linear) and fit.dual_w is not None:
         apart = np.abs(products(gram.X, fit.dual_w) - fit.scores)
         margin_errors = fit.score_errors * np.sqrt(np.count_nonzero(fit.beta))
         error = max(
-            error, np.max(apart / (np.maximum(np.abs(fit.scores), 1) + margin_errors / tol))
+            error, np.max(apart / (np.maximum(np.abs(fit.scores), unit) + margin_errors / tol))
         )
     return error
 
 
 def constraint_results(sample: Sample, fit: Fit, tol: float) -> tuple[ConstraintResult, ...]:
-    """The records of the margin and slack constraints. A row of weight 0 shows as inactive."""
-    slacks = fit.margins - 1 + (0.0 if sample.is_hard else fit.shortfalls), fit.shortfalls
-    multipliers, results = (fit.alpha, fit.problem.upper_bounds - fit.alpha), []
-    for i, label in enumerate(["margin"] if sample.is_hard else ["margin", "slack"]):
-        multiplier, active = sample.spread(multipliers[i]), slacks[i] <= ACTIVE * tol
-        slack, gap = sample.spread(slacks[i], np.inf), sample.spread(fit.complementarity[i])
-        flags = sample.spread(active, False), sample.spread(active & (multipliers[i] == 0), False)
-        results.append(ConstraintResult(label, (multiplier,), multiplier, slack, gap, *flags))
+    """The records of the primal's constraints. A row of weight 0 shows as inactive."""
+    slacks = fit.surplus + (0.0 if sample.is_hard else fit.shortfalls), fit.shortfalls
+    multipliers, gaps = (fit.alpha, fit.problem.upper_bounds - fit.alpha), fit.complementarity
+    if fit.problem.softness is not None:
+        gaps = (gaps[0] + gaps[1], gaps[1])
+    columns = (np.reshape(each, (-1, len(sample.y))) for each in (multipliers, slacks, gaps))
+    results = []
+    for label, multiplier, slack, gap in zip(sample.constraint_labels, *columns, strict=False):
+        active, price = slack <= ACTIVE * tol * fit.unit, sample.spread(multiplier)
+        flags = sample.spread(active, False), sample.spread(active & (multiplier == 0), False)
+        figures = price, sample.spread(slack, np.inf), sample.spread(gap)
+        results.append(ConstraintResult(label, (price,), *figures, *flags))
     return tuple(results)

@@ -3,12 +3,14 @@
 import time
 from dataclasses import replace
 
+from duality.model.arrays import Array
 from duality.optimality.checks import failures
 from duality.optimality.verdict import Verdict, decide
 from duality.render.document import figure
 from duality.report.building import build_report
 from duality.solve.budget import Budget
 from duality.solve.run import Run
+from duality.svm.advice import remedies
 from duality.svm.checks import constraint_results, fit_evidence
 from duality.svm.classifier import classifier
 from duality.svm.gap import Fit
@@ -35,16 +37,16 @@ _STRIDE = 1.6
 
 
 def fit_and_report(
-    sample: Sample, budget: Budget, memory: float, verbose: bool
+    sample: Sample, budget: Budget, memory: float, verbose: bool, start: Array | None = None
 ) -> tuple[SvmReport, Fit | None]:
-    """The report, and the fit that it is about."""
-    solver, tol, start = str(budget.solver), budget.tol, time.monotonic()
+    """The report, and the fit that it is about. `start` is a β to go on from."""
+    solver, tol, began = str(budget.solver), budget.tol, time.monotonic()
     monitor = Monitor(
         min(tol * _SHARP, _AIM), memory, budget.deadline, verbose=verbose, name=solver
     )
     monitor.stride = _STRIDE
-    found = train(sample, solver, monitor)
-    run = _run(solver, monitor, time.monotonic() - start)
+    found = train(sample, solver, monitor, start)
+    run = _run(solver, monitor, time.monotonic() - began)
     if isinstance(found, Overlap):
         run = replace(run, status="infeasible", finding="confirmed")
         return replace(inseparable(sample, found, solver, tol), runs=(run,)), None
@@ -62,7 +64,11 @@ def fit_and_report(
         value=fit.dual,
         finding="optimal" if evidence.checks["strong_duality"].passed else "feasible",
     )
-    advice = "a longer time limit" if monitor.is_spent else "standardized features, or a smaller C"
+    advice = (
+        "a longer time limit"
+        if monitor.is_spent
+        else remedies(sample.X, sample.kernel.name, sample.machine, sample.is_hard)
+    )
     doubt = (
         f"the optimum lies between {figure(fit.dual)} and {figure(fit.primal)}, and the best "
         f"points found fail {', '.join(failed)}. Try {advice}."

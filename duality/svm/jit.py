@@ -4,7 +4,8 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numba
-from numba.extending import intrinsic
+from llvmlite.binding import add_symbol
+from numba.extending import get_cython_function_address, intrinsic
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -13,7 +14,8 @@ _RELAXED = {"reassoc", "contract", "nsz", "nnan", "ninf"}
 
 
 def _jit(function: F, **options: Any) -> F:
-    options |= {"nogil": True, "error_model": "numpy", "_nrt": False}
+    options = {"nogil": True, "error_model": "numpy", "_nrt": False, **options}
+    options["no_cfunc_wrapper"] = True
     try:
         return cast(F, numba.njit(cache=True, **options)(function))
     except RuntimeError:  # No folder can be written to, so each process compiles afresh.
@@ -23,6 +25,11 @@ def _jit(function: F, **options: Any) -> F:
 def compiled(function: F) -> F:
     """The function compiled with relaxed arithmetic, for finite numbers only."""
     return _jit(function, fastmath=_RELAXED)
+
+
+def compiled_with_memory(function: F) -> F:
+    """As `compiled`, for a function that makes arrays. Counting their references costs time."""
+    return _jit(function, fastmath=_RELAXED, _nrt=True)
 
 
 def compiled_in_order(function: F) -> F:
@@ -40,11 +47,39 @@ def _reinterpreting(source: Any, target: Any) -> Any:
     return intrinsic(typer)
 
 
+def _widely(_: Any) -> Any:
+    def emit(context: Any, builder: Any, *_: Any) -> Any:
+        # llvmlite's own `add` knows only the attributes that have no value.
+        set.add(builder.function.attributes, '"prefer-vector-width"="512"')
+        return context.get_dummy_value()
+
+    return numba.void(), emit
+
+
 if TYPE_CHECKING:
+
+    def widely() -> None:
+        """Let the calling function use 512-bit vectors, where the processor has them."""
 
     def bits_of(value: float) -> int: ...
     def float_of(bits: int) -> float: ...
+    def dpotrf(triangle: Any, order: Any, matrix: Any, stride: Any, failure: Any) -> None: ...
 
 else:
+    widely = intrinsic(_widely)
     bits_of = _reinterpreting(numba.float64, numba.int64)
     float_of = _reinterpreting(numba.int64, numba.float64)
+    # SciPy's LAPACK, called by a name. Code that held its address could not be cached.
+    add_symbol(
+        "duality_dpotrf", get_cython_function_address("scipy.linalg.cython_lapack", "dpotrf")
+    )
+    dpotrf = numba.types.ExternalFunction("duality_dpotrf", numba.void(*[numba.types.voidptr] * 5))
+
+
+@compiled
+def ordered(bits: int) -> int:
+    """A float's bits as an integer that orders as the float does, or the other way round.
+
+    A loop that takes the maximum of integers vectorizes, and one of floats does not.
+    """
+    return bits ^ ((bits >> 63) & 0x7FFFFFFFFFFFFFFF)

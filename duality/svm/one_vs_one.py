@@ -7,9 +7,9 @@ two classes it is j.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import combinations
 
 import numpy as np
+import scipy.sparse as sp
 
 from duality.model.arrays import Array
 
@@ -28,11 +28,14 @@ class ClassPair:
             yield own, other - (other > own)
 
 
+def pair_classes(count: int) -> Array:
+    """For each pair in scikit-learn's order: its negative class in line 0, its positive in 1."""
+    return np.array([[0], [1]] if count == 2 else np.triu_indices(count, 1)[::-1])
+
+
 def pairs(count: int) -> list[ClassPair]:
-    """Every pair among this many classes, in scikit-learn's order."""
-    if count == 2:
-        return [ClassPair(0, 0, 1)]
-    return [ClassPair(number, j, i) for number, (i, j) in enumerate(combinations(range(count), 2))]
+    """Every pair among this many classes."""
+    return [ClassPair(k, *sides) for k, sides in enumerate(pair_classes(count).T.tolist())]
 
 
 def groups(n_support: Array) -> list[Array]:
@@ -40,13 +43,19 @@ def groups(n_support: Array) -> list[Array]:
     return np.split(np.arange(n_support.sum()), np.cumsum(n_support)[:-1])
 
 
-def votes(decisions: Array, count: int) -> tuple[Array, Array]:
-    """For each class, how many pairs it wins, and its decision values summed."""
-    wins, sums = np.zeros((2, len(decisions), count))
-    for pair in pairs(count):
-        values = decisions[:, pair.number]
-        wins[:, pair.positive] += values > 0
-        wins[:, pair.negative] += values <= 0
-        sums[:, pair.positive] += values
-        sums[:, pair.negative] -= values
-    return wins, sums
+def votes(decisions: Array, count: int) -> Array:
+    """For each row and class, how many pairs the class wins."""
+    negative, positive = _memberships(count)
+    return np.asarray((decisions > 0) @ positive + (decisions <= 0) @ negative)
+
+
+def ranks(decisions: Array, count: int) -> Array:
+    """The votes, plus under ⅓ for the sum of the class's decision values, which breaks ties."""
+    negative, positive = _memberships(count)
+    sums = decisions @ (positive - negative)
+    return np.asarray(votes(decisions, count) + sums / (3 * (np.abs(sums) + 1)))
+
+
+def _memberships(count: int) -> list[sp.csr_array]:
+    """For each side, a matrix with a line for each pair, which marks its class on that side."""
+    return [sp.eye_array(count, format="csr")[side] for side in pair_classes(count)]

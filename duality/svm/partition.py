@@ -1,11 +1,12 @@
 """Where each point lies at the true optimum, as far as the gap of a fit can show.
 
 The primal is strongly convex in w, so ‖w − w*‖² <= 2·gap, and no score is further from its true
-value than that radius times ‖φ(xᵢ)‖. The best b falls as scores rise, which bounds b* too. Also
+value than that radius times ‖φ(xᵢ)‖. The best b − yρ falls as scores rise, which bounds that too.
+Also, with sᵢ* a row's true surplus,
 
-    αᵢ(mᵢ* − 1) <= gap    and    (Cᵢ − αᵢ)(1 − mᵢ*) <= gap
+    αᵢsᵢ* <= gap    and    −(Cᵢ − αᵢ)sᵢ* <= gap
 
-Where b* is not unique, the margins mᵢ* are those at the middle of its interval.
+Where b* or ρ* is not unique, the surplus is that at the middle of its interval.
 """
 
 from dataclasses import dataclass
@@ -20,7 +21,8 @@ from duality.svm.sample import Sample
 from duality.svm.solvers.duplicates import first_equal_rows
 
 OUTSIDE, FREE, BOUND, UNDECIDED = "outside", "free", "bound", "undecided"
-#: A point with α between its bounds is free if its true margin is shown to be this near to 1.
+#: A point with α between its bounds is free if its true surplus is shown to be this small a share
+#: of the unit.
 _ON_THE_MARGIN = 1e-4
 #: Independence is tested for at most this many points, whose kernel matrix, scaled to a unit
 #: diagonal, must have no eigenvalue below this.
@@ -29,7 +31,7 @@ _MOST_POINTS, _INDEPENDENT = 2000, 1e-11
 
 @dataclass(frozen=True, eq=False)
 class Partition:
-    """Each row's kind at the optimum. `bounds` enclose its true margin.
+    """Each constraint's kind at the optimum. `bounds` enclose its true surplus.
 
     `is_unique` is about α, and None if that was not settled. `is_determined` marks the rows whose
     own α is the same in every optimum.
@@ -42,42 +44,47 @@ class Partition:
 
 
 def partition_of(sample: Sample, fit: Fit) -> Partition:
-    """Which rows are outside, free or bound, as far as the fit's gap shows."""
-    low, high = margin_bounds(fit)
+    """Which constraints are outside, free or bound, as far as the fit's gap shows."""
+    low, high = surplus_bounds(fit)
+    bounds, is_determined = np.column_stack([low, high]), np.ones(len(low), dtype=bool)
+    if fit.problem.softness is not None:  # α = 2Cξ is unique, and has no upper bound.
+        kinds = np.select([low > 0, high < 0], [OUTSIDE, FREE], UNDECIDED)
+        return Partition(kinds, bounds, True, is_determined)
     is_between = (fit.alpha > 0) & (fit.alpha < fit.problem.upper_bounds)
-    is_pinned = (low >= 1 - _ON_THE_MARGIN) & (high <= 1 + _ON_THE_MARGIN)
+    is_pinned = np.maximum(-low, high) <= _ON_THE_MARGIN * fit.unit
     kinds = np.select(
-        [low > 1, high < 1, is_between & is_pinned], [OUTSIDE, BOUND, FREE], UNDECIDED
+        [low > 0, high < 0, is_between & is_pinned], [OUTSIDE, BOUND, FREE], UNDECIDED
     )
-    near = np.flatnonzero((low <= 1) & (high >= 1))
-    is_determined = np.ones(len(kinds), dtype=bool)
+    near = np.flatnonzero((low <= 0) & (high >= 0))
     is_unique, is_determined[near] = _uniqueness(sample, near, kinds[near] == FREE)
-    return Partition(kinds, np.column_stack([low, high]), is_unique, is_determined)
+    return Partition(kinds, bounds, is_unique, is_determined)
 
 
-def margin_bounds(fit: Fit) -> tuple[Array, Array]:
-    """The least and the greatest that each row's margin can be at the optimum."""
-    problem, gap = fit.problem, fit.gap + fit.gap_error
+def surplus_bounds(fit: Fit) -> tuple[Array, Array]:
+    """The least and the greatest that each constraint's surplus can be at the optimum."""
+    problem, gap, y = fit.problem, fit.gap + fit.gap_error, fit.problem.y
     if not np.isfinite(gap):
-        return np.full(len(problem.y), -np.inf), np.full(len(problem.y), np.inf)
+        return np.full(len(y), -np.inf), np.full(len(y), np.inf)
+
+    def surplus(scores: Array, others: Array) -> Array:
+        b, rho = problem.best_b_and_rho(others)
+        return np.asarray(y * (scores + b - problem.targets) - rho)
+
     radius = np.sqrt(2 * gap) + (fit.stretch - 1) * np.sqrt(fit.squared_length)
     doubt = radius * problem.lengths + fit.margin_errors
     least, most = fit.scores - doubt, fit.scores + doubt
-    least, most = (
-        least + sum(problem.intercepts(most)) / 2,
-        most + sum(problem.intercepts(least)) / 2,
-    )
-    low, high = np.where(problem.y > 0, least, -most), np.where(problem.y > 0, most, -least)
+    low, high = np.sort([surplus(least, most), surplus(most, least)], axis=0)
     with np.errstate(divide="ignore", invalid="ignore"):
-        low = np.fmax(low, 1 - gap / (problem.upper_bounds - fit.alpha))
-        return low, np.fmin(high, 1 + gap / fit.alpha)
+        if problem.softness is None:
+            low = np.fmax(low, -gap / (problem.upper_bounds - fit.alpha))
+        return low, np.fmin(high, gap / fit.alpha)
 
 
 def _uniqueness(sample: Sample, near: Array, is_free: Array) -> tuple[bool | None, Array]:
     """w fixes α on points that are affinely independent. Among dependent free ones, α can move."""
     if not len(near):
         return True, is_free
-    keys = 2 * first_equal_rows(sample.X[near]) + (sample.y[near] > 0)
+    keys = first_equal_rows(sample.X[sample.points[near]])
     _, firsts, groups, counts = np.unique(keys, True, True, True)
     is_alone, is_independent = counts[groups] == 1, _is_independent(sample, near[firsts])
     if np.any(is_free & ~is_alone):
@@ -89,22 +96,25 @@ def _uniqueness(sample: Sample, near: Array, is_free: Array) -> tuple[bool | Non
 
 
 def _is_independent(sample: Sample, rows: Array) -> bool | None:
-    """Of distinct points. Distinct points of an RBF kernel always are."""
-    kernel, has_equality = sample.kernel, sample.has_intercept
+    """Of distinct points, with the dual's equalities. Those of an RBF kernel always are."""
+    kernel, problem = sample.kernel, sample.problem
     if not len(rows) or (kernel.name == "rbf" and kernel.gamma > 0):
         return True
+    sides = problem.y[rows] * (len(problem.equalities) == 2)
+    groups = [np.flatnonzero(sides == side) for side in np.unique(sides) if problem.equalities]
     if kernel.name == "linear":
-        X = sample.X[rows]
+        X = sample.X[sample.points[rows]]
         X = X[:, np.unique(X.indices)] if sp.issparse(X) else X
-        if len(rows) > X.shape[1] + has_equality:
+        if len(rows) > X.shape[1] + len(groups):
             return False
         if len(rows) * X.shape[1] <= _MOST_POINTS**2 / 2:
-            X = as_dense(X)[1:] - as_dense(X[:1]) if has_equality else as_dense(X)
+            X = as_dense(X)
+            X = np.vstack([X[each[1:]] - X[each[0]] for each in groups]) if groups else X
             scaled = X / np.abs(X).max(axis=0, initial=1e-300)
             return not len(X) or bool(np.linalg.matrix_rank(scaled) == len(X))
     if len(rows) > _MOST_POINTS:
         return None
-    K = sample.problem.gram.block(rows, rows)
-    K += has_equality * (np.median(K.diagonal()) or 1.0)
+    K = problem.gram.block(rows, rows)
+    K += bool(groups) * (sides == sides[:, None]) * (np.median(K.diagonal()) or 1.0)
     lengths = np.sqrt(K.diagonal().clip(1e-300))
     return bool(np.linalg.eigvalsh(K / lengths / lengths[:, None])[0] > _INDEPENDENT) or None

@@ -10,6 +10,7 @@ from duality.optimality.verdict import Verdict
 from duality.render.document import Axis, Plot, Section, Series, Table, figure
 from duality.report import tables
 from duality.report.collection import ReportSet
+from duality.svm.machine import SVR
 from duality.svm.partition import BOUND, FREE
 from duality.svm.report import SvmReport
 
@@ -18,7 +19,9 @@ def along_C(name: str, values: Sequence[float], reports: Sequence[SvmReport]) ->
     """The reports as one, with a table and plots. `values` of C ascend, one for each report."""
     is_tested = any(report.test_accuracy is not None for report in reports)
     headers: tuple[str, ...] = ("C", "verdict", "primal", "dual", "margin", "support vectors")
-    headers += ("free", "bound", "training errors")
+    headers += ("free", "bound")
+    if not any(report.svm and report.svm.kind == SVR for report in reports):
+        headers += ("training errors",)
     if is_tested:
         headers += ("test accuracy",)
     rows = tuple(_row(C, r)[: len(headers)] for C, r in zip(values, reports, strict=True))
@@ -44,7 +47,7 @@ def _row(C: float, report: SvmReport) -> tuple[str, ...]:
     head = (f"{C:g}", str(report.verdict), figure(report.primal_value), figure(report.dual_value))
     if (svm := report.svm) is None:
         return (*head, *["–"] * 6)
-    counts = (svm.alpha > 0, svm.partition == FREE, svm.partition == BOUND, svm.margins <= 0)
+    counts = (svm.alpha != 0, svm.partition == FREE, svm.partition == BOUND, svm.margins <= 0)
     margin, accuracy = figure(svm.margin if svm.margin < np.inf else None, 6), report.test_accuracy
     return (*head, margin, *(str(each.sum()) for each in counts), f"{accuracy or 0:.2%}")
 

@@ -24,9 +24,11 @@ from duality.proof.rationals import as_float, exact
 from duality.proof.result import Proof, checked_proof
 from duality.proof.witnesses import Witnesses, settle_feasibility
 from duality.svm.classifier import Classifier
+from duality.svm.inputs import as_points, labels_of, upper_bounds_of, weights_of
 from duality.svm.kernels.kernel import kernel_for
+from duality.svm.machine import Machine, machine_for
 from duality.svm.report import SvmReport
-from duality.svm.sample import Training, as_points, labels_of, upper_bounds_of, weights_of
+from duality.svm.sample import Training
 from duality.svm.verification import verify
 
 #: Separability is left to an exact LP only up to this many coefficients.
@@ -51,9 +53,11 @@ class ExactSvm:
 
 
 def require_provable(settings: Mapping[str, Any]) -> None:
-    """Refuse a kernel that has no proofs. `settings` are arguments of `svm.verify`."""
+    """Refuse a machine or a kernel that has no proofs. `settings` are arguments of `svm.verify`."""
     given = _DEFAULTS | dict(settings)
     name = "callable" if callable(given["kernel"]) else str(given["kernel"]).lower()
+    if machine_for(given.get("kind", "svc"), loss=given.get("loss", "hinge")) != Machine():
+        raise UnsupportedError("proofs are for the kind svc, with the hinge loss")
     if name in ("callable", "sigmoid", "precomputed"):
         raise UnsupportedError(f"proofs are for the linear, poly and rbf kernels, not a {name} one")
     if name.startswith("poly") and (given["coef0"] < 0 or given["degree"] > MAX_DEGREE):

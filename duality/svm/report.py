@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from duality.svm.charts import alpha_against_margin, convergence
 from duality.svm.checks import kernel_basis
 from duality.svm.classifier import Classifier
 from duality.svm.gap import Fit
+from duality.svm.machine import NU_SVC, ONE_CLASS, SLACKS, SVC, SVR
 from duality.svm.overlap import Overlap
 from duality.svm.partition import BOUND, FREE, UNDECIDED
 from duality.svm.sample import Sample
@@ -28,6 +29,12 @@ from duality.svm.solvers.watch import Progress
 from duality.wording import abridged
 
 _LISTED = 20
+_WITHOUT_W = {
+    SVC: "all points get one class and the margin is undefined",
+    SVR: "the function is a constant",
+    NU_SVC: "there is no margin: at this ν the classes' reduced hulls overlap. Raise ν",
+    ONE_CLASS: "no point is told from another: the origin lies among the data. Use the RBF kernel",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +63,7 @@ class SvmReport(Report):
     history: tuple[Progress, ...] = ()
     features: tuple[str, ...] = ()
     test_accuracy: float | None = None
+    training_accuracy: float | None = None
     boundary: Plot | None = None
     _answers: tuple[SideResult, ...] = ()
     _KIND: ClassVar[str] = "svm"
@@ -75,19 +83,32 @@ def rows_text(rows: Array | tuple[int, ...]) -> str:
     return abridged([*rows], _LISTED) or "none"
 
 
+def noun_of(found: Classifier) -> str:
+    """What the fitted function is called."""
+    return "function" if found.kind == SVR else "classifier"
+
+
 def verified_summary(value: float, found: Classifier) -> str:
     """The sentence for a verified SVM."""
+    if found.kind in (NU_SVC, ONE_CLASS) and np.isinf(found.margin):
+        return "the optimum is 0 to rounding, at w = 0; strong duality and the KKT conditions hold."
     return (
         f"the optimum is {figure(value)}; strong duality and the KKT conditions hold, and "
-        f"the {len(found.support)} support vectors alone give the classifier."
+        f"the {len(found.support)} support vectors alone give the {noun_of(found)}."
     )
 
 
 def point_of(sample: Sample, fit: Fit) -> NamedPoint:
-    """The fit as w, b and ξ. With a kernel, β stands for w = Σ βᵢφ(xᵢ)."""
-    values = {"beta": sample.spread(fit.beta)} if fit.w is None else {"w": fit.w}
-    values["b"] = np.asarray(fit.b - fit.shift)
-    return NamedPoint(values if sample.is_hard else {**values, "xi": sample.spread(fit.shortfalls)})
+    """The fit as w, b, ρ and ξ. With a kernel, β stands for w = Σ βᵢφ(xᵢ)."""
+    values = (
+        {"beta": sample.spread(sample.machine.net(fit.beta))} if fit.w is None else {"w": fit.w}
+    )
+    if sample.machine.kind != ONE_CLASS:
+        values["b"] = np.asarray(fit.b - fit.shift)
+    if sample.mass is not None:
+        values["rho"] = np.asarray(fit.rho)
+    shortfalls = () if sample.is_hard else fit.shortfalls.reshape(-1, len(sample.y))
+    return NamedPoint(values | dict(zip(SLACKS, map(sample.spread, shortfalls), strict=False)))
 
 
 def remarks(found: Classifier) -> tuple[str, ...]:
@@ -95,12 +116,13 @@ def remarks(found: Classifier) -> tuple[str, ...]:
     low, high = found.b_interval
     others, notes = "w is unique, but another optimal α may have other support vectors.", []
     if low < high:
+        whose = " of one class" if found.kind == NU_SVC else ""
         notes.append(
-            f"b is not unique: no support vector is free, so every b from {low:.6g} to {high:.6g} "
-            "is optimal. The midpoint is used."
+            f"b is not unique: no support vector{whose} is free, "
+            f"so every b from {low:.6g} to {high:.6g} is optimal. The midpoint is used."
         )
     if np.isinf(found.margin):
-        notes.append("w is 0, so all points get one class and the margin is undefined.")
+        notes.append(f"w is 0, so {_WITHOUT_W[found.kind]}.")
     if found.alpha_is_unique is None:
         notes.append(
             "α may not be unique: the points that may lie on the margin are not shown to be "
@@ -111,8 +133,8 @@ def remarks(found: Classifier) -> tuple[str, ...]:
     return tuple(notes)
 
 
-def classifier_section(answers: Sequence[SideResult], best: Classifier) -> Section:
-    """Each solver's primal answer beside what its dual answer gives."""
+def classifier_section(answers: Sequence[SideResult], best: Classifier, score: str) -> Section:
+    """Each solver's primal answer beside what its dual answer gives. `score` is a sentence."""
     kinds = (FREE, BOUND, UNDECIDED)
 
     def row(each: SideResult) -> tuple[str, ...]:
@@ -122,23 +144,39 @@ def classifier_section(answers: Sequence[SideResult], best: Classifier) -> Secti
         return cells if each.w is None else (*cells, entries(each.w, 2))
 
     rows = tuple(map(row, answers))
-    headers = ("solver", "from", "margin", "b", *kinds, "w")[: len(rows[0])]
-    negative, positive = best.classes
-    words = (
-        f"Class {positive} is positive and class {negative} negative. The support vectors, "
-        f"counting rows from 0, are {rows_text(best.support)}."
-    )
+    width, b = "1/‖w‖" if best.kind == SVR else "margin", "−ρ" if best.kind == ONE_CLASS else "b"
+    headers = ("solver", "from", width, b, *kinds, "w")[: len(rows[0])]
+    words = f"{score} The support vectors, counting rows from 0, are {rows_text(best.support)}."
+    if best.kind in (SVC, NU_SVC):
+        words = f"Class {best.classes[1]} is positive and class {best.classes[0]} negative. {words}"
     if len(best.undecided):
         words += (
             " The gap cannot tell whether these rows are on the margin or just beside it: "
             f"{rows_text(best.undecided)}."
         )
-    return Section("Classifier", (Table(headers, rows, (2, 3, 4, 5, 6)), words))
+    return Section(noun_of(best).capitalize(), (Table(headers, rows, (2, 3, 4, 5, 6)), words))
+
+
+def with_features(report: SvmReport, names: Sequence[str]) -> SvmReport:
+    """The report with the names of X's columns, and w's largest entries under those names."""
+    report, w = replace(report, features=tuple(names)), report.svm and report.svm.w
+    if not isinstance(w, np.ndarray) or len(w) != len(names) or not w.any():
+        return report
+    order = np.argsort(-np.abs(w), kind="stable")[:_LISTED]
+    table = Table(("feature", "w"), tuple((names[j], figure(w[j], 7)) for j in order), (1,))
+    more = [f"These are the {_LISTED} largest of {len(w):,} entries."] if len(w) > _LISTED else []
+    return with_section(report, Section("Weights", (table, *more)))
+
+
+def with_section(report: SvmReport, section: Section) -> SvmReport:
+    """The report with a section after its first."""
+    return replace(report, _sections=(report.sections[0], section, *report.sections[1:]))
 
 
 def fit_gap_section(results: Sequence[ConstraintResult], fit: Fit, is_closed: bool) -> Section:
     """The largest terms of a fit's duality gap."""
-    residuals = zip(fit.stationarity, ["stationarity residual"] * 2, "wb", strict=True)
+    rest = "b" if fit.problem.mass is None else "b, ρ" if fit.problem.has_intercept else "ρ"
+    residuals = zip(fit.stationarity, ["stationarity residual"] * 2, ("w", rest), strict=True)
     return tables.gap_section(results, residuals, is_closed)
 
 
@@ -190,19 +228,3 @@ def inseparable(sample: Sample, overlap: Overlap, solver: str, tol: float) -> Sv
 def without_dual_bound(report: SvmReport, summary: str) -> SvmReport:
     """The report judged again, where the dual's value turns out to bound nothing."""
     return revised(report, replace(grounds_of(report), lower=None), summary)
-
-
-def with_test(report: SvmReport, X: Any, is_positive: Array, name: str) -> SvmReport:
-    """The report, with the classifier's accuracy on other data."""
-    if report.svm is None:
-        return report
-    said = report.svm.decision_function(X) > 0
-    right, (negative, positive) = int(np.sum(said == is_positive)), map(str, report.svm.classes)
-    rows = tuple(
-        (label, *(str(np.sum((is_positive == truth) & (said == each))) for each in (True, False)))
-        for label, truth in ((positive, True), (negative, False))
-    )
-    words = f"The accuracy on {name} is {right / len(said):.2%}: {right} of {len(said)} rows."
-    table = Table(("true class", f"taken for {positive}", f"taken for {negative}"), rows, (1, 2))
-    sections = (report.sections[0], Section("Test", (words, table)), *report.sections[1:])
-    return replace(report, test_accuracy=right / len(said), _sections=sections)

@@ -1,33 +1,30 @@
-"""The user's training data, checked."""
+"""The user's training data, and the part of it that one SVM is fitted to."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from numbers import Real
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
 from duality.errors import InputError
 from duality.model.arrays import Array
-from duality.svm.gap import SvmProblem
-from duality.svm.kernels.gram import require_psd
+from duality.svm.inputs import ClassWeight, upper_bounds_of
+from duality.svm.kernels.definiteness import require_psd
+from duality.svm.kernels.gram import KernelMatrix, Selection
 from duality.svm.kernels.kernel import Kernel
 from duality.svm.kernels.linear import Linear
+from duality.svm.machine import ONE_CLASS, Machine
+from duality.svm.problem import SvmProblem
 from duality.wording import listed
-
-#: Squares and their sums must not overflow.
-_LARGEST = 1e100
-ClassWeight = Mapping[Any, float] | str | None
 
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """The rows that count, of two classes. `rows` gives their places among the `size` input rows.
+    """The rows that one SVM is fitted to. `rows` gives their places among the `size` input rows.
 
     `X` is a C-ordered array or a CSR matrix; with a precomputed kernel it is the kernel matrix.
-    `y` is −1 for `classes[0]` and +1 for `classes[1]`. `upper_bounds` has each row's Cᵢ.
+    `y` is −1 for `classes[0]` and +1 for `classes[1]`, or a regression's values. `upper_bounds` has
+    each row's Cᵢ.
     """
 
     X: Any
@@ -38,17 +35,51 @@ class Sample:
     classes: Array
     kernel: Kernel
     has_intercept: bool
+    machine: Machine = field(default_factory=Machine)
+    mass: float | None = None
 
     @property
     def is_hard(self) -> bool:
         return bool(np.isinf(self.upper_bounds[0]))
 
+    @property
+    def constraint_labels(self) -> tuple[str, ...]:
+        """The names of the primal's constraints: those on the margins, and then those on ξ."""
+        if self.machine.copies > 1:
+            return "floor", "ceiling", "floor's slack", "ceiling's slack"
+        return ("margin",) if self.is_hard or self.machine.is_squared else ("margin", "slack")
+
+    @cached_property
+    def points(self) -> Array:
+        """For each of the problem's constraints, its row of X."""
+        return np.tile(np.arange(len(self.y)), self.machine.copies)
+
     @cached_property
     def problem(self) -> SvmProblem:
         """The SVM on these rows, with its kernel matrix."""
-        is_linear, X = self.kernel.name == "linear", self.X
-        gram = Linear(X, self.has_intercept) if is_linear else self.kernel.gram(X, X)
-        return SvmProblem(gram, self.y, self.upper_bounds, self.has_intercept)
+        X, is_repeated = self.X, self.machine.copies > 1
+        if self.kernel.name == "linear":
+            return self.problem_on(Linear(X[self.points] if is_repeated else X, self.has_intercept))
+        gram = self.kernel.gram(X, X)
+        return self.problem_on(Selection(gram, self.points) if is_repeated else gram)
+
+    def problem_on(self, gram: KernelMatrix) -> SvmProblem:
+        """The SVM with this matrix, which has a row for each constraint."""
+        y, targets, level = self.machine.signs_and_targets(self.y)
+        C, softness = self.upper_bounds[self.points], None
+        if self.machine.is_squared and not self.is_hard:
+            C, softness = np.full(len(y), np.inf), 1 / (2 * C)
+        return SvmProblem(gram, y, C, self.has_intercept, targets, level, self.mass, softness)
+
+    def title(self, C: float) -> str:
+        """A report's title: the kind of SVM and the size of its data."""
+        parts = [self.machine.named(C)]
+        if self.kernel.name != "linear":
+            parts.append(str(self.kernel))
+        if not self.has_intercept and self.mass is None:
+            parts.append("no intercept")
+        features = f", {self.X.shape[1]} features" if self.kernel.name != "precomputed" else ""
+        return f"{', '.join(parts)}: {len(self.y)} points{features}"
 
     def spread(self, values: Array, fill: object = 0.0) -> Array:
         """Values for the rows that count, spread over all input rows with `fill` between."""
@@ -67,13 +98,43 @@ class Sample:
 
 @dataclass(frozen=True, eq=False)
 class Training:
-    """All input rows, of any number of classes. A row whose upper bound is 0 does not count."""
+    """All input rows, of any number of classes. A row whose upper bound is 0 does not count.
+
+    `labels` are classes, or a regression's values, or for one class all 1. `weights` are the sample
+    weights alone, where those are known.
+    """
 
     X: Any
     labels: Array
     upper_bounds: Array
     kernel: Kernel
     has_intercept: bool = True
+    machine: Machine = field(default_factory=Machine)
+    weights: Array | None = None
+
+    @classmethod
+    def of(
+        cls,
+        data: tuple[Any, Array, Array],
+        kernel: Kernel,
+        machine: Machine,
+        C: object = 1.0,
+        class_weight: ClassWeight = None,
+        fit_intercept: object = True,
+    ) -> "Training":
+        """From checked points, labels and weights, and the user's arguments."""
+        X, labels, weights = data
+        if class_weight is not None and not machine.has_classes:
+            raise InputError(f"class weights need classes, and the kind {machine.kind} has none")
+        if machine.has_nu and not fit_intercept:
+            raise InputError(f"the kind {machine.kind} cannot do without its intercept")
+        upper_bounds = upper_bounds_of(C, labels, weights, class_weight)
+        if not upper_bounds.any():
+            raise InputError("every row has a sample weight or a class weight of zero")
+        if machine.copies > 1 and np.isinf(upper_bounds).any():
+            raise InputError("a regression needs a finite C")
+        has_intercept = bool(fit_intercept) and machine.kind != ONE_CLASS
+        return cls(X, labels, upper_bounds, kernel, has_intercept, machine, weights)
 
     @cached_property
     def classes(self) -> Array:
@@ -84,7 +145,7 @@ class Training:
         """The sample of just these two classes."""
         is_positive = self.labels == positive
         counts = (is_positive | (self.labels == negative)) & (self.upper_bounds > 0)
-        return self._sample(counts, is_positive, np.array([negative, positive]))
+        return self._classes(counts, is_positive, np.array([negative, positive]))
 
     def binary(self, positive: object = None) -> Sample:
         """The sample of `positive` against the rest; by default, the greater of two labels."""
@@ -103,111 +164,29 @@ class Training:
         if len(classes) == 2:
             return self.pair(classes[1 - place], classes[place])
         names = np.array([f"not {classes[place]}", classes[place].item()], dtype=object)
-        return self._sample(self.upper_bounds > 0, self.labels == classes[place], names)
+        return self._classes(self.upper_bounds > 0, self.labels == classes[place], names)
 
-    def _sample(self, counts: Array, is_positive: Array, classes: Array) -> Sample:
-        rows, X = np.flatnonzero(counts), self.X
-        if len(rows) < len(counts):
+    def whole(self) -> Sample:
+        """The sample of a machine that has no classes."""
+        rows = np.flatnonzero(self.upper_bounds > 0)
+        names = np.array([-1, 1] if self.machine.kind == ONE_CLASS else [], dtype=int)
+        return self.sample(rows, self.labels[rows], names)
+
+    def _classes(self, counts: Array, is_positive: Array, classes: Array) -> Sample:
+        rows = np.flatnonzero(counts)
+        return self.sample(rows, np.where(is_positive[rows], 1.0, -1.0), classes)
+
+    def sample(self, rows: Array, y: Array, classes: Array) -> Sample:
+        """The sample of these distinct rows. Its mass is at most what the upper bounds allow."""
+        X, C, mass = self.X, self.upper_bounds[rows], None
+        if not np.array_equal(rows, np.arange(len(self.labels))):
             X = X[np.ix_(rows, rows)] if self.kernel.name == "precomputed" else X[rows]
-        y, upper_bounds = np.where(is_positive[rows], 1.0, -1.0), self.upper_bounds[rows]
-        return Sample(
-            X, y, upper_bounds, rows, len(counts), classes, self.kernel, self.has_intercept
-        )
+        if self.machine.has_nu:
+            most = 2 * min(C[y > 0].sum(), C[y < 0].sum()) if self.has_intercept else C.sum()
+            mass = float(min(self.machine.nu * C.sum(), most))
+        settings = self.kernel, self.has_intercept, self.machine
+        return Sample(X, y, C, rows, len(self.labels), classes, *settings, mass)
 
     def __post_init__(self) -> None:
         if self.kernel.name == "precomputed" and self.X.shape[0] != self.X.shape[1]:
             raise InputError(f"a precomputed kernel matrix must be square, not {self.X.shape}")
-
-
-def as_points(X: Any, name: str = "X") -> Any:
-    """X, checked, as a C-ordered float64 array or a sorted CSR matrix. X is left as it is."""
-    try:
-        raw = sp.csr_array(X) if sp.issparse(X) else np.asarray(X)
-        casting: Any = "same_kind" if raw.dtype.kind == "c" else "unsafe"
-        table: Any = raw.astype(float, casting=casting, copy=False)
-    except (TypeError, ValueError):
-        raise InputError(
-            f"{name} must be a table of real numbers, with rows of one length"
-        ) from None
-    if table.ndim != 2 or 0 in table.shape:
-        raise InputError(
-            f"{name} needs a row for each point and a column for each feature, "
-            f"not shape {table.shape}"
-        )
-    if sp.issparse(table) and not table.has_canonical_format:
-        table = table.copy()
-        table.sum_duplicates()
-    values = table.data if sp.issparse(table) else table
-    if values.size and not -_LARGEST < values.min() <= values.max() < _LARGEST:
-        entries = sp.coo_array(table)
-        k = np.flatnonzero(~(np.abs(entries.data) < _LARGEST))[0]
-        what = "NaN" if np.isnan(entries.data[k]) else f"{entries.data[k]:g}"
-        limit = f"; the limit is {_LARGEST:g}" if np.isfinite(entries.data[k]) else ""
-        raise InputError(
-            f"{name} holds {what} at row {entries.row[k]}, column {entries.col[k]}{limit}"
-        )
-    return table if sp.issparse(table) else np.ascontiguousarray(table)
-
-
-def labels_of(y: Any, size: int) -> Array:
-    """The labels, checked, as a vector."""
-    labels = np.asarray(y)
-    labels = labels.ravel() if labels.ndim == 2 and labels.shape[1] == 1 else labels
-    if labels.ndim != 1:
-        raise InputError(f"y needs one label for each point, not shape {labels.shape}")
-    if len(labels) != size:
-        raise InputError(f"X has {size} rows, but y has {len(labels)} labels")
-    if labels.dtype.kind in "fO":
-        import pandas as pd
-
-        if (missing := np.flatnonzero(pd.isna(labels))).size:
-            raise InputError(f"y holds NaN at row {missing[0]}")
-    return np.array(labels.tolist()) if labels.dtype == object else labels
-
-
-def weights_of(sample_weight: Any, size: int) -> Array:
-    """The sample weights, checked, as a vector; all 1 if none are given."""
-    try:
-        weights = np.asarray(1.0 if sample_weight is None else sample_weight, dtype=float)
-    except (TypeError, ValueError):
-        raise InputError("sample_weight must hold numbers") from None
-    if weights.shape not in ((size,), ()):
-        raise InputError(f"sample_weight has shape {weights.shape}, where ({size},) is needed")
-    weights = np.full(size, weights)
-    if (bad := np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))).size:
-        raise InputError(f"sample_weight must be finite and at least 0, and is not at row {bad[0]}")
-    if not weights.any():
-        raise InputError("every sample weight is zero")
-    return weights
-
-
-def class_factors(class_weight: ClassWeight, classes: Array, codes: Array, weights: Array) -> Array:
-    """The factor on C for each class. Balanced gives each class one total weight."""
-    if isinstance(class_weight, str) and class_weight == "balanced":
-        totals = np.bincount(codes, weights)
-        return np.asarray(
-            totals.sum() / np.count_nonzero(totals) / np.where(totals, totals, np.inf)
-        )
-    given = {} if class_weight is None else class_weight
-    if not isinstance(given, Mapping):
-        raise InputError(f"class_weight must be balanced, or a weight by label, not {class_weight}")
-    names = classes.tolist()
-    if (unknown := [each for each in given if each not in names]) and set(names) - set(given):
-        raise InputError(f"class_weight names the class {unknown[0]!r}, which y does not have")
-    factors = [given.get(name, 1.0) for name in names]
-    if not all(isinstance(each, Real) and 0 <= float(each) < np.inf for each in factors):
-        raise InputError(f"each class weight must be a finite number, at least 0: {class_weight}")
-    return np.array(factors, dtype=float)
-
-
-def upper_bounds_of(C: object, labels: Array, weights: Array, class_weight: ClassWeight) -> Array:
-    """Each row's upper bound on α: C times its weight and its class's weight."""
-    if isinstance(C, bool) or not isinstance(C, Real) or not float(C) > 0:
-        raise InputError(f"C must be a positive number, or inf for the hard margin, not {C}")
-    if class_weight is not None:
-        classes, codes = np.unique(labels, return_inverse=True)
-        weights = weights * class_factors(class_weight, classes, codes, weights)[codes]
-    upper_bounds = np.where(weights > 0, float(C), 0.0) * weights
-    if np.isfinite(float(C)) and upper_bounds.max() > _LARGEST:
-        raise InputError(f"C times a weight is past {_LARGEST:g}; use inf for the hard margin")
-    return np.asarray(upper_bounds)

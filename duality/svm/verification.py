@@ -1,6 +1,6 @@
 """`duality.svm.verify`: choose the solvers, run each, and put their reports together."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from typing import Any
@@ -9,6 +9,7 @@ import numpy as np
 
 from duality.errors import InputError
 from duality.host import quietly
+from duality.model.arrays import Array
 from duality.model.digest import digest
 from duality.optimality.checks import Check
 from duality.optimality.tolerances import DEFAULT_TOL
@@ -22,6 +23,7 @@ from duality.svm import fitting
 from duality.svm.charts import boundary
 from duality.svm.classifier import through
 from duality.svm.gap import Fit
+from duality.svm.inputs import ClassWeight, as_points, labels_for, weights_of
 from duality.svm.kernels.kernel import (
     FeatureMap,
     Kernel,
@@ -30,18 +32,20 @@ from duality.svm.kernels.kernel import (
     mapped,
     require_match,
 )
+from duality.svm.machine import SVR, machine_for
+from duality.svm.overlap import find_overlap
 from duality.svm.qp.formulations import require_table_fits
 from duality.svm.qp.verification import QpVerifier, derivation_for
-from duality.svm.report import SvmReport, classifier_section, without_dual_bound
-from duality.svm.sample import (
-    ClassWeight,
-    Sample,
-    Training,
-    as_points,
-    labels_of,
-    upper_bounds_of,
-    weights_of,
+from duality.svm.report import (
+    SvmReport,
+    classifier_section,
+    inseparable,
+    with_features,
+    with_section,
+    without_dual_bound,
 )
+from duality.svm.sample import Sample, Training
+from duality.svm.scoring import training_score
 from duality.svm.solvers.training import NEWTON, SMO, fastest, require_suitable
 from duality.svm.solvers.watch import memory_of
 from duality.svm.threads import all_cores
@@ -53,6 +57,7 @@ TESTED_ROWS = 10_000
 UNTESTED = (
     f"the kernel matrix was shown to be PSD on {TESTED_ROWS:,} rows only, and the bounds need all."
 )
+_OwnSolver = Callable[[Sample, Budget], tuple[SvmReport, Fit | None]]
 _PHI = "Row i of Φ is φ(xᵢ). The kernel matrix is K = ΦΦᵀ, which is all that the dual needs of Φ."
 
 
@@ -67,9 +72,13 @@ def is_small(rows: int, features: int, is_linear: bool) -> bool:
 @sharing_a_process()
 def verify(
     X: Any,
-    y: Any,
+    y: Any = None,
     *,
+    kind: str = "svc",
     C: float = 1.0,
+    nu: float | None = None,
+    epsilon: float | None = None,
+    loss: str = "hinge",
     kernel: str | KernelFunction = "linear",
     gamma: float | str = "scale",
     degree: int = 3,
@@ -80,64 +89,87 @@ def verify(
     positive: object = None,
     fit_intercept: bool = True,
     solver: str | Sequence[str] | None = None,
+    start: SvmReport | None = None,
     tol: float = DEFAULT_TOL,
     time_limit: float | None = None,
     cache_size: float = 200,
     verbose: bool = False,
 ) -> SvmReport:
-    """Solve an SVM's primal and its dual, and check that they agree. `C=inf` is the hard margin.
+    """Solve an SVM's primal and its dual, and check that they agree.
+
+    `kind` is svc, where `C=inf` is the hard margin and `loss` may be squared_hinge; svr, with `C`
+    and `epsilon`; or nu-svc or one-class, with `nu`. The last takes no y.
 
     The class `positive` is set against the rest; by default it is the greater of two labels. With a
     `feature_map` the primal is solved in its features, and a `kernel` given too must be its own.
+    Our own solvers go on from `start`, which is a report on the same rows, at another C.
     """
     names, memory = solver_names(solver, own=(SMO, NEWTON)), memory_of(cache_size)
-    X = as_points(X)
-    labels, weights = labels_of(y, X.shape[0]), weights_of(sample_weight, X.shape[0])
-    upper_bounds = upper_bounds_of(C, labels, weights, class_weight)
+    machine = machine_for(kind, nu=nu, epsilon=epsilon, loss=loss)
+    columns, X = getattr(X, "columns", ()), as_points(X)
+    labels, weights = labels_for(machine.kind, y, X.shape[0]), weights_of(sample_weight, X.shape[0])
+    if machine.has_nu and C != 1:
+        raise InputError(f"the kind {machine.kind} has nu in the place of C")
+    if positive is not None and not machine.has_classes:
+        raise InputError(f"the kind {machine.kind} has no classes, so none can be positive")
     chosen = kernel_for(X, weights, kernel, gamma, degree, coef0)
-    sample = given = Training(X, labels, upper_bounds, chosen, bool(fit_intercept)).binary(positive)
+    training = Training.of((X, labels, weights), chosen, machine, C, class_weight, fit_intercept)
+    sample = given = training.binary(positive) if machine.has_classes else training.whole()
+    if machine.has_classes:
+        totals = np.bincount(given.y > 0, given.upper_bounds if machine.has_nu else None)
+        if fault := machine.infeasibility(totals, given.classes):
+            raise InputError(fault)
     with all_cores():
         if feature_map is not None:
             sample = _in_features(given, feature_map)
         for name in filter(None, names):
             (require_suitable if name in (SMO, NEWTON) else require_table_fits)(sample, name)
         is_psd = sample.test_kernel(TESTED_ROWS)
-    report = _solved(sample, names, Budget.start(None, tol, time_limit), memory, verbose)
+    ours = partial(
+        fitting.fit_and_report, memory=memory, verbose=verbose, start=_beta(sample, start)
+    )
+    report = _solved(sample, names, Budget.start(None, tol, time_limit), ours)
     if feature_map is not None:
         report = _mapped(report, given, feature_map, tol)
     if not is_psd and report.verdict is Verdict.VERIFIED:
         report = without_dual_bound(report, UNTESTED)
     settings: dict[str, object] = {
-        "C": C,
+        "kind": None if machine.kind == "svc" else machine.kind,
+        "C": None if machine.has_nu else C,
+        "nu": machine.nu if machine.has_nu else None,
+        "epsilon": machine.epsilon if machine.kind == SVR else None,
+        "loss": loss if machine.is_squared else None,
         "kernel": chosen,
         "class weight": class_weight,
-        "positive class": given.classes[1],
+        "positive class": given.classes[1] if machine.has_classes else None,
     }
     settings |= {
         "solver": ", ".join(filter(None, names)) or None,
         "tol": tol,
         "time limit": time_limit,
     }
+    if feature_map is None and chosen.name != "precomputed" and len(columns):
+        report = with_features(report, [str(each) for each in columns])
     return replace(
         with_provenance(report, settings, digest([X, given.rows, given.y, weights])),
-        title=title(sample, C),
+        title=sample.title(C),
         boundary=None if report.svm is None else boundary(given, report.svm),
     )
 
 
-def title(sample: Sample, C: float) -> str:
-    """The report's title: the kind of SVM and the size of its data."""
-    parts = ["Hard-margin SVM"] if sample.is_hard else ["Soft-margin SVM", f"C = {C:g}"]
-    if sample.kernel.name != "linear":
-        parts.append(str(sample.kernel))
-    if not sample.has_intercept:
-        parts.append("no intercept")
-    features = f", {sample.X.shape[1]} features" if sample.kernel.name != "precomputed" else ""
-    return f"{', '.join(parts)}: {len(sample.y)} points{features}"
+def _beta(sample: Sample, start: SvmReport | None) -> Array | None:
+    """The β of an earlier report, if it has one."""
+    if start is None or (isinstance(start, SvmReport) and start.svm is None):
+        return None
+    svm = start.svm if isinstance(start, SvmReport) else None
+    if svm is None or len(svm.alpha) != sample.size or svm.kind != sample.machine.kind:
+        raise InputError("start must be a report on the same kind of SVM, and on the same rows")
+    alpha = svm.alpha[sample.rows]
+    return sample.machine.split(alpha) if svm.kind == SVR else sample.y * alpha
 
 
 def _solved(
-    sample: Sample, names: list[str | None], whole: Budget, memory: float, verbose: bool
+    sample: Sample, names: list[str | None], whole: Budget, own_solver: _OwnSolver
 ) -> SvmReport:
     verifier = cache(partial(QpVerifier, sample))
 
@@ -145,10 +177,12 @@ def _solved(
         if budget.solver not in (SMO, NEWTON):
             return verifier().solve(budget)
         with all_cores():
-            return fitting.fit_and_report(sample, budget, memory, verbose)[0]
+            return own_solver(sample, budget)[0]
 
     is_linear, ours, notes = sample.kernel.name == "linear", fastest(sample), []
-    if names != [None]:
+    if sample.is_hard and (clash := find_overlap(sample, np.empty(0, dtype=int))):
+        reports = [inseparable(sample, clash, names[0] or ours, whole.tol)]
+    elif names != [None]:
         reports = [*map(solve, budgets(names, whole))]
     elif is_small(len(sample.y), sample.X.shape[1], is_linear):
         turns = budgets([None, ours], whole)
@@ -173,8 +207,9 @@ def _solved(
         report = replace(report, _sections=tuple(sections))
     if report.svm is None:
         return report
-    section = classifier_section([a for each in reports for a in each._answers], report.svm)
-    return led_by(report, section)
+    accuracy, score = training_score(sample, report.svm)
+    section = classifier_section([a for r in reports for a in r._answers], report.svm, score)
+    return led_by(replace(report, training_accuracy=accuracy), section)
 
 
 def _in_features(sample: Sample, feature_map: FeatureMap) -> Sample:
@@ -190,19 +225,16 @@ def _mapped(report: SvmReport, given: Sample, feature_map: FeatureMap, tol: floa
     """Predictions go through φ. The primal in φ is held against the dual in the kernel."""
     if report.svm is None:
         return report
-    beta = given.y * report.svm.alpha[given.rows]
-    report = replace(report, svm=through(report.svm, feature_map))
-    if given.kernel.name == "linear":
+    beta, report = _beta(given, report), replace(report, svm=through(report.svm, feature_map))
+    if given.kernel.name == "linear" or beta is None:
         return report
-    dual = Fit.at(given.problem, beta).dual
-    apart = max(report.checks["strong_duality"].value, abs(1 - dual / report.primal_value))
+    fit = Fit.at(given.problem, beta)
+    dual = fit.dual
+    apart = max(report.checks["strong_duality"].value, abs(report.primal_value - dual) / fit.scale)
     words = (
         f"The primal in the features φ(x) is {figure(report.primal_value)}. The dual in the "
         f"{given.kernel}, which never forms φ, is {figure(dual)}."
     )
-    report = replace(
-        report,
-        _sections=(report.sections[0], Section("Feature map", (words,)), *report.sections[1:]),
-    )
+    report = with_section(report, Section("Feature map", (words,)))
     checks = {"strong_duality": Check(float(np.nan_to_num(apart, nan=1)), tol)}
     return with_checks(report, checks, "the kernel's dual differs from the primal in φ.")

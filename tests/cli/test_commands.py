@@ -105,7 +105,7 @@ def test_another_verdict_exits_with_1(run):
         (["svm", "."], "", "directory"),
         (["svm", "d.csv"], "", "empty"),
         (["svm", "d.csv"], "1,0\n2,1\n3,0\ninf,1\n", "line 4"),
-        (["svm", "d.csv"], "1,a\n2,b\n3,c\n", "--positive"),
+        (["svm", "d.csv"], "1,0.5\n2,1.5\n3,2\n", "--kind svr"),
         (["svm", "d.csv", "--kernel", "sigmoid", "--gamma", "1"], "1,0\n2,1\n", "eigenvalue"),
         (["svm", "d.csv", "--gamma", "wide"], "1,0\n2,1\n", "gamma must be"),
         (["svm", "d.csv", "--test", "nowhere.csv"], "1,0\n2,1\n", "no such file"),

@@ -18,7 +18,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from svm_reference import noisy
 
 import duality
-from duality.svm import SVC, audit
+from duality.svm import SVC, SVR, NuSVC, OneClassSVM, audit
 
 cancer = datasets.load_breast_cancer(return_X_y=True)
 wine = datasets.load_wine(return_X_y=True)
@@ -28,7 +28,9 @@ def dense(matrix):
     return matrix.toarray() if sp.issparse(matrix) else matrix
 
 
-@parametrize_with_checks([SVC(), SVC(kernel="linear"), SVC(fit_intercept=False)])
+@parametrize_with_checks(
+    [SVC(), SVC(kernel="linear"), SVC(fit_intercept=False), NuSVC(), SVR(), OneClassSVM()]
+)
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 
@@ -103,7 +105,6 @@ def test_it_warns_short_of_tol(kernel, steps):
             {"C": np.inf, "kernel": "linear"},
             "no hard margin separates classes a and b: rows 0, 1, 2",
         ),
-        ({"kernel": "sigmoid", "gamma": 1}, "eigenvalue"),
         ({"tol": 0}, "tol must be"),
         ({"max_iter": 1.5}, "max_iter must be"),
         ({"decision_function_shape": "all"}, "ovr or ovo"),
@@ -177,7 +178,7 @@ def test_audit_of_a_hard_margin_that_is_missed():
         (svm.SVC(), lambda X, y: (X + 1, y), "not rows of X"),
         (SVC(), lambda X, y: (X, -y), "not rows of X"),
         (SVC(), lambda X, y: (X, y + 7), "no label"),
-        (svm.NuSVC(), lambda X, y: (X, y), "not a NuSVC"),
+        (svm.NuSVR(), lambda X, y: (X, y), "not a NuSVR"),
         (make_pipeline(StandardScaler(), SVC()), lambda X, y: (X.T, y), "cannot transform"),
     ],
 )

@@ -40,7 +40,7 @@ def test_each_check_can_fail(C, w, b, alpha, fault):
 
 
 def test_our_own_solver_is_not_believed(monkeypatch):
-    def liar(sample, solver, monitor):
+    def liar(sample, solver, monitor, start):
         return Fit(sample.problem, sample.y * 0.9, sample.y, 0.0)
 
     monkeypatch.setattr(fitting, "train", liar)
@@ -64,7 +64,7 @@ def test_a_rough_fit_encloses_the_true_margins(seed, steps, C, kernel):
     )
     sample = sample_of(X, y, C * weights, kernel)
     fit = train(sample, "SMO", Monitor(1e-9, 2**20, max_iterations=steps))
-    found, margins = partition_of(sample, fit), truth.svm.margins
+    found, margins = partition_of(sample, fit), truth.svm.margins - 1
     assert truth.verdict == "verified"
     assert np.all((found.bounds[:, 0] <= margins + 1e-7) & (margins <= found.bounds[:, 1] + 1e-7))
     assert not truth.svm.alpha[found.kinds == "outside"].any()

@@ -10,11 +10,11 @@ from svm_reference import noisy, objectives
 
 import duality
 from duality.svm import verification
+from duality.svm.inputs import as_points
 from duality.svm.kernels import rows
 from duality.svm.kernels.centring import centred_sparse
 from duality.svm.kernels.exponential import exponentiate
 from duality.svm.kernels.kernel import Kernel, kernel_for
-from duality.svm.sample import as_points
 
 SOLVERS = pytest.mark.parametrize("solver", ["OSQP", "ECOS", "SMO"])
 XOR = np.array([[1, 1], [-1, -1], [1, -1], [-1, 1]]), [1, 1, -1, -1]

@@ -16,11 +16,14 @@ from svm_reference import noisy, objectives, sample_of
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from duality.svm import SVC, threads
-from duality.svm.solvers import active_set, line_search, newton_system, watch
+from duality.svm.gap import Fit
+from duality.svm.solvers import cholesky, line_search, newton_system, watch
 from duality.svm.solvers.cache import RowCache
 from duality.svm.solvers.duplicates import first_equal_rows
+from duality.svm.solvers.newton import newton
 from duality.svm.solvers.primal_dual import primal_dual_optimum
-from duality.svm.solvers.subproblem import Subproblem
+from duality.svm.solvers.smo_steps import take_steps
+from duality.svm.solvers.subproblem import Subproblem, violation_of
 from duality.svm.solvers.training import train
 from duality.svm.solvers.watch import Monitor
 
@@ -89,9 +92,13 @@ def test_wide_sparse_data_takes_conjugate_gradients(has_intercept):
     rng = np.random.default_rng(0)
     X = sp.csr_array(rng.random((300, 2000)) * (rng.random((300, 2000)) < 0.01))
     sample = sample_of(X, rng.choice([-1, 1], 300), has_intercept=has_intercept)
-    fit, clock = solved(sample, "NEWTON")
+    clock = Monitor(1e-9, 2**20)
+    fit = newton(sample.problem, clock, Fit.at(sample.problem, np.zeros(300)))
     assert_optimal((X @ X.T).toarray(), sample, fit)
     assert clock.factorizations == 0
+    fit, clock = solved(sample, "NEWTON")
+    assert_optimal((X @ X.T).toarray(), sample, fit)
+    assert list(clock.methods) == ["dual coordinate ascent"]
 
 
 @pytest.mark.parametrize("kernel", ["linear", "rbf"])
@@ -122,18 +129,19 @@ def test_ctrl_c_stops_a_fit(monkeypatch):
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         with pytest.raises(KeyboardInterrupt):
-            SVC().fit(*noisy(2000, 5))
+            SVC().fit(*noisy(2000, 150))
     finally:
         signal.signal(signal.SIGINT, before)
     assert len(seen) == 2
 
 
 def test_progress_shows_on_long_runs_only(monkeypatch, capsys):
-    SVC(verbose=True).fit(*noisy(50, 2))
+    data = noisy(1200, 2)
+    SVC(kernel="linear", verbose=True).fit(*data)
     monkeypatch.setattr(watch, "_PATIENCE", 0.0)
-    SVC().fit(*noisy(50, 2))
+    SVC(kernel="linear").fit(*data)
     assert capsys.readouterr().err == ""
-    SVC(verbose=True).fit(*noisy(50, 2))
+    SVC(kernel="linear", verbose=True).fit(*data)
     assert "iterations, optimum between" in capsys.readouterr().err
 
 
@@ -141,26 +149,32 @@ def block_of(size, has_equality=True):
     X, y = noisy(size, 6)
     low, high = np.minimum(y, 0), np.maximum(y, 0)
     return rbf_kernel(X), Subproblem(
-        np.arange(size), low, high, np.zeros(size), y.copy(), has_equality
+        np.arange(size), low, high, np.zeros(size), y.copy(), int(has_equality)
     )
 
 
 @pytest.mark.parametrize("has_equality", [True, False])
 def test_a_step_is_the_textbooks(has_equality):
     K, block = block_of(30, has_equality)
-    block.take_steps(K, 0, 7, Monitor(0, 0))
-    before, (up, down) = block.copy(), block.gradients()
-    slope, step = before.slope, np.zeros(30)
+    take_steps(K, block, 0.0, 7)
+    before, slope, step = block.copy(), block.slope.copy(), np.zeros(30)
+    up = np.where(block.beta < block.high, slope, -np.inf)
+    down = np.where(block.beta > block.low, -slope, -np.inf)
+    take_steps(K, block, 0.0, 1)
     if has_equality:
         i = np.argmax(up)
         curvatures = np.maximum(2 - 2 * K[i], 1e-12)
-        j = np.argmax(np.maximum(slope[i] + down, 0) ** 2 / curvatures)
-        room = min(block.high[i] - block.beta[i], block.beta[j] - block.low[j])
+        gains, j = (
+            np.maximum(slope[i] + down, 0) ** 2 / curvatures,
+            np.argmin(block.beta - before.beta),
+        )
+        # Bits stand for logarithms to within 0.087, and the gain has three such errors.
+        assert gains[j] >= gains.max() * 2 ** (-3 * 0.087)
+        room = min(block.high[i] - before.beta[i], before.beta[j] - block.low[j])
         step[[i, j]] = min((slope[i] - slope[j]) / curvatures[j], room) * np.array([1, -1])
     else:
         i = np.argmax(np.maximum(up, down))
-        step[i] = np.clip(block.beta[i] + slope[i], block.low[i], block.high[i]) - block.beta[i]
-    block.take_steps(K, 0, 1, Monitor(0, 0))
+        step[i] = np.clip(before.beta[i] + slope[i], block.low[i], block.high[i]) - before.beta[i]
     assert step.any()
     assert block.beta == pytest.approx(before.beta + step)
     assert block.slope == pytest.approx(slope - K @ step)
@@ -169,17 +183,17 @@ def test_a_step_is_the_textbooks(has_equality):
 @pytest.mark.parametrize("has_equality", [True, False])
 def test_a_guess_lands_on_the_optimum(has_equality):
     K, block = block_of(200, has_equality)
-    block.take_steps(K, 0.2, 1e4, Monitor(0, 0))
+    take_steps(K, block, 0.2, 10_000)
     was_free = block.free()
     block.move_to(K, primal_dual_optimum(K, block, Monitor(0, 0)))
     assert np.any(was_free & ~block.free()) and np.any(~was_free & block.free())
-    assert block.violation() < 1e-12
+    assert violation_of(block) < 1e-12
 
 
 def test_pinning_a_row_of_a_factor():
     K, _ = block_of(9)
     R = np.linalg.cholesky(K).T.copy()
-    active_set._pin(R, 3)
+    cholesky.pin(R, 3)
     K[3], K[:, 3] = np.eye(9)[3], np.eye(9)[3]
     assert np.allclose(R.T @ R, K, atol=1e-14)
 
@@ -210,7 +224,7 @@ def test_cached_rows_as_the_block_shrinks(memory):
     for _ in range(12):
         rows = rows[rng.random(len(rows)) < 0.88]
         beta, moved = rng.choice([0, 0.5, 0.5], len(rows)), rng.permutation(rows)[:25]
-        block, change = Subproblem(rows, 0 * beta, 0 * beta + 1, beta, beta, True), rng.random(25)
+        block, change = Subproblem(rows, 0 * beta, 0 * beta + 1, beta, beta, 1), rng.random(25)
         expected = rbf_kernel(X[rows], X[moved], gamma=0.5) @ change
         assert cache.times(block, moved, change) == pytest.approx(expected)
 

@@ -5,6 +5,7 @@ import pytest
 import scipy.sparse as sp
 from sklearn import datasets
 from sklearn.svm import SVC
+from svm_reference import sample_of
 
 import duality
 from duality.derive.derivation import derive_dual
@@ -19,9 +20,8 @@ iris = datasets.load_iris()
 
 
 def three_points(C):
-    return FeatureTable(
-        np.array([[-2.0], [0], [3]]), np.array([-1.0, 1, 1]), np.full(3, C), np.zeros(1)
-    )
+    sample = sample_of([[-2], [0], [3]], [-1, 1, 1], C)
+    return FeatureTable(sample, sample.X, np.zeros(1))
 
 
 @BOTH
@@ -122,7 +122,7 @@ def test_inseparable_data_names_the_overlap(solver):
 )
 def test_the_support_vector_check_can_fail(w, b, alpha, fault):
     sample = three_points(10.0)
-    errors = agreement_of(sample, np.array([w]), b, np.array(alpha), 1e-6).errors
+    errors = agreement_of(sample, (np.array([w]), b, 0.0), np.array(alpha), 1e-6).errors
     assert errors[fault] > 1e-4 if fault else max(errors.values()) < 1e-12
 
 

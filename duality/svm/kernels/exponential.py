@@ -7,7 +7,7 @@ There the Taylor polynomial of degree 12 is off by less than rounding.
 import math
 
 from duality.model.arrays import Array
-from duality.svm.jit import bits_of, compiled_in_order, float_of
+from duality.svm.jit import bits_of, compiled_in_order, float_of, widely
 
 #: ln 2 in two parts. The first ends in zeros, so that k times it is exact.
 _LN2_HIGH, _LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10
@@ -22,6 +22,7 @@ _C = tuple(1 / math.factorial(power) for power in range(13))
 @compiled_in_order
 def exponentiate(values: Array) -> None:
     """Replace each value, which must be at most 0, by its exponential."""
+    widely()
     for i in range(len(values)):
         x = values[i] if values[i] > _LOWEST else _LOWEST
         rounded = x * _LOG2_E + _ROUNDER

@@ -6,17 +6,14 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import scipy.linalg as la
 import scipy.sparse as sp
 
-from duality.errors import InputError, UnsupportedError
+from duality.errors import InputError
 from duality.model.arrays import Array
-from duality.optimality.tolerances import KERNEL_NOISE
 from duality.svm.threads import for_pieces
 
 #: A block of this side stays in the processor's cache.
 TILE = 256
-_SINGLE_PRECISION = 1e-5
 
 
 class KernelMatrix(ABC):
@@ -30,8 +27,10 @@ class KernelMatrix(ABC):
     @abstractmethod
     def _tile(self, rows: Array, columns: Array) -> Array: ...
 
-    def _for_pieces(self, work: Callable[[slice], None], size: int, width: int) -> None:
-        for_pieces(work, size, width * self.cost, unit=TILE // 4)
+    def _for_pieces(
+        self, work: Callable[[slice], None], size: int, width: int, unit: int = TILE // 4
+    ) -> None:
+        for_pieces(work, size, width * self.cost, unit)
 
     def block(self, rows: Array, columns: Array) -> Array:
         """K[rows, columns]"""
@@ -43,6 +42,22 @@ class KernelMatrix(ABC):
 
         self._for_pieces(fill, len(rows), len(columns))
         return block
+
+    def square(self, rows: Array) -> Array:
+        """K[rows, rows], where left and right are the same points. Only a triangle is computed."""
+        if len(rows) <= 2 * TILE:
+            return self.block(rows, rows)
+        square, spans = np.empty((len(rows),) * 2), range(0, len(rows), TILE)
+        corners = [(top, left) for top in spans for left in spans if top <= left]
+
+        def fill(piece: slice) -> None:
+            for top, left in corners[piece]:
+                down, across = slice(top, top + TILE), slice(left, left + TILE)
+                square[down, across] = tile = self._tile(rows[down], rows[across])
+                square[across, down] = tile.T
+
+        self._for_pieces(fill, len(corners), TILE**2, unit=1)
+        return square
 
     def times(self, rows: Array, columns: Array, weights: Array) -> Array:
         """K[rows, columns] @ weights"""
@@ -92,6 +107,70 @@ class Stored(KernelMatrix):
     def _tile(self, rows: Array, columns: Array) -> Array:
         return np.asarray(self._matrix[np.ix_(rows, columns)])
 
+    @cached_property
+    def diagonal(self) -> Array:
+        return self._matrix.diagonal()
+
+
+class Selection(KernelMatrix):
+    """The matrix on some of another's points. One that is taken twice is computed once."""
+
+    def __init__(self, whole: KernelMatrix, rows: Array) -> None:
+        super().__init__(len(rows))
+        self._whole, self._rows, self.cost = whole, rows, whole.cost
+        self._has_repeats = bool(np.bincount(rows).max() > 1)
+
+    def _tile(self, rows: Array, columns: Array) -> Array:
+        return self._whole.block(self._rows[rows], self._rows[columns])
+
+    block = _tile
+
+    def square(self, rows: Array) -> Array:
+        return self._whole.square(self._rows[rows])
+
+    def times(self, rows: Array, columns: Array, weights: Array) -> Array:
+        rows, columns = self._rows[rows], self._rows[columns]
+        if not self._has_repeats:
+            return self._whole.times(rows, columns, weights)
+        is_wanted, product = np.zeros(self._whole.size, dtype=bool), np.empty(self._whole.size)
+        is_wanted[rows], sums = True, np.bincount(columns, weights)
+        used = np.flatnonzero(sums)
+        product[is_wanted] = self._whole.times(np.flatnonzero(is_wanted), used, sums[used])
+        return np.asarray(product[rows])
+
+    @cached_property
+    def diagonal(self) -> Array:
+        return np.asarray(self._whole.diagonal[self._rows])
+
+
+class Ridged(KernelMatrix):
+    """Another matrix, with `ridge` added to its diagonal."""
+
+    def __init__(self, plain: KernelMatrix, ridge: Array) -> None:
+        super().__init__(plain.size)
+        self._plain, self._ridge, self.cost = plain, ridge, plain.cost
+
+    def _tile(self, rows: Array, columns: Array) -> Array:
+        block = self._plain.block(rows, columns)
+        shared, down, across = np.intersect1d(rows, columns, return_indices=True)
+        block[down, across] += self._ridge[shared]
+        return block
+
+    block = _tile
+
+    def square(self, rows: Array) -> Array:
+        square = self._plain.square(rows)
+        square.flat[:: len(rows) + 1] += self._ridge[rows]
+        return square
+
+    def times(self, rows: Array, columns: Array, weights: Array) -> Array:
+        own = self._ridge * np.bincount(columns, weights, self.size)
+        return np.asarray(self._plain.times(rows, columns, weights) + own[rows])
+
+    @cached_property
+    def diagonal(self) -> Array:
+        return np.asarray(self._plain.diagonal + self._ridge)
+
 
 class OfProducts(KernelMatrix):
     """K(x, z) = shape(x·z)"""
@@ -118,7 +197,9 @@ class Called(KernelMatrix):
         super().__init__(left.shape[0])
         self._left, self._right, self._function = left, right, function
 
-    def _for_pieces(self, work: Callable[[slice], None], size: int, width: int) -> None:
+    def _for_pieces(
+        self, work: Callable[[slice], None], size: int, width: int, unit: int = 1
+    ) -> None:
         work(slice(0, size))
 
     def _tile(self, rows: Array, columns: Array) -> Array:
@@ -134,29 +215,3 @@ class Called(KernelMatrix):
         if not np.isfinite(tile).all():
             raise InputError("the kernel function returned NaN or inf")
         return tile
-
-
-def require_psd(K: Array, rows: Array) -> None:
-    """Refuse a K that is not symmetric and PSD. It is overwritten. `rows` are its input rows."""
-    size = float(np.linalg.norm(K.reshape(-1)))
-    for start in range(0, len(K), 256):
-        skew = np.abs(K[start : start + 256] - K[:, start : start + 256].T)
-        if skew.max() > KERNEL_NOISE * size:
-            i, j = np.unravel_index(np.argmax(skew), skew.shape)
-            raise UnsupportedError(
-                f"the kernel matrix is not symmetric: it has {K[start + i, j]:.10g} for rows "
-                f"{rows[start + i]} and {rows[j]}, and {K[j, start + i]:.10g} the other way round"
-            )
-    diagonal = K.diagonal().copy()
-    K.flat[:: len(K) + 1] += KERNEL_NOISE * size
-    # The factorization overwrites one triangle, and leaves the other for the eigenvalue.
-    if not size or not la.lapack.dpotrf(K.T, lower=True, overwrite_a=True, clean=False)[1]:
-        return
-    K.flat[:: len(K) + 1] = diagonal
-    least = la.eigvalsh(K.T, lower=False, overwrite_a=True, subset_by_index=(0, 0))[0]
-    is_slight = -least < _SINGLE_PRECISION * size
-    hint = ". If it was computed in float32 or rounded, compute it in float64" if is_slight else ""
-    raise UnsupportedError(
-        f"the kernel matrix is not positive semidefinite: it has the eigenvalue {least:.3g}, so "
-        f"there is no feature space and no primal{hint}"
-    )

@@ -12,6 +12,7 @@ from duality.errors import InputError, UnsupportedError
 from duality.model.arrays import Array
 from duality.svm.kernels.gram import Called, KernelMatrix, OfProducts, Stored, as_dense
 from duality.svm.kernels.rbf import rbf
+from duality.svm.threads import all_cores
 
 KernelFunction = Callable[[Any, Any], Any]
 _NAMES = ("linear", "poly", "rbf", "sigmoid", "precomputed")
@@ -44,6 +45,17 @@ class Kernel:
         if self.name == "rbf":
             return rbf(left, right, self.gamma)
         return OfProducts(left, right, self._shape)
+
+    def against(self, X: Any, vectors: Any, support: Array) -> KernelMatrix:
+        """The matrix of new points against the support vectors, which are these training rows."""
+        return self.gram(X[:, support] if self.name == "precomputed" else X, vectors)
+
+    def expansion(self, X: Any, vectors: Any, support: Array, coefficients: Array) -> Array:
+        """Σ coefficientⱼ K(x, vectorⱼ), for each row x."""
+        if not len(support):
+            return np.zeros(X.shape[0])
+        with all_cores():
+            return self.against(X, vectors, support).scores(coefficients)
 
     def _shape(self, products: Array) -> Array:
         if self.name == "linear":

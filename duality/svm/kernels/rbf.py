@@ -1,4 +1,4 @@
-"""K(x, z) = exp(−γ‖x − z‖²), in three ways that suit different data.
+"""K(x, z) = exp(−γ‖x − z‖²), in two ways that suit different data, and mended for far points.
 
 With points centred and scaled by √(2γ), the exponent is x·z − ½‖x‖² − ½‖z‖².
 """
@@ -11,15 +11,17 @@ import scipy.sparse as sp
 from scipy.spatial.distance import cdist
 
 from duality.model.arrays import Array
-from duality.svm.jit import compiled
+from duality.svm.jit import compiled, widely
 from duality.svm.kernels.centring import centre_of, centred, centred_sparse, entries_per_row
 from duality.svm.kernels.exponential import exponentiate
-from duality.svm.kernels.gram import KernelMatrix, as_dense
+from duality.svm.kernels.gram import TILE, KernelMatrix, as_dense
 from duality.svm.kernels.rows import squared_norms
 from duality.svm.threads import for_pieces
 
-#: Past this γ‖x‖², the expanded exponent would be off by more than 1e-12.
+#: Where both points have γ‖x‖² past this, the expanded exponent could be off by more than 1e-12.
 _FAR = 4e3
+#: Up to this γ‖x‖² it is off by less than 1, so a value below `_NOTHING` is still nothing.
+_REMOTE, _NOTHING = 1e12, 1e-90
 #: `_Striped` takes this many points at a time, with at most this many features.
 _STRIPE, _WIDEST = 128, 4096
 #: The cost of an exponential, in multiplications.
@@ -42,7 +44,7 @@ def rbf(left: Any, right: Any, gamma: float) -> KernelMatrix:
     columns = embed(right)
     rows = columns if left is right else embed(left)
     near = (_Striped if is_striped else _Expanded)(rows, columns)
-    gram = near if near.halves[1].max(initial=0.0) <= _FAR else _Subtracted(left, right, gamma)
+    gram = near if near.halves[1].max(initial=0.0) <= _FAR else _Mended(near, left, right, gamma)
     gram.cost = _EXP + entries
     return gram
 
@@ -53,21 +55,51 @@ class _Rbf(KernelMatrix):
         return np.ones(self.size)
 
 
-class _Subtracted(_Rbf):
-    """From differences, where points lie too far apart for any one centre."""
+class _Mended(_Rbf):
+    """The expanded form, but from differences where both points lie far from the centre."""
 
-    def __init__(self, left: Any, right: Any, gamma: float) -> None:
-        super().__init__(left.shape[0])
-        self._left, self._right, self._gamma = left, right, gamma
+    def __init__(self, near: "_Expanded", left: Any, right: Any, gamma: float) -> None:
+        super().__init__(near.size)
+        self._near, self._left, self._right, self._gamma = near, left, right, gamma
+        self._is_far = [halves > _FAR for halves in near.halves]
 
     def _tile(self, rows: Array, columns: Array) -> Array:
-        left, right = self._left[rows], self._right[columns]
+        return self._mend(self._near._tile(rows, columns), rows, columns)
+
+    def block(self, rows: Array, columns: Array) -> Array:
+        far = np.count_nonzero(self._is_far[0][rows]) * np.count_nonzero(self._is_far[1][columns])
+        if far > TILE**2:
+            return super().block(rows, columns)
+        return self._mend(self._near.block(rows, columns), rows, columns)
+
+    def _mend(self, tile: Array, rows: Array, columns: Array) -> Array:
+        down, across = (
+            np.flatnonzero(self._is_far[0][rows]),
+            np.flatnonzero(self._is_far[1][columns]),
+        )
+        if not (len(down) and len(across)):
+            return tile
+        if max(self._near.halves[0][rows].max(), self._near.halves[1][columns].max()) < _REMOTE:
+            matters = tile[down][:, across] > _NOTHING
+            if np.count_nonzero(matters) < matters.size / 8:
+                i, j = np.nonzero(matters)
+                apart = self._left[rows[down[i]]] - self._right[columns[across[j]]]
+                tile[down[i], across[j]] = np.exp(-self._gamma * squared_norms(apart))
+                return tile
+        left, right = self._left[rows[down]], self._right[columns[across]]
         if sp.issparse(left) and sp.issparse(right):
             used = np.union1d(left.indices, right.indices)
             left, right = left[:, used], right[:, used]
-        tile = np.asarray(-self._gamma * cdist(as_dense(left), as_dense(right), "sqeuclidean"))
-        exponentiate(tile.reshape(-1))
+        part = np.asarray(-self._gamma * cdist(as_dense(left), as_dense(right), "sqeuclidean"))
+        exponentiate(part.reshape(-1))
+        tile[np.ix_(down, across)] = part
         return tile
+
+    def times(self, rows: Array, columns: Array, weights: Array) -> Array:
+        is_far, product = self._is_far[0][rows], np.empty((len(rows), *weights.shape[1:]))
+        product[~is_far] = self._near.times(rows[~is_far], columns, weights)
+        product[is_far] = super().times(rows[is_far], columns, weights)
+        return product
 
 
 class _Expanded(_Rbf):
@@ -133,6 +165,7 @@ _Points = tuple[Array, Array, Array, Array]
 
 @compiled
 def _from_products(tile: Array, down: Array, across: Array) -> None:
+    widely()
     for i in range(len(down)):
         for j in range(len(across)):
             tile[i, j] -= down[i] + across[j]
@@ -152,6 +185,7 @@ def _lay(stripe: Array, points: _Points, rows: Array, factor: float) -> None:
 @compiled
 def _against(line: Array, stripe: Array, points: _Points, i: int) -> None:
     """line = K(the stripe's points, point i)"""
+    widely()
     values, features, starts, halves = points
     last, half, end = len(stripe) - 1, halves[i], starts[i + 1] - 1
     for t in range(len(line)):
@@ -171,6 +205,7 @@ def _against(line: Array, stripe: Array, points: _Points, i: int) -> None:
 def _fill(
     out: Array, left: _Points, rows: Array, right: _Points, cols: Array, stripe: Array, line: Array
 ) -> None:
+    widely()
     for start in range(0, len(cols), _STRIPE):
         part = cols[start : start + _STRIPE]
         _lay(stripe, right, part, 1.0)
@@ -190,6 +225,7 @@ def _multiply(
     stripe: Array,
     line: Array,
 ) -> None:
+    widely()
     for start in range(0, len(rows), _STRIPE):
         part, sums = rows[start : start + _STRIPE], out[start : start + _STRIPE]
         _lay(stripe, left, part, 1.0)

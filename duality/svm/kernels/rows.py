@@ -53,26 +53,38 @@ def weighted_sum(X: Any, rows: Array, weights: Array) -> Array:
     return sum(in_pieces(part, len(rows), _row_length(X)), np.zeros(X.shape[1]))
 
 
-def moments(X: Any, rows: Array) -> Array:
-    """The lower triangle of AᵀA, where A is X[rows] with a last column of ones."""
-    side = X.shape[1] + 1
+def moments(X: Any, rows: Array, weights: Array | None = None) -> Array:
+    """The lower triangle of Aᵀ diag(weights[rows]) A, for X[rows] with a last column of ones."""
+    side, factors = X.shape[1] + 1, np.ones(len(rows)) if weights is None else weights[rows]
 
     def part(piece: slice) -> Array:
         out = np.zeros((side, side))
         if sp.issparse(X):
-            _add_outer(out, X.data, X.indices, X.indptr, rows[piece])
+            _add_outer(out, X.data, X.indices, X.indptr, rows[piece], factors[piece])
             return out
         for start in range(piece.start, piece.stop, _BATCH):
-            batch = X[rows[start : min(start + _BATCH, piece.stop)]]
+            span = slice(start, min(start + _BATCH, piece.stop))
+            batch = X[rows[span]]
+            out[-1, :-1] += factors[span] @ batch
+            if weights is not None:
+                batch *= np.sqrt(factors[span, None])
             out[:-1, :-1] += batch.T @ batch
-            out[-1, :-1] += np.ones(len(batch)) @ batch
         return out
 
     parts = in_pieces(part, len(rows), _row_length(X) ** 2 / 2)
     total = next(parts) if len(rows) else np.zeros((side, side))
     for each in parts:
         total += each
-    total[-1, -1] = len(rows)
+    total[-1, -1] = factors.sum()
+    return total
+
+
+@compiled
+def dot(left: Array, right: Array) -> float:
+    """left·right, for compiled code."""
+    total = 0.0
+    for t in range(len(left)):
+        total += left[t] * right[t]
     return total
 
 
@@ -103,11 +115,13 @@ def _add_sparse(
 
 
 @compiled
-def _add_outer(out: Array, values: Array, columns: Array, starts: Array, rows: Array) -> None:
+def _add_outer(
+    out: Array, values: Array, columns: Array, starts: Array, rows: Array, weights: Array
+) -> None:
     """Each row's columns are in ascending order."""
-    for i in rows:
+    for k, i in enumerate(rows):
         for p in range(starts[i], starts[i + 1]):
-            value, j = values[p], np.uint64(columns[p])
+            value, j = weights[k] * values[p], np.uint64(columns[p])
             out[-1, j] += value
             for q in range(np.uint64(starts[i]), np.uint64(p + 1)):
                 out[j, np.uint64(columns[q])] += value * values[q]

@@ -16,10 +16,11 @@ from duality.model.arrays import Array
 from duality.model.roots import square_root
 from duality.model.values import Values
 from duality.optimality.cones import violation
-from duality.svm.gap import SvmProblem
 from duality.svm.kernels.centring import centre_of
 from duality.svm.kernels.gram import as_dense
 from duality.svm.kernels.linear import Linear
+from duality.svm.machine import SLACKS, SVR
+from duality.svm.problem import SvmProblem
 from duality.svm.qp import formulations
 from duality.svm.sample import Sample
 
@@ -30,20 +31,16 @@ PROBES = 3
 
 @dataclass(frozen=True, eq=False)
 class FeatureTable:
-    """The features less `centre`, which spares the solvers a large common offset."""
+    """A sample's features less `centre`, which spares the solvers a large common offset."""
 
+    sample: Sample
     X: Array
-    y: Array
-    upper_bounds: Array
     centre: Array
-    has_intercept: bool = True
-    name: str = "X"
 
     @cached_property
     def problem(self) -> SvmProblem:
         """The linear SVM on these features."""
-        gram = Linear(self.X, movable=False)
-        return SvmProblem(gram, self.y, self.upper_bounds, self.has_intercept)
+        return self.sample.problem_on(Linear(self.X[self.sample.points], movable=False))
 
 
 def require_table_fits(sample: Sample, solver: str) -> None:
@@ -65,60 +62,90 @@ def feature_table(sample: Sample) -> FeatureTable:
         raise UnsupportedError("the kernel matrix is too far from semidefinite to be factored")
     X = as_dense(sample.X) if root is None else np.ascontiguousarray(root.T)
     centre = centre_of(X) if sample.has_intercept else np.zeros(X.shape[1])
-    name = "X" if is_linear else "Phi"
-    return FeatureTable(
-        X - centre, sample.y, sample.upper_bounds, centre, sample.has_intercept, name
-    )
+    return FeatureTable(sample, X - centre, centre)
 
 
-def _data(table: FeatureTable) -> tuple[cp.Constant, cp.Constant]:
-    is_sparse = 2 * np.count_nonzero(table.X) < table.X.size
-    features = sp.csc_array(table.X) if is_sparse else table.X
-    return cp.Constant(features, name=table.name), cp.Constant(table.y, name="y")
+class _Data:
+    """The table's numbers as CVXPY constants, under the names that a derivation prints."""
 
+    def __init__(self, table: FeatureTable) -> None:
+        sample, machine = table.sample, table.sample.machine
+        is_sparse, C = 2 * np.count_nonzero(table.X) < table.X.size, sample.upper_bounds
+        name = "X" if sample.kernel.name == "linear" else "Phi"
+        self.X = cp.Constant(sp.csc_array(table.X) if is_sparse else table.X, name=name)
+        self.y = cp.Constant(sample.y - table.problem.level, name="y")
+        #: With sample weights, C is a vector of C times each weight.
+        self.C = cp.Constant(C if np.ptp(C) > 0 else C[0], name="C")
+        self.epsilon = cp.Constant(machine.epsilon, name="epsilon")
+        #: n is the number of rows, or their total weight.
+        n = cp.Constant((sample.mass or 0.0) / machine.nu, name="n")
+        self.mass = cp.Constant(machine.nu, name="nu") * n
+        self.is_unweighted = machine.has_nu and bool(np.all(C == 1))
 
-def _cap(table: FeatureTable) -> cp.Constant:
-    """C, or with sample weights a vector of C times each weight."""
-    return cp.Constant(
-        table.upper_bounds if np.ptp(table.upper_bounds) else table.upper_bounds[0], name="C"
-    )
+    def priced(self, losses: cp.Expression) -> cp.Expression:
+        """Σ Cᵢ lossᵢ"""
+        if self.is_unweighted:
+            return cp.sum(losses)
+        return self.C @ losses if self.C.shape else self.C * cp.sum(losses)
 
 
 def primal_problem(table: FeatureTable) -> cp.Problem:
-    """minimize ½‖w‖² + C Σ ξᵢ   subject to   yᵢ(w·xᵢ + b) >= 1 − ξᵢ,  ξ >= 0"""
-    X, y = _data(table)
-    w, b = cp.Variable(X.shape[1], name="w"), cp.Variable(name="b")
-    margins = cp.multiply(y, X @ w + b if table.has_intercept else X @ w)
-    if table.problem.is_hard:
-        return cp.Problem(cp.Minimize(cp.sum_squares(w) / 2), [(margins >= 1).set_label("margin")])
-    xi, C = cp.Variable(X.shape[0], name="xi"), _cap(table)
-    objective = cp.sum_squares(w) / 2 + (C @ xi if C.shape else C * cp.sum(xi))
-    constraints = [(margins >= 1 - xi).set_label("margin"), (xi >= 0).set_label("slack")]
-    return cp.Problem(cp.Minimize(objective), constraints)
+    """The machine's primal, as the literature has it."""
+    sample, data, (size, width) = table.sample, _Data(table), table.X.shape
+    w, b, rho = cp.Variable(width, name="w"), cp.Variable(name="b"), cp.Variable(name="rho")
+    xi, zeta = (cp.Variable(size, name=name) for name in SLACKS)
+    f, objective = data.X @ w + b if sample.has_intercept else data.X @ w, cp.sum_squares(w) / 2
+    margins = cp.multiply(data.y, f) if sample.machine.has_classes else f
+    if sample.machine.kind == SVR:
+        objective += data.priced(xi + zeta)
+        tube = [data.y - f <= data.epsilon + xi, f - data.y <= data.epsilon + zeta]
+        constraints = [*tube, xi >= 0, zeta >= 0]
+    elif sample.machine.has_nu:
+        objective = objective - data.mass * rho + data.priced(xi)
+        constraints = [margins >= rho - xi, xi >= 0]
+    elif sample.is_hard:
+        constraints = [margins >= 1]
+    elif sample.machine.is_squared:
+        objective += data.priced(cp.square(xi)) if data.C.shape else data.C * cp.sum_squares(xi)
+        constraints = [margins >= 1 - xi]
+    else:
+        objective, constraints = objective + data.priced(xi), [margins >= 1 - xi, xi >= 0]
+    labelled = zip(constraints, sample.constraint_labels, strict=True)
+    return cp.Problem(cp.Minimize(objective), [each.set_label(label) for each, label in labelled])
 
 
 def dual_problem(table: FeatureTable) -> cp.Problem:
-    """maximize Σ αᵢ − ½‖Σ αᵢyᵢxᵢ‖²   subject to   Σ αᵢyᵢ = 0,  0 <= α <= C"""
-    X, y = _data(table)
-    alpha = cp.Variable(X.shape[0], name="alpha")
-    objective = cp.sum(alpha) - cp.sum_squares(X.T @ cp.multiply(y, alpha)) / 2
-    box = [alpha >= 0] if table.problem.is_hard else [alpha >= 0, alpha <= _cap(table)]
-    return cp.Problem(
-        cp.Maximize(objective), [y @ alpha == 0, *box] if table.has_intercept else box
-    )
+    """The dual of `problem.py`, with a variable α for each copy of the rows."""
+    problem, size = table.problem, len(table.X)
+    copies = [cp.Variable(size) for _ in range(table.sample.machine.copies)]
+    alpha = cp.hstack(copies)
+    beta = cp.multiply(problem.y, alpha)
+    objective = problem.targets @ beta - cp.sum_squares(table.X[table.sample.points].T @ beta) / 2
+    if problem.softness is not None:
+        objective -= problem.softness @ cp.square(alpha) / 2
+    constraints = [alpha >= 0]
+    if np.isfinite(problem.upper_bounds[0]):
+        constraints.append(alpha <= problem.upper_bounds)
+    if problem.has_intercept:
+        constraints.append(cp.sum(beta) == 0)
+    if problem.mass is not None:
+        constraints.append(cp.sum(alpha) == problem.mass)
+    return cp.Problem(cp.Maximize(objective), constraints)
 
 
 def compare_duals(table: FeatureTable, derivation: Derivation, alpha: Array) -> tuple[float, float]:
     """The dual by hand at α, and its largest relative difference from the derived one."""
     problems = formulations.dual_problem(table), derivation.problem()
-    if any([v.shape for v in each.variables()] != [alpha.shape] for each in problems):
+    shapes = [(len(table.X),)] * table.sample.machine.copies
+    if any([v.shape for v in each.variables()] != shapes for each in problems):
         return np.nan, np.inf
 
     def profile(at: Array) -> list[Array]:
         """For each dual, its objective and then how far each row is missed, sorted."""
         found = []
         for problem in problems:
-            values = Values({problem.variables()[0].id: at})
+            ids = sorted(variable.id for variable in problem.variables())
+            values = Values(dict(zip(ids, at.reshape(len(ids), -1), strict=True)))
             missed = (violation(each, [values(each.expr)]).ravel() for each in problem.constraints)
             found.append(
                 np.append(values(problem.objective.expr), np.sort(np.concatenate([*missed])))
@@ -126,13 +153,18 @@ def compare_duals(table: FeatureTable, derivation: Derivation, alpha: Array) -> 
         return found
 
     # The probes fall below 0, inside the box and above C, so that each constraint shows.
-    unit = table.upper_bounds if not table.problem.is_hard else 1.0 + alpha.max()
+    upper_bounds = table.problem.upper_bounds
+    unit = upper_bounds if np.isfinite(upper_bounds[0]) else 1.0 + alpha.max()
     probes = np.random.default_rng(0).uniform(-1, 2, (PROBES, len(alpha))) * unit
     mismatch = 0.0
     for at in (alpha, *probes):
         by_hand, derived = profile(at)
         if by_hand.shape != derived.shape:
             return np.nan, np.inf
-        scale = np.abs(by_hand) + np.abs(at).sum() + np.finfo(float).tiny
+        scale = (
+            np.abs(by_hand)
+            + np.abs(at) @ (1 + np.abs(table.problem.targets))
+            + np.finfo(float).tiny
+        )
         mismatch = max(mismatch, float(np.max(np.abs(by_hand - derived) / scale)))
     return float(profile(alpha)[0][0]), mismatch

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from duality.model.arrays import Array
-from duality.svm.gap import SvmProblem
+from duality.svm.gap import Fit
+from duality.svm.problem import SvmProblem
 from duality.svm.qp.formulations import FeatureTable
 
 #: What a sum of many products can lose to rounding, against the sum of their sizes.
@@ -26,49 +27,65 @@ class Agreement:
 
     w: Array
     b: float
+    rho: float
     alpha: Array
     errors: dict[str, float]
 
 
-def agreement_of(table: FeatureTable, w: Array, b: float, alpha: Array, tol: float) -> Agreement:
-    """The classifier from the dual solution α, held against the primal solution (w, b)."""
-    X, y, problem = table.X, table.y, table.problem
-    margins = y * (X @ w + b)
+def agreement_of(
+    table: FeatureTable, primal: tuple[Array, float, float], alpha: Array, tol: float
+) -> Agreement:
+    """The classifier from the dual solution α, held against the primal solution (w, b, ρ)."""
+    (w, b, rho), problem = primal, table.problem
+    X, y = table.X[table.sample.points], problem.y
+    fit = Fit(problem, y * alpha, X @ w, b, w, rho)
+    surplus, unit = fit.surplus, fit.unit
     # How far rounding alone can move a decision value that is computed from α.
-    error = _ROUNDING * float(np.max(np.abs(X) @ (np.abs(X).T @ np.abs(alpha))) + abs(b) + 1)
-    disagreement = float(np.abs(X @ (_weights(table, alpha) - w)).max())
-    alpha = _purified(problem, alpha, margins, min(_SAFETY * (disagreement + error), np.sqrt(tol)))
-    dual_w = _weights(table, alpha)
-    scores = X @ dual_w
-    low, high = sorted(problem.intercepts(scores))
-    nearest_b, floor = float(np.clip(b, low, high)), error / tol
-    sizes = np.maximum(np.abs(X) @ np.abs(w), 1.0) + floor
-    radius = float(problem.lengths.max())
-    scale = max(1.0, radius * float(np.linalg.norm(w))) + floor
+    terms = np.abs(X) @ (np.abs(X).T @ np.abs(alpha)) + np.abs(problem.targets)
+    error = _ROUNDING * float(np.max(terms) + abs(b) + abs(rho))
+    disagreement = float(np.abs(X @ (_weights(X, y * alpha) - w)).max())
+    accuracy = min(_SAFETY * (disagreement + error) / unit, np.sqrt(tol))
+    alpha = _purified(problem, alpha, surplus / unit, accuracy, unit)
+    dual_w = _weights(X, y * alpha)
+    scores, offsets = X @ dual_w, b - y * rho
+    intervals, nearest = np.sort(problem.offsets(scores)), offsets.copy()
+    for (rows, total), (low, high) in zip(problem.equalities, intervals, strict=True):
+        # Where every α of a group is on its upper bound, the interval has no end on one side.
+        is_full = total and np.all(alpha[rows] == problem.upper_bounds[rows])
+        ends = (
+            -np.inf if is_full and total > 0 else low,
+            np.inf if is_full and total < 0 else high,
+        )
+        nearest[rows] = offsets[rows].clip(*ends)
+    floor, radius = error / tol, float(problem.lengths.max())
+    sizes = np.maximum(np.abs(X) @ np.abs(w), unit) + floor
+    scale = max(unit, radius * float(np.linalg.norm(w))) + floor
     errors = {
         "w": radius * float(np.linalg.norm(dual_w - w)) / scale,
-        "b": abs(nearest_b - b) / (max(1.0, abs(b)) + floor),
-        "partition": float(np.max(problem.misplacement(alpha, margins) / sizes)),
-        "classifier": float(np.max(np.abs(scores + nearest_b - y * margins) / sizes)),
+        "b": float(np.max(np.abs(nearest - offsets) / (np.maximum(unit, np.abs(offsets)) + floor))),
+        "partition": float(np.max(problem.misplacement(alpha, surplus) / sizes)),
+        "classifier": float(np.max(np.abs(scores + nearest - fit.scores - offsets) / sizes)),
     }
-    return Agreement(dual_w, (low + high) / 2, alpha, errors)
+    return Agreement(dual_w, *problem.b_and_rho(intervals.mean(axis=1)), alpha, errors)
 
 
-def _weights(table: FeatureTable, alpha: Array) -> Array:
-    """w = Σ αᵢyᵢxᵢ, where an entry that is all rounding is 0."""
-    w = table.X.T @ (table.y * alpha)
-    return np.where(np.abs(w) > _ROUNDING * (np.abs(table.X).T @ np.abs(alpha)), w, 0.0)
+def _weights(X: Array, beta: Array) -> Array:
+    """w = Σ βᵢxᵢ, where an entry that is all rounding is 0."""
+    w = X.T @ beta
+    return np.where(np.abs(w) > _ROUNDING * (np.abs(X).T @ np.abs(beta)), w, 0.0)
 
 
-def _purified(problem: SvmProblem, alpha: Array, margins: Array, accuracy: float) -> Array:
+def _purified(
+    problem: SvmProblem, alpha: Array, surplus: Array, accuracy: float, unit: float
+) -> Array:
     """α, put on its bound wherever the distance to that is smaller than the row's slack.
 
-    A change of `unit` in αᵢ moves no margin by more than 1, so both are in units of the margin.
+    `surplus` is in units of the margin, and a change of `step` in αᵢ moves none by more than 1.
     """
     largest_square = float(problem.gram.diagonal.max())
-    unit = min(float(alpha.max()), 1 / largest_square if largest_square else np.inf)
-    is_zero = alpha <= unit * np.maximum(margins - 1, accuracy)
+    step = min(float(alpha.max()), unit / largest_square if largest_square else np.inf)
+    is_zero = alpha <= step * np.maximum(surplus, accuracy)
     room = problem.upper_bounds - alpha
-    is_full = room <= unit * np.maximum(1 - margins, accuracy) + _ROUNDING * alpha
+    is_full = room <= step * np.maximum(-surplus, accuracy) + _ROUNDING * alpha
     alpha = np.where(is_zero, 0.0, alpha)
-    return np.where(is_full & ~(is_zero & (margins > 1)), problem.upper_bounds, alpha)
+    return np.where(is_full & ~(is_zero & (surplus > 0)), problem.upper_bounds, alpha)

@@ -1,6 +1,7 @@
 """Verifying an SVM with a general solver: the generic checks, and one on its support vectors."""
 
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -21,8 +22,10 @@ from duality.report.report import NamedPoint
 from duality.report.results import ConstraintResult
 from duality.solve.budget import Budget
 from duality.svm.checks import kernel_basis
-from duality.svm.classifier import classifier
+from duality.svm.classifier import Classifier, classifier
 from duality.svm.gap import Fit
+from duality.svm.kernels.kernel import Kernel
+from duality.svm.machine import ONE_CLASS, SLACKS, Machine
 from duality.svm.overlap import Overlap, find_overlap
 from duality.svm.partition import partition_of
 from duality.svm.qp import formulations
@@ -32,6 +35,7 @@ from duality.svm.report import (
     SideResult,
     SvmReport,
     inseparable,
+    point_of,
     remarks,
     verified_summary,
     without_dual_bound,
@@ -70,7 +74,11 @@ class QpVerifier:
         return self._with_classifier(report, outcome.pair, budget.tol)
 
     def _agreement(self, pair: PrimalDualPair, tol: float) -> Agreement:
-        return agreement_of(self.table, *_primal_point(pair), pair.dual.multipliers(0)[0], tol)
+        return agreement_of(self.table, _primal_point(pair), self._alpha(pair), tol)
+
+    def _alpha(self, pair: PrimalDualPair) -> Array:
+        copies = range(self.sample.machine.copies)
+        return np.concatenate([pair.dual.multipliers(k)[0] for k in copies])
 
     def _in_input_rows(self, result: ConstraintResult) -> ConstraintResult:
         """Rows of weight 0 were left out of the problem, and come back as inactive."""
@@ -106,46 +114,41 @@ class QpVerifier:
         return replace(found, runs=report.runs, _sections=sections, _problems=report.problems)
 
     def _with_classifier(self, report: SvmReport, pair: PrimalDualPair, tol: float) -> SvmReport:
-        sample, table, (w, b) = self.sample, self.table, _primal_point(pair)
+        sample, table, (w, b, rho) = self.sample, self.table, _primal_point(pair)
         agreement = self._agreement(pair, tol)
-        beta = feasible(sample.problem, sample.y * agreement.alpha)
+        beta = feasible(sample.problem, sample.problem.y * agreement.alpha)
         fit = stretched(Fit.at(sample.problem, beta, w if self.is_linear else None))
         found, errors = classifier(sample, fit, partition_of(sample, fit)), dict(agreement.errors)
-        by_hand, mismatch = compare_duals(table, self.derivation, pair.dual.multipliers(0)[0])
-        b -= float(w @ table.centre)
+        by_hand, mismatch = compare_duals(table, self.derivation, self._alpha(pair))
         if not self.is_linear:
             # The solvers saw only Φ, so their answer is held against the kernel itself.
-            apart = np.abs(fit.scores - (table.X + table.centre) @ w)
-            errors["kernel"] = float(np.max(apart / np.maximum(np.abs(fit.scores), 1.0)))
+            apart = np.abs(fit.scores - ((table.X + table.centre) @ w)[sample.points])
+            errors["kernel"] = float(np.max(apart / np.maximum(np.abs(fit.scores), fit.unit)))
             mismatch = max(mismatch, abs(fit.dual - report.dual_value) / fit.scale)
         checks = dict(report.checks)
         checks["strong_duality"] = Check(max(checks["strong_duality"].value, mismatch), tol)
         checks["support_vectors"] = Check(max(errors.values()), tol)
-        point = {"w": w} if self.is_linear else {"beta": sample.spread(fit.beta)}
-        point["b"] = np.asarray(b)
-        if not sample.is_hard:
-            point["xi"] = sample.spread(report.point["xi"])
+        point = dict(point_of(sample, fit))
+        own = {"b": b - w @ table.centre + table.problem.level, "rho": rho}
+        point |= {name: np.asarray(own[name]) for name in own if name in point}
+        point |= {name: sample.spread(report.point[name]) for name in SLACKS if name in point}
         words = (
             f"The dual written by hand is {figure(by_hand)} at this α. There and at {PROBES} "
             f"random α, it differs from the derived dual by {mismatch:.1g} in objective and "
             "constraints."
         )
-        solver, is_flat = report.solvers[0].solver, np.isinf(found.margin)
-        margins = [np.inf if is_flat else 1 / np.linalg.norm(each) for each in (w, agreement.w)]
-        own_b, own_w = agreement.b - agreement.w @ table.centre, agreement.w
+        solver = report.solvers[0].solver
+        by_dual = self._side(solver, "dual", (agreement.w, agreement.b, agreement.rho), found)
         if not self.is_linear:
-            margins[1], own_b = found.margin, found.b
+            by_dual = replace(by_dual, margin=found.margin, b=found.b)
         report = replace(
             report,
             point=NamedPoint(point),
             _sections=(Section("Dual by hand", (words,)), *report._sections),
             svm=found,
             _answers=(
-                SideResult(solver, "primal", margins[0], b, w if self.is_linear else None),
-                SideResult(
-                    *(solver, "dual", margins[1], own_b),
-                    *(own_w if self.is_linear else None, found.partition),
-                ),
+                self._side(solver, "primal", (w, b, rho), found),
+                replace(by_dual, partition=found.partition),
             ),
         )
         evidence = replace(grounds_of(report), checks=checks)
@@ -162,20 +165,43 @@ class QpVerifier:
             return report
         return replace(report, notes=(*report.notes, *remarks(found)))
 
+    def _side(
+        self, solver: str, side: str, point: tuple[Array, float, float], found: Classifier
+    ) -> SideResult:
+        """One side's (w, b, ρ), in the user's coordinates."""
+        (w, b, rho), table = point, self.table
+        width = 1.0 if self.sample.mass is None else rho
+        margin = np.inf if np.isinf(found.margin) else float(width / np.linalg.norm(w))
+        b = -rho if found.kind == ONE_CLASS else b - w @ table.centre + table.problem.level
+        return SideResult(solver, side, margin, float(b), w if self.is_linear else None)
+
 
 def derivation_for(sample: Sample) -> tuple[list[Section], Table | None]:
-    """The sections of the derivation. They show no numbers, so five made-up rows will do."""
-    upper_bounds = np.arange(2.0, 7.0) if np.ptp(sample.upper_bounds) > 0 else np.full(5, 2.0)
-    upper_bounds = np.full(5, np.inf) if sample.is_hard else upper_bounds
-    X, name = np.arange(1.0, 11.0).reshape(5, 2), "X" if sample.kernel.name == "linear" else "Phi"
-    table = FeatureTable(
-        X, (-1.0) ** np.arange(5), upper_bounds, np.zeros(2), sample.has_intercept, name
+    """The sections of the derivation."""
+    C = sample.upper_bounds
+    prices = (
+        (2.0, 3.0, 4.0, 5.0, 6.0)
+        if C.min() < C.max()
+        else (C[0] if C[0] in (1, np.inf) else 2.0,) * 5
     )
+    kernel = Kernel("linear" if sample.kernel.name == "linear" else "rbf")
+    return _derivation(sample.machine, kernel, sample.has_intercept, prices)
+
+
+@lru_cache(maxsize=8)
+def _derivation(
+    machine: Machine, kernel: Kernel, has_intercept: bool, prices: tuple[float, ...]
+) -> tuple[list[Section], Table | None]:
+    """It shows no numbers, so five made-up rows will do."""
+    X, rows = np.arange(1.0, 11.0).reshape(5, 2), np.arange(5)
+    y = np.ones(5) if machine.kind == ONE_CLASS else (-1.0) ** rows
+    settings = kernel, has_intercept, machine, 5 * machine.nu if machine.has_nu else None
+    table = FeatureTable(Sample(X, y, np.array(prices), rows, 5, rows, *settings), X, np.zeros(2))
     exposition = Exposition(model_of(formulations.primal_problem(table), freeze=True))
     # The last section lists the symbols' shapes, which are the stand-in's.
     return exposition.sections()[:-1], exposition.side_by_side()
 
 
-def _primal_point(pair: PrimalDualPair) -> tuple[Array, float]:
+def _primal_point(pair: PrimalDualPair) -> tuple[Array, float, float]:
     point = {v.name(): pair.primal.point[v.id] for v in pair.primal.model.variables}
-    return point["w"], float(point.get("b", 0.0))
+    return point["w"], float(point.get("b", 0.0)), float(point.get("rho", 0.0))

@@ -1,83 +1,156 @@
 """The primal active-set method on the free entries of β. It finishes what SMO creeps towards.
 
-A step solves K d = slope − b with Σ d = 0, and goes along d to the best point or the first bound.
-An entry that reaches its bound is pinned there, and the step is solved again. Where K is singular,
-a tiny ridge makes d a long step in the flat direction, which ends at a bound.
+A step solves K d = slope − level, with Σ d = 0 in each group, and goes along d to the best point or
+the first bound. An entry that reaches its bound is pinned there, and the step is solved again.
+Where K is singular, a tiny ridge makes d a long step in the flat direction, which ends at a bound.
 """
 
 import numpy as np
-from scipy.linalg.lapack import dpotrf, dpotrs
 
 from duality.model.arrays import Array
-from duality.svm.jit import compiled
-from duality.svm.solvers.subproblem import Subproblem
-from duality.svm.solvers.watch import Monitor
+from duality.svm.jit import compiled, compiled_with_memory
+from duality.svm.kernels.rows import dot
+from duality.svm.solvers.cholesky import factor, pin, solve
+from duality.svm.solvers.smo_steps import take_steps
+from duality.svm.solvers.subproblem import (
+    BLOCKED,
+    Subproblem,
+    count_free,
+    group_of,
+    submatrix,
+    violation_of,
+)
 
-#: Shares of the diagonal that are added to it, in turn, until it can be factored.
-_RIDGES = (1e-14, 1e-12, 1e-10, 1e-8, 1e-6)
-#: Steps after the one that meets no bound, which mend what the ridge and rounding left.
-_REFINEMENTS = 2
-
-
-def face_optimum(K: Array, face: Subproblem, pins: float, monitor: Monitor) -> Array:
-    """A better β, where all entries start free, and at most `pins` of them get pinned."""
-    has_equality = face.has_equality
-    factors = (factored(K.copy(), has_equality, ridge) for ridge in _RIDGES)
-    factor = next((each for each in factors if each is not None), None)
-    if factor is None:
-        return face.beta
-    monitor.factorizations += 1
-    low, high, beta, slope = face.low, face.high, face.beta, face.slope.copy()
-    free, full_steps, fewest = np.ones(len(beta)), 0, max(has_equality, len(beta) - pins)
-    while full_steps <= _REFINEMENTS and free.sum() > fewest and not monitor.is_spent:
-        if has_equality:
-            slope -= (slope @ free) / free.sum()
-        step, correction = dpotrs(factor.T, np.array([slope * free, free]).T, lower=True)[0].T
-        if has_equality:
-            step = step - correction * (step.sum() / correction.sum())
-            step -= free * (step.sum() / free.sum())
-        rise, change = step @ slope, K @ step
-        if not rise > 0:
-            break
-        bounds = np.where(step > 0, high, low)
-        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-            distances = np.where(step != 0, (bounds - beta) / step, np.inf)
-        k, curvature = int(np.argmin(distances)), step @ change
-        is_blocked = curvature * distances[k] <= rise
-        length = distances[k] if is_blocked else rise / curvature
-        beta = np.clip(beta + length * step, low, high)
-        slope -= length * change
-        if is_blocked:
-            beta[k], free[k] = bounds[k], 0.0
-            _pin(factor, k)
-        else:
-            full_steps += 1
-    return beta
-
-
-def typical_entry(K: Array) -> float:
-    """A typical size for K's entries, which is never 0."""
-    return float(np.median(K.diagonal())) or float(K.diagonal().max()) or 1.0
-
-
-def factored(K: Array, has_equality: bool, ridge: float = _RIDGES[0]) -> Array | None:
-    """Upper triangular R with RᵀR about K, in K's place. On Σ d = 0, K may gain a constant."""
-    diagonal, typical = np.abs(K.diagonal()), typical_entry(K)
-    K += has_equality * typical
-    K.flat[:: len(K) + 1] += ridge * (diagonal + typical)
-    lower, failure = dpotrf(K.T, lower=True, overwrite_a=True, clean=False)
-    return None if failure else np.asarray(lower.T)
+#: From this many free entries on, a second step mends what the ridge and rounding left.
+_REFINED = 30
+#: `ascend` returns after this many turns of each method, for its caller to look around.
+_TURNS = 4
 
 
 @compiled
-def _pin(R: Array, k: int) -> None:
-    """Make row and column k of RᵀR those of the identity, by rotating row k into the rows below."""
-    for i in range(k + 1, len(R)):
-        length = np.sqrt(R[i, i] * R[i, i] + R[k, i] * R[k, i])
-        cosine, sine = R[i, i] / length, R[k, i] / length
-        kept, gone = R[i, i:], R[k, i:]
-        for t in range(len(kept)):
-            kept[t], gone[t] = cosine * kept[t] + sine * gone[t], cosine * gone[t] - sine * kept[t]
+def factoring_time(free: int) -> float:
+    """In nanoseconds, roughly."""
+    return free**3 / 70 + 9 * free**2 + 120 * free + 1000
+
+
+@compiled
+def step_time(size: int) -> float:
+    """Of one step of SMO, in nanoseconds, roughly."""
+    return size * (1.2 + size / 3000) + 110
+
+
+@compiled_with_memory
+def ascend(K: Array, block: Subproblem, accuracy: float, count: int) -> int:
+    """SMO and Newton steps by turns, each for about as long as the other. Returns SMO's steps.
+
+    SMO is the faster where K is well conditioned, and hopeless where it is not. Which holds is not
+    known beforehand, and this way costs at most about twice the better choice.
+    """
+    steps = take_steps(K, block, accuracy, min(len(K) // 2, count))
+    for _ in range(_TURNS):
+        wanted = int(factoring_time(count_free(block)) / step_time(len(K)))
+        steps += take_steps(K, block, accuracy, min(wanted, count - steps))
+        if steps >= count or violation_of(block) <= accuracy:
+            break
+        newton_steps(K, block, len(K))
+    return steps
+
+
+@compiled_with_memory
+def newton_steps(K: Array, block: Subproblem, pins: int) -> None:
+    """Improve the free entries, until `pins` of them have been pinned."""
+    count = count_free(block)
+    if count <= block.equalities:
+        return
+    face = _face(block, count)
+    inner, R = submatrix(K, face.rows, face.rows), np.empty((count, count))
+    if not factor(inner, R, block.equalities > 0):
+        return
+    _climb(inner, R, face, pins, np.empty((7, count)))
+    for i in range(count):
+        row, change = face.rows[i], face.beta[i] - block.beta[face.rows[i]]
+        block.beta[row] = face.beta[i]
+        for t in range(len(K)):
+            block.slope[t] -= change * K[row, t]
+
+
+@compiled_with_memory
+def _face(block: Subproblem, count: int) -> Subproblem:
+    """The free entries. Their `rows` are places in the block."""
+    lines, rows, k = np.empty((4, count)), np.empty(count, np.int64), 0
+    for t in range(len(block.beta)):
+        if block.low[t] < block.beta[t] < block.high[t]:
+            rows[k], lines[0, k], lines[1, k] = t, block.low[t], block.high[t]
+            lines[2, k], lines[3, k] = block.beta[t], block.slope[t]
+            k += 1
+    return Subproblem(rows, lines[0], lines[1], lines[2], lines[3], block.equalities)
+
+
+@compiled
+def _climb(K: Array, R: Array, face: Subproblem, pins: int, work: Array) -> None:
+    free, step, change, members = work[0], work[1], work[2], work[3:5]
+    for t in range(len(K)):
+        free[t], members[0, t], members[1, t] = 1.0, 1 - group_of(face, t), group_of(face, t)
+    full_steps, is_new = 2 if len(K) >= _REFINED else 1, True
+    while full_steps > 0 and pins > 0:
+        _direction(R, face, work, is_new)
+        distance, k = BLOCKED, len(K) - 1
+        for t in range(len(K)):
+            change[t] = dot(K[t], step) if free[t] else 0.0
+            room = (face.high[t] if step[t] > 0 else face.low[t]) - face.beta[t]
+            if abs(room) < distance * abs(step[t]):
+                distance, k = room / step[t], t
+        rise, curvature = dot(step, face.slope), dot(step, change)
+        if rise <= 0:
+            return
+        is_blocked = curvature * distance <= rise
+        is_new = is_blocked
+        length = distance if is_blocked else rise / curvature
+        for t in range(len(K)):
+            face.beta[t] = min(max(face.beta[t] + length * step[t], face.low[t]), face.high[t])
+            face.slope[t] -= length * change[t]
+        if is_blocked:
+            face.beta[k] = face.high[k] if step[k] > 0 else face.low[k]
+            free[k], members[0, k], members[1, k], pins = 0.0, 0.0, 0.0, pins - 1
+            pin(R, k)
+        else:
+            full_steps -= 1
+
+
+@compiled
+def _direction(R: Array, face: Subproblem, work: Array, is_new: bool) -> None:
+    """d = K⁻¹(slope − levels), with the levels that keep each group's sum. It goes in `work[1]`.
+
+    What a level does to d is solved for again only if R `is_new`.
+    """
+    free, step, members, shifts = work[0], work[1], work[3:5], work[5:7]
+    for group in range(face.equalities):
+        _remove_mean(face.slope, members[group])
     for t in range(len(R)):
-        R[k, t], R[t, k] = 0.0, 0.0
-    R[k, k] = 1.0
+        step[t] = face.slope[t] * free[t]
+    solve(R, step)
+    for group in range(face.equalities):
+        shift = shifts[group]
+        if is_new:
+            for t in range(len(R)):
+                shift[t] = members[group, t]
+            solve(R, shift)
+        if is_new and group:  # This shift must leave the first group's sum alone.
+            _cancel(shift, shifts[0], members[0])
+        _cancel(step, shift, members[group])
+    for group in range(face.equalities):
+        _remove_mean(step, members[group])
+
+
+@compiled
+def _cancel(vector: Array, shift: Array, members: Array) -> None:
+    """Take off the multiple of `shift` that makes the members sum to 0."""
+    weight = dot(shift, members)
+    share = dot(vector, members) / weight if weight > 0 else 0.0
+    for t in range(len(vector)):
+        vector[t] -= share * shift[t]
+
+
+@compiled
+def _remove_mean(vector: Array, members: Array) -> None:
+    _cancel(vector, members, members)

@@ -1,23 +1,28 @@
 """Equal points of one class act as one point, whose upper bound is the sum of theirs."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
 from duality.model.arrays import Array
-from duality.svm.gap import Fit, SvmProblem
-from duality.svm.kernels.gram import KernelMatrix
+from duality.svm.gap import Fit
+from duality.svm.kernels.gram import Selection
+from duality.svm.problem import SvmProblem
 
 #: Rows are compared this many entries at a time.
 _BATCH = 1_000_000
 
 
+def _mix(size: int) -> Array:
+    return np.random.default_rng(0).uniform(1, 2, size)
+
+
 def first_equal_rows(X: Any) -> Array:
     """For each row, the first row that equals it. Rounding may hide a match, but invents none."""
-    keys = X @ np.random.default_rng(0).uniform(1, 2, X.shape[1])
+    # BLAS could round equal rows differently, by their place in a block.
+    keys = X @ _mix(X.shape[1]) if sp.issparse(X) else np.einsum("ij,j->i", X, _mix(X.shape[1]))
     _, firsts, groups = np.unique(keys, return_index=True, return_inverse=True)
     found = firsts[groups]
     later = np.flatnonzero(found != np.arange(len(found)))
@@ -30,43 +35,33 @@ def first_equal_rows(X: Any) -> Array:
     return np.asarray(found)
 
 
-class _Selection(KernelMatrix):
-    def __init__(self, whole: KernelMatrix, rows: Array) -> None:
-        super().__init__(len(rows))
-        self._whole, self._rows, self.cost = whole, rows, whole.cost
-
-    def _tile(self, rows: Array, columns: Array) -> Array:
-        return self._whole.block(self._rows[rows], self._rows[columns])
-
-    block = _tile
-
-    def times(self, rows: Array, columns: Array, weights: Array) -> Array:
-        return self._whole.times(self._rows[rows], self._rows[columns], weights)
-
-    @cached_property
-    def diagonal(self) -> Array:
-        return np.asarray(self._whole.diagonal[self._rows])
-
-
 @dataclass(frozen=True, eq=False)
 class Merged:
-    """The `whole` problem with its equal rows merged. `groups` gives each row's group."""
+    """The `whole` problem with its equal constraints merged. `groups` gives the group of each."""
 
     whole: SvmProblem
     problem: SvmProblem
     groups: Array
 
     @classmethod
-    def of(cls, whole: SvmProblem, first_equal_rows: Array) -> "Merged":
-        """The problem merged, where `twins` has the first row that equals each."""
-        keys = 2 * first_equal_rows + (whole.y > 0)
+    def of(cls, whole: SvmProblem, firsts: Array) -> "Merged":
+        """The problem merged, where `firsts` has the first point that equals each."""
+        if np.array_equal(firsts, np.arange(len(firsts))):
+            return cls(whole, whole, np.arange(len(whole.y)))
+        keys = 2 * np.resize(firsts, len(whole.y)) + (whole.y > 0) + 1j * whole.targets
         _, rows, groups = np.unique(keys, return_index=True, return_inverse=True)
-        if len(rows) == len(keys):
-            return cls(whole, whole, groups)
-        gram, upper_bounds = _Selection(whole.gram, rows), np.bincount(groups, whole.upper_bounds)
-        return cls(
-            whole, replace(whole, gram=gram, y=whole.y[rows], upper_bounds=upper_bounds), groups
+        merged = replace(
+            whole,
+            gram=Selection(whole.gram, rows),
+            y=whole.y[rows],
+            upper_bounds=np.bincount(groups, whole.upper_bounds),
+            targets=whole.targets[rows],
         )
+        return cls(whole, merged, groups)
+
+    def gather(self, beta: Array) -> Array:
+        """β of the whole problem, as β of the merged one."""
+        return np.asarray(np.bincount(self.groups, beta).clip(*self.problem.box))
 
     def spread(self, fit: Fit) -> Fit:
         """The fit on the whole problem. Rows fill in turn, for the fewest support vectors."""
@@ -82,4 +77,5 @@ class Merged:
             upper_bounds,
             shares.clip(0.0, upper_bounds),
         )
-        return Fit(self.whole, self.whole.y * alpha, fit.scores[self.groups], fit.b)
+        beta = self.whole.y * alpha
+        return replace(fit, problem=self.whole, beta=beta, scores=fit.scores[self.groups])

@@ -2,22 +2,24 @@
 
 Around a dual point β₀, with a penalty σ, each row has
 
-    u = β₀ + σ(y − Xw − b),    β = clip(u, low, high)
+    u = β₀ + σ(t − Xw − b),    β = clip(u, low, high)
 
-The augmented Lagrangian is a smoothed hinge loss in (w, b), with gradient (w − Xᵀβ, −Σ β). Only the
-band of rows that are not clipped gives it curvature. A stage minimizes it; then β becomes β₀, and σ
-grows. The band narrows to the free support vectors, and the gap then falls faster at every stage.
+The augmented Lagrangian is a smoothed hinge loss in (w, b), with gradient (w − Xᵀβ, total − Σ β),
+where the dual's equality is Σ β = total. For one class, −ρ is in the place of b. Only the band of
+rows that are not clipped gives it curvature. A stage minimizes it; then β becomes β₀, and σ grows.
+ The band narrows to the free support vectors, and the gap then falls faster at every stage.
 Rows on a bound are exactly on it, however many are tied on the margin.
 """
 
 import numpy as np
 
 from duality.model.arrays import Array
-from duality.svm.gap import Fit, SvmProblem
+from duality.svm.gap import Fit
 from duality.svm.kernels.linear import Linear
 from duality.svm.kernels.rows import products, weighted_sum
+from duality.svm.problem import SvmProblem
 from duality.svm.solvers.line_search import clip_multipliers, step_length
-from duality.svm.solvers.newton_system import Factored, Iterative
+from duality.svm.solvers.newton_system import system_for
 from duality.svm.solvers.projection import SNAP, feasible, snap_to_bounds, stretched
 from duality.svm.solvers.watch import Monitor
 
@@ -29,36 +31,32 @@ _STIFFEST_START = 100.0
 _INEXACTNESS = 0.2
 #: Past `tol`, stages cost one step each and make the support exact, so up to this many follow.
 _EXTRA_STAGES, _EXACT = 3, 1e-14
-#: Beyond this many features, the Newton system is not factored.
-_WIDEST = 1500
 #: The most stages, the most steps in one, and the most stages in a row without progress.
 _STAGES, _STEPS, _PATIENCE = 300, 200, 8
 
 
-def newton(problem: SvmProblem, monitor: Monitor, start: Fit | None = None) -> Fit:
-    """The best fit that the method reaches, from 0 or from `start`."""
+def newton(problem: SvmProblem, monitor: Monitor, start: Fit) -> Fit:
+    """The best fit that the method reaches from `start`."""
     monitor.methods["augmented Lagrangian"] = None
     return _Descent(problem, monitor, start).run()
 
 
 class _Descent:
-    def __init__(self, problem: SvmProblem, monitor: Monitor, start: Fit | None) -> None:
-        assert isinstance(problem.gram, Linear)
+    def __init__(self, problem: SvmProblem, monitor: Monitor, start: Fit) -> None:
+        assert isinstance(problem.gram, Linear) and start.w is not None
         self.problem, self.monitor, self.gram = problem, monitor, problem.gram
-        size, width = problem.gram.X.shape
-        is_narrow = width <= _WIDEST and 32 * width**2 <= monitor.memory
-        self.system = (Factored if is_narrow else Iterative)(
-            problem.gram.X, problem.has_intercept, monitor
-        )
-        self.w, self.b, self.beta = np.zeros(width), 0.0, np.zeros(size)
-        if start is not None and start.w is not None:
-            self.w, self.b, self.beta = start.w, start.b, start.beta.copy()
+        size = len(problem.y)
+        self.has_equality, self.total = bool(problem.equalities), problem.mass or 0.0
+        self.system = system_for(problem.gram.X, self.has_equality, monitor)
+        self.w, self.beta = start.w, start.beta.copy()
+        # At β = 0, the best b would put a whole class on the margin.
+        self.b = start.b - start.rho if start.beta.any() else 0.0
         self.rows, self.changes = np.empty(size + 1, dtype=np.int64), np.empty(size + 1)
 
     def run(self) -> Fit:
         monitor, typical = self.monitor, float(np.mean(self.gram.diagonal)) or 1.0
-        sigma = min(float(self.problem.upper_bounds.mean()), _STIFFEST_START / typical)
         fit = best = self._measure()
+        sigma = min(float(self.problem.upper_bounds.mean()) / fit.unit, _STIFFEST_START / typical)
         idle, extra_stages, dual = 0, 0, fit.dual
         for _ in range(_STAGES):
             if monitor.is_spent or idle >= _PATIENCE or extra_stages > _EXTRA_STAGES:
@@ -67,8 +65,10 @@ class _Descent:
             is_solved = self._stage(fit, sigma)
             fit = self._measure()
             wider = stretched(fit)
-            is_better = wider.relative_gap < best.relative_gap / 2 or fit.dual > dual * (1 + 1e-9)
-            is_young = sigma < 100 * fit.alpha.max()
+            is_better = wider.relative_gap < best.relative_gap / 2 or fit.dual > dual + 1e-9 * abs(
+                dual
+            )
+            is_young = sigma * fit.unit < 100 * fit.alpha.max()
             idle, dual = 0 if is_better or is_young else idle + 1, max(dual, fit.dual)
             best = wider if wider.relative_gap <= best.relative_gap else best
             if best.relative_gap <= monitor.tol:
@@ -94,7 +94,9 @@ class _Descent:
         moves the free multipliers until it is rounding.
         """
         problem, allowed = self.problem, max(fit.relative_gap, self.monitor.tol)
-        beta = snap_to_bounds(fit.beta, *problem.box, float(self.gram.diagonal.max()), SNAP)
+        beta = snap_to_bounds(
+            fit.beta, *problem.box, float(self.gram.diagonal.max()), SNAP * min(fit.unit, 1.0)
+        )
         band = self._band(beta)
         if band.any() and fit.w is not None and allowed == self.monitor.tol:
             self.w = fit.w
@@ -111,12 +113,14 @@ class _Descent:
 
     def _descent(self, beta: Array) -> Array:
         """Minus the gradient."""
-        return np.append(self.gram.weights(beta) - self.w, self.problem.has_intercept * beta.sum())
+        return np.append(
+            self.gram.weights(beta) - self.w, self.has_equality * (beta.sum() - self.total)
+        )
 
     def _stage(self, fit: Fit, sigma: float) -> bool:
         """Returns whether it came near enough to the minimum."""
         problem, beta, origin = self.problem, self.beta, self.beta.copy()
-        band, u = self._band(beta), beta + sigma * (problem.y - fit.scores - self.b)
+        band, u = self._band(beta), beta + sigma * (problem.targets - fit.scores - self.b)
         # A larger σ throws rows out of the band that will mostly return, so the first step
         # supposes that they stay.
         guess = self.system.solve(band, sigma, self._descent(np.where(band, u, beta)))
@@ -152,4 +156,4 @@ class _Descent:
         u -= shift
         count = clip_multipliers(u, box, self.beta, self.rows, self.changes)
         descent[:-1] += weighted_sum(X, self.rows[:count], self.changes[:count]) - length * dw
-        descent[-1] += self.problem.has_intercept * self.changes[:count].sum()
+        descent[-1] += self.has_equality * self.changes[:count].sum()

@@ -1,8 +1,10 @@
 """The linear system of a Newton step in (w, b):  (diag(1, …, 1, 0) + σ AᵀA) d = descent
 
-A holds the rows in the band, each with a last entry of 1. Without an intercept, b stays 0.
+A holds the rows in the band, each with a last entry of 1, and each times the root of any weight.
+Without an intercept, b stays 0.
 """
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,13 +17,27 @@ from duality.svm.solvers.watch import Monitor
 
 #: Shares of the diagonal that are added to it, in turn, until it can be factored.
 _RIDGES = (1e-15, 1e-13, 1e-10, 1e-6, 1.0)
+#: Beyond this many features, the system is not factored.
+WIDEST = 1500
+
+
+def system_for(
+    X: Any, has_intercept: bool, monitor: Monitor, weights: Array | None = None
+) -> "Factored | Iterative":
+    """The way to solve it that suits the number of features."""
+    if X.shape[1] <= WIDEST and 32 * X.shape[1] ** 2 <= monitor.memory:
+        return Factored(X, has_intercept, monitor, weights)
+    return Iterative(X, has_intercept, monitor, weights)
 
 
 class Factored:
     """The system by Cholesky, for few features. AᵀA is updated as rows enter and leave."""
 
-    def __init__(self, X: Any, has_intercept: bool, monitor: Monitor) -> None:
-        self._X, self._size, self._monitor = X, X.shape[1] + has_intercept, monitor
+    def __init__(
+        self, X: Any, has_intercept: bool, monitor: Monitor, weights: Array | None = None
+    ) -> None:
+        self._size, self._monitor = X.shape[1] + has_intercept, monitor
+        self._moments_of = partial(moments, X, weights=weights)
         self._band, self._churn = np.zeros(X.shape[0], dtype=bool), 0
         self._moments = np.zeros((X.shape[1] + 1,) * 2)
 
@@ -31,10 +47,10 @@ class Factored:
         count = np.count_nonzero(band)
         # Taking rows out leaves their rounding behind, so the sum is renewed from time to time.
         if 2 * len(changed) > count or self._churn > 2 * count:
-            self._moments, self._churn = moments(self._X, np.flatnonzero(band)), 0
+            self._moments, self._churn = self._moments_of(np.flatnonzero(band)), 0
         elif len(changed):
-            self._moments += moments(self._X, changed[band[changed]])
-            self._moments -= moments(self._X, changed[~band[changed]])
+            self._moments += self._moments_of(changed[band[changed]])
+            self._moments -= self._moments_of(changed[~band[changed]])
 
     def solve(self, band: Array, sigma: float, descent: Array) -> Array:
         """The step d."""
@@ -42,7 +58,7 @@ class Factored:
         self._monitor.factorizations += 1
         size, step = self._size, np.zeros(len(descent))
         diagonal = np.abs(self._moments.diagonal()) + 1 / sigma
-        diagonal[-1] = max(self._moments[-1, -1], 1.0)
+        diagonal[-1] = self._moments[-1, -1] if band.any() else 1.0
         for ridge in _RIDGES:
             matrix = self._moments[:size, :size].copy()
             matrix.flat[:: size + 1] = diagonal[:size] * (1 + ridge)
@@ -56,16 +72,21 @@ class Factored:
 class Iterative:
     """The system by conjugate gradients with a diagonal preconditioner, for many features."""
 
-    def __init__(self, X: Any, has_intercept: bool, monitor: Monitor) -> None:
-        self._X, self._has_equality = X, float(has_intercept)
+    def __init__(
+        self, X: Any, has_intercept: bool, monitor: Monitor, weights: Array | None = None
+    ) -> None:
+        self._X, self._has_equality, self._weights = X, float(has_intercept), weights
 
     def solve(self, band: Array, sigma: float, descent: Array) -> Array:
         """The step d, to three digits."""
         A, shape = self._X[np.flatnonzero(band)], (len(descent), len(descent))
-        transposed, count = A.T, A.shape[0]
+        transposed, count, prices = A.T, A.shape[0], np.array(sigma)
+        if self._weights is not None and count:
+            prices = sigma * self._weights[band]
+            sigma = float(prices.mean())
 
         def times(d: Array) -> Array:
-            moves = sigma * (A @ d[:-1] + self._has_equality * d[-1])
+            moves = prices * (A @ d[:-1] + self._has_equality * d[-1])
             last = moves.sum() if count and self._has_equality else sigma * d[-1]
             return np.append(d[:-1] + transposed @ moves, last)
 

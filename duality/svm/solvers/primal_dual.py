@@ -5,7 +5,7 @@ one factorization, but may cycle where K is near singular, so its answer is only
 
 K on the entries that start free is factored once, as LLᵀ. Each departure from that start borders
 the system with a column of U: a unit vector for an entry that is pinned, a column of K for one that
-is released, and ones for Σ d = 0. With Z = L⁻¹U and h = L⁻¹slope,
+is released, and ones for Σ d = 0 in a group. With Z = L⁻¹U and h = L⁻¹slope,
 
     (D − ZᵀZ) v = c − Zᵀh,    d = L⁻ᵀ(h − Zv)
 
@@ -16,9 +16,9 @@ import numpy as np
 from scipy.linalg.lapack import dgesv, dtrtrs
 
 from duality.model.arrays import Array
-from duality.svm.solvers.active_set import factored, typical_entry
-from duality.svm.solvers.projection import balanced
-from duality.svm.solvers.subproblem import Subproblem
+from duality.svm.solvers.cholesky import factor, typical_entry
+from duality.svm.solvers.projection import rebalanced
+from duality.svm.solvers.subproblem import Subproblem, levels_of, submatrix
 from duality.svm.solvers.watch import Monitor
 
 _GUESSES = 12
@@ -38,8 +38,7 @@ def primal_dual_optimum(K: Array, block: Subproblem, monitor: Monitor) -> Array 
         if monitor.is_spent or (solved := system.solve(sides := mended)) is None:
             return None
         beta, slope = solved
-    beta = np.clip(beta, block.low, block.high)
-    return balanced(beta, block.low, block.high, block.beta.sum()) if block.has_equality else beta
+    return rebalanced(block, np.clip(beta, block.low, block.high))
 
 
 class _Bordered:
@@ -47,15 +46,16 @@ class _Bordered:
         self._K, self._block, self._columns = K, block, dict[int, Array]()
         self.start = np.where(block.free(), 0, np.where(block.beta == block.low, -1, 1))
         self._base = np.flatnonzero(self.start == 0)
-        self.slope = block.slope - block.has_equality * np.median(block.slope[self._base])
-        face = K[np.ix_(self._base, self._base)]
-        self._shift, self._factor = (
-            block.has_equality * typical_entry(face),
-            factored(face, block.has_equality),
-        )
+        self._groups, has_equality = block.groups().astype(float), block.equalities > 0
+        levels = np.array(levels_of(block)[: block.equalities])
+        self.slope = block.slope - levels @ self._groups
+        face = submatrix(K, self._base, self._base)
+        self._shift, R = has_equality * typical_entry(face), np.empty_like(face)
+        self._factor = R if factor(face, R, has_equality) else None
         if self._factor is not None:
-            both = np.array([self.slope[self._base], np.ones(len(face))])
-            self._h, self._ones = self._divide(both)
+            self._h, *self._ones = self._divide(
+                np.vstack([self.slope, self._groups])[:, self._base]
+            )
 
     def _divide(self, vectors: Array, transposed: bool = False) -> Array:
         """L⁻¹ on each row."""
@@ -66,12 +66,10 @@ class _Bordered:
         """Zᵀ"""
         new = np.array([k for k in places.tolist() if k not in self._columns], dtype=int)
         if len(new):
-            U = self._K[np.ix_(new, self._base)] + self._shift
+            U = submatrix(self._K, new, self._base) + self._shift
             U[self.start[new] == 0] = new[self.start[new] == 0, None] == self._base
             self._columns.update(zip(new.tolist(), self._divide(U), strict=True))
-        lines = [self._columns[k] for k in places.tolist()]
-        if self._block.has_equality:
-            lines.append(self._ones)
+        lines = [self._columns[k] for k in places.tolist()] + self._ones
         return np.array(lines).reshape(-1, len(self._base))
 
     def solve(self, sides: Array) -> tuple[Array, Array] | None:
@@ -84,8 +82,8 @@ class _Bordered:
         outer, is_pinned = np.flatnonzero(self.start[places]), sides[places] != 0
         jumps, matrix, right = (bounds - block.beta)[places], -Z @ Z.T, -Z @ self._h
         matrix[np.ix_(outer, outer)] += self._K[np.ix_(places[outer], places[outer])] + self._shift
-        matrix[outer, count:] += 1
-        matrix[count:, outer] += 1
+        matrix[outer, count:] += self._groups[:, places[outer]].T
+        matrix[count:, outer] += self._groups[:, places[outer]]
         right[:count] += np.where(is_pinned, jumps, self.slope[places])
         # An entry that goes from one bound to the other has its step given, and no equation.
         across = outer[is_pinned[outer]]
@@ -97,5 +95,5 @@ class _Bordered:
         step = np.zeros(len(sides))
         step[self._base] = self._divide(self._h - v @ Z, transposed=True)
         step[places[outer]] = v[outer]
-        slope = self.slope - self._K @ step - v[count:].sum()
+        slope = self.slope - self._K @ step - v[count:] @ self._groups
         return np.where(sides == 0, block.beta + step, bounds), slope

@@ -5,7 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from duality.model.arrays import Array
-from duality.svm.gap import Fit, SvmProblem
+from duality.svm.gap import Fit
+from duality.svm.problem import SvmProblem
+from duality.svm.solvers.subproblem import Subproblem
 
 #: A multiplier that moves no margin by more than this is what a solver leaves of 0.
 SNAP = 1e-10
@@ -17,16 +19,31 @@ def balanced(beta: Array, low: Array, high: Array, total: float = 0.0) -> Array:
     room = np.minimum(beta - low, high - beta)
     if (whole := room.sum()) > abs(excess):
         return np.asarray(beta - room * (excess / whole))
-    heavier = beta * excess > 0
-    if abs(excess) <= 1e-15 * np.abs(beta).sum() or not heavier.any():
+    if abs(excess) <= 1e-15 * np.abs(beta).sum():
         return beta
+    if not (heavier := beta * excess > 0).any():  # Only a mass is lacking, so all must grow.
+        room = (low if excess > 0 else high) - beta
+        return np.asarray(beta + room * min(abs(excess) / (abs(room.sum()) or 1.0), 1.0))
     return np.where(heavier, beta * max(1 - excess / beta[heavier].sum(), 0.0), beta)
 
 
 def feasible(problem: SvmProblem, beta: Array) -> Array:
-    """β within its bounds, and with Σ β = 0 if there is an intercept."""
-    beta = np.clip(beta, *problem.box)
-    return balanced(beta, *problem.box) if problem.has_intercept else beta
+    """β within its bounds, and on the dual's equalities."""
+    low, high = problem.box
+    beta = np.clip(beta, low, high)
+    for rows, total in problem.equalities:
+        beta[rows] = balanced(beta[rows], low[rows], high[rows], total)
+    return beta
+
+
+def rebalanced(block: Subproblem, beta: Array) -> Array:
+    """β with the sum that each of the block's groups has."""
+    beta = beta.copy()
+    for rows in block.groups():
+        if rows.any():
+            total = float(block.beta[rows].sum())
+            beta[rows] = balanced(beta[rows], block.low[rows], block.high[rows], total)
+    return beta
 
 
 def snap_to_bounds(
@@ -48,7 +65,9 @@ def stretched(fit: Fit) -> Fit:
 
     That costs ‖w‖² times the shortfall, where the hinge would cost C times it.
     """
-    least = float((fit.margins - 2 * fit.margin_errors).min())
+    if not fit.problem.has_unit_margin or fit.problem.softness is not None:
+        return fit
+    least = 1 + float((fit.surplus - 2 * fit.margin_errors).min())
     if not 0.5 < least < 1 or np.any(fit.alpha >= least * fit.problem.upper_bounds):
         return fit
     w = None if fit.w is None else fit.w / least

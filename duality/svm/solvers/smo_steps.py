@@ -1,19 +1,41 @@
-"""The inner loops, on a dense kernel matrix K:
+"""SMO's steps on a subproblem whose kernel matrix K is at hand.
 
-    maximize yᵀβ − ½βᵀKβ   subject to   low <= β <= high,  and for SMO a fixed Σ β
-
-`slope` is the gradient y − Kβ. Both loops update β and `slope` in place, stop once no step has a
-slope above `accuracy`, and return their number of steps.
+They update β and its slope in place, stop once no step has a slope above `accuracy`, and return
+their number.
 """
 
+import numpy as np
+
 from duality.model.arrays import Array
-from duality.svm.jit import bits_of, compiled, float_of
+from duality.svm.gap import SUM_ROUNDING
+from duality.svm.jit import bits_of, compiled, compiled_with_memory, float_of, widely
+from duality.svm.solvers.subproblem import BLOCKED, Subproblem, group_of
 
 #: A float carries an index in this many low bits, so that one maximum finds both without a branch.
 MAX_SIZE = 1 << 14
 _INDEX = MAX_SIZE - 1
-#: Added to a slope, this rules its entry out.
-_BLOCKED = 1e100
+#: Two groups take turns of this many steps.
+_TURN = 8
+
+
+@compiled_with_memory
+def take_steps(K: Array, block: Subproblem, accuracy: float, count: int) -> int:
+    """Up to `count` steps."""
+    work, largest = np.empty((3, len(K))), 0.0
+    for t in range(len(K)):
+        work[0, t] = K[t, t]
+        largest = max(largest, abs(K[t, t]))
+    # A curvature below this counts as none.
+    flat = SUM_ROUNDING * (largest if largest else 1.0)
+    if block.equalities == 0:
+        return _single_steps(K, block, work, accuracy, count, flat)
+    steps, turn = 0, _TURN if block.equalities == 2 else count
+    while True:
+        before = steps
+        for group in range(block.equalities):
+            steps += _pair_steps(K, block, group, work, accuracy, min(turn, count - steps), flat)
+        if steps - before < max(turn, 1):
+            return steps
 
 
 @compiled
@@ -32,34 +54,38 @@ def _steepest(slope: Array, bounds: Array, sign: float, level: float) -> int:
 
 @compiled
 def _partner(row: Array, diagonal: Array, slope: Array, floors: Array, i: int, flat: float) -> int:
-    """The j that gains most with i, (slopeᵢ − slopeⱼ)² / ‖φᵢ − φⱼ‖², by Fan, Chen and Lin."""
-    best, top, own = -1, slope[i], diagonal[i]
+    """About the j that gains most with i, (slopeᵢ − slopeⱼ)² / ‖φᵢ − φⱼ‖², by Fan, Chen and Lin.
+
+    A float's bits are about its logarithm, so a difference of bits spares the division.
+    """
+    widely()
+    best, top, own, flattest = -1, slope[i], diagonal[i], bits_of(flat)
     for t in range(len(slope)):
-        rise = top - slope[t] - floors[t]
-        curvature = max(own + diagonal[t] - 2 * row[t], flat)
-        best = max(best, _key(rise * abs(rise) / curvature, t))
+        rise = max(bits_of(top - slope[t] - floors[t]), 0)
+        curvature = max(bits_of(own + diagonal[t] - 2 * row[t]), flattest)
+        best = max(best, ((rise - (curvature >> 1)) & ~_INDEX) | t)
     return best
 
 
 @compiled
-def pair_steps(
-    K: Array, box: tuple[Array, Array], beta: Array, slope: Array, work: Array, limits: Array
+def _pair_steps(
+    K: Array, block: Subproblem, group: int, work: Array, accuracy: float, count: int, flat: float
 ) -> int:
-    """Sequential minimal optimization: raise one entry, and lower another by as much.
+    """Sequential minimal optimization: raise one entry of a group, and lower another by as much.
 
-    `work` has three spare rows. `limits` is the accuracy, the number of steps, and a curvature
-    that counts as none.
+    `work` has K's diagonal, and two spare lines.
     """
-    (low, high), diagonal, ceilings, floors = box, work[0], work[1], work[2]
-    accuracy, flat, level = limits[0], limits[2], _BLOCKED
+    widely()
+    low, high, beta, slope = block.low, block.high, block.beta, block.slope
+    diagonal, ceilings, floors, level = work[0], work[1], work[2], BLOCKED
     for t in range(len(beta)):
-        diagonal[t] = K[t, t]
-        ceilings[t] = 0.0 if beta[t] < high[t] else _BLOCKED
-        floors[t] = 0.0 if beta[t] > low[t] else _BLOCKED
+        is_in = group_of(block, t) == group
+        ceilings[t] = 0.0 if is_in & (beta[t] < high[t]) else BLOCKED
+        floors[t] = 0.0 if is_in & (beta[t] > low[t]) else BLOCKED
         level = min(level, slope[t] + floors[t])
     # `level` is the slope of some entry that can fall. One that rises must be steeper.
     top = _steepest(slope, ceilings, 1.0, level)
-    for step in range(int(limits[1])):
+    for step in range(count):
         if top < 0 or float_of(top) <= accuracy:
             # Only here is the lowest slope needed, to tell whether this is the end.
             level = slope[0] + floors[0]
@@ -78,33 +104,34 @@ def pair_steps(
         beta[i] = high[i] if move == high[i] - beta[i] else min(beta[i] + move, high[i])
         beta[j] = low[j] if move == beta[j] - low[j] else max(beta[j] - move, low[j])
         floors[i], ceilings[j] = 0.0, 0.0
-        ceilings[i] = 0.0 if beta[i] < high[i] else _BLOCKED
-        floors[j] = 0.0 if beta[j] > low[j] else _BLOCKED
+        ceilings[i] = 0.0 if beta[i] < high[i] else BLOCKED
+        floors[j] = 0.0 if beta[j] > low[j] else BLOCKED
         level, top = slope[i] - move * (K[i, i] - K[j, i]), -1
         for t in range(len(beta)):
             slope[t] -= move * (K[i, t] - K[j, t])
             top = max(top, _key(slope[t] - level - ceilings[t], t))
-    return int(limits[1])
+    return count
 
 
 @compiled
-def single_steps(
-    K: Array, box: tuple[Array, Array], beta: Array, slope: Array, work: Array, limits: Array
+def _single_steps(
+    K: Array, block: Subproblem, work: Array, accuracy: float, count: int, flat: float
 ) -> int:
     """Coordinate ascent: with no equality constraint, the steepest entry moves on its own."""
-    (low, high), ceilings, floors = box, work[1], work[2]
+    low, high, beta, slope = block.low, block.high, block.beta, block.slope
+    ceilings, floors = work[1], work[2]
     for t in range(len(beta)):
-        ceilings[t] = 0.0 if beta[t] < high[t] else _BLOCKED
-        floors[t] = 0.0 if beta[t] > low[t] else _BLOCKED
-    for step in range(int(limits[1])):
+        ceilings[t] = 0.0 if beta[t] < high[t] else BLOCKED
+        floors[t] = 0.0 if beta[t] > low[t] else BLOCKED
+    for step in range(count):
         top = max(_steepest(slope, ceilings, 1.0, 0.0), _steepest(slope, floors, -1.0, 0.0))
-        if top < 0 or float_of(top) <= limits[0]:
+        if top < 0 or float_of(top) <= accuracy:
             return step
         i = top & _INDEX
-        target = min(max(beta[i] + slope[i] / max(K[i, i], limits[2]), low[i]), high[i])
+        target = min(max(beta[i] + slope[i] / max(K[i, i], flat), low[i]), high[i])
         move, beta[i] = target - beta[i], target
-        ceilings[i] = 0.0 if beta[i] < high[i] else _BLOCKED
-        floors[i] = 0.0 if beta[i] > low[i] else _BLOCKED
+        ceilings[i] = 0.0 if beta[i] < high[i] else BLOCKED
+        floors[i] = 0.0 if beta[i] > low[i] else BLOCKED
         for t in range(len(beta)):
             slope[t] -= move * K[i, t]
-    return int(limits[1])
+    return count

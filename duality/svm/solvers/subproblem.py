@@ -1,82 +1,133 @@
 """A part of the SVM's dual, with the other entries of β = y∘α held fixed.
 
-maximize yᵀβ − ½βᵀKβ   subject to   low <= β <= high,  and Σ β fixed if `has_equality`
+    maximize tᵀβ − ½βᵀKβ   subject to   low <= β <= high,  and Σ β fixed in each group
+
+With one equality all entries are one group. With two, group 1 has those that may be positive.
 """
 
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from duality.model.arrays import Array
-from duality.svm.gap import SUM_ROUNDING
-from duality.svm.solvers.projection import balanced, snap_to_bounds
-from duality.svm.solvers.smo_steps import pair_steps, single_steps
-from duality.svm.solvers.watch import Monitor
+from duality.svm.jit import bits_of, compiled, compiled_with_memory, float_of, ordered
 
-#: A call of the compiled loop touches at most this many entries, so that Ctrl-C is heard.
-_BURST = 100_000_000
+#: Stands for infinity, which compiled code does not have.
+BLOCKED = 1e150
 
 
-@dataclass(eq=False)
-class Subproblem:
-    """Some entries of β, at the places `rows`, with their bounds and the gradient y − Kβ."""
+class Subproblem(NamedTuple):
+    """Some entries of β, at the places `rows`, with their bounds and the gradient t − Kβ."""
 
     rows: Array
     low: Array
     high: Array
     beta: Array
     slope: Array
-    has_equality: bool
+    equalities: int
 
     def part(self, places: Array) -> "Subproblem":
         """A copy of the subproblem at these places."""
-        arrays = (self.rows, self.low, self.high, self.beta, self.slope)
-        rows, low, high, beta, slope = (each[places] for each in arrays)
-        return Subproblem(rows, low, high, beta, slope, self.has_equality)
+        rows, low, high, beta, slope = (each[places] for each in self[:-1])
+        return Subproblem(rows, low, high, beta, slope, self.equalities)
 
     def copy(self) -> "Subproblem":
-        return replace(self, beta=self.beta.copy(), slope=self.slope.copy())
+        return self._replace(beta=self.beta.copy(), slope=self.slope.copy())
+
+    def groups(self) -> Array:
+        """A line for each equality, which marks its entries."""
+        if self.equalities == 2:
+            return np.array([self.high <= 0, self.high > 0])
+        return np.ones((self.equalities, len(self.rows)), dtype=bool)
 
     def gain_over(self, before: "Subproblem") -> float:
         """How much higher the dual's value is than it was `before`."""
         change, slope = self.beta - before.beta, (self.slope + before.slope) / 2
-        # Σ change is 0 but for rounding, which a common level of the slopes would magnify.
-        level = slope[np.argmax(np.abs(change))] if self.has_equality else 0.0
-        return float(change @ (slope - level))
+        # A group's changes sum to 0 but for rounding, which a common level would magnify.
+        for members in self.groups():
+            slope -= members * slope[np.argmax(np.abs(change) * members)]
+        return float(change @ slope)
 
     def free(self) -> Array:
         """For each entry, whether it lies strictly between its bounds."""
         return np.asarray((self.low < self.beta) & (self.beta < self.high))
 
-    def gradients(self) -> tuple[Array, Array]:
-        """The slope of each entry that can rise, and minus that of each that can fall; or −inf."""
-        return (
-            np.where(self.beta < self.high, self.slope, -np.inf),
-            np.where(self.beta > self.low, -self.slope, -np.inf),
-        )
-
-    def violation(self) -> float:
-        """The steepest slope of a feasible step. It is 0 at the optimum."""
-        up, down = (float(each.max(initial=-np.inf)) for each in self.gradients())
-        return max(up + down if self.has_equality else max(up, down), 0.0)
-
-    def take_steps(self, K: Array, accuracy: float, count: float, monitor: Monitor) -> None:
-        """Up to `count` steps of SMO, until the violation is below `accuracy`."""
-        flat = SUM_ROUNDING * (float(K.diagonal().max()) or 1.0)
-        limits = np.array([accuracy, monitor.allowance(min(count, _BURST / len(K))), flat])
-        steps, work = pair_steps if self.has_equality else single_steps, np.empty((3, len(K)))
-        monitor.iterations += steps(K, (self.low, self.high), self.beta, self.slope, work, limits)
-
     def move_to(self, K: Array, beta: Array) -> None:
         """Set β, and update the gradient to match."""
-        self.slope -= K @ (beta - self.beta)
-        self.beta = beta
+        self.slope[:] -= K @ (beta - self.beta)
+        self.beta[:] = beta
 
-    def snap(self, K: Array, accuracy: float) -> None:
-        """Put on its bound each entry that is nearly there."""
-        beta = snap_to_bounds(self.beta, self.low, self.high, float(K.diagonal().max()), accuracy)
-        if np.any(beta != self.beta):
-            total = self.beta.sum()
-            self.move_to(
-                K, balanced(beta, self.low, self.high, total) if self.has_equality else beta
-            )
+
+@compiled_with_memory
+def submatrix(K: Array, rows: Array, columns: Array) -> Array:
+    """K[rows][:, columns], several times as fast as NumPy gives it."""
+    part = np.empty((len(rows), len(columns)))
+    for i in range(len(rows)):
+        for j in range(len(columns)):
+            part[i, j] = K[rows[i], np.uint64(columns[j])]
+    return part
+
+
+@compiled
+def group_of(block: Subproblem, t: int) -> int:
+    """The group of entry t."""
+    return int((block.equalities == 2) & (block.high[t] > 0))
+
+
+@compiled
+def steepest(block: Subproblem, group: int) -> tuple[float, float]:
+    """In a group, the highest slope of an entry that can rise, and the least that can fall."""
+    low, high, beta, slopes = block.low, block.high, block.beta, block.slope
+    least, most = ordered(bits_of(-BLOCKED)), ordered(bits_of(BLOCKED))
+    top, bottom = least, most
+    for t in range(len(beta)):
+        is_in, slope = group_of(block, t) == group, ordered(bits_of(slopes[t]))
+        top = max(top, slope if is_in & (beta[t] < high[t]) else least)
+        bottom = min(bottom, slope if is_in & (beta[t] > low[t]) else most)
+    return float_of(ordered(top)), float_of(ordered(bottom))
+
+
+@compiled
+def levels_of(block: Subproblem) -> tuple[float, float]:
+    """The multiplier of each group's equality: at the optimum, the slope of its free entries."""
+    first = last = 0.0
+    for group in range(block.equalities):
+        top, bottom = steepest(block, group)
+        if top == -BLOCKED or bottom == BLOCKED:
+            last = top if top > -BLOCKED else bottom if bottom < BLOCKED else 0.0
+        else:
+            last = (top + bottom) / 2
+        first = last if group == 0 else first
+    return first, last
+
+
+@compiled
+def violation_of(block: Subproblem) -> float:
+    """The steepest slope of a feasible step. It is 0 at the optimum."""
+    worst = 0.0
+    for group in range(max(block.equalities, 1)):
+        top, bottom = steepest(block, group)
+        worst = max(worst, top - bottom if block.equalities else max(top, -bottom))
+    return worst
+
+
+@compiled
+def count_free(block: Subproblem) -> int:
+    """How many entries lie strictly between their bounds."""
+    count = 0
+    for t in range(len(block.beta)):
+        count += (block.low[t] < block.beta[t]) & (block.beta[t] < block.high[t])
+    return count
+
+
+@compiled
+def fill_pulls(block: Subproblem, pulls: Array) -> None:
+    """How far each slope is above its group's level, in line 0, and below it, in line 1.
+
+    An entry that cannot move that way has −BLOCKED.
+    """
+    first, second = levels_of(block)
+    for t in range(len(block.beta)):
+        excess = block.slope[t] - (second if block.high[t] > 0 else first)
+        pulls[0, t] = excess if block.beta[t] < block.high[t] else -BLOCKED
+        pulls[1, t] = -excess if block.beta[t] > block.low[t] else -BLOCKED

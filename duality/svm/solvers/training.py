@@ -3,16 +3,25 @@
 from dataclasses import replace
 
 import numpy as np
+import scipy.sparse as sp
 
 from duality.errors import UnsupportedError
-from duality.svm.gap import Fit, SvmProblem
+from duality.model.arrays import Array
+from duality.svm.gap import Fit
+from duality.svm.kernels.gram import Ridged
 from duality.svm.kernels.linear import Linear
+from duality.svm.machine import NU_SVC
 from duality.svm.overlap import Overlap, find_overlap
+from duality.svm.problem import SvmProblem
 from duality.svm.sample import Sample
+from duality.svm.solvers.coordinates import coordinate_ascent
 from duality.svm.solvers.duplicates import Merged, first_equal_rows
+from duality.svm.solvers.finite_newton import finite_newton
 from duality.svm.solvers.newton import newton
-from duality.svm.solvers.projection import stretched
+from duality.svm.solvers.newton_system import WIDEST
+from duality.svm.solvers.projection import feasible, stretched
 from duality.svm.solvers.smo import smo
+from duality.svm.solvers.starts import cold_start, rescaled
 from duality.svm.solvers.watch import Monitor
 
 SMO, NEWTON = "SMO", "NEWTON"
@@ -20,41 +29,81 @@ SMO, NEWTON = "SMO", "NEWTON"
 _RISE, _RISES = 1e3, 9
 
 
+def suitable(sample: Sample) -> list[str]:
+    """Those of our solvers that take the sample."""
+    is_linear = sample.kernel.name == "linear"
+    return [SMO, NEWTON] if is_linear and sample.machine.kind != NU_SVC else [SMO]
+
+
 def fastest(sample: Sample) -> str:
-    """The solver that suits the sample. With more features than points, that is SMO."""
+    """The solver that suits the sample best. With more features than points, that is SMO."""
     size, width = sample.X.shape
-    return NEWTON if sample.kernel.name == "linear" and (width < size or size > 2500) else SMO
+    return suitable(sample)[-1] if width < size or size > 2500 else SMO
 
 
 def require_suitable(sample: Sample, solver: str) -> None:
-    """Refuse NEWTON for any kernel but the linear."""
-    if solver == NEWTON and sample.kernel.name != "linear":
-        raise UnsupportedError(f"NEWTON takes the linear kernel only; SMO takes a {sample.kernel}")
+    """Refuse NEWTON for what it does not take."""
+    if solver in suitable(sample):
+        return
+    if sample.kernel.name == "linear":
+        raise UnsupportedError("NEWTON does not take the two equalities of nu-svc; SMO does")
+    raise UnsupportedError(f"NEWTON takes the linear kernel only; SMO takes a {sample.kernel}")
 
 
-def train(sample: Sample, solver: str, monitor: Monitor) -> Fit | Overlap:
-    """The best fit that was reached, or the rows that rule out a hard margin."""
+def train(
+    sample: Sample, solver: str, monitor: Monitor, start: Array | None = None
+) -> Fit | Overlap:
+    """The best fit that was reached, or the rows that rule out a hard margin.
+
+    `start` is a β to go on from, which may be that of another C.
+    """
     try:
         with np.errstate(all="ignore"):
-            solve = _hard if sample.is_hard else _soft
-            return solve(sample, sample.problem, solver, monitor)
+            if sample.is_hard:
+                return _hard(sample, sample.problem, solver, monitor)
+            return _soft(sample, sample.problem, solver, monitor, start)
     finally:
         monitor.close()
 
 
-def _soft(sample: Sample, problem: SvmProblem, solver: str, monitor: Monitor) -> Fit:
-    if solver == NEWTON:
-        return newton(problem, monitor)
-    if isinstance(problem.gram, Linear):
-        fit = smo(problem, monitor)
-        # On raw features, w(β) loses too many digits for any β to close the gap. So w is let go.
-        return (
-            fit
-            if fit.relative_gap <= monitor.tol or monitor.is_spent
-            else newton(problem, monitor, fit)
-        )
-    merged = Merged.of(problem, first_equal_rows(sample.X))
-    return merged.spread(smo(merged.problem, monitor))
+def _soft(
+    sample: Sample, problem: SvmProblem, solver: str, monitor: Monitor, start: Array | None = None
+) -> Fit:
+    beta = cold_start(problem) if start is None else rescaled(problem, start)
+    if not isinstance(problem.gram, Linear):
+        if problem.softness is not None:
+            return _by_smo(problem, monitor, beta)
+        merged = Merged.of(problem, first_equal_rows(sample.X))
+        return merged.spread(smo(merged.problem, monitor, merged.gather(beta)))
+
+    def is_over(fit: Fit) -> bool:
+        return fit.relative_gap <= monitor.tol or monitor.is_spent
+
+    fit, X = Fit.at(problem, beta), problem.gram.X
+    is_like_text = sp.issparse(X) and X.shape[1] > WIDEST and problem.mass is None
+    if is_like_text and is_over(fit := coordinate_ascent(problem, monitor, fit)):
+        return fit
+    # On raw features, w(β) loses too many digits for any β to close the gap. So w is let go.
+    if solver == SMO and is_over(fit := _by_smo(problem, monitor, fit.beta)):
+        return fit
+    if NEWTON not in suitable(sample):
+        return fit
+    return (newton if problem.softness is None else finite_newton)(problem, monitor, fit)
+
+
+def _by_smo(problem: SvmProblem, monitor: Monitor, start: Array) -> Fit:
+    """The squared hinge is a hard margin on K + diag(softness).
+
+    Its loss is at most that of w = 0, which gives α an upper bound that is never reached.
+    """
+    if problem.softness is None:
+        return smo(problem, monitor, start)
+    prices = 1 / problem.softness
+    gram, beyond = Ridged(problem.gram, problem.softness), 2 * np.sqrt(prices * prices.sum())
+    ridged = replace(problem, gram=gram, upper_bounds=beyond, softness=None)
+    fit = Fit.at(problem, smo(ridged, monitor, feasible(ridged, start)).beta)
+    monitor.record(fit.primal, fit.dual)
+    return fit
 
 
 def _hard(sample: Sample, problem: SvmProblem, solver: str, monitor: Monitor) -> Fit | Overlap:

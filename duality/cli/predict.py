@@ -1,0 +1,51 @@
+"""`duality predict`: a saved SVM, applied to a new file."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from duality.cli.shared import complain, output_to_stderr, require_destination
+
+
+def predict(
+    model: Annotated[Path, typer.Argument(help="What `duality svm --save` wrote.")],
+    data: Annotated[
+        Path, typer.Argument(help="A file like the training file. Labels may be absent.")
+    ],
+    output: Annotated[
+        Path | None, typer.Option("-o", "--output", help="Save as .csv, in place of printing.")
+    ] = None,
+) -> int:
+    """Predict each row of a file with a saved SVM, and print the predictions as CSV.
+
+    The file is encoded and scaled as the training file was. Where it has labels, the score is said.
+    """
+    import numpy as np
+
+    from duality.render.files import write_atomically
+    from duality.render.spreadsheet import to_csv
+    from duality.svm.inputs import as_points
+    from duality.svm.model_file import load_model
+
+    if output is not None:
+        require_destination(output, ".csv", "the predictions", (model, data))
+    saved = load_model(model)
+    if saved.verdict != "verified":
+        complain("warning", f"{model.name}: the verdict on this fit was {saved.verdict}")
+    new = saved.encoding.read(data, labelled=False)
+    for note in new.notes:
+        complain("warning", f"{data.name}: {note}")
+    with output_to_stderr():
+        found = saved.predictor.predict(as_points(new.X, data.name))
+    scored = new.kept if saved.encoding.target == "none" else new.labelled
+    if scored.any():
+        complain("note", saved.predictor.score(found[scored], new.y[scored], data.name))
+    cells = np.where(new.kept, found.astype(object), np.array(None)).tolist()
+    text = to_csv(("row", "prediction"), enumerate(cells))
+    if output is None:
+        sys.stdout.write(text.replace("\r\n", "\n"))
+    else:
+        write_atomically(output, text.encode())
+    return 0

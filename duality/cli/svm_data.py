@@ -1,0 +1,160 @@
+"""Fitting what `duality svm` was given: a file, or the built-in examples."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from duality.cli.shared import complain
+from duality.deadline import Deadline
+from duality.errors import InputError
+from duality.formats.datasets.reading import Dataset
+from duality.report.collection import ReportSet
+from duality.svm.examples import examples
+from duality.svm.machine import Machine
+from duality.svm.multiclass import Score, by_pairs, pair_names, pair_settings
+from duality.svm.predictor import Predictor
+from duality.svm.report import SvmReport, with_features
+from duality.svm.scoring import with_test
+
+#: More classes than this are more likely a regression's values, or the wrong column.
+_MOST_CLASSES = 100
+#: Takes X, y, the number of rows that count, and arguments for `verify`.
+Solve = Callable[[Any, Any, int, dict[str, Any]], SvmReport]
+
+
+@dataclass(frozen=True)
+class DataOptions:
+    """Where the data comes from, and how it is to be read."""
+
+    path: Path | None
+    label: str | None
+    drop: Sequence[str]
+    positive: str | None
+    standardize: bool
+    test: Path | None
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """The fit at one C. Several classes have a report on each pair, and `scores` of their votes."""
+
+    result: SvmReport | ReportSet
+    predictor: Predictor | None = None
+    scores: Sequence[Score] = ()
+
+
+def on_examples(
+    source: DataOptions, values: list[float], model: dict[str, Any], solve: Solve
+) -> tuple[str, list[Outcome]]:
+    """Both at their own C, or the one that suits the least C given."""
+    for flag in ("label", "drop", "positive", "test"):
+        if getattr(source, flag):
+            raise InputError(f"--{flag} needs a data file")
+    cases, outcomes = examples(source.standardize, model["kind"]), []
+    if len(cases) > 1 and values:
+        cases = [case for case in cases if math.isinf(case.C) == math.isinf(values[0])]
+    for case in cases:
+        report = None
+        for C in values or [case.C]:
+            report = solve(case.X, case.y, len(case.X), {**model, "C": C, "start": report})
+            titled = replace(report, title=f"{case.name}. {report.title}")
+            outcomes.append(Outcome(with_features(titled, case.features)))
+    return cases[0].name, outcomes
+
+
+class OnFile:
+    """The fits to a file. Any test file is read first, so that a fault in it shows at once."""
+
+    def __init__(self, data: Dataset, source: DataOptions, machine: Machine) -> None:
+        assert source.path is not None
+        self.name = source.path.name + (", standardized" if source.standardize else "")
+        self.warnings = warned(source.path, data)
+        self._data, self._machine, self._test = data, machine, None
+        if source.test is not None:
+            self._test = source.test.name, data.read_test(source.test)
+            self.warnings += warned(source.test, self._test[1])
+        self._positive = None if source.positive is None else data.class_named(source.positive)
+        self._classes, self._last = np.array(data.encoding.classes), dict[int, SvmReport]()
+        self.has_pairs = len(self._classes) > 2 and self._positive is None
+        if machine.has_classes and (fault := self._fault_in_classes(source)):
+            hint = "" if source.label else ". If the labels are in another column, use --label"
+            raise InputError(f"{source.path}: {fault}{hint}")
+
+    def _fault_in_classes(self, source: DataOptions) -> str:
+        count, kind = len(self._classes), self._classes.dtype.kind
+        if count < 2:
+            return "the labels have one class, where two are needed; --kind one-class takes none"
+        is_many = count > min(_MOST_CLASSES, max(10, self._data.kept.sum() / 2))
+        if not self.has_pairs or not (is_many or kind == "f"):
+            return ""
+        advice = "--kind svr fits a regression, and " if kind in "if" else ""
+        return (
+            f"the labels have {count} different values, which do not look like classes (the limit "
+            f"is {_MOST_CLASSES}); {advice}--positive sets one against the rest"
+        )
+
+    def fit(self, model: dict[str, Any], solve: Solve) -> Outcome:
+        """The outcome of these arguments for `verify`. Each SVM goes on from its last fit."""
+        data = self._data
+        if self.has_pairs:
+            return self._fit_pairs(model, solve)
+        settings = model | {"positive": self._positive, "sample_weight": data.kept}
+        report = self._fit_one(0, settings, solve)
+        if self._test is not None:
+            name, test = self._test
+            report = with_test(report, test.X[test.kept], test.y[test.kept], name)
+        return Outcome(
+            replace(report, title=f"{self.name}. {report.title}"), self._predictor([report])
+        )
+
+    def _fit_one(self, number: int, settings: dict[str, Any], solve: Solve) -> SvmReport:
+        data, rows = self._data, np.count_nonzero(settings["sample_weight"])
+        y = None if data.encoding.target == "none" else data.y
+        report = solve(data.X, y, int(rows), settings | {"start": self._last.get(number)})
+        self._last[number] = report
+        report = replace(report, notes=(*report.notes, *self.warnings))
+        return report if data.is_kernel else with_features(report, data.features)
+
+    def _fit_pairs(self, model: dict[str, Any], solve: Solve) -> Outcome:
+        data, names, deadline = (
+            self._data,
+            pair_names(self._classes),
+            Deadline.after(model["time_limit"]),
+        )
+        reports = []
+        for number, settings in enumerate(pair_settings(data.X, data.y, data.kept * 1.0, model)):
+            if model["time_limit"] is not None:
+                settings["time_limit"] = max(deadline.left, 1e-9)
+            report = self._fit_one(number, settings, solve)
+            reports.append(replace(report, title=f"{names[number]}. {report.title}"))
+        predictor, scores = self._predictor(reports), []
+        for name, each in [("the training data", data), *filter(None, [self._test])]:
+            if predictor is not None:
+                scores.append(Score(name, each.y[each.kept], predictor.predict(each.X[each.kept])))
+        machine = self._machine.named(model["C"])
+        kernel = (
+            ""
+            if predictor is None or predictor.kernel.name == "linear"
+            else f", {predictor.kernel}"
+        )
+        size = f"{data.kept.sum()} points, {len(self._classes)} classes"
+        title = f"{self.name}. {machine}{kernel}: {size}"
+        return Outcome(by_pairs(title, self._classes, reports, scores), predictor, scores)
+
+    def _predictor(self, reports: list[SvmReport]) -> Predictor | None:
+        svms = [report.svm for report in reports if report.svm is not None]
+        return (
+            Predictor.of(svms, self._data.X, self._classes) if len(svms) == len(reports) else None
+        )
+
+
+def warned(path: Path, data: Dataset) -> list[str]:
+    """Print the warnings on a file, and return them as a report's notes."""
+    notes = [f"{path.name}: {note}" for note in data.notes]
+    for note in notes:
+        complain("warning", note)
+    return [f"{note.rstrip('.')}." for note in notes]

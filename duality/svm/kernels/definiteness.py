@@ -1,0 +1,49 @@
+"""Whether a kernel matrix is positive semidefinite, where no theorem says so."""
+
+import numpy as np
+import scipy.linalg as la
+
+from duality.errors import UnsupportedError
+from duality.model.arrays import Array
+from duality.optimality.tolerances import KERNEL_NOISE
+
+#: Computing a matrix in float32 moves no eigenvalue by more than about this share of its norm.
+SINGLE_PRECISION = 1e-6
+
+
+def require_symmetric(K: Array, rows: Array, noise: float) -> None:
+    """Refuse a K that is skew by more than `noise` of its norm. `rows` are its input rows."""
+    allowed = noise * float(np.linalg.norm(K.reshape(-1)))
+    for start in range(0, len(K), 256):
+        skew = np.abs(K[start : start + 256] - K[:, start : start + 256].T)
+        if skew.max() > allowed:
+            i, j = np.unravel_index(np.argmax(skew), skew.shape)
+            raise UnsupportedError(
+                f"the kernel matrix is not symmetric: it has {K[start + i, j]:.10g} for rows "
+                f"{rows[start + i]} and {rows[j]}, and {K[j, start + i]:.10g} the other way round"
+            )
+
+
+def negative_eigenvalue(K: Array, noise: float) -> float | None:
+    """K's least eigenvalue, if that is below 0 by `noise` of its norm. K is overwritten."""
+    size, diagonal = float(np.linalg.norm(K.reshape(-1))), K.diagonal().copy()
+    K.flat[:: len(K) + 1] += noise * size
+    # The factorization overwrites one triangle, and leaves the other for the eigenvalue.
+    if not size or not la.lapack.dpotrf(K.T, lower=True, overwrite_a=True, clean=False)[1]:
+        return None
+    K.flat[:: len(K) + 1] = diagonal
+    return float(la.eigvalsh(K.T, lower=False, overwrite_a=True, subset_by_index=(0, 0))[0])
+
+
+def require_psd(K: Array, rows: Array) -> None:
+    """Refuse a K that is not symmetric and PSD. It is overwritten. `rows` are its input rows."""
+    require_symmetric(K, rows, KERNEL_NOISE)
+    size = float(np.linalg.norm(K.reshape(-1)))
+    if (least := negative_eigenvalue(K, KERNEL_NOISE)) is None:
+        return
+    is_slight = -least < 10 * SINGLE_PRECISION * size
+    hint = ". If it was computed in float32 or rounded, compute it in float64" if is_slight else ""
+    raise UnsupportedError(
+        f"the kernel matrix is not positive semidefinite: it has the eigenvalue {least:.3g}, so "
+        f"there is no feature space and no primal{hint}"
+    )

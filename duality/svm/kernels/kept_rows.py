@@ -1,0 +1,108 @@
+"""The kernel rows of one small problem. Each is computed when it is first needed, and kept.
+
+The linear kernel keeps none: a sum of its rows is one product with the data.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from duality.model.arrays import Array
+from duality.svm.jit import compiled, compiled_with_memory, widely
+from duality.svm.kernels.on_demand import LINEAR, Columns, Source, columns_of, fill_row
+from duality.svm.kernels.rows import dot
+
+
+class KeptRows(NamedTuple):
+    """Point i is row `rows[i]` of the source. It has line `slots[i]` of the table, or −1.
+
+    `room[0]` counts down the slots that are left. `diagonal` is known for a point with a slot.
+    """
+
+    source: Source
+    rows: Array
+    columns: Columns
+    table: Array
+    slots: Array
+    diagonal: Array
+    room: Array
+
+
+@compiled_with_memory
+def no_rows(source: Source, rows: Array, memory: Array, most: int) -> KeptRows:
+    """Room for at most `most` rows, and no more than `memory` holds."""
+    size, slots, room = len(rows), np.empty(len(rows), np.int64), np.empty(1, np.int64)
+    for t in range(size):
+        slots[t] = -1
+    count = min(len(memory) // size, size, most)
+    room[0] = most if source.form == LINEAR else count
+    columns = columns_of(source, rows[:0] if source.form == LINEAR else rows)
+    table = memory[: count * size].reshape((count, size))
+    return KeptRows(source, rows, columns, table, slots, np.empty(size), room)
+
+
+@compiled
+def _keep(kernel: KeptRows, point: int) -> bool:
+    """Give the point a slot, if it has none. Returns False if there is no room."""
+    if kernel.slots[point] >= 0 or kernel.room[0] == 0:
+        return bool(kernel.slots[point] >= 0)
+    kernel.room[0] -= 1
+    row = kernel.rows[point]
+    if kernel.source.form == LINEAR:
+        x = kernel.source.table[row]
+        kernel.slots[point], kernel.diagonal[point] = 0, dot(x, x)
+    else:
+        slot = len(kernel.table) - 1 - kernel.room[0]
+        fill_row(kernel.table[slot], kernel.source, row, kernel.columns)
+        kernel.slots[point], kernel.diagonal[point] = slot, kernel.table[slot, point]
+    return True
+
+
+@compiled_with_memory
+def add_rows(kernel: KeptRows, points: Array, factors: Array, out: Array) -> bool:
+    """out += Σ factorₖ K(pointₖ, ·), for each copy of the points. Returns False for no room."""
+    widely()
+    data, size, is_linear = kernel.source.table, len(kernel.rows), kernel.source.form == LINEAR
+    sums = np.zeros(data.shape[1] if is_linear else size)
+    for k in range(len(points)):
+        if factors[k] != 0:
+            point, factor = points[k], factors[k]
+            if not _keep(kernel, point):
+                return False
+            line = data[kernel.rows[point]] if is_linear else kernel.table[kernel.slots[point]]
+            for t in range(len(sums)):
+                sums[t] += factor * line[t]
+    if is_linear:
+        w, sums = sums, np.empty(size)
+        for t in range(size):
+            sums[t] = dot(data[kernel.rows[t]], w)
+    for first in range(0, len(out), size):
+        copy = out[first:]
+        for t in range(size):
+            copy[t] += sums[t]
+    return True
+
+
+@compiled_with_memory
+def matrix_on(kernel: KeptRows, points: Array, places: Array) -> Array:
+    """K on the points at these places, from the rows that are kept or else from the source."""
+    K, size, is_linear = (
+        np.empty((len(places), len(places))),
+        len(places),
+        kernel.source.form == LINEAR,
+    )
+    chosen, rows = np.empty(size, np.int64), np.empty(size, np.int64)
+    for k in range(size):
+        chosen[k], rows[k] = points[places[k]], kernel.rows[points[places[k]]]
+    is_most = not is_linear and 2 * size > len(kernel.rows) and kernel.room[0] >= size
+    columns = columns_of(kernel.source, rows[:0] if is_most else rows)
+    for k in range(size):
+        if is_linear or not (
+            kernel.slots[chosen[k]] >= 0 or (is_most and _keep(kernel, chosen[k]))
+        ):
+            fill_row(K[k], kernel.source, rows[k], columns)
+        else:
+            line = kernel.table[kernel.slots[chosen[k]]]
+            for j in range(size):
+                K[k, j] = line[np.uint64(chosen[j])]
+    return K

@@ -1,0 +1,111 @@
+"""The members of the SVM family, each as a case of the problem in `problem.py`.
+
+| kind      | y               | t          | Cᵢ         | b   | mass       |
+| --------- | --------------- | ---------- | ---------- | --- | ---------- |
+| svc       | the label       | y          | C · weight | yes |            |
+| nu-svc    | the label       | 0          | weight     | yes | ν Σ weight |
+| one-class | +1              | 0          | weight     | no  | ν Σ weight |
+| svr       | +1, and then −1 | value − yε | C · weight | yes |            |
+
+So in a regression each row counts twice: as a floor for the function, and as a ceiling.
+"""
+
+import math
+from dataclasses import dataclass
+from numbers import Real
+
+import numpy as np
+
+from duality.errors import InputError, UnsupportedError
+from duality.model.arrays import Array
+
+SVC, NU_SVC, SVR, ONE_CLASS = KINDS = "svc", "nu-svc", "svr", "one-class"
+#: The names of ξ for each copy of the rows.
+SLACKS = ("xi", "zeta")
+#: ν may pass its limit by this share, which is rounding.
+_SPILL = 1e-13
+_LOSSES = ("hinge", "squared_hinge")
+
+
+@dataclass(frozen=True)
+class Machine:
+    """A kind of SVM, with the parameters that are its own."""
+
+    kind: str = SVC
+    nu: float = 0.5
+    epsilon: float = 0.1
+    is_squared: bool = False
+
+    @property
+    def has_classes(self) -> bool:
+        return self.kind in (SVC, NU_SVC)
+
+    @property
+    def has_nu(self) -> bool:
+        return self.kind in (NU_SVC, ONE_CLASS)
+
+    @property
+    def copies(self) -> int:
+        """How many constraints each row has."""
+        return 2 if self.kind == SVR else 1
+
+    def signs_and_targets(self, y: Array) -> tuple[Array, Array, float]:
+        """From labels of ±1 or a regression's values: y, t less a level, and that level."""
+        if self.kind != SVR:
+            return y, y if self.kind == SVC else np.zeros(len(y)), 0.0
+        level, signs = float(np.partition(y, len(y) // 2)[len(y) // 2]), np.ones(2 * len(y))
+        signs[len(y) :] = -1
+        return signs, np.tile(y - level, 2) - signs * self.epsilon, level
+
+    def net(self, values: Array) -> Array:
+        """For each row, the sum over its constraints."""
+        return np.asarray(values.reshape(self.copies, -1).sum(axis=0))
+
+    def split(self, net: Array) -> Array:
+        """The β that has these sums for the rows, and at most one constraint in use for each."""
+        return np.append(net.clip(0), net.clip(max=0)) if self.kind == SVR else net
+
+    def infeasibility(self, totals: Array, classes: Array) -> str:
+        """Why ν is too large for two classes with these total weights; or "" if it is not."""
+        largest = 2 * totals.min() / totals.sum()
+        if self.kind != NU_SVC or self.nu <= largest * (1 + _SPILL):
+            return ""
+        first, second = sorted(classes.tolist(), key=str)
+        return (
+            f"nu is infeasible for classes {first} and {second}: it is {self.nu:g}, and can be at "
+            f"most {largest:.4g}, which is twice the share of the lighter class"
+        )
+
+    def named(self, C: float) -> str:
+        """The machine's name and parameters, as a title has them."""
+        if self.has_nu:
+            return f"{'ν-SVM' if self.has_classes else 'One-class SVM'}, ν = {self.nu:g}"
+        if self.kind == SVR:
+            return f"Support vector regression, C = {C:g}, ε = {self.epsilon:g}"
+        if math.isinf(C):
+            return "Hard-margin SVM"
+        return f"Soft-margin SVM{', squared hinge' if self.is_squared else ''}, C = {C:g}"
+
+
+def machine_for(
+    kind: object, *, nu: object = None, epsilon: object = None, loss: object = "hinge"
+) -> Machine:
+    """The machine that the user's arguments name. They are checked here."""
+    name, loss = str(kind).lower().replace("_", "-"), str(loss).lower().replace("-", "_")
+    if name not in KINDS:
+        raise UnsupportedError(f"there is no kind of SVM {kind}; there are {', '.join(KINDS)}")
+    if loss not in _LOSSES:
+        raise UnsupportedError(f"there is no loss {loss}; there are {' and '.join(_LOSSES)}")
+    for option, is_given, owners in (
+        ("nu", nu is not None, (NU_SVC, ONE_CLASS)),
+        ("epsilon", epsilon is not None, (SVR,)),
+        ("the squared hinge", loss != "hinge", (SVC,)),
+    ):
+        if is_given and name not in owners:
+            raise InputError(f"{option} is for the kind {' or '.join(owners)}, and not for {name}")
+    nu, epsilon = Machine.nu if nu is None else nu, Machine.epsilon if epsilon is None else epsilon
+    if not (isinstance(nu, Real) and 0 < float(nu) <= 1):
+        raise InputError(f"nu must be a number above 0 and at most 1, not {nu}")
+    if not (isinstance(epsilon, Real) and 0 <= float(epsilon) < math.inf):
+        raise InputError(f"epsilon must be a finite number, at least 0, not {epsilon}")
+    return Machine(name, float(nu), float(epsilon), loss != "hinge")

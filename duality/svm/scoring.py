@@ -1,0 +1,65 @@
+"""How well a fitted SVM does on data, in words."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from duality.model.arrays import Array
+from duality.render.document import Section, Table, figure
+from duality.svm.classifier import Classifier
+from duality.svm.machine import ONE_CLASS, SVR
+from duality.svm.partition import BOUND
+from duality.svm.report import SvmReport, with_section
+from duality.svm.sample import Sample
+
+
+def accuracy_sentence(is_right: Array, name: str) -> str:
+    """The share of rows that are classified rightly. `name` is the data's."""
+    right = int(is_right.sum())
+    return (
+        f"The accuracy on {name} is {right / len(is_right):.2%}: {right} of {len(is_right)} rows."
+    )
+
+
+def error_sentence(errors: Array, values: Array, name: str) -> str:
+    """A regression's root mean square error, and R² unless the values are all equal."""
+    square, variance = float(np.mean(errors**2)), float(np.var(values))
+    explained = f", and R² is {1 - square / variance:.4g}" if variance else ""
+    return f"The root mean square error on {name} is {figure(square**0.5, 4)}{explained}."
+
+
+def outlier_sentence(is_outlier: Array, name: str) -> str:
+    """The share of rows that a one-class SVM leaves outside."""
+    count, size = int(is_outlier.sum()), len(is_outlier)
+    return f"Of the {size} rows of {name}, {count} are outliers: {count / size:.2%}."
+
+
+def training_score(sample: Sample, svm: Classifier) -> tuple[float | None, str]:
+    """The accuracy on the sample, if it has classes, and a sentence on the fit."""
+    margins, name = svm.margins[sample.rows], "the training data"
+    if svm.kind == SVR:
+        return None, error_sentence(sample.machine.epsilon - margins, sample.y, name)
+    if svm.kind == ONE_CLASS:
+        return None, outlier_sentence(svm.partition[sample.rows] == BOUND, name)
+    is_right = (sample.y * margins > 0) == (sample.y > 0)
+    return float(is_right.mean()), accuracy_sentence(is_right, name)
+
+
+def with_test(report: SvmReport, X: Any, y: Array, name: str) -> SvmReport:
+    """The report, with the score on other data."""
+    if (svm := report.svm) is None:
+        return report
+    values = svm.decision_function(X)
+    if svm.kind == SVR:
+        return with_section(report, Section("Test", (error_sentence(values - y, y, name),)))
+    if svm.kind == ONE_CLASS:
+        return with_section(report, Section("Test", (outlier_sentence(values <= 0, name),)))
+    said, is_positive, (negative, positive) = values > 0, y == svm.classes[1], map(str, svm.classes)
+    rows = tuple(
+        (label, *(str(np.sum((is_positive == truth) & (said == each))) for each in (True, False)))
+        for label, truth in ((positive, True), (negative, False))
+    )
+    table = Table(("true class", f"taken for {positive}", f"taken for {negative}"), rows, (1, 2))
+    section = Section("Test", (accuracy_sentence(said == is_positive, name), table))
+    return replace(with_section(report, section), test_accuracy=float(np.mean(said == is_positive)))

@@ -1,0 +1,254 @@
+"""Many small SVMs in one call of compiled code, where Python would cost more than solving them.
+
+The method is that of `smo.py`. Each kernel row is computed when its entry first moves, and kept. A
+problem that runs out of room or of progress is left feasible, for `smo.py` to go on with.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from duality.model.arrays import Array
+from duality.svm.gap import SUM_ROUNDING
+from duality.svm.jit import compiled, compiled_with_memory
+from duality.svm.kernels.kept_rows import KeptRows, add_rows, matrix_on, no_rows
+from duality.svm.kernels.on_demand import LINEAR, Source
+from duality.svm.kernels.rows import dot
+from duality.svm.solvers.active_set import ascend, factoring_time, step_time
+from duality.svm.solvers.subproblem import (
+    Subproblem,
+    count_free,
+    group_of,
+    levels_of,
+    violation_of,
+)
+from duality.svm.solvers.working_set import unsettled, working_set
+
+#: The columns of `Batch.figures`.
+FIGURES = B, RHO, DUAL, GAP, STEPS = tuple(range(5))
+#: The first working set's size; the largest while the rest is too much to solve for; and that rest.
+_FIRST, _LARGEST, _WHOLE = 32, 192, 640
+#: A working set is solved until its violation is this share of what it was.
+_INNER = 0.1
+#: A multiplier that is this share of the largest is what rounding leaves of 0.
+_NOISE = 1e-14
+#: A problem is given up after this many working sets without progress, or these many nanoseconds.
+_IDLE, _LONGEST = 12, 5e8
+
+
+class Batch(NamedTuple):
+    """Problems laid end to end: number p has the entries from `starts[p]` up to `starts[p + 1]`.
+
+    `rows` are in the kernel's source, and repeat `copies` times. A mass of −1 is none. An entry
+    whose upper bound is 0 takes no part, but gets a score. The last three are for the answers.
+    """
+
+    starts: Array
+    rows: Array
+    y: Array
+    upper_bounds: Array
+    targets: Array
+    masses: Array
+    has_intercept: bool
+    copies: int
+    beta: Array
+    scores: Array
+    figures: Array
+
+
+@compiled_with_memory
+def solve_batch(
+    source: Source, batch: Batch, numbers: Array, tol: float, limits: tuple[int, int], memory: Array
+) -> None:
+    """Solve the problems with these numbers, to a relative gap of `tol`.
+
+    `limits` are the most steps and the most kernel rows for each.
+    """
+    most_steps, most_rows = limits
+    for p in numbers:
+        span = slice(batch.starts[p], batch.starts[p + 1])
+        whole = _start(batch, p)
+        size = len(whole.beta) // batch.copies
+        kernel = no_rows(source, batch.rows[span][:size], memory, most_rows)
+        answer = batch.scores[span], batch.figures[p]
+        _solve(kernel, whole, batch.y[span], batch.targets[span], answer, tol, most_steps)
+
+
+@compiled_with_memory
+def _start(batch: Batch, p: int) -> Subproblem:
+    """Problem p at a feasible β. Where there is a mass, the first entries take it all."""
+    first, size, mass = batch.starts[p], batch.starts[p + 1] - batch.starts[p], batch.masses[p]
+    lines, points = np.empty((3, size)), np.empty(size, np.int64)
+    beta, equalities = batch.beta[first : first + size], int(batch.has_intercept) + int(mass >= 0)
+    above = below = max(mass, 0.0) / max(equalities, 1)
+    for t in range(size):
+        C, points[t] = batch.upper_bounds[first + t], t % (size // batch.copies)
+        if batch.y[first + t] > 0:
+            lines[0, t], lines[1, t], beta[t] = 0.0, C, min(C, above)
+            above -= beta[t]
+        else:
+            lines[0, t], lines[1, t], beta[t] = -C, 0.0, -min(C, below)
+            below += beta[t]
+    return Subproblem(points, lines[0], lines[1], beta, lines[2], equalities)
+
+
+@compiled_with_memory
+def _solve(
+    kernel: KeptRows,
+    whole: Subproblem,
+    y: Array,
+    targets: Array,
+    answer: tuple[Array, Array],
+    tol: float,
+    most_steps: int,
+) -> None:
+    """Where C is far above α, even a margin that is short by rounding costs much. The second round
+    therefore aims just past the margins, which costs only α times the distance."""
+    (scores, figures), lift = answer, 0.0
+    figures[STEPS], figures[GAP] = 0.0, -1.0
+    if not _refresh(kernel, whole, targets, scores):
+        return
+    for _ in range(3):
+        is_done = _ascend(kernel, whole, targets, figures, tol, most_steps)
+        _tidy(whole)
+        if not _refresh(kernel, whole, targets, scores):
+            figures[GAP] = -1.0
+            return
+        for t in range(len(y)):
+            whole.slope[t] += lift * y[t]
+        # For the linear kernel the caller forms w, whose scores round otherwise.
+        error = _rounding_error(kernel, whole, targets) if kernel.source.form == LINEAR else 0.0
+        _measure(whole, y, targets, answer, error)
+        if figures[GAP] <= tol * abs(figures[DUAL]) or not is_done:
+            return
+        rise = 2 * _accuracy(whole, targets, tol) - lift
+        for t in range(len(y)):
+            whole.slope[t] += rise * y[t]
+        lift += rise
+
+
+@compiled_with_memory
+def _refresh(kernel: KeptRows, whole: Subproblem, targets: Array, scores: Array) -> bool:
+    """scores = Kβ from nothing, and the slope to match. Returns False if there is no room."""
+    for t in range(len(scores)):
+        scores[t] = 0.0
+    has_room = add_rows(kernel, whole.rows, whole.beta, scores)
+    for t in range(len(scores)):
+        whole.slope[t] = targets[t] - scores[t]
+    return has_room
+
+
+@compiled
+def _accuracy(whole: Subproblem, targets: Array, tol: float) -> float:
+    """A violation that leaves a gap well below `tol`, once the margins are passed."""
+    dual, total = 0.0, 1e-300
+    for t in range(len(targets)):
+        dual += whole.beta[t] * (targets[t] + whole.slope[t]) / 2
+        total += abs(whole.beta[t])
+    return tol * abs(dual) / total / 8
+
+
+@compiled_with_memory
+def _ascend(
+    kernel: KeptRows, whole: Subproblem, targets: Array, figures: Array, tol: float, most_steps: int
+) -> bool:
+    """Improve one working set after another. Returns whether the violation became small."""
+    size, fresh, idle, time = len(targets), _FIRST, 0, 0.0
+    moved_at, first, gained = np.zeros(size, np.int64), violation_of(whole), 0.0
+    least = first
+    while idle < _IDLE and figures[STEPS] < most_steps and time < _LONGEST:
+        violation, accuracy = violation_of(whole), _accuracy(whole, targets, tol)
+        accuracy = max(accuracy, _rounding_error(kernel, whole, targets))
+        if violation <= accuracy:
+            return True
+        places, free = unsettled(whole), count_free(whole)
+        count = min(free + fresh, _LARGEST)
+        # The rest is worth solving for together once as much time has gone into its parts.
+        is_due = len(places) <= 1.5 * count or time > 2 * factoring_time(free) + len(places) ** 2
+        if is_due and free > _WHOLE:
+            return False
+        if is_due and len(places) <= _WHOLE:
+            is_last = len(places) == size or violation < _INNER * first
+            target = max(accuracy, violation * (tol / 32 if is_last else _INNER**2))
+        else:
+            count = max(count, min(free + fresh, _WHOLE) if is_due else 0)
+            places = working_set(
+                whole, count, count - fresh // 2 if is_due else count // 2, moved_at
+            )
+            target = max(accuracy, violation * _INNER)
+        part, K = _part(whole, places), matrix_on(kernel, whole.rows, places)
+        steps = ascend(K, part, target, most_steps - int(figures[STEPS]))
+        figures[STEPS] += steps
+        moved, gain = _adopt(kernel, whole, part, moved_at, int(figures[STEPS]))
+        if moved < 0:
+            return False
+        time += 2 * steps * step_time(len(K)) + len(K) ** 2 + (0.4 * moved + 10) * size
+        fresh = min(max(3 * (moved - free) // 2, _FIRST), _LARGEST)
+        is_progress = gain > 64 * SUM_ROUNDING * gained or violation < least / 2
+        idle, least, gained = 0 if is_progress else idle + 1, min(least, violation), gained + gain
+    return False
+
+
+@compiled
+def _rounding_error(kernel: KeptRows, whole: Subproblem, targets: Array) -> float:
+    """A violation that rounding alone would leave."""
+    largest, squares, level = 0.0, 0.0, 0.0
+    for t in range(len(targets)):
+        if whole.beta[t] != 0:
+            own = abs(kernel.diagonal[whole.rows[t]])
+            largest, squares = max(largest, own), squares + own * whole.beta[t] ** 2
+            level = max(level, abs(targets[t]))
+    return float(SUM_ROUNDING * (level + np.sqrt(largest * squares) / 4))
+
+
+@compiled_with_memory
+def _part(whole: Subproblem, places: Array) -> Subproblem:
+    lines = np.empty((4, len(places)))
+    for k, t in enumerate(places):
+        lines[0, k], lines[1, k] = whole.low[t], whole.high[t]
+        lines[2, k], lines[3, k] = whole.beta[t], whole.slope[t]
+    return Subproblem(places, lines[0], lines[1], lines[2], lines[3], whole.equalities)
+
+
+@compiled_with_memory
+def _adopt(
+    kernel: KeptRows, whole: Subproblem, part: Subproblem, moved_at: Array, now: int
+) -> tuple[int, float]:
+    """Take over the part's β. Returns how many entries moved, or −1 for no room, and the gain."""
+    moved, gain, levels = 0, 0.0, levels_of(part)
+    points, factors = np.empty(len(part.rows), np.int64), np.empty(len(part.rows))
+    for k, t in enumerate(part.rows):
+        if part.beta[k] != whole.beta[t]:
+            points[moved], factors[moved] = whole.rows[t], whole.beta[t] - part.beta[k]
+            gain -= factors[moved] * (
+                (part.slope[k] + whole.slope[t]) / 2 - levels[group_of(part, k)]
+            )
+            whole.beta[t], moved_at[t], moved = part.beta[k], now, moved + 1
+    return moved if add_rows(kernel, points[:moved], factors[:moved], whole.slope) else -1, gain
+
+
+@compiled
+def _tidy(whole: Subproblem) -> None:
+    """Put on its bound each entry that is there but for rounding."""
+    largest = 0.0
+    for t in range(len(whole.beta)):
+        largest = max(largest, abs(whole.beta[t]))
+    for t in range(len(whole.beta)):
+        for bound in whole.low[t], whole.high[t]:
+            if abs(whole.beta[t] - bound) <= _NOISE * largest:
+                whole.beta[t] = bound
+
+
+@compiled
+def _measure(
+    whole: Subproblem, y: Array, targets: Array, answer: tuple[Array, Array], error: float
+) -> None:
+    """b, ρ, the dual's value and the gap of `gap.py`, where each score may be off by `error`."""
+    (scores, figures), gap = answer, 0.0
+    offsets = levels_of(whole)
+    for t in range(len(y)):
+        surplus = y[t] * (scores[t] + offsets[group_of(whole, t)] - targets[t])
+        alpha, C = abs(whole.beta[t]), whole.high[t] - whole.low[t]
+        gap += max(alpha * (surplus + error), (alpha - C) * (surplus - error))
+    figures[B], figures[RHO] = (offsets[0] + offsets[1]) / 2, (offsets[0] - offsets[1]) / 2
+    figures[DUAL], figures[GAP] = dot(whole.beta, targets) - dot(whole.beta, scores) / 2, gap

@@ -1,0 +1,64 @@
+"""A Cholesky factor for compiled code: an upper triangular R, with RᵀR about K."""
+
+import numpy as np
+
+from duality.model.arrays import Array
+from duality.svm.jit import compiled, compiled_with_memory, dpotrf
+from duality.svm.kernels.rows import dot
+
+#: Shares of the diagonal that are added to it, in turn, until it can be factored.
+_RIDGES = (1e-14, 1e-12, 1e-10, 1e-8, 1e-6)
+_LOWER = ord("L")
+
+
+@compiled
+def typical_entry(K: Array) -> float:
+    """A typical size for K's entries, which is never 0: the geometric mean of its diagonal."""
+    total, count = 0.0, 0
+    for t in range(0, len(K), 1 + len(K) // 8):
+        if K[t, t] > 0:
+            total, count = total + np.log(K[t, t]), count + 1
+    return float(np.exp(total / count)) if count else 1.0
+
+
+@compiled_with_memory
+def factor(K: Array, R: Array, has_equality: bool) -> bool:
+    """Fill R, and return whether that worked. On Σ d = 0, K may gain a constant, and it does."""
+    typical, flags, triangle = typical_entry(K), np.empty(2, np.int32), np.empty(1, np.uint8)
+    constant, flags[0], triangle[0] = typical if has_equality else 0.0, len(K), _LOWER
+    for ridge in _RIDGES:
+        for i in range(len(K)):
+            source, target = K[i, i:], R[i, i:]
+            for j in range(len(target)):
+                target[j] = source[j] + constant
+            R[i, i] += ridge * (abs(K[i, i]) + typical)
+        dpotrf(triangle.ctypes, flags.ctypes, R.ctypes, flags.ctypes, flags[1:].ctypes)
+        if flags[1] == 0:
+            return True
+    return False
+
+
+@compiled
+def solve(R: Array, vector: Array) -> None:
+    """Replace the vector by (RᵀR)⁻¹ times it."""
+    for i in range(len(R)):
+        value = vector[i] = vector[i] / R[i, i]
+        line, rest = R[i, i + 1 :], vector[i + 1 :]
+        for t in range(len(rest)):
+            rest[t] -= value * line[t]
+    for i in range(len(R) - 1, -1, -1):
+        vector[i] = (vector[i] - dot(R[i, i + 1 :], vector[i + 1 :])) / R[i, i]
+
+
+@compiled
+def pin(R: Array, k: int) -> None:
+    """Make row and column k of RᵀR those of the identity, by rotating row k into the rows below."""
+    for i in range(k + 1, len(R)):
+        length = np.sqrt(R[i, i] * R[i, i] + R[k, i] * R[k, i])
+        cosine, sine = R[i, i] / length, R[k, i] / length
+        kept, gone = R[i, i:], R[k, i:]
+        for t in range(len(kept)):
+            kept[t], gone[t] = cosine * kept[t] + sine * gone[t], cosine * gone[t] - sine * kept[t]
+    for t in range(len(R)):
+        R[k, t], R[t, k] = 0.0, 0.0
+    R[k, k] = 1.0

@@ -1,0 +1,64 @@
+"""Solving a subproblem to the last digits, where its whole kernel matrix is at hand."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from duality.model.arrays import Array
+from duality.svm.solvers.active_set import factoring_time, newton_steps, step_time
+from duality.svm.solvers.primal_dual import primal_dual_optimum
+from duality.svm.solvers.smo_steps import take_steps
+from duality.svm.solvers.subproblem import Subproblem, count_free, violation_of
+from duality.svm.solvers.watch import Monitor
+
+#: Up to this many free entries, it costs little to go on to a violation that is all rounding.
+_CHEAP = 300
+#: From this many free entries on, pinning them one at a time is slow, and a guess is tried first.
+_MANY = 200
+#: A call of the compiled loop touches at most this many entries, so that Ctrl-C is heard.
+_BURST = 100_000_000
+#: The nanoseconds that Python spends on a turn.
+_OVERHEAD = 1e5
+
+
+def alternate(
+    K: Array, block: Subproblem, accuracy: float, monitor: Monitor, most_free: int
+) -> Iterator[float]:
+    """The turns of `active_set.ascend`, with guesses where many entries are free.
+
+    There is memory to factor `most_free` entries. Each turn yields what the dual gained.
+    """
+    patience, since = 1.0, 0.0
+    while (violation := violation_of(block)) > accuracy:
+        free, before, start = count_free(block), block.copy(), monitor.iterations
+        effort, step = patience * (factoring_time(free) + _OVERHEAD), step_time(len(K))
+        since = 0.0 if free > most_free else since
+        if since < effort:
+            count = min((effort - since) / step, (monitor.stride - 1) * (start + monitor.stride))
+            allowed = monitor.allowance(min(count + 1, _BURST / len(K)))
+            target = max(accuracy, violation / monitor.stride)
+            monitor.iterations += take_steps(K, block, target, allowed)
+            since += max(monitor.iterations - start, 1) * step
+        else:
+            if free < _MANY or not _try_primal_dual(K, block, monitor):
+                monitor.factorizations += 1
+                newton_steps(K, block, int(8 + effort / (2 * free**2 + 1)))
+            patience, since = min(patience * 1.3, 30), 0.0
+        yield block.gain_over(before)
+    if since and (free := count_free(block)) <= min(_CHEAP, most_free) and not monitor.is_spent:
+        before = block.copy()
+        monitor.factorizations += 1
+        newton_steps(K, block, free)
+        yield block.gain_over(before)
+
+
+def _try_primal_dual(K: Array, block: Subproblem, monitor: Monitor) -> bool:
+    """Returns whether it gained."""
+    if (proposal := primal_dual_optimum(K, block, monitor)) is None:
+        return False
+    after = block.copy()
+    after.move_to(K, proposal)
+    if has_gained := after.gain_over(block) > 0:
+        np.copyto(block.beta, after.beta)
+        np.copyto(block.slope, after.slope)
+    return has_gained

@@ -1,0 +1,212 @@
+"""Solving many SVMs on one training set: in compiled code where they are small, else one by one."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import scipy.sparse as sp
+
+from duality.errors import InputError
+from duality.model.arrays import Array
+from duality.svm.kernels.gram import as_dense
+from duality.svm.overlap import Overlap
+from duality.svm.sample import Training
+from duality.svm.solvers.batch import DUAL, FIGURES, GAP, RHO, STEPS, B, Batch, solve_batch
+from duality.svm.solvers.training import fastest, train
+from duality.svm.solvers.watch import Monitor, Progress
+from duality.svm.stand_in.sources import Plan, plan_for
+from duality.svm.threads import all_cores, for_pieces
+
+
+@dataclass(frozen=True)
+class Limits:
+    """What the user allows each fit. `memory` is in bytes."""
+
+    tol: float
+    memory: float
+    max_iterations: float = math.inf
+    verbose: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Problems:
+    """SVMs laid end to end: number p has the entries from `starts[p]` up to `starts[p + 1]`.
+
+    An entry is one of the training `rows`, with its label as ±1, or its value. One that
+    `is_held_out` takes no part in the fit, but gets a score.
+    """
+
+    starts: Array
+    rows: Array
+    y: Array
+    is_held_out: Array
+
+    @cached_property
+    def owners(self) -> Array:
+        """For each entry, the number of its problem."""
+        return np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
+
+    def sums(self, values: Array) -> Array:
+        """For each problem, the sum over its entries."""
+        return np.asarray(np.add.reduceat(values, self.starts[:-1]))
+
+
+@dataclass(eq=False)
+class Figures:
+    """What each of some problems comes to. For one class, `b` is −ρ."""
+
+    b: Array
+    rho: Array
+    gaps: Array
+    iterations: Array
+    w: Array | None
+    histories: list[tuple[Progress, ...]]
+
+
+@dataclass(eq=False)
+class Answers(Figures):
+    """Also each entry's coefficient, and its score if held out: its decision value less b."""
+
+    coefficients: Array
+    scores: Array
+
+
+def solve(training: Training, problems: Problems, limits: Limits, names: Array) -> Answers:
+    """The answer to each problem. `names` are those of the classes, by label."""
+    sizes, machine = np.diff(problems.starts), training.machine
+    y, targets, level = machine.signs_and_targets(problems.y)
+    upper_bounds = np.where(problems.is_held_out, 0.0, training.upper_bounds[problems.rows])
+    plan = plan_for(training, problems.rows, sizes, limits.memory)
+    batch = Batch(
+        starts=problems.starts * machine.copies,
+        rows=np.tile(problems.rows if plan is None else plan.rows, machine.copies),
+        y=y,
+        upper_bounds=np.tile(upper_bounds, machine.copies),
+        targets=targets,
+        masses=_masses(training, problems, upper_bounds),
+        has_intercept=training.has_intercept,
+        copies=machine.copies,
+        beta=np.zeros(len(y)),
+        scores=np.zeros(len(y)),
+        figures=np.full((len(sizes), len(FIGURES)), -1.0),
+    )
+    if plan is not None:
+        _solve_compiled(plan, batch, limits)
+    answers = _answers(batch, machine.net(batch.beta), level)
+    if training.kernel.name == "linear":
+        _add_weights(answers, training, problems, None if plan is None else plan.centre)
+    is_over = (answers.gaps <= limits.tol) | (answers.iterations >= limits.max_iterations)
+    # The few rows that were tried in a large problem are no better a start than none.
+    is_warm = (answers.iterations > 0) & (plan is not None and plan.most_rows >= sizes.max())
+    for p in np.flatnonzero(~is_over | (batch.figures[:, GAP] < 0)).tolist():
+        start = batch.beta[batch.starts[p] : batch.starts[p + 1]] if is_warm[p] else None
+        with all_cores():
+            _solve_alone(training, problems, p, start, answers, limits, names)
+    return answers
+
+
+def _answers(batch: Batch, coefficients: Array, level: float) -> Answers:
+    """What compiled code found, as far as it came."""
+    b, rho, dual, gap, steps = (batch.figures[:, each] for each in (B, RHO, DUAL, GAP, STEPS))
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        gaps, steps = np.where(gap > 0, gap / np.abs(dual), 0.0), steps.clip(0).astype(int)
+    ends = zip(map(Progress, steps.tolist(), (dual + gap).tolist(), dual.tolist()), strict=True)
+    return Answers(
+        b + level,
+        rho.copy(),
+        gaps,
+        steps,
+        None,
+        [*ends],
+        coefficients,
+        batch.scores[: len(coefficients)],
+    )
+
+
+def _masses(training: Training, problems: Problems, C: Array) -> Array:
+    """Σ α for each problem, or −1. It is at most what the upper bounds allow."""
+    if not training.machine.has_nu:
+        return np.full(len(problems.starts) - 1, -1.0)
+    masses = training.machine.nu * problems.sums(C)
+    for side in (-1, 1) if training.has_intercept else ():
+        masses = np.minimum(masses, 2 * problems.sums(C * (problems.y == side)))
+    return masses
+
+
+def _solve_compiled(plan: Plan, batch: Batch, limits: Limits) -> None:
+    sizes = np.diff(batch.starts) // batch.copies
+    most_steps, size = int(min(limits.max_iterations, 2**53)), int(sizes.max())
+
+    def work(piece: slice) -> None:
+        memory = np.empty(min(size * plan.most_rows, max(int(limits.memory) // 8, size)))
+        numbers = np.arange(piece.start, piece.stop)
+        solve_batch(plan.source, batch, numbers, limits.tol, (most_steps, plan.most_rows), memory)
+
+    if len(sizes) == 1:
+        work(slice(0, 1))
+        return
+    with all_cores():
+        for_pieces(work, len(sizes), 30 * float(np.mean(sizes**2.0)))
+
+
+def _add_weights(
+    answers: Answers, training: Training, problems: Problems, centre: Array | None
+) -> None:
+    """w for each problem. The intercepts were for the centred data, and the scores still are."""
+    X, shape = training.X, (len(answers.b), training.X.shape[0])
+    if not answers.coefficients.any():
+        answers.w = np.zeros((shape[0], X.shape[1]))
+        return
+    coefficients = sp.csr_array((answers.coefficients, problems.rows, problems.starts), shape)
+    if centre is None:
+        answers.w = as_dense(coefficients @ X)
+        return
+    answers.w = coefficients @ (as_dense(X) - centre)
+    shifts = answers.w @ centre
+    answers.b -= shifts
+    answers.scores += shifts[problems.owners]
+
+
+def _solve_alone(
+    training: Training,
+    problems: Problems,
+    p: int,
+    start: Array | None,
+    answers: Answers,
+    limits: Limits,
+    names: Array,
+) -> None:
+    """Problem p by one of our solvers, which goes on from where compiled code left it."""
+    entries = np.arange(problems.starts[p], problems.starts[p + 1])
+    is_held = problems.is_held_out[entries]
+    order = np.flatnonzero(~is_held)[np.argsort(problems.rows[entries[~is_held]], kind="stable")]
+    own, held = entries[order], entries[is_held]
+    sample = training.sample(problems.rows[own], problems.y[own], names[:0])
+    solver, steps = fastest(sample), int(answers.iterations[p])
+    monitor = Monitor(limits.tol, limits.memory, verbose=limits.verbose, name=solver)
+    monitor.max_iterations, monitor.iterations = limits.max_iterations, steps
+    if start is not None:
+        start = start.reshape(training.machine.copies, -1)[:, order].ravel()
+    fit = train(sample, solver, monitor, start)
+    if isinstance(fit, Overlap):
+        first, second = names[np.unique(training.labels[sample.rows])]
+        raise InputError(
+            f"no hard margin separates classes {first} and {second}: "
+            f"rows {', '.join(map(str, sample.rows[fit.rows][:20]))} overlap. Use a finite C"
+        )
+    # What is left of a w that has cancelled is rounding, and its signs mean nothing.
+    beta, is_real = training.machine.net(fit.beta), not fit.has_cancelled
+    answers.coefficients[own], answers.rho[p] = beta, fit.rho * is_real
+    answers.b[p] = (fit.b - fit.shift if training.has_intercept else -fit.rho) * is_real
+    answers.gaps[p], answers.iterations[p] = fit.relative_gap, monitor.iterations
+    answers.histories[p] = tuple(monitor.history)
+    if answers.w is not None and fit.w is not None:
+        answers.w[p] = fit.w * is_real
+    if len(held):
+        points, used = training.X[problems.rows[held]], sample.rows[beta != 0]
+        answers.scores[held] = (
+            training.kernel.expansion(points, training.X[used], used, beta[beta != 0])
+            if fit.w is None
+            else points @ fit.w
+        )
