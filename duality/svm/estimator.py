@@ -223,11 +223,11 @@ class OneClassSVM(OutlierMixin, Estimator):  # type: ignore[misc]
 
         That raises the primal by at most the mass times as much, and is done only within `tol`.
         """
-        alpha, history = as_dense(self.dual_coef_)[0], self.history_[0]
+        alpha, dual = as_dense(self.dual_coef_)[0], self._bounds[0, 1]
         free = self.support_[alpha < weights[self.support_]]
-        if len(free) and history and history[-1].dual:
+        if len(free) and dual:
             drop = max(-self._values(X[free]).min(), 0.0) + ROUNDING * abs(self.intercept_[0])
-            gap = self.duality_gap_ + alpha.sum() * drop / abs(history[-1].dual)
+            gap = self.duality_gap_ + alpha.sum() * drop / abs(dual)
             if gap <= self.tol:
                 self.intercept_, self.duality_gap_ = self.intercept_ + drop, float(gap)
 

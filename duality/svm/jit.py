@@ -7,6 +7,7 @@ import numba
 from llvmlite.binding import add_symbol
 from numba.extending import get_cython_function_address, intrinsic
 
+T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
 
 #: Sums may be reordered and fused, and no value may be NaN or inf: that lets loops vectorize.
@@ -56,7 +57,27 @@ def _widely(_: Any) -> Any:
     return numba.void(), emit
 
 
+def _borrowed(_: Any, value: Any) -> Any:
+    def strip(context: Any, builder: Any, kind: Any, data: Any) -> Any:
+        if isinstance(kind, numba.types.Array):
+            array = context.make_array(kind)(context, builder, data)
+            array.meminfo = array.meminfo.type(None)
+            return array._getvalue()
+        for k, member in enumerate(kind if isinstance(kind, numba.types.BaseTuple) else ()):
+            stripped = strip(context, builder, member, builder.extract_value(data, k))
+            data = builder.insert_value(data, stripped, k)
+        return data
+
+    return value(value), lambda context, builder, _, given: strip(context, builder, value, given[0])
+
+
 if TYPE_CHECKING:
+
+    def borrowed(value: T) -> T:
+        """An array or a tuple of them, without the count of references that slows small problems.
+
+        It is for a function's own arguments, which its caller keeps alive, and is never returned.
+        """
 
     def widely() -> None:
         """Let the calling function use 512-bit vectors, where the processor has them."""
@@ -66,6 +87,7 @@ if TYPE_CHECKING:
     def dpotrf(triangle: Any, order: Any, matrix: Any, stride: Any, failure: Any) -> None: ...
 
 else:
+    borrowed = intrinsic(_borrowed)
     widely = intrinsic(_widely)
     bits_of = _reinterpreting(numba.float64, numba.int64)
     float_of = _reinterpreting(numba.int64, numba.float64)

@@ -57,9 +57,13 @@ class Machine:
         signs[len(y) :] = -1
         return signs, np.tile(y - level, 2) - signs * self.epsilon, level
 
+    def repeated(self, values: Array) -> Array:
+        """For each constraint, its row's value."""
+        return np.tile(values, 2) if self.kind == SVR else values
+
     def net(self, values: Array) -> Array:
         """For each row, the sum over its constraints."""
-        return np.asarray(values.reshape(self.copies, -1).sum(axis=0))
+        return np.asarray(values.reshape(2, -1).sum(axis=0)) if self.kind == SVR else values
 
     def split(self, net: Array) -> Array:
         """The β that has these sums for the rows, and at most one constraint in use for each."""

@@ -52,7 +52,7 @@ class Sample:
     @cached_property
     def points(self) -> Array:
         """For each of the problem's constraints, its row of X."""
-        return np.tile(np.arange(len(self.y)), self.machine.copies)
+        return self.machine.repeated(np.arange(len(self.y)))
 
     @cached_property
     def problem(self) -> SvmProblem:

@@ -16,7 +16,7 @@ from duality.svm.auditors.parts import SvmPart
 from duality.svm.charts import boundary
 from duality.svm.checks import constraint_results, fit_checks, fit_evidence, kernel_basis
 from duality.svm.classifier import Classifier, classifier, through
-from duality.svm.gap import Fit
+from duality.svm.gap import SUM_ROUNDING, Fit
 from duality.svm.machine import ONE_CLASS, SVR
 from duality.svm.partition import BOUND, FREE, OUTSIDE, Partition, partition_of
 from duality.svm.report import fit_gap_section, point_of, rows_text
@@ -145,5 +145,10 @@ def _evidence(sample: Sample, fit: Fit, best: Fit | None, checks: dict[str, Chec
     tol = checks["strong_duality"].tolerance
     known = fit_evidence(sample, fit if best is None else best, tol)
     is_short = fit.problem.is_hard and np.any(fit.shortfalls > tol + fit.margin_errors)
-    claim = Claim(fit.primal, kernel_basis(sample), fit.gap_error, not is_short)
+    error = fit.gap_error
+    if known.upper is not None and fit.primal > known.upper.value + tol * known.scale:
+        # A model holds b in the user's coordinates, and is not refuted for that number's last bit.
+        C = fit.problem.upper_bounds
+        error += SUM_ROUNDING * abs(fit.shift) * float(np.where(np.inf > C, C, fit.alpha).sum())
+    claim = Claim(fit.primal, kernel_basis(sample), error, not is_short)
     return replace(known, checks=checks, claim=claim)

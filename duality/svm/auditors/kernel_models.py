@@ -129,4 +129,6 @@ class _Fitted:
         fit = replace(fit, rho=-b) if kind == ONE_CLASS else replace(fit, b=b, rho=rho)
         memory = memory_of(model.cache_size)
         title = sample.title(self._C)
-        return SvmPart(title, sample, fit, self._all, memory, name=name, notes=self._notes)
+        # Where ρ is 0, nothing is left of a ν-SVM's multipliers.
+        is_kept = kind != NU_SVC or rho > 0
+        return SvmPart(title, sample, fit, self._all, memory, is_kept, name=name, notes=self._notes)

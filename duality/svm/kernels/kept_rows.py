@@ -61,48 +61,63 @@ def _keep(kernel: KeptRows, point: int) -> bool:
 @compiled_with_memory
 def add_rows(kernel: KeptRows, points: Array, factors: Array, out: Array) -> bool:
     """out += Σ factorₖ K(pointₖ, ·), for each copy of the points. Returns False for no room."""
+    is_linear = kernel.source.form == LINEAR
+    sums = np.zeros(kernel.source.table.shape[1] if is_linear else len(kernel.rows))
+    return _add_rows(kernel, points, factors, sums, out)
+
+
+@compiled
+def _add_rows(kernel: KeptRows, points: Array, factors: Array, sums: Array, out: Array) -> bool:
+    """`sums` is for the sum of the rows, or with the linear kernel for that of the points."""
     widely()
     data, size, is_linear = kernel.source.table, len(kernel.rows), kernel.source.form == LINEAR
-    sums = np.zeros(data.shape[1] if is_linear else size)
+    is_needed = False
     for k in range(len(points)):
         if factors[k] != 0:
-            point, factor = points[k], factors[k]
-            if not _keep(kernel, point):
+            point, factor, is_needed = points[k], factors[k], True
+            if kernel.slots[point] < 0 and not _keep(kernel, point):
                 return False
             line = data[kernel.rows[point]] if is_linear else kernel.table[kernel.slots[point]]
             for t in range(len(sums)):
                 sums[t] += factor * line[t]
-    if is_linear:
-        w, sums = sums, np.empty(size)
-        for t in range(size):
-            sums[t] = dot(data[kernel.rows[t]], w)
-    for first in range(0, len(out), size):
+    for first in range(0, len(out) if is_needed else 0, size):
         copy = out[first:]
-        for t in range(size):
-            copy[t] += sums[t]
+        if is_linear:
+            for t in range(size):
+                copy[t] += dot(data[kernel.rows[t]], sums)
+        else:
+            for t in range(size):
+                copy[t] += sums[t]
     return True
 
 
 @compiled_with_memory
 def matrix_on(kernel: KeptRows, points: Array, places: Array) -> Array:
     """K on the points at these places, from the rows that are kept or else from the source."""
-    K, size, is_linear = (
-        np.empty((len(places), len(places))),
-        len(places),
-        kernel.source.form == LINEAR,
-    )
+    size, data = len(places), kernel.source.table
     chosen, rows = np.empty(size, np.int64), np.empty(size, np.int64)
     for k in range(size):
         chosen[k], rows[k] = points[places[k]], kernel.rows[points[places[k]]]
-    is_most = not is_linear and 2 * size > len(kernel.rows) and kernel.room[0] >= size
-    columns = columns_of(kernel.source, rows[:0] if is_most else rows)
-    for k in range(size):
-        if is_linear or not (
-            kernel.slots[chosen[k]] >= 0 or (is_most and _keep(kernel, chosen[k]))
-        ):
-            fill_row(K[k], kernel.source, rows[k], columns)
-        else:
-            line = kernel.table[kernel.slots[chosen[k]]]
-            for j in range(size):
-                K[k, j] = line[np.uint64(chosen[j])]
+    if kernel.source.form == LINEAR:
+        part = np.empty((size, data.shape[1]))
+        for k in range(size):
+            for j in range(data.shape[1]):
+                part[k, j] = data[rows[k], j]
+        return np.dot(part, part.T)  # type: ignore[no-any-return]
+    # Where these are most of the points, their whole rows cost little more, and are soon needed.
+    keeps_all = 2 * size > len(kernel.rows) and kernel.room[0] >= size
+    K = np.empty((size, size))
+    _fill_matrix(K, kernel, chosen, columns_of(kernel.source, rows[:0] if keeps_all else rows))
     return K
+
+
+@compiled
+def _fill_matrix(K: Array, kernel: KeptRows, chosen: Array, columns: Columns) -> None:
+    """With no `columns` to compute from, every row is kept."""
+    for k in range(len(K)):
+        if kernel.slots[chosen[k]] < 0 and len(columns.rows):
+            fill_row(K[k], kernel.source, columns.rows[k], columns)
+        elif _keep(kernel, chosen[k]):
+            line = kernel.table[kernel.slots[chosen[k]]]
+            for j in range(len(K)):
+                K[k, j] = line[np.uint64(chosen[j])]

@@ -42,7 +42,7 @@ def columns_of(source: Source, rows: Array) -> Columns:
 
 @compiled
 def fill_row(out: Array, source: Source, row: int, columns: Columns) -> None:
-    """out = K(row, columns)"""
+    """out = K(row, columns), for any kernel but the linear."""
     widely()
     point, form = source.table[row], source.form
     if form == STORED:

@@ -8,7 +8,7 @@ Where K is singular, a tiny ridge makes d a long step in the flat direction, whi
 import numpy as np
 
 from duality.model.arrays import Array
-from duality.svm.jit import compiled, compiled_with_memory
+from duality.svm.jit import borrowed, compiled, compiled_with_memory
 from duality.svm.kernels.rows import dot
 from duality.svm.solvers.cholesky import factor, pin, solve
 from duality.svm.solvers.smo_steps import take_steps
@@ -46,13 +46,20 @@ def ascend(K: Array, block: Subproblem, accuracy: float, count: int) -> int:
     SMO is the faster where K is well conditioned, and hopeless where it is not. Which holds is not
     known beforehand, and this way costs at most about twice the better choice.
     """
-    steps = take_steps(K, block, accuracy, min(len(K) // 2, count))
+    K, block = borrowed((K, block))
+    # The first steps show how many entries are free.
+    since = take_steps(K, block, accuracy, min(len(K) // 2, count))
+    steps = since
     for _ in range(_TURNS):
-        wanted = int(factoring_time(count_free(block)) / step_time(len(K)))
-        steps += take_steps(K, block, accuracy, min(wanted, count - steps))
         if steps >= count or violation_of(block) <= accuracy:
             break
+        wanted = int(factoring_time(count_free(block)) / step_time(len(K)))
+        if wanted > 2 * since:
+            steps += take_steps(K, block, accuracy, min(wanted - since, count - steps))
+            if steps >= count or violation_of(block) <= accuracy:
+                break
         newton_steps(K, block, len(K))
+        since = 0
     return steps
 
 
@@ -91,9 +98,9 @@ def _climb(K: Array, R: Array, face: Subproblem, pins: int, work: Array) -> None
     free, step, change, members = work[0], work[1], work[2], work[3:5]
     for t in range(len(K)):
         free[t], members[0, t], members[1, t] = 1.0, 1 - group_of(face, t), group_of(face, t)
-    full_steps, is_new = 2 if len(K) >= _REFINED else 1, True
+    full_steps = 2 if len(K) >= _REFINED else 1
     while full_steps > 0 and pins > 0:
-        _direction(R, face, work, is_new)
+        _direction(R, face, work)
         distance, k = BLOCKED, len(K) - 1
         for t in range(len(K)):
             change[t] = dot(K[t], step) if free[t] else 0.0
@@ -104,7 +111,6 @@ def _climb(K: Array, R: Array, face: Subproblem, pins: int, work: Array) -> None
         if rise <= 0:
             return
         is_blocked = curvature * distance <= rise
-        is_new = is_blocked
         length = distance if is_blocked else rise / curvature
         for t in range(len(K)):
             face.beta[t] = min(max(face.beta[t] + length * step[t], face.low[t]), face.high[t])
@@ -118,26 +124,21 @@ def _climb(K: Array, R: Array, face: Subproblem, pins: int, work: Array) -> None
 
 
 @compiled
-def _direction(R: Array, face: Subproblem, work: Array, is_new: bool) -> None:
-    """d = K⁻¹(slope − levels), with the levels that keep each group's sum. It goes in `work[1]`.
-
-    What a level does to d is solved for again only if R `is_new`.
-    """
+def _direction(R: Array, face: Subproblem, work: Array) -> None:
+    """d = K⁻¹(slope − levels), with the levels that keep each group's sum. It goes in `work[1]`."""
     free, step, members, shifts = work[0], work[1], work[3:5], work[5:7]
     for group in range(face.equalities):
         _remove_mean(face.slope, members[group])
     for t in range(len(R)):
-        step[t] = face.slope[t] * free[t]
-    solve(R, step)
+        step[t], shifts[0, t], shifts[1, t] = face.slope[t] * free[t], members[0, t], members[1, t]
+    solve(R, step, shifts[0])
+    if face.equalities == 2:  # The second group's shift must leave the first group's sum alone.
+        for t in range(len(R)):
+            work[2, t] = 0.0
+        solve(R, shifts[1], work[2])
+        _cancel(shifts[1], shifts[0], members[0])
     for group in range(face.equalities):
-        shift = shifts[group]
-        if is_new:
-            for t in range(len(R)):
-                shift[t] = members[group, t]
-            solve(R, shift)
-        if is_new and group:  # This shift must leave the first group's sum alone.
-            _cancel(shift, shifts[0], members[0])
-        _cancel(step, shift, members[group])
+        _cancel(step, shifts[group], members[group])
     for group in range(face.equalities):
         _remove_mean(step, members[group])
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from duality.model.arrays import Array
 from duality.svm.gap import SUM_ROUNDING
-from duality.svm.jit import compiled, compiled_with_memory
+from duality.svm.jit import borrowed, compiled, compiled_with_memory
 from duality.svm.kernels.kept_rows import KeptRows, add_rows, matrix_on, no_rows
 from duality.svm.kernels.on_demand import LINEAR, Source
 from duality.svm.kernels.rows import dot
@@ -28,6 +28,8 @@ from duality.svm.solvers.working_set import unsettled, working_set
 FIGURES = B, RHO, DUAL, GAP, STEPS = tuple(range(5))
 #: The first working set's size; the largest while the rest is too much to solve for; and that rest.
 _FIRST, _LARGEST, _WHOLE = 32, 192, 640
+#: With a larger rest and more free entries than this, `smo.py` is the faster.
+_MOST_FREE = 320
 #: A working set is solved until its violation is this share of what it was.
 _INNER = 0.1
 #: A multiplier that is this share of the largest is what rounding leaves of 0.
@@ -64,7 +66,7 @@ def solve_batch(
 
     `limits` are the most steps and the most kernel rows for each.
     """
-    most_steps, most_rows = limits
+    (source, batch, memory), (most_steps, most_rows) = borrowed((source, batch, memory)), limits
     for p in numbers:
         span = slice(batch.starts[p], batch.starts[p + 1])
         whole = _start(batch, p)
@@ -104,6 +106,7 @@ def _solve(
 ) -> None:
     """Where C is far above α, even a margin that is short by rounding costs much. The second round
     therefore aims just past the margins, which costs only α times the distance."""
+    kernel, whole = borrowed((kernel, whole))
     (scores, figures), lift = answer, 0.0
     figures[STEPS], figures[GAP] = 0.0, -1.0
     if not _refresh(kernel, whole, targets, scores):
@@ -163,24 +166,23 @@ def _ascend(
             return True
         places, free = unsettled(whole), count_free(whole)
         count = min(free + fresh, _LARGEST)
-        # The rest is worth solving for together once as much time has gone into its parts.
-        is_due = len(places) <= 1.5 * count or time > 2 * factoring_time(free) + len(places) ** 2
-        if is_due and free > _WHOLE:
+        if free > _MOST_FREE and len(places) > _WHOLE:
             return False
+        # The rest is worth solving for together once as much time has gone into its parts.
+        is_due = time > 2 * factoring_time(free) + len(places) ** 2
+        is_due |= len(places) <= max(1.5 * count, 4 * free)
         if is_due and len(places) <= _WHOLE:
             is_last = len(places) == size or violation < _INNER * first
             target = max(accuracy, violation * (tol / 32 if is_last else _INNER**2))
         else:
-            count = max(count, min(free + fresh, _WHOLE) if is_due else 0)
-            places = working_set(
-                whole, count, count - fresh // 2 if is_due else count // 2, moved_at
-            )
+            count = free + fresh if is_due else count
+            places = working_set(whole, count, free if is_due else count // 2, moved_at)
             target = max(accuracy, violation * _INNER)
         part, K = _part(whole, places), matrix_on(kernel, whole.rows, places)
         steps = ascend(K, part, target, most_steps - int(figures[STEPS]))
         figures[STEPS] += steps
-        moved, gain = _adopt(kernel, whole, part, moved_at, int(figures[STEPS]))
-        if moved < 0:
+        moved, gain = _adopt(whole, part, moved_at, int(figures[STEPS]))
+        if not add_rows(kernel, part.rows[:moved], part.beta[:moved], whole.slope):
             return False
         time += 2 * steps * step_time(len(K)) + len(K) ** 2 + (0.4 * moved + 10) * size
         fresh = min(max(3 * (moved - free) // 2, _FIRST), _LARGEST)
@@ -210,21 +212,20 @@ def _part(whole: Subproblem, places: Array) -> Subproblem:
     return Subproblem(places, lines[0], lines[1], lines[2], lines[3], whole.equalities)
 
 
-@compiled_with_memory
-def _adopt(
-    kernel: KeptRows, whole: Subproblem, part: Subproblem, moved_at: Array, now: int
-) -> tuple[int, float]:
-    """Take over the part's β. Returns how many entries moved, or −1 for no room, and the gain."""
+@compiled
+def _adopt(whole: Subproblem, part: Subproblem, moved_at: Array, now: int) -> tuple[int, float]:
+    """Take over the part's β. Returns how many entries moved, and the dual's gain.
+
+    The part is left with the points that moved as its first `rows`, and minus their steps as β.
+    """
     moved, gain, levels = 0, 0.0, levels_of(part)
-    points, factors = np.empty(len(part.rows), np.int64), np.empty(len(part.rows))
-    for k, t in enumerate(part.rows):
-        if part.beta[k] != whole.beta[t]:
-            points[moved], factors[moved] = whole.rows[t], whole.beta[t] - part.beta[k]
-            gain -= factors[moved] * (
-                (part.slope[k] + whole.slope[t]) / 2 - levels[group_of(part, k)]
-            )
-            whole.beta[t], moved_at[t], moved = part.beta[k], now, moved + 1
-    return moved if add_rows(kernel, points[:moved], factors[:moved], whole.slope) else -1, gain
+    for k in range(len(part.rows)):
+        t, step = part.rows[k], part.beta[k] - whole.beta[part.rows[k]]
+        if step != 0:
+            gain += step * ((part.slope[k] + whole.slope[t]) / 2 - levels[group_of(part, k)])
+            whole.beta[t], moved_at[t] = part.beta[k], now
+            part.rows[moved], part.beta[moved], moved = whole.rows[t], -step, moved + 1
+    return moved, gain
 
 
 @compiled

@@ -4,7 +4,6 @@ import numpy as np
 
 from duality.model.arrays import Array
 from duality.svm.jit import compiled, compiled_with_memory, dpotrf
-from duality.svm.kernels.rows import dot
 
 #: Shares of the diagonal that are added to it, in turn, until it can be factored.
 _RIDGES = (1e-14, 1e-12, 1e-10, 1e-8, 1e-6)
@@ -39,15 +38,21 @@ def factor(K: Array, R: Array, has_equality: bool) -> bool:
 
 
 @compiled
-def solve(R: Array, vector: Array) -> None:
-    """Replace the vector by (RᵀR)⁻¹ times it."""
+def solve(R: Array, first: Array, second: Array) -> None:
+    """Replace two vectors by (RᵀR)⁻¹ times each. Together they take hardly longer than one."""
+    size = np.uint64(len(R))
     for i in range(len(R)):
-        value = vector[i] = vector[i] / R[i, i]
-        line, rest = R[i, i + 1 :], vector[i + 1 :]
-        for t in range(len(rest)):
-            rest[t] -= value * line[t]
+        scale = 1 / R[i, i]
+        u, v = first[i] * scale, second[i] * scale
+        first[i], second[i] = u, v
+        for t in range(np.uint64(i + 1), size):
+            first[t] -= u * R[i, t]
+            second[t] -= v * R[i, t]
     for i in range(len(R) - 1, -1, -1):
-        vector[i] = (vector[i] - dot(R[i, i + 1 :], vector[i + 1 :])) / R[i, i]
+        scale, u, v = 1 / R[i, i], 0.0, 0.0
+        for t in range(np.uint64(i + 1), size):
+            u, v = u + R[i, t] * first[t], v + R[i, t] * second[t]
+        first[i], second[i] = (first[i] - u) * scale, (second[i] - v) * scale
 
 
 @compiled

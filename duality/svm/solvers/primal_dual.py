@@ -18,10 +18,13 @@ from scipy.linalg.lapack import dgesv, dtrtrs
 from duality.model.arrays import Array
 from duality.svm.solvers.cholesky import factor, typical_entry
 from duality.svm.solvers.projection import rebalanced
-from duality.svm.solvers.subproblem import Subproblem, levels_of, submatrix
+from duality.svm.solvers.subproblem import Subproblem, levels_of, pull_of, submatrix
 from duality.svm.solvers.watch import Monitor
 
 _GUESSES = 12
+#: With a border past this share of the factor's order, and this many more, the start was too far
+#: off for a guess.
+_BORDER, _SMALL = 0.5, 100
 
 
 def primal_dual_optimum(K: Array, block: Subproblem, monitor: Monitor) -> Array | None:
@@ -75,7 +78,10 @@ class _Bordered:
     def solve(self, sides: Array) -> tuple[Array, Array] | None:
         """β with these entries on their bounds and the others optimal, and the slope there."""
         block, places = self._block, np.flatnonzero(sides != self.start)
-        if self._factor is None or 2 * max(len(places), len(self._columns)) > len(self._K):
+        if (
+            self._factor is None
+            or max(len(places), len(self._columns)) > _BORDER * len(self._base) + _SMALL
+        ):
             return None
         Z, count = self._border(places), len(places)
         bounds = np.where(sides > 0, block.high, block.low)
@@ -95,5 +101,5 @@ class _Bordered:
         step = np.zeros(len(sides))
         step[self._base] = self._divide(self._h - v @ Z, transposed=True)
         step[places[outer]] = v[outer]
-        slope = self.slope - self._K @ step - v[count:] @ self._groups
+        slope = self.slope - pull_of(self._K, step) - v[count:] @ self._groups
         return np.where(sides == 0, block.beta + step, bounds), slope

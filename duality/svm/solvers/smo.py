@@ -20,7 +20,7 @@ from duality.svm.solvers.cache import RowCache
 from duality.svm.solvers.finishing import alternate
 from duality.svm.solvers.projection import SNAP, feasible, rebalanced, snap_to_bounds, stretched
 from duality.svm.solvers.smo_steps import MAX_SIZE
-from duality.svm.solvers.subproblem import Subproblem, count_free, violation_of
+from duality.svm.solvers.subproblem import Subproblem, count_free, submatrix, violation_of
 from duality.svm.solvers.watch import Monitor
 from duality.svm.solvers.working_set import unsettled, working_set
 
@@ -124,9 +124,15 @@ class _Ascent:
 
     def _round(self, whole: Subproblem, tol: float) -> None:
         """Improve `whole.beta`."""
-        if (rest := self._sweep(whole, tol)) is not None:
-            self._finish(self.problem.gram.square(rest.rows), rest, tol)
+        if (rest := self._sweep(whole, tol)) is None:
+            return
+        K = self.problem.gram.square(rest.rows)
+        while True:
+            kept = self._finish(K, rest, tol)
             whole.beta[rest.rows] = rest.beta
+            if kept is None:
+                return
+            K, rest = submatrix(K, kept, kept), rest.part(kept)
 
     def _sweep(self, whole: Subproblem, tol: float) -> Subproblem | None:
         """Working sets, until it pays to solve for the rest together. Returns that rest."""
@@ -146,7 +152,10 @@ class _Ascent:
             ):
                 block = block.part(kept)
             size = len(block.rows)
-            is_due = size <= 1.5 * usual or (violation < _ROUGH * self._unit() and size**2 <= spent)
+            is_due = size <= 1.5 * usual or (
+                violation < _ROUGH * self._unit()
+                and size**2 * min((size / (2 * free + 1)) ** 2, 30) <= spent
+            )
             # Newton steps take the free entries' matrix and its factor. Where most are free, the
             # kernel is nearly diagonal, and SMO does well without them.
             fits = size**2 + (0 if 2 * free > size else 2 * free**2) <= self.room
@@ -166,7 +175,8 @@ class _Ascent:
             progress.note(violation, gain > SUM_ROUNDING * abs(self.dual))
         return None
 
-    def _finish(self, K: Array, block: Subproblem, tol: float) -> None:
+    def _finish(self, K: Array, block: Subproblem, tol: float) -> Array | None:
+        """Solve the block. If half of it settles first, returns the places of the rest."""
         progress, most_free = _Progress(), math.isqrt(max(self.room - K.size, self.room // 12) // 2)
         for gain in alternate(K, block, self._accuracy(block, tol), self.monitor, most_free):
             self._record(block, gain)
@@ -174,8 +184,11 @@ class _Ascent:
             has_gained = gain > 16 * SUM_ROUNDING * abs(self.dual) and violation > margin_errors
             if progress.note(violation, has_gained) >= _IDLE_TURNS or self.monitor.is_spent:
                 break
+            if len(K) > 2 * _WORKING and 0 < len(kept := unsettled(block)) < len(K) / 2:
+                return kept
         noise = 100 * max(violation_of(block), self._rounding_error(block))
         accuracy, largest = min(noise, SNAP * min(self._unit(), 1.0)), float(K.diagonal().max())
         beta = snap_to_bounds(block.beta, block.low, block.high, largest, accuracy)
         if np.any(beta != block.beta):
             block.beta[:] = rebalanced(block, beta)
+        return None

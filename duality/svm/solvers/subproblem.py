@@ -11,6 +11,7 @@ import numpy as np
 
 from duality.model.arrays import Array
 from duality.svm.jit import bits_of, compiled, compiled_with_memory, float_of, ordered
+from duality.svm.kernels.rows import weighted_sum
 
 #: Stands for infinity, which compiled code does not have.
 BLOCKED = 1e150
@@ -54,8 +55,14 @@ class Subproblem(NamedTuple):
 
     def move_to(self, K: Array, beta: Array) -> None:
         """Set β, and update the gradient to match."""
-        self.slope[:] -= K @ (beta - self.beta)
+        self.slope[:] -= pull_of(K, beta - self.beta)
         self.beta[:] = beta
+
+
+def pull_of(K: Array, step: Array) -> Array:
+    """K @ step, from the rows whose entry moves."""
+    moved = np.flatnonzero(step)
+    return weighted_sum(K, moved, step[moved])
 
 
 @compiled_with_memory

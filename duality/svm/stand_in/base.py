@@ -3,6 +3,7 @@
 import math
 import warnings
 from collections.abc import Callable
+from functools import cached_property
 from numbers import Integral, Real
 from typing import Any
 
@@ -25,7 +26,7 @@ from duality.svm.kernels.gram import as_dense
 from duality.svm.kernels.kernel import Kernel, kernel_for
 from duality.svm.machine import Machine
 from duality.svm.sample import Training
-from duality.svm.solvers.watch import memory_of
+from duality.svm.solvers.watch import Progress, memory_of
 from duality.svm.stand_in.solving import Figures, Limits, Problems, solve
 
 #: `as_points` checks the values, and names the place of a bad one.
@@ -88,11 +89,9 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         vectors = np.empty((0, 0)) if self._kernel.name == "precomputed" else X[support]
         self.support_vectors_ = sp.csr_matrix(vectors) if sp.issparse(vectors) else vectors
         self.dual_coef_ = sp.csr_matrix(dual_coef) if sp.issparse(X) else dual_coef
-        self.intercept_, self.n_iter_, self.history_ = (
-            answers.b,
-            answers.iterations,
-            answers.histories,
-        )
+        self.intercept_, self.n_iter_ = answers.b, answers.iterations
+        self._bounds, self._histories = answers.bounds, answers.histories
+        vars(self).pop("history_", None)
         self.duality_gap_ = float(answers.gaps.max())
         self.fit_status_ = int(not self.duality_gap_ <= self.tol)
         what = "the relative duality gap is"
@@ -110,7 +109,16 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             message = f"{what} {self.duality_gap_:.1e}, above tol. {advice}."
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
         if least is not None:
-            self.duality_gap_, self.history_ = math.nan, [() for _ in self.history_]
+            self.duality_gap_, self._histories = math.nan, dict.fromkeys(range(len(answers.b)), ())
+
+    @cached_property
+    def history_(self) -> list[tuple[Progress, ...]]:
+        """For each SVM, the bounds on its optimum along the way. A small one has only the last."""
+        ends = zip(np.ravel(self.n_iter_).tolist(), self._bounds.tolist(), strict=True)
+        return [
+            self._histories.get(number, (Progress(steps, *bounds),))
+            for number, (steps, bounds) in enumerate(ends)
+        ]
 
     @property
     def coef_(self) -> Any:

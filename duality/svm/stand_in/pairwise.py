@@ -37,7 +37,7 @@ def fit_pairs(training: Training, limits: Limits, names: Array, folds: Array | N
     table, count = np.zeros((len(names) - 1, len(training.labels))), sides.shape[1]
     w = np.empty((count, training.X.shape[1])) if training.kernel.name == "linear" else None
     b, rho, gaps = np.empty((3, count))
-    whole = Figures(b, rho, gaps, np.empty(count, int), w, [()] * count)
+    whole = Figures(b, rho, gaps, np.empty(count, int), w, np.empty((count, 2)), {})
     found = Pairs(table, whole, np.empty((count, 2)))
     for numbers in _batches(training, counts, sides):
         problems, lines = _problems(order, counts, sides[:, numbers])
@@ -49,18 +49,23 @@ def fit_pairs(training: Training, limits: Limits, names: Array, folds: Array | N
             answers, found.sigmoids[numbers] = _cross_validated(
                 training, problems, limits, names, folds[problems.rows], can_spare
             )
-        table[lines, problems.rows] = answers.coefficients[: len(lines)]
+        used = np.flatnonzero(answers.coefficients[: len(lines)] != 0)
+        table[lines[used], problems.rows[used]] = answers.coefficients[used]
         own = slice(len(numbers))
         b[numbers], rho[numbers], gaps[numbers] = (
             answers.b[own],
             answers.rho[own],
             answers.gaps[own],
         )
-        whole.iterations[numbers] = answers.iterations[own]
+        whole.iterations[numbers], whole.bounds[numbers] = (
+            answers.iterations[own],
+            answers.bounds[own],
+        )
         if w is not None and answers.w is not None:
             w[numbers] = answers.w[own]
-        for number, history in zip(numbers.tolist(), answers.histories, strict=False):
-            whole.histories[number] = history
+        whole.histories |= {
+            int(numbers[p]): h for p, h in answers.histories.items() if p < own.stop
+        }
     return found
 
 

@@ -61,7 +61,9 @@ class Figures:
     gaps: Array
     iterations: Array
     w: Array | None
-    histories: list[tuple[Progress, ...]]
+    #: The last primal and dual values, and by number the histories that have more than those.
+    bounds: Array
+    histories: dict[int, tuple[Progress, ...]]
 
 
 @dataclass(eq=False)
@@ -76,13 +78,14 @@ def solve(training: Training, problems: Problems, limits: Limits, names: Array) 
     """The answer to each problem. `names` are those of the classes, by label."""
     sizes, machine = np.diff(problems.starts), training.machine
     y, targets, level = machine.signs_and_targets(problems.y)
-    upper_bounds = np.where(problems.is_held_out, 0.0, training.upper_bounds[problems.rows])
+    upper_bounds = training.upper_bounds[problems.rows]
+    upper_bounds[problems.is_held_out] = 0.0
     plan = plan_for(training, problems.rows, sizes, limits.memory)
     batch = Batch(
         starts=problems.starts * machine.copies,
-        rows=np.tile(problems.rows if plan is None else plan.rows, machine.copies),
+        rows=machine.repeated(problems.rows if plan is None else plan.rows),
         y=y,
-        upper_bounds=np.tile(upper_bounds, machine.copies),
+        upper_bounds=machine.repeated(upper_bounds),
         targets=targets,
         masses=_masses(training, problems, upper_bounds),
         has_intercept=training.has_intercept,
@@ -100,7 +103,7 @@ def solve(training: Training, problems: Problems, limits: Limits, names: Array) 
     # The few rows that were tried in a large problem are no better a start than none.
     is_warm = (answers.iterations > 0) & (plan is not None and plan.most_rows >= sizes.max())
     for p in np.flatnonzero(~is_over | (batch.figures[:, GAP] < 0)).tolist():
-        start = batch.beta[batch.starts[p] : batch.starts[p + 1]] if is_warm[p] else None
+        start = batch.beta[batch.starts[p] : batch.starts[p + 1]].copy() if is_warm[p] else None
         with all_cores():
             _solve_alone(training, problems, p, start, answers, limits, names)
     return answers
@@ -111,17 +114,8 @@ def _answers(batch: Batch, coefficients: Array, level: float) -> Answers:
     b, rho, dual, gap, steps = (batch.figures[:, each] for each in (B, RHO, DUAL, GAP, STEPS))
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
         gaps, steps = np.where(gap > 0, gap / np.abs(dual), 0.0), steps.clip(0).astype(int)
-    ends = zip(map(Progress, steps.tolist(), (dual + gap).tolist(), dual.tolist()), strict=True)
-    return Answers(
-        b + level,
-        rho.copy(),
-        gaps,
-        steps,
-        None,
-        [*ends],
-        coefficients,
-        batch.scores[: len(coefficients)],
-    )
+    bounds, scores = np.column_stack([dual + gap, dual]), batch.scores[: len(coefficients)]
+    return Answers(b + level, rho.copy(), gaps, steps, None, bounds, {}, coefficients, scores)
 
 
 def _masses(training: Training, problems: Problems, C: Array) -> Array:
@@ -155,17 +149,17 @@ def _add_weights(
 ) -> None:
     """w for each problem. The intercepts were for the centred data, and the scores still are."""
     X, shape = training.X, (len(answers.b), training.X.shape[0])
-    if not answers.coefficients.any():
-        answers.w = np.zeros((shape[0], X.shape[1]))
-        return
-    coefficients = sp.csr_array((answers.coefficients, problems.rows, problems.starts), shape)
+    used = np.flatnonzero(answers.coefficients != 0)
+    starts = np.searchsorted(used, problems.starts)
+    coefficients = sp.csr_array((answers.coefficients[used], problems.rows[used], starts), shape)
     if centre is None:
         answers.w = as_dense(coefficients @ X)
         return
     answers.w = coefficients @ (as_dense(X) - centre)
     shifts = answers.w @ centre
     answers.b -= shifts
-    answers.scores += shifts[problems.owners]
+    if problems.is_held_out.any():
+        answers.scores += shifts[problems.owners]
 
 
 def _solve_alone(
@@ -187,7 +181,7 @@ def _solve_alone(
     monitor = Monitor(limits.tol, limits.memory, verbose=limits.verbose, name=solver)
     monitor.max_iterations, monitor.iterations = limits.max_iterations, steps
     if start is not None:
-        start = start.reshape(training.machine.copies, -1)[:, order].ravel()
+        start = training.machine.split(training.machine.net(start)[order])
     fit = train(sample, solver, monitor, start)
     if isinstance(fit, Overlap):
         first, second = names[np.unique(training.labels[sample.rows])]
@@ -200,7 +194,7 @@ def _solve_alone(
     answers.coefficients[own], answers.rho[p] = beta, fit.rho * is_real
     answers.b[p] = (fit.b - fit.shift if training.has_intercept else -fit.rho) * is_real
     answers.gaps[p], answers.iterations[p] = fit.relative_gap, monitor.iterations
-    answers.histories[p] = tuple(monitor.history)
+    answers.bounds[p], answers.histories[p] = (fit.primal, fit.dual), tuple(monitor.history)
     if answers.w is not None and fit.w is not None:
         answers.w[p] = fit.w * is_real
     if len(held):

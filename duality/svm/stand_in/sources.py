@@ -15,8 +15,8 @@ from duality.svm.threads import all_cores
 #: each problem, which the processor's cache then holds.
 _NARROW, _CACHED = 128, 150_000
 #: A kernel matrix is computed beforehand for up to this many rows. Pairs of classes gain by sharing
-#: one if they have up to this many rows.
-STORED_ROWS, _SHARING_ROWS = 2048, 100
+#: one if they have up to this many rows, or more than this many features.
+STORED_ROWS, _SHARING_ROWS, _SHARING_FEATURES = 2048, 100, 32
 #: A larger problem is tried until this many of its rows have moved: few may be support vectors.
 _FEW = 120
 #: With the linear kernel, NEWTON is the faster past this many rows, and on sparse, wide data
@@ -56,8 +56,12 @@ def plan_for(training: Training, rows: Array, sizes: Array, memory: float) -> Pl
     is_used = np.zeros(X.shape[0], dtype=bool)
     is_used[rows] = True
     count = np.count_nonzero(is_used)
-    is_small = size * max(width, 4) <= _CACHED and not (is_linear and size > _LINEAR_ROWS)
-    is_shared = len(sizes) > 9 and size <= _SHARING_ROWS
+    is_small = size * max(width, 40 * training.machine.copies) <= _CACHED and not (
+        is_linear and size > _LINEAR_ROWS
+    )
+    is_shared = (
+        len(sizes) > 9 and not is_linear and (size <= _SHARING_ROWS or width > _SHARING_FEATURES)
+    )
     can_store = count <= STORED_ROWS and 8 * count**2 <= memory
     is_text = is_linear and sp.issparse(X) and size > _TEXT_ROWS
     is_stored = can_store and (is_shared or not (is_narrow(training) or is_text))
