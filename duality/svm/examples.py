@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
@@ -27,18 +26,18 @@ def examples(standardize: bool = False, kind: str = SVC) -> list[Example]:
     from sklearn.preprocessing import scale
 
     prepare, how = (scale, "standardized") if standardize else (np.asarray, "raw")
-    data = {SVR: partial(load_diabetes, scaled=False), ONE_CLASS: load_iris}.get(
-        kind, load_breast_cancer
-    )()
-    X, features = prepare(data.data), [str(each) for each in data.feature_names]
-    if kind == SVR:
-        return [Example(f"Diabetes, {how} features", X, data.target, 1.0, features)]
-    if kind == ONE_CLASS:
-        return [Example(f"Iris, {how} features", X, None, 1.0, features)]
-    soft = Example(
-        f"Breast cancer, {how} features", X, data.target_names[data.target], 1.0, features
-    )
     iris = load_iris()
     setosa, name = np.where(iris.target == 0, "setosa", "other"), "Iris, setosa against the rest"
-    hard = Example(name, prepare(iris.data), setosa, np.inf, iris.feature_names)
-    return [hard, soft] if kind == SVC else [soft]
+    if kind == SVR:
+        data = load_diabetes(scaled=False)
+        name = f"Diabetes, {how} features"
+        return [Example(name, prepare(data.data), data.target, 1.0, data.feature_names)]
+    if kind != SVC:
+        name, y = ("Iris", None) if kind == ONE_CLASS else (name, setosa)
+        return [Example(name, prepare(iris.data), y, 1.0, iris.feature_names)]
+    data = load_breast_cancer()
+    labels, features = data.target_names[data.target], data.feature_names.tolist()
+    return [
+        Example(name, prepare(iris.data), setosa, np.inf, iris.feature_names),
+        Example(f"Breast cancer, {how} features", prepare(data.data), labels, 1.0, features),
+    ]

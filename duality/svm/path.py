@@ -18,10 +18,10 @@ from duality.svm.report import SvmReport
 def along_C(name: str, values: Sequence[float], reports: Sequence[SvmReport]) -> ReportSet:
     """The reports as one, with a table and plots. `values` of C ascend, one for each report."""
     is_tested = any(report.test_accuracy is not None for report in reports)
-    headers: tuple[str, ...] = ("C", "verdict", "primal", "dual", "margin", "support vectors")
-    headers += ("free", "bound")
-    if not any(report.svm and report.svm.kind == SVR for report in reports):
-        headers += ("training errors",)
+    is_regression = any(report.svm and report.svm.kind == SVR for report in reports)
+    width = "1/‖w‖" if is_regression else "margin"
+    headers: tuple[str, ...] = ("C", "verdict", "primal", "dual", width, "support vectors")
+    headers += ("free", "bound") if is_regression else ("free", "bound", "training errors")
     if is_tested:
         headers += ("test accuracy",)
     rows = tuple(_row(C, r)[: len(headers)] for C, r in zip(values, reports, strict=True))
@@ -33,7 +33,7 @@ def along_C(name: str, values: Sequence[float], reports: Sequence[SvmReport]) ->
     solvers = [replace(s, solver=f"{s.solver}, {C}") for C, r in pairs for s in r.solvers]
     sections = [
         Section("Along C", (Table(headers, rows, (0, *range(2, len(headers)))), *shared, *notes)),
-        Section("Plots", tuple(_plots(values, reports)), detail=True),
+        Section("Plots", tuple(_plots(values, reports, width)), detail=True),
         *(replace(section, detail=True) for section in tables.side_by_side(solvers)),
     ]
     if (origin := reports[0].provenance) is not None:
@@ -52,8 +52,8 @@ def _row(C: float, report: SvmReport) -> tuple[str, ...]:
     return (*head, margin, *(str(each.sum()) for each in counts), f"{accuracy or 0:.2%}")
 
 
-def _plots(values: Sequence[float], reports: Sequence[SvmReport]) -> list[Plot]:
-    """Of the verified optima at finite C."""
+def _plots(values: Sequence[float], reports: Sequence[SvmReport], width: str) -> list[Plot]:
+    """The plots of the verified optima at finite C. `width` is the name of 1/‖w‖."""
     found = [
         (C, report.primal_value, report.svm.margin, float(len(report.svm.support)))
         for C, report in zip(values, reports, strict=True)
@@ -64,7 +64,7 @@ def _plots(values: Sequence[float], reports: Sequence[SvmReport]) -> list[Plot]:
     C, optima, margins, counts = zip(*found, strict=True)
     plan: list[tuple[str, Literal["linear", "log"], tuple[float, ...]]] = [
         ("optimum", "log", optima),
-        ("margin", "log", margins),
+        (width, "log", margins),
         ("number of support vectors", "linear", counts),
     ]
     return [

@@ -70,8 +70,8 @@ class SvmReport(Report):
 
     def _plots(self) -> list[Plot]:
         plots = [] if self.boundary is None else [self.boundary]
-        if self.boundary is not None and len(self.features) == 2:
-            x, y = map(Axis, self.features)
+        if self.boundary is not None and len(self.features) in (1, 2):
+            x, y, *_ = *map(Axis, self.features), self.boundary.y
             plots = [replace(self.boundary, x=x, y=y)]
         plots += [] if self.svm is None else alpha_against_margin(self.svm)
         ours = next((run.solver for run in self.runs if run.solver in (SMO, NEWTON)), SMO)

@@ -73,12 +73,12 @@ class Sample:
 
     def title(self, C: float) -> str:
         """A report's title: the kind of SVM and the size of its data."""
-        parts = [self.machine.named(C)]
+        parts, width = [self.machine.named(C)], self.X.shape[1]
         if self.kernel.name != "linear":
             parts.append(str(self.kernel))
         if not self.has_intercept and self.mass is None:
             parts.append("no intercept")
-        features = f", {self.X.shape[1]} features" if self.kernel.name != "precomputed" else ""
+        features = f", {width} feature{'s' * (width > 1)}" * (self.kernel.name != "precomputed")
         return f"{', '.join(parts)}: {len(self.y)} points{features}"
 
     def spread(self, values: Array, fill: object = 0.0) -> Array:

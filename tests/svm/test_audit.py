@@ -164,3 +164,15 @@ def test_several_labels_for_each_row():
 def test_what_has_another_objective_is_refused(model, words):
     with pytest.raises(duality.DualityError, match=words):
         audit(model.fit(X, y), X, y)
+
+
+def test_an_idle_row_on_the_margin_is_not_missing():
+    """w = (0, −1.2·C) and b = −1, so the last row is on the margin with α = 0."""
+    X, y = [[0, 0], [0, 0], [0, 0], [0, -1.21866795], [-0.6994833, 0]], [1, 0, 0, 1, 0]
+    report = audit(svm.SVC(kernel="linear", C=0.34723271113753795).fit(X, y), X, y)
+    assert (report.verdict, report.missing_support) == ("verified", ())
+
+
+def test_the_last_bit_of_an_intercept_refutes_nothing():
+    X, y = [[0], [1e4]], [1000, 1000.23]
+    assert audit(duality.svm.SVR(kernel="linear").fit(X, y), X, y).verdict != "refuted"

@@ -287,3 +287,13 @@ def test_one_point_with_both_labels_needs_no_solver():
     X[7], y[7] = X[200], -y[200]
     report = verify(X, y, C=np.inf, kernel="rbf", solver=["OSQP", "ECOS"])
     assert (report.verdict, report.overlap, report.runs) == ("infeasible", (7, 200), ())
+
+
+@pytest.mark.parametrize("solver", ["SMO", "NEWTON"])
+@pytest.mark.parametrize("C", [1, 1000])
+def test_the_squared_hinge_on_raw_features(C, solver):
+    X, y = datasets.load_breast_cancer(return_X_y=True)
+    report = verify(X, y, C=C, loss="squared_hinge", solver=solver)
+    w, b = report.svm.w, report.svm.b
+    value = w @ w / 2 + C * np.sum(np.maximum(1 - (2 * y - 1) * (X @ w + b), 0) ** 2)
+    assert (report.verdict, report.dual_value) == ("verified", pytest.approx(value, rel=1e-9))

@@ -90,7 +90,8 @@ class Finding:
 
 def percent(share: float) -> str:
     """A share as a percentage of two digits, with no exponent."""
-    return np.format_float_positional(100 * share, 2, fractional=False, trim="-") + "%"
+    digits = np.format_float_positional(100 * share, 2, fractional=False, trim="-")
+    return f"{int(digits):,}%" if digits.isdigit() else f"{digits}%"
 
 
 def summary_of(evidence: Evidence, excess: float, effect: Effect | None) -> str:

@@ -24,6 +24,8 @@ from duality.svm.sample import Sample
 from duality.svm.solvers.training import fastest
 from duality.svm.verification import TESTED_ROWS, UNTESTED
 
+#: A free α of our fit counts as nonzero if it moves w this many times as far as w may be off.
+_CLEAR = 10.0
 _BORROWED = "The model keeps no multipliers, so the α shown, and the dual value, are the optimum's."
 
 
@@ -37,7 +39,7 @@ def judge_svm(part: SvmPart, budget: Budget) -> Finding:
     if not part.has_multipliers and best is not None:
         fit, notes = replace(fit, beta=best.beta), (*notes, _BORROWED)
     truth = partition_of(sample, fit if best is None else best)
-    false, missing = _wrong_support(sample, fit, truth, part.has_multipliers)
+    false, missing = _wrong_support(part, fit, best or fit, truth)
     checks, count = fit_checks(fit, tol), max(int(np.count_nonzero(fit.beta)), 1)
     checks["support_vectors"] = Check((len(false) + len(missing)) / count, tol)
     svm, optimum = _taking_inputs(part, classifier(sample, fit, truth, as_given=True)), ours.svm
@@ -108,17 +110,17 @@ def _taking_inputs(part: SvmPart, svm: Classifier) -> Classifier:
     return svm if part.feature_map is None else through(svm, part.feature_map)
 
 
-def _wrong_support(
-    sample: Sample, fit: Fit, truth: Partition, has_multipliers: bool
-) -> list[tuple[int, ...]]:
+def _wrong_support(part: SvmPart, fit: Fit, best: Fit, truth: Partition) -> list[tuple[int, ...]]:
     """The false and the missing vectors: rows where every optimal α disagrees with the model.
 
     Without multipliers, a model's vectors are the rows that fall short of its margin. Rows that lie
     on the true margin are then not named, since rounding decides their side.
     """
-    is_needed = (truth.kinds == BOUND) | ((truth.kinds == FREE) & truth.is_determined)
+    sample, radius = part.sample, np.sqrt(2 * (best.gap + best.gap_error))
+    is_clear = best.alpha * best.problem.lengths.max() > _CLEAR * radius
+    is_needed = (truth.kinds == BOUND) | ((truth.kinds == FREE) & truth.is_determined & is_clear)
     is_used = fit.alpha > 0
-    if not has_multipliers:
+    if not part.has_multipliers:
         is_used, is_needed = fit.surplus < 0, truth.bounds[:, 1] < 0
     masks = is_used & (truth.kinds == OUTSIDE), ~is_used & is_needed
     return [tuple(np.unique(sample.rows[sample.points[mask]]).tolist()) for mask in masks]

@@ -11,7 +11,7 @@ from duality.svm.kernels.linear import Linear
 from duality.svm.kernels.rows import products
 from duality.svm.problem import SvmProblem
 from duality.svm.solvers.line_search import step_length
-from duality.svm.solvers.newton_system import system_for
+from duality.svm.solvers.newton_system import Factored, Iterative, system_for
 from duality.svm.solvers.projection import feasible
 from duality.svm.solvers.subproblem import BLOCKED
 from duality.svm.solvers.watch import Monitor
@@ -47,4 +47,17 @@ def finite_newton(problem: SvmProblem, monitor: Monitor, start: Fit) -> Fit:
         dw, shift = step[:-1], products(gram.X, step[:-1]) + step[-1]
         length = step_length(roots * residuals, roots * shift, box, fall, float(dw @ dw), spare)
         w, b, monitor.iterations = w + length * dw, b + length * step[-1], monitor.iterations + 1
-    return best
+    return _tidied(best, system, monitor.tol)
+
+
+def _tidied(fit: Fit, system: Factored | Iterative, tol: float) -> Fit:
+    """β = 2C∘y∘ξ magnifies the rounding in ξ. One more step, taken in β too, makes w(β) = w."""
+    problem, band = fit.problem, fit.beta != 0
+    if fit.relative_gap > tol:
+        return fit
+    assert isinstance(problem.gram, Linear) and problem.softness is not None
+    assert fit.w is not None and fit.dual_w is not None
+    step = system.solve(band, 1.0, np.append(fit.dual_w - fit.w, 0.0))
+    shift = band * (products(problem.gram.X, step[:-1]) + step[-1]) / problem.softness
+    tidy = Fit.at(problem, feasible(problem, fit.beta - shift), fit.w + step[:-1], fit.b + step[-1])
+    return tidy if tidy.relative_gap <= tol else fit

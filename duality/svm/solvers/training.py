@@ -77,7 +77,11 @@ def _soft(
         return merged.spread(smo(merged.problem, monitor, merged.gather(beta)))
 
     def is_over(fit: Fit) -> bool:
-        return fit.relative_gap <= monitor.tol or monitor.is_spent
+        # With the squared hinge, the gap is only the square of the error in the margins.
+        miss = (
+            0.0 if problem.softness is None else problem.misplacement(fit.alpha, fit.surplus).max()
+        )
+        return bool(max(fit.relative_gap, miss / 10) <= monitor.tol) or monitor.is_spent
 
     fit, X = Fit.at(problem, beta), problem.gram.X
     is_like_text = sp.issparse(X) and X.shape[1] > WIDEST and problem.mass is None
