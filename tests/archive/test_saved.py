@@ -101,6 +101,19 @@ def test_keys_and_hashes_are_those_of_the_release(tmp_path, monkeypatch):
     assert duality.verify(floor()).provenance.data_hash.startswith("201c27721a212b80")
 
 
+def test_each_pickled_estimator():
+    """Each was fitted to the points 1 and 3. Their answers are worked from the KKT conditions."""
+    svc, nu_svc, svr, one_class = pickle.loads((SAVED / "estimators-1.pickle").read_bytes())
+    X = [[1.0], [2], [3]]
+    assert [*svc.decision_function(X), *nu_svc.decision_function(X)] == pytest.approx(
+        [-1, 0, 1] * 2
+    )
+    assert svc.predict_proba(X)[:, 1] == pytest.approx([1 / 3, 1 / 2, 2 / 3], abs=1e-5)
+    assert svr.predict(X) == pytest.approx([0.5, 1.5, 2.5])
+    assert one_class.score_samples(X) == pytest.approx([1, 2, 3])
+    assert svr.history_[0][-1].dual == pytest.approx(0.5)
+
+
 def test_a_pickled_estimator_predicts_and_fits_again():
     """Two points 2 apart, with γ = ½. So K = exp(−2) between them, and α = 1/(1 − K)."""
     model = pickle.loads((SAVED / "svc-1.pickle").read_bytes())

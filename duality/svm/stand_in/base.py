@@ -66,6 +66,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         table, name = as_points(X), self.kernel if self._items is None else "precomputed"
         weights = weights_of(_without_negatives(sample_weight), len(y))
         kernel = kernel_for(table, weights, name, self.gamma, self.degree, self.coef0)
+        self._was_spmatrix = sp.isspmatrix(X)
         return table, y, weights, kernel
 
     def _against_items(self, X: Any) -> Any:
@@ -87,7 +88,9 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         X, self._kernel, self._w = training.X, training.kernel, answers.w
         self.shape_fit_, self.support_ = X.shape, support.astype(np.int32)
         vectors = np.empty((0, 0)) if self._kernel.name == "precomputed" else X[support]
-        self.support_vectors_ = sp.csr_matrix(vectors) if sp.issparse(vectors) else vectors
+        self.support_vectors_ = vectors
+        if self._was_spmatrix and sp.issparse(vectors):
+            self.support_vectors_ = sp.csr_matrix(vectors)
         self.dual_coef_ = sp.csr_matrix(dual_coef) if sp.issparse(X) else dual_coef
         self.intercept_, self.n_iter_ = answers.b, answers.iterations
         self._bounds, self._histories = answers.bounds, answers.histories

@@ -98,7 +98,9 @@ def solve(training: Training, problems: Problems, limits: Limits, names: Array) 
         _solve_compiled(plan, batch, limits)
     answers = _answers(batch, machine.net(batch.beta), level)
     if training.kernel.name == "linear":
-        _add_weights(answers, training, problems, None if plan is None else plan.centre)
+        answers.w = np.zeros((len(sizes), training.X.shape[1]))
+        if plan is not None:
+            _add_weights(answers, problems, plan)
     is_over = (answers.gaps <= limits.tol) | (answers.iterations >= limits.max_iterations)
     # The few rows that were tried in a large problem are no better a start than none.
     is_warm = (answers.iterations > 0) & (plan is not None and plan.most_rows >= sizes.max())
@@ -144,22 +146,17 @@ def _solve_compiled(plan: Plan, batch: Batch, limits: Limits) -> None:
         for_pieces(work, len(sizes), 30 * float(np.mean(sizes**2.0)))
 
 
-def _add_weights(
-    answers: Answers, training: Training, problems: Problems, centre: Array | None
-) -> None:
-    """w for each problem. The intercepts were for the centred data, and the scores still are."""
-    X, shape = training.X, (len(answers.b), training.X.shape[0])
-    used = np.flatnonzero(answers.coefficients != 0)
+def _add_weights(answers: Answers, problems: Problems, plan: Plan) -> None:
+    """w for each problem. The intercepts and scores were for the centred data."""
+    used, shape = np.flatnonzero(answers.coefficients != 0), (len(answers.b), plan.points.shape[0])
     starts = np.searchsorted(used, problems.starts)
-    coefficients = sp.csr_array((answers.coefficients[used], problems.rows[used], starts), shape)
-    if centre is None:
-        answers.w = as_dense(coefficients @ X)
-        return
-    answers.w = coefficients @ (as_dense(X) - centre)
-    shifts = answers.w @ centre
-    answers.b -= shifts
-    if problems.is_held_out.any():
-        answers.scores += shifts[problems.owners]
+    coefficients = sp.csr_array((answers.coefficients[used], plan.rows[used], starts), shape)
+    answers.w = as_dense(coefficients @ plan.points)
+    if plan.centre is not None:
+        shifts = answers.w @ plan.centre
+        answers.b -= shifts
+        if problems.is_held_out.any():
+            answers.scores += shifts[problems.owners]
 
 
 def _solve_alone(

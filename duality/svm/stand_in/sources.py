@@ -1,24 +1,29 @@
 """How compiled code gets the kernel's values for some problems, if it takes them at all."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
 from duality.model.arrays import Array
 from duality.svm.kernels.gram import as_dense
+from duality.svm.kernels.kernel import Kernel
 from duality.svm.kernels.on_demand import FORM_OF, Source
+from duality.svm.machine import SVC
 from duality.svm.sample import Training
 from duality.svm.threads import all_cores
 
-#: It computes rows from up to this many features, and from a table of up to this many entries for
-#: each problem, which the processor's cache then holds.
-_NARROW, _CACHED = 128, 150_000
-#: A kernel matrix is computed beforehand for up to this many rows. Pairs of classes gain by sharing
-#: one if they have up to this many rows, or more than this many features.
-STORED_ROWS, _SHARING_ROWS, _SHARING_FEATURES = 2048, 100, 32
-#: A larger problem is tried until this many of its rows have moved: few may be support vectors.
-_FEW = 120
+#: It computes rows from up to this many features. A problem may have this many constraints, and a
+#: table of this many entries, which the processor's cache then holds.
+_NARROW, _ROWS, _CACHED = 128, 3750, 150_000
+#: A larger problem, with a kernel on up to this many features, is tried until this many of its rows
+#: have moved: few may be support vectors.
+_FEW_FEATURES, _FEW = 16, 120
+#: A kernel matrix is computed beforehand for up to this many rows.
+STORED_ROWS = 2048
+#: So many pairs gain by sharing one, if each has up to so many rows, or more than so many features.
+_SHARING_PAIRS, _SHARING_ROWS, _SHARING_FEATURES = 10, 100, 32
 #: With the linear kernel, NEWTON is the faster past this many rows, and on sparse, wide data
 #: coordinate ascent is past this many.
 _LINEAR_ROWS, _TEXT_ROWS = 1000, 150
@@ -30,12 +35,13 @@ _LARGEST = 1e60
 class Plan:
     """A source, the entries' rows in it, and the most kernel rows for each problem.
 
-    `centre` was taken off linear data.
+    `points` are the source's, less any `centre`.
     """
 
     source: Source
     rows: Array
     most_rows: int
+    points: Any = None
     centre: Array | None = None
 
 
@@ -47,48 +53,61 @@ def is_narrow(training: Training) -> bool:
 def plan_for(training: Training, rows: Array, sizes: Array, memory: float) -> Plan | None:
     """For problems of these sizes, on these training rows. None leaves them to Python."""
     kernel, X, size = training.kernel, training.X, int(sizes.max())
-    is_linear, width = kernel.name == "linear", X.shape[1]
     if training.machine.is_squared or np.isinf(training.upper_bounds).any():
         return None
     if kernel.name == "precomputed":
         is_tame = not sp.issparse(X) and X.diagonal().max() < _LARGEST
         return Plan(Source(np.require(X, requirements=["C", "W"])), rows, size) if is_tame else None
-    is_used = np.zeros(X.shape[0], dtype=bool)
-    is_used[rows] = True
-    count = np.count_nonzero(is_used)
-    is_small = size * max(width, 40 * training.machine.copies) <= _CACHED and not (
-        is_linear and size > _LINEAR_ROWS
-    )
-    is_shared = (
-        len(sizes) > 9 and not is_linear and (size <= _SHARING_ROWS or width > _SHARING_FEATURES)
-    )
-    can_store = count <= STORED_ROWS and 8 * count**2 <= memory
-    is_text = is_linear and sp.issparse(X) and size > _TEXT_ROWS
-    is_stored = can_store and (is_shared or not (is_narrow(training) or is_text))
-    may_be_few = (
-        training.machine.kind == "svc" and not sp.issparse(X) and (is_linear or width <= 16)
-    )
-    if not (is_stored or (is_narrow(training) and (is_small or may_be_few))):
+    used = np.flatnonzero(np.bincount(rows) > 0)
+    has_room = len(used) <= STORED_ROWS and 8 * len(used) ** 2 <= memory
+    is_stored = has_room and _gains_by_storing(training, sizes)
+    if not (most_rows := size if is_stored else _rows_on_demand(training, size)):
         return None
-    if count < X.shape[0] or len(sizes) > 1:
+    if len(used) < X.shape[0] or len(sizes) > 1:
         # By class, so that a problem's part of a stored row lies in two runs.
-        used, places = np.flatnonzero(is_used), np.empty(len(is_used), dtype=int)
         used = used[np.argsort(training.labels[used], kind="stable")]
-        places[used] = np.arange(count)
+        places = np.empty(X.shape[0], dtype=int)
+        places[used] = np.arange(len(used))
         X, rows = X[used], places[rows]
     X = as_dense(X) if is_narrow(training) else X
-    centre = _centre(X) if is_linear and training.has_intercept and not sp.issparse(X) else None
+    is_moved = kernel.name == "linear" and training.has_intercept and not sp.issparse(X)
+    centre = _centre(X) if is_moved else None
     X = X if centre is None else X - centre
-    if is_stored:
-        with all_cores():
-            K = kernel.gram(X, X).square(np.arange(count))
-        return Plan(Source(K), rows, size, centre) if K.diagonal().max() < _LARGEST else None
-    square = max(kernel.gamma, 1.0) * width * max(X.max(), -X.min()) ** 2 + abs(kernel.coef0)
+    source = _stored(kernel, X) if is_stored else _on_demand(kernel, X)
+    return None if source is None else Plan(source, rows, most_rows, X, centre)
+
+
+def _gains_by_storing(training: Training, sizes: Array) -> bool:
+    if training.kernel.name == "linear":
+        return not (is_narrow(training) or (sp.issparse(training.X) and sizes.max() > _TEXT_ROWS))
+    is_dear = sizes.max() <= _SHARING_ROWS or training.X.shape[1] > _SHARING_FEATURES
+    return not is_narrow(training) or (len(sizes) >= _SHARING_PAIRS and bool(is_dear))
+
+
+def _rows_on_demand(training: Training, size: int) -> int:
+    """How many kernel rows a problem of this size may compute for itself."""
+    width, is_linear = training.X.shape[1], training.kernel.name == "linear"
+    if not is_narrow(training):
+        return 0
+    most = _LINEAR_ROWS if is_linear else _ROWS // training.machine.copies
+    if size <= most and size * width <= _CACHED:
+        return size
+    is_cheap = not sp.issparse(training.X) and (is_linear or width <= _FEW_FEATURES)
+    return _FEW if training.machine.kind == SVC and is_cheap else 0
+
+
+def _stored(kernel: Kernel, X: Any) -> Source | None:
+    with all_cores():
+        K = kernel.gram(X, X).square(np.arange(X.shape[0]))
+    return Source(K) if K.diagonal().max() < _LARGEST else None
+
+
+def _on_demand(kernel: Kernel, X: Array) -> Source | None:
+    square = max(kernel.gamma, 1.0) * X.shape[1] * max(X.max(), -X.min()) ** 2 + abs(kernel.coef0)
     if not square < _LARGEST ** (1 / max(kernel.degree, 1) if kernel.name == "poly" else 1):
         return None
     table = np.require(X, requirements=["C", "W"])
-    source = Source(table, FORM_OF[kernel.name], kernel.gamma, kernel.coef0, kernel.degree)
-    return Plan(source, rows, size if is_small else _FEW, centre)
+    return Source(table, FORM_OF[kernel.name], kernel.gamma, kernel.coef0, kernel.degree)
 
 
 def _centre(X: Array) -> Array | None:
