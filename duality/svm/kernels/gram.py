@@ -10,10 +10,13 @@ import scipy.sparse as sp
 
 from duality.errors import InputError
 from duality.model.arrays import Array
+from duality.svm.jit import compiled
 from duality.svm.threads import for_pieces
 
 #: A block of this side stays in the processor's cache.
 TILE = 256
+#: It writes one tile of a square matrix, given by its rows and columns there.
+Writer = Callable[[Array, slice, slice], None]
 
 
 class KernelMatrix(ABC):
@@ -47,17 +50,23 @@ class KernelMatrix(ABC):
         """K[rows, rows], where left and right are the same points. Only a triangle is computed."""
         if len(rows) <= 2 * TILE:
             return self.block(rows, rows)
-        square, spans = np.empty((len(rows),) * 2), range(0, len(rows), TILE)
-        corners = [(top, left) for top in spans for left in spans if top <= left]
+        size, height, width = len(rows), TILE // 2, 2 * TILE
+        corners = [(top, left) for top in range(0, size, height) for left in range(top, size, width)]
+        square, write = np.empty((size, size)), self._writer(rows)
 
         def fill(piece: slice) -> None:
             for top, left in corners[piece]:
-                down, across = slice(top, top + TILE), slice(left, left + TILE)
-                square[down, across] = tile = self._tile(rows[down], rows[across])
-                square[across, down] = tile.T
+                write(square, slice(top, top + height), slice(left, left + width))
+                _mirror(square, top, top + height, left, left + width)
 
         self._for_pieces(fill, len(corners), TILE**2, unit=1)
         return square
+
+    def _writer(self, rows: Array) -> Writer:
+        def write(square: Array, down: slice, across: slice) -> None:
+            square[down, across] = self._tile(rows[down], rows[across])
+
+        return write
 
     def times(self, rows: Array, columns: Array, weights: Array) -> Array:
         """K[rows, columns] @ weights"""
@@ -90,6 +99,15 @@ def _tiles(piece: slice, width: int) -> list[tuple[slice, slice]]:
         for top in range(piece.start, piece.stop, TILE)
         for left in range(0, width, 2 * TILE)
     ]
+
+
+@compiled
+def _mirror(square: Array, top: int, bottom: int, left: int, right: int) -> None:
+    """Copy a tile across the diagonal, but for the rows and columns that it shares with that."""
+    for j in range(max(left, bottom), min(right, len(square))):
+        line = square[j, top:bottom]
+        for i in range(len(line)):
+            line[i] = square[top + i, j]
 
 
 def as_dense(matrix: Any) -> Array:

@@ -94,16 +94,13 @@ def _add_rows(kernel: KeptRows, points: Array, factors: Array, sums: Array, out:
 @compiled_with_memory
 def matrix_on(kernel: KeptRows, points: Array, places: Array) -> Array:
     """K on the points at these places, from the rows that are kept or else from the source."""
-    size, data = len(places), kernel.source.table
+    size = len(places)
     chosen, rows = np.empty(size, np.int64), np.empty(size, np.int64)
     for k in range(size):
         chosen[k], rows[k] = points[places[k]], kernel.rows[points[places[k]]]
     if kernel.source.form == LINEAR:
-        part = np.empty((size, data.shape[1]))
-        for k in range(size):
-            for j in range(data.shape[1]):
-                part[k, j] = data[rows[k], j]
-        return np.dot(part, part.T)  # type: ignore[no-any-return]
+        features = columns_of(kernel.source, rows).features
+        return np.dot(features.T, features)  # type: ignore[no-any-return]
     # Where these are most of the points, their whole rows cost little more, and are soon needed.
     keeps_all = 2 * size > len(kernel.rows) and kernel.room[0] >= size
     K = np.empty((size, size))

@@ -23,21 +23,30 @@ class Source(NamedTuple):
 
 
 class Columns(NamedTuple):
-    """Some rows of a source, and their points laid out by feature, in whole groups of four."""
+    """Some rows of a source, and their points laid out by feature, in whole groups of four.
+
+    If the rows are two runs of consecutive numbers, the second starts at `split`. Else that is 0.
+    """
 
     rows: Array
     features: Array
+    split: int
 
 
 @compiled_with_memory
 def columns_of(source: Source, rows: Array) -> Columns:
     """These rows, ready for `fill_row`."""
     width = 0 if source.form == STORED else source.table.shape[1]
-    features = np.empty((-(-width // 4) * 4, len(rows)))
+    features = np.zeros((-(-width // 4) * 4, len(rows)))
     for t in range(len(rows)):
-        for j in range(len(features)):
-            features[j, t] = source.table[rows[t], j] if j < width else 0.0
-    return Columns(rows, features)
+        point = source.table[np.uint64(rows[t])]
+        for j in range(width):
+            features[j, t] = point[j]
+    breaks = split = 0
+    for t in range(1, len(rows)):
+        if rows[t] != rows[t - 1] + 1:
+            breaks, split = breaks + 1, t
+    return Columns(rows, features, split if breaks == 1 else 0)
 
 
 @compiled
@@ -46,8 +55,7 @@ def fill_row(out: Array, source: Source, row: int, columns: Columns) -> None:
     widely()
     point, form = source.table[row], source.form
     if form == STORED:
-        for t in range(len(out)):
-            out[t] = point[np.uint64(columns.rows[t])]
+        _gather(out, point, columns)
         return
     _accumulate(out, point, columns.features, form == RBF)
     if form == RBF:
@@ -63,6 +71,20 @@ def fill_row(out: Array, source: Source, row: int, columns: Columns) -> None:
             for _ in range(source.degree):
                 power *= base
             out[t] = power
+
+
+@compiled
+def _gather(out: Array, line: Array, columns: Columns) -> None:
+    """out = line[columns.rows]. Copying runs is twice as fast."""
+    widely()
+    rows, split = columns.rows, columns.split
+    if not split:
+        for t in range(len(out)):
+            out[t] = line[np.uint64(rows[t])]
+        return
+    for part, run in (out[:split], line[rows[0] :]), (out[split:], line[rows[split] :]):
+        for t in range(len(part)):
+            part[t] = run[t]
 
 
 @compiled

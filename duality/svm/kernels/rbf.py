@@ -14,7 +14,7 @@ from duality.model.arrays import Array
 from duality.svm.jit import compiled, widely
 from duality.svm.kernels.centring import centre_of, centred, centred_sparse, entries_per_row
 from duality.svm.kernels.exponential import exponentiate
-from duality.svm.kernels.gram import TILE, KernelMatrix, as_dense
+from duality.svm.kernels.gram import TILE, KernelMatrix, Writer, as_dense
 from duality.svm.kernels.rows import squared_norms
 from duality.svm.threads import for_pieces
 
@@ -113,8 +113,19 @@ class _Expanded(_Rbf):
 
     def _tile(self, rows: Array, columns: Array) -> Array:
         tile = np.ascontiguousarray(as_dense(self._left[rows] @ self._right[columns].T))
-        _from_products(tile, self.halves[0][rows], self.halves[1][columns])
+        _from_products(tile, 0, 0, self.halves[0][rows], self.halves[1][columns])
         return tile
+
+    def _writer(self, rows: Array) -> Writer:
+        if sp.issparse(self._left):
+            return super()._writer(rows)
+        points, halves = self._left[rows], self.halves[0][rows]
+
+        def write(square: Array, down: slice, across: slice) -> None:
+            np.matmul(points[down], points[across].T, out=square[down, across])
+            _from_products(square, down.start, across.start, halves[down], halves[across])
+
+        return write
 
 
 class _Striped(_Expanded):
@@ -164,12 +175,14 @@ _Points = tuple[Array, Array, Array, Array]
 
 
 @compiled
-def _from_products(tile: Array, down: Array, across: Array) -> None:
+def _from_products(matrix: Array, top: int, left: int, down: Array, across: Array) -> None:
+    """Turn a tile's products into kernel values, given the halves of its rows and columns."""
     widely()
     for i in range(len(down)):
-        for j in range(len(across)):
-            tile[i, j] -= down[i] + across[j]
-        exponentiate(tile[i])
+        line = matrix[top + i, left : left + len(across)]
+        for j in range(len(line)):
+            line[j] -= down[i] + across[j]
+        exponentiate(line)
 
 
 @compiled

@@ -1,5 +1,6 @@
 """Solving a subproblem to the last digits, where its whole kernel matrix is at hand."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -15,6 +16,8 @@ from duality.svm.solvers.watch import Monitor
 _CHEAP = 300
 #: From this many free entries on, pinning them one at a time is slow, and a guess is tried first.
 _MANY = 200
+#: The free entries count as staying if a turn changes at most this share of them.
+_STEADY = 0.02
 #: A call of the compiled loop touches at most this many entries, so that Ctrl-C is heard.
 _BURST = 100_000_000
 #: The nanoseconds that Python spends on a turn.
@@ -28,28 +31,42 @@ def alternate(
 
     There is memory to factor `most_free` entries. Each turn yields what the dual gained.
     """
-    patience, since = 1.0, 0.0
+    patience, since, share = 1.0, 0.0, 1.0
     while (violation := violation_of(block)) > accuracy:
         free, before, start = count_free(block), block.copy(), monitor.iterations
         effort, step = patience * (factoring_time(free) + _OVERHEAD), step_time(len(K))
         since = 0.0 if free > most_free else since
-        if since < effort:
-            count = min((effort - since) / step, (monitor.stride - 1) * (start + monitor.stride))
+        if (left := share * effort - since) > 0:
+            count = min(left / step, (monitor.stride - 1) * (start + monitor.stride))
             allowed = monitor.allowance(min(count + 1, _BURST / len(K)))
             target = max(accuracy, violation / monitor.stride)
             monitor.iterations += take_steps(K, block, target, allowed)
-            since += max(monitor.iterations - start, 1) * step
+            spent = max(monitor.iterations - start, 1) * step
+            share, since = _share_for_steps(before, block, accuracy, spent / effort), since + spent
         else:
             if free < _MANY or not _try_primal_dual(K, block, monitor):
                 monitor.factorizations += 1
                 newton_steps(K, block, int(8 + effort / (2 * free**2 + 1)))
-            patience, since = min(patience * 1.3, 30), 0.0
+            patience, since, share = min(patience * 1.3, 30), 0.0, 1.0
         yield block.gain_over(before)
     if since and (free := count_free(block)) <= min(_CHEAP, most_free) and not monitor.is_spent:
         before = block.copy()
         monitor.factorizations += 1
         newton_steps(K, block, free)
         yield block.gain_over(before)
+
+
+def _share_for_steps(before: Subproblem, after: Subproblem, accuracy: float, spent: float) -> float:
+    """How long SMO should run in all, in factorizations, after a turn that `spent` so many.
+
+    It runs longer if at this pace it ends sooner than a factorization would. Otherwise it gives
+    way early once the same entries stay free, since one factorization then ends the work.
+    """
+    was, now = violation_of(before), max(violation_of(after), accuracy)
+    if spent * math.log(now / accuracy) < math.log(was / now):
+        return 2.0
+    changed = np.count_nonzero(before.free() != after.free())
+    return 0.25 if changed <= _STEADY * count_free(after) else 1.0
 
 
 def _try_primal_dual(K: Array, block: Subproblem, monitor: Monitor) -> bool:

@@ -94,7 +94,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         self.dual_coef_ = sp.csr_matrix(dual_coef) if sp.issparse(X) else dual_coef
         self.intercept_, self.n_iter_ = answers.b, answers.iterations
         self._bounds, self._histories = answers.bounds, answers.histories
-        vars(self).pop("history_", None)
+        self.__dict__.pop("history_", None)
         self.duality_gap_ = float(answers.gaps.max())
         self.fit_status_ = int(not self.duality_gap_ <= self.tol)
         what = "the relative duality gap is"
