@@ -17,6 +17,7 @@ class KeptRows(NamedTuple):
     """Point i is row `rows[i]` of the source. It has line `slots[i]` of the table, or −1.
 
     `room[0]` counts down the slots that are left. `diagonal` is known for a point with a slot.
+    `sums` is spare room for a sum of rows, or with the linear kernel for a sum of points.
     """
 
     source: Source
@@ -26,6 +27,7 @@ class KeptRows(NamedTuple):
     slots: Array
     diagonal: Array
     room: Array
+    sums: Array
 
 
 @compiled_with_memory
@@ -38,7 +40,8 @@ def no_rows(source: Source, rows: Array, memory: Array, most: int) -> KeptRows:
     room[0] = most if source.form == LINEAR else count
     columns = columns_of(source, rows[:0] if source.form == LINEAR else rows)
     table = memory[: count * size].reshape((count, size))
-    return KeptRows(source, rows, columns, table, slots, np.empty(size), room)
+    sums = np.empty(source.table.shape[1] if source.form == LINEAR else size)
+    return KeptRows(source, rows, columns, table, slots, np.empty(size), room, sums)
 
 
 @compiled
@@ -58,20 +61,14 @@ def _keep(kernel: KeptRows, point: int) -> bool:
     return True
 
 
-@compiled_with_memory
+@compiled
 def add_rows(kernel: KeptRows, points: Array, factors: Array, out: Array) -> bool:
     """out += Σ factorₖ K(pointₖ, ·), for each copy of the points. Returns False for no room."""
-    is_linear = kernel.source.form == LINEAR
-    sums = np.zeros(kernel.source.table.shape[1] if is_linear else len(kernel.rows))
-    return _add_rows(kernel, points, factors, sums, out)
-
-
-@compiled
-def _add_rows(kernel: KeptRows, points: Array, factors: Array, sums: Array, out: Array) -> bool:
-    """`sums` is for the sum of the rows, or with the linear kernel for that of the points."""
     widely()
     data, size, is_linear = kernel.source.table, len(kernel.rows), kernel.source.form == LINEAR
-    is_needed = False
+    sums, is_needed = kernel.sums, False
+    for t in range(len(sums)):
+        sums[t] = 0.0
     for k in range(len(points)):
         if factors[k] != 0:
             point, factor, is_needed = points[k], factors[k], True

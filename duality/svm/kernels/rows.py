@@ -99,10 +99,17 @@ def _products(out: Array, values: Array, columns: Array, starts: Array, w: Array
 
 @compiled
 def _add_dense(out: Array, X: Array, rows: Array, weights: Array) -> None:
-    for k in range(len(rows)):
+    """Four rows go in each pass, so that memory serves them side by side."""
+    rest = len(rows) % 4
+    for k in range(rest):
         i, weight = rows[k], weights[k]
         for j in range(len(out)):
             out[j] += weight * X[i, j]
+    for k in range(rest, len(rows), 4):
+        a, b, c, d = weights[k], weights[k + 1], weights[k + 2], weights[k + 3]
+        e, f, g, h = X[rows[k]], X[rows[k + 1]], X[rows[k + 2]], X[rows[k + 3]]
+        for j in range(len(out)):
+            out[j] += a * e[j] + b * f[j] + c * g[j] + d * h[j]
 
 
 @compiled

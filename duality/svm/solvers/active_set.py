@@ -39,7 +39,7 @@ def step_time(size: int) -> float:
     return size * (1.2 + size / 3000) + 110
 
 
-@compiled_with_memory
+@compiled
 def ascend(K: Array, block: Subproblem, accuracy: float, count: int) -> int:
     """SMO and Newton steps by turns, each for about as long as the other. Returns SMO's steps.
 

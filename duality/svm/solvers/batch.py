@@ -94,7 +94,7 @@ def _start(batch: Batch, p: int) -> Subproblem:
     return Subproblem(points, lines[0], lines[1], beta, lines[2], equalities)
 
 
-@compiled_with_memory
+@compiled
 def _solve(
     kernel: KeptRows,
     whole: Subproblem,
@@ -130,7 +130,7 @@ def _solve(
         lift += rise
 
 
-@compiled_with_memory
+@compiled
 def _refresh(kernel: KeptRows, whole: Subproblem, targets: Array, scores: Array) -> bool:
     """scores = Kβ from nothing, and the slope to match. Returns False if there is no room."""
     for t in range(len(scores)):
@@ -155,7 +155,10 @@ def _accuracy(whole: Subproblem, targets: Array, tol: float) -> float:
 def _ascend(
     kernel: KeptRows, whole: Subproblem, targets: Array, figures: Array, tol: float, most_steps: int
 ) -> bool:
-    """Improve one working set after another. Returns whether the violation became small."""
+    """Improve one working set after another. Returns whether the violation became small.
+
+    The slope may be left out of date.
+    """
     size, fresh, idle, time = len(targets), _FIRST, 0, 0.0
     moved_at, first, gained = np.zeros(size, np.int64), violation_of(whole), 0.0
     least = first
@@ -181,7 +184,10 @@ def _ascend(
         part, K = _part(whole, places), matrix_on(kernel, whole.rows, places)
         steps = ascend(K, part, target, most_steps - int(figures[STEPS]))
         figures[STEPS] += steps
+        is_solved = len(places) == size and violation_of(part) <= _accuracy(part, targets, tol)
         moved, gain = _adopt(whole, part, moved_at, int(figures[STEPS]))
+        if is_solved:
+            return True
         if not add_rows(kernel, part.rows[:moved], part.beta[:moved], whole.slope):
             return False
         time += 2 * steps * step_time(len(K)) + len(K) ** 2 + (0.4 * moved + 10) * size
