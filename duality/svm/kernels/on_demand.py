@@ -25,7 +25,7 @@ class Source(NamedTuple):
 class Columns(NamedTuple):
     """Some rows of a source, and their points laid out by feature, in whole groups of four.
 
-    If the rows are two runs of consecutive numbers, the second starts at `split`. Else that is 0.
+    If stored rows are two runs of consecutive numbers, the second starts at `split`; else that is 0.
     """
 
     rows: Array
@@ -43,7 +43,7 @@ def columns_of(source: Source, rows: Array) -> Columns:
         for j in range(width):
             features[j, t] = point[j]
     breaks = split = 0
-    for t in range(1, len(rows)):
+    for t in range(1, len(rows) if source.form == STORED else 0):
         if rows[t] != rows[t - 1] + 1:
             breaks, split = breaks + 1, t
     return Columns(rows, features, split if breaks == 1 else 0)

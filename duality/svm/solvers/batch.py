@@ -83,8 +83,9 @@ def _start(batch: Batch, p: int) -> Subproblem:
     lines, points = np.empty((3, size)), np.empty(size, np.int64)
     beta, equalities = batch.beta[first : first + size], int(batch.has_intercept) + int(mass >= 0)
     above = below = max(mass, 0.0) / max(equalities, 1)
+    count = size // batch.copies
     for t in range(size):
-        C, points[t] = batch.upper_bounds[first + t], t % (size // batch.copies)
+        C, points[t] = batch.upper_bounds[first + t], t if t < count else t - count
         if batch.y[first + t] > 0:
             lines[0, t], lines[1, t], beta[t] = 0.0, C, min(C, above)
             above -= beta[t]

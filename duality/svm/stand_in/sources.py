@@ -63,7 +63,7 @@ def plan_for(training: Training, rows: Array, sizes: Array, memory: float) -> Pl
     is_stored = has_room and _gains_by_storing(training, sizes)
     if not (most_rows := size if is_stored else _rows_on_demand(training, size)):
         return None
-    if len(used) < X.shape[0] or len(sizes) > 1:
+    if len(used) < X.shape[0] or (is_stored and len(sizes) > 1):
         # By class, so that a problem's part of a stored row lies in two runs.
         used = used[np.argsort(training.labels[used], kind="stable")]
         places = np.empty(X.shape[0], dtype=int)
