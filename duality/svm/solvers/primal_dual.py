@@ -1,7 +1,7 @@
 """The primal-dual active-set method: guess which entries of β end on a bound, solve, and repeat.
 
-This is the primal-dual active-set method. It moves hundreds of entries on and off their bounds with
-one factorization, but may cycle where K is near singular, so its answer is only a proposal.
+It moves hundreds of entries on and off their bounds with one factorization, but may cycle where K
+is near singular, so its answer is only a proposal.
 
 K on the entries that start free is factored once, as LLᵀ. Each departure from that start borders
 the system with a column of U: a unit vector for an entry that is pinned, a column of K for one that
@@ -22,6 +22,8 @@ from duality.svm.solvers.subproblem import Subproblem, levels_of, pull_of, subma
 from duality.svm.solvers.watch import Monitor
 
 _GUESSES = 12
+#: A step is wild if it is this many times the largest entry of β.
+_WILD = 100
 #: With a border past this share of the factor's order, and this many more, the start was too far
 #: off for a guess.
 _BORDER, _SMALL = 0.5, 100
@@ -34,14 +36,29 @@ def primal_dual_optimum(K: Array, block: Subproblem, monitor: Monitor) -> Array 
     # −1 for an entry that is pinned low, +1 for one that is pinned high, and 0 for a free one.
     sides, beta, slope = system.start, block.beta, system.slope
     for count in range(_GUESSES):
-        mended = sides + (beta > block.high) - (beta < block.low)
-        mended[sides * slope < 0] = 0
+        mended = _mended(block, sides, beta, slope)
         if count and np.array_equal(mended, sides):
             break
         if monitor.is_spent or (solved := system.solve(sides := mended)) is None:
             return None
         beta, slope = solved
     return rebalanced(block, np.clip(beta, block.low, block.high))
+
+
+def _mended(block: Subproblem, sides: Array, beta: Array, slope: Array) -> Array:
+    """The next guess: pin what left its bounds, and release what pulls away from one.
+
+    A wild step lies along a flat direction, as between two points that nearly coincide. Only the
+    first bound that it meets means anything.
+    """
+    beyond, step = (beta > block.high).astype(int) - (beta < block.low), beta - block.beta
+    if np.abs(step).max() <= _WILD * np.abs(block.beta).max() or not beyond.any():
+        return np.where(sides * slope < 0, 0, sides + beyond)
+    places, mended = np.flatnonzero(beyond), sides.copy()
+    room = np.clip(beta, block.low, block.high) - block.beta
+    first = places[np.argmin(room[places] / step[places])]
+    mended[first] = beyond[first]
+    return mended
 
 
 class _Bordered:

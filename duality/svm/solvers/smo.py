@@ -26,6 +26,8 @@ from duality.svm.solvers.working_set import unsettled, working_set
 
 #: The size of the first working set, and of the usual one, which fits the processor's cache.
 _FIRST, _WORKING = 64, 384
+#: Up to this size, a rest in which many entries are free is solved for at once.
+_MODEST = 1800
 #: A working set is solved until its violation is this share of what it was.
 _INNER = 0.15
 #: Above this violation, in units of the margin, it is too early to solve for all the rest at once.
@@ -152,7 +154,7 @@ class _Ascent:
             ):
                 block = block.part(kept)
             size = len(block.rows)
-            is_due = size <= 1.5 * usual or (
+            is_due = size <= max(1.5 * usual, min(5 * free, _MODEST)) or (
                 violation < _ROUGH * self._unit()
                 and size**2 * min((size / (2 * free + 1)) ** 2, 30) <= spent
             )
@@ -176,7 +178,7 @@ class _Ascent:
         return None
 
     def _finish(self, K: Array, block: Subproblem, tol: float) -> Array | None:
-        """Solve the block. If half of it settles first, returns the places of the rest."""
+        """Solve the block. If much of it settles first, returns the places of the rest."""
         progress, most_free = _Progress(), math.isqrt(max(self.room - K.size, self.room // 12) // 2)
         for gain in alternate(K, block, self._accuracy(block, tol), self.monitor, most_free):
             self._record(block, gain)
@@ -184,7 +186,9 @@ class _Ascent:
             has_gained = gain > 16 * SUM_ROUNDING * abs(self.dual) and violation > margin_errors
             if progress.note(violation, has_gained) >= _IDLE_TURNS or self.monitor.is_spent:
                 break
-            if len(K) > 2 * _WORKING and 0 < len(kept := unsettled(block)) < len(K) / 2:
+            # Where most entries are free, half can never settle.
+            few = len(K) * (0.7 if 2 * count_free(block) > len(K) else 0.5)
+            if len(K) > 2 * _WORKING and 0 < len(kept := unsettled(block)) < few:
                 return kept
         noise = 100 * max(violation_of(block), self._rounding_error(block))
         accuracy, largest = min(noise, SNAP * min(self._unit(), 1.0)), float(K.diagonal().max())
