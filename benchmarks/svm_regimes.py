@@ -28,9 +28,12 @@ SMALL_SETS = ("heart_scale", "sonar.csv", "ionosphere.csv", "banknote_authentica
 
 
 def ratio(ours, theirs, X, y, seconds=1.5):
-    """The peer's best time over ours, and ours. They take turns, so that noise falls on both."""
+    """The peer's best time over ours, and ours. They take turns, so that noise falls on both.
+
+    A slow pair has up to ten times the seconds for its first three turns.
+    """
     times, start = [], time.perf_counter()
-    while len(times) < 50 and (not times or time.perf_counter() - start < seconds):
+    while len(times) < 50 and time.perf_counter() - start < seconds * (1 + 9 * (len(times) < 3)):
         times.append((fit_time(ours, X, y), fit_time(theirs, X, y)))
     best = np.min(times, axis=0)
     return best[1] / best[0], best[0]

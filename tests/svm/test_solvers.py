@@ -17,6 +17,8 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 from duality.svm import SVC, threads
 from duality.svm.gap import Fit
+from duality.svm.kernels.gram import Selection
+from duality.svm.kernels.rbf import rbf
 from duality.svm.solvers import cholesky, line_search, newton_system, watch
 from duality.svm.solvers.cache import RowCache
 from duality.svm.solvers.duplicates import first_equal_rows
@@ -190,6 +192,26 @@ def test_a_guess_lands_on_the_optimum(has_equality):
     assert violation_of(block) < 1e-12
 
 
+def test_a_guess_between_points_that_nearly_coincide():
+    X, y = noisy(30, 6)
+    K, y = rbf_kernel(np.vstack([X, X[:3] + 1e-4]), gamma=1), np.append(y, y[:3])
+    block = Subproblem(np.arange(33), 99 * y.clip(max=0), 99 * y.clip(0), 0 * y, y.copy(), 1)
+    take_steps(K, block, 0.01, 10_000)
+    shared = block.beta.copy()
+    shared[:3] = shared[30:] = (shared[:3] + shared[30:]) / 2
+    block.move_to(K, shared)
+    block.move_to(K, primal_dual_optimum(K, block, Monitor(0, 0)))
+    assert violation_of(block) < 1e-12
+
+
+@pytest.mark.parametrize(("width", "form"), [(3, np.array), (40, np.array), (5000, sp.csr_array)])
+def test_a_square_matrix_from_its_triangle(width, form):
+    rng = np.random.default_rng(0)
+    X = form(rng.normal(size=(700, width)) * (rng.random((700, width)) < 50 / width))
+    rows = rng.permutation(700)[:650]
+    assert np.abs(rbf(X, X, 0.02).square(rows) - rbf_kernel(X[rows], gamma=0.02)).max() < 1e-13
+
+
 def test_pinning_a_row_of_a_factor():
     K, _ = block_of(9)
     R = np.linalg.cholesky(K).T.copy()
@@ -217,10 +239,11 @@ def test_the_newton_system_follows_the_band(kind):
 
 
 @pytest.mark.parametrize("memory", [0, 40_000, 10**7])
-def test_cached_rows_as_the_block_shrinks(memory):
+@pytest.mark.parametrize("points", [np.arange(200), np.arange(200) % 90 * 2])
+def test_cached_rows_as_the_block_shrinks(memory, points):
     (X, y), rng = noisy(200, 3), np.random.default_rng(0)
-    gram, rows = sample_of(X, y, kernel="rbf").problem.gram, np.arange(200)
-    gram.cost, cache = 1e9, RowCache(gram, memory)
+    gram, rows, X = sample_of(X, y, kernel="rbf").problem.gram, np.arange(200), X[points]
+    gram.cost, cache = 1e9, RowCache(Selection(gram, points), memory)
     for _ in range(12):
         rows = rows[rng.random(len(rows)) < 0.88]
         beta, moved = rng.choice([0, 0.5, 0.5], len(rows)), rng.permutation(rows)[:25]

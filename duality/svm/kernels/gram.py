@@ -51,7 +51,9 @@ class KernelMatrix(ABC):
         if len(rows) <= 2 * TILE:
             return self.block(rows, rows)
         size, height, width = len(rows), TILE // 2, 2 * TILE
-        corners = [(top, left) for top in range(0, size, height) for left in range(top, size, width)]
+        corners = [
+            (top, left) for top in range(0, size, height) for left in range(top, size, width)
+        ]
         square, write = np.empty((size, size)), self._writer(rows)
 
         def fill(piece: slice) -> None:
@@ -85,6 +87,10 @@ class KernelMatrix(ABC):
         if not len(used):
             return np.zeros((self.size, *weights.shape[1:]))
         return self.times(np.arange(self.size), used, weights[used])
+
+    def distinct(self) -> tuple["KernelMatrix", Array]:
+        """The matrix that this one selects from, or else itself; and each point's place in it."""
+        return self, np.arange(self.size)
 
     @cached_property
     def diagonal(self) -> Array:
@@ -145,6 +151,10 @@ class Selection(KernelMatrix):
 
     def square(self, rows: Array) -> Array:
         return self._whole.square(self._rows[rows])
+
+    def distinct(self) -> tuple[KernelMatrix, Array]:
+        whole, places = self._whole.distinct()
+        return whole, places[self._rows]
 
     def times(self, rows: Array, columns: Array, weights: Array) -> Array:
         rows, columns = self._rows[rows], self._rows[columns]

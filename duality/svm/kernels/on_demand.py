@@ -25,7 +25,7 @@ class Source(NamedTuple):
 class Columns(NamedTuple):
     """Some rows of a source, and their points laid out by feature, in whole groups of four.
 
-    If stored rows are two runs of consecutive numbers, the second starts at `split`; else that is 0.
+    If stored rows are two runs of consecutive numbers, `split` starts the second. Else it is 0.
     """
 
     rows: Array

@@ -19,13 +19,16 @@ _WORTHWHILE = 12_000
 
 
 class RowCache:
-    """Row `slots[i]` of `table` holds K(i, `columns`). It takes at most `memory` bytes."""
+    """Row `slots[i]` of `table` holds K(i, `columns`). It takes at most `memory` bytes.
+
+    Entries that share a point, as a regression's two do, share a row and a column.
+    """
 
     def __init__(self, gram: KernelMatrix, memory: float) -> None:
-        self._gram, self._slots = gram, np.full(gram.size, -1)
+        self._gram, self._points = gram.distinct()
+        self._slots, self._columns = np.full(self._gram.size, -1), _distinct(self._points)
         # Pages that are never written to take no memory.
         self._memory = np.empty(int(min(memory / 8 / (1 + _BATCH), gram.size**2, _MOST)))
-        self._columns = np.arange(gram.size)
 
     @property
     def _table(self) -> Array:
@@ -34,21 +37,26 @@ class RowCache:
 
     def times(self, block: Subproblem, moved: Array, change: Array) -> Array:
         """K[block.rows, moved] @ change. The block's rows are among those of the last call."""
-        free = block.free()
-        if not len(self._memory) or np.count_nonzero(free) * self._gram.cost < _WORTHWHILE:
-            return self._gram.times(block.rows, moved, change)
+        points, product = self._points[block.rows], np.empty(self._gram.size)
+        wanted = _distinct(points)
+        product[wanted] = self._times(wanted, points[block.free()], self._points[moved], change)
+        return np.asarray(product[points])
+
+    def _times(self, wanted: Array, free: Array, moved: Array, change: Array) -> Array:
+        if not len(self._memory) or len(free) * self._gram.cost < _WORTHWHILE:
+            return self._gram.times(wanted, moved, change)
         is_free = np.zeros(self._gram.size, dtype=bool)
-        is_free[block.rows] = free
-        if len(self._columns) > 1.5 * len(block.rows):
+        is_free[free] = True
+        if len(self._columns) > 1.5 * len(wanted):
             self._slots[~is_free] = -1
-            self._narrow(block.rows)
+            self._narrow(wanted)
         is_held = self._slots[moved] >= 0
         self._add(moved[~is_held & is_free[moved]], is_free, moved[is_held])
         is_held = self._slots[moved] >= 0
         product = weighted_sum(self._table, self._slots[moved[is_held]], change[is_held])
-        product = product[np.searchsorted(self._columns, block.rows)]
+        product = product[np.searchsorted(self._columns, wanted)]
         if not is_held.all():
-            product += self._gram.times(block.rows, moved[~is_held], change[~is_held])
+            product += self._gram.times(wanted, moved[~is_held], change[~is_held])
         return np.asarray(product)
 
     def _add(self, rows: Array, is_free: Array, needed: Array) -> None:
@@ -72,3 +80,8 @@ class RowCache:
         narrow = self._table
         for slot in np.sort(self._slots[self._slots >= 0]):
             narrow[slot] = wide[slot].take(places)
+
+
+def _distinct(points: Array) -> Array:
+    """As `np.unique`, without its sort."""
+    return np.flatnonzero(np.bincount(points) > 0)
