@@ -96,10 +96,8 @@ def _accumulate(out: Array, point: Array, features: Array, is_distance: bool) ->
         out[t] = 0.0
     for j in range(0, len(features), 4):
         a, b = point[j], point[min(j + 1, last)] * (j + 1 <= last)
-        c, d = (
-            point[min(j + 2, last)] * (j + 2 <= last),
-            point[min(j + 3, last)] * (j + 3 <= last),
-        )
+        c = point[min(j + 2, last)] * (j + 2 <= last)
+        d = point[min(j + 3, last)] * (j + 3 <= last)
         e, f, g, h = features[j], features[j + 1], features[j + 2], features[j + 3]
         if is_distance:
             for t in range(len(out)):

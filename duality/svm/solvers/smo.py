@@ -134,7 +134,12 @@ class _Ascent:
             whole.beta[rest.rows] = rest.beta
             if kept is None:
                 return
-            K, rest = submatrix(K, kept, kept), rest.part(kept)
+            rest = rest.part(kept)
+            if K.size + len(kept) ** 2 <= self.room:
+                K = submatrix(K, kept, kept)
+            else:
+                del K  # There is no room for both.
+                K = self.problem.gram.square(rest.rows)
 
     def _sweep(self, whole: Subproblem, tol: float) -> Subproblem | None:
         """Working sets, until it pays to solve for the rest together. Returns that rest."""
@@ -149,10 +154,8 @@ class _Ascent:
                 break
             free = count_free(block)
             count = min(max(usual, free // 4), math.isqrt(self.room // 12), MAX_SIZE // 2)
-            if len(block.rows) > 1.5 * count and len(kept := unsettled(block)) < 0.9 * len(
-                block.rows
-            ):
-                block = block.part(kept)
+            kept = unsettled(block) if len(block.rows) > 1.5 * count else block.rows
+            block = block.part(kept) if len(kept) < 0.9 * len(block.rows) else block
             size = len(block.rows)
             is_due = size <= max(1.5 * usual, min(5 * free, _MODEST)) or (
                 violation < _ROUGH * self._unit()
@@ -163,7 +166,7 @@ class _Ascent:
             fits = size**2 + (0 if 2 * free > size else 2 * free**2) <= self.room
             if (is_due or 2 * free > size) and fits and size <= MAX_SIZE:
                 return block
-            places = working_set(block, count, count // 4, moved_at[block.rows])
+            places = working_set(block, count, count // 4, moved_at[block.rows], 0.0)
             before, part = block.part(places), block.part(places)
             K, allowed = gram.square(part.rows), monitor.allowance(100 * len(places))
             monitor.iterations += ascend(K, part, violation * _INNER, allowed)

@@ -24,11 +24,12 @@ def unsettled(block: Subproblem) -> Array:
 
 
 @compiled_with_memory
-def working_set(block: Subproblem, count: int, kept: int, moved_at: Array) -> Array:
+def working_set(block: Subproblem, count: int, kept: int, moved_at: Array, share: float) -> Array:
     """About `count` places: `kept` free ones that moved lately, and some that pull each way.
 
     The very worst are often neighbours, whom a few steps mend together. So the choice is spread
-    over a larger pool, with the worst of all always in it.
+    over a larger pool, with the worst of all always in it. The first pool to be tried is that of
+    this `share` of the strongest pull.
     """
     pulls, chosen = np.empty((2, len(block.beta))), np.empty(len(block.beta), np.bool_)
     fill_pulls(block, pulls)
@@ -36,7 +37,7 @@ def working_set(block: Subproblem, count: int, kept: int, moved_at: Array) -> Ar
     strongest = max(pulls[0, worst[0]], pulls[1, worst[1]])
     count -= _choose_recent(block, kept, moved_at, chosen)
     for side in range(2):
-        _spread(pulls[side], strongest, count // 2 - 1, chosen)
+        _spread(pulls[side], strongest, share, count // 2 - 1, chosen)
         chosen[worst[side]] = True
     return _places(chosen)
 
@@ -81,10 +82,12 @@ def _choose_recent(block: Subproblem, count: int, moved_at: Array, chosen: Array
 
 
 @compiled
-def _spread(pulls: Array, strongest: float, count: int, chosen: Array) -> None:
+def _spread(pulls: Array, strongest: float, first: float, count: int, chosen: Array) -> None:
     """Choose `count` more, evenly from the first pool that has as many."""
     least, size = 0.0, 0
     for share in _POOLS:
+        if share > first:
+            continue
         least, size = share * strongest, 0
         for t in range(len(pulls)):
             size += (pulls[t] >= least) & (not chosen[t])

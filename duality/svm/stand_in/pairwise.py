@@ -31,9 +31,9 @@ class Pairs:
 
 def fit_pairs(training: Training, limits: Limits, names: Array, folds: Array | None) -> Pairs:
     """The labels count from 0. `folds` gives each row's fold, if probabilities are wanted."""
-    rows = np.flatnonzero(training.upper_bounds)
-    order = rows[np.argsort(training.labels[rows], kind="stable")]
-    counts, sides = np.bincount(training.labels[rows]), pair_classes(len(names))
+    order = np.flatnonzero(training.upper_bounds)
+    order = order[np.argsort(training.labels[order], kind="stable")]
+    counts, sides = np.bincount(training.labels[order]), pair_classes(len(names))
     table, count = np.zeros((len(names) - 1, len(training.labels))), sides.shape[1]
     w = np.empty((count, training.X.shape[1])) if training.kernel.name == "linear" else None
     b, rho, gaps = np.empty((3, count))
@@ -52,15 +52,8 @@ def fit_pairs(training: Training, limits: Limits, names: Array, folds: Array | N
         used = np.flatnonzero(answers.coefficients[: len(lines)] != 0)
         table[lines[used], problems.rows[used]] = answers.coefficients[used]
         own = slice(len(numbers))
-        b[numbers], rho[numbers], gaps[numbers] = (
-            answers.b[own],
-            answers.rho[own],
-            answers.gaps[own],
-        )
-        whole.iterations[numbers], whole.bounds[numbers] = (
-            answers.iterations[own],
-            answers.bounds[own],
-        )
+        for figure in ("b", "rho", "gaps", "iterations", "bounds"):
+            getattr(whole, figure)[numbers] = getattr(answers, figure)[own]
         if w is not None and answers.w is not None:
             w[numbers] = answers.w[own]
         whole.histories |= {

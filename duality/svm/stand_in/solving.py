@@ -47,6 +47,12 @@ class Problems:
         """For each entry, the number of its problem."""
         return np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
 
+    def entries(self, p: int) -> tuple[Array, Array]:
+        """Those of problem p that take part, in the order of their rows; and those held out."""
+        span = np.arange(self.starts[p], self.starts[p + 1])
+        own = span[~self.is_held_out[span]]
+        return own[np.argsort(self.rows[own], kind="stable")], span[self.is_held_out[span]]
+
     def sums(self, values: Array) -> Array:
         """For each problem, the sum over its entries."""
         return np.asarray(np.add.reduceat(values, self.starts[:-1]))
@@ -105,9 +111,8 @@ def solve(training: Training, problems: Problems, limits: Limits, names: Array) 
     # The few rows that were tried in a large problem are no better a start than none.
     is_warm = (answers.iterations > 0) & (plan is not None and plan.most_rows >= sizes.max())
     for p in np.flatnonzero(~is_over | (batch.figures[:, GAP] < 0)).tolist():
-        start = batch.beta[batch.starts[p] : batch.starts[p + 1]].copy() if is_warm[p] else None
         with all_cores():
-            _solve_alone(training, problems, p, start, answers, limits, names)
+            _solve_alone(training, problems, p, is_warm[p], answers, limits, names)
     return answers
 
 
@@ -163,22 +168,18 @@ def _solve_alone(
     training: Training,
     problems: Problems,
     p: int,
-    start: Array | None,
+    is_warm: bool,
     answers: Answers,
     limits: Limits,
     names: Array,
 ) -> None:
-    """Problem p by one of our solvers, which goes on from where compiled code left it."""
-    entries = np.arange(problems.starts[p], problems.starts[p + 1])
-    is_held = problems.is_held_out[entries]
-    order = np.flatnonzero(~is_held)[np.argsort(problems.rows[entries[~is_held]], kind="stable")]
-    own, held = entries[order], entries[is_held]
+    """Problem p by one of our solvers, which if warm goes on from where compiled code left it."""
+    own, held = problems.entries(p)
     sample = training.sample(problems.rows[own], problems.y[own], names[:0])
     solver, steps = fastest(sample), int(answers.iterations[p])
     monitor = Monitor(limits.tol, limits.memory, verbose=limits.verbose, name=solver)
     monitor.max_iterations, monitor.iterations = limits.max_iterations, steps
-    if start is not None:
-        start = training.machine.split(training.machine.net(start)[order])
+    start = training.machine.split(answers.coefficients[own]) if is_warm else None
     fit = train(sample, solver, monitor, start)
     if isinstance(fit, Overlap):
         first, second = names[np.unique(training.labels[sample.rows])]
