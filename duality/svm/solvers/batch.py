@@ -22,7 +22,7 @@ from duality.svm.solvers.subproblem import (
     levels_of,
     violation_of,
 )
-from duality.svm.solvers.working_set import unsettled, working_set
+from duality.svm.solvers.working_set import STEEP, unsettled, working_set
 
 #: The columns of `Batch.figures`.
 FIGURES = B, RHO, DUAL, GAP, STEPS = tuple(range(5))
@@ -32,8 +32,6 @@ _FIRST, _LARGEST, _WHOLE = 32, 192, 640
 _MOST_FREE = 320
 #: A working set is solved until its violation is this share of what it was.
 _INNER = 0.1
-#: A small problem needs the fewest kernel rows if its working sets come from the steeper half.
-_POOL = 0.5
 #: A multiplier that is this share of the largest is what rounding leaves of 0.
 _NOISE = 1e-14
 #: A problem is given up after this many working sets without progress, or these many nanoseconds.
@@ -182,7 +180,7 @@ def _ascend(
             target = max(accuracy, violation * (tol / 32 if is_last else _INNER**2))
         else:
             count = free + fresh if is_due else count
-            places = working_set(whole, count, free if is_due else count // 2, moved_at, _POOL)
+            places = working_set(whole, count, free if is_due else count // 2, moved_at, STEEP)
             target = max(accuracy, violation * _INNER)
         part, K = _part(whole, places), matrix_on(kernel, whole.rows, places)
         steps = ascend(K, part, target, most_steps - int(figures[STEPS]))

@@ -22,7 +22,7 @@ from duality.svm.solvers.projection import SNAP, feasible, rebalanced, snap_to_b
 from duality.svm.solvers.smo_steps import MAX_SIZE
 from duality.svm.solvers.subproblem import Subproblem, count_free, submatrix, violation_of
 from duality.svm.solvers.watch import Monitor
-from duality.svm.solvers.working_set import unsettled, working_set
+from duality.svm.solvers.working_set import STEEP, unsettled, working_set
 
 #: The size of the first working set, and of the usual one, which fits the processor's cache.
 _FIRST, _WORKING = 64, 384
@@ -147,7 +147,7 @@ class _Ascent:
         cache = RowCache(gram, 0 if isinstance(gram, Linear) else monitor.memory * 3 / 4)
         # Kernel values used so far. The rest's matrix is worth as many again.
         spent, usual = len(whole.rows) * np.count_nonzero(whole.beta), _FIRST
-        moved_at = np.zeros(len(whole.rows), dtype=np.int64)
+        moved_at, pool = np.zeros(len(whole.rows), dtype=np.int64), STEEP
         while not monitor.is_spent and progress.idle < _IDLE_TURNS + len(block.rows) / 4:
             violation, self.total = violation_of(block), float(np.abs(whole.beta).sum())
             if violation <= self._accuracy(block, tol):
@@ -166,7 +166,7 @@ class _Ascent:
             fits = size**2 + (0 if 2 * free > size else 2 * free**2) <= self.room
             if (is_due or 2 * free > size) and fits and size <= MAX_SIZE:
                 return block
-            places = working_set(block, count, count // 4, moved_at[block.rows], 0.0)
+            places = working_set(block, count, count // 4, moved_at[block.rows], pool)
             before, part = block.part(places), block.part(places)
             K, allowed = gram.square(part.rows), monitor.allowance(100 * len(places))
             monitor.iterations += ascend(K, part, violation * _INNER, allowed)
@@ -175,6 +175,8 @@ class _Ascent:
             moved = part.rows[change != 0]
             block.slope[:] -= cache.times(block, moved, change[change != 0])
             moved_at[moved], spent = monitor.iterations, spent + size * len(moved)
+            # If few moved, the steepest are neighbours. A large block cannot afford such turns.
+            pool = 0.0 if 4 * len(moved) < len(places) < size / 30 else pool
             usual = min(max(usual, 5 * len(moved)), _WORKING)
             self._record(block, gain := part.gain_over(before))
             progress.note(violation, gain > SUM_ROUNDING * abs(self.dual))

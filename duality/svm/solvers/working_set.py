@@ -9,7 +9,8 @@ from duality.svm.solvers.subproblem import Subproblem, fill_pulls
 #: An entry has settled when it presses against its bound by this share of the strongest pull.
 _SETTLED = 1.2
 #: The pools that a choice is made from, as the least pull in each against the strongest.
-_POOLS = (0.5, 0.3, 0.15, 0.0, -0.3, -0.7, -_SETTLED)
+STEEP = 0.5
+_POOLS = (STEEP, 0.3, 0.15, 0.0, -0.3, -0.7, -_SETTLED)
 
 
 @compiled_with_memory
