@@ -121,7 +121,8 @@ def load_model(path: PathLike) -> SavedModel:
 
 def _predictor(record: _Record, encoding: Encoding) -> Predictor:
     kind, classes, support, width = record.kind, record.classes, record.support, encoding.width
-    _require(TARGETS.get(kind) == encoding.target, "kind", "does not suit the encoding")
+    _require(kind in TARGETS, "kind", f"is {kind!r}, and none of {', '.join(TARGETS)}")
+    _require(TARGETS[kind] == encoding.target, "kind", "does not suit the encoding")
     if encoding.target == "class":  # Of two classes, the first may be "all the rest".
         own = classes[1:] if len(classes) == 2 else classes
         are_known = len(classes) > 1 and all(each in encoding.classes for each in own)

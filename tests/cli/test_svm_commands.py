@@ -109,6 +109,7 @@ def test_the_released_model_predicts(run):
     [
         (["format"], "report", "not a saved model"),
         (["version"], 2, "a newer one"),
+        (["kind"], "SVC", "is 'SVC', and none of svc"),
         (["kind"], "svr", '"kind" does not suit'),
         (["classes"], ["low", "middle", "other"], '"classes" does not suit'),
         (["intercepts"], [0], '"intercepts" does not have 3'),

@@ -24,6 +24,8 @@ _FEW_FEATURES, _FEW = 16, 120
 STORED_ROWS = 2048
 #: So many pairs gain by sharing one, if each has up to so many rows, or more than so many features.
 _SHARING_PAIRS, _SHARING_ROWS, _SHARING_FEATURES = 10, 100, 32
+#: Fewer kernel values than this cost less than preparing to share them.
+_SHARING_VALUES = 20_000
 #: With the linear kernel, NEWTON is the faster past this many rows, and on sparse, wide data
 #: coordinate ascent is past this many.
 _LINEAR_ROWS, _TEXT_ROWS = 1000, 150
@@ -81,7 +83,8 @@ def _gains_by_storing(training: Training, sizes: Array) -> bool:
     if training.kernel.name == "linear":
         return not (is_narrow(training) or (sp.issparse(training.X) and sizes.max() > _TEXT_ROWS))
     is_dear = sizes.max() <= _SHARING_ROWS or training.X.shape[1] > _SHARING_FEATURES
-    return not is_narrow(training) or (len(sizes) >= _SHARING_PAIRS and bool(is_dear))
+    are_many = len(sizes) >= _SHARING_PAIRS and sizes @ sizes > _SHARING_VALUES
+    return not is_narrow(training) or bool(are_many and is_dear)
 
 
 def _rows_on_demand(training: Training, size: int) -> int:
