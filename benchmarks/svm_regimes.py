@@ -33,8 +33,10 @@ def ratio(ours, theirs, X, y, seconds=1.5):
     A slow pair has up to ten times the seconds for its first three turns.
     """
     times, start = [], time.perf_counter()
-    while len(times) < 50 and time.perf_counter() - start < seconds * (1 + 9 * (len(times) < 3)):
+    for turn in range(1, 51):
         times.append((fit_time(ours, X, y), fit_time(theirs, X, y)))
+        if time.perf_counter() - start >= (10 * seconds if turn < 3 else seconds):
+            break
     best = np.min(times, axis=0)
     return best[1] / best[0], best[0]
 

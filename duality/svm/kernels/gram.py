@@ -11,6 +11,7 @@ import scipy.sparse as sp
 from duality.errors import InputError
 from duality.model.arrays import Array
 from duality.svm.jit import compiled
+from duality.svm.kernels.rows import distinct_rows
 from duality.svm.threads import for_pieces
 
 #: A block of this side stays in the processor's cache.
@@ -160,10 +161,9 @@ class Selection(KernelMatrix):
         rows, columns = self._rows[rows], self._rows[columns]
         if not self._has_repeats:
             return self._whole.times(rows, columns, weights)
-        is_wanted, product = np.zeros(self._whole.size, dtype=bool), np.empty(self._whole.size)
-        is_wanted[rows], sums = True, np.bincount(columns, weights)
-        used = np.flatnonzero(sums)
-        product[is_wanted] = self._whole.times(np.flatnonzero(is_wanted), used, sums[used])
+        wanted, sums = distinct_rows(rows), np.bincount(columns, weights)
+        used, product = np.flatnonzero(sums), np.empty(self._whole.size)
+        product[wanted] = self._whole.times(wanted, used, sums[used])
         return np.asarray(product[rows])
 
     @cached_property

@@ -117,7 +117,8 @@ class _Expanded(_Rbf):
         return tile
 
     def _writer(self, rows: Array) -> Writer:
-        if sp.issparse(self._left):
+        # The points are copied, which must take little memory beside the matrix.
+        if sp.issparse(self._left) or 8 * self._left.shape[1] > len(rows):
             return super()._writer(rows)
         points, halves = self._left[rows], self.halves[0][rows]
 

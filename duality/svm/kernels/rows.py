@@ -17,6 +17,11 @@ def _row_length(X: Any) -> float:
     return float(X.size / max(X.shape[0], 1))
 
 
+def distinct_rows(rows: Array) -> Array:
+    """These numbers of rows, each once and ascending: `np.unique`, without its sort."""
+    return np.flatnonzero(np.bincount(rows) > 0)
+
+
 def squared_norms(X: Any, axis: int = 1) -> Array:
     """The squared norm of each row, or with axis 0 of each column."""
     if not sp.issparse(X):

@@ -7,7 +7,7 @@ import numpy as np
 
 from duality.model.arrays import Array
 from duality.svm.kernels.gram import KernelMatrix
-from duality.svm.kernels.rows import weighted_sum
+from duality.svm.kernels.rows import distinct_rows, weighted_sum
 from duality.svm.solvers.subproblem import Subproblem
 
 #: New rows are computed in batches of at most this share of the cache.
@@ -26,7 +26,7 @@ class RowCache:
 
     def __init__(self, gram: KernelMatrix, memory: float) -> None:
         self._gram, self._points = gram.distinct()
-        self._slots, self._columns = np.full(self._gram.size, -1), _distinct(self._points)
+        self._slots, self._columns = np.full(self._gram.size, -1), distinct_rows(self._points)
         # Pages that are never written to take no memory.
         self._memory = np.empty(int(min(memory / 8 / (1 + _BATCH), gram.size**2, _MOST)))
 
@@ -38,7 +38,7 @@ class RowCache:
     def times(self, block: Subproblem, moved: Array, change: Array) -> Array:
         """K[block.rows, moved] @ change. The block's rows are among those of the last call."""
         points, product = self._points[block.rows], np.empty(self._gram.size)
-        wanted = _distinct(points)
+        wanted = distinct_rows(points)
         product[wanted] = self._times(wanted, points[block.free()], self._points[moved], change)
         return np.asarray(product[points])
 
@@ -80,8 +80,3 @@ class RowCache:
         narrow = self._table
         for slot in np.sort(self._slots[self._slots >= 0]):
             narrow[slot] = wide[slot].take(places)
-
-
-def _distinct(points: Array) -> Array:
-    """As `np.unique`, without its sort."""
-    return np.flatnonzero(np.bincount(points) > 0)

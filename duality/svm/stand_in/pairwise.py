@@ -52,8 +52,9 @@ def fit_pairs(training: Training, limits: Limits, names: Array, folds: Array | N
         used = np.flatnonzero(answers.coefficients[: len(lines)] != 0)
         table[lines[used], problems.rows[used]] = answers.coefficients[used]
         own = slice(len(numbers))
-        for figure in ("b", "rho", "gaps", "iterations", "bounds"):
-            getattr(whole, figure)[numbers] = getattr(answers, figure)[own]
+        b[numbers], rho[numbers] = answers.b[own], answers.rho[own]
+        gaps[numbers], whole.bounds[numbers] = answers.gaps[own], answers.bounds[own]
+        whole.iterations[numbers] = answers.iterations[own]
         if w is not None and answers.w is not None:
             w[numbers] = answers.w[own]
         whole.histories |= {

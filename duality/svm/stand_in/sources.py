@@ -10,6 +10,7 @@ from duality.model.arrays import Array
 from duality.svm.kernels.gram import as_dense
 from duality.svm.kernels.kernel import Kernel
 from duality.svm.kernels.on_demand import FORM_OF, Source
+from duality.svm.kernels.rows import distinct_rows
 from duality.svm.machine import SVC
 from duality.svm.sample import Training
 from duality.svm.threads import all_cores
@@ -60,7 +61,7 @@ def plan_for(training: Training, rows: Array, sizes: Array, memory: float) -> Pl
     if kernel.name == "precomputed":
         is_tame = not sp.issparse(X) and X.diagonal().max() < _LARGEST
         return Plan(Source(np.require(X, requirements=["C", "W"])), rows, size) if is_tame else None
-    used = np.flatnonzero(np.bincount(rows) > 0)
+    used = distinct_rows(rows)
     has_room = len(used) <= STORED_ROWS and 8 * len(used) ** 2 <= memory
     is_stored = has_room and _gains_by_storing(training, sizes)
     if not (most_rows := size if is_stored else _rows_on_demand(training, size)):
