@@ -8,12 +8,12 @@ from typing import Any, get_args
 import cvxpy as cp
 
 from duality.api.audit import audited
+from duality.api.authors_dual import AuthorsDual
 from duality.api.classification import Problem, family_of
 from duality.api.families import Convex
-from duality.api.inputs import UserPoint, model_of
+from duality.api.inputs import UserPoint
 from duality.api.multipliers import Convention, GivenMultipliers, UserMultipliers, by_row_name
 from duality.api.proofs import with_proof
-from duality.convex.authors_dual import with_authors_dual
 from duality.errors import DualityError, InputError
 from duality.formats.points.matching import from_file, in_rows, in_variables
 from duality.formats.points.reading import read_point_file
@@ -64,18 +64,11 @@ def verify(
         whole.deadline = deadline.share(0.5)
     for name in filter(None, names):
         family.require_solver(name)
-    own, notes = None, family.notes
-    if dual is not None and isinstance(family, Convex):
-        own = _authors_dual(dual, family.model.sense)
-    elif dual is not None:
-        notes = (*notes, "Your own dual is compared only for a convex problem.")
-    reports = []
+    own, reports = None if dual is None else AuthorsDual(dual, family), []
     for budget in budgets(names, whole):
         report = audited(family.verify(budget), family, problem, budget)
-        if own is not None:
-            theirs = own.search(replace(budget, runs=[]))
-            report = with_authors_dual(report, theirs, -own.model.sense)
-        reports.append(replace(report, notes=(*report.notes, *notes)))
+        report = report if own is None else own.judged(report, budget)
+        reports.append(replace(report, notes=(*report.notes, *family.notes)))
     report = merge_reports(reports)
     if prove:
         report = with_proof(
@@ -84,17 +77,6 @@ def verify(
     named = ", ".join(filter(None, names)) or None
     settings = {"solver": named, "tol": tol, "time limit": time_limit}
     return with_provenance(report, settings, family.data_hash())
-
-
-def _authors_dual(dual: cp.Problem, sense: float) -> Convex:
-    try:
-        model = model_of(dual, freeze=True)
-    except DualityError as error:
-        raise InputError(f"in your dual, {error}") from None
-    if model.sense == sense:
-        goal, other = ("minimizes", "maximize") if sense > 0 else ("maximizes", "minimize")
-        raise InputError(f"the problem {goal}, so your dual must {other}; negate its objective")
-    return Convex(model, dual)
 
 
 @quietly()

@@ -152,6 +152,11 @@ def geo_mean_factors(atom: cp.Expression) -> Array:
     return np.asarray(atom._keep)
 
 
+def own_domain(atom: cp.Expression) -> list[cp.Constraint]:
+    """The constraints under which CVXPY defines this one atom, without those of its arguments."""
+    return list(atom._domain())
+
+
 def jacobians(atom: cp.Expression, values: Sequence[Array]) -> list[Any]:
     """For each argument, the slopes of the atom's entries as columns; None where there are none."""
     try:

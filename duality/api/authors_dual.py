@@ -1,0 +1,38 @@
+"""The `dual` argument of `verify`: the author's own dual, held against the derived one."""
+
+from dataclasses import replace
+
+import cvxpy as cp
+
+from duality.api.families import Convex, Family
+from duality.api.inputs import model_of
+from duality.convex.authors_dual import with_authors_dual
+from duality.errors import DualityError, InputError
+from duality.report.report import Report
+from duality.solve.budget import Budget
+
+
+class AuthorsDual:
+    """The author's dual of a problem. A faulty argument is refused before anything is solved."""
+
+    def __init__(self, dual: cp.Problem, family: Family) -> None:
+        self._own = _as_family(dual, family.model.sense) if isinstance(family, Convex) else None
+
+    def judged(self, report: Report, budget: Budget) -> Report:
+        """The report on the problem, with the verdict on this dual."""
+        if self._own is None:
+            note = "Your own dual is compared only for a convex problem."
+            return replace(report, notes=(*report.notes, note))
+        theirs = self._own.search(replace(budget, runs=[]))
+        return with_authors_dual(report, theirs, -self._own.model.sense)
+
+
+def _as_family(dual: cp.Problem, sense: float) -> Convex:
+    try:
+        model = model_of(dual, freeze=True)
+    except DualityError as error:
+        raise InputError(f"in your dual, {error}") from None
+    if model.sense == sense:
+        goal, other = ("minimizes", "maximize") if sense > 0 else ("maximizes", "minimize")
+        raise InputError(f"the problem {goal}, so your dual must {other}; negate its objective")
+    return Convex(model, dual)
