@@ -43,9 +43,9 @@ def family_of(problem: Problem, *, freeze: bool = True) -> Family:
     except NotConvexError:
         if not _is_geometric(problem):
             raise
-        return Geometric(GeometricProgram(LogForm.of(problem)), None)
+        return Geometric(GeometricProgram(LogForm.of(problem)), None, problem)
     if isinstance(family, Quadratic | Local) and _is_geometric(problem):
-        return Geometric(GeometricProgram(LogForm.of(problem)), family)
+        return Geometric(GeometricProgram(LogForm.of(problem)), family, problem)
     return family
 
 
@@ -66,7 +66,7 @@ def classify(problem: cp.Problem, *, freeze: bool = True) -> Modelled:
             model = build_model(problem, freeze=True, convex=False)
         except NotConvexError:
             raise refusal from None
-        return _nonconvex(model, refusal)
+        return _nonconvex(model, problem, refusal)
     # The parameters' values may be all that the DCP rules lack, and a dual must hold for any.
     with suppress(DualityError):
         if not isinstance(frozen := classify(problem), Convex):
@@ -74,10 +74,10 @@ def classify(problem: cp.Problem, *, freeze: bool = True) -> Modelled:
     raise refusal
 
 
-def _nonconvex(model: Model, refusal: NotConvexError) -> Modelled:
+def _nonconvex(model: Model, problem: cp.Problem, refusal: NotConvexError) -> Modelled:
     """The first family that takes the model. `refusal` says why it is not convex."""
     if model.integers and is_piecewise_linear(model):
-        return Integer(_with_unit_box(model))
+        return Integer(_with_unit_box(model), problem)
     size, why_not_smooth = sum(variable.size for variable in model.variables), obstacle(model)
     if why_not_smooth is None and size > MAX_SMOOTH_VARIABLES:
         why_not_smooth = f"it has {size:,} variables, past the limit of {MAX_SMOOTH_VARIABLES}"
@@ -85,11 +85,13 @@ def _nonconvex(model: Model, refusal: NotConvexError) -> Modelled:
         squared, notes = as_polynomials(model)
         forms = quadratic_forms(squared)
         if forms is not None and size <= MAX_ORDER:
-            return Quadratic(squared, ShorDual(QuadraticProblem(squared, forms)), tuple(notes))
+            return Quadratic(
+                squared, problem, ShorDual(QuadraticProblem(squared, forms)), tuple(notes)
+            )
         if forms is not None and not model.integers:
             reason = f"the dual is derived for at most {MAX_ORDER} variables, and there are {size}"
             notes.append(f"{reason.capitalize()}.")
-            return Local(squared, QuadraticProblem(squared, forms), reason, tuple(notes))
+            return Local(squared, problem, QuadraticProblem(squared, forms), reason, tuple(notes))
     if model.integers:
         raise UnsupportedError(
             "with integer variables a problem must be piecewise linear, or else quadratic in at "
@@ -101,7 +103,7 @@ def _nonconvex(model: Model, refusal: NotConvexError) -> Modelled:
     whole, reason = with_domains(model), f"{refusal}, and it is not quadratic"
     labels = ", ".join(dict.fromkeys(block.label for block in whole.blocks[len(model.blocks) :]))
     note = f"CVXPY defines x³ for x ≥ 0 only, and so on. That adds these constraints: {labels}."
-    return Local(whole, ExpressionProblem(whole), reason, (note,) if labels else ())
+    return Local(whole, problem, ExpressionProblem(whole), reason, (note,) if labels else ())
 
 
 def is_piecewise_linear(model: Model) -> bool:

@@ -9,6 +9,7 @@ import cvxpy as cp
 
 from duality.api.classification import Modelled, Problem, family_of
 from duality.api.families import Geometric, Integer, Local, Quadratic
+from duality.api.guarding import require_faithful
 from duality.api.inputs import inner_model
 from duality.convex.describe import named
 from duality.convex.recovery import recover_primal
@@ -21,11 +22,13 @@ from duality.exposition.writer import Shown, spelled
 from duality.formats.problems.models import as_problem
 from duality.host import deep_stack, gc_paused, quietly
 from duality.model import algebra as al
+from duality.model.build import build_model
 from duality.model.functions import NonlinearProblem
 from duality.model.outer import held, stand_ins, variables_of
+from duality.model.problem import Model
 from duality.model.symbols import with_symbols
 from duality.model.trees import Substitution
-from duality.modelling.geometric import program_section
+from duality.modelling.geometric import log_ids, program_section
 from duality.modelling.logarithms import ExponentialProblem, LogForm
 from duality.modelling.restoration import Restoration
 from duality.modelling.saddle import is_saddle
@@ -33,7 +36,7 @@ from duality.nonconvex.milp.verification import RELAXED, IntegerProblem
 from duality.nonconvex.qcqp.exposition import ShorExposition
 from duality.nonconvex.qcqp.forms import QuadraticProblem
 from duality.nonconvex.qcqp.shor import ShorDual
-from duality.nonconvex.qcqp.verification import verify_quadratic
+from duality.optimality.comparison import Mismatch, Translation
 from duality.optimality.tolerances import DEFAULT_TOL
 from duality.optimality.verdict import Verdict
 from duality.render.document import Document
@@ -92,7 +95,10 @@ def dualize(
         return _OuterDual(problem, variables, names)
     family = family_of(problem, freeze=False)
     if isinstance(family, Geometric):
-        return _GeometricDual(family.program.form, names)
+        form = family.program.form
+        derivation = derive_dual(form.with_named_multipliers(names))
+        require_faithful(problem, Translation(derivation.model, log_ids(form)), derivation)
+        return _GeometricDual(derivation, form)
     assert isinstance(family, Modelled)
     if isinstance(family, Local):
         raise UnsupportedError(
@@ -100,11 +106,26 @@ def dualize(
         )
     model = with_symbols(family.model, names)
     if isinstance(family, Quadratic):
+        require_faithful(problem, family.translation)
         shor = ShorDual(QuadraticProblem(model, family.shor.quadratics.forms))
         return _QuadraticDual(replace(family, model=model, shor=shor))
     if isinstance(family, Integer):
-        return _IntegerDual(IntegerProblem(model).derivation)
-    return Dual(derive_dual(model))
+        derivation = IntegerProblem(model).derivation
+        require_faithful(problem, Translation(derivation.model), derivation)
+        return _IntegerDual(derivation)
+    return Dual(_faithful_dual(problem, model, names))
+
+
+def _faithful_dual(
+    problem: cp.Problem, model: Model, names: Mapping[Any, str] | None
+) -> Derivation:
+    """The dual of a convex problem's model. After a mismatch, its rows are left unstacked."""
+    try:
+        require_faithful(problem, Translation(model), derivation := derive_dual(model))
+    except Mismatch:
+        model = with_symbols(build_model(problem, freeze=False, stacks=False), names)
+        require_faithful(problem, Translation(model), derivation := derive_dual(model))
+    return derivation
 
 
 class Dual(Displayed):
@@ -169,7 +190,7 @@ class _OuterDual(Dual):
     ) -> None:
         self._given, self._outer, self._names = problem, outer, names
         inner = held(problem, outer, whole_atoms=True)
-        self._derivation = derive_dual(with_symbols(inner_model(inner), names))
+        self._derivation = _faithful_dual(inner, with_symbols(inner_model(inner), names), names)
         self._restoration = restoration = Restoration(self._derivation, is_saddle(inner))
         objective, constraints = restoration.restored()
         goal = cp.Maximize if self._derivation.model.sense > 0 else cp.Minimize
@@ -196,8 +217,8 @@ class _OuterDual(Dual):
 
 
 class _GeometricDual(Dual):
-    def __init__(self, form: LogForm, names: Mapping[Any, str] | None) -> None:
-        super().__init__(derive_dual(form.with_named_multipliers(names)))
+    def __init__(self, derivation: Derivation, form: LogForm) -> None:
+        super().__init__(derivation)
         self._form = form
         self._problem = ExponentialProblem(self._problem.objective, self._problem.constraints)
 
@@ -247,7 +268,7 @@ class _QuadraticDual(Dual):
     def primal_point(self) -> NamedPoint:
         """A global optimum, if the dual has no gap."""
         self._require_solved()
-        report = verify_quadratic(self._shor, Budget.start(None, DEFAULT_TOL))
+        report = self._family.verify(Budget.start(None, DEFAULT_TOL))
         if report.verdict is not Verdict.VERIFIED:
             raise DualityError(f"the dual gives no primal point: {report.summary}")
         return report.point

@@ -1,13 +1,15 @@
 """The families of problems, each with its own way to verify a problem and to check a point."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self, TypeVar
 
 import cvxpy as cp
 import numpy as np
 
+from duality.api.guarding import ORIGINAL, guarded, guarded_by
 from duality.api.inputs import (
     function_point,
     read_point,
@@ -28,12 +30,13 @@ from duality.exposition.derivation import Exposition
 from duality.formats.points.saved import Prices
 from duality.host import gc_paused
 from duality.model.arrays import Array
+from duality.model.build import build_model
 from duality.model.digest import digest, model_digest
 from duality.model.functions import NonlinearProblem
 from duality.model.packing import packed
 from duality.model.problem import Model
 from duality.model.values import Point
-from duality.modelling.geometric import GeometricProgram
+from duality.modelling.geometric import GeometricProgram, log_ids
 from duality.nonconvex.layout import Layout, flattened
 from duality.nonconvex.milp.verification import IntegerProblem
 from duality.nonconvex.nlp import verification as local
@@ -42,6 +45,8 @@ from duality.nonconvex.nlp.functions import FunctionProblem
 from duality.nonconvex.nlp.smooth import SmoothProblem
 from duality.nonconvex.qcqp.shor import ShorDual
 from duality.nonconvex.qcqp.verification import verify_quadratic
+from duality.optimality.comparison import Translation
+from duality.optimality.guard import validate_functions
 from duality.optimality.verdict import Verdict
 from duality.report.corrections import with_corrections
 from duality.report.report import Report, led_by
@@ -52,6 +57,7 @@ from duality.solve.budget import Budget
 _STARTS = 4
 #: A packed model gets so many attempts, before the search starts again on the model as written.
 _PACKED_ATTEMPTS = 4
+T = TypeVar("T")
 
 
 class Family(ABC):
@@ -60,15 +66,40 @@ class Family(ABC):
     #: What was changed in the problem, to be said in every report.
     notes: tuple[str, ...] = ()
 
-    @abstractmethod
     def verify(self, budget: Budget) -> Report:
-        """The report on the problem."""
+        """The report on the problem, held against the problem as it was written."""
+        return self._held(lambda family, own: (family._verify(own), None), budget)[0]
 
-    @abstractmethod
     def check(
         self, point: Any, multipliers: GivenMultipliers | None, budget: Budget
     ) -> tuple[Report, object]:
-        """The report on the user's point and multipliers, and that point as it was read."""
+        """The same on the user's point and multipliers, and that point as it was read."""
+        return self._held(lambda family, own: family._check(point, multipliers, own), budget)
+
+    def _held(
+        self, judge: Callable[[Self, Budget], tuple[Report, T]], budget: Budget
+    ) -> tuple[Report, T]:
+        """What `judge` finds, past the guard. After a mismatch it tries with fewer rewrites."""
+        report, more = judge(self, budget)
+        report = self._guarded(report, budget)
+        if ORIGINAL in report.checks and (plainer := self._plainer()) is not None:
+            return plainer._held(judge, replace(budget, runs=[]))
+        return report, more
+
+    def _plainer(self) -> Self | None:
+        """The same problem with one rewrite less, if it can do without any."""
+        return None
+
+    @abstractmethod
+    def _guarded(self, report: Report, budget: Budget) -> Report: ...
+
+    @abstractmethod
+    def _verify(self, budget: Budget) -> Report: ...
+
+    @abstractmethod
+    def _check(
+        self, point: Any, multipliers: GivenMultipliers | None, budget: Budget
+    ) -> tuple[Report, object]: ...
 
     @abstractmethod
     def data_hash(self) -> str:
@@ -88,6 +119,18 @@ class Convex(Family):
 
     model: Model
     problem: cp.Problem
+    may_pack: bool = True
+
+    def _guarded(self, report: Report, budget: Budget) -> Report:
+        return guarded(report, self.problem, Translation(self.model), budget)
+
+    def _plainer(self) -> Self | None:
+        if self._packed is not None:
+            return replace(self, may_pack=False)
+        if all(len(block.sources) == 1 for block in self.model.blocks):
+            return None
+        unstacked = build_model(self.problem, freeze=True, stacks=False)
+        return replace(self, model=unstacked, may_pack=False)
 
     @cached_property
     def _exposition(self) -> Exposition:
@@ -104,21 +147,25 @@ class Convex(Family):
     @cached_property
     def _packed(self) -> Model | None:
         with gc_paused():
-            return packed(self.model)
+            return packed(self.model) if self.may_pack else None
 
-    def verify(self, budget: Budget) -> Report:
+    def _verify(self, budget: Budget) -> Report:
         """A model of many parts is tried packed. Any verdict but `verified` needs its own terms."""
         if self._packed is not None:
             own = replace(budget, runs=[], deadline=budget.deadline.share(0.5))
             outcome = search_and_explain(derive_dual(self._packed), own, attempts=_PACKED_ATTEMPTS)
             if outcome.verdict is Verdict.VERIFIED:
                 return self._describe(outcome, budget.solver)
-        return self.solve(budget)[1]
+        return self._solve(budget)[0]
 
     def solve(self, budget: Budget) -> tuple[Outcome, Report]:
-        """The outcome of the search, and the report on it."""
+        """The outcome of the search, which counts only if the report agrees, and that report."""
+        report, outcome = self._held(Convex._solve, budget)
+        return outcome, report
+
+    def _solve(self, budget: Budget) -> tuple[Report, Outcome]:
         outcome = search_and_explain(self._derivation, budget, self._prover)
-        return outcome, self._describe(outcome, budget.solver)
+        return self._describe(outcome, budget.solver), outcome
 
     @gc_paused()
     def _describe(self, outcome: Outcome, solver: str | None) -> Report:
@@ -132,9 +179,9 @@ class Convex(Family):
     def search(self, budget: Budget) -> Report:
         """The report on the problem, as from `verify`, with no search for the reason of a gap."""
         outcome = Search(self._derivation, budget, prover=self._prover).run()
-        return describe(outcome, self._exposition, budget.solver)
+        return self._guarded(describe(outcome, self._exposition, budget.solver), budget)
 
-    def check(
+    def _check(
         self, point: Any, multipliers: GivenMultipliers | None, budget: Budget
     ) -> tuple[Report, object]:
         values = read_point(self.model, point)
@@ -154,7 +201,10 @@ class Convex(Family):
 
     def is_certified(self, point: Any, multipliers: GivenMultipliers, budget: Budget) -> bool:
         """Whether the multipliers show the point optimal, with no solve."""
-        return self._certified(read_point(self.model, point), multipliers, budget) is not None
+        outcome = self._certified(read_point(self.model, point), multipliers, budget)
+        if outcome is None:
+            return False
+        return self._guarded(describe(outcome, self._exposition, None), budget).optimal
 
     def _certified(
         self, values: Point, multipliers: GivenMultipliers, budget: Budget
@@ -182,6 +232,14 @@ class Convex(Family):
 @dataclass(eq=False)
 class _Nonconvex(Family):
     model: Model
+    problem: cp.Problem
+
+    @property
+    def translation(self) -> Translation:
+        return Translation(self.model)
+
+    def _guarded(self, report: Report, budget: Budget) -> Report:
+        return guarded(report, self.problem, self.translation, budget)
 
     def data_hash(self) -> str:
         return digest([model_digest(self.model), [places for _, places in self.model.integers]])
@@ -197,10 +255,10 @@ class _Nonconvex(Family):
 class Integer(_Nonconvex):
     """A problem that is piecewise linear and convex, but for its integer variables."""
 
-    def verify(self, budget: Budget) -> Report:
+    def _verify(self, budget: Budget) -> Report:
         return IntegerProblem(self.model).verify(budget)
 
-    def check(
+    def _check(
         self, point: Any, multipliers: GivenMultipliers | None, budget: Budget
     ) -> tuple[Report, object]:
         values = with_auxiliaries(self.model, read_point(self.model, point), budget)
@@ -220,10 +278,14 @@ class Quadratic(_Nonconvex):
     shor: ShorDual
     notes: tuple[str, ...] = ()
 
-    def verify(self, budget: Budget) -> Report:
+    @property
+    def translation(self) -> Translation:
+        return Translation(self.model, smooth=self.shor.quadratics)
+
+    def _verify(self, budget: Budget) -> Report:
         return verify_quadratic(self.shor, budget)
 
-    def check(
+    def _check(
         self, point: Any, multipliers: GivenMultipliers | None, budget: Budget
     ) -> tuple[Report, object]:
         x, given = self._read(point, multipliers)
@@ -239,10 +301,14 @@ class Local(_Nonconvex):
     reason: str
     notes: tuple[str, ...] = ()
 
-    def verify(self, budget: Budget) -> Report:
+    @property
+    def translation(self) -> Translation:
+        return Translation(self.model, smooth=self.smooth)
+
+    def _verify(self, budget: Budget) -> Report:
         return local.verify_locally(self.smooth, self._starts(), budget)
 
-    def check(
+    def _check(
         self, point: Any, multipliers: GivenMultipliers | None, budget: Budget
     ) -> tuple[Report, object]:
         x, given = self._read(point, multipliers)
@@ -276,6 +342,7 @@ class Geometric(Family):
 
     program: GeometricProgram
     local: Family | None
+    problem: cp.Problem
 
     @property
     def model(self) -> Model:
@@ -284,14 +351,21 @@ class Geometric(Family):
     def verify(self, budget: Budget) -> Report:
         if self.local is not None and budget.solver in METHODS:
             return self.local.verify(budget)
-        return self.solve(budget)[1]
+        return super().verify(budget)
+
+    def _guarded(self, report: Report, budget: Budget) -> Report:
+        translation = Translation(self.program.convex, log_ids(self.program.form))
+        return guarded(report, self.problem, translation, budget)
+
+    def _verify(self, budget: Budget) -> Report:
+        return self.program.describe(self.program.search(budget), budget.solver)
 
     def solve(self, budget: Budget) -> tuple[Outcome, Report]:
         """The outcome of the search in logarithms, and the report in the user's variables."""
         outcome = self.program.search(budget)
-        return outcome, self.program.describe(outcome, budget.solver)
+        return outcome, self._guarded(self.program.describe(outcome, budget.solver), budget)
 
-    def check(
+    def _check(
         self, point: Any, multipliers: GivenMultipliers | None, budget: Budget
     ) -> tuple[Report, object]:
         values = read_point(self.model, point)
@@ -314,12 +388,19 @@ class Functions(Family):
 
     problem: NonlinearProblem
 
-    def verify(self, budget: Budget) -> Report:
+    def _guarded(self, report: Report, budget: Budget) -> Report:
+        x = report.point["x"].ravel()
+        smooth = FunctionProblem(self.problem, x)
+        return guarded_by(
+            report, lambda _: validate_functions(self.problem, smooth, smooth.is_equality, x)
+        )
+
+    def _verify(self, budget: Budget) -> Report:
         local.require_few_variables(self.problem.start.size)
         start = self.problem.start.flatten()
         return local.verify_locally(FunctionProblem(self.problem), [start], budget)
 
-    def check(
+    def _check(
         self, point: Any, multipliers: GivenMultipliers | None, budget: Budget
     ) -> tuple[Report, object]:
         local.require_few_variables(self.problem.start.size)

@@ -10,6 +10,7 @@ import numpy as np
 from duality.api.classification import Modelled, Problem, classify, is_piecewise_linear
 from duality.api.dual import Displayed
 from duality.api.families import Convex, Integer, Local, Quadratic
+from duality.api.guarding import guarded
 from duality.api.inputs import (
     UserPoint,
     function_point,
@@ -42,13 +43,15 @@ from duality.nonconvex.milp.lagrangian_bound import best_lagrangian_bound
 from duality.nonconvex.milp.verification import IntegerProblem
 from duality.nonconvex.nlp.functions import FunctionProblem
 from duality.nonconvex.qcqp.exposition import ShorExposition
-from duality.nonconvex.qcqp.shor import dual_function
+from duality.optimality.comparison import Translation
 from duality.optimality.feasibility import largest
 from duality.optimality.points import PrimalPoint
+from duality.optimality.quadratics import dual_function
 from duality.optimality.tolerances import DEFAULT_TOL, GIVEN_NOISE
 from duality.render.document import Display, Line
-from duality.render.notation import row, superscript
+from duality.render.notation import joined, row, superscript, words
 from duality.report.report import Report, with_provenance
+from duality.report.tables import SHOWN
 from duality.solve.budget import Budget
 
 _GENERAL = row(
@@ -173,6 +176,7 @@ class Lagrangian(Displayed):
             else build_model(self._problem, freeze=True, convex=False)
         )
         report = best_lagrangian_bound(IntegerProblem(model), self._kept, budget)
+        report = guarded(report, self._problem, Translation(model), budget)
         settings = {"keep": sorted(self._kept), "tol": tol, "time limit": time_limit}
         return with_provenance(report, settings, model_digest(model))
 
@@ -184,15 +188,24 @@ class Lagrangian(Displayed):
         if isinstance(family, Quadratic):
             return ShorExposition(family.shor).lagrangian
         keeps_attributes = isinstance(family, Integer) or bool(self._kept)
-        return Exposition(
-            self._unstacked(family), self._kept if keeps_attributes else None
-        ).lagrangian
+        shown = Exposition(self._unstacked(family), self._kept if keeps_attributes else None)
+        return shown.lagrangian + _integrality(shown, family.model)
 
     def _shown(self) -> Shown:
         return self._written
 
     def _remarks(self) -> tuple[str, ...]:
         return self._symbolic.notes if isinstance(self._symbolic, Quadratic) else ()
+
+
+def _integrality(exposition: Exposition, model: Model) -> Shown:
+    """The line that says which variables stay whole, if any do."""
+    if not model.integers:
+        return Shown(Display(()))
+    is_few = len(model.integers) <= SHOWN and all(len(p) == v.size for v, p in model.integers)
+    names = [joined(",", [exposition.show(v) for v, _ in model.integers])] if is_few else []
+    text = " integer" if is_few else "the integer variables at whole values"
+    return Shown(Display((Line(row(words("for "), *names, words(text))),)))
 
 
 def _relaxed(model: Model, multipliers: Multipliers, kept: set[int], convex: bool) -> Model:

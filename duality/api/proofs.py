@@ -11,11 +11,9 @@ from duality.errors import DualityError
 from duality.formats.problems.models import as_problem
 from duality.host import quietly
 from duality.model.values import Point
-from duality.optimality.evidence import Basis, Bound
 from duality.optimality.tolerances import DEFAULT_TOL
 from duality.optimality.verdict import Verdict
 from duality.proof.programs import ExactProblem, deadline_of, exact_problem, prove_program
-from duality.proof.rationals import as_float
 from duality.proof.reporting import with_proved_bounds
 from duality.proof.result import Proof
 from duality.proof.statement import is_lifted
@@ -62,11 +60,8 @@ def with_proof(
     """The report with proved bounds. If they bear its verdict out, that then rests on them."""
     guess = _point_of(report, problem) if is_lifted(exact.program) else None
     proof = prove_program(exact, deadline, guess)[0]
-    low, high = as_float(proof.lower, upward=False), as_float(proof.upper, upward=True)
-    if exact.program.sense == "maximize":
-        low, high = -high, -low
-    found = grounds_of(report)
-    proved = replace(found, lower=Bound(low, Basis.EXACT), upper=Bound(high, Basis.EXACT))
+    (lower, upper), found = proof._checked.bounds(), grounds_of(report)
+    low, high, proved = lower.value, upper.value, replace(found, lower=lower, upper=upper)
     is_shown, allowed = report.verdict in _SHOWN_BY_BOUNDS, found.tol * found.scale
     is_too_high = found.lower is not None and found.lower.low > high + allowed
     is_too_low = found.upper is not None and found.upper.high < low - allowed

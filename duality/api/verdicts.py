@@ -1,6 +1,7 @@
 """`verify`, `check` and `assert_optimal`."""
 
 import os
+import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, get_args
@@ -24,7 +25,6 @@ from duality.host import quietly
 from duality.model.digest import digest
 from duality.nonconvex.nlp.descent import METHODS
 from duality.optimality.tolerances import DEFAULT_TOL
-from duality.optimality.verdict import Verdict
 from duality.proof.programs import deadline_of, exact_problem
 from duality.report.building import merge_reports
 from duality.report.report import Report, with_provenance
@@ -32,8 +32,6 @@ from duality.solve.budget import Budget, budgets, solver_names
 from duality.solve.isolation import sharing_a_process
 from duality.wording import listed
 
-#: For a given point, `gap` means that it is optimal among the integer points.
-_OPTIMAL = (Verdict.VERIFIED, Verdict.GAP)
 #: Through CVXPY, these solvers stop at residuals of 1e-5.
 _FIRST_ORDER = ("SCS", "OSQP")
 
@@ -126,7 +124,10 @@ def _saved(problem: Problem, saved: SavedPoint, convention: Convention) -> Given
 
 
 def assert_optimal(problem: Problem, *, tol: float = DEFAULT_TOL) -> None:
-    """Raise AssertionError unless a solver left an optimal point in the problem. For tests."""
+    """Raise AssertionError unless a solver left an optimal point in the problem. For tests.
+
+    It warns if the point is optimal, and the dual values that were left with it are wrong.
+    """
     __tracebackhide__ = True
     point: dict[Any, Any]
     if is_foreign(problem):
@@ -145,10 +146,12 @@ def assert_optimal(problem: Problem, *, tol: float = DEFAULT_TOL) -> None:
     if status is not None and _has_certifying_duals(problem, point, tol):
         return
     report = check(problem, point, tol=tol)
-    if report.verdict not in _OPTIMAL:
+    if not report.optimal:
         claim = f"the solver said {status}, but " if status else ""
         advice = _too_loose(problem, point, tol) if status else ""
         raise AssertionError(f"{claim}{report.summary}{advice}\n\n{report}")
+    if status is not None and (fault := _wrong_duals(problem, point, tol)):
+        warnings.warn(f"the solver's dual values are wrong: {fault}", stacklevel=2)
 
 
 @quietly()
@@ -163,13 +166,25 @@ def _has_certifying_duals(problem: cp.Problem, point: UserPoint, tol: float) -> 
         return False
 
 
+def _wrong_duals(problem: cp.Problem, point: UserPoint, tol: float) -> str:
+    """What is wrong with the duals beside an optimal point. They get half of its digits."""
+    duals = [each.dual_value for each in problem.constraints]
+    if problem.is_mixed_integer() or not problem.is_dcp() or all(each is None for each in duals):
+        return ""
+    try:
+        report = check(problem, point, duals, tol=tol**0.5)
+    except DualityError:
+        return ""
+    return "" if report.optimal else " ".join((report.summary, *report.notes))
+
+
 def _too_loose(problem: cp.Problem, point: UserPoint, tol: float) -> str:
     """What to do, if the point is as good as a solver of low accuracy promises."""
     solver = problem.solver_stats.solver_name if problem.solver_stats else None
     if solver not in _FIRST_ORDER:
         return ""
     for wider in (each for each in (1e-5, 1e-4, 1e-3) if each > tol):
-        if check(problem, point, tol=wider).verdict in _OPTIMAL:
+        if check(problem, point, tol=wider).optimal:
             return (
                 f" The point passes at {wider:g}, and {solver} by default stops at a tolerance "
                 f"that is looser than tol={tol:g}. Pass tol={wider:g} here, or "

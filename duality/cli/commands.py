@@ -82,14 +82,17 @@ def check(
     output: Output = None,
     as_json: Json = False,
 ) -> int:
-    """Judge a solution that came from another program."""
+    """Judge a solution that came from another program.
+
+    The exit status is 0 if the point is shown to be optimal.
+    """
     require_output(output)
     with output_to_stderr(), showing_steps():
         found = duality.check(
             duality.read(file), point, convention=convention, tol=tol, time_limit=time_limit
         )
     deliver(replace(found, title=f"{file.name} at {point.name}"), output, as_json)
-    return int(found.verdict != "verified")
+    return int(not found.optimal)
 
 
 def sensitivity(

@@ -100,6 +100,6 @@ def deliver(result: Any, output: Path | None, as_json: bool, shown: Any = None) 
     if as_json:
         sys.stdout.write(result._json())
     else:
-        print_result(str(shown or result))
+        print_result(str(result if shown is None else shown))
     if output is not None:
         result.save(output)

@@ -16,10 +16,10 @@ from duality.model.internals import Inequality
 from duality.model.names import atom_name
 from duality.model.problem import Block, Model
 from duality.model.spaces import complete, project
-from duality.optimality.evidence import Basis, weakest
+from duality.optimality.evidence import Bound
 from duality.optimality.feasibility import largest
 from duality.optimality.points import DualPoint, PrimalPoint
-from duality.optimality.rays import Descent, Ray, as_ray, is_descent
+from duality.optimality.rays import Descent, contradiction, no_floor
 from duality.optimality.tolerances import ROUNDING
 from duality.solve.budget import Budget
 from duality.solve.side import Side
@@ -61,7 +61,7 @@ def _size(constraint: cp.Constraint, part: cp.Variable) -> cp.Expression:
 
 def farkas_ray(
     model: Model, budget: Budget, name: str = "infeasibility ray", tries: int = 4
-) -> Ray | None:
+) -> DualPoint | None:
     """A checked ray, if one is found. It uses as few rows as we can make it."""
     raw = derive(feasibility_model(model))
     if not raw.variables:
@@ -74,11 +74,10 @@ def farkas_ray(
         if not _contradicts(DualPoint(raw, point)):
             continue
         versions = chain(sharpened(raw, point), without_noise(point, [1e-8]), [point])
-        ray = next(filter(None, (as_ray(candidates.add(each)) for each in versions)), None)
+        ray = next(filter(contradiction, map(candidates.add, versions)), None)
         if ray is None and _needs_interior(last := candidates.latest) and _contradicts(last):
             move_inside(candidates, side, attempt, solution, budget)
-            rays = (as_ray(each, candidates.allows_edge) for each in reversed(candidates.points))
-            ray = next(filter(None, rays), None)
+            ray = next(filter(contradiction, reversed(candidates.points)), None)
         if ray is not None:
             budget.runs[place] = replace(budget.runs[place], finding="ray checked")
             return ray
@@ -105,31 +104,30 @@ def dual_model(raw: RawDual) -> Model:
 
 def descent_ray(
     raw: RawDual, primal: Candidates[PrimalPoint], budget: Budget, tries: int
-) -> Descent | None:
-    """A checked direction of descent, if one is found. It is a Farkas ray of the dual."""
+) -> tuple[Descent, Bound] | None:
+    """A checked direction of descent and its bound, if found. It is a Farkas ray of the dual."""
     ray = farkas_ray(dual_model(raw), budget, "unbounded ray", tries)
     if ray is None:
         return None
     direction = complete({}, raw.model.variables)
     for i, equation in enumerate(raw.equations):
-        equation.place(direction[equation.variable.id], -ray.point.multipliers(i)[0])
+        equation.place(direction[equation.variable.id], -ray.multipliers(i)[0])
     length = largest(direction.values())
     known = ordinary_points(primal)
     start = min(known, key=lambda each: each.size) if known else feasible_point(raw.model, budget)
     if start is None or not length > 0:
         return None
     direction = {v.id: project(v, direction[v.id] / length) for v in raw.model.variables}
-    basis = weakest(ray.basis, Basis.ROUNDING if start.is_inside else Basis.TOLERANCE)
-    descents = (
-        Descent(start, each, ray.point.value / length, basis, ray.point.error)
-        for each in reversed([direction, *without_noise(direction)])
-    )
-    return next((each for each in descents if is_descent(each, budget.tol)), None)
+    for each in reversed([direction, *without_noise(direction)]):
+        descent = Descent(start, each, ray.value / length, ray.error)
+        if bound := no_floor(descent, ray, budget.tol):
+            return descent, bound
+    return None
 
 
 def ordinary_points(candidates: Candidates[M]) -> list[M]:
-    """The side's strictly feasible points of ordinary size. One leaves no room for a Farkas ray."""
-    return [each for each in candidates.feasible() if each.is_inside and not is_far(each)]
+    """The side's feasible points of ordinary size. One leaves no room for a Farkas ray."""
+    return [each for each in candidates.feasible() if not is_far(each)]
 
 
 def is_far(point: M) -> bool:

@@ -8,17 +8,16 @@ from dataclasses import replace
 import numpy as np
 
 from duality.convex.certificates import dual_model, feasibility_model, ray_problem
-from duality.convex.exact import Proved, proved
+from duality.convex.exact import Proved, Prover
 from duality.convex.outcome import Outcome
-from duality.convex.pool import Pool
 from duality.deadline import Deadline
-from duality.derive.raw import derive
-from duality.model.problem import Model
+from duality.derive.raw import RawDual, derive
+from duality.model.problem import Block, Model
 from duality.model.spaces import complete
 from duality.optimality.checks import CHECK_NAMES, as_checks, failures
-from duality.optimality.evidence import Basis, Bound, Evidence
+from duality.optimality.evidence import Evidence
 from duality.optimality.feasibility import largest
-from duality.optimality.points import DualPoint, PrimalDualPair, PrimalPoint, scale_of
+from duality.optimality.points import DualPoint, PrimalDualPair, scale_of
 from duality.optimality.rays import Descent
 from duality.optimality.tolerances import EPSILON, LAST_BITS
 from duality.optimality.verdict import Verdict
@@ -43,8 +42,8 @@ def with_proof(found: Outcome, proof: Proved | None, budget: Budget) -> Outcome:
         if confirmed.verdict is found.verdict:
             return confirmed
     if found.verdict not in (exact.verdict, Verdict.INCONCLUSIVE) and _is_off_by_last_bits(found):
-        value = figure(found.pool.raw.model.sense * proof.upper)
-        fact = f"has the optimum {value}" if np.isfinite(proof.upper) else f"is {exact.verdict}"
+        value = found.pool.raw.model.sense * proof.upper.value
+        fact = f"has the optimum {figure(value)}" if np.isfinite(value) else f"is {exact.verdict}"
         note = (
             f"In exact arithmetic the problem {fact}. The verdict holds for data that differ from "
             "yours in their last bits."
@@ -56,8 +55,10 @@ def with_proof(found: Outcome, proof: Proved | None, budget: Budget) -> Outcome:
 def _crosses(found: Evidence, proof: Proved) -> bool:
     """Whether a bound of the search lies beyond a proved one."""
     allowed = found.tol * found.scale
-    is_too_high = found.lower is not None and found.lower.low > proof.upper + allowed
-    return is_too_high or (found.upper is not None and found.upper.high < proof.lower - allowed)
+    is_too_high = found.lower is not None and found.lower.low > proof.upper.value + allowed
+    return is_too_high or (
+        found.upper is not None and found.upper.high < proof.lower.value - allowed
+    )
 
 
 def _agree(found: Evidence, exact: Evidence) -> bool:
@@ -72,7 +73,10 @@ def _is_off_by_last_bits(found: Outcome) -> bool:
     A ray denies every point, so it is allowed less than a pair of points is.
     """
     if found.pair is not None:
-        return max(found.pair.primal.error, found.pair.dual.error) <= LAST_BITS
+        return (
+            found.verdict is not Verdict.INCONCLUSIVE
+            and max(found.pair.primal.error, found.pair.dual.error) <= LAST_BITS
+        )
     ray = found.descent or found.ray
     return ray is not None and ray.error <= EPSILON
 
@@ -80,27 +84,26 @@ def _is_off_by_last_bits(found: Outcome) -> bool:
 def _by_itself(found: Outcome, proof: Proved) -> Outcome | None:
     """What the proof shows with no help from the search."""
     pool, tol = found.pool, found.evidence.tol
-    lower, upper = Bound(proof.lower, Basis.EXACT), Bound(proof.upper, Basis.EXACT)
+    lower, upper = proof.lower, proof.upper
     if proof.is_infeasible:
         values = (np.inf, np.inf if pool.dual.feasible() else np.nan)
         return Outcome(Evidence(tol=tol, lower=lower), pool, found.runs, values=values)
-    if proof.point is None:
+    if (point := proof.point) is None:
         return None
-    point = PrimalPoint(pool.raw.model, proof.point)
     if proof.direction is not None:
         length = largest(proof.direction.values())
         direction = {key: each / length for key, each in proof.direction.items()}
-        descent = Descent(point, direction, np.nan, Basis.EXACT)
+        descent = Descent(point, direction, np.nan)
         evidence = Evidence(tol=tol, upper=upper)
         return Outcome(evidence, pool, found.runs, descent=descent, values=(-np.inf, -np.inf))
     # Both witnesses are exactly feasible, so each term of the gap is at most the whole of it.
-    scale = scale_of(point, proof.lower)
-    width = (proof.upper - proof.lower) / scale
+    scale = scale_of(point, lower.value, next(iter(pool.dual.feasible()), None))
+    width = (upper.value - lower.value) / scale
     errors = dict.fromkeys(CHECK_NAMES, 0.0)
     errors |= dict.fromkeys(("strong_duality", "stationarity", "complementary_slackness"), width)
     checks = as_checks(errors, tol)
     evidence = Evidence(tol=tol, scale=scale, checks=checks, upper=upper, lower=lower)
-    return Outcome(evidence, pool, found.runs, given=point, values=(proof.upper, proof.lower))
+    return Outcome(evidence, pool, found.runs, given=point, values=(upper.value, lower.value))
 
 
 def _with_multipliers(exact: Outcome, budget: Budget) -> Outcome:
@@ -110,26 +113,30 @@ def _with_multipliers(exact: Outcome, budget: Budget) -> Outcome:
         return replace(exact, ray=exact_ray(pool.raw.model, deadline))
     if exact.given is None:
         return exact
+    is_curved = pool.raw.model.is_curved or bool(pool.dual.points and pool.dual.latest.curved)
     pool.primal.points.append(exact.given)
-    pairs = [PrimalDualPair(exact.given, dual) for dual in pool.dual.leading()]
-    closed = [pair for pair in pairs if not failures(pair.checks(pool.tol))]
-    if not closed and (dual := _exact_dual(pool, deadline)):
+    duals = [*pool.dual.leading(), *pool.dual.nearest()[: 3 * is_curved]]
+    pairs = [PrimalDualPair(exact.given, dual) for dual in duals]
+    closed = [pair for pair in pairs if not failures(pair.checks(pool.tol, is_given=is_curved))]
+    if not closed and (dual := _exact_optimum(pool.raw, dual_model(pool.raw), deadline)):
         pool.dual.points.append(dual)
         closed = [PrimalDualPair(exact.given, dual)]
     return replace(exact, pair=closed[0]) if closed else exact
 
 
-def _exact_dual(pool: Pool, deadline: Deadline) -> DualPoint | None:
-    found = proved(dual_model(pool.raw).problem(), deadline)
+def _exact_optimum(raw: RawDual, model: Model, deadline: Deadline) -> DualPoint | None:
+    """The proved optimum of a model in the variables of this dual."""
+    found = Prover(model).result(deadline)
     if found is None or found.point is None or found.is_unbounded:
         return None
-    return DualPoint(pool.raw, complete(found.point, pool.raw.variables))
+    return DualPoint(raw, complete(found.point.point, raw.variables))
 
 
 def exact_ray(model: Model, deadline: Deadline) -> DualPoint | None:
     """The weights of a conflict that the prover has shown, however narrow it is."""
     raw = derive(feasibility_model(model))
-    found = proved(ray_problem(raw), deadline) if raw.variables else None
-    if found is None or found.point is None or not found.upper < 0:
+    if not raw.variables:
         return None
-    return DualPoint(raw, complete(found.point, raw.variables))
+    rows = tuple(map(Block.of, ray_problem(raw).constraints))
+    found = _exact_optimum(raw, Model(raw.objective, -1.0, rows), deadline)
+    return found if found is not None and found.value > 0 else None

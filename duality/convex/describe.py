@@ -4,22 +4,23 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
 
+import cvxpy as cp
 import numpy as np
 
 from duality.convex import activity
 from duality.convex.conditioning import scaling_note
 from duality.convex.outcome import Interior, Outcome
-from duality.convex.slater import NO_MARGIN
+from duality.convex.slater import NO_MARGIN, curved_constraints, interior_at
 from duality.exposition.derivation import Exposition, fallback_note
 from duality.host import quietly
 from duality.model.names import atom_name, entry_names
 from duality.model.problem import Model
 from duality.model.values import Point
-from duality.optimality.checks import Check, failures
-from duality.optimality.evidence import Basis
+from duality.optimality.checks import Check, failures, gap_checks
+from duality.optimality.evidence import Evidence
 from duality.optimality.feasibility import largest
 from duality.optimality.points import MeasuredPoint, PrimalDualPair, PrimalPoint
-from duality.optimality.tolerances import NO_INTERIOR, ROUNDING
+from duality.optimality.tolerances import ROUNDING
 from duality.optimality.verdict import Verdict
 from duality.proof.rationals import as_decimal
 from duality.render.document import Part, Section, Table, figure
@@ -34,6 +35,7 @@ from duality.report.tables import (
     largest_rows,
     multipliers_section,
 )
+from duality.wording import listed
 
 
 def describe(outcome: Outcome, exposition: Exposition, solver: str | None) -> Report:
@@ -51,6 +53,8 @@ def describe_as(kind: type[R], outcome: Outcome, exposition: Exposition, solver:
     if pair is not None:
         constraints = activity.at_points(pair, tol)
         values, point = (pair.primal.value, pair.dual.value), pair.primal.point
+        if outcome.verdict is not Verdict.VERIFIED and outcome.values is None:
+            values, checks = shown_by(pair, evidence)
         is_closed, terms = not failures(checks), list(_gap_terms(pair))
         gap = Deferred(
             quietly()(lambda: [gap_section(constraints, terms, is_closed, exposition.show)])
@@ -64,20 +68,22 @@ def describe_as(kind: type[R], outcome: Outcome, exposition: Exposition, solver:
         checks["primal_feasibility"] = Check(_error(descent.start), tol)
         checks |= {
             "dual_feasibility": Check(np.inf, tol),
-            "ray": _ray_check(descent.error, outcome),
+            "ray": Check(descent.error, ROUNDING),
         }
         rows = point_rows(model, descent.start.point, descent.direction)
         table = Table(("variable", "feasible point", "direction"), rows)
         sections.append(Section("The ray", (table,)))
     elif outcome.verdict is Verdict.INFEASIBLE:
-        error = 0.0 if ray is None else _error(ray)
-        checks = {"primal_feasibility": Check(np.inf, tol), "ray": _ray_check(error, outcome)}
+        checks = {"primal_feasibility": Check(np.inf, tol)}
+        if evidence.lower is not None:
+            checks["ray"] = Check(0.0 if ray is None else _error(ray), ROUNDING)
         if ray is not None:
             constraints = activity.at_ray(ray)
             is_curved = ray.raw.model.is_curved or bool(ray.raw.terms)
             sections.append(_conflict(constraints, ray.value, is_curved))
     elif best := outcome.given or _fallback(outcome):
-        values, point = (best.value, np.nan), best.point
+        is_shown = outcome.given is not None or best.coarse_error <= tol
+        values, point = (best.value if is_shown else np.nan, np.nan), best.point
     if point is not None and descent is None and any(entry_names(v) for v, _ in model.originals):
         table = Table(("variable", "value"), point_rows(model, point), numeric=(1,))
         sections.append(Section("Largest variables", (table,), detail=True))
@@ -103,6 +109,7 @@ def describe_as(kind: type[R], outcome: Outcome, exposition: Exposition, solver:
             *(_certain(outcome) if is_open else ()),
             *outcome.notes,
             *scaling,
+            *domain_note(model),
             *fallback_note(outcome.pool.raw.fallbacks),
         ),
         sections=(
@@ -115,12 +122,37 @@ def describe_as(kind: type[R], outcome: Outcome, exposition: Exposition, solver:
     )
 
 
+def shown_by(
+    pair: PrimalDualPair, evidence: Evidence
+) -> tuple[tuple[float, float], dict[str, Check]]:
+    """The values and the checks of a pair that is not verified. An infeasible point has no value.
+
+    A given point keeps its own, and so does a primal point with small residuals, as an estimate.
+    """
+    tol, claim, checks = evidence.tol, evidence.claim, dict(evidence.checks)
+    is_near = pair.primal.coarse_error <= tol
+    is_feasible = bool(claim.is_feasible if claim else pair.primal.bound())
+    has_dual = bool(pair.dual.bound()) or (claim is not None and pair.dual.coarse_error <= tol)
+    if not (is_feasible and has_dual):
+        checks |= gap_checks(np.nan, tol)
+    primal = pair.primal.value if claim or is_near or is_feasible else np.nan
+    return (primal, pair.dual.value if has_dual else np.nan), checks
+
+
+def gap_words(evidence: Evidence) -> str:
+    """The distance between the two bounds of a verified optimum, in the objective's units."""
+    point, lower = evidence.claim or evidence.upper, evidence.lower
+    assert point is not None and lower is not None
+    gap = abs(point.value - lower.value)
+    return f"a gap of {gap:.2g}" if gap else "no gap"
+
+
 def _certain(outcome: Outcome) -> tuple[str, ...]:
     """A note on the bounds that certificates give, though they do not settle the problem."""
     pool, sense = outcome.pool, outcome.pool.raw.model.sense
     ends = {}
     for candidates, sign in ((pool.dual, -1), (pool.primal, 1)):
-        if (bound := candidates.best_bound()) and bound.basis is Basis.ROUNDING:
+        if bound := candidates.best_bound():
             is_upper = sign * sense > 0
             value = sense * (bound.value + sign * bound.error)
             ends[is_upper] = as_decimal(Fraction(value), upward=is_upper, digits=10)
@@ -128,6 +160,24 @@ def _certain(outcome: Outcome) -> tuple[str, ...]:
     basis = "points that are" if len(parts) > 1 else "a point that is"
     claim = f"The optimum is certainly {' and '.join(parts)}, by {basis} feasible to rounding."
     return (claim,) if parts else ()
+
+
+def domain_note(model: Model) -> tuple[str, ...]:
+    """A note on the atoms that CVXPY defines on less than the usual function's domain."""
+    names = {
+        f"z^{atom.p_used}" if isinstance(atom, cp.Power) else "z·exp(z)": None
+        for atom, _ in model.domain
+        if isinstance(atom, cp.xexp) or (isinstance(atom, cp.Power) and _is_real_below_0(atom))
+        if not atom.args[0].is_nonneg()
+    }
+    claim = (
+        f"CVXPY defines {listed(list(names))} for z ≥ 0 only, so that domain is a constraint here."
+    )
+    return (claim,) if names else ()
+
+
+def _is_real_below_0(power: cp.Power) -> bool:
+    return Fraction(power.p_used).limit_denominator(1024).denominator % 2 == 1
 
 
 def _fallback(outcome: Outcome) -> PrimalPoint | None:
@@ -138,10 +188,6 @@ def _fallback(outcome: Outcome) -> PrimalPoint | None:
 def _error(point: MeasuredPoint) -> float:
     """On the edge of a cone, a row's own terms may be noise."""
     return point.error if point.is_inside else largest(point.coarse_violations)
-
-
-def _ray_check(error: float, outcome: Outcome) -> Check:
-    return Check(error, NO_INTERIOR if outcome.decision.basis is Basis.TOLERANCE else ROUNDING)
 
 
 def named(model: Model, point: Point | None) -> NamedPoint:
@@ -176,14 +222,27 @@ def point_rows(model: Model, *points: Point) -> tuple[tuple[str, ...], ...]:
 def summary_of(outcome: Outcome, value: float, solver: str | None) -> str:
     """The verdict in a sentence. `value` is the optimum in the user's sense."""
     if outcome.verdict is Verdict.VERIFIED:
-        return f"the optimum is {figure(value)}; strong duality and the KKT conditions hold."
+        optimum = f"the optimum is {figure(value)}, with {gap_words(outcome.evidence)}"
+        interior = outcome.interior or interior_at(outcome.pool.primal.anchor)
+        if interior.holds if interior else not curved_constraints(outcome.pool.raw.model):
+            return f"{optimum}; strong duality and the KKT conditions hold."
+        slater = "fails" if interior and interior.holds is False else "was not shown to hold"
+        return f"{optimum}. Slater's condition {slater}, so exact multipliers need not exist."
     if outcome.verdict is Verdict.INFEASIBLE:
         return "no point satisfies the constraints, as a checked combination of them shows."
     if outcome.verdict is Verdict.UNBOUNDED:
         return "the objective improves without end along a checked ray from a feasible point."
     failed = ", ".join(failures(outcome.evidence.checks))
-    reason = f"the best points found fail {failed}"
-    if outcome.pair is None:
+    reason = f"the best points found fail {failed}" if failed else "the bounds found do not meet"
+    if (edge := outcome.pool.on_an_edge()) is not None and outcome.evidence.claim is None:
+        estimate = figure(
+            value if np.isfinite(value) else outcome.pool.raw.model.sense * edge.primal.value, 7
+        )
+        reason = (
+            f"small residuals suggest the optimum {estimate}, but they show nothing on the edge of "
+            "a cone, and no interior or exact proof was found"
+        )
+    elif outcome.pair is None:
         reason = "no usable pair of points was found, and no ray passed its check"
     advice = ["a longer time limit"] if outcome.ran_out_of_time else []
     if solver is not None:

@@ -11,9 +11,9 @@ from itertools import islice
 import cvxpy as cp
 import numpy as np
 
-from duality.convex.describe import worst_violation
-from duality.convex.exact import proved
-from duality.convex.nearest import Nearness, nearness
+from duality.convex.describe import gap_words, worst_violation
+from duality.convex.exact import value_of
+from duality.convex.nearest import nearness
 from duality.convex.outcome import Outcome
 from duality.convex.repair import without_noise
 from duality.deadline import Deadline
@@ -26,15 +26,15 @@ from duality.model.spaces import complete, project, space_text
 from duality.model.trees import Substitution, variables_in
 from duality.model.values import Point
 from duality.optimality.checks import CHECK_NAMES, Check, gap_checks, unmeasured, worst
-from duality.optimality.evidence import Basis, Bound, Claim, Evidence
+from duality.optimality.claims import Nearness, claim_of, claim_scale
+from duality.optimality.evidence import Basis, Evidence
 from duality.optimality.feasibility import distance, largest
 from duality.optimality.points import (
     DualPoint,
     PrimalDualPair,
     PrimalPoint,
-    scale_of,
 )
-from duality.optimality.tolerances import EPSILON
+from duality.optimality.tolerances import EPSILON, ROUNDING
 from duality.optimality.verdict import Fault, Verdict, decide
 from duality.render.document import figure
 from duality.solve.budget import Budget
@@ -146,14 +146,15 @@ def judge_given(
     raw, model, before = pool.raw, pool.raw.model, len(budget.runs)
     primal = PrimalPoint(model, complete(point, model.variables))
     outside = _outside_space(model, point, primal.point, tol)
-    near = Nearness(False, np.inf) if outside else nearness(primal, pool.primal, budget)
+    near = Nearness(False, np.inf)
+    if not outside:
+        near = nearness(primal, pool.primal, budget, reference.evidence.upper)
     duals = [reference.pair.dual] if reference.pair else []
     duals += [each for each in pool.dual.leading() if each not in duals]
     known = reference.evidence
     if reference.verdict is Verdict.INCONCLUSIVE:
-        # With no optimum to lean on, only a point that is feasible to rounding shows anything.
-        upper, lower = (_firm(each.best_bound()) for each in (pool.primal, pool.dual))
-        known = replace(known, upper=upper, lower=lower)
+        # With no optimum to lean on, each side's best point shows what it can.
+        known = replace(known, upper=pool.primal.best_bound(), lower=pool.dual.best_bound())
     pair, evidence = evidence_on_given(known, primal, near, duals)
     notes, reason = [], ""
     if given is not None:
@@ -194,40 +195,30 @@ def evidence_on_given(
 ) -> tuple[PrimalDualPair | None, Evidence]:
     """The evidence on a given point, beside whichever of the dual points suits it best."""
     upper, lower, tol = known.upper, known.lower, known.tol
-    scale = scale_of(primal, primal.value if lower is None else lower.value)
-    claim = Claim(primal.value, near.basis, EPSILON * primal.value_terms, near.is_feasible)
+    scale = claim_scale(primal, known, next(filter(DualPoint.bound, duals), None))
+    claim = claim_of(primal, near)
     pairs = (PrimalDualPair(primal, dual) for dual in duals)
     pair, checks = min(
-        ((each, each.checks(tol, is_given=True)) for each in pairs),
+        ((each, each.checks(tol, True, scale if lower else None)) for each in pairs),
         key=lambda both: (largest(both[0].dual.coarse_violations) > tol, worst(both[1])),
         default=(None, unmeasured(tol)),
     )
     is_lost_in_rounding = pair is None or 10 * pair.rounding_error > tol * scale
     if is_lost_in_rounding and lower and lower.basis is Basis.EXACT and not are_given:
-        claim, checks = _in_exact_arithmetic(primal, claim, lower, checks, scale)
+        # Where floats cannot tell the point's value, the prover can, with its variables held.
+        exact = value_of(primal, Deadline.after(10.0)) if np.isfinite(lower.value) else None
+        if exact is not None:
+            claim, gap = claim_of(primal, near, exact), (exact.value - lower.value) / scale
+            checks = dict.fromkeys(CHECK_NAMES, Check(abs(gap), tol)) | gap_checks(gap, tol)
+            checks["dual_feasibility"] = Check(0.0, tol)
+    # A dual point that is feasible to rounding bounds this point only to the rounding of its terms.
+    if pair and lower and lower.basis is not Basis.EXACT and claim.value < lower.low < np.inf:
+        is_explained = lower.low - claim.value <= ROUNDING / EPSILON * pair.rounding_error
+        is_far_below = lower.low - claim.value > tol * scale
+        lower = None if is_far_below and (is_explained or primal.bound()) else lower
     checks["primal_feasibility"] = Check(near.distance, tol)
     evidence = Evidence(tol=tol, scale=scale, checks=checks, upper=upper, lower=lower, claim=claim)
     return pair, evidence
-
-
-def _firm(bound: Bound | None) -> Bound | None:
-    return bound if bound and bound.basis is Basis.ROUNDING else None
-
-
-def _in_exact_arithmetic(
-    primal: PrimalPoint, claim: Claim, lower: Bound, checks: dict[str, Check], scale: float
-) -> tuple[Claim, dict[str, Check]]:
-    """Where floats cannot tell the point's value, the prover can, with its variables held."""
-    model, tol = primal.model, checks["strong_duality"].tolerance
-    held = [variable == primal.point[variable.id] for variable in model.variables]
-    found = proved(cp.Problem(model.problem().objective, held), Deadline.after(10.0))
-    if found is None or not np.isfinite(found.upper + lower.value):
-        return claim, checks
-    gap = (found.upper - lower.value) / scale
-    errors = dict.fromkeys(CHECK_NAMES, Check(abs(gap), tol)) | {
-        "dual_feasibility": Check(0.0, tol)
-    }
-    return replace(claim, value=found.upper, error=0.0), errors | gap_checks(gap, tol)
 
 
 def _outside_space(model: Model, point: Point, inside: Point, tol: float) -> str:
@@ -257,7 +248,7 @@ def given_summary(evidence: Evidence, primal: PrimalPoint, violation: str = "") 
             f"{worst_violation(primal)}."
         )
     if decision.verdict is Verdict.VERIFIED:
-        return f"the point is optimal, with value {value}."
+        return f"the point is optimal, with value {value} and {gap_words(evidence)}."
     if evidence.claim.is_feasible is None:
         return "no feasible point was found near this one, and none was ruled out."
     return ""

@@ -2,9 +2,11 @@
 
 from dataclasses import replace
 
-from duality.convex.faces import is_just_infeasible
+import cvxpy as cp
+
 from duality.convex.pool import Candidates
 from duality.convex.repair import M
+from duality.model.trees import variables_in
 from duality.solve.attempts import Attempt, Rescaling
 from duality.solve.budget import Budget
 from duality.solve.rescaling import Shift
@@ -13,6 +15,7 @@ from duality.solve.side import Side, Solution
 #: Past a semidefinite block of this order, a few steps of SCS cost less than one of Clarabel.
 _SLOW_BLOCK = 15
 _QUICK = Attempt("SCS", {"eps_abs": 1e-6, "eps_rel": 1e-6, "max_iters": 1000})
+_CONIC = ("CLARABEL", "SCS")
 #: A second, thinner shift is tried on forms of at most this many rows.
 _FEW_ROWS = 500
 
@@ -45,12 +48,17 @@ def _plans(side: Side, attempt: Attempt, budget: Budget) -> list[tuple[Attempt, 
 def move_inside(
     candidates: Candidates[M], side: Side, attempt: Attempt, solution: Solution, budget: Budget
 ) -> None:
-    """Move the solution toward a strictly feasible point of its side.
-
-    If none is found, points on the edge of the cones may count.
-    """
+    """Move the solution toward a strictly feasible point of its side, if one is found."""
     assert solution.point is not None
     point = candidates.lift(solution.point, 0.0)
+    if side.form is not None and not side.form.cones.kinds and attempt.solver in _CONIC:
+        # Simplifying the side has left it no cone, so the interior is sought before that.
+        rows = [each for each in candidates.repair.constraints if each.is_dcp()]
+        whole = Side(f"inside the {side.name}", cp.Problem(cp.Minimize(0), rows))
+        for centre in budget.points(
+            whole, variables_in(*(a for c in rows for a in c.args)), tries=1
+        ):
+            candidates.add_anchor({**point, **centre})
     for plan, shift in _plans(side, attempt, budget):
         if budget.is_spent:
             break
@@ -63,9 +71,4 @@ def move_inside(
         if is_anchored and candidates.add(point, may_snap=False).bound():
             return
     candidates.add(point)
-    candidates.allows_edge = candidates.anchor is None and may_lack_interior(side, budget)
-
-
-def may_lack_interior(side: Side, budget: Budget) -> bool:
-    """Whether no interior was found because there is none, and not because there is no point."""
-    return side.form is None or not is_just_infeasible(side.form, budget.deadline.share(0.4))
+    candidates.is_anchor_sought = True

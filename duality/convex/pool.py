@@ -1,19 +1,18 @@
 """The points met so far on each side, repaired, and the pair of them that does best."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import Generic
 
 import numpy as np
 
-from duality.convex.repair import M, Repair
+from duality.convex.repair import M, Repair, faces_at
 from duality.derive.raw import RawDual
 from duality.model.problem import Model
 from duality.model.spaces import complete
 from duality.model.values import Point
 from duality.optimality.checks import Check, unmeasured, worst
-from duality.optimality.evidence import Basis, Bound, Evidence
+from duality.optimality.evidence import Bound, Evidence
 from duality.optimality.points import DualPoint, PrimalDualPair, PrimalPoint
 from duality.optimality.tolerances import ROUNDING
 from duality.optimality.verdict import Verdict, decide
@@ -39,8 +38,8 @@ class Candidates(Generic[M]):
         self.latest: M
         #: A strictly feasible point, toward which others are moved.
         self.anchor: M | None = None
-        #: True once a strictly feasible point was sought in vain, or there was no time to.
-        self.allows_edge = False
+        #: True once such a point was sought, or there was no time to.
+        self.is_anchor_sought = False
 
     def add(self, point: Point, may_snap: bool = True) -> M:
         """Keep the point's repairs. Returns one that kept its value, or else its projection."""
@@ -59,35 +58,45 @@ class Candidates(Generic[M]):
         return self.latest
 
     def add_anchor(self, point: Point) -> M | None:
-        """Take the point as the anchor, if it is strictly feasible."""
-        found = self.repair.projected(point, self._budget.deadline.share(_TIME_SHARE))
+        """Take the point as the anchor, if it is strictly inside its cones or their faces."""
+        deadline = self._budget.deadline.share(_TIME_SHARE)
+        found = self.repair.projected(point, deadline)
+        if found.bound() is None and self.anchor is None and (faces := faces_at(found)):
+            on_faces = self.repair.on_faces(faces)
+            if (found := on_faces.projected(point, deadline)).bound():
+                self.repair = on_faces
         if found.bound() is None:
             return None
-        self.anchor, self.allows_edge = found, False
+        self.anchor = found
         self.points.append(found)
         return found
 
-    def bound(self, point: M) -> Bound | None:
-        """The bound that the point gives on this side's optimum, if it is feasible."""
-        return point.bound(self.allows_edge)
+    @property
+    def lacks_anchor(self) -> bool:
+        """Whether a strictly feasible point was sought in vain."""
+        return self.is_anchor_sought and self.anchor is None
 
     def feasible(self) -> list[M]:
         """The points that give a bound, the best first, allowing for what rounding could buy."""
-        found = [each for each in reversed(self.points) if self.bound(each)]
+        found = [each for each in reversed(self.points) if each.bound()]
         return sorted(found, key=lambda p: self._sign * p.value + ROUNDING * p.value_terms)
 
     def best_bound(self) -> Bound | None:
-        """The best bound of a point that is feasible to rounding, or else of any."""
-        bounds = [bound for each in self.points if (bound := self.bound(each))]
-        firm = [each for each in bounds if each.basis is Basis.ROUNDING] or bounds
-        return min(firm, key=lambda each: self._sign * each.value + each.error, default=None)
+        """The best bound that any of the points gives."""
+        bounds = filter(None, (each.bound() for each in self.points))
+        return min(bounds, key=lambda each: self._sign * each.value + each.error, default=None)
 
     def leading(self) -> list[M]:
         """The few points that are worth reporting: the best feasible ones, or else the nearest."""
-        feasible = self.feasible()
-        inside = [each for each in feasible if each.is_inside][:_PAIRED]
-        on_edge = [each for each in feasible if not each.is_inside][:_PAIRED]
-        return [*inside, *on_edge] or sorted(self.points, key=lambda p: p.coarse_error)[:_PAIRED]
+        return (self.feasible() or self.nearest())[:_PAIRED]
+
+    def likely(self) -> list[M]:
+        """The leading points, and with no anchor the latest, which may be right on an edge."""
+        return self.points[-_PAIRED:] * self.lacks_anchor + self.leading()
+
+    def nearest(self) -> list[M]:
+        """The points, with those that miss their constraints by least first."""
+        return sorted(self.points, key=lambda each: each.coarse_error)
 
 
 def primal_candidates(model: Model, budget: Budget) -> Candidates[PrimalPoint]:
@@ -128,22 +137,14 @@ class Pool:
         crossings += [lower.low - pair.primal.value] if lower else []
         if (crossing := max(crossings, default=0.0) / pair.scale) > checks["weak_duality"].value:
             checks["weak_duality"] = Check(crossing, self.tol)
-        for name, point, bound in (
-            ("primal_feasibility", pair.primal, self.primal.bound(pair.primal)),
-            ("dual_feasibility", pair.dual, self.dual.bound(pair.dual)),
-        ):
-            checks[name] = _feasibility(point, bound, checks[name])
+        for name, point in ("primal_feasibility", pair.primal), ("dual_feasibility", pair.dual):
+            checks[name] = _feasibility(point, checks[name])
         return checks
 
     def best(self) -> PrimalDualPair | None:
-        """The pair with the least error. One that passes by a certificate comes first."""
-
-        def rank(pair: PrimalDualPair) -> tuple[bool, float]:
-            error = worst(self._checks(pair))
-            return not (error <= 1 and pair.primal.is_inside and pair.dual.is_inside), error
-
+        """The pair with the least error."""
         pairs = (PrimalDualPair(x, y) for x in self.primal.leading() for y in self.dual.leading())
-        best = min(pairs, key=rank, default=None)
+        best = min(pairs, key=lambda pair: worst(self._checks(pair)), default=None)
         return best and self._pairs[id(best.primal), id(best.dual)][0]
 
     def evidence(self) -> Evidence:
@@ -154,7 +155,7 @@ class Pool:
                 checks["primal_feasibility"] = Check(best.coarse_error, self.tol)
             upper, lower = self.primal.best_bound(), self.dual.best_bound()
             return Evidence(tol=self.tol, checks=checks, upper=upper, lower=lower)
-        upper, lower = self.primal.bound(pair.primal), self.dual.bound(pair.dual)
+        upper, lower = pair.primal.bound(), pair.dual.bound()
         checks = self._checks(pair)
         return Evidence(tol=self.tol, scale=pair.scale, checks=checks, upper=upper, lower=lower)
 
@@ -162,11 +163,16 @@ class Pool:
         """Whether the judge calls the best pair verified."""
         return decide(self.evidence()).verdict is Verdict.VERIFIED
 
+    def on_an_edge(self) -> PrimalDualPair | None:
+        """A pair with small residuals, where a side seems to have no interior. It shows nothing."""
+        if not (self.primal.lacks_anchor or self.dual.lacks_anchor):
+            return None
+        pairs = (PrimalDualPair(x, y) for x in self.primal.likely() for y in self.dual.likely())
+        return next((p for p in pairs if worst(p.checks(self.tol, is_given=True)) <= 1), None)
 
-def _feasibility(point: PrimalPoint | DualPoint, bound: Bound | None, check: Check) -> Check:
+
+def _feasibility(point: PrimalPoint | DualPoint, check: Check) -> Check:
     """A point that could not be repaired fails, however small its error is against `tol`."""
-    if bound is not None:
-        return replace(check, value=point.drift) if bound.basis is Basis.TOLERANCE else check
-    if not check.passed:
+    if point.bound() or not check.passed:
         return check
     return Check(point.error if point.error > ROUNDING else np.inf, ROUNDING)

@@ -6,23 +6,26 @@ point, the anchor, by the least share of the way that brings it inside.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Generic, TypeVar
 
 import cvxpy as cp
 import numpy as np
+import scipy.sparse as sp
 
 from duality.convex.projection import Polyhedron
 from duality.deadline import Deadline
 from duality.errors import UnsupportedError
 from duality.model.arrays import Array
+from duality.model.domains import hermitian_part
 from duality.model.internals import Inequality
 from duality.model.symmetry import conjugate_transpose
 from duality.model.trees import is_polyhedral, literal
 from duality.model.values import Point
-from duality.optimality.feasibility import largest
+from duality.optimality.feasibility import Faces, largest
 from duality.optimality.points import MeasuredPoint
 from duality.optimality.tolerances import LAST_BITS, ROUNDING
+from duality.solve.minimal_face import simple_kernel
 
 M = TypeVar("M", bound=MeasuredPoint)
 
@@ -52,21 +55,27 @@ def without_noise(
 class Repair(Generic[M]):
     """Repairs points for one set of constraints. `measure` takes a point to its residuals."""
 
-    def __init__(self, constraints: Sequence[cp.Constraint], measure: Callable[[Point], M]) -> None:
-        self._constraints, self.measure = constraints, measure
+    def __init__(self, constraints: Sequence[cp.Constraint], measure: Callable[..., M]) -> None:
+        self.constraints, self.measure = constraints, measure
         self._faces: dict[_Zeros, Repair[M]] = {}
+
+    def on_faces(self, faces: Faces) -> "Repair[M]":
+        """The repair of points whose matrices take these vectors to 0."""
+        matrices = ((faces[each.id], each.args[0]) for each in self.constraints if each.id in faces)
+        rows = [sp.csr_array(u) @ (side + conjugate_transpose(side)) == 0 for u, side in matrices]
+        return Repair([*self.constraints, *rows], partial(self.measure, faces=faces))
 
     @cached_property
     def _polyhedron(self) -> Polyhedron | None:
         try:
-            return Polyhedron([each for each in self._constraints if is_polyhedral(each)])
+            return Polyhedron([each for each in self.constraints if is_polyhedral(each)])
         except UnsupportedError:
             return None
 
     @cached_property
     def _signed(self) -> list[int]:
         """The ids of the variables that a constraint of their own holds nonnegative."""
-        rows = (each.args for each in self._constraints if isinstance(each, Inequality))
+        rows = (each.args for each in self.constraints if isinstance(each, Inequality))
         return [x.id for zero, x in rows if isinstance(x, cp.Variable) and literal(zero) == 0]
 
     def projected(self, point: Point, deadline: Deadline) -> M:
@@ -80,7 +89,7 @@ class Repair(Generic[M]):
         if zeros not in self._faces:
             sides = ((found.curved[k].args[0], list(rows)) for k, rows in zeros)
             rows = [(side + conjugate_transpose(side))[rows, :] == 0 for side, rows in sides]
-            self._faces[zeros] = Repair([*self._constraints, *rows], self.measure)
+            self._faces[zeros] = Repair([*self.constraints, *rows], self.measure)
         moved = next(self._faces[zeros]._projections(found.point, deadline), None)
         return found if moved is None else self.measure(moved)
 
@@ -141,6 +150,17 @@ class Repair(Generic[M]):
             else:
                 low = middle
         return best if best.is_feasible else self.projected(best.point, deadline)
+
+
+def faces_at(point: MeasuredPoint) -> Faces:
+    """The kernels, in simple fractions, of the matrices that are singular at a central point."""
+    faces: dict[int, Array] = {}
+    for each in point.curved:
+        is_matrix = isinstance(each, cp.PSD) and each.args[0].ndim == 2 and each.args[0].is_real()
+        if is_matrix and np.isfinite(point.size) and not point.is_inside_of(each):
+            kernel = simple_kernel(hermitian_part(point.values(each.args[0])))
+            faces |= {} if kernel is None else {each.id: kernel}
+    return faces
 
 
 def _zero_diagonals(point: MeasuredPoint) -> _Zeros:

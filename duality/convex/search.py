@@ -2,7 +2,7 @@
 
 An attempt is one solver at one choice of settings, on both sides. Its points are polished, repaired
 and added to a pool, whose best pair goes to the judge. A claim of infeasibility or unboundedness
-starts a search for a ray. An LP or QP that stays open goes to the exact prover.
+starts a search for a ray. A problem that stays open goes to the exact prover.
 """
 
 from collections.abc import Callable
@@ -23,14 +23,15 @@ from duality.convex.certificates import (
 )
 from duality.convex.confirmation import with_proof
 from duality.convex.exact import Prover
-from duality.convex.interior import may_lack_interior, move_inside
+from duality.convex.interior import move_inside
 from duality.convex.outcome import MIRROR, Interior, Outcome, with_finding
 from duality.convex.pool import Candidates, Pool
 from duality.convex.recovery import dual_from, primal_from
 from duality.derive.derivation import Derivation
 from duality.optimality.checks import worst
-from duality.optimality.evidence import Basis, Bound, Evidence
+from duality.optimality.evidence import Basis, Evidence
 from duality.optimality.points import DualPoint, MeasuredPoint, PrimalDualPair, PrimalPoint
+from duality.optimality.rays import contradiction
 from duality.optimality.tolerances import ROUNDING
 from duality.optimality.verdict import Verdict
 from duality.solve.attempts import Attempt, Rescaling
@@ -60,6 +61,7 @@ class Search:
 
     `wanted` is a further demand on the pair of points; with one, answers are always polished.
     `attempts` limits their number. `slater` gives a strictly feasible point, if one is needed.
+    Without a `prover`, only answers on the edge of a cone are proved.
     """
 
     def __init__(
@@ -78,10 +80,13 @@ class Search:
         # A constraint with no variable is for the judge, which allows for rounding.
         dual = derivation.problem(with_constant_constraints=False)
         self.sides = (Side("primal", derivation.model.problem()), Side("dual", dual))
-        self._prover = prover if prover and self.sides[0].is_small and prover.applies else None
+        self._has_prover = prover is not None and self.sides[0].is_small
+        self._prover = prover or Prover(derivation.model)
         #: What each run gave, by its place among the runs.
         self._points: dict[int, MeasuredPoint] = {}
+        #: Each side's last solution, and its place among the runs.
         self._solved: dict[str, Solution] = {}
+        self._places: dict[str, int] = {}
         self._recovered: list[MeasuredPoint] = []
         #: The kinds of ray that were looked for, and the sides that were polished from 0.
         self._sought: set[str] = set()
@@ -131,12 +136,13 @@ class Search:
                 break
             if not pool.passes() and (outcome := self._seek_rays(claims)):
                 return outcome
-            is_due = done == rescue_after and self._may_rescue() and not pool.passes()
+            is_due = done == rescue_after and self._is_polyhedral and self._may_rescue()
+            is_due = not pool.passes() and (is_due or self._is_on_an_edge())
             if is_due and (proved := self._proved(self._outcome())).decision.basis:
                 return proved
             if budget.is_spent:
                 break
-        if attempts and pool.passes() and self._prover is None and self._is_fragile:
+        if attempts and pool.passes() and not self._is_polyhedral and self._is_fragile:
             self._try(replace(attempts[0], rescale=Rescaling.WHITEN))
         doubts = self._doubts() if pool.passes() else set(MIRROR)
         return self._seek_rays(doubts) or self._outcome()
@@ -152,25 +158,37 @@ class Search:
         return self._slater is not None and self._slater().holds is False
 
     def _doubts(self) -> set[str]:
-        """The rays that could exist beside a pair that passes: it is far out, or on an edge."""
+        """The rays that could exist beside a pair that passes: it is far out."""
         pair = self.pool.best()
         assert pair is not None
         points = {"infeasible": pair.primal, "unbounded": pair.dual}
-        return {kind for kind, point in points.items() if not point.is_inside or is_far(point)}
+        return {kind for kind, point in points.items() if is_far(point)}
 
     def _is_proof_free(self) -> bool:
         form = self.sides[0].form
         return form is None or (sum(form.A.shape) <= _FREE_ORDER and form.entries <= _FREE_ENTRIES)
 
+    @property
+    def _is_polyhedral(self) -> bool:
+        """Whether this is an LP or a QP, and the prover may be used on it."""
+        return self._has_prover and self._prover.is_polyhedral
+
     def _should_confirm(self) -> bool:
-        return self._prover is not None and (self._is_proof_free() or self._is_fragile)
+        if not self._is_polyhedral:
+            return self._has_prover and self._is_fragile
+        return self._is_proof_free() or self._is_fragile
 
     def _may_rescue(self) -> bool:
-        """A solver that was named must earn its verdict itself."""
-        return self._prover is not None and self._budget.solver is None
+        """A solver that was named must come near its verdict itself."""
+        is_near = self._is_fragile and worst(self.pool.evidence().checks) <= 1
+        return self._has_prover and (self._budget.solver is None or is_near)
+
+    def _is_on_an_edge(self) -> bool:
+        """Whether the solver seems right, and only a proof can show it."""
+        return self.sides[0].is_small and self.pool.on_an_edge() is not None
 
     def _proved(self, outcome: Outcome) -> Outcome:
-        if self._prover is None or self._budget.is_spent or outcome.decision.basis is Basis.EXACT:
+        if self._budget.is_spent or outcome.decision.basis is Basis.EXACT:
             return outcome
         proof = self._prover.result(self._budget.deadline.share(_TIME_SHARE))
         return with_proof(outcome, proof, self._budget)
@@ -209,8 +227,9 @@ class Search:
             if not self._is_sharp() and self._polish(side, index):
                 self._take(side, index)
         self._recover_from_multipliers()
-        for side, index, _ in fresh:
-            self._move_inside(side, index, attempt)
+        self._places |= {side.name: index for side, index, _ in fresh}
+        for side in self.sides:
+            self._move_inside(side, self._places.get(side.name, -1), attempt)
         return {
             solution.run.status if side.name == "primal" else MIRROR.get(solution.run.status, "")
             for side, _, solution in fresh
@@ -263,7 +282,7 @@ class Search:
         """Get the side's last point strictly inside its curved constraints, if that may pay."""
         candidates, solution = self._candidates(side), self._solved[side.name]
         if index in self._points and attempt.rescale is Rescaling.FACE:
-            candidates.allows_edge = may_lack_interior(side, self._budget)
+            candidates.is_anchor_sought = True
         if attempt.solver == "QICS":
             return  # Its answers are as far inside as further solves would get them.
         if index not in self._points or self.pool.passes() or not self._is_promising():
@@ -305,15 +324,15 @@ class Search:
     def _infeasible(self, tries: int) -> Outcome | None:
         if (ray := farkas_ray(self._derivation.model, self._budget, tries=tries)) is None:
             return None
-        evidence = Evidence(tol=self.pool.tol, lower=Bound(np.inf, ray.basis))
+        evidence = Evidence(tol=self.pool.tol, lower=contradiction(ray))
         values = (np.inf, self._dual_of_infeasible())
-        return Outcome(evidence, self.pool, (), ray=ray.point, values=values)
+        return Outcome(evidence, self.pool, (), ray=ray, values=values)
 
     def _unbounded(self, tries: int) -> Outcome | None:
         pool = self.pool
-        if (descent := descent_ray(pool.raw, pool.primal, self._budget, tries)) is None:
+        if (found := descent_ray(pool.raw, pool.primal, self._budget, tries)) is None:
             return None
-        evidence = Evidence(tol=pool.tol, upper=Bound(-np.inf, descent.basis))
+        descent, evidence = found[0], Evidence(tol=pool.tol, upper=found[1])
         return Outcome(evidence, pool, (), descent=descent, values=(-np.inf, -np.inf))
 
     def _dual_of_infeasible(self) -> float:

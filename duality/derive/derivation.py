@@ -57,15 +57,21 @@ class Derivation:
             node = substitute(node)
         return node
 
-    def raw_point(self, solved: Point, room: float = 0.0) -> dict[int, Array]:
+    def raw_point(
+        self, solved: Point, room: float = 0.0, given: Point | None = None
+    ) -> dict[int, Array]:
         """Undo the rewrites on values. A variable that nothing determines is 0.
 
-        One that was set to its lower bound is put above it by the share `room`.
+        One that was set to its lower bound is put above it by the share `room`. `given` has
+        values for parameters that have none.
         """
         everything = (*self.raw.variables, *self.program.introduced)
         point = complete(solved, everything)
         for step in reversed(self.program.steps):
-            values, factor = Values(dict(point)), 1 + room if step.name == "tighten" else 1.0
+            values, factor = (
+                Values({**point, **(given or {})}),
+                1 + room if step.name == "tighten" else 1.0,
+            )
             point |= {v.id: project(v, factor * values(value)) for v, value in step.changes}
         return point
 

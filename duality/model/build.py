@@ -24,16 +24,19 @@ _FRAMES_PER_LEVEL = 30
 
 
 @gc_paused()
-def build_model(problem: cp.Problem, *, freeze: bool, convex: bool = True) -> Model:
+def build_model(
+    problem: cp.Problem, *, freeze: bool, convex: bool = True, stacks: bool = True
+) -> Model:
     """The standard form of the user's problem, on private variables.
 
     With `freeze`, parameters are fixed at their current values; else they stay symbolic. Without
-    `convex`, the DCP rules are not enforced, and each constraint keeps a block of its own.
+    `convex`, the DCP rules are not enforced. Without that or `stacks`, each constraint keeps a
+    block of its own.
     """
     if not isinstance(problem, cp.Problem):
         raise InputError(f"expected a cvxpy.Problem, not {type(problem).__name__}")
     _make_room(problem)
-    return build_with(problem, Copier(freeze, convex=convex))
+    return build_with(problem, Copier(freeze, convex=convex), stacks)
 
 
 def _make_room(problem: cp.Problem) -> None:
@@ -52,7 +55,7 @@ def _make_room(problem: cp.Problem) -> None:
     make_room(_FRAMES_PER_LEVEL * depth)
 
 
-def build_with(problem: cp.Problem, copy: Copier) -> Model:
+def build_with(problem: cp.Problem, copy: Copier, stacks: bool = True) -> Model:
     """The standard form, as this Copier copies it."""
     sense = 1.0 if isinstance(problem.objective, cp.Minimize) else -1.0
     objective = copy(problem.objective.expr)
@@ -89,7 +92,7 @@ def build_with(problem: cp.Problem, copy: Copier) -> Model:
     ids = tuple(constraint.id for constraint in problem.constraints)
     inlined = tuple(dict.fromkeys(copy.inlined))
     marked = tuple(copy.integers), tuple(copy.booleans), tuple(copy.counterparts)
-    blocks = stack(blocks) if copy.convex else blocks
+    blocks = stack(blocks) if copy.convex and stacks else blocks
     return Model(objective, sense, tuple(blocks), tuple(twins), ids, inlined, *marked)
 
 

@@ -1,6 +1,6 @@
 """A problem that is given as plain Python functions."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import chain
 from typing import Any
 
@@ -40,7 +40,16 @@ class NonlinearProblem:
             raise InputError("f, and any gradient, must be functions of x")
         self.f, self.gradient = f, gradient
         listed = [_listed(inequalities), _listed(equalities)]
-        from_scipy = [*filter(is_from_scipy, chain(*listed)), *_listed(constraints)]
+        constraints = _listed(constraints)
+        from_scipy = [*filter(is_from_scipy, chain(*listed)), *constraints]
+        bounds = list(bounds) if isinstance(bounds, Iterator) else bounds
+        #: The constraints before any is turned into functions, for the guard to compare with.
+        self.as_given = {
+            "inequalities": listed[0],
+            "equalities": listed[1],
+            "constraints": constraints,
+            "bounds": () if bounds is None else (bounds,),
+        }
         plain = ([each for each in given if not is_from_scipy(each)] for given in listed)
         self.inequalities, self.equalities = map(_functions, plain, ("inequalities", "equalities"))
         self.inequality_jacobians = _jacobians(

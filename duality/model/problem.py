@@ -115,6 +115,8 @@ class Model:
     booleans: tuple[tuple[cp.Variable, Array], ...] = ()
     #: Each supremum or infimum of the user's, and the dual objective that stands for it here.
     counterparts: tuple[tuple[cp.Expression, cp.Expression], ...] = ()
+    #: The positions of the user's constraints whose two sides were squared.
+    squared: tuple[int, ...] = ()
     #: The model that this one packs: its one variable has all of that one's entries, in order.
     written: "Model | None" = None
 

@@ -17,6 +17,7 @@ from duality.model.trees import is_linear_atom
 Point = Mapping[int, Array]
 
 _KEEPS_SPARSE = (cp.transpose, NegExpression, Wrap, cp.conj)
+_UNDERFLOW = 1e-280
 _KEEPS_SIZE = (NegExpression, cp.conj, cp.real, cp.imag)
 
 
@@ -137,7 +138,9 @@ class Sizes(_Walk):
             return np.reshape(np.vdot(z, matrix @ (z + 2 * self(node.args[0]))), node.shape)
         changes = [np.abs(self._nudged(node, outward) - value) for outward in (True, False)]
         rate = np.nan_to_num(np.fmax(*changes), nan=0.0, posinf=0.0) / self._step
-        return np.nan_to_num(np.abs(value), nan=0.0, posinf=0.0) + rate
+        size = np.nan_to_num(np.abs(value), nan=0.0, posinf=0.0) + rate
+        # An exponential that underflows is not 0, so it may not pass for a term that is absent.
+        return np.maximum(size, _UNDERFLOW) if isinstance(node, cp.exp | cp.logistic) else size
 
     def _nudged(self, node: cp.Expression, outward: bool) -> Any:
         """The atom with its arguments moved away from 0, or else all upward."""

@@ -60,12 +60,17 @@ def with_inner_problems(
     for inner in {
         (*map(id, each.over), *map(id, each.constraints)): each for each in inners
     }.values():
-        found = {each.verdict for each in inner.extent(replace(budget, runs=[]))}
+        searches = inner.extent(replace(budget, runs=[]))
+        found = {each.verdict for each in searches}
         if Verdict.INFEASIBLE in found:
             value = "−inf" if inner.kind == "supremum" else "+inf"
             summary = (
                 f"the set of {_title(inner)} is empty, as a checked ray shows, so it is {value}."
             )
+            return withdrawn(report, {"inner_feasibility": Check(inf, budget.tol)}, summary)
+        has_point = any(each.evidence.upper or each.pool.primal.feasible() for each in searches)
+        if not has_point and report.verdict is not Verdict.INCONCLUSIVE:
+            summary = f"no point was found in the set of {_title(inner)}, which may be empty."
             return withdrawn(report, {"inner_feasibility": Check(inf, budget.tol)}, summary)
         if Verdict.UNBOUNDED in found and report.verdict is Verdict.INFEASIBLE:
             warning = f"The set of {_title(inner)} is unbounded, so it may be infinite everywhere."

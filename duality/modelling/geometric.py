@@ -7,12 +7,11 @@ f ≤ g, where f₀ is the objective.
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import TypeVar
 
 import numpy as np
 
 from duality.convex import activity
-from duality.convex.describe import named, summary_of
+from duality.convex.describe import named, shown_by, summary_of
 from duality.convex.facial_reduction import search_and_explain
 from duality.convex.given import given_summary, judge_given, with_auxiliaries
 from duality.convex.outcome import Outcome
@@ -27,8 +26,10 @@ from duality.model.build import build_model
 from duality.model.problem import Block, Model
 from duality.model.values import Point, Values
 from duality.modelling.logarithms import LogForm
-from duality.optimality.checks import gap_checks, unmeasured
-from duality.optimality.evidence import Basis, Bound, Claim, Evidence
+from duality.optimality.checks import unmeasured
+from duality.optimality.claims import outside_the_domain
+from duality.optimality.evidence import Evidence
+from duality.optimality.logarithms import exponential, exponentiated
 from duality.optimality.points import PrimalPoint
 from duality.optimality.verdict import Verdict, decide
 from duality.render.document import Section
@@ -43,7 +44,6 @@ IN_LOGARITHMS = (
     "This is a geometric program, which is convex in the logarithms x̃ = log x of its variables. "
     "The derivation is in those, and the bounds are global."
 )
-B = TypeVar("B", bound=Bound)
 
 
 def program_section(form: LogForm) -> Section:
@@ -53,6 +53,11 @@ def program_section(form: LogForm) -> Section:
     writer = Writer(paper.model.roots, paper.roster, {})
     shown = problems.primal(writer, paper)
     return Section("Geometric program", (shown.display, IN_LOGARITHMS), detail=True)
+
+
+def log_ids(form: LogForm) -> dict[int, int]:
+    """For the id of each of the user's variables, that of its logarithm."""
+    return {own.id: form.logs[twin.id].id for own, twin in form.model.originals}
 
 
 class GeometricProgram:
@@ -83,7 +88,7 @@ class GeometricProgram:
     ) -> Report:
         """The report on a point of the user's model, and on any multipliers for its blocks."""
         if outside := [v.name() for v in self.model.variables if np.any(point[v.id] <= 0)]:
-            claim = Claim(np.nan, Basis.ROUNDING, is_feasible=False)
+            claim = outside_the_domain()
             return build_report(
                 Report,
                 Evidence(tol=budget.tol, checks=unmeasured(budget.tol), claim=claim),
@@ -136,35 +141,9 @@ class GeometricProgram:
         primal = outcome.pair.primal if outcome.pair else start
         return None if primal is None else self.form.exponentiated(self.convex, primal.point)
 
-    def _value(self, log: float) -> float:
-        """A value of the minimized logarithm, as one of the minimized objective."""
-        sense = self.model.sense
-        with np.errstate(over="ignore"):
-            return float(sense * np.exp(sense * log))
-
-    def _bound(self, bound: B | None) -> B | None:
-        if bound is None or not np.isfinite(bound.value):
-            return bound
-        value = self._value(bound.value)
-        return replace(bound, value=value, error=abs(value) * float(np.expm1(bound.error)))
-
     def _evidence(self, outcome: Outcome) -> Evidence:
-        e = outcome.evidence
-        upper, lower, claim = self._bound(e.upper), self._bound(e.lower), self._bound(e.claim)
-        sizes = [abs(b.value) for b in (lower, upper, claim) if b and np.isfinite(b.value)]
-        checks = dict(e.checks)
-        if outcome.pair is not None:
-            checks |= gap_checks(float(np.expm1(outcome.pair.gap)), e.tol)
-        return replace(
-            e,
-            scale=min(sizes, default=1.0),
-            checks=checks,
-            upper=upper,
-            lower=lower,
-            claim=claim,
-            primal_floor=self._bound(e.primal_floor),
-            dual_ceiling=self._bound(e.dual_ceiling),
-        )
+        gap = None if outcome.pair is None or outcome.values else outcome.pair.gap
+        return exponentiated(outcome.evidence, self.model.sense, gap)
 
     def describe(self, outcome: Outcome, solver: str | None) -> Report:
         """The report, in the user's variables."""
@@ -173,7 +152,10 @@ class GeometricProgram:
         logs = outcome.values or (np.nan, np.nan)
         if outcome.values is None and (primal := pair.primal if pair else outcome.given):
             logs = primal.value, pair.dual.value if pair else np.nan
-        value, bound = (model.sense * self._value(each) for each in logs)
+            if pair and decide(evidence).verdict is not Verdict.VERIFIED:
+                logs, checks = shown_by(pair, evidence)
+                evidence = replace(evidence, checks=checks)
+        value, bound = (model.sense * exponential(each, model.sense) for each in logs)
         constraints = self._constraints(outcome, point)
         summary = summary_of(replace(outcome, evidence=evidence), value, solver)
         if evidence.claim is not None and point is not None:

@@ -38,8 +38,10 @@ def unmeasured(tol: float) -> dict[str, Check]:
 
 
 def gap_checks(gap: float, tol: float) -> dict[str, Check]:
-    """Weak and strong duality, from primal less dual over the scale."""
-    return as_checks({"weak_duality": max(-gap, 0.0), "strong_duality": abs(gap)}, tol)
+    """Weak and strong duality, from primal less dual over the scale, which may be NaN."""
+    return as_checks(
+        {"weak_duality": gap if isnan(gap) else max(-gap, 0.0), "strong_duality": abs(gap)}, tol
+    )
 
 
 def failures(checks: Mapping[str, Check]) -> list[str]:

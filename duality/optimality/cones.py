@@ -4,6 +4,7 @@ Every function gives one number for each *row*: an entry of `<=` or `==`, or a w
 """
 
 from collections.abc import Sequence
+from fractions import Fraction
 
 import cvxpy as cp
 import numpy as np
@@ -12,7 +13,7 @@ from duality.model.arrays import Array
 from duality.model.domains import hermitian_part
 from duality.model.internals import Equality, Inequality
 from duality.model.values import inner_terms
-from duality.optimality.tolerances import LAST_BITS, ROUNDING
+from duality.optimality.tolerances import LAST_BITS, ROUNDING, SIMPLE
 
 
 def by_row(constraint: cp.Constraint, arrays: Sequence[Array]) -> Array:
@@ -54,7 +55,7 @@ def violation(constraint: cp.Constraint, sides: Sequence[Array]) -> Array:
 def _exponential(x: Array, y: Array, z: Array) -> Array:
     """y exp(x/y) <= z. The least of raising z, lowering x, and moving to the face y = 0."""
     to_face = np.maximum(x, 0.0) + np.abs(y) + np.maximum(-z, 0.0)
-    raise_z = np.where(y > 0, y * np.exp(x / y) - z, np.inf)
+    raise_z = np.where(y > 0, np.maximum(y * np.exp(x / y), np.finfo(float).tiny) - z, np.inf)
     lower_x = np.where((y > 0) & (z > 0), x - y * np.log(z / y), np.inf)
     return np.asarray(np.maximum(np.fmin(to_face, np.fmin(raise_z, lower_x)), 0.0))
 
@@ -94,13 +95,23 @@ def slack(constraint: cp.Constraint, sides: Sequence[Array]) -> Array:
     return np.where(outside > 0, -outside, np.fmax(inside, 0.0))
 
 
-def is_inside(constraint: cp.Constraint, sides: Sequence[Array], terms: Sequence[Array]) -> bool:
+def is_inside(
+    constraint: cp.Constraint,
+    sides: Sequence[Array],
+    terms: Sequence[Array],
+    kernel: Array | None = None,
+) -> bool:
     """Whether every row still holds when each entry moves outward by LAST_BITS of its terms.
 
-    An entry with no terms cannot move, so a face that exact zeros define needs no margin.
+    An entry with no terms cannot move, so a face that exact zeros define needs no margin. Nor
+    does the face of a matrix that the rows of a `kernel` define.
     """
     if not all(np.isfinite(each).all() for each in terms):
         return False
+    if kernel is not None and _is_on_face(
+        hermitian_part(sides[0]), hermitian_part(terms[0]), kernel
+    ):
+        return True
     if isinstance(constraint, cp.PSD):
         order = sides[0].shape[-1]
         pairs = (hermitian_part(each[0]).reshape(-1, order, order) for each in (sides, terms))
@@ -123,6 +134,23 @@ def is_inside(constraint: cp.Constraint, sides: Sequence[Array], terms: Sequence
     else:
         corners = [[*lowered[:-1], widened[-1]]]
     return not any(violation(constraint, corner).any() for corner in corners)
+
+
+def _is_on_face(matrix: Array, terms: Array, kernel: Array) -> bool:
+    """Su = 0 for each row u of the kernel, to rounding, and the rest of S is definite.
+
+    The kernel holds an identity matrix. Without those rows and columns, what is left of S is PSD
+    exactly when S is.
+    """
+    is_unit = (np.count_nonzero(kernel, axis=0) == 1) & (kernel == 1)
+    entries = np.unique(kernel).tolist()
+    is_simple = all(float(Fraction(each).limit_denominator(SIMPLE)) == each for each in entries)
+    if not (is_simple and is_unit.any(axis=1).all()):
+        return False
+    if np.any(np.abs(kernel @ matrix) > ROUNDING * (np.abs(kernel) @ terms)):
+        return False
+    kept = np.delete(np.arange(len(matrix)), is_unit.argmax(axis=1))
+    return _is_definite(matrix[np.ix_(kept, kept)], terms[np.ix_(kept, kept)])
 
 
 def _is_definite(matrix: Array, terms: Array) -> bool:

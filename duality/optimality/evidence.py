@@ -4,8 +4,10 @@ Values are those of the objective that is minimized, so that d* <= p*.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from copy import copy
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from typing import Final
 
 from duality.optimality.checks import Check
 
@@ -19,7 +21,7 @@ class Basis(StrEnum):
     ROUNDING = "rounding"
     #: A bound that a solver's branch and bound only claims.
     SEARCH = "search"
-    #: Small residuals alone.
+    #: Small residuals alone. They can show only `stationary` or `refuted`.
     TOLERANCE = "tolerance"
 
 
@@ -28,13 +30,25 @@ def weakest(*bases: Basis) -> Basis:
     return max(bases, key=list(Basis).index)
 
 
-@dataclass(frozen=True)
 class Bound:
-    """A bound on an optimal value. Rounding may have moved `value` by up to `error`."""
+    """A bound on an optimal value. Rounding may have moved `value` by up to `error`.
 
-    value: float
-    basis: Basis
-    error: float = 0.0
+    Only this package makes one, from the `witness` that it checked: a point, or a ray.
+    """
+
+    witness: object = None
+
+    def __init__(
+        self, value: float, basis: Basis, error: float = 0.0, witness: object = None
+    ) -> None:
+        self.value: Final = value
+        self.basis: Final = basis
+        self.error: Final = error
+        self.witness = witness
+
+    def __getstate__(self) -> dict[str, object]:
+        """A copy leaves out the witness, which holds the whole model."""
+        return {**vars(self), "witness": None}
 
     @property
     def low(self) -> float:
@@ -45,14 +59,27 @@ class Bound:
         return self.value + self.error
 
 
-@dataclass(frozen=True)
 class Claim(Bound):
     """The value of a solution that somebody else calls optimal.
 
     `is_feasible` is None if neither that nor its opposite was shown.
     """
 
-    is_feasible: bool | None = True
+    def __init__(
+        self,
+        value: float,
+        basis: Basis,
+        error: float = 0.0,
+        is_feasible: bool | None = True,
+        witness: object = None,
+    ) -> None:
+        super().__init__(value, basis, error, witness)
+        self.is_feasible: Final = is_feasible
+
+
+def negated(bound: Bound | None) -> Bound | None:
+    """A bound on a minimum of −f, as one on the maximum of f."""
+    return bound and Bound(-bound.value, bound.basis, bound.error)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,3 +103,9 @@ class Evidence:
     claim: Claim | None = None
     #: What it rests on that the point meets the local KKT conditions, if it does.
     stationary: Basis | None = None
+
+
+def without_witnesses(evidence: Evidence) -> Evidence:
+    """The evidence, holding no model."""
+    bounds = {name: copy(each) for name, each in vars(evidence).items() if isinstance(each, Bound)}
+    return replace(evidence, **bounds)  # type: ignore[arg-type]

@@ -5,7 +5,7 @@ must hold strictly, since on the edge of a cone a miss of ε can be worth √ε,
 Another program's point is feasible if such a point lies within `tol` of it, by `distance`.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
 import cvxpy as cp
@@ -16,7 +16,10 @@ from duality.model.internals import Equality, Inequality
 from duality.model.trees import is_polyhedral, sides
 from duality.model.values import Point, Sizes, Values
 from duality.optimality import cones
-from duality.optimality.tolerances import EPSILON, ROUNDING
+from duality.optimality.tolerances import ROUNDING
+
+#: By the id of a semidefinite constraint, vectors that its matrix takes to 0, as rows.
+Faces = Mapping[int, Array]
 
 
 def largest(arrays: Iterable[Array]) -> float:
@@ -36,9 +39,12 @@ def distance(given: Point, other: Point) -> float:
 
 
 class Residuals:
-    """How well one point meets some constraints."""
+    """How well one point meets some constraints. Its matrices may lie on these `faces`."""
 
-    def __init__(self, constraints: Sequence[cp.Constraint], point: Point) -> None:
+    def __init__(
+        self, constraints: Sequence[cp.Constraint], point: Point, faces: Faces | None = None
+    ) -> None:
+        self._faces = faces or {}
         self.constraints, self.point, self.values = constraints, point, Values(point)
         self.size = largest(point.values())
         #: The size of an expression's terms, with no cancellation: |A||x| + |b|.
@@ -81,10 +87,12 @@ class Residuals:
     @cached_property
     def is_inside(self) -> bool:
         """Whether every curved constraint holds strictly."""
-        return all(
-            cones.is_inside(each, [*map(self.values, sides(each))], [*map(self.terms, sides(each))])
-            for each in self.curved
-        )
+        return all(map(self.is_inside_of, self.curved))
+
+    def is_inside_of(self, constraint: cp.Constraint) -> bool:
+        """Whether this curved constraint holds strictly."""
+        values, terms = ([*map(each, sides(constraint))] for each in (self.values, self.terms))
+        return cones.is_inside(constraint, values, terms, self._faces.get(constraint.id))
 
     @property
     def is_feasible(self) -> bool:
@@ -111,13 +119,21 @@ class Residuals:
 
     @cached_property
     def coarse_violations(self) -> list[Array]:
+        """The `coarse_violation` of each constraint."""
+        return [*map(self.coarse_violation, self.constraints)]
+
+    def coarse_violation(self, constraint: cp.Constraint) -> Array:
         """Each row's miss over its `row_units`. A solver's −1e-9 for 0 is small by this measure."""
-        return [self._against(self._at_units, each) for each in self.constraints]
+        return self._against(self._at_units, constraint)
+
+    def rounding(self, constraint: cp.Constraint) -> Array:
+        """What rounding may leave of each row of another program's point."""
+        return ROUNDING * self.row_units(constraint)
 
     def least_distance(self, constraint: cp.Constraint) -> Array:
         """For each row with affine sides, a `distance` within which no point meets it."""
         slopes = [self._at_units(side) - self._data(side) for side in sides(constraint)]
-        rounding = ROUNDING * self.row_units(constraint)
+        rounding = self.rounding(constraint)
         misses = np.maximum(self.misses(constraint) - rounding, 0.0)
         return relative(misses, cones.by_row(constraint, slopes).sum(axis=-1) + rounding)
 
@@ -137,21 +153,6 @@ class Residuals:
                 slope = largest(slopes)
                 ratios += [data / slope] if data and slope else []
         return min(ratios, default=min(self.size, 1.0))
-
-    @cached_property
-    def drift(self) -> float:
-        """The largest miss × terms / unit² of a curved row, whose unit is its natural size.
-
-        An infeasible cone can be approached by running off to infinity, but only with a miss that
-        falls as the terms grow. This stays large along such a path.
-        """
-        found = []
-        for each in self.curved:
-            terms, data = _largest_by_row(self.terms, each), _largest_by_row(self._data, each)
-            unit = data + (_largest_by_row(self._at_ones, each) - data) * self.natural_size
-            misses = self.misses(each) + EPSILON * terms
-            found.append(relative(misses * np.maximum(terms, unit), unit**2))
-        return largest(found)
 
 
 def _largest_by_row(sizes: Sizes, constraint: cp.Constraint) -> Array:

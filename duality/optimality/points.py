@@ -4,68 +4,87 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
+import cvxpy as cp
 import numpy as np
 
 from duality.derive.raw import RawDual
 from duality.model.arrays import Array
 from duality.model.problem import Model
-from duality.model.values import Point, Sizes, inner_terms
+from duality.model.values import Point, inner_terms
 from duality.optimality import cones
 from duality.optimality.checks import Check, as_checks
+from duality.optimality.dependence import magnification
 from duality.optimality.evidence import Basis, Bound
-from duality.optimality.feasibility import Residuals, largest
-from duality.optimality.tolerances import EPSILON, NO_INTERIOR, ROUNDING, ZERO_OPTIMUM
+from duality.optimality.feasibility import Faces, Residuals, largest
+from duality.optimality.origins import Variation, offset_of
+from duality.optimality.tolerances import CONSTANT_SHARE, EPSILON, ROUNDING, ZERO_OPTIMUM
 
 
 class MeasuredPoint(Residuals):
     """A point of either side, with its objective's value and the size of that value's terms."""
 
     value: float
-    value_terms: float
+    _objective: cp.Expression
+
+    @cached_property
+    def value_terms(self) -> float:
+        return float(self.terms(self._objective))
 
     @cached_property
     def coarse_error(self) -> float:
         """The largest coarse violation; inf where the objective is not finite."""
         return largest(self.coarse_violations) if np.isfinite(self.value) else np.inf
 
-    def bound(self, allows_edge: bool = False) -> Bound | None:
-        """The bound that the point gives on its side's optimum, if it is feasible.
+    @property
+    def doubt(self) -> float:
+        """How far rounding may have moved the bound."""
+        return EPSILON * self.value_terms
 
-        `allows_edge` is for a side on which no strictly feasible point was found.
-        """
-        if not np.isfinite(self.value) or self.linear_error > ROUNDING:
+    def bound(self) -> Bound | None:
+        """The bound that the point gives on its side's optimum, if it is feasible."""
+        if not (np.isfinite(self.value) and self.is_feasible):
             return None
-        error = EPSILON * self.value_terms
-        if self.is_inside:
-            return Bound(self.value, Basis.ROUNDING, error)
-        if allows_edge and self.drift <= NO_INTERIOR:
-            return Bound(self.value, Basis.TOLERANCE, error)
-        return None
+        return Bound(self.value, Basis.ROUNDING, self.doubt, self)
 
 
 class PrimalPoint(MeasuredPoint):
     """A point of the model. `value` is sense · f, so that lower is better."""
 
-    def __init__(self, model: Model, point: Point) -> None:
-        super().__init__(model.conditions, point)
+    def __init__(self, model: Model, point: Point, faces: Faces | None = None) -> None:
+        super().__init__(model.conditions, point, faces)
         self.model = model
         self.value = model.sense * float(self.values(model.objective))
-        self.value_terms = float(self.terms(model.objective))
+        self._objective = model.objective
+
+    @property
+    def is_in_domain(self) -> bool:
+        """Whether every atom is defined at the point."""
+        return not any(self.misses(each).any() for _, each in self.model.domain)
 
     def objective_size(self, step: float) -> float:
         """How much the objective can change when each entry moves by its size plus `step`."""
         sizes = {key: np.abs(value) + step for key, value in self.point.items()}
-        return float(Sizes(self.values, sizes, step=1.0)(self.model.objective))
+        return self.variation(Variation(self.values, sizes))
+
+    def variation(self, measure: Variation) -> float:
+        """The size of the objective's terms, without its constant."""
+        return 0.0 if self._objective.is_constant() else float(measure(self._objective))
 
 
 class DualPoint(MeasuredPoint):
     """Values of all the raw dual's variables. If feasible, `value` bounds sense · f from below."""
 
-    def __init__(self, raw: RawDual, point: Point) -> None:
-        super().__init__(raw.conditions, point)
+    def __init__(self, raw: RawDual, point: Point, faces: Faces | None = None) -> None:
+        super().__init__(raw.conditions, point, faces)
         self.raw = raw
         self.value = float(self.values(raw.objective))
-        self.value_terms = float(self.terms(raw.objective))
+        self._objective = raw.objective
+
+    @property
+    def doubt(self) -> float:
+        """With only equations, the dual is smooth, and a shift of its point counts squared."""
+        shift = EPSILON * magnification(self.raw)
+        return (EPSILON + (shift if self.raw.constraints else shift**2)) * self.value_terms
 
     def multipliers(self, block: int) -> list[Array]:
         """The multiplier of one of the model's blocks, in a part for each side."""
@@ -131,42 +150,67 @@ class PrimalDualPair:
     @cached_property
     def scale(self) -> float:
         """The unit of errors in value."""
-        return scale_of(self.primal, self.dual.value)
+        return scale_of(self.primal, self.dual.value, self.dual)
 
-    def checks(self, tol: float, is_given: bool = False) -> dict[str, Check]:
+    def checks(
+        self, tol: float, is_given: bool = False, scale: float | None = None
+    ) -> dict[str, Check]:
         """The six checks. Errors are summed by magnitude, so that one cannot hide another.
 
         Another program's points are not feasible to rounding, and are measured coarsely here.
+        `scale` takes the place of the pair's own.
         """
         primal, dual = (
             each.coarse_violations if is_given else each.violations
             for each in (self.primal, self.dual)
         )
-        count, scale = len(self.dual.raw.equations), self.scale
+        count, scale = len(self.dual.raw.equations), scale or self.scale
+        # The terms of the gap do not hold the objective's constant, so nor does their unit.
+        unit = scale
+        if scale <= CONSTANT_SHARE * abs(offset_of(self.primal.model)):
+            unit = min(scale, _without_constant(self.primal, self.dual.value, self.dual))
         inexact = _total([*self.fenchel_young, *self.stationarity])
         errors = {
             "weak_duality": np.maximum(-self.gap, 0.0) / scale,
             "strong_duality": (abs(self.gap) + self.rounding_error) / scale,
-            "stationarity": np.maximum(largest(dual[:count]), inexact / scale),
+            "stationarity": np.maximum(largest(dual[:count]), inexact / unit),
             "primal_feasibility": largest(primal) if np.isfinite(self.primal.value) else np.inf,
             "dual_feasibility": largest(dual[count:]) if np.isfinite(self.dual.value) else np.inf,
-            "complementary_slackness": _total(size for _, size in self._pairings) / scale,
+            "complementary_slackness": _total(size for _, size in self._pairings) / unit,
         }
         return as_checks(errors, tol)
 
 
-def scale_of(primal: PrimalPoint, bound: float) -> float:
-    """max(1, |p*|), or less when all terms are small, for a p* between the point and the bound."""
-    size = min(abs(primal.value), abs(bound))
+def scale_of(primal: PrimalPoint, bound: float, dual: DualPoint | None = None) -> float:
+    """The unit of errors in value, for a p* between the point and the bound.
+
+    It is max(1, |p*|), with or without the objective's constant, whichever is less; and less
+    again when all terms are small. `dual` is the point that gave the bound, if one did.
+    """
+    return max(
+        _without_constant(primal, bound, dual), CONSTANT_SHARE * abs(offset_of(primal.model))
+    )
+
+
+def _without_constant(primal: PrimalPoint, bound: float, dual: DualPoint | None) -> float:
     if not np.isfinite(primal.value + bound):
         return 1.0
-    if size >= 1:
+    offset = offset_of(primal.model)
+    return min(_about(primal, bound, dual, origin) for origin in {0.0, offset})
+
+
+def _about(primal: PrimalPoint, bound: float, dual: DualPoint | None, origin: float) -> float:
+    """The unit, with values counted from this origin."""
+    value, bound = primal.value - origin, bound - origin
+    if (size := min(abs(value), abs(bound))) >= 1:
         return size
-    unit = min(1.0, primal.objective_size(1.0))
-    if unit == 0:
+    if (unit := min(1.0, primal.objective_size(1.0))) == 0:
         return 1.0
-    is_zero = abs(bound) < ZERO_OPTIMUM * unit
-    terms = unit if is_zero else min(1.0, primal.objective_size(0.0))
+    if abs(bound) < ZERO_OPTIMUM * unit:
+        terms = abs(origin) + (0.0 if dual is None else dual.value_terms)
+        if bound <= ROUNDING * terms and value >= -ROUNDING * (terms + primal.value_terms):
+            return unit
+    terms = min(1.0, primal.objective_size(0.0))
     return float(max(min(abs(bound), 1.0), terms, np.finfo(float).tiny))
 
 

@@ -12,35 +12,15 @@ from duality.model.arrays import relative
 from duality.model.trees import sides
 from duality.model.values import Point, Sizes, Values
 from duality.optimality import cones
-from duality.optimality.evidence import Basis
-from duality.optimality.feasibility import largest
+from duality.optimality.evidence import Basis, Bound, weakest
 from duality.optimality.points import DualPoint, PrimalPoint
-from duality.optimality.tolerances import EPSILON, NO_INTERIOR, ROUNDING
+from duality.optimality.tolerances import EPSILON, ROUNDING
 
 
-@dataclass(frozen=True, eq=False)
-class Ray:
-    """A Farkas ray that was checked."""
-
-    point: DualPoint
-    basis: Basis
-
-
-def as_ray(point: DualPoint, allows_edge: bool = False) -> Ray | None:
-    """The point as a ray, if its variables cancel and a contradiction beyond rounding remains.
-
-    On the edge of a curved cone, a miss of ε can buy a contradiction of √ε from nothing, and two
-    such steps ε^¼. So there the contradiction, against the data, must be larger than that.
-    """
-    if point.linear_error > ROUNDING or not point.value > ROUNDING * point.value_terms:
-        return None
-    if point.is_inside:
-        return Ray(point, Basis.ROUNDING)
-    whole = {key: np.full(value.shape, point.size) for key, value in point.point.items()}
-    strength = point.value / float(Sizes(point.values, whole)(point.raw.objective))
-    miss = max(largest(map(point.misses, point.curved)) / point.size, EPSILON)
-    if allows_edge and miss <= min(strength**4, NO_INTERIOR):
-        return Ray(point, Basis.TOLERANCE)
+def contradiction(ray: DualPoint) -> Bound | None:
+    """d* = +inf, if the point's variables cancel and a contradiction beyond rounding remains."""
+    if ray.is_feasible and ray.value > ROUNDING * ray.value_terms and ray.value > ray.doubt:
+        return Bound(np.inf, Basis.ROUNDING, 0.0, ray)
     return None
 
 
@@ -54,12 +34,28 @@ class Descent:
     start: PrimalPoint
     direction: Point
     rate: float
-    basis: Basis = Basis.ROUNDING
     error: float = 0.0
 
 
-def is_descent(descent: Descent, tol: float) -> bool:
-    """Whether the direction holds up when it is walked in the user's own expressions.
+def no_floor(descent: Descent, ray: DualPoint, tol: float) -> Bound | None:
+    """p* = −inf, if the start is feasible and this Farkas ray of the dual leaves it no point."""
+    if descent.start.bound() and contradiction(ray) and _is_descent(descent, tol):
+        return Bound(-np.inf, Basis.ROUNDING, 0.0, descent.start)
+    return None
+
+
+def no_integer_floor(relaxed: Bound, point: PrimalPoint) -> Bound | None:
+    """p* = −inf, from that bound on the relaxation and one feasible integer point.
+
+    For rational data, a ray of the relaxation can be scaled to join integer points (Meyer, 1974).
+    """
+    if relaxed.value == -np.inf and point.bound():
+        return Bound(-np.inf, weakest(relaxed.basis, Basis.ROUNDING), 0.0, point)
+    return None
+
+
+def _is_descent(descent: Descent, tol: float) -> bool:
+    """Whether the direction holds up when it is walked in the model's expressions.
 
     The ray of the dual is the certificate. This guards the direction that is shown for it.
     """

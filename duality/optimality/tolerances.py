@@ -17,31 +17,36 @@ EPSILON = 2.0**-52
 #: by this share, and only a miss this small can overrule exact arithmetic.
 LAST_BITS = 1e-15
 
+#: Two evaluations of one function, by the original and by a rewrite of it, agree to this share of
+#: its terms. That leaves room for long sums in another order, and for an exponent's fraction.
+AGREEMENT = 1e-11
+
 #: An optimum of 0 has no size to be relative to, so there the scale is what a unit step changes.
-#: A dual value below this share of that is what solvers leave of 0.
+#: A dual value below this share of that is what solvers leave of 0, unless the bounds exclude 0.
 ZERO_OPTIMUM = 1e-9
 
-#: Where a curved cone has no interior, no point can be moved inside it. One whose drift is below
-#: this counts, as `tolerance`. It is about what an interior-point solver reaches there.
-NO_INTERIOR = 1e-8
+#: The scale is at least this share of the objective's constant. At the default `tol` that is its
+#: last three bits, which no sum with it can keep.
+CONSTANT_SHARE = 2e-9
 
-#: A given point whose distance from the feasible set could not be settled is refuted, as
-#: `tolerance`, if it misses a row by this many times what a move of tol could make up.
+#: However near a problem's planes lie, a coordinate's unit is at least this share of it. At the
+#: default `tol` that forgives the ninth digit, which is what an accurate solver leaves.
+FAR_ORIGIN = 1e-3
+
+#: Columns are nearly dependent below this singular value, at unit scale. Above it, what a dual
+#: point's rounding can buy is less than a hundredth of the default `tol`.
+DEPENDENT_COLUMNS = 1e-8
+
+#: The vectors that describe a face hold fractions up to this denominator. A vector of any floats
+#: could follow a point that nears the cone only by running off to infinity.
+SIMPLE = 100
+
+#: A miss is gross at this many times what a move of tol could make up. That refutes a given point
+#: whose distance from the feasible set was not settled, or that is far from the origin.
 GROSS = 100.0
 
 #: Another program's multipliers cancel a quadratic's curvature or slope to about this share.
 GIVEN_NOISE = 1e-10
-
-#: An interior-point method finds a face to about the square root of its own accuracy. In facial
-#: reduction, what is smaller than this against the equilibrated data is that error.
-FACE_NOISE = 1e-5
-
-#: The share of the objective's size by which an optimum on such a face is in doubt.
-FACE_DOUBT = 50 * FACE_NOISE
-
-#: The widest margin inside a cone that counts as none, and so allows a duality gap: what rounding
-#: leaves in the first round of facial reduction, and what a face's error leaves in a later one.
-FACE_MARGINS = (5e-14, 1e-9)
 
 #: A step is longer than its variable's unit if it changes a function by this many times its size.
 WHOLE_CHANGE = 10.0

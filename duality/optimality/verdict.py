@@ -43,9 +43,13 @@ UNDECIDED = Decision(Verdict.INCONCLUSIVE)
 
 
 def decide(evidence: Evidence) -> Decision:
-    """The first of these that the evidence shows: a fault, a ray, no gap, a gap, a KKT point."""
+    """The first of these that the evidence shows: a fault, a ray, no gap, a gap, a KKT point.
+
+    Small residuals alone show none of the three in the middle.
+    """
     for rule in (_refuted, _no_optimum, _verified, _gap, _stationary):
-        if decision := rule(evidence):
+        decision = rule(evidence)
+        if decision and (decision.basis is not Basis.TOLERANCE or rule in (_refuted, _stationary)):
             return decision
     return UNDECIDED
 
@@ -67,9 +71,12 @@ def _refuted(e: Evidence) -> Decision | None:
 
 
 def _no_optimum(e: Evidence) -> Decision | None:
-    """A ray, which no point of the other side contradicts."""
+    """A ray or an empty face, which no point of the other side contradicts."""
     if e.lower and e.lower.value == inf and (e.upper is None or e.upper.value == inf):
         return Decision(Verdict.INFEASIBLE, e.lower.basis)
+    floor = e.primal_floor
+    if floor and floor.value == inf and floor.basis is not Basis.SEARCH and e.upper is None:
+        return Decision(Verdict.INFEASIBLE, floor.basis)
     if e.upper and e.upper.value == -inf and (e.lower is None or e.lower.value == -inf):
         return Decision(Verdict.UNBOUNDED, e.upper.basis)
     return None

@@ -182,13 +182,13 @@ def _program_bounds(p: Program, witnesses: Any) -> tuple[ExactBound, ExactBound]
     if dual is not None:
         # For a feasible x, f(x) >= f(x) + y·(Ax − b). That is convex in x, and flat at v.
         _require_convex(p, squares, scales)
-        (rows, right), Hv = _combined(p, y, of_y), slope(p, v)
+        (rows, right), Hv = combined(p, y, of_y), slope(p, v)
         gradient = combination((1, each) for each in (p.linear, Hv, rows))
         _require(not gradient, "the Lagrangian is not stationary at the dual point")
         low = fraction(p.constant - dot(Hv, v) / 2 - right)
     if z is not None:
         # A feasible x would have 0 = z·Ax <= z·b < 0.
-        rows, right = _combined(p, z, of_z)
+        rows, right = combined(p, z, of_z)
         _require(not rows and right < 0, "the Farkas multipliers give no contradiction")
         low = inf
     return low, high
@@ -198,7 +198,7 @@ def _holds(left: fmpq, relation: str, right: fmpq) -> bool:
     return left == right if relation == "=" else left <= right
 
 
-def _combined(p: Program, y: Vector, bases: dict[int, Basis]) -> tuple[Vector, fmpq]:
+def combined(p: Program, y: Vector, bases: dict[int, Basis]) -> tuple[Vector, fmpq]:
     """Aᵀy and y·b, for multipliers y that have y·(b − Ax) >= 0 at every feasible x."""
     for i, (_, relation, _) in enumerate(p.rows):
         _require(relation == "=" or y.get(i, ZERO) >= 0, f"the multiplier of row {i} is negative")

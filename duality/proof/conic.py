@@ -45,9 +45,9 @@ def search_cones(p: Program, deadline: Deadline) -> Witnesses:
 
     if not is_lifted(p):
         found.point = seek("primal", "point", lambda: p, 0.5)
-    both = seek("dual", "dual", lambda: _dual(p), 0.8)
+    both = seek("dual", "dual", lambda: dual_program(p), 0.8)
     if found.point is None and not is_lifted(p):
-        found.point = seek("primal", "point", lambda: _without_objective(p), 0.4)
+        found.point = seek("primal", "point", lambda: without_objective(p), 0.4)
     if found.point is None and (farkas := _conflict_in_rows(p, deadline.share(0.3))) is not None:
         found.farkas = farkas
     elif found.point is None and (both is None or not is_lifted(p)):
@@ -55,7 +55,7 @@ def search_cones(p: Program, deadline: Deadline) -> Witnesses:
     elif both is None:
         found.ray = seek("dual", "ray", lambda: _ray(p), 0.6)
     if both is None and found.farkas is None and found.ray is None:
-        both = seek("dual", "dual", lambda: _without_objective(_dual(p)), 0.9)
+        both = seek("dual", "dual", lambda: without_objective(dual_program(p)), 0.9)
     if both is not None and found.farkas is None:
         names = sorted(hessian(p))
         v = {j: both[m + k] for k, j in enumerate(names) if m + k in both}
@@ -76,12 +76,13 @@ def _conflict_in_rows(p: Program, deadline: Deadline) -> Vector | None:
     return found.farkas
 
 
-def _without_objective(p: Program) -> Program:
+def without_objective(p: Program) -> Program:
+    """The program with the objective 0."""
     return replace(p, linear={}, quadratic={})
 
 
-def _dual(p: Program) -> Program:
-    """The variables are the multipliers, and then v on the variables that H has."""
+def dual_program(p: Program) -> Program:
+    """The dual. Its variables are the multipliers, and then v on the variables that H has."""
     rows, curvature = p.all_rows(), hessian(p)
     place = {j: len(rows) + k for k, j in enumerate(sorted(curvature))}
     lines: list[tuple[Vector, str, fmpq]] = []
@@ -122,7 +123,7 @@ def _dual_cone(cone: Cone, start: int) -> Cone:
 
 
 def _farkas(p: Program) -> Program:
-    dual = _dual(_without_objective(p))
+    dual = dual_program(without_objective(p))
     return replace(dual, linear={}, rows=[*dual.rows, (dual.linear, "=", -_UNIT)])
 
 

@@ -9,6 +9,7 @@ from typing import Any
 from flint import fmpq
 
 from duality.errors import UnsupportedError
+from duality.optimality.exact import Checked
 from duality.proof import checker
 from duality.proof.checker import ExactBound, Program, Svm
 from duality.proof.rationals import exact, shortened
@@ -32,6 +33,7 @@ class Proof(Savable):
     reading: str = field(default="float", kw_only=True)
     _problem: Program | Svm = field(kw_only=True)
     _witnesses: Any = field(kw_only=True)
+    _checked: Checked = field(kw_only=True)
     _remarks: tuple[str, ...] = field(default=(), kw_only=True)
 
     def _json(self) -> str:
@@ -88,8 +90,10 @@ def checked_proof(
     """The Proof whose bounds the checker finds from the witnesses, as a file would hold them."""
     written = _plain(witnesses)
     try:
-        lower, upper = checker.bounds(problem, written)
+        checked = Checked(problem, written)
     except checker.Malformed as error:
         raise UnsupportedError(f"the proof is beyond the limits of its format: {error}") from None
-    lower, upper = shortened(lower, upward=False), shortened(upper, upward=True)
-    return Proof(lower, upper, tuple(reasons), _problem=problem, _witnesses=written)
+    lower, upper = shortened(checked.lower, upward=False), shortened(checked.upper, upward=True)
+    return Proof(
+        lower, upper, tuple(reasons), _problem=problem, _witnesses=written, _checked=checked
+    )

@@ -116,6 +116,16 @@ class Report(Savable):
     _KIND: ClassVar[str] = "report"
 
     @property
+    def optimal(self) -> bool:
+        """Whether `point` is shown to be a global optimum: `verified`, or a `gap` with a point."""
+        is_gap = self.verdict is Verdict.GAP and bool(np.isfinite(self.primal_value))
+        return self.verdict is Verdict.VERIFIED or is_gap
+
+    def __bool__(self) -> bool:
+        """The same as `optimal`, so that `assert check(...)` fails for a point that is not."""
+        return self.optimal
+
+    @property
     def sections(self) -> tuple[Section, ...]:
         """The parts of the printed report, but for its tables of checks and runs."""
         groups = (each() if isinstance(each, Deferred) else [each] for each in self._sections)

@@ -171,6 +171,18 @@ def _matrix_face(Z: Array, S: Array) -> tuple[sp.csr_array, Array]:
     return sp.csr_array(equations), np.flatnonzero(~np.isin(i, dropped) & ~np.isin(j, dropped))
 
 
+def simple_kernel(S: Array) -> Array | None:
+    """Rows in simple fractions that span the null space of a nearly singular PSD matrix, if any."""
+    values, vectors = la.eigh(S)
+    sizes = np.maximum(np.abs(values), 1e-16 * values[-1])
+    jumps = np.where(sizes[:-1] < _INTERIOR * values[-1], sizes[1:] / sizes[:-1], 0.0)
+    if not jumps.max(initial=0.0) > 1:
+        return None
+    kernel = vectors[:, : 1 + np.argmax(jumps)].T
+    dropped = la.qr(kernel, mode="r", pivoting=True)[1][: len(kernel)]
+    return _simplified(la.solve(kernel[:, dropped], kernel))
+
+
 def _small_face(kind: str, z: Array, slack: Array) -> tuple[Array, Sequence[tuple[int, float]]]:
     """Any other cone's face: its equations, and the entries that keep a sign.
 

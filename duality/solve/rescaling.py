@@ -19,21 +19,27 @@ from duality.solve.form import Form
 _MAX_DENSE = 1_000_000
 #: Collinearity is looked for where an SVD takes at most about this many operations.
 _MAX_WORK = 10**8
+#: The origin is moved if that makes the data this many times smaller.
+_FAR = 1e3
 #: One step may multiply or divide an entry by this, and there are at most so many steps.
 _TRUST, _STEPS = 1e3, 14
 
 
 @dataclass(frozen=True, eq=False)
 class RescaledForm:
-    """A changed form, whose solution (x′, z′) gives x = columns · x′ and z = rowsᵀ · z′."""
+    """A changed form, whose solution (x′, z′) gives x = columns · x′ and z = rowsᵀ · z′.
+
+    `origin` is then added to each.
+    """
 
     form: Form
     columns: sp.csr_array
     rows: sp.csr_array
+    origin: tuple[Array | float, Array | float] = (0.0, 0.0)
 
     def restore(self, x: Array, z: Array) -> tuple[Array, Array]:
         """The original form's solution."""
-        return self.columns @ x, self.rows.T @ z
+        return self.origin[0] + self.columns @ x, self.origin[1] + self.rows.T @ z
 
 
 def _changed(form: Form, columns: sp.csr_array, *steps: sp.csr_array) -> RescaledForm:
@@ -90,19 +96,37 @@ def is_nearly_collinear(form: Form) -> bool:
 
 
 def whitened(form: Form) -> RescaledForm | None:
-    """The form with orthonormal equations and columns, for data that is nearly collinear."""
+    """The form with orthonormal equations and columns, for data that is nearly collinear.
+
+    Its origin is moved too, for data that is far from 0.
+    """
     (height, width), zero = form.A.shape, form.cones.zero
     if not 0 < max(height, width) * width <= _MAX_DENSE or zero**2 > _MAX_DENSE:
         return None
     A = form.A.toarray()
     try:
+        form, origin = _centred(form, A)
         equations = _orthonormalizer(A[:zero].T).T
         A[:zero] = equations @ A[:zero]
         columns = _orthonormalizer(A)
     except la.LinAlgError:
         return None
     rows = sp.block_diag([equations, sp.eye_array(height - zero)], format="csr")
-    return _changed(form, sp.csr_array(columns), sp.csr_array(rows))
+    return replace(_changed(form, sp.csr_array(columns), sp.csr_array(rows)), origin=origin)
+
+
+def _centred(form: Form, A: Array) -> tuple[Form, tuple[Array, Array]]:
+    """The form about the x that leaves least of b, and the free z that leaves least of q."""
+
+    def nearest(matrix: Array, target: Array) -> Array:
+        found = la.lstsq(matrix, target)[0] if matrix.size else np.zeros(matrix.shape[1])
+        is_far = _FAR * la.norm(target - matrix @ found) < la.norm(target)
+        return np.asarray(found * is_far)
+
+    x, z, zero = nearest(A, form.b), np.zeros(len(form.b)), form.cones.zero
+    q = form.q + form.P @ x
+    z[:zero] = nearest(A[:zero].T, -q)
+    return replace(form, q=q + z @ A, b=form.b - A @ x), (x, z)
 
 
 def _orthonormalizer(matrix: Array) -> Array:

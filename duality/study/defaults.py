@@ -17,7 +17,7 @@ from duality.convex.outcome import MIRROR, Outcome
 from duality.convex.search import Search
 from duality.derive.derivation import derive_dual
 from duality.optimality.checks import Check, failures
-from duality.optimality.evidence import Basis, Claim
+from duality.optimality.claims import claim_of_dual, claim_of_status
 from duality.optimality.feasibility import largest
 from duality.optimality.points import DualPoint, PrimalDualPair, PrimalPoint
 from duality.optimality.verdict import UNDECIDED, Decision, Verdict, decide
@@ -57,7 +57,7 @@ def at_own_defaults(problem: cp.Problem, solver: str, tol: float) -> Iterator[Ju
             yield replace(alone, decision=fault[0], reason=reason, false_claim=True)
             return
     if primal is not None and dual is not None:
-        near = nearness(primal, reference.pool.primal, budget)
+        near = nearness(primal, reference.pool.primal, budget, reference.evidence.upper)
         _, evidence = evidence_on_given(reference.evidence, primal, near, [dual], are_given=True)
         if (decision := decide(evidence)).verdict is Verdict.VERIFIED:
             reason = (
@@ -103,22 +103,22 @@ def _fault(
     is_verified = reference.verdict is Verdict.VERIFIED
     optimum = figure(sense * known.upper.value) if known.upper else ""
     if run.status in MIRROR and is_verified:
-        claim = Claim(math.inf if run.status == "infeasible" else -math.inf, Basis.EXACT)
+        claim = claim_of_status(run.status)
         why = f"the problem has the verified optimum {optimum}."
     elif run.status != "optimal":
         return None
     elif reference.verdict in (Verdict.INFEASIBLE, Verdict.UNBOUNDED):
         claim, why = (
-            Claim(0.0, Basis.EXACT),
+            claim_of_status(run.status),
             f"a checked ray shows the problem {reference.verdict}.",
         )
     elif run.side == "primal":
         return (given.decision, given.reason) if given and given.decision.fault else None
     elif dual is not None and (miss := largest(dual.coarse_violations)) > known.tol:
-        claim = Claim(dual.value, Basis.TOLERANCE, is_feasible=False)
+        claim = claim_of_dual(dual, known.tol, known.scale)
         why = f"the point is infeasible, by a relative error of {miss:.3g}."
     elif dual is not None and is_verified:
-        claim = Claim(dual.value, Basis.ROUNDING, known.tol * known.scale)
+        claim = claim_of_dual(dual, known.tol, known.scale)
         why = f"its value is {figure(sense * dual.value)}, and the verified optimum is {optimum}."
     else:
         return None

@@ -10,7 +10,7 @@ from duality.derive.raw import derive
 from duality.model.build import build_model
 from duality.optimality import cones
 from duality.optimality.points import DualPoint, PrimalPoint
-from duality.optimality.rays import Descent, as_ray, is_descent
+from duality.optimality.rays import Descent, _is_descent, contradiction
 
 x = cp.Variable(2, name="x")
 floor, cap = (x >= np.array([1.0, 2.0])).set_label("floor"), (x <= 5).set_label("cap")
@@ -189,7 +189,7 @@ def dual_point(raw, *multipliers):
 def test_a_spoiled_ray_is_no_ray():
     def accepts(upper, *weights):
         raw = derive(build_model(minimize(0, t >= 1, t <= upper), freeze=True))
-        return as_ray(DualPoint(raw, dual_point(raw, *weights))) is not None
+        return contradiction(DualPoint(raw, dual_point(raw, *weights))) is not None
 
     assert accepts(0, 1, 1)
     assert not accepts(0, 1, 1 - 1e-13)
@@ -203,7 +203,7 @@ def test_a_direction_that_leaves_the_set_or_turns_back_is_no_descent():
         model = build_model(problem, freeze=True)
         key = model.variables[0].id
         start = PrimalPoint(model, {key: np.array(0.0)})
-        return is_descent(Descent(start, {key: np.array(1.0)}, 1.0), 1e-6)
+        return _is_descent(Descent(start, {key: np.array(1.0)}, 1.0), 1e-6)
 
     assert accepts(maximize(t, t >= 0))
     assert not accepts(maximize(t, t <= 1e4))

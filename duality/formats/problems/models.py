@@ -7,10 +7,11 @@ from typing import Any
 import cvxpy as cp
 
 from duality.errors import InputError
-from duality.formats.problems.program import NamedProgram, to_problem
+from duality.formats.problems.program import NamedProgram, checked_problem
 from duality.formats.problems.pulp import from_pulp
 from duality.formats.problems.pyomo import from_pyomo
 from duality.model.names import fresh_names
+from duality.original.models import of_pulp, of_pyomo
 
 #: By the package and the name of a model's class, so that neither package need be imported.
 _CONVERTERS = {("pulp", "LpProblem"): from_pulp, ("pyomo", "BlockData"): from_pyomo}
@@ -44,7 +45,8 @@ def convert(model: object) -> Converted:
     _require_numbers(program)
     # The vector of all the columns must not hide a variable of the user's.
     taken = {name.partition("[")[0] for name in program.columns}
-    return Converted(to_problem(program, next(fresh_names("xzv", taken))), values)
+    written = of_pulp(model) if kind[0] == "pulp" else of_pyomo(model, set(program.columns))
+    return Converted(checked_problem(program, next(fresh_names("xzv", taken)), written), values)
 
 
 def as_problem(given: Any) -> Any:

@@ -12,6 +12,8 @@ from duality.errors import InputError
 from duality.model.arrays import Array
 from duality.model.directory import BOUND_LABELS, ROW_LABELS
 from duality.model.names import name_entries
+from duality.optimality.conversions import validate_conversion
+from duality.original.models import Written, of_matrix
 
 #: A bound or a right side of this size stands for infinity.
 INFINITE = 1e20
@@ -57,6 +59,15 @@ class NamedProgram:
 def as_limit(value: float) -> float:
     """A bound or a right side, with ±inf for what the formats count as infinite."""
     return math.copysign(math.inf, value) if abs(value) >= INFINITE else value
+
+
+def checked_problem(
+    program: NamedProgram, letter: str = "x", written: Written | None = None
+) -> cp.Problem:
+    """The CVXPY problem, once it is shown to be the program, or the model that was `written`."""
+    problem = to_problem(program, letter)
+    validate_conversion(written or of_matrix(program), problem, [row.name for row in program.rows])
+    return problem
 
 
 def to_problem(program: NamedProgram, letter: str = "x") -> cp.Problem:

@@ -12,7 +12,7 @@ from duality.errors import InputError
 from duality.formats.problems.lp import parse_lp
 from duality.formats.problems.models import as_problem, convert, is_foreign
 from duality.formats.problems.mps import parse_mps
-from duality.formats.problems.program import to_problem
+from duality.formats.problems.program import checked_problem
 from duality.formats.problems.sdpa import parse_sdpa
 from duality.formats.text import PathLike, read_bytes, read_text, suffix
 from duality.model.functions import NonlinearProblem
@@ -48,9 +48,9 @@ def read_with_dual(path: PathLike) -> tuple[cp.Problem | NonlinearProblem, cp.Pr
     if kind in (*_SDPA, _DENSE_SDPA):
         return parse_sdpa(path, text, is_dense=kind == _DENSE_SDPA), None
     if kind == ".lp":
-        return to_problem(parse_lp(path, text)), None
+        return checked_problem(parse_lp(path, text)), None
     if kind in _MPS:
-        return to_problem(parse_mps(path, text)), None
+        return checked_problem(parse_mps(path, text)), None
     known = ", ".join((".py", *DATA_SUFFIXES, _DENSE_SDPA))
     raise InputError(f"{path}: the suffix must say what the file is: one of {known}")
 

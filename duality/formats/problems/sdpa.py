@@ -12,6 +12,7 @@ import scipy.sparse as sp
 from duality.errors import InputError
 from duality.formats.text import PathLike
 from duality.model.arrays import Array
+from duality.optimality.conversions import validate_blocks
 
 _MAX_VARIABLES = 1_000_000
 _MAX_BLOCKS = 100_000
@@ -89,7 +90,15 @@ def parse_sdpa(path: PathLike, text: str, is_dense: bool = False) -> cp.Problem:
         )
     costs = lines.take(m, "the objective")
     blocks = _dense_entries(lines, m, sizes) if is_dense else _sparse_entries(lines, costs, sizes)
-    x = cp.Variable(m, name="x", integer=_integers(lines, text, m))
+    problem = _to_problem(costs, blocks, sizes, _integers(lines, text, m))
+    validate_blocks(problem, costs, blocks)
+    return problem
+
+
+def _to_problem(
+    costs: list[float], blocks: list[_Entries], sizes: list[int], integers: tuple[Array] | bool
+) -> cp.Problem:
+    x = cp.Variable(len(costs), name="x", integer=integers)
     constraints = [
         _block(x, *each).set_label(f"block {k}")
         for k, each in enumerate(zip(blocks, sizes, strict=True), 1)

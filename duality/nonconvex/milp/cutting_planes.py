@@ -17,6 +17,7 @@ from duality.model.problem import Block, Model
 from duality.model.values import Point, Values
 from duality.nonconvex.layout import Layout, flattened
 from duality.nonconvex.milp.branching import IntegerSearch
+from duality.optimality.origins import offset_of
 from duality.solve.budget import Budget
 from duality.solve.highs import solve_lp
 
@@ -91,6 +92,7 @@ def ascend(function: DualFunction, start: Array, feasible: Point | None) -> Asce
     cuts = [] if feasible is None else [function.cut(feasible)]
     far = _FAR * (1 + np.abs(flattened([*(feasible or {}).values()])).max(initial=0.0))
     floors = np.where(function.layout.is_equality[rows], -np.inf, 0.0)
+    offset = offset_of(function.model)
     for count in range(1, _ROUNDS):
         try:
             value, cut = function.at(multipliers)
@@ -104,7 +106,7 @@ def ascend(function: DualFunction, start: Array, feasible: Point | None) -> Asce
         planes, centre = np.array(cuts)[:, np.append(0, rows + 1)], best.multipliers[rows]
         ceiling, _ = _top(planes, floors, np.full(len(rows), np.inf))
         best = replace(best, ceiling=max(ceiling, best.value), cuts=count)
-        allowed = budget.tol / 10 * max(1.0, abs(best.value))
+        allowed = budget.tol / 10 * max(1.0, min(abs(best.value - each) for each in (0, offset)))
         if best.ceiling - best.value <= allowed < np.inf:
             break
         for _ in range(_WIDENINGS):

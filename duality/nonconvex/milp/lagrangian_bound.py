@@ -10,7 +10,10 @@ from duality.nonconvex.milp.branching import IntegerSearch
 from duality.nonconvex.milp.cutting_planes import DualFunction, ascend
 from duality.nonconvex.milp.verification import ON_TRUST, IntegerProblem, curve_of
 from duality.optimality.checks import Check, gap_checks
-from duality.optimality.evidence import Basis, Bound, Evidence
+from duality.optimality.claims import on_trust
+from duality.optimality.evidence import Evidence
+from duality.optimality.origins import offset_of
+from duality.optimality.points import scale_of
 from duality.optimality.verdict import Verdict, decide
 from duality.render.document import figure
 from duality.report.building import build_report
@@ -35,7 +38,7 @@ def best_lagrangian_bound(
     layout = function.layout
     start = integers.multipliers(relaxed)
     ascent = ascend(function, np.where(layout.is_equality, start, start.clip(0.0)), point.point)
-    scale = max(abs(point.value), min(1.0, point.objective_size(1.0)) or 1.0)
+    scale = scale_of(point, point.value)
     rows, gap = function.cut(point.point)[1:], (point.value - ascent.value) / scale
     primal, dual, ceiling = (
         model.sense * v + 0.0 for v in (point.value, ascent.value, ascent.ceiling)
@@ -47,15 +50,17 @@ def best_lagrangian_bound(
             float(np.abs(ascent.multipliers * rows).sum()) / scale, tol
         ),
     }
-    is_tight = ascent.ceiling - ascent.value <= tol * max(scale, abs(dual))
+    is_tight = ascent.ceiling - ascent.value <= tol * max(
+        scale, abs(ascent.value - offset_of(model))
+    )
     evidence = Evidence(
         tol=tol,
         scale=scale,
         checks=checks,
         upper=point.bound(),
-        lower=Bound(ascent.value, Basis.SEARCH),
-        primal_floor=Bound(optimum.floor, Basis.SEARCH),
-        dual_ceiling=Bound(ascent.ceiling, Basis.SEARCH) if is_tight else None,
+        lower=on_trust(ascent.value),
+        primal_floor=on_trust(optimum.floor),
+        dual_ceiling=on_trust(ascent.ceiling) if is_tight else None,
     )
     verdict = decide(evidence).verdict
     summary = {

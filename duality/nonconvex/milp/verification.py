@@ -11,10 +11,10 @@ import numpy as np
 
 from duality.convex.activity import at_points
 from duality.convex.conditioning import scaling_note
-from duality.convex.describe import describe, named
+from duality.convex.describe import describe, gap_words, named
 from duality.convex.exact import Prover
 from duality.convex.given import evidence_on_given, given_summary
-from duality.convex.nearest import Nearness, nearness
+from duality.convex.nearest import nearness
 from duality.convex.outcome import Outcome
 from duality.convex.pool import primal_candidates
 from duality.convex.search import Search
@@ -34,9 +34,11 @@ from duality.nonconvex.milp.branching import IntegerSearch
 from duality.nonconvex.milp.conflict import integer_conflict
 from duality.nonconvex.milp.cutting_planes import DualFunction
 from duality.nonconvex.milp.integrality import fix_integers, fractionality, round_integers
-from duality.optimality.checks import Check, unmeasured
-from duality.optimality.evidence import Basis, Bound, Evidence, weakest
+from duality.optimality.checks import Check, gap_checks, unmeasured
+from duality.optimality.claims import Nearness, on_trust
+from duality.optimality.evidence import Basis, Evidence
 from duality.optimality.points import PrimalDualPair, PrimalPoint, scale_of
+from duality.optimality.rays import no_integer_floor
 from duality.optimality.verdict import Verdict
 from duality.render.document import Section, figure
 from duality.report.report import Report
@@ -181,8 +183,7 @@ def _with_optimum(relaxed: Outcome, optimum: IntegerSearch) -> Outcome:
     """The relaxation's outcome, with what the integer search found in the place of its point."""
     known, tol = relaxed.evidence, relaxed.evidence.tol
     if optimum.point is not None and known.upper and relaxed.verdict is Verdict.UNBOUNDED:
-        # For rational data, a ray of the relaxation can be scaled to join integer points (Meyer).
-        upper = Bound(-np.inf, weakest(known.upper.basis, Basis.ROUNDING))
+        upper = no_integer_floor(known.upper, optimum.point)
         return replace(relaxed, evidence=replace(known, upper=upper))
     is_settled = relaxed.verdict is Verdict.VERIFIED
     lower = known.lower if is_settled else None
@@ -190,12 +191,13 @@ def _with_optimum(relaxed: Outcome, optimum: IntegerSearch) -> Outcome:
         tol=tol,
         checks=unmeasured(tol),
         lower=lower,
-        primal_floor=Bound(optimum.floor, Basis.SEARCH),
+        primal_floor=on_trust(optimum.floor),
         dual_ceiling=known.upper if is_settled else None,
     )
     dual = np.nan if lower is None else lower.value
     if optimum.point is None:
         primal = np.inf if optimum.floor == np.inf and is_settled else np.nan
+        evidence = replace(evidence, checks={**evidence.checks, **gap_checks(primal - dual, tol)})
         return Outcome(evidence, relaxed.pool, (), values=(primal, dual))
     point, pair = PrimalPoint(relaxed.pool.raw.model, optimum.point.point), None
     checks = {**evidence.checks, "primal_feasibility": Check(point.error, tol)}
@@ -219,7 +221,8 @@ def _summary(outcome: Outcome) -> str:
         return "no feasible integer point was found."
     value = figure(sense * outcome.given.value)
     if outcome.verdict is Verdict.VERIFIED:
-        return f"the integer optimum is {value}, and the Lagrangian bound reaches it."
+        gap = gap_words(evidence)
+        return f"the integer optimum is {value}, and the Lagrangian bound reaches it with {gap}."
     if outcome.verdict is Verdict.GAP:
         return f"the integer optimum is {value}, and the Lagrangian bound {bound}."
     if bound is None:

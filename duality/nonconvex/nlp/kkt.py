@@ -12,13 +12,18 @@ from scipy.linalg import null_space
 from scipy.optimize import lsq_linear
 
 from duality.model.arrays import Array, relative
+from duality.model.problem import Model
+from duality.model.values import Point
 from duality.nonconvex.nlp.smooth import SmoothProblem
 from duality.optimality.checks import Check, as_checks
-from duality.optimality.evidence import Bound
+from duality.optimality.evidence import Basis
+from duality.optimality.origins import offset_of
+from duality.optimality.smooth import doubt_of, violation_of
 from duality.optimality.tolerances import (
     ACTIVE,
     CERTAIN,
     CLEAR_GAIN,
+    CONSTANT_SHARE,
     DEPENDENT,
     EPSILON,
     ROUNDING,
@@ -83,39 +88,51 @@ class KktPoint:
 
     @cached_property
     def scale(self) -> float:
-        """The unit of errors in value: max(1, |f|), or less where the objective is small."""
+        """The unit of errors in value: max(1, |f|), or less where the objective is small.
+
+        A constant in the objective does not count, where the expressions show one.
+        """
         row_scale, problem = float(self.row_scale[0]), self.problem
+        offset = 0.0 if self.model is None else offset_of(self.model)
+        size = min(abs(self.value), abs(self.value - offset))
         if row_scale < 1:
             step = problem.probe(self.x + problem.typical(self.x))[0] - self.value
             unit = min(1.0, float(np.nan_to_num(abs(step))))
-            row_scale = unit if abs(self.value) < ZERO_OPTIMUM * unit else row_scale
-        return max(abs(self.value), min(1.0, row_scale) if row_scale > 1e-300 else 1.0)
+            row_scale = unit if size < ZERO_OPTIMUM * unit else row_scale
+        least = min(1.0, row_scale) if row_scale > 1e-300 else 1.0
+        return max(size, least, CONSTANT_SHARE * abs(offset))
 
     @cached_property
-    def _misses(self) -> Array:
+    def misses(self) -> Array:
         return self.problem.misses(self.rows)
 
     @cached_property
     def violations(self) -> Array:
         """Each row's miss, against what a step of every variable's size changes."""
         slopes = np.abs(self.derivatives[0][1:]).sum(axis=1)
-        return np.asarray(self._misses / np.maximum(slopes, self.row_scale[1:]))
+        return np.asarray(self.misses / np.maximum(slopes, self.row_scale[1:]))
 
     @cached_property
-    def _terms(self) -> Array:
+    def terms(self) -> Array:
         return self.problem.terms(self.x, self.derivatives[0] / self.size)
 
     @cached_property
     def rounding_violation(self) -> float:
         """The largest miss of a row over its own terms, with no floor."""
-        if not self._misses.any():
-            return 0.0
-        return float(relative(self._misses, self._terms[1:]).max())
+        return violation_of(self)
 
-    @cached_property
-    def bound(self) -> Bound:
-        """The point's value, with the error that rounding may have left in it."""
-        return Bound(self.value, self.problem.basis, EPSILON * float(self._terms[0]))
+    @property
+    def basis(self) -> Basis:
+        return self.problem.basis
+
+    @property
+    def model(self) -> Model | None:
+        return self.problem.layout.model
+
+    @property
+    def point(self) -> Point:
+        """The values by the ids of the model's variables."""
+        return self.problem.layout.values(self.x)
 
     @property
     def infeasibility(self) -> float:
@@ -251,7 +268,7 @@ class KktPoint:
 
     def beats(self, other: "KktPoint") -> bool:
         """Whether this is a feasible point whose value is lower by more than the tolerance."""
-        gain = (other.bound.low - self.bound.high) / other.scale
+        gain = (other.value - doubt_of(other) - self.value - doubt_of(self)) / other.scale
         if gain > CLEAR_GAIN and self.rounding_violation <= ROUNDING:
             return True
         return gain > self.tol and self.is_feasible_beyond_doubt()

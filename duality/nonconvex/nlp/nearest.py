@@ -2,11 +2,13 @@
 
 import numpy as np
 
-from duality.convex.nearest import Nearness
 from duality.model.arrays import Array
 from duality.nonconvex.nlp.descent import point_at, restored, snap_to_zero
 from duality.nonconvex.nlp.kkt import KktPoint
+from duality.optimality.claims import Nearness, by_local_units
 from duality.optimality.feasibility import distance, units
+from duality.optimality.points import PrimalPoint
+from duality.optimality.smooth import smooth_bound
 from duality.optimality.tolerances import ROUNDING
 from duality.solve.highs import solve_lp
 
@@ -15,18 +17,23 @@ def local_nearness(point: KktPoint) -> Nearness:
     """Whether the point is feasible, by Newton's method and then by the linearized rows."""
     basis, tol = point.problem.basis, point.tol
 
-    def apart(other: KktPoint | None) -> float:
-        if other is None or (other := restored(other)).rounding_violation > ROUNDING:
-            return np.inf
-        return distance({0: point.x}, {0: other.x})
+    def near(other: KktPoint | None) -> Nearness | None:
+        if other is None or (bound := smooth_bound(other := restored(other))) is None:
+            return None
+        apart = distance({0: point.x}, {0: other.x})
+        return Nearness(True, apart, basis, bound) if apart <= tol else None
 
-    if (found := apart(point)) <= tol or (found := apart(snap_to_zero(point, tol))) <= tol:
-        return Nearness(True, found, basis)
+    if point.model is not None and point.rounding_violation > ROUNDING:
+        far = by_local_units(PrimalPoint(point.model, point.point), tol)
+        if far is not None:
+            return far
+    if found := near(point) or near(snap_to_zero(point, tol)):
+        return found
     least, step = _linearized(point)
     if step is None or least > tol:
         return Nearness(False, least, basis)
-    if (found := apart(point_at(point.problem, point.x + step, tol))) <= tol:
-        return Nearness(True, found, basis)
+    if found := near(point_at(point.problem, point.x + step, tol)):
+        return found
     return Nearness(None, np.inf, basis)
 
 

@@ -6,7 +6,6 @@ from functools import cached_property
 
 import numpy as np
 
-from duality.convex.nearest import Nearness
 from duality.errors import UnsupportedError
 from duality.model.arrays import Array
 from duality.nonconvex.nlp.conflict import local_conflict
@@ -23,7 +22,9 @@ from duality.nonconvex.nlp.nearest import local_nearness
 from duality.nonconvex.nlp.second_order import MAXIMUM, MINIMUM, SADDLE, UNDECIDED, curvature
 from duality.nonconvex.nlp.smooth import SmoothProblem
 from duality.optimality.checks import Check, failures
-from duality.optimality.evidence import Basis, Claim, Evidence
+from duality.optimality.claims import Nearness
+from duality.optimality.evidence import Basis, Evidence
+from duality.optimality.smooth import smooth_bound, smooth_claim
 from duality.optimality.verdict import Fault, Verdict, decide
 from duality.render.document import Section, Table, figure
 from duality.report.building import build_report
@@ -179,9 +180,10 @@ def local_evidence(finding: LocalFinding, is_given: bool) -> Evidence:
         stationary=Basis.TOLERANCE if is_stationary else None,
     )
     if not is_given:
-        return replace(evidence, upper=point.bound if near.is_feasible else None)
-    claim = Claim(point.value, near.basis, point.bound.error, near.is_feasible)
-    return replace(evidence, claim=claim, upper=finding.better.bound if finding.better else None)
+        return replace(evidence, upper=near.bound)
+    claim = smooth_claim(point, near)
+    upper = None if finding.better is None else smooth_bound(finding.better)
+    return replace(evidence, claim=claim, upper=upper)
 
 
 def local_summary(finding: LocalFinding, evidence: Evidence) -> str:

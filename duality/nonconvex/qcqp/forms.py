@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from fractions import Fraction
+from functools import cached_property
 from math import prod
 
 import cvxpy as cp
@@ -15,7 +16,8 @@ from duality.model.trees import Substitution, is_linear_atom, is_matrix_form, no
 from duality.model.values import Values, dense
 from duality.nonconvex.layout import Layout
 from duality.nonconvex.nlp.smooth import SmoothProblem
-from duality.optimality.evidence import Basis
+from duality.optimality.evidence import Basis, Bound
+from duality.optimality.quadratics import best_of_all
 from duality.optimality.tolerances import ROUNDING
 
 #: Terms that are this many times their sum leave it fewer than nine digits.
@@ -35,7 +37,7 @@ def entries_of(variable: cp.Variable, places: Array) -> cp.Expression:
 
 def as_polynomials(model: Model) -> tuple[Model, list[str]]:
     """The model with ‖z‖ ≤ r squared and x² = x for each boolean, and notes that say so."""
-    blocks, notes = [], []
+    blocks, notes, squared = [], [], []
     for block in model.blocks:
         constraint, args = block.constraint, block.constraint.args
         lengths = [_is_length(arg) for arg in args]
@@ -52,6 +54,7 @@ def as_polynomials(model: Model) -> tuple[Model, list[str]]:
                 block = replace(
                     block, sources=(replace(source, direction=slope * source.direction),)
                 )
+                squared += [] if source.position is None else [source.position]
                 notes.append(
                     f"Both sides of {block.label} are squared, and the multiplier is for that form."
                 )
@@ -59,7 +62,7 @@ def as_polynomials(model: Model) -> tuple[Model, list[str]]:
     for variable, places in model.booleans:
         entries = entries_of(variable, places)
         blocks.append(Block.of(cp.square(entries) == entries, f"{variable.name()} is boolean"))
-    return replace(model, blocks=tuple(blocks)), notes
+    return replace(model, blocks=tuple(blocks), squared=tuple(squared)), notes
 
 
 def _factors(
@@ -155,6 +158,11 @@ class QuadraticProblem(SmoothProblem):
         """Σ weightᵢ Mᵢ"""
         forms = abs(self.forms) if absolute else self.forms
         return dense(weights @ forms).reshape(self.side, self.side)
+
+    @cached_property
+    def enumerated(self) -> tuple[Array | None, Bound]:
+        """Where the variables are a few booleans, the best point and p*."""
+        return best_of_all(self)
 
     def _halves(self, z: Array) -> Array:
         return np.asarray((self._stacked @ z).reshape(-1, self.side))

@@ -9,12 +9,13 @@ from duality.derive.derivation import derive_dual
 from duality.errors import UnsupportedError
 from duality.model.arrays import Array
 from duality.model.build import build_model
+from duality.model.values import Point
 from duality.nonconvex.layout import flattened
 from duality.nonconvex.nlp.kkt import KktPoint
 from duality.nonconvex.qcqp.forms import QuadraticProblem
-from duality.nonconvex.qcqp.shor import ShorDual, dual_function
-from duality.optimality.evidence import Basis, Bound
-from duality.optimality.tolerances import EPSILON
+from duality.nonconvex.qcqp.shor import ShorDual
+from duality.optimality.evidence import Bound, negated
+from duality.optimality.quadratics import dual_bound, moment_bound, ray_bound
 from duality.optimality.verdict import Verdict
 from duality.solve.budget import Budget
 
@@ -54,20 +55,25 @@ def solve_dual(shor: ShorDual, budget: Budget) -> Relaxation:
         ) from error
     sides = {"primal": "dual", "dual": "relaxation"}
     budget.runs += [replace(run, side=sides.get(run.side, run.side)) for run in outcome.runs]
-    found = Relaxation()
-    if outcome.verdict is not Verdict.INCONCLUSIVE:
-        found = Relaxation(_negated(outcome.evidence.upper), _negated(outcome.evidence.lower))
+    quadratics, twins = shor.quadratics, {own.id: twin.id for own, twin in model.originals}
+
+    def multipliers_at(point: Point) -> Array:
+        found = flattened([point[twins[multiplier.id]] for multiplier in shor.multipliers])
+        return np.where(quadratics.is_equality, found, np.maximum(found, 0.0))
+
+    if outcome.verdict is Verdict.INFEASIBLE:
+        return Relaxation(upper=negated(outcome.evidence.lower))
+    if outcome.descent is not None:
+        return Relaxation(ray_bound(quadratics, multipliers_at(outcome.descent.direction)))
     if (pair := outcome.pair) is None:
-        return found
-    values = {original.id: pair.primal.point[twin.id] for original, twin in model.originals}
-    multipliers = flattened([values[multiplier.id] for multiplier in shor.multipliers])
-    multipliers = np.where(shor.quadratics.is_equality, multipliers, np.maximum(multipliers, 0.0))
-    block, _ = model.sources[0]
-    return replace(found, multipliers=multipliers, moments=pair.dual.multipliers(block)[0])
-
-
-def _negated(bound: Bound | None) -> Bound | None:
-    return bound and replace(bound, value=-bound.value)
+        return Relaxation()
+    multipliers = multipliers_at(pair.primal.point)
+    moments = pair.dual.multipliers(model.sources[0][0])[0]
+    if outcome.verdict is Verdict.INCONCLUSIVE:
+        return Relaxation(None, None, multipliers, moments)
+    lower = dual_bound(quadratics, multipliers)
+    upper = moment_bound(quadratics, moments)
+    return Relaxation(lower if lower.value > -np.inf else None, upper, multipliers, moments)
 
 
 def starts(problem: QuadraticProblem, relaxation: Relaxation, count: int) -> list[Array]:
@@ -100,7 +106,6 @@ def certified(point: KktPoint, relaxation: Relaxation) -> tuple[Bound, Array]:
         mended[rows] -= np.linalg.lstsq(slopes[1:][rows].T, residual, rcond=1e-10)[0]
         tried += [np.where(problem.is_equality, mended, np.maximum(mended, 0.0)), rough]
     tried += [each * (1 + share) for share in _INWARD for each in tried[:2]]
-    values = [dual_function(problem, multipliers, point.x) for multipliers in tried]
-    best = next(k for k, value in enumerate(values) if value >= max(values) - 1e-10 * point.scale)
-    terms = np.abs(np.append(1.0, tried[best])) @ problem.terms(point.x, point.derivatives[0])
-    return Bound(values[best], Basis.ROUNDING, EPSILON * float(terms)), tried[best]
+    bounds = [dual_bound(problem, multipliers, point.x) for multipliers in tried]
+    enough = max(each.value for each in bounds) - 1e-10 * point.scale
+    return next(pair for pair in zip(bounds, tried, strict=True) if pair[0].value >= enough)

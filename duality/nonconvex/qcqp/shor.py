@@ -11,10 +11,8 @@ import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
 
-from duality.model.arrays import Array
 from duality.model.names import fresh_names, names_in
 from duality.nonconvex.qcqp.forms import QuadraticProblem
-from duality.optimality.tolerances import ROUNDING
 
 #: The SDP is solved for at most this many variables.
 MAX_ORDER = 150
@@ -64,36 +62,3 @@ class ShorDual:
         signs = [p >= 0 for p, g in zip(self.multipliers, groups, strict=True) if not g.is_equality]
         goal = (cp.Maximize if model.sense > 0 else cp.Minimize)(self.level)
         self.problem = cp.Problem(goal, [sum(terms, total) >> 0, *signs])
-
-
-def dual_function(
-    quadratics: QuadraticProblem,
-    multipliers: Array,
-    near: Array | None = None,
-    noise: float = ROUNDING,
-) -> float:
-    """The infimum of L over all x, for the objective that is minimized; −inf if it has none.
-
-    L is expanded around `near`. Each variable is scaled by the size of the terms in its own row, so
-    that a curvature of −1e-12 that nothing cancels counts in full. A curvature or a slope is 0 if
-    it is below the share `noise` of the terms that cancel in it.
-    """
-    weights = np.append(1.0, multipliers)
-    x = np.zeros(quadratics.side - 1) if near is None else near
-    M, sizes = quadratics.matrix(weights), quadratics.matrix(np.abs(weights), absolute=True)
-    diagonal, slope = sizes.diagonal()[:-1], M[:-1] @ np.append(x, 1.0)
-    squares = np.where(diagonal > 0, diagonal, sizes[:-1, :-1].sum(axis=1))
-    is_curved = squares > 0
-    # Along a flat direction the slope is the same everywhere, so it is read at 0: far out, the
-    # rounding of large terms could hide it.
-    tilt, terms = M[:-1, -1], sizes[:-1, -1]
-    if np.any(np.abs(tilt[~is_curved]) > noise * terms[~is_curved]):
-        return -np.inf
-    units = np.sqrt(squares[is_curved])
-    values, vectors = np.linalg.eigh(M[:-1, :-1][is_curved][:, is_curved] / units / units[:, None])
-    along, is_flat = (slope[is_curved] / units) @ vectors, values <= noise
-    tilts = np.abs((tilt[is_curved] / units) @ vectors[:, is_flat])
-    is_tilted = np.any(tilts > noise * np.linalg.norm(terms[is_curved] / units))
-    if values.min(initial=0.0) < -noise or is_tilted:
-        return -np.inf
-    return float(weights @ quadratics.evaluate(x) - np.sum(along[~is_flat] ** 2 / values[~is_flat]))

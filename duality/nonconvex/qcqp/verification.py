@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from duality.convex.describe import gap_words
 from duality.model.arrays import Array
 from duality.nonconvex.dual_plot import dual_curve
 from duality.nonconvex.nlp import verification as local
@@ -18,9 +19,10 @@ from duality.nonconvex.qcqp import booleans
 from duality.nonconvex.qcqp.exposition import ShorExposition
 from duality.nonconvex.qcqp.forms import QuadraticProblem
 from duality.nonconvex.qcqp.relaxation import Relaxation, certified, solve_dual, starts
-from duality.nonconvex.qcqp.shor import ShorDual, dual_function
+from duality.nonconvex.qcqp.shor import ShorDual
 from duality.optimality.checks import Check, gap_checks
-from duality.optimality.evidence import Basis, Bound, Evidence
+from duality.optimality.evidence import Bound, Evidence
+from duality.optimality.quadratics import ENUMERATED, dual_function
 from duality.optimality.tolerances import GIVEN_NOISE
 from duality.optimality.verdict import Verdict, decide
 from duality.render.document import Section, Table, figure
@@ -38,14 +40,14 @@ def _is_boolean(problem: QuadraticProblem) -> bool:
 
 
 def _is_enumerated(problem: QuadraticProblem) -> bool:
-    return _is_boolean(problem) and problem.side - 1 <= booleans.ENUMERATED
+    return _is_boolean(problem) and problem.side - 1 <= ENUMERATED
 
 
 def _lower(point: KktPoint, relaxation: Relaxation) -> Bound | None:
     """The best bound on d*. Far out, rounding can hide a slope, so the SDP's must bear ours out."""
     ours, allowed = certified(point, relaxation)[0], point.tol * point.scale
     if relaxation.upper is not None and relaxation.upper.high < ours.low - allowed:
-        return relaxation.lower or relaxation.upper
+        return relaxation.lower or (relaxation.upper if relaxation.upper.value == -np.inf else None)
     if relaxation.lower is not None and relaxation.lower.value > ours.value + allowed / 2:
         return relaxation.lower
     return ours if ours.value > -np.inf else None
@@ -63,7 +65,7 @@ def best_point(
     """The best feasible point from the starts that the relaxation suggests, if any is found."""
     if _is_boolean(problem):
         x = (
-            booleans.best_of_all(problem)
+            problem.enumerated[0]
             if _is_enumerated(problem)
             else booleans.best_by_rounding(problem, starts(problem, relaxation, _ROUNDINGS))
         )
@@ -141,7 +143,8 @@ def _with_bounds(
     """The local evidence on the point, with what is known of p* and d*."""
     problem = point.problem
     assert isinstance(problem, QuadraticProblem)
-    value = np.nan if lower is None else lower.value
+    is_unbounded = relaxation.value == -np.inf and lower is None
+    value = -np.inf if is_unbounded else np.nan if lower is None else lower.value
     if has_own_multipliers and lower is not None:
         # Multipliers that are given must show the bound themselves.
         value = dual_function(problem, point.multipliers, point.x, noise=GIVEN_NOISE)
@@ -151,7 +154,7 @@ def _with_bounds(
     evidence = replace(evidence, checks=checks, lower=lower if is_sure else None)
     if not _is_boolean(problem):
         return evidence
-    floor = best.bound if best is not None and _is_enumerated(problem) else None
+    floor = problem.enumerated[1] if _is_enumerated(problem) else None
     return replace(evidence, stationary=None, primal_floor=floor, dual_ceiling=relaxation.upper)
 
 
@@ -161,7 +164,8 @@ def _summary(finding: LocalFinding, evidence: Evidence, lower: float, is_closed:
     value, dual = figure(problem.sense * point.value), figure(problem.sense * lower)
     low, high = (dual, value) if problem.sense > 0 else (value, dual)
     if verdict is Verdict.VERIFIED:
-        return f"the global optimum is {value}: the problem is not convex, yet has no gap."
+        gap = gap_words(evidence)
+        return f"the global optimum is {value}, with {gap}, though the problem is not convex."
     if verdict is Verdict.GAP:
         return f"p* = {value}, found by trying every point, and d* = {dual}."
     if verdict is Verdict.STATIONARY and not np.isnan(lower):
@@ -206,7 +210,7 @@ def _without_a_point(shor: ShorDual, relaxation: Relaxation, budget: Budget) -> 
     if relaxation.value == np.inf:
         summary = "no point satisfies the constraints, as a checked ray of the dual shows."
     elif _is_enumerated(problem):
-        lower = Bound(np.inf, Basis.ROUNDING)
+        lower = problem.enumerated[1]
         summary = "no point satisfies the constraints: every one was tried."
     checks = {"primal_feasibility": Check(np.inf, budget.tol)}
     is_empty = lower is not None and lower.value == np.inf

@@ -1,0 +1,65 @@
+"""Holding a report, or a derived dual, against the problem as it was written."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from math import inf, nan
+
+import cvxpy as cp
+import numpy as np
+
+from duality.derive.derivation import Derivation
+from duality.host import gc_paused, quietly
+from duality.modelling.optima import Optima
+from duality.optimality.checks import Check
+from duality.optimality.comparison import Mismatch, Translation
+from duality.optimality.evidence import Evidence, without_witnesses
+from duality.optimality.guard import validate, validate_dual
+from duality.original.problem import Original
+from duality.report.building import build_report, grounds_of
+from duality.report.report import NamedPoint, Report
+from duality.solve.budget import Budget
+
+#: The check that fails in a report whose model differs from the original.
+ORIGINAL = "original"
+
+
+def guarded(
+    report: Report, problem: cp.Problem, translation: Translation, budget: Budget
+) -> Report:
+    """The report, if its evidence holds for the user's own expressions."""
+
+    def run(evidence: Evidence) -> None:
+        original = Original(problem, Optima(budget))
+        point = {v.id: report.point[v] for v in original.variables if v in report.point}
+        validate(original, translation, evidence, point, report.primal_value)
+
+    return guarded_by(report, run)
+
+
+@gc_paused()
+def guarded_by(report: Report, run: Callable[[Evidence], None]) -> Report:
+    """The report; or if `run` finds a mismatch, one that says where and claims nothing."""
+    evidence = grounds_of(report)
+    try:
+        with np.errstate(all="ignore"):
+            run(evidence)
+    except Mismatch as where:
+        return build_report(
+            Report,
+            Evidence(tol=evidence.tol, checks={ORIGINAL: Check(inf, evidence.tol)}),
+            solver=report.solvers[0].solver,
+            summary=f"{where}. Nothing is concluded.",
+            values=(nan, nan),
+            point=NamedPoint({}),
+            runs=tuple(replace(each, finding="unconfirmed") for each in report.runs),
+        )
+    return replace(report, _grounds=without_witnesses(evidence))
+
+
+@quietly()
+def require_faithful(
+    problem: cp.Problem, translation: Translation, derivation: Derivation | None = None
+) -> None:
+    """Raise Mismatch unless the model is the problem, and the derivation is that model's dual."""
+    with np.errstate(all="ignore"):
+        validate_dual(Original(problem), problem.parameters(), translation, derivation)

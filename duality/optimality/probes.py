@@ -1,0 +1,156 @@
+"""Probes: points at which the original is read, and how far rounding may move what is read."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+import scipy.sparse as sp
+
+from duality.model.arrays import Array
+from duality.model.internals import Equality, Inequality
+from duality.model.names import atom_name
+from duality.model.values import Point
+from duality.optimality import cones
+from duality.optimality.feasibility import units
+from duality.optimality.tolerances import AGREEMENT
+from duality.original.problem import Original, Reading, in_its_space, relation, within_its_bounds
+
+#: The sizes of the steps to the two probes, against each entry's own size plus 1.
+_NEAR, _FAR = 1e-3, 3.0
+#: Rounding is estimated from at most so many noisy readings, in opposite pairs.
+_DRAWS = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Probe:
+    """The original at one point, with what its rounding allows.
+
+    With a `leeway`, each coordinate is in doubt by that share of its unit too.
+    """
+
+    original: Original
+    point: Point
+    leeway: float = 0.0
+    meets_attributes: bool = True
+
+    @cached_property
+    def reading(self) -> Reading:
+        return self.original.at(self.point)
+
+    def allowance(self, measure: Callable[[Reading], Array], excess: Array) -> Array:
+        """How far rounding may move each entry of a measure: found until it covers `excess`.
+
+        Every value on the way is changed by a random share of about AGREEMENT.
+        """
+        exact, spread = measure(self.reading), np.zeros(excess.shape)
+        for draw in range(_DRAWS):
+            if not np.any(excess > spread):
+                break
+            change = np.abs(measure(self._noisy(draw // 2, (-1) ** draw)) - exact)
+            spread = np.fmax(spread, change)
+        return spread
+
+    def _noisy(self, seed: int, sign: int) -> Reading:
+        rng = np.random.default_rng(seed)
+
+        def noise(value: Any, doubt: Any) -> Any:
+            if sp.issparse(value):
+                value = sp.csr_array(value, copy=True)
+                value.data = noise(value.data, 0.0)
+                return value
+            shares = sign * rng.normal(size=np.shape(value))
+            return np.asarray(value * (1 + AGREEMENT * shares) + sign * doubt)
+
+        point = dict(self.point)
+        for each in self.original.variables if self.leeway else ():
+            step = sign * self.leeway * units(point[each.id]) * _normal(rng, each)
+            point[each.id] = in_its_space(each, point[each.id] + step, is_whole=False)
+        return self.original.at(point, noise)
+
+    def violated(self, with_rows: bool = True) -> str | None:
+        """The name of a constraint, an attribute or a domain that the point misses, if any."""
+        original = self.original
+        for each in original.variables:
+            x = self.point[each.id]
+            if np.any(np.abs(in_its_space(each, x) - x) > (self.leeway + AGREEMENT) * units(x)):
+                return f"the attributes of {each.name()}"
+        constraints = [each for _, each in original.implied] + [*original.constraints] * with_rows
+
+        def sides(reading: Reading) -> list[list[Array]]:
+            return reading.implied + reading.sides * with_rows
+
+        def misses(reading: Reading) -> Array:
+            return flat([*map(_excess, constraints, sides(reading))])
+
+        excess = misses(self.reading)
+        if np.any(excess > 0):
+            excess = excess - AGREEMENT * flat([*map(_size, constraints, sides(self.reading))])
+        if not (is_missed := excess > self.allowance(misses, excess)).any():
+            return None
+        ends = np.cumsum([np.size(each) for each in map(_excess, constraints, sides(self.reading))])
+        place = int(np.searchsorted(ends, np.argmax(is_missed), side="right"))
+        if place >= len(original.implied):
+            return label_of(original, place - len(original.implied))
+        owner = original.implied[place][0]
+        if isinstance(owner, cp.Variable):
+            return f"the attributes of {owner.name()}"
+        return f"the domain of {atom_name(type(owner))}"
+
+
+def _excess(constraint: cp.Constraint, sides: Sequence[Array]) -> Array:
+    """For each row, its miss. An inequality's is signed, so that noise shows on either side."""
+    kind = relation(constraint)
+    if kind is Inequality:
+        return np.asarray(np.real(sides[0] - sides[1]))
+    if kind is Equality:
+        return np.asarray(np.abs(sides[0] - sides[1]))
+    return -cones.slack(constraint, sides)
+
+
+def _size(constraint: cp.Constraint, sides: Sequence[Array]) -> Array:
+    if relation(constraint) in (Inequality, Equality):
+        return np.asarray(np.nan_to_num(np.abs(sides[0]) + np.abs(sides[1]), posinf=0.0))
+    return np.asarray(np.abs(cones.by_row(constraint, sides)).max(axis=-1))
+
+
+def flat(arrays: Sequence[Array | float]) -> Array:
+    """The arrays as one vector, each in column-major order."""
+    return np.concatenate([np.empty(0), *(each.ravel("F") for each in map(np.asarray, arrays))])
+
+
+def label_of(original: Original, position: int) -> str:
+    """The user's name for a constraint."""
+    return str(original.constraints[position].label or f"constraint {position}")
+
+
+def probes_around(original: Original, centre: Point, is_positive: bool = False) -> Iterator[Probe]:
+    """A point near the centre, which meets the variables' attributes, and one far off.
+
+    Where a reading takes solves, there are two near ones instead, on opposite sides. With
+    `is_positive`, the steps are in logarithms.
+    """
+    rng = np.random.default_rng(0)
+    near, far = ({v.id: _normal(rng, v) for v in original.variables} for _ in range(2))
+    for size, steps in (_NEAR, near), (-_NEAR, near) if original.has_optima else (_FAR, far):
+        point, is_near = dict(centre), size != _FAR
+        for each in original.variables:
+            x, step = centre[each.id], size * steps[each.id]
+            moved = x * np.exp(step) if is_positive else x + (np.abs(x) + 1) * step
+            point[each.id] = (
+                within_its_bounds(each, moved) if is_near else in_its_space(each, moved, False)
+            )
+        yield Probe(original, point, meets_attributes=is_near)
+
+
+def seeded_values(leaves: Sequence[cp.Variable | cp.Parameter]) -> Mapping[int, Array]:
+    """A value for each leaf that meets its attributes, and is positive where it can be."""
+    rng = np.random.default_rng(1)
+    return {v.id: within_its_bounds(v, np.abs(_normal(rng, v)) + 0.1) for v in leaves}
+
+
+def _normal(rng: np.random.Generator, leaf: cp.Expression) -> Array:
+    real = rng.normal(size=leaf.shape)
+    return np.asarray(real + 1j * rng.normal(size=leaf.shape) if leaf.is_complex() else real)

@@ -1,0 +1,1 @@
+"""The problem as the user wrote it, evaluated by code that no rewrite of it shares."""
