@@ -64,8 +64,8 @@ STIFFEST = 1e3
 #: A numerical derivative or curvature has a sign only beyond this many times its estimated error.
 CERTAIN = 10.0
 
-#: The matrix of a kernel that no theorem vouches for is taken as PSD down to an eigenvalue of this
-#: share of its norm, since each entry comes from a long computation. That is `tolerance`.
+#: The matrix of a kernel that no theorem vouches for is refused if it is further from PSD than this
+#: share of its norm, which a long computation can leave. A smaller distance widens the bounds.
 KERNEL_NOISE = 1e-11
 
 #: Such a kernel can show an overlap only if its rank is clear: each eigenvalue is rounding, or
