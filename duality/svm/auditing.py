@@ -23,6 +23,7 @@ from duality.svm.auditors.judging_svms import judge_svm
 from duality.svm.auditors.parts import Data, Ensemble, LogisticPart, Part, SvmPart
 from duality.svm.auditors.wrappers import read_model
 from duality.svm.inputs import weights_of
+from duality.svm.report import with_gap
 from duality.svm.threads import all_cores
 
 
@@ -66,23 +67,32 @@ def _joined(ensemble: Ensemble, findings: list[Finding]) -> Finding:
     reports, names = [each.report for each in findings], [each.name for each in ensemble.parts]
     lead = max(reports, key=lambda each: (each.verdict is Verdict.REFUTED, worst(each.checks)))
     checks = {
-        name: max((r.checks[name] for r in reports), key=lambda c: c.value) for name in lead.checks
+        name: max(
+            (r.checks[name] for r in reports if name in r.checks),
+            key=lambda check: check.value / check.tolerance,
+        )
+        for name in dict.fromkeys(name for r in reports for name in r.checks)
     }
     rows = tuple(
-        (name, str(r.verdict), figure(r.primal_value), figure(r.optimal_value), f"{r.gap:.1e}")
+        (name, str(r.verdict), figure(r.primal_value), figure(r.optimal_value), _share(r.gap))
         for name, r in zip(names, reports, strict=True)
     )
     table = Table(("fit", "verdict", "the model", "optimum", "relative gap"), rows, (2, 3, 4))
     false = {row for r in reports for row in r.false_support}
     missing = {row for r in reports for row in r.missing_support}
     effect = _joint_effect(ensemble, findings, len(false | missing))
-    passed, excess = (
-        sum(r.verdict is Verdict.VERIFIED for r in reports),
-        max(r.excess for r in reports),
+    passed = sum(r.verdict is Verdict.VERIFIED for r in reports)
+    gap, excess, distance = np.max([(r.gap, r.excess, r.distance) for r in reports], axis=0)
+    values = sum(r.primal_value for r in reports), sum(r.dual_value for r in reports)
+    optimum = sum(r.optimal_value for r in reports)
+    is_open = any(r.verdict is Verdict.INCONCLUSIVE for r in reports)
+    summary = (
+        f"{passed} of the {len(reports)} {ensemble.noun} are {'shown to be ' * is_open}fitted "
+        f"optimally. The objectives sum to {with_gap(*values)}."
     )
-    summary = f"{passed} of the {len(reports)} {ensemble.noun} are fitted optimally."
     if lead.verdict is Verdict.REFUTED and effect is not None and 0 < excess < np.inf:
-        matter = f"the model's objectives are up to {percent(excess)} above their optima"
+        best = "the best fits that were found" if np.isnan(optimum) else "their optima"
+        matter = f"the model's objectives are {_amount(reports, excess)} above {best}"
         summary = f"{matter}, at which {effect}. {summary}"
     elif lead.verdict is not Verdict.VERIFIED:
         summary += f" For the worst, {names[reports.index(lead)]}, {lead.summary}"
@@ -94,21 +104,32 @@ def _joined(ensemble: Ensemble, findings: list[Finding]) -> Finding:
         solver=MODEL,
         summary=summary,
         title=f"Audit of a fitted model, for each of {len(reports)} {ensemble.noun}",
-        values=(sum(r.primal_value for r in reports), sum(r.dual_value for r in reports)),
+        values=values,
         point=NamedPoint({}),
         runs=tuple(run for r in reports for run in r.runs),
         notes=(*shared, *ensemble.notes),
         sections=(Section(f"The {ensemble.noun}", (table,)),),
-        optimal_value=sum(r.optimal_value for r in reports),
-        gap=max(r.gap for r in reports),
-        excess=excess,
-        distance=max(r.distance for r in reports),
+        optimal_value=optimum,
+        gap=float(gap),
+        excess=float(excess),
+        distance=float(distance),
         false_support=tuple(sorted(false)),
         missing_support=tuple(sorted(missing)),
         changed_predictions=() if effect is None else effect.changed_rows,
         pairs=tuple(reports),
     )
     return Finding(report, effect)
+
+
+def _amount(reports: list[AuditReport], excess: float) -> str:
+    """The largest excess as a share, or in units of the objective where an optimum is 0."""
+    if any(r.optimum is not None and np.isinf(r.optimum.margin) for r in reports):
+        return f"up to {np.nanmax([r.primal_value - r.optimal_value for r in reports]):.2g}"
+    return f"up to {percent(excess)}"
+
+
+def _share(gap: float) -> str:
+    return "–" if np.isnan(gap) else f"{gap:.1e}"
 
 
 def _joint_effect(ensemble: Ensemble, findings: list[Finding], wrong_support: int) -> Effect | None:

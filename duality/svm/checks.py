@@ -7,47 +7,26 @@ is that the support vectors alone give the classifier.
 import numpy as np
 
 from duality.optimality.checks import Check, as_checks
-from duality.optimality.evidence import Basis, Bound, Evidence
-from duality.optimality.tolerances import ACTIVE, ROUNDING
+from duality.optimality.machines import Svm, dual_infeasibility
+from duality.optimality.tolerances import ACTIVE
 from duality.report.results import ConstraintResult
 from duality.svm.gap import Fit
 from duality.svm.kernels.linear import Linear
 from duality.svm.kernels.rows import products
+from duality.svm.problem import SvmProblem
 from duality.svm.sample import Sample
 
 
-def fit_evidence(sample: Sample, fit: Fit, tol: float) -> Evidence:
-    """The fit's two bounds, and its checks.
-
-    Any classifier bounds the optimum, once it is stretched to meet a hard margin. α does so only
-    if it is feasible to rounding, and as surely as the kernel is known to be PSD.
-    """
-    checks = fit_checks(fit, tol)
-    is_boxed = np.all((fit.alpha >= 0) & (fit.alpha <= fit.problem.upper_bounds * (1 + ROUNDING)))
-    is_feasible = is_boxed and checks["dual_feasibility"].value <= ROUNDING
-    # The gap is summed from its terms, which is more accurate than the difference of the values.
-    lower = Bound(max(fit.dual, fit.primal - fit.gap), kernel_basis(sample))
-    return Evidence(
-        tol=tol,
-        scale=fit.scale,
-        checks=checks,
-        upper=Bound(fit.primal, kernel_basis(sample), fit.gap_error)
-        if fit.primal < np.inf
-        else None,
-        lower=lower if is_feasible else None,
-    )
-
-
-def kernel_basis(sample: Sample) -> Basis:
-    """What the dual's bound rests on: a tolerance, if the kernel was only tested to be PSD."""
-    return Basis.ROUNDING if sample.kernel.is_always_psd else Basis.TOLERANCE
+def for_the_judge(problem: SvmProblem, distance: float = 0.0) -> Svm:
+    """The problem's plain arrays. `distance` is how far its kernel matrix may be from PSD."""
+    arrays = problem.y, problem.targets, problem.upper_bounds
+    return Svm(*arrays, problem.has_intercept, problem.mass, problem.softness, distance)
 
 
 def fit_checks(fit: Fit, tol: float) -> dict[str, Check]:
     """The seven checks. ξ is the hinge loss, so only a hard margin can be infeasible."""
     problem, alpha, scale = fit.problem, fit.alpha, fit.scale
     total = float(np.abs(alpha).sum()) or 1.0
-    outside = np.maximum(-alpha, alpha - problem.upper_bounds).clip(0.0)
     imbalance = max(fit.imbalances) / total
     errors = {
         "weak_duality": max(fit.dual - fit.primal, 0.0) / scale,
@@ -55,9 +34,7 @@ def fit_checks(fit: Fit, tol: float) -> dict[str, Check]:
         "strong_duality": (fit.gap + fit.gap_error) / scale,
         "stationarity": max(sum(fit.stationarity) / scale, imbalance),
         "primal_feasibility": fit.shortfalls.max() if problem.is_hard else 0.0,
-        "dual_feasibility": max(
-            np.max(outside / np.minimum(problem.upper_bounds, total)), imbalance
-        ),
+        "dual_feasibility": dual_infeasibility(for_the_judge(problem), fit.beta),
         "complementary_slackness": sum(np.abs(each).sum() for each in fit.complementarity) / scale,
         "support_vectors": _support_error(fit, tol),
     }

@@ -119,7 +119,7 @@ def classifier(
         support=sample.rows[used],
         partition=sample.spread(partition.kinds[shown], OUTSIDE),
         b_interval=b_interval,
-        margins=sample.spread(fit.surplus[shown] + edge, np.nan),
+        margins=sample.spread(fit.surplus.reshape(-1, len(sample.y)).min(axis=0) + edge, np.nan),
         margin_bounds=sample.spread(partition.bounds[shown] + edge, np.nan),
         alpha_is_unique=partition.is_unique,
         kind=kind,

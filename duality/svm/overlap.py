@@ -11,6 +11,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from duality.model.arrays import Array
+from duality.optimality.evidence import Bound
+from duality.optimality.machines import overlap_bound, overlap_error
 from duality.optimality.tolerances import KERNEL_SIGNAL, ROUNDING
 from duality.svm.kernels.gram import as_dense
 from duality.svm.sample import Sample
@@ -22,39 +24,79 @@ _MOST_ROWS, _MOST_FEATURES = 3000, 3000
 
 @dataclass(frozen=True, eq=False)
 class Overlap:
-    """The weights λ on some `rows` of the sample. `error` is what they leave uncancelled."""
+    """The weights λ on some `rows` of the sample."""
 
     rows: Array
     weights: Array
-    error: float
 
 
 def find_overlap(sample: Sample, suspects: Array) -> Overlap | None:
     """One point in both classes, or else an overlap among the suspects."""
-    from scipy.optimize import nnls
-
     first = first_equal_rows(sample.X)
     if (clashes := np.flatnonzero(sample.y != sample.y[first])).size:
-        return Overlap(np.array([first[clashes[0]], clashes[0]]), np.ones(2), 0.0)
+        return Overlap(np.array([first[clashes[0]], clashes[0]]), np.ones(2))
     rows = np.sort(np.random.default_rng(0).permutation(suspects)[:_MOST_ROWS])
     features = _features(sample, rows) if len(rows) else None
     if features is None:
         return None
     # The second search is on the few rows that the first one kept, at their own scale.
     for _ in range(2):
-        columns = _cancelling(features, sample.y[rows], sample.has_intercept)
-        system = np.vstack([columns, np.ones(len(rows))])
-        try:
-            weights = nnls(system, np.eye(1, len(system), len(columns))[0], maxiter=9 * len(rows))[
-                0
-            ]
-        except (RuntimeError, np.linalg.LinAlgError):
+        found = _mixture(_cancelling(features, sample.y[rows], sample.has_intercept))
+        if found is None:
             return None
-        kept = weights > 100 * ROUNDING * weights.max()
-        rows, features, weights = rows[kept], features[kept], weights[kept]
+        kept = found > 100 * ROUNDING * found.max()
+        rows, features, weights = rows[kept], features[kept], found[kept]
     columns = _cancelling(features, sample.y[rows], sample.has_intercept)
     error = float(np.max(np.abs(columns @ weights) / (np.abs(columns) @ weights), initial=0.0))
-    return Overlap(rows, weights, error) if error <= ROUNDING else None
+    return Overlap(rows, weights) if error <= ROUNDING else None
+
+
+def certify(sample: Sample, overlap: Overlap) -> tuple[Overlap, Bound, float] | None:
+    """The overlap, with the judge's bound from it and its error; None if the judge refuses it."""
+    rows, has_intercept = overlap.rows, sample.has_intercept
+    if (found := _coordinates(sample, rows)) is None:
+        return None
+    (features, sizes), y, weights = found, sample.y[rows], overlap.weights
+    if overlap_error(features, sizes, y * weights, has_intercept) > ROUNDING:
+        # The weights may be for other coordinates, whose rounding is another.
+        terms = weights @ sizes
+        lines = (features[:, terms > 0] / terms[terms > 0]).T
+        lines = np.vstack([lines, np.full((int(has_intercept), len(y)), 1 / weights.sum())])
+        if (factors := _mixture(lines * y * weights)) is None:
+            return None
+        weights = weights * factors
+    if (bound := overlap_bound(features, sizes, y, weights, has_intercept)) is None:
+        return None
+    return Overlap(rows, weights), bound, overlap_error(features, sizes, y * weights, has_intercept)
+
+
+def _coordinates(sample: Sample, rows: Array) -> tuple[Array, Array] | None:
+    """What the overlap must cancel, for each of its rows, and the terms of each entry.
+
+    With a kernel that is only tested, that is its values against all rows: then no Σ γⱼφ(xⱼ) has a
+    margin on these. A dot product's terms are the product of the two lengths.
+    """
+    if not first_equal_rows(sample.X[rows]).any():
+        return np.ones((len(rows), 1)), np.ones((len(rows), 1))
+    if not sample.kernel.is_always_psd:
+        gram, lengths = sample.problem.gram, sample.problem.lengths
+        return gram.block(rows, np.arange(gram.size)), np.outer(lengths[rows], lengths)
+    if (features := _features(sample, rows, most=np.inf)) is None:
+        return None
+    features = features - np.sort(features, 0)[len(rows) // 2] * sample.has_intercept
+    return features, np.abs(features)
+
+
+def _mixture(lines: Array) -> Array | None:
+    """The weights, at least 0 and summing to 1, that leave least of each line."""
+    from scipy.optimize import nnls
+
+    system = np.vstack([lines, np.ones(lines.shape[1])])
+    try:
+        target = np.eye(1, len(system), len(lines))[0]
+        return np.asarray(nnls(system, target, maxiter=9 * lines.shape[1])[0])
+    except (RuntimeError, np.linalg.LinAlgError):
+        return None
 
 
 def _cancelling(features: Array, y: Array, has_intercept: bool) -> Array:
@@ -65,7 +107,7 @@ def _cancelling(features: Array, y: Array, has_intercept: bool) -> Array:
     return np.asarray((features[:, sizes > 0] / sizes[sizes > 0]).T * y)
 
 
-def _features(sample: Sample, rows: Array) -> Array | None:
+def _features(sample: Sample, rows: Array, most: float = _MOST_FEATURES) -> Array | None:
     """Coordinates with the same dependences as φ has, where these can be trusted.
 
     An RBF kernel has none between distinct points, however singular its matrix looks in floats.
@@ -74,7 +116,7 @@ def _features(sample: Sample, rows: Array) -> Array | None:
     if kernel.name == "rbf":
         return np.ones((len(rows), 1)) if kernel.gamma == 0 else None
     if kernel.name == "linear" or kernel.is_always_psd:
-        X = _used_columns(sample.X[rows])
+        X = _used_columns(sample.X[rows], most)
         return X if X is None or kernel.name == "linear" else _monomials(X, sample)
     values, vectors = np.linalg.eigh(sample.problem.gram.block(rows, rows))
     is_signal = values > KERNEL_SIGNAL * values[-1]
@@ -85,9 +127,9 @@ def _features(sample: Sample, rows: Array) -> Array | None:
     return np.asarray(vectors[:, is_signal] @ np.linalg.qr(turn)[0])
 
 
-def _used_columns(X: Any) -> Array | None:
+def _used_columns(X: Any, most: float) -> Array | None:
     X = X[:, np.unique(X.indices)] if sp.issparse(X) else X
-    return as_dense(X) if X.shape[1] <= _MOST_FEATURES else None
+    return as_dense(X) if X.shape[1] <= most else None
 
 
 def _monomials(X: Array, sample: Sample) -> Array | None:

@@ -43,9 +43,12 @@ class Partition:
     is_determined: Array
 
 
-def partition_of(sample: Sample, fit: Fit) -> Partition:
-    """Which constraints are outside, free or bound, as far as the fit's gap shows."""
-    low, high = surplus_bounds(fit)
+def partition_of(sample: Sample, fit: Fit, doubt: float = 0.0) -> Partition:
+    """Which constraints are outside, free or bound, as far as the fit's gap shows.
+
+    `doubt` widens that gap.
+    """
+    low, high = surplus_bounds(fit, doubt)
     bounds, is_determined = np.column_stack([low, high]), np.ones(len(low), dtype=bool)
     if fit.problem.softness is not None:  # α = 2Cξ is unique, and has no upper bound.
         kinds = np.select([low > 0, high < 0], [OUTSIDE, FREE], UNDECIDED)
@@ -60,9 +63,9 @@ def partition_of(sample: Sample, fit: Fit) -> Partition:
     return Partition(kinds, bounds, is_unique, is_determined)
 
 
-def surplus_bounds(fit: Fit) -> tuple[Array, Array]:
+def surplus_bounds(fit: Fit, doubt: float = 0.0) -> tuple[Array, Array]:
     """The least and the greatest that each constraint's surplus can be at the optimum."""
-    problem, gap, y = fit.problem, fit.gap + fit.gap_error, fit.problem.y
+    problem, gap, y = fit.problem, fit.gap + fit.gap_error + doubt, fit.problem.y
     if not np.isfinite(gap):
         return np.full(len(y), -np.inf), np.full(len(y), np.inf)
 
@@ -71,8 +74,8 @@ def surplus_bounds(fit: Fit) -> tuple[Array, Array]:
         return np.asarray(y * (scores + b - problem.targets) - rho)
 
     radius = np.sqrt(2 * gap) + (fit.stretch - 1) * np.sqrt(fit.squared_length)
-    doubt = radius * problem.lengths + fit.margin_errors
-    least, most = fit.scores - doubt, fit.scores + doubt
+    reach = radius * problem.lengths + fit.margin_errors
+    least, most = fit.scores - reach, fit.scores + reach
     low, high = np.sort([surplus(least, most), surplus(most, least)], axis=0)
     with np.errstate(divide="ignore", invalid="ignore"):
         if problem.softness is None:

@@ -7,26 +7,20 @@ from typing import ClassVar
 import numpy as np
 
 from duality.model.arrays import Array
-from duality.optimality.checks import Check
-from duality.optimality.evidence import Bound, Evidence
-from duality.optimality.tolerances import ROUNDING
 from duality.render.document import Axis, Plot, Section, Table, figure
 from duality.report import tables
-from duality.report.building import build_report, grounds_of, revised
 from duality.report.report import NamedPoint, Report
 from duality.report.results import ConstraintResult
 from duality.report.tables import entries
 from duality.svm.charts import alpha_against_margin, convergence
-from duality.svm.checks import kernel_basis
 from duality.svm.classifier import Classifier
 from duality.svm.gap import Fit
 from duality.svm.machine import NU_SVC, ONE_CLASS, SLACKS, SVC, SVR
-from duality.svm.overlap import Overlap
 from duality.svm.partition import BOUND, FREE, UNDECIDED
 from duality.svm.sample import Sample
 from duality.svm.solvers.training import NEWTON, SMO
 from duality.svm.solvers.watch import Progress
-from duality.wording import abridged
+from duality.wording import abridged, counted
 
 _LISTED = 20
 _WITHOUT_W = {
@@ -88,14 +82,21 @@ def noun_of(found: Classifier) -> str:
     return "function" if found.kind == SVR else "classifier"
 
 
-def verified_summary(value: float, found: Classifier) -> str:
+def with_gap(value: float, dual: float) -> str:
+    """A value in words, with its distance from the dual's if that is known."""
+    gap = abs(value - dual)
+    return figure(value) + (f", with a gap of {gap:.1g}" if np.isfinite(gap) else "")
+
+
+def verified_summary(primal: float, dual: float, found: Classifier) -> str:
     """The sentence for a verified SVM."""
+    held, count = "strong duality and the KKT conditions hold", len(found.support)
     if found.kind in (NU_SVC, ONE_CLASS) and np.isinf(found.margin):
-        return "the optimum is 0 to rounding, at w = 0; strong duality and the KKT conditions hold."
-    return (
-        f"the optimum is {figure(value)}; strong duality and the KKT conditions hold, and "
-        f"the {len(found.support)} support vectors alone give the {noun_of(found)}."
-    )
+        gap = abs(primal - dual)
+        return f"the optimum is 0 to rounding, with a gap of {gap:.1g}, at w = 0; {held}."
+    alone = f"the {counted(count, 'support vector')} alone give{'s' * (count == 1)}"
+    vectors = f"{alone} the {noun_of(found)}" if count else "no row is a support vector"
+    return f"the optimum is {with_gap(primal, dual)}; {held}, and {vectors}."
 
 
 def point_of(sample: Sample, fit: Fit) -> NamedPoint:
@@ -133,7 +134,9 @@ def remarks(found: Classifier) -> tuple[str, ...]:
     return tuple(notes)
 
 
-def classifier_section(answers: Sequence[SideResult], best: Classifier, score: str) -> Section:
+def classifier_section(
+    answers: Sequence[SideResult], best: Classifier, score: str, is_optimal: bool
+) -> Section:
     """Each solver's primal answer beside what its dual answer gives. `score` is a sentence."""
     kinds = (FREE, BOUND, UNDECIDED)
 
@@ -146,10 +149,15 @@ def classifier_section(answers: Sequence[SideResult], best: Classifier, score: s
     rows = tuple(map(row, answers))
     width, b = "1/‖w‖" if best.kind == SVR else "margin", "−ρ" if best.kind == ONE_CLASS else "b"
     headers = ("solver", "from", width, b, *kinds, "w")[: len(rows[0])]
-    words = f"{score} The support vectors, counting rows from 0, are {rows_text(best.support)}."
+    vectors = (
+        "The support vectors"
+        if is_optimal
+        else "This fit is not shown to be optimal. Its rows with α ≠ 0"
+    )
+    words = f"{score} {vectors}, counting rows from 0, are {rows_text(best.support)}."
     if best.kind in (SVC, NU_SVC):
         words = f"Class {best.classes[1]} is positive and class {best.classes[0]} negative. {words}"
-    if len(best.undecided):
+    if is_optimal and len(best.undecided):
         words += (
             " The gap cannot tell whether these rows are on the margin or just beside it: "
             f"{rows_text(best.undecided)}."
@@ -178,53 +186,3 @@ def fit_gap_section(results: Sequence[ConstraintResult], fit: Fit, is_closed: bo
     rest = "b" if fit.problem.mass is None else "b, ρ" if fit.problem.has_intercept else "ρ"
     residuals = zip(fit.stationarity, ["stationarity residual"] * 2, ("w", rest), strict=True)
     return tables.gap_section(results, residuals, is_closed)
-
-
-def inseparable(sample: Sample, overlap: Overlap, solver: str, tol: float) -> SvmReport:
-    """The report on data with no hard margin. Its multipliers are the overlap's weights."""
-    shares = overlap.weights / overlap.weights.sum() * (1 + sample.has_intercept)
-    rows, multiplier = tuple(sample.rows[overlap.rows].tolist()), np.zeros(sample.size)
-    multiplier[list(rows)] = shares
-    labels = sample.classes[(sample.y[overlap.rows] > 0).astype(int)]
-    cells = [(str(r), str(c), f"{s:.6g}") for r, c, s in zip(rows, labels, shares, strict=True)]
-    remark = (
-        "With these weights, from the dual ray, each class's rows average to the same point. "
-        "No hyperplane can put that point on both of its sides."
-        if sample.has_intercept
-        else "With these weights, from the dual ray, the two classes' rows have the same sum. "
-        "No hyperplane through the origin can put it on both of its sides."
-    )
-    more = [f"The first {_LISTED} of {len(rows)} rows are shown."] if len(rows) > _LISTED else []
-    table = Table(("row", "class", "weight"), tuple(cells[:_LISTED]), (0, 2))
-    checks = {"primal_feasibility": Check(np.inf, tol), "ray": Check(overlap.error, ROUNDING)}
-    how = "linearly separable" if sample.kernel.name == "linear" else "separable by this kernel"
-    notes = ["A finite C gives a soft margin."]
-    if not sample.kernel.is_always_psd:
-        notes.append("This holds for the kernel's values as float64 gives them.")
-    nothing = np.zeros(sample.size)
-    ray = ConstraintResult(
-        "margin",
-        (multiplier,),
-        multiplier,
-        nothing + np.nan,
-        nothing,
-        multiplier > 0,
-        multiplier < 0,
-    )
-    return build_report(
-        SvmReport,
-        Evidence(tol=tol, checks=checks, lower=Bound(np.inf, kernel_basis(sample))),
-        solver=solver,
-        summary=f"the classes are not {how}: rows {rows_text(rows)} overlap.",
-        values=(np.inf, np.inf),
-        point=NamedPoint({}),
-        constraints=(ray,),
-        notes=tuple(notes),
-        sections=(Section("The overlap", (remark, *more, table)),),
-        overlap=rows,
-    )
-
-
-def without_dual_bound(report: SvmReport, summary: str) -> SvmReport:
-    """The report judged again, where the dual's value turns out to bound nothing."""
-    return revised(report, replace(grounds_of(report), lower=None), summary)

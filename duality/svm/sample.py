@@ -9,7 +9,6 @@ import numpy as np
 from duality.errors import InputError
 from duality.model.arrays import Array
 from duality.svm.inputs import ClassWeight, upper_bounds_of
-from duality.svm.kernels.definiteness import require_psd
 from duality.svm.kernels.gram import KernelMatrix, Selection
 from duality.svm.kernels.kernel import Kernel
 from duality.svm.kernels.linear import Linear
@@ -86,14 +85,6 @@ class Sample:
         whole = np.full((self.size, *values.shape[1:]), fill, dtype=values.dtype)
         whole[self.rows] = values
         return whole
-
-    def test_kernel(self, most: int) -> bool:
-        """Refuse a kernel that is not PSD. Returns False if only `most` rows could be tested."""
-        if self.kernel.is_always_psd:
-            return True
-        rows = np.sort(np.random.default_rng(0).permutation(len(self.y))[:most])
-        require_psd(self.problem.gram.block(rows, rows), self.rows[rows])
-        return len(rows) == len(self.y)
 
 
 @dataclass(frozen=True, eq=False)

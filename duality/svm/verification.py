@@ -1,11 +1,12 @@
 """`duality.svm.verify`: choose the solvers, run each, and put their reports together."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import cache, partial
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
 from duality.errors import InputError
 from duality.host import quietly
@@ -22,8 +23,10 @@ from duality.solve.isolation import sharing_a_process
 from duality.svm import fitting
 from duality.svm.charts import boundary
 from duality.svm.classifier import through
+from duality.svm.conclusions import inseparable
 from duality.svm.gap import Fit
 from duality.svm.inputs import ClassWeight, as_points, labels_for, weights_of
+from duality.svm.instance import Instance
 from duality.svm.kernels.kernel import (
     FeatureMap,
     Kernel,
@@ -33,16 +36,16 @@ from duality.svm.kernels.kernel import (
     require_match,
 )
 from duality.svm.machine import SVR, machine_for
+from duality.svm.original.kernels import PlainKernel
+from duality.svm.original.problem import Original, prices_of
 from duality.svm.overlap import find_overlap
 from duality.svm.qp.formulations import require_table_fits
 from duality.svm.qp.verification import QpVerifier, derivation_for
 from duality.svm.report import (
     SvmReport,
     classifier_section,
-    inseparable,
     with_features,
     with_section,
-    without_dual_bound,
 )
 from duality.svm.sample import Sample, Training
 from duality.svm.scoring import training_score
@@ -52,12 +55,7 @@ from duality.svm.threads import all_cores
 
 #: Up to these sizes, general solvers take seconds: rows and entries of linear data; kernel rows.
 _SMALL_ROWS, _SMALL_ENTRIES, _SMALL_KERNEL = 2000, 250_000, 600
-#: A kernel that theory does not vouch for has its whole matrix tested, up to this many rows.
-TESTED_ROWS = 10_000
-UNTESTED = (
-    f"the kernel matrix was shown to be PSD on {TESTED_ROWS:,} rows only, and the bounds need all."
-)
-_OwnSolver = Callable[[Sample, Budget], tuple[SvmReport, Fit | None]]
+_OwnSolver = Callable[[Instance, Budget], tuple[SvmReport, Fit | None]]
 _PHI = "Row i of Φ is φ(xᵢ). The kernel matrix is K = ΦΦᵀ, which is all that the dual needs of Φ."
 
 
@@ -119,20 +117,26 @@ def verify(
         totals = np.bincount(given.y > 0, given.upper_bounds if machine.has_nu else None)
         if fault := machine.infeasibility(totals, given.classes):
             raise InputError(fault)
+    prices = prices_of(labels, weights, C, class_weight)
+    original = Original(
+        *(X, labels, prices, PlainKernel.of(X, weights, kernel, gamma, degree, coef0)),
+        positive=np.unique(labels[prices > 0])[-1] if positive is None else positive,
+        fit_intercept=bool(fit_intercept),
+        **asdict(machine),
+    )
     with all_cores():
         if feature_map is not None:
             sample = _in_features(given, feature_map)
+            original = _original_in_features(original, feature_map)
         for name in filter(None, names):
             (require_suitable if name in (SMO, NEWTON) else require_table_fits)(sample, name)
-        is_psd = sample.test_kernel(TESTED_ROWS)
+        instance = Instance.of(sample, original)
     ours = partial(
         fitting.fit_and_report, memory=memory, verbose=verbose, start=_beta(sample, start)
     )
-    report = _solved(sample, names, Budget.start(None, tol, time_limit), ours)
+    report = _solved(instance, names, Budget.start(None, tol, time_limit), ours)
     if feature_map is not None:
         report = _mapped(report, given, feature_map, tol)
-    if not is_psd and report.verdict is Verdict.VERIFIED:
-        report = without_dual_bound(report, UNTESTED)
     settings: dict[str, object] = {
         "kind": None if machine.kind == "svc" else machine.kind,
         "C": None if machine.has_nu else C,
@@ -169,19 +173,19 @@ def _beta(sample: Sample, start: SvmReport | None) -> Array | None:
 
 
 def _solved(
-    sample: Sample, names: list[str | None], whole: Budget, own_solver: _OwnSolver
+    instance: Instance, names: list[str | None], whole: Budget, own_solver: _OwnSolver
 ) -> SvmReport:
-    verifier = cache(partial(QpVerifier, sample))
+    sample, verifier = instance.sample, cache(partial(QpVerifier, instance))
 
     def solve(budget: Budget) -> SvmReport:
         if budget.solver not in (SMO, NEWTON):
             return verifier().solve(budget)
         with all_cores():
-            return own_solver(sample, budget)[0]
+            return own_solver(instance, budget)[0]
 
     is_linear, ours, notes = sample.kernel.name == "linear", fastest(sample), []
     if sample.is_hard and (clash := find_overlap(sample, np.empty(0, dtype=int))):
-        reports = [inseparable(sample, clash, names[0] or ours, whole.tol)]
+        reports = [inseparable(instance, clash, names[0] or ours, whole.tol)]
     elif names != [None]:
         reports = [*map(solve, budgets(names, whole))]
     elif is_small(len(sample.y), sample.X.shape[1], is_linear):
@@ -208,7 +212,8 @@ def _solved(
     if report.svm is None:
         return report
     accuracy, score = training_score(sample, report.svm)
-    section = classifier_section([a for r in reports for a in r._answers], report.svm, score)
+    answers = [answer for each in reports for answer in each._answers]
+    section = classifier_section(answers, report.svm, score, report.verdict is Verdict.VERIFIED)
     return led_by(replace(report, training_accuracy=accuracy), section)
 
 
@@ -221,12 +226,19 @@ def _in_features(sample: Sample, feature_map: FeatureMap) -> Sample:
     return replace(sample, X=features, kernel=Kernel("linear"))
 
 
+def _original_in_features(original: Original, feature_map: FeatureMap) -> Original:
+    """φ is never called on a row that does not count, whose features are taken as 0."""
+    features, rows = as_points(mapped(feature_map, original.X[original.rows])), original.rows
+    places = sp.eye_array(len(original.labels), format="csr")[:, rows]
+    return replace(original, X=places @ features, kernel=PlainKernel())
+
+
 def _mapped(report: SvmReport, given: Sample, feature_map: FeatureMap, tol: float) -> SvmReport:
     """Predictions go through φ. The primal in φ is held against the dual in the kernel."""
     if report.svm is None:
         return report
     beta, report = _beta(given, report), replace(report, svm=through(report.svm, feature_map))
-    if given.kernel.name == "linear" or beta is None:
+    if given.kernel.name == "linear" or beta is None or np.isnan(report.dual_value):
         return report
     fit = Fit.at(given.problem, beta)
     dual = fit.dual

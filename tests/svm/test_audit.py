@@ -146,7 +146,7 @@ def test_folds_keep_the_users_row_numbers(tmp_path):
 def test_several_labels_for_each_row():
     Y = np.c_[y == 0, y > 0, X[:, 0] > 1].astype(int)
     model = OneVsRestClassifier(duality.svm.SVC()).fit(X, Y)
-    assert audit(model, X, Y).summary == "3 of the 3 labels are fitted optimally."
+    assert audit(model, X, Y).summary.startswith("3 of the 3 labels are fitted optimally.")
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from sklearn.svm import SVC
 from svm_reference import noisy, objectives
 
 import duality
-from duality.svm import verification
+from duality.svm import instance
 from duality.svm.inputs import as_points
 from duality.svm.kernels import rows
 from duality.svm.kernels.centring import centred_sparse
@@ -73,7 +73,7 @@ def test_an_indefinite_kernel_is_refused_with_its_eigenvalue(solver):
 
 
 def test_a_kernel_that_is_tested_in_part_gives_no_verdict(monkeypatch):
-    monkeypatch.setattr(verification, "TESTED_ROWS", 10)
+    monkeypatch.setattr(instance, "TESTED_ROWS", 10)
     report = duality.svm.verify(*noisy(30, 2), kernel=laplacian_kernel, solver="SMO")
     assert (report.verdict, "PSD" in report.summary) == ("inconclusive", True)
 

@@ -1,6 +1,6 @@
 """What an audit finds, and the sentence that says whether it matters."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,7 +11,9 @@ from duality.optimality.evidence import Evidence
 from duality.optimality.verdict import Fault, Verdict, decide
 from duality.render.document import figure
 from duality.svm.classifier import Classifier
-from duality.svm.report import SvmReport
+from duality.svm.conclusions import unfaithful
+from duality.svm.original.guard import Mismatch
+from duality.svm.report import SvmReport, with_gap
 from duality.wording import counted
 
 MODEL = "the model"
@@ -21,9 +23,10 @@ MODEL = "the model"
 class AuditReport(SvmReport):
     """The values, checks, point and `svm` are the model's. `optimum` is the best classifier.
 
-    `gap` is the model's own relative duality gap. `excess` is how far its objective is above
-    `optimal_value`, relatively, and `distance` is ‖w − w*‖/‖w*‖. `false_support` has the rows that
-    it takes for support vectors and are shown not to be, and `missing_support` the converse.
+    `gap` is the model's own relative duality gap. It and `dual_value` are NaN if the model's
+    multipliers are infeasible. `excess` is how far its objective is above `optimal_value`,
+    relatively, and `distance` is ‖w − w*‖/‖w*‖. `false_support` has the rows that it takes for
+    support vectors and are shown not to be, and `missing_support` the converse.
     `changed_predictions` has the rows that the optimum puts in another class.
 
     With several problems, as for each pair of classes or each fold, `pairs` has a report on each.
@@ -94,29 +97,48 @@ def percent(share: float) -> str:
     return f"{int(digits):,}%" if digits.isdigit() else f"{digits}%"
 
 
-def summary_of(evidence: Evidence, excess: float, effect: Effect | None) -> str:
-    """The summary for one problem. Its first sentence says how much a fault matters."""
-    decision, claim = decide(evidence), evidence.claim
+def summary_of(evidence: Evidence, dual: float, excess: float, effect: Effect | None) -> str:
+    """The summary for one problem. Its first sentence says how much a fault matters.
+
+    `dual` is the dual value that is reported for the model, or NaN.
+    """
+    decision, claim, upper = decide(evidence), evidence.claim, evidence.upper
     assert claim is not None
+    value = with_gap(claim.value, dual)
     if decision.verdict is Verdict.VERIFIED:
-        return f"the model is optimal, at {figure(claim.value)}."
-    if decision.fault is Fault.BEATEN and evidence.upper is not None and effect is not None:
-        best = "the optimum" if _is_settled(evidence) else "the best that was found"
+        return f"the model is optimal, at {value}."
+    if decision.fault is Fault.BEATEN and upper is not None and effect is not None:
+        # No share can be taken of an optimum that is 0 to rounding.
+        is_zero = abs(upper.value) <= evidence.tol * evidence.scale
+        amount = f"{claim.value - upper.value:.2g}" if is_zero else percent(excess)
         return (
-            f"the model's objective is {percent(excess)} above {best}, at which {effect}. It is "
-            f"{figure(claim.value)}, against {figure(evidence.upper.value)}."
+            f"the model's objective is {amount} above {name_of_best(evidence)}, at which "
+            f"{effect}. It is {value}, against {figure(upper.value)}."
         )
-    failed = ", ".join(failures(evidence.checks)) or "strong_duality"
+    failed = ", ".join(failures(evidence.checks))
+    fault = f"it fails {failed}" if failed else "rounding leaves its gap in doubt"
     hint = " If it was fitted with sample weights, give them." * ("dual_feasibility" in failed)
-    if effect is None or not _is_settled(evidence):
-        return f"no clearly better model was found, but it fails {failed}.{hint}"
+    is_near = upper is not None and abs(claim.value - upper.value) <= evidence.tol * evidence.scale
+    if effect is None or not (is_near and is_settled(evidence)):
+        return f"no clearly better model was found, but {fault}. Its objective is {value}.{hint}"
     return (
         f"the model's objective is within tol of the optimum, at which {effect}. "
-        f"But it fails {failed}.{hint}"
+        f"It is {value}, but {fault}.{hint}"
     )
 
 
-def _is_settled(evidence: Evidence) -> bool:
+def is_settled(evidence: Evidence) -> bool:
     """Whether the bounds of our own fit meet."""
     upper, lower = evidence.upper, evidence.lower
     return bool(upper and lower and upper.high - lower.low <= evidence.tol * evidence.scale)
+
+
+def name_of_best(evidence: Evidence) -> str:
+    """What our own fit may be called."""
+    return "the optimum" if is_settled(evidence) else "the best fit that was found"
+
+
+def unfaithful_audit(title: str, mismatch: Mismatch, tol: float) -> Finding:
+    """The finding where a figure does not hold for the original."""
+    report = unfaithful(AuditReport, mismatch, MODEL, tol)
+    return Finding(replace(report, title=title), None)

@@ -4,44 +4,68 @@ from dataclasses import replace
 
 import numpy as np
 
+from duality.optimality import machines
 from duality.optimality.checks import Check
-from duality.optimality.evidence import Claim, Evidence
+from duality.optimality.evidence import Evidence
 from duality.optimality.verdict import Fault, Verdict, decide
-from duality.render.document import Section, Table
+from duality.render.document import Section, Table, figure
 from duality.report.building import build_report
 from duality.solve.budget import Budget
 from duality.svm import fitting
-from duality.svm.auditors.findings import MODEL, AuditReport, Effect, Finding, summary_of
+from duality.svm.auditors.findings import (
+    MODEL,
+    AuditReport,
+    Effect,
+    Finding,
+    name_of_best,
+    summary_of,
+    unfaithful_audit,
+)
 from duality.svm.auditors.parts import SvmPart
 from duality.svm.charts import boundary
-from duality.svm.checks import constraint_results, fit_checks, fit_evidence, kernel_basis
+from duality.svm.checks import constraint_results, fit_checks
 from duality.svm.classifier import Classifier, classifier, through
+from duality.svm.conclusions import ORIGINAL, undecided
 from duality.svm.gap import SUM_ROUNDING, Fit
+from duality.svm.instance import Instance
 from duality.svm.machine import ONE_CLASS, SVR
-from duality.svm.partition import BOUND, FREE, OUTSIDE, Partition, partition_of
+from duality.svm.original.guard import Mismatch
+from duality.svm.partition import BOUND, FREE, OUTSIDE, Partition
 from duality.svm.report import fit_gap_section, point_of, rows_text
-from duality.svm.sample import Sample
+from duality.svm.solvers.projection import feasible
 from duality.svm.solvers.training import fastest
-from duality.svm.verification import TESTED_ROWS, UNTESTED
 
 #: A free α of our fit counts as nonzero if it moves w this many times as far as w may be off.
 _CLEAR = 10.0
-_BORROWED = "The model keeps no multipliers, so the α shown, and the dual value, are the optimum's."
 
 
 def judge_svm(part: SvmPart, budget: Budget) -> Finding:
     """The audit of one SVM."""
     sample, fit, tol, notes = part.sample, part.fit, budget.tol, part.notes
-    is_psd = sample.test_kernel(TESTED_ROWS)
+    instance, title = Instance.of(sample, part.original), f"Audit of a fitted model. {part.title}"
     ours, best = fitting.fit_and_report(
-        sample, replace(budget, solver=fastest(sample)), part.memory, verbose=False
+        instance, replace(budget, solver=fastest(sample)), part.memory, verbose=False
     )
+    if ORIGINAL in ours.checks:
+        report = undecided(AuditReport, ours.summary, ours.checks, MODEL, tol)
+        return Finding(replace(report, title=title), None)
+    truth, evidence = instance.partition(best or fit), _evidence(instance, fit, best, tol)
+    assert evidence.claim is not None
+    value, name = evidence.claim.value, name_of_best(evidence)
+    dual, mismatch = _own_dual(instance, fit, truth, evidence)
+    if mismatch:
+        return unfaithful_audit(title, mismatch, tol)
     if not part.has_multipliers and best is not None:
-        fit, notes = replace(fit, beta=best.beta), (*notes, _BORROWED)
-    truth = partition_of(sample, fit if best is None else best)
+        fit, dual = replace(fit, beta=best.beta), ours.dual_value
+        notes += (f"The model keeps no multipliers, so α and the dual value are those of {name}.",)
     false, missing = _wrong_support(part, fit, best or fit, truth)
     checks, count = fit_checks(fit, tol), max(int(np.count_nonzero(fit.beta)), 1)
     checks["support_vectors"] = Check((len(false) + len(missing)) / count, tol)
+    apart = max(checks["strong_duality"].value, (value - dual) / fit.scale)
+    checks["strong_duality"] = Check(np.inf if instance.untested else apart, tol)
+    if np.isnan(dual):
+        checks |= dict.fromkeys(("weak_duality", "strong_duality"), Check(np.inf, tol))
+    evidence = replace(evidence, checks=checks)
     svm, optimum = _taking_inputs(part, classifier(sample, fit, truth, as_given=True)), ours.svm
     excess, distance, gap, effect = np.nan, np.nan, fit.relative_gap, None
     if best is not None and optimum is not None:
@@ -55,24 +79,26 @@ def judge_svm(part: SvmPart, budget: Budget) -> Finding:
         )
         # A dual value of the wrong sign is no unit, so the optimum takes its place.
         gap = gap if fit.dual * best.dual > 0 and not best.has_cancelled else fit.gap / best.scale
-    evidence = _evidence(sample, fit, best, checks)
-    summary = summary_of(evidence, excess, effect)
+    gap, summary = np.nan if np.isnan(dual) else gap, summary_of(evidence, dual, excess, effect)
     if decide(evidence).fault in (Fault.INFEASIBLE, Fault.NO_OPTIMUM):
         summary = f"the model misses the hard margin by {fit.shortfalls.max():.3g}."
-    if not is_psd:
-        summary = UNTESTED if decide(evidence).verdict is Verdict.VERIFIED else summary
-        evidence = replace(evidence, lower=None)
+    elif instance.untested:
+        summary = f"{instance.untested} The model's objective is {figure(value)}."
+    if best is None:
+        notes += (
+            f"In truth, {ours.summary}" if ours.overlap else f"In our own fit, {ours.summary}",
+        )
     changed, results = (
         () if effect is None else effect.changed_rows,
         constraint_results(sample, fit, tol),
     )
     measures = (
-        ("its own relative duality gap", f"{gap:.2e}"),
-        ("its objective above the optimum, relatively", f"{excess:.2e}"),
+        ("its own relative duality gap", "not known" if np.isnan(gap) else f"{gap:.2e}"),
+        (f"its objective above {name}, relatively", f"{excess:.2e}"),
         ("‖w − w*‖ / ‖w*‖", f"{distance:.2e}"),
         ("false support vectors", rows_text(false)),
         ("missing support vectors", rows_text(missing)),
-        ("rows that the optimum classifies otherwise", rows_text(changed)),
+        (f"rows that {name} classifies otherwise", rows_text(changed)),
     )
     table = Table(("measure", "value"), measures[:-1] if svm.kind == SVR else measures)
     report = build_report(
@@ -80,15 +106,15 @@ def judge_svm(part: SvmPart, budget: Budget) -> Finding:
         evidence,
         solver=MODEL,
         summary=summary,
-        title=f"Audit of a fitted model. {part.title}",
-        values=(fit.primal, fit.dual),
+        title=title,
+        values=(value, dual),
         point=point_of(sample, fit),
         constraints=results,
         runs=ours.runs,
-        notes=(*notes, f"In truth, {ours.summary}") if best is None else notes,
+        notes=(*notes, *instance.notes),
         sections=(
-            Section("The model against the optimum", (table,)),
-            fit_gap_section(results, fit, is_closed=True),
+            Section(f"The model against {name}", (table,)),
+            *([] if np.isnan(dual) else [fit_gap_section(results, fit, is_closed=True)]),
         ),
         svm=svm,
         boundary=None if part.feature_map else boundary(sample, svm),
@@ -142,15 +168,34 @@ def _distance(fit: Fit, best: Fit) -> float:
     return float(np.sqrt(square / np.float64(best.squared_length))) if square else 0.0
 
 
-def _evidence(sample: Sample, fit: Fit, best: Fit | None, checks: dict[str, Check]) -> Evidence:
+def _evidence(instance: Instance, fit: Fit, best: Fit | None, tol: float) -> Evidence:
     """The model's objective, against the bounds of our own fit."""
-    tol = checks["strong_duality"].tolerance
-    known = fit_evidence(sample, fit if best is None else best, tol)
-    is_short = fit.problem.is_hard and np.any(fit.shortfalls > tol + fit.margin_errors)
-    error = fit.gap_error
+    known = instance.evidence(best, tol) if best else Evidence(tol=tol, scale=fit.scale)
+    # A model holds b in the user's coordinates, and is not refuted for that number's last bit.
+    last_bit, doubt, C = SUM_ROUNDING * abs(fit.shift), 0.0, fit.problem.upper_bounds
     if known.upper is not None and fit.primal > known.upper.value + tol * known.scale:
-        # A model holds b in the user's coordinates, and is not refuted for that number's last bit.
-        C = fit.problem.upper_bounds
-        error += SUM_ROUNDING * abs(fit.shift) * float(np.where(np.inf > C, C, fit.alpha).sum())
-    claim = Claim(fit.primal, kernel_basis(sample), error, not is_short)
-    return replace(known, checks=checks, claim=claim)
+        doubt = last_bit * float(np.where(np.inf > C, C, fit.alpha).sum())
+    allowed = tol + fit.margin_errors + last_bit
+    return replace(known, claim=machines.claimed_value(instance.svm, fit, allowed, doubt))
+
+
+def _own_dual(
+    instance: Instance, fit: Fit, truth: Partition, evidence: Evidence
+) -> tuple[float, Mismatch | None]:
+    """The dual value of the model's multipliers, and how the model differs from the original.
+
+    Multipliers that are feasible to tol are repaired first. Any others have no dual value.
+    """
+    assert evidence.claim is not None
+
+    def mismatch(each: Fit, primal: float, dual: float) -> Mismatch | None:
+        svm = classifier(instance.sample, each, truth, as_given=True)
+        return instance.mismatch(each, svm, (primal, dual), evidence)
+
+    lower = machines.lower_bound(instance.svm, fit)
+    found = mismatch(fit, evidence.claim.value, lower.value if lower else np.nan)
+    if lower is None and machines.dual_infeasibility(instance.svm, fit.beta) <= evidence.tol:
+        repaired = Fit.at(fit.problem, feasible(fit.problem, fit.beta), fit.w)
+        if lower := machines.lower_bound(instance.svm, repaired):
+            found = found or mismatch(repaired, repaired.primal, lower.value)
+    return lower.value if lower else np.nan, found

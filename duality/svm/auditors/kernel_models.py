@@ -1,6 +1,6 @@
 """Reading a fitted SVC, NuSVC, SVR or OneClassSVM, ours or scikit-learn's."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,8 @@ from duality.svm.kernels.gram import as_dense
 from duality.svm.kernels.kernel import kernel_for
 from duality.svm.machine import NU_SVC, ONE_CLASS, SVC, SVR, Machine
 from duality.svm.one_vs_one import ClassPair, groups, pairs, votes
+from duality.svm.original.kernels import PlainKernel
+from duality.svm.original.problem import Original, prices_of
 from duality.svm.sample import Sample, Training
 from duality.svm.solvers.watch import memory_of
 from duality.svm.stand_in.base import Estimator
@@ -80,6 +82,15 @@ class _Fitted:
             (X, labels, weights),
             *(kernel, machine, self._C, factors, getattr(model, "fit_intercept", True)),
         )
+        plain = kernel.function or kernel.name, kernel.gamma, model.degree, model.coef0
+        self._original = Original(
+            self._all,
+            data.among_all(labels),
+            data.among_all(prices_of(labels, weights, self._C, factors)),
+            PlainKernel.of(X, weights, *plain),
+            fit_intercept=bool(getattr(model, "fit_intercept", True)),
+            **asdict(machine),
+        )
         self._coefficients = as_dense(model.dual_coef_)
         # LIBSVM numbers its support vectors among the rows that have weight.
         support, weighted = np.asarray(model.support_), np.flatnonzero(weights)
@@ -104,7 +115,7 @@ class _Fitted:
         """The problem of a machine without classes, and the model's answer to it."""
         coefficients = np.zeros(len(self.training.labels))
         coefficients[self._rows] = self._coefficients.ravel()
-        return self._part("", self.training.whole(), coefficients, 0)
+        return self._part("", self.training.whole(), self._original, coefficients, 0)
 
     def pair(self, pair: ClassPair) -> SvmPart:
         """One pair's problem, and the model's answer to it."""
@@ -114,9 +125,15 @@ class _Fitted:
         for own, line in pair.lines():
             coefficients[self._rows[members[own]]] = self._coefficients[line, members[own]]
         sample = self.training.pair(negative, positive)
-        return self._part(f"{positive} against {negative}", sample, coefficients, pair.number)
+        is_in_pair = np.isin(self._original.labels, [negative, positive])
+        prices = np.where(is_in_pair, self._original.prices, 0.0)
+        original = replace(self._original, prices=prices, positive=positive)
+        name = f"{positive} against {negative}"
+        return self._part(name, sample, original, coefficients, pair.number)
 
-    def _part(self, name: str, sample: Sample, coefficients: Array, number: int) -> SvmPart:
+    def _part(
+        self, name: str, sample: Sample, original: Original, coefficients: Array, number: int
+    ) -> SvmPart:
         model, beta, kind = self._model, coefficients[sample.rows], sample.machine.kind
         if np.count_nonzero(coefficients) != np.count_nonzero(beta):
             raise InputError("a support vector has weight 0; give the sample_weight of the fit")
@@ -131,4 +148,6 @@ class _Fitted:
         title = sample.title(self._C)
         # Where ρ is 0, nothing is left of a ν-SVM's multipliers.
         is_kept = kind != NU_SVC or rho > 0
-        return SvmPart(title, sample, fit, self._all, memory, is_kept, name=name, notes=self._notes)
+        return SvmPart(
+            title, sample, original, fit, self._all, memory, is_kept, name=name, notes=self._notes
+        )

@@ -29,6 +29,9 @@ from duality.svm.kernels.gram import as_dense
 from duality.svm.kernels.kernel import Kernel
 from duality.svm.logistic import Logistic
 from duality.svm.machine import Machine
+from duality.svm.original.guard import OriginalLogistic
+from duality.svm.original.kernels import PlainKernel
+from duality.svm.original.problem import Original, class_shares
 from duality.svm.sample import Training
 from duality.svm.solvers.watch import memory_of
 
@@ -59,7 +62,13 @@ def read_linear_model(model: Any, data: Data) -> Part:
     if strays := set(classes.tolist()) - set(model.classes_.tolist()):
         raise InputError(f"y has the label {strays.pop()!r}, which the model does not have")
     counted = np.ones(len(codes)) if isinstance(model, SGDClassifier) else weights
-    factors = class_factors(model.class_weight, classes, codes, counted)[codes]
+    # The first line is for the solvers, and the second for the original.
+    factors = np.array(
+        [
+            class_factors(model.class_weight, classes, codes, counted)[codes],
+            class_shares(labels, counted, model.class_weight),
+        ]
+    )
     problems = _Problems(model, objective, X, data)
     prices = objective.C * weights
     if len(classes) == 2 or objective.is_multinomial:
@@ -75,7 +84,7 @@ def read_linear_model(model: Any, data: Data) -> Part:
             parts.append(replace(part, name=f"{label} against the rest"))
         whole = one_against_rest(parts)
     return replace(
-        whole, contents=(X, codes, prices * factors, model.coef_, np.ravel(model.intercept_))
+        whole, contents=(X, codes, prices * factors[0], model.coef_, np.ravel(model.intercept_))
     )
 
 
@@ -133,13 +142,18 @@ class _Problems:
             words.append("penalized intercept")
         self._title = f"{', '.join(words)}: {len(data.rows)} points, {X.shape[1]} features"
 
-    def part(self, codes: Array, prices: Array, lines: slice, names: Array) -> Part:
-        """The problem with these labels, whose answer is in these lines of `coef_`."""
+    def part(self, codes: Array, both: Array, lines: slice, names: Array) -> Part:
+        """The problem with these labels, whose answer is in these lines of `coef_`.
+
+        `both` has each row's Cᵢ for the solvers, and then for the original.
+        """
+        prices, given = both
         objective, rows, W, b = self._objective, self._data.rows, self._W[lines], self._b[lines]
         X = self._X if len(rows) == self._X.shape[0] else self._X[rows]
         if objective.loss == "log_loss":
             problem = Logistic(X, codes, prices, self._has_intercept)
-            return LogisticPart(self._title, problem, W, b, self._X, notes=objective.notes)
+            plain = OriginalLogistic(X, codes, given, self._has_intercept)
+            return LogisticPart(self._title, problem, plain, W, b, self._X, notes=objective.notes)
         machine = Machine(is_squared=objective.loss == "squared_hinge")
         training = Training(X, codes, prices, Kernel("linear"), self._has_intercept, machine)
         counts = np.flatnonzero(prices)
@@ -147,9 +161,17 @@ class _Problems:
         fit = Fit.at(sample.problem, np.zeros(len(counts)), W[0], 0.0)
         fit = Fit(sample.problem, fit.beta, fit.scores, float(b[0]) + fit.shift, W[0])
         feature_map = partial(_with_constant, objective.scaling) if objective.scaling else None
+        original = Original(
+            *(self._X, self._data.among_all(names[codes]), self._data.among_all(given)),
+            kernel=PlainKernel(),
+            positive=names[1],
+            is_squared=objective.loss == "squared_hinge",
+            fit_intercept=self._has_intercept,
+        )
         return SvmPart(
             self._title,
             sample,
+            original,
             fit,
             self._given,
             _MEMORY,

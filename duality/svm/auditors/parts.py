@@ -11,6 +11,8 @@ from duality.model.arrays import Array
 from duality.svm.gap import Fit
 from duality.svm.kernels.kernel import FeatureMap
 from duality.svm.logistic import Logistic
+from duality.svm.original.guard import OriginalLogistic
+from duality.svm.original.problem import Original
 from duality.svm.sample import Sample
 
 OTHER_DATA = "audit needs the rows of the fit, in the same order, and any sample_weight"
@@ -28,6 +30,12 @@ class Data:
     def renumbered(self, sample: Sample) -> Sample:
         """A sample of the fit's rows, with its places counted among all rows."""
         return replace(sample, rows=self.rows[sample.rows], size=len(self.weights))
+
+    def among_all(self, values: Array) -> Array:
+        """Values for the fit's rows, with 0 for every other row."""
+        whole = np.zeros(len(self.weights), dtype=values.dtype)
+        whole[self.rows] = values
+        return whole
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -48,6 +56,7 @@ class SvmPart(_Named):
 
     title: str
     sample: Sample
+    original: Original
     fit: Fit
     X: Any
     memory: float
@@ -61,6 +70,7 @@ class LogisticPart(_Named):
 
     title: str
     problem: Logistic
+    original: OriginalLogistic
     W: Array
     b: Array
     X: Any

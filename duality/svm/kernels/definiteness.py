@@ -11,7 +11,7 @@ from duality.optimality.tolerances import KERNEL_NOISE
 SINGLE_PRECISION = 1e-6
 
 
-def require_symmetric(K: Array, rows: Array, noise: float) -> None:
+def require_symmetric(K: Array, rows: Array, noise: float = KERNEL_NOISE) -> None:
     """Refuse a K that is skew by more than `noise` of its norm. `rows` are its input rows."""
     allowed = noise * float(np.linalg.norm(K.reshape(-1)))
     for start in range(0, len(K), 256):
@@ -35,15 +35,13 @@ def negative_eigenvalue(K: Array, noise: float) -> float | None:
     return float(la.eigvalsh(K.T, lower=False, overwrite_a=True, subset_by_index=(0, 0))[0])
 
 
-def require_psd(K: Array, rows: Array) -> None:
-    """Refuse a K that is not symmetric and PSD. It is overwritten. `rows` are its input rows."""
-    require_symmetric(K, rows, KERNEL_NOISE)
+def not_psd(K: Array) -> UnsupportedError:
+    """The error for a symmetric K that is not PSD. K is overwritten."""
     size = float(np.linalg.norm(K.reshape(-1)))
-    if (least := negative_eigenvalue(K, KERNEL_NOISE)) is None:
-        return
+    least = float(la.eigvalsh(K.T, overwrite_a=True, subset_by_index=(0, 0))[0])
     is_slight = -least < 10 * SINGLE_PRECISION * size
     hint = ". If it was computed in float32 or rounded, compute it in float64" if is_slight else ""
-    raise UnsupportedError(
+    return UnsupportedError(
         f"the kernel matrix is not positive semidefinite: it has the eigenvalue {least:.3g}, so "
         f"there is no feature space and no primal{hint}"
     )

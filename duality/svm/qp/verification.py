@@ -1,4 +1,8 @@
-"""Verifying an SVM with a general solver: the generic checks, and one on its support vectors."""
+"""Verifying an SVM with a general solver: the generic checks, and one on its support vectors.
+
+The solver sees a table of features, which for a kernel is only a factor Φ of K. So its answer is
+taken back to the sample, and the bounds are made there.
+"""
 
 from dataclasses import replace
 from functools import lru_cache
@@ -12,34 +16,25 @@ from duality.convex.search import Search
 from duality.derive.derivation import derive_dual
 from duality.exposition.derivation import Exposition
 from duality.model.arrays import Array
-from duality.optimality.checks import Check
-from duality.optimality.evidence import weakest
+from duality.optimality.checks import Check, failures, unmeasured
 from duality.optimality.points import DualPoint, PrimalDualPair
 from duality.optimality.verdict import Verdict
 from duality.render.document import Section, Table, figure
-from duality.report.building import grounds_of, revised
 from duality.report.report import NamedPoint
 from duality.report.results import ConstraintResult
 from duality.solve.budget import Budget
-from duality.svm.checks import kernel_basis
-from duality.svm.classifier import Classifier, classifier
+from duality.svm.advice import remedies
+from duality.svm.classifier import Classifier
+from duality.svm.conclusions import fitted, inseparable, undecided, with_runs
 from duality.svm.gap import Fit
+from duality.svm.instance import Instance
 from duality.svm.kernels.kernel import Kernel
 from duality.svm.machine import ONE_CLASS, SLACKS, Machine
-from duality.svm.overlap import Overlap, find_overlap
-from duality.svm.partition import partition_of
+from duality.svm.overlap import Overlap, certify, find_overlap
 from duality.svm.qp import formulations
 from duality.svm.qp.formulations import PROBES, FeatureTable, compare_duals, feature_table
 from duality.svm.qp.recovery import Agreement, agreement_of
-from duality.svm.report import (
-    SideResult,
-    SvmReport,
-    inseparable,
-    point_of,
-    remarks,
-    verified_summary,
-    without_dual_bound,
-)
+from duality.svm.report import SideResult, SvmReport
 from duality.svm.sample import Sample
 from duality.svm.solvers.projection import feasible, stretched
 
@@ -47,9 +42,10 @@ from duality.svm.solvers.projection import feasible, stretched
 class QpVerifier:
     """An SVM whose dual is derived once, and then solved by any number of solvers."""
 
-    def __init__(self, sample: Sample) -> None:
-        self.sample, self.table = sample, feature_table(sample)
-        self.is_linear = sample.kernel.name == "linear"
+    def __init__(self, instance: Instance) -> None:
+        self.instance, self.sample = instance, instance.sample
+        self.table = feature_table(self.sample)
+        self.is_linear = self.sample.kernel.name == "linear"
         self.derivation = derive_dual(
             model_of(formulations.primal_problem(self.table), freeze=True)
         )
@@ -62,16 +58,26 @@ class QpVerifier:
             return max(self._agreement(pair, budget.tol).errors.values()) <= budget.tol
 
         outcome = Search(self.derivation, budget, wanted=agrees).run()
-        report = describe_as(SvmReport, outcome, self.exposition, budget.solver)
-        report = replace(report, constraints=tuple(map(self._in_input_rows, report.constraints)))
-        is_open = outcome.verdict is Verdict.INCONCLUSIVE
-        if outcome.ray is not None or (is_open and self.sample.is_hard):
+        on_table = describe_as(SvmReport, outcome, self.exposition, budget.solver)
+        solver, tol = on_table.solvers[0].solver, budget.tol
+        if self.sample.is_hard and outcome.verdict is not Verdict.VERIFIED:
             overlap = self._overlap(outcome.ray)
-            if overlap is not None or outcome.ray is not None:
-                return self._inseparable(report, overlap, budget.tol)
+            if overlap is not None or outcome.verdict is Verdict.INFEASIBLE:
+                return with_runs(inseparable(self.instance, overlap, solver, tol), outcome.runs)
+        advice = self._advice(budget, outcome.ran_out_of_time)
         if outcome.pair is None:
-            return replace(report, point=NamedPoint({}))
-        return self._with_classifier(report, outcome.pair, budget.tol)
+            summary = f"no usable pair of points was found. {advice}"
+            report = undecided(SvmReport, summary, unmeasured(tol), solver, tol)
+        else:
+            report = self._with_classifier(on_table, outcome.pair, tol, advice)
+        return with_runs(report, outcome.runs)
+
+    def _advice(self, budget: Budget, ran_out_of_time: bool) -> str:
+        sample = self.sample
+        ways = ["a longer time limit"] if ran_out_of_time else []
+        ways += [] if budget.solver is None else ["naming no solver, so that others are tried"]
+        ways.append(remedies(sample.X, sample.kernel.name, sample.machine, sample.is_hard))
+        return f"Try {', or '.join(ways)}."
 
     def _agreement(self, pair: PrimalDualPair, tol: float) -> Agreement:
         return agreement_of(self.table, _primal_point(pair), self._alpha(pair), tol)
@@ -90,80 +96,74 @@ class QpVerifier:
 
     def _overlap(self, ray: DualPoint | None) -> Overlap | None:
         """Φ has lost the kernel's smallest directions, so a ray on it is only a lead."""
-        if ray is None or not self.is_linear:
-            return find_overlap(self.sample, np.arange(len(self.sample.y)))
-        weights = ray.multipliers(0)[0]
-        rows = np.flatnonzero(weights > 0)
-        return Overlap(rows, weights[rows], ray.error)
+        if ray is not None and self.is_linear:
+            weights = ray.multipliers(0)[0]
+            if certify(self.sample, own := Overlap(np.flatnonzero(weights), weights[weights != 0])):
+                return own
+        return find_overlap(self.sample, np.arange(len(self.sample.y)))
 
-    def _inseparable(self, report: SvmReport, overlap: Overlap | None, tol: float) -> SvmReport:
-        """The report on an overlap; or with none, on a ray that no overlap bears out."""
-        solver = report.solvers[0].solver
-        detail = tuple(section for section in report.sections if section.detail)
-        if overlap is None:
-            solvers = (replace(report.solvers[0], primal_value=np.nan, dual_value=np.nan),)
-            runs = tuple(replace(run, finding="unconfirmed") for run in report.runs)
-            report = replace(report, primal_value=np.nan, dual_value=np.nan, constraints=())
-            return without_dual_bound(
-                replace(report, solvers=solvers, runs=runs, _sections=detail),
-                "any margin is too thin to compute in float64, though the classes are not shown "
-                "to overlap. A finite C gives a soft margin.",
-            )
-        found = inseparable(self.sample, overlap, solver, tol)
-        sections = (*found.sections, *detail)
-        return replace(found, runs=report.runs, _sections=sections, _problems=report.problems)
-
-    def _with_classifier(self, report: SvmReport, pair: PrimalDualPair, tol: float) -> SvmReport:
+    def _with_classifier(
+        self, on_table: SvmReport, pair: PrimalDualPair, tol: float, advice: str
+    ) -> SvmReport:
+        """The report on the fit that the pair gives. `on_table` is the report on the pair."""
         sample, table, (w, b, rho) = self.sample, self.table, _primal_point(pair)
-        agreement = self._agreement(pair, tol)
+        agreement, solver = self._agreement(pair, tol), on_table.solvers[0].solver
         beta = feasible(sample.problem, sample.problem.y * agreement.alpha)
-        fit = stretched(Fit.at(sample.problem, beta, w if self.is_linear else None))
-        found, errors = classifier(sample, fit, partition_of(sample, fit)), dict(agreement.errors)
+        # With no support vector, w is exactly 0.
+        fit = stretched(Fit.at(sample.problem, beta, w if self.is_linear and beta.any() else None))
+        evidence, errors = self.instance.evidence(fit, tol), dict(agreement.errors)
         by_hand, mismatch = compare_duals(table, self.derivation, self._alpha(pair))
         if not self.is_linear:
-            # The solvers saw only Φ, so their answer is held against the kernel itself.
             apart = np.abs(fit.scores - ((table.X + table.centre) @ w)[sample.points])
             errors["kernel"] = float(np.max(apart / np.maximum(np.abs(fit.scores), fit.unit)))
-            mismatch = max(mismatch, abs(fit.dual - report.dual_value) / fit.scale)
-        checks = dict(report.checks)
-        checks["strong_duality"] = Check(max(checks["strong_duality"].value, mismatch), tol)
+            mismatch = max(mismatch, abs(fit.dual - pair.dual.value) / fit.scale)
+        checks = dict(on_table.checks)
+        gaps = [each["strong_duality"].value for each in (checks, evidence.checks)]
+        is_feasible = {"primal_feasibility", "dual_feasibility"}.isdisjoint(failures(checks))
+        checks["strong_duality"] = Check(max(*gaps, mismatch) if is_feasible else np.inf, tol)
         checks["support_vectors"] = Check(max(errors.values()), tol)
-        point = dict(point_of(sample, fit))
-        own = {"b": b - w @ table.centre + table.problem.level, "rho": rho}
-        point |= {name: np.asarray(own[name]) for name in own if name in point}
-        point |= {name: sample.spread(report.point[name]) for name in SLACKS if name in point}
+        if names := ", ".join(name for name, error in errors.items() if error > tol):
+            advice = f"The two sides differ on the {names}. {advice}"
+        report = fitted(self.instance, fit, replace(evidence, checks=checks), solver, advice)
+        if (found := report.svm) is None:
+            return report
         words = (
             f"The dual written by hand is {figure(by_hand)} at this α. There and at {PROBES} "
             f"random α, it differs from the derived dual by {mismatch:.1g} in objective and "
             "constraints."
         )
-        solver = report.solvers[0].solver
         by_dual = self._side(solver, "dual", (agreement.w, agreement.b, agreement.rho), found)
         if not self.is_linear:
             by_dual = replace(by_dual, margin=found.margin, b=found.b)
-        report = replace(
+        by_primal = self._side(solver, "primal", (w, b, rho), found)
+        if report.verdict is Verdict.VERIFIED:
+            report = self._with_pair(report, on_table, (w, b, rho))
+        return replace(
+            report,
+            _sections=(Section("Dual by hand", (words,)), *report._sections),
+            _answers=(by_primal, replace(by_dual, partition=found.partition)),
+        )
+
+    def _with_pair(
+        self, report: SvmReport, on_table: SvmReport, primal: tuple[Array, float, float]
+    ) -> SvmReport:
+        """A verified report, with the solver's own optimal b, ρ, ξ and multipliers."""
+        (w, b, rho), table, point = primal, self.table, dict(report.point)
+        own = {"b": b - w @ table.centre + table.problem.level, "rho": rho}
+        point |= {name: np.asarray(own[name]) for name in own if name in point}
+        point |= {
+            name: self.sample.spread(on_table.point[name]) for name in SLACKS if name in point
+        }
+        # The table's sections count rows among those that have weight.
+        is_whole = len(self.sample.rows) == self.sample.size
+        return replace(
             report,
             point=NamedPoint(point),
-            _sections=(Section("Dual by hand", (words,)), *report._sections),
-            svm=found,
-            _answers=(
-                self._side(solver, "primal", (w, b, rho), found),
-                replace(by_dual, partition=found.partition),
-            ),
+            constraints=tuple(map(self._in_input_rows, on_table.constraints)),
+            notes=(*on_table.notes, *report.notes) if on_table.evidence else report.notes,
+            _sections=on_table._sections if is_whole else report._sections,
+            _problems=on_table._problems,
         )
-        evidence = replace(grounds_of(report), checks=checks)
-        if evidence.lower is not None:
-            basis = weakest(evidence.lower.basis, kernel_basis(sample))
-            evidence = replace(evidence, lower=replace(evidence.lower, basis=basis))
-        if report.verdict is Verdict.VERIFIED:
-            report = replace(report, summary=verified_summary(report.primal_value, found))
-        names = ", ".join(name for name, e in errors.items() if e > tol) or "dual problem"
-        report = revised(
-            report, evidence, f"the values agree, but the two sides differ on the {names}."
-        )
-        if report.verdict is not Verdict.VERIFIED:
-            return report
-        return replace(report, notes=(*report.notes, *remarks(found)))
 
     def _side(
         self, solver: str, side: str, point: tuple[Array, float, float], found: Classifier
