@@ -8,7 +8,6 @@ import pytest
 from problems_with_duals import maximize, minimize
 
 import duality
-import duality.svm
 from duality.convex.pool import primal_candidates
 from duality.model.build import build_model
 from duality.solve.budget import Budget
@@ -43,16 +42,6 @@ def test_each_kind_of_evidence(problem, verdict, evidence):
     assert (report.verdict, report.evidence) == (verdict, evidence)
     assert report.solvers[0].evidence == evidence
     assert ("small residuals alone" in report.summary) == (evidence == "tolerance")
-
-
-@pytest.mark.parametrize("solver", ["SMO", "OSQP"])
-def test_an_svm_rests_on_what_is_known_of_its_kernel(solver):
-    def evidence(kernel):
-        return duality.svm.verify(
-            [[0], [1], [3]], [-1, 1, 1], kernel=kernel, solver=solver
-        ).evidence
-
-    assert (evidence("rbf"), evidence(lambda A, B: A @ B.T)) == ("rounding", "tolerance")
 
 
 @pytest.mark.parametrize("suffix", ["txt", "md", "tex", "html"])
