@@ -68,7 +68,7 @@ def _enclosure(evidence: Evidence, rounding: float) -> str:
     """What the bounds show of an optimum that is not verified, and which checks fail."""
     low = evidence.lower.low - rounding if evidence.lower else -np.inf
     high = evidence.upper.high if evidence.upper else np.inf
-    failed = f"the best points found fail {', '.join(failures(evidence.checks))}."
+    failed = f"the solver's answer fails {', '.join(failures(evidence.checks))}."
     if np.isfinite(low) and np.isfinite(high):
         return f"the optimum lies between {figure(low)} and {figure(high)}, and {failed}"
     if np.isfinite(high):

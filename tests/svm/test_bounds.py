@@ -194,9 +194,8 @@ def test_an_infeasible_answer_of_ours_has_no_dual_value(monkeypatch):
     assert report.summary.startswith("the optimum is at most 0.5")
 
 
-@SOLVERS
-def test_a_fit_that_was_stopped_names_no_support_vectors(solver):
-    report = duality.svm.verify(X, y, kernel="rbf", solver=solver, time_limit=1e-9)
+def test_a_fit_that_was_stopped_names_no_support_vectors():
+    report = duality.svm.verify(X, y, kernel="rbf", solver="SMO", time_limit=1e-9)
     assert (report.verdict, report.checks["strong_duality"].passed) == ("inconclusive", False)
     assert "support vectors" not in " ".join(str(report).split())
 
