@@ -1,6 +1,7 @@
 """`supremum` and `infimum`: an inner problem, as an expression of the outer variables."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, TypeAlias
 
@@ -98,6 +99,10 @@ class Extremum(Counterpart):
             return objective
         where = ("; " if any("," in each for each in conditions) else ", ").join(conditions)
         return f"{goal}{{{objective} : {where}}}" if where else f"{goal}{{{objective}}}"
+
+    def __getitem__(self, key: Any) -> "Extremum":
+        """The extremum of these entries alone. The others may then be infinite."""
+        return Extremum(replace(self.inner, expression=self.inner.expression[key]))
 
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in vars(self).items() if key != "counterpart"}

@@ -1,5 +1,6 @@
 """A model's dual from start to finish, with the maps between its raw and its final variables."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -20,6 +21,7 @@ from duality.model.internals import (
     set_value,
 )
 from duality.model.problem import Model
+from duality.model.respelling import Respelling
 from duality.model.spaces import complete, project
 from duality.model.trees import Substitution, nodes
 from duality.model.values import Point, Values
@@ -79,7 +81,13 @@ def derive_dual(model: Model) -> Derivation:
 
 
 class DualProblem(cp.Problem):  # type: ignore[misc]
-    """A plain problem, but for two cases in which CVXPY would give a wrong value in silence."""
+    """A plain problem, but for the cases in which CVXPY would give a wrong value in silence."""
+
+    def __init__(
+        self, objective: cp.Minimize | cp.Maximize, constraints: Iterable[cp.Constraint] = ()
+    ) -> None:
+        respell = Respelling()
+        super().__init__(respell.objective(objective), [*map(respell.constraint, constraints)])
 
     def solve(self, *args: Any, **kwargs: Any) -> Any:
         """A textbook dual divides by a weight such as the ridge's λ, which then must not be 0."""

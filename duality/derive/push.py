@@ -28,6 +28,7 @@ from duality.model.internals import (
     real_form,
     with_args,
 )
+from duality.model.respelling import Respelling
 from duality.model.symmetry import is_hermitian
 from duality.model.trees import is_linear_atom, nodes, sides, unwrapped
 
@@ -180,7 +181,9 @@ def _fallback(atom: cp.Expression, w: cp.Expression) -> Conjugate:
     stand_ins = [arg if arg.is_constant() else _stand_in(arg) for arg in atom.args]
     inner = Pusher(split=False)
     if any(arg.is_complex() for arg in atom.args):
-        inner.add(real_form(with_args(atom, stand_ins)), w)
+        whole = with_args(atom, stand_ins)
+        respelled = Respelling()(whole)
+        inner.add(real_form(whole) if respelled is whole else respelled, w)
         multipliers = []
     else:
         expression, constraints = conic_form(atom, stand_ins)

@@ -18,16 +18,14 @@ from duality.model.internals import (
     NegExpression,
     Promote,
     Shape,
-    Vstack,
     assembled,
-    diag_mat,
     index,
     special_index,
     with_args,
 )
 from duality.model.quadratic import Factor
 from duality.model.symmetry import conjugate_transpose, is_hermitian, transposed
-from duality.model.trees import literal, nodes, structure, transpose_source
+from duality.model.trees import literal, structure, transpose_source
 
 #: A number times an expression. None stands for 1, and an expression of size 1 is broadcast.
 Term = tuple[float, cp.Expression | None]
@@ -302,13 +300,7 @@ def flat(node: cp.Expression) -> cp.Expression:
 
 def rows(parts: Iterable[cp.Expression]) -> cp.Expression:
     """The matrix that has each part, flattened, as a row."""
-    return cp.vstack([_stackable(flat(part)) for part in parts])
-
-
-def _stackable(row: cp.Expression) -> cp.Expression:
-    """CVXPY compiles a matrix's diagonal as a column, and then stacks it wrongly in silence."""
-    has_diagonal = row.ndim == 1 and diag_mat in map(type, nodes(row))
-    return cp.reshape(row, row.shape, order="F") if has_diagonal else row
+    return cp.vstack([*map(flat, parts)])
 
 
 def transpose(node: cp.Expression) -> cp.Expression:
@@ -371,7 +363,7 @@ def rebuild(atom: cp.Expression, args: Sequence[cp.Expression]) -> cp.Expression
         factor, core = split(args[0])
         inside = with_args(atom, [_filled(core, args[0].shape), *args[1:]])
         return scale(abs(factor) ** degree, inside)
-    node = with_args(atom, [*map(_stackable, args)] if type(atom) is Vstack else args)
+    node = with_args(atom, args)
     if isinstance(atom, cp.AddExpression | NegExpression | Promote):
         return tidy(combine(terms(node), atom.shape))
     return node

@@ -1,5 +1,6 @@
 """Copying the user's expression trees onto private variables."""
 
+import operator
 from collections.abc import Iterable
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from duality.errors import InputError, NotConvexError, UnsupportedError
 from duality.model.arrays import Array
-from duality.model.counterpart import Counterpart
+from duality.model.counterpart import Counterpart, is_auxiliary
 from duality.model.internals import (
     DivExpression,
     Equality,
@@ -25,11 +26,14 @@ from duality.model.internals import (
     nonneg_wrap,
     nonpos_wrap,
     nsd_wrap,
+    supported_set,
     with_args,
 )
 from duality.model.names import atom_name
 from duality.model.quadratic import Gram
+from duality.model.respelling import Respelling
 from duality.model.trees import has_parameters
+from duality.model.unused import SELECTIONS, Pruner
 from duality.model.values import Point, Values, dense, is_finite
 
 #: Atoms whose value CVXPY itself gets from a solver or from variables outside their arguments.
@@ -60,6 +64,7 @@ class Copier:
         self.booleans: list[tuple[cp.Variable, Array]] = []
         self._copies = {id(variable): (variable, variable) for variable in keep}
         self._grams: dict[int, tuple[float, Gram]] = {}
+        self._prune = Pruner()
         self.twins: list[tuple[cp.Variable, cp.Variable]] = []
         self.implied: list[tuple[cp.Expression, str, cp.Constraint]] = []
         self.inlined: list[str] = []
@@ -104,6 +109,11 @@ class Copier:
             return self(node.objective)
         if isinstance(node, INLINED):
             return self._inline(node)
+        if type(node) in SELECTIONS and (pruned := self._prune(node)) is not node:
+            for variable in node.variables():
+                if not is_auxiliary(variable):
+                    self(variable)  # It may have stood only in the entries that were left out.
+            return self(pruned)
         args = [self(arg) for arg in node.args]
         if isinstance(node, Not):
             return 1 - args[0]
@@ -176,7 +186,7 @@ class Copier:
         elif isinstance(node, indicator):
             expression, constraints = cp.Constant(0.0), node.args
         else:
-            expression, constraints = conic_form(node, node.args)
+            expression, constraints = conic_form(_safe_to_compile(node), node.args)
         name = atom_name(type(node))
         self.inlined.append(name)
         copy = cp.reshape(self(expression), node.shape, order="F")
@@ -200,6 +210,18 @@ class Copier:
         sign, gram = self._grams[id(matrix)]
         form = cp.QuadForm(z, gram)
         return form if sign > 0 else -form
+
+
+def _safe_to_compile(atom: cp.Expression) -> cp.Expression:
+    """A perspective or a support function, whose conic form is compiled from trees of its own."""
+    respell = Respelling()
+    if isinstance(atom, cp.perspective):
+        clone = with_args(atom, atom.args)
+        clone.f = respell(atom.f)
+        return clone
+    x, constraints = supported_set(atom)
+    safe = [*map(respell.constraint, constraints)]
+    return atom if all(map(operator.is_, safe, constraints)) else cp.suppfunc(x, safe)(*atom.args)
 
 
 def _real_and_imaginary(entries: cp.Expression, axis: int) -> cp.Expression:
@@ -263,7 +285,9 @@ def _gram(node: cp.Expression, matrix: cp.Expression) -> tuple[float, Gram]:
 def _exact(node: cp.Expression, arg: cp.Expression) -> cp.Expression:
     """The atom with its exponent as given, where CVXPY would round it to a fraction."""
     if isinstance(node, cp.PnormApprox):
-        return cp.pnorm(arg, node.original_p, approx=False)
+        if node.axis is not None:
+            raise UnsupportedError(f"a norm along an axis needs p = 2, not {node.original_p}")
+        return cp.pnorm(arg, node.original_p, keepdims=node.keepdims, approx=False)
     if isinstance(node, cp.GeoMeanApprox):
         weights = np.zeros(len(geo_mean_factors(node)))
         weights[geo_mean_factors(node)] = node.p

@@ -15,6 +15,7 @@ import numpy as np
 from duality.model import algebra as al
 from duality.model.arrays import Array
 from duality.model.internals import Equality, Inequality, NumericAtom, Shape, Wrap, register
+from duality.model.respelling import Respelling
 
 
 def auxiliary(shape: Shape, name: str | None, **attributes: bool) -> cp.Variable:
@@ -110,7 +111,9 @@ class Counterpart(Wrap):  # type: ignore[misc]
         self, kind: str, objective: cp.Expression, constraints: Sequence[cp.Constraint]
     ) -> None:
         self.kind, self.objective, self.constraints = kind, objective, tuple(constraints)
-        barriers = [each for constraint in constraints for each in _indicators(constraint)]
+        respell = Respelling()
+        objective = respell(objective)
+        barriers = [respell(each) for constraint in constraints for each in _indicators(constraint)]
         barrier = al.scale(1 if kind == "supremum" else -1, al.add(al.number(0.0), *barriers))
         super().__init__(objective + barrier if barriers else objective)
 

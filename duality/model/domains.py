@@ -11,6 +11,8 @@ from duality.model.internals import geo_mean_factors
 from duality.model.symmetry import conjugate_transpose, is_hermitian
 from duality.model.trees import is_linear_atom, nodes
 
+#: With a larger exponent than this, a power of an ordinary number may overflow or underflow.
+LARGE_EXPONENT = 16
 _SPECTRAL = (cp.lambda_max, cp.log_det, cp.tr_inv, cp.von_neumann_entr, cp.quantum_rel_entr)
 
 
@@ -80,8 +82,16 @@ def numeric(atom: cp.Expression, values: Sequence[Array]) -> Array:
         values = [hermitian_part(value) for value in values]
     if isinstance(atom, cp.von_neumann_entr):
         return np.asarray(entr(np.maximum(np.linalg.eigvalsh(values[0]), 0.0)).sum())
+    if isinstance(atom, cp.tr_inv):
+        # CVXPY's own value drops the imaginary part.
+        eigenvalues = np.linalg.eigvalsh(values[0])
+        return np.asarray(np.sum(1 / eigenvalues) if eigenvalues[0] > 0 else np.inf)
     if isinstance(atom, cp.MatrixFrac):
         return _matrix_fraction(values[0], hermitian_part(values[1]))
+    if isinstance(atom, cp.Pnorm) and abs(atom.p) > LARGE_EXPONENT:
+        sizes = np.abs(values[0])
+        unit = sizes.max() if atom.p > 0 else sizes.min()
+        return np.asarray(unit * atom.numeric([sizes / unit]) if 0 < unit < np.inf else unit)
     if isinstance(atom, cp.quad_over_lin) and not np.any(values[1]):
         values[1] = np.ones_like(values[1])
         return np.where(atom.numeric(values) > 0, np.inf, 0.0)

@@ -5,6 +5,7 @@ tests/model/test_cvxpy_contract.py has a test for each assumption that this file
 """
 
 import inspect
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -35,6 +36,7 @@ from cvxpy.lin_ops.lin_utils import ID_COUNTER, get_id
 from cvxpy.reductions.complex2real.canonicalizers import CANON_METHODS as REAL_FORMS
 from cvxpy.reductions.dcp2cone.canonicalizers import CANON_METHODS as CONIC_FORMS
 from cvxpy.reductions.dgp2dcp.canonicalizers import CANON_METHODS as LOG_FORMS
+from cvxpy.reductions.solvers.solver import Solver
 from cvxpy.settings import SOLUTION_PRESENT
 from cvxpy.transforms.indicator import indicator
 from cvxpy.transforms.partial_optimize import PartialProblem
@@ -110,6 +112,45 @@ def with_args(node: cp.Expression, args: Sequence[cp.Expression]) -> cp.Expressi
     return clone
 
 
+def without_keepdims(atom: cp.Expression) -> cp.Expression:
+    """The same reduction, with its reduced axes left out of its shape."""
+    clone = with_args(atom, atom.args)
+    clone.keepdims = False
+    clone._shape = clone.shape_from_args()
+    return clone
+
+
+def rewriter(
+    rule: Callable[[cp.Expression], cp.Expression],
+) -> Callable[[cp.Expression], cp.Expression]:
+    """A function that applies the rule to each atom of a tree once, from the leaves up."""
+    known: dict[int, tuple[cp.Expression, cp.Expression]] = {}
+
+    def rewrite(node: cp.Expression) -> cp.Expression:
+        if not node.args or type(node) in (indicator, PartialProblem):
+            return node
+        if id(node) not in known:
+            args = [*map(rewrite, node.args)]
+            is_same = all(map(operator.is_, args, node.args))
+            known[id(node)] = node, rule(node if is_same else with_args(node, args))
+        return known[id(node)][1]
+
+    return rewrite
+
+
+def with_true_shape(atom: cp.Expression) -> cp.Expression:
+    """A linear atom, spelled so that CVXPY compiles and evaluates it in the shape that it declares.
+
+    A matrix's diagonal is a vector, but is compiled as a column. Stacking, broadcasting or
+    multiplying it then mixes up its rows in silence, or corrupts the heap. An upper triangle is a
+    column, but is evaluated as a vector. A scalar cannot be summed along an axis.
+    """
+    kind = type(atom)
+    if kind is diag_mat or kind is cp.upper_tri:
+        return cp.reshape(atom, atom.shape, order="F")
+    return atom.args[0] if kind is cp.Sum and not atom.args[0].shape else atom
+
+
 def assembled(kind: type, args: Sequence[cp.Expression]) -> cp.Expression:
     """A sum, a negation or an entrywise product of arguments of one shape, with no validation."""
     node: cp.Expression = object.__new__(kind)
@@ -152,6 +193,11 @@ def geo_mean_factors(atom: cp.Expression) -> Array:
     return np.asarray(atom._keep)
 
 
+def supported_set(atom: cp.Expression) -> tuple[cp.Variable, list[cp.Constraint]]:
+    """The variable and the constraints that define the set of a support function."""
+    return atom._parent.x, list(atom._parent.constraints)
+
+
 def own_domain(atom: cp.Expression) -> list[cp.Constraint]:
     """The constraints under which CVXPY defines this one atom, without those of its arguments."""
     return list(atom._domain())
@@ -175,6 +221,9 @@ def conic_form(
     atom: cp.Expression, args: Sequence[cp.Expression]
 ) -> tuple[cp.Expression, list[cp.Constraint]]:
     """An affine expression and cone constraints that model the atom on affine `args`."""
+    if isinstance(atom, cp.kl_div | cp.rel_entr):
+        # Their cones stretch only scalars.
+        args = [a if a.size in (1, atom.size) else cp.broadcast_to(a, atom.shape) for a in args]
     expression, constraints = CONIC_FORMS[type(atom)](with_args(atom, args), list(args))
     return expression, list(constraints)
 
@@ -239,6 +288,7 @@ def coefficients(
         batches = (expressions[i : i + _BATCH] for i in range(0, len(expressions), _BATCH))
         matrices, offsets = zip(*(coefficients(each, variables) for each in batches), strict=True)
         return sp.csc_array(sp.vstack(matrices)), np.concatenate(offsets)
+    expressions = [*map(rewriter(with_true_shape), expressions)]
     starts = np.cumsum([0, *(variable.size for variable in variables)])
     width, height = int(starts[-1]), sum(expression.size for expression in expressions)
     plain = all(e._all_support_cpp() and e._max_ndim() <= 2 for e in expressions)

@@ -15,12 +15,15 @@ import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
 
+from duality.model import algebra as al
 from duality.model.arrays import Array
-from duality.model.internals import Elementwise, Equality, Inequality, Promote
+from duality.model.domains import domain
+from duality.model.internals import Elementwise, Equality, Inequality
 from duality.model.linear import Linear, NotLinear
 from duality.model.problem import Block, Model, Source
 from duality.model.quadratic import Gram
 from duality.model.spaces import is_plain
+from duality.model.trees import is_linear_atom, nodes
 from duality.model.values import Values
 
 #: With fewer variables, blocks and terms of the objective than this, a model is quick as it is.
@@ -30,7 +33,7 @@ _REDUCING = (cp.norm1, cp.norm_inf, cp.max, cp.min, cp.log_sum_exp)
 _Cells = tuple[Array, Array, Array]
 
 
-@dataclass
+@dataclass(eq=False)
 class _Batch:
     """Like atoms, how to make one of them all, and the columns that stand for their values."""
 
@@ -60,6 +63,7 @@ class _Packer:
         self._variables = {v.id: self._new_columns(v) for v in model.variables}
         self._x = cp.Variable(self._width - 1, name="x")
         self._batches: dict[object, _Batch] = {}
+        self._idle: list[_Batch] = []
         #: For each column, 0 for a variable or the constant, and else its batch's number from 1.
         self._kinds: list[int] = [0] * self._width
 
@@ -70,7 +74,8 @@ class _Packer:
     def _columns_of(self, node: cp.Expression) -> Array:
         if isinstance(node, cp.Variable):
             return self._variables[node.id]
-        if not all(arg.is_affine() for arg in node.args):
+        # By the DCP rules 0 · sqrt(x) is affine, so it is the atoms inside that tell.
+        if any(each.args and _is_curved(each) for each in nodes(*node.args)):
             raise NotLinear
         key, build = _batching(node)
         batch = self._batches.setdefault(key, _Batch(build))
@@ -89,6 +94,9 @@ class _Packer:
             key = type(block.constraint), frozenset(kinds[cells[1]].tolist()) - {0}
             groups[key].append((block, cells))
         atoms = [(batch, self._batched(batch)) for batch in self._batches.values()]
+        weighted = set(kinds[np.concatenate([c[1][c[2] != 0] for c in (objective, *rows)])])
+        numbered = enumerate(self._batches.values(), 1)
+        self._idle = [b for k, b in numbered if k not in weighted and domain(*b.atoms)]
         blocks = []
         for (kind, _), members in groups.items():
             matrix = self._matrix([c for _, c in members], [b.constraint.size for b, _ in members])
@@ -128,7 +136,8 @@ class _Packer:
         terms = [self._affine(matrix)]
         for batch, atom in atoms:
             weights = matrix[:, np.concatenate([each.ravel("F") for each in batch.columns])]
-            if not weights.count_nonzero():
+            # An atom with no weight anywhere still confines its argument to its domain.
+            if not weights.count_nonzero() and not (is_objective and batch in self._idle):
                 continue
             if not isinstance(batch.atoms[0], cp.QuadForm):
                 terms.append(cp.Constant(weights) @ atom(weights.data))
@@ -140,13 +149,15 @@ class _Packer:
         return sum(terms[1:], terms[0])
 
 
+def _is_curved(atom: cp.Expression) -> bool:
+    return not is_linear_atom(atom) and not atom.is_constant()
+
+
 def _arguments(atom: cp.Expression) -> list[cp.Expression]:
     """Those that may vary, each in the atom's own shape if that works entry by entry."""
     if not isinstance(atom, Elementwise):
         return list(atom.args[:1])
-    if any(arg.shape != atom.shape and arg.size > 1 for arg in atom.args):
-        raise NotLinear
-    return [arg if arg.size == atom.size else Promote(arg, atom.shape) for arg in atom.args]
+    return [al.fit(arg, atom.shape) for arg in atom.args]
 
 
 def _batching(atom: cp.Expression) -> tuple[object, Callable[..., cp.Expression]]:

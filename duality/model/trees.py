@@ -96,7 +96,7 @@ def is_polyhedral(constraint: cp.Constraint) -> bool:
 def is_linear_atom(node: cp.Expression) -> bool:
     """Whether the node is an affine function of its non-constant arguments."""
     if isinstance(node, cp.Power):
-        return bool(node.p_used == 1)
+        return bool(node.p_used == 1 and not node.approx_error)
     return isinstance(node, AffAtom) and not isinstance(node, cp.cumprod)
 
 

@@ -67,9 +67,13 @@ class InnerProblem:
         return hold(self.expression)
 
     def _posed(self, entries: cp.Expression) -> cp.Problem:
-        objective = (
-            al.fit(entries, ()) if self.selector is None else al.inner(self.selector, entries)
-        )
+        if self.selector is None:
+            objective = al.fit(entries, ())
+        elif all(factor for factor, _ in al.terms(entries)):
+            objective = al.inner(self.selector, entries)
+        else:
+            # Simplifying would drop a term with no weight, and with it the term's domain.
+            objective = cp.sum(cp.multiply(self.selector, entries))
         goal = cp.Maximize if self.kind == "supremum" else cp.Minimize
         return cp.Problem(goal(objective), list(self.constraints))
 

@@ -8,6 +8,7 @@ from duality.derive.derivation import Derivation
 from duality.derive.rules.base import Pair
 from duality.model.convexity import stays_dcp
 from duality.model.counterpart import auxiliary
+from duality.model.domains import domain
 from duality.model.internals import given_name
 from duality.model.outer import StandIn, stand_ins
 from duality.model.trees import Substitution
@@ -35,6 +36,12 @@ class Restoration:
         self.links: list[cp.Constraint] = []
         if not all(isinstance(each.outer, cp.Variable) for each in held) and not self.is_dcp():
             self.pairs = [(each, self._linked(each, is_monotone)) for each in held]
+        else:
+            # An outer atom with no weight is gone from the dual, but its domain still holds.
+            args = (arg for each in self.constraints for arg in each.args)
+            present = set(map(id, stand_ins(self.objective, *args)))
+            lost = (each.outer for each in held if id(each) not in present)
+            self.links += [constraint for _, constraint in domain(*lost)]
 
     def is_dcp(self) -> bool:
         """Whether the dual is a convex problem in its own variables and the outer ones together."""

@@ -11,7 +11,8 @@ from importlib.util import find_spec
 
 import cvxpy as cp
 
-from duality.errors import UnsupportedError
+from duality.errors import InputError, UnsupportedError
+from duality.model.internals import Solver
 from duality.solve import memory
 from duality.solve.answer import Settings
 from duality.solve.backends import BACKENDS
@@ -126,9 +127,18 @@ def is_installed(name: str) -> bool:
     return name in cp.installed_solvers()
 
 
-def solver_name(given: str, own: Sequence[str] = ()) -> str:
-    """The installed solver that a name stands for, in any letter case."""
-    name = str(given).upper()
+def solver_name(given: object, own: Sequence[str] = ()) -> str:
+    """The installed solver that a name in any letter case, or CVXPY's object, stands for."""
+    if isinstance(given, Solver):
+        if not type(given).__module__.startswith("cvxpy."):
+            raise UnsupportedError(
+                f"{type(given).__name__} is a custom solver, which cannot be run here; "
+                "solve the problem with it, and pass the point to `check`"
+            )
+        given = given.name()
+    if not isinstance(given, str):
+        raise InputError(f"a solver is given by its name, not as {type(given).__name__}")
+    name = given.upper()
     if name in own or is_installed(name):
         return name
     if name == "ECOS":

@@ -1,6 +1,6 @@
 """What all the solves for one verdict share: the solver, the clock and the record of runs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from numbers import Real
 
@@ -73,5 +73,6 @@ def budgets(names: Sequence[str | None], whole: Budget) -> Iterator[Budget]:
 
 def solver_names(solver: str | Sequence[str] | None, own: Sequence[str] = ()) -> list[str | None]:
     """The named solvers, each once; or [None] if we may choose. A family brings its `own`."""
-    given = [solver] if isinstance(solver, str) else solver or ()
+    is_several = isinstance(solver, Iterable) and not isinstance(solver, str)
+    given = [] if solver is None else solver if is_several else [solver]
     return [*dict.fromkeys(solver_name(name, own) for name in given)] or [None]

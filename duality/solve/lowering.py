@@ -5,6 +5,7 @@ import cvxpy as cp
 from duality.model.domains import domain
 from duality.model.internals import Equality, Inequality, with_args
 from duality.model.quadratic import Gram
+from duality.model.respelling import Respelling
 from duality.model.trees import Substitution, is_linear_atom, nodes, variables_in
 
 #: |z| compiles to two copies of z. With this many matrix entries to a row, one copy is worth a
@@ -22,7 +23,7 @@ def lower(problem: cp.Problem) -> cp.Problem:
     extra: list[cp.Constraint] = []
     for node in nodes(objective, *args):
         if node.args and not is_linear_atom(node) and not node.is_constant():
-            better = _respelled(node, id(node) in nested, extra)
+            better = _simpler(node, id(node) in nested, extra)
             pairs += [] if better is None else [(node, better)]
     # CVXPY's cones for some exponents, such as 4/3, leave out the domain that it documents.
     extra += [
@@ -36,7 +37,9 @@ def lower(problem: cp.Problem) -> cp.Problem:
     if not any(variables_in(*each.args) for each in constraints):
         # The matrix form needs at least one constraint.
         constraints.append(cp.Variable() == 0)
-    return cp.Problem(type(problem.objective)(rewrite(objective)), constraints)
+    respell = Respelling()
+    goal = type(problem.objective)(respell(rewrite(objective)))
+    return cp.Problem(goal, [*map(respell.constraint, constraints)])
 
 
 def _as_bounds(constraint: cp.Constraint, extra: list[cp.Constraint]) -> cp.Constraint:
@@ -56,7 +59,7 @@ def _as_bounds(constraint: cp.Constraint, extra: list[cp.Constraint]) -> cp.Cons
     return cp.Constant(0.0) <= 1
 
 
-def _respelled(
+def _simpler(
     atom: cp.Expression, is_nested: bool, definitions: list[cp.Constraint]
 ) -> cp.Expression | None:
     """A better spelling of an atom on an affine argument, if there is one."""

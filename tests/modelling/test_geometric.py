@@ -113,3 +113,69 @@ def test_no_optimum():
 def test_a_local_solver_may_still_be_named():
     report = duality.verify(gp_box()[0], solver="SLSQP")
     assert (report.verdict, report.primal_value) == ("stationary", pytest.approx(VOLUME))
+
+
+FLOOR, ROW = np.array([[1.0, 2, 3], [4, 5, 6], [2, 1, 3]]), np.array([1.0, 2, 3])
+BATCH = np.stack([FLOOR, FLOOR.T])
+#: Each increases in X, and is written once for NumPy and for CVXPY.
+RISING = {
+    "diag": lambda m, X: m.sum(m.diag(X[0], 1)),
+    "diag in a sum": lambda m, X: m.diag(X[0]) + X,
+    "diag in products": lambda m, X: m.diag(X[0]) @ X @ m.diag(ROW),
+    "diag times diag": lambda m, X: m.trace(m.diag(X[0]) @ m.diag(X[1])),
+    "diag by entries": lambda m, X: m.sum(m.multiply(m.diag(X[0]), X) ** 2 / FLOOR, axis=0),
+    "diag in a maximum": lambda m, X: m.maximum(m.diag(X[0]), 0.5),
+    "largest of a diag": lambda m, X: m.max(m.diag(X[0] / 9), axis=1, keepdims=True),
+    "exp of a diag": lambda m, X: m.exp(m.diag(X[0] / 3)),
+    "stacked diagonals": lambda m, X: m.vstack([m.diag(X), X]) @ ROW,
+    "batched product": lambda m, X: BATCH @ X,
+    "batched vector": lambda m, X: m.stack([X, X.T]) @ X[0],
+    "several axes": lambda m, X: m.sum(m.multiply(BATCH, X), axis=(0, 2), keepdims=True),
+    "cumprod": lambda m, X: m.cumprod(X, axis=1),
+}
+BY_HAND = {
+    "squares by column": (lambda X: cp.sum_squares(X, axis=0), (FLOOR**2).sum(0)),
+    "squares by row": (lambda X: cp.quad_over_lin(X, 2, 1, True), (FLOOR**2).sum(1)[:, None] / 2),
+    "norm of a diag": (lambda X: cp.norm(cp.diag(X[0]), "fro"), 14**0.5),
+    "batched trace": (lambda X: cp.trace(cp.stack([X, 2 * X])), np.array([9, 18])),
+    "upper_tri": (cp.upper_tri, np.array([[2], [3], [6]])),
+    "parameter": (lambda X: cp.diag(cp.Parameter(3, pos=True, value=ROW)) @ X[0], ROW**2),
+    "resolvent": (lambda X: cp.eye_minus_inv(X / 20), np.linalg.inv(np.eye(3) - FLOOR / 20)),
+}
+BY_HAND |= {name: (lambda X, f=f: f(cp, X), f(np, FLOOR)) for name, f in RISING.items()}
+
+
+@pytest.mark.parametrize("name", BY_HAND)
+def test_an_increasing_objective_is_least_at_the_floor(name):
+    """Each entry has an exponent of its own, so that none can take another's place."""
+    (function, value), X = BY_HAND[name], V("X", (3, 3), pos=True)
+    exponents = np.linspace(0.1, 0.3, np.size(value))
+    entries = cp.vec(function(X), order="F")
+    powers = cp.hstack([entries[k] ** p for k, p in enumerate(exponents)])
+    objective = X[0, 0] * X[0, 1] * cp.prod(powers)
+    report = duality.verify(minimize(objective, X >= FLOOR))
+    best = 2 * np.prod(np.ravel(value, "F") ** exponents)
+    assert (report.verdict, report.primal_value) == ("verified", pytest.approx(best, rel=1e-6))
+
+
+def test_rows_with_entries_that_are_always_zero():
+    x, y = V("x", 3, pos=True), V("y", 3, pos=True)
+    for problem, best in [
+        (minimize(cp.sum(cp.diag(x)), cp.prod(x) >= 8), 6),
+        (maximize(cp.prod(x), cp.diag(x) <= FLOOR), 15),
+        (maximize(cp.prod(x), cp.diag(x) <= cp.diag(y), y <= ROW), 6),
+        (maximize(cp.prod(x), cp.diag(x) == cp.diag(y), y <= ROW), 6),
+        (minimize(x[0] * x[1] * y[0] / y[0], x >= ROW), 2),
+    ]:
+        report = duality.verify(problem)
+        assert (report.verdict, report.primal_value) == ("verified", pytest.approx(best))
+
+
+def test_a_zero_that_has_no_logarithm_is_refused_by_name():
+    x = V("x", 3, pos=True)
+    with pytest.raises(
+        duality.DualityError, match=r"[pP]rod cannot take an entry that is always 0"
+    ):
+        duality.dualize(minimize(cp.prod(cp.diag(x)) + x[0] * x[1]))
+    with pytest.raises(duality.DualityError, match="constraint 0 sets a positive entry against"):
+        duality.dualize(minimize(cp.prod(x), cp.diag(x) >= FLOOR))

@@ -111,15 +111,18 @@ def unwrap(z: cp.Expression) -> tuple[cp.Expression, bool]:
 
 
 def simple_fraction(value: float | Fraction) -> Fraction | None:
-    """The fraction that CVXPY would use for an exponent, if it is exact."""
+    """The fraction that CVXPY would use for a weight between 0 and 1, if it is exact."""
     fraction = Fraction(value).limit_denominator(1024)
-    return fraction if abs(fraction - Fraction(value)) < 1e-14 else None
+    return fraction if 0 < fraction < 1 and abs(fraction - Fraction(value)) < 1e-14 else None
 
 
 def power(base: cp.Expression, exponent: float) -> cp.Expression:
     """base^exponent, on second-order cones if the exponent allows: ECOS has no power cone."""
-    atom = cp.power(base, exponent)
-    return atom if atom.approx_error < 1e-12 else cp.power(base, exponent, approx=False)
+    # CVXPY rounds the weight that its geometric mean gives to one of the two factors.
+    weight = (
+        1 / exponent if exponent > 1 else exponent / (exponent - 1) if exponent < 0 else exponent
+    )
+    return cp.power(base, exponent, approx=simple_fraction(weight) is not None)
 
 
 def mean(first: cp.Expression, second: cp.Expression, share: float, shape: Shape) -> cp.Expression:

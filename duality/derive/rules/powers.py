@@ -8,6 +8,7 @@ from duality.derive.rules.base import (
     is_fixed,
     like,
     mean,
+    nonneg,
     power,
     unwrap,
     weighted,
@@ -15,7 +16,7 @@ from duality.derive.rules.base import (
 from duality.derive.rules.closed_forms import Epigraph, PowerPerspective, epigraph
 from duality.derive.rules.quadratic import square
 from duality.model import algebra as al
-from duality.model.domains import is_even_power
+from duality.model.domains import LARGE_EXPONENT, is_even_power
 
 
 def entrywise_power(atom: cp.Expression, w: cp.Expression) -> Conjugate:
@@ -30,14 +31,20 @@ def entrywise_power(atom: cp.Expression, w: cp.Expression) -> Conjugate:
     (z,) = atom.args
     u, sign = like(z), (1 if p > 0 else -1)
     if is_fixed(w):
-        penalty = weighted(apply(lambda v: cp.power(v, 1 - q, approx=False), w), power(u, q))
-        return Conjugate([(z, -u)], al.scale(sign * c, penalty), [u >= 0])
+        return Conjugate([(z, -u)], al.scale(sign * c, _perspective(u, w, q)), [u >= 0])
     if p < 0:
         return Conjugate([(z, -u)], al.scale(-c, al.total(mean(u, w, q, u.shape))), [u >= 0])
     t = cp.Variable(u.shape, name="t")
     cone = mean(t, u, 1 / (1 - q), u.shape) >= al.flat(w)
     cones = epigraph(Epigraph(t, PowerPerspective(w, u, 1 - q)), cone)
     return Conjugate([(z, -u)], al.scale(c, al.total(t)), [u >= 0, *cones])
+
+
+def _perspective(u: cp.Expression, w: cp.Expression, q: float) -> cp.Expression:
+    """Σ u^q w^(1 − q), for a constant w. For p near 1 it is w(u/w)^q, since w^q would overflow."""
+    if abs(q) > LARGE_EXPONENT:
+        return weighted(w, power(al.divide(u, nonneg(w)), q))
+    return weighted(apply(lambda v: cp.power(v, 1 - q, approx=False), w), power(u, q))
 
 
 def _growing(atom: cp.Expression, w: cp.Expression, q: float, c: float) -> Conjugate:
@@ -51,8 +58,7 @@ def _growing(atom: cp.Expression, w: cp.Expression, q: float, c: float) -> Conju
     else:
         size, signs = cp.abs(u) if is_even_power(atom) or z is not atom.args[0] else cp.pos(u), []
     if is_fixed(w):
-        penalty = weighted(apply(lambda v: cp.power(v, 1 - q, approx=False), w), power(size, q))
-        return Conjugate([(z, u)], al.scale(c, penalty), signs)
+        return Conjugate([(z, u)], al.scale(c, _perspective(size, w, q)), signs)
     t = cp.Variable(u.shape, name="t")
     cone = mean(t, w, 1 / q, u.shape) >= al.flat(size)
     cones = epigraph(Epigraph(t, PowerPerspective(size, w, q)), cone)

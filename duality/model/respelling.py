@@ -1,0 +1,120 @@
+"""Other spellings for the atoms that CVXPY compiles wrongly, or not at all. No value changes.
+
+Whatever goes to CVXPY's compiler passes through here: the problems that we solve, and the duals
+and counterparts that users solve. tests/model/test_respelling.py has each fault.
+"""
+
+from collections.abc import Callable
+
+import cvxpy as cp
+
+from duality.model import algebra as al
+from duality.model.internals import (
+    WRAPS,
+    rewriter,
+    same_constraint,
+    with_args,
+    with_true_shape,
+    without_keepdims,
+)
+from duality.model.trees import is_linear_atom
+
+
+class Respelling:
+    """Copies trees in a spelling that is safe to compile. A tree that is safe stays itself."""
+
+    def __init__(self) -> None:
+        self._rewrite = rewriter(_respelled)
+
+    def __call__(self, node: cp.Expression) -> cp.Expression:
+        return self._rewrite(node)
+
+    def constraint(self, constraint: cp.Constraint) -> cp.Constraint:
+        """The constraint's copy. A solve gives the two the same `dual_value`."""
+        args = [*map(self, constraint.args)]
+        if all(new is old for new, old in zip(args, constraint.args, strict=True)):
+            return constraint
+        twin = same_constraint(constraint, args)
+        twin.dual_variables = constraint.dual_variables
+        return twin
+
+    def objective(self, goal: cp.Minimize | cp.Maximize) -> cp.Minimize | cp.Maximize:
+        """The objective's copy."""
+        expression = self(goal.expr)
+        return goal if expression is goal.expr else type(goal)(expression)
+
+
+def _respelled(atom: cp.Expression) -> cp.Expression:
+    if getattr(atom, "keepdims", False) and not is_linear_atom(atom):
+        # CVXPY loses `keepdims` when it copies some norms, and other atoms' cones ignore it.
+        return cp.reshape(_respelled(without_keepdims(atom)), atom.shape, order="F")
+    rule = _RULES.get(type(atom))
+    return with_true_shape(atom) if rule is None else rule(atom)
+
+
+def _broadcast(atom: cp.Expression) -> cp.Expression:
+    """The cones of a relative entropy stretch only scalars."""
+    if all(arg.shape == atom.shape for arg in atom.args):
+        return atom
+    return with_args(atom, [al.fit(arg, atom.shape) for arg in atom.args])
+
+
+def _quad_over_lin(atom: cp.Expression) -> cp.Expression:
+    """CVXPY splits a complex argument only if it is a vector, or a matrix with no axis."""
+    z, y = atom.args
+    if not z.is_complex():
+        return atom
+    return with_args(atom, [cp.real(z), y]) + with_args(atom, [cp.imag(z), y])
+
+
+def _sum_largest(atom: cp.Expression) -> cp.Expression:
+    """Asked for more entries than there are, CVXPY's cones are unbounded below."""
+    (z,) = atom.args
+    return cp.sum(z, axis=atom.axis) if atom.k * atom.size > z.size else atom
+
+
+def _as_real(matrix: cp.Expression) -> cp.Expression:
+    """[[Re Z, −Im Z], [Im Z, Re Z]], which has each eigenvalue of a Hermitian Z twice."""
+    real, imaginary = cp.real(matrix), cp.imag(matrix)
+    halves, last = ([real, -imaginary], [imaginary, real]), matrix.ndim - 1
+    return cp.concatenate([cp.concatenate(half, axis=last) for half in halves], axis=last - 1)
+
+
+def _tr_inv(atom: cp.Expression) -> cp.Expression:
+    """It has no cones for a complex matrix, and those for a real one give a 1 × 1 matrix."""
+    (z,) = atom.args
+    return cp.sum(cp.tr_inv(_as_real(z))) / 2 if z.is_complex() else cp.sum(atom)
+
+
+def _lambda_max(atom: cp.Expression) -> cp.Expression:
+    """CVXPY splits a complex matrix, but not a batch of them."""
+    (z,) = atom.args
+    return cp.lambda_max(_as_real(z)) if z.is_complex() and z.ndim > 2 else atom
+
+
+def _lambda_sum_largest(atom: cp.Expression) -> cp.Expression:
+    """As `_sum_largest`. The atom stays, since it forces its matrix to be symmetric."""
+    (z,) = atom.args
+    return cp.lambda_sum_largest(z, z.shape[-1]) if atom.k > z.shape[-1] else atom
+
+
+def _wrap(atom: cp.Expression) -> cp.Expression:
+    """CVXPY splits no complex wrap but `hermitian_wrap`."""
+    (z,) = atom.args
+    if not z.is_complex() or z.is_constant() or isinstance(atom, cp.hermitian_wrap):
+        return atom
+    return cp.hermitian_wrap(z) if atom.is_psd() or atom.is_nsd() else z
+
+
+_RULES: dict[type, Callable[[cp.Expression], cp.Expression]] = {
+    cp.kl_div: _broadcast,
+    cp.rel_entr: _broadcast,
+    cp.quad_over_lin: _quad_over_lin,
+    cp.sum_largest: _sum_largest,
+    cp.tr_inv: _tr_inv,
+    cp.lambda_max: _lambda_max,
+    cp.lambda_sum_largest: _lambda_sum_largest,
+    # Its cones give a vector of one entry.
+    cp.dotsort: cp.sum,
+    **dict.fromkeys(WRAPS, _wrap),
+}

@@ -1,0 +1,72 @@
+"""Leaving out the entries of an array of suprema that an expression never picks.
+
+Each entry brings the constraints under which it is finite. In (2 · worst + 1)[0], those of the
+other entries would confine the variables for nothing.
+"""
+
+from functools import partial
+
+import cvxpy as cp
+import numpy as np
+import scipy.sparse as sp
+
+from duality.model import algebra as al
+from duality.model.arrays import Array
+from duality.model.counterpart import Counterpart
+from duality.model.internals import diag_mat, index, special_index, with_args
+from duality.model.trees import is_linear_atom
+from duality.model.values import apply_atom
+
+#: The atoms that may leave some entries of their argument out.
+SELECTIONS = frozenset((index, special_index, diag_mat, cp.upper_tri, cp.Trace))
+
+
+class Pruner:
+    """Rewrites a selection, with 0 for each entry of an extremum that does not reach it."""
+
+    def __init__(self) -> None:
+        self._known: dict[int, tuple[cp.Expression, dict[int, Counterpart]]] = {}
+
+    def __call__(self, selection: cp.Expression) -> cp.Expression:
+        for extremum in self._extrema(selection.args[0]).values():
+            reaches = partial(self._marks, selection, extremum)
+            used = [k for k in range(extremum.size) if np.isnan(reaches(k)).any()]
+            if len(used) < extremum.size:
+                selection = self._replaced(selection, extremum, _only(extremum, used))
+        return selection
+
+    def _extrema(self, node: cp.Expression) -> dict[int, Counterpart]:
+        """Those that reach the node through linear atoms alone, by id."""
+        if not node.args:
+            return {}
+        if id(node) not in self._known:
+            found = {id(node): node} if isinstance(node, Counterpart) else {}
+            for arg in node.args if not found and is_linear_atom(node) else ():
+                found |= self._extrema(arg)
+            self._known[id(node)] = node, found
+        return self._known[id(node)][1]
+
+    def _marks(self, node: cp.Expression, extremum: Counterpart, entry: int) -> Array:
+        """An array like the node, with NaN wherever this entry of the extremum is a term."""
+        if node is extremum:
+            marks = np.where(np.arange(node.size) == entry, np.nan, 1.0)
+            return marks.reshape(node.shape, order="F")
+        if id(extremum) not in self._extrema(node):
+            return np.ones(node.shape)
+        return np.asarray(apply_atom(node, [self._marks(a, extremum, entry) for a in node.args]))
+
+    def _replaced(self, node: cp.Expression, old: Counterpart, new: cp.Expression) -> cp.Expression:
+        if node is old:
+            return new
+        if id(old) not in self._extrema(node):
+            return node
+        return with_args(node, [self._replaced(arg, old, new) for arg in node.args])
+
+
+def _only(extremum: Counterpart, used: list[int]) -> cp.Expression:
+    """The extremum at these column-major places, and 0 at the others."""
+    if not used:
+        return al.number(0.0, extremum.shape)
+    entries = extremum[np.unravel_index(used, extremum.shape, order="F")]
+    spread = sp.eye_array(extremum.size, format="csc")[:, used]
+    return cp.reshape(cp.Constant(spread) @ entries, extremum.shape, order="F")
