@@ -41,7 +41,8 @@ def stack(blocks: Sequence[Block]) -> list[Block]:
         key = None
         if isinstance(block.constraint, Inequality | Equality) and block.constraint.size:
             key = _pattern(block.constraint.expr)
-        groups.setdefault((type(block.constraint), key) if key else id(block), []).append(block)
+        kind = type(block.constraint), block.sources[0].direction, key
+        groups.setdefault(kind if key else id(block), []).append(block)
     return [block for group in groups.values() for block in _stacked(group)]
 
 
@@ -90,8 +91,8 @@ def _stacked(group: list[Block]) -> list[Block]:
         return group
     places = np.arange(height) if places is None else places
     order = np.argsort(places)
-    # Rows that were written with >= keep their look.
-    flip = -1.0 if group[0].constraint.args[0].is_constant() else 1.0
+    # Rows keep their right side, since the sign of a shadow price depends on it.
+    flip = -1.0 if group[0].sources[0].direction > 0 else 1.0
     left: list[cp.Expression] = []
     right = [cp.Constant(np.reshape(0.0 - flip * offset[order], shape, order="F"))]
     for part, leaf in zip(parts, variables + parameters, strict=True):
