@@ -151,7 +151,8 @@ class Copier:
             self.booleans.append((twin, booleans))
         for constraint in variable.domain:
             copy = self.constraint(constraint)
-            if len(integers) and isinstance(copy, Inequality):
+            has_number = any(side.is_constant() for side in copy.args)
+            if len(integers) and isinstance(copy, Inequality) and has_number:
                 copy = _inward(copy, integers)
             if isinstance(copy, cp.PSD):
                 kind = "PSD" if given["PSD"] else "NSD"
