@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterator, Sequence
 import cvxpy as cp
 
 from duality.exposition.paper import PaperModel
-from duality.exposition.relations import relations
+from duality.exposition.relations import primal_relations, relations
 from duality.exposition.writer import Shown, Writer
 from duality.model import algebra as al
 from duality.model.internals import Inequality, given_name
@@ -38,7 +38,7 @@ def introduce_data(writer: Writer, paper: PaperModel) -> None:
     for block in paper.model.blocks:
         writer.legend.place = labels[id(block)]
         if _has_unnamed_leaves(*block.constraint.args):
-            relations(writer.write, block.constraint)
+            primal_relations(writer.write, block)
     writer.legend.place = ""
 
 
@@ -55,7 +55,7 @@ def primal(writer: Writer, paper: PaperModel) -> Shown:
         remarks = [labels[id(block)]] if block.sources[0].labelled else []
         if len(block.sources) > 1:
             remarks.append(f"{len(block.sources)} constraints, stacked")
-        lines += _noted(relations(write, block.constraint), ", ".join(remarks))
+        lines += _noted(primal_relations(write, block), ", ".join(remarks))
     for each in _hidden_domains(paper):
         lines += _noted(relations(write, each), "domain")
     return writer.problem(model.sense, objective, lines)

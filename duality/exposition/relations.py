@@ -6,8 +6,8 @@ import cvxpy as cp
 
 from duality.derive.rules.closed_forms import PseudoInverseForm
 from duality.exposition.transcription import Transcriber
-from duality.model import algebra as al
-from duality.model.internals import Equality, Inequality, Wrap
+from duality.model.internals import Equality, Inequality
+from duality.model.problem import Block, is_turned
 from duality.model.trees import nodes
 from duality.render.notation import symbol
 from duality.symbolic import algebra as sy
@@ -21,16 +21,14 @@ _EXPONENTIAL = "the exponential cone, the closure of the (x, y, z) with y > 0 an
 def relations(write: Transcriber, constraint: cp.Constraint, whole: bool = False) -> list[Expr]:
     """The constraint as one relation or, unless `whole`, as one for each row where that is clearer.
 
-    Its busier side comes first.
+    Its simpler side is on the right.
     """
     args = constraint.args
     if isinstance(constraint, cp.PSD):
         return [semidefinite(write(constraint.expr))]
     if isinstance(constraint, Inequality | Equality):
-        # CVXPY stores a >= b as b <= a.
-        is_turned = isinstance(constraint, Inequality) and _weight(args[1]) > _weight(args[0])
-        sign = "=" if isinstance(constraint, Equality) else "≥" if is_turned else "≤"
-        sides = [write.broadcast(a, constraint.shape) for a in (args[::-1] if is_turned else args)]
+        turn = isinstance(constraint, Inequality) and is_turned(constraint)
+        sign, sides = _comparison(write, constraint, turn)
         return [relation(sign, *sides)] if whole else entrywise_relations(sign, sides)
     if isinstance(constraint, cp.SOC):
         bound, z = write(args[0]), write(args[1])
@@ -45,11 +43,21 @@ def relations(write: Transcriber, constraint: cp.Constraint, whole: bool = False
     return [relation(cone, *map(write, args))]
 
 
-def _weight(side: cp.Expression) -> int:
-    if side.is_constant():
-        return 0
-    varying = [core for _, core in al.terms(side) if core is not None and not core.is_constant()]
-    return 1 + any(core.args and not isinstance(core, Wrap) for core in varying)
+def primal_relations(write: Transcriber, block: Block) -> list[Expr]:
+    """A constraint of the primal. Its right side is the one that its shadow price refers to."""
+    if not isinstance(block.constraint, Inequality | Equality):
+        return relations(write, block.constraint)
+    turn = block.sources[0].direction > 0
+    return entrywise_relations(*_comparison(write, block.constraint, turn))
+
+
+def _comparison(
+    write: Transcriber, constraint: Inequality | Equality, turn: bool
+) -> tuple[str, list[Expr]]:
+    """The sign and the two sides. With `turn`, a ≤ b is written b ≥ a."""
+    sign = "=" if isinstance(constraint, Equality) else "≥" if turn else "≤"
+    args = constraint.args[::-1] if turn else constraint.args
+    return sign, [write.broadcast(arg, constraint.shape) for arg in args]
 
 
 def semidefinite(matrix: Expr) -> Expr:
@@ -57,8 +65,8 @@ def semidefinite(matrix: Expr) -> Expr:
     terms, zero = sy.terms(matrix), sy.zeros(matrix.shape)
     above = sy.add(zero, *(term for term in terms if sy.factors(term)[0] > 0))
     below = sy.add(zero, *(sy.scale(-1, term) for term in terms if sy.factors(term)[0] < 0))
-    is_turned = _busyness(below) > _busyness(above)
-    return relation("⪯", below, above) if is_turned else relation("⪰", above, below)
+    turn = _busyness(below) > _busyness(above)
+    return relation("⪯", below, above) if turn else relation("⪰", above, below)
 
 
 def _busyness(side: Expr) -> int:

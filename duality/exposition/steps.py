@@ -5,7 +5,7 @@ import cvxpy as cp
 from duality.derive.derivation import Derivation
 from duality.derive.push import AtomTerm
 from duality.derive.recovery import Clue, clues
-from duality.exposition.relations import chained, dual_relations, relations
+from duality.exposition.relations import chained, dual_relations, primal_relations, relations
 from duality.exposition.writer import NOTHING_SHOWN, Shown, Writer
 from duality.model import algebra as al
 from duality.model.internals import Equality, Inequality
@@ -99,7 +99,7 @@ class Steps:
         kinked = [t for t in raw.terms if not t.conjugate.tangents and not t.is_fallback]
         cones = [each.cone for each in raw.multipliers if each.cone is not None]
         cones += [each for term in kinked for each in term.conjugate.constraints]
-        primal = (line for b in raw.model.blocks for line in relations(write, b.constraint))
+        primal = (line for b in raw.model.blocks for line in primal_relations(write, b))
         return (
             self.stationarity(Substitution(gradients, al.rebuild), "stationarity")
             + self._lines((relation("=", *self._supremand(t)) for t in kinked), "subgradients")

@@ -7,11 +7,29 @@ from functools import cached_property
 import cvxpy as cp
 import numpy as np
 
+from duality.model import algebra as al
 from duality.model.arrays import Array
 from duality.model.directory import Directory
 from duality.model.domains import domain
-from duality.model.internals import Equality, Inequality, Shape
+from duality.model.internals import Equality, Inequality, Shape, Wrap
 from duality.model.trees import is_polyhedral, sides, variables_in
+
+
+def is_turned(constraint: Inequality | Equality) -> bool:
+    """Whether CVXPY's first argument is the right side. It stores a >= b as b <= a.
+
+    The right side is the simpler one: data, or in an inequality a sum of plain variables, as in
+    y∘(Xw + b) ≥ 1 − ξ. If neither side is simpler, it is the second argument.
+    """
+    first, second = constraint.args
+    if first.is_constant() or second.is_constant():
+        return not second.is_constant()
+    return isinstance(constraint, Inequality) and _is_simple(first) and not _is_simple(second)
+
+
+def _is_simple(side: cp.Expression) -> bool:
+    varying = (core for _, core in al.terms(side) if core is not None and not core.is_constant())
+    return all(not core.args or isinstance(core, Wrap) for core in varying)
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,8 +42,9 @@ class Source:
 
     `direction` is the Lagrangian's slope in the right side, for each unit of the multiplier: −1 for
     a <= b and a == b, +1 for a >= b, and 0 for a cone; or 2r times that, if ‖z‖ <= r was squared.
-    The right side is the one with no variable. `written` is the private constraint before any
-    stacking, if there is one. `symbol` is the name that the user gave to its multiplier.
+    The right side is the one that is printed on the right: see `is_turned`. `written` is the
+    private constraint before any stacking, if there is one. `symbol` is the name that the user
+    gave to its multiplier.
     """
 
     label: str
@@ -43,13 +62,12 @@ class Source:
         """The source that is this private constraint."""
         direction = 0.0
         if isinstance(constraint, Inequality | Equality):
-            left, right = constraint.args
-            direction = 1.0 if left.is_constant() and not right.is_constant() else -1.0
+            direction = 1.0 if is_turned(constraint) else -1.0
         return cls(label, position, constraint.shape, direction=direction, written=constraint)
 
     @property
     def is_reversible(self) -> bool:
-        """Whether it is an inequality with variables on both sides, which hides its right side."""
+        """Whether it is an inequality with variables on both sides, which may be read either way."""
         written = self.written
         return isinstance(written, Inequality) and not any(a.is_constant() for a in written.args)
 

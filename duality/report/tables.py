@@ -20,6 +20,12 @@ if TYPE_CHECKING:
 
 #: How many rows of a long table a document shows. The JSON and `to_frame` have them all.
 SHOWN = 10
+#: CVXPY stores a >= b as b <= a, so which side the user wrote on the right is not known.
+RIGHT_SIDE = (
+    "Where an inequality has variables on both sides, its right side is the one that the report "
+    "prints on the right: the side that is a sum of plain variables if just one is, and otherwise "
+    "the greater side."
+)
 
 
 def side_by_side(results: Sequence[SolverResult]) -> list[Section]:
@@ -170,6 +176,8 @@ def binding_section(
         int(c.active.sum()) for c, s in zip(constraints, sources, strict=True) if s.direction
     )
     remark = f"A shadow price is the slope of the optimum in the row's right side{how}."
+    if any(s.is_reversible and c.active.any() for c, s in zip(constraints, sources, strict=True)):
+        remark += f" {RIGHT_SIDE}"
     if count > len(rows):
         remark += f" These are the largest {len(rows)} of {count:,}."
     width = 3 if any(row[2] for row in rows) else 2
