@@ -8,34 +8,32 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from duality.convex.outcome import Outcome
-from duality.convex.search import Search
-from duality.derive.derivation import derive_dual
-from duality.errors import DualityError, InputError, UnsupportedError
+from duality.api.rivals import FINE, MOVES, Found, global_optimum, moved
+from duality.errors import InputError, UnsupportedError
 from duality.host import quietly
 from duality.model import algebra as al
 from duality.model.arrays import Array
 from duality.model.build import build_with
-from duality.model.copying import Copier
+from duality.model.counterpart import is_auxiliary
 from duality.model.problem import Model
-from duality.model.trees import Substitution
-from duality.model.values import Values, dense, inner_terms, parameter_value
-from duality.modelling import kinks
+from duality.model.values import Point, dense, inner_terms, parameter_value
+from duality.modelling import derivatives, kinks
+from duality.modelling.derivatives import Term
 from duality.modelling.inner import optimum
-from duality.modelling.slopes import Probe, Prober, differences, gradient_of, in_space, weighed
-from duality.nonconvex.milp.verification import with_integers_fixed
-from duality.optimality.tolerances import ROUNDING
+from duality.modelling.slopes import Probed, Tracer, enters_linearly, require_probed
+from duality.nonconvex.nlp.expressions import with_domains
+from duality.optimality.feasibility import distance
 from duality.optimality.verdict import Verdict
 from duality.report.report import Report
-from duality.solve.budget import Budget
 
 
 class Slopes(ABC):
     """The slopes at the values that the parameters had when the report was made."""
 
-    def __init__(self, problem: cp.Problem, report: Report) -> None:
+    def __init__(self, problem: cp.Problem, report: Report, tol: float) -> None:
         # A problem that was solved holds its solver, which cannot be pickled.
-        self._problem, self._report = cp.Problem(problem.objective, problem.constraints), report
+        self._problem = cp.Problem(problem.objective, problem.constraints)
+        self._report, self._tol = report, tol
         self._given = {each.id: parameter_value(each).copy() for each in problem.parameters()}
 
     def _find(self, parameter: Any) -> cp.Parameter:
@@ -46,20 +44,28 @@ class Slopes(ABC):
         if len(found) != 1:
             name = key or (parameter.name() if isinstance(parameter, cp.Parameter) else "like that")
             raise InputError(f"the problem has {len(found) or 'no'} parameters {name}")
+        require_probed(self._problem, found[0])
         return found[0]
 
     @quietly()
     def gradient(self, parameter: Any) -> Array:
         """The slope of the optimum, in the parameter's shape."""
+        return np.asarray(self._gradient(self._find(parameter)) + 0.0)
+
+    @quietly()
+    def is_differentiable(self, parameter: Any) -> bool:
+        """Whether the gradient is shown to be the only subgradient."""
         parameter = self._find(parameter)
-        return in_space(parameter, self._gradient(parameter))
+        try:
+            return self._is_smooth(parameter)
+        except derivatives.InfiniteSlopeError:
+            return False
 
     @abstractmethod
     def _gradient(self, parameter: cp.Parameter) -> Array: ...
 
     @abstractmethod
-    def is_differentiable(self, parameter: Any) -> bool:
-        """Whether the gradient is the only subgradient."""
+    def _is_smooth(self, parameter: cp.Parameter) -> bool: ...
 
     def cut(self, variables: Mapping[Any, Any]) -> cp.Expression:
         """The optimum's tangent, with an expression in place of each of these parameters."""
@@ -67,75 +73,35 @@ class Slopes(ABC):
 
 
 class ConvexSlopes(Slopes):
-    """For a problem that is convex, once any integer variables are fixed as in the report."""
-
-    def __init__(self, problem: cp.Problem, report: Report, tol: float) -> None:
-        super().__init__(problem, report)
-        self._tol, self._is_convex = tol, not problem.is_mixed_integer()
-
-    def _solve(self, copy: Copier) -> Outcome:
-        model, budget = build_with(self._problem, copy), Budget.start(None, self._tol)
-        if self._is_convex:
-            return Search(derive_dual(model), budget).run()
-        point = {twin.id: self._report.point[own] for own, twin in model.originals}
-        return with_integers_fixed(model, point, budget)
+    """For a convex problem."""
 
     @cached_property
-    def _probed(self) -> tuple[list[Probe], Outcome]:
-        prober = Prober(self._given, self._is_convex)
-        outcome = self._solve(prober)
-        has_ray = outcome.verdict is Verdict.INFEASIBLE and outcome.ray is not None
-        if outcome.verdict is not Verdict.VERIFIED and not has_ray:
-            raise DualityError(
-                "no multipliers were found that pass the checks, so no slope is known"
-            )
-        return prober.probes, outcome
+    def _probed(self) -> Probed:
+        return Probed(self._problem, self._given, self._tol)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """What was solved holds HiGHS's objects, which cannot be pickled. It is solved again."""
+        return {name: value for name, value in vars(self).items() if name != "_probed"}
 
     def _gradient(self, parameter: cp.Parameter) -> Array:
-        probes, outcome = self._probed
-        own = [each for each in probes if each.holds(parameter)]
-        if outcome.pair is None and not all(each.node.is_constant() for each in own):
-            raise UnsupportedError(
-                f"the problem is infeasible, and {parameter.name()} is a coefficient in it; a ray "
-                "gives a slope only in right sides"
-            )
-        slopes = (gradient_of(w, node, parameter, self._given) for w, node in weighed(own, outcome))
-        sense = 1.0 if outcome.pair is None else outcome.pool.raw.model.sense
-        return np.asarray(sense * sum(slopes, np.zeros(parameter.shape)))
+        return derivatives.gradient(self._probed.terms(parameter), parameter, self._given)
 
-    @quietly()
-    def is_differentiable(self, parameter: Any) -> bool:
-        parameter = self._find(parameter)
-
-        def optimum_at(value: Array) -> kinks.Optimum:
-            given = {**self._given, parameter.id: value}
-            outcome = self._solve(Copier(freeze=True, convex=self._is_convex, given=given))
-            upper, lower = outcome.evidence.upper, outcome.evidence.lower
-            if upper is None or lower is None:
-                return np.nan, np.nan
-            error = abs(upper.value - lower.value) + upper.error + lower.error
-            return optimum(outcome), error + ROUNDING * outcome.evidence.scale
-
-        at, slope = dense(self._given[parameter.id]), ConvexSlopes._gradient(self, parameter)
-        return self._probed[1].pair is not None and kinks.is_smooth(
-            optimum_at, parameter, at, slope
+    def _is_smooth(self, parameter: cp.Parameter) -> bool:
+        probed = self._probed
+        return probed.outcome.verdict is not Verdict.INFEASIBLE and kinks.is_smooth(
+            probed.optimum, probed.probes(parameter), parameter, self._given
         )
 
     @quietly()
     def cut(self, variables: Mapping[Any, Any]) -> cp.Expression:
-        if not self._is_convex:
-            return super().cut(variables)
         if not isinstance(variables, Mapping):
             raise InputError("cut takes a mapping from each parameter to the variable in its place")
         pairs = [(self._find(key), variable) for key, variable in variables.items()]
-        probes, outcome = self._probed
-        free = Substitution((p, cp.Variable(p.shape)) for p, _ in pairs)
-        terms, offset = [], 1.0 if outcome.pair is None else optimum(outcome)
+        outcome, terms = self._probed.outcome, []
+        offset = 1.0 if outcome.pair is None else optimum(outcome)
         for parameter, variable in pairs:
-            own = [each.node for each in probes if each.holds(parameter)]
-            # An exponent is no argument of its atom, so it stays a parameter when they are freed.
-            is_exponent = any(p is parameter for node in own for p in free(node).parameters())
-            if is_exponent or not all(n.is_constant() and free(n).is_affine() for n in own):
+            others = [each for each, _ in pairs if each is not parameter]
+            if not enters_linearly(self._probed.probes(parameter), parameter, others):
                 raise UnsupportedError(
                     f"{parameter.name()} is a coefficient, or enters other than linearly, so the "
                     "optimum's tangent need not be a valid cut"
@@ -151,15 +117,43 @@ class ConvexSlopes(Slopes):
         return al.add(*terms, al.number(offset))
 
 
+class IntegerSlopes(ConvexSlopes):
+    """For a problem that is convex once its integer variables are fixed as in the report."""
+
+    cut = Slopes.cut
+
+    @cached_property
+    def _probed(self) -> Probed:
+        return Probed(self._problem, self._given, self._tol, _point_of(self._problem, self._report))
+
+    def _is_smooth(self, parameter: cp.Parameter) -> bool:
+        return super()._is_smooth(parameter) and not any(
+            self._may_have_rival(parameter, way) for way in (1, -1)
+        )
+
+    def _may_have_rival(self, parameter: cp.Parameter, way: int) -> bool:
+        """Whether other integers, with another slope, may be as good here and better beside."""
+        ours, slope = self._probed.outcome, self._gradient(parameter)
+        for length in MOVES:
+            given = moved(self._given, parameter, way * length)
+            if (found := global_optimum(self._problem, given, self._tol)) is None:
+                continue
+            rival = Probed(self._problem, self._given, self._tol, found.point)
+            # If they are not optimal here, they took over on the way, and a shorter move is tried.
+            if abs(optimum(rival.outcome) - optimum(ours)) <= FINE * ours.evidence.scale:
+                terms = rival.terms(parameter)
+                return not derivatives.is_near(slope, terms, parameter, self._given, self._tol)
+        return True
+
+
 class LogSlopes(ConvexSlopes):
     """For a geometric program. The problem is its logarithm, and the report is on the program."""
+
+    cut = Slopes.cut
 
     def _gradient(self, parameter: cp.Parameter) -> Array:
         value = self._report.primal_value if self._report.verdict is Verdict.VERIFIED else 1.0
         return value * super()._gradient(parameter)
-
-    def cut(self, variables: Mapping[Any, Any]) -> cp.Expression:
-        return Slopes.cut(self, variables)
 
 
 class LocalSlopes(Slopes):
@@ -168,24 +162,53 @@ class LocalSlopes(Slopes):
     `model` is the one that the report is on, in which a norm's constraint may have been squared.
     """
 
-    def __init__(self, problem: cp.Problem, report: Report, model: Model) -> None:
-        super().__init__(problem, report)
-        pairs = zip(model.sources, report.constraints, strict=True)
-        self._weights = [abs(source.direction) * each.price for (_, source), each in pairs]
+    def __init__(self, problem: cp.Problem, report: Report, tol: float, model: Model) -> None:
+        super().__init__(problem, report, tol)
+        self._found = Found(report, model, _point_of(problem, report))
+        self._traced = build_with(self._problem, Tracer())
+        self._rows = [block.sides[0] for block in with_domains(self._traced).blocks]
+
+    def _lagrangian(self, found: Found, parameter: cp.Parameter) -> tuple[list[Term], Any, Point]:
+        """The arguments for `derivatives`, at the point and the multipliers that were found."""
+        model, rows = self._traced, self._rows
+        pairs = zip(found.model.sources, found.report.constraints, strict=True)
+        weights = [model.sense * abs(source.direction) * each.price for (_, source), each in pairs]
+        if len(rows) != len(weights):
+            # The parameters' values decide which domains are constraints, so they cannot be paired.
+            if any(np.any(each) for each in weights[len(model.blocks) :]):
+                raise UnsupportedError("the point is on the edge of a domain, so no slope is known")
+            rows = rows[: len(model.blocks)]
+        point = {twin.id: found.point[own.id] for own, twin in model.originals}
+        terms = [(np.ones(()), model.objective), *zip(weights, rows, strict=False)]
+        return terms, parameter, {**self._given, **point}
 
     def _gradient(self, parameter: cp.Parameter) -> Array:
-        def lagrangian(value: Array) -> float:
-            copy = Copier(freeze=True, convex=False, given={**self._given, parameter.id: value})
-            model = build_with(self._problem, copy)
-            values = Values({twin.id: self._report.point[own] for own, twin in model.originals})
-            rows = (values(model.blocks[i].sides[0]) for i, _ in model.sources)
-            terms = (np.vdot(w, row) for w, row in zip(self._weights, rows, strict=False))
-            return float(values(model.objective) + model.sense * sum(terms))
+        return derivatives.gradient(*self._lagrangian(self._found, parameter))
 
-        return differences(lagrangian, dense(self._given[parameter.id]))
-
-    def is_differentiable(self, parameter: Any) -> bool:
-        self._find(parameter)
+    def _is_smooth(self, parameter: cp.Parameter) -> bool:
         local = self._report.local
         strict = "minimum" if isinstance(self._problem.objective, cp.Minimize) else "maximum"
-        return local is not None and local.licq and local.second_order == strict
+        if local is None or not local.licq or local.second_order != strict:
+            return False
+        if derivatives.has_kink(*self._lagrangian(self._found, parameter)):
+            return False
+        is_global = self._report.verdict is Verdict.VERIFIED
+        return not (is_global and any(self._may_have_rival(parameter, way) for way in (1, -1)))
+
+    def _may_have_rival(self, parameter: cp.Parameter, way: int) -> bool:
+        """Whether, as a move shrinks, the optimum tends neither to this point nor to its slope."""
+        far, near = (
+            global_optimum(self._problem, moved(self._given, parameter, way * length), self._tol)
+            for length in MOVES
+        )
+        if far is None or near is None:
+            return True
+        ours, shrinks = self._found.point, (MOVES[1] / MOVES[0]) ** 0.5
+        if distance(ours, near.point) <= shrinks * distance(ours, far.point):
+            return False
+        slope = self._gradient(parameter)
+        return not derivatives.is_near(slope, *self._lagrangian(near, parameter), MOVES[0])
+
+
+def _point_of(problem: cp.Problem, report: Report) -> Point:
+    return {v.id: report.point[v] for v in problem.variables() if not is_auxiliary(v)}

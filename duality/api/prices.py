@@ -7,9 +7,9 @@ import numpy as np
 from duality.api.audit import audited
 from duality.api.classification import Problem, family_of
 from duality.api.families import Convex, Family, Functions, Geometric, Integer, Local, Quadratic
-from duality.api.gradients import ConvexSlopes, LocalSlopes, LogSlopes, Slopes
+from duality.api.gradients import ConvexSlopes, IntegerSlopes, LocalSlopes, LogSlopes, Slopes
 from duality.convex.outcome import Outcome
-from duality.convex.sensitivity import Analysis
+from duality.convex.sensitivity import NOT_LINEAR, Analysis
 from duality.deadline import Deadline
 from duality.errors import UnsupportedError
 from duality.formats.problems.models import as_problem
@@ -22,6 +22,7 @@ from duality.optimality.tolerances import DEFAULT_TOL
 from duality.optimality.verdict import Verdict
 from duality.report.prices import RowPrices, Sensitivity
 from duality.report.report import Report, with_provenance
+from duality.report.tables import RIGHT_SIDE
 from duality.solve.budget import Budget
 from duality.solve.isolation import sharing_a_process
 
@@ -32,10 +33,11 @@ _FIXED = (
     "problem that is left. A change that makes other integers better is not seen."
 )
 _LOCAL = "The problem is not convex, so these are the prices of this point, for small changes."
-_REVERSED = (
-    "CVXPY stores a >= b as b <= a. Where both sides have variables, the right side is taken to "
-    "be the greater one."
+_DEPENDENT = (
+    "The gradients of the active rows are dependent, so their prices may not be unique, and no "
+    "intervals are given for them."
 )
+_NO_RADIUS = "A norm that is bounded by 0 has no price here, since its square has no gradient."
 
 
 @quietly()
@@ -68,9 +70,9 @@ def _slopes(problem: Problem, family: Family, report: Report, tol: float) -> Slo
     if not isinstance(family, Integer | Quadratic | Local):
         return None
     if family.model.integers:
-        return ConvexSlopes(problem, report, tol) if is_solved else None
+        return IntegerSlopes(problem, report, tol) if is_solved else None
     is_stationary = report.verdict in (Verdict.VERIFIED, Verdict.STATIONARY)
-    return LocalSlopes(problem, report, family.model) if is_stationary else None
+    return LocalSlopes(problem, report, tol, family.model) if is_stationary else None
 
 
 def _prices(family: Family, budget: Budget, time_limit: float | None) -> Sensitivity:
@@ -96,11 +98,7 @@ def _prices(family: Family, budget: Budget, time_limit: float | None) -> Sensiti
     if time_limit is None:
         budget = replace(budget, deadline=Deadline.after(_SECONDS))
     prices = _convex(report, outcome, budget, notes)
-    if isinstance(family, Geometric):
-        return replace(
-            prices, _rows=family.program.prices(outcome, prices._rows or ()), _columns=()
-        )
-    return prices
+    return _geometric(family, outcome, prices) if isinstance(family, Geometric) else prices
 
 
 def _convex(
@@ -109,14 +107,25 @@ def _convex(
     analysis = Analysis(outcome, budget)
     rows, columns = analysis.rows(), analysis.columns()
     if any(source.is_reversible for _, source in outcome.pool.raw.model.sources):
-        notes += (_REVERSED,)
-    if analysis.is_curved:
-        notes += ("With curved constraints or costs, the intervals are good to about 3 digits.",)
-    if not analysis.has_ranges:
-        notes += ("The problem is too badly scaled for intervals and ranges to be found.",)
-    if budget.is_spent:
-        notes += ("Time ran out, so some intervals or ranges are not known; give a longer limit.",)
-    return Sensitivity(report, notes, _rows=rows, _columns=columns)
+        notes += (RIGHT_SIDE,)
+    return Sensitivity(report, (*notes, *analysis.notes), _rows=rows, _columns=columns)
+
+
+def _geometric(family: Geometric, outcome: Outcome, logs: Sensitivity) -> Sensitivity:
+    """The prices of a geometric program's rows, from those of their logarithms.
+
+    A product is simpler in logarithms, so a row's right side may be another one there.
+    """
+    program, rows = family.program, list(logs._rows or ())
+    for block, place in zip(family.model.blocks, program.form.places, strict=True):
+        if place is None:
+            continue
+        if block.sources[0].direction != program.convex.sources[place][1].direction:
+            own = rows[place]
+            ends = {"price_low": -own.price_high, "price_high": -own.price_low}
+            rows[place] = replace(own, shadow_price=0.0 - own.shadow_price, **ends)
+    notes = tuple(dict.fromkeys((*logs.notes, NOT_LINEAR)))
+    return replace(logs, notes=notes, _rows=program.prices(outcome, rows), _columns=())
 
 
 def _local(family: Family, report: Report) -> Sensitivity:
@@ -128,12 +137,17 @@ def _local(family: Family, report: Report) -> Sensitivity:
     else:
         assert isinstance(family, Quadratic | Local)
         layout, sense = Layout.of(family.model), family.model.sense
-    rows = []
+    rows, notes = [], [_LOCAL]
     for group, result in zip(layout.groups, report.constraints, strict=True):
         source: Source = group.source
         prices = sense * source.direction * result.price.ravel() + 0.0
+        if not source.direction:
+            prices, notes = prices + np.nan, [*notes, _NO_RADIUS]
         ends = np.where(report.local.licq | ~result.active.ravel(), prices, np.nan)
         unknown = np.full(len(prices), np.nan)
         rows.append(RowPrices(source.label, source.names, prices, ends, ends, unknown, unknown))
-    is_reversible = any(group.source.is_reversible for group in layout.groups)
-    return Sensitivity(report, (_LOCAL, _REVERSED) if is_reversible else (_LOCAL,), _rows=rows)
+    if any(group.source.is_reversible for group in layout.groups):
+        notes.append(RIGHT_SIDE)
+    if not report.local.licq:
+        notes.append(_DEPENDENT)
+    return Sensitivity(report, (*dict.fromkeys(notes), NOT_LINEAR), _rows=rows)

@@ -79,10 +79,16 @@ def activity(primal: PrimalPoint, tol: float) -> list[tuple[Array, Array]]:
 def at_points(pair: PrimalDualPair, tol: float) -> tuple[ConstraintResult, ...]:
     """Each constraint's slack, multiplier and activity at a pair of points."""
     primal, dual, columns = pair.primal, pair.dual, []
+    change = primal.objective_size(1.0) - primal.objective_size(0.0)
     for i, (slack, active) in enumerate(activity(primal, tol)):
         constraint = primal.model.blocks[i].constraint
+        weight = _row_multipliers(constraint, dual.multipliers(i))
+        # An interior-point method leaves a binding row a small slack, even if the row's terms are
+        # smaller still. Then its multiplier, in the same units, is the larger of the two.
+        unit = primal.row_units(constraint)
+        carries = (slack <= ACTIVE * tol * unit) & (np.abs(weight) * unit**2 > slack * change)
         gap = np.asarray(pair.complementarity[i])
-        columns.append([_row_multipliers(constraint, dual.multipliers(i)), slack, gap, active])
+        columns.append([weight, slack, gap, np.asarray(active | carries)])
     dependent = _dependent(primal, [column[3] for column in columns])
     noise = tol * largest([column[0] for column in columns])
     for block, column, flags in zip(primal.model.blocks, columns, dependent, strict=True):

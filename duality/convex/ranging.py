@@ -17,71 +17,19 @@ from functools import cached_property
 import numpy as np
 import scipy.sparse as sp
 
+from duality.convex.polyhedron import Polyhedron
 from duality.deadline import Deadline
 from duality.model.arrays import Array
-from duality.solve.form import Form, equilibrate
-from duality.solve.highs import Highs
+from duality.solve.form import Form
 
 #: The least and the greatest change; NaN where it was not found.
 Extent = tuple[float, float]
 #: In the equilibrated problem, what is below this share of its terms is noise.
 _NOISE = 1e-10
-_SETTINGS = {
-    "presolve": "off",
-    "simplex_strategy": 4,  # The primal method, since the objective is what changes.
-    "primal_feasibility_tolerance": 1e-9,
-    "dual_feasibility_tolerance": 1e-9,
-}
-
-
-class _Polyhedron:
-    """The d with limits on each entry of d and of Md. It holds 0."""
-
-    def __init__(
-        self,
-        M: sp.sparray,
-        rows: tuple[Array, Array],
-        columns: tuple[Array, Array],
-        deadline: Deadline,
-    ) -> None:
-        self._M, self._rows, self._deadline = sp.csr_array(M), rows, deadline
-        self._highs = Highs(np.zeros(M.shape[1]), M, rows, columns, settings=_SETTINGS)
-
-    def of_entry(self, j: int) -> Extent:
-        """The extent of dⱼ."""
-        return self._extent(np.array([j]), np.ones(1))
-
-    def of_row(self, i: int, has_greatest: bool = True) -> Extent:
-        """The extent of (Md)ᵢ without its own limits. Unless it `has_greatest`, that is inf."""
-        entries, native = slice(*self._M.indptr[i : i + 2]), self._highs.native
-        native.changeRowBounds(i, -np.inf, np.inf)
-        extent = self._extent(self._M.indices[entries], self._M.data[entries], has_greatest)
-        native.changeRowBounds(i, self._rows[0][i], self._rows[1][i])
-        return extent
-
-    def _extent(self, places: Array, weights: Array, has_greatest: bool = True) -> Extent:
-        least = self._least(places, weights)
-        return least, -self._least(places, -weights) if has_greatest else np.inf
-
-    def _least(self, places: Array, weights: Array) -> float:
-        """The minimum of Σ weights · d[places]."""
-        if not len(places):
-            return 0.0
-        if self._deadline.has_passed:
-            return np.nan
-        native, status = self._highs.native, ""
-        native.changeColsCost(len(places), places, weights / np.abs(weights).max())
-        for _ in range(2):
-            status = self._highs.run(self._deadline.left)
-            if status == "Optimal" or "nbounded" in status:
-                break
-            native.clearSolver()
-        d = self._highs.point() if status == "Optimal" else None
-        native.changeColsCost(len(places), places, 0 * weights)
-        if d is None:
-            return -np.inf if "nbounded" in status else np.nan
-        least = float(weights @ d[places])
-        return least if least < -_NOISE * (np.abs(weights) @ np.abs(d[places]) + 0.1) else 0.0
+#: A row with no multiplier is active only if its slack is below this share of its terms.
+_TIGHT = 1e-12
+#: An equation's residual is measured against its terms plus this, since they may all be noise.
+_LEAST_TERMS = 1e-3
 
 
 def _without_noise(values: Array, matrix: sp.sparray, constants: Array) -> Array:
@@ -97,52 +45,72 @@ def _without_noise(values: Array, matrix: sp.sparray, constants: Array) -> Array
 
 
 class Ranging:
-    """The ranges about an optimal pair (x, z) of a form with no curved cone. All are changes."""
+    """The ranges about a pair (x, z) of an equilibrated LP or QP. All are changes.
+
+    They are valid if `error` is as small as rounding leaves it.
+    """
 
     def __init__(self, form: Form, x: Array, z: Array, deadline: Deadline) -> None:
-        self._deadline, self._scaling = deadline, equilibrate(form, with_data=True)
-        self._form = form = self._scaling.form
-        x = _without_noise(x / self._scaling.columns, form.A, np.abs(form.b))
-        z = _without_noise(
-            z / self._scaling.rows, form.A.T, np.abs(form.q) + abs(form.P) @ np.abs(x)
-        )
-        slack, terms = form.b - form.A @ x, abs(form.A) @ np.abs(x) + np.abs(form.b)
+        self._form, self._deadline = form, deadline
         self._is_equality = np.arange(len(z)) < form.cones.zero
-        self._is_active = self._is_equality | (slack <= _NOISE * terms)
-        self._is_priced = self._is_equality | (self._is_active & (z > 0))
-        self._slack = np.where(self._is_active, 0.0, slack)
-        self._z = np.where(self._is_priced, z, 0.0)
         #: The pair, with 0 in the place of noise.
-        self.x, self.z = self._scaling.restore(x, self._z)
-        sizes = np.abs(np.concatenate([self._slack, self._z]))
+        self.x = x = _without_noise(x, form.A, np.abs(form.b))
+        costs = np.abs(form.q) + abs(form.P) @ np.abs(x)
+        slack, terms = form.b - form.A @ x, abs(form.A) @ np.abs(x) + np.abs(form.b)
+        z = np.where(
+            self._is_equality | ((z > 0) & (slack <= _NOISE * (terms + _LEAST_TERMS))), z, 0
+        )
+        self.z = z = _without_noise(z, form.A.T, costs)
+        self._is_priced = self._is_equality | (z > 0)
+        self._is_active = self._is_priced | (slack <= _TIGHT * terms)
+        self._slack = np.where(self._is_active, 0.0, slack)
+        misses = np.append(slack - self._slack, form.P @ x + form.q + form.A.T @ z)
+        terms = np.append(terms, costs + abs(form.A.T) @ np.abs(z))
+        #: The largest relative residual of the KKT conditions.
+        self.error = float(np.max(np.abs(misses) / (terms + _LEAST_TERMS), initial=0.0))
+        sizes = np.abs(np.concatenate([self._slack, z]))
         #: Whether the simplex method can tell every slack and multiplier from 0.
         self.is_well_scaled = bool(np.all((sizes == 0) | (sizes > _NOISE)))
 
     @cached_property
-    def _duals(self) -> _Polyhedron:
+    def duals(self) -> Polyhedron:
+        """The changes in z that keep it optimal."""
         zeros = np.zeros(len(self._form.q))
-        lower = np.where(self._is_equality, -np.inf, -self._z)
+        lower = np.where(self._is_equality, -np.inf, -self.z)
         upper = np.where(self._is_active, np.inf, 0.0)
-        return _Polyhedron(self._form.A.T, (zeros, zeros), (lower, upper), self._deadline)
+        return Polyhedron(self._form.A.T, (zeros, zeros), (lower, upper), self._deadline)
 
     @cached_property
-    def _primals(self) -> _Polyhedron:
-        free, lower = np.full(len(self._form.q), np.inf), np.where(self._is_priced, 0.0, -np.inf)
-        return _Polyhedron(self._form.A, (lower, self._slack), (-free, free), self._deadline)
+    def primals(self) -> Polyhedron:
+        """The changes in x that keep it optimal. In a QP they also have Pd = 0."""
+        form, free = self._form, np.full(len(self._form.q), np.inf)
+        curved = sp.csr_array(form.P)[np.unique(form.P.indices)]
+        lower, zeros = np.where(self._is_priced, 0.0, -np.inf), np.zeros(curved.shape[0])
+        rows = np.append(lower, zeros), np.append(self._slack, zeros)
+        return Polyhedron(sp.vstack([form.A, curved]), rows, (-free, free), self._deadline)
 
-    def multiplier(self, i: int) -> Extent:
-        """How far zᵢ can move and stay optimal."""
-        low, high = self._duals.of_entry(i) if self._is_active[i] else (0.0, 0.0)
-        return low * self._scaling.rows[i], high * self._scaling.rows[i]
+    def multiplier(self, i: int, held: Array) -> Extent:
+        """How far zᵢ can move and stay optimal. An end that moves a `held` entry of z is NaN."""
+        if not self._is_active[i]:
+            return 0.0, 0.0
+        low, high = (
+            np.nan if end.witness is not None and _moves(end.witness, held) else end.value
+            for end in self.duals.of_entry(i)
+        )
+        return low, -high
 
     def right_side(self, i: int) -> Extent:
         """In an LP, how far bᵢ can move while z stays optimal."""
-        low, high = self._primals.of_row(i, has_greatest=self._is_priced[i])
-        unit = self._scaling.cost * self._scaling.rows[i]
-        return (low - self._slack[i]) / unit, high / unit
+        if not self._is_priced[i]:
+            return self.primals.of_row(i, signs=(1,))[0].value - self._slack[i], np.inf
+        low, high = self.primals.of_row(i)
+        return low.value, -high.value
 
     def cost(self, j: int) -> Extent:
         """In an LP, how far qⱼ can move while x stays optimal."""
-        low, high = self._duals.of_row(j)
-        unit = self._scaling.cost * self._scaling.columns[j]
-        return -high / unit, -low / unit
+        low, high = self.duals.of_row(j)
+        return high.value, -low.value
+
+
+def _moves(change: Array, entries: Array) -> bool:
+    return bool(np.any(np.abs(change[entries]) > _NOISE * np.abs(change).max()))

@@ -67,7 +67,7 @@ class Source:
 
     @property
     def is_reversible(self) -> bool:
-        """Whether it is an inequality with variables on both sides, which may be read either way."""
+        """Whether it is an inequality with variables on both sides."""
         written = self.written
         return isinstance(written, Inequality) and not any(a.is_constant() for a in written.args)
 

@@ -8,32 +8,32 @@ pin's multiplier gives the weight W with which the Lagrangian feels the node, ev
 If the problem is infeasible, a Farkas ray takes the multipliers' place.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import cvxpy as cp
 import numpy as np
 
 from duality.convex.outcome import Outcome
-from duality.model import algebra as al
+from duality.convex.refinement import Optimum
+from duality.convex.search import Search
+from duality.derive.derivation import derive_dual
+from duality.errors import DualityError, UnsupportedError
 from duality.model.arrays import Array
+from duality.model.build import build_with
 from duality.model.copying import INLINED, Copier
 from duality.model.counterpart import Counterpart
-from duality.model.domains import hermitian_part
-from duality.model.internals import (
-    coefficients,
-    nonneg_wrap,
-    nonpos_wrap,
-    with_args,
-)
+from duality.model.internals import nonneg_wrap, nonpos_wrap, with_args
 from duality.model.problem import Model
-from duality.model.trees import Substitution, is_linear_atom, is_matrix_form
+from duality.model.trees import Substitution, is_linear_atom, nodes
 from duality.model.values import Point, Values, dense, is_finite
-from duality.optimality.points import DualPoint
-
-#: The relative step of a central difference, about the cube root of rounding.
-_STEP = 6e-6
+from duality.modelling.derivatives import ParameterValues, Term
+from duality.nonconvex.milp.integrality import fix_integers, round_integers
+from duality.nonconvex.milp.verification import with_integers_fixed
+from duality.optimality.verdict import Verdict
+from duality.solve.budget import Budget
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +46,7 @@ class Probe:
 
     def holds(self, parameter: cp.Parameter) -> bool:
         """Whether the parameter enters here, and not only in a varying argument further down."""
-        fixed = self.at(lambda arg: np.zeros(arg.shape))
+        fixed = self.at(lambda copy: np.zeros(copy.shape))
         return any(each is parameter for each in fixed.parameters())
 
     def at(self, values: Callable[[cp.Expression], Array]) -> cp.Expression:
@@ -55,8 +55,6 @@ class Probe:
             return self.node
         pairs = zip(self.node.args, self.args, strict=True)
         args = [own if own.is_constant() else cp.Constant(values(copy)) for own, copy in pairs]
-        if isinstance(self.node, cp.QuadForm):
-            return al.real(al.conj(al.flat(args[0])) @ args[1] @ al.flat(args[0]))
         return with_args(self.node, args)
 
 
@@ -114,51 +112,106 @@ def _has_coefficient(atom: cp.Expression) -> bool:
 
 def value_at(given: Point, node: cp.Expression) -> Any:
     """The value of an expression without variables, at these values of its parameters."""
-    return Values({}).raw(Copier(freeze=True, convex=False, given=given)(node))
+    with np.errstate(all="ignore"):
+        return ParameterValues(given).raw(node)
 
 
-def weighed(probes: list[Probe], outcome: Outcome) -> list[tuple[Array, cp.Expression]]:
-    """Each W and f(θ, x*), from a verified pair; or from a ray, which is scaled to the value 1."""
-    if outcome.pair is not None:
-        dual, values, unit = outcome.pair.dual, outcome.pair.primal.values, 1.0
-    else:
-        assert outcome.ray is not None
-        dual, values, unit = outcome.ray, Values({}), outcome.ray.value
-    pins = _multipliers(dual.raw.model, dual)
-    return [(-pins[id(probe.pin)] / unit, probe.at(values)) for probe in probes]
+def enters_linearly(
+    probes: Sequence[Probe], parameter: cp.Parameter, others: Sequence[cp.Parameter] = ()
+) -> bool:
+    """Whether each node is data that is jointly affine in the parameter and the others."""
+    free = Substitution((each, cp.Variable(each.shape)) for each in (parameter, *others))
+    own = [probe.node for probe in probes]
+    # An exponent is no argument of its atom, so it stays a parameter when they are freed.
+    is_exponent = any(each is parameter for node in own for each in free(node).parameters())
+    return not is_exponent and all(n.is_constant() and free(n).is_affine() for n in own)
 
 
-def _multipliers(model: Model, dual: DualPoint) -> dict[int, Array]:
-    return {id(s.written): s.extract(dual.multipliers(i)[0]) for i, s in model.sources}
+def on_pins(probes: Sequence[Probe], model: Model, arrays: Sequence[Array]) -> list[Array]:
+    """Each pin's share of arrays that are shaped like the model's blocks."""
+    places = {id(source.written): (i, source) for i, source in model.sources}
+    return [source.extract(arrays[i]) for i, source in (places[id(p.pin)] for p in probes)]
 
 
-def gradient_of(w: Array, node: cp.Expression, parameter: cp.Parameter, given: Point) -> Array:
-    """The gradient of Re⟨w, node⟩ in a parameter: exact if that is affine, else by differences."""
-    variable = cp.Variable(parameter.shape)
-    others = [(p, cp.Constant(given[p.id])) for p in node.parameters() if p is not parameter]
-    freed = Substitution([(parameter, variable), *others])(node)
-    is_plain = parameter.is_real() and not freed.parameters() and is_matrix_form(freed)
-    if is_plain and freed.is_affine():
-        flat = coefficients([freed], [variable])[0].T @ np.ravel(w, order="F")
-        return np.reshape(flat, parameter.shape, order="F")
-    return differences(
-        lambda at: float(np.vdot(w, dense(value_at({**given, parameter.id: at}, node))).real),
-        dense(given[parameter.id]),
-    )
+def weighed(
+    probes: Sequence[Probe], model: Model, point: Point, multipliers: Sequence[Array]
+) -> list[Term]:
+    """Each W and f(θ, x), from a point and the multipliers of the model's blocks."""
+    pins, values = on_pins(probes, model, multipliers), Values(point)
+    return [(-pin, probe.at(values)) for pin, probe in zip(pins, probes, strict=True)]
 
 
-def differences(function: Callable[[Array], float], at: Array) -> Array:
-    """A function's gradient by central differences. For complex entries it is ∂/∂Re + i ∂/∂Im."""
-    gradient = np.zeros(at.shape, np.result_type(at, float))
-    for place in np.ndindex(at.shape):
-        for way in (1, 1j) if np.iscomplexobj(at) else (1,):
-            step, move = _STEP * (abs(at[place]) or 1.0), np.zeros_like(gradient)
-            move[place] = way * step
-            gradient[place] += way * (function(at + move) - function(at - move)) / (2 * step)
-    return gradient
+class Tracer(Copier):
+    """Copies a smooth problem for differentiation, with its parameters left in place.
+
+    Quadratic forms and powers stay as they were written, since the copy is never solved.
+    """
+
+    def __init__(self) -> None:
+        super().__init__(freeze=False, convex=False)
+
+    def _copy(self, node: cp.Expression) -> cp.Expression:
+        if isinstance(node, cp.QuadForm):
+            return with_args(node, [*map(self, node.args)])
+        return super()._copy(node)
 
 
-def in_space(parameter: cp.Parameter, gradient: Array) -> Array:
-    """The gradient, Hermitian if the parameter is declared so."""
-    is_hermitian = parameter.ndim == 2 and parameter.is_hermitian()
-    return np.asarray((hermitian_part(gradient) if is_hermitian else gradient) + 0.0)
+class Probed:
+    """A convex problem that was solved with its probes.
+
+    `integers` has values for any integer variables, by the ids of the user's variables.
+    """
+
+    def __init__(
+        self, problem: cp.Problem, given: Point, tol: float, integers: Point | None = None
+    ) -> None:
+        prober, budget = Prober(given, convex=integers is None), Budget.start(None, tol)
+        model = build_with(problem, prober)
+        self._probes, self._tol = prober.probes, tol
+        if integers is None:
+            self.outcome: Outcome = Search(derive_dual(model), budget).run()
+            return
+        point = round_integers(model, {twin.id: integers[own.id] for own, twin in model.originals})
+        self.outcome = with_integers_fixed(model, point, budget)
+
+        def held(node: cp.Expression) -> cp.Expression:
+            return fix_integers(replace(model, objective=node, blocks=()), point).objective
+
+        self._probes = [replace(each, args=[*map(held, each.args)]) for each in self._probes]
+
+    def probes(self, parameter: cp.Parameter) -> list[Probe]:
+        """The probes at which the parameter enters."""
+        return [each for each in self._probes if each.holds(parameter)]
+
+    @cached_property
+    def optimum(self) -> Optimum:
+        if self.outcome.verdict is not Verdict.VERIFIED:
+            raise DualityError(
+                "no multipliers were found that pass the checks, so no slope is known"
+            )
+        return Optimum(self.outcome, Budget.start(None, self._tol))
+
+    def terms(self, parameter: cp.Parameter) -> list[Term]:
+        """The terms of the Lagrangian that hold the parameter; or of a ray, whose value is 1."""
+        probes, ray, model = self.probes(parameter), self.outcome.ray, self.outcome.pool.raw.model
+        if self.outcome.verdict is not Verdict.INFEASIBLE or ray is None:
+            multipliers = [model.sense * each for each in self.optimum.multipliers]
+            return weighed(probes, model, self.optimum.point, multipliers)
+        if not all(each.node.is_constant() for each in probes):
+            raise UnsupportedError(
+                f"the problem is infeasible, and {parameter.name()} is a coefficient in it; a ray "
+                "gives a slope only in right sides"
+            )
+        weights = [ray.multipliers(i)[0] / ray.value for i in range(len(ray.raw.model.blocks))]
+        return weighed(probes, ray.raw.model, {}, weights)
+
+
+def require_probed(problem: cp.Problem, parameter: cp.Parameter) -> None:
+    """Refuse a parameter that CVXPY also reads as a plain number, where no probe can reach it."""
+    cones = (c for c in problem.constraints if isinstance(c, cp.PowCone3D | cp.PowConeND))
+    roots = [problem.objective.expr, *(arg for c in problem.constraints for arg in c.args)]
+    hidden = [(cone.alpha, "the exponent of a power cone") for cone in cones]
+    hidden += [(n.f, "a perspective") for n in nodes(*roots) if isinstance(n, cp.perspective)]
+    for node, place in hidden:
+        if any(each is parameter for each in node.parameters()):
+            raise UnsupportedError(f"no exact derivative is known for a parameter in {place}")

@@ -46,7 +46,7 @@ class RowPrices:
 
 @dataclass(frozen=True, eq=False)
 class ColumnCosts:
-    """One variable's reduced costs: for each entry, the sum of the shadow prices of its bounds.
+    """One variable's reduced costs: for each entry, the optimum's slope in its active bound.
 
     The point stays optimal for costs from `cost_low` to `cost_high`.
     """
@@ -72,19 +72,22 @@ class Sensitivity:
     _slopes: "Slopes | None" = None
 
     def gradient(self, parameter: "cp.Parameter | str") -> Array:
-        """The slope of the optimum in a parameter, with a warning if it is only a subgradient.
+        """The slope of the optimum in a parameter, with a warning if it may be only a subgradient.
 
         For an infeasible problem it is the slope of the `cut`.
         """
         gradient = self._sloped().gradient(parameter)
         if self.report.verdict != "infeasible" and not self.is_differentiable(parameter):
             name = parameter if isinstance(parameter, str) else parameter.name()
-            message = f"the optimum is not smooth in {name} here, so this is only a subgradient"
+            message = (
+                f"the optimum was not shown to be smooth in {name} here, so this may be only a "
+                "subgradient"
+            )
             warnings.warn(message, stacklevel=2)
         return gradient
 
     def is_differentiable(self, parameter: "cp.Parameter | str") -> bool:
-        """Whether the optimum is smooth in the parameter, so that its gradient is unique."""
+        """Whether the optimum is shown to be smooth in the parameter, with a unique gradient."""
         return self._sloped().is_differentiable(parameter)
 
     def cut(self, variables: Mapping[Any, Any]) -> "cp.Expression":

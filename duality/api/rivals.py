@@ -1,0 +1,72 @@
+"""Other global optima of a problem that is not convex, which give the optimum a kink.
+
+Such an optimum is the least of several smooth branches. If two of them meet at the present value
+of a parameter, a small move to one side or the other makes the other branch the better one.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import cvxpy as cp
+import numpy as np
+
+from duality.api.classification import classify
+from duality.model.arrays import Array
+from duality.model.build import build_with
+from duality.model.copying import Copier
+from duality.model.problem import Model
+from duality.model.values import Point, dense
+from duality.nonconvex.qcqp.forms import entries_of
+from duality.optimality.verdict import Verdict
+from duality.report.report import Report
+from duality.solve.budget import Budget
+
+#: The relative sizes of the longer move and of the shorter one.
+MOVES = (1e-3, 1e-5)
+#: The tolerance that is tried first, since the two branches differ by little after a move.
+FINE = 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class Found:
+    """A report, the model that it is on, and its point by the ids of the user's variables."""
+
+    report: Report
+    model: Model
+    point: Mapping[int, Array]
+
+
+def moved(given: Point, parameter: cp.Parameter, length: float) -> Point:
+    """The parameters' values, with this one moved by a share of its size in a fixed direction."""
+    rng, at = np.random.default_rng(0), dense(given[parameter.id])
+    finite = np.where(np.isfinite(at), at, 0.0)
+    size = np.where(at != 0, np.abs(finite), np.abs(finite).max() or 1.0)
+    new = finite + length * size * rng.uniform(0.5, 1, at.shape) * rng.choice([-1, 1], at.shape)
+    is_whole = parameter.attributes["boolean"] or parameter.attributes["integer"]
+    new = new if is_whole else dense(parameter.project(new))
+    return {**given, parameter.id: np.where(np.isfinite(at), new, at)}
+
+
+def global_optimum(problem: cp.Problem, given: Point, tol: float) -> Found | None:
+    """The problem's global optimum at these values of its parameters, if that can be verified."""
+    model = build_with(problem, Copier(freeze=True, convex=False, given=given))
+    # The model's variables are continuous, so its integer entries are tied to new variables.
+    ties = [
+        entries_of(cp.vec(variable, order="F"), places) == cp.Variable(len(places), **{kind: True})
+        for kind, marked in (("integer", _general_integers(model)), ("boolean", model.booleans))
+        for variable, places in marked
+    ]
+    relaxed = model.problem()
+    family = classify(cp.Problem(relaxed.objective, [*relaxed.constraints, *ties]))
+    for tolerance in dict.fromkeys((min(tol, FINE), tol)):
+        report = family.verify(Budget.start(None, tolerance))
+        if report.verdict in (Verdict.VERIFIED, Verdict.GAP) and report.point:
+            point = {own.id: report.point[twin] for own, twin in model.originals}
+            return Found(report, family.model, point)
+    return None
+
+
+def _general_integers(model: Model) -> list[tuple[cp.Variable, Array]]:
+    booleans = {variable.id: places for variable, places in model.booleans}
+    rest = ((v, np.setdiff1d(places, booleans.get(v.id, []))) for v, places in model.integers)
+    return [(variable, places) for variable, places in rest if len(places)]

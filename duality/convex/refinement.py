@@ -1,0 +1,188 @@
+"""A verified convex problem's optimum, refined until its KKT conditions hold to rounding.
+
+A pair that is verified to 1e-6 may split one price between a binding row and a nearly binding one,
+and cannot tell a kink from strong curvature. So the problem is solved again in its matrix form, and
+finished by Newton's method on its tangent QP. The judge then checks that answer on the model, as it
+would another program's.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from duality.convex.given import judge_given
+from duality.convex.outcome import Outcome
+from duality.convex.ranging import Extent, Ranging
+from duality.convex.tangent import Tangent
+from duality.deadline import Deadline
+from duality.model.arrays import Array
+from duality.model.internals import Equality, Inequality
+from duality.model.values import Point
+from duality.optimality.verdict import Verdict
+from duality.solve.budget import Budget
+from duality.solve.form import Form, Scaling, equilibrate
+from duality.solve.polish import polish
+from duality.solve.side import Side
+
+#: The relative KKT residual at which a pair counts as exact.
+_EXACT = 1e-11
+#: Newton's method needs fewer steps than this, unless the optimum is too degenerate for it.
+_STEPS = 8
+#: A tangent QP is dense within each cone. It is built up to this many entries.
+_MAX_ENTRIES = 4e6
+#: The changes in a point and in the multipliers of its blocks.
+Change = tuple[Point, list[Array]]
+
+
+@dataclass(frozen=True, eq=False)
+class Exact:
+    """An exact pair, in `ranging`, of the tangent QP of the equilibrated problem in `scaling`.
+
+    The methods take and give the rows, columns and units of the problem before it was scaled.
+    """
+
+    scaling: Scaling
+    tangent: Tangent
+    ranging: Ranging
+
+    def restore(self, x: Array, z: Array) -> tuple[Array, Array]:
+        """Vectors of the QP, as those of the problem."""
+        return self.scaling.restore(x, self.tangent.rows.T @ z)
+
+    @cached_property
+    def places(self) -> Array:
+        """The place in the QP of each linear row."""
+        return np.asarray(self.tangent.rows.T @ np.arange(len(self.ranging.z))).astype(int)
+
+    def multiplier(self, i: int) -> Extent:
+        """How far zᵢ can move and stay optimal."""
+        low, high = self.ranging.multiplier(self.places[i], held=self.tangent.is_corner)
+        return low * self.scaling.rows[i], high * self.scaling.rows[i]
+
+    def right_side(self, i: int) -> Extent:
+        """In an LP, how far bᵢ can move while z stays optimal."""
+        (low, high), unit = self.ranging.right_side(i), self.scaling.cost * self.scaling.rows[i]
+        return low / unit, high / unit
+
+    def cost(self, j: int) -> Extent:
+        """In an LP, how far qⱼ can move while x stays optimal."""
+        (low, high), unit = self.ranging.cost(j), self.scaling.cost * self.scaling.columns[j]
+        return low / unit, high / unit
+
+
+class Optimum:
+    """The `point` and each block's `multipliers`, for an outcome that is verified.
+
+    If they could not be refined they are the outcome's own, `exact` is None and `obstacle` says
+    why. The rows' `labels` are those of `Side.row_labels`.
+    """
+
+    def __init__(self, outcome: Outcome, budget: Budget) -> None:
+        assert outcome.pair is not None
+        self.model = model = outcome.pool.raw.model
+        self.side = Side("sensitivity", model.problem())
+        self.labels = self.side.row_labels()
+        self.point: Point = outcome.pair.primal.point
+        self.multipliers = [outcome.pair.dual.multipliers(i)[0] for i in range(len(model.blocks))]
+        self.exact: Exact | None = None
+        self.obstacle = ""
+        if (form := self.side.form) is None:
+            self.multipliers = [np.zeros_like(each) for each in self.multipliers]
+        elif _dense_entries(form) > _MAX_ENTRIES:
+            self.obstacle = "its cones are too large for Newton's method"
+        elif not any(self._accept(each, outcome, budget) for each in self._refined(form, budget)):
+            self.obstacle = (
+                "time ran out"
+                if budget.is_spent
+                else "no answer that meets the KKT conditions to rounding was found and verified"
+            )
+
+    def _refined(self, form: Form, budget: Budget) -> Iterator[Exact]:
+        scaling = equilibrate(form, with_data=True)
+        for _, solution in budget.solutions(self.side):
+            if solution.vectors is not None:
+                x, z = solution.vectors
+                if exact := _newton(
+                    scaling, x / scaling.columns, z / scaling.rows, budget.deadline
+                ):
+                    yield exact
+
+    def _accept(self, exact: Exact, outcome: Outcome, budget: Budget) -> bool:
+        """Keep the pair, if the judge verifies it. It finds the multipliers of cones itself."""
+        point, multipliers = self._unpacked(exact, exact.ranging.x, exact.ranging.z)
+        point = {**self.point, **point}
+        given = [
+            [own]
+            if isinstance(block.constraint, Inequality | Equality)
+            else [np.full(side.shape, np.nan) for side in block.sides]
+            for block, own in zip(self.model.blocks, multipliers, strict=True)
+        ]
+        if judge_given(outcome, point, given, budget).verdict is not Verdict.VERIFIED:
+            return False
+        self.exact, self.point, self.multipliers = exact, point, multipliers
+        return True
+
+    def _unpacked(self, exact: Exact, x: Array, z: Array) -> Change:
+        x, z = exact.restore(x, z)
+        return self.side.point_at(x), [picked(z, labels) for labels in self.labels]
+
+    def other_points(self, labels: list[Array]) -> Iterator[Change | None]:
+        """Changes that span those of the optimal points, in the columns with these labels.
+
+        None stands for a change that is unbounded or could not be checked.
+        """
+        assert self.exact is not None
+        ranging = self.exact.ranging
+        for end in ranging.primals.spanning(_places(labels)):
+            is_known = end.witness is not None and np.isfinite(end.value)
+            yield self._unpacked(self.exact, end.witness, 0 * ranging.z) if is_known else None
+
+    def other_multipliers(
+        self, labels: list[Array], may_be_unbounded: bool
+    ) -> Iterator[Change | None]:
+        """As `other_points`, for the optimal multipliers of the rows with these labels."""
+        assert self.exact is not None
+        ranging = self.exact.ranging
+        for end in ranging.duals.spanning(self.exact.places[_places(labels)]):
+            is_known = end.witness is not None and (may_be_unbounded or np.isfinite(end.value))
+            yield self._unpacked(self.exact, 0 * ranging.x, end.witness) if is_known else None
+
+
+def picked(vector: Array, labels: Array) -> Array:
+    """For each label ±(1 + i), ± the vector's entry i; and 0 for the label 0."""
+    if np.iscomplexobj(labels):
+        return np.asarray(picked(vector, labels.real) + 1j * picked(vector, labels.imag))
+    places = np.abs(labels).astype(int) - 1
+    return np.asarray(np.sign(labels) * vector[places] if len(vector) else 0.0 * labels)
+
+
+def _places(labels: list[Array]) -> Array:
+    flat = np.concatenate([[], *map(np.ravel, labels)])
+    return np.asarray(np.setdiff1d(np.abs([flat.real, flat.imag]).astype(int), 0) - 1)
+
+
+def _dense_entries(form: Form) -> int:
+    """The entries of the largest dense blocks in the tangent QP."""
+    A, curved = form.A.tocsr(), (rows for _, rows, _ in form.cones.curved())
+    spans = ((rows, A.indices[A.indptr[rows.start] : A.indptr[rows.stop]]) for rows in curved)
+    return sum(max(rows.stop - rows.start, len(np.unique(used))) ** 2 for rows, used in spans)
+
+
+def _newton(scaling: Scaling, x: Array, z: Array, deadline: Deadline) -> Exact | None:
+    """The exact pair that Newton's method reaches from this one, if it reaches one."""
+    form = scaling.form
+    for _ in range(_STEPS if form.cones.kinds else 1):
+        with np.errstate(all="ignore"):
+            tangent = Tangent.at(form, x, z)
+        qp, multipliers = tangent.form, tangent.rows @ z
+        if deadline.has_passed or not np.isfinite(np.append(qp.P.data, qp.A.data)).all():
+            return None
+        ranging = Ranging(qp, x, multipliers, deadline)
+        if ranging.error <= _EXACT and tangent.is_valid:
+            return Exact(scaling, tangent, ranging)
+        if form.cones.kinds:
+            step = polish(qp, x, multipliers, deadline)
+            x, z = step.x, tangent.conic_multipliers(step.z, form.b - form.A @ step.x)
+    return None
