@@ -165,12 +165,15 @@ class LocalSlopes(Slopes):
     def __init__(self, problem: cp.Problem, report: Report, tol: float, model: Model) -> None:
         super().__init__(problem, report, tol)
         self._found = Found(report, model, _point_of(problem, report))
-        self._traced = build_with(self._problem, Tracer())
-        self._rows = [block.sides[0] for block in with_domains(self._traced).blocks]
+
+    @cached_property
+    def _traced(self) -> Model:
+        return build_with(self._problem, Tracer())
 
     def _lagrangian(self, found: Found, parameter: cp.Parameter) -> tuple[list[Term], Any, Point]:
         """The arguments for `derivatives`, at the point and the multipliers that were found."""
-        model, rows = self._traced, self._rows
+        model = self._traced
+        rows = [block.sides[0] for block in with_domains(model).blocks]
         pairs = zip(found.model.sources, found.report.constraints, strict=True)
         weights = [model.sense * abs(source.direction) * each.price for (_, source), each in pairs]
         if len(rows) != len(weights):

@@ -11,6 +11,7 @@ import cvxpy as cp
 import numpy as np
 
 from duality.api.classification import classify
+from duality.errors import DualityError
 from duality.model.arrays import Array
 from duality.model.build import build_with
 from duality.model.copying import Copier
@@ -25,6 +26,8 @@ from duality.solve.budget import Budget
 MOVES = (1e-3, 1e-5)
 #: The tolerance that is tried first, since the two branches differ by little after a move.
 FINE = 1e-9
+#: The time limit of each solve.
+_SECONDS = 30.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +52,13 @@ def moved(given: Point, parameter: cp.Parameter, length: float) -> Point:
 
 def global_optimum(problem: cp.Problem, given: Point, tol: float) -> Found | None:
     """The problem's global optimum at these values of its parameters, if that can be verified."""
+    try:
+        return _solved(problem, given, tol)
+    except DualityError:
+        return None
+
+
+def _solved(problem: cp.Problem, given: Point, tol: float) -> Found | None:
     model = build_with(problem, Copier(freeze=True, convex=False, given=given))
     # The model's variables are continuous, so its integer entries are tied to new variables.
     ties = [
@@ -59,7 +69,7 @@ def global_optimum(problem: cp.Problem, given: Point, tol: float) -> Found | Non
     relaxed = model.problem()
     family = classify(cp.Problem(relaxed.objective, [*relaxed.constraints, *ties]))
     for tolerance in dict.fromkeys((min(tol, FINE), tol)):
-        report = family.verify(Budget.start(None, tolerance))
+        report = family.verify(Budget.start(None, tolerance, _SECONDS))
         if report.verdict in (Verdict.VERIFIED, Verdict.GAP) and report.point:
             point = {own.id: report.point[twin] for own, twin in model.originals}
             return Found(report, family.model, point)

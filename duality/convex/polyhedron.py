@@ -18,10 +18,12 @@ from duality.deadline import Deadline
 from duality.model.arrays import Array
 from duality.solve.highs import Highs
 
-#: A witness may miss an equation by this share of its terms. It is HiGHS's own tolerance.
+#: A witness may miss an equation by this share of its terms. HiGHS works to a tenth of it.
 _ACCURACY = 1e-9
-#: The data are equilibrated, so what is below this share of 1 and of a vector's size is rounding.
-_ROUNDING = 1e-13
+#: The simplex method leaves this share of a vector's largest entry in each of the others.
+_ROUNDING = 1e-11
+#: The data are equilibrated, so a minimum that is this close to 0 is 0.
+_ZERO = 1e-13
 _SETTINGS = {
     "presolve": "off",
     "simplex_strategy": 4,  # The primal method, since the objective is what changes.
@@ -97,10 +99,11 @@ class Polyhedron:
         w, end = np.zeros(self._M.shape[1]), End(np.nan)
         w[places] = weights / unit
         native.changeColsCost(len(places), places, w[places])
-        for _ in range(2):
-            if self._deadline.has_passed or not np.isnan((end := self._proposal(w)).value):
-                break
-            native.clearSolver()
+        # Rounding builds up in HiGHS's factors. They are renewed, and then its basis too.
+        for renew in (lambda: None, lambda: native.setBasis(native.getBasis()), native.clearSolver):
+            if np.isnan(end.value) and not self._deadline.has_passed:
+                renew()
+                end = self._proposal(w)
         native.changeColsCost(len(places), places, 0 * weights)
         return End(unit * end.value, end.witness)
 
@@ -125,13 +128,14 @@ class Polyhedron:
         terms = np.append(0 * y, np.abs(w) + self._transposed_sizes @ np.abs(y))
         limits = np.where(slopes > 0, self._lower, self._upper)
         is_open = np.isinf(limits)
-        if np.any(is_open & (np.abs(slopes) > _ACCURACY * terms + _noise(y))):
+        if np.any(is_open & (np.abs(slopes) > _ACCURACY * terms + _noise(np.append(y, w)))):
             return End(np.nan)
         parts, value = slopes * np.where(is_open, 0.0, limits), float(w @ d)
-        doubt = _ACCURACY * (np.abs(w) @ np.abs(d) + np.abs(parts).sum()) + _noise(d)
-        if not (abs(value - parts.sum()) <= doubt and self._holds(d, self._lower, self._upper)):
-            return End(np.nan)
-        return End(value, d) if value < -doubt else End(0.0)
+        doubt = _ACCURACY * (np.abs(w) @ np.abs(d) + np.abs(parts).sum()) + _noise(d) + _ZERO
+        if parts.sum() >= -doubt:
+            return End(0.0)
+        is_met = abs(value - parts.sum()) <= doubt and self._holds(d, self._lower, self._upper)
+        return End(value, d) if is_met else End(np.nan)
 
     def checked_ray(self, w: Array, ray: Array) -> End:
         """−inf, if the polyhedron holds every multiple of the ray and wᵀd falls along it."""
@@ -146,7 +150,7 @@ class Polyhedron:
 
 
 def _noise(vector: Array) -> float:
-    return _ROUNDING * float(np.abs(vector).max(initial=1.0))
+    return _ROUNDING * float(np.abs(vector).max(initial=0.0))
 
 
 def _orthogonal(vector: Array, basis: Array) -> Array:

@@ -14,12 +14,14 @@ import numpy as np
 
 from duality.convex.given import judge_given
 from duality.convex.outcome import Outcome
+from duality.convex.polyhedron import End
 from duality.convex.ranging import Extent, Ranging
 from duality.convex.tangent import Tangent
 from duality.deadline import Deadline
 from duality.model.arrays import Array
 from duality.model.internals import Equality, Inequality
 from duality.model.values import Point
+from duality.optimality.feasibility import largest
 from duality.optimality.verdict import Verdict
 from duality.solve.budget import Budget
 from duality.solve.form import Form, Scaling, equilibrate
@@ -30,15 +32,24 @@ from duality.solve.side import Side
 _EXACT = 1e-11
 #: Newton's method needs fewer steps than this, unless the optimum is too degenerate for it.
 _STEPS = 8
+#: A multiplier that is not exact is shown if a second solve agrees with it to this share.
+_SETTLED = 1e-3
 #: A tangent QP is dense within each cone. It is built up to this many entries.
 _MAX_ENTRIES = 4e6
-#: The changes in a point and in the multipliers of its blocks.
-Change = tuple[Point, list[Array]]
 
 
 @dataclass(frozen=True, eq=False)
-class Exact:
-    """An exact pair, in `ranging`, of the tangent QP of the equilibrated problem in `scaling`.
+class Change:
+    """A change in a point and in its blocks' multipliers. Any multiple of a ray is valid too."""
+
+    point: Point
+    multipliers: list[Array]
+    is_ray: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Refined:
+    """A pair, in `ranging`, of the tangent QP of the equilibrated problem in `scaling`.
 
     The methods take and give the rows, columns and units of the problem before it was scaled.
     """
@@ -76,78 +87,98 @@ class Optimum:
     """The `point` and each block's `multipliers`, for an outcome that is verified.
 
     If they could not be refined they are the outcome's own, `exact` is None and `obstacle` says
-    why. The rows' `labels` are those of `Side.row_labels`.
+    why. The rows' `labels` are those of `Side.row_labels`, and 0 for a cone.
     """
 
     def __init__(self, outcome: Outcome, budget: Budget) -> None:
         assert outcome.pair is not None
         self.model = model = outcome.pool.raw.model
         self.side = Side("sensitivity", model.problem())
-        self.labels = self.side.row_labels()
+        self._has_rows = [isinstance(b.constraint, Inequality | Equality) for b in model.blocks]
+        pairs = zip(self.side.row_labels(), self._has_rows, strict=True)
+        self.labels = [labels * has_rows for labels, has_rows in pairs]
         self.point: Point = outcome.pair.primal.point
         self.multipliers = [outcome.pair.dual.multipliers(i)[0] for i in range(len(model.blocks))]
-        self.exact: Exact | None = None
+        self.exact: Refined | None = None
         self.obstacle = ""
+        self._nearest: Refined | None = None
         if (form := self.side.form) is None:
             self.multipliers = [np.zeros_like(each) for each in self.multipliers]
         elif _dense_entries(form) > _MAX_ENTRIES:
             self.obstacle = "its cones are too large for Newton's method"
-        elif not any(self._accept(each, outcome, budget) for each in self._refined(form, budget)):
+        elif not self._refine(form, outcome, budget):
             self.obstacle = (
                 "time ran out"
                 if budget.is_spent
                 else "no answer that meets the KKT conditions to rounding was found and verified"
             )
 
-    def _refined(self, form: Form, budget: Budget) -> Iterator[Exact]:
+    def _refine(self, form: Form, outcome: Outcome, budget: Budget) -> bool:
+        """Whether Newton's method reaches an exact pair from some solver's answer."""
         scaling = equilibrate(form, with_data=True)
         for _, solution in budget.solutions(self.side):
-            if solution.vectors is not None:
-                x, z = solution.vectors
-                if exact := _newton(
-                    scaling, x / scaling.columns, z / scaling.rows, budget.deadline
-                ):
-                    yield exact
+            if solution.vectors is None:
+                continue
+            x, z = solution.vectors
+            for each in _newton(scaling, x / scaling.columns, z / scaling.rows, budget.deadline):
+                if self._nearest is None or each.ranging.error < self._nearest.ranging.error:
+                    self._nearest = each
+                if each.ranging.error <= _EXACT and each.tangent.is_valid:
+                    if self._accept(each, outcome, budget):
+                        return True
+                    break
+        return False
 
-    def _accept(self, exact: Exact, outcome: Outcome, budget: Budget) -> bool:
-        """Keep the pair, if the judge verifies it. It finds the multipliers of cones itself."""
+    def settled_multipliers(self) -> list[Array]:
+        """The multipliers, with NaN for any that is not exact and that Newton's method moved."""
+        if self.exact is not None or (nearest := self._nearest) is None:
+            return self.multipliers
+        others = self._unpacked(nearest, nearest.ranging.x, nearest.ranging.z)[1]
+        least = _SETTLED * largest(self.multipliers)
+        return [
+            np.where(np.abs(own - other) <= _SETTLED * (np.abs(own) + least), own, np.nan)
+            for own, other in zip(self.multipliers, others, strict=True)
+        ]
+
+    def _accept(self, exact: Refined, outcome: Outcome, budget: Budget) -> bool:
+        """Keep the pair if it is the verified one, or the judge verifies it too."""
         point, multipliers = self._unpacked(exact, exact.ranging.x, exact.ranging.z)
         point = {**self.point, **point}
         given = [
-            [own]
-            if isinstance(block.constraint, Inequality | Equality)
-            else [np.full(side.shape, np.nan) for side in block.sides]
-            for block, own in zip(self.model.blocks, multipliers, strict=True)
+            [own] if has_rows else [np.full(side.shape, np.nan) for side in block.sides]
+            for block, own, has_rows in zip(
+                self.model.blocks, multipliers, self._has_rows, strict=True
+            )
         ]
-        if judge_given(outcome, point, given, budget).verdict is not Verdict.VERIFIED:
+        old, new = [*self.point.values(), *self.multipliers], [*point.values(), *multipliers]
+        is_known = all(
+            np.allclose(a, b, rtol=_EXACT, atol=0) for a, b in zip(old, new, strict=True)
+        )
+        if not is_known and judge_given(outcome, point, given, budget).verdict != Verdict.VERIFIED:
             return False
         self.exact, self.point, self.multipliers = exact, point, multipliers
         return True
 
-    def _unpacked(self, exact: Exact, x: Array, z: Array) -> Change:
+    def _unpacked(self, exact: Refined, x: Array, z: Array) -> tuple[Point, list[Array]]:
         x, z = exact.restore(x, z)
         return self.side.point_at(x), [picked(z, labels) for labels in self.labels]
 
-    def other_points(self, labels: list[Array]) -> Iterator[Change | None]:
-        """Changes that span those of the optimal points, in the columns with these labels.
+    def changes(self, rows: list[Array], columns: list[Array]) -> Iterator[Change | None]:
+        """Changes that span those of the optimal pairs, in the rows and columns with these labels.
 
-        None stands for a change that is unbounded or could not be checked.
+        None stands for a change that could not be checked. At a corner of a cone there may be
+        changes that are not valid.
         """
         assert self.exact is not None
         ranging = self.exact.ranging
-        for end in ranging.primals.spanning(_places(labels)):
-            is_known = end.witness is not None and np.isfinite(end.value)
-            yield self._unpacked(self.exact, end.witness, 0 * ranging.z) if is_known else None
+        for end in ranging.duals.spanning(self.exact.places[_places(rows)]):
+            yield None if end.witness is None else self._change(0 * ranging.x, end.witness, end)
+        for end in ranging.primals.spanning(_places(columns)):
+            yield None if end.witness is None else self._change(end.witness, 0 * ranging.z, end)
 
-    def other_multipliers(
-        self, labels: list[Array], may_be_unbounded: bool
-    ) -> Iterator[Change | None]:
-        """As `other_points`, for the optimal multipliers of the rows with these labels."""
+    def _change(self, x: Array, z: Array, end: End) -> Change:
         assert self.exact is not None
-        ranging = self.exact.ranging
-        for end in ranging.duals.spanning(self.exact.places[_places(labels)]):
-            is_known = end.witness is not None and (may_be_unbounded or np.isfinite(end.value))
-            yield self._unpacked(self.exact, 0 * ranging.x, end.witness) if is_known else None
+        return Change(*self._unpacked(self.exact, x, z), is_ray=end.value == -np.inf)
 
 
 def picked(vector: Array, labels: Array) -> Array:
@@ -170,19 +201,17 @@ def _dense_entries(form: Form) -> int:
     return sum(max(rows.stop - rows.start, len(np.unique(used))) ** 2 for rows, used in spans)
 
 
-def _newton(scaling: Scaling, x: Array, z: Array, deadline: Deadline) -> Exact | None:
-    """The exact pair that Newton's method reaches from this one, if it reaches one."""
+def _newton(scaling: Scaling, x: Array, z: Array, deadline: Deadline) -> Iterator[Refined]:
+    """This pair, and then each step of Newton's method from it. An LP or QP was polished before."""
     form = scaling.form
-    for _ in range(_STEPS if form.cones.kinds else 1):
+    for _ in range(_STEPS):
         with np.errstate(all="ignore"):
             tangent = Tangent.at(form, x, z)
         qp, multipliers = tangent.form, tangent.rows @ z
         if deadline.has_passed or not np.isfinite(np.append(qp.P.data, qp.A.data)).all():
-            return None
-        ranging = Ranging(qp, x, multipliers, deadline)
-        if ranging.error <= _EXACT and tangent.is_valid:
-            return Exact(scaling, tangent, ranging)
-        if form.cones.kinds:
-            step = polish(qp, x, multipliers, deadline)
-            x, z = step.x, tangent.conic_multipliers(step.z, form.b - form.A @ step.x)
-    return None
+            return
+        yield Refined(scaling, tangent, Ranging(qp, x, multipliers, deadline))
+        if not form.cones.kinds:
+            return
+        step = polish(qp, x, multipliers, deadline)
+        x, z = step.x, tangent.conic_multipliers(step.z, form.b - form.A @ step.x)

@@ -27,7 +27,8 @@ from duality.solve.budget import Budget
 _UNKNOWN = (np.nan, np.nan)
 _ROUGH = (
     "No intervals or ranges are given, since {}. The prices are the multipliers that were "
-    "verified, and are only as accurate as the tolerance makes them."
+    "verified, and are only as accurate as the tolerance makes them. One is left out if a second "
+    "solve gave another value."
 )
 _BADLY_SCALED = "The problem is too badly scaled for intervals and ranges to be found."
 _LATE = "Time ran out, so some intervals or ranges are not known; give a longer limit."
@@ -55,6 +56,7 @@ class Analysis:
         self._is_curved = form is not None and bool(form.cones.kinds)
         self._is_linear = form is None or not (self._is_curved or form.P.nnz)
         self._values = Values(self._optimum.point)
+        self._multipliers = self._optimum.settled_multipliers()
         self.notes: list[str] = []
         if self._optimum.obstacle:
             self.notes.append(_ROUGH.format(self._optimum.obstacle))
@@ -79,7 +81,7 @@ class Analysis:
 
     def _with_interval(self, block: int, source: Source) -> RowPrices:
         labels, sign = self._labels(block, source), self._model.sense * source.direction
-        prices = sign * np.ravel(source.extract(self._optimum.multipliers[block])) + 0.0
+        prices = sign * np.ravel(source.extract(self._multipliers[block])) + 0.0
         changes = self._extents(self._exact and self._exact.multiplier, labels)
         if self._has_constant_rows(block, source):
             least, most = self._constant_rows(block, source)[labels == 0].T
@@ -178,7 +180,7 @@ class Analysis:
             if self._may_be_bound(source):
                 labels = self._labels(i, source)
                 if np.all(np.abs(picked(counts, labels)) <= 1):
-                    multipliers = np.ravel(source.extract(self._optimum.multipliers[i]))
+                    multipliers = np.ravel(source.extract(self._multipliers[i]))
                     z[np.abs(labels).astype(int)] = np.sign(labels) * multipliers
         return z[1:]
 

@@ -18,7 +18,7 @@ from duality.model.trees import is_polyhedral, sides, variables_in
 def is_turned(constraint: Inequality | Equality) -> bool:
     """Whether CVXPY's first argument is the right side. It stores a >= b as b <= a.
 
-    The right side is the simpler one: data, or in an inequality a sum of plain variables, as in
+    The right side is the simpler one: data, or in an inequality a sum of whole variables, as in
     y∘(Xw + b) ≥ 1 − ξ. If neither side is simpler, it is the second argument.
     """
     first, second = constraint.args

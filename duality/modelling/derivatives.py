@@ -157,6 +157,9 @@ def _adjoints(
         # A product is linear in one factor at a time.
         held = [cp.Constant(values.raw(arg)) for arg in args]
         versions = [[*held[:i], free[i], *held[i + 1 :]] for i in (0, 1) if is_wanted(args[i])]
+    if isinstance(node, cp.conv | cp.convolve):
+        # It is commutative, and CVXPY's matrix for it takes the first factor to be the constant.
+        versions = [sorted(each, key=lambda arg: not arg.is_constant()) for each in versions]
     pushed = (pair for each in versions for pair in adjoint(with_args(node, each), cp.Constant(w)))
     return [(own[id(variable)], dense(Values({})(weight))) for variable, weight in pushed]
 

@@ -22,9 +22,9 @@ if TYPE_CHECKING:
 SHOWN = 10
 #: CVXPY stores a >= b as b <= a, so which side the user wrote on the right is not known.
 RIGHT_SIDE = (
-    "Where an inequality has variables on both sides, its right side is the one that the report "
-    "prints on the right: the side that is a sum of plain variables if just one is, and otherwise "
-    "the greater side."
+    "Where an inequality has variables on both sides, its right side is the one that the primal "
+    "problem shows on the right: the greater side, unless only the lesser one is a plain sum of "
+    "variables and data."
 )
 
 

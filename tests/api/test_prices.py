@@ -1,5 +1,7 @@
 """Shadow prices: their intervals and ranges, the conventions for giving them, and conflicts."""
 
+import re
+
 import cvxpy as cp
 import numpy as np
 import pandas as pd
@@ -7,6 +9,7 @@ import pytest
 from scipy.optimize import linprog
 
 import duality
+from duality.convex.refinement import Refined
 
 INF = np.inf
 PLANTS = "max\n 3a + 5b - c\nst\n one: a <= 4\n two: 2b <= 12\n three: -3a - 2b - c >= -18\nend"
@@ -199,3 +202,118 @@ def test_the_rows_in_conflict_of_plain_functions_are_a_local_finding():
     report = duality.verify(problem, solver="SLSQP")
     assert in_conflict(report) == [("inequality 0", 0), ("inequality 2", 0)]
     assert report.verdict == "inconclusive" and "local finding" in report.summary
+
+
+def curved_intervals():
+    """A problem, and the slopes of its optimum to the two sides in each of its first rows."""
+    x, y, v, X = cp.Variable(), cp.Variable(), cp.Variable(3), cp.Variable((2, 2), PSD=True)
+    low, high, c = cp.Minimize, cp.Maximize, np.array([2, 3, 6]) / 7
+    return {
+        "a large term": (low(cp.exp(x) + y), [x >= 0, y >= 1e5], [[1, 1], [1, 1]]),
+        "a large constant": (high(cp.log(x) + 1e9), [x <= 2, 2 * x <= 4], [[0, 0.5], [0, 0.25]]),
+        "a large cost": (
+            low(cp.norm(cp.hstack([x, 1])) + 1e5 * y),
+            [x >= 1, x >= 1, y >= 0],
+            [[0, 0.5**0.5]] * 2,
+        ),
+        "a nearly binding row": (low(cp.exp(x)), [x >= 0, x >= -1e-8], [[1, 1], [0, 0]]),
+        "a scaled row": (low(cp.exp(x)), [1e6 * x >= 0, 1e-6 * x >= -1e-9], [[1e-6] * 2, [0, 0]]),
+        "a far origin": (low(x - 1.7e9), [x >= 1.7e9, x >= 1.7e9 - 600], [[1, 1], [0, 0]]),
+        "a tangent": (high(c @ v), [cp.norm(v) <= 1, c @ v <= 1], [[0, 1]] * 2),
+        "a power cone": (low(cp.power(x, 1.7, approx=False)), [x >= 1], [[1.7, 1.7]]),
+        "an eigenvalue": (low(cp.sum(X) + X[0, 0] + X[1, 1]), [cp.trace(X) == 1], [[1, 1]]),
+        "a double eigenvalue": (low(cp.lambda_max(X)), [cp.trace(X) >= 2], [[0.5, 0.5]]),
+    }
+
+
+@pytest.mark.parametrize("name", curved_intervals())
+def test_intervals_against_closed_forms(name):
+    objective, rows, ends = curved_intervals()[name]
+    found = numbers(duality.sensitivity(cp.Problem(objective, rows)).to_frame())[: len(ends)]
+    assert found[:, 1:3] == pytest.approx(np.array(ends), rel=1e-8, abs=1e-12)
+    assert np.all((found[:, 1] <= found[:, 0]) & (found[:, 0] <= found[:, 2]))
+
+
+def test_an_end_that_is_not_known_has_its_reason():
+    """‖b‖ has the slopes ±1 at 0, and the multiplier of x² <= 0 does not exist."""
+    v, x = cp.Variable(2), cp.Variable()
+    for objective, row, reason in [
+        (cp.norm(v), v == 0, "corner of a cone"),
+        (x + 100, x**2 <= 0, "KKT conditions to rounding"),
+    ]:
+        found = duality.sensitivity(cp.Problem(cp.Minimize(objective), [row]))
+        assert found.to_frame().price_low.isna().all() and reason in " ".join(found.notes)
+    assert found.to_frame().shadow_price.isna().all()
+
+
+def test_a_refined_answer_that_the_judge_rejects_is_not_used(monkeypatch):
+    x, restore = cp.Variable(), Refined.restore
+    monkeypatch.setattr(Refined, "restore", lambda self, x, z: restore(self, x, 2 * z))
+    rows = duality.sensitivity(cp.Problem(cp.Minimize(3 * x), [x >= 1])).to_frame()
+    assert np.isnan(numbers(rows)).all()
+
+
+def test_rows_with_no_variable_or_no_limit():
+    z, x = cp.Variable(integer=True), cp.Variable(2)
+    rows = [z <= 2, z <= 2.5, x <= [1, INF], cp.sum(x) <= 4]
+    found = duality.sensitivity(cp.Problem(cp.Maximize(z + 2 * x[0] + x[1]), rows))
+    expected = [[0, 0, INF, 2, INF], [0, 0, 0, 2, INF], [1, 1, 1, -INF, INF], [0, 0, 0, 3, INF]]
+    assert numbers(found.to_frame())[:4] == pytest.approx(np.array(expected))
+
+
+@pytest.mark.parametrize(
+    "bound",
+    [
+        lambda X: [X.T >= 0],
+        lambda X: [cp.vec(X, order="C") >= 0],
+        lambda X: [cp.reshape(X, (1, 4), order="F") - 1 >= 0],
+        lambda X: [-2 * X <= 0],
+        lambda X: [cp.multiply([[1, 5], [2, 7]], X) / 3 >= 1],
+        lambda X: [cp.diag(X) >= 0, cp.hstack([X[0, 1], 3 * X[1, 0]]) == 1],
+    ],
+)
+def test_reduced_costs_however_the_bounds_are_spelled(bound):
+    X, costs = cp.Variable((2, 2)), np.array([[1.0, 2], [3, 4]])
+    problem = cp.Problem(cp.Maximize(-cp.sum(cp.multiply(costs, X))), bound(X))
+    assert [*duality.sensitivity(problem).reduced_costs().reduced_cost] == pytest.approx(
+        -costs.ravel()
+    )
+
+
+def priced_rows():
+    """Problems whose first row binds, and costs 1 for each unit by which it is tightened."""
+    x, t, v = cp.Variable(name="x"), cp.Variable(name="t"), cp.Variable(6, name="v")
+    a, b = cp.Variable(name="a", pos=True), cp.Variable(name="b", pos=True)
+    w, A = cp.Variable(6, name="w"), np.eye(6) + 1
+    return {
+        "a margin": (cp.sum(v), [cp.sum(v) >= 1 - t, t <= 0]),
+        "two variables": (x, [x >= t, t >= 1]),
+        "an epigraph": (t, [t >= cp.abs(x), x >= 1]),
+        "a curved row": (t, [cp.log(x) >= 1 - t, x <= 1]),
+        "data on the left": (x, [cp.Constant(1) == x]),
+        "a loop": (A.sum(0) @ w, [*(A[i] @ w >= 1 - t for i in range(6)), t <= 0]),
+        "a loop of two spellings": (cp.sum(v), [-v[0] <= -1, *(v[i] >= 1 for i in range(1, 6))]),
+        "nonconvex": (-(x**2) / 2, [-(x**2) / 2 >= t, t >= -1]),
+        "geometric": (a * b, [a * b >= (c := cp.Variable(name="c", pos=True)), c >= 2]),
+    }
+
+
+@pytest.mark.parametrize("name", priced_rows())
+def test_the_sign_of_a_price_suits_the_printed_row(name):
+    objective, rows = priced_rows()[name]
+    found = duality.sensitivity(cp.Problem(cp.Minimize(objective), rows))
+    sections = {section.title: section for section in found.report.sections}
+    primal = sections.get("Geometric program") or sections["Primal"]
+    row = primal.parts[0].lines[1].math.text
+    assert not row.startswith("1 =")
+    price = -1 if re.search("[≤≥=]", row)[0] == "≤" else 1
+    assert found.to_frame().shadow_price[0] == pytest.approx(price)
+    if name != "geometric":
+        shown = {cells[0]: float(cells[1]) for cells in sections["Binding rows"].parts[1].rows}
+        assert shown["constraint 0"] == pytest.approx(price)
+
+
+def test_a_binding_row_with_no_terms_is_in_the_report():
+    x = cp.Variable()
+    rows = duality.verify(cp.Problem(cp.Minimize(cp.exp(x)), [x >= 0, x >= -0.01])).to_frame()
+    assert [*rows.active] == [True, False]

@@ -146,9 +146,8 @@ def test_a_strict_local_optimum_is_differentiable_in_either_sense(goal, sign):
 def test_prices_can_be_pickled_after_the_problem_was_solved():
     x, theta = V("x"), parameter(2.0)
     (problem := minimize(cp.square(x), x >= theta)).solve(solver="OSQP")
-    assert pickle.loads(pickle.dumps(duality.sensitivity(problem))).gradient(
-        "theta"
-    ) == pytest.approx(4)
+    (prices := duality.sensitivity(problem)).gradient(theta)
+    assert pickle.loads(pickle.dumps(prices)).gradient("theta") == pytest.approx(4)
 
 
 def test_an_exponent_gives_no_cut():
@@ -196,3 +195,98 @@ def test_what_is_refused():
     ]:
         with pytest.raises(duality.DualityError, match=message):
             call()
+
+
+def closed_forms():
+    """For each name: the parameter's value, a problem in it, and its optimum's slope there.
+
+    A pair is the slopes to the two sides of a kink.
+    """
+    x, y, v, z = V("x"), V("y"), V("v", 2), V("z", integer=True)
+    on, g, X = V("on", 2, boolean=True), V("g", 2, pos=True), V("X", (2, 2), PSD=True)
+
+    def bounded(p):
+        return maximize(V("k", integer=True, bounds=[0, p]) + x, x <= p)
+
+    return {
+        "near zero": (1e-12, lambda p: minimize(x, x >= cp.exp(p)), 1),
+        "near a pole": (1 - 2**-20, lambda p: maximize(x, x <= cp.log(1 - p)), -(2**20)),
+        "curved": (0, lambda p: minimize(x, x >= p + 1e8 * p**2), 1),
+        "a kink beside curvature": (0, lambda p: minimize(x, x >= cp.abs(p) + 1e8 * p**2), (-1, 1)),
+        "beside a kink": (1e-9, lambda p: minimize(x, x >= cp.abs(p)), 1),
+        "a kink in a slack row": (0, lambda p: minimize(x, x >= cp.abs(p), x >= 1), 0),
+        "a kink in one of two rows": (0, lambda p: minimize(x, x >= cp.abs(p), x >= 0), (-1, 1)),
+        "a kink beside a constant": (
+            0,
+            lambda p: minimize(cp.exp(x) + 1e9, x >= p, x >= 0),
+            (0, 1),
+        ),
+        "a nearly binding row": (1e-6, lambda p: minimize(cp.exp(x), x >= p, x >= 0), np.exp(1e-6)),
+        "twin rows": (1, lambda p: minimize(x**2, x >= p, 2 * x >= 2 * p), 2),
+        "twin equations": (1, lambda p: minimize(x, x == p, 3 * x == 3 * p), 1),
+        "infeasible to second order": (0, lambda p: minimize(x, x == p**2, x == 0), (0, 0)),
+        "unbounded to second order": (0, lambda p: minimize(p**2 * x + y, y >= 0), (0, 0)),
+        "many points, one slope": (2, lambda p: minimize(p * cp.sum(v), cp.sum(v) >= 3), 3),
+        "a row that loses its multiplier": (0, lambda p: minimize(x**2, x >= p), 0),
+        "a tangent": (1, lambda p: maximize(v[0], cp.norm(v) <= 1, v[0] <= p), (0, 1)),
+        "a norm of 0": (0, lambda p: minimize(cp.norm(v), v == p), (-(2**0.5), 2**0.5)),
+        "an eigenvalue": (0.5, lambda p: minimize(p * X[0, 0] + X[1, 1], cp.trace(X) == 1), 1),
+        "two eigenvalues": (1, lambda p: minimize(p * X[0, 0] + X[1, 1], cp.trace(X) == 1), (0, 1)),
+        "an integer's cost": (3, lambda p: maximize(p * z - x, z <= 2.5, x >= 1), 2),
+        "an integer's bound": (3.5, bounded, 1),
+        "an integer at its bound": (3, bounded, (1, np.inf)),
+        "two integer optima": (
+            2,
+            lambda p: minimize(p * on[0] + 2 * on[1] + 1e6, cp.sum(on) == 1),
+            (0, 1),
+        ),
+        "beside two integer optima": (
+            2.0001,
+            lambda p: minimize(p * on[0] + 2 * on[1], cp.sum(on) == 1),
+            0,
+        ),
+        "two integer optima, one slope": (
+            2,
+            lambda p: minimize(p * cp.sum(on), cp.sum(on) >= 1),
+            1,
+        ),
+        "two global optima": (0, lambda p: minimize(p * x - x**2, x**2 <= 1), (-1, 1)),
+        "one global optimum": (0.1, lambda p: minimize(p * x - x**2, x**2 <= 1), -1),
+        "mirrored optima": (4, lambda p: maximize(x**2, x**2 <= p), 1),
+        "a local optimum": (
+            1e-12,
+            lambda p: minimize(cp.exp(p) * cp.nlp.sin(V("t", value=-1.0))),
+            -1,
+        ),
+        "a local kink": (0, lambda p: minimize(-cp.exp(x), x <= cp.abs(p), x >= -1), (-1, 1)),
+        "the edge of a domain": (1, lambda p: minimize(x + (x - p) ** 3 - cp.exp(-(y**2))), 1),
+        "a geometric program": (4, lambda p: minimize(cp.sum(g), cp.prod(g) >= p), 0.5),
+    }
+
+
+@pytest.mark.parametrize("name", closed_forms())
+def test_slopes_and_kinks_against_closed_forms(name):
+    at, build, slope = closed_forms()[name]
+    theta = parameter(float(at), pos="geometric" in name)
+    prices = duality.sensitivity(build(theta))
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        found = prices.gradient(theta)
+    assert len(caught) == isinstance(slope, tuple)
+    if caught:
+        assert slope[0] - 1e-7 <= found <= slope[1] + 1e-7
+    else:
+        assert found == pytest.approx(slope, rel=1e-7, abs=1e-9)
+
+
+def test_a_slope_that_is_not_known_exactly_is_refused():
+    """The first optimum is θ, though its row's multiplier is 0."""
+    x, s, theta = V("x"), V("s", nonneg=True), parameter(0.0, nonneg=True)
+    prices = duality.sensitivity(minimize(x**2, x >= cp.sqrt(theta)))
+    with pytest.raises(duality.DualityError, match="no finite derivative"):
+        prices.gradient(theta)
+    assert not prices.is_differentiable(theta)
+    theta.value = 0.5
+    prices = duality.sensitivity(minimize(x, cp.PowCone3D(x, s, cp.Constant(1), theta), s <= theta))
+    with pytest.raises(duality.DualityError, match="exponent of a power cone"):
+        prices.gradient(theta)
