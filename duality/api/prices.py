@@ -122,8 +122,8 @@ def _geometric(family: Geometric, outcome: Outcome, logs: Sensitivity) -> Sensit
             continue
         if block.sources[0].direction != program.convex.sources[place][1].direction:
             own = rows[place]
-            ends = {"price_low": -own.price_high, "price_high": -own.price_low}
-            rows[place] = replace(own, shadow_price=0.0 - own.shadow_price, **ends)
+            price, low, high = 0.0 - own.shadow_price, 0.0 - own.price_high, 0.0 - own.price_low
+            rows[place] = replace(own, shadow_price=price, price_low=low, price_high=high)
     notes = tuple(dict.fromkeys((*logs.notes, NOT_LINEAR)))
     return replace(logs, notes=notes, _rows=program.prices(outcome, rows), _columns=())
 

@@ -16,8 +16,8 @@ from duality.model.arrays import Array
 from duality.model.build import build_with
 from duality.model.copying import Copier
 from duality.model.problem import Model
+from duality.model.trees import Substitution
 from duality.model.values import Point, dense
-from duality.nonconvex.qcqp.forms import entries_of
 from duality.optimality.verdict import Verdict
 from duality.report.report import Report
 from duality.solve.budget import Budget
@@ -60,23 +60,29 @@ def global_optimum(problem: cp.Problem, given: Point, tol: float) -> Found | Non
 
 def _solved(problem: cp.Problem, given: Point, tol: float) -> Found | None:
     model = build_with(problem, Copier(freeze=True, convex=False, given=given))
-    # The model's variables are continuous, so its integer entries are tied to new variables.
-    ties = [
-        entries_of(cp.vec(variable, order="F"), places) == cp.Variable(len(places), **{kind: True})
-        for kind, marked in (("integer", _general_integers(model)), ("boolean", model.booleans))
-        for variable, places in marked
-    ]
+    # The model's variables are continuous, so those with integer entries are replaced.
+    restore = Substitution((each, _with_integers(each, model)) for each, _ in model.integers)
     relaxed = model.problem()
-    family = classify(cp.Problem(relaxed.objective, [*relaxed.constraints, *ties]))
+    objective = type(relaxed.objective)(restore(model.objective))
+    family = classify(cp.Problem(objective, [*map(restore.constraint, relaxed.constraints)]))
     for tolerance in dict.fromkeys((min(tol, FINE), tol)):
         report = family.verify(Budget.start(None, tolerance, _SECONDS))
         if report.verdict in (Verdict.VERIFIED, Verdict.GAP) and report.point:
-            point = {own.id: report.point[twin] for own, twin in model.originals}
+            point = {own.id: report.point[restore(twin)] for own, twin in model.originals}
             return Found(report, family.model, point)
     return None
 
 
-def _general_integers(model: Model) -> list[tuple[cp.Variable, Array]]:
-    booleans = {variable.id: places for variable, places in model.booleans}
-    rest = ((v, np.setdiff1d(places, booleans.get(v.id, []))) for v, places in model.integers)
-    return [(variable, places) for variable, places in rest if len(places)]
+def _with_integers(variable: cp.Variable, model: Model) -> cp.Variable:
+    """A new variable whose entries are boolean or integer where the model lists them so."""
+    booleans, integers = (
+        next((places for own, places in marked if own is variable), np.empty(0, int))
+        for marked in (model.booleans, model.integers)
+    )
+    kinds = {"boolean": booleans, "integer": np.setdiff1d(integers, booleans)}
+    attributes = {
+        kind: len(places) == variable.size or np.unravel_index(places, variable.shape, order="F")
+        for kind, places in kinds.items()
+        if len(places)
+    }
+    return cp.Variable(variable.shape, **attributes)

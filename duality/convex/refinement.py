@@ -20,6 +20,8 @@ from duality.convex.tangent import Tangent
 from duality.deadline import Deadline
 from duality.model.arrays import Array
 from duality.model.internals import Equality, Inequality
+from duality.model.problem import Block
+from duality.model.trees import is_polyhedral
 from duality.model.values import Point
 from duality.optimality.feasibility import largest
 from duality.optimality.verdict import Verdict
@@ -94,9 +96,8 @@ class Optimum:
         assert outcome.pair is not None
         self.model = model = outcome.pool.raw.model
         self.side = Side("sensitivity", model.problem())
-        self._has_rows = [isinstance(b.constraint, Inequality | Equality) for b in model.blocks]
-        pairs = zip(self.side.row_labels(), self._has_rows, strict=True)
-        self.labels = [labels * has_rows for labels, has_rows in pairs]
+        pairs = zip(self.side.row_labels(), model.blocks, strict=True)
+        self.labels = [own * isinstance(b.constraint, Inequality | Equality) for own, b in pairs]
         self.point: Point = outcome.pair.primal.point
         self.multipliers = [outcome.pair.dual.multipliers(i)[0] for i in range(len(model.blocks))]
         self.exact: Refined | None = None
@@ -144,12 +145,7 @@ class Optimum:
         """Keep the pair if it is the verified one, or the judge verifies it too."""
         point, multipliers = self._unpacked(exact, exact.ranging.x, exact.ranging.z)
         point = {**self.point, **point}
-        given = [
-            [own] if has_rows else [np.full(side.shape, np.nan) for side in block.sides]
-            for block, own, has_rows in zip(
-                self.model.blocks, multipliers, self._has_rows, strict=True
-            )
-        ]
+        given = [*map(_for_the_judge, self.model.blocks, multipliers)]
         old, new = [*self.point.values(), *self.multipliers], [*point.values(), *multipliers]
         is_known = all(
             np.allclose(a, b, rtol=_EXACT, atol=0) for a, b in zip(old, new, strict=True)
@@ -179,6 +175,17 @@ class Optimum:
     def _change(self, x: Array, z: Array, end: End) -> Change:
         assert self.exact is not None
         return Change(*self._unpacked(self.exact, x, z), is_ray=end.value == -np.inf)
+
+
+def _for_the_judge(block: Block, multipliers: Array) -> list[Array]:
+    """A block's multipliers, with NaN for those that the judge is to find itself.
+
+    Those are a cone's, and the zeros of curved rows, at which a conjugate is finite only exactly.
+    """
+    if not isinstance(block.constraint, Inequality | Equality):
+        return [np.full(side.shape, np.nan) for side in block.sides]
+    is_curved = not is_polyhedral(block.constraint)
+    return [np.where((multipliers == 0) & is_curved, np.nan, multipliers)]
 
 
 def picked(vector: Array, labels: Array) -> Array:

@@ -82,7 +82,7 @@ class Analysis:
     def _with_interval(self, block: int, source: Source) -> RowPrices:
         labels, sign = self._labels(block, source), self._model.sense * source.direction
         prices = sign * np.ravel(source.extract(self._multipliers[block])) + 0.0
-        changes = self._extents(self._exact and self._exact.multiplier, labels)
+        changes = self._extents(self._exact.multiplier if self._exact else None, labels)
         if self._has_constant_rows(block, source):
             least, most = self._constant_rows(block, source)[labels == 0].T
             # A multiplier is free to grow in each direction in which the right side cannot move.
@@ -95,7 +95,7 @@ class Analysis:
         assert source.written is not None
         labels, right = self._labels(block, source), source.written.args[source.direction < 0]
         constant = Values(complete({}, right.variables()))(right)
-        changes = self._extents(self._exact and self._exact.right_side, labels)
+        changes = self._extents(self._exact.right_side if self._exact else None, labels)
         if self._has_constant_rows(block, source):
             changes[labels == 0] = self._constant_rows(block, source)[labels == 0]
         sides = np.broadcast_to(constant, source.shape).ravel()

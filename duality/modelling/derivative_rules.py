@@ -112,7 +112,8 @@ def _geo_mean(atom: Any, spread: Spread, z: Array) -> Array:
 
 
 def _product_of_others(z: Array) -> Array:
-    return np.cumprod(np.append(1, z[:-1])) * np.cumprod(np.append(1, z[:0:-1]))[::-1]
+    before, after = np.cumprod(np.append(1, z[:-1])), np.cumprod(np.append(1, z[:0:-1]))
+    return np.asarray(before * after[::-1])
 
 
 def _cumulative(slope: Callable[[Array, Spread], Array]) -> Rule:

@@ -147,7 +147,7 @@ def multipliers_section(
     moved = "the relaxation's bound, not the optimum," if is_relaxed else "the optimum"
     title = "Largest multipliers" + (" of the relaxation" if is_relaxed else "")
     remark = (
-        f"Loosening an inequality by a small ε, or raising the right side of an equality by ε, "
+        f"Loosening an inequality by a small ε, or adding ε to b in an equality written a == b, "
         f"{change} {moved} by about ε times the multiplier. "
         "On a degenerate row the multiplier may not be unique, or may hold in one direction only."
     )

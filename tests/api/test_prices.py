@@ -220,6 +220,7 @@ def curved_intervals():
         "a scaled row": (low(cp.exp(x)), [1e6 * x >= 0, 1e-6 * x >= -1e-9], [[1e-6] * 2, [0, 0]]),
         "a far origin": (low(x - 1.7e9), [x >= 1.7e9, x >= 1.7e9 - 600], [[1, 1], [0, 0]]),
         "a tangent": (high(c @ v), [cp.norm(v) <= 1, c @ v <= 1], [[0, 1]] * 2),
+        "a slack curved row": (low(x), [x >= 1, cp.log_sum_exp(v) <= x, v == -9], [[1, 1], [0, 0]]),
         "a power cone": (low(cp.power(x, 1.7, approx=False)), [x >= 1], [[1.7, 1.7]]),
         "an eigenvalue": (low(cp.sum(X) + X[0, 0] + X[1, 1]), [cp.trace(X) == 1], [[1, 1]]),
         "a double eigenvalue": (low(cp.lambda_max(X)), [cp.trace(X) >= 2], [[0.5, 0.5]]),
