@@ -20,6 +20,12 @@ if TYPE_CHECKING:
 
 #: How many rows of a long table a document shows. The JSON and `to_frame` have them all.
 SHOWN = 10
+#: CVXPY stores a >= b as b <= a, so which side the user wrote on the right is not known.
+RIGHT_SIDE = (
+    "Where an inequality has variables on both sides, its right side is the one that the primal "
+    "problem shows on the right: the greater side, unless only the lesser one is a plain sum of "
+    "variables and data."
+)
 
 
 def side_by_side(results: Sequence[SolverResult]) -> list[Section]:
@@ -141,7 +147,7 @@ def multipliers_section(
     moved = "the relaxation's bound, not the optimum," if is_relaxed else "the optimum"
     title = "Largest multipliers" + (" of the relaxation" if is_relaxed else "")
     remark = (
-        f"Loosening an inequality by a small ε, or raising the right side of an equality by ε, "
+        f"Loosening an inequality by a small ε, or adding ε to b in an equality written a == b, "
         f"{change} {moved} by about ε times the multiplier. "
         "On a degenerate row the multiplier may not be unique, or may hold in one direction only."
     )
@@ -170,6 +176,8 @@ def binding_section(
         int(c.active.sum()) for c, s in zip(constraints, sources, strict=True) if s.direction
     )
     remark = f"A shadow price is the slope of the optimum in the row's right side{how}."
+    if any(s.is_reversible and c.active.any() for c, s in zip(constraints, sources, strict=True)):
+        remark += f" {RIGHT_SIDE}"
     if count > len(rows):
         remark += f" These are the largest {len(rows)} of {count:,}."
     width = 3 if any(row[2] for row in rows) else 2
