@@ -6,7 +6,10 @@ import cvxpy as cp
 
 from duality.api.families import Convex, Family
 from duality.api.inputs import model_of
-from duality.convex.authors_dual import with_authors_dual
+from duality.convex.authors_dual.comparison import Comparison
+from duality.convex.authors_dual.parameters import Trials
+from duality.convex.authors_dual.reporting import with_authors_dual
+from duality.derive.derivation import derive_dual
 from duality.errors import DualityError, InputError
 from duality.report.report import Report
 from duality.solve.budget import Budget
@@ -16,15 +19,20 @@ class AuthorsDual:
     """The author's dual of a problem. A faulty argument is refused before anything is solved."""
 
     def __init__(self, dual: cp.Problem, family: Family) -> None:
-        self._own = _as_family(dual, family.model.sense) if isinstance(family, Convex) else None
+        self._families: tuple[Convex, Convex] | None = None
+        if isinstance(family, Convex):
+            self._families = family, _as_family(dual, family.model.sense)
 
     def judged(self, report: Report, budget: Budget) -> Report:
         """The report on the problem, with the verdict on this dual."""
-        if self._own is None:
+        if self._families is None:
             note = "Your own dual is compared only for a convex problem."
             return replace(report, notes=(*report.notes, note))
-        theirs = self._own.search(replace(budget, runs=[]))
-        return with_authors_dual(report, theirs, -self._own.model.sense)
+        primal, own = self._families
+        theirs = own.search(replace(budget, runs=[]))
+        comparison = Comparison(derive_dual(primal.model), own.model, budget)
+        trials = Trials(primal.problem, own.problem, budget)
+        return with_authors_dual(report, theirs, primal.model.sense, comparison, trials)
 
 
 def _as_family(dual: cp.Problem, sense: float) -> Convex:

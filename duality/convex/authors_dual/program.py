@@ -1,0 +1,168 @@
+"""A dual compiled once, with its features as rows s = Fx + f, for many quick and unchecked solves.
+
+Two concave functions of s are equal exactly if their Moreau envelopes are:
+
+    envelope(s₀) = max  objective(x) − ½ Σ wᵢ (sᵢ − s₀ᵢ)²   over the feasible x
+
+That maximizes out whatever s does not determine, such as a slack or an epigraph variable.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import cvxpy as cp
+import numpy as np
+import scipy.sparse as sp
+import scipy.sparse.linalg as sla
+
+from duality.convex.authors_dual.features import Feature
+from duality.deadline import Deadline
+from duality.model.arrays import Array
+from duality.model.problem import Model
+from duality.solve.answer import Answer, SolverError
+from duality.solve.attempts import attempts_for, is_large
+from duality.solve.backends import BACKENDS
+from duality.solve.form import Form, regularized
+from duality.solve.side import Side
+
+#: A feature is fixed by others if it keeps this share of its change once they are held.
+_FIXED = 1e-6
+
+
+@dataclass(frozen=True, eq=False)
+class Optimum:
+    """Each entry's value at the optimum and, for a slack, its multiplier. The others have 0.
+
+    `size` is that of the objective's terms. `x` and `z` are the form's own vectors.
+    """
+
+    values: Array
+    prices: Array
+    size: float
+    x: Array
+    z: Array
+
+
+class Program:
+    """A model as a maximization. The entries of all its features are numbered in one sequence."""
+
+    def __init__(self, model: Model, features: Sequence[Feature], deadline: Deadline) -> None:
+        self.model, self.features, self._deadline = model, features, deadline
+        self.objective = -model.sense * model.objective
+        self.constraints = [block.constraint for block in model.blocks]
+        self.vector = cp.hstack([each.vector for each in features])
+        ends = np.cumsum([0, *(each.size for each in features)])
+        self.entries = [np.arange(ends[i], ends[i + 1]) for i in range(len(features))]
+        # CVXPY finds F and f as the rows of an equation, which is then taken out of the form.
+        s = cp.Variable(self.vector.size)
+        problem = cp.Problem(cp.Maximize(self.objective), [*self.constraints, s == self.vector])
+        self._side = Side("comparison", problem)
+        assert (whole := self._side.form) is not None
+        own = self._side.column_labels[s.id].astype(int) - 1
+        cells, matrix = whole.A[:, own], sp.csr_array(whole.A)
+        self._columns = np.setdiff1d(np.arange(len(whole.q)), own)
+        self._rows = np.setdiff1d(np.arange(len(whole.b)), cells.indices)
+        self.F = sp.csr_array(
+            sp.diags_array(-1 / cells.data) @ matrix[cells.indices][:, self._columns]
+        )
+        self.f = whole.b[cells.indices] / cells.data
+        self.form = Form(
+            sp.csc_array(whole.P[self._columns][:, self._columns]),
+            whole.q[self._columns],
+            sp.csc_array(matrix[self._rows][:, self._columns]),
+            whole.b[self._rows],
+            replace(whole.cones, zero=whole.cones.zero - s.size),
+        )
+        self._offset = self._side.level_of(0.0)
+        # Interior-point methods end in the middle of an optimal face, where no slack is 0 by chance.
+        self._attempts = attempts_for("SCS" if is_large(self.form) else "CLARABEL", {})[:2]
+
+    def without(self, block: int) -> "Program":
+        """The program with one constraint left out."""
+        blocks = self.model.blocks[:block] + self.model.blocks[block + 1 :]
+        return Program(replace(self.model, blocks=blocks), self.features, self._deadline)
+
+    def _solve(self, form: Form) -> Answer | None:
+        """The first optimal answer, or else one that is nearly so."""
+        rough = None
+        for attempt in self._attempts:
+            self._deadline.check()
+            try:
+                answer = BACKENDS[attempt.solver].solve(form, attempt.settings, self._deadline)
+            except SolverError:
+                continue
+            if answer.status in ("optimal", "infeasible", "unbounded"):
+                return answer if answer.has_point else None
+            rough = rough or (answer if answer.status == "inaccurate" else None)
+        return rough if rough and rough.has_point else None
+
+    @cached_property
+    def optimum(self) -> Optimum | None:
+        if (answer := self._solve(self.form)) is None:
+            return None
+        x, labels = answer.x, self._side.row_labels()
+        z, prices = np.zeros(1 + len(self._rows) + len(self.f)), np.zeros(len(self.f))
+        z[1 + self._rows] = answer.z
+        for feature, entries in zip(self.features, self.entries, strict=True):
+            if feature.blocks:
+                rows = np.concatenate([np.ravel(labels[i], "F") for i in feature.blocks])
+                prices[entries] = z[np.abs(rows).astype(int)]
+        size = np.abs(self.form.q) @ np.abs(x) + x @ (self.form.P @ x)
+        return Optimum(self.F @ x + self.f, prices, float(size), x, answer.z)
+
+    def envelope(self, entries: Array, centre: Array, weights: Array) -> tuple[float, Array] | None:
+        """The envelope in these entries, and their values where it is attained."""
+        form, count, root = self.form, len(entries), np.sqrt(weights)
+        rows = sp.diags_array(root) @ self.F[entries]
+        pulled = Form(
+            sp.block_diag([form.P, sp.eye_array(count)], format="csc"),
+            np.append(form.q, np.zeros(count)),
+            sp.block_array([[rows, -sp.eye_array(count)], [form.A, None]], format="csc"),
+            np.append(root * (centre - self.f[entries]), form.b),
+            replace(form.cones, zero=form.cones.zero + count),
+        )
+        if (answer := self._solve(pulled)) is None:
+            return None
+        level = answer.x @ (pulled.P @ answer.x) / 2 + pulled.q @ answer.x
+        return self._offset - level, centre + answer.x[len(form.q) :] / root
+
+    @cached_property
+    def slack_rows(self) -> Array:
+        """The form's linear inequalities that have room at the optimum."""
+        assert self.optimum is not None
+        rows = np.arange(len(self.form.b))[self.form.cones.linear]
+        slacks = self.form.b - self.form.A @ self.optimum.x
+        return np.asarray(rows[slacks[rows] > self.optimum.z[rows]])
+
+    def beyond(self, row: int) -> Array | None:
+        """The features at a point near the optimum that breaks this row and no other.
+
+        It is as far outside as the optimum is inside, if it can be. None if the row is redundant.
+        """
+        assert self.optimum is not None
+        form, x = self.form, self.optimum.x
+        slacks, normal = form.b - form.A @ x, form.A[[row]].toarray().ravel()
+        if not normal.any():
+            return None
+        # The unit of the step d is its distance to the row, so that any distance is as easy.
+        room, length = slacks[row], float(np.linalg.norm(normal))
+        unit = room / length
+        slacks[row] += room
+        pull = 1e-4 * sp.eye_array(len(x), format="csc")
+        answer = self._solve(Form(pull, -normal / length, form.A, slacks / unit, form.cones))
+        if answer is None or normal @ answer.x < 1.0001 * length:
+            return None
+        return np.asarray(self.F @ (x + unit * answer.x) + self.f)
+
+    def fixed_by(self, entries: Array) -> Array:
+        """For each entry, whether these entries and the equations determine it."""
+        held = sp.vstack([self.form.A[: self.form.cones.zero], self.F[entries]], format="csr")
+        step = np.random.default_rng(0).normal(size=held.shape[1])
+        if held.shape[0]:
+            lengths = sla.norm(held, axis=1)
+            held = sp.diags_array(1 / np.where(lengths > 0, lengths, 1.0)) @ held
+            factors = sla.splu(regularized(sp.eye_array(len(step)), held, 1e-12))
+            for _ in range(3):
+                step = factors.solve(np.append(step, np.zeros(held.shape[0])))[: len(step)]
+        return np.asarray(np.abs(self.F @ step) <= _FIXED * sla.norm(self.F, axis=1))
