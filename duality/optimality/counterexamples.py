@@ -29,9 +29,10 @@ def counterexample(own: Evidence, right: Evidence, doubt: float = 0.0) -> Claim 
     Each optimum may be off by the tolerance, and the two problems by `doubt` from each other.
     """
     for point, bound in (own.upper, right.lower), (right.upper, own.lower):
-        if point and bound and Basis.TOLERANCE not in (point.basis, bound.basis):
-            if bound.low - point.high > _allowed(own, right, doubt):
-                return Claim(nan, weakest(point.basis, bound.basis), 0.0, False)
+        if not (point and bound) or Basis.TOLERANCE in (point.basis, bound.basis):
+            continue
+        if bound.low - point.high > _allowed(own, right, doubt):
+            return Claim(nan, weakest(point.basis, bound.basis), 0.0, False)
     return None
 
 

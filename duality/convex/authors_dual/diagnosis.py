@@ -1,6 +1,5 @@
 """Naming the constraint at fault: the one without which the two duals agree at a probe."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import product
@@ -15,44 +14,69 @@ from duality.derive.derivation import Derivation
 from duality.exposition.paper import PaperModel
 from duality.exposition.problems import introduce_data
 from duality.exposition.relations import chained
-from duality.exposition.roster import Roster
 from duality.exposition.writer import Writer
+from duality.model.internals import given_name, rename
+from duality.model.names import fresh_names, names_in
 from duality.model.problem import Model
-from duality.model.trees import variables_in
 from duality.wording import abridged, one_line
 
 #: Each constraint that is left out costs a compilation, so at most this many are, on each side.
 _MOST = 12
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Culprit:
-    """The place of the constraint in either dual or in both, and the reading without it."""
+    """The place of the constraint in either dual or in both. With neither, it is the objective.
+
+    It `is_all` if the two duals are seen to be the same without it.
+    """
 
     own: int | None
     derived: int | None
-    mended: Reading
+    is_all: bool
 
 
-def culprits(reading: Reading, found: Difference) -> Iterator[Culprit]:
-    """The constraints that account for the difference: single ones first, and then pairs."""
+def culprit_of(reading: Reading, found: Difference) -> Culprit | None:
+    """What accounts for the difference: one constraint, the objective, or a pair of constraints."""
     own, derived = cache(reading.own.without), cache(reading.derived.without)
-
-    @cache
-    def own_value(i: int | None) -> Difference | None:
-        return found if i is None else replace(reading, own=own(i)).at(found.probe)
-
-    @cache
-    def derived_value(j: int | None) -> Difference | None:
-        return found if j is None else replace(reading, derived=derived(j)).at(found.probe)
-
     mine, theirs = (range(len(each.constraints))[:_MOST] for each in (reading.own, reading.derived))
-    singles = product([None], theirs) if found.own > found.derived else product(mine, [None])
-    for i, j in (*singles, *product(mine, theirs)):
-        first, second = own_value(i), derived_value(j)
-        if first and second and not reading.is_visible(replace(first, derived=second.derived)):
-            without = replace(reading, own=reading.own if i is None else own(i))
-            yield Culprit(i, j, without if j is None else replace(without, derived=derived(j)))
+
+    def without(i: int | None, j: int | None) -> Reading:
+        mended = reading if i is None else replace(reading, own=own(i))
+        return mended if j is None else replace(mended, derived=derived(j))
+
+    @cache
+    def envelopes(i: int | None, j: int | None) -> Difference | None:
+        return without(i, j).at(found.probe)
+
+    def closes(i: int | None, j: int | None) -> bool:
+        first, second = envelopes(i, None), envelopes(None, j)
+        return bool(
+            first and second and not reading.is_visible(replace(first, derived=second.derived))
+        )
+
+    is_too_high = found.own.value > found.derived.value
+    singles = product([None], theirs) if is_too_high else product(mine, [None])
+    single = next((each for each in singles if closes(*each)), None)
+    if not reading.links:
+        # Equal optima alone would be too weak a sign for a pair.
+        return single and Culprit(*single, False)
+    if single and without(*single).agrees():
+        return Culprit(*single, True)
+    sets = replace(
+        reading, own=reading.own.without_objective(), derived=reading.derived.without_objective()
+    )
+    if (
+        not single
+        and (there := sets.at(found.probe))
+        and not sets.is_visible(there)
+        and sets.agrees()
+    ):
+        return Culprit(None, None, True)
+    for pair in product(mine, theirs):
+        if closes(*pair) and without(*pair).agrees():
+            return Culprit(*pair, True)
+    return single and Culprit(*single, False)
 
 
 class Wording:
@@ -67,6 +91,11 @@ class Wording:
         dual = [program.objective, *(a for c in program.conditions for a in c.constraint.args)]
         derived = Writer([*paper.model.roots, *dual], paper.roster, {})
         introduce_data(derived, paper)
+        # The author's unnamed variables were given letters with no regard for the primal's.
+        letters = fresh_names("zvws", names_in(*paper.model.roots, *self._own.roots, *dual))
+        for original, twin in self._own.originals:
+            if given_name(original) is None:
+                rename(twin, next(letters))
         own = Writer([*paper.model.roots, *self._own.roots], paper.roster, {})
         introduce_data(own, paper)
         return own, derived
@@ -80,8 +109,13 @@ class Wording:
         text = abridged([self._writers[side].show(part).text for part in feature.parts[:4]], 3)
         return one_line(text if len(feature.parts) == 1 else f"({text})", 60)
 
-    def fault(self, reading: Reading, culprit: Culprit) -> str:
+    def fault(self, reading: Reading, culprit: Culprit | None) -> str:
         """What is wrong with the author's dual, as a clause."""
+        if culprit is None:
+            return "your dual differs from the derived one in its objective or in several places"
+        if culprit.own is None and culprit.derived is None:
+            objective = one_line(self._writers[1].show(self._derivation.objective).text, 120)
+            return f"your dual's objective differs from that of the derived dual, {objective}"
         own = derived = ""
         if culprit.own is not None:
             own = self._constraint(0, reading.own.constraints[culprit.own])

@@ -9,7 +9,7 @@ from duality.derive.derivation import Derivation
 from duality.model import algebra as al
 from duality.model.internals import Inequality
 from duality.model.problem import Block, Model
-from duality.model.trees import is_linear_atom, nodes, variables_in
+from duality.model.trees import is_linear_atom, nodes, unwrapped, variables_in
 
 #: Each feature of one dual is tried against each of the other, so only the largest few are kept.
 _MOST = 30
@@ -36,7 +36,7 @@ class Feature:
 
     @property
     def is_variable(self) -> bool:
-        return all(isinstance(part, cp.Variable) for part in self.parts)
+        return all(isinstance(unwrapped(part), cp.Variable) for part in self.parts)
 
 
 def derived_model(derivation: Derivation) -> Model:

@@ -15,11 +15,13 @@ from duality.convex.authors_dual.features import Feature, transposed
 from duality.convex.authors_dual.program import Program
 from duality.model.arrays import Array
 
+#: A link with this much support does not hold by chance.
+FIRM = 1.0
 #: Two entries at the optimum are the same if they differ by this share of the largest.
 _SAME = 2e-4
 #: An entry at the optimum is 0 below this share of the largest that its dual has.
 _ZERO = 1e-7
-#: The relative error of a factor that is read off two optima.
+#: The least relative error of a factor that is read off two optima.
 _FIT = 2e-5
 #: Every order is tried for vectors of up to this length.
 _SHORT = 4
@@ -43,6 +45,12 @@ class Link:
     factors: Array
     support: float
     error: float = 0.0
+    is_plain: bool = False
+
+    @property
+    def is_solid(self) -> bool:
+        """Whether numbers bear it out, or it takes a variable or slack as another, up to sign."""
+        return self.support >= FIRM / 2 or self.is_plain
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,27 +72,46 @@ class _Vector:
 def candidates(own: Program, derived: Program) -> list[Link]:
     """The links that are worth probing, the best supported first."""
     found: dict[tuple[bytes, ...], Link] = {}
-    for a, d in product(_vectors(own), _vectors(derived)):
+    telling = (d for d in _vectors(derived) if not derived.is_arbitrary[d.entries].any())
+    for a, d in product(_vectors(own), telling):
         for link in _links(a, d):
             order = np.argsort(link.own)
             parts = link.own, link.derived, link.factors.astype(np.float16)
             key = tuple(part[order].tobytes() for part in parts)
             if key not in found or link.support > found[key].support:
                 found[key] = link
-    return sorted(found.values(), key=lambda link: (-link.support, -len(link.own)))
+    return sorted(found.values(), key=_rank)
 
 
-def plain_links(own: Program, derived: Program) -> Iterator[Link]:
-    """Each variable as a variable of the same size, or its negative. That needs no optimum."""
+def _rank(link: Link) -> tuple[bool, float, int]:
+    """Whole variables go first where they are well supported, since they read best."""
+    is_whole = all(
+        each.is_variable and len(each.parts) == 1 and each.size == len(link.own)
+        for each in link.features
+    )
+    return not (is_whole and link.support >= FIRM), -link.support, -len(link.own)
+
+
+def plain_links(own: Program, derived: Program) -> list[Link]:
+    """Variables as variables of the same size or their negatives, the largest first.
+
+    That needs no optimum.
+    """
     sides = (zip(each.features, each.entries, strict=True) for each in (own, derived))
-    for factor, (a, i), (d, j) in product(_PLAIN[:2], *sides):
-        if a.is_variable and d.is_variable and len(i) == len(j):
-            yield Link((a, d), i, j, np.full(len(i), factor), 0.0)
+    found = {
+        (factor, (own.F[i] != 0).indices.tobytes(), (derived.F[j] != 0).indices.tobytes()): Link(
+            (a, d), i, j, np.full(len(i), factor), 0.0
+        )
+        for factor, (a, i), (d, j) in product(_PLAIN[:2], *sides)
+        if a.is_variable and d.is_variable and len(i) == len(j)
+    }
+    return sorted(found.values(), key=lambda link: -len(link.own))
 
 
 def _vectors(program: Program) -> list[_Vector]:
     """The features, less those that are constant or only a multiple of an earlier one."""
-    assert (optimum := program.optimum) is not None
+    optimum = program.optimum
+    assert optimum is not None
     values, prices = (
         np.where(np.abs(each) > _ZERO * max(np.abs(each).max(), 1e-2), each, 0.0)
         for each in (optimum.values, optimum.prices)
@@ -120,9 +147,10 @@ def _links(a: _Vector, d: _Vector) -> Iterator[Link]:
         is_likely = are_slacks or (a.feature.is_variable and d.feature.is_variable)
         for factor in _PLAIN if is_likely else _PLAIN[:2]:
             if factor > 0 or not are_slacks:
-                support = -0.5 - 0.1 * (abs(factor) != 1) - 0.2 * (not is_likely)
+                support = -0.1 - 0.4 * (abs(factor) != 1) - 0.1 * (not is_likely)
                 features, factors = (a.feature, d.feature), np.full(len(a), factor)
-                yield Link(features, a.entries, d.entries, factors, support)
+                is_plain = is_likely and abs(factor) == 1
+                yield Link(features, a.entries, d.entries, factors, support, 0.0, is_plain)
     if max(len(a), len(d)) > 1:
         for first, second in _pairings(a, d, are_slacks):
             yield from _with_one_factor(a[first], d[second], are_slacks, 0.4)
@@ -151,17 +179,19 @@ def _with_one_factor(a: _Vector, d: _Vector, with_prices: bool, penalty: float) 
     if not (above.any() and below.any()):
         return
     factor = float(above @ below / (below @ below))
-    if np.abs(above - factor * below).max() <= _SAME * np.abs(above).max():
-        simple = float(Fraction(factor).limit_denominator(10)) or float(f"{factor:.1g}")
-        is_simple = abs(simple - factor) <= _FIT * abs(factor)
-        different = sum(
-            len(np.unique(np.round(part[np.abs(part) > 10 * _SAME], 3)))
-            for part in np.split(below, 1 + with_prices)
-        )
-        cost = 1.0 if not is_simple else 0.0 if abs(simple) == 1 else 0.5
-        factors = np.full(len(a), simple if is_simple else factor)
-        support, error = different - cost - penalty, 0.0 if is_simple else _FIT
-        yield Link((a.feature, d.feature), a.entries, d.entries, factors, support, error)
+    residual = np.abs(above - factor * below).max() / np.abs(above).max()
+    if residual > _SAME:
+        return
+    error, cost = max(_FIT, 10 * residual), 1.0
+    is_moderate = 0.1 < abs(factor) < 10
+    simple = float(Fraction(factor).limit_denominator(10) if is_moderate else f"{factor:.1g}")
+    if abs(simple - factor) <= error * abs(factor):
+        factor, error, cost = simple, 0.0, 0.0 if abs(simple) == 1 else 0.5
+    parts = (part[np.abs(part) > 10 * _SAME] for part in np.split(below, 1 + with_prices))
+    support = sum(len(np.unique(np.round(part, 3))) for part in parts) - cost - penalty
+    yield Link(
+        (a.feature, d.feature), a.entries, d.entries, np.full(len(a), factor), support, error
+    )
 
 
 def _with_own_factors(a: _Vector, d: _Vector, are_slacks: bool, penalty: float) -> Iterator[Link]:

@@ -55,11 +55,15 @@ class Trials:
                 right, theirs = checked(primal, self._budget), checked(own, self._budget)
                 if decide(right).verdict is Verdict.VERIFIED:
                     if claim := counterexample(theirs, negated(right)):
-                        return Finding(self._fault(values, primal, own, right, theirs), False, claim)
+                        return Finding(
+                            self._fault(values, primal, own, right, theirs), False, claim
+                        )
                     count += are_level(theirs, negated(right))
         names = listed(self._name(each) for each in self._parameters)
         if not count:
-            return Finding(f"no other value of {names} that was tried gave optima to compare.", None)
+            return Finding(
+                f"no other value of {names} that was tried gave optima to compare.", None
+            )
         others = counted(count, "other value")
         return Finding(f"the optimal values also agree at {others} of {names}.", count > 1 or None)
 
@@ -72,7 +76,8 @@ class Trials:
     def _fault(
         self, values: Point, primal: Model, own: Model, right: Evidence, theirs: Evidence
     ) -> str:
-        assert right.upper is not None and (bound := theirs.upper or theirs.lower) is not None
+        bound = theirs.upper or theirs.lower
+        assert right.upper is not None and bound is not None
         where = abridged([self._setting(each, values[each.id]) for each in self._parameters], 4)
         fault = Comparison(derive_dual(primal), own, self._budget).fault()
         is_known = decide(theirs).verdict is not Verdict.INCONCLUSIVE
@@ -115,7 +120,10 @@ def _varied(parameter: cp.Parameter, factor: float, random: np.random.Generator)
         moved = factor * value * np.outer(diagonal, diagonal)
     else:
         moved = factor * value * random.uniform(0.5, 1.5, value.shape)
-    return _allowed(parameter, moved if moved.ndim or np.iscomplexobj(moved) else np.array(float(f'{moved:.3g}')))
+    return _allowed(
+        parameter,
+        moved if moved.ndim or np.iscomplexobj(moved) else np.array(float(f"{moved:.3g}")),
+    )
 
 
 def _allowed(parameter: cp.Parameter, value: Array) -> Array:

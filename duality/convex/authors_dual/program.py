@@ -18,6 +18,7 @@ import scipy.sparse.linalg as sla
 
 from duality.convex.authors_dual.features import Feature
 from duality.deadline import Deadline
+from duality.model import algebra as al
 from duality.model.arrays import Array
 from duality.model.problem import Model
 from duality.solve.answer import Answer, SolverError
@@ -34,14 +35,22 @@ _FIXED = 1e-6
 class Optimum:
     """Each entry's value at the optimum and, for a slack, its multiplier. The others have 0.
 
-    `size` is that of the objective's terms. `x` and `z` are the form's own vectors.
+    `size` is that of the objective's terms, and `x` is the form's own vector.
     """
 
     values: Array
     prices: Array
     size: float
     x: Array
-    z: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Envelope:
+    """Its value and, where that is attained, the entries and the slacks of the linear rows."""
+
+    value: float
+    values: Array
+    slacks: Array
 
 
 class Program:
@@ -58,7 +67,8 @@ class Program:
         s = cp.Variable(self.vector.size)
         problem = cp.Problem(cp.Maximize(self.objective), [*self.constraints, s == self.vector])
         self._side = Side("comparison", problem)
-        assert (whole := self._side.form) is not None
+        whole = self._side.form
+        assert whole is not None
         own = self._side.column_labels[s.id].astype(int) - 1
         cells, matrix = whole.A[:, own], sp.csr_array(whole.A)
         self._columns = np.setdiff1d(np.arange(len(whole.q)), own)
@@ -74,14 +84,20 @@ class Program:
             whole.b[self._rows],
             replace(whole.cones, zero=whole.cones.zero - s.size),
         )
+        self._pulled: dict[bytes, Form] = {}
         self._offset = self._side.level_of(0.0)
-        # Interior-point methods end in the middle of an optimal face, where no slack is 0 by chance.
+        # Unpolished answers lie inside the optimal face, where no slack is 0 by chance.
         self._attempts = attempts_for("SCS" if is_large(self.form) else "CLARABEL", {})[:2]
 
     def without(self, block: int) -> "Program":
         """The program with one constraint left out."""
         blocks = self.model.blocks[:block] + self.model.blocks[block + 1 :]
-        return Program(replace(self.model, blocks=blocks), self.features, self._deadline)
+        features = [replace(each, blocks=()) for each in self.features]
+        return Program(replace(self.model, blocks=blocks), features, self._deadline)
+
+    def without_objective(self) -> "Program":
+        """The program's feasible set alone."""
+        return Program(replace(self.model, objective=al.number(0.0)), self.features, self._deadline)
 
     def _solve(self, form: Form) -> Answer | None:
         """The first optimal answer, or else one that is nearly so."""
@@ -109,60 +125,71 @@ class Program:
                 rows = np.concatenate([np.ravel(labels[i], "F") for i in feature.blocks])
                 prices[entries] = z[np.abs(rows).astype(int)]
         size = np.abs(self.form.q) @ np.abs(x) + x @ (self.form.P @ x)
-        return Optimum(self.F @ x + self.f, prices, float(size), x, answer.z)
+        return Optimum(self.F @ x + self.f, prices, float(size), x)
 
-    def envelope(self, entries: Array, centre: Array, weights: Array) -> tuple[float, Array] | None:
-        """The envelope in these entries, and their values where it is attained."""
+    def envelope(self, entries: Array, centre: Array, weights: Array) -> Envelope | None:
+        """The envelope in these entries. Its last variables are t = √w ∘ (s − s₀)."""
         form, count, root = self.form, len(entries), np.sqrt(weights)
-        rows = sp.diags_array(root) @ self.F[entries]
-        pulled = Form(
-            sp.block_diag([form.P, sp.eye_array(count)], format="csc"),
-            np.append(form.q, np.zeros(count)),
-            sp.block_array([[rows, -sp.eye_array(count)], [form.A, None]], format="csc"),
-            np.append(root * (centre - self.f[entries]), form.b),
-            replace(form.cones, zero=form.cones.zero + count),
-        )
-        if (answer := self._solve(pulled)) is None:
+        if (key := entries.tobytes()) not in self._pulled:
+            identity = sp.eye_array(count)
+            self._pulled[key] = Form(
+                sp.block_diag([form.P, identity], format="csc"),
+                np.append(form.q, np.zeros(count)),
+                sp.block_array([[self.F[entries], -identity], [form.A, None]], format="csc"),
+                form.b,
+                replace(form.cones, zero=form.cones.zero + count),
+            )
+        pulled, matrix = self._pulled[key], self._pulled[key].A.copy()
+        matrix.data[len(matrix.data) - count :] /= root
+        right = np.append(centre - self.f[entries], form.b)
+        if (answer := self._solve(replace(pulled, A=matrix, b=right))) is None:
             return None
         level = answer.x @ (pulled.P @ answer.x) / 2 + pulled.q @ answer.x
-        return self._offset - level, centre + answer.x[len(form.q) :] / root
-
-    @cached_property
-    def slack_rows(self) -> Array:
-        """The form's linear inequalities that have room at the optimum."""
-        assert self.optimum is not None
-        rows = np.arange(len(self.form.b))[self.form.cones.linear]
-        slacks = self.form.b - self.form.A @ self.optimum.x
-        return np.asarray(rows[slacks[rows] > self.optimum.z[rows]])
+        x, t = np.split(answer.x, [len(form.q)])
+        slacks = (form.b - form.A @ x)[form.cones.linear]
+        return Envelope(self._offset - level, centre + t / root, slacks)
 
     def beyond(self, row: int) -> Array | None:
-        """The features at a point near the optimum that breaks this row and no other.
+        """The features at a point that breaks this linear inequality and nothing else.
 
-        It is as far outside as the optimum is inside, if it can be. None if the row is redundant.
+        It is about as far outside as the optimum is inside. None if the row is redundant.
         """
-        assert self.optimum is not None
-        form, x = self.form, self.optimum.x
-        slacks, normal = form.b - form.A @ x, form.A[[row]].toarray().ravel()
-        if not normal.any():
+        form, row = self.form, self.form.cones.zero + row
+        normal = form.A[[row]].toarray().ravel()
+        if self.optimum is None or not normal.any():
             return None
-        # The unit of the step d is its distance to the row, so that any distance is as easy.
-        room, length = slacks[row], float(np.linalg.norm(normal))
-        unit = room / length
-        slacks[row] += room
+        x, length = self.optimum.x, float(np.linalg.norm(normal))
+        slacks = form.b - form.A @ x
+        # The step is in units of the distance to be gone, so that every distance is as easy.
+        distance = slacks[row] / length
+        unit = max(distance, 0.1 * np.abs(x[normal != 0]).max(), 1e-3 * np.abs(x).max(), 1e-6)
+        slacks[row] += unit * length
         pull = 1e-4 * sp.eye_array(len(x), format="csc")
         answer = self._solve(Form(pull, -normal / length, form.A, slacks / unit, form.cones))
-        if answer is None or normal @ answer.x < 1.0001 * length:
+        if answer is None or normal @ answer.x / length < distance / unit + 1e-4:
             return None
         return np.asarray(self.F @ (x + unit * answer.x) + self.f)
 
+    def _unmoved(self, *held: sp.sparray) -> Array:
+        """For each entry, whether it stays as it is along every step that these rows keep at 0."""
+        rows = sp.vstack(held, format="csr")
+        step = np.random.default_rng(0).normal(size=rows.shape[1])
+        if rows.shape[0]:
+            lengths = sla.norm(rows, axis=1)
+            rows = sp.diags_array(1 / np.where(lengths > 0, lengths, 1.0)) @ rows
+            factors = sla.splu(regularized(sp.eye_array(len(step)), rows, 1e-12))
+            for _ in range(3):
+                step = factors.solve(np.append(step, np.zeros(rows.shape[0])))[: len(step)]
+        return np.asarray(np.abs(self.F @ step) <= _FIXED * sla.norm(self.F, axis=1))
+
+    @cached_property
+    def is_arbitrary(self) -> Array:
+        """For each entry, whether it can change with no effect on a constraint or the objective.
+
+        So can the potentials of a transport problem, and the author may well have fixed one.
+        """
+        return ~self._unmoved(self.form.A, self.form.P, sp.csr_array(self.form.q[None]))
+
     def fixed_by(self, entries: Array) -> Array:
         """For each entry, whether these entries and the equations determine it."""
-        held = sp.vstack([self.form.A[: self.form.cones.zero], self.F[entries]], format="csr")
-        step = np.random.default_rng(0).normal(size=held.shape[1])
-        if held.shape[0]:
-            lengths = sla.norm(held, axis=1)
-            held = sp.diags_array(1 / np.where(lengths > 0, lengths, 1.0)) @ held
-            factors = sla.splu(regularized(sp.eye_array(len(step)), held, 1e-12))
-            for _ in range(3):
-                step = factors.solve(np.append(step, np.zeros(held.shape[0])))[: len(step)]
-        return np.asarray(np.abs(self.F @ step) <= _FIXED * sla.norm(self.F, axis=1))
+        return self._unmoved(self.form.A[: self.form.cones.zero], self.F[entries])

@@ -30,7 +30,9 @@ def with_authors_dual(
     if own.evidence is None or report.evidence is None or math.isnan(expected):
         findings = [Finding(f"your dual's value is open: {own.summary}")]
         if own.evidence is not None:
-            findings = [Finding("your dual was not compared, since the derived one's value is open.")]
+            findings = [
+                Finding("your dual was not compared, since the derived one's value is open.")
+            ]
     else:
         report, finding = _by_value(report, own, sense, expected)
         findings = [finding]
@@ -77,8 +79,7 @@ def _by_value(report: Report, own: Report, sense: float, expected: float) -> tup
     else:
         fault = f"your dual {'breaks weak duality' if excess > tol else 'leaves a gap'}: {values}"
         finding = Finding(fault, False, counterexample(grounds_of(own), negated(evidence)))
-    claim = finding.claim or evidence.claim
-    return revised(report, replace(evidence, checks=checks, claim=claim), finding.text), finding
+    return revised(report, replace(evidence, checks=checks), finding.text), finding
 
 
 def _beyond_the_optimum(comparison: Comparison, trials: Trials) -> list[Finding]:
