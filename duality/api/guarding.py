@@ -48,7 +48,7 @@ def guarded_by(report: Report, run: Callable[[Evidence], None]) -> Report:
             Report,
             Evidence(tol=evidence.tol, checks={ORIGINAL: Check(inf, evidence.tol)}),
             solver=report.solvers[0].solver,
-            summary=f"{where}. Nothing is concluded.",
+            summary=f"{where}, so nothing is concluded. Try writing that another way.",
             values=(nan, nan),
             point=NamedPoint({}),
             runs=tuple(replace(each, finding="unconfirmed") for each in report.runs),

@@ -86,9 +86,10 @@ def farkas_ray(
 
 def _contradicts(point: DualPoint) -> bool:
     """Whether the point's value makes a repair worth trying."""
-    if point.curved:
-        return point.size > _NOISE and point.value > _NOISE * point.value_terms
-    return point.value > ROUNDING * point.value_terms
+    # The terms are far larger than the point only if the origin is far off, and then they cancel.
+    noise = _NOISE * min(point.value_terms, _FAR * point.size)
+    is_noise = point.curved and not (point.size > _NOISE and point.value > noise)
+    return not is_noise and point.value > ROUNDING * point.value_terms
 
 
 def _needs_interior(point: M) -> bool:

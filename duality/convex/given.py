@@ -137,10 +137,12 @@ def judge_given(
     given: Sequence[Sequence[Array]] | None,
     budget: Budget,
     is_lagrangian: bool = True,
+    scale: float | None = None,
 ) -> Outcome:
     """The outcome for a point and any multipliers. `reference` is our own search on the problem.
 
-    `is_lagrangian` says that the user gave the multipliers in our convention.
+    `is_lagrangian` says that the user gave the multipliers in our convention. `scale` is the unit
+    of errors in value, if the objective has a fixed one, as a logarithm does.
     """
     pool, tol = reference.pool, budget.tol
     raw, model, before = pool.raw, pool.raw.model, len(budget.runs)
@@ -155,19 +157,19 @@ def judge_given(
     if reference.verdict is Verdict.INCONCLUSIVE:
         # With no optimum to lean on, each side's best point shows what it can.
         known = replace(known, upper=pool.primal.best_bound(), lower=pool.dual.best_bound())
-    pair, evidence = evidence_on_given(known, primal, near, duals)
+    pair, evidence = evidence_on_given(known, primal, near, duals, scale=scale)
     notes, reason = [], ""
     if given is not None:
         is_optimal = decide(evidence).verdict is Verdict.VERIFIED
         theirs = [_as_given(raw, each.point, given) for each in duals]
-        pair, evidence = evidence_on_given(known, primal, near, theirs, are_given=True)
+        pair, evidence = evidence_on_given(known, primal, near, theirs, True, scale)
         if not theirs or decide(evidence).verdict is not Verdict.VERIFIED:
             points = _completions(raw, primal, given, budget) or [each.point for each in duals[-1:]]
             points += [clean for each in points[-1:] for clean in without_noise(each)]
             theirs += [
                 _as_given(raw, each, given) for each in points or [complete({}, raw.variables)]
             ]
-            pair, evidence = evidence_on_given(known, primal, near, theirs, are_given=True)
+            pair, evidence = evidence_on_given(known, primal, near, theirs, True, scale)
         if is_lagrangian and decide(evidence).verdict is not Verdict.VERIFIED:
             notes += _sign_hints(model, given, duals[0] if duals else None)
         if is_optimal and decide(evidence).verdict is Verdict.INCONCLUSIVE:
@@ -192,10 +194,11 @@ def evidence_on_given(
     near: Nearness,
     duals: Sequence[DualPoint],
     are_given: bool = False,
+    scale: float | None = None,
 ) -> tuple[PrimalDualPair | None, Evidence]:
     """The evidence on a given point, beside whichever of the dual points suits it best."""
     upper, lower, tol = known.upper, known.lower, known.tol
-    scale = claim_scale(primal, known, next(filter(DualPoint.bound, duals), None))
+    scale = scale or claim_scale(primal, known, next(filter(DualPoint.bound, duals), None))
     claim = claim_of(primal, near)
     pairs = (PrimalDualPair(primal, dual) for dual in duals)
     pair, checks = min(

@@ -150,7 +150,10 @@ class Optimum:
         is_known = all(
             np.allclose(a, b, rtol=_EXACT, atol=0) for a, b in zip(old, new, strict=True)
         )
-        if not is_known and judge_given(outcome, point, given, budget).verdict != Verdict.VERIFIED:
+        if (
+            not is_known
+            and judge_given(outcome, point, given, budget).verdict is not Verdict.VERIFIED
+        ):
             return False
         self.exact, self.point, self.multipliers = exact, point, multipliers
         return True

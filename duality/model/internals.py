@@ -203,11 +203,6 @@ def own_domain(atom: cp.Expression) -> list[cp.Constraint]:
     return list(atom._domain())
 
 
-def support_of(atom: cp.Expression) -> tuple[cp.Variable, list[cp.Constraint]]:
-    """The variable and the constraints whose set a support function belongs to."""
-    return atom._parent.x, list(atom._parent.constraints)
-
-
 def jacobians(atom: cp.Expression, values: Sequence[Array]) -> list[Any]:
     """For each argument, the slopes of the atom's entries as columns; None where there are none."""
     try:

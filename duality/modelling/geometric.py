@@ -15,7 +15,6 @@ from duality.convex.describe import named, shown_by, summary_of
 from duality.convex.facial_reduction import search_and_explain
 from duality.convex.given import given_summary, judge_given, with_auxiliaries
 from duality.convex.outcome import Outcome
-from duality.convex.search import Search
 from duality.derive.derivation import Derivation, derive_dual
 from duality.exposition import problems
 from duality.exposition.derivation import Exposition
@@ -101,7 +100,7 @@ class GeometricProgram:
         logs = {twins[log.id]: np.log(point[key]) for key, log in self.form.logs.items()}
         whole = with_auxiliaries(self.convex, logs, budget)
         theirs = None if given is None else self._log_multipliers(given, point)
-        outcome = judge_given(Search(self._derivation, budget).run(), whole, theirs, budget)
+        outcome = judge_given(self.search(budget), whole, theirs, budget, scale=1.0)
         return self.describe(outcome, None)
 
     def _rows(self, point: Point) -> Iterator[tuple[Block, Array, int | None]]:
@@ -159,9 +158,9 @@ class GeometricProgram:
         constraints = self._constraints(outcome, point)
         summary = summary_of(replace(outcome, evidence=evidence), value, solver)
         if evidence.claim is not None and point is not None:
-            summary = (
-                given_summary(evidence, PrimalPoint(model, point)) or outcome.reason or summary
-            )
+            # The reason for any other verdict would give the values as logarithms.
+            reason = outcome.reason if outcome.verdict is Verdict.INCONCLUSIVE else ""
+            summary = given_summary(evidence, PrimalPoint(model, point)) or reason or summary
         elif outcome.verdict is Verdict.UNBOUNDED and model.sense > 0:
             summary = "the objective falls toward 0 along a checked ray, and never reaches it."
         used = ", ".join(dict.fromkeys(run.solver for run in outcome.runs if run.side == "primal"))

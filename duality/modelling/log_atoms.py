@@ -235,7 +235,7 @@ def _reduced(function: Callable[..., cp.Expression], terms: Log, shape: Shape) -
         al.number(0.0) if zeros.all() else function(terms.values[row, np.flatnonzero(~zeros)])
         for row, zeros in enumerate(terms.zeros)
     ]
-    zeros = terms.zeros.all(axis=1).reshape(shape, order="F")
+    zeros = np.reshape(terms.zeros.all(axis=1), shape, order="F")
     return Log(al.reshape(cp.hstack(entries), shape), zeros)
 
 

@@ -12,7 +12,7 @@ from duality.derive.derivation import derive_dual
 from duality.errors import DualityError
 from duality.model.arrays import Array
 from duality.model.build import build_model
-from duality.model.internals import PartialProblem, SuppFuncAtom, support_of
+from duality.model.internals import PartialProblem, SuppFuncAtom, supported_set
 from duality.model.values import Point
 from duality.modelling.inner import optimum, outer_value
 from duality.optimality.probes import flat
@@ -44,7 +44,7 @@ class Optima:
         budget = replace(self._budget, runs=[])
         value_of = partial(outer_value, point, budget)
         if isinstance(node, SuppFuncAtom):
-            x, constraints = support_of(node)
+            x, constraints = supported_set(node)
             slopes = np.ravel(value_of(node.args[0]), "F")
             problem = cp.Problem(cp.Maximize(slopes @ cp.vec(x, order="F")), constraints)
         elif isinstance(node, PartialProblem):

@@ -73,6 +73,8 @@ def claim_scale(given: PrimalPoint, known: Evidence, dual: DualPoint | None) -> 
     scale = scale_of(given, given.value if lower is None else lower.value, dual)
     if upper and lower and isinstance(best := upper.witness, PrimalPoint):
         own = scale_of(best, lower.value, dual)
+        # A value below the bound says nothing of the optimum's size.
+        scale = own if given.value < lower.value else scale
         if own < 1:
             scale = min(scale, max(own, min(1.0, given.objective_size(0.0))))
         elif by_a_neighbour(given, upper, known.tol):

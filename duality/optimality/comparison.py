@@ -26,7 +26,7 @@ class Mismatch(UnsupportedError):
     """The model differs from the original. The argument says where."""
 
     def __str__(self) -> str:
-        return f"our model of the problem differs from it in {self.args[0]}; write that another way"
+        return f"our rewritten model differs from the problem in {self.args[0]}"
 
 
 class Smooth(Protocol):
@@ -160,7 +160,8 @@ class Comparison:
         theirs, ours = self._theirs(probe.reading), self._ours(point)[places]
         is_compared = np.isfinite(theirs) & self._is_plain[places] & (places >= 0)
         if self._translation.smooth is not None:
-            is_compared &= ~np.isnan(ours)
+            # It has x³ for x < 0 too, and keeps the domain as a row.
+            is_compared &= ~np.isnan(ours) & (not self._implied or self._is_inside(probe))
         differences = np.where(is_compared, np.abs(theirs - ours), 0.0)
         # A row may be left out only if its bound is infinite.
         differences[np.isnan(differences) | ((places < 0) & (np.real(theirs) > -np.inf))] = np.inf
@@ -177,8 +178,10 @@ class Comparison:
         return point
 
     def _is_inside(self, probe: Probe) -> bool:
-        theirs = self._theirs(probe.reading)[0 if self._has_objective else 1 :]
-        return bool(np.all(np.real(theirs) < np.inf)) and not probe.violated(with_rows=False)
+        """Whether the original's functions are all defined at the probe."""
+        theirs = np.real(self._theirs(probe.reading))
+        is_finite = np.isfinite(theirs[0]) and np.all(theirs < np.inf)
+        return bool(is_finite) and not probe.violated(with_rows=False)
 
     def _narrower(self, point: PrimalPoint) -> str | None:
         """The name of an implied constraint that the model's point misses, if there is one."""

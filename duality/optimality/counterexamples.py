@@ -7,17 +7,15 @@ its own search, in which its objective is minimized.
 
 from math import inf, nan
 
-from duality.optimality.evidence import Basis, Bound, Claim, Evidence, weakest
+from duality.optimality.evidence import Basis, Claim, Evidence, negated, weakest
 
 #: The claim of a dual that was shown neither right nor wrong. It withholds `verified`.
 UNSETTLED = Claim(nan, Basis.TOLERANCE, 0.0, None)
 
 
-def negated(primal: Evidence) -> Evidence:
+def as_its_dual(primal: Evidence) -> Evidence:
     """What a primal's bounds show of its dual's optimum: −d* lies between −upper and −lower."""
-    upper, lower = (
-        each and Bound(-each.value, each.basis, each.error) for each in (primal.lower, primal.upper)
-    )
+    upper, lower = negated(primal.lower), negated(primal.upper)
     # A Farkas ray makes the dual unbounded only if it has a feasible point, which is not known.
     upper = None if upper and upper.value == -inf else upper
     return Evidence(tol=primal.tol, scale=primal.scale, upper=upper, lower=lower)

@@ -22,7 +22,7 @@ from duality.model.functions import NonlinearProblem
 from duality.model.problem import Model
 from duality.model.values import Point, Values
 from duality.optimality.comparison import Comparison, Mismatch, Smooth, Translation
-from duality.optimality.evidence import Evidence
+from duality.optimality.evidence import Basis, Evidence
 from duality.optimality.points import DualPoint, PrimalDualPair, PrimalPoint
 from duality.optimality.probes import Probe, probes_around, seeded_values
 from duality.optimality.tolerances import AGREEMENT, DEFAULT_TOL, EPSILON, GROSS
@@ -40,7 +40,7 @@ def validate(
     """
     upper, lower, claim = evidence.upper, evidence.lower, evidence.claim
     is_settled = decide(evidence).verdict is not Verdict.INCONCLUSIVE
-    if not (is_settled or upper or lower):
+    if not (upper or lower) and (not is_settled or (claim and claim.witness is None)):
         return
     centre = {**seeded_values(original.variables if not point else ()), **point}
     centre |= {v.id: np.zeros(v.shape) for v in original.variables if v.id not in centre}
@@ -49,7 +49,10 @@ def validate(
     answer = Probe(original, centre, GROSS * evidence.tol * is_rough)
     if point and (claim.is_feasible if claim else is_settled and upper):
         _require_feasible(answer)
-        _require_value(answer, value, allowed * translation.has_auxiliaries)
+        if claim or (upper and np.isfinite(upper.value)):
+            # A proved value is that of the proof's own point, which need not be the one shown.
+            is_proved = claim is None and upper is not None and upper.basis is Basis.EXACT
+            _require_value(answer, value, allowed * (translation.has_auxiliaries or is_proved))
     better: Any = upper and upper.witness
     if upper and better is not None and (claim or not is_settled):
         probe = Probe(original, {**centre, **translation.back(better.model, better.point)})

@@ -19,6 +19,7 @@ from duality.model.internals import (
     indicator,
     own_domain,
 )
+from duality.original.atoms import numeric_of
 
 #: Values by the id of a variable, or of a parameter that is not to have its own.
 Point = Mapping[int, Array]
@@ -74,6 +75,8 @@ class Trees:
         elif is_optimum(root):
             self.has_optima = True
             self.variables |= {each.id: each for each in outer_variables(root)}
+            if hasattr(root, "inner"):
+                self._place_outer(root.inner.expression, {each.id for each in root.inner.over})
         elif isinstance(root, indicator):
             self.domain += [(root, each) for each in root.args]
             function = lambda _: np.zeros(())  # noqa: E731
@@ -86,14 +89,23 @@ class Trees:
         self._is_fixed.append(is_fixed)
         return len(self._nodes) - 1
 
+    def _place_outer(self, node: cp.Expression, inner: set[int]) -> None:
+        """The parts of a supremum that hold no inner variable keep their domains."""
+        if inner.isdisjoint(each.id for each in node.variables()):
+            if not node.is_constant():
+                self.place(node)
+        elif not is_optimum(node):
+            for arg in node.args:
+                self._place_outer(arg, inner)
+
     def _function(self, atom: cp.Expression, is_fixed: bool) -> Callable[..., Any]:
         if isinstance(atom, cp.perspective):
             return _Perspective(atom, self._solver)
         if is_fixed or isinstance(atom, AffAtom):
-            return atom.numeric  # type: ignore[no-any-return]
+            return numeric_of(atom)
         domain = [each for each in own_domain(atom) if not all(a.is_constant() for a in each.args)]
         self.domain += [(atom, each) for each in domain]
-        return _Restricted(atom, domain) if domain else atom.numeric
+        return _Restricted(atom, domain) if domain else numeric_of(atom)
 
     def values(self, point: Point, noise: Noise | None = None) -> list[Any]:
         """Every node's value: NaN where it has none."""
@@ -159,7 +171,7 @@ class _Restricted:
         floors = (
             c.args[0] for c in domain if isinstance(c, Inequality) and c.args[1] is atom.args[0]
         )
-        self._atom, self._floor = atom, next((each.value for each in floors), None)
+        self._numeric, self._floor = numeric_of(atom), next((each.value for each in floors), None)
         is_on_entries = all(isinstance(each, Inequality) for each in domain)
         self._matrices = (
             [] if is_on_entries else [k for k, a in enumerate(atom.args) if a.ndim == 2]
@@ -172,7 +184,7 @@ class _Restricted:
                 return np.nan
         if self._floor is not None:
             args = [np.maximum(args[0], self._floor), *args[1:]]
-        return self._atom.numeric(args)
+        return self._numeric(args)
 
 
 class _Perspective:

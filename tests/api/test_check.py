@@ -16,6 +16,8 @@ x = cp.Variable(2, name="x")
 floor, cap = (x >= np.array([1.0, 2.0])).set_label("floor"), (x <= 5).set_label("cap")
 #: The optimum is 11 at (1, 2), with multipliers (3, 4) and (0, 0).
 LP = minimize(np.array([3.0, 4.0]) @ x, floor, cap)
+#: The values of these points are equal, but one of them is infeasible and so bounds nothing.
+UNMEASURED = ("weak_duality", "strong_duality")
 
 
 def failures(report):
@@ -31,13 +33,13 @@ def test_the_optimum_passes_all_six():
     ("point", "multipliers", "failed", "verdict"),
     [
         ([2, 2], [[3, 4], [0, 0]], {"strong_duality", "complementary_slackness"}, "refuted"),
-        ([1, 2], [[1, 5], [0, 0]], {"stationarity"}, "inconclusive"),
+        ([1, 2], [[1, 5], [0, 0]], {"stationarity", *UNMEASURED}, "inconclusive"),
         ([1, 2], [[4, 4], [1, 0]], {"strong_duality", "complementary_slackness"}, "inconclusive"),
         # The two rows' terms cancel in the gap.
         (
             [1.4, 1.7],
             [[3, 4], [0, 0]],
-            {"primal_feasibility", "complementary_slackness"},
+            {"primal_feasibility", "complementary_slackness", *UNMEASURED},
             "refuted",
         ),
         (
@@ -96,7 +98,7 @@ t = cp.Variable(name="t")
         (minimize(t, t >= 1e-8), {t: 2e-8}, "not optimal"),
         (minimize(t, t >= 1e-7, t <= 0), {t: 1e-7}, "infeasible"),
         (maximize(t, t >= 0, t <= 1e-7), {t: 0}, "not optimal"),
-        (minimize(1e9 * t, t >= 0), {t: -1e-7}, "infeasible"),
+        (minimize(1e9 * t + x[0], t >= 0, x >= 50), {t: -1e-7, x: [50, 50]}, "infeasible"),
         (maximize(t, t >= 0), {t: 1e9}, "unbounded"),
     ],
 )

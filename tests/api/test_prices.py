@@ -240,7 +240,7 @@ def test_an_end_that_is_not_known_has_its_reason():
     v, x = cp.Variable(2), cp.Variable()
     for objective, row, reason in [
         (cp.norm(v), v == 0, "corner of a cone"),
-        (x + 100, x**2 <= 0, "KKT conditions to rounding"),
+        (x + cp.exp(cp.abs(v[0]) + 5), x**2 <= 0, "KKT conditions to rounding"),
     ]:
         found = duality.sensitivity(cp.Problem(cp.Minimize(objective), [row]))
         assert found.to_frame().price_low.isna().all() and reason in " ".join(found.notes)

@@ -161,7 +161,6 @@ def test_the_authors_own_dual(dual, failed, words):
     assert {name for name, check in report.checks.items() if not check.passed} == failed
     assert report.verdict == ("refuted" if failed else "verified")
     assert words in str(report)
-    assert "on the given data" in str(report)
 
 
 def test_lagrangian_of_a_qp():

@@ -32,7 +32,7 @@ ON_AN_EDGE = minimize(cp.trace(np.diag([1, 2, 3]) @ X), X @ np.ones(3) == 0, cp.
         (minimize(x * y, x**2 + y**2 <= 1), "verified", "rounding"),
         (minimize(k, k >= 1), "verified", "rounding"),
         (minimize(k, 2 * k >= 1), "gap", "search"),
-        (ON_AN_EDGE, "verified", "tolerance"),
+        (ON_AN_EDGE, "verified", "rounding"),
         (duality.NonlinearProblem(lambda x: (x - 1) ** 2, start=0), "stationary", "tolerance"),
         (maximize(cp.log(x), x >= 1), "inconclusive", None),
     ],

@@ -136,7 +136,7 @@ NO_OPTIMUM = {
         "infeasible",
     ),
     "negative_trace": (minimize(0, S >> 0, cp.trace(S) == -1e-3), "infeasible"),
-    "weakly_infeasible": (minimize(0, S >> 0, S[0, 0] == 0, S[0, 1] == 1), "inconclusive"),
+    "weakly_infeasible": (minimize(0, S >> 0, S[0, 0] == 0, S[0, 1] == 1), "infeasible"),
     "unconstrained": (minimize(x), "unbounded"),
     "slight_slope": (minimize(y - 1e-9 * x, x >= 0, y >= 1), "unbounded"),
     "above_a_parabola": (maximize(y, cp.square(x) <= y), "unbounded"),
@@ -187,7 +187,7 @@ def test_the_conflict_of_an_lp_is_irreducible(seed, solver):
 
 def gap_matrix(corner=0.0, shift=3.0, seed=None):
     M = cp.bmat([[x + shift, 0, 0], [0, y, x], [0, x, corner]])
-    Q = np.eye(3) if seed is None else np.random.default_rng(seed).normal(size=(3, 3))
+    Q = np.eye(3) if seed is None else np.random.default_rng(seed).integers(-3, 4, (3, 3))
     return minimize(x, Q @ M @ Q.T >> 0)
 
 
@@ -233,7 +233,7 @@ def test_no_multiplier_exists(problem):
     report = duality.verify(problem)
     assert (report.verdict, report.slater.holds) == ("inconclusive", False)
     assert "Slater's condition fails" in report.summary
-    assert "no multiplier exists" in report.summary
+    assert "p* = 0, but no multipliers were found" in report.summary
 
 
 def test_an_infimum_that_is_not_attained_is_noted():

@@ -35,7 +35,12 @@ GAP = {"primal_floor": at(5, SEARCH), "dual_ceiling": at(3)}
 RULINGS = [
     ({}, "inconclusive", None),
     ({"upper": at(1, EXACT), "lower": at(1, EXACT)}, "verified", "exact"),
-    ({"upper": at(1, EXACT), "lower": at(1 - 9e-7, TOLERANCE)}, "verified", "tolerance"),
+    ({"upper": at(1, EXACT), "lower": at(1 - 9e-7)}, "verified", "rounding"),
+    ({"upper": at(1), "lower": at(1, TOLERANCE)}, "inconclusive", None),
+    ({"lower": at(inf, TOLERANCE)}, "inconclusive", None),
+    ({"upper": at(-inf, TOLERANCE)}, "inconclusive", None),
+    ({"upper": at(5), **GAP, "dual_ceiling": at(3, TOLERANCE)}, "inconclusive", None),
+    ({"primal_floor": at(inf, EXACT)}, "infeasible", "exact"),
     ({"upper": at(1), "lower": at(1 - 2e-6)}, "inconclusive", None),
     ({"upper": at(1), "lower": at(1 + 2e-6)}, "inconclusive", None),
     ({"upper": at(1, error=2e-6), "lower": at(1)}, "inconclusive", None),
@@ -77,7 +82,7 @@ def test_several_solvers_and_several_parts():
     assert jointly([unsettled, refuted]) == refuted
 
 
-def test_only_the_judge_makes_a_verdict_and_only_the_builder_a_report():
+def test_only_the_judge_makes_a_bound_or_a_verdict_and_only_the_builder_a_report():
     source = Path(duality.__file__).parent
 
     def files_with(pattern):
@@ -88,6 +93,8 @@ def test_only_the_judge_makes_a_verdict_and_only_the_builder_a_report():
 
     assert files_with(r"(Decision\(|verdict=|return |= )Verdict\.") == {"optimality/verdict.py"}
     assert files_with(r"(?<!class )\b(Svm|Audit)?Report\(") == set()
+    makers = files_with(r"(?<!class )\b(Bound|Claim)\(")
+    assert makers and all(name.startswith("optimality/") for name in makers), makers
 
 
 x, y, S = cp.Variable(name="x"), cp.Variable(name="y"), cp.Variable((2, 2), symmetric=True)

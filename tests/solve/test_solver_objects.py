@@ -14,7 +14,7 @@ PROBLEM = minimize(x, x >= 1)
 @pytest.mark.parametrize("solver", [CLARABEL(), [CLARABEL(), "clarabel"]], ids=["one", "list"])
 def test_cvxpys_own_object_stands_for_its_name(solver):
     report = duality.verify(PROBLEM, solver=solver)
-    assert (report.verdict, report.solver) == ("verified", "CLARABEL")
+    assert (report.verdict, report.solvers[0].solver) == ("verified", "CLARABEL")
     assert report.primal_value == pytest.approx(1)
 
 

@@ -60,9 +60,9 @@ def culprit_of(reading: Reading, found: Difference) -> Culprit | None:
     single = next((each for each in singles if closes(*each)), None)
     if not reading.links:
         # Equal optima alone would be too weak a sign for a pair.
-        return single and Culprit(*single, False)
+        return single and Culprit(single[0], single[1], False)
     if single and without(*single).agrees():
-        return Culprit(*single, True)
+        return Culprit(single[0], single[1], True)
     sets = replace(
         reading, own=reading.own.without_objective(), derived=reading.derived.without_objective()
     )
@@ -76,7 +76,7 @@ def culprit_of(reading: Reading, found: Difference) -> Culprit | None:
     for pair in product(mine, theirs):
         if closes(*pair) and without(*pair).agrees():
             return Culprit(*pair, True)
-    return single and Culprit(*single, False)
+    return single and Culprit(single[0], single[1], False)
 
 
 class Wording:

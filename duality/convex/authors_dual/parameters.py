@@ -16,7 +16,7 @@ from duality.model.copying import Copier
 from duality.model.internals import given_name
 from duality.model.problem import Model
 from duality.model.values import Point, Values, dense, parameter_value
-from duality.optimality.counterexamples import are_level, counterexample, negated
+from duality.optimality.counterexamples import are_level, as_its_dual, counterexample
 from duality.optimality.evidence import Evidence
 from duality.optimality.verdict import Verdict, decide
 from duality.render.document import figure
@@ -54,11 +54,11 @@ class Trials:
                     continue
                 right, theirs = checked(primal, self._budget), checked(own, self._budget)
                 if decide(right).verdict is Verdict.VERIFIED:
-                    if claim := counterexample(theirs, negated(right)):
+                    if claim := counterexample(theirs, as_its_dual(right)):
                         return Finding(
                             self._fault(values, primal, own, right, theirs), False, claim
                         )
-                    count += are_level(theirs, negated(right))
+                    count += are_level(theirs, as_its_dual(right))
         names = listed(self._name(each) for each in self._parameters)
         if not count:
             return Finding(

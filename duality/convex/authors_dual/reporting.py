@@ -12,7 +12,7 @@ from duality.convex.authors_dual.parameters import Trials
 from duality.deadline import GaveUp
 from duality.errors import DualityError
 from duality.optimality.checks import Check
-from duality.optimality.counterexamples import UNSETTLED, counterexample, negated
+from duality.optimality.counterexamples import UNSETTLED, as_its_dual, counterexample
 from duality.optimality.verdict import Verdict
 from duality.render.document import Section, Table, figure
 from duality.report.building import grounds_of, revised
@@ -78,7 +78,7 @@ def _by_value(report: Report, own: Report, sense: float, expected: float) -> tup
         finding = Finding(f"your dual is tighter than the Lagrangian dual: {values}")
     else:
         fault = f"your dual {'breaks weak duality' if excess > tol else 'leaves a gap'}: {values}"
-        finding = Finding(fault, False, counterexample(grounds_of(own), negated(evidence)))
+        finding = Finding(fault, False, counterexample(grounds_of(own), as_its_dual(evidence)))
     return revised(report, replace(evidence, checks=checks), finding.text), finding
 
 

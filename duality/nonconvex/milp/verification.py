@@ -181,9 +181,9 @@ def with_integers_fixed(model: Model, point: Point, budget: Budget) -> Outcome:
 
 def _with_optimum(relaxed: Outcome, optimum: IntegerSearch) -> Outcome:
     """The relaxation's outcome, with what the integer search found in the place of its point."""
-    known, tol = relaxed.evidence, relaxed.evidence.tol
+    known, tol, model = relaxed.evidence, relaxed.evidence.tol, relaxed.pool.raw.model
     if optimum.point is not None and known.upper and relaxed.verdict is Verdict.UNBOUNDED:
-        upper = no_integer_floor(known.upper, optimum.point)
+        upper = no_integer_floor(known.upper, PrimalPoint(model, optimum.point.point))
         return replace(relaxed, evidence=replace(known, upper=upper))
     is_settled = relaxed.verdict is Verdict.VERIFIED
     lower = known.lower if is_settled else None
@@ -199,7 +199,7 @@ def _with_optimum(relaxed: Outcome, optimum: IntegerSearch) -> Outcome:
         primal = np.inf if optimum.floor == np.inf and is_settled else np.nan
         evidence = replace(evidence, checks={**evidence.checks, **gap_checks(primal - dual, tol)})
         return Outcome(evidence, relaxed.pool, (), values=(primal, dual))
-    point, pair = PrimalPoint(relaxed.pool.raw.model, optimum.point.point), None
+    point, pair = PrimalPoint(model, optimum.point.point), None
     checks = {**evidence.checks, "primal_feasibility": Check(point.error, tol)}
     if is_settled and relaxed.pair is not None:
         checks = (pair := PrimalDualPair(point, relaxed.pair.dual)).checks(tol)

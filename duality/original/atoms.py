@@ -1,0 +1,54 @@
+"""Each atom's value: CVXPY's own `numeric`, but for the few where that is wrong."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+
+from duality.model.arrays import Array
+from duality.model.internals import with_args
+
+Numeric = Callable[[list[Array]], Any]
+
+
+def numeric_of(atom: cp.Expression) -> Numeric:
+    """The function from the values of the atom's arguments to its own."""
+    if isinstance(atom, cp.PnormApprox | cp.GeoMeanApprox) and atom.approx_error:
+        atom = _as_given(atom)
+    own = _OWN.get(type(atom))
+    return atom.numeric if own is None else partial(own, atom)
+
+
+def _as_given(atom: cp.Expression) -> cp.Expression:
+    """The atom with the exponents that the user gave, which CVXPY has rounded to fractions."""
+    clone = with_args(atom, atom.args)
+    if isinstance(atom, cp.PnormApprox):
+        clone.p = atom.original_p
+    else:
+        clone.w = np.asarray(atom.p, float) / float(sum(atom.p))
+    return clone
+
+
+def _tr_inv(atom: cp.Expression, args: list[Array]) -> float:
+    """CVXPY drops the imaginary part."""
+    is_definite = np.linalg.eigvalsh(args[0])[0] > 0
+    return float(np.trace(np.linalg.inv(args[0])).real) if is_definite else np.inf
+
+
+def _matrix_frac(atom: cp.Expression, args: list[Array]) -> Any:
+    """CVXPY gives a value outside the domain too."""
+    return np.real(atom.numeric(args)) if np.linalg.eigvalsh(args[1])[0] > 0 else np.nan
+
+
+def _quad_over_lin(atom: cp.Expression, args: list[Array]) -> Any:
+    """The same."""
+    return np.nan if np.any(args[1] < 0) else atom.numeric(args)
+
+
+_OWN: dict[type, Callable[[cp.Expression, list[Array]], Any]] = {
+    cp.tr_inv: _tr_inv,
+    cp.MatrixFrac: _matrix_frac,
+    cp.quad_over_lin: _quad_over_lin,
+}
