@@ -244,7 +244,8 @@ def cone(d):
         return cp.ExpCone(z.expression - excess.value, x.expression, y.expression), excess
     share = d.pick([0.25, 1 / np.e])
     excess = term(lambda m, x, y, z: z - m.multiply(x**share, y ** (1 - share)), x, y, z)
-    level = z.expression - excess.value
+    # With its variables on their bounds, rounding alone could leave the cone no point.
+    level = (1 - 1e-12) * (z.expression - excess.value)
     if kind == 3:
         return cp.PowCone3D(x.expression, y.expression, level, share), excess
     factors = cp.stack([x.expression, y.expression])
@@ -356,7 +357,7 @@ LOG_CONVEX = {
         d, lambda d: call("broadcast_to", _square(d), (2, 2, 2)), _small
     ),
     "trace": lambda d: call("trace", _product(d, _square, _square)),
-    "quad_form": lambda d: call("quad_form", monomial(d, (2,)), np.array([[1, 2], [2, 0.5]])),
+    "quad_form": lambda d: call("quad_form", monomial(d, (2,)), np.array([[2, 1], [1, 1.5]])),
     "diag in a product": lambda d: _product(d, _diagonal, _small),
     "diag in a sum": lambda d: term(lambda m, a, b: a + b, _diagonal(d), _small(d)),
     "diag reduced": lambda d: _log_reduction(

@@ -19,6 +19,7 @@ from random_atoms import call
 from random_terms import LINEAR, Draw, term
 
 import duality
+from duality.errors import InputError
 from duality.model.packing import MANY_PARTS
 
 STEP = 1e-5
@@ -59,11 +60,13 @@ class RandomModel:
     def _printed_dual(self, report):
         """The dual's value, if a solver finds one that is plainly not the optimum."""
         assert report.sections
+        if report.verdict == "stationary":
+            return None
         dual = duality.dualize(self.problem)
         assert str(dual)
         try:
             value = dual.problem.solve(solver="CLARABEL", ignore_dpp=True)
-        except cp.SolverError:
+        except (cp.SolverError, InputError):  # The second: it divides by a weight of 0.
             return None
         is_sure = dual.problem.status == cp.OPTIMAL and np.isfinite(self.optimum)
         return value if is_sure and not self.is_optimum(value, 100 * ACCURACY) else None

@@ -106,8 +106,8 @@ def dualize(
         )
     model = with_symbols(family.model, names)
     if isinstance(family, Quadratic):
-        require_faithful(problem, family.translation)
         shor = ShorDual(QuadraticProblem(model, family.shor.quadratics.forms))
+        require_faithful(problem, family.translation, shor)
         return _QuadraticDual(replace(family, model=model, shor=shor))
     if isinstance(family, Integer):
         derivation = IntegerProblem(model).derivation
@@ -133,7 +133,7 @@ class Dual(Displayed):
 
     def __init__(self, derivation: Derivation) -> None:
         self._derivation = derivation
-        self._problem = derivation.problem()
+        self._problem = derivation.stated
 
     @property
     def problem(self) -> cp.Problem:

@@ -121,8 +121,12 @@ class Convex(Family):
     problem: cp.Problem
     may_pack: bool = True
 
+    @property
+    def translation(self) -> Translation:
+        return Translation(self.model)
+
     def _guarded(self, report: Report, budget: Budget) -> Report:
-        return guarded(report, self.problem, Translation(self.model), budget)
+        return guarded(report, self.problem, self.translation, budget)
 
     def _plainer(self) -> Self | None:
         if self._packed is not None:

@@ -10,10 +10,12 @@ import numpy as np
 from duality.derive.derivation import Derivation
 from duality.host import gc_paused, quietly
 from duality.modelling.optima import Optima
+from duality.nonconvex.qcqp.shor import ShorDual
 from duality.optimality.checks import Check
 from duality.optimality.comparison import Mismatch, Translation
+from duality.optimality.duals import validate_dual, validate_model, validate_shor
 from duality.optimality.evidence import Evidence, without_witnesses
-from duality.optimality.guard import validate, validate_dual
+from duality.optimality.guard import validate
 from duality.original.problem import Original
 from duality.report.building import build_report, grounds_of
 from duality.report.report import NamedPoint, Report
@@ -58,8 +60,14 @@ def guarded_by(report: Report, run: Callable[[Evidence], None]) -> Report:
 
 @quietly()
 def require_faithful(
-    problem: cp.Problem, translation: Translation, derivation: Derivation | None = None
+    problem: cp.Problem, translation: Translation, dual: Derivation | ShorDual | None = None
 ) -> None:
-    """Raise Mismatch unless the model is the problem, and the derivation is that model's dual."""
+    """Raise Mismatch unless the model is the problem, and `dual` is that model's dual."""
     with np.errstate(all="ignore"):
-        validate_dual(Original(problem), problem.parameters(), translation, derivation)
+        point, given = validate_model(Original(problem), problem.parameters(), translation)
+        if isinstance(dual, Derivation):
+            validate_dual(dual, point, given)
+        elif dual is not None:
+            smooth, layout = dual.quadratics, dual.quadratics.layout
+            x = layout.flat(point.point)
+            validate_shor(smooth, x, dual.problem, dual.multipliers, ~layout.is_equality)

@@ -10,7 +10,7 @@ import numpy as np
 from duality.api.classification import Modelled, Problem, classify, is_piecewise_linear
 from duality.api.dual import Displayed
 from duality.api.families import Convex, Integer, Local, Quadratic
-from duality.api.guarding import guarded
+from duality.api.guarding import guarded, require_faithful
 from duality.api.inputs import (
     UserPoint,
     function_point,
@@ -75,6 +75,8 @@ class Lagrangian(Displayed):
         self._symbolic = (
             None if isinstance(problem, NonlinearProblem) else classify(problem, freeze=False)
         )
+        if self._symbolic is not None:
+            require_faithful(problem, self._symbolic.translation)
         if keep and not isinstance(self._symbolic, Convex | Integer):
             raise UnsupportedError(
                 "keep needs a problem that is convex but for any integer variables"

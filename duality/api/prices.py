@@ -15,11 +15,13 @@ from duality.errors import UnsupportedError
 from duality.formats.problems.models import as_problem
 from duality.host import quietly
 from duality.model.problem import Source
+from duality.modelling.inner import optimum
 from duality.nonconvex.layout import Layout
 from duality.nonconvex.milp.verification import with_integers_fixed
 from duality.nonconvex.nlp.functions import FunctionProblem
 from duality.optimality.tolerances import DEFAULT_TOL
 from duality.optimality.verdict import Verdict
+from duality.report.building import grounds_of
 from duality.report.prices import RowPrices, Sensitivity
 from duality.report.report import Report, with_provenance
 from duality.report.tables import RIGHT_SIDE
@@ -89,11 +91,12 @@ def _prices(family: Family, budget: Budget, time_limit: float | None) -> Sensiti
             return Sensitivity(report)
         point = {twin.id: report.point[twin.name()] for _, twin in family.model.originals}
         outcome, notes = with_integers_fixed(family.model, point, budget), (_FIXED,)
-        if outcome.verdict is not Verdict.VERIFIED:
+        miss = abs(optimum(outcome) - report.primal_value)
+        if outcome.verdict is not Verdict.VERIFIED or miss > 2 * tol * grounds_of(report).scale:
             raise UnsupportedError("with its integers fixed, the problem was not verified")
     if outcome is None:
         return _local(family, report)
-    if outcome.verdict is not Verdict.VERIFIED or outcome.pair is None:
+    if not report.optimal or outcome.verdict is not Verdict.VERIFIED or outcome.pair is None:
         return Sensitivity(report)
     if time_limit is None:
         budget = replace(budget, deadline=Deadline.after(_SECONDS))

@@ -96,8 +96,13 @@ def _by_itself(found: Outcome, proof: Proved) -> Outcome | None:
         descent = Descent(point, direction, np.nan)
         evidence = Evidence(tol=tol, upper=upper)
         return Outcome(evidence, pool, found.runs, descent=descent, values=(-np.inf, -np.inf))
-    # Both witnesses are exactly feasible, so each term of the gap is at most the whole of it.
-    scale = scale_of(point, lower.value, next(iter(pool.dual.feasible()), None))
+    scale, own = scale_of(point, lower.value, next(iter(pool.dual.feasible()), None)), None
+    if found.verdict is Verdict.INCONCLUSIVE and upper.value - lower.value > tol * scale:
+        own = pool.dual.best_bound()
+    if own is not None and lower.value < own.low <= upper.value:
+        # The prover has the point on its face, and the search a better one of the dual.
+        lower, scale = own, scale_of(point, own.value)
+    # Both witnesses are feasible, so each term of the gap is at most the whole of it.
     width = (upper.value - lower.value) / scale
     errors = dict.fromkeys(CHECK_NAMES, 0.0)
     errors |= dict.fromkeys(("strong_duality", "stationarity", "complementary_slackness"), width)

@@ -50,6 +50,11 @@ class Derivation:
         return DualProblem(goal(self.objective), [condition.constraint for condition in kept])
 
     @cached_property
+    def stated(self) -> cp.Problem:
+        """The one such problem that the guard checks and the user gets."""
+        return self.problem()
+
+    @cached_property
     def _substitutions(self) -> list[Substitution]:
         return [Substitution(step.changes, al.rebuild) for step in self.program.steps]
 
@@ -92,8 +97,7 @@ class DualProblem(cp.Problem):  # type: ignore[misc]
     def __init__(
         self, objective: cp.Minimize | cp.Maximize, constraints: Iterable[cp.Constraint] = ()
     ) -> None:
-        respell = Respelling()
-        super().__init__(respell.objective(objective), [*map(respell.constraint, constraints)])
+        super().__init__(*Respelling().problem(objective, constraints))
 
     def solve(self, *args: Any, **kwargs: Any) -> Any:
         """A textbook dual divides by a weight such as the ridge's λ, which then must not be 0."""

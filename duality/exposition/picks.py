@@ -44,7 +44,9 @@ def rectangle(picked: Array, shape: Shape) -> Rectangle | None:
     height, width = as_matrix(shape)
     columns, rows = np.divmod(picked.reshape(as_matrix(picked.shape)), height)
     for is_turned in (False, True):
-        if (rows == rows[:, :1]).all() and (columns == columns[:1]).all():
+        # An axis of length 1 takes no key, so it cannot show that it is picked again and again.
+        is_repeated = height == 1 < rows.shape[0] or width == 1 < rows.shape[1]
+        if (rows == rows[:, :1]).all() and (columns == columns[:1]).all() and not is_repeated:
             keys = key_of(rows[:, 0].tolist(), height), key_of(columns[0].tolist(), width)
             return Rectangle(*keys, is_turned)
         rows, columns = rows.T, columns.T

@@ -4,7 +4,8 @@ Whatever goes to CVXPY's compiler passes through here: the problems that we solv
 and counterparts that users solve. tests/model/test_respelling.py has each fault.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from typing import TypeAlias
 
 import cvxpy as cp
 
@@ -17,7 +18,9 @@ from duality.model.internals import (
     with_true_shape,
     without_keepdims,
 )
-from duality.model.trees import is_linear_atom
+from duality.model.trees import is_linear_atom, variables_in
+
+Goal: TypeAlias = cp.Minimize | cp.Maximize
 
 
 class Respelling:
@@ -38,10 +41,17 @@ class Respelling:
         twin.dual_variables = constraint.dual_variables
         return twin
 
-    def objective(self, goal: cp.Minimize | cp.Maximize) -> cp.Minimize | cp.Maximize:
-        """The objective's copy."""
-        expression = self(goal.expr)
-        return goal if expression is goal.expr else type(goal)(expression)
+    def problem(
+        self, goal: Goal, rows: Iterable[cp.Constraint]
+    ) -> tuple[Goal, list[cp.Constraint]]:
+        """The copies of an objective and its constraints."""
+        expression, rows = self(goal.expr), [*map(self.constraint, rows)]
+        # CVXPY cannot read back a complex variable if one of its parts stands nowhere.
+        variables = variables_in(expression, *(arg for each in rows for arg in each.args))
+        for each in variables:
+            if each.is_complex():
+                expression = expression + 0 * cp.sum((cp.imag if each.is_imag() else cp.real)(each))
+        return (goal if expression is goal.expr else type(goal)(expression)), rows
 
 
 def _respelled(atom: cp.Expression) -> cp.Expression:
@@ -99,8 +109,10 @@ def _lambda_sum_largest(atom: cp.Expression) -> cp.Expression:
 
 
 def _wrap(atom: cp.Expression) -> cp.Expression:
-    """CVXPY splits no complex wrap but `hermitian_wrap`."""
+    """CVXPY splits no complex wrap but `hermitian_wrap`, and that only with a real part."""
     (z,) = atom.args
+    if z.is_imag() and not z.is_constant() and isinstance(atom, cp.hermitian_wrap):
+        return cp.hermitian_wrap(z + 0 * cp.imag(z))
     if not z.is_complex() or z.is_constant() or isinstance(atom, cp.hermitian_wrap):
         return atom
     return cp.hermitian_wrap(z) if atom.is_psd() or atom.is_nsd() else z

@@ -81,7 +81,9 @@ class Logarithm:
         node = unwrapped(node)
         if id(node) not in self._known:
             log = self._log(node)
-            zeros = np.broadcast_to(log.zeros, node.shape)
+            zeros = np.broadcast_to(
+                np.squeeze(log.zeros) if node.size == 1 else log.zeros, node.shape
+            )
             self._known[id(node)] = node, Log(al.fit(log.values, node.shape), zeros)
         return self._known[id(node)][1]
 

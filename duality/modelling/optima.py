@@ -1,5 +1,6 @@
 """The value of an atom that is itself an optimum, by solving its problem at a point."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -8,15 +9,18 @@ import numpy as np
 
 from duality.convex.facial_reduction import search_and_explain
 from duality.convex.outcome import Outcome
+from duality.convex.search import Search
 from duality.derive.derivation import derive_dual
 from duality.errors import DualityError
 from duality.model.arrays import Array
 from duality.model.build import build_model
 from duality.model.internals import PartialProblem, SuppFuncAtom, supported_set
+from duality.model.trees import Substitution
 from duality.model.values import Point
-from duality.modelling.inner import optimum, outer_value
+from duality.modelling.inner import InnerProblem, optimum, outer_value
 from duality.optimality.probes import flat
-from duality.original.trees import outer_variables
+from duality.optimality.verdict import Verdict
+from duality.original.trees import outer_parts, outer_variables
 from duality.solve.budget import Budget
 
 
@@ -51,5 +55,19 @@ class Optima:
             held = [each == point[each.id] for each in node.dont_opt_vars]
             problem = cp.Problem(node.args[0].objective, [*node.args[0].constraints, *held])
         else:
-            return [node.inner.solve(value_of, k, budget) for k in range(node.size)]
-        return [search_and_explain(derive_dual(build_model(problem, freeze=True)), budget)]
+            return [_optimum_of(each, budget) for each in _posed(node.inner, value_of)]
+        return [_optimum_of(problem, budget)]
+
+
+def _posed(inner: InnerProblem, value_of: Callable[[cp.Expression], Array]) -> list[cp.Problem]:
+    """Each entry's problem, from the user's own expression, with numbers for its outer parts."""
+    parts = outer_parts(inner.expression, {each.id for each in inner.over})
+    fixed = Substitution((part, cp.Constant(value_of(part))) for part in parts)(inner.expression)
+    goal = cp.Maximize if inner.kind == "supremum" else cp.Minimize
+    entries = cp.vec(fixed, order="F")
+    return [cp.Problem(goal(entries[k]), list(inner.constraints)) for k in range(entries.size)]
+
+
+def _optimum_of(problem: cp.Problem, budget: Budget) -> Outcome:
+    outcome = Search(dual := derive_dual(build_model(problem, freeze=True)), budget).run()
+    return search_and_explain(dual, budget) if outcome.verdict is Verdict.INCONCLUSIVE else outcome

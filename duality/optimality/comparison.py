@@ -88,6 +88,11 @@ class Comparison:
         self._original, self._translation, self._model = original, translation, translation.model
         self._has_objective = has_objective
         blocks, free = self._model.blocks, {each.id for each in translation.auxiliaries}
+        if self._model.inlined and translation.logs is None:
+            # CVXPY counts the variables of a partial optimum among the problem's own.
+            known = {each.id for each in original.variables}
+            free |= {twin.id for own, twin in self._model.originals if own.id not in known}
+        self._free = free
 
         def is_plain(*roots: cp.Expression) -> bool:
             return not free or free.isdisjoint(each.id for each in variables_in(*roots))
@@ -185,7 +190,7 @@ class Comparison:
 
     def _narrower(self, point: PrimalPoint) -> str | None:
         """The name of an implied constraint that the model's point misses, if there is one."""
-        model, free = self._model, {each.id for each in self._translation.auxiliaries}
+        model, free = self._model, self._free
         misses: dict[int, Array] = {}
         for i, source in self._implied:
             if i not in misses:

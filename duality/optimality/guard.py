@@ -6,26 +6,25 @@ translation validation, the result of them all is compared with the original:
 1. The point of the upper bound is feasible in the original, and has the same value there.
 2. At seeded points near the answer and far from it, the model has the original's objective and
    rows, and no narrower domain. Its lower bound is then one for the original.
-3. Near the answer, the dual accounts for the model's value, term by term.
+3. Near the answer, the dual accounts for the model's value, term by term: see `duals.py`.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-import cvxpy as cp
 import numpy as np
 
-from duality.derive.derivation import Derivation
 from duality.model.arrays import Array
 from duality.model.functions import NonlinearProblem
 from duality.model.problem import Model
-from duality.model.values import Point, Values
+from duality.model.values import Point
 from duality.optimality.comparison import Comparison, Mismatch, Smooth, Translation
+from duality.optimality.duals import require_dual
 from duality.optimality.evidence import Basis, Evidence
-from duality.optimality.points import DualPoint, PrimalDualPair, PrimalPoint
+from duality.optimality.points import DualPoint, PrimalPoint
 from duality.optimality.probes import Probe, probes_around, seeded_values
-from duality.optimality.tolerances import AGREEMENT, DEFAULT_TOL, EPSILON, GROSS
+from duality.optimality.tolerances import AGREEMENT, GROSS
 from duality.optimality.verdict import Verdict, decide
 from duality.original.functions import rows_at
 from duality.original.problem import Original
@@ -94,52 +93,6 @@ def _require_value(probe: Probe, value: float, allowed: float) -> None:
     excess = np.array([abs(own - value) - AGREEMENT * abs(value) - allowed])
     if excess > probe.allowance(lambda reading: np.array([reading.objective]), excess):
         raise Mismatch(f"the objective, which is {own:.10g} where the model has {value:.10g}")
-
-
-def require_dual(
-    dual: DualPoint, primal: PrimalPoint, allowed: float, is_feasible: bool = True
-) -> None:
-    """Raise unless f(x) less the dual's value is the sum of the gap's terms, at any x.
-
-    If the dual point is feasible, no Fenchel–Young gap may be negative inside the atoms' domains.
-    """
-    pair = PrimalDualPair(primal, dual)
-    terms: list[Any] = [*pair.fenchel_young, *pair.complementarity, *pair.stationarity]
-    unexplained = abs(pair.gap - sum(float(np.sum(each)) for each in terms))
-    negative = -min(pair.fenchel_young, default=0.0)
-    if negative > allowed and not (is_feasible and primal.is_in_domain):
-        negative = 0.0
-    error = np.fmax(unexplained, negative) if np.isfinite(pair.gap) else 0.0
-    if error > allowed and error > allowed + AGREEMENT / EPSILON * pair.rounding_error:
-        raise Mismatch("the derivation of the dual")
-
-
-def validate_dual(
-    original: Original,
-    parameters: Sequence[cp.Parameter],
-    translation: Translation,
-    derivation: Derivation | None,
-) -> None:
-    """Raise Mismatch unless the model is the original, and the derivation is that model's dual.
-
-    Nothing is solved, so the points of both sides are seeded, as are parameters with no value.
-    """
-    unset = [p for p in parameters if (p.value_sparse if p.sparse_idx else p.value) is None]
-    given = seeded_values(unset)
-    centre = {**seeded_values(original.variables), **given}
-    comparison = Comparison(original, translation, has_objective=True)
-    near, _ = map(
-        comparison.require_same, probes_around(original, centre, translation.logs is not None)
-    )
-    if derivation is None:
-        return
-    point = {**seeded_values(derivation.program.variables), **given}
-    dual = DualPoint(derivation.raw, {**derivation.raw_point(point, given=given), **given})
-    simplified = float(Values(point)(derivation.program.objective))
-    allowed = DEFAULT_TOL * (abs(dual.value) + abs(near.value))
-    require_dual(dual, near, allowed, is_feasible=False)
-    if np.isfinite(simplified + dual.value) and abs(simplified - dual.value) > allowed:
-        raise Mismatch("the simplification of the dual")
 
 
 def validate_functions(

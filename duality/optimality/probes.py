@@ -66,7 +66,7 @@ class Probe:
 
         point = dict(self.point)
         for each in self.original.variables if self.leeway else ():
-            step = sign * self.leeway * units(point[each.id]) * _normal(rng, each)
+            step = sign * self.leeway * units(point[each.id]) * normal(rng, each)
             point[each.id] = in_its_space(each, point[each.id] + step, is_whole=False)
         return self.original.at(point, noise)
 
@@ -133,7 +133,7 @@ def probes_around(original: Original, centre: Point, is_positive: bool = False) 
     `is_positive`, the steps are in logarithms.
     """
     rng = np.random.default_rng(0)
-    near, far = ({v.id: _normal(rng, v) for v in original.variables} for _ in range(2))
+    near, far = ({v.id: normal(rng, v) for v in original.variables} for _ in range(2))
     for size, steps in (_NEAR, near), (-_NEAR, near) if original.has_optima else (_FAR, far):
         point, is_near = dict(centre), size != _FAR
         for each in original.variables:
@@ -148,9 +148,10 @@ def probes_around(original: Original, centre: Point, is_positive: bool = False) 
 def seeded_values(leaves: Sequence[cp.Variable | cp.Parameter]) -> Mapping[int, Array]:
     """A value for each leaf that meets its attributes, and is positive where it can be."""
     rng = np.random.default_rng(1)
-    return {v.id: within_its_bounds(v, np.abs(_normal(rng, v)) + 0.1) for v in leaves}
+    return {v.id: within_its_bounds(v, np.abs(normal(rng, v)) + 0.1) for v in leaves}
 
 
-def _normal(rng: np.random.Generator, leaf: cp.Expression) -> Array:
+def normal(rng: np.random.Generator, leaf: cp.Expression) -> Array:
+    """Standard normal entries in the leaf's shape, complex if it is."""
     real = rng.normal(size=leaf.shape)
     return np.asarray(real + 1j * rng.normal(size=leaf.shape) if leaf.is_complex() else real)

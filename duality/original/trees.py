@@ -76,7 +76,9 @@ class Trees:
             self.has_optima = True
             self.variables |= {each.id: each for each in outer_variables(root)}
             if hasattr(root, "inner"):
-                self._place_outer(root.inner.expression, {each.id for each in root.inner.over})
+                # The atoms of the outer variables keep their domains.
+                for part in outer_parts(root.inner.expression, {v.id for v in root.inner.over}):
+                    self.place(part)
         elif isinstance(root, indicator):
             self.domain += [(root, each) for each in root.args]
             function = lambda _: np.zeros(())  # noqa: E731
@@ -88,15 +90,6 @@ class Trees:
         is_fixed = all(self._is_fixed[each] for each in args) if args else type(root) is cp.Constant
         self._is_fixed.append(is_fixed)
         return len(self._nodes) - 1
-
-    def _place_outer(self, node: cp.Expression, inner: set[int]) -> None:
-        """The parts of a supremum that hold no inner variable keep their domains."""
-        if inner.isdisjoint(each.id for each in node.variables()):
-            if not node.is_constant():
-                self.place(node)
-        elif not is_optimum(node):
-            for arg in node.args:
-                self._place_outer(arg, inner)
 
     def _function(self, atom: cp.Expression, is_fixed: bool) -> Callable[..., Any]:
         if isinstance(atom, cp.perspective):
@@ -164,6 +157,15 @@ def outer_variables(node: cp.Expression) -> list[cp.Variable]:
     return list(node.dont_opt_vars if isinstance(node, PartialProblem) else node.inner.outer)
 
 
+def outer_parts(node: cp.Expression, inner: set[int]) -> Iterator[cp.Expression]:
+    """The largest parts of a supremum's expression that vary, but with no inner variable."""
+    if inner.isdisjoint(each.id for each in node.variables()):
+        yield from [] if node.is_constant() else [node]
+    elif not is_optimum(node):
+        for arg in node.args:
+            yield from outer_parts(arg, inner)
+
+
 class _Restricted:
     """An atom with a domain. Its first argument is raised to its floor, which rounding may miss."""
 
@@ -172,6 +174,7 @@ class _Restricted:
             c.args[0] for c in domain if isinstance(c, Inequality) and c.args[1] is atom.args[0]
         )
         self._numeric, self._floor = numeric_of(atom), next((each.value for each in floors), None)
+        self._floor = 0.0 if isinstance(atom, cp.GeoMean) else self._floor
         is_on_entries = all(isinstance(each, Inequality) for each in domain)
         self._matrices = (
             [] if is_on_entries else [k for k, a in enumerate(atom.args) if a.ndim == 2]

@@ -37,9 +37,8 @@ def lower(problem: cp.Problem) -> cp.Problem:
     if not any(variables_in(*each.args) for each in constraints):
         # The matrix form needs at least one constraint.
         constraints.append(cp.Variable() == 0)
-    respell = Respelling()
-    goal = type(problem.objective)(respell(rewrite(objective)))
-    return cp.Problem(goal, [*map(respell.constraint, constraints)])
+    goal = type(problem.objective)(rewrite(objective))
+    return cp.Problem(*Respelling().problem(goal, constraints))
 
 
 def _as_bounds(constraint: cp.Constraint, extra: list[cp.Constraint]) -> cp.Constraint:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 
 import cvxpy as cp
 
+from duality.api.guarding import require_faithful
 from duality.api.inputs import model_of
 from duality.convex.exact import Prover
 from duality.convex.given import evidence_on_given, judge_given
@@ -18,6 +19,7 @@ from duality.convex.search import Search
 from duality.derive.derivation import derive_dual
 from duality.optimality.checks import Check, failures
 from duality.optimality.claims import claim_of_dual, claim_of_status
+from duality.optimality.comparison import Translation
 from duality.optimality.feasibility import largest
 from duality.optimality.points import DualPoint, PrimalDualPair, PrimalPoint
 from duality.optimality.verdict import UNDECIDED, Decision, Verdict, decide
@@ -43,6 +45,7 @@ class Judgement:
 def at_own_defaults(problem: cp.Problem, solver: str, tol: float) -> Iterator[Judgement]:
     """What the answers show by themselves, and then beside our own search."""
     derivation, budget = derive_dual(model_of(problem, freeze=True)), Budget.start(None, tol)
+    require_faithful(problem, Translation(derivation.model), derivation)
     search = Search(derivation, budget, prover=Prover(derivation.model, problem))
     runs, primal, dual = search.once(
         at_defaults(solver, {s.name: s.form for s in search.sides if s.form})
