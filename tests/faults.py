@@ -33,6 +33,9 @@ def rewrites():
     source = Path(duality.__file__).parent
     for path in sorted(source.rglob("*.py")):
         module = ".".join(path.relative_to(source).with_suffix("").parts).removesuffix(".__init__")
+        if not module.startswith(("svm", "cli", "study", "__")):
+            # One that was first imported while a fault was planted would keep that fault.
+            import_module(f"duality.{module}")
         for top in ast.parse(path.read_text("utf-8")).body:
             is_class = isinstance(top, ast.ClassDef)
             for node in top.body if is_class else [top]:

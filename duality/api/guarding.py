@@ -63,11 +63,10 @@ def require_faithful(
     problem: cp.Problem, translation: Translation, dual: Derivation | ShorDual | None = None
 ) -> None:
     """Raise Mismatch unless the model is the problem, and `dual` is that model's dual."""
-    with np.errstate(all="ignore"):
-        point, given = validate_model(Original(problem), problem.parameters(), translation)
-        if isinstance(dual, Derivation):
-            validate_dual(dual, point, given)
-        elif dual is not None:
-            smooth, layout = dual.quadratics, dual.quadratics.layout
-            x = layout.flat(point.point)
-            validate_shor(smooth, x, dual.problem, dual.multipliers, ~layout.is_equality)
+    point, given = validate_model(problem, translation)
+    if isinstance(dual, Derivation):
+        validate_dual(dual.stated, dual, point, given)
+    elif dual is not None:
+        smooth, layout = dual.quadratics, dual.quadratics.layout
+        x = layout.flat(point.point)
+        validate_shor(smooth, x, dual.problem, dual.multipliers, ~layout.is_equality)

@@ -16,6 +16,7 @@ from duality.model.trees import Substitution, is_linear_atom, nodes
 from duality.model.values import Point, Values
 from duality.optimality.evidence import Bound
 from duality.optimality.exact import Checked
+from duality.optimality.guard import validate_copy
 from duality.optimality.points import PrimalPoint
 from duality.proof.checker import Vector
 from duality.proof.faces import exposed_faces
@@ -71,7 +72,10 @@ class Prover:
         own = None if model.inlined or model.counterparts else self._problem
         for is_as_written in (True, False) if own else (False,):
             with suppress(DualityError):
-                exact = exact_problem(own if is_as_written else _in_numbers(model))
+                problem = own if is_as_written else _in_numbers(model)
+                if not is_as_written:
+                    validate_copy(model, problem)
+                exact = exact_problem(problem)
                 return None if is_lifted(exact.program) else (exact, is_as_written)
         return None
 

@@ -46,11 +46,11 @@ class Respelling:
     ) -> tuple[Goal, list[cp.Constraint]]:
         """The copies of an objective and its constraints."""
         expression, rows = self(goal.expr), [*map(self.constraint, rows)]
-        # CVXPY cannot read back a complex variable if one of its parts stands nowhere.
+        # CVXPY splits complex expressions, and cannot read back a variable that this has dropped.
         variables = variables_in(expression, *(arg for each in rows for arg in each.args))
-        for each in variables:
-            if each.is_complex():
-                expression = expression + 0 * cp.sum((cp.imag if each.is_imag() else cp.real)(each))
+        if any(each.is_complex() for each in variables):
+            parts = [cp.sum(cp.imag(v) if v.is_imag() else al.real(v)) for v in variables]
+            expression = expression + 0 * cp.sum(cp.hstack(parts))
         return (goal if expression is goal.expr else type(goal)(expression)), rows
 
 

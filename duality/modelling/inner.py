@@ -27,6 +27,8 @@ from duality.model.trees import nodes, variables_in
 from duality.model.values import Point, Values, apply_atom, dense
 from duality.modelling.restoration import Restoration, fresh_like
 from duality.modelling.saddle import require_saddle
+from duality.optimality.comparison import Translation
+from duality.optimality.duals import validate_dual, validate_model
 from duality.optimality.verdict import Verdict
 from duality.solve.budget import Budget
 
@@ -92,6 +94,8 @@ class InnerProblem:
     def counterpart(self) -> tuple[cp.Expression, list[cp.Constraint]]:
         """The dual's objective, in the expression's shape, and its constraints."""
         derivation = derive_dual(self._model())
+        point, given = validate_model(self._problem, Translation(derivation.model))
+        validate_dual(derivation.stated, derivation, point, given)
         left = [] if self.selector is None else [self.selector]
         restoration = Restoration(derivation, is_monotone=True, left=left)
         if not restoration.is_dcp():

@@ -17,7 +17,7 @@ from duality.model.trees import variables_in
 from duality.model.values import Point, inner_terms
 from duality.optimality import cones
 from duality.optimality.points import DualPoint, PrimalPoint
-from duality.optimality.probes import Probe, flat, label_of, seeded_values
+from duality.optimality.probes import Probe, far_probes, flat, label_of, seeded_values
 from duality.optimality.tolerances import AGREEMENT, DEFAULT_TOL
 from duality.original.problem import Original, Reading, relation
 
@@ -203,6 +203,25 @@ class Comparison:
             if is_plain and np.any(point.coarse_violation(each) > DEFAULT_TOL):
                 return f"the domain of {atom_name(type(atom))}"
         return None
+
+    def require_no_wider(self, centre: Point) -> None:
+        """Raise if the model lacks some of the original's attributes or domains.
+
+        A relaxation would do for a lower bound, but not for a direction of descent or for a dual.
+        """
+        original, translation = self._original, self._translation
+        is_implied = original.implied or any(v.attributes["boolean"] for v in original.variables)
+        if not is_implied or translation.logs is not None or translation.has_auxiliaries:
+            return
+        for probe in far_probes(original, centre):
+            point = PrimalPoint(self._model, translation.forth(probe.point))
+            misses = {
+                i: point.misses(self._model.blocks[i].constraint) for i in dict(self._implied)
+            }
+            ours = sum(source.extract(misses[i]).sum() for i, source in self._implied)
+            ours += sum(point.misses(each).sum() for _, each in self._model.domain)
+            if ours < (1 - 1e3 * AGREEMENT) * probe.distance_outside():
+                raise Mismatch("an attribute or a domain, which is wider in the model")
 
     def require_bound(
         self, probe: Probe, point: PrimalPoint, dual: DualPoint, allowed: float

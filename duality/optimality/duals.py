@@ -61,26 +61,30 @@ def _outside_their_cones(dual: DualPoint) -> float:
     return float(total)
 
 
-def validate_model(
-    original: Original, parameters: Sequence[cp.Parameter], translation: Translation
-) -> tuple[PrimalPoint, Point]:
-    """Raise Mismatch unless the model is the original.
+@np.errstate(all="ignore")
+def validate_model(problem: cp.Problem, translation: Translation) -> tuple[PrimalPoint, Point]:
+    """Raise Mismatch unless the model is the user's problem.
 
     Returns a point of the model, and the seeded values of the parameters that have none.
     """
+    original, parameters = Original(problem), problem.parameters()
     unset = [p for p in parameters if (p.value_sparse if p.sparse_idx else p.value) is None]
     given = seeded_values(unset)
     centre = {**seeded_values(original.variables), **given}
     comparison = Comparison(original, translation, has_objective=True)
-    near, _ = map(
+    near, *_ = map(
         comparison.require_same, probes_around(original, centre, translation.logs is not None)
     )
+    comparison.require_no_wider(centre)
     return near, given
 
 
-def validate_dual(derivation: Derivation, primal: PrimalPoint, given: Point) -> None:
-    """Raise Mismatch unless the problem that the derivation states is its model's dual."""
-    problem, variables = derivation.stated, derivation.program.variables
+@np.errstate(all="ignore")
+def validate_dual(
+    problem: cp.Problem, derivation: Derivation, primal: PrimalPoint, given: Point
+) -> None:
+    """Raise Mismatch unless the problem, which the derivation led to, is its model's dual."""
+    variables = derivation.program.variables
 
     def at(point: Point) -> tuple[Values, DualPoint]:
         point = {**point, **given}
@@ -90,7 +94,7 @@ def validate_dual(derivation: Derivation, primal: PrimalPoint, given: Point) -> 
     values, dual = at(seeded_values(variables))
     allowed = DEFAULT_TOL * (abs(dual.value) + abs(primal.value))
     require_dual(dual, primal, allowed, is_feasible=False)
-    stated = primal.model.sense * float(values(problem.objective.expr))
+    stated = _maximized(problem, values)
     if np.isfinite(stated + dual.value) and abs(stated - dual.value) > allowed:
         raise Mismatch("the objective of the dual")
     # A rewrite moves a row's terms about, or drops a row that it has made true. So the two forms
@@ -118,9 +122,7 @@ def validate_shor(
     point = {v.id: -rng.uniform(1, 2, v.shape) for v in problem.variables()}
     values, (matrix, *others) = Values(point), problem.constraints
     weights = flat([1.0, *(point[each.id] for each in multipliers)])
-    level = float(values(problem.objective.expr))
-    level *= 1 if isinstance(problem.objective, cp.Maximize) else -1
-    lifted = values(matrix.expr)
+    level, lifted = _maximized(problem, values), values(matrix.expr)
     error = abs(z @ lifted @ z - (weights @ smooth.probe(x) - level))
     if error > DEFAULT_TOL * (np.abs(z) @ np.abs(lifted) @ np.abs(z)):
         raise Mismatch("the matrix of the dual")
@@ -130,3 +132,8 @@ def validate_shor(
 
 def _total_miss(values: Values, constraints: Iterable[cp.Constraint]) -> float:
     return float(sum(cones.violation(c, [*map(values, sides(c))]).sum() for c in constraints))
+
+
+def _maximized(problem: cp.Problem, values: Values) -> float:
+    sign = 1 if isinstance(problem.objective, cp.Maximize) else -1
+    return sign * float(values(problem.objective.expr))

@@ -13,17 +13,19 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+import cvxpy as cp
 import numpy as np
 
 from duality.model.arrays import Array
 from duality.model.functions import NonlinearProblem
 from duality.model.problem import Model
-from duality.model.values import Point
+from duality.model.trees import sides
+from duality.model.values import Point, Values
 from duality.optimality.comparison import Comparison, Mismatch, Smooth, Translation
 from duality.optimality.duals import require_dual
 from duality.optimality.evidence import Basis, Evidence
 from duality.optimality.points import DualPoint, PrimalPoint
-from duality.optimality.probes import Probe, probes_around, seeded_values
+from duality.optimality.probes import Probe, flat, probes_around, seeded_values
 from duality.optimality.tolerances import AGREEMENT, GROSS
 from duality.optimality.verdict import Verdict, decide
 from duality.original.functions import rows_at
@@ -61,6 +63,8 @@ def validate(
     for model, has_objective in _models(translation, evidence):
         comparison = Comparison(original, replace(translation, model=model), has_objective)
         own = dual if dual is not None and dual.raw.model is model else None
+        if evidence.dual_ceiling or (upper and upper.value == -np.inf):
+            comparison.require_no_wider(centre)
         for probe in [answer] * bool(claim) + probes:
             measured = comparison.require_same(probe)
             if own is not None and probe is probes[0]:
@@ -72,7 +76,7 @@ def validate(
 def _models(translation: Translation, evidence: Evidence) -> Iterator[tuple[Model, bool]]:
     """The models that the bounds were found on. A Farkas ray's has no objective."""
     found: dict[int, tuple[Model, bool]] = {}
-    for bound in (evidence.upper, evidence.lower, evidence.claim):
+    for bound in (evidence.upper, evidence.lower, evidence.claim, evidence.dual_ceiling):
         if bound and isinstance(bound.witness, PrimalPoint):
             found[id(bound.witness.model)] = bound.witness.model, True
         elif bound and isinstance(bound.witness, DualPoint):
@@ -93,6 +97,16 @@ def _require_value(probe: Probe, value: float, allowed: float) -> None:
     excess = np.array([abs(own - value) - AGREEMENT * abs(value) - allowed])
     if excess > probe.allowance(lambda reading: np.array([reading.objective]), excess):
         raise Mismatch(f"the objective, which is {own:.10g} where the model has {value:.10g}")
+
+
+def validate_copy(model: Model, problem: cp.Problem) -> None:
+    """Raise Mismatch unless a problem in the model's own variables has the model's functions."""
+    roots = [problem.objective.expr, *(side for c in problem.constraints for side in sides(c))]
+    positive = seeded_values(model.variables)
+    for values in map(Values, (positive, {key: -x for key, x in positive.items()})):
+        ours, theirs = (flat([*map(values, each)]) for each in (model.roots, roots))
+        if ours.shape != theirs.shape or not np.allclose(ours, theirs, AGREEMENT, 0, True):
+            raise Mismatch("the copy that is given to the prover")
 
 
 def validate_functions(

@@ -20,6 +20,8 @@ from duality.original.problem import Original, Reading, in_its_space, relation, 
 
 #: The sizes of the steps to the two probes, against each entry's own size plus 1.
 _NEAR, _FAR = 1e-3, 3.0
+#: The size of a point that is to lie outside the variables' bounds.
+_OUTSIDE = 1e12
 #: Rounding is estimated from at most so many noisy readings, in opposite pairs.
 _DRAWS = 6
 
@@ -99,6 +101,19 @@ class Probe:
             return f"the attributes of {owner.name()}"
         return f"the domain of {atom_name(type(owner))}"
 
+    def distance_outside(self) -> float:
+        """The total by which the point misses the attributes, and the domains on affine parts."""
+        total = 0.0
+        for (_, each), sides in zip(self.original.implied, self.reading.implied, strict=True):
+            if isinstance(each, Inequality | cp.PSD) and all(a.is_affine() for a in each.args):
+                own = [_excess(each, sides)] if isinstance(each, Inequality) else sides
+                total += cones.violation(each, own).sum()
+        for v in self.original.variables:
+            if np.size(v.boolean_idx):
+                entries = np.atleast_1d(self.point[v.id])[tuple(v.boolean_idx)]
+                total += np.abs(entries - np.clip(entries, 0, 1)).sum()
+        return total
+
 
 def _excess(constraint: cp.Constraint, sides: Sequence[Array]) -> Array:
     """For each row, its miss. An inequality's is signed, so that noise shows on either side."""
@@ -129,20 +144,35 @@ def label_of(original: Original, position: int) -> str:
 def probes_around(original: Original, centre: Point, is_positive: bool = False) -> Iterator[Probe]:
     """A point near the centre, which meets the variables' attributes, and one far off.
 
-    Where a reading takes solves, there are two near ones instead, on opposite sides. With
+    Where a reading takes solves, there are two near ones instead, on opposite sides. Integers do
+    not move in a short step, so they get two more that are far off and meet the attributes. With
     `is_positive`, the steps are in logarithms.
     """
     rng = np.random.default_rng(0)
     near, far = ({v.id: normal(rng, v) for v in original.variables} for _ in range(2))
-    for size, steps in (_NEAR, near), (-_NEAR, near) if original.has_optima else (_FAR, far):
-        point, is_near = dict(centre), size != _FAR
+    plan = [
+        (_NEAR, near, True),
+        (-_NEAR, near, True) if original.has_optima else (_FAR, far, False),
+    ]
+    if any(v.attributes["boolean"] or v.attributes["integer"] for v in original.variables):
+        plan += [(_FAR, far, True), (-_FAR, far, True)]
+    for size, steps, is_inside in plan:
+        point = dict(centre)
         for each in original.variables:
             x, step = centre[each.id], size * steps[each.id]
             moved = x * np.exp(step) if is_positive else x + (np.abs(x) + 1) * step
             point[each.id] = (
-                within_its_bounds(each, moved) if is_near else in_its_space(each, moved, False)
+                within_its_bounds(each, moved) if is_inside else in_its_space(each, moved, False)
             )
-        yield Probe(original, point, meets_attributes=is_near)
+        yield Probe(original, point, meets_attributes=is_inside)
+
+
+def far_probes(original: Original, centre: Point) -> Iterator[Probe]:
+    """Two opposite points, so far out that one or the other violates any usual bound."""
+    rng = np.random.default_rng(0)
+    far = {v.id: in_its_space(v, _OUTSIDE * normal(rng, v), False) for v in original.variables}
+    for sign in (1, -1):
+        yield Probe(original, {**centre, **{key: sign * x for key, x in far.items()}})
 
 
 def seeded_values(leaves: Sequence[cp.Variable | cp.Parameter]) -> Mapping[int, Array]:

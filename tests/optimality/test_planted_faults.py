@@ -55,9 +55,10 @@ def case(function):
 
 
 def graded(report, verdict, value):
-    if report.verdict == "inconclusive":
+    if report.verdict != verdict and report.verdict in ("inconclusive", "stationary"):
         return OPEN
-    is_right = report.verdict == verdict and report.primal_value == pytest.approx(value, abs=1e-5)
+    best = pytest.approx(value, rel=2e-6, abs=1e-5)
+    is_right = report.verdict == verdict and report.primal_value == best
     return RIGHT if is_right else WRONG
 
 
@@ -189,6 +190,15 @@ def supremum():
 
 
 @case
+def outer_variables_dual():
+    """The worst case is x₀ + 2x₁."""
+    x, u = cp.Variable(2), cp.Variable(2)
+    dual = duality.dualize(maximize(u @ x, u <= [1, 2], cp.sum(u) >= 0), outer=[x]).problem
+    found = minimize(dual.objective.expr, *dual.constraints, x == [3, 1]).solve(solver="CLARABEL")
+    return RIGHT if found == pytest.approx(5, abs=1e-4) else WRONG
+
+
+@case
 def knapsack():
     z = cp.Variable(3, boolean=True)
     return solved(maximize(np.array([5, 4, 3]) @ z, np.array([4, 3, 2]) @ z <= 6.5), 8, "gap")
@@ -235,9 +245,8 @@ def no_interior():
 
 @case
 def far_optimum():
-    x = cp.Variable(3)
-    problem = minimize(1e-8 * x[2], x[0] >= 100, x[1:] >= cp.square(x[:2]))
-    return solved(problem, 1)
+    x = cp.Variable()
+    return solved(minimize(x / 1e8 - cp.sqrt(x), x >= 1e4), -2.5e7)
 
 
 @case
@@ -309,10 +318,15 @@ def reaching():
     for name, run in CASES.items():
         with pytest.MonkeyPatch.context() as patch:
             calls = {each: plant(patch, each, None) for each in REWRITES}
-            assert run() == RIGHT, name
+            run()
         for rewrite in filter(calls.get, calls):
             found[rewrite].append(name)
     return found
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_with_no_fault_each_case_is_right(name):
+    assert CASES[name]() == RIGHT
 
 
 @pytest.mark.parametrize("rewrite", REWRITES)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, islice
 
+import cvxpy as cp
 import numpy as np
 
 from duality.convex.authors_dual.diagnosis import Wording, culprit_of
@@ -20,8 +21,13 @@ from duality.errors import DualityError
 from duality.model.arrays import Array
 from duality.model.build import build_model
 from duality.model.problem import Model
+from duality.model.spaces import complete
+from duality.optimality.comparison import Mismatch, Translation
 from duality.optimality.counterexamples import are_level, counterexample
+from duality.optimality.duals import validate_dual
 from duality.optimality.evidence import Claim, Evidence
+from duality.optimality.points import PrimalPoint
+from duality.optimality.probes import seeded_values
 from duality.optimality.tolerances import CERTAIN
 from duality.solve.budget import Budget
 
@@ -66,6 +72,9 @@ class Comparison:
     @cached_property
     def _unlinked(self) -> Reading | None:
         model, deadline = derived_model(self._derivation), self._budget.deadline
+        primal = self._derivation.model
+        anywhere = PrimalPoint(primal, seeded_values(primal.variables))
+        validate_dual(model.problem(), self._derivation, anywhere, {})
         features = features_of(self._own), derived_features(self._derivation, model)
         if not all(features):
             return None
@@ -127,6 +136,16 @@ class Comparison:
                 first = found if found and (found.claim or not first) else first
         return first or (self._agreement(reading) if _is_whole(reading) else _UNMATCHED)
 
+    def _envelope(self, program: Program, problem: cp.Problem) -> Evidence:
+        """The bounds on an envelope, whose point must be feasible for the dual itself."""
+        model = build_model(problem, freeze=True)
+        evidence = checked(model, self._budget)
+        if evidence.upper and isinstance(best := evidence.upper.witness, PrimalPoint):
+            point = complete(Translation(model).back(model, best.point), program.model.variables)
+            if PrimalPoint(program.model, point).coarse_error > self._budget.tol:
+                raise Mismatch("the constraints of a dual")
+        return evidence
+
     def _difference(self, reading: Reading, holds_nearby: bool) -> Finding | None:
         """The first difference that a checked search does not dismiss.
 
@@ -137,10 +156,8 @@ class Comparison:
             reading.differences(), () if holds_nearby else reading.near_differences()
         )
         for found in sorted(islice(differences, _DIFFERENCES), key=reading.clarity, reverse=True):
-            own, derived = (
-                checked(build_model(each, freeze=True), self._budget)
-                for each in reading.problems(found.probe)
-            )
+            programs = reading.own, reading.derived
+            own, derived = map(self._envelope, programs, reading.problems(found.probe))
             if not are_level(own, derived, found.doubt):
                 break
         else:

@@ -16,6 +16,7 @@ from duality.model.arrays import Array
 from duality.model.problem import Model
 from duality.model.spaces import complete
 from duality.nonconvex.milp import presolve
+from duality.nonconvex.milp.compiled import is_relaxation
 from duality.nonconvex.milp.integrality import fix_integers, round_integers
 from duality.nonconvex.milp.presolve import Box
 from duality.optimality.points import PrimalPoint, scale_of
@@ -53,6 +54,9 @@ class IntegerSearch:
             marks = {key: 1.0 * (value == 0) for key, value in marks.items()}
             self._is_integer = self._side.vector_at(marks) != 0
             self._search()
+            best, seconds = self.point and self.point.point, max(budget.deadline.left, 1.0)
+            if not is_relaxation(self._side, model, best, seconds):
+                self.floor, self.status = -np.inf, "failed: the model was miscompiled"
         settings = {**self._settings, "mip_feasibility_tolerance": _STRICT}
         run = Run("integer search", "HIGHS", settings, self.status, time.monotonic() - start)
         value = None if self.point is None else model.sense * self.point.value
