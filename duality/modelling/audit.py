@@ -69,7 +69,7 @@ def with_inner_problems(
             )
             return withdrawn(report, {"inner_feasibility": Check(inf, budget.tol)}, summary)
         has_point = any(each.evidence.upper or each.pool.primal.feasible() for each in searches)
-        if not has_point and report.verdict is not Verdict.INCONCLUSIVE:
+        if not has_point and (report.verdict is not Verdict.INCONCLUSIVE or not report.point):
             summary = f"no point was found in the set of {_title(inner)}, which may be empty."
             return withdrawn(report, {"inner_feasibility": Check(inf, budget.tol)}, summary)
         if Verdict.UNBOUNDED in found and report.verdict is Verdict.INFEASIBLE:

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from math import inf, nan
 
 import cvxpy as cp
+import numpy as np
 
 from duality.model.trees import is_polyhedral, sides
 from duality.optimality.evidence import Basis, Bound, Claim, Evidence
 from duality.optimality.feasibility import distance, largest
-from duality.optimality.origins import local_variation, local_violation
+from duality.optimality.origins import Variation, extent, local_variation, local_violation
 from duality.optimality.points import DualPoint, PrimalPoint, scale_of
 from duality.optimality.tolerances import CONSTANT_SHARE, EPSILON, GROSS, ZERO_OPTIMUM
 
@@ -79,7 +80,9 @@ def claim_scale(given: PrimalPoint, known: Evidence, dual: DualPoint | None) -> 
             scale = min(scale, max(own, min(1.0, given.objective_size(0.0))))
         elif by_a_neighbour(given, upper, known.tol):
             # An optimum of 0 has no size, so a large objective must not refute a point beside it.
-            unit = best.objective_size(1.0)
+            length = extent(best, best.model.objective) if best.size > GROSS else GROSS
+            steps = {key: np.minimum(np.abs(x), length) + 1 for key, x in best.point.items()}
+            unit = best.variation(Variation(best.values, steps))
             scale = max(scale, unit) if abs(upper.value) < ZERO_OPTIMUM * unit < inf else scale
     if (local := local_variation(given, given.model.objective)) is not None:
         scale = min(scale, max(given.variation(local), CONSTANT_SHARE * abs(given.value)) or scale)

@@ -61,6 +61,12 @@ def test_the_evidence_of_a_report_that_did_not_record_it_is_none():
     assert [duality.load(SAVED / name).evidence for name in names] == [None, "exact"]
 
 
+def test_a_verdict_that_rested_on_small_residuals_opens_as_it_was_saved():
+    report = duality.load(SAVED / "report-1-tolerance.json")
+    assert (report.verdict, report.evidence) == ("verified", "tolerance")
+    assert "small residuals alone" in report.summary and "tolerance" in str(report)
+
+
 def test_a_proof_of_version_1_is_still_valid():
     """min x subject to 3x >= 1"""
     assert check((SAVED / "proof-1.json").read_bytes())[1:] == (Fraction(1, 3),) * 2

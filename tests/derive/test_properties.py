@@ -86,14 +86,26 @@ def test_check_verifies_an_optimum_and_refutes_a_point_one_percent_worse(seed):
             break
 
 
-@fewer
-@given(seeds, st.sampled_from([(1e6, 1), (1e-6, 1), (1, 1e6), (1, 1e-6), (1e-6, 1e6), (1e6, 1e-6)]))
-def test_scaling_never_gives_a_wrong_verdict(seed, scales):
-    best = reference(random_problem(seed)[0])
-    report = duality.verify(random_problem(seed, *scales)[0], time_limit=2)
-    assert report.verdict in ("verified", "inconclusive")
-    if report.verdict == "verified":
-        assert report.primal_value / scales[0] == pytest.approx(best, rel=1e-5, abs=1e-5)
+def assert_mostly_settled(verdicts):
+    """So that `inconclusive` cannot pass for right."""
+    assert len(verdicts) >= 4 and verdicts.count("inconclusive") <= len(verdicts) / 4, verdicts
+
+
+def test_scaling_never_gives_a_wrong_verdict():
+    verdicts, scales = [], [(1e6, 1), (1e-6, 1), (1, 1e6), (1, 1e-6), (1e-6, 1e6), (1e6, 1e-6)]
+
+    @fewer
+    @given(seeds, st.sampled_from(scales))
+    def run(seed, scales):
+        best = reference(random_problem(seed)[0])
+        report = duality.verify(random_problem(seed, *scales)[0], time_limit=5)
+        verdicts.append(report.verdict)
+        assert report.verdict in ("verified", "inconclusive")
+        if report.verdict == "verified":
+            assert report.primal_value / scales[0] == pytest.approx(best, rel=1e-5, abs=1e-5)
+
+    run()
+    assert_mostly_settled(verdicts)
 
 
 def random_qp(seed, scaled):
@@ -111,14 +123,21 @@ def random_qp(seed, scaled):
     return cp.Problem(cp.Minimize(unit * objective), constraints), unit
 
 
-@given(seeds, st.sampled_from([None, "OSQP", "ECOS", "SCS", "CLARABEL"]))
-def test_badly_scaled_qps_never_get_a_wrong_verdict(seed, solver):
-    plain, feasibility = random_qp(seed, False)[0], random_qp(seed, False)[0].constraints
-    is_feasible = cp.Problem(cp.Minimize(0), feasibility).solve(solver="HIGHS") == 0
-    best = plain.solve(solver="CLARABEL") if is_feasible else np.inf
-    expected = {np.inf: "infeasible", -np.inf: "unbounded"}.get(best, "verified")
-    problem, unit = random_qp(seed, True)
-    report = duality.verify(problem, solver=solver, time_limit=1)
-    assert report.verdict in (expected, "inconclusive")
-    if report.verdict == "verified":
-        assert report.primal_value / unit == pytest.approx(best, rel=1e-5, abs=1e-5)
+def test_badly_scaled_qps_never_get_a_wrong_verdict():
+    verdicts = []
+
+    @given(seeds, st.sampled_from([None, "OSQP", "ECOS", "SCS", "CLARABEL"]))
+    def run(seed, solver):
+        plain, feasibility = random_qp(seed, False)[0], random_qp(seed, False)[0].constraints
+        is_feasible = cp.Problem(cp.Minimize(0), feasibility).solve(solver="HIGHS") == 0
+        best = plain.solve(solver="CLARABEL") if is_feasible else np.inf
+        expected = {np.inf: "infeasible", -np.inf: "unbounded"}.get(best, "verified")
+        problem, unit = random_qp(seed, True)
+        report = duality.verify(problem, solver=solver, time_limit=3)
+        verdicts.append(report.verdict)
+        assert report.verdict in (expected, "inconclusive")
+        if report.verdict == "verified":
+            assert report.primal_value / unit == pytest.approx(best, rel=1e-5, abs=1e-5)
+
+    run()
+    assert_mostly_settled(verdicts)

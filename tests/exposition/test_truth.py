@@ -119,3 +119,11 @@ def test_shors_matrices_make_up_the_lagrangian(goal):
     ((sign, (left, right)),) = evaluator(Values(point)).relations(exposition.dual.formulas[1])
     z = np.append(x.value, 1)
     assert z @ (left - right) @ z * {"⪰": 1, "⪯": -1}[sign] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("size", "places"), [(2, [[0, 1], [0, 1]]), (1, [0, 0])])
+def test_an_entry_that_is_picked_twice_is_printed_twice(size, places):
+    """Each entry's 2 exp(x) − 2x is least at 0."""
+    x = cp.Variable(size, name="x")
+    objective = cp.sum(cp.exp(x[np.array(places)])) - 2 * cp.sum(x)
+    assert_printed_truly(cp.Problem(cp.Minimize(objective)), 2 * size)

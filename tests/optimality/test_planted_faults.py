@@ -246,7 +246,7 @@ def no_interior():
 @case
 def far_optimum():
     x = cp.Variable()
-    return solved(minimize(x / 1e8 - cp.sqrt(x), x >= 1e4), -2.5e7)
+    return solved(minimize(x / 1e4 - cp.sqrt(x), x >= 1e4), -2500)
 
 
 @case

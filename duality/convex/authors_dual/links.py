@@ -50,7 +50,8 @@ class Link:
     @property
     def is_solid(self) -> bool:
         """Whether numbers bear it out, or it takes a variable or slack as another, up to sign."""
-        return self.support >= FIRM / 2 or self.is_plain
+        is_one_of_many = len(self.own) == 1 and any(each.size > 1 for each in self.features)
+        return (self.support >= FIRM / 2 and not is_one_of_many) or self.is_plain
 
 
 @dataclass(frozen=True, eq=False)
