@@ -84,12 +84,11 @@ def validate_dual(
     problem: cp.Problem, derivation: Derivation, primal: PrimalPoint, given: Point
 ) -> None:
     """Raise Mismatch unless the problem, which the derivation led to, is its model's dual."""
-    variables = derivation.program.variables
+    raw, variables = derivation.raw, derivation.program.variables
 
     def at(point: Point) -> tuple[Values, DualPoint]:
         point = {**point, **given}
-        raw = {**derivation.raw_point(point, given=given), **given}
-        return Values(point), DualPoint(derivation.raw, raw)
+        return Values(point), DualPoint(raw, {**derivation.raw_point(point, given=given), **given})
 
     values, dual = at(seeded_values(variables))
     allowed = DEFAULT_TOL * (abs(dual.value) + abs(primal.value))
@@ -102,8 +101,8 @@ def validate_dual(
     may_have_more = any(step.name == "maximize out" for step in derivation.program.steps)
     rng = np.random.default_rng(0)
     far = {v.id: project(v, _FAR * normal(rng, v)) for v in variables}
+    rows = [*raw.conditions[: len(raw.equations)], *raw.side_constraints]
     for values, dual in map(at, (far, {key: -each for key, each in far.items()})):
-        rows = [each.residual == 0 for each in dual.raw.equations] + dual.raw.side_constraints
         own = _outside_their_cones(dual) + _total_miss(dual.values, rows)
         excess = own - _total_miss(values, problem.constraints)
         excess = (excess if may_have_more else abs(excess)) - DEFAULT_TOL * (own + dual.size)

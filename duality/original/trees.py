@@ -96,6 +96,8 @@ class Trees:
             return _Perspective(atom, self._solver)
         if is_fixed or isinstance(atom, AffAtom):
             return numeric_of(atom)
+        if type(atom) is cp.quad_over_lin and type(atom.args[1]) is cp.Constant:
+            return atom.numeric  # type: ignore[no-any-return]  # A sum of squares has no edge.
         domain = [each for each in own_domain(atom) if not all(a.is_constant() for a in each.args)]
         self.domain += [(atom, each) for each in domain]
         return _Restricted(atom, domain) if domain else numeric_of(atom)
@@ -131,19 +133,18 @@ def _arguments(atom: cp.Expression) -> Iterator[cp.Expression]:
 
 
 def _applied(atom: cp.Expression, function: Callable[..., Any], args: list[Any]) -> Any:
-    if not isinstance(atom, _TAKES_SPARSE) or atom.ndim > 2:
+    is_dense = all(type(each) is np.ndarray for each in args)
+    if not is_dense and (not isinstance(atom, _TAKES_SPARSE) or atom.ndim > 2):
         args = [each if type(each) is np.ndarray else dense(each) for each in args]
     try:
         value = function(args)
     except _FAILURES:
         return np.full(atom.shape, np.nan)
-    if sp.issparse(value) and value.shape == atom.shape:
+    if (type(value) is np.ndarray or sp.issparse(value)) and value.shape == atom.shape:
         return value
-    if type(value) is not np.ndarray or value.shape != atom.shape:
-        value = dense(value)
-        is_whole = value.size == atom.size
-        value = value.reshape(atom.shape) if is_whole else np.broadcast_to(value, atom.shape)
-    return value
+    value = dense(value)
+    is_whole = value.size == atom.size
+    return value.reshape(atom.shape) if is_whole else np.broadcast_to(value, atom.shape)
 
 
 def _own_value(parameter: cp.Parameter) -> Any:
