@@ -51,7 +51,7 @@ def verify(
 
     A named solver solves both sides, and several are shown side by side. With none, solvers and
     settings are tried until the checks pass or `time_limit` seconds are spent. `dual` is the
-    author's own dual, to be compared by its value. `prove` adds the bounds of `duality.prove`, and
+    author's own dual, to be compared with ours. `prove` adds the bounds of `duality.prove`, and
     leaves them half of the time. The problem is left untouched.
     """
     names = solver_names(solver, own=(*METHODS,))
