@@ -38,7 +38,16 @@ class MeasuredPoint(Residuals):
     @property
     def doubt(self) -> float:
         """How far rounding may have moved the bound."""
-        return EPSILON * self.value_terms
+        return EPSILON * self.value_terms + ROUNDING * self.face_terms
+
+    @cached_property
+    def face_terms(self) -> float:
+        """On a face, the objective's terms with every entry at the point's size; and else 0.
+
+        The step to a point that is exactly on the face may move the small entries as far as any.
+        """
+        sizes = {key: np.full(x.shape, self.size) for key, x in self.point.items()}
+        return float(self._sizes(sizes)(self._objective)) if self._faces else 0.0
 
     def bound(self) -> Bound | None:
         """The bound that the point gives on its side's optimum, if it is feasible."""
@@ -84,7 +93,7 @@ class DualPoint(MeasuredPoint):
     def doubt(self) -> float:
         """With only equations, the dual is smooth, and a shift of its point counts squared."""
         shift = EPSILON * magnification(self.raw)
-        return (EPSILON + (shift if self.raw.constraints else shift**2)) * self.value_terms
+        return super().doubt + (shift if self.raw.constraints else shift**2) * self.value_terms
 
     def multipliers(self, block: int) -> list[Array]:
         """The multiplier of one of the model's blocks, in a part for each side."""

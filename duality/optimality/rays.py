@@ -14,12 +14,13 @@ from duality.model.values import Point, Sizes, Values
 from duality.optimality import cones
 from duality.optimality.evidence import Basis, Bound, weakest
 from duality.optimality.points import DualPoint, PrimalPoint
-from duality.optimality.tolerances import EPSILON, ROUNDING
+from duality.optimality.tolerances import EPSILON, ON_A_FACE, ROUNDING
 
 
 def contradiction(ray: DualPoint) -> Bound | None:
     """d* = +inf, if the point's variables cancel and a contradiction beyond rounding remains."""
-    if ray.is_feasible and ray.value > ROUNDING * ray.value_terms and ray.value > ray.doubt:
+    noise = max(ROUNDING * ray.value_terms, ray.doubt, ON_A_FACE * ray.face_terms)
+    if ray.is_feasible and ray.value > noise:
         return Bound(np.inf, Basis.ROUNDING, 0.0, ray)
     return None
 

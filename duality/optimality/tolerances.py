@@ -41,6 +41,10 @@ DEPENDENT_COLUMNS = 1e-8
 #: could follow a point that nears the cone only by running off to infinity.
 SIMPLE = 100
 
+#: On the edge of a cone, a miss of ROUNDING can be worth its square root. So a ray on a face shows
+#: a contradiction only beyond this share of what a point of its size could give.
+ON_A_FACE = 1e-7
+
 #: A miss is gross at this many times what a move of tol could make up. That refutes a given point
 #: whose distance from the feasible set was not settled, or that is far from the origin.
 GROSS = 100.0

@@ -53,6 +53,9 @@ def checks(results: Sequence[SolverResult]) -> list[Section]:
         check = result.checks.get(name)
         if check is None:
             return "–"
+        has_no_gap = math.isnan(result.primal_value) or math.isnan(result.dual_value)
+        if has_no_gap and name.endswith("_duality") and check.value == math.inf:
+            return "not measured"
         return f"{'pass' if check.passed else 'FAIL'}  {check.value + 0.0:.1e}"
 
     rows = tuple(

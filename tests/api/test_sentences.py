@@ -52,6 +52,7 @@ def test_an_infeasible_multiplier_has_no_dual_value():
     """L = x + 5(1 − x) is unbounded below."""
     report = duality.check(minimize(x, x >= 1), {x: 1}, [5])
     assert np.isnan(report.dual_value) and not report.checks["strong_duality"].passed
+    assert str(report).count("not measured") == 2
 
 
 def test_weak_duality_holds_at_minus_infinity():

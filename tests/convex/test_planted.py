@@ -14,3 +14,9 @@ def test_none_is_wrong_and_most_are_right(kind):
     grades = [case.grade(case.report()) for case in cases]
     assert "wrong" not in grades, grades
     assert grades.count("right") >= floor, grades
+
+
+@pytest.mark.parametrize("seed", [1104, 1131, 1134, 1148])
+def test_rounding_on_a_face_is_no_ray(seed):
+    case = planted(ill_posed_sdps, seed)
+    assert case.grade(case.report()) != "wrong"
