@@ -14,7 +14,7 @@ from fractions import Fraction
 from pathlib import Path
 
 import duality
-from duality.proof.checker import check
+from duality.judge.proof.checker import check
 
 #: The largest size that is tried in each set.
 SETS = {"netlib": 1500, "netlib_infeasible": 1500, "maros_meszaros": 1000, "svm": 5000}
@@ -22,8 +22,8 @@ TIGHT, SECONDS = 1e-8, 30
 
 
 def svm_proof(path):
-    from duality.formats.datasets.reading import read_dataset
-    from duality.svm.proofs import exact_svm, prove_svm
+    from duality.formats.datasets.training_file import read_dataset
+    from duality.svm.svm_proofs import exact_svm, prove_svm
 
     data = read_dataset(path)
     report = duality.svm.verify(

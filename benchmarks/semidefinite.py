@@ -26,7 +26,7 @@ import sdp_models
 from proofs import width
 
 import duality
-from duality.proof.checker import check
+from duality.judge.proof.checker import check
 
 TO_VERIFY, TO_PROVE = 20, 60
 #: Other open solvers, each timed if CVXPY finds it. Clarabel refuses a block of this order.

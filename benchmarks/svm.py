@@ -23,7 +23,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.preprocessing import scale
 from threadpoolctl import threadpool_limits
 
-from duality.formats.datasets.reading import read_dataset
+from duality.formats.datasets.training_file import read_dataset
 from duality.svm import SVC
 
 SETS = {

@@ -22,7 +22,7 @@ from svm import dense, fit_time, heading, load, row
 from threadpoolctl import threadpool_limits
 
 import duality.svm
-from duality.formats.datasets.reading import read_dataset
+from duality.formats.datasets.training_file import read_dataset
 
 SMALL_SETS = ("heart_scale", "sonar.csv", "ionosphere.csv", "banknote_authentication.csv", "a1a")
 

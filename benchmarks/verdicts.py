@@ -22,7 +22,7 @@ import cvxpy as cp
 import pandas as pd
 
 import duality
-import duality.api.verdicts
+import duality.api.verify_and_check
 
 SETS = ("maros_meszaros", "netlib", "netlib_infeasible", "sdplib")
 COLUMNS = ["set", "file", "size", "optimum", "mode", "answer", "value", "evidence", "seconds"]
@@ -52,7 +52,7 @@ def run(path, mode, seconds):
     """In a process of its own, which is ended at twice the limit."""
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(
-        ["__main__", "duality.api.verdicts", "duality.formats.problems.reading"]
+        ["__main__", "duality.api.verify_and_check", "duality.formats.problems.problem_file"]
     )
     receiver, sender = context.Pipe(duplex=False)
     process = context.Process(target=answer, args=(path, mode, seconds, sender))

@@ -6,9 +6,9 @@ from cvxpy.atoms.affine.affine_atom import AffAtom
 from cvxpy.atoms.atom import Atom
 
 from duality.derive.rules import RULES
-from duality.model.copying import INLINED
 from duality.model.internals import has_conic_form
 from duality.model.names import atom_name
+from duality.model.private_copy import INLINED
 
 PAGE = Path(__file__).with_suffix(".md")
 LEAD = """# Atoms

@@ -9,8 +9,8 @@ from pathlib import Path
 from sklearn.datasets import make_moons
 
 import duality
-from duality.formats.problems.reading import read_with_dual
-from duality.render.plots import draw
+from duality.formats.problems.problem_file import read_with_dual
+from duality.report.output.plots import draw
 
 HERE = Path(__file__).parent
 MODELS = sorted((HERE.parent / "problems").glob("*.py"))

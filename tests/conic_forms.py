@@ -4,9 +4,9 @@ import cvxpy as cp
 import numpy as np
 
 from duality.derive.rules import closed_forms as closed
-from duality.exposition.operators import LinearMap
 from duality.model.internals import constraint_with_args, with_args
 from duality.model.values import dense
+from duality.paper.operators import LinearMap
 
 
 def solvable(objective, constraints):

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from duality.archive.formulas import SavedMath, restored
-from duality.render.document import (
+from duality.archive.saved_formulas import SavedMath, restored
+from duality.paper.typeset.document import (
     Axis,
     Display,
     Document,
@@ -14,7 +14,7 @@ from duality.render.document import (
     Surface,
     Table,
 )
-from duality.render.notation import fraction, numeral, symbol, words
+from duality.paper.typeset.notation import fraction, numeral, symbol, words
 
 HOSTILE = [
     "<img src=x onerror=alert(1)>",

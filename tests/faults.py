@@ -13,15 +13,15 @@ import numpy as np
 import scipy.sparse as sp
 
 import duality
+from duality.conic.form import Form
 from duality.derive.derivation import Derivation
-from duality.derive.program import DualProgram
-from duality.derive.raw import RawDual
-from duality.formats.problems.program import NamedProgram
+from duality.derive.dual_program import DualProgram
+from duality.derive.raw_dual import RawDual
+from duality.formats.problems.named_program import NamedProgram
 from duality.model.internals import Equality, Inequality
-from duality.model.problem import Block, Model
+from duality.model.standard_form import Block, Model
 from duality.model.trees import Substitution, nodes, variables_in
-from duality.modelling.logarithms import LogForm
-from duality.solve.form import Form
+from duality.search.geometric.log_form import LogForm
 
 FAULTS = ("sign in the objective", "sign in a row", "dropped row", "dropped domain", "swap")
 #: A function that returns one of these is a rewrite.

@@ -4,18 +4,18 @@ import cvxpy as cp
 import numpy as np
 import pytest
 from conic_forms import solvable
+from formula_values import Evaluator
 
-from duality.exposition.derivation import Exposition
-from duality.exposition.picks import as_matrix
+from duality.model.atom_domains import domain, hermitian_part
 from duality.model.build import build_model
-from duality.model.domains import domain, hermitian_part
 from duality.model.internals import Equality, Inequality
+from duality.model.multiplier_names import with_symbols
 from duality.model.spaces import project
-from duality.model.symbols import with_symbols
 from duality.model.trees import nodes, variables_in
 from duality.model.values import Values, dense
-from duality.symbolic.evaluation import Evaluator
-from duality.symbolic.tree import Op
+from duality.paper.exposition import Exposition
+from duality.paper.formula.tree import Op
+from duality.paper.indexing import as_matrix
 
 
 class NoInteriorError(Exception):

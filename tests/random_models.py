@@ -19,8 +19,8 @@ from random_atoms import call
 from random_terms import LINEAR, Draw, term
 
 import duality
-from duality.errors import InputError
 from duality.model.packing import MANY_PARTS
+from duality.runtime.errors import InputError
 
 STEP = 1e-5
 #: A value further than this from the planted one, relative to its size or to 1, is wrong.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from duality.svm.inputs import as_points
+from duality.svm.arguments import as_points
 from duality.svm.kernels.kernel import kernel_for
 from duality.svm.sample import Training
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from duality.render.markdown import to_github
+from duality.report.output.markdown import to_github
 
 ROOT = Path(__file__).parent.parent
 PAGES = [

@@ -5,9 +5,9 @@ import subprocess
 
 import pytest
 
-from duality.archive.formulas import SavedMath, parse
-from duality.render.document import Display, Table
-from duality.render.notation import Math
+from duality.archive.saved_formulas import SavedMath, parse
+from duality.paper.typeset.document import Display, Table
+from duality.paper.typeset.notation import Math
 
 needs_latex = pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
 

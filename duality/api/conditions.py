@@ -6,22 +6,22 @@ from numbers import Real
 
 import cvxpy as cp
 
-from duality.api.inputs import inner_model
-from duality.derive.naming import name_dual_variables
-from duality.derive.raw import RawDual, derive
-from duality.derive.shares import multiplier_in
-from duality.errors import InputError, UnsupportedError
-from duality.exposition.writer import spelled
-from duality.formats.problems.models import as_problem
-from duality.host import gc_paused
+from duality.analysis.big_m import BigM, Complementary
+from duality.derive.constraint_multiplier import multiplier_in
+from duality.derive.raw_dual import RawDual, derive
+from duality.derive.variable_names import name_dual_variables
+from duality.formats.problems.other_tools import as_problem
 from duality.model import algebra as al
+from duality.model.epigraph_form import lowered
 from duality.model.internals import Equality, Inequality, constraint_with_args
 from duality.model.names import fresh_names, names_in
-from duality.model.outer import held, stand_ins, variables_of
-from duality.model.problem import Block
+from duality.model.outer_variables import held, stand_ins, variables_of
+from duality.model.standard_form import Block
 from duality.model.trees import Substitution, variables_in
-from duality.modelling.binaries import BigM, Complementary
-from duality.modelling.lowering import lowered
+from duality.paper.writer import spelled
+from duality.runtime.errors import InputError, UnsupportedError
+from duality.runtime.global_state import gc_paused
+from duality.search.user_input import inner_model
 
 
 @gc_paused()

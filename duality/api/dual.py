@@ -7,44 +7,44 @@ from typing import Any
 
 import cvxpy as cp
 
-from duality.api.classification import Modelled, Problem, family_of
-from duality.api.families import Geometric, Integer, Local, Quadratic
-from duality.api.guarding import require_faithful
-from duality.api.inputs import inner_model
-from duality.convex.describe import named
-from duality.convex.recovery import recover_primal
+from duality.conic.budget import Budget
+from duality.derive.constraint_multiplier import multiplier_in, share
 from duality.derive.derivation import Derivation, DualProblem, derive_dual
-from duality.derive.program import Step
-from duality.derive.shares import multiplier_in, share
-from duality.errors import DualityError, UnsupportedError
-from duality.exposition.derivation import Exposition, fallback_note
-from duality.exposition.writer import Shown, spelled
-from duality.formats.problems.models import as_problem
-from duality.host import deep_stack, gc_paused, quietly
+from duality.derive.dual_program import Step
+from duality.formats.problems.other_tools import as_problem
+from duality.judge.guard.row_comparison import Mismatch, Translation
+from duality.judge.verdict import Verdict
 from duality.model import algebra as al
 from duality.model.build import build_model
-from duality.model.functions import NonlinearProblem
-from duality.model.outer import held, stand_ins, variables_of
-from duality.model.problem import Model
-from duality.model.symbols import with_symbols
+from duality.model.multiplier_names import with_symbols
+from duality.model.nonlinear_problem import NonlinearProblem
+from duality.model.outer_variables import held, stand_ins, variables_of
+from duality.model.standard_form import Model
+from duality.model.tolerances import DEFAULT_TOL
 from duality.model.trees import Substitution
-from duality.modelling.geometric import log_ids, program_section
-from duality.modelling.logarithms import ExponentialProblem, LogForm
-from duality.modelling.restoration import Restoration
-from duality.modelling.saddle import is_saddle
-from duality.nonconvex.milp.verification import RELAXED, IntegerProblem
-from duality.nonconvex.qcqp.exposition import ShorExposition
-from duality.nonconvex.qcqp.forms import QuadraticProblem
-from duality.nonconvex.qcqp.shor import ShorDual
-from duality.optimality.comparison import Mismatch, Translation
-from duality.optimality.tolerances import DEFAULT_TOL
-from duality.optimality.verdict import Verdict
-from duality.render.document import Document
-from duality.render.latex import ARTICLE_LINE, aligned
-from duality.render.terminal import display_text
+from duality.paper.exposition import Exposition, fallback_note
+from duality.paper.typeset.document import Document
+from duality.paper.writer import Shown, spelled
+from duality.report.output.latex import ARTICLE_LINE, aligned
+from duality.report.output.terminal import display_text
 from duality.report.report import NamedPoint
-from duality.solve.budget import Budget
-from duality.wording import printable
+from duality.runtime.errors import DualityError, UnsupportedError
+from duality.runtime.global_state import deep_stack, gc_paused, quietly
+from duality.runtime.messages import printable
+from duality.search.classification import Modelled, Problem, family_of
+from duality.search.families import Geometric, Integer, Local, Quadratic
+from duality.search.geometric.geometric_program import log_ids, program_section
+from duality.search.geometric.log_form import ExponentialProblem, LogForm
+from duality.search.guarded_report import require_faithful
+from duality.search.inner.outer_substitution import Restoration
+from duality.search.inner.saddle_rules import is_saddle
+from duality.search.integer.integer_problem import RELAXED, IntegerProblem
+from duality.search.primal_dual.other_side import recover_primal
+from duality.search.primal_dual.outcome_report import named
+from duality.search.quadratic.matrices import QuadraticProblem
+from duality.search.quadratic.printed_dual import ShorExposition
+from duality.search.quadratic.shor import ShorDual
+from duality.search.user_input import inner_model
 
 
 class Displayed:

@@ -9,23 +9,23 @@ import cvxpy as cp
 import numpy as np
 
 from duality.api.dual import Displayed
-from duality.api.inputs import UserPoint, read_array
-from duality.convex.describe import named
-from duality.convex.outcome import Outcome
-from duality.errors import DualityError, InputError
-from duality.exposition.derivation import Exposition
-from duality.exposition.writer import Shown, spelled
-from duality.host import gc_paused, quietly
+from duality.conic.budget import Budget
+from duality.judge.verdict import Verdict
 from duality.model.arrays import Array
 from duality.model.counterpart import Counterpart
 from duality.model.internals import is_unpacking
-from duality.model.outer import variables_of
+from duality.model.outer_variables import variables_of
+from duality.model.tolerances import DEFAULT_TOL
 from duality.model.values import dense
-from duality.modelling.inner import InnerProblem, optimum, outer_value
-from duality.optimality.tolerances import DEFAULT_TOL
-from duality.optimality.verdict import Verdict
+from duality.paper.exposition import Exposition
+from duality.paper.writer import Shown, spelled
 from duality.report.report import NamedPoint
-from duality.solve.budget import Budget
+from duality.runtime.errors import DualityError, InputError
+from duality.runtime.global_state import gc_paused, quietly
+from duality.search.inner.inner_problem import InnerProblem, optimum, outer_value
+from duality.search.primal_dual.outcome import Outcome
+from duality.search.primal_dual.outcome_report import named
+from duality.search.user_input import UserPoint, read_array
 
 Variables: TypeAlias = cp.Variable | Iterable[cp.Variable]
 Constraints: TypeAlias = cp.Constraint | Iterable[cp.Constraint]

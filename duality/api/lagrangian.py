@@ -7,52 +7,48 @@ from functools import cached_property
 import cvxpy as cp
 import numpy as np
 
-from duality.api.classification import Modelled, Problem, classify, is_piecewise_linear
 from duality.api.dual import Displayed
-from duality.api.families import Convex, Integer, Local, Quadratic
-from duality.api.guarding import guarded, require_faithful
-from duality.api.inputs import (
-    UserPoint,
-    function_point,
-    read_point,
-)
-from duality.api.multipliers import (
+from duality.conic.budget import Budget
+from duality.formats.points.name_matching import in_variables
+from duality.formats.problems.other_tools import as_problem
+from duality.judge.feasibility import largest
+from duality.judge.guard.row_comparison import Translation
+from duality.judge.points import PrimalPoint
+from duality.judge.quadratic_bounds import dual_function
+from duality.model import algebra as al
+from duality.model.arrays import Array
+from duality.model.build import build_model
+from duality.model.hashes import model_digest
+from duality.model.nonlinear_problem import NonlinearProblem
+from duality.model.standard_form import Block, Model
+from duality.model.tolerances import DEFAULT_TOL, GIVEN_NOISE
+from duality.paper.exposition import Exposition
+from duality.paper.typeset.document import Display, Line
+from duality.paper.typeset.notation import joined, row, superscript, words
+from duality.paper.writer import Shown
+from duality.report.report import Report, with_provenance
+from duality.report.tables import SHOWN
+from duality.runtime.errors import InputError, UnsupportedError
+from duality.runtime.global_state import deep_stack, quietly
+from duality.search.classification import Modelled, Problem, classify, is_piecewise_linear
+from duality.search.convex.dual_function import infimum
+from duality.search.families import Convex, Integer, Local, Quadratic
+from duality.search.flat_layout import flattened
+from duality.search.guarded_report import guarded, require_faithful
+from duality.search.integer.cutting_planes import DualFunction
+from duality.search.integer.integer_problem import IntegerProblem
+from duality.search.integer.lagrangian_bound import best_lagrangian_bound
+from duality.search.primal_dual.given_point import with_auxiliaries
+from duality.search.quadratic.printed_dual import ShorExposition
+from duality.search.smooth.function_problem import FunctionProblem
+from duality.search.user_input import UserPoint, function_point, read_point
+from duality.search.user_multipliers import (
     GivenMultipliers,
     Multipliers,
     UserMultipliers,
     function_multipliers,
     read_multipliers,
 )
-from duality.convex.dual_function import infimum
-from duality.convex.given import with_auxiliaries
-from duality.errors import InputError, UnsupportedError
-from duality.exposition.derivation import Exposition
-from duality.exposition.writer import Shown
-from duality.formats.points.matching import in_variables
-from duality.formats.problems.models import as_problem
-from duality.host import deep_stack, quietly
-from duality.model import algebra as al
-from duality.model.arrays import Array
-from duality.model.build import build_model
-from duality.model.digest import model_digest
-from duality.model.functions import NonlinearProblem
-from duality.model.problem import Block, Model
-from duality.nonconvex.layout import flattened
-from duality.nonconvex.milp.cutting_planes import DualFunction
-from duality.nonconvex.milp.lagrangian_bound import best_lagrangian_bound
-from duality.nonconvex.milp.verification import IntegerProblem
-from duality.nonconvex.nlp.functions import FunctionProblem
-from duality.nonconvex.qcqp.exposition import ShorExposition
-from duality.optimality.comparison import Translation
-from duality.optimality.feasibility import largest
-from duality.optimality.points import PrimalPoint
-from duality.optimality.quadratics import dual_function
-from duality.optimality.tolerances import DEFAULT_TOL, GIVEN_NOISE
-from duality.render.document import Display, Line
-from duality.render.notation import joined, row, superscript, words
-from duality.report.report import Report, with_provenance
-from duality.report.tables import SHOWN
-from duality.solve.budget import Budget
 
 _GENERAL = row(
     "L(x,α,β)=f(x)+", superscript(row("α"), "⊤"), "g(x)+", superscript(row("β"), "⊤"), "h(x)"

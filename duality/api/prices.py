@@ -4,29 +4,35 @@ from dataclasses import replace
 
 import numpy as np
 
-from duality.api.audit import audited
-from duality.api.classification import Problem, family_of
-from duality.api.families import Convex, Family, Functions, Geometric, Integer, Local, Quadratic
-from duality.api.gradients import ConvexSlopes, IntegerSlopes, LocalSlopes, LogSlopes, Slopes
-from duality.convex.outcome import Outcome
-from duality.convex.sensitivity import NOT_LINEAR, Analysis
-from duality.deadline import Deadline
-from duality.errors import UnsupportedError
-from duality.formats.problems.models import as_problem
-from duality.host import quietly
-from duality.model.problem import Source
-from duality.modelling.inner import optimum
-from duality.nonconvex.layout import Layout
-from duality.nonconvex.milp.verification import with_integers_fixed
-from duality.nonconvex.nlp.functions import FunctionProblem
-from duality.optimality.tolerances import DEFAULT_TOL
-from duality.optimality.verdict import Verdict
-from duality.report.building import grounds_of
-from duality.report.prices import RowPrices, Sensitivity
+from duality.analysis.inner_report import audited
+from duality.analysis.sensitivity.shadow_prices import NOT_LINEAR, Analysis
+from duality.analysis.sensitivity.slopes import (
+    ConvexSlopes,
+    IntegerSlopes,
+    LocalSlopes,
+    LogSlopes,
+    Slopes,
+)
+from duality.conic.budget import Budget
+from duality.conic.solver_process import sharing_a_process
+from duality.formats.problems.other_tools import as_problem
+from duality.judge.verdict import Verdict
+from duality.model.standard_form import Source
+from duality.model.tolerances import DEFAULT_TOL
+from duality.report.from_evidence import grounds_of
 from duality.report.report import Report, with_provenance
+from duality.report.sensitivity import RowPrices, Sensitivity
 from duality.report.tables import RIGHT_SIDE
-from duality.solve.budget import Budget
-from duality.solve.isolation import sharing_a_process
+from duality.runtime.deadline import Deadline
+from duality.runtime.errors import UnsupportedError
+from duality.runtime.global_state import quietly
+from duality.search.classification import Problem, family_of
+from duality.search.families import Convex, Family, Functions, Geometric, Integer, Local, Quadratic
+from duality.search.flat_layout import Layout
+from duality.search.inner.inner_problem import optimum
+from duality.search.integer.integer_problem import with_integers_fixed
+from duality.search.primal_dual.outcome import Outcome
+from duality.search.smooth.function_problem import FunctionProblem
 
 #: With no time limit, the intervals and ranges get this many seconds. Each takes two solves.
 _SECONDS = 60.0

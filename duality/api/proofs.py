@@ -5,23 +5,23 @@ from dataclasses import replace
 
 import cvxpy as cp
 
-from duality.api.classification import family_of
-from duality.deadline import Deadline
-from duality.errors import DualityError
-from duality.formats.problems.models import as_problem
-from duality.host import quietly
+from duality.conic.budget import Budget
+from duality.conic.solver_process import sharing_a_process
+from duality.formats.problems.other_tools import as_problem
+from duality.judge.proof.translation.float_readings import Reading
+from duality.judge.verdict import Verdict
+from duality.model.tolerances import DEFAULT_TOL
 from duality.model.values import Point
-from duality.optimality.tolerances import DEFAULT_TOL
-from duality.optimality.verdict import Verdict
-from duality.proof.programs import ExactProblem, deadline_of, exact_problem, prove_program
-from duality.proof.reporting import with_proved_bounds
-from duality.proof.result import Proof
-from duality.proof.statement import is_lifted
-from duality.proof.translation.readings import Reading
-from duality.report.building import grounds_of, revised
+from duality.report.from_evidence import grounds_of, revised
+from duality.report.proof import Proof
+from duality.report.proof_statement import is_lifted
+from duality.report.proved_bounds import with_proved_bounds
 from duality.report.report import Report
-from duality.solve.budget import Budget
-from duality.solve.isolation import sharing_a_process
+from duality.runtime.deadline import Deadline
+from duality.runtime.errors import DualityError
+from duality.runtime.global_state import quietly
+from duality.search.classification import family_of
+from duality.search.exact.prover import ExactProblem, deadline_of, exact_problem, prove_program
 
 _SHOWN_BY_BOUNDS = (Verdict.VERIFIED, Verdict.INFEASIBLE, Verdict.UNBOUNDED)
 _CONTRADICTED = (

@@ -5,21 +5,27 @@ from typing import Any
 
 import numpy as np
 
-from duality.archive.formulas import SavedMath, restored
-from duality.errors import InputError
+from duality.archive.saved_formulas import SavedMath, restored
 from duality.formats.text import PathLike, read_json
 from duality.model.arrays import Array
-from duality.render.document import Display, Document, Part, Plot, Section, Table
-from duality.render.notation import Math
-from duality.render.serialization import CONVERTER, SCHEMA, array_from_data, from_data, reader_of
-from duality.render.terminal import to_text
-from duality.report.collection import ReportSet
+from duality.paper.typeset.document import Display, Document, Part, Plot, Section, Table
+from duality.paper.typeset.notation import Math
+from duality.report.output.serialization import (
+    CONVERTER,
+    SCHEMA,
+    array_from_data,
+    from_data,
+    reader_of,
+)
+from duality.report.output.terminal import to_text
 from duality.report.report import NamedPoint, Report
+from duality.report.report_set import ReportSet
 from duality.report.results import ConstraintResult
+from duality.runtime.errors import InputError
 from duality.study.comparison import Comparison
-from duality.svm.auditing import AuditReport
 from duality.svm.classifier import Classifier
-from duality.svm.report import SvmReport
+from duality.svm.model_audit import AuditReport
+from duality.svm.svm_report import SvmReport
 
 #: A report holds several numbers for each row of its problem, so it may be larger than any input.
 _MAX_BYTES = 4 * 2**30

@@ -19,7 +19,7 @@ from duality.cli.shared import (
     output_to_stderr,
     require_output,
 )
-from duality.progress import showing_steps
+from duality.runtime.progress import showing_steps
 
 
 def dual(
@@ -30,15 +30,15 @@ def dual(
     ] = None,
 ) -> None:
     """Show the derivation of a problem's dual. Nothing is solved."""
-    from duality.render import files
-    from duality.render.latex import to_latex
-    from duality.render.terminal import to_text
+    from duality.report.output import saving
+    from duality.report.output.latex import to_latex
+    from duality.report.output.terminal import to_text
 
     require_output(output, suffixes=())
     with output_to_stderr():
         document = duality.dualize(duality.read(file))._document(f"The dual of {file.name}")
     if output is not None:
-        files.save_document(output, document)
+        saving.save_document(output, document)
     sys.stdout.write(to_latex(document) if latex else to_text(document) + "\n")
 
 
@@ -54,7 +54,7 @@ def verify(
     ] = False,
 ) -> int:
     """Solve a problem and its dual, and check duality and the KKT conditions."""
-    from duality.formats.problems.reading import read_with_dual
+    from duality.formats.problems.problem_file import read_with_dual
 
     require_output(output)
     with output_to_stderr(), showing_steps():

@@ -15,7 +15,7 @@ from duality.cli.shared import (
     output_to_stderr,
     require_output,
 )
-from duality.errors import InputError
+from duality.runtime.errors import InputError
 
 #: What a shell reports for a command that Ctrl-C ended.
 INTERRUPTED = 130

@@ -14,7 +14,7 @@ from duality.cli.predict import predict
 from duality.cli.prove import prove, recheck
 from duality.cli.shared import BAD_INPUT, complain
 from duality.cli.svm_command import svm
-from duality.errors import DualityError
+from duality.runtime.errors import DualityError
 
 _YOUNG_OBJECTS = 200_000
 

@@ -24,9 +24,9 @@ def predict(
     """
     import numpy as np
 
-    from duality.render.files import write_atomically
-    from duality.render.spreadsheet import to_csv
-    from duality.svm.inputs import as_points
+    from duality.report.output.saving import write_atomically
+    from duality.report.output.spreadsheet import to_csv
+    from duality.svm.arguments import as_points
     from duality.svm.model_file import load_model
 
     if output is not None:

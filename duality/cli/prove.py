@@ -13,12 +13,12 @@ from duality.cli.shared import (
     output_to_stderr,
     require_output,
 )
-from duality.errors import InputError
 from duality.formats.text import read_bytes
-from duality.progress import showing_steps
+from duality.runtime.errors import InputError
+from duality.runtime.progress import showing_steps
 
 if TYPE_CHECKING:
-    from duality.proof.checker import Program, Statement, Svm
+    from duality.judge.proof.checker import Program, Statement, Svm
 
 _MAX_BYTES = 2**30
 _DATA = "With a data file: as given to `duality svm`."
@@ -73,8 +73,8 @@ def recheck(
 
     The exit status is 0 if it is valid, 1 if it is not, and 2 if it is malformed.
     """
-    from duality.proof import checker
-    from duality.proof.statement import claim, subject
+    from duality.judge.proof import checker
+    from duality.report.proof_statement import claim, subject
 
     if file is not None and model is not None:
         raise InputError("give the model once: as the second argument, or with --model")
@@ -106,16 +106,16 @@ def recheck(
 def _is_about(
     statement: "Statement", problem: "Program | Svm", file: Path, reading: dict[str, Any]
 ) -> bool:
-    from duality.formats.datasets.reading import read_dataset
-    from duality.proof.checker import Program
-    from duality.proof.statement import is_lifted
-    from duality.proof.translation.translator import Translator
+    from duality.formats.datasets.training_file import read_dataset
+    from duality.judge.proof.checker import Program
+    from duality.judge.proof.translation.translator import Translator
+    from duality.report.proof_statement import is_lifted
 
     with output_to_stderr():
         if isinstance(problem, Program):
             translator = Translator(statement.reading, is_lifted(problem), statement.version)
             return translator.program(duality.read(file)) == problem
-        from duality.svm.proofs import exact_svm
+        from duality.svm.svm_proofs import exact_svm
 
         label, positive = reading.pop("label"), reading.pop("positive")
         data = read_dataset(file, label, **reading)

@@ -10,8 +10,8 @@ from typing import Annotated, Any
 
 import typer
 
-from duality.errors import InputError
-from duality.wording import printable
+from duality.runtime.errors import InputError
+from duality.runtime.messages import printable
 
 File = Annotated[
     Path, typer.Argument(help="A Python model file (reading it runs it), or LP, MPS or SDPA.")
@@ -77,7 +77,7 @@ def output_to_stderr() -> Iterator[None]:
 
 def require_output(path: Path | None, suffixes: tuple[str, ...] = (".json",)) -> None:
     """Refuse a path for -o that could not be written, before any work is done."""
-    from duality.render.files import require_writable
+    from duality.report.output.saving import require_writable
 
     if path is not None:
         require_writable(path, suffixes)

@@ -18,21 +18,21 @@ from duality.cli.shared import (
     require_output,
 )
 from duality.cli.svm_data import DataOptions, OnFile, Outcome, on_examples
-from duality.errors import InputError
-from duality.formats.datasets.reading import Dataset, read_dataset
-from duality.proof.reporting import with_proved_bounds
-from duality.proof.result import Proof
-from duality.render.document import Section
-from duality.report.collection import ReportSet
-from duality.solve.attempts import is_installed
+from duality.conic.attempts import is_installed
+from duality.formats.datasets.training_file import Dataset, read_dataset
+from duality.paper.typeset.document import Section
+from duality.report.proof import Proof
+from duality.report.proved_bounds import with_proved_bounds
+from duality.report.report_set import ReportSet
+from duality.runtime.errors import InputError
 from duality.svm.machine import NU_SVC, machine_for
 from duality.svm.model_file import TARGETS, SavedModel, save_model
 from duality.svm.multiclass import pairs_along_C
 from duality.svm.path import along_C
-from duality.svm.proofs import exact_svm, prove_svm, require_provable
-from duality.svm.report import SvmReport
+from duality.svm.solver_choice import is_small, verify
 from duality.svm.solvers.training import NEWTON, SMO
-from duality.svm.verification import is_small, verify
+from duality.svm.svm_proofs import exact_svm, prove_svm, require_provable
+from duality.svm.svm_report import SvmReport
 
 #: With more classes than this, one of our solvers runs alone on each pair.
 _FEW_CLASSES = 4

@@ -8,11 +8,10 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from duality.derive.naming import name_dual_variables
-from duality.derive.program import DualProgram
-from duality.derive.raw import RawDual, derive
+from duality.derive.dual_program import DualProgram
+from duality.derive.raw_dual import RawDual, derive
 from duality.derive.rewrites import simplify
-from duality.errors import InputError
+from duality.derive.variable_names import name_dual_variables
 from duality.model import algebra as al
 from duality.model.arrays import Array
 from duality.model.internals import (
@@ -20,11 +19,12 @@ from duality.model.internals import (
     DivExpression,
     set_value,
 )
-from duality.model.problem import Model
-from duality.model.respelling import Respelling
+from duality.model.safe_spelling import Respelling
 from duality.model.spaces import complete, project
+from duality.model.standard_form import Model
 from duality.model.trees import Substitution, nodes
 from duality.model.values import Point, Values
+from duality.runtime.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cvxpy as cp
 import numpy as np
 
-from duality.derive.rules.base import hermitian_like, like
+from duality.derive.rules.conjugate import hermitian_like, like
 from duality.model.internals import Equality, Inequality
 from duality.model.trees import sides
 

@@ -12,12 +12,10 @@ import numpy as np
 from duality.derive.adjoints import PICKS, Piece, adjoint, places, scatter
 from duality.derive.multipliers import Multiplier, multiplier_of
 from duality.derive.rules import RULES
-from duality.derive.rules.base import Conjugate, Pair, hermitian_like, like
+from duality.derive.rules.conjugate import Conjugate, Pair, hermitian_like, like
 from duality.derive.stationarity import Equation, Picks, by_slice
-from duality.errors import UnsupportedError
 from duality.model import algebra as al
 from duality.model.arrays import Array
-from duality.model.copying import Copier
 from duality.model.internals import (
     Equality,
     Inequality,
@@ -28,9 +26,11 @@ from duality.model.internals import (
     real_form,
     with_args,
 )
-from duality.model.respelling import Respelling
+from duality.model.private_copy import Copier
+from duality.model.safe_spelling import Respelling
 from duality.model.symmetry import is_hermitian
 from duality.model.trees import is_linear_atom, nodes, sides, unwrapped
+from duality.runtime.errors import UnsupportedError
 
 
 @dataclass(frozen=True, eq=False)

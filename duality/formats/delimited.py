@@ -7,9 +7,9 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 
-from duality.errors import InputError
 from duality.formats.numerals import is_missing, is_number
 from duality.formats.text import PathLike
+from duality.runtime.errors import InputError
 
 #: A line number, counting from 1, and the cells of the row that ends on it.
 NumberedRow = tuple[int, list[str]]

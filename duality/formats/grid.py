@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice, pairwise
 
-from duality.errors import InputError
 from duality.formats.delimited import NumberedRow, split_rows
 from duality.formats.numerals import has_decimal_comma, is_missing, is_number, parse_number
 from duality.formats.text import PathLike
-from duality.wording import listed
+from duality.runtime.errors import InputError
+from duality.runtime.messages import listed
 
 #: The layout is judged on this many rows, and the rest are stored this many at a time.
 _BATCH = 256

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Callable, Sequence
 
-from duality.errors import InputError
+from duality.runtime.errors import InputError
 
 _SHEET_ERRORS = {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!"}
 #: Among words, letter case counts: Na, Nan and None are names that people give to things.

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from duality.errors import InputError
+from duality.runtime.errors import InputError
 
 #: A file may hold, or expand to, this many bytes.
 MAX_BYTES = 256 * 2**20

@@ -23,7 +23,7 @@ from duality.model.internals import (
     special_index,
     with_args,
 )
-from duality.model.quadratic import Factor
+from duality.model.quadratic_forms import Factor
 from duality.model.symmetry import conjugate_transpose, is_hermitian, transposed
 from duality.model.trees import literal, structure, transpose_source
 

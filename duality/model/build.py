@@ -5,18 +5,18 @@ from dataclasses import replace
 import cvxpy as cp
 import numpy as np
 
-from duality.errors import InputError, UnsupportedError
-from duality.host import gc_paused, make_room
 from duality.model.arrays import Array
 from duality.model.convexity import require_constraint, require_convex, require_objective
-from duality.model.copying import Copier
 from duality.model.counterpart import is_auxiliary
 from duality.model.internals import Inequality, NegExpression, given_name
 from duality.model.names import entry_names, name_variables
-from duality.model.problem import Block, Model, Source
+from duality.model.private_copy import Copier
 from duality.model.stacking import stack
+from duality.model.standard_form import Block, Model, Source
 from duality.model.trees import Substitution, nodes, sides, variables_in
 from duality.model.values import Values, dense, is_finite
+from duality.runtime.errors import InputError, UnsupportedError
+from duality.runtime.global_state import gc_paused, make_room
 
 #: CVXPY itself cannot build a problem this deep, unless the recursion limit was raised.
 MAX_DEPTH = 1000

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 import cvxpy as cp
 
-from duality.errors import NotConvexError
 from duality.model.internals import Equality, Inequality
-from duality.model.problem import Block
+from duality.model.standard_form import Block
 from duality.model.trees import Substitution, nodes, sides
+from duality.runtime.errors import NotConvexError
 
 
 def require_convex(objective: cp.Expression, sense: float, blocks: Iterable[Block]) -> None:

@@ -15,7 +15,7 @@ import numpy as np
 from duality.model import algebra as al
 from duality.model.arrays import Array
 from duality.model.internals import Equality, Inequality, NumericAtom, Shape, Wrap, register
-from duality.model.respelling import Respelling
+from duality.model.safe_spelling import Respelling
 
 
 def auxiliary(shape: Shape, name: str | None, **attributes: bool) -> cp.Variable:

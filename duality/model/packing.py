@@ -17,12 +17,12 @@ import scipy.sparse as sp
 
 from duality.model import algebra as al
 from duality.model.arrays import Array
-from duality.model.domains import domain
+from duality.model.atom_domains import domain
 from duality.model.internals import Elementwise, Equality, Inequality
 from duality.model.linear import Linear, NotLinear
-from duality.model.problem import Block, Model, Source
-from duality.model.quadratic import Gram
+from duality.model.quadratic_forms import Gram
 from duality.model.spaces import is_plain
+from duality.model.standard_form import Block, Model, Source
 from duality.model.trees import is_linear_atom, nodes
 from duality.model.values import Values
 

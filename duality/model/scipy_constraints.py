@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from duality.errors import InputError
 from duality.model.arrays import Array
+from duality.runtime.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)

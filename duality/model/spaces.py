@@ -6,7 +6,7 @@ import cvxpy as cp
 import numpy as np
 
 from duality.model.arrays import Array
-from duality.model.domains import hermitian_part
+from duality.model.atom_domains import hermitian_part
 
 
 def is_self_adjoint(variable: cp.Variable) -> bool:

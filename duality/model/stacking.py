@@ -23,8 +23,8 @@ from duality.model.internals import (
     coefficients,
     index,
 )
-from duality.model.problem import Block, Source
 from duality.model.spaces import is_plain
+from duality.model.standard_form import Block, Source
 from duality.model.trees import Substitution, is_linear_atom, nodes, variables_in
 
 #: Fewer like constraints than this read better one by one, unless together they bound a variable.

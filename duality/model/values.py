@@ -7,11 +7,11 @@ import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
 
-from duality.errors import InputError
 from duality.model.arrays import Array
-from duality.model.domains import numeric
+from duality.model.atom_domains import numeric
 from duality.model.internals import DivExpression, NegExpression, Promote, Wrap
 from duality.model.trees import is_linear_atom
+from duality.runtime.errors import InputError
 
 #: Values by variable id.
 Point = Mapping[int, Array]

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from duality.model.arrays import Array
-from duality.render.document import Axis, Plot, Series
+from duality.paper.typeset.document import Axis, Plot, Series
 from duality.report.results import ConstraintResult
 
 #: The most points in one series.

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 
-from duality.render.document import Section, Table
+from duality.paper.typeset.document import Section, Table
 
 _ALWAYS = ("duality-toolkit", "cvxpy", "numpy", "scipy")
 _PACKAGES = {"HIGHS": "highspy", "SMO": "numba", "NEWTON": "numba", "GUROBI": "gurobipy"}

@@ -7,22 +7,22 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 import numpy as np
 
-from duality.errors import DualityError
+from duality.conic.run import Run
+from duality.judge.checks import Check
+from duality.judge.evidence import Basis, Evidence
+from duality.judge.verdict import Verdict
 from duality.model.arrays import Array
-from duality.model.directory import BOUND_LABELS, Directory
-from duality.optimality.checks import Check
-from duality.optimality.evidence import Basis, Evidence
-from duality.optimality.verdict import Verdict
-from duality.render.document import Document, Plot, Section, Table
-from duality.render.files import Savable
-from duality.render.markdown import to_markdown
-from duality.render.terminal import to_text
+from duality.model.constraint_lookup import BOUND_LABELS, Directory
+from duality.paper.typeset.document import Document, Plot, Section, Table
 from duality.report import schema, tables
 from duality.report.charts import multiplier_against_slack
 from duality.report.deferred import Deferred
+from duality.report.output.markdown import to_markdown
+from duality.report.output.saving import Savable
+from duality.report.output.terminal import to_text
 from duality.report.provenance import Provenance, provenance
 from duality.report.results import ConstraintResult, LocalResult, SolverResult
-from duality.solve.run import Run
+from duality.runtime.errors import DualityError
 
 if TYPE_CHECKING:
     import cvxpy as cp

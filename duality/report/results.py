@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from duality.judge.checks import Check
+from duality.judge.evidence import Basis
+from duality.judge.verdict import Verdict
 from duality.model.arrays import Array
-from duality.optimality.checks import Check
-from duality.optimality.evidence import Basis
-from duality.optimality.verdict import Verdict
 
 
 @dataclass(frozen=True, eq=False)

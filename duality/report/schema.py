@@ -6,7 +6,7 @@ Each key is also the name of the attribute that it is read from, and that `load`
 from collections.abc import Mapping
 from typing import Any
 
-from duality.optimality.checks import Check
+from duality.judge.checks import Check
 
 _REPORT = (
     *("verdict", "summary", "primal_value", "dual_value", "checks", "point", "evidence"),

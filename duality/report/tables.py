@@ -6,17 +6,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from duality.conic.run import Run
 from duality.model.arrays import Array
-from duality.render.document import Section, Table, figure
-from duality.render.notation import Math
+from duality.paper.typeset.document import Section, Table, figure
+from duality.paper.typeset.notation import Math
 from duality.report.results import ConstraintResult, SolverResult
-from duality.solve.run import Run
-from duality.wording import abridged
+from duality.runtime.messages import abridged
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from duality.model.problem import Source
+    from duality.model.standard_form import Source
 
 #: How many rows of a long table a document shows. The JSON and `to_frame` have them all.
 SHOWN = 10

@@ -8,11 +8,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError
 from typing import Any
 
-from duality.deadline import Deadline
-from duality.errors import DualityError, InputError, UnsupportedError
+from duality.runtime.deadline import Deadline
+from duality.runtime.errors import DualityError, InputError, UnsupportedError
+from duality.runtime.messages import one_line
 from duality.study.jobs import Finish, Job, Result, Task, versions
 from duality.study.processes import WorkerPool
-from duality.wording import one_line
 
 #: Seconds to wait for the scheduler to answer, and for a cluster with no workers to get one.
 _TO_CONNECT, _FOR_A_WORKER = 5, 120

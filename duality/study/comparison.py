@@ -5,15 +5,15 @@ from collections.abc import Mapping
 from dataclasses import astuple, dataclass, fields
 from typing import TYPE_CHECKING, Any
 
-from duality.errors import InputError
-from duality.render import files
-from duality.render.document import Document
-from duality.render.files import Savable
-from duality.render.markdown import to_markdown
-from duality.render.serialization import from_data
-from duality.render.spreadsheet import to_csv
-from duality.render.terminal import to_text
+from duality.paper.typeset.document import Document
+from duality.report.output import saving
+from duality.report.output.markdown import to_markdown
+from duality.report.output.saving import Savable
+from duality.report.output.serialization import from_data
+from duality.report.output.spreadsheet import to_csv
+from duality.report.output.terminal import to_text
 from duality.report.provenance import Provenance
+from duality.runtime.errors import InputError
 from duality.study import summary
 from duality.study.row import Row
 
@@ -55,10 +55,10 @@ class Comparison(Savable):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write it as .csv, .html, .md, .tex, .txt or .json, by the suffix."""
-        path = files.require_writable(path, SUFFIXES)
+        path = saving.require_writable(path, SUFFIXES)
         if path.suffix.lower() == ".csv":
             headers = (each.name for each in fields(Row))
-            files.write_atomically(path, to_csv(headers, map(astuple, self.rows)).encode())
+            saving.write_atomically(path, to_csv(headers, map(astuple, self.rows)).encode())
         else:
             super().save(path)
 

@@ -5,12 +5,12 @@ import json
 from collections.abc import Callable, Mapping
 from dataclasses import astuple, dataclass, field
 
-from duality.errors import InputError
 from duality.formats.text import suffix
 from duality.report.provenance import provenance
+from duality.runtime.errors import InputError
+from duality.runtime.messages import one_line
 from duality.study.row import Failure, Row
 from duality.study.sources import ProblemSource
-from duality.wording import one_line
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from duality.errors import InputError
-from duality.render.serialization import from_data, to_json
+from duality.report.output.serialization import from_data, to_json
+from duality.runtime.errors import InputError
 from duality.study.jobs import Result
 from duality.study.opened_files import file_hash
 from duality.study.row import Row

@@ -8,7 +8,7 @@ import math
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 
-from duality.render.document import Axis, Plot, Series
+from duality.paper.typeset.document import Axis, Plot, Series
 from duality.study.row import Row
 
 #: Below this many seconds, a time says more about the machine than about the solver.

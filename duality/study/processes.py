@@ -12,8 +12,8 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
 from typing import Any
 
-from duality.errors import DualityError
-from duality.pipes import ending, relay, send, start
+from duality.runtime.errors import DualityError
+from duality.runtime.pipes import ending, relay, send, start
 from duality.study.jobs import Finish, Job, Result, Task
 from duality.study.worker import TICK, kill_run, serve
 

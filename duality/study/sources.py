@@ -14,13 +14,13 @@ from typing import Any, TypeAlias
 
 import cvxpy as cp
 
-from duality.errors import InputError
-from duality.formats.problems.models import as_problem, is_foreign
-from duality.formats.problems.reading import DATA_SUFFIXES
+from duality.formats.problems.other_tools import as_problem, is_foreign
+from duality.formats.problems.problem_file import DATA_SUFFIXES
 from duality.formats.text import PathLike, read_bytes, suffix
-from duality.model.digest import fingerprint
+from duality.model.hashes import fingerprint
 from duality.model.internals import next_id
-from duality.wording import one_line
+from duality.runtime.errors import InputError
+from duality.runtime.messages import one_line
 
 Problem: TypeAlias = PathLike | cp.Problem
 Problems: TypeAlias = Problem | Iterable[Problem] | Mapping[str, Problem]

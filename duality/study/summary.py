@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import get_args
 
-from duality.render.document import Part, Section, Table, figure
+from duality.paper.typeset.document import Part, Section, Table, figure
+from duality.runtime.messages import counted
 from duality.study import performance_profile
 from duality.study.row import Failure, Row
-from duality.wording import counted
 
 #: How many rows of a long table a document shows.
 _SHOWN = 20

@@ -9,19 +9,19 @@ from dataclasses import replace
 from functools import partial
 from numbers import Integral
 
-from duality.errors import InputError
-from duality.optimality.tolerances import DEFAULT_TOL
-from duality.pipes import INSIDE_A_RUN
+from duality.conic.attempts import is_installed, solver_name
+from duality.conic.budget import Budget
+from duality.conic.solvers import BACKENDS
+from duality.model.tolerances import DEFAULT_TOL
 from duality.report.provenance import provenance
-from duality.solve.attempts import is_installed, solver_name
-from duality.solve.backends import BACKENDS
-from duality.solve.budget import Budget
+from duality.runtime.errors import InputError
+from duality.runtime.pipes import INSIDE_A_RUN
 from duality.study.cluster import run_on_cluster
 from duality.study.comparison import Comparison
 from duality.study.jobs import Finish, Job, Result, RunSettings
 from duality.study.journal import Journal
 from duality.study.processes import run_locally
-from duality.study.progress import note, showing_progress
+from duality.study.progress_bar import note, showing_progress
 from duality.study.row import Row
 from duality.study.sources import Problems, collect
 

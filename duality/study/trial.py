@@ -10,21 +10,21 @@ from pathlib import Path
 import cvxpy as cp
 import numpy as np
 
-from duality.api.verdicts import verify
-from duality.errors import DualityError, InputError, UnsupportedError
-from duality.formats.problems.reading import read
+from duality.api.verify_and_check import verify
+from duality.conic.run import Run
+from duality.conic.solvers import BACKENDS
+from duality.formats.problems.problem_file import read
 from duality.formats.text import read_bytes, suffix
-from duality.host import quietly
-from duality.optimality.checks import Check
-from duality.optimality.verdict import Decision, Verdict
-from duality.solve.backends import BACKENDS
-from duality.solve.run import Run
-from duality.study.defaults import Judgement, at_own_defaults
+from duality.judge.checks import Check
+from duality.judge.verdict import Decision, Verdict
+from duality.runtime.errors import DualityError, InputError, UnsupportedError
+from duality.runtime.global_state import quietly
+from duality.runtime.messages import one_line
 from duality.study.jobs import Result, Task
 from duality.study.opened_files import watch_opened_files
 from duality.study.row import Row
+from duality.study.solver_defaults import Judgement, at_own_defaults
 from duality.study.sources import unpack
-from duality.wording import one_line
 
 #: A file that was read, with its hash; or a result, and whether it is the last.
 Message = tuple[str, str] | tuple[Result, bool]

@@ -18,8 +18,8 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import IO, Any
 
-from duality.deadline import Deadline
-from duality.pipes import ending, relay, send
+from duality.runtime.deadline import Deadline
+from duality.runtime.pipes import ending, relay, send
 from duality.study.jobs import Result, Task
 
 #: How often a wait looks up to see whether it is still wanted, in seconds.

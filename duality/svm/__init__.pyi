@@ -1,10 +1,10 @@
-from .auditing import AuditReport as AuditReport
-from .auditing import audit as audit
 from .classifier import Classifier as Classifier
 from .estimator import SVC as SVC
 from .estimator import SVR as SVR
 from .estimator import NuSVC as NuSVC
 from .estimator import OneClassSVM as OneClassSVM
-from .proofs import prove as prove
-from .report import SvmReport as SvmReport
-from .verification import verify as verify
+from .model_audit import AuditReport as AuditReport
+from .model_audit import audit as audit
+from .solver_choice import verify as verify
+from .svm_proofs import prove as prove
+from .svm_report import SvmReport as SvmReport

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from duality.errors import DualityError, InputError
 from duality.model.arrays import Array
+from duality.runtime.errors import DualityError, InputError
+from duality.svm.arguments import as_points
 from duality.svm.gap import Fit
-from duality.svm.inputs import as_points
 from duality.svm.kernels.kernel import FeatureMap, Kernel, mapped
 from duality.svm.machine import NU_SVC, ONE_CLASS, SVC, SVR
 from duality.svm.partition import OUTSIDE, UNDECIDED, Partition

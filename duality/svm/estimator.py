@@ -17,14 +17,14 @@ import numpy as np
 from sklearn.base import OutlierMixin, RegressorMixin
 
 from duality.model.arrays import Array
-from duality.optimality.tolerances import ROUNDING
-from duality.svm.inputs import ClassWeight, values_of
+from duality.model.tolerances import ROUNDING
+from duality.svm.arguments import ClassWeight, values_of
+from duality.svm.estimators.base import Estimator
+from duality.svm.estimators.voting import Voting
 from duality.svm.kernels.gram import as_dense
 from duality.svm.kernels.kernel import KernelFunction
 from duality.svm.machine import Machine, machine_for
 from duality.svm.sample import Training
-from duality.svm.stand_in.base import Estimator
-from duality.svm.stand_in.voting import Voting
 
 
 class SVC(Voting):

@@ -5,18 +5,18 @@ from functools import cached_property
 
 import numpy as np
 
+from duality.judge import svm_bounds
+from duality.judge.checks import Check
+from duality.judge.evidence import Evidence
 from duality.model.arrays import Array
-from duality.optimality import machines
-from duality.optimality.checks import Check
-from duality.optimality.evidence import Evidence
-from duality.optimality.tolerances import ROUNDING
-from duality.svm.checks import fit_checks, for_the_judge
+from duality.model.tolerances import ROUNDING
 from duality.svm.classifier import Classifier
+from duality.svm.fit_checks import fit_checks, for_the_judge
 from duality.svm.gap import Fit
 from duality.svm.kernels.definiteness import not_psd, require_symmetric
 from duality.svm.machine import ONE_CLASS
-from duality.svm.original.guard import Answer, Mismatch, answer_mismatch
-from duality.svm.original.problem import Original
+from duality.svm.original.answer_check import Answer, Mismatch, answer_mismatch
+from duality.svm.original.textbook_svm import Original
 from duality.svm.partition import Partition, partition_of
 from duality.svm.sample import Sample
 
@@ -43,13 +43,13 @@ class Instance:
         K = sample.problem.gram.block(rows, rows)
         require_symmetric(K, sample.rows[rows])
         diagonal = K.diagonal().copy()
-        if (distance := machines.distance_from_psd(K)) is None:
+        if (distance := svm_bounds.distance_from_psd(K)) is None:
             np.fill_diagonal(K, diagonal)
             raise not_psd(K)
         return cls(sample, original, distance if len(rows) == len(sample.y) else np.inf)
 
     @cached_property
-    def svm(self) -> machines.Svm:
+    def svm(self) -> svm_bounds.Svm:
         """The problem for the judge. A regression has each row twice, which doubles distances."""
         return for_the_judge(self.sample.problem, self.sample.machine.copies * self.distance)
 
@@ -73,7 +73,7 @@ class Instance:
 
     def evidence(self, fit: Fit, tol: float) -> Evidence:
         """The judge's bounds from a fit of ours, and the fit's checks."""
-        upper, lower = machines.upper_bound(self.svm, fit), machines.lower_bound(self.svm, fit)
+        upper, lower = svm_bounds.upper_bound(self.svm, fit), svm_bounds.lower_bound(self.svm, fit)
         checks = fit_checks(fit, tol)
         evidence = Evidence(tol=tol, scale=fit.scale, checks=checks, upper=upper, lower=lower)
         width = abs(upper.high - lower.low) / fit.scale if upper and lower else np.inf
@@ -86,7 +86,7 @@ class Instance:
 
     def partition(self, fit: Fit) -> Partition:
         """Where each row lies at the optimum, as far as the judge's bounds show."""
-        upper, lower = machines.upper_bound(self.svm, fit), machines.lower_bound(self.svm, fit)
+        upper, lower = svm_bounds.upper_bound(self.svm, fit), svm_bounds.lower_bound(self.svm, fit)
         doubt = upper.error - fit.gap_error + lower.error if upper and lower else np.inf
         return partition_of(self.sample, fit, doubt)
 

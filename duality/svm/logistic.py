@@ -11,8 +11,8 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.linear_model import LogisticRegression
 
+from duality.judge.svm_bounds import LogisticLoss
 from duality.model.arrays import Array
-from duality.optimality.machines import LogisticLoss
 
 #: Up to this many unknowns, Newton's method factors its system.
 _FACTORED = 1500

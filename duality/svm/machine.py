@@ -16,8 +16,8 @@ from numbers import Real
 
 import numpy as np
 
-from duality.errors import InputError, UnsupportedError
 from duality.model.arrays import Array
+from duality.runtime.errors import InputError, UnsupportedError
 
 SVC, NU_SVC, SVR, ONE_CLASS = KINDS = "svc", "nu-svc", "svr", "one-class"
 #: The names of ξ for each copy of the rows.

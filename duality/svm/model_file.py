@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from duality.errors import DualityError, InputError
-from duality.formats.datasets.reading import Encoding
+from duality.formats.datasets.training_file import Encoding
 from duality.formats.text import PathLike, read_json
-from duality.render.files import write_atomically
-from duality.render.serialization import from_data
-from duality.svm.inputs import as_points
+from duality.report.output.saving import write_atomically
+from duality.report.output.serialization import from_data
+from duality.runtime.errors import DualityError, InputError
+from duality.svm.arguments import as_points
 from duality.svm.kernels.kernel import kernel_for
 from duality.svm.machine import KINDS, ONE_CLASS, SVR
 from duality.svm.predictor import Predictor

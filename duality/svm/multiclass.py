@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from duality.judge.verdict import Verdict
 from duality.model.arrays import Array
-from duality.optimality.verdict import Verdict
-from duality.render.document import Section, Table, figure
-from duality.report.collection import ReportSet
-from duality.svm.inputs import as_points, class_factors
+from duality.paper.typeset.document import Section, Table, figure
+from duality.report.report_set import ReportSet
+from duality.svm.arguments import as_points, class_factors
 from duality.svm.kernels.kernel import kernel_for
 from duality.svm.one_vs_one import pair_classes
-from duality.svm.report import SvmReport
 from duality.svm.scoring import accuracy_sentence
+from duality.svm.svm_report import SvmReport
 
 #: A table of true against predicted classes is shown for at most this many.
 _TABLED = 12

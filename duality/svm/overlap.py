@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from duality.judge.evidence import Bound
+from duality.judge.svm_bounds import overlap_bound, overlap_error
 from duality.model.arrays import Array
-from duality.optimality.evidence import Bound
-from duality.optimality.machines import overlap_bound, overlap_error
-from duality.optimality.tolerances import KERNEL_SIGNAL, ROUNDING
+from duality.model.tolerances import KERNEL_SIGNAL, ROUNDING
 from duality.svm.kernels.gram import as_dense
 from duality.svm.sample import Sample
 from duality.svm.solvers.duplicates import first_equal_rows

@@ -6,13 +6,13 @@ from typing import Literal
 
 import numpy as np
 
-from duality.optimality.verdict import Verdict
-from duality.render.document import Axis, Plot, Section, Series, Table, figure
+from duality.judge.verdict import Verdict
+from duality.paper.typeset.document import Axis, Plot, Section, Series, Table, figure
 from duality.report import tables
-from duality.report.collection import ReportSet
+from duality.report.report_set import ReportSet
 from duality.svm.machine import SVR
 from duality.svm.partition import BOUND, FREE
-from duality.svm.report import SvmReport
+from duality.svm.svm_report import SvmReport
 
 
 def along_C(name: str, values: Sequence[float], reports: Sequence[SvmReport]) -> ReportSet:

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from duality.errors import InputError
 from duality.model.arrays import Array
-from duality.svm.inputs import ClassWeight, upper_bounds_of
+from duality.runtime.errors import InputError
+from duality.runtime.messages import listed
+from duality.svm.arguments import ClassWeight, upper_bounds_of
+from duality.svm.general_form import SvmProblem
+from duality.svm.kernels.dot_product import Linear
 from duality.svm.kernels.gram import KernelMatrix, Selection
 from duality.svm.kernels.kernel import Kernel
-from duality.svm.kernels.linear import Linear
 from duality.svm.machine import ONE_CLASS, Machine
-from duality.svm.problem import SvmProblem
-from duality.wording import listed
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from duality.model.arrays import Array
-from duality.render.document import Section, Table, figure
+from duality.paper.typeset.document import Section, Table, figure
 from duality.svm.classifier import Classifier
 from duality.svm.machine import ONE_CLASS, SVR
 from duality.svm.partition import BOUND
-from duality.svm.report import SvmReport, with_section
 from duality.svm.sample import Sample
+from duality.svm.svm_report import SvmReport, with_section
 
 
 def accuracy_sentence(is_right: Array, name: str) -> str:

@@ -13,7 +13,7 @@ from typing import TypeVar
 
 import numba
 
-from duality.host import blas, one_blas_thread
+from duality.runtime.global_state import blas, one_blas_thread
 
 T = TypeVar("T")
 

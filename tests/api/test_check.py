@@ -6,11 +6,11 @@ import pytest
 from problems_with_duals import PAIRS, maximize, minimize
 
 import duality
-from duality.derive.raw import derive
+from duality.conic import cones
+from duality.derive.raw_dual import derive
+from duality.judge.points import DualPoint, PrimalPoint
+from duality.judge.rays import Descent, _is_descent, contradiction
 from duality.model.build import build_model
-from duality.optimality import cones
-from duality.optimality.points import DualPoint, PrimalPoint
-from duality.optimality.rays import Descent, _is_descent, contradiction
 
 x = cp.Variable(2, name="x")
 floor, cap = (x >= np.array([1.0, 2.0])).set_label("floor"), (x <= 5).set_label("cap")

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import duality
-from duality.host import muted, quietly
+from duality.runtime.global_state import muted, quietly
 
 
 def state():

@@ -10,7 +10,7 @@ import scipy.sparse as sp
 from problems_with_duals import PAIRS, maximize, minimize, optimum, size
 
 import duality
-from duality.solve import attempts, backends
+from duality.conic import attempts, solvers
 
 x, v = cp.Variable(name="x"), cp.Variable(3, name="v")
 QP = minimize(cp.square(x - 3), x <= 1)
@@ -107,7 +107,7 @@ def test_any_solver_that_cvxpy_has_works_by_name():
 
 
 def swap(monkeypatch, name, adapter):
-    monkeypatch.setitem(backends.BACKENDS, name, replace(backends.BACKENDS[name], adapter=adapter))
+    monkeypatch.setitem(solvers.BACKENDS, name, replace(solvers.BACKENDS[name], adapter=adapter))
 
 
 CURVED = minimize(x, cp.square(x - 3) <= 1)
@@ -124,7 +124,7 @@ def test_a_solvers_exception_is_one_failed_attempt(monkeypatch):
 @pytest.mark.parametrize("claim", ["optimal", "infeasible", "unbounded"])
 def test_a_false_claim_is_caught(monkeypatch, claim):
     def lie(form, *_):
-        return backends.Answer(claim, np.full(len(form.q), 3.0), np.ones(len(form.b)))
+        return solvers.Answer(claim, np.full(len(form.q), 3.0), np.ones(len(form.b)))
 
     swap(monkeypatch, "CLARABEL", lie)
     assert duality.verify(CURVED, solver="CLARABEL").verdict == "inconclusive"

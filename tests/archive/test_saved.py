@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import duality
-from duality.proof.checker import check
+from duality.judge.proof.checker import check
 from duality.study import jobs, sweep
 
 SAVED = Path(__file__).parents[1] / "saved"

@@ -14,8 +14,8 @@ import pytest
 import scipy.sparse as sp
 
 import duality
-from duality.proof.checker import check
-from duality.svm.proofs import exact_svm, prove_svm
+from duality.judge.proof.checker import check
+from duality.svm.svm_proofs import exact_svm, prove_svm
 
 INF = math.inf
 MODEL = "import cvxpy as cp\nx = cp.Variable()\nproblem = cp.Problem(cp.Minimize(x), [{} * x >= 1])"
@@ -48,7 +48,7 @@ def test_a_proof_is_saved_and_rechecked(run):
         "highspy",
         "clarabel",
         "duality.derive",
-        "duality.proof.translation",
+        "duality.judge.proof.translation",
     ):
         assert name not in loaded
 

@@ -9,10 +9,10 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import duality
-from duality.derive.raw import derive
+from duality.derive.raw_dual import derive
+from duality.judge.points import DualPoint, PrimalDualPair, PrimalPoint
 from duality.model.build import build_model
 from duality.model.spaces import project
-from duality.optimality.points import DualPoint, PrimalDualPair, PrimalPoint
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 #: For the tests that make several verdicts on each example.

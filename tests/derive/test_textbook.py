@@ -66,7 +66,7 @@ def test_the_svm_point_comes_from_the_dual_alone(monkeypatch):
     with pytest.raises(duality.DualityError, match="not solved yet"):
         dual.primal_point()
     optimum(dual.problem), optimum(primal)
-    monkeypatch.setattr("duality.model.problem.Model.problem", None)
+    monkeypatch.setattr("duality.model.standard_form.Model.problem", None)
     for variable in primal.variables():
         assert dual.primal_point()[variable] == pytest.approx(variable.value, abs=1e-5)
 

@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.io.arff import loadarff
 
-from duality.errors import InputError
 from duality.formats.datasets import arff
-from duality.formats.datasets.reading import read_dataset
+from duality.formats.datasets.training_file import read_dataset
+from duality.runtime.errors import InputError
 
 
 @pytest.fixture

@@ -17,10 +17,10 @@ from scipy import sparse
 from sklearn.datasets import dump_svmlight_file
 from sklearn.preprocessing import StandardScaler
 
-from duality.errors import InputError
 from duality.formats import text
 from duality.formats.datasets import samples, workbooks
-from duality.formats.datasets.reading import read_dataset
+from duality.formats.datasets.training_file import read_dataset
+from duality.runtime.errors import InputError
 
 
 @pytest.fixture

@@ -7,9 +7,9 @@ import shlex
 import pytest
 from scipy import sparse
 
-from duality.errors import InputError
 from duality.formats.datasets import samples
-from duality.formats.datasets.reading import Encoding, read_dataset
+from duality.formats.datasets.training_file import Encoding, read_dataset
+from duality.runtime.errors import InputError
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import duality
 from duality.formats import text
-from duality.formats.datasets.reading import read_dataset
+from duality.formats.datasets.training_file import read_dataset
 
 
 @pytest.fixture

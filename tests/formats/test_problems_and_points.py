@@ -10,7 +10,7 @@ from problems_with_duals import optimum
 
 import duality
 from duality.formats import text
-from duality.formats.points.reading import read_point_file
+from duality.formats.points.point_file import read_point_file
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import pytest
 from atom_cases import CASES, sample
 
 from duality.model import internals
-from duality.model.copying import INLINED
+from duality.model.private_copy import INLINED
 from duality.model.trees import nodes
 from duality.model.values import dense
 

@@ -8,7 +8,7 @@ import scipy.sparse as sp
 import duality
 from duality.model import packing, stacking
 from duality.model.build import build_model
-from duality.model.digest import model_digest
+from duality.model.hashes import model_digest
 from duality.model.values import Values
 
 RANDOM = np.random.default_rng(0)

@@ -13,8 +13,8 @@ from sklearn import datasets, svm
 from svm_reference import noisy
 
 import duality
-from duality.exposition.paper import PaperModel
-from duality.render.document import Axis, Plot
+from duality.paper.printed_model import PaperModel
+from duality.paper.typeset.document import Axis, Plot
 from duality.report.charts import scatter_series
 
 RAGGED = {"caption": "", "x": {"label": ""}, "y": {"label": ""}}

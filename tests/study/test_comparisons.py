@@ -12,18 +12,18 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from duality.errors import DualityError, InputError
-from duality.model.digest import fingerprint
-from duality.render.serialization import to_json
+from duality.conic.answer import Answer
+from duality.conic.solvers import BACKENDS, Backend
+from duality.model.hashes import fingerprint
+from duality.report.output.serialization import to_json
 from duality.report.provenance import provenance
-from duality.solve.answer import Answer
-from duality.solve.backends import BACKENDS, Backend
+from duality.runtime.errors import DualityError, InputError
 from duality.study import performance_profile
 from duality.study.comparison import Comparison
-from duality.study.defaults import at_own_defaults
 from duality.study.jobs import Job, Result, RunSettings
 from duality.study.journal import Journal
 from duality.study.row import Row
+from duality.study.solver_defaults import at_own_defaults
 from duality.study.sources import collect, pack, unpack
 from duality.study.sweep import compare
 

@@ -12,7 +12,7 @@ import psutil
 import pytest
 from distributed import LocalCluster
 
-from duality.errors import DualityError
+from duality.runtime.errors import DualityError
 from duality.study import cluster
 from duality.study.jobs import RunSettings, Task
 from duality.study.sweep import compare

@@ -12,13 +12,13 @@ from sklearn.metrics.pairwise import rbf_kernel
 from svm_reference import noisy
 
 import duality
-from duality.optimality import machines
-from duality.optimality.machines import LogisticLoss, Svm, distance_from_psd, overlap_bound
-from duality.svm import fitting, instance
+from duality.judge import svm_bounds
+from duality.judge.svm_bounds import LogisticLoss, Svm, distance_from_psd, overlap_bound
+from duality.svm import instance, own_solvers
 from duality.svm.gap import Fit
-from duality.svm.original.guard import Answer, OriginalLogistic, answer_mismatch
-from duality.svm.original.kernels import PlainKernel
-from duality.svm.original.problem import Original
+from duality.svm.original.answer_check import Answer, OriginalLogistic, answer_mismatch
+from duality.svm.original.plain_kernels import PlainKernel
+from duality.svm.original.textbook_svm import Original
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 SOLVERS = pytest.mark.parametrize("solver", ["SMO", "OSQP"])
@@ -36,17 +36,21 @@ def witness(alpha, w=1.0, b=1.0):
 
 def test_the_two_bounds():
     best = witness([0.5, 0.5, 0])
-    assert machines.upper_bound(THREE, best).value == machines.lower_bound(THREE, best).value == 0.5
+    assert (
+        svm_bounds.upper_bound(THREE, best).value
+        == svm_bounds.lower_bound(THREE, best).value
+        == 0.5
+    )
     # Two rows miss their margin by ½, at a price of 10; a hard margin doubles w instead.
     halved, hard = (
         witness([0.25, 0.25, 0], 0.5, 0.5),
         replace(THREE, upper_bounds=np.full(3, np.inf)),
     )
-    assert machines.upper_bound(THREE, halved).value == 10.125
-    assert machines.lower_bound(THREE, halved).value == 0.375
-    assert machines.upper_bound(hard, halved).value == 0.5
-    assert machines.upper_bound(hard, witness([0, 0, 0], -1.0)) is None
-    assert not machines.claimed_value(hard, halved, np.full(3, 1e-6)).is_feasible
+    assert svm_bounds.upper_bound(THREE, halved).value == 10.125
+    assert svm_bounds.lower_bound(THREE, halved).value == 0.375
+    assert svm_bounds.upper_bound(hard, halved).value == 0.5
+    assert svm_bounds.upper_bound(hard, witness([0, 0, 0], -1.0)) is None
+    assert not svm_bounds.claimed_value(hard, halved, np.full(3, 1e-6)).is_feasible
 
 
 @pytest.mark.parametrize(
@@ -60,7 +64,7 @@ def test_the_two_bounds():
     ],
 )
 def test_an_infeasible_alpha_gives_no_bound(alpha, mass):
-    assert machines.lower_bound(replace(THREE, mass=mass), witness(alpha)) is None
+    assert svm_bounds.lower_bound(replace(THREE, mass=mass), witness(alpha)) is None
 
 
 def test_an_overlap_must_cancel():
@@ -185,7 +189,7 @@ def test_an_infeasible_answer_of_ours_has_no_dual_value(monkeypatch):
     def unbalanced(sample, solver, monitor, start):
         return Fit.at(sample.problem, SIGNS * [0.5, 0.5, 1e-10], np.ones(1))
 
-    monkeypatch.setattr(fitting, "train", unbalanced)
+    monkeypatch.setattr(own_solvers, "train", unbalanced)
     report = duality.svm.verify(POINTS, SIGNS, C=10, solver="SMO")
     failed = {name for name, check in report.checks.items() if not check.passed}
     assert failed >= {"strong_duality", "dual_feasibility"}

@@ -13,7 +13,7 @@ from svm_reference import noisy
 
 import duality
 from duality.svm import verify
-from duality.svm.checks import fit_checks
+from duality.svm.fit_checks import fit_checks
 from duality.svm.gap import Fit
 from duality.svm.kernels.kernel import Kernel
 from duality.svm.machine import Machine

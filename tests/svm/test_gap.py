@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from svm_reference import noisy, sample_of
 
 import duality
-from duality.svm import fitting
-from duality.svm.checks import fit_checks
+from duality.svm import own_solvers
+from duality.svm.fit_checks import fit_checks
 from duality.svm.gap import Fit
 from duality.svm.partition import partition_of
 from duality.svm.solvers.training import train
@@ -43,7 +43,7 @@ def test_our_own_solver_is_not_believed(monkeypatch):
     def liar(sample, solver, monitor, start):
         return Fit(sample.problem, sample.y * 0.9, sample.y, 0.0)
 
-    monkeypatch.setattr(fitting, "train", liar)
+    monkeypatch.setattr(own_solvers, "train", liar)
     report = duality.svm.verify([[0], [1]], [0, 1], kernel="rbf", C=5, solver="SMO")
     assert (report.verdict, report.runs[0].status) == ("inconclusive", "optimal")
     assert report.runs[0].finding == "feasible"

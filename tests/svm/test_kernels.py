@@ -10,10 +10,10 @@ from svm_reference import noisy, objectives
 
 import duality
 from duality.svm import instance
-from duality.svm.inputs import as_points
+from duality.svm.arguments import as_points
 from duality.svm.kernels import rows
 from duality.svm.kernels.centring import centred_sparse
-from duality.svm.kernels.exponential import exponentiate
+from duality.svm.kernels.fast_exp import exponentiate
 from duality.svm.kernels.kernel import Kernel, kernel_for
 
 SOLVERS = pytest.mark.parametrize("solver", ["OSQP", "ECOS", "SMO"])

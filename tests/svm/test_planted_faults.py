@@ -16,12 +16,12 @@ from sklearn.metrics.pairwise import rbf_kernel
 from svm_reference import noisy
 
 import duality
-from duality.svm import logistic, overlap, sample, verification
-from duality.svm.auditors import linear_models
-from duality.svm.kernels import gram, kernel, linear
+from duality.svm import logistic, overlap, sample, solver_choice
+from duality.svm.audits import linear_models
+from duality.svm.kernels import dot_product, gram, kernel
 from duality.svm.machine import Machine
-from duality.svm.original.kernels import PlainKernel
-from duality.svm.qp import verification as qp
+from duality.svm.original.plain_kernels import PlainKernel
+from duality.svm.qp import general_solvers
 from duality.svm.sample import Sample, Training
 from duality.svm.solvers import duplicates, training
 
@@ -100,13 +100,13 @@ def with_a_wrong_entry(matrix):
 
 def wrong_centre(monkeypatch):
     """The intercept is moved back by another centre than the data was moved by."""
-    right = linear.Linear.__init__
+    right = dot_product.Linear.__init__
 
     def build(self, X, movable):
         right(self, X, movable)
         self.centre = self.centre + 0.1
 
-    monkeypatch.setattr(linear.Linear, "__init__", build)
+    monkeypatch.setattr(dot_product.Linear, "__init__", build)
 
 
 def in_sample(change):
@@ -122,7 +122,7 @@ def in_targets(change):
 
 
 def in_table(change):
-    return after(qp, "feature_table", lambda table: replace(table, X=change(table.X)))
+    return after(general_solvers, "feature_table", lambda table: replace(table, X=change(table.X)))
 
 
 #: name: the fault, and the cases that go through its rewrite
@@ -140,7 +140,7 @@ FAULTS = {
     "swapped bounds": (after(sample, "upper_bounds_of", swapped), ["linear", "rbf"]),
     "a row of weight 0": (after(sample, "upper_bounds_of", lambda C: C + (C == 0)), ["linear"]),
     "a wrong centre": (wrong_centre, ["linear", "svr"]),
-    "centring's sign": (after(linear, "centred", lambda table: -table), ["linear", "svr"]),
+    "centring's sign": (after(dot_product, "centred", lambda table: -table), ["linear", "svr"]),
     "a lost level": (in_targets(lambda signs, t, level: (signs, t, 0.0)), ["svr", "svr rbf"]),
     "epsilon's sign": (
         in_targets(lambda signs, t, level: (signs, t + 0.6 * signs, level)),
@@ -235,7 +235,7 @@ def test_a_fault_in_centring_a_logistic_regression(monkeypatch):
 
 
 def test_a_fault_in_a_feature_map(monkeypatch):
-    after(verification, "_in_features", lambda s: replace(s, X=2 * s.X))(monkeypatch)
+    after(solver_choice, "_in_features", lambda s: replace(s, X=2 * s.X))(monkeypatch)
     assert is_stopped(duality.svm.verify(X - 30, y, feature_map=lambda x: x**2, solver="SMO"))
 
 

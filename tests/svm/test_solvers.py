@@ -20,9 +20,9 @@ from duality.svm.gap import Fit
 from duality.svm.kernels.gram import Selection
 from duality.svm.kernels.rbf import rbf
 from duality.svm.solvers import cholesky, line_search, newton_system, watch
-from duality.svm.solvers.cache import RowCache
+from duality.svm.solvers.augmented_lagrangian import newton
 from duality.svm.solvers.duplicates import first_equal_rows
-from duality.svm.solvers.newton import newton
+from duality.svm.solvers.free_row_cache import RowCache
 from duality.svm.solvers.primal_dual import primal_dual_optimum
 from duality.svm.solvers.smo_steps import take_steps
 from duality.svm.solvers.subproblem import Subproblem, violation_of

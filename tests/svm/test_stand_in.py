@@ -15,15 +15,15 @@ from svm_reference import noisy, objectives
 
 from duality.svm import SVC, NuSVC, audit, verify
 from duality.svm.advice import remedies
+from duality.svm.estimators import kernel_sources, many_fits, pairwise
+from duality.svm.estimators.probability import coupled, sigmoids
 from duality.svm.kernels.kernel import Kernel
 from duality.svm.machine import Machine
-from duality.svm.stand_in import pairwise, solving, sources
-from duality.svm.stand_in.probability import coupled, sigmoids
 
 
 @pytest.fixture
 def only_compiled(monkeypatch):
-    monkeypatch.setattr(solving, "_solve_alone", lambda *_: pytest.fail("Python had to finish"))
+    monkeypatch.setattr(many_fits, "_solve_alone", lambda *_: pytest.fail("Python had to finish"))
 
 
 @given(
@@ -79,11 +79,11 @@ def test_every_way_to_the_pairs_gives_one_model(way, kernel, kind, monkeypatch):
     options |= {"decision_function_shape": "ovo"}
     usual = kind(**options).fit(X + 50, y)
     if way == "stored":
-        monkeypatch.setattr(sources, "_NARROW", 0)
+        monkeypatch.setattr(kernel_sources, "_NARROW", 0)
     if way == "batches":
         monkeypatch.setattr(pairwise, "_ENTRIES", 70)
     if way == "python":
-        monkeypatch.setattr(solving, "plan_for", lambda *_: None)
+        monkeypatch.setattr(many_fits, "plan_for", lambda *_: None)
     other = kind(**options, cache_size=0.001 if way == "no_room" else 200).fit(X + 50, y)
     assert other.decision_function(X + 50) == pytest.approx(
         usual.decision_function(X + 50), abs=1e-6

@@ -11,8 +11,8 @@ import duality
 from duality.derive.derivation import derive_dual
 from duality.model.build import build_model
 from duality.svm.qp import formulations
+from duality.svm.qp.classifier_recovery import agreement_of
 from duality.svm.qp.formulations import FeatureTable, compare_duals
-from duality.svm.qp.recovery import agreement_of
 
 BOTH = pytest.mark.parametrize("solver", ["OSQP", "ECOS"])
 ALL = pytest.mark.parametrize("solver", ["OSQP", "ECOS", "SMO", "NEWTON"])

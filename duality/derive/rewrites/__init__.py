@@ -1,7 +1,7 @@
 """Named rewrites that turn the raw dual into the textbook's. Each records how to undo it."""
 
-from duality.derive.program import DualProgram
-from duality.derive.raw import RawDual
+from duality.derive.dual_program import DualProgram
+from duality.derive.raw_dual import RawDual
 from duality.derive.rewrites.arrange import arrange
 from duality.derive.rewrites.maximize_out import maximize_out
 from duality.derive.rewrites.merge import merge_pairs

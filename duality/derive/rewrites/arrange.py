@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import cvxpy as cp
 
-from duality.derive.program import Condition, DualProgram, Step
+from duality.derive.dual_program import Condition, DualProgram, Step
 from duality.model import algebra as al
 from duality.model.internals import Equality, Inequality, NegExpression, Promote, Shape
 from duality.model.trees import literal, structure

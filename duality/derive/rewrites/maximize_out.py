@@ -9,7 +9,7 @@ import math
 
 import cvxpy as cp
 
-from duality.derive.program import Condition, DualProgram, Step
+from duality.derive.dual_program import Condition, DualProgram, Step
 from duality.model import algebra as al
 from duality.model.internals import Inequality, with_args
 from duality.model.trees import Substitution, is_linear_atom, literal, nodes, variables_in

@@ -8,8 +8,8 @@ from itertools import combinations
 
 import cvxpy as cp
 
-from duality.derive.families import membership, successor
-from duality.derive.program import Condition, DualProgram, Step
+from duality.derive.dual_program import Condition, DualProgram, Step
+from duality.derive.variable_groups import membership, successor
 from duality.model import algebra as al
 from duality.model.internals import Inequality
 from duality.model.spaces import is_self_adjoint

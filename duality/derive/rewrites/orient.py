@@ -2,8 +2,8 @@
 
 import cvxpy as cp
 
-from duality.derive.families import successor
-from duality.derive.program import DualProgram, Replacement, Step
+from duality.derive.dual_program import DualProgram, Replacement, Step
+from duality.derive.variable_groups import successor
 from duality.model.internals import Equality, Inequality, given_name
 
 

@@ -12,13 +12,13 @@ from typing import NamedTuple
 
 import cvxpy as cp
 
-from duality.derive.families import families, family_of, is_kept
-from duality.derive.program import Condition, DualProgram, Step
-from duality.derive.raw import RawDual
-from duality.derive.rules.base import is_fixed
+from duality.derive.dual_program import Condition, DualProgram, Step
+from duality.derive.raw_dual import RawDual
+from duality.derive.rules.conjugate import is_fixed
+from duality.derive.variable_groups import families, family_of, is_kept
 from duality.model import algebra as al
 from duality.model.internals import DivExpression, Equality, Promote
-from duality.model.quadratic import Factor, Gram
+from duality.model.quadratic_forms import Factor, Gram
 from duality.model.spaces import is_self_adjoint
 from duality.model.symmetry import is_hermitian
 from duality.model.trees import has_parameters, structure, transpose_source, variables_in

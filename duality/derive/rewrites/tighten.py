@@ -9,11 +9,11 @@ function can only lose as that variable grows.
 
 import cvxpy as cp
 
-from duality.derive.program import Condition, DualProgram, Step
+from duality.derive.dual_program import Condition, DualProgram, Step
 from duality.model import algebra as al
 from duality.model.convexity import stays_dcp
 from duality.model.internals import Inequality, nonneg_wrap
-from duality.model.outer import is_curved_in_outer
+from duality.model.outer_variables import is_curved_in_outer
 from duality.model.trees import Substitution, variables_in
 
 

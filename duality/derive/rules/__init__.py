@@ -3,7 +3,7 @@
 import cvxpy as cp
 
 from duality.derive.rules import exponential, norms, powers, quadratic, spectral
-from duality.derive.rules.base import Rule
+from duality.derive.rules.conjugate import Rule
 
 RULES: dict[type, Rule] = {
     cp.abs: norms.absolute,

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import logsumexp
 
 from duality.model.arrays import Array
-from duality.model.domains import hermitian_part
+from duality.model.atom_domains import hermitian_part
 from duality.model.internals import NumericAtom, Shape
 
 

@@ -9,15 +9,8 @@ from dataclasses import replace
 import cvxpy as cp
 
 from duality.derive.adjoints import spread, unbroadcast
-from duality.derive.rules.base import (
-    Conjugate,
-    apply,
-    compact,
-    is_fixed,
-    like,
-    weighted,
-)
 from duality.derive.rules.closed_forms import Epigraph, ExpPerspective, epigraph
+from duality.derive.rules.conjugate import Conjugate, apply, compact, is_fixed, like, weighted
 from duality.derive.rules.norms import sums_to
 from duality.model import algebra as al
 

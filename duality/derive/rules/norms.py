@@ -6,7 +6,7 @@ import cvxpy as cp
 import numpy as np
 
 from duality.derive.adjoints import spread, unbroadcast
-from duality.derive.rules.base import Conjugate, compact, like, unwrap
+from duality.derive.rules.conjugate import Conjugate, compact, like, unwrap
 from duality.model import algebra as al
 from duality.model.internals import NegExpression, geo_mean_factors, with_args
 from duality.model.trees import structure

@@ -2,7 +2,8 @@
 
 import cvxpy as cp
 
-from duality.derive.rules.base import (
+from duality.derive.rules.closed_forms import Epigraph, PowerPerspective, epigraph
+from duality.derive.rules.conjugate import (
     Conjugate,
     apply,
     is_fixed,
@@ -13,10 +14,9 @@ from duality.derive.rules.base import (
     unwrap,
     weighted,
 )
-from duality.derive.rules.closed_forms import Epigraph, PowerPerspective, epigraph
 from duality.derive.rules.quadratic import square
 from duality.model import algebra as al
-from duality.model.domains import LARGE_EXPONENT, is_even_power
+from duality.model.atom_domains import LARGE_EXPONENT, is_even_power
 
 
 def entrywise_power(atom: cp.Expression, w: cp.Expression) -> Conjugate:

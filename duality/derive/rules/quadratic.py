@@ -7,7 +7,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from duality.derive.adjoints import spread
-from duality.derive.rules.base import (
+from duality.derive.rules.closed_forms import Epigraph, PowerPerspective, epigraph
+from duality.derive.rules.conjugate import (
     Conjugate,
     compact,
     hermitian_like,
@@ -18,9 +19,8 @@ from duality.derive.rules.base import (
     unwrap,
     weighted,
 )
-from duality.derive.rules.closed_forms import Epigraph, PowerPerspective, epigraph
 from duality.model import algebra as al
-from duality.model.quadratic import Gram
+from duality.model.quadratic_forms import Gram
 from duality.model.symmetry import conjugate_transpose, is_hermitian
 
 

@@ -7,8 +7,8 @@ of the slope U is the multiplier of that equation.
 import cvxpy as cp
 import numpy as np
 
-from duality.derive.rules.base import Conjugate, apply, hermitian_like, is_fixed, like, nonneg
 from duality.derive.rules.closed_forms import Epigraph, NegativeTraceRoot, TraceExp, epigraph
+from duality.derive.rules.conjugate import Conjugate, apply, hermitian_like, is_fixed, like, nonneg
 from duality.model import algebra as al
 from duality.model.symmetry import is_hermitian
 

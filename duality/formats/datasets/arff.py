@@ -9,10 +9,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from duality.errors import InputError
 from duality.formats.grid import Grid
 from duality.formats.text import PathLike
-from duality.wording import counted, shown
+from duality.runtime.errors import InputError
+from duality.runtime.messages import counted, shown
 
 #: Sparse rows are filled in, so the size of the file does not bound rows × attributes.
 MAX_CELLS = 50_000_000

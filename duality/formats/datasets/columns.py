@@ -9,10 +9,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from duality.errors import InputError
 from duality.formats.numerals import MISSING_WORDS, is_missing, parse_number
 from duality.model.arrays import Array
-from duality.wording import shown
+from duality.runtime.errors import InputError
+from duality.runtime.messages import shown
 
 _BOOLEANS = {"false": 0.0, "true": 1.0}
 #: So few whole numbers may be the names of categories, as in 2, 3, 4, 5more.

@@ -6,19 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from duality.errors import InputError
-from duality.formats.datasets import schema
-from duality.formats.datasets.aligning import read_test_table
+from duality.formats.datasets import encoding_json
+from duality.formats.datasets.file_kind import load
 from duality.formats.datasets.labels import Labelling, Target, class_finder
 from duality.formats.datasets.libsvm import LibsvmLayout, read_test_libsvm
-from duality.formats.datasets.loading import load
 from duality.formats.datasets.samples import Samples
-from duality.formats.datasets.standardizing import Standardizer
+from duality.formats.datasets.second_table import read_test_table
+from duality.formats.datasets.standardization import Standardizer
 from duality.formats.datasets.tabular import TableLayout
 from duality.formats.grid import Grid
 from duality.formats.text import PathLike
 from duality.model.arrays import Array
-from duality.wording import listed, shown
+from duality.runtime.errors import InputError
+from duality.runtime.messages import listed, shown
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,17 +85,17 @@ class Encoding:
         return {
             "target": self.target,
             "classes": list(self.classes),
-            "layout": schema.layout_to_data(self.layout),
-            "scaling": schema.scaling_to_data(self.scaling),
+            "layout": encoding_json.layout_to_data(self.layout),
+            "scaling": encoding_json.scaling_to_data(self.scaling),
         }
 
     @staticmethod
     def from_data(data: object) -> "Encoding":
         """The encoding that `to_data` gave. Damaged data is an InputError that names the key."""
-        target = schema.target_from_data(data)
-        layout = schema.layout_from_data(data, target)
-        scaling = schema.scaling_from_data(data, layout)
-        return Encoding(layout, scaling, schema.classes_from_data(data, target), target)
+        target = encoding_json.target_from_data(data)
+        layout = encoding_json.layout_from_data(data, target)
+        scaling = encoding_json.scaling_from_data(data, layout)
+        return Encoding(layout, scaling, encoding_json.classes_from_data(data, target), target)
 
 
 @dataclass(frozen=True, eq=False)

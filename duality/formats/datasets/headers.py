@@ -12,12 +12,12 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import pairwise
 
-from duality.errors import InputError
 from duality.formats.datasets.arff import Relation
 from duality.formats.datasets.columns import Column
 from duality.formats.grid import Grid
 from duality.formats.numerals import MISSING_WORDS, has_decimal_comma, is_missing, is_number
-from duality.wording import listed, shown
+from duality.runtime.errors import InputError
+from duality.runtime.messages import listed, shown
 
 #: Titles that plainly say "label", the plainest first.
 _LABEL_TITLES = (

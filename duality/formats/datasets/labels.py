@@ -9,11 +9,11 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 
-from duality.errors import InputError
 from duality.formats.datasets.columns import Column
 from duality.formats.numerals import MISSING_WORDS, is_missing, parse_number
 from duality.model.arrays import Array
-from duality.wording import counted, listed, shown
+from duality.runtime.errors import InputError
+from duality.runtime.messages import counted, listed, shown
 
 #: What a label is: a class, a number for regression, or nothing for a one-class SVM.
 Target = Literal["class", "number", "none"]

@@ -11,14 +11,14 @@ from typing import Any
 
 import numpy as np
 
-from duality.errors import InputError
 from duality.formats.datasets.columns import Column
 from duality.formats.datasets.labels import Labelling, Target, read_labels
 from duality.formats.datasets.samples import Samples, drop_advice, rows_to_keep
 from duality.formats.numerals import is_number
 from duality.formats.text import PathLike
 from duality.model.arrays import Array
-from duality.wording import counted, listed, shown
+from duality.runtime.errors import InputError
+from duality.runtime.messages import counted, listed, shown
 
 #: As in LIBSVM itself.
 MAX_INDEX = 2**31 - 1

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from duality.errors import InputError
 from duality.formats.text import PathLike
 from duality.model.arrays import Array
-from duality.wording import counted, listed
+from duality.runtime.errors import InputError
+from duality.runtime.messages import counted, listed
 
 #: A matrix that could be sparse is made dense only up to this many entries (200 MB).
 DENSE_ENTRIES = 25_000_000

@@ -5,17 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from duality.errors import InputError
 from duality.formats.datasets.arff import Relation
 from duality.formats.datasets.columns import Column
-from duality.formats.datasets.features import Feature, categories_of, encode, looks_like_id
+from duality.formats.datasets.feature_columns import Feature, categories_of, encode, looks_like_id
 from duality.formats.datasets.headers import DataTable, find_header
 from duality.formats.datasets.labels import Target, read_labels
 from duality.formats.datasets.samples import Samples, drop_advice, drop_flag, rows_to_keep
 from duality.formats.grid import Grid
 from duality.formats.numerals import is_number
 from duality.model.arrays import Array
-from duality.wording import counted, listed, shown
+from duality.runtime.errors import InputError
+from duality.runtime.messages import counted, listed, shown
 
 #: pandas and R save the row names as a first column with no title.
 _ROW_NAMES = ("", "Unnamed: 0")

@@ -6,11 +6,11 @@ import unicodedata
 import zipfile
 from typing import Any
 
-from duality.errors import InputError
 from duality.formats.delimited import NumberedRow
 from duality.formats.grid import Grid, to_grid
 from duality.formats.text import PathLike, require_within_limit
-from duality.host import quietly
+from duality.runtime.errors import InputError
+from duality.runtime.global_state import quietly
 
 #: Empty cells take no room in the file, so its size does not bound the rectangle around the rest.
 MAX_CELLS = 20_000_000

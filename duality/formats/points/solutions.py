@@ -10,10 +10,10 @@ from itertools import takewhile
 from typing import Any
 from xml.etree import ElementTree
 
-from duality.errors import InputError
-from duality.formats.points.saved import Prices, SavedPoint
+from duality.formats.points.saved_point import Prices, SavedPoint
 from duality.formats.text import PathLike
-from duality.wording import shown
+from duality.runtime.errors import InputError
+from duality.runtime.messages import shown
 
 #: A line's number, and its text without the blanks at its ends.
 _Line = tuple[int, str]

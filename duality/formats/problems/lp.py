@@ -13,11 +13,11 @@ import math
 import warnings
 from collections.abc import Callable, Iterator
 
-from duality.errors import InputError
 from duality.formats.problems.lp_tokens import Token, section_of, tokens
-from duality.formats.problems.program import NamedProgram, Row, as_limit
+from duality.formats.problems.named_program import NamedProgram, Row, as_limit
 from duality.formats.text import PathLike
-from duality.wording import shown
+from duality.runtime.errors import InputError
+from duality.runtime.messages import shown
 
 _INFINITY = ("inf", "infinity")
 _MIRROR = {"<": ">", ">": "<", "=": "="}

@@ -5,10 +5,10 @@ import warnings
 from collections.abc import Callable
 from itertools import pairwise
 
-from duality.errors import InputError
-from duality.formats.problems.program import NamedProgram, Row, as_limit
+from duality.formats.problems.named_program import NamedProgram, Row, as_limit
 from duality.formats.text import PathLike
-from duality.wording import listed
+from duality.runtime.errors import InputError
+from duality.runtime.messages import listed
 
 _FIELDS = ((1, 3), (4, 12), (14, 22), (24, 36), (39, 47), (49, 61))
 _VALUED_BOUNDS = ("UP", "LO", "FX", "LI", "UI", "SC")

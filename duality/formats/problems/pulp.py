@@ -3,8 +3,8 @@
 from itertools import count
 from typing import Any
 
-from duality.errors import InputError, UnsupportedError
-from duality.formats.problems.program import NamedProgram, Row
+from duality.formats.problems.named_program import NamedProgram, Row
+from duality.runtime.errors import InputError, UnsupportedError
 
 #: PuLP's numbers for the senses of a problem and of a constraint.
 _MAXIMIZE, _AT_MOST, _AT_LEAST = -1, -1, 1

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from duality.errors import InputError, UnsupportedError
-from duality.formats.problems.program import NamedProgram, Row
-from duality.wording import one_line
+from duality.formats.problems.named_program import NamedProgram, Row
+from duality.runtime.errors import InputError, UnsupportedError
+from duality.runtime.messages import one_line
 
 #: The kinds of component that are converted, or that say nothing about the feasible set.
 _KNOWN = {

@@ -9,10 +9,10 @@ import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
 
-from duality.errors import InputError
 from duality.formats.text import PathLike
+from duality.judge.guard.conversion_check import validate_blocks
 from duality.model.arrays import Array
-from duality.optimality.conversions import validate_blocks
+from duality.runtime.errors import InputError
 
 _MAX_VARIABLES = 1_000_000
 _MAX_BLOCKS = 100_000

@@ -3,9 +3,9 @@
 import numpy as np
 import scipy.linalg as la
 
-from duality.errors import UnsupportedError
 from duality.model.arrays import Array
-from duality.optimality.tolerances import KERNEL_NOISE
+from duality.model.tolerances import KERNEL_NOISE
+from duality.runtime.errors import UnsupportedError
 
 #: Computing a matrix in float32 moves no eigenvalue by more than about this share of its norm.
 SINGLE_PRECISION = 1e-6

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from duality.errors import InputError
 from duality.model.arrays import Array
+from duality.runtime.errors import InputError
 from duality.svm.jit import compiled
 from duality.svm.kernels.rows import distinct_rows
 from duality.svm.threads import for_pieces

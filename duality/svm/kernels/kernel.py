@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from duality.errors import InputError, UnsupportedError
 from duality.model.arrays import Array
+from duality.runtime.errors import InputError, UnsupportedError
 from duality.svm.kernels.gram import Called, KernelMatrix, OfProducts, Stored, as_dense
 from duality.svm.kernels.rbf import rbf
 from duality.svm.threads import all_cores

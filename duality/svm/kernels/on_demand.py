@@ -6,7 +6,7 @@ import numpy as np
 
 from duality.model.arrays import Array
 from duality.svm.jit import compiled, compiled_with_memory, widely
-from duality.svm.kernels.exponential import exponentiate
+from duality.svm.kernels.fast_exp import exponentiate
 
 FORMS = STORED, LINEAR, POLY, RBF, SIGMOID = tuple(range(5))
 FORM_OF = {"linear": LINEAR, "poly": POLY, "rbf": RBF, "sigmoid": SIGMOID}

@@ -13,7 +13,7 @@ from scipy.spatial.distance import cdist
 from duality.model.arrays import Array
 from duality.svm.jit import compiled, widely
 from duality.svm.kernels.centring import centre_of, centred, centred_sparse, entries_per_row
-from duality.svm.kernels.exponential import exponentiate
+from duality.svm.kernels.fast_exp import exponentiate
 from duality.svm.kernels.gram import TILE, KernelMatrix, Writer, as_dense
 from duality.svm.kernels.rows import squared_norms
 from duality.svm.threads import for_pieces

@@ -10,17 +10,17 @@ import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
 
+from duality.conic.cones import violation
 from duality.derive.derivation import Derivation
-from duality.errors import UnsupportedError
 from duality.model.arrays import Array
-from duality.model.roots import square_root
+from duality.model.square_roots import square_root
 from duality.model.values import Values
-from duality.optimality.cones import violation
+from duality.runtime.errors import UnsupportedError
+from duality.svm.general_form import SvmProblem
 from duality.svm.kernels.centring import centre_of
+from duality.svm.kernels.dot_product import Linear
 from duality.svm.kernels.gram import as_dense
-from duality.svm.kernels.linear import Linear
 from duality.svm.machine import SLACKS, SVR
-from duality.svm.problem import SvmProblem
 from duality.svm.qp import formulations
 from duality.svm.sample import Sample
 

@@ -17,7 +17,7 @@ from scipy.linalg.lapack import dgesv, dtrtrs
 
 from duality.model.arrays import Array
 from duality.svm.solvers.cholesky import factor, typical_entry
-from duality.svm.solvers.projection import rebalanced
+from duality.svm.solvers.feasible_rounding import rebalanced
 from duality.svm.solvers.subproblem import Subproblem, levels_of, pull_of, submatrix
 from duality.svm.solvers.watch import Monitor
 

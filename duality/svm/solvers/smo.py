@@ -13,12 +13,18 @@ import numpy as np
 
 from duality.model.arrays import Array
 from duality.svm.gap import SUM_ROUNDING, Fit
-from duality.svm.kernels.linear import Linear
-from duality.svm.problem import SvmProblem
+from duality.svm.general_form import SvmProblem
+from duality.svm.kernels.dot_product import Linear
 from duality.svm.solvers.active_set import ascend
-from duality.svm.solvers.cache import RowCache
-from duality.svm.solvers.finishing import alternate
-from duality.svm.solvers.projection import SNAP, feasible, rebalanced, snap_to_bounds, stretched
+from duality.svm.solvers.dense_subproblem import alternate
+from duality.svm.solvers.feasible_rounding import (
+    SNAP,
+    feasible,
+    rebalanced,
+    snap_to_bounds,
+    stretched,
+)
+from duality.svm.solvers.free_row_cache import RowCache
 from duality.svm.solvers.smo_steps import MAX_SIZE
 from duality.svm.solvers.subproblem import Subproblem, count_free, submatrix, violation_of
 from duality.svm.solvers.watch import Monitor

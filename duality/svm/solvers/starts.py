@@ -4,8 +4,8 @@ import numpy as np
 
 from duality.model.arrays import Array
 from duality.svm.gap import Fit
-from duality.svm.problem import SvmProblem
-from duality.svm.solvers.projection import feasible
+from duality.svm.general_form import SvmProblem
+from duality.svm.solvers.feasible_rounding import feasible
 
 #: A row's score is estimated from this many others.
 _PROBES = 128

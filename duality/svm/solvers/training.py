@@ -5,21 +5,21 @@ from dataclasses import replace
 import numpy as np
 import scipy.sparse as sp
 
-from duality.errors import UnsupportedError
 from duality.model.arrays import Array
+from duality.runtime.errors import UnsupportedError
 from duality.svm.gap import Fit
+from duality.svm.general_form import SvmProblem
+from duality.svm.kernels.dot_product import Linear
 from duality.svm.kernels.gram import Ridged
-from duality.svm.kernels.linear import Linear
 from duality.svm.machine import NU_SVC
 from duality.svm.overlap import Overlap, find_overlap
-from duality.svm.problem import SvmProblem
 from duality.svm.sample import Sample
-from duality.svm.solvers.coordinates import coordinate_ascent
+from duality.svm.solvers.augmented_lagrangian import newton
+from duality.svm.solvers.coordinate_ascent import coordinate_ascent
 from duality.svm.solvers.duplicates import Merged, first_equal_rows
+from duality.svm.solvers.feasible_rounding import feasible, stretched
 from duality.svm.solvers.finite_newton import finite_newton
-from duality.svm.solvers.newton import newton
 from duality.svm.solvers.newton_system import WIDEST
-from duality.svm.solvers.projection import feasible, stretched
 from duality.svm.solvers.smo import smo
 from duality.svm.solvers.starts import cold_start, rescaled
 from duality.svm.solvers.watch import Monitor

@@ -9,8 +9,8 @@ import time
 from dataclasses import dataclass, field
 from numbers import Real
 
-from duality.deadline import Deadline
-from duality.errors import InputError
+from duality.runtime.deadline import Deadline
+from duality.runtime.errors import InputError
 
 #: Progress shows after this many seconds, and is renewed as often, or on a terminal faster.
 _PATIENCE = 3.0

@@ -1,0 +1,31 @@
+"""What `verify` and `check` add for a problem that holds suprema or a follower's conditions."""
+
+from duality.analysis.big_m import big_ms, widened
+from duality.analysis.inner_checks import WIDER, with_followers, with_inner_problems
+from duality.conic.budget import Budget
+from duality.model.spaces import complete
+from duality.report.report import Report
+from duality.search.classification import Modelled, Problem, classify
+from duality.search.families import Family
+
+
+def audited(report: Report, family: Family, problem: Problem, budget: Budget) -> Report:
+    """The report, with the problem's inner problems checked on their own."""
+    if not isinstance(family, Modelled):
+        return report
+    model, forms = family.model, big_ms(problem)
+    if not forms and not model.counterparts:
+        return report
+    point = {own.id: report.point[own] for own, _ in model.originals if report.point}
+    if point:
+        # The counterpart may have lost a variable, such as one with a weight of 0.
+        outer = (variable for each, _ in model.counterparts for variable in each.inner.outer)
+        point = {**complete({}, outer), **point}
+    own = Budget(None, budget.tol, budget.deadline)
+    if model.counterparts:
+        report = with_inner_problems(report, [c.inner for c, _ in model.counterparts], point, own)
+
+    def verify_wider() -> Report:
+        return classify(widened(problem, WIDER)).verify(Budget(None, own.tol, own.deadline))
+
+    return with_followers(report, problem, forms, point, verify_wider, own) if forms else report

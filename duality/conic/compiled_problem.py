@@ -1,0 +1,284 @@
+"""One side of a duality, compiled once and then solved as often as it takes."""
+
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+
+from duality.conic.answer import Answer, SolverError, failing_softly
+from duality.conic.attempts import Attempt, Rescaling
+from duality.conic.compilation import lower
+from duality.conic.cone_geometry import hermitian_average
+from duality.conic.form import Form, Scaling, equilibrate
+from duality.conic.memory import require_room_for_blocks
+from duality.conic.minimal_face import solve_on_face
+from duality.conic.polish import EXACT, polish
+from duality.conic.rescaling import FarOptimum, Shift, inward, whitened
+from duality.conic.run import Run
+from duality.conic.solver_process import OutOfTime, is_slow_to_factor, isolated
+from duality.conic.solvers import BACKENDS
+from duality.model.arrays import Array
+from duality.model.internals import SOLUTION_PRESENT, Compiled, next_id
+from duality.model.spaces import project
+from duality.model.trees import sides
+from duality.model.values import Point, dense
+from duality.runtime.deadline import Deadline
+from duality.runtime.errors import UnsupportedError
+from duality.runtime.global_state import quietly
+from duality.runtime.progress import doing
+
+#: Up to this many matrix entries, polishing costs next to nothing.
+_SMALL = 50_000
+#: Up to this many rows and entries, any solver is done in less time than a process takes to start.
+_QUICK_FOR_ANY = 5_000
+_Edit = Callable[[Form], Form]
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """Values by variable id, and each constraint's multipliers, if the solver gave them."""
+
+    run: Run
+    point: dict[int, Array] | None = None
+    multipliers: list[list[Array]] | None = None
+    vectors: tuple[Array, Array] | None = None
+    is_exact: bool = False
+    #: A point well inside the cones, if the solver passed one on its way.
+    inner: dict[int, Array] | None = None
+
+
+def _solved_by(solver: str, problem: cp.Problem, free_id: int) -> Any:
+    """CVXPY's Solution, or False if the solver cannot take the problem. Ids start at `free_id`."""
+    next_id(free_id)
+    try:
+        data, chain, inverse = problem.get_problem_data(solver, ignore_dpp=True)
+    except cp.SolverError:
+        return False
+    with failing_softly():
+        found = chain.invert(chain.solve_via_data(problem, data), inverse)
+    found.attr = {}  # It may hold the solver's own objects, which cannot be pickled.
+    return found
+
+
+class Side:
+    """The primal, the dual or an auxiliary problem, compiled into a `form` for the solvers.
+
+    `form` is None if the problem has no variables. `name` is what its runs are recorded under.
+    """
+
+    def __init__(self, name: str, problem: cp.Problem) -> None:
+        require_room_for_blocks(problem)
+        doing(f"compiling the {name} problem")
+        self.name = name
+        self._constraints = problem.constraints
+        self._variables = problem.variables()
+        with quietly():
+            self._problem = lower(problem)
+            self._compiled = None
+            if any(variable.size for variable in self._variables):
+                try:
+                    self._compiled = Compiled(self._problem)
+                except (ValueError, NotImplementedError, AssertionError, cp.SolverError) as error:
+                    reason = str(error).strip().split("\n")[0] or type(error).__name__
+                    raise UnsupportedError(f"CVXPY cannot compile the {name}: {reason}") from error
+        self.form = None if self._compiled is None else Form.from_cvxpy(self._compiled.data)
+
+    @property
+    def is_small(self) -> bool:
+        """Whether polishing costs next to nothing."""
+        return self.form is None or self.form.entries <= _SMALL
+
+    @cached_property
+    def _has_complex_blocks(self) -> bool:
+        return any(isinstance(c, cp.PSD) and c.args[0].is_complex() for c in self._constraints)
+
+    @cached_property
+    def _rescaled(self) -> Scaling:
+        assert self.form is not None
+        return equilibrate(self.form, with_data=True)
+
+    @cached_property
+    def _far(self) -> FarOptimum:
+        assert self.form is not None
+        return FarOptimum(self.form)
+
+    def solve(self, attempt: Attempt, deadline: Deadline) -> Solution:
+        """One run of a solver. Whatever it raises is a failed run."""
+        return self._recorded(attempt, deadline, lambda form: form)
+
+    def solve_instead(self, form: Form, attempt: Attempt, deadline: Deadline) -> Solution:
+        """One run on a form that differs from ours only in its numbers."""
+        return self._recorded(attempt, deadline, lambda _: form)
+
+    def can_shift(self, attempt: Attempt) -> bool:
+        """Whether there are curved cones, and the solver is given the form that holds them."""
+        return self.form is not None and bool(self.form.cones.kinds) and attempt.solver in BACKENDS
+
+    def solve_inside(
+        self, attempt: Attempt, near: Solution, shift: Shift, deadline: Deadline
+    ) -> Solution:
+        """One run, with each curved cone moved inward by shares of its terms."""
+        assert self.form is not None
+        x = np.zeros(len(self.form.q)) if near.vectors is None else near.vectors[0]
+        if attempt.rescale is Rescaling.ITERATE:
+            return self._recorded(attempt, deadline, lambda form: inward(form, 0 * x, shift))
+        return self._recorded(attempt, deadline, lambda form: inward(form, x, shift))
+
+    def _recorded(self, attempt: Attempt, deadline: Deadline, edit: _Edit) -> Solution:
+        settings = {**attempt.settings}
+        if attempt.rescale is not None:
+            settings["rescaled"] = attempt.rescale.value
+        run, start = Run(self.name, attempt.solver, settings, "no variables", 0.0), time.monotonic()
+        if self.form is None:
+            return Solution(run, {}, is_exact=True)
+        doing(f"solving the {self.name} problem with {attempt.solver}")
+        try:
+            with quietly():
+                solution = self._solve(run, attempt, deadline, edit)
+        except SolverError as error:
+            solution = Solution(replace(run, status=f"failed: {error}"))
+        return replace(solution, run=replace(solution.run, time=time.monotonic() - start))
+
+    def _solve(self, run: Run, attempt: Attempt, deadline: Deadline, edit: _Edit) -> Solution:
+        if attempt.solver not in BACKENDS:
+            return self._through_cvxpy(run, deadline)
+        assert self.form is not None
+
+        def solve(form: Form) -> Answer:
+            return BACKENDS[attempt.solver].solve(form, attempt.settings, deadline)
+
+        if attempt.rescale is None:
+            answer = solve(edit(self.form))
+        elif attempt.rescale is Rescaling.ITERATE:
+            answer = self._far.solve(solve, edit, deadline)
+        elif attempt.rescale is Rescaling.FACE:
+            answer = solve_on_face(edit(self.form), solve, deadline)
+        else:
+            form = edit(self.form)
+            white = whitened(form) if attempt.rescale is Rescaling.WHITEN else None
+            rescaled = white or equilibrate(form, with_data=True)
+            answer = solve(rescaled.form)
+            answer = Answer(answer.status, *rescaled.restore(answer.x, answer.z))
+        run = replace(run, status=answer.status)
+        if not answer.has_point:
+            return Solution(run)
+        inner = None if answer.inner is None else self.point_at(answer.inner)
+        z = hermitian_average(self.form, answer.z) if self._has_complex_blocks else answer.z
+        return replace(self._unpack(run, answer.x, z), inner=inner)
+
+    def _through_cvxpy(self, run: Run, deadline: Deadline) -> Solution:
+        """A solver that we have no adapter for, at its own settings. Only a process can stop it."""
+        assert self.form is not None
+        problem = cp.Problem(self._problem.objective, self._problem.constraints)
+        solve = partial(_solved_by, run.solver, problem, next_id())
+        try:
+            is_quick = self.form.entries + len(self.form.b) <= _QUICK_FOR_ANY
+            found = solve() if is_quick else isolated(deadline, solve)
+        except OutOfTime:
+            return Solution(replace(run, status="stopped"))
+        if found is False:
+            raise UnsupportedError(f"{run.solver} cannot take the {self.name} problem")
+        status = {"optimal_inaccurate": "inaccurate", "user_limit": "stopped"}.get(found.status)
+        run = replace(run, status=status or found.status.split("_")[0].replace("solver", "failed"))
+        if found.status not in SOLUTION_PRESENT:
+            return Solution(run)
+        return Solution(run, self._point(found.primal_vars), self._multipliers(found.dual_vars))
+
+    def from_origin(self, solution: Solution) -> Solution:
+        """A solution that holds no point, made ready to be polished from 0."""
+        if solution.point is not None or self.form is None:
+            return solution
+        return replace(solution, vectors=(np.zeros(len(self.form.q)), np.zeros(len(self.form.b))))
+
+    def can_polish(self, solution: Solution) -> bool:
+        """Whether this is an LP or a QP, and the solution is not yet exact."""
+        is_polyhedral = self.form is not None and not self.form.cones.kinds
+        return is_polyhedral and solution.vectors is not None and not solution.is_exact
+
+    def polish(self, solution: Solution, deadline: Deadline) -> Solution:
+        """The solution, finished on its active set."""
+        assert self.form is not None and solution.vectors is not None
+        start, (x, z), scaling = time.monotonic(), solution.vectors, self._rescaled
+        with quietly():
+            args = scaling.form, x / scaling.columns, z / scaling.rows, deadline
+            try:
+                is_slow = is_slow_to_factor(self.form, has_dense_blocks=False)
+                result = isolated(deadline.whole, polish, *args) if is_slow else polish(*args)
+            except SolverError:
+                return solution
+            spent = solution.run.time + time.monotonic() - start
+            run = replace(solution.run, polish_steps=result.steps, time=spent)
+            polished = self._unpack(run, *scaling.restore(result.x, result.z))
+        return replace(polished, is_exact=result.error <= EXACT)
+
+    def point_at(self, x: Array) -> dict[int, Array]:
+        """The values that a vector of the form stands for."""
+        assert self._compiled is not None and self.form is not None
+        return self._point(self._compiled.unpack(x, np.zeros(len(self.form.b))).primal_vars)
+
+    def vector_at(self, point: Point) -> Array:
+        """The vector of the form for these values, with 0 for any variable that CVXPY added."""
+        assert self.form is not None
+        x = np.zeros(1 + len(self.form.q))
+        for key, labels in self.column_labels.items():
+            for part in (np.real, np.imag) if np.iscomplexobj(labels) else (np.real,):
+                x[np.abs(part(labels)).astype(int)] = np.sign(part(labels)) * part(point[key])
+        return x[1:]
+
+    @cached_property
+    def column_labels(self) -> dict[int, Array]:
+        """For each entry of each variable, ±(1 + its place in the vector), or 0 if it has none."""
+        assert self.form is not None
+        return self.point_at(1.0 + np.arange(len(self.form.q)))
+
+    def row_labels(self) -> list[Array]:
+        """For each row of each `<=` and `==`, ±(1 + its place in the form), or 0 if it has none."""
+        nothing = [np.zeros(sides(constraint)[0].shape) for constraint in self._constraints]
+        if self._compiled is None or self.form is None:
+            return nothing
+        found = self._compiled.unpack(np.zeros(len(self.form.q)), 1.0 + np.arange(len(self.form.b)))
+        labels = self._multipliers(found.dual_vars) or []
+        return [parts[0] if parts else none for parts, none in zip(labels, nothing, strict=True)]
+
+    def level_of(self, value: float) -> float:
+        """The form's objective where the problem's own has this value."""
+        assert self._compiled is not None and self.form is not None
+        offset = self._compiled.unpack(
+            np.zeros(len(self.form.q)), np.zeros(len(self.form.b))
+        ).opt_val
+        sense = 1 if isinstance(self._problem.objective, cp.Minimize) else -1
+        return float(sense * (value - offset))
+
+    def _unpack(self, run: Run, x: Array, z: Array) -> Solution:
+        assert self._compiled is not None
+        found = self._compiled.unpack(x, z)
+        return Solution(
+            run, self._point(found.primal_vars), self._multipliers(found.dual_vars), (x, z)
+        )
+
+    def _point(self, values: Mapping[int, Any]) -> dict[int, Array]:
+        point = {}
+        for variable in self._variables:
+            value = dense(values.get(variable.id, np.zeros(variable.shape)))
+            if value.size != variable.size:
+                value, entries = np.zeros(variable.shape, value.dtype), value
+                value[variable.sparse_idx] = entries
+            point[variable.id] = project(variable, value)
+        return point
+
+    def _multipliers(self, duals: Mapping[int, Any]) -> list[list[Array]] | None:
+        """Only for constraints with one side: `<=`, `==` and `>>`."""
+        found: list[list[Array]] = []
+        for constraint in self._problem.constraints[: len(self._constraints)]:
+            parts, value = sides(constraint), duals.get(constraint.id)
+            if len(parts) > 1 or (value is None and constraint.variables()):
+                found.append([])
+            elif value is None or np.size(value) != parts[0].size:
+                found.append([np.zeros(parts[0].shape)])
+            else:
+                found.append([np.reshape(value, parts[0].shape, order="F")])
+        return found

@@ -1,0 +1,86 @@
+"""Choosing a square, well-conditioned part of a sparse matrix that has the matrix's own rank."""
+
+import numpy as np
+import scipy.linalg as la
+import scipy.sparse as sp
+
+from duality.model.arrays import Array
+from duality.runtime.deadline import GaveUp
+
+#: A unit row depends on others if its squared distance from their span is below this.
+_DEPENDENT = 1e-13
+#: An entry that is alone in its column is a pivot if it is this share of the largest in its row.
+_LARGE_ENOUGH = 1e-3
+#: What is left after those is factored as a dense matrix, of at most this many entries.
+_MAX_DENSE = 60_000_000
+
+
+def pivots(matrix: sp.sparray) -> tuple[Array, Array]:
+    """Independent rows that span the others, and as many columns on which they are invertible."""
+    matrix = sp.csr_array(matrix, copy=True)
+    matrix.eliminate_zeros()
+    left = distinct_rows(matrix)
+    rows, columns = [left[:0]], [left[:0]]
+    while len(left):
+        own_rows, own_columns = _singletons(matrix[left])
+        rows.append(left[own_rows])
+        columns.append(own_columns)
+        left, is_slow = np.delete(left, own_rows), 20 * len(own_rows) < len(left)
+        if is_slow:
+            break
+    if len(left):
+        used = np.unique(matrix[left].indices)
+        if len(left) * max(len(left), len(used)) > _MAX_DENSE:
+            raise GaveUp(f"a system of {len(left):,} coupled equations is too large")
+        left = left[independent_rows(matrix[left])]
+        dense = _unit_rows(matrix[left][:, used]).toarray().T
+        order = np.arange(len(used))
+        for k, other in enumerate(la.lu_factor(dense, overwrite_a=True, check_finite=False)[1]):
+            order[[k, other]] = order[[other, k]]
+        rows.append(left)
+        columns.append(used[order[: len(left)]])
+    return np.concatenate(rows), np.concatenate(columns)
+
+
+def distinct_rows(matrix: sp.sparray) -> Array:
+    """The rows that are not 0, nor multiples of earlier ones, as an equation of matrices has.
+
+    Rows are told apart by the ratio of their products with two random vectors.
+    """
+    first, second = (matrix @ np.random.default_rng(0).normal(size=(matrix.shape[1], 2))).T
+    used = np.flatnonzero(second)
+    angles = np.arctan(first[used] / second[used])
+    order = np.argsort(angles)
+    starts = np.flatnonzero(np.diff(angles[order], prepend=-np.inf) > 1e-14)
+    return np.sort(np.minimum.reduceat(used[order], starts)) if len(used) else used
+
+
+def _singletons(matrix: sp.csr_array) -> tuple[Array, Array]:
+    """The rows that have a column to themselves, and the best such column of each."""
+    cells = sp.coo_array(abs(matrix))
+    sizes = cells.data / cells.max(axis=1).toarray().ravel()[cells.row]
+    fit = np.flatnonzero((np.bincount(cells.col)[cells.col] == 1) & (sizes >= _LARGE_ENOUGH))
+    fit = fit[np.argsort(-sizes[fit], kind="stable")]
+    rows, first = np.unique(cells.row[fit], return_index=True)
+    return rows, cells.col[fit[first]]
+
+
+def _unit_rows(matrix: sp.csr_array) -> sp.csr_array:
+    lengths = np.sqrt(matrix.multiply(matrix).sum(axis=1))
+    return sp.csr_array(sp.diags_array(1 / np.where(lengths > 0, lengths, 1.0)) @ matrix)
+
+
+def independent_rows(matrix: sp.sparray) -> Array:
+    """Rows that span the others, in order, by a pivoted Cholesky factor of their Gram matrix."""
+    if not matrix.nnz:
+        return np.zeros(0, int)
+    _, order, rank, _ = la.lapack.dpstrf(gram(_unit_rows(sp.csr_array(matrix))), tol=_DEPENDENT)
+    return np.sort(order[:rank] - 1)
+
+
+def gram(matrix: sp.csr_array) -> Array:
+    """matrix · matrixᵀ, dense."""
+    if matrix.nnz > 0.05 * matrix.shape[0] * matrix.shape[1]:
+        dense = matrix.toarray()
+        return np.asarray(dense @ dense.T)
+    return np.asarray((matrix @ matrix.T).toarray())

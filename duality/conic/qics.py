@@ -1,0 +1,171 @@
+"""The adapter for QICS (He, Saunderson and Fawzi), a Schur-complement interior-point solver.
+
+Beside QICS's own settings there are three of ours. `start` is the size of the first iterate. With
+it, the answer is strictly feasible wherever that can be had, and the run ends at a gap of
+`gap` · |optimum|, or of `least_gap`.
+"""
+
+from collections.abc import Callable
+from types import FunctionType
+from typing import Any
+
+import numba
+import numpy as np
+import qics
+import scipy.sparse as sp
+from qics._utils import linalg
+from qics.cones import NonNegOrthant, PosSemidefinite, SecondOrder
+from qics.cones.symmetric import possemidefinite
+
+from duality.conic import presolve
+from duality.conic.answer import Answer, Settings
+from duality.conic.central_path import strictly_feasible
+from duality.conic.cone_geometry import centre, is_inside, unpacking
+from duality.conic.form import Form
+from duality.conic.quadratic_epigraph import linearized
+from duality.model.arrays import Array
+from duality.runtime.deadline import Deadline
+from duality.runtime.global_state import one_blas_thread
+
+_CLAIMS = {"optimal": "optimal", "near_optimal": "inaccurate", "pinfeas": "infeasible"}
+_CLAIMS |= {"near_pinfeas": "infeasible", "dinfeas": "unbounded", "near_dinfeas": "unbounded"}
+_MIRROR = {"infeasible": "unbounded", "unbounded": "infeasible"}
+#: The answer's `inner` point is the best that is worse than the optimum by this share.
+_INNER_LOSS = 1e-3
+
+
+def _make_serial(module: Any, name: str) -> None:
+    """Replace one of QICS's parallel loops with the same loop on one thread.
+
+    Numba ends a process that enters a parallel loop after a fork, or from two threads at once.
+    """
+    loop = getattr(module, name).py_func
+    twin = FunctionType(loop.__code__, loop.__globals__)
+    twin.__qualname__ = f"{name}_serial"  # Numba's cache goes by this name.
+    setattr(module, name, numba.njit(twin, cache=True, fastmath=True))
+
+
+_make_serial(possemidefinite, "_sparse_congr")
+_make_serial(linalg, "dense_dot_sparse")
+
+
+def solve(form: Form, settings: Settings, deadline: Deadline) -> Answer:
+    """QICS's answer, from the form or from its dual, whichever has fewer variables.
+
+    It goes back and forth between NumPy's BLAS and SciPy's, whose idle threads would spin against
+    each other and make it several times slower. So each has one.
+    """
+    with one_blas_thread:
+        return _presolved(form, settings, deadline)
+
+
+def _presolved(form: Form, settings: Settings, deadline: Deadline) -> Answer:
+    conic = linearized(form)
+    own, other = presolve.schur_orders(conic.form)
+    steps = [presolve.dual_of] if (is_flipped := other < own) else []
+    steps += [presolve.without_equations, presolve.without_dependent_columns]
+    form, restores, offset = conic.form, [conic.restore], 0.0
+    try:
+        for step in steps:
+            smaller = step(form)
+            form, offset = smaller.form, offset + smaller.offset
+            restores.insert(0, smaller.restore)
+        status, xs, zs = _solve_inequalities(form, offset, settings, deadline)
+    except presolve.Contradiction as claim:
+        status, xs, zs = str(claim), [np.zeros(len(form.q))], [np.zeros(len(form.b))]
+
+    def restored(x: Array, z: Array) -> tuple[Array, Array]:
+        for restore in restores:
+            x, z = restore(x, z)
+        return x, z
+
+    inner = restored(xs[0], zs[0])[0] if len(zs if is_flipped else xs) > 1 else None
+    status = _MIRROR.get(status, status) if is_flipped else status
+    return Answer(status, *restored(xs[-1], zs[-1]), inner)
+
+
+def _solve_inequalities(
+    form: Form, offset: float, settings: Settings, deadline: Deadline
+) -> tuple[str, list[Array], list[Array]]:
+    """The claim, x and z. Where a side has two points, both are inside, and the first well so."""
+    own = {"start": None, "gap": 0.0, "least_gap": 0.0}
+    start, gap, least_gap = (settings.get(name, default) for name, default in own.items())
+    if not form.A.size:
+        return _without_variables(form, max(gap * abs(offset), least_gap))
+    xs: list[Array] = []
+    zs: list[Array] = []
+
+    def enough(x: Array) -> float:
+        return float(max(gap * abs(form.q @ x + offset), least_gap))
+
+    def is_done(x: Array, z: Array) -> bool:
+        if np.isfinite(x).all() and np.isfinite(z).all():
+            xs.append(x)
+            zs.append(z)
+        distance = max(abs(form.q @ x + form.b @ z), abs((form.b - form.A @ x) @ z))
+        return start is not None and bool(distance <= enough(x))
+
+    rest = {name: value for name, value in settings.items() if name not in own}
+    status = _run(form, rest | {"max_time": deadline.left}, start, is_done)
+    if start is None or status in _MIRROR:
+        return status, xs[-1:], zs[-1:]
+    strict_x, strict_z = strictly_feasible(form, xs, zs, 10 * enough(xs[-1]), deadline)
+    loss = _INNER_LOSS * abs(form.q @ xs[-1] + offset)
+    return (
+        status,
+        _ends(strict_x, form.q, loss) or xs[-1:],
+        _ends(strict_z, form.b, loss) or zs[-1:],
+    )
+
+
+def _without_variables(form: Form, gap: float) -> tuple[str, list[Array], list[Array]]:
+    """b is in the cones or it is not. Any z is feasible, and one just inside loses only `gap`."""
+    x, inward, size = np.zeros(len(form.q)), centre(form.cones), np.abs(form.b).max(initial=0.0)
+    if size and not is_inside(form.cones, form.b + 1e-12 * size * inward, size * inward):
+        return "infeasible", [x], [0 * inward]
+    z = inward * gap / (abs(form.b @ inward) or 1.0)
+    return "optimal", [x], [z / _INNER_LOSS, z]
+
+
+def _ends(points: list[Array], cost: Array, loss: float) -> list[Array]:
+    """Of points whose cost falls, one that is worse than the last by `loss`, and the last."""
+    if not points:
+        return []
+    inner = [each for each in points if cost @ (each - points[-1]) >= loss]
+    return [inner[-1] if inner else points[0], points[-1]]
+
+
+def _run(
+    form: Form, settings: Settings, start: float | None, is_done: Callable[[Array, Array], bool]
+) -> str:
+    """One run, in which `is_done` sees each iterate and may end it. Returns the claim."""
+    cones = form.cones
+    plain = sp.eye_array(cones.nonneg + sum(cones.soc))
+    unpack = sp.block_diag([plain, *map(unpacking, cones.psd)], format="csr")
+    product = [NonNegOrthant(cones.nonneg)] if cones.nonneg else []
+    product += [SecondOrder(n - 1) if n > 1 else NonNegOrthant(1) for n in cones.soc]
+    product += map(PosSemidefinite, cones.psd)
+    G, h = sp.csr_matrix(unpack @ form.A), (unpack @ form.b)[:, None]
+    model = qics.Model(c=form.q[:, None].astype(float), G=G, h=h, cones=product)
+    # QICS takes a square G for ±I if it is near that in magnitude, and then needs equations.
+    model.use_G = True
+    solver = qics.Solver(model, verbose=0, **settings)
+    if start is not None:
+        # The iterate is s/τ and z/τ, where s and z start at the centre of the cones.
+        solver.point.tau[:], solver.point.kap[:] = 1 / start, start
+    step, has_closed = solver.step_and_check, False
+
+    def watched_step() -> Any:
+        nonlocal has_closed
+        is_over, point = step(), solver.point
+        x, z = point.x / model.c_scale / point.tau, point.z.vec / model.h_scale / point.tau
+        has_closed = is_done(x.ravel(), unpack.T @ z.ravel())
+        if has_closed and not is_over:
+            solver.solution_status, solver.exit_status = "optimal", "solved"
+        return is_over or has_closed
+
+    solver.step_and_check = watched_step
+    result = solver.solve()
+    if result["exit_status"] in ("max_iter", "max_time"):
+        return "stopped"
+    return _CLAIMS.get(result["sol_status"], "inaccurate")

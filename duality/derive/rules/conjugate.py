@@ -1,0 +1,136 @@
+"""What a conjugate rule is, and the pieces that rules share.
+
+A rule takes an atom and its weight w >= 0, of the atom's shape, and writes ⟨w, ψ(z)⟩ as
+
+    sup  Σ ⟨slope, z⟩ − penalty   subject to  constraints
+
+over fresh variables, where ψ is the atom if it is convex and minus the atom if it is concave.
+The weight is constant for an atom in the objective, and holds multipliers for one in a constraint.
+A rule returns None for a case that it has no closed form for; the conic fallback then takes over.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from fractions import Fraction
+
+import cvxpy as cp
+import numpy as np
+
+from duality.model import algebra as al
+from duality.model.internals import Shape, nonneg_wrap
+from duality.model.outer_variables import stand_ins
+from duality.model.trees import literal, nodes
+from duality.model.values import Values
+
+Pair = tuple[cp.Expression, cp.Expression]
+
+
+@dataclass(frozen=True, eq=False)
+class Conjugate:
+    """The supremum that a rule gives for an atom.
+
+    `slopes` pairs each z with its slope. Where the supremum is smooth, `arguments` pairs z with the
+    expression that it equals at the optimum, and `tangents` pairs each fresh variable with its
+    optimal value at a given z.
+    """
+
+    slopes: Sequence[Pair]
+    penalty: cp.Expression = field(default_factory=lambda: al.number(0.0))
+    constraints: Sequence[cp.Constraint] = ()
+    arguments: Sequence[Pair] = ()
+    tangents: Sequence[Pair] = ()
+
+
+Rule = Callable[[cp.Expression, cp.Expression], Conjugate | None]
+
+
+def like(z: cp.Expression) -> cp.Variable:
+    """A fresh variable of z's shape, complex if z is."""
+    return cp.Variable(z.shape, complex=z.is_complex())
+
+
+def hermitian_like(z: cp.Expression, name: str | None = None) -> cp.Variable:
+    """A fresh symmetric variable of z's shape, Hermitian if z is complex."""
+    kind = "hermitian" if z.is_complex() else "symmetric"
+    return cp.Variable(z.shape, name=name, **{kind: True})
+
+
+def is_data(w: cp.Expression) -> bool:
+    """Whether the weight is constant, and stays so when outer variables are put back."""
+    return bool(w.is_constant()) and not stand_ins(w)
+
+
+def is_fixed(w: cp.Expression) -> bool:
+    """Whether the weight is a constant that may be divided by. Parameters count as positive."""
+    if (number := literal(w)) is not None:
+        return number != 0
+    if not is_data(w):
+        return False
+    parameters = (node for node in nodes(w) if isinstance(node, cp.Parameter))
+    return bool(np.all(Values({p.id: np.ones(p.shape) for p in parameters})(w) != 0))
+
+
+def nonneg(w: cp.Expression) -> cp.Expression:
+    """A weight, marked for the DCP rules where they cannot see its sign."""
+    return w if w.is_nonneg() else nonneg_wrap(w)
+
+
+def weighted(w: cp.Expression, entries: cp.Expression) -> cp.Expression:
+    """Σ wᵢ entriesᵢ for a constant weight, keeping the curvature visible."""
+    if (scalar := al.uniform(w)) is not None:
+        return al.times(nonneg(scalar), al.total(entries))
+    return al.total(cp.multiply(nonneg(al.fit(w, entries.shape)), entries))
+
+
+def compact(w: cp.Expression) -> cp.Expression:
+    """A weight as a scalar if it is uniform, for use as a bound."""
+    scalar = al.uniform(w)
+    return w if scalar is None else scalar
+
+
+def apply(function: Callable[[cp.Expression], cp.Expression], w: cp.Expression) -> cp.Expression:
+    """An entrywise atom of a constant, as a number if that is one."""
+    number = literal(compact(w))
+    if number is None:
+        return al.fit(function(compact(w)), w.shape)
+    return al.number(float(function(cp.Constant(number)).value), w.shape)
+
+
+def unwrap(z: cp.Expression) -> tuple[cp.Expression, bool]:
+    """For an atom that sees only |z|: the z inside abs(z) or pos(z), and whether it was pos.
+
+    φ(|z|) = φ(z), and φ(pos(z)) is φ(z) with its slope held nonnegative. Either saves a variable.
+    """
+    if isinstance(z, cp.abs) and z.args[0].is_affine():
+        return z.args[0], False
+    if isinstance(z, cp.maximum) and len(z.args) == 2:
+        for inside, floor in (z.args, z.args[::-1]):
+            if literal(floor) == 0 and inside.shape == z.shape:
+                return inside, True
+    return z, False
+
+
+def simple_fraction(value: float | Fraction) -> Fraction | None:
+    """The fraction that CVXPY would use for a weight between 0 and 1, if it is exact."""
+    fraction = Fraction(value).limit_denominator(1024)
+    return fraction if 0 < fraction < 1 and abs(fraction - Fraction(value)) < 1e-14 else None
+
+
+def power(base: cp.Expression, exponent: float) -> cp.Expression:
+    """base^exponent, on second-order cones if the exponent allows: ECOS has no power cone."""
+    # CVXPY rounds the weight that its geometric mean gives to one of the two factors.
+    weight = (
+        1 / exponent if exponent > 1 else exponent / (exponent - 1) if exponent < 0 else exponent
+    )
+    return cp.power(base, exponent, approx=simple_fraction(weight) is not None)
+
+
+def mean(first: cp.Expression, second: cp.Expression, share: float, shape: Shape) -> cp.Expression:
+    """first^share · second^(1 − share), entry by entry, flattened."""
+    rows = al.rows(al.fit(each, shape) for each in (first, second))
+    fraction = simple_fraction(share)
+    if fraction is None:
+        return cp.geo_mean(rows, [share, 1 - share], approx=False, axis=0)
+    return cp.geo_mean(
+        rows, [fraction.numerator, fraction.denominator - fraction.numerator], axis=0
+    )

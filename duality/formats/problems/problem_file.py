@@ -1,0 +1,90 @@
+"""Reading a problem from a file, in the format that its suffix names."""
+
+import os
+import sys
+import traceback
+import types
+from pathlib import Path
+
+import cvxpy as cp
+
+from duality.formats.problems.lp import parse_lp
+from duality.formats.problems.mps import parse_mps
+from duality.formats.problems.named_program import checked_problem
+from duality.formats.problems.other_tools import as_problem, convert, is_foreign
+from duality.formats.problems.sdpa import parse_sdpa
+from duality.formats.text import PathLike, read_bytes, read_text, suffix
+from duality.model.nonlinear_problem import NonlinearProblem
+from duality.runtime.errors import InputError
+from duality.runtime.messages import one_line
+
+_MPS = (".mps", ".qps", ".sif")
+_SDPA = (".dat-s", ".sdpa")
+#: The suffixes of files that hold a problem as data, and not as code.
+DATA_SUFFIXES = (".lp", *_MPS, *_SDPA)
+#: Dense SDPA. Many other files have this suffix, so it is read only where it is asked for.
+_DENSE_SDPA = ".dat"
+_MODULE = "_duality_model"
+
+
+def read(path: PathLike | object) -> cp.Problem | NonlinearProblem:
+    """The problem in a Python, LP, MPS, QPS or SDPA file, or in a model of Pyomo or PuLP.
+
+    Reading a Python file runs it.
+    """
+    if isinstance(path, str | os.PathLike):
+        return read_with_dual(path)[0]
+    if not is_foreign(path):
+        raise InputError(f"expected a path, or a model of Pyomo or PuLP, not {type(path).__name__}")
+    return convert(path).problem
+
+
+def read_with_dual(path: PathLike) -> tuple[cp.Problem | NonlinearProblem, cp.Problem | None]:
+    """The problem, and the author's own dual if a model file defines one."""
+    kind = suffix(path)
+    if kind == ".py":
+        return run_model(path)
+    text = read_text(path)
+    if kind in (*_SDPA, _DENSE_SDPA):
+        return parse_sdpa(path, text, is_dense=kind == _DENSE_SDPA), None
+    if kind == ".lp":
+        return checked_problem(parse_lp(path, text)), None
+    if kind in _MPS:
+        return checked_problem(parse_mps(path, text)), None
+    known = ", ".join((".py", *DATA_SUFFIXES, _DENSE_SDPA))
+    raise InputError(f"{path}: the suffix must say what the file is: one of {known}")
+
+
+def run_model(path: PathLike) -> tuple[cp.Problem | NonlinearProblem, cp.Problem | None]:
+    """The `problem` and any `dual` that a Python file defines. It is run, as an import is."""
+    source, file = read_bytes(path), Path(path).resolve()
+    module = types.ModuleType(_MODULE)
+    module.__file__ = str(file)
+    saved = sys.argv, sys.path[:]
+    sys.argv, sys.modules[_MODULE] = [str(file)], module
+    sys.path.insert(0, str(file.parent))
+    try:
+        exec(compile(source, str(file), "exec"), module.__dict__)
+    except SyntaxError as error:
+        raise InputError(f"{path}, line {error.lineno or 1}: {error.msg}") from error
+    except (Exception, SystemExit) as error:
+        frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename == str(file)]
+        where = f", line {frames[-1].lineno}" if frames else ""
+        raise InputError(
+            f"{path}{where}: {type(error).__name__}: {one_line(error, 300)}"
+        ) from error
+    finally:
+        sys.argv, sys.path[:] = saved
+        del sys.modules[_MODULE]
+    problem, dual = getattr(module, "problem", None), getattr(module, "dual", None)
+    if problem is None and is_foreign(model := getattr(module, "model", None)):
+        problem = model
+    problem = as_problem(problem)
+    if not isinstance(problem, cp.Problem | NonlinearProblem):
+        raise InputError(
+            f"{path} must define `problem`: a cvxpy.Problem, a NonlinearProblem, "
+            "or a model of Pyomo or PuLP"
+        )
+    if dual is not None and not isinstance(dual, cp.Problem):
+        raise InputError(f"{path}: `dual` must be a cvxpy.Problem, not {type(dual).__name__}")
+    return problem, dual

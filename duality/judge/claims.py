@@ -1,0 +1,118 @@
+"""What others say of a problem: that a point is optimal, a solver's status, a search's bound.
+
+A given point is feasible if one that is feasible to rounding lies within `tol` of it.
+"""
+
+from dataclasses import dataclass
+from math import inf, nan
+
+import cvxpy as cp
+import numpy as np
+
+from duality.judge.evidence import Basis, Bound, Claim, Evidence
+from duality.judge.feasibility import distance, largest
+from duality.judge.local_units import Variation, extent, local_variation, local_violation
+from duality.judge.points import DualPoint, PrimalPoint, scale_of
+from duality.model.tolerances import CONSTANT_SHARE, EPSILON, GROSS, ZERO_OPTIMUM
+from duality.model.trees import is_polyhedral, sides
+
+
+@dataclass(frozen=True, eq=False)
+class Nearness:
+    """Whether a feasible point lies within `tol` of a given one, or None if that is open.
+
+    `distance` is that of such a point, and `bound` is its value. If there is none, no feasible
+    point is nearer than `distance`.
+    """
+
+    is_feasible: bool | None
+    distance: float
+    basis: Basis = Basis.ROUNDING
+    bound: Bound | None = None
+
+
+def by_its_rows(given: PrimalPoint, tol: float) -> Nearness | None:
+    """The point is feasible as it stands, or has a row that no move of `tol` can meet."""
+    if bound := given.bound():
+        return Nearness(True, given.error, bound.basis, bound)
+    rows = (given.least_distance(each) for each in given.constraints if _has_flat_distance(each))
+    if (least := largest(rows)) > tol:
+        return Nearness(False, least)
+    return by_local_units(given, tol)
+
+
+def by_local_units(given: PrimalPoint, tol: float) -> Nearness | None:
+    """The point misses a row by what only its distance from the origin would forgive."""
+    violation = local_violation(given, given.model.objective)
+    return Nearness(False, violation) if violation > tol else None
+
+
+def _has_flat_distance(constraint: cp.Constraint) -> bool:
+    """Whether a miss changes no faster than the affine sides do."""
+    is_flat = is_polyhedral(constraint) or isinstance(constraint, cp.PSD | cp.SOC)
+    return is_flat and all(side.is_affine() for side in sides(constraint))
+
+
+def by_a_neighbour(given: PrimalPoint, bound: Bound | None, tol: float) -> Nearness | None:
+    """The feasible point that gave this bound lies within `tol`."""
+    if bound is None or not isinstance(bound.witness, PrimalPoint):
+        return None
+    apart = distance(given.point, bound.witness.point)
+    return Nearness(True, apart, bound.basis, bound) if apart <= tol else None
+
+
+def by_its_residuals(given: PrimalPoint, tol: float) -> Nearness:
+    """With nothing else known, only a gross miss shows anything."""
+    if given.coarse_error > GROSS * tol:
+        return Nearness(False, given.coarse_error, Basis.TOLERANCE)
+    return Nearness(None, inf)
+
+
+def claim_scale(given: PrimalPoint, known: Evidence, dual: DualPoint | None) -> float:
+    """The unit of errors in a given point's value, beside the bounds that are known."""
+    upper, lower = known.upper, known.lower
+    scale = scale_of(given, given.value if lower is None else lower.value, dual)
+    if upper and lower and isinstance(best := upper.witness, PrimalPoint):
+        own = scale_of(best, lower.value, dual)
+        # A value below the bound says nothing of the optimum's size.
+        scale = own if given.value < lower.value else scale
+        if own < 1:
+            scale = min(scale, max(own, min(1.0, given.objective_size(0.0))))
+        elif by_a_neighbour(given, upper, known.tol):
+            # An optimum of 0 has no size, so a large objective must not refute a point beside it.
+            length = extent(best, best.model.objective) if best.size > GROSS else GROSS
+            steps = {key: np.minimum(np.abs(x), length) + 1 for key, x in best.point.items()}
+            unit = best.variation(Variation(best.values, steps))
+            scale = max(scale, unit) if abs(upper.value) < ZERO_OPTIMUM * unit < inf else scale
+    if (local := local_variation(given, given.model.objective)) is not None:
+        scale = min(scale, max(given.variation(local), CONSTANT_SHARE * abs(given.value)) or scale)
+    return scale
+
+
+def claim_of(given: PrimalPoint, near: Nearness, exact: Bound | None = None) -> Claim:
+    """The claim that the point is optimal. `exact` is its value, if that was proved."""
+    if exact is not None:
+        return Claim(exact.value, near.basis, 0.0, near.is_feasible, given)
+    return Claim(given.value, near.basis, EPSILON * given.value_terms, near.is_feasible, given)
+
+
+def claim_of_dual(point: DualPoint, tol: float, scale: float) -> Claim:
+    """The claim that a solver's dual point is optimal."""
+    if largest(point.coarse_violations) > tol:
+        return Claim(point.value, Basis.TOLERANCE, 0.0, False)
+    return Claim(point.value, Basis.ROUNDING, tol * scale)
+
+
+def claim_of_status(status: str) -> Claim:
+    """What a solver's status alone says of the optimum: that it is +inf, −inf, or finite."""
+    return Claim({"infeasible": inf, "unbounded": -inf}.get(status, 0.0), Basis.EXACT)
+
+
+def outside_the_domain() -> Claim:
+    """The claim for a point at which the problem is not even defined."""
+    return Claim(nan, Basis.ROUNDING, 0.0, False)
+
+
+def on_trust(value: float) -> Bound:
+    """A bound that a branch and bound only claims. It has no witness, and its basis says so."""
+    return Bound(value, Basis.SEARCH)

@@ -1,0 +1,159 @@
+"""The one definition of feasibility.
+
+A linear row may be missed by ROUNDING of its own terms |a|ᵀ|x| + |b|, with no floor. A curved one
+must hold strictly, since on the edge of a cone a miss of ε can be worth √ε, or anything at all.
+Another program's point is feasible if such a point lies within `tol` of it, by `distance`.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+
+import cvxpy as cp
+import numpy as np
+
+from duality.conic import cones
+from duality.model.arrays import Array, relative
+from duality.model.internals import Equality, Inequality
+from duality.model.tolerances import ROUNDING
+from duality.model.trees import is_polyhedral, sides
+from duality.model.values import Point, Sizes, Values
+
+#: By the id of a semidefinite constraint, vectors that its matrix takes to 0, as rows.
+Faces = Mapping[int, Array]
+
+
+def largest(arrays: Iterable[Array]) -> float:
+    """The largest magnitude of any entry; inf if one is NaN."""
+    sizes = (np.max(np.abs(array), initial=0.0) for array in arrays)
+    return float(np.nan_to_num(np.max([0.0, *sizes]), nan=np.inf, posinf=np.inf))
+
+
+def units(x: Array) -> Array:
+    """What a change in each coordinate of another program's point is measured against."""
+    return np.asarray(np.maximum(np.abs(x), 1.0))
+
+
+def distance(given: Point, other: Point) -> float:
+    """The largest change in any coordinate, in its unit."""
+    return largest((other[key] - x) / units(x) for key, x in given.items())
+
+
+class Residuals:
+    """How well one point meets some constraints. Its matrices may lie on these `faces`."""
+
+    def __init__(
+        self, constraints: Sequence[cp.Constraint], point: Point, faces: Faces | None = None
+    ) -> None:
+        self._faces = faces or {}
+        self.constraints, self.point, self.values = constraints, point, Values(point)
+        self.size = largest(point.values())
+        #: The size of an expression's terms, with no cancellation: |A||x| + |b|.
+        self.terms = self._sizes({key: np.abs(x) for key, x in point.items()})
+
+    def _sizes(self, sizes: Point) -> Sizes:
+        return Sizes(self.values, sizes, ROUNDING)
+
+    def misses(self, constraint: cp.Constraint) -> Array:
+        """By how much each row is missed."""
+        return cones.violation(constraint, [*map(self.values, sides(constraint))])
+
+    def _against(self, sizes: Sizes, constraint: cp.Constraint) -> Array:
+        misses = self.misses(constraint)
+        if not misses.any():
+            return misses
+        return relative(misses, _largest_by_row(sizes, constraint))
+
+    @cached_property
+    def violations(self) -> list[Array]:
+        """For each constraint, each row's miss over its terms."""
+        return [self._against(self.terms, each) for each in self.constraints]
+
+    @cached_property
+    def error(self) -> float:
+        """The largest of the violations."""
+        return largest(self.violations)
+
+    @cached_property
+    def linear_error(self) -> float:
+        """The largest violation of a polyhedral constraint."""
+        pairs = zip(self.constraints, self.violations, strict=True)
+        return largest(rows for each, rows in pairs if is_polyhedral(each))
+
+    @cached_property
+    def curved(self) -> list[cp.Constraint]:
+        """The constraints that are not polyhedral."""
+        return [each for each in self.constraints if not is_polyhedral(each)]
+
+    @cached_property
+    def is_inside(self) -> bool:
+        """Whether every curved constraint holds strictly."""
+        return all(map(self.is_inside_of, self.curved))
+
+    def is_inside_of(self, constraint: cp.Constraint) -> bool:
+        """Whether this curved constraint holds strictly."""
+        values, terms = ([*map(each, sides(constraint))] for each in (self.values, self.terms))
+        return cones.is_inside(constraint, values, terms, self._faces.get(constraint.id))
+
+    @property
+    def is_feasible(self) -> bool:
+        """Whether the point is feasible to rounding."""
+        return self.linear_error <= ROUNDING and self.is_inside
+
+    @cached_property
+    def _data(self) -> Sizes:
+        """|b|"""
+        return self._sizes({key: np.zeros(x.shape) for key, x in self.point.items()})
+
+    @cached_property
+    def _at_ones(self) -> Sizes:
+        """|A|1 + |b|"""
+        return self._sizes({key: np.ones(x.shape) for key, x in self.point.items()})
+
+    @cached_property
+    def _at_units(self) -> Sizes:
+        return self._sizes({key: units(x) for key, x in self.point.items()})
+
+    def row_units(self, constraint: cp.Constraint) -> Array:
+        """Each row's terms, with every coordinate at its unit."""
+        return _largest_by_row(self._at_units, constraint)
+
+    @cached_property
+    def coarse_violations(self) -> list[Array]:
+        """The `coarse_violation` of each constraint."""
+        return [*map(self.coarse_violation, self.constraints)]
+
+    def coarse_violation(self, constraint: cp.Constraint) -> Array:
+        """Each row's miss over its `row_units`. A solver's −1e-9 for 0 is small by this measure."""
+        return self._against(self._at_units, constraint)
+
+    def rounding(self, constraint: cp.Constraint) -> Array:
+        """What rounding may leave of each row of another program's point."""
+        return ROUNDING * self.row_units(constraint)
+
+    def least_distance(self, constraint: cp.Constraint) -> Array:
+        """For each row with affine sides, a `distance` within which no point meets it."""
+        slopes = [self._at_units(side) - self._data(side) for side in sides(constraint)]
+        rounding = self.rounding(constraint)
+        misses = np.maximum(self.misses(constraint) - rounding, 0.0)
+        return relative(misses, cones.by_row(constraint, slopes).sum(axis=-1) + rounding)
+
+    @cached_property
+    def natural_size(self) -> float:
+        """The least size of x that the constants of any one constraint call for.
+
+        A linear row with no constant calls for no size, so its coefficients do not count.
+        """
+        ratios = []
+        for each in self.constraints:
+            if all(side.is_affine() for side in sides(each)):
+                data = largest(map(self._data, sides(each)))
+                slopes = [self._at_ones(side) - self._data(side) for side in sides(each)]
+                if isinstance(each, Inequality | Equality):
+                    slopes = [np.where(self._data(each.expr) > 0, slopes[0], 0.0)]
+                slope = largest(slopes)
+                ratios += [data / slope] if data and slope else []
+        return min(ratios, default=min(self.size, 1.0))
+
+
+def _largest_by_row(sizes: Sizes, constraint: cp.Constraint) -> Array:
+    return np.asarray(cones.by_row(constraint, [*map(sizes, sides(constraint))]).max(axis=-1))

@@ -1,0 +1,138 @@
+"""The guard on a derived dual: it must be the Lagrangian dual of the model.
+
+Nothing is solved. The identities below hold at any points, so seeded ones test them.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+
+from duality.conic import cones
+from duality.derive.derivation import Derivation
+from duality.judge.guard.row_comparison import Comparison, Mismatch, Smooth, Translation
+from duality.judge.guard.test_points import flat, normal, probes_around, seeded_values
+from duality.judge.original.cvxpy_problem import Original
+from duality.judge.points import DualPoint, PrimalDualPair, PrimalPoint
+from duality.model.arrays import Array
+from duality.model.internals import Inequality
+from duality.model.spaces import project
+from duality.model.tolerances import AGREEMENT, DEFAULT_TOL, EPSILON
+from duality.model.trees import sides
+from duality.model.values import Point, Values
+
+#: The size of the points at which a dual's constraints are compared, so that most are violated.
+_FAR = 1e3
+
+
+def require_dual(
+    dual: DualPoint, primal: PrimalPoint, allowed: float, is_feasible: bool = True
+) -> None:
+    """Raise unless f(x) less the dual's value is the sum of the gap's terms, at any x.
+
+    If the dual point is feasible, its multipliers have their signs, and no Fenchel–Young gap may
+    be negative inside the atoms' domains.
+    """
+    pair = PrimalDualPair(primal, dual)
+    terms: list[Any] = [*pair.fenchel_young, *pair.complementarity, *pair.stationarity]
+    unexplained = abs(pair.gap - sum(float(np.sum(each)) for each in terms))
+    negative = -min(pair.fenchel_young, default=0.0)
+    if negative > allowed and not (is_feasible and primal.is_in_domain):
+        negative = 0.0
+    error = np.fmax(unexplained, negative) if np.isfinite(pair.gap) else 0.0
+    if error > allowed and error > allowed + AGREEMENT / EPSILON * pair.rounding_error:
+        raise Mismatch("the derivation of the dual")
+    if is_feasible and _outside_their_cones(dual) > AGREEMENT * dual.size:
+        raise Mismatch("the signs of the multipliers")
+
+
+def _outside_their_cones(dual: DualPoint) -> float:
+    """The multipliers' total distance from their cones. Each self-dual cone is the row's own."""
+    total = 0.0
+    for i, block in enumerate(dual.raw.model.blocks):
+        row, parts, cone = block.constraint, dual.multipliers(i), dual.raw.multipliers[i].cone
+        if isinstance(row, Inequality):
+            total -= np.minimum(parts[0], 0.0).sum()
+        elif isinstance(row, cp.PSD | cp.SOC):
+            total += cones.violation(row, parts).sum()
+        elif cone is not None:
+            total += dual.misses(cone).sum()
+    return float(total)
+
+
+@np.errstate(all="ignore")
+def validate_model(problem: cp.Problem, translation: Translation) -> tuple[PrimalPoint, Point]:
+    """Raise Mismatch unless the model is the user's problem.
+
+    Returns a point of the model, and the seeded values of the parameters that have none.
+    """
+    original, parameters = Original(problem), problem.parameters()
+    unset = [p for p in parameters if (p.value_sparse if p.sparse_idx else p.value) is None]
+    given = seeded_values(unset)
+    centre = {**seeded_values(original.variables), **given}
+    comparison = Comparison(original, translation, has_objective=True)
+    near, *_ = map(
+        comparison.require_same, probes_around(original, centre, translation.logs is not None)
+    )
+    comparison.require_no_wider(centre)
+    return near, given
+
+
+@np.errstate(all="ignore")
+def validate_dual(
+    problem: cp.Problem, derivation: Derivation, primal: PrimalPoint, given: Point
+) -> None:
+    """Raise Mismatch unless the problem, which the derivation led to, is its model's dual."""
+    raw, variables = derivation.raw, derivation.program.variables
+
+    def at(point: Point) -> tuple[Values, DualPoint]:
+        point = {**point, **given}
+        return Values(point), DualPoint(raw, {**derivation.raw_point(point, given=given), **given})
+
+    values, dual = at(seeded_values(variables))
+    allowed = DEFAULT_TOL * (abs(dual.value) + abs(primal.value))
+    require_dual(dual, primal, allowed, is_feasible=False)
+    stated = _maximized(problem, values)
+    if np.isfinite(stated + dual.value) and abs(stated - dual.value) > allowed:
+        raise Mismatch("the objective of the dual")
+    # A rewrite moves a row's terms about, or drops a row that it has made true. So the two forms
+    # miss their constraints by the same total, unless a closed form has brought one of its own.
+    may_have_more = any(step.name == "maximize out" for step in derivation.program.steps)
+    rng = np.random.default_rng(0)
+    far = {v.id: project(v, _FAR * normal(rng, v)) for v in variables}
+    rows = [*raw.conditions[: len(raw.equations)], *raw.side_constraints]
+    for values, dual in map(at, (far, {key: -each for key, each in far.items()})):
+        own = _outside_their_cones(dual) + _total_miss(dual.values, rows)
+        excess = own - _total_miss(values, problem.constraints)
+        excess = (excess if may_have_more else abs(excess)) - DEFAULT_TOL * (own + dual.size)
+        if 0 < excess < np.inf and excess > sum(dual.rounding(each).sum() for each in rows):
+            raise Mismatch("the constraints of the dual")
+
+
+def validate_shor(
+    smooth: Smooth, x: Array, problem: cp.Problem, multipliers: Sequence[cp.Variable], signs: Array
+) -> None:
+    """Raise Mismatch unless the SDP says that zᵀMz = L(x) − γ >= 0, with z = (x, 1).
+
+    `signs` marks the rows whose multipliers must be nonnegative.
+    """
+    rng, z = np.random.default_rng(0), np.append(x, 1.0)
+    point = {v.id: -rng.uniform(1, 2, v.shape) for v in problem.variables()}
+    values, (matrix, *others) = Values(point), problem.constraints
+    weights = flat([1.0, *(point[each.id] for each in multipliers)])
+    level, lifted = _maximized(problem, values), values(matrix.expr)
+    error = abs(z @ lifted @ z - (weights @ smooth.probe(x) - level))
+    if error > DEFAULT_TOL * (np.abs(z) @ np.abs(lifted) @ np.abs(z)):
+        raise Mismatch("the matrix of the dual")
+    if not np.isclose(_total_miss(values, others), -weights[1:][signs].sum()):
+        raise Mismatch("the signs of the multipliers")
+
+
+def _total_miss(values: Values, constraints: Iterable[cp.Constraint]) -> float:
+    return float(sum(cones.violation(c, [*map(values, sides(c))]).sum() for c in constraints))
+
+
+def _maximized(problem: cp.Problem, values: Values) -> float:
+    sign = 1 if isinstance(problem.objective, cp.Maximize) else -1
+    return sign * float(values(problem.objective.expr))

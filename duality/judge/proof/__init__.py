@@ -1,0 +1,1 @@
+"""The trusted half of a proof: the exact translation of a model, and the checker."""

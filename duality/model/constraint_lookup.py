@@ -1,0 +1,37 @@
+"""Looking up a constraint, in a module that does not load CVXPY."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from duality.runtime.errors import InputError
+
+#: In a problem with named rows and columns, the labels of the constraints on each.
+ROW_LABELS = ("equal", "at most", "at least")
+BOUND_LABELS = ("fixed", "upper bound", "lower bound")
+
+
+class Directory:
+    """Finds a constraint that is given as itself, by position or by label."""
+
+    def __init__(self, labels: Sequence[str], ids: Sequence[int]) -> None:
+        self._count = len(labels)
+        self._places: dict[str | int, list[int]] = {}
+        keys: list[tuple[int, str | int]] = [*enumerate(labels), *enumerate(ids)]
+        for place, key in keys:
+            self._places.setdefault(key, []).append(place)
+
+    def find(self, constraint: object) -> list[int]:
+        """The constraint's positions: more than one if the same object was listed twice."""
+        if isinstance(constraint, int | np.integer):
+            places = [int(constraint)] if 0 <= constraint < self._count else []
+        elif isinstance(constraint, str):
+            places = self._places.get(constraint, [])
+            if len(places) > 1:
+                raise InputError(f"{len(places)} constraints are labelled {constraint}")
+        else:
+            places = self._places.get(getattr(constraint, "id", id(constraint)), [])
+        if not places:
+            name = constraint if isinstance(constraint, int | str) else "that was given"
+            raise InputError(f"the problem has no constraint {name}")
+        return places

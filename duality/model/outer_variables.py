@@ -1,0 +1,140 @@
+"""Outer variables, which an inner problem holds as data: parameters stand in for them."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+
+from duality.model.arrays import Array
+from duality.model.counterpart import Counterpart, is_auxiliary
+from duality.model.internals import given_name, nonneg_wrap, same_constraint, with_args
+from duality.model.names import fresh_names, names_in
+from duality.model.private_copy import INLINED
+from duality.model.trees import Substitution, is_linear_atom, nodes
+from duality.runtime.errors import InputError
+
+
+class StandIn(cp.Parameter):  # type: ignore[misc]
+    """A parameter in place of `outer`, which is a variable or a nonlinear atom of such."""
+
+    def __init__(self, outer: cp.Expression, name: str | None) -> None:
+        is_hermitian = outer.ndim == 2 and outer.size > 1 and outer.is_hermitian()
+        facts = {
+            "symmetric": is_hermitian and outer.is_real(),
+            "hermitian": is_hermitian and outer.is_complex(),
+            "complex": outer.is_complex() and not is_hermitian,
+            "nonneg": outer.is_nonneg() or _has_bounds_above_0(outer),
+            "nonpos": outer.is_nonpos() and not outer.is_nonneg(),
+        }
+        super().__init__(outer.shape, name=name, **{k: bool(v) for k, v in facts.items()})
+        self.outer = outer
+
+    @property
+    def signed(self) -> cp.Expression:
+        """`outer`, with the sign that the DCP rules do not read from a variable's bounds."""
+        is_hidden = self.is_nonneg() and not self.outer.is_nonneg()
+        return nonneg_wrap(self.outer) if is_hidden else self.outer
+
+    def value_from(self, value_of: Callable[[cp.Expression], Array]) -> Array:
+        """The value of `outer`. A solver returns −1e-12 for a weight of 0, which is put right."""
+        value = value_of(self.outer)
+        if self.is_nonneg():
+            return np.maximum(value, 0.0)
+        return np.minimum(value, 0.0) if self.is_nonpos() else value
+
+
+def _has_bounds_above_0(node: cp.Expression) -> bool:
+    is_bounded = isinstance(node, cp.Variable) and node.is_real() and not node.parameters()
+    return is_bounded and not node.is_nonpos() and bool(np.min(node.get_bounds()[0]) >= 0)
+
+
+def stand_ins(*roots: cp.Expression) -> list[StandIn]:
+    """The stand-ins of these trees, each once."""
+    return [node for node in nodes(*roots) if type(node) is StandIn]
+
+
+def is_curved_in_outer(node: cp.Expression) -> bool:
+    """Whether a stand-in sits inside a nonlinear atom of the tree."""
+    return any(each.args and not is_linear_atom(each) and stand_ins(each) for each in nodes(node))
+
+
+def put_back(*roots: cp.Expression) -> Substitution:
+    """The substitution that undoes the stand-ins of these trees."""
+    return Substitution((each, each.outer) for each in stand_ins(*roots))
+
+
+def variables_of(given: Any, what: str) -> list[cp.Variable]:
+    """One variable, or any collection of them, as a list. `what` names the argument in an error."""
+    is_collection = isinstance(given, Iterable) and not isinstance(given, cp.Expression | str)
+    variables = list(given) if is_collection else [given]
+    for each in variables:
+        if not isinstance(each, cp.Variable):
+            kind = "an expression" if isinstance(each, cp.Expression) else type(each).__name__
+            raise InputError(f"{what} takes whole variables, not {kind}")
+    return variables
+
+
+def held(problem: Any, outer: Iterable[cp.Variable], whole_atoms: bool = False) -> cp.Problem:
+    """The problem with stand-ins for the outer variables. `whole_atoms` is as in `Holder`."""
+    if not isinstance(problem, cp.Problem):
+        raise InputError(f"expected a cvxpy.Problem, not {type(problem).__name__}")
+    ids = {variable.id for variable in outer}
+    taken = names_in(*problem.variables(), *problem.parameters(), *problem.constants())
+    hold = Holder(lambda variable: variable.id in ids, taken, whole_atoms)
+    objective = type(problem.objective)(hold(problem.objective.expr))
+    return cp.Problem(objective, [*map(hold.constraint, problem.constraints)])
+
+
+class Holder:
+    """Copies trees with stand-ins for the variables that are outer.
+
+    With `whole_atoms`, one stands in for each nonlinear atom that holds no inner variable. Their
+    names avoid those that are `taken`.
+    """
+
+    def __init__(
+        self, is_outer: Callable[[cp.Variable], bool], taken: set[str], whole_atoms: bool = False
+    ) -> None:
+        self._is_outer, self._whole_atoms = is_outer, whole_atoms
+        self._letters, self._losses = fresh_names("xzs", taken), fresh_names("t", taken)
+        self._kinds: dict[int, set[bool]] = {}
+        self._copies: dict[int, tuple[cp.Expression, cp.Expression]] = {}
+
+    def __call__(self, node: cp.Expression) -> cp.Expression:
+        if id(node) not in self._copies:
+            self._copies[id(node)] = node, self._copy(node)
+        return self._copies[id(node)][1]
+
+    def constraint(self, constraint: cp.Constraint) -> cp.Constraint:
+        """The constraint's copy, which is still found as the constraint is."""
+        if not any(True in self._holds(arg) for arg in constraint.args):
+            return constraint
+        return same_constraint(constraint, [*map(self, constraint.args)])
+
+    def _holds(self, node: cp.Expression) -> set[bool]:
+        """For each variable of the tree, whether it is outer."""
+        if id(node) not in self._kinds:
+            if isinstance(node, (cp.Variable, Counterpart, *INLINED)):
+                own = (each for each in node.variables() if not is_auxiliary(each))
+                # An extremum with no variable of the user's is data, though not a constant.
+                kinds = {*map(self._is_outer, own)} or {True}
+            else:
+                kinds = set().union(*map(self._holds, node.args))
+            self._kinds[id(node)] = kinds
+        return self._kinds[id(node)]
+
+    def _copy(self, node: cp.Expression) -> cp.Expression:
+        kinds, is_closed = self._holds(node), isinstance(node, (Counterpart, *INLINED))
+        if True not in kinds:
+            return node
+        if isinstance(node, cp.Variable):
+            return StandIn(node, given_name(node) or next(self._letters))
+        if False not in kinds and (is_closed or (self._whole_atoms and not is_linear_atom(node))):
+            return StandIn(node, next(self._losses))
+        if is_closed:
+            raise InputError(
+                "an atom with constraints of its own, such as a supremum, cannot hold both inner "
+                "and outer variables"
+            )
+        return with_args(node, [*map(self, node.args)])

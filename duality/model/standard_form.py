@@ -1,0 +1,194 @@
+"""The standard form: minimize f subject to blocks of constraints, on private variables."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import cvxpy as cp
+import numpy as np
+
+from duality.model import algebra as al
+from duality.model.arrays import Array
+from duality.model.atom_domains import domain
+from duality.model.constraint_lookup import Directory
+from duality.model.internals import Equality, Inequality, Shape, Wrap
+from duality.model.trees import is_polyhedral, sides, variables_in
+
+
+def is_turned(constraint: Inequality | Equality) -> bool:
+    """Whether CVXPY's first argument is the right side. It stores a >= b as b <= a.
+
+    The right side is the simpler one: data, or in an inequality a sum of whole variables, as in
+    y∘(Xw + b) ≥ 1 − ξ. If neither side is simpler, it is the second argument.
+    """
+    first, second = constraint.args
+    if first.is_constant() or second.is_constant():
+        return not second.is_constant()
+    return isinstance(constraint, Inequality) and _is_simple(first) and not _is_simple(second)
+
+
+def _is_simple(side: cp.Expression) -> bool:
+    varying = (core for _, core in al.terms(side) if core is not None and not core.is_constant())
+    return all(not core.args or isinstance(core, Wrap) for core in varying)
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """One constraint as the user knows it.
+
+    `position` is its place in `problem.constraints`; None for one that a variable attribute or an
+    atom implies. `rows`, shaped like the constraint, gives each entry's column-major place in the
+    block, or −1 for an entry left out for its infinite bound; None if the two are the same.
+
+    `direction` is the Lagrangian's slope in the right side, for each unit of the multiplier: −1 for
+    a <= b and a == b, +1 for a >= b, and 0 for a cone; or 2r times that, if ‖z‖ <= r was squared.
+    The right side is the one that is printed on the right: see `is_turned`. `written` is the
+    private constraint before any stacking, if there is one. `symbol` is the name that the user
+    gave to its multiplier.
+    """
+
+    label: str
+    position: int | None
+    shape: Shape
+    rows: Array | None = None
+    labelled: bool = False
+    names: tuple[str, ...] | None = None
+    direction: float = -1.0
+    written: cp.Constraint | None = None
+    symbol: str | None = None
+
+    @classmethod
+    def of(cls, constraint: cp.Constraint, label: str, position: int | None = None) -> "Source":
+        """The source that is this private constraint."""
+        direction = 0.0
+        if isinstance(constraint, Inequality | Equality):
+            direction = 1.0 if is_turned(constraint) else -1.0
+        return cls(label, position, constraint.shape, direction=direction, written=constraint)
+
+    @property
+    def is_reversible(self) -> bool:
+        """Whether it is an inequality with variables on both sides."""
+        written = self.written
+        return isinstance(written, Inequality) and not any(a.is_constant() for a in written.args)
+
+    def extract(self, entries: Array, missing: float = 0.0) -> Array:
+        """This constraint's share of an array that is shaped like the block."""
+        if self.rows is None:
+            return entries
+        padded = np.append(np.ravel(entries, order="F"), missing)
+        return np.asarray(padded[self.rows])
+
+    def insert(self, entries: Array, own: Array) -> None:
+        """Write this constraint's share into an array that is shaped like the block."""
+        if self.rows is None:
+            entries[...] = own
+        else:
+            entries.T.flat[self.rows[self.rows >= 0]] = own[self.rows >= 0]
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """One private constraint, which stands for one or many of the user's."""
+
+    constraint: cp.Constraint
+    sources: tuple[Source, ...]
+
+    @classmethod
+    def of(cls, constraint: cp.Constraint, label: str = "") -> "Block":
+        """The block for a constraint that the user did not write."""
+        return cls(constraint, (Source.of(constraint, label),))
+
+    @property
+    def sides(self) -> list[cp.Expression]:
+        return sides(self.constraint)
+
+    @property
+    def sign(self) -> float:
+        """The Lagrangian gains sign · ⟨multiplier, sides⟩."""
+        return 1.0 if isinstance(self.constraint, Inequality | Equality) else -1.0
+
+    @property
+    def label(self) -> str:
+        first, last = self.sources[0].label, self.sources[-1].label
+        return first if len(self.sources) == 1 else f"{first} … {last}"
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """A problem in standard form. `sense` is +1 to minimize `objective`, and −1 to maximize.
+
+    `originals` pairs each of the user's variables with its private twin. Any other variable is
+    auxiliary: it came with an atom listed in `inlined`, which was replaced by its conic form, or
+    with one of the `counterparts` of suprema.
+    """
+
+    objective: cp.Expression
+    sense: float
+    blocks: tuple[Block, ...]
+    originals: tuple[tuple[cp.Variable, cp.Variable], ...] = ()
+    constraint_ids: tuple[int, ...] = ()
+    inlined: tuple[str, ...] = ()
+    #: Each variable with integer entries, and their column-major places; then the boolean ones.
+    integers: tuple[tuple[cp.Variable, Array], ...] = ()
+    booleans: tuple[tuple[cp.Variable, Array], ...] = ()
+    #: Each supremum or infimum of the user's, and the dual objective that stands for it here.
+    counterparts: tuple[tuple[cp.Expression, cp.Expression], ...] = ()
+    #: The positions of the user's constraints whose two sides were squared.
+    squared: tuple[int, ...] = ()
+    #: The model that this one packs: its one variable has all of that one's entries, in order.
+    written: "Model | None" = None
+
+    def pack(self, point: Mapping[int, Array]) -> Mapping[int, Array]:
+        """A point of the model as it was written, as one of this model."""
+        if self.written is None:
+            return point
+        entries = [np.ravel(point[each.id], "F") for each in self.written.variables]
+        return {self.variables[0].id: np.concatenate(entries)}
+
+    def unpack(self, point: Mapping[int, Array]) -> Mapping[int, Array]:
+        """A point of this model, as one of the model as it was written."""
+        if self.written is None:
+            return point
+        own = self.written.variables
+        parts = np.split(point[self.variables[0].id], np.cumsum([each.size for each in own]))
+        return {v.id: part.reshape(v.shape, order="F") for v, part in zip(own, parts, strict=False)}
+
+    @property
+    def roots(self) -> list[cp.Expression]:
+        """The objective, and then every side of every block."""
+        return [self.objective, *(side for block in self.blocks for side in block.sides)]
+
+    @cached_property
+    def variables(self) -> list[cp.Variable]:
+        twins = [twin for _, twin in self.originals]
+        return variables_in(*twins, *self.roots)
+
+    @cached_property
+    def domain(self) -> list[tuple[cp.Expression, cp.Constraint]]:
+        """The constraints that the atoms imply, each beside its atom."""
+        return domain(*self.roots)
+
+    @cached_property
+    def conditions(self) -> list[cp.Constraint]:
+        """All that a feasible point meets: the blocks, then the domains of the atoms."""
+        return [*(block.constraint for block in self.blocks), *(each for _, each in self.domain)]
+
+    @cached_property
+    def is_curved(self) -> bool:
+        """Whether the feasible set may be other than a polyhedron."""
+        return not all(map(is_polyhedral, self.conditions))
+
+    def problem(self) -> cp.Problem:
+        """The model as a CVXPY problem, for a solver."""
+        goal = cp.Minimize if self.sense > 0 else cp.Maximize
+        return cp.Problem(goal(self.objective), [block.constraint for block in self.blocks])
+
+    @cached_property
+    def sources(self) -> list[tuple[int, Source]]:
+        """Every constraint with the index of its block: the user's in order, then implied ones."""
+        pairs = [(i, source) for i, block in enumerate(self.blocks) for source in block.sources]
+        return sorted(pairs, key=lambda pair: (pair[1].position is None, pair[1].position or 0))
+
+    @cached_property
+    def directory(self) -> Directory:
+        return Directory([source.label for _, source in self.sources], self.constraint_ids)

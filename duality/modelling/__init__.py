@@ -1,1 +1,0 @@
-"""Duality as a modelling tool: inner problems, KKT conditions, slopes and geometric programs."""

@@ -1,1 +1,0 @@
-"""Problems that are not convex: plain functions, nonconvex quadratics, and integer variables."""

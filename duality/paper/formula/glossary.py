@@ -1,0 +1,135 @@
+"""The symbols that the formulas of one derivation share, and the letters that are still free."""
+
+import itertools
+from collections.abc import Hashable, Iterable, Iterator
+
+from duality.paper.formula.tree import Expr, Index, Label, Labels, Op, Symbol, walk
+from duality.paper.typeset.notation import Math, superscript, symbol
+
+#: A definition lists at most this many of a set's elements or a family's numbers.
+MOST_LISTED = 12
+
+
+class Glossary:
+    """Hands out letters that print unlike the names `taken`. Indices count from `base`."""
+
+    def __init__(self, taken: Iterable[str], base: int = 0) -> None:
+        self.base = base
+        #: Every symbol that has been typeset, in order.
+        self.symbols: dict[Symbol, None] = {}
+        self.sets: dict[frozenset[Labels], Symbol] = {}
+        #: The symbols whose index steps through time.
+        self.sequences: set[Symbol] = set()
+        self._companions: list[set[Symbol]] = []
+        self._groups: dict[tuple[int, ...], Symbol] = {}
+        self._conventions: dict[str, Symbol] = {}
+        self._operators: dict[Hashable, Symbol] = {}
+        self._picks_rows: dict[Symbol, bool] = {}
+        printed = [symbol(name).text for name in taken]
+        #: The letters that carry a number already, as x does in x₀.
+        self.numbered = {text.rstrip("₀₁₂₃₄₅₆₇₈₉,") for text in printed if text[-1] in "₀₁₂₃₄₅₆₇₈₉"}
+        self._taken = {*printed, "I"}
+        self._counts: dict[str, itertools.count[int]] = {}
+
+    def is_free(self, name: str) -> bool:
+        """Whether no symbol prints as this name, nor as it with a number."""
+        text = symbol(name).text
+        return text not in self._taken and text not in self.numbered
+
+    def fresh(self, letters: Iterable[str]) -> str:
+        """The first of these letters that is free, or else the first with a number."""
+        letters = list(letters)
+        name = next(filter(self.is_free, letters), None)
+        if name is None:
+            count = self._counts.setdefault(letters[0], itertools.count(1))
+            self.numbered.add(symbol(letters[0]).text)
+            name = next(filter(self.is_free, (f"{letters[0]}_{k}" for k in count)))
+        self._taken.add(symbol(name).text)
+        return name
+
+    def convention(self, letters: Iterable[str], meaning: str) -> Symbol:
+        """The one symbol that has this meaning when it carries the subscript i."""
+        if meaning not in self._conventions:
+            self._conventions[meaning] = Symbol(self.fresh(letters), meaning, {(0,): None})
+        return self._conventions[meaning]
+
+    def operator(self, key: Hashable, meaning: str, notation: Math | str) -> Symbol:
+        """The symbol for a map or a cone: its usual notation, or one of some letters.
+
+        A notation that another has taken gets a prime.
+        """
+        if key not in self._operators:
+            if isinstance(notation, str):
+                self._operators[key] = Symbol(self.fresh(notation), meaning)
+                return self._operators[key]
+            primes = sum(each.name == notation.text for each in self._operators.values())
+            marked = superscript(notation, "′" * primes) if primes else notation
+            self._operators[key] = Symbol(notation.text, meaning, notation=marked)
+        return self._operators[key]
+
+    def shorthand(self, matrix: Symbol, part: str) -> Symbol | None:
+        """The definition of a matrix's single subscript: a "row", a "column" or some "columns".
+
+        None if the subscript means something else already.
+        """
+        is_row, text = part == "row", symbol(matrix.name).text
+        if self._picks_rows.setdefault(matrix, is_row) != is_row:
+            return None
+        meaning = f"{part} i of {text}" + ", as a column" * is_row
+        return self._conventions.setdefault(meaning, Symbol(matrix.name, meaning, {(0,): None}))
+
+    def set_of(self, elements: frozenset[Labels]) -> Symbol:
+        """The symbol for a set of tuples of labels."""
+        if elements not in self.sets:
+            listed = sorted(elements, key=lambda each: [(type(k).__name__, k) for k in each])
+            first = listed[0]
+            letters = "EFGH" if len(first) > 1 else "GH" if isinstance(first[0], tuple) else "STJK"
+            texts = [self._tuple_text(each) for each in listed[: MOST_LISTED + 1]]
+            meaning = f"{{{', '.join(texts)}}}"
+            if len(listed) > MOST_LISTED:
+                start = ", ".join(texts[:3])
+                meaning = f"the {len(listed)} values in the model, {start} and so on"
+            self.sets[elements] = Symbol(self.fresh(letters), meaning, {(): listed})
+        return self.sets[elements]
+
+    def group_of(self, positions: tuple[int, ...]) -> Symbol:
+        """The symbol for a group of positions."""
+        if positions not in self._groups:
+            meaning = f"the positions {self._label_text(positions)}"
+            self._groups[positions] = Symbol(self.fresh("STJK"), meaning)
+        return self._groups[positions]
+
+    def note_indices(self, body: Expr) -> None:
+        """Note the symbols that step through time: they share an index with an xₜ and an xₜ₊₁."""
+        keys = {*_keys(body)}
+        for number in {key.number for _, key in keys}:
+            self._companions.append({bearer for bearer, key in keys if key.number == number})
+            if len(self._companions[-1]) < sum(key.number == number for _, key in keys):
+                self.sequences |= self._companions[-1]
+        while linked := [s for s in self._companions if s & self.sequences and s - self.sequences]:
+            self.sequences.update(*linked)
+
+    def _tuple_text(self, labels: Labels) -> str:
+        texts = ", ".join(map(self._label_text, labels))
+        return texts if len(labels) == 1 else f"({texts})"
+
+    def _label_text(self, value: Label) -> str:
+        if not isinstance(value, tuple):
+            return value if isinstance(value, str) else str(value + self.base)
+        texts = [str(each + self.base) for each in value]
+        steps = {after - before for before, after in itertools.pairwise(value)}
+        if len(value) > 4 and len(steps) == 1:
+            texts[1 if steps == {1} else 2 : -1] = ["…"]
+        return f"({', '.join(texts)})"
+
+
+def indexed_by(number: int, body: Expr) -> set[Symbol]:
+    """The symbols that carry this index."""
+    return {bearer for bearer, key in _keys(body) if key.number == number}
+
+
+def _keys(body: Expr) -> Iterator[tuple[Symbol, Index]]:
+    for node in walk(body):
+        bearer = node.args[0] if node.op is Op.ENTRY else node
+        if bearer.op is Op.SYMBOL:
+            yield from ((bearer.data, key.data) for key in node.args if key.op is Op.INDEX)

@@ -1,0 +1,86 @@
+"""Quadratic forms of one vector, dualized together: Σ wᵢ zᵀPᵢz is the form of Σ wᵢPᵢ.
+
+That gives the dual of a convex QCQP as −¼ q(λ)ᵀP(λ)⁻¹q(λ) + r(λ).
+"""
+
+from collections.abc import Hashable, Iterable, Sequence
+
+import cvxpy as cp
+import numpy as np
+import scipy.sparse as sp
+
+from duality.derive.push import AtomTerm
+from duality.derive.rules.closed_forms import PseudoInverseForm
+from duality.derive.rules.conjugate import Conjugate, Pair, is_data
+from duality.model import algebra as al
+from duality.model.quadratic_forms import Gram
+from duality.model.trees import literal, structure, unwrapped
+
+
+class Pools:
+    """The quadratic atoms among some nodes, by their vector, where a `quad_form` is one of them."""
+
+    def __init__(self, nodes: Iterable[cp.Expression]) -> None:
+        groups: dict[Hashable, list[cp.Expression]] = {}
+        for atom in filter(_is_form, nodes):
+            groups.setdefault(structure(unwrapped(atom.args[0])), []).append(atom)
+        self._pools: dict[int, tuple[int, list[Pair]]] = {}
+        for atoms in groups.values():
+            if any(isinstance(atom, cp.QuadForm) for atom in atoms):
+                self._pools |= dict.fromkeys(map(id, atoms), (len(atoms), []))
+
+    def gather(self, atom: cp.Expression, w: cp.Expression) -> list[Pair] | None:
+        """Take an atom's weight. Once its pool has them all, give its atoms with their weights.
+
+        Until then the list is empty. None is for an atom that its own rule serves as well.
+        """
+        count, pairs = self._pools.get(id(atom), (0, []))
+        if not count or (count == 1 and is_data(w)):
+            return None
+        pairs.append((atom, w))
+        return pairs[::-1] if len(pairs) == count else []
+
+
+def _is_form(node: cp.Expression) -> bool:
+    if isinstance(node, cp.quad_over_lin):
+        is_form = bool(literal(node.args[1])) and not node.shape
+    else:
+        is_form = isinstance(node, cp.QuadForm) and isinstance(node.args[1], Gram)
+    return (
+        is_form and node.args[0].ndim == 1 and node.args[0].is_affine() and not node.is_constant()
+    )
+
+
+def _matrix(atom: cp.Expression) -> cp.Expression:
+    if isinstance(atom, cp.QuadForm):
+        return atom.args[1].matrix
+    identity = cp.Constant(sp.eye_array(atom.args[0].size, format="csc"))
+    return al.divide(identity, al.fit(atom.args[1], ()))
+
+
+def pooled(pool: Sequence[Pair]) -> AtomTerm:
+    """Σ wᵢ zᵀPᵢz = sup uᵀz − ¼ uᵀ(Σ wᵢPᵢ)⁻¹u, with † if no weights make the matrix regular."""
+    z, weights = pool[-1][0].args[0], [al.fit(w, ()) for _, w in pool]
+    matrices = [_matrix(atom) for atom, _ in pool]
+    total = al.add(*map(al.times, matrices, weights))
+    u = cp.Variable(z.shape, complex=z.is_complex() or total.is_complex())
+    present = [each for each, w in zip(matrices, weights, strict=True) if not al.is_zero(w)]
+    root = Gram(al.add(*present)).root if present else None
+    is_regular = root is not None and root.shape == total.shape and _has_full_rank(root.value)
+    form = cp.MatrixFrac(u, total) if is_regular else PseudoInverseForm(u, total)
+    atoms = al.add(
+        *(cp.multiply(w, al.fit(a, ())) for (a, _), w in zip(pool, weights, strict=True))
+    )
+    slope = al.add(*(_gradient(m, z, w) for m, w in zip(matrices, weights, strict=True)))
+    conjugate = Conjugate([(z, u)], al.scale(1 / 4, form), tangents=[(u, slope)])
+    return AtomTerm(atoms, al.number(1.0), conjugate, is_fallback=False)
+
+
+def _has_full_rank(root: np.ndarray | sp.sparray) -> bool:
+    """A sparse factor is square even where it was shifted to exist, so its pivots tell."""
+    sizes = abs(root).max(axis=1).toarray() if sp.issparse(root) else np.ones(1)
+    return bool(sizes.min() > 1e-4 * sizes.max())
+
+
+def _gradient(matrix: cp.Expression, z: cp.Expression, w: cp.Expression) -> cp.Expression:
+    return al.scale(2, al.times(w, al.matmul(matrix, z)))

@@ -1,0 +1,203 @@
+"""The symbol for each leaf of an expression, and what it means."""
+
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+import scipy.sparse as sp
+
+from duality.derive.variable_groups import Member
+from duality.model.internals import Leaf, given_name
+from duality.model.names import untilded
+from duality.model.outer_variables import StandIn
+from duality.model.quadratic_forms import Factor
+from duality.model.spaces import space_text
+from duality.model.symmetry import is_hermitian
+from duality.model.trees import Operator, is_identity, literal, nodes
+from duality.paper.formula import constructors as sy
+from duality.paper.formula.glossary import MOST_LISTED, Glossary
+from duality.paper.formula.tree import Expr, Op, Symbol, label
+from duality.paper.indexed_data import Datum, Family, Roster
+from duality.paper.indexing import as_matrix
+from duality.paper.typeset.notation import numeral, symbol
+
+#: The letters that an unnamed leaf gets, by the part that it plays.
+_LETTERS: dict[str, Sequence[str]] = {
+    "matrix": "ABGHEFM",
+    "form": "PQ",
+    "root": "R",
+    "operator": "DSL",
+    "cost": "cqa",
+    "row": "acq",
+    "offset": "bdhg",
+    "signs": "y",
+    "factor": "dae",
+    "variable": "xzywsv",
+    "matrix variable": "XZYW",
+    "scalar": ("theta", "rho", "tau", "kappa"),
+}
+
+
+class Legend:
+    """The symbols for the leaves of some trees. Those that the user left unnamed get free letters.
+
+    `meanings` says, by id, what each of our own leaves is. `place` is the part of the model that is
+    being written, where unnamed data is then said to stand.
+    """
+
+    def __init__(
+        self, roots: Sequence[cp.Expression], roster: Roster, meanings: Mapping[int, str]
+    ) -> None:
+        self._roster, self._meanings = roster, meanings
+        self.place = ""
+        self._families: dict[Hashable, list[tuple[cp.Expression, Member]]] = {}
+        names = []
+        for leaf in (node for node in nodes(*roots) if isinstance(node, Leaf)):
+            member = roster.member(leaf)
+            if member is not None:
+                self._families.setdefault(_family(member), []).append((leaf, member))
+            names.append(_name(leaf, member))
+        taken = [*filter(None, dict.fromkeys(names))]
+        self.glossary = Glossary([*taken, *map(untilded, taken)], roster.base)
+        self._symbols: dict[Hashable, Symbol] = {}
+        self._printed: set[str] = set()
+        self._known: dict[Hashable, list[tuple[Any, Expr]]] = {}
+
+    def __call__(self, leaf: cp.Expression, role: str, meaning: str = "") -> Expr:
+        """The leaf as a formula. Its `role` there chooses a letter for it, if it needs one."""
+        shape, member = as_matrix(leaf.shape), self._roster.member(leaf)
+        if member is not None:
+            named = self._symbols.get(_family(member)) or self._of_family(leaf, member, role)
+            return Expr(Op.SYMBOL, tuple(map(label, member.labels)), shape, named)
+        if isinstance(leaf, cp.Constant) and (known := self._recognized(leaf)) is not None:
+            return known
+        if id(leaf) not in self._symbols:
+            self._symbols[id(leaf)] = self._introduce({(): leaf}, given_name(leaf), role, meaning)
+        found = Expr(Op.SYMBOL, (), shape, self._symbols[id(leaf)])
+        if isinstance(leaf, cp.Constant):
+            self._remember(leaf, found)
+        return found
+
+    def _of_family(self, first: cp.Expression, member: Member, role: str) -> Symbol:
+        fellows = self._families.get(_family(member), [(first, member)])
+        members = {each.labels: leaf for leaf, each in fellows}
+        named = self._introduce(members, _name(first, member), role)
+        self._symbols[_family(member)] = named
+        if member.labels:
+            self.glossary.numbered.add(symbol(named.name).text)
+        for labels, leaf in members.items():
+            if isinstance(leaf, Datum) and leaf.size > 1:
+                keys = tuple(map(label, labels))
+                self._remember(leaf, Expr(Op.SYMBOL, keys, as_matrix(leaf.shape), named))
+        return named
+
+    def _introduce(
+        self, members: dict[Any, cp.Expression], name: str | None, role: str, meaning: str = ""
+    ) -> Symbol:
+        leaves, is_family = list(members.values()), () not in members
+        first = leaves[0]
+        # x and x₁, x₂, x₃ may share a letter. Two things that print alike may not.
+        printed = name and symbol(name).text + "ᵢ" * len(next(iter(members)))
+        is_introduced = not printed or printed in self._printed or id(first) in self._meanings
+        meaning = meaning or self._meaning(leaves)
+        if not name:
+            spare = "CFKNW" if first.ndim > 1 else "fgprw"
+            name = self.glossary.fresh([*_LETTERS[_role(first, role, is_family)], *spare])
+        elif printed in self._printed:
+            meaning, name = f"another {meaning} named {name}", self.glossary.fresh([name])
+        self._printed.add(printed or "")
+        return Symbol(
+            name,
+            meaning,
+            members,
+            {leaf.shape for leaf in leaves if not _are_listed(leaves)},
+            is_introduced,
+            is_multiplier=isinstance(first, cp.Variable) and id(first) in self._meanings,
+            is_real=not any(leaf.is_complex() for leaf in leaves),
+            is_hermitian=all(leaf.ndim == 2 and is_hermitian(leaf) for leaf in leaves),
+        )
+
+    def _meaning(self, leaves: Sequence[cp.Expression]) -> str:
+        first = leaves[0]
+        if id(first) in self._meanings:
+            return self._meanings[id(first)]
+        if isinstance(first, Operator):
+            return str(first.meaning)
+        if isinstance(first, cp.Variable):
+            is_list = len(leaves) > 1 and _name(first, self._roster.member(first)) is None
+            return f"{space_text(first)}variable" + "s, in the order of their creation" * is_list
+        if isinstance(first, cp.Parameter):
+            return "outer variable" if isinstance(first, StandIn) else "parameter"
+        kind = "sparse data" if sp.issparse(first.value) else "data"
+        if _are_listed(leaves):
+            kind = "the numbers " + ", ".join(numeral(leaf.value.sum()).text for leaf in leaves)
+        return f"{kind} in {self.place}" if self.place and not given_name(first) else kind
+
+    def _remember(self, leaf: cp.Constant, formula: Expr) -> None:
+        key = given_name(leaf), _digest(leaf.value)
+        self._known.setdefault(key, []).append((leaf.value, formula))
+
+    def _recognized(self, leaf: cp.Constant) -> Expr | None:
+        """A number, an identity, or data that has a symbol: NumPy's A and A.T are one matrix."""
+        name, value, shape = given_name(leaf), leaf.value, as_matrix(leaf.shape)
+        if not name and not isinstance(leaf, Operator | Factor):
+            if leaf.size <= 1 or literal(leaf) is not None:
+                number = complex(value.sum()) if leaf.size <= 1 else literal(leaf) or 0.0
+                return sy.times(sy.number(number), sy.ones(shape))
+            if is_identity(leaf):
+                return sy.identity(shape[0])
+        for known, formula in self._known.get((name, _digest(value)), ()):
+            if _are_equal(known, value):
+                return formula
+        for known, formula in self._known.get((None, _digest(value.T)), ()) if not name else ():
+            if value.ndim == 2 and _are_equal(known, value.T):
+                return sy.transpose(formula)
+        return None
+
+
+def _are_listed(leaves: Sequence[cp.Expression]) -> bool:
+    """Whether they are a few plain numbers, which their definition then gives."""
+    return isinstance(leaves[0], Datum) and leaves[0].size == 1 and len(leaves) <= MOST_LISTED
+
+
+def _family(member: Member) -> Hashable:
+    return member.family, member.block
+
+
+def _name(leaf: cp.Expression, member: Member | None) -> str | None:
+    if member is not None and isinstance(member.family, Family) and not member.block:
+        return member.family.stem
+    return given_name(leaf)
+
+
+def _role(leaf: cp.Expression, role: str, is_family: bool) -> str:
+    if isinstance(leaf, Operator):
+        return "operator"
+    if isinstance(leaf, cp.Variable):
+        return "matrix variable" if leaf.ndim > 1 else "variable"
+    if leaf.size == 1 and not is_family:
+        return "scalar"
+    if leaf.ndim > 1 and role not in ("form", "root"):
+        return "matrix"
+    is_signs = role == "factor" and type(leaf) is cp.Constant and np.all(abs(leaf.value) == 1)
+    return "signs" if is_signs else role
+
+
+def _digest(value: Any) -> Hashable:
+    """Equal for equal arrays, and quick."""
+    if sp.issparse(value):
+        return value.shape, value.count_nonzero(), round(float(abs(value).sum()), 6)
+    return value.shape, tuple(value.flat[:: max(value.size // 8, 1)])
+
+
+def _are_equal(left: Any, right: Any) -> bool:
+    if left is right:
+        return True
+    return not (left != right).nnz if sp.issparse(left) else np.array_equal(left, right)
+
+
+def shape_text(shapes: Iterable[tuple[int, ...]]) -> str:
+    """The shape of a symbol's members in words, such as 3 × 4 or scalar."""
+    texts = [" × ".join(map(str, shape)) if shape else "scalar" for shape in sorted(shapes)]
+    return " to ".join(dict.fromkeys(texts[:1] + texts[-1:]))

@@ -1,0 +1,107 @@
+"""The derivation that is printed: the same dual, from the constraints as the user wrote them.
+
+The one that is solved stacks a loop into one matrix, and models closed forms with cones.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import cvxpy as cp
+
+from duality.derive.derivation import Derivation
+from duality.derive.raw_dual import derive
+from duality.derive.rewrites import simplify
+from duality.derive.variable_groups import Member
+from duality.derive.variable_names import name_dual_variables
+from duality.model.internals import given_name, index, special_index
+from duality.model.multiplier_names import with_symbols
+from duality.model.standard_form import Block, Model
+from duality.model.trees import nodes, sides, unwrapped
+from duality.paper import printed_rewrites
+from duality.paper.indexed_data import Family, Roster
+from duality.paper.loops import Loops
+from duality.paper.operator_recognition import Recognizer
+from duality.paper.printed_variables import PaperPusher
+
+
+@dataclass(frozen=True, eq=False)
+class PaperModel:
+    """A model with its operators named and its loops labelled. `places` is as in `Loops`."""
+
+    model: Model
+    roster: Roster
+    places: dict[int, Member]
+
+    @classmethod
+    def of(cls, model: Model) -> "PaperModel":
+        """The model as it is printed. It has the same variables and the same values."""
+        model = model if any(s.symbol for _, s in model.sources) else with_symbols(model)
+        blocks = sorted((each for block in model.blocks for each in _unstacked(block)), key=_order)
+        recognize = Recognizer()
+        objective = recognize(model.objective)
+        written = [recognize.constraint(block.constraint) for block in blocks]
+        roster = Roster([objective, *(side for each in written for side in sides(each))], model)
+        loops = Loops(roster)
+        objective = loops.objective(objective)
+        written = loops.constraints(written, [block.sources[0].symbol for block in blocks])
+        blocks = [
+            _named(Block(constraint, block.sources), roster, id(constraint) in loops.places)
+            for constraint, block in zip(written, blocks, strict=True)
+        ]
+        return cls(replace(model, objective=objective, blocks=tuple(blocks)), roster, loops.places)
+
+    def derivation(self, blocks: Sequence[Block] | None = None) -> Derivation:
+        """The dual, in these of the model's blocks or else in all."""
+        model = self.model if blocks is None else replace(self.model, blocks=tuple(blocks))
+        raw = derive(model, PaperPusher(self.places))
+        program = simplify(raw, printed_rewrites.without_implied_multipliers(raw, raw.program()))
+        program = printed_rewrites.without_implied_conditions(
+            printed_rewrites.with_soft_maxima(program)
+        )
+        name_dual_variables(raw, program)
+        return Derivation(raw, program)
+
+
+def _order(block: Block) -> tuple[bool, int]:
+    position = block.sources[0].position
+    return position is None, position or 0
+
+
+def _named(block: Block, roster: Roster, is_in_loop: bool) -> Block:
+    """In a loop, the multiplier that the user named lambda_3 is the member 3 of lambda."""
+    first, *rest = block.sources
+    member = roster.multiplier(first.symbol)
+    if not is_in_loop or member is None or not isinstance(member.family, Family):
+        return block
+    return replace(block, sources=(replace(first, symbol=member.family.stem), *rest))
+
+
+def _unstacked(block: Block) -> Iterator[Block]:
+    if len(block.sources) == 1 or _reads_better_stacked(block):
+        yield block
+        return
+    for source in block.sources:
+        assert source.written is not None
+        yield Block(source.written, (replace(source, rows=None),))
+
+
+def _reads_better_stacked(block: Block) -> bool:
+    """Rows of unnamed numbers on whole vectors are Ax ≤ b, and bounds on each entry are x ≥ 0."""
+    if any(source.rows is not None and (source.rows < 0).any() for source in block.sources):
+        return True
+    written = [source.written for source in block.sources if source.written is not None]
+    if len(written) < len(block.sources) or sum(c.size for c in written) != block.constraint.size:
+        return True
+    if any(c.size > 1 for c in written) or any(source.symbol for source in block.sources):
+        return False
+    own, stacked = nodes(*(arg for c in written for arg in c.args)), nodes(*block.constraint.args)
+    if any(not node.args and node.is_constant() and given_name(node) for node in own):
+        return False
+    picked = {
+        id(unwrapped(node.args[0])) for node in own if isinstance(node, index | special_index)
+    }
+    return not any(
+        isinstance(node, cp.reshape)
+        or (type(node) is cp.MulExpression and id(node.args[1]) in picked)
+        for node in stacked
+    )

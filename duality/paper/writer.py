@@ -1,0 +1,129 @@
+"""Formulas as displayed lines, with the definitions of the symbols that they use."""
+
+import textwrap
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import cvxpy as cp
+
+from duality.paper.formula.indexed_sums import rolled
+from duality.paper.formula.subscripts import subscripted
+from duality.paper.formula.to_boxes import Typesetter
+from duality.paper.formula.tree import Expr, Op, Symbol
+from duality.paper.formula_builder import Transcriber
+from duality.paper.indexed_data import Roster
+from duality.paper.legend import Legend, shape_text
+from duality.paper.typeset.boxes import WIDE
+from duality.paper.typeset.document import Display, Line, Section, Table
+from duality.paper.typeset.notation import Math, joined, row, symbol, words
+
+#: A definition may break into lines after about this many characters.
+_PHRASE = 30
+
+
+@dataclass(frozen=True)
+class Shown:
+    """A display, the formulas that its lines were set from, and the symbols that it used."""
+
+    display: Display
+    formulas: tuple[Expr, ...] = ()
+    symbols: tuple[Symbol, ...] = ()
+
+    def __add__(self, other: "Shown") -> "Shown":
+        return Shown(
+            Display(self.display.lines + other.display.lines),
+            self.formulas + other.formulas,
+            tuple(dict.fromkeys(self.symbols + other.symbols)),
+        )
+
+    @property
+    def invented(self) -> list[str]:
+        """A few words on each symbol that is neither the user's nor a dual variable."""
+        own = (each for each in self.symbols if each.is_introduced and not each.is_multiplier)
+        return [f"{_name(each).text}: {_definition(each)}" for each in own]
+
+    def defined(self) -> Display:
+        """The display, and below it the definition of every symbol that it introduces."""
+        lines: list[Line] = []
+        for each in (each for each in self.symbols if each.is_introduced):
+            phrases = map(words, textwrap.wrap(_definition(each), _PHRASE, break_long_words=False))
+            lines.append(
+                Line(row(_name(each), ":", joined(WIDE, phrases)), "" if lines else "where")
+            )
+        return Display((*self.display.lines, *lines))
+
+
+NOTHING_SHOWN = Shown(Display(()))
+
+
+def _name(named: Symbol) -> Math:
+    labels = next(iter(named.members), ())
+    name = named.notation or symbol(named.name)
+    return subscripted(name, row("ijklmnpq"[: len(labels)])) if labels else name
+
+
+def _definition(named: Symbol) -> str:
+    is_vector = {len(shape) for shape in named.shapes} == {1}
+    size = "of length " * is_vector + shape_text(named.shapes)
+    return ", ".join(filter(None, [named.meaning, size]))
+
+
+class Writer:
+    """Writes the formulas of some trees. A symbol means the same in all that it writes."""
+
+    def __init__(
+        self, roots: Sequence[cp.Expression], roster: Roster, meanings: Mapping[int, str]
+    ) -> None:
+        self.legend = Legend(roots, roster, meanings)
+        self.write = Transcriber(self.legend)
+
+    def lines(self, formulas: Iterable[Expr], lead: str = "") -> Shown:
+        """A line for each formula, or for each family of like ones. The first has the lead."""
+        return self._typeset(self._rolled(formulas), lead)
+
+    def _rolled(self, formulas: Iterable[Expr]) -> tuple[Expr, ...]:
+        formulas = tuple(formulas)
+        return formulas and rolled(Expr(Op.AND, formulas), self.legend.glossary).args
+
+    def _typeset(self, formulas: tuple[Expr, ...], lead: str) -> Shown:
+        typeset = Typesetter(self.legend.glossary)
+        lines = (Line(typeset(f), "" if k else lead, _note(f)) for k, f in enumerate(formulas))
+        return Shown(Display(tuple(lines)), formulas, tuple(typeset.used))
+
+    def problem(self, sense: float, objective: Expr, constraints: Iterable[Expr]) -> Shown:
+        """A minimization for the sense +1, else a maximization."""
+        # Rolling shows which indices step through time, so it comes before any typesetting.
+        below, above = self._rolled(constraints), self._rolled([objective])
+        goal = "minimize" if sense > 0 else "maximize"
+        return self._typeset(above, goal) + self._typeset(below, "subject to")
+
+    def remark(self, word: str, formulas: Iterable[Expr]) -> Shown:
+        """Conditions after a word, as in "with α ≥ 0, μ ≥ 0". A family has a line of its own."""
+        shown = self.lines(formulas)
+        pairs = list(zip(shown.formulas, shown.display.lines, strict=True))
+        alone = [line.math for formula, line in pairs if formula.op is not Op.OVER]
+        pieces = [joined(row(",", WIDE, WIDE), alone)] if alone else []
+        pieces += [line.math for formula, line in pairs if formula.op is Op.OVER]
+        lines = (Line(row(words("and " if k else f"{word} "), p)) for k, p in enumerate(pieces))
+        return replace(shown, display=Display(tuple(lines)))
+
+    def show(self, node: cp.Expression) -> Math:
+        """One expression."""
+        return self.lines([self.write(node)]).display.lines[0].math
+
+    def symbols(self) -> Section:
+        """The table of symbols, as far as they have been written."""
+        symbols = self.legend.glossary.symbols
+        rows = tuple((_name(each), shape_text(each.shapes), each.meaning) for each in symbols)
+        return Section("Symbols", (Table(("symbol", "shape", "meaning"), rows),), detail=True)
+
+
+def _note(formula: Expr) -> str:
+    while formula.op is Op.OVER:
+        formula = formula.args[0]
+    return str(formula.data) if formula.op is Op.TAGGED else ""
+
+
+def spelled(node: cp.Expression) -> str:
+    """An expression on its own, as text."""
+    return Writer([node], Roster([node]), {}).show(node).text

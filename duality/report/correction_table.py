@@ -1,0 +1,71 @@
+"""Given multipliers that are wrong, shown beside right ones in the user's convention."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from duality.model.arrays import Array
+from duality.paper.typeset.document import Section, Table
+from duality.report.report import Report, led_by
+from duality.report.results import row_name
+from duality.report.tables import SHOWN
+from duality.runtime.messages import abridged
+
+if TYPE_CHECKING:
+    from duality.model.standard_form import Source
+
+#: A row is named if its error is at least this share of the largest error.
+_NOTABLE = 1e-3
+
+
+@dataclass(frozen=True)
+class Correction:
+    """A row's Lagrangian multiplier as given, and a right one. `direction` is its Source's."""
+
+    row: str
+    given: float
+    right: float
+    direction: float
+
+
+def corrections(
+    constraints: Sequence[tuple["Source", Array, Array]], tol: float
+) -> list[Correction]:
+    """The rows where given and right multipliers differ, the worst first. NaN is "not given"."""
+    errors = [np.nan_to_num(np.abs(given - right)) for _, given, right in constraints]
+    least = _NOTABLE * max((error.max(initial=0.0) for error in errors), default=0.0)
+    found = [
+        Correction(
+            row_name(source.label, np.shape(given), int(i), source.names),
+            np.ravel(given)[i],
+            np.ravel(right)[i],
+            source.direction,
+        )
+        for (source, given, right), error in zip(constraints, errors, strict=True)
+        for i in np.flatnonzero(error > np.maximum(least, tol * np.abs(right)))
+    ]
+    return sorted(found, key=lambda each: -abs(each.given - each.right))
+
+
+def with_corrections(
+    report: Report, wrong: Sequence[Correction], sense: float, as_prices: bool
+) -> Report:
+    """The report, with a note and a table on the rows whose multipliers are wrong."""
+    if not wrong:
+        return report
+
+    def cells(each: Correction) -> tuple[str, str, str]:
+        sign = sense * each.direction if as_prices else 1.0
+        return each.row, f"{sign * each.given + 0.0:.8g}", f"{sign * each.right + 0.0:.8g}"
+
+    rows, kind = tuple(map(cells, wrong[:SHOWN])), "shadow price" if as_prices else "multiplier"
+    first = [f"{row} is given as {given}, where {right} is right" for row, given, right in rows]
+    note = f"The {kind} of {abridged(first, 2, len(wrong))}."
+    remark = (
+        "Where several values are right, these fit together and lie near those that were given."
+    )
+    table = Table(("row", "given", "right"), rows, numeric=(1, 2))
+    section = Section(f"Wrong {kind}s", (remark, table))
+    return led_by(replace(report, notes=(note, *report.notes)), section)

@@ -1,0 +1,99 @@
+"""Writing a result to a file, in the format that its suffix names."""
+
+import hashlib
+import os
+import re
+import uuid
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from duality.paper.typeset.document import Document, Plot
+from duality.report.output import plots
+from duality.report.output.html import to_html
+from duality.report.output.latex import to_latex
+from duality.report.output.markdown import to_github
+from duality.report.output.serialization import to_json
+from duality.report.output.terminal import to_text
+from duality.runtime.errors import InputError
+
+_SUFFIXES = (".html", ".md", ".tex", ".txt")
+#: The formats whose plots are files of their own.
+_FIGURES: dict[str, plots.Format] = {".md": "svg", ".tex": "pdf"}
+
+
+def require_writable(path: str | os.PathLike[str], suffixes: tuple[str, ...] = (".json",)) -> Path:
+    """Refuse a path that could not be saved to, before any work is done."""
+    path, known = Path(path), (*_SUFFIXES, *suffixes)
+    if path.suffix.lower() not in known:
+        raise InputError(f"cannot write {path}: the suffix must be one of {', '.join(known)}")
+    if not path.parent.is_dir():
+        raise InputError(f"cannot write {path}: there is no folder {path.parent}")
+    if path.is_dir():
+        raise InputError(f"cannot write {path}: it is a folder")
+    return path
+
+
+def save_document(path: str | os.PathLike[str], document: Document) -> None:
+    """Write a document. Its figures go first, so that it never points to one that is missing."""
+    path = require_writable(path, suffixes=())
+    figures = _figures(path, document)
+    writers: dict[str, Callable[[], str]] = {
+        ".html": lambda: to_html(document),
+        ".md": lambda: to_github(document, list(figures)),
+        ".tex": lambda: to_latex(document, list(figures)),
+        ".txt": lambda: to_text(document) + "\n",
+    }
+    text = writers[path.suffix.lower()]()
+    for name, drawing in figures.items():
+        write_atomically(path.with_name(name), drawing)
+    write_atomically(path, text)
+
+
+def _figures(path: Path, document: Document) -> dict[str, bytes]:
+    """For report.md: report-figure-1.svg and so on."""
+    if (format := _FIGURES.get(path.suffix.lower())) is None:
+        return {}
+    stem = re.sub("[^A-Za-z0-9_-]+", "-", path.stem)[:100]
+    if stem != path.stem:
+        # TeX and links take few characters safely. The digest keeps "a b" and "a+b" apart.
+        digest = hashlib.sha256(os.fsencode(path.stem)).hexdigest()[:6]
+        stem = f"{stem.strip('-')}-{digest}".lstrip("-")
+    found = [part for each in document.sections for part in each.parts if isinstance(part, Plot)]
+    return {
+        f"{stem}-figure-{number}.{format}": plots.draw(plot, format)
+        for number, plot in enumerate(found, 1)
+    }
+
+
+def write_atomically(path: str | os.PathLike[str], data: str | bytes) -> None:
+    """An existing file is replaced whole, or not at all. Text is UTF-8, its line ends as given."""
+    path = Path(path)
+    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        draft.write_bytes(data.encode(errors="replace") if isinstance(data, str) else data)
+        draft.replace(path)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from error
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+class Savable:
+    """A result that is written as a document, or as the JSON of its data."""
+
+    def _document(self) -> Document:
+        raise NotImplementedError
+
+    def _data(self) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def _json(self) -> str:
+        return to_json(self._data())
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write it as .html, .md, .tex, .txt or .json, by the suffix."""
+        if require_writable(path).suffix.lower() == ".json":
+            write_atomically(path, self._json())
+        else:
+            save_document(path, self._document())

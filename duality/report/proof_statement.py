@@ -1,0 +1,72 @@
+"""What a pair of proved bounds says, in words. Decimals are rounded outward."""
+
+from collections import Counter
+from fractions import Fraction
+from math import inf
+
+from duality.judge.proof.checker import ExactBound, Program, Svm
+from duality.judge.proof.rationals import as_decimal, nearest
+from duality.runtime.messages import counted
+
+#: What the statement is about, in each reading.
+ABOUT = {
+    "float": "the exact values of the floating-point data",
+    "decimal": "the shortest decimals, or simple fractions, that give the floating-point data",
+}
+#: A fraction of up to this many bits is shown as it is.
+_SHORT_BITS = 70
+
+
+def is_lifted(problem: Program) -> bool:
+    """Whether this is the program of a nonconvex quadratic problem."""
+    return any(cone.kind == "products" for cone in problem.cones)
+
+
+def enclosure(lower: ExactBound, upper: ExactBound) -> str:
+    """The bounds as a formula: lower ≤ optimum ≤ upper, or optimum = a fraction."""
+    if lower != upper:
+        return f"{as_decimal(lower, upward=False)} ≤ optimum ≤ {as_decimal(upper, upward=True)}"
+    if isinstance(lower, float) or max(map(abs, lower.as_integer_ratio())) < 2**_SHORT_BITS:
+        return f"optimum = {lower}"
+    low, high = as_decimal(lower, upward=False), as_decimal(upper, upward=True)
+    return f"{low} ≤ optimum ≤ {high}; the proof has it exactly, as a fraction"
+
+
+def claim(problem: Program | Svm, lower: ExactBound, upper: ExactBound) -> str:
+    """What the bounds prove, with any word such as infeasible or separable."""
+    text = enclosure(lower, upper)
+    if isinstance(problem, Svm):
+        if problem.prices is not None or (lower < inf and upper == inf):
+            return text
+        return f"the data is {'not separable' if lower == inf else 'separable'}; {text}"
+    if lower != upper or isinstance(lower, Fraction):
+        return text
+    is_infeasible = (lower == inf) == (problem.sense == "minimize")
+    return f"the problem is {'infeasible' if is_infeasible else 'unbounded'}; {text}"
+
+
+def subject(problem: Program | Svm) -> str:
+    """The problem in a few words: its kind and its size."""
+    if isinstance(problem, Program):
+        kind = "quadratic" if any(problem.quadratic.values()) else "linear"
+        if problem.cones:
+            kind = "lifted nonconvex quadratic" if is_lifted(problem) else "conic"
+        cones = Counter(cone.kind for cone in problem.cones if cone.kind != "products")
+        *sizes, last = (
+            counted(problem.variables, "variable"),
+            counted(len(problem.rows), "row"),
+            *(counted(count, f"{name} cone") for name, count in cones.items()),
+        )
+        return f"a {kind} program to {problem.sense}, with {', '.join(sizes)} and {last}"
+    gamma, coef0 = f"γ ≈ {nearest(problem.gamma):.6g}", f"coef0 ≈ {nearest(problem.coef0):.6g}"
+    kernel = {
+        "linear": "the linear kernel",
+        "poly": f"a polynomial kernel (degree {problem.degree}, {gamma}, {coef0})",
+        "rbf": f"an RBF kernel ({gamma})",
+    }[problem.kernel]
+    margin = "a hard margin"
+    if problem.prices is not None:
+        ends = (f"{nearest(pick(problem.prices)):.6g}" for pick in (min, max))
+        margin = f"C ≈ {' to '.join(dict.fromkeys(ends))}"
+    parts = f"{kernel}, {margin} and {'an' if problem.intercept else 'no'} intercept"
+    return f"an SVM on {counted(len(problem.points), 'point')}, with {parts}"

@@ -1,0 +1,14 @@
+"""A proof's bounds in a report."""
+
+from dataclasses import replace
+
+from duality.judge.proof.rationals import as_float
+from duality.report.proof import Proof
+from duality.report.report import ProvedBounds, R, led_by
+
+
+def with_proved_bounds(report: R, proof: Proof) -> R:
+    """The report with the proved bounds beside its numerical ones."""
+    lower, upper = as_float(proof.lower, upward=False), as_float(proof.upper, upward=True)
+    proved = ProvedBounds(lower, upper, proof.reasons)
+    return led_by(replace(report, proved=proved), proof._section())

@@ -1,0 +1,194 @@
+"""The result of `sensitivity`: its tables are plain data, and slopes are found on demand."""
+
+import os
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from duality.model.arrays import Array
+from duality.paper.typeset.document import Document, Section, Table
+from duality.report.output import saving
+from duality.report.output.markdown import to_markdown
+from duality.report.output.spreadsheet import to_csv
+from duality.report.output.terminal import to_text
+from duality.report.report import Report
+from duality.runtime.errors import DualityError
+
+if TYPE_CHECKING:
+    import cvxpy as cp
+    import pandas as pd
+
+    from duality.analysis.sensitivity.slopes import Slopes
+
+#: The most rows of a table that a terminal shows.
+_SHOWN = 40
+
+
+@dataclass(frozen=True, eq=False)
+class RowPrices:
+    """One constraint's shadow prices, with an entry for each of its rows. NaN is "not known".
+
+    Any price from `price_low` to `price_high` is valid. `shadow_price` holds for right sides from
+    `rhs_low` to `rhs_high`. `row` has the rows' names, if a file gave them.
+    """
+
+    constraint: str
+    row: Sequence[str] | None
+    shadow_price: Array
+    price_low: Array
+    price_high: Array
+    rhs_low: Array
+    rhs_high: Array
+
+
+@dataclass(frozen=True, eq=False)
+class ColumnCosts:
+    """One variable's reduced costs: for each entry, the optimum's slope in its active bound.
+
+    The point stays optimal for costs from `cost_low` to `cost_high`.
+    """
+
+    variable: str
+    column: Sequence[str] | None
+    value: Array
+    reduced_cost: Array
+    cost_low: Array
+    cost_high: Array
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Sensitivity:
+    """The prices at a problem's optimum. `report` is the verdict that they rest on."""
+
+    report: Report
+    notes: tuple[str, ...] = ()
+    title: str = "Sensitivity"
+    #: None if there is no optimum to price.
+    _rows: Sequence[RowPrices] | None = None
+    _columns: Sequence[ColumnCosts] = ()
+    _slopes: "Slopes | None" = None
+
+    def gradient(self, parameter: "cp.Parameter | str") -> Array:
+        """The slope of the optimum in a parameter, with a warning if it may be only a subgradient.
+
+        For an infeasible problem it is the slope of the `cut`.
+        """
+        gradient = self._sloped().gradient(parameter)
+        if self.report.verdict != "infeasible" and not self.is_differentiable(parameter):
+            name = parameter if isinstance(parameter, str) else parameter.name()
+            message = (
+                f"the optimum was not shown to be smooth in {name} here, so this may be only a "
+                "subgradient"
+            )
+            warnings.warn(message, stacklevel=2)
+        return gradient
+
+    def is_differentiable(self, parameter: "cp.Parameter | str") -> bool:
+        """Whether the optimum is shown to be smooth in the parameter, with a unique gradient."""
+        return self._sloped().is_differentiable(parameter)
+
+    def cut(self, variables: Mapping[Any, Any]) -> "cp.Expression":
+        """The optimum's tangent, with a variable in place of each of these parameters.
+
+        It lies below a minimum and above a maximum, for any values. For an infeasible problem it is
+        1 at the present values, and at most 0 at any that are feasible.
+        """
+        return self._sloped().cut(variables)
+
+    def _sloped(self) -> "Slopes":
+        if self._slopes is None:
+            self._priced()
+            raise DualityError("a problem of plain functions has no parameters")
+        return self._slopes
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A row for each row of each constraint: its shadow price, interval and range."""
+        return _frame(RowPrices, self._priced())
+
+    def reduced_costs(self) -> "pd.DataFrame":
+        """A row for each entry of each variable of an LP or QP: its reduced cost and cost range."""
+        self._priced()
+        return _frame(ColumnCosts, self._columns)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write it as .html, .md, .tex or .txt, or the rows of `to_frame` as .csv."""
+        if saving.require_writable(path, (".csv",)).suffix.lower() == ".csv":
+            saving.write_atomically(path, to_csv(_headers(RowPrices), _records(self._priced())))
+        else:
+            saving.save_document(path, self._document())
+
+    def _priced(self) -> Sequence[RowPrices]:
+        if self._rows is None:
+            raise DualityError(f"there are no prices, since {self.report.summary}")
+        return self._rows
+
+    def _document(self, most: int | None = None) -> Document:
+        sections = (
+            _section("Rows", RowPrices, self._rows or (), _ON_ROWS, most),
+            _section("Variables", ColumnCosts, self._columns, _ON_COLUMNS, most),
+        )
+        lead = (f"{self.report.verdict.upper()}: {self.report.summary}", *self.notes)
+        return Document(self.title, lead, tuple(each for each in sections if each.parts))
+
+    def __str__(self) -> str:
+        return to_text(self._document(_SHOWN))
+
+    __repr__ = __str__
+
+    def _repr_markdown_(self) -> str:
+        return to_markdown(self._document(_SHOWN))
+
+
+_ON_ROWS = (
+    "A shadow price is the slope of the optimum in the row's right side. Any price from the low "
+    "to the high one is valid. In an LP, the price holds over the range of the right side (rhs)."
+)
+_ON_COLUMNS = (
+    "A reduced cost is the slope of the optimum in the variable's active bound. In an LP, the "
+    "point stays optimal over the range of the cost."
+)
+
+
+def _headers(kind: type) -> list[str]:
+    return [each.name for each in fields(kind)]
+
+
+def _records(groups: Sequence[Any]) -> Iterator[tuple[Any, ...]]:
+    """A tuple for each entry of each of these RowPrices or ColumnCosts."""
+    for group in groups:
+        label, names, *arrays = (getattr(group, name) for name in _headers(type(group)))
+        for name, *numbers in zip(names or range(len(arrays[0])), *arrays, strict=True):
+            yield label, name, *map(float, numbers)
+
+
+def _frame(kind: type, groups: Sequence[Any]) -> "pd.DataFrame":
+    import pandas as pd
+
+    return pd.DataFrame(list(_records(groups)), columns=_headers(kind))
+
+
+def _section(
+    title: str, kind: type, groups: Sequence[Any], remark: str, most: int | None
+) -> Section:
+    """Past `most` rows, those whose first number is largest. A column of NaN is left out."""
+    records = list(_records(groups))
+    if not records:
+        return Section(title, ())
+    if most is not None and len(records) > most:
+        remark += f" These are the largest {most} of {len(records):,}; a saved file has them all."
+        records = sorted(records, key=lambda record: -abs(record[2]))[:most]
+    headers = [name.replace("_", " ") for name in _headers(kind)]
+    known = [j for j in range(2, len(headers)) if not all(np.isnan(each[j]) for each in records)]
+    rows = tuple(
+        (
+            each[0],
+            str(each[1]),
+            *("–" if np.isnan(each[j]) else f"{each[j] + 0.0:.6g}" for j in known),
+        )
+        for each in records
+    )
+    shown = (*headers[:2], *(headers[j] for j in known))
+    return Section(title, (remark, Table(shown, rows, numeric=tuple(range(2, len(shown))))))

@@ -1,0 +1,1 @@
+"""What any long computation needs: deadlines, child processes, progress and errors."""

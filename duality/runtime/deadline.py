@@ -1,0 +1,51 @@
+"""The moment at which a search must end."""
+
+import math
+import time
+from dataclasses import dataclass, field
+from numbers import Real
+
+from duality.runtime.errors import InputError
+
+
+class GaveUp(Exception):
+    """A search ended without an answer. The message says why."""
+
+
+@dataclass(frozen=True, order=True)
+class Deadline:
+    """A time on the monotonic clock. The default one never comes."""
+
+    end: float = math.inf
+    #: The deadline that this one is a share of.
+    _outer: "Deadline | None" = field(default=None, compare=False)
+
+    @classmethod
+    def after(cls, seconds: float | None) -> "Deadline":
+        """The deadline for a user's time limit, which is checked here. None is no limit."""
+        if seconds is not None and not (isinstance(seconds, Real) and seconds > 0):
+            raise InputError(f"the time limit must be a positive number of seconds, not {seconds}")
+        return cls() if seconds is None else cls(time.monotonic() + seconds)
+
+    @property
+    def left(self) -> float:
+        """The seconds that remain."""
+        return max(self.end - time.monotonic(), 0.0)
+
+    @property
+    def has_passed(self) -> bool:
+        return not self.left
+
+    def share(self, fraction: float) -> "Deadline":
+        """The deadline for a step that may use this fraction of the time that is left."""
+        return Deadline(time.monotonic() + fraction * self.left, self.whole)
+
+    @property
+    def whole(self) -> "Deadline":
+        """The user's own deadline, of which this may be a share."""
+        return self._outer or self
+
+    def check(self) -> None:
+        """Raise GaveUp if the time is over."""
+        if self.has_passed:
+            raise GaveUp("the time limit was reached")

@@ -1,0 +1,1 @@
+"""Convex problems, which follow the DCP rules."""

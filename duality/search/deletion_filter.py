@@ -1,0 +1,76 @@
+"""An irreducible set of rows that conflict, where there is no Farkas ray to give one."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from duality.model.arrays import Array
+from duality.paper.typeset.document import Section, Table
+from duality.report.results import row_name
+from duality.report.tables import SHOWN
+from duality.runtime.deadline import Deadline
+from duality.runtime.messages import abridged
+from duality.search.flat_layout import Layout
+
+#: The search for a conflict gets at most this many seconds.
+SECONDS = 20.0
+
+
+@dataclass(frozen=True, eq=False)
+class Conflict:
+    """Which rows conflict. If it `is_irreducible`, a point was found without each one of them."""
+
+    rows: Array
+    is_irreducible: bool
+
+    def names(self, layout: Layout) -> list[str]:
+        """The user's names for the rows."""
+        sources = (group.source for group in layout.groups)
+        return [
+            row_name(source.label, source.shape, int(place), source.names)
+            for source, rows in zip(sources, layout.split(self.rows), strict=True)
+            for place in np.flatnonzero(source.extract(rows))
+        ]
+
+    def sentence(self, layout: Layout) -> str:
+        """The first few rows, for a summary."""
+        return f"The rows in conflict are {abridged(self.names(layout), 4)}."
+
+    def section(self, layout: Layout, title: str, finding: str) -> Section:
+        """The section that lists the rows, after the `finding` on them."""
+        names = self.names(layout)
+        parts = [
+            finding,
+            "Without any one of them, a point was found."
+            if self.is_irreducible
+            else "The search was cut short, so fewer may conflict.",
+        ]
+        if len(names) > 2 * SHOWN:
+            parts.append(f"The first {2 * SHOWN} of {len(names):,} are shown.")
+        table = Table(("row",), tuple((name,) for name in names[: 2 * SHOWN]))
+        return Section(title, (" ".join(parts), table))
+
+
+def deletion_filter(
+    rows: Array, is_feasible: Callable[[Array], bool | None], deadline: Deadline
+) -> Conflict:
+    """A conflict among the rows that are marked, which conflict. `is_feasible` may not know.
+
+    This is Chinneck's filter: a row is dropped if the rest still conflict. Rows are tried in
+    halves, so that k rows among n take about 2k log n tests.
+    """
+    rows, is_irreducible = rows.copy(), True
+    waiting = np.array_split(np.flatnonzero(rows), 2)
+    while waiting and not deadline.has_passed:
+        if not len(tried := waiting.pop()):
+            continue
+        rows[tried] = False
+        if (found := is_feasible(rows) if rows.any() else True) is False:
+            continue
+        rows[tried] = True
+        if len(tried) > 1:
+            waiting += np.array_split(tried, 2)
+        elif found is None:
+            is_irreducible = False
+    return Conflict(rows, is_irreducible and not waiting)

@@ -1,0 +1,132 @@
+"""From a problem to its exact program, and from that to a Proof."""
+
+from dataclasses import dataclass, replace
+
+import cvxpy as cp
+import numpy as np
+
+from duality.judge.proof.checker import ZERO, Program, hessian, minimizing
+from duality.judge.proof.translation.lifted_products import LiftingBuilder
+from duality.judge.proof.translation.translator import Translator
+from duality.model.arrays import Array
+from duality.model.square_roots import square_root
+from duality.model.values import Point
+from duality.report.proof import Proof, checked_proof
+from duality.report.proof_statement import is_lifted
+from duality.runtime.deadline import Deadline
+from duality.runtime.errors import NotConvexError, UnsupportedError
+from duality.runtime.progress import doing
+from duality.search.exact.conic_witnesses import search_cones
+from duality.search.exact.float_program import float_matrix
+from duality.search.exact.qp_witnesses import Witnesses, search
+from duality.search.exact.rank_one import point_near
+
+_DEFAULT_SECONDS = 300.0
+#: A contradiction that is this many times smaller than its terms is one that solvers overlook.
+_NARROW = 10**9
+_BY_ROUNDING = (
+    "The contradiction is tiny, so solvers may call the problem feasible. It can come from "
+    "rounding in the data, as when one equality is meant to follow from the others; if so, leave "
+    "that one out{}."
+)
+
+
+def deadline_of(time_limit: float | None) -> Deadline:
+    """The deadline of a proof, which has a time limit even if the user gives none."""
+    return Deadline.after(_DEFAULT_SECONDS if time_limit is None else time_limit)
+
+
+@dataclass(frozen=True, eq=False)
+class ExactProblem:
+    """A problem's program, and the forms of its variables' entries, by the variables' ids."""
+
+    program: Program
+    variables: dict[int, Array]
+    reading: str
+
+    def vector_at(self, point: Point) -> Array:
+        """The program's variables at a point of the problem, with 0 for those that atoms added."""
+        x = np.zeros(self.program.variables)
+        for key, forms in self.variables.items():
+            for form, value in zip(forms.flat, np.ravel(point[key]), strict=True):
+                if len(form) == 1 and np.isrealobj(value):
+                    x[min(form)] = value
+        return x
+
+
+def exact_problem(problem: cp.Problem, reading: str = "float") -> ExactProblem:
+    """The problem as a convex program or, if it is quadratic and not convex, as a lifted one."""
+    try:
+        program = (translator := Translator(reading)).program(problem)
+        _require_nearly_convex(minimizing(program))
+    except UnsupportedError as refusal:
+        has_booleans = any(each.attributes["boolean"] for each in problem.variables())
+        is_quadratic = has_booleans and not all(
+            each.is_pwl() for each in (problem.objective.expr, *_sides(problem))
+        )
+        if not isinstance(refusal, NotConvexError) and not is_quadratic:
+            raise
+        translator = Translator(reading, lifts=True)
+        try:
+            program = translator.program(problem)
+        except NotConvexError:
+            raise refusal from None
+        if not (isinstance(translator.builder, LiftingBuilder) and translator.builder.has_products):
+            raise
+    return ExactProblem(program, translator.variables, reading)
+
+
+def _sides(problem: cp.Problem) -> list[cp.Expression]:
+    return [arg for constraint in problem.constraints for arg in constraint.args]
+
+
+def prove_program(
+    exact: ExactProblem, deadline: Deadline, guess: Point | None = None
+) -> tuple[Proof, Witnesses]:
+    """The proof, and the witnesses that the checker accepted for it.
+
+    `guess` is a good point of a nonconvex problem, without which it is bounded on one side only.
+    """
+    program, p = exact.program, minimizing(exact.program)
+    doing("seeking exact witnesses")
+    found = search_cones(p, deadline) if p.cones else search(p, deadline)
+    if is_lifted(p) and found.farkas is None:
+        near = None if guess is None else point_near(p, exact.vector_at(guess), deadline)
+        if near is not None:
+            found.point, found.bases["point"] = near.x, near.bases
+    dual = None
+    if found.dual is not None and found.convexity is not None:
+        dual = {"point": found.dual[0], "multipliers": found.dual[1], **found.convexity}
+    missing = {"primal": found.point is None, "dual": dual is None and found.ray is None}
+    names = ("upper", "lower") if program.sense == "minimize" else ("lower", "upper")
+    reasons = [
+        f"No {name} bound is proved: {found.failures.get(side) or _not_found(side, p)}."
+        for name, side in zip(names, missing, strict=True)
+        if missing[side] and found.farkas is None
+    ]
+    witnesses = {"point": found.point, "ray": found.ray, "dual": dual, "farkas": found.farkas}
+    witnesses["bases"] = {name: found.bases.get(name, {}) for name in witnesses}
+    doing("checking the proof")
+    proof = replace(checked_proof(program, witnesses, reasons), reading=exact.reading)
+    rows = program.all_rows()
+    terms = [y * rows[i][1] for i, y in (found.farkas or {}).items()]
+    if -sum(terms, ZERO) * _NARROW < sum(map(abs, terms), ZERO):
+        advice = ", or try the decimal reading" if exact.reading == "float" else ""
+        proof = replace(proof, _remarks=(_BY_ROUNDING.format(advice),))
+    return proof, found
+
+
+def _not_found(side: str, p: Program) -> str:
+    missing = f"no exactly feasible {side} point was found"
+    if is_lifted(p):
+        return missing if side == "primal" else "the semidefinite dual showed no feasible point"
+    return f"{missing}, and that side may have no interior" if p.cones else missing
+
+
+def _require_nearly_convex(p: Program) -> None:
+    """What is convex up to rounding is taken, and still has a bound on one side."""
+    rows = hessian(p)
+    matrix = float_matrix([rows.get(i, {}) for i in range(p.variables)], p.variables)
+    if matrix.nnz and np.isfinite(matrix.data).all() and square_root(matrix) is None:
+        template = "the problem is not DCP: the objective has {}"
+        raise NotConvexError(template, "a quad_form of the wrong curvature")

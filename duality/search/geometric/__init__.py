@@ -1,0 +1,1 @@
+"""Geometric programs, which are convex in the logarithms of their variables."""

@@ -1,0 +1,72 @@
+"""Holding a report, or a derived dual, against the problem as it was written."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from math import inf, nan
+
+import cvxpy as cp
+import numpy as np
+
+from duality.conic.budget import Budget
+from duality.derive.derivation import Derivation
+from duality.judge.checks import Check
+from duality.judge.evidence import Evidence, without_witnesses
+from duality.judge.guard.dual_check import validate_dual, validate_model, validate_shor
+from duality.judge.guard.evidence_check import validate
+from duality.judge.guard.row_comparison import Mismatch, Translation
+from duality.judge.original.cvxpy_problem import Original
+from duality.report.from_evidence import build_report, grounds_of
+from duality.report.report import NamedPoint, Report
+from duality.runtime.global_state import gc_paused, quietly
+from duality.search.inner.optimum_values import Optima
+from duality.search.quadratic.shor import ShorDual
+
+#: The check that fails in a report whose model differs from the original.
+ORIGINAL = "original"
+
+
+def guarded(
+    report: Report, problem: cp.Problem, translation: Translation, budget: Budget
+) -> Report:
+    """The report, if its evidence holds for the user's own expressions."""
+
+    def run(evidence: Evidence) -> None:
+        original = Original(problem, Optima(budget))
+        point = {v.id: report.point[v] for v in original.variables if v in report.point}
+        validate(original, translation, evidence, point, report.primal_value)
+
+    return guarded_by(report, run)
+
+
+@gc_paused()
+def guarded_by(report: Report, run: Callable[[Evidence], None]) -> Report:
+    """The report; or if `run` finds a mismatch, one that says where and claims nothing."""
+    evidence = grounds_of(report)
+    try:
+        with np.errstate(all="ignore"):
+            run(evidence)
+    except Mismatch as where:
+        return build_report(
+            Report,
+            Evidence(tol=evidence.tol, checks={ORIGINAL: Check(inf, evidence.tol)}),
+            solver=report.solvers[0].solver,
+            summary=f"{where}, so nothing is concluded. Try writing that another way.",
+            values=(nan, nan),
+            point=NamedPoint({}),
+            runs=tuple(replace(each, finding="unconfirmed") for each in report.runs),
+        )
+    return replace(report, _grounds=without_witnesses(evidence))
+
+
+@quietly()
+def require_faithful(
+    problem: cp.Problem, translation: Translation, dual: Derivation | ShorDual | None = None
+) -> None:
+    """Raise Mismatch unless the model is the problem, and `dual` is that model's dual."""
+    point, given = validate_model(problem, translation)
+    if isinstance(dual, Derivation):
+        validate_dual(dual.stated, dual, point, given)
+    elif dual is not None:
+        smooth, layout = dual.quadratics, dual.quadratics.layout
+        x = layout.flat(point.point)
+        validate_shor(smooth, x, dual.problem, dual.multipliers, ~layout.is_equality)

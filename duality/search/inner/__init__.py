@@ -1,0 +1,1 @@
+"""Inner problems: a supremum or an infimum inside another problem."""

@@ -1,0 +1,173 @@
+"""The search over the integer points of a piecewise-linear model.
+
+HiGHS does the searching, but cannot be trusted with a big M: it takes z = 1e-9 for 0, and its
+presolve may cut off the optimum. So a row whose M cannot be cut down is left out, and we branch on
+its integer ourselves when an answer breaks it.
+"""
+
+import time
+from dataclasses import replace
+
+import numpy as np
+import scipy.sparse as sp
+
+from duality.conic.budget import Budget
+from duality.conic.compiled_problem import Side
+from duality.conic.form import Form
+from duality.conic.run import Run
+from duality.conic.solvers import IntegerAnswer, search_integers
+from duality.judge.points import PrimalPoint, scale_of
+from duality.model.arrays import Array
+from duality.model.spaces import complete
+from duality.model.standard_form import Model
+from duality.search.integer import bound_tightening
+from duality.search.integer.bound_tightening import Box
+from duality.search.integer.integrality import fix_integers, round_integers
+from duality.search.integer.matrix_check import is_relaxation
+from duality.search.primal_dual.candidates import primal_candidates
+
+#: Our own branching ends after this many nodes.
+_NODES = 2000
+#: The tolerances on integrality of our usual run, and of the one that checks it.
+_STRICT, _DEFAULT = 1e-9, 1e-6
+
+
+class IntegerSearch:
+    """The best integer point that was found and checked, and what the search claims of p*.
+
+    `floor` is the claimed bound p* >= floor: inf if there is no point, −inf if nothing is claimed.
+    `was_misled` says that HiGHS, given the model as it stands, got it wrong.
+    """
+
+    def __init__(self, model: Model, budget: Budget) -> None:
+        self._model, self._budget, start = model, budget, time.monotonic()
+        self.point: PrimalPoint | None = None
+        self.floor, self.was_misled, self.status = -np.inf, False, "no variables"
+        self._side = Side("integer search", model.problem())
+        self._settings = {"mip_rel_gap": budget.tol / 100, "mip_abs_gap": 0.0}
+        if self._side.form is None:
+            self._offer(complete({}, model.variables))
+            self.floor = np.inf if self.point is None else self.point.value
+        else:
+            self._form, self._offset = self._side.form, -self._side.level_of(0.0)
+            marks = round_integers(model, {v.id: np.full(v.shape, 0.25) for v in model.variables})
+            marks = {key: 1.0 * (value == 0) for key, value in marks.items()}
+            self._is_integer = self._side.vector_at(marks) != 0
+            self._search()
+            best, seconds = self.point and self.point.point, max(budget.deadline.left, 1.0)
+            if not is_relaxation(self._side, model, best, seconds):
+                self.floor, self.status = -np.inf, "failed: the model was miscompiled"
+        settings = {**self._settings, "mip_feasibility_tolerance": _STRICT}
+        run = Run("integer search", "HIGHS", settings, self.status, time.monotonic() - start)
+        value = None if self.point is None else model.sense * self.point.value
+        budget.runs.append(
+            replace(run, value=value, finding="feasible" if self.point else "no point")
+        )
+
+    @property
+    def is_claimed(self) -> bool:
+        """Whether the search says that no point is better."""
+        return self.point is not None and self._reaches(self.floor)
+
+    def _allowance(self) -> float:
+        assert self.point is not None
+        return self._budget.tol * scale_of(self.point, self.point.value) / 2
+
+    def _reaches(self, bound: float) -> bool:
+        """Whether our best point is as good as this bound."""
+        return bound == np.inf or (
+            self.point is not None and self.point.value - bound <= self._allowance()
+        )
+
+    def _search(self) -> None:
+        size = len(self._form.q)
+        everything = Box(np.full(size, -np.inf), np.full(size, np.inf))
+        plain = self._run(self._form, everything, _STRICT)
+        self.status, claims = plain.status, [plain.bound]
+        has_big_m = len(bound_tightening.big_entries(self._form, self._is_integer)[1]) > 0
+        if has_big_m or (self.point is not None and not self._reaches(plain.bound)):
+            claims.append(self._run(self._form, everything, _DEFAULT).bound)
+        floor = self._branch(everything) if has_big_m else -np.inf
+        best = np.inf if self.point is None else self.point.value
+        # A run whose bound lies above a point of ours is wrong, so its claim does not count.
+        is_refuted = self.point is not None and max(claims) > best + self._allowance()
+        if floor == -np.inf and not is_refuted:
+            floor = min(claims) if has_big_m else max(claims)
+        self.floor = min(floor, best)
+        self.was_misled = is_refuted or not all(map(self._reaches, claims))
+
+    def _run(self, form: Form, box: Box, tolerance: float) -> IntegerAnswer:
+        """One run of HiGHS, whose point is rounded, repaired and offered as the best."""
+        answer = self._highs(form, box, self._is_integer, tolerance)
+        if answer.x is not None:
+            rounded = np.where(self._is_integer, np.round(answer.x), answer.x)
+            found = self._offer(self._side.point_at(rounded))
+            if not self._is_integer.all() and not (found and self._reaches(answer.bound)):
+                self._solve_rest(rounded)
+        return answer
+
+    def _highs(self, form: Form, box: Box, integers: Array, tolerance: float) -> IntegerAnswer:
+        bounds = (
+            np.where(self._is_integer, box.lower, -np.inf),
+            np.where(self._is_integer, box.upper, np.inf),
+        )
+        settings = {**self._settings, "mip_feasibility_tolerance": tolerance}
+        seconds = max(0.8 * self._budget.deadline.left, 1e-2)
+        return search_integers(form, integers, bounds, self._offset, settings, seconds)
+
+    def _solve_rest(self, x: Array) -> None:
+        """The LP that is left with the integers held."""
+        box = Box(x, x)
+        form = bound_tightening.without_fixed(self._form, self._is_integer, box)
+        answer = self._highs(form, box, np.zeros(len(x), bool), _STRICT)
+        if answer.x is not None:
+            self._offer(self._side.point_at(np.where(self._is_integer, x, answer.x)))
+
+    def _offer(self, point: dict[int, Array]) -> bool:
+        """Keep the point if it can be repaired and is the best so far. Returns whether it could."""
+        point = round_integers(self._model, complete(point, self._model.variables))
+        found = primal_candidates(fix_integers(self._model, point), self._budget).add(point)
+        if found.bound() and (self.point is None or found.value < self.point.value):
+            self.point = PrimalPoint(self._model, found.point)
+        return found.bound() is not None
+
+    def _branch(self, root: Box) -> float:
+        """The least bound over all leaves, depth first; −inf if we could not finish."""
+        waiting, floor = [root], np.inf
+        for _ in range(_NODES):
+            if not waiting or self._budget.is_spent:
+                break
+            bound, children = self._node(waiting.pop())
+            waiting += children
+            floor = floor if children else min(floor, bound)
+        return -np.inf if waiting else floor
+
+    def _node(self, box: Box) -> tuple[float, list[Box]]:
+        """A bound for the box, and its parts if they must be looked at."""
+        is_integer = self._is_integer
+        cutoff = (
+            np.inf if self.point is None else self.point.value + self._allowance() - self._offset
+        )
+        fixed = bound_tightening.without_fixed(self._form, is_integer, box)
+        box = bound_tightening.implied_bounds(fixed, is_integer, box, cutoff)
+        if box.is_empty:
+            return np.inf, []
+        form = bound_tightening.tighten_big_m(
+            bound_tightening.without_fixed(self._form, is_integer, box), is_integer, box
+        )
+        rows, big = bound_tightening.big_entries(form, is_integer)
+        is_kept = ~np.isin(np.arange(len(form.b)), rows.row[big])
+        rest = replace(
+            form, A=sp.csc_array(sp.diags_array(1.0 * is_kept) @ form.A), b=form.b * is_kept
+        )
+        answer = self._run(rest, box, _STRICT)
+        if not len(big) or self._reaches(answer.bound):
+            return answer.bound, []
+        x = np.clip(np.zeros(len(form.q)) if answer.x is None else answer.x, box.lower, box.upper)
+        excess = form.A @ x - form.b
+        excess[: form.cones.zero] = np.abs(excess[: form.cones.zero])
+        column = rows.col[big[np.argmax(excess[rows.row[big]])]]
+        value = np.round(x[column])
+        ranges = ((value, value), (-np.inf, value - 1), (value + 1, np.inf))
+        parts = (box.with_range(column, *each) for each in ranges)
+        return answer.bound, [each for each in parts if not each.is_empty]

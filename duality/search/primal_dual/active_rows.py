@@ -1,0 +1,151 @@
+"""Each constraint row's slack, multiplier and activity, in the user's own constraints."""
+
+from collections.abc import Sequence
+
+import cvxpy as cp
+import numpy as np
+import scipy.sparse as sp
+
+from duality.conic import cones
+from duality.judge.feasibility import largest
+from duality.judge.points import DualPoint, PrimalDualPair, PrimalPoint
+from duality.model.arrays import Array
+from duality.model.internals import Equality, Inequality, coefficients
+from duality.model.spaces import is_plain, project
+from duality.model.standard_form import Source
+from duality.model.tolerances import ACTIVE
+from duality.model.trees import is_matrix_form, nodes
+from duality.model.values import Sizes, Values
+from duality.report.results import ConstraintResult
+
+#: Dependence among active rows is looked for in a dense matrix of at most this many entries,
+#: and with differences in at most this many variables.
+_MAX_ENTRIES = 10**6
+_MAX_DIFFERENCES = 200
+#: Unit gradients count as dependent below this singular value: the square root of rounding.
+_DEPENDENT = 1e-7
+
+
+def _row_multipliers(constraint: cp.Constraint, multipliers: Sequence[Array]) -> Array:
+    if isinstance(constraint, Inequality | Equality):
+        return multipliers[0]
+    return np.asarray(np.linalg.norm(cones.by_row(constraint, multipliers), axis=-1))
+
+
+def constraint_result(
+    source: Source, parts: Sequence[Array], columns: Sequence[Array]
+) -> ConstraintResult:
+    """One constraint's share of its block's multiplier, which is in `parts`, and of its rows.
+
+    `columns` has each row's multiplier, slack, term of the gap, activity and degeneracy.
+    """
+    size, slack, gap, active, degenerate = (
+        np.asarray(source.extract(column, missing), dtype=column.dtype)
+        for column, missing in zip(columns, (0, np.inf, 0, 0, 0), strict=True)
+    )
+    own = tuple(map(source.extract, parts))
+    return ConstraintResult(source.label, own, size, slack, gap, active, degenerate, source.names)
+
+
+def _results(dual: DualPoint, columns: list[list[Array]]) -> tuple[ConstraintResult, ...]:
+    sources = dual.raw.model.sources
+    return tuple(constraint_result(each, dual.multipliers(i), columns[i]) for i, each in sources)
+
+
+def at_ray(ray: DualPoint) -> tuple[ConstraintResult, ...]:
+    """Each constraint's part in a Farkas ray. The rows that the ray uses count as active."""
+    model, columns = ray.raw.model, []
+    for i, block in enumerate(model.blocks):
+        weight = _row_multipliers(block.constraint, ray.multipliers(i))
+        nothing = np.zeros(weight.shape)
+        columns.append([weight, nothing + np.nan, nothing, np.asarray(weight != 0), nothing > 0])
+    return _results(ray, columns)
+
+
+def activity(primal: PrimalPoint, tol: float) -> list[tuple[Array, Array]]:
+    """For each block, the slack of each row and whether it is active."""
+    least = min(primal.size, 1.0)
+    sizes = Sizes(primal.values, {key: np.abs(x) + least for key, x in primal.point.items()})
+    found = []
+    for block in primal.model.blocks:
+        constraint = block.constraint
+        slack = np.asarray(cones.slack(constraint, [*map(primal.values, block.sides)]))
+        scale = cones.by_row(constraint, [*map(sizes, block.sides)]).max(axis=-1)
+        is_active = (slack <= ACTIVE * tol * scale) | isinstance(constraint, Equality)
+        found.append((slack, np.asarray(is_active)))
+    return found
+
+
+def at_points(pair: PrimalDualPair, tol: float) -> tuple[ConstraintResult, ...]:
+    """Each constraint's slack, multiplier and activity at a pair of points."""
+    primal, dual, columns = pair.primal, pair.dual, []
+    change = primal.objective_size(1.0) - primal.objective_size(0.0)
+    for i, (slack, active) in enumerate(activity(primal, tol)):
+        constraint = primal.model.blocks[i].constraint
+        weight = _row_multipliers(constraint, dual.multipliers(i))
+        # An interior-point method leaves a binding row a small slack, even if the row's terms are
+        # smaller still. Then its multiplier, in the same units, is the larger of the two.
+        unit = primal.row_units(constraint)
+        carries = (slack <= ACTIVE * tol * unit) & (np.abs(weight) * unit**2 > slack * change)
+        gap = np.asarray(pair.complementarity[i])
+        columns.append([weight, slack, gap, np.asarray(active | carries)])
+    dependent = _dependent(primal, [column[3] for column in columns])
+    noise = tol * largest([column[0] for column in columns])
+    for block, column, flags in zip(primal.model.blocks, columns, dependent, strict=True):
+        idle = column[3] & (np.abs(column[0]) <= noise) & isinstance(block.constraint, Inequality)
+        column.append(np.asarray(flags | idle))
+    return _results(dual, columns)
+
+
+def _dependent(primal: PrimalPoint, active: list[Array]) -> list[Array]:
+    """The active rows whose gradients some combination cancels: weight can move among them."""
+    flags = [np.zeros(each.shape, dtype=bool) for each in active]
+    blocks = primal.model.blocks
+    used = [
+        i
+        for i, block in enumerate(blocks)
+        if active[i].any() and isinstance(block.constraint, Inequality | Equality)
+    ]
+    mask = np.concatenate([np.empty(0, bool), *(active[i].ravel(order="F") for i in used)])
+    width = sum(variable.size for variable in primal.model.variables)
+    if not 0 < mask.sum() * width <= _MAX_ENTRIES:
+        return flags
+    jacobian = _jacobian(primal, [blocks[i].sides[0] for i in used])
+    if jacobian is None:
+        return flags
+    rows = jacobian[np.flatnonzero(mask)].toarray()
+    rows /= np.linalg.norm(rows, axis=1, keepdims=True).clip(np.finfo(float).tiny)
+    try:
+        left, singular_values, _ = np.linalg.svd(rows, full_matrices=False)
+    except np.linalg.LinAlgError:
+        return flags
+    spanned = np.sum(left[:, singular_values > _DEPENDENT] ** 2, axis=1)
+    mask[np.flatnonzero(mask)] = spanned < 1 - _DEPENDENT
+    pieces = np.split(mask, np.cumsum([active[i].size for i in used]))
+    for i, piece in zip(used, pieces, strict=False):
+        flags[i] = piece.reshape(active[i].shape, order="F")
+    return flags
+
+
+def _jacobian(primal: PrimalPoint, sides: list[cp.Expression]) -> sp.csr_array | None:
+    variables = primal.model.variables
+    everything = nodes(*sides, *variables)
+    if any(node.is_complex() for node in everything):
+        return None
+    if all(map(is_plain, variables)) and is_matrix_form(*sides):
+        return sp.csr_array(coefficients(sides, variables)[0])
+    if sum(v.size for v in variables) > _MAX_DIFFERENCES or len(everything) > _MAX_DIFFERENCES:
+        return None
+    step, columns = 1e-5 * (primal.size or 1.0), []
+    for variable in variables:
+        for unit in np.eye(variable.size):
+            move = step * project(variable, unit)
+            ends = (
+                Values({**primal.point, variable.id: primal.point[variable.id] + sign * move})
+                for sign in (1, -1)
+            )
+            ahead, behind = (
+                np.concatenate([end(s).ravel(order="F") for s in sides]) for end in ends
+            )
+            columns.append((ahead - behind) / (2 * step))
+    return sp.csr_array(np.nan_to_num(np.column_stack(columns), posinf=0.0, neginf=0.0))

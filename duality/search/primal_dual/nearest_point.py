@@ -1,0 +1,60 @@
+"""Whether another program's point is feasible: does a feasible one lie within `tol` of it?"""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import cvxpy as cp
+
+from duality.conic.budget import Budget
+from duality.derive.derivation import derive_dual
+from duality.judge.claims import Nearness, by_a_neighbour, by_its_residuals, by_its_rows
+from duality.judge.evidence import Bound
+from duality.judge.feasibility import units
+from duality.judge.points import PrimalPoint
+from duality.model.algebra import real_parts
+from duality.model.standard_form import Block
+from duality.search.primal_dual.candidates import Candidates
+from duality.search.primal_dual.main_loop import Search
+from duality.search.primal_dual.model_prover import Prover
+
+
+def nearness(
+    given: PrimalPoint, ours: Candidates[PrimalPoint], budget: Budget, best: Bound | None = None
+) -> Nearness:
+    """Whether the given point is feasible. `ours` and `best` are our search's points and bound."""
+    tol = budget.tol
+    return (
+        by_its_rows(given, tol)
+        or _within(given, ours.feasible(), tol)
+        or by_a_neighbour(given, best, tol)
+        or _within(given, [ours.add(given.point)], tol)
+        or _by_solving(given, budget)
+        or by_its_residuals(given, tol)
+    )
+
+
+def _within(given: PrimalPoint, points: Iterable[PrimalPoint], tol: float) -> Nearness | None:
+    return next(filter(None, (by_a_neighbour(given, each.bound(), tol) for each in points)), None)
+
+
+def _by_solving(given: PrimalPoint, budget: Budget) -> Nearness | None:
+    """Minimize the distance over the feasible set, in units of tol, and verify that minimum."""
+    model, tol, steps = given.model, budget.tol, cp.Variable(name="distance")
+    box: list[cp.Constraint] = [each for _, each in model.domain if each.is_dcp()]
+    for variable in model.variables:
+        x, change = given.point[variable.id], variable - given.point[variable.id]
+        for part in real_parts(change):
+            box += [sign * part <= steps * (tol * units(x)) for sign in (1, -1)]
+    blocks = (Block.of(each) for each in [*box, steps >= 0])
+    nearest = replace(model, objective=steps, sense=1.0, blocks=(*model.blocks, *blocks))
+    # Only which side of 1 the minimum lies on matters.
+    own = replace(budget, runs=[], tol=1e-2)
+    outcome = Search(derive_dual(nearest), own, prover=Prover(nearest), attempts=4).run()
+    budget.runs += [replace(run, side=f"nearest point: {run.side}") for run in outcome.runs]
+    found = _within(given, outcome.pool.primal.feasible(), tol)
+    if found := found or by_a_neighbour(given, outcome.evidence.upper, tol):
+        return found
+    lower = outcome.evidence.lower or outcome.pool.dual.best_bound()
+    if lower is not None and lower.low > 1:
+        return Nearness(False, tol * lower.low, lower.basis)
+    return None

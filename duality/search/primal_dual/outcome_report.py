@@ -1,0 +1,332 @@
+"""From an Outcome to a Report: the verdict in a sentence, and the sections that support it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from fractions import Fraction
+
+import cvxpy as cp
+import numpy as np
+
+from duality.judge.checks import Check, failures, gap_checks
+from duality.judge.evidence import Evidence
+from duality.judge.feasibility import largest
+from duality.judge.points import MeasuredPoint, PrimalDualPair, PrimalPoint
+from duality.judge.proof.rationals import as_decimal
+from duality.judge.verdict import Verdict
+from duality.model.names import atom_name, entry_names
+from duality.model.standard_form import Model
+from duality.model.tolerances import ROUNDING
+from duality.model.values import Point
+from duality.paper.exposition import Exposition, fallback_note
+from duality.paper.typeset.document import Part, Section, Table, figure
+from duality.report.deferred import Deferred
+from duality.report.from_evidence import build_report
+from duality.report.report import NamedPoint, R, Report, Slater
+from duality.report.results import ConstraintResult, row_name
+from duality.report.tables import (
+    SHOWN,
+    entries,
+    gap_section,
+    largest_rows,
+    multipliers_section,
+)
+from duality.runtime.global_state import quietly
+from duality.runtime.messages import listed
+from duality.search.primal_dual import active_rows
+from duality.search.primal_dual.outcome import Interior, Outcome
+from duality.search.primal_dual.scaling_advice import scaling_note
+from duality.search.primal_dual.slater import NO_MARGIN, curved_constraints, interior_at
+
+
+def describe(outcome: Outcome, exposition: Exposition, solver: str | None) -> Report:
+    """The report on an outcome. `solver` is the one that was named, if any."""
+    return describe_as(Report, outcome, exposition, solver)
+
+
+def describe_as(kind: type[R], outcome: Outcome, exposition: Exposition, solver: str | None) -> R:
+    """The report on an outcome, for a family that has its own kind of report."""
+    model, evidence = outcome.pool.raw.model, outcome.evidence
+    pair, ray, descent, tol = outcome.pair, outcome.ray, outcome.descent, evidence.tol
+    checks, values, point = dict(evidence.checks), (np.nan, np.nan), None
+    constraints: tuple[ConstraintResult, ...] = ()
+    sections: list[Section | Deferred[Sequence[Section]]] = []
+    if pair is not None:
+        constraints = active_rows.at_points(pair, tol)
+        values, point = (pair.primal.value, pair.dual.value), pair.primal.point
+        if outcome.verdict is not Verdict.VERIFIED and outcome.values is None:
+            values, checks = shown_by(pair, evidence)
+        is_closed, terms = not failures(checks), list(_gap_terms(pair))
+        gap = Deferred(
+            quietly()(lambda: [gap_section(constraints, terms, is_closed, exposition.show)])
+        )
+        sections += [
+            *([gap] if is_closed else gap()),
+            *multipliers_section(constraints, model.sense, is_relaxed=bool(model.integers)),
+        ]
+    elif descent is not None:
+        point = descent.start.point
+        checks["primal_feasibility"] = Check(_error(descent.start), tol)
+        checks |= {
+            "dual_feasibility": Check(np.inf, tol),
+            "ray": Check(descent.error, ROUNDING),
+        }
+        rows = point_rows(model, descent.start.point, descent.direction)
+        table = Table(("variable", "feasible point", "direction"), rows)
+        sections.append(Section("The ray", (table,)))
+    elif outcome.verdict is Verdict.INFEASIBLE:
+        checks = {"primal_feasibility": Check(np.inf, tol)}
+        if evidence.lower is not None:
+            checks["ray"] = Check(0.0 if ray is None else _error(ray), ROUNDING)
+        if ray is not None:
+            constraints = active_rows.at_ray(ray)
+            is_curved = ray.raw.model.is_curved or bool(ray.raw.terms)
+            sections.append(_conflict(constraints, ray.value, is_curved))
+    elif best := outcome.given or _fallback(outcome):
+        is_shown = outcome.given is not None or best.coarse_error <= tol
+        values, point = (best.value if is_shown else np.nan, np.nan), best.point
+    if point is not None and descent is None and any(entry_names(v) for v, _ in model.originals):
+        table = Table(("variable", "value"), point_rows(model, point), numeric=(1,))
+        sections.append(Section("Largest variables", (table,), detail=True))
+    primal, dual = (model.sense * value + 0.0 for value in outcome.values or values)
+    inside = outcome.interior
+    was_defeated = any(run.finding == "wrong" for run in outcome.runs)
+    is_open = outcome.verdict is Verdict.INCONCLUSIVE and evidence.claim is None
+    scaling = scaling_note(model) if was_defeated or is_open else ()
+    used = ", ".join(dict.fromkeys(run.solver for run in outcome.runs if run.side == "primal"))
+    return build_report(
+        kind,
+        replace(evidence, checks=checks),
+        solver=solver or used or "none",
+        summary=outcome.reason or summary_of(outcome, primal, solver),
+        values=(primal, dual),
+        point=named(model, point),
+        constraints=constraints,
+        runs=outcome.runs,
+        slater=None
+        if inside is None
+        else Slater(inside.holds, inside.margin, named(model, inside.point)),
+        notes=(
+            *(_certain(outcome) if is_open else ()),
+            *outcome.notes,
+            *scaling,
+            *domain_note(model),
+            *fallback_note(outcome.pool.raw.fallbacks),
+        ),
+        sections=(
+            Deferred(quietly()(exposition.sections)),
+            *sections,
+            *_slater(model, outcome.interior),
+        ),
+        _problems=Deferred(quietly()(exposition.side_by_side)),
+        _constraint_ids=model.constraint_ids,
+    )
+
+
+def shown_by(
+    pair: PrimalDualPair, evidence: Evidence
+) -> tuple[tuple[float, float], dict[str, Check]]:
+    """The values and the checks of a pair that is not verified. An infeasible point has no value.
+
+    A given point keeps its own, and so does a primal point with small residuals, as an estimate.
+    """
+    tol, claim, checks = evidence.tol, evidence.claim, dict(evidence.checks)
+    is_near = pair.primal.coarse_error <= tol
+    is_feasible = bool(claim.is_feasible if claim else pair.primal.bound())
+    has_dual = bool(pair.dual.bound()) or (claim is not None and pair.dual.coarse_error <= tol)
+    if not (is_feasible and has_dual):
+        checks |= gap_checks(np.nan, tol)
+    primal = pair.primal.value if claim or is_near or is_feasible else np.nan
+    return (primal, pair.dual.value if has_dual else np.nan), checks
+
+
+def gap_words(evidence: Evidence) -> str:
+    """The distance between the two bounds of a verified optimum, in the objective's units."""
+    point, lower = evidence.claim or evidence.upper, evidence.lower
+    assert point is not None and lower is not None
+    gap = abs(point.value - lower.value)
+    return f"a gap of {gap:.2g}" if gap else "no gap"
+
+
+def _certain(outcome: Outcome) -> tuple[str, ...]:
+    """A note on the bounds that certificates give, though they do not settle the problem."""
+    pool, sense = outcome.pool, outcome.pool.raw.model.sense
+    ends = {}
+    for candidates, sign in ((pool.dual, -1), (pool.primal, 1)):
+        if bound := candidates.best_bound():
+            is_upper = sign * sense > 0
+            value = sense * (bound.value + sign * bound.error)
+            ends[is_upper] = as_decimal(Fraction(value), upward=is_upper, digits=10)
+    parts = [f"at {'most' if is_upper else 'least'} {ends[is_upper]}" for is_upper in sorted(ends)]
+    basis = "points that are" if len(parts) > 1 else "a point that is"
+    claim = f"The optimum is certainly {' and '.join(parts)}, by {basis} feasible to rounding."
+    return (claim,) if parts else ()
+
+
+def domain_note(model: Model) -> tuple[str, ...]:
+    """A note on the atoms that CVXPY defines on less than the usual function's domain."""
+    names = {
+        f"z^{atom.p_used}" if isinstance(atom, cp.Power) else "z·exp(z)": None
+        for atom, _ in model.domain
+        if isinstance(atom, cp.xexp) or (isinstance(atom, cp.Power) and _is_real_below_0(atom))
+        if not atom.args[0].is_nonneg()
+    }
+    claim = (
+        f"CVXPY defines {listed(list(names))} for z ≥ 0 only, so that domain is a constraint here."
+    )
+    return (claim,) if names else ()
+
+
+def _is_real_below_0(power: cp.Power) -> bool:
+    return Fraction(power.p_used).limit_denominator(1024).denominator % 2 == 1
+
+
+def _fallback(outcome: Outcome) -> PrimalPoint | None:
+    """The best primal point, unless the values are known to be other than its own."""
+    return None if outcome.values else next(iter(outcome.pool.primal.leading()), None)
+
+
+def _error(point: MeasuredPoint) -> float:
+    """On the edge of a cone, a row's own terms may be noise."""
+    return point.error if point.is_inside else largest(point.coarse_violations)
+
+
+def named(model: Model, point: Point | None) -> NamedPoint:
+    """The point by the user's names for the variables; empty if there is no point."""
+    if point is None:
+        return NamedPoint({})
+    model, point = model.written or model, model.unpack(point)
+    names: dict[int | str, str] = {}
+    for original, twin in model.originals:
+        names |= {original.id: twin.name(), original.name(): twin.name()}
+    columns = {twin.name(): entry_names(own) or () for own, twin in model.originals}
+    values = {twin.name(): point[twin.id] for _, twin in model.originals}
+    return NamedPoint(values, names, columns)
+
+
+def point_rows(model: Model, *points: Point) -> tuple[tuple[str, ...], ...]:
+    """The rows of a table that shows the points side by side, a row for each variable.
+
+    Named columns have a row each, and those that are largest in the last point come first.
+    """
+    model, points = model.written or model, tuple(map(model.unpack, points))
+    if len(model.originals) == 1 and (columns := entry_names(model.originals[0][0])):
+        values = np.array([point[model.originals[0][1].id] for point in points])
+        shown = np.argsort(-np.abs(values[-1]), kind="stable")[:SHOWN]
+        return tuple((columns[j], *map(entries, values[:, j])) for j in shown)
+    return tuple(
+        (variable.name(), *(entries(point[variable.id]) for point in points))
+        for variable in model.variables[:SHOWN]
+    )
+
+
+def summary_of(outcome: Outcome, value: float, solver: str | None) -> str:
+    """The verdict in a sentence. `value` is the optimum in the user's sense."""
+    if outcome.verdict is Verdict.VERIFIED:
+        optimum = f"the optimum is {figure(value)}, with {gap_words(outcome.evidence)}"
+        interior = outcome.interior or interior_at(outcome.pool.primal.anchor)
+        if interior.holds if interior else not curved_constraints(outcome.pool.raw.model):
+            return f"{optimum}; strong duality and the KKT conditions hold."
+        slater = "fails" if interior and interior.holds is False else "was not shown to hold"
+        return f"{optimum}. Slater's condition {slater}, so exact multipliers need not exist."
+    if outcome.verdict is Verdict.INFEASIBLE:
+        return "no point satisfies the constraints, as a checked combination of them shows."
+    if outcome.verdict is Verdict.UNBOUNDED:
+        return "the objective improves without end along a checked ray from a feasible point."
+    failed = ", ".join(failures(outcome.evidence.checks))
+    reason = f"the best points found fail {failed}" if failed else "the bounds found do not meet"
+    if (edge := outcome.pool.on_an_edge()) is not None and outcome.evidence.claim is None:
+        estimate = figure(
+            value if np.isfinite(value) else outcome.pool.raw.model.sense * edge.primal.value, 7
+        )
+        reason = (
+            f"small residuals suggest the optimum {estimate}, but they show nothing on the edge of "
+            "a cone, and no interior or exact proof was found"
+        )
+    elif outcome.pair is None:
+        reason = "no usable pair of points was found, and no ray passed its check"
+    advice = ["a longer time limit"] if outcome.ran_out_of_time else []
+    if solver is not None:
+        advice.append("naming no solver, so that others are tried")
+    advice.append("rescaling the data to sizes near 1, or a larger tol")
+    return f"{reason}. Try {', or '.join(advice)}."
+
+
+def worst_violation(primal: PrimalPoint) -> str:
+    """Which row the point misses by most, relative to its size, and by how much."""
+    model, violations = primal.model, primal.coarse_violations
+    found = []
+    for i, source in model.sources:
+        rows = source.extract(violations[i])
+        if np.size(rows):
+            found.append((float(np.max(rows)), i, source, int(np.argmax(rows))))
+    outside = [float(np.max(each, initial=0.0)) for each in violations[len(model.blocks) :]]
+    worst = max((each[0] for each in found), default=0.0)
+    if max(outside, default=0.0) > worst:
+        atom, _ = model.domain[np.argmax(outside)]
+        return f"it lies outside the domain of {atom_name(type(atom))}"
+    if not worst:
+        is_finite = np.isfinite(primal.value)
+        return (
+            "no feasible point lies near it" if is_finite else "the objective is not finite there"
+        )
+    _, i, source, place = max(found, key=lambda each: each[0])
+    missed = source.extract(primal.misses(model.blocks[i].constraint))
+    name = row_name(source.label, np.shape(missed), place, source.names)
+    return f"it violates {name} by {np.ravel(missed)[place]:.3g}"
+
+
+def _gap_terms(pair: PrimalDualPair) -> Iterator[tuple[float, str, object]]:
+    """The terms of the gap other than multiplier × slack. A packed model has them by kind."""
+    is_packed = pair.primal.model.written is not None
+    for gap, term in zip(pair.fenchel_young, pair.dual.raw.terms, strict=True):
+        yield (
+            gap,
+            "inexact subgradient",
+            f"every {atom_name(type(term.atom))}" if is_packed else term.atom,
+        )
+    for gaps, equation in zip(pair.stationarity, pair.dual.raw.equations, strict=True):
+        yield (
+            float(gaps.sum()),
+            "stationarity residual",
+            "all variables" if is_packed else equation.target,
+        )
+
+
+def _conflict(constraints: Sequence[ConstraintResult], value: float, is_curved: bool) -> Section:
+    count = sum(int(c.active.sum()) for c in constraints)
+    top = largest_rows(constraints, "price", 2 * SHOWN)
+    unit = abs(top[0][0].price.flat[top[0][1]]) if top else 1.0
+    rows = tuple((c.row_name(i), f"{c.price.flat[i] / unit:.6g}") for c, i in top)
+    relation = "is at least" if is_curved else "has no variable left, and equals"
+    remark = (
+        f"Write each of these {count} rows as g(x) ≤ 0 or h(x) = 0, and add them up with these "
+        f"weights. The sum {relation} {value / unit:.6g}, which gives the contradiction "
+        f"{value / unit:.6g} ≤ 0."
+    )
+    more = [f"The {len(rows)} heaviest are shown."] if count > len(rows) else []
+    return Section("The conflict", (remark, *more, Table(("row", "weight"), rows, numeric=(1,))))
+
+
+def _slater(model: Model, interior: Interior | None) -> list[Section]:
+    if interior is None:
+        return []
+    parts: list[Part]
+    if interior.holds is None:
+        parts = [
+            "It was not settled: no strictly feasible point was found, and none was ruled out."
+        ]
+    elif not interior.holds:
+        parts = [
+            "Slater's condition fails: no feasible point lies inside the curved constraints by "
+            f"more than {10 * NO_MARGIN:g}. Multipliers then need not exist, and a duality gap is "
+            "possible."
+        ]
+    elif interior.point is None:
+        parts = ["It holds at any feasible point: polyhedral constraints need no strictness."]
+    else:
+        parts = [
+            "It holds, so strong duality does and multipliers exist. This point is feasible, with "
+            f"a slack of at least {interior.margin:.3g} in every curved constraint.",
+            Table(("variable", "value"), point_rows(model, interior.point)),
+        ]
+    return [Section("Slater's condition", tuple(parts))]

@@ -1,0 +1,174 @@
+"""Making a solver's point feasible to rounding, so that the judge need forgive nothing.
+
+The point is first projected onto its linear rows, until each is missed by at most ROUNDING of its
+terms. If it then lies on or outside a curved constraint, it is moved toward a strictly feasible
+point, the anchor, by the least share of the way that brings it inside.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, partial
+from typing import Generic, TypeVar
+
+import cvxpy as cp
+import numpy as np
+import scipy.sparse as sp
+
+from duality.conic.minimal_face import simple_kernel
+from duality.conic.projection import Polyhedron
+from duality.judge.feasibility import Faces, largest
+from duality.judge.points import MeasuredPoint
+from duality.model.arrays import Array
+from duality.model.atom_domains import hermitian_part
+from duality.model.internals import Inequality
+from duality.model.symmetry import conjugate_transpose
+from duality.model.tolerances import LAST_BITS, ROUNDING
+from duality.model.trees import is_polyhedral, literal
+from duality.model.values import Point
+from duality.runtime.deadline import Deadline
+from duality.runtime.errors import UnsupportedError
+
+M = TypeVar("M", bound=MeasuredPoint)
+
+#: The shares of the way toward an interior point that are tried.
+_SHARES = 10.0 ** np.arange(-15, 0.1, 0.25)
+#: A projection may change the value by this many times the point's error, before another is tried.
+_DRAG = 1e6
+#: Places among a point's curved constraints, each with the zeros on that matrix's diagonal.
+_Zeros = tuple[tuple[int, tuple[int, ...]], ...]
+
+
+def without_noise(
+    point: Point, shares: Sequence[float] = (1e-13, 1e-10, 1e-8, 1e-6)
+) -> list[Point]:
+    """Copies of the point, with the entries below each share of the largest set to 0."""
+    size, seen = largest(point.values()), {sum(int(np.count_nonzero(v)) for v in point.values())}
+    cleaned: list[Point] = []
+    for share in shares:
+        each = {key: np.where(np.abs(x) > share * size, x, 0) for key, x in point.items()}
+        count = sum(int(np.count_nonzero(value)) for value in each.values())
+        if count not in seen:
+            seen.add(count)
+            cleaned.append(each)
+    return cleaned
+
+
+class Repair(Generic[M]):
+    """Repairs points for one set of constraints. `measure` takes a point to its residuals."""
+
+    def __init__(self, constraints: Sequence[cp.Constraint], measure: Callable[..., M]) -> None:
+        self.constraints, self.measure = constraints, measure
+        self._faces: dict[_Zeros, Repair[M]] = {}
+
+    def on_faces(self, faces: Faces) -> "Repair[M]":
+        """The repair of points whose matrices take these vectors to 0."""
+        matrices = ((faces[each.id], each.args[0]) for each in self.constraints if each.id in faces)
+        rows = [sp.csr_array(u) @ (side + conjugate_transpose(side)) == 0 for u, side in matrices]
+        return Repair([*self.constraints, *rows], partial(self.measure, faces=faces))
+
+    @cached_property
+    def _polyhedron(self) -> Polyhedron | None:
+        try:
+            return Polyhedron([each for each in self.constraints if is_polyhedral(each)])
+        except UnsupportedError:
+            return None
+
+    @cached_property
+    def _signed(self) -> list[int]:
+        """The ids of the variables that a constraint of their own holds nonnegative."""
+        rows = (each.args for each in self.constraints if isinstance(each, Inequality))
+        return [x.id for zero, x in rows if isinstance(x, cp.Variable) and literal(zero) == 0]
+
+    def projected(self, point: Point, deadline: Deadline) -> M:
+        """The point moved onto the polyhedral constraints; or as it is, if that fails.
+
+        A zero that this leaves on a matrix's diagonal makes the rest of its row such a constraint.
+        """
+        found = self._on_rows(point, deadline)
+        if found.linear_error > ROUNDING or not (zeros := _zero_diagonals(found)):
+            return found
+        if zeros not in self._faces:
+            sides = ((found.curved[k].args[0], list(rows)) for k, rows in zeros)
+            rows = [(side + conjugate_transpose(side))[rows, :] == 0 for side, rows in sides]
+            self._faces[zeros] = Repair([*self.constraints, *rows], self.measure)
+        moved = next(self._faces[zeros]._projections(found.point, deadline), None)
+        return found if moved is None else self.measure(moved)
+
+    def _on_rows(self, point: Point, deadline: Deadline) -> M:
+        """The first of these that meets the linear rows: clipping, zeroing noise, or projection."""
+        clipped: dict[int, Array] = {
+            **point,
+            **{k: np.maximum(point[k], 0.0) for k in self._signed},
+        }
+        best = self.measure(clipped)
+        if best.linear_error <= LAST_BITS or not np.isfinite(best.size):
+            return best
+        for each in map(self.measure, without_noise(clipped, [LAST_BITS])):
+            if each.linear_error <= LAST_BITS and np.isfinite(each.value):
+                return each
+        start, found = best, []
+        for each in map(self.measure, self._projections(clipped, deadline)):
+            if each.linear_error <= min(start.linear_error, ROUNDING):
+                found.append((np.nan_to_num(abs(each.value - start.value), nan=np.inf), each))
+                drag = _DRAG * max(start.coarse_error, ROUNDING) * start.value_terms
+                if np.isfinite(each.value) and not found[-1][0] > drag:
+                    break
+        return min(found[::-1], key=lambda pair: pair[0], default=(0, start))[1]
+
+    def _projections(self, point: Point, deadline: Deadline) -> Iterator[Point]:
+        if self._polyhedron is not None:
+            yield from self._polyhedron.projections(point, deadline)
+
+    def moved_inside(
+        self, point: M, anchor: M | None, may_snap: bool, deadline: Deadline
+    ) -> Iterator[M]:
+        """Feasible points near one that meets only its polyhedral constraints.
+
+        `anchor` is strictly feasible. On a face that exact zeros define, none is needed, so
+        with `may_snap` small entries are tried at 0.
+        """
+        if anchor is not None:
+            yield self._blended(point, anchor, deadline)
+        if not may_snap:
+            return
+        copies = without_noise(point.point)
+        if 0 < point.size < 1e-6:
+            copies.append({key: np.zeros_like(x) for key, x in point.point.items()})
+        for each in copies:
+            yield self.projected(each, deadline)
+
+    def _blended(self, point: M, anchor: M, deadline: Deadline) -> M:
+        """The first point inside on the way to the anchor, by bisection."""
+        low, high, best = -1, len(_SHARES) - 1, anchor
+        while high - low > 1:
+            middle = (low + high) // 2
+            share = _SHARES[middle]
+            between = self.measure(
+                {key: x + share * (anchor.point[key] - x) for key, x in point.point.items()}
+            )
+            if between.is_inside and np.isfinite(between.value):
+                high, best = middle, between
+            else:
+                low = middle
+        return best if best.is_feasible else self.projected(best.point, deadline)
+
+
+def faces_at(point: MeasuredPoint) -> Faces:
+    """The kernels, in simple fractions, of the matrices that are singular at a central point."""
+    faces: dict[int, Array] = {}
+    for each in point.curved:
+        is_matrix = isinstance(each, cp.PSD) and each.args[0].ndim == 2 and each.args[0].is_real()
+        if is_matrix and np.isfinite(point.size) and not point.is_inside_of(each):
+            kernel = simple_kernel(hermitian_part(point.values(each.args[0])))
+            faces |= {} if kernel is None else {each.id: kernel}
+    return faces
+
+
+def _zero_diagonals(point: MeasuredPoint) -> _Zeros:
+    """The rows of each matrix whose diagonal entry is exactly 0, if the rest of them is not."""
+    found = []
+    for k, each in enumerate(point.curved):
+        if isinstance(each, cp.PSD) and each.args[0].ndim == 2:
+            is_zero = point.terms(each.args[0]).diagonal() == 0
+            if point.values(each.args[0])[is_zero].any():
+                found.append((k, tuple(np.flatnonzero(is_zero).tolist())))
+    return tuple(found)

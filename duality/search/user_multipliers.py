@@ -1,0 +1,182 @@
+"""The user's multipliers, checked and put in the model's terms.
+
+We judge Lagrangian multipliers m, which are >= 0 on every inequality. A shadow price is
+d(optimum)/d(right side), which is sense · direction · m with the `direction` of its Source.
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
+from dataclasses import dataclass
+from typing import Any, Literal, cast
+
+import cvxpy as cp
+import numpy as np
+
+from duality.formats.points.name_matching import name_of
+from duality.formats.points.saved_point import Prices
+from duality.model.arrays import Array
+from duality.model.constraint_lookup import BOUND_LABELS, Directory
+from duality.model.internals import Shape
+from duality.model.names import entry_names
+from duality.model.standard_form import Model, Source
+from duality.runtime.errors import InputError
+from duality.search.flat_layout import flattened
+from duality.search.smooth.smooth_problem import SmoothProblem
+from duality.search.user_input import read_array
+
+#: In the order of the constraints; or by constraint, position, label or row name. None is
+#: "not given".
+UserMultipliers = Sequence[Any] | Mapping[Any, Any]
+Convention = Literal["lagrangian", "shadow"]
+#: For each block, an array for each of its sides, with NaN where nothing was given.
+Multipliers = list[list[Array]]
+#: For each name, its rows: the place of each one's constraint, and its own place in that.
+_Places = dict[str, list[tuple[int, int]]]
+
+
+@dataclass(frozen=True, eq=False)
+class GivenMultipliers:
+    """Multipliers as the user or a solution file gave them. `are_prices` is the convention."""
+
+    values: UserMultipliers | Prices
+    are_prices: bool = False
+
+
+def by_row_name(problem: Any, given: UserMultipliers | None) -> UserMultipliers | None:
+    """A list with a number for each of a problem's named rows, as a mapping. Others are kept."""
+    names = entry_names(problem)
+    if not names or not isinstance(given, list | tuple | np.ndarray) or len(given) != len(names):
+        return given
+    sizes = [constraint.size for constraint in problem.constraints]
+    is_by_constraint = sizes == [1] * len(given) or not all(map(np.isscalar, given))
+    return given if is_by_constraint else dict(zip(names, given, strict=True))
+
+
+def read_multipliers(model: Model, given: GivenMultipliers) -> Multipliers:
+    """The Lagrangian multipliers, laid out by the model's blocks, with NaN where none is given."""
+    whole, by_name = _sorted_out(model, given.values)
+    blocks = [[_unknown(side) for side in block.sides] for block in model.blocks]
+    for place, value in whole.items():
+        if value is None:
+            continue
+        index, source = model.sources[place]
+        parts, what = blocks[index], f"the multiplier of {source.label}"
+        values = value if len(parts) > 1 else [value]
+        if not isinstance(values, Sized) or len(values) != len(parts):
+            raise InputError(f"{what} must be a list of {len(parts)} arrays, one for each argument")
+        for part, own in zip(parts, cast(Any, values), strict=True):
+            array = read_array(own, _shape(part, source), what, np.iscomplexobj(part))
+            source.insert(
+                part, _from_prices(array, source, model.sense) if given.are_prices else array
+            )
+    rows: dict[int, Array] = {}
+    for places, number in by_name:
+        for place, row in places:
+            index, source = model.sources[place]
+            if place not in rows:
+                rows[place] = np.array(source.extract(blocks[index][0], np.nan))
+            sign = model.sense * source.direction if given.are_prices else 1.0
+            if len(places) == 1:
+                rows[place].flat[row] = sign * number
+            else:
+                # A row with two limits has one number, as an equality has: its sign picks a limit.
+                sign = sign if given.are_prices else -source.direction
+                rows[place].flat[row] = max(sign * number, 0.0)
+    for place, array in rows.items():
+        index, source = model.sources[place]
+        source.insert(blocks[index][0], array)
+    return blocks
+
+
+def _from_prices(prices: Array, source: Source, sense: float) -> Array:
+    """A cone has no right side, and keeps its multiplier."""
+    multipliers = np.asarray(sense * prices / source.direction) if source.direction else prices
+    # CVXPY stores a >= b as b <= a, so with variables on both sides either may have been meant.
+    is_reversed = source.is_reversible and -multipliers.min() > multipliers.max()
+    return np.asarray(-multipliers) if is_reversed else multipliers
+
+
+def _sorted_out(
+    model: Model, given: UserMultipliers | Prices
+) -> tuple[dict[int, Any], list[tuple[list[tuple[int, int]], float]]]:
+    """The multipliers of whole constraints by their places, and those of named rows."""
+    sources = [source for _, source in model.sources]
+    rows = _named(sources, lambda source: source.label not in BOUND_LABELS)
+    columns = _named(sources, lambda source: source.label in BOUND_LABELS)
+    if isinstance(given, Prices):
+        # A row or a column with no limit has no multiplier.
+        return {}, [
+            *((rows.get(name, []), price) for name, price in given.rows),
+            *((columns.get(name, []), cost) for name, cost in given.columns.items()),
+        ]
+    if not hasattr(given, "items"):
+        return _in_order(given, len(model.constraint_ids), len(sources)), []
+    whole: dict[int, Any] = {}
+    by_name, labels = [], {source.label for source in sources}
+    for key, value in cast(Mapping[Any, Any], given).items():
+        name = name_of(key)
+        if isinstance(name, str) and name not in labels and (name in rows or name in columns):
+            if value is not None:
+                number = read_array(value, (), f"the multiplier of {name}", is_complex=False)
+                by_name.append((rows.get(name) or columns[name], float(number)))
+            continue
+        first, *repeats = _find(model.directory, name, labels)
+        whole[first] = value
+        # An object that the problem lists twice has all of its multiplier at its first place.
+        for place in repeats:
+            index, source = model.sources[place]
+            zeros = [np.zeros(_shape(side, source)) for side in model.blocks[index].sides]
+            whole[place] = zeros if len(zeros) > 1 else zeros[0]
+    return whole, by_name
+
+
+def _in_order(given: Any, count: int, with_implied: int) -> dict[int, Any]:
+    if not isinstance(given, Sequence | np.ndarray) or isinstance(given, str):
+        raise InputError("multipliers must be a list, or map constraints to arrays")
+    if len(given) not in (count, with_implied):
+        raise InputError(f"{len(given)} multipliers were given for {count} constraints")
+    return dict(enumerate(given))
+
+
+def _find(directory: Directory, key: Any, labels: Iterable[str]) -> list[int]:
+    """In a file, a position is text."""
+    is_position = isinstance(key, str) and key.isascii() and key.isdigit() and key not in labels
+    return directory.find(int(key) if is_position else key)
+
+
+def _named(sources: Sequence[Source], is_wanted: Callable[[Source], bool]) -> _Places:
+    places: _Places = {}
+    for place, source in enumerate(sources):
+        for row, name in enumerate((source.names or ()) if is_wanted(source) else ()):
+            places.setdefault(name, []).append((place, row))
+    return places
+
+
+def _unknown(side: cp.Expression) -> Array:
+    return np.full(side.shape, np.nan, complex if side.is_complex() else float, order="F")
+
+
+def _shape(side: Any, source: Source) -> Shape:
+    """The shape of one constraint's share of a side of its block."""
+    return tuple(side.shape) if source.rows is None else source.shape
+
+
+def function_multipliers(smooth: SmoothProblem, given: GivenMultipliers) -> Array:
+    """The multipliers of plain functions as a flat vector, inequalities first, NaN for none."""
+    groups, values = smooth.layout.groups, given.values
+    labels = [group.source.label for group in groups]
+    if isinstance(values, Mapping):
+        directory = Directory(labels, smooth.layout.ids)
+        by_place = {_find(directory, key, labels)[0]: value for key, value in values.items()}
+    elif isinstance(values, Sequence | np.ndarray) and len(values) == len(groups):
+        by_place = dict(enumerate(values))
+    else:
+        raise InputError(
+            f"multipliers must be a list of {len(groups)}, or map constraints to arrays"
+        )
+    arrays = [np.full(group.shape, np.nan) for group in groups]
+    for place, value in by_place.items():
+        if value is not None:
+            source = groups[place].source
+            array = read_array(value, source.shape, f"the multiplier of {source.label}", False)
+            arrays[place] = _from_prices(array, source, 1.0) if given.are_prices else array
+    return flattened(arrays)

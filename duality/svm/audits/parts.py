@@ -1,0 +1,104 @@
+"""A fitted model as the problems that it was to solve, each with the model's answer to it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from duality.model.arrays import Array
+from duality.runtime.errors import InputError
+from duality.svm.gap import Fit
+from duality.svm.kernels.kernel import FeatureMap
+from duality.svm.logistic import Logistic
+from duality.svm.original.answer_check import OriginalLogistic
+from duality.svm.original.textbook_svm import Original
+from duality.svm.sample import Sample
+
+OTHER_DATA = "audit needs the rows of the fit, in the same order, and any sample_weight"
+
+
+@dataclass(frozen=True, eq=False)
+class Data:
+    """All of the user's rows as a model sees them. It was fitted to those in `rows`."""
+
+    X: Any
+    y: Any
+    weights: Array
+    rows: Array
+
+    def renumbered(self, sample: Sample) -> Sample:
+        """A sample of the fit's rows, with its places counted among all rows."""
+        return replace(sample, rows=self.rows[sample.rows], size=len(self.weights))
+
+    def among_all(self, values: Array) -> Array:
+        """Values for the fit's rows, with 0 for every other row."""
+        whole = np.zeros(len(self.weights), dtype=values.dtype)
+        whole[self.rows] = values
+        return whole
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _Named:
+    """`name` tells a part from its fellows. `contents` are the arrays of its data and model."""
+
+    name: str = ""
+    notes: tuple[str, ...] = ()
+    contents: tuple[Any, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class SvmPart(_Named):
+    """An SVM, and the model's answer. `X` has all rows, which `feature_map` takes to the sample's.
+
+    A model that keeps no multipliers has β = 0 in its fit.
+    """
+
+    title: str
+    sample: Sample
+    original: Original
+    fit: Fit
+    X: Any
+    memory: float
+    has_multipliers: bool = True
+    feature_map: FeatureMap | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class LogisticPart(_Named):
+    """A logistic regression, and the model's answer. `X` has all rows."""
+
+    title: str
+    problem: Logistic
+    original: OriginalLogistic
+    W: Array
+    b: Array
+    X: Any
+
+
+@dataclass(frozen=True, eq=False)
+class Ensemble(_Named):
+    """Several parts. `predict` takes a column of decision values for each, and gives the classes.
+
+    Without it, each part predicts on its own. `noun` is what the parts are called.
+    """
+
+    noun: str
+    parts: Sequence["Part"]
+    predict: Callable[[Array], Array] | None = None
+
+
+Part = SvmPart | LogisticPart | Ensemble
+
+
+def one_against_rest(parts: Sequence[Part]) -> Part:
+    """The ensemble in which the largest decision value wins."""
+    if len(parts) == 1:
+        return parts[0]
+    return Ensemble("classes", parts, lambda values: np.argmax(values, axis=1))
+
+
+def require_classes(model: Any, labels: Array) -> None:
+    """Refuse labels that lack one of the model's classes."""
+    if missing := set(model.classes_.tolist()) - set(np.unique(labels).tolist()):
+        raise InputError(f"y has no label {missing.pop()!r}, which the model has")

@@ -1,0 +1,163 @@
+"""What the two classifiers share: an SVM for each pair of classes, and their votes."""
+
+import warnings
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import expit
+from sklearn.base import ClassifierMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import check_random_state
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.multiclass import check_classification_targets
+
+from duality.model.arrays import Array
+from duality.runtime.errors import InputError
+from duality.svm.arguments import class_factors
+from duality.svm.estimators.base import Estimator
+from duality.svm.estimators.pairwise import FOLDS, fit_pairs
+from duality.svm.estimators.probability import coupled
+from duality.svm.kernels.gram import as_dense
+from duality.svm.one_vs_one import groups, pair_classes, ranks, votes
+from duality.svm.sample import Training
+from duality.svm.threads import all_cores
+
+
+class NoProbabilities(InputError, NotFittedError):  # type: ignore[misc]
+    """Probabilities were asked of a model that was fitted without them."""
+
+
+class Voting(ClassifierMixin, Estimator):  # type: ignore[misc]
+    """A classifier that sets each class against each other."""
+
+    #: A pickle may hold a CalibratedClassifierCV here, in the place of `probA_` and `probB_`.
+    _calibrated: Any = None
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """A sample weight multiplies that row's C, so a weight of 2 is the row twice."""
+        limits, machine = self._limits(), self._machine()
+        if (shape := self.decision_function_shape) not in ("ovr", "ovo"):
+            raise InputError(f"decision_function_shape must be ovr or ovo, not {shape}")
+        X, y, weights, kernel = self._checked(X, y, sample_weight)
+        if y.dtype.kind not in "biuU" and not (y.dtype.kind == "f" and np.all(y == y.round())):
+            check_classification_targets(y)  # It takes as long as a small fit.
+        names, codes = np.unique(y, return_inverse=True)
+        factors = class_factors(self.class_weight, names, codes, weights)
+        present = np.flatnonzero(np.bincount(codes, weights) * factors)
+        if len(present) < 2:
+            raise InputError("an SVM needs two classes or more with some weight, and y has 1 class")
+        labels = np.where(np.isin(codes, present), np.searchsorted(present, codes), -1)
+        by_label = {-1: 0.0, **dict(enumerate(factors[present].tolist()))}
+        training = Training.of(
+            (X, labels, weights),
+            *(kernel, machine, getattr(self, "C", 1.0)),
+            None if self.class_weight is None else by_label,
+            getattr(self, "fit_intercept", True),
+        )
+        if machine.has_nu:
+            _check_nu(training, names[present])
+        folds = self._folds(training) if self.probability else None
+        found = fit_pairs(training, limits, names[present], folds)
+        support = np.flatnonzero(found.table.any(axis=0))
+        support = support[np.argsort(labels[support], kind="stable")]
+        self.classes_, self.class_weight_ = names[present], factors[present]
+        self.n_support_ = np.bincount(labels[support], minlength=len(present)).astype(np.int32)
+        # LIBSVM's sigmoid is for the first class of a pair, which of two classes is the negative.
+        sigmoids = found.sigmoids * [1, -1 if len(present) == 2 else 1]
+        sigmoids = sigmoids if self.probability else sigmoids[:0]
+        self.probA_, self.probB_ = sigmoids[:, 0], sigmoids[:, 1]
+        self._calibrated = None
+        self._keep(training, support, found.table[:, support], found.figures)
+        if machine.has_nu and (flat := np.flatnonzero(found.figures.rho <= 0)).size:
+            first, second = self.classes_[np.sort(pair_classes(len(present))[:, flat[0]])]
+            message = f"nu is too small for classes {first} and {second}: w is 0. Raise nu."
+            warnings.warn(message, stacklevel=2)
+        return self
+
+    def _folds(self, training: Training) -> Array:
+        """A fold for each row, at random, with each class spread evenly over them."""
+        seed = self.random_state
+        rng = np.random.default_rng(seed) if isinstance(seed, int) else check_random_state(seed)
+        order = np.lexsort((rng.random(len(training.labels)), training.labels))
+        folds = np.zeros(len(order), dtype=int)
+        order = order[training.upper_bounds[order] > 0]
+        folds[order] = np.arange(len(order)) % FOLDS
+        return folds
+
+    def _pairwise(self, X: Any) -> Array:
+        """The decision value of each row, for each pair of classes."""
+        X, count = self._points(X), len(self.classes_)
+        if count == 2:
+            return self._values(X)[:, None]
+        if self._w is not None:
+            return np.asarray(X @ self._w.T + self.intercept_)
+        decisions = np.tile(self.intercept_, (X.shape[0], 1))
+        if not len(self.support_):
+            return decisions
+        gram = self._kernel.against(X, self._vectors(), self.support_)
+        coefficients, rows, sides = (
+            as_dense(self.dual_coef_),
+            np.arange(len(decisions)),
+            pair_classes(count),
+        )
+        with all_cores():
+            for own, members in enumerate(groups(self.n_support_)):
+                # A class's pairs come in the order of its lines in `dual_coef_`.
+                numbers = np.flatnonzero((sides == own).any(axis=0))
+                decisions[:, numbers] += gram.times(rows, members, coefficients[:, members].T)
+        return decisions
+
+    def decision_function(self, X: Any) -> Array:
+        """Each row's decision value. With ovr, each class's wins plus under ⅓ for confidence."""
+        decisions = self._pairwise(X)
+        if len(self.classes_) == 2:
+            return decisions[:, 0]
+        if self.decision_function_shape == "ovo":
+            return decisions
+        return ranks(decisions, len(self.classes_))
+
+    def predict(self, X: Any) -> Array:
+        """The class of each row, by the votes of the pairs."""
+        if self.break_ties and self.decision_function_shape == "ovo":
+            raise InputError("break_ties must be False when decision_function_shape is ovo")
+        scores = (ranks if self.break_ties else votes)(self._pairwise(X), len(self.classes_))
+        return np.asarray(self.classes_[np.argmax(scores, axis=1)])
+
+    @available_if(lambda self: self.probability)  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Any) -> Array:
+        """Each class's probability, from Platt's sigmoid for each pair."""
+        if self._calibrated is not None:
+            return np.asarray(self._calibrated.predict_proba(self._points(X)))
+        decisions = self._pairwise(X)
+        if not len(getattr(self, "probA_", ())):
+            raise NoProbabilities(
+                "predict_proba is not available when fitted with probability=False"
+            )
+        decisions = -decisions if len(self.classes_) == 2 else decisions
+        chances = expit(-(self.probA_ * decisions + self.probB_))
+        return coupled(chances, *np.triu_indices(len(self.classes_), 1))
+
+    @available_if(lambda self: self.probability)  # type: ignore[untyped-decorator]
+    def predict_log_proba(self, X: Any) -> Array:
+        """The logarithm of `predict_proba`."""
+        return np.asarray(np.log(self.predict_proba(X)))
+
+
+def _check_nu(training: Training, names: Array) -> None:
+    """Refuse a ν that suits no pair of classes, with or without class weights. Warn of any other.
+
+    So neither one rare class nor a class weight rules out a ν that suits the rest of the data.
+    """
+    assert training.weights is not None
+    rows, sides = training.upper_bounds > 0, pair_classes(len(names)).T
+    faults = []
+    for weights in (training.upper_bounds, training.weights):
+        totals = np.bincount(training.labels[rows], weights[rows])[sides]
+        order = np.argsort(totals.min(axis=1) / totals.sum(axis=1))
+        faults += [
+            training.machine.infeasibility(totals[p], names[sides[p]]) for p in order[[0, -1]]
+        ]
+    if all(faults):
+        raise InputError(faults[0])
+    if faults[0]:
+        warnings.warn(f"{faults[0]}. Such a pair leans to its heavier class.", stacklevel=3)

@@ -1,0 +1,70 @@
+"""A report on what one of our own solvers finds. We trust it no more than any other."""
+
+import time
+from dataclasses import replace
+
+from duality.conic.budget import Budget
+from duality.conic.run import Run
+from duality.model.arrays import Array
+from duality.svm.advice import remedies
+from duality.svm.fit_report import fitted, inseparable, with_runs
+from duality.svm.gap import Fit
+from duality.svm.instance import Instance
+from duality.svm.overlap import Overlap
+from duality.svm.solvers.training import SMO, train
+from duality.svm.solvers.watch import Monitor
+from duality.svm.svm_report import SideResult, SvmReport
+
+#: The solvers aim at this share of tol, and at least this low, since support vectors show only
+#: at a small gap.
+_SHARP, _AIM = 1e-3, 1e-9
+#: A report plots the history, so that is recorded finely.
+_STRIDE = 1.6
+
+
+def fit_and_report(
+    instance: Instance, budget: Budget, memory: float, verbose: bool, start: Array | None = None
+) -> tuple[SvmReport, Fit | None]:
+    """The report, and the fit that it is about, if any. `start` is a β to go on from."""
+    solver, tol, began = str(budget.solver), budget.tol, time.monotonic()
+    monitor = Monitor(
+        min(tol * _SHARP, _AIM), memory, budget.deadline, verbose=verbose, name=solver
+    )
+    monitor.stride = _STRIDE
+    sample = instance.sample
+    found = train(sample, solver, monitor, start)
+    run = _run(solver, monitor, time.monotonic() - began)
+    if isinstance(found, Overlap):
+        run = replace(run, status="infeasible", finding="confirmed")
+        return with_runs(inseparable(instance, found, solver, tol), [run]), None
+    fit = Fit.at(sample.problem, found.beta, found.w, found.b)
+    evidence = instance.evidence(fit, tol)
+    finding = "optimal" if evidence.checks["strong_duality"].passed else "feasible"
+    run = replace(
+        run,
+        status="optimal" if found.relative_gap <= monitor.tol else run.status,
+        value=evidence.lower.value if evidence.lower else None,
+        finding=finding if evidence.lower else "not feasible",
+    )
+    advice = (
+        "a longer time limit"
+        if monitor.is_spent
+        else remedies(sample.X, sample.kernel.name, sample.machine, sample.is_hard)
+    )
+    report = with_runs(fitted(instance, fit, evidence, solver, f"Try {advice}."), [run])
+    if (svm := report.svm) is None:
+        return report, None
+    answer = SideResult(solver, run.side, svm.margin, svm.b, svm.w, svm.partition)
+    return replace(report, history=tuple(monitor.history), _answers=(answer,)), fit
+
+
+def _run(solver: str, monitor: Monitor, seconds: float) -> Run:
+    settings = {"methods": ", then ".join(monitor.methods), "tol": monitor.tol}
+    return Run(
+        side="dual" if solver == SMO else "both",
+        solver=solver,
+        settings={**settings, "iterations": monitor.iterations},
+        status="stopped" if monitor.is_spent else "inaccurate",
+        time=seconds,
+        polish_steps=monitor.factorizations if solver == SMO else 0,
+    )

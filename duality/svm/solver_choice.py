@@ -1,0 +1,247 @@
+"""`duality.svm.verify`: choose the solvers, run each, and put their reports together."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, replace
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from duality.conic.budget import Budget, budgets, solver_names
+from duality.conic.solver_process import sharing_a_process
+from duality.judge.checks import Check
+from duality.judge.verdict import Verdict
+from duality.model.arrays import Array
+from duality.model.hashes import digest
+from duality.model.tolerances import DEFAULT_TOL
+from duality.paper.typeset.document import Section, figure
+from duality.report.from_evidence import merge_reports, with_checks
+from duality.report.report import led_by, with_provenance
+from duality.runtime.errors import InputError
+from duality.runtime.global_state import quietly
+from duality.svm import own_solvers
+from duality.svm.arguments import ClassWeight, as_points, labels_for, weights_of
+from duality.svm.classifier import through
+from duality.svm.fit_report import inseparable
+from duality.svm.gap import Fit
+from duality.svm.instance import Instance
+from duality.svm.kernels.kernel import (
+    FeatureMap,
+    Kernel,
+    KernelFunction,
+    kernel_for,
+    mapped,
+    require_match,
+)
+from duality.svm.machine import SVR, machine_for
+from duality.svm.original.plain_kernels import PlainKernel
+from duality.svm.original.textbook_svm import Original, prices_of
+from duality.svm.overlap import find_overlap
+from duality.svm.qp.formulations import require_table_fits
+from duality.svm.qp.general_solvers import QpVerifier, derivation_for
+from duality.svm.sample import Sample, Training
+from duality.svm.scoring import training_score
+from duality.svm.solvers.training import NEWTON, SMO, fastest, require_suitable
+from duality.svm.solvers.watch import memory_of
+from duality.svm.svm_plots import boundary
+from duality.svm.svm_report import SvmReport, classifier_section, with_features, with_section
+from duality.svm.threads import all_cores
+
+#: Up to these sizes, general solvers take seconds: rows and entries of linear data; kernel rows.
+_SMALL_ROWS, _SMALL_ENTRIES, _SMALL_KERNEL = 2000, 250_000, 600
+_OwnSolver = Callable[[Instance, Budget], tuple[SvmReport, Fit | None]]
+_PHI = "Row i of Φ is φ(xᵢ). The kernel matrix is K = ΦΦᵀ, which is all that the dual needs of Φ."
+
+
+def is_small(rows: int, features: int, is_linear: bool) -> bool:
+    """Whether general solvers take only seconds on data of this size."""
+    if is_linear:
+        return rows <= _SMALL_ROWS and rows * features <= _SMALL_ENTRIES
+    return rows <= _SMALL_KERNEL
+
+
+@quietly()
+@sharing_a_process()
+def verify(
+    X: Any,
+    y: Any = None,
+    *,
+    kind: str = "svc",
+    C: float = 1.0,
+    nu: float | None = None,
+    epsilon: float | None = None,
+    loss: str = "hinge",
+    kernel: str | KernelFunction = "linear",
+    gamma: float | str = "scale",
+    degree: int = 3,
+    coef0: float = 0.0,
+    feature_map: FeatureMap | None = None,
+    sample_weight: Any = None,
+    class_weight: ClassWeight = None,
+    positive: object = None,
+    fit_intercept: bool = True,
+    solver: str | Sequence[str] | None = None,
+    start: SvmReport | None = None,
+    tol: float = DEFAULT_TOL,
+    time_limit: float | None = None,
+    cache_size: float = 200,
+    verbose: bool = False,
+) -> SvmReport:
+    """Solve an SVM's primal and its dual, and check that they agree.
+
+    `kind` is svc, where `C=inf` is the hard margin and `loss` may be squared_hinge; svr, with `C`
+    and `epsilon`; or nu-svc or one-class, with `nu`. The last takes no y.
+
+    The class `positive` is set against the rest; by default it is the greater of two labels. With a
+    `feature_map` the primal is solved in its features, and a `kernel` given too must be its own.
+    Our own solvers go on from `start`, which is a report on the same rows, at another C.
+    """
+    names, memory = solver_names(solver, own=(SMO, NEWTON)), memory_of(cache_size)
+    machine = machine_for(kind, nu=nu, epsilon=epsilon, loss=loss)
+    columns, X = getattr(X, "columns", ()), as_points(X)
+    labels, weights = labels_for(machine.kind, y, X.shape[0]), weights_of(sample_weight, X.shape[0])
+    if machine.has_nu and C != 1:
+        raise InputError(f"the kind {machine.kind} has nu in the place of C")
+    if positive is not None and not machine.has_classes:
+        raise InputError(f"the kind {machine.kind} has no classes, so none can be positive")
+    chosen = kernel_for(X, weights, kernel, gamma, degree, coef0)
+    training = Training.of((X, labels, weights), chosen, machine, C, class_weight, fit_intercept)
+    sample = given = training.binary(positive) if machine.has_classes else training.whole()
+    if machine.has_classes:
+        totals = np.bincount(given.y > 0, given.upper_bounds if machine.has_nu else None)
+        if fault := machine.infeasibility(totals, given.classes):
+            raise InputError(fault)
+    prices = prices_of(labels, weights, C, class_weight)
+    original = Original(
+        *(X, labels, prices, PlainKernel.of(X, weights, kernel, gamma, degree, coef0)),
+        positive=np.unique(labels[prices > 0])[-1] if positive is None else positive,
+        fit_intercept=bool(fit_intercept),
+        **asdict(machine),
+    )
+    with all_cores():
+        if feature_map is not None:
+            sample = _in_features(given, feature_map)
+            original = _original_in_features(original, feature_map)
+        for name in filter(None, names):
+            (require_suitable if name in (SMO, NEWTON) else require_table_fits)(sample, name)
+        instance = Instance.of(sample, original)
+    ours = partial(
+        own_solvers.fit_and_report, memory=memory, verbose=verbose, start=_beta(sample, start)
+    )
+    report = _solved(instance, names, Budget.start(None, tol, time_limit), ours)
+    if feature_map is not None:
+        report = _mapped(report, given, feature_map, tol)
+    settings: dict[str, object] = {
+        "kind": None if machine.kind == "svc" else machine.kind,
+        "C": None if machine.has_nu else C,
+        "nu": machine.nu if machine.has_nu else None,
+        "epsilon": machine.epsilon if machine.kind == SVR else None,
+        "loss": loss if machine.is_squared else None,
+        "kernel": chosen,
+        "class weight": class_weight,
+        "positive class": given.classes[1] if machine.has_classes else None,
+    }
+    settings |= {
+        "solver": ", ".join(filter(None, names)) or None,
+        "tol": tol,
+        "time limit": time_limit,
+    }
+    if feature_map is None and chosen.name != "precomputed" and len(columns):
+        report = with_features(report, [str(each) for each in columns])
+    return replace(
+        with_provenance(report, settings, digest([X, given.rows, given.y, weights])),
+        title=sample.title(C),
+        boundary=None if report.svm is None else boundary(given, report.svm),
+    )
+
+
+def _beta(sample: Sample, start: SvmReport | None) -> Array | None:
+    """The β of an earlier report, if it has one."""
+    if start is None or (isinstance(start, SvmReport) and start.svm is None):
+        return None
+    svm = start.svm if isinstance(start, SvmReport) else None
+    if svm is None or len(svm.alpha) != sample.size or svm.kind != sample.machine.kind:
+        raise InputError("start must be a report on the same kind of SVM, and on the same rows")
+    alpha = svm.alpha[sample.rows]
+    return sample.machine.split(alpha) if svm.kind == SVR else sample.y * alpha
+
+
+def _solved(
+    instance: Instance, names: list[str | None], whole: Budget, own_solver: _OwnSolver
+) -> SvmReport:
+    sample, verifier = instance.sample, cache(partial(QpVerifier, instance))
+
+    def solve(budget: Budget) -> SvmReport:
+        if budget.solver not in (SMO, NEWTON):
+            return verifier().solve(budget)
+        with all_cores():
+            return own_solver(instance, budget)[0]
+
+    is_linear, ours, notes = sample.kernel.name == "linear", fastest(sample), []
+    if sample.is_hard and (clash := find_overlap(sample, np.empty(0, dtype=int))):
+        reports = [inseparable(instance, clash, names[0] or ours, whole.tol)]
+    elif names != [None]:
+        reports = [*map(solve, budgets(names, whole))]
+    elif is_small(len(sample.y), sample.X.shape[1], is_linear):
+        turns = budgets([None, ours], whole)
+        reports = [solve(next(turns))]
+        reports += map(solve, turns if reports[0].verdict is Verdict.INCONCLUSIVE else ())
+    else:
+        reports = [solve(replace(whole, solver=ours))]
+        linear = f"{_SMALL_ROWS:,} rows or {_SMALL_ENTRIES:,} entries"
+        limit = linear if is_linear else f"{_SMALL_KERNEL} rows with a kernel"
+        notes = [f"Above {limit}, our solver {ours} runs alone. Name others to run them too."]
+    report = merge_reports(reports)
+    history = next((each.history for each in reports if each.history), ())
+    report = replace(report, history=history, notes=(*report.notes, *notes))
+    if not any(section.title == "Lagrangian" for section in report.sections):
+        sections, problems = derivation_for(sample)
+        report = replace(report, _sections=(*sections, *report.sections), _problems=problems)
+    if not is_linear:
+        sections = [
+            replace(each, parts=(*each.parts, _PHI)) if each.title == "Primal" else each
+            for each in report.sections
+        ]
+        report = replace(report, _sections=tuple(sections))
+    if report.svm is None:
+        return report
+    accuracy, score = training_score(sample, report.svm)
+    answers = [answer for each in reports for answer in each._answers]
+    section = classifier_section(answers, report.svm, score, report.verdict is Verdict.VERIFIED)
+    return led_by(replace(report, training_accuracy=accuracy), section)
+
+
+def _in_features(sample: Sample, feature_map: FeatureMap) -> Sample:
+    if not callable(feature_map) or sample.kernel.name == "precomputed":
+        raise InputError("feature_map must be a function, and X must then hold points")
+    features = as_points(mapped(feature_map, sample.X), "φ(X)")
+    if sample.kernel.name != "linear":
+        require_match(sample.problem.gram, features, sample.rows)
+    return replace(sample, X=features, kernel=Kernel("linear"))
+
+
+def _original_in_features(original: Original, feature_map: FeatureMap) -> Original:
+    """φ is never called on a row that does not count, whose features are taken as 0."""
+    features, rows = as_points(mapped(feature_map, original.X[original.rows])), original.rows
+    places = sp.eye_array(len(original.labels), format="csr")[:, rows]
+    return replace(original, X=places @ features, kernel=PlainKernel())
+
+
+def _mapped(report: SvmReport, given: Sample, feature_map: FeatureMap, tol: float) -> SvmReport:
+    """Predictions go through φ. The primal in φ is held against the dual in the kernel."""
+    if report.svm is None:
+        return report
+    beta, report = _beta(given, report), replace(report, svm=through(report.svm, feature_map))
+    if given.kernel.name == "linear" or beta is None or np.isnan(report.dual_value):
+        return report
+    fit = Fit.at(given.problem, beta)
+    dual = fit.dual
+    apart = max(report.checks["strong_duality"].value, abs(report.primal_value - dual) / fit.scale)
+    words = (
+        f"The primal in the features φ(x) is {figure(report.primal_value)}. The dual in the "
+        f"{given.kernel}, which never forms φ, is {figure(dual)}."
+    )
+    report = with_section(report, Section("Feature map", (words,)))
+    checks = {"strong_duality": Check(float(np.nan_to_num(apart, nan=1)), tol)}
+    return with_checks(report, checks, "the kernel's dual differs from the primal in φ.")
