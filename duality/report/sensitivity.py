@@ -4,7 +4,7 @@ import os
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
@@ -21,10 +21,18 @@ if TYPE_CHECKING:
     import cvxpy as cp
     import pandas as pd
 
-    from duality.analysis.sensitivity.slopes import Slopes
-
 #: The most rows of a table that a terminal shows.
 _SHOWN = 40
+
+
+class SlopeSource(Protocol):
+    """Computes slopes in parameters on demand. `Sensitivity` documents each method."""
+
+    def gradient(self, parameter: Any) -> Array: ...
+
+    def is_differentiable(self, parameter: Any) -> bool: ...
+
+    def cut(self, variables: Mapping[Any, Any]) -> "cp.Expression": ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +77,7 @@ class Sensitivity:
     #: None if there is no optimum to price.
     _rows: Sequence[RowPrices] | None = None
     _columns: Sequence[ColumnCosts] = ()
-    _slopes: "Slopes | None" = None
+    _slopes: SlopeSource | None = None
 
     def gradient(self, parameter: "cp.Parameter | str") -> Array:
         """The slope of the optimum in a parameter, with a warning if it may be only a subgradient.
@@ -98,7 +106,7 @@ class Sensitivity:
         """
         return self._sloped().cut(variables)
 
-    def _sloped(self) -> "Slopes":
+    def _sloped(self) -> SlopeSource:
         if self._slopes is None:
             self._priced()
             raise DualityError("a problem of plain functions has no parameters")

@@ -27,17 +27,17 @@ from duality.search.smooth.function_problem import FunctionProblem
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 EXEMPT = {
-    "only printed, and tests/printed.py evaluates what is printed": ["exposition.*", "*.printed"],
+    "only printed, and tests/printed.py evaluates what is printed": ["paper.*", "*.printed"],
     "tests/svm/test_planted_faults.py has these": ["svm.*"],
     "what they read or load is the original": [
-        *("formats.problems.lp:*", "formats.problems.mps:*", "formats.problems.reading:*"),
+        *("formats.problems.lp:*", "formats.problems.mps:*", "formats.problems.problem_file:*"),
         *("*:parse_sdpa", "*:checked_problem", "study.*"),
     ],
     "they pass on what the guard has checked": ["api.dual:_faithful_dual", "*:Dual.problem"],
     "they name a part, and rewrite nothing": ["*:Derivation.model", "*:Geometric.model"],
     "they write a model for the user, which is then the original": ["*:held", "*:lowered"],
     "no verdict rests on them": [
-        *("api.lagrangian:*", "api.gradients:*", "*:widened", "nonconvex.milp.conflict:*")
+        *("api.lagrangian:*", "analysis.sensitivity.*", "*:widened", "search.integer.conflict:*")
     ],
 }
 REWRITES = [

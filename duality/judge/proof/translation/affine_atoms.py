@@ -1,7 +1,7 @@
 """The rules for affine and piecewise-linear atoms, and for those that are sums of squares."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import cvxpy as cp
 import numpy as np
@@ -22,6 +22,7 @@ from duality.judge.proof.translation.linear_forms import (
     real,
     scaled,
 )
+from duality.judge.proof.translation.rule_context import RuleContext
 from duality.model.arrays import Array
 from duality.model.internals import (
     WRAPS,
@@ -39,14 +40,11 @@ from duality.model.internals import (
 from duality.model.quadratic_forms import Gram
 from duality.model.values import dense
 
-if TYPE_CHECKING:
-    from duality.judge.proof.translation.translator import Translator
-
 #: The forms of an atom's entries, from the translator and the atom.
-Rule = Callable[["Translator", Any], Array]
+Rule = Callable[[RuleContext, Any], Array]
 
 
-def _moved(translator: "Translator", node: Any) -> Array:
+def _moved(translator: RuleContext, node: Any) -> Array:
     """An atom that only moves entries is run on their numbers, where 0 stands for a zero."""
     args = [translator(arg) for arg in node.args]
     starts = np.cumsum([1, *(arg.size for arg in args)])
@@ -56,7 +54,7 @@ def _moved(translator: "Translator", node: Any) -> Array:
     return np.asarray(pool[places.ravel()])
 
 
-def _matmul(translator: "Translator", node: Any) -> Array:
+def _matmul(translator: RuleContext, node: Any) -> Array:
     first, second = node.args
     for matrix, other, is_left in ((first, second, True), (second, first, False)):
         if translator.is_sparse(matrix) and other.ndim in (1, 2):
@@ -77,7 +75,7 @@ def _matmul(translator: "Translator", node: Any) -> Array:
     return array([form_sum(map(product, rows[i], columns[i])) for i in np.ndindex(shape)], shape)
 
 
-def _quotient(translator: "Translator", node: Any) -> Array:
+def _quotient(translator: RuleContext, node: Any) -> Array:
     """a/b is a b̄/|b|²."""
 
     def quotient(top: LinearForm, bottom: LinearForm) -> LinearForm:
@@ -89,12 +87,12 @@ def _quotient(translator: "Translator", node: Any) -> Array:
     return each(quotient, *map(translator, node.args))
 
 
-def _kron(translator: "Translator", node: Any) -> Array:
+def _kron(translator: RuleContext, node: Any) -> Array:
     left, right = map(translator, node.args)
     return each(translator.builder.product, left[:, None, :, None], right[None, :, None, :])
 
 
-def _convolve(translator: "Translator", node: Any) -> Array:
+def _convolve(translator: RuleContext, node: Any) -> Array:
     left, right = (translator(arg).ravel() for arg in node.args)
     terms = each(translator.builder.product, left[::-1, None], right[None, :])
     offsets = range(1 - len(left), len(right))
@@ -107,7 +105,7 @@ def _accumulated(join: Callable[[list[LinearForm]], LinearForm], forms: Array, a
     return np.asarray(step.accumulate(forms, axis=axis or 0))
 
 
-def _quad_form(translator: "Translator", node: Any) -> Array:
+def _quad_form(translator: RuleContext, node: Any) -> Array:
     """With x = u + iv and P = R + iS, the real part of xᴴPx is uᵀRu + vᵀRv + vᵀSu − uᵀSv."""
     forms, matrix = list(translator(node.args[0]).flat), node.args[1]
     if not any(arg.is_complex() for arg in node.args):
@@ -120,18 +118,18 @@ def _quad_form(translator: "Translator", node: Any) -> Array:
     return array([translator.builder.quadratic(parts, entries)], ())
 
 
-def _huber(translator: "Translator", node: Any) -> Array:
+def _huber(translator: RuleContext, node: Any) -> Array:
     if (width := number(translator(node.M).item(), "a width in huber")) < 0:
         raise Refusal("has a width in huber that is negative")
     return each(lambda form: translator.builder.huber(form, width), translator(node.args[0]))
 
 
-def _sum_largest(translator: "Translator", node: Any) -> Array:
+def _sum_largest(translator: RuleContext, node: Any) -> Array:
     count, forms = translator.read(float(node.k)), translator(node.args[0])
     return along(lambda line: translator.builder.sum_largest(line, count), forms, node.axis)
 
 
-def _magnitudes(translator: "Translator", node: Any) -> Array:
+def _magnitudes(translator: RuleContext, node: Any) -> Array:
     return each(translator.builder.magnitude, translator(node.args[0]))
 
 

@@ -7,7 +7,7 @@ Each docstring has the cones that say t >= the atom, or t <= it for a concave on
 
 from collections.abc import Callable, Sequence
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import cvxpy as cp
 import numpy as np
@@ -32,12 +32,10 @@ from duality.judge.proof.translation.linear_forms import (
     scaled,
     value_of,
 )
+from duality.judge.proof.translation.rule_context import RuleContext
 from duality.model.arrays import Array
 from duality.model.internals import geo_mean_factors
 from duality.model.private_copy import EXPONENT_ERROR
-
-if TYPE_CHECKING:
-    from duality.judge.proof.translation.translator import Translator
 
 _ONE = constant(UNIT)
 
@@ -161,7 +159,7 @@ def below_geo_mean(
         mean = joint
 
 
-def _geo_mean(translator: "Translator", node: Any) -> Array:
+def _geo_mean(translator: RuleContext, node: Any) -> Array:
     builder, forms = translator.builder, translator(node.args[0])
     is_rounded = type(node) is cp.GeoMeanApprox and _is_a_fraction(node)
     weights = [_rational(translator, w) for w in (node.w if is_rounded else node.p)]
@@ -185,11 +183,11 @@ def _is_a_fraction(node: Any) -> bool:
     return bool(node.approx_error <= EXPONENT_ERROR)
 
 
-def _rational(translator: "Translator", value: Any) -> fmpq:
+def _rational(translator: RuleContext, value: Any) -> fmpq:
     return exact(value) if isinstance(value, Fraction) else translator.read(float(value))
 
 
-def _power_atom(translator: "Translator", node: Any) -> Array:
+def _power_atom(translator: RuleContext, node: Any) -> Array:
     builder, base = translator.builder, node.args[0]
     if node.p_used is None or not _is_a_fraction(node):
         p = number(translator(node.p).item(), "an exponent")
@@ -205,13 +203,13 @@ def is_length(node: cp.Expression) -> bool:
     return type(node) in (cp.Pnorm, cp.PnormApprox) and node.original_p == 2
 
 
-def sum_of_squares(translator: "Translator", node: Any) -> Array:
+def sum_of_squares(translator: RuleContext, node: Any) -> Array:
     """That of the node's first argument, along the node's axis."""
     squares = each(translator.builder.square, translator(node.args[0]))
     return along(form_sum, squares, node.axis)
 
 
-def _quad_over_lin(translator: "Translator", node: Any) -> Array:
+def _quad_over_lin(translator: RuleContext, node: Any) -> Array:
     """Σ xᵢ² <= t · y"""
     builder, y = translator.builder, translator(node.args[1]).item()
     if (divisor := value_of(y)) is not None:
@@ -230,7 +228,7 @@ def _entrywise(rule: Callable[..., LinearForm]) -> Rule:
     return lambda w, n: each(lambda *forms: rule(w.builder, *forms), *map(w, n.args))
 
 
-def _pnorm_atom(translator: "Translator", node: Any) -> Array:
+def _pnorm_atom(translator: RuleContext, node: Any) -> Array:
     p = _rational(translator, node.p if _is_a_fraction(node) else node.original_p)
     forms = translator(node.args[0])
     return along(lambda line: _pnorm(translator.builder, line, p), forms, node.axis)

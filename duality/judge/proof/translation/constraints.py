@@ -1,6 +1,6 @@
 """The rows and cones of a model's constraints, and of its variables' attributes."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import cvxpy as cp
 import numpy as np
@@ -21,13 +21,11 @@ from duality.judge.proof.translation.linear_forms import (
     scaled,
     value_of,
 )
+from duality.judge.proof.translation.rule_context import RuleContext
 from duality.judge.proof.translation.spectral_atoms import MAX_ORDER, semidefinite
 from duality.model.arrays import Array
 from duality.model.internals import Equality, Inequality
 from duality.model.values import dense
-
-if TYPE_CHECKING:
-    from duality.judge.proof.translation.translator import Translator
 
 _ROWS = {
     Inequality: (1, "<="),
@@ -41,7 +39,7 @@ _HERMITIAN = {"hermitian", "PSD", "NSD"}
 _ATTRIBUTES = (*_SIGNS, *_HERMITIAN, "bounds", "symmetric", "diag", "sparsity", "complex", "imag")
 
 
-def add_constraint(translator: "Translator", constraint: cp.Constraint) -> None:
+def add_constraint(translator: RuleContext, constraint: cp.Constraint) -> None:
     """Add the constraint's rows or cones to the translator's program."""
     builder, kind = translator.builder, type(constraint)
     if kind in _ROWS:
@@ -78,7 +76,7 @@ def _lines(forms: Array, constraint: Any) -> Array:
     return forms.reshape(1, -1) if forms.ndim < 2 else forms.T if constraint.axis == 0 else forms
 
 
-def _add_power_cones(translator: "Translator", constraint: Any, args: list[Array]) -> None:
+def _add_power_cones(translator: RuleContext, constraint: Any, args: list[Array]) -> None:
     shares, tops = translator(constraint.alpha), args[-1].ravel()
     if type(constraint) is cp.PowCone3D:
         first = np.broadcast_to(
@@ -96,7 +94,7 @@ def _add_power_cones(translator: "Translator", constraint: Any, args: list[Array
         below_geo_mean(translator.builder, top, list(line), weights)
 
 
-def _squared_radius(translator: "Translator", constraint: cp.Constraint) -> Array | None:
+def _squared_radius(translator: RuleContext, constraint: cp.Constraint) -> Array | None:
     """The difference of the squared sides, if one is a Euclidean norm and the other a radius."""
     lengths = [is_length(arg) for arg in constraint.args]
     if sorted(lengths) != [False, True]:
@@ -111,7 +109,7 @@ def _squared_radius(translator: "Translator", constraint: cp.Constraint) -> Arra
     return excess if lengths[0] else each(negated, excess)
 
 
-def new_variable(translator: "Translator", node: cp.Variable) -> Array:
+def new_variable(translator: RuleContext, node: cp.Variable) -> Array:
     """The forms of a variable's entries. What its attributes demand is added to the program."""
     given = {k: v for k, v in node.attributes.items() if v is not None and v is not False}
     allowed = (*_ATTRIBUTES, "boolean") if translator.lifts else _ATTRIBUTES
@@ -151,7 +149,7 @@ def _is_free(node: cp.Variable, given: dict[str, Any]) -> Array:
 
 
 def _entries(
-    translator: "Translator", node: cp.Variable, given: dict[str, Any], is_free: Array
+    translator: RuleContext, node: cp.Variable, given: dict[str, Any], is_free: Array
 ) -> Array:
     """New variables for the entries. In version 2, an entry and its mirror image share them."""
     builder, is_hermitian = translator.builder, bool(given.keys() & _HERMITIAN)

@@ -5,7 +5,7 @@ the real one [R, −S; S, R], which has each of its eigenvalues and singular val
 """
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import cvxpy as cp
 import numpy as np
@@ -31,10 +31,8 @@ from duality.judge.proof.translation.linear_forms import (
     real,
     scaled,
 )
+from duality.judge.proof.translation.rule_context import RuleContext
 from duality.model.arrays import Array
-
-if TYPE_CHECKING:
-    from duality.judge.proof.translation.translator import Translator
 
 #: The evidence that a matrix is PSD is dense, and is multiplied out in rationals.
 MAX_ORDER = 1000
@@ -141,7 +139,7 @@ def _von_neumann_entropy(builder: Builder, X: Array) -> LinearForm:
     return form_sum(entr(builder, entry) for entry in x)
 
 
-def _real_matrices(translator: "Translator", node: Any) -> tuple[list[Array], int]:
+def _real_matrices(translator: RuleContext, node: Any) -> tuple[list[Array], int]:
     """The node's arguments as real matrices, and how many times over each has its spectrum."""
     args = [each(translator.builder.affine, translator(arg)) for arg in node.args]
     args = [arg.reshape(-1, 1) if arg.ndim < 2 else arg for arg in args]
@@ -153,7 +151,7 @@ def _real_matrices(translator: "Translator", node: Any) -> tuple[list[Array], in
 def _summed(rule: Callable[..., LinearForm]) -> Rule:
     """An atom that is a sum over the spectrum."""
 
-    def apply(translator: "Translator", node: Any) -> Array:
+    def apply(translator: RuleContext, node: Any) -> Array:
         matrices, times = _real_matrices(translator, node)
         return array([scaled(fmpq(1, times), rule(translator.builder, *matrices))], ())
 
@@ -163,7 +161,7 @@ def _summed(rule: Callable[..., LinearForm]) -> Rule:
 def _extreme(rule: Callable[[Builder, Array], LinearForm]) -> Rule:
     """An atom that is one end of the spectrum, for each matrix of a batch."""
 
-    def apply(translator: "Translator", node: Any) -> Array:
+    def apply(translator: RuleContext, node: Any) -> Array:
         (batch,), _ = _real_matrices(translator, node)
         return array(
             [rule(translator.builder, batch[i]) for i in np.ndindex(node.shape)], node.shape
@@ -172,7 +170,7 @@ def _extreme(rule: Callable[[Builder, Array], LinearForm]) -> Rule:
     return apply
 
 
-def _sum_of_largest(translator: "Translator", node: Any) -> Array:
+def _sum_of_largest(translator: RuleContext, node: Any) -> Array:
     (X,), times = _real_matrices(translator, node)
     total = _lambda_sum_largest(translator.builder, X, times * translator.read(float(node.k)))
     return array([scaled(fmpq(1, times), total)], ())
