@@ -1,7 +1,6 @@
 from . import svm as svm
 from .api.conditions import Conditions as Conditions
 from .api.conditions import kkt as kkt
-from .api.dual import Dual as Dual
 from .api.dual import dualize as dualize
 from .api.extrema import Extremum as Extremum
 from .api.extrema import infimum as infimum
@@ -20,5 +19,6 @@ from .report.proof import Proof as Proof
 from .report.report import Report as Report
 from .report.sensitivity import Sensitivity as Sensitivity
 from .runtime.errors import DualityError as DualityError
+from .search.dual import Dual as Dual
 from .study.comparison import Comparison as Comparison
 from .study.sweep import compare as compare

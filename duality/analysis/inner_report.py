@@ -5,13 +5,14 @@ from duality.analysis.inner_checks import WIDER, with_followers, with_inner_prob
 from duality.conic.budget import Budget
 from duality.model.spaces import complete
 from duality.report.report import Report
-from duality.search.classification import Modelled, Problem, classify
-from duality.search.families import Family
+from duality.search.classification import Problem, family_as_written
+from duality.search.family import Family
+from duality.search.model_family import ModelFamily
 
 
-def audited(report: Report, family: Family, problem: Problem, budget: Budget) -> Report:
-    """The report, with the problem's inner problems checked on their own."""
-    if not isinstance(family, Modelled):
+def with_inner_checks(report: Report, family: Family, problem: Problem, budget: Budget) -> Report:
+    """Return the report, with each supremum and each follower solved again at its point."""
+    if not isinstance(family, ModelFamily):
         return report
     model, forms = family.model, big_ms(problem)
     if not forms and not model.counterparts:
@@ -26,6 +27,8 @@ def audited(report: Report, family: Family, problem: Problem, budget: Budget) ->
         report = with_inner_problems(report, [c.inner for c, _ in model.counterparts], point, own)
 
     def verify_wider() -> Report:
-        return classify(widened(problem, WIDER)).verify(Budget(None, own.tol, own.deadline))
+        return family_as_written(widened(problem, WIDER)).verify(
+            Budget(None, own.tol, own.deadline)
+        )
 
     return with_followers(report, problem, forms, point, verify_wider, own) if forms else report

@@ -1,1 +1,1 @@
-"""The public functions and classes of the generic core."""
+"""The public functions. Each checks its arguments, picks the problem's family, and calls it."""

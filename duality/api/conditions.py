@@ -26,7 +26,29 @@ from duality.search.user_input import inner_model
 
 @gc_paused()
 def kkt(problem: cp.Problem, *, outer: cp.Variable | Iterable[cp.Variable] = ()) -> "Conditions":
-    """The KKT conditions of a convex problem, in its own variables. `outer` ones count as data."""
+    """Write the KKT conditions of a convex problem as CVXPY constraints, as for a bilevel problem.
+
+    Parameters
+    ----------
+    problem
+        The convex problem, such as a follower's. It is not changed.
+    outer
+        Variables to treat as data, such as the leader's.
+
+    Returns
+    -------
+    Conditions
+        The conditions, in the problem's own variables and new multipliers.
+
+    Examples
+    --------
+    >>> import cvxpy as cp, duality
+    >>> x, y = cp.Variable(), cp.Variable()
+    >>> follower = duality.kkt(cp.Problem(cp.Minimize(y), [y >= x]), outer=[x])
+    >>> leader = cp.Problem(cp.Maximize(y), [x <= 2, *follower.with_binaries(10)])
+    >>> print(round(leader.solve(solver="HIGHS"), 6))
+    2.0
+    """
     follower = held(as_problem(problem), variables_of(outer, "outer"))
     inner_model(follower)
     raw = derive(inner_model(lowered(follower, keep_squares=True)))
@@ -39,8 +61,20 @@ def kkt(problem: cp.Problem, *, outer: cp.Variable | Iterable[cp.Variable] = ())
 class Conditions:
     """The KKT conditions as CVXPY objects. `kkt` makes them.
 
-    `constraints` are stationarity, and primal and dual feasibility. `complementarity` has the
-    pairs (multiplier, slack) whose inner product must be 0 as well.
+    Attributes
+    ----------
+    constraints : list of Constraint
+        Stationarity, and primal and dual feasibility.
+    complementarity : list of tuple
+        The pairs (multiplier, slack) whose inner product must be 0 as well.
+
+    Examples
+    --------
+    >>> import cvxpy as cp, duality
+    >>> y = cp.Variable()
+    >>> conditions = duality.kkt(cp.Problem(cp.Minimize(y), [y >= 1]))
+    >>> len(conditions.constraints), len(conditions.complementarity)
+    (3, 1)
     """
 
     def __init__(self, follower: cp.Problem, raw: RawDual) -> None:
@@ -74,13 +108,33 @@ class Conditions:
     def multiplier(
         self, constraint: cp.Constraint | int | str
     ) -> cp.Expression | list[cp.Expression]:
-        """The multiplier of one of the problem's constraints, or of its position or label."""
+        """Return a constraint's multiplier, which may be used in an outer problem.
+
+        Parameters
+        ----------
+        constraint
+            The constraint, its position or its label.
+
+        Returns
+        -------
+        Expression or list of Expression
+            A cone with several arguments has a list.
+        """
         return multiplier_in(self._raw, constraint)
 
     def with_binaries(self, bound: float) -> list[cp.Constraint]:
-        """All the conditions as mixed-integer linear constraints, for an LP or a QP.
+        """Write all the conditions of an LP or a QP as mixed-integer linear constraints.
 
-        `bound` must lie above every multiplier and slack at the optimum; `verify` tests it.
+        Parameters
+        ----------
+        bound
+            The big M. It must exceed every multiplier and slack at the optimum. `verify` warns if
+            it seems too small.
+
+        Returns
+        -------
+        list of Constraint
+            With a boolean variable for each complementary pair.
         """
         if not isinstance(bound, Real) or not 0 < bound < math.inf:
             raise InputError(f"the bound must be a positive number, not {bound!r}")
@@ -105,6 +159,6 @@ def _slacks(block: Block) -> Iterator[cp.Expression]:
 
 
 def _joined(parts: Iterable[cp.Expression]) -> cp.Expression:
-    """The one argument of a cone, or all of them as a vector."""
+    """Return the one argument of a cone, or all of them as a vector."""
     first, *rest = parts
     return cp.hstack([*map(al.flat, (first, *rest))]) if rest else first

@@ -35,11 +35,30 @@ _CONTRADICTED = (
 def prove(
     problem: cp.Problem, *, time_limit: float | None = None, reading: Reading = "float"
 ) -> Proof:
-    """Rational bounds on a convex or quadratic problem's optimum, with witnesses that show them.
+    """Prove bounds on the optimum of a convex or quadratic problem, in exact arithmetic.
 
-    The statement is about the exact values of the floats; or, with the `reading` decimal, about the
-    shortest decimals or simple fractions that give them. A side that is not proved within
-    `time_limit` seconds, or at all, is ±inf. The problem is left untouched.
+    Parameters
+    ----------
+    problem
+        A problem from CVXPY, Pyomo or PuLP. It is not changed.
+    time_limit
+        In seconds; 300 if none is given. A bound that is not proved by then is ±inf.
+    reading
+        With `"float"`, the statement is about the exact values of the floats. With `"decimal"`, it
+        is about the shortest decimals or simple fractions that round to them.
+
+    Returns
+    -------
+    Proof
+        Rational bounds, with the witnesses that let `duality recheck` confirm them.
+
+    Examples
+    --------
+    >>> import cvxpy as cp, duality
+    >>> x = cp.Variable()
+    >>> proof = duality.prove(cp.Problem(cp.Minimize(x), [3 * x >= 1]))
+    >>> print(proof.lower, proof.upper)
+    1/3 1/3
     """
     deadline, problem = deadline_of(time_limit), as_problem(problem)
     exact, guess = exact_problem(problem, reading), None
@@ -57,7 +76,7 @@ def _point_of(report: Report, problem: cp.Problem) -> Point | None:
 def with_proof(
     report: Report, problem: cp.Problem, exact: ExactProblem, deadline: Deadline
 ) -> Report:
-    """The report with proved bounds. If they bear its verdict out, that then rests on them."""
+    """Add proved bounds to a report. If they confirm its verdict, its evidence becomes exact."""
     guess = _point_of(report, problem) if is_lifted(exact.program) else None
     proof = prove_program(exact, deadline, guess)[0]
     (lower, upper), found = proof._checked.bounds(), grounds_of(report)

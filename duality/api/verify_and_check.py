@@ -9,7 +9,7 @@ from typing import Any, get_args
 import cvxpy as cp
 
 from duality.analysis.authors_dual.entry import AuthorsDual
-from duality.analysis.inner_report import audited
+from duality.analysis.inner_report import with_inner_checks
 from duality.api.proofs import with_proof
 from duality.conic.budget import Budget, budgets, solver_names
 from duality.conic.solver_process import sharing_a_process
@@ -27,8 +27,7 @@ from duality.runtime.global_state import quietly
 from duality.runtime.messages import listed
 from duality.search.classification import Problem, family_of
 from duality.search.exact.prover import deadline_of, exact_problem
-from duality.search.families import Convex
-from duality.search.smooth.local_solvers import METHODS
+from duality.search.family import LOCAL_SOLVERS
 from duality.search.user_input import UserPoint
 from duality.search.user_multipliers import (
     Convention,
@@ -52,14 +51,39 @@ def verify(
     time_limit: float | None = None,
     prove: bool = False,
 ) -> Report:
-    """Solve the primal and its derived dual separately, and check duality and the KKT conditions.
+    """Solve a problem and its dual separately, and check duality and the KKT conditions.
 
-    A named solver solves both sides, and several are shown side by side. With none, solvers and
-    settings are tried until the checks pass or `time_limit` seconds are spent. `dual` is the
-    author's own dual, to be compared with ours. `prove` adds the bounds of `duality.prove`, and
-    leaves them half of the time. The problem is left untouched.
+    Parameters
+    ----------
+    problem
+        A problem from CVXPY, Pyomo or PuLP, or a `NonlinearProblem`. It is not changed.
+    solver
+        A name in any letter case, CVXPY's object for a solver, or a list of them. A named solver
+        solves both sides, and several are shown side by side. With none, solvers and settings are
+        tried in turn until the checks pass.
+    dual
+        Your own dual of a convex problem, to be compared with the derived one.
+    tol
+        How far apart the bounds on the optimum may be, relative to its size.
+    time_limit
+        In seconds.
+    prove
+        Also find the exact bounds of `prove`, in half of the time.
+
+    Returns
+    -------
+    Report
+        The verdict, with the values, the point, the multipliers and the checks behind it.
+
+    Examples
+    --------
+    >>> import cvxpy as cp, duality
+    >>> x = cp.Variable()
+    >>> report = duality.verify(cp.Problem(cp.Minimize((x - 3) ** 2), [x <= 1]))
+    >>> print(report.verdict, round(report.primal_value, 6), round(report.dual_value, 6))
+    verified 4.0 4.0
     """
-    names = solver_names(solver, own=(*METHODS,))
+    names = solver_names(solver, own=LOCAL_SOLVERS)
     whole, problem = Budget.start(None, tol, time_limit), as_problem(problem)
     family, deadline = family_of(problem), whole.deadline
     if prove:
@@ -69,7 +93,7 @@ def verify(
         family.require_solver(name)
     own, reports = None if dual is None else AuthorsDual(dual, family), []
     for budget in budgets(names, whole):
-        report = audited(family.verify(budget), family, problem, budget)
+        report = with_inner_checks(family.verify(budget), family, problem, budget)
         report = report if own is None else own.judged(report, budget)
         reports.append(replace(report, notes=(*report.notes, *family.notes)))
     report = merge_reports(reports)
@@ -93,12 +117,40 @@ def check(
     tol: float = DEFAULT_TOL,
     time_limit: float | None = None,
 ) -> Report:
-    """Judge a solution that came from anywhere.
+    """Judge whether a solution from any other program is optimal.
 
-    `point` maps variables, or their names, to arrays; or it is the path of a file, which may hold
-    multipliers too. `multipliers` is a list in the order of the constraints, or maps constraints,
-    positions, labels or the names of rows to arrays. Those that are given are judged as given, and
-    the rest are recovered. With the `convention` shadow, they are d(optimum)/d(right side).
+    Parameters
+    ----------
+    problem
+        A problem from CVXPY, Pyomo or PuLP, or a `NonlinearProblem`. It is not changed.
+    point
+        A mapping from variables, or their names, to arrays. Or the path of a solution file, which
+        may hold multipliers too.
+    multipliers
+        A list in the order of the constraints, or a mapping from constraints, positions, labels or
+        the names of rows. `None` means "not given". Those that are given are judged as they are,
+        and the rest are recovered.
+    convention
+        `"lagrangian"` for CVXPY's signs, or `"shadow"` for d(optimum)/d(right side).
+    tol
+        How far the point and its value may be from a true optimum's, relative to their sizes.
+    time_limit
+        In seconds.
+
+    Returns
+    -------
+    Report
+        It is true if the point is shown to be a global optimum.
+
+    Examples
+    --------
+    >>> import cvxpy as cp, duality
+    >>> x = cp.Variable()
+    >>> problem = cp.Problem(cp.Minimize(x), [x >= 1])
+    >>> bool(duality.check(problem, {x: 1}))
+    True
+    >>> duality.check(problem, {x: 5}).summary
+    'the point is not optimal: its value is 5, and a feasible point has 1.'
     """
     if convention not in get_args(Convention):
         raise InputError(f"the convention must be lagrangian or shadow, not {convention}")
@@ -108,19 +160,24 @@ def check(
     given = None if multipliers is None else GivenMultipliers(multipliers, convention == "shadow")
     if isinstance(point, str | os.PathLike):
         saved = read_point_file(point)
-        point, given = from_file(problem, saved), given or _saved(problem, saved, convention)
+        point, given = (
+            from_file(problem, saved),
+            given or _file_multipliers(problem, saved, convention),
+        )
     elif isinstance(problem, cp.Problem) and hasattr(point, "items"):
         point = in_variables(problem, point)
     report, values = family.check(point, given, budget)
-    report = audited(report, family, problem, budget)
+    report = with_inner_checks(report, family, problem, budget)
     solvers = tuple(replace(each, solver="given point") for each in report.solvers)
     report = replace(report, solvers=solvers, notes=(*report.notes, *family.notes))
     settings = {"tol": tol, "time limit": time_limit}
     return with_provenance(report, settings, digest([family.data_hash(), values]))
 
 
-def _saved(problem: Problem, saved: SavedPoint, convention: Convention) -> GivenMultipliers | None:
-    """The multipliers in a file. A solver's are shadow prices, whatever `convention` says."""
+def _file_multipliers(
+    problem: Problem, saved: SavedPoint, convention: Convention
+) -> GivenMultipliers | None:
+    """Return a file's multipliers. A solver's are shadow prices, whatever `convention` says."""
     if isinstance(saved.multipliers, Prices):
         return GivenMultipliers(in_rows(problem, saved.multipliers), True)
     if saved.multipliers is None:
@@ -129,9 +186,29 @@ def _saved(problem: Problem, saved: SavedPoint, convention: Convention) -> Given
 
 
 def assert_optimal(problem: Problem, *, tol: float = DEFAULT_TOL) -> None:
-    """Raise AssertionError unless a solver left an optimal point in the problem. For tests.
+    """Assert that a solver left an optimal point in the problem. For use in tests.
 
-    It warns if the point is optimal, and the dual values that were left with it are wrong.
+    If the point is optimal and the dual values that were left with it are wrong, it warns.
+
+    Parameters
+    ----------
+    problem
+        A solved problem of CVXPY, Pyomo or PuLP.
+    tol
+        As for `check`.
+
+    Raises
+    ------
+    AssertionError
+        With the report, unless the point is shown to be a global optimum.
+
+    Examples
+    --------
+    >>> import cvxpy as cp, duality
+    >>> x = cp.Variable()
+    >>> problem = cp.Problem(cp.Minimize(x), [x >= 1])
+    >>> _ = problem.solve(solver="CLARABEL")
+    >>> duality.assert_optimal(problem)
     """
     __tracebackhide__ = True
     point: dict[Any, Any]
@@ -153,7 +230,7 @@ def assert_optimal(problem: Problem, *, tol: float = DEFAULT_TOL) -> None:
     report = check(problem, point, tol=tol)
     if not report.optimal:
         claim = f"the solver said {status}, but " if status else ""
-        advice = _too_loose(problem, point, tol) if status else ""
+        advice = _tolerance_advice(problem, point, tol) if status else ""
         raise AssertionError(f"{claim}{report.summary}{advice}\n\n{report}")
     if status is not None and (fault := _wrong_duals(problem, point, tol)):
         warnings.warn(f"the solver's dual values are wrong: {fault}", stacklevel=2)
@@ -161,18 +238,16 @@ def assert_optimal(problem: Problem, *, tol: float = DEFAULT_TOL) -> None:
 
 @quietly()
 def _has_certifying_duals(problem: cp.Problem, point: UserPoint, tol: float) -> bool:
-    """Whether the duals that `solve` left settle it. Wrong ones only cost a search."""
+    """Return whether the dual values that `solve` left show the point optimal, with no search."""
     try:
         family, duals = family_of(problem), [each.dual_value for each in problem.constraints]
-        if not isinstance(family, Convex) or family.model.counterparts:
-            return False
         return family.is_certified(point, GivenMultipliers(duals, False), Budget.start(None, tol))
     except DualityError:
         return False
 
 
 def _wrong_duals(problem: cp.Problem, point: UserPoint, tol: float) -> str:
-    """What is wrong with the duals beside an optimal point. They get half of its digits."""
+    """Say what is wrong with the dual values, if anything. They are checked at √tol."""
     duals = [each.dual_value for each in problem.constraints]
     if problem.is_mixed_integer() or not problem.is_dcp() or all(each is None for each in duals):
         return ""
@@ -183,8 +258,8 @@ def _wrong_duals(problem: cp.Problem, point: UserPoint, tol: float) -> str:
     return "" if report.optimal else " ".join((report.summary, *report.notes))
 
 
-def _too_loose(problem: cp.Problem, point: UserPoint, tol: float) -> str:
-    """What to do, if the point is as good as a solver of low accuracy promises."""
+def _tolerance_advice(problem: cp.Problem, point: UserPoint, tol: float) -> str:
+    """Return advice, if the point fails only for a first-order solver's loose tolerance."""
     solver = problem.solver_stats.solver_name if problem.solver_stats else None
     if solver not in _FIRST_ORDER:
         return ""

@@ -110,3 +110,8 @@ def _pieces(vector: Array, shapes: Sequence[tuple[int, ...]]) -> list[Array]:
     ends = np.cumsum([prod(shape) for shape in shapes], dtype=int)
     pairs = zip(np.split(vector, ends), shapes, strict=False)
     return [piece.reshape(shape, order="F") for piece, shape in pairs]
+
+
+def entries_of(variable: cp.Variable, places: Array) -> cp.Expression:
+    """Return the variable's entries at these column-major places."""
+    return variable if len(places) == variable.size else cp.vec(variable, order="F")[places]

@@ -11,7 +11,7 @@ from duality.conic.budget import Budget
 from duality.derive.derivation import Derivation
 from duality.judge.checks import Check
 from duality.judge.evidence import Evidence, without_witnesses
-from duality.judge.guard.dual_check import validate_dual, validate_model, validate_shor
+from duality.judge.guard.dual_check import validate_dual, validate_model
 from duality.judge.guard.evidence_check import validate
 from duality.judge.guard.row_comparison import Mismatch, Translation
 from duality.judge.original.cvxpy_problem import Original
@@ -19,7 +19,6 @@ from duality.report.from_evidence import build_report, grounds_of
 from duality.report.report import NamedPoint, Report
 from duality.runtime.global_state import gc_paused, quietly
 from duality.search.inner.optimum_values import Optima
-from duality.search.quadratic.shor import ShorDual
 
 #: The check that fails in a report whose model differs from the original.
 ORIGINAL = "original"
@@ -60,13 +59,9 @@ def guarded_by(report: Report, run: Callable[[Evidence], None]) -> Report:
 
 @quietly()
 def require_faithful(
-    problem: cp.Problem, translation: Translation, dual: Derivation | ShorDual | None = None
+    problem: cp.Problem, translation: Translation, dual: Derivation | None = None
 ) -> None:
     """Raise Mismatch unless the model is the problem, and `dual` is that model's dual."""
     point, given = validate_model(problem, translation)
-    if isinstance(dual, Derivation):
+    if dual is not None:
         validate_dual(dual.stated, dual, point, given)
-    elif dual is not None:
-        smooth, layout = dual.quadratics, dual.quadratics.layout
-        x = layout.flat(point.point)
-        validate_shor(smooth, x, dual.problem, dual.multipliers, ~layout.is_equality)

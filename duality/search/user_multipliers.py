@@ -19,8 +19,7 @@ from duality.model.internals import Shape
 from duality.model.names import entry_names
 from duality.model.standard_form import Model, Source
 from duality.runtime.errors import InputError
-from duality.search.flat_layout import flattened
-from duality.search.smooth.smooth_problem import SmoothProblem
+from duality.search.flat_layout import Layout, flattened
 from duality.search.user_input import read_array
 
 #: In the order of the constraints; or by constraint, position, label or row name. None is
@@ -160,12 +159,12 @@ def _shape(side: Any, source: Source) -> Shape:
     return tuple(side.shape) if source.rows is None else source.shape
 
 
-def function_multipliers(smooth: SmoothProblem, given: GivenMultipliers) -> Array:
+def function_multipliers(layout: Layout, given: GivenMultipliers) -> Array:
     """The multipliers of plain functions as a flat vector, inequalities first, NaN for none."""
-    groups, values = smooth.layout.groups, given.values
+    groups, values = layout.groups, given.values
     labels = [group.source.label for group in groups]
     if isinstance(values, Mapping):
-        directory = Directory(labels, smooth.layout.ids)
+        directory = Directory(labels, layout.ids)
         by_place = {_find(directory, key, labels)[0]: value for key, value in values.items()}
     elif isinstance(values, Sequence | np.ndarray) and len(values) == len(groups):
         by_place = dict(enumerate(values))

@@ -33,11 +33,18 @@ EXEMPT = {
         *("formats.problems.lp:*", "formats.problems.mps:*", "formats.problems.problem_file:*"),
         *("*:parse_sdpa", "*:checked_problem", "study.*"),
     ],
-    "they pass on what the guard has checked": ["api.dual:_faithful_dual", "*:Dual.problem"],
+    "they pass on what the guard has checked": ["*:checked_derivation", "*:Dual.problem"],
     "they name a part, and rewrite nothing": ["*:Derivation.model", "*:Geometric.model"],
     "they write a model for the user, which is then the original": ["*:held", "*:lowered"],
     "no verdict rests on them": [
-        *("api.lagrangian:*", "analysis.sensitivity.*", "*:widened", "search.integer.conflict:*")
+        *(
+            "*:lagrangian_relaxation",
+            "*._lagrangian_model",
+            "*._unstacked",
+            "analysis.sensitivity.*",
+            "*:widened",
+            "search.integer.conflict:*",
+        )
     ],
 }
 REWRITES = [
@@ -377,7 +384,7 @@ def test_a_fault_in_a_vector_function(monkeypatch, factors):
     evaluate, matrices = FunctionProblem.evaluate, forms.quadratic_forms
     monkeypatch.setattr(FunctionProblem, "evaluate", lambda *args: evaluate(*args) * factors)
     monkeypatch.setattr(
-        "duality.search.classification.quadratic_forms",
+        "duality.search.quadratic.family.quadratic_forms",
         lambda model: matrices(model).multiply(np.array([*factors, 1])[:, None]).tocsr(),
     )
     assert [*map(under_a_fault, (functions, quadratic, quadratic_dual))] == [OPEN] * 3

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import duality
 from duality import check, verify
 from duality.paper.typeset.document import Plot
-from duality.search.classification import classify
+from duality.search.classification import family_of
 
 x, Y = cp.Variable(2, name="x"), cp.Variable((2, 3), name="Y")
 BOWL = -2 * x[0] ** 2 + x[1] ** 2 + 2 * x[0]
@@ -115,7 +115,7 @@ def test_max_cut_of_a_five_cycle(attributes):
 )
 def test_quadratic_forms_have_cvxpys_values(expression):
     problem = minimize(x[0] * x[1] + cp.sum(Y), expression == 1)
-    quadratics, rng = classify(problem).shor.quadratics, np.random.default_rng(0)
+    quadratics, rng = family_of(problem).shor.quadratics, np.random.default_rng(0)
     x.value, Y.value = rng.normal(size=2), rng.normal(size=(2, 3))
     found = quadratics.evaluate(np.append(x.value, Y.value.ravel(order="F")))
     expected = [problem.objective.value, *np.ravel(expression.value - 1, order="F")]

@@ -11,7 +11,8 @@ from duality.conic.budget import Budget
 from duality.derive.derivation import derive_dual
 from duality.report.report import Report
 from duality.runtime.errors import DualityError, InputError
-from duality.search.families import Convex, Family
+from duality.search.convex.family import Convex
+from duality.search.family import Family
 from duality.search.user_input import model_of
 
 

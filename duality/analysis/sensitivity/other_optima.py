@@ -20,7 +20,8 @@ from duality.model.trees import Substitution
 from duality.model.values import Point, dense
 from duality.report.report import Report
 from duality.runtime.errors import DualityError
-from duality.search.classification import classify
+from duality.search.classification import family_as_written
+from duality.search.model_family import ModelFamily
 
 #: The relative sizes of the longer move and of the shorter one.
 MOVES = (1e-3, 1e-5)
@@ -64,7 +65,9 @@ def _solved(problem: cp.Problem, given: Point, tol: float) -> Found | None:
     restore = Substitution((each, _with_integers(each, model)) for each, _ in model.integers)
     relaxed = model.problem()
     objective = type(relaxed.objective)(restore(model.objective))
-    family = classify(cp.Problem(objective, [*map(restore.constraint, relaxed.constraints)]))
+    rows = [*map(restore.constraint, relaxed.constraints)]
+    family = family_as_written(cp.Problem(objective, rows))
+    assert isinstance(family, ModelFamily)
     for tolerance in dict.fromkeys((min(tol, FINE), tol)):
         report = family.verify(Budget.start(None, tolerance, _SECONDS))
         if report.verdict in (Verdict.VERIFIED, Verdict.GAP) and report.point:

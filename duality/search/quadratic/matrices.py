@@ -17,7 +17,7 @@ from duality.model.standard_form import Block, Model
 from duality.model.tolerances import ROUNDING
 from duality.model.trees import Substitution, is_linear_atom, is_matrix_form, nodes
 from duality.model.values import Values, dense
-from duality.search.flat_layout import Layout
+from duality.search.flat_layout import Layout, entries_of
 from duality.search.smooth.smooth_problem import SmoothProblem
 
 #: Terms that are this many times their sum leave it fewer than nine digits.
@@ -28,11 +28,6 @@ def _is_length(node: cp.Expression) -> bool:
     return (
         isinstance(node, cp.Pnorm) and node.p == 2 and not node.shape and node.args[0].is_affine()
     )
-
-
-def entries_of(variable: cp.Variable, places: Array) -> cp.Expression:
-    """The variable's entries at these column-major places."""
-    return variable if len(places) == variable.size else cp.vec(variable, order="F")[places]
 
 
 def as_polynomials(model: Model) -> tuple[Model, list[str]]:

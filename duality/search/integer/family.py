@@ -1,0 +1,123 @@
+"""The family of mixed-integer linear problems, which may have piecewise-linear convex atoms."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from duality.conic.budget import Budget
+from duality.formats.points.saved_point import Prices
+from duality.judge.guard.row_comparison import Translation
+from duality.model.convexity import require_convex
+from duality.model.hashes import model_digest
+from duality.model.internals import Equality, Inequality
+from duality.model.multiplier_names import with_symbols
+from duality.model.standard_form import Block, Model
+from duality.model.tolerances import DEFAULT_TOL
+from duality.paper.exposition import Exposition
+from duality.paper.typeset.document import Display, Line
+from duality.paper.typeset.notation import joined, row, words
+from duality.paper.writer import Shown
+from duality.report.report import NamedPoint, Report
+from duality.report.tables import SHOWN
+from duality.runtime.errors import DualityError, InputError, NotConvexError
+from duality.search.dual import Dual
+from duality.search.family import Candidate, ConstraintKey, Family, Kept
+from duality.search.flat_layout import entries_of
+from duality.search.guarded_report import require_faithful
+from duality.search.integer.cutting_planes import DualFunction
+from duality.search.integer.integer_problem import RELAXED, IntegerProblem
+from duality.search.integer.lagrangian_bound import best_lagrangian_bound
+from duality.search.model_family import ModelFamily, as_nonnegative, lagrangian_multipliers
+from duality.search.primal_dual.given_point import with_auxiliaries
+from duality.search.user_input import read_point
+from duality.search.user_multipliers import GivenMultipliers, UserMultipliers
+
+
+class Integer(ModelFamily):
+    """A problem that is piecewise linear and convex, but for its integer variables."""
+
+    @classmethod
+    def recognize(cls, candidate: Candidate) -> Family | None:
+        model = candidate.model
+        if model.integers and is_piecewise_linear(model):
+            return cls(_with_unit_box(model), candidate.problem)
+        return None
+
+    def _verify(self, budget: Budget) -> Report:
+        return IntegerProblem(self.model).verify(budget)
+
+    def _check(
+        self, point: Any, multipliers: GivenMultipliers | None, budget: Budget
+    ) -> tuple[Report, object]:
+        values = with_auxiliaries(self.model, read_point(self.model, point), budget)
+        # A solver's file may hold the duals of its last LP, which certify nothing.
+        if multipliers is not None and not isinstance(multipliers.values, Prices):
+            raise InputError(
+                "with integer variables, multipliers are recovered and cannot be given"
+            )
+        report = IntegerProblem(self.model).verify(budget, values)
+        return report, [values[variable.id] for variable in self.model.variables]
+
+    def dual(self, names: Mapping[Any, str] | None) -> Dual:
+        derivation = IntegerProblem(with_symbols(self.model, names)).derivation
+        require_faithful(self.problem, Translation(derivation.model), derivation)
+        return _RelaxationDual(derivation)
+
+    def positions_of(self, keep: Sequence[ConstraintKey]) -> Kept:
+        return {place for each in keep for place in self.model.directory.find(each)}
+
+    def printed_lagrangian(self, kept: Kept) -> Shown:
+        exposition, integers = Exposition(self.model, kept), self.model.integers
+        is_few = len(integers) <= SHOWN and all(len(places) == v.size for v, places in integers)
+        names = [joined(",", [exposition.show(v) for v, _ in integers])] if is_few else []
+        text = " integer" if is_few else "the integer variables at whole values"
+        integrality = Line(row(words("for "), *names, words(text)))
+        return exposition.lagrangian + Shown(Display((integrality,)))
+
+    def dual_function(self, multipliers: UserMultipliers, kept: Kept) -> float:
+        model = self.model
+        given = lagrangian_multipliers(model, multipliers, kept)
+        for block, parts in zip(model.blocks, given, strict=True):
+            if not block.sides[0].is_affine():
+                as_nonnegative(np.nan_to_num(parts[0]), block)
+        function = DualFunction(model, kept, Budget.start(None, DEFAULT_TOL))
+        return model.sense * function.at(self._flat_weights(multipliers, kept))[0]
+
+    def best_bound(self, kept: Kept, budget: Budget) -> tuple[Report, str]:
+        report = best_lagrangian_bound(IntegerProblem(self.model), kept, budget)
+        return self._guard(report, budget), model_digest(self.model)
+
+
+class _RelaxationDual(Dual):
+    """The dual with every constraint priced, which is that of the continuous relaxation."""
+
+    def _remarks(self) -> tuple[str, ...]:
+        return (*super()._remarks(), RELAXED)
+
+    def primal_point(self) -> NamedPoint:
+        raise DualityError(
+            "with integer variables the dual gives no primal point; verify finds one"
+        )
+
+
+def is_piecewise_linear(model: Model) -> bool:
+    """Return whether the model is an LP once its maxima and norms are written out."""
+    try:
+        require_convex(model.objective, model.sense, model.blocks)
+    except NotConvexError:
+        return False
+    is_plain = all(isinstance(block.constraint, Inequality | Equality) for block in model.blocks)
+    is_real = not any(root.is_complex() for root in (*model.roots, *model.variables))
+    return is_plain and is_real and not model.inlined and all(r.is_pwl() for r in model.roots)
+
+
+def _with_unit_box(model: Model) -> Model:
+    """Return the model with 0 <= z <= 1 as constraints on its boolean entries."""
+    blocks = []
+    for variable, places in model.booleans:
+        entries = entries_of(variable, places)
+        for side, bound in ("lower", entries >= 0), ("upper", entries <= 1):
+            blocks.append(Block.of(bound, f"boolean {side} bound of {variable.name()}"))
+    return replace(model, blocks=(*model.blocks, *blocks))

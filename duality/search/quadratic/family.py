@@ -1,0 +1,146 @@
+"""The family of nonconvex quadratic problems, whose Lagrangian dual is Shor's SDP.
+
+Boolean variables are allowed, as the quadratic rows z² = z.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import cvxpy as cp
+
+from duality.conic.budget import Budget
+from duality.derive.constraint_multiplier import share
+from duality.derive.dual_program import Step
+from duality.judge.guard.dual_check import validate_model, validate_shor
+from duality.judge.guard.row_comparison import Translation
+from duality.judge.quadratic_bounds import dual_function
+from duality.judge.verdict import Verdict
+from duality.model import algebra as al
+from duality.model.multiplier_names import with_symbols
+from duality.model.standard_form import Model
+from duality.model.tolerances import DEFAULT_TOL, GIVEN_NOISE
+from duality.paper.typeset.document import Document
+from duality.paper.writer import Shown
+from duality.report.report import NamedPoint, Report
+from duality.runtime.errors import DualityError, UnsupportedError
+from duality.runtime.global_state import quietly
+from duality.search.dual import Dual
+from duality.search.family import Candidate, Family, Kept
+from duality.search.model_family import ModelFamily
+from duality.search.quadratic.matrices import QuadraticProblem, as_polynomials, quadratic_forms
+from duality.search.quadratic.printed_dual import ShorExposition
+from duality.search.quadratic.quadratic_verdict import verify_quadratic
+from duality.search.quadratic.shor import MAX_ORDER, ShorDual
+from duality.search.smooth.family import Smooth, why_not_smooth, with_wrong_multipliers
+from duality.search.user_multipliers import GivenMultipliers, UserMultipliers
+
+
+@dataclass(eq=False)
+class Quadratic(ModelFamily):
+    """A problem whose objective and constraints are all quadratic, and not all convex."""
+
+    shor: ShorDual
+    notes: tuple[str, ...] = ()
+
+    @classmethod
+    def recognize(cls, candidate: Candidate) -> Family | None:
+        """This is the last family that takes integers. Too large a problem is solved locally."""
+        model, problem = candidate.model, candidate.problem
+        if why_not_smooth(model) is None and _are_integers_boolean(model):
+            size = sum(variable.size for variable in model.variables)
+            squared, notes = as_polynomials(model)
+            forms = quadratic_forms(squared)
+            if forms is not None and size <= MAX_ORDER:
+                return cls(squared, problem, ShorDual(QuadraticProblem(squared, forms)), (*notes,))
+            if forms is not None and not model.integers:
+                why = f"the dual is derived for at most {MAX_ORDER} variables, and there are {size}"
+                notes.append(f"{why.capitalize()}.")
+                return Smooth(squared, problem, QuadraticProblem(squared, forms), why, (*notes,))
+        if model.integers:
+            raise UnsupportedError(
+                "with integer variables a problem must be piecewise linear, or else quadratic in "
+                f"at most {MAX_ORDER} variables of which the integer ones are boolean"
+            )
+        return None
+
+    @property
+    def translation(self) -> Translation:
+        return Translation(self.model, smooth=self.shor.quadratics)
+
+    def _verify(self, budget: Budget) -> Report:
+        return verify_quadratic(self.shor, budget)
+
+    def _check(
+        self, point: Any, multipliers: GivenMultipliers | None, budget: Budget
+    ) -> tuple[Report, object]:
+        x, given = self._flat_point(point, multipliers)
+        report, smooth = verify_quadratic(self.shor, budget, (x, given)), self.shor.quadratics
+        return with_wrong_multipliers(report, smooth, x, given, multipliers, budget), x
+
+    @quietly()
+    def dual(self, names: Mapping[Any, str] | None) -> Dual:
+        model = with_symbols(self.model, names)
+        smooth = QuadraticProblem(model, self.shor.quadratics.forms)
+        shor, (point, _) = ShorDual(smooth), validate_model(self.problem, self.translation)
+        x = smooth.layout.flat(point.point)
+        validate_shor(smooth, x, shor.problem, shor.multipliers, ~smooth.layout.is_equality)
+        return _SemidefiniteDual(replace(self, model=model, shor=shor))
+
+    def printed_lagrangian(self, kept: Kept) -> Shown:
+        return ShorExposition(self.shor).lagrangian
+
+    def lagrangian_notes(self) -> tuple[str, ...]:
+        return self.notes
+
+    def dual_function(self, multipliers: UserMultipliers, kept: Kept) -> float:
+        weights = self._flat_weights(multipliers, kept)
+        return self.model.sense * dual_function(self.shor.quadratics, weights, noise=GIVEN_NOISE)
+
+
+def _are_integers_boolean(model: Model) -> bool:
+    integers, booleans = (sum(len(p) for _, p in each) for each in (model.integers, model.booleans))
+    return integers == booleans
+
+
+class _SemidefiniteDual(Dual):
+    """Shor's SDP. It is not derived atom by atom, so it has no fallbacks, and one step."""
+
+    def __init__(self, family: Quadratic) -> None:
+        self._family, self._shor, self._problem = family, family.shor, family.shor.problem
+
+    @property
+    def fallbacks(self) -> tuple[str, ...]:
+        return ()
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        return (Step("lift", "a quadratic is bounded exactly when its bordered matrix is PSD"),)
+
+    def multiplier(self, constraint: cp.Constraint | int | str) -> cp.Expression:
+        model = self._family.model
+        shares = [
+            share(self._shor.multipliers[i], model.blocks[i].sources[0])
+            for i in model.directory.find(constraint)
+        ]
+        return al.add(*shares)
+
+    @quietly()
+    def primal_point(self) -> NamedPoint:
+        """Return a global optimum, if the dual has no gap."""
+        self._require_solved()
+        report = self._family.verify(Budget.start(None, DEFAULT_TOL))
+        if report.verdict is not Verdict.VERIFIED:
+            raise DualityError(f"the dual gives no primal point: {report.summary}")
+        return report.point
+
+    @cached_property
+    def _exposition(self) -> ShorExposition:
+        return ShorExposition(self._shor)
+
+    def _remarks(self) -> tuple[str, ...]:
+        return self._family.notes
+
+    def _document(self, title: str) -> Document:
+        return Document(title, self._family.notes, tuple(self._exposition.sections()))

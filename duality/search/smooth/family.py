@@ -1,0 +1,174 @@
+"""The two families that are solved only locally: smooth CVXPY problems, and plain functions.
+
+Neither has an explicit dual, so the best verdict is `stationary`: the KKT conditions hold.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from duality.conic.budget import Budget
+from duality.judge.guard.evidence_check import validate_functions
+from duality.judge.guard.row_comparison import Translation
+from duality.judge.verdict import Verdict
+from duality.model.arrays import Array
+from duality.model.hashes import digest
+from duality.model.nonlinear_problem import NonlinearProblem
+from duality.model.standard_form import Model
+from duality.paper.typeset.document import Display, Line
+from duality.paper.typeset.notation import row, superscript
+from duality.paper.writer import Shown
+from duality.report.correction_table import with_corrections
+from duality.report.report import Report
+from duality.runtime.errors import InputError, NotConvexError, UnsupportedError
+from duality.search.family import LOCAL_SOLVERS, Candidate, Family, Kept
+from duality.search.guarded_report import guarded_by
+from duality.search.model_family import ModelFamily
+from duality.search.smooth import local_verdict as local
+from duality.search.smooth.expression_problem import ExpressionProblem, obstacle, with_domains
+from duality.search.smooth.function_problem import FunctionProblem
+from duality.search.smooth.smooth_problem import SmoothProblem
+from duality.search.user_input import function_point
+from duality.search.user_multipliers import GivenMultipliers, UserMultipliers, function_multipliers
+
+#: So many starts are tried for a problem whose variables have no values.
+_STARTS = 4
+_GENERAL_LAGRANGIAN = row(
+    "L(x,α,β)=f(x)+", superscript(row("α"), "⊤"), "g(x)+", superscript(row("β"), "⊤"), "h(x)"
+)
+
+
+class _LocalFamily(Family):
+    """What the two families share."""
+
+    def printed_lagrangian(self, kept: Kept) -> Shown:
+        return Shown(Display((Line(_GENERAL_LAGRANGIAN),)))
+
+    def require_solver(self, name: str) -> None:
+        if name not in LOCAL_SOLVERS:
+            raise UnsupportedError(
+                f"{name} cannot take this problem, which needs SLSQP or trust-constr: {self.reason}"
+            )
+
+
+@dataclass(eq=False)
+class Smooth(_LocalFamily, ModelFamily):
+    """A smooth CVXPY problem that is not convex. `smooth` gives its values and derivatives."""
+
+    smooth: SmoothProblem
+    reason: str = ""
+    notes: tuple[str, ...] = ()
+
+    @classmethod
+    def recognize(cls, candidate: Candidate) -> Family:
+        model, error = candidate.model, candidate.why_not_convex
+        if (why_not := why_not_smooth(model)) is not None:
+            template = f"{error.template}; nor can it be solved locally, since {why_not}"
+            raise NotConvexError(template, error.expression)
+        whole = with_domains(model)
+        added = ", ".join(dict.fromkeys(b.label for b in whole.blocks[len(model.blocks) :]))
+        note = f"CVXPY defines x³ for x ≥ 0 only, and so on. That adds these constraints: {added}."
+        reason, notes = f"{error}, and it is not quadratic", (note,) if added else ()
+        return cls(whole, candidate.problem, ExpressionProblem(whole), reason, notes)
+
+    @property
+    def translation(self) -> Translation:
+        return Translation(self.model, smooth=self.smooth)
+
+    def _verify(self, budget: Budget) -> Report:
+        return local.verify_locally(self.smooth, self._starts(), budget)
+
+    def _check(
+        self, point: Any, multipliers: GivenMultipliers | None, budget: Budget
+    ) -> tuple[Report, object]:
+        x, given = self._flat_point(point, multipliers)
+        report = local.check_locally(self.smooth, x, given, budget)
+        return with_wrong_multipliers(report, self.smooth, x, given, multipliers, budget), x
+
+    def _starts(self) -> list[Array]:
+        """Return the variables' values, if all have one. Else a few points, positive ones first."""
+        smooth, originals = self.smooth, self.model.originals
+        if all(own.value is not None for own, _ in originals):
+            values = {twin.id: np.asarray(own.value, float) for own, twin in originals}
+            smooth.start = smooth.layout.flat(values)
+            smooth.evaluate(smooth.start)
+            return [smooth.start]
+        rng, size = np.random.default_rng(0), sum(twin.size for _, twin in originals)
+        tried = [rng.uniform(0.5, 1.5, size), rng.uniform(0, 1 / size, size)]
+        tried += [rng.normal(size=size) * spread for spread in np.geomspace(1, 1e3, 100)]
+        if defined := [x for x in tried if np.isfinite(smooth.probe(x)).all()]:
+            return defined[:_STARTS]
+        raise InputError(
+            "no point was found where all atoms are defined; give each variable a value"
+        )
+
+
+@dataclass(eq=False)
+class PlainFunctions(_LocalFamily):
+    """A problem that is given as Python functions."""
+
+    problem: NonlinearProblem
+    reason = "the problem is given as plain functions"
+
+    @classmethod
+    def recognize(cls, candidate: Candidate) -> Family | None:
+        return cls(candidate.problem) if isinstance(candidate.problem, NonlinearProblem) else None
+
+    def _guard(self, report: Report, budget: Budget) -> Report:
+        x = report.point["x"].ravel()
+        smooth = FunctionProblem(self.problem, x)
+        return guarded_by(
+            report, lambda _: validate_functions(self.problem, smooth, smooth.is_equality, x)
+        )
+
+    def _verify(self, budget: Budget) -> Report:
+        local.require_few_variables(self.problem.start.size)
+        start = self.problem.start.flatten()
+        return local.verify_locally(FunctionProblem(self.problem), [start], budget)
+
+    def _check(
+        self, point: Any, multipliers: GivenMultipliers | None, budget: Budget
+    ) -> tuple[Report, object]:
+        local.require_few_variables(self.problem.start.size)
+        x = function_point(self.problem, point)
+        smooth = FunctionProblem(self.problem, x)
+        given = None if multipliers is None else function_multipliers(smooth.layout, multipliers)
+        report = local.check_locally(smooth, x, given, budget)
+        return with_wrong_multipliers(report, smooth, x, given, multipliers, budget), x
+
+    def lagrangian_value(self, point: Any, multipliers: UserMultipliers, kept: Kept) -> float:
+        x = function_point(self.problem, point)
+        smooth = FunctionProblem(self.problem, x)
+        weights = function_multipliers(smooth.layout, GivenMultipliers(multipliers))
+        return float(np.append(1, np.nan_to_num(weights)) @ smooth.evaluate(x))
+
+    def data_hash(self) -> str:
+        """Return a hash of the start, and of what the functions return there."""
+        start = self.problem.start
+        try:
+            return digest([start, FunctionProblem(self.problem).evaluate(start.ravel())])
+        except InputError:
+            return digest([start])
+
+
+def why_not_smooth(model: Model) -> str | None:
+    """Return the reason why the local solvers cannot take the model, or None if they can."""
+    size, limit = sum(variable.size for variable in model.variables), local.MAX_SMOOTH_VARIABLES
+    too_large = f"it has {size:,} variables, past the limit of {limit}" if size > limit else None
+    return obstacle(model) or too_large
+
+
+def with_wrong_multipliers(
+    report: Report,
+    smooth: SmoothProblem,
+    x: Array,
+    given: Array | None,
+    multipliers: GivenMultipliers | None,
+    budget: Budget,
+) -> Report:
+    """Return the report on a given point, with a table of any given multipliers that are wrong."""
+    if given is None or multipliers is None or report.verdict is not Verdict.INCONCLUSIVE:
+        return report
+    wrong = local.wrong_rows(smooth, x, given, budget.tol)
+    return with_corrections(report, wrong, smooth.sense, multipliers.are_prices)
