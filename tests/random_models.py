@@ -115,17 +115,24 @@ class Plan:
         d = self.draw
         is_tight = (d.rng.permutation(z.value.size) < d.rng.integers(most + 1)).reshape(z.shape)
         self.weigh(z, is_tight * d.positive(*z.shape) / max(1, abs(z.value).max()))
-        return z.value + ~is_tight * d.positive(*z.shape)
+        # Rounded down, a tight limit could cut off the only feasible point.
+        return z.value + np.where(is_tight, 1e-14 * (1 + abs(z.value)), d.positive(*z.shape))
 
     def bound(self, z, most=2):
         limits, side = self.limits(z, most), z.expression
         self.rows.append(side <= limits if self.draw.chance(0.7) else -side >= -limits)
 
     def fix(self, z):
+        point = {key: self.draw.variables[key].value for key in z.leaves}
+        moves = ({key: point[key] + unit} for key in z.leaves for unit in self.draw.bases[key])
+        slopes = np.array([np.ravel(z.at(point | move) - z.value) for move in moves])
+        if np.linalg.matrix_rank(slopes, 1e-9) < z.value.size:
+            # Dependent equations would contradict each other by their rounding.
+            return self.bound(self.draw.real())
         self.weigh(
             z, self.draw.data(*z.shape) if z.expression.is_complex() else self.draw.normal(*z.shape)
         )
-        self.rows.append(z.expression == z.value)
+        return self.rows.append(z.expression == z.value)
 
     def use(self, z):
         (self.add if self.draw.chance(0.5) else self.bound)(z)

@@ -15,7 +15,7 @@ def test_none_is_wrong_and_nearly_all_are_settled(kind):
     assert len(unsettled) <= len(seeds) / 10, unsettled
 
 
-@pytest.mark.parametrize("seed", [22, 145, 162, 313, 713, 772, 1024])
+@pytest.mark.parametrize("seed", [22, 145, 162, 313, 713, 772, 1024, 4158, 4613, 4748])
 def test_seeds_that_need_a_respelling_or_a_domain_of_their_own(seed):
     assert random_model(seed).grade(thorough=True)[0] == "right"
 

@@ -76,7 +76,7 @@ class _Walk:
         # A scalar times a sparse matrix must not pass through a dense one.
         if isinstance(node, cp.multiply) and node.ndim == 2:
             for scalar, other in (node.args, node.args[::-1]):
-                if isinstance(scalar, Promote):
+                if isinstance(scalar, Promote) and other.shape == node.shape:
                     return self.raw(other) * dense(self.raw(scalar.args[0])).item()
         return self._compute(node)
 

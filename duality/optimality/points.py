@@ -217,7 +217,9 @@ def _about(primal: PrimalPoint, bound: float, dual: DualPoint | None, origin: fl
         return 1.0
     if abs(bound) < ZERO_OPTIMUM * unit:
         terms = abs(origin) + (0.0 if dual is None else dual.value_terms)
-        if bound <= ROUNDING * terms and value >= -ROUNDING * (terms + primal.value_terms):
+        if min(bound, value) <= ROUNDING * terms and value >= -ROUNDING * (
+            terms + primal.value_terms
+        ):
             return unit
     terms = min(1.0, primal.objective_size(0.0))
     return float(max(min(abs(bound), 1.0), terms, np.finfo(float).tiny))

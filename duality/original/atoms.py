@@ -47,13 +47,20 @@ def _quad_over_lin(atom: cp.Expression, args: list[Array]) -> Any:
     return np.nan if np.any(args[1] < 0) else atom.numeric(args)
 
 
+def _relative_entropy(atom: cp.Expression, args: list[Array]) -> Any:
+    """CVXPY gives inf outside the domain, which an atom around it may turn into a number."""
+    return np.where(args[1] < 0, np.nan, atom.numeric(args))
+
+
 def _eye_minus_inv(atom: cp.Expression, args: list[Array]) -> Any:
-    """The same: I + X + X² + … converges only if X's spectral radius is below 1."""
+    """I + X + X² + … converges only if X's spectral radius is below 1."""
     return atom.numeric(args) if np.abs(np.linalg.eigvals(args[0])).max() < 1 else np.nan
 
 
 _OWN: dict[type, Callable[[cp.Expression, list[Array]], Any]] = {
     cp.tr_inv: _tr_inv,
+    cp.rel_entr: _relative_entropy,
+    cp.kl_div: _relative_entropy,
     cp.eye_minus_inv: _eye_minus_inv,
     cp.MatrixFrac: _matrix_frac,
     cp.quad_over_lin: _quad_over_lin,
