@@ -1,6 +1,6 @@
-"""Complementarity with binary variables, and the doubts that a solution of that form leaves.
+"""Complementarity as mixed-integer constraints, and the test of whether its big M was too small.
 
-α·s = 0  with  α, s ≥ 0      becomes      α ≤ Mz,  s ≤ M(1 − z),  z ∈ {0, 1}
+    α·s = 0  with  α, s ≥ 0      becomes      α ≤ Mz,  s ≤ M(1 − z),  z ∈ {0, 1}
 
 That is right only if M is above the multipliers and the slacks of some true optimum.
 """
@@ -33,7 +33,7 @@ class Complementary(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class BigM:
-    """One mixed-integer form of a `follower`'s conditions, which has stand-ins for the leader."""
+    """The mixed-integer form of the KKT conditions of a bilevel problem's `follower`."""
 
     follower: cp.Problem
     stationarity: Sequence[cp.Constraint]
@@ -43,7 +43,7 @@ class BigM:
     def constraints(
         self, others: Sequence[cp.Constraint], names: Iterable[str]
     ) -> list[cp.Constraint]:
-        """Copies of the other conditions, and then the switches. `big_ms` finds it on each."""
+        """Return copies of the other conditions, and the big-M rows, each marked for `big_ms`."""
         found = [same_constraint(each, each.args) for each in others]
         for (multiplier, slack, label), name in zip(self.pairs, names, strict=False):
             switch = cp.Variable(multiplier.shape, boolean=True, name=name)
@@ -58,7 +58,7 @@ class BigM:
         return found
 
     def reached(self, problem: cp.Problem, point: Point, budget: Budget) -> list[str]:
-        """What lies on the bound at the point, in words."""
+        """Name the multipliers and slacks that lie on the bound M at the point."""
         values, limit = Values(point), (1 - budget.tol) * float(self.bound.value)
         slacks = [pair.label for pair in self.pairs if values(pair.slack).max() >= limit]
         prices = [pair.label for pair in self.pairs if values(pair.multiplier).max() >= limit]
@@ -73,13 +73,13 @@ class BigM:
         return variables_in(*(pair.multiplier for pair in self.pairs))
 
     def _are_priced(self, problem: cp.Problem) -> bool:
-        """Whether the leader uses the multipliers, so that others would not do as well."""
+        """Return whether the leader uses the multipliers, so that others would not do as well."""
         own = (c for c in problem.constraints if getattr(c, "big_m", None) is not self)
         used = variables_in(problem.objective.expr, *(arg for each in own for arg in each.args))
         return not {v.id for v in used}.isdisjoint(v.id for v in self._multipliers())
 
     def _least(self, point: Point, budget: Budget) -> float:
-        """Multipliers need not be unique. This is the least bound that some valid ones meet."""
+        """Return the least bound that some valid multipliers meet. They need not be unique."""
         values, largest = Values(point), cp.Variable()
         primal = (v for pair in self.pairs for v in variables_in(pair.slack))
         fixed = [*primal, *self.follower.variables(), *(each.outer for each in self.stand_ins)]
@@ -98,12 +98,12 @@ class BigM:
 
 
 def big_ms(problem: cp.Problem) -> list[BigM]:
-    """The mixed-integer forms whose constraints the problem holds."""
+    """Return the mixed-integer forms whose constraints the problem holds."""
     found = (getattr(each, "big_m", None) for each in problem.constraints)
     return [each for each in dict.fromkeys(found) if each is not None]
 
 
 def widened(problem: cp.Problem, factor: float) -> cp.Problem:
-    """The problem, with the bound of each of its mixed-integer forms times the factor."""
+    """Return the problem, with the bound of each of its mixed-integer forms times the factor."""
     wider = Substitution((m.bound, cp.Constant(factor * m.bound.value)) for m in big_ms(problem))
     return cp.Problem(problem.objective, [*map(wider.constraint, problem.constraints)])

@@ -1,7 +1,8 @@
-"""Checks on the inner problems that a report's problem holds in another form.
+"""Extra checks for a problem that holds suprema, or the KKT conditions of a follower.
 
-A counterpart is never below its supremum, and has it as its closure if the set is not empty. So
-the bounds on the outer problem hold for the true one, and solving again at the point confirms it.
+A supremum enters the outer problem as its dual, the robust counterpart. That is never below the
+supremum, and has it as its closure if the set is not empty. So bounds on the outer problem hold for
+the true one, and solving the inner problem again at the reported point confirms it.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -56,7 +57,7 @@ def _title(inner: InnerProblem) -> str:
 def with_inner_problems(
     report: Report, inners: Sequence[InnerProblem], point: Point, budget: Budget
 ) -> Report:
-    """The report, with each set searched, and each inner problem solved again at the point."""
+    """Check that each supremum's set is not empty, and solve each again at the point."""
     for inner in {
         (*map(id, each.over), *map(id, each.constraints)): each for each in inners
     }.values():
@@ -88,6 +89,7 @@ def with_inner_problems(
 def _solved_again(
     report: Report, inners: Sequence[InnerProblem], point: Point, budget: Budget
 ) -> Report:
+    """Add each inner problem's worst case to the report. A duality gap withdraws the verdict."""
     solved = list(_outcomes(inners, point, budget))
     gaps = {name: _gap(outcome) for name, outcome in solved}
     known = {name: gap for name, gap in gaps.items() if not np.isnan(gap)}
@@ -118,7 +120,7 @@ def _outcomes(
 
 
 def _gap(outcome: Outcome) -> float:
-    """The relative duality gap, or NaN if it is not known."""
+    """Return the relative duality gap, or NaN if it is not known."""
     if outcome.verdict is Verdict.VERIFIED:
         return outcome.evidence.checks["strong_duality"].value
     return np.nan if outcome.verdict is Verdict.INCONCLUSIVE else inf
@@ -139,7 +141,7 @@ def with_followers(
     verify_wider: Callable[[], Report],
     budget: Budget,
 ) -> Report:
-    """The report, with each follower judged on its own, and with any doubt about the bounds."""
+    """Check that each follower's answer is optimal, and warn if a big M seems too small."""
     budget = replace(budget, runs=[])
     for form in forms if report.verdict in _SOLVED and point else ():
         outcome = _follower_at(form, point, budget)
@@ -169,6 +171,7 @@ def with_followers(
 
 
 def _follower_at(form: BigM, point: Point, budget: Budget) -> Outcome:
+    """Judge the follower's variables as a solution of its problem, with the leader's fixed."""
     value_of = partial(outer_value, point, budget)
     given = {each.id: each.value_from(value_of) for each in form.stand_ins}
     model = build_with(form.follower, Copier(freeze=True, given=given))

@@ -1,4 +1,7 @@
-"""An irreducible set of rows that conflict, where there is no Farkas ray to give one."""
+"""Finding an irreducible infeasible set of rows by Chinneck's deletion filter.
+
+It serves integer and nonlinear problems, which have no Farkas ray to name the rows.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -19,13 +22,13 @@ SECONDS = 20.0
 
 @dataclass(frozen=True, eq=False)
 class Conflict:
-    """Which rows conflict. If it `is_irreducible`, a point was found without each one of them."""
+    """Rows that cannot all hold. If it `is_irreducible`, a point was found without each one."""
 
     rows: Array
     is_irreducible: bool
 
     def names(self, layout: Layout) -> list[str]:
-        """The user's names for the rows."""
+        """Return the user's names for the rows."""
         sources = (group.source for group in layout.groups)
         return [
             row_name(source.label, source.shape, int(place), source.names)
@@ -34,11 +37,11 @@ class Conflict:
         ]
 
     def sentence(self, layout: Layout) -> str:
-        """The first few rows, for a summary."""
+        """Return the first few rows, for a summary."""
         return f"The rows in conflict are {abridged(self.names(layout), 4)}."
 
     def section(self, layout: Layout, title: str, finding: str) -> Section:
-        """The section that lists the rows, after the `finding` on them."""
+        """Return the section that lists the rows, after the `finding` on them."""
         names = self.names(layout)
         parts = [
             finding,
@@ -55,10 +58,10 @@ class Conflict:
 def deletion_filter(
     rows: Array, is_feasible: Callable[[Array], bool | None], deadline: Deadline
 ) -> Conflict:
-    """A conflict among the rows that are marked, which conflict. `is_feasible` may not know.
+    """Shrink a set of rows that conflict, by dropping each row that the conflict does not need.
 
-    This is Chinneck's filter: a row is dropped if the rest still conflict. Rows are tried in
-    halves, so that k rows among n take about 2k log n tests.
+    `is_feasible` tests a subset, and may not know. Rows are tried in halves, so that k rows among n
+    take about 2k log n tests.
     """
     rows, is_irreducible = rows.copy(), True
     waiting = np.array_split(np.flatnonzero(rows), 2)

@@ -1,4 +1,4 @@
-"""The plot of a dual function of one multiplier, against the primal value."""
+"""The plot of a dual function of one multiplier, beside the primal value."""
 
 from collections.abc import Callable
 
@@ -17,9 +17,9 @@ def dual_curve(
     sense: float,
     ceiling: tuple[str, float],
 ) -> list[Section]:
-    """A section that plots the dual function under a named level, if it is finite anywhere.
+    """Return a section that plots the dual function under a named level, if it is ever finite.
 
-    `function` and `ceiling` are for the objective that is minimized. `best` is its maximizer.
+    `function` and `ceiling` are for the objective that is minimized. `best` maximizes the function.
     """
     width, (name, level) = abs(best) or 1.0, ceiling
     low = max(best - width, 0.0) if is_signed else best - width

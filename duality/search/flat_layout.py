@@ -1,4 +1,7 @@
-"""How one flat vector of variables, and one of constraint rows, map to the user's arrays."""
+"""The map between the user's arrays and the flat vectors that the nonconvex searches use.
+
+There is one vector for the entries of all variables, and one for the rows of all constraints.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -41,7 +44,7 @@ class Layout:
 
     @classmethod
     def of(cls, model: Model) -> "Layout":
-        """The layout of a model whose blocks are not stacked."""
+        """Return the layout of a model whose blocks are not stacked."""
         groups = (
             Group(block.sources[0], block.constraint.shape, isinstance(block.constraint, Equality))
             for block in model.blocks
@@ -55,11 +58,11 @@ class Layout:
         return np.repeat(np.array(flags, dtype=bool), sizes) if flags else np.empty(0, dtype=bool)
 
     def split(self, rows: Array) -> list[Array]:
-        """A vector with an entry for each row, as an array for each constraint."""
+        """Cut a vector that has an entry for each row into an array for each constraint."""
         return _pieces(rows, [group.shape for group in self.groups])
 
     def row_name(self, place: int) -> str:
-        """The user's name for the row at this place."""
+        """Return the user's name for the row at this place."""
         for group, hits in zip(
             self.groups, self.split(np.arange(len(self.is_equality))), strict=True
         ):
@@ -70,19 +73,19 @@ class Layout:
         raise IndexError(place)
 
     def values(self, x: Array) -> dict[int, Array]:
-        """The flat vector x, as values by variable id."""
+        """Cut the flat vector x into values by variable id."""
         assert self.model is not None
         variables = self.model.variables
         pieces = _pieces(x, [variable.shape for variable in variables])
         return {variable.id: piece for variable, piece in zip(variables, pieces, strict=True)}
 
     def flat(self, point: Point) -> Array:
-        """The flat vector for values by variable id."""
+        """Join values by variable id into the flat vector."""
         assert self.model is not None
         return flattened([point[variable.id] for variable in self.model.variables])
 
     def point(self, x: Array) -> NamedPoint:
-        """The flat vector x, by the user's names for the variables."""
+        """Return the flat vector x, by the user's names for the variables."""
         if self.model is None:
             return NamedPoint({"x": x.reshape(self.shape)})
         return named(self.model, self.values(x))
@@ -90,7 +93,7 @@ class Layout:
     def results(
         self, rows: Array, multipliers: Array, active: Array
     ) -> tuple[ConstraintResult, ...]:
-        """Each constraint's record for a report, from its rows' values and multipliers."""
+        """Return each constraint's record for a report, from its rows' values and multipliers."""
         slack = np.where(self.is_equality, -np.abs(rows), -rows) + 0.0
         idle = active & ~self.is_equality & (multipliers == 0)
         columns = [
@@ -102,7 +105,7 @@ class Layout:
 
 
 def flattened(arrays: Sequence[Array | cp.Expression]) -> Array:
-    """The arrays joined into one vector, each in column-major order."""
+    """Return the arrays joined into one vector, each in column-major order."""
     return np.concatenate([[], *(np.ravel(each, order="F") for each in arrays)])
 
 

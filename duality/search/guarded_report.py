@@ -1,4 +1,8 @@
-"""Holding a report, or a derived dual, against the problem as it was written."""
+"""Running the judge's guard on a report or on a derived dual.
+
+The guard compares our rewritten model with the problem as the user wrote it. If they differ, the
+report is replaced by an inconclusive one that names the place.
+"""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -27,7 +31,7 @@ ORIGINAL = "original"
 def guarded(
     report: Report, problem: cp.Problem, translation: Translation, budget: Budget
 ) -> Report:
-    """The report, if its evidence holds for the user's own expressions."""
+    """Return the report if its evidence holds for the user's own expressions; else withdraw it."""
 
     def run(evidence: Evidence) -> None:
         original = Original(problem, Optima(budget))
@@ -39,7 +43,7 @@ def guarded(
 
 @gc_paused()
 def guarded_by(report: Report, run: Callable[[Evidence], None]) -> Report:
-    """The report; or if `run` finds a mismatch, one that says where and claims nothing."""
+    """Return the report; or, if `run` raises Mismatch, an inconclusive one that says where."""
     evidence = grounds_of(report)
     try:
         with np.errstate(all="ignore"):

@@ -1,4 +1,7 @@
-"""The user's problem and points, checked and put in the model's terms."""
+"""Reading the user's problem and points, with an error that names whatever is wrong.
+
+The results are in terms of the model: our private copy of the problem, with its own variables.
+"""
 
 import re
 from collections.abc import Mapping
@@ -23,7 +26,7 @@ UserPoint = Mapping[Any, Any]
 
 
 def model_of(problem: cp.Problem, *, freeze: bool) -> Model:
-    """The convex problem's Model. If it is not DCP, the error spells out the subexpression."""
+    """Build a convex problem's model. If it is not DCP, the error spells out the subexpression."""
     try:
         return build_model(problem, freeze=freeze)
     except NotConvexError as error:
@@ -31,7 +34,7 @@ def model_of(problem: cp.Problem, *, freeze: bool) -> Model:
 
 
 def inner_model(problem: cp.Problem) -> Model:
-    """The Model of a problem that has stand-ins for its outer variables."""
+    """Build the model of a problem whose outer variables were replaced by parameters."""
     try:
         return build_model(problem, freeze=False)
     except NotConvexError as error:
@@ -40,7 +43,7 @@ def inner_model(problem: cp.Problem) -> Model:
 
 
 def _spelled(node: cp.Expression) -> str:
-    """As mathematics, and as CVXPY prints it where that is short enough to help."""
+    """Write a node as mathematics, and as CVXPY prints it where that is short enough to help."""
     text = spelled(node)
     code = str(node) if sum(constant.size for constant in node.constants()) < 10 else text
     is_helpful = code != text and len(code) <= 60 and not re.search(r"\n|_wrap|var\d|param\d", code)
@@ -48,7 +51,7 @@ def _spelled(node: cp.Expression) -> str:
 
 
 def read_array(value: Any, shape: Shape, what: str, is_complex: bool) -> Array:
-    """The user's value as a finite array of this shape. `what` names it in an error."""
+    """Convert the user's value to a finite array of this shape. `what` names it in an error."""
     try:
         array = dense(value)
         array = array.astype(complex if np.iscomplexobj(array) else float)
@@ -67,7 +70,7 @@ def read_array(value: Any, shape: Shape, what: str, is_complex: bool) -> Array:
 
 
 def read_point(model: Model, point: UserPoint) -> dict[int, Array]:
-    """The user's point, as values by the ids of the model's own variables."""
+    """Return the user's point, as values by the ids of the model's own variables."""
     if not isinstance(point, Mapping):
         raise InputError("a point must map variables, or their names, to arrays")
     twins: dict[int | str, list[cp.Variable]] = {}
@@ -99,7 +102,7 @@ def read_point(model: Model, point: UserPoint) -> dict[int, Array]:
 
 
 def function_point(problem: NonlinearProblem, point: Any) -> Array:
-    """The point of a NonlinearProblem as a flat vector, from an array or a mapping of x to one."""
+    """Convert the point of a NonlinearProblem, an array or {"x": array}, to a flat vector."""
     if isinstance(point, Mapping):
         if set(point) not in ({"x"}, {""}):
             raise InputError("the point of a NonlinearProblem is an array, or maps x to one")

@@ -1,7 +1,8 @@
-"""The user's multipliers, checked and put in the model's terms.
+"""Reading the multipliers that a user or a solution file gives.
 
-We judge Lagrangian multipliers m, which are >= 0 on every inequality. A shadow price is
-d(optimum)/d(right side), which is sense · direction · m with the `direction` of its Source.
+The judge takes Lagrangian multipliers m, which are >= 0 on every inequality. A shadow price is
+d(optimum)/d(right side) = sense · direction · m. Here sense is +1 for a minimization, and direction
+is the Lagrangian's slope in the row's right side (see `model.standard_form.Source`).
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
@@ -41,7 +42,7 @@ class GivenMultipliers:
 
 
 def by_row_name(problem: Any, given: UserMultipliers | None) -> UserMultipliers | None:
-    """A list with a number for each of a problem's named rows, as a mapping. Others are kept."""
+    """Turn a list with a number for each named row into a mapping. Leave anything else as it is."""
     names = entry_names(problem)
     if not names or not isinstance(given, list | tuple | np.ndarray) or len(given) != len(names):
         return given
@@ -51,7 +52,7 @@ def by_row_name(problem: Any, given: UserMultipliers | None) -> UserMultipliers 
 
 
 def read_multipliers(model: Model, given: GivenMultipliers) -> Multipliers:
-    """The Lagrangian multipliers, laid out by the model's blocks, with NaN where none is given."""
+    """Return the multipliers of the model's constraints, with NaN where none is given."""
     whole, by_name = _sorted_out(model, given.values)
     blocks = [[_unknown(side) for side in block.sides] for block in model.blocks]
     for place, value in whole.items():
@@ -87,7 +88,7 @@ def read_multipliers(model: Model, given: GivenMultipliers) -> Multipliers:
 
 
 def _from_prices(prices: Array, source: Source, sense: float) -> Array:
-    """A cone has no right side, and keeps its multiplier."""
+    """Convert shadow prices to multipliers. A cone has no right side, so its value is kept."""
     multipliers = np.asarray(sense * prices / source.direction) if source.direction else prices
     # CVXPY stores a >= b as b <= a, so with variables on both sides either may have been meant.
     is_reversed = source.is_reversible and -multipliers.min() > multipliers.max()
@@ -97,7 +98,7 @@ def _from_prices(prices: Array, source: Source, sense: float) -> Array:
 def _sorted_out(
     model: Model, given: UserMultipliers | Prices
 ) -> tuple[dict[int, Any], list[tuple[list[tuple[int, int]], float]]]:
-    """The multipliers of whole constraints by their places, and those of named rows."""
+    """Separate the multipliers of whole constraints, by position, from those of named rows."""
     sources = [source for _, source in model.sources]
     rows = _named(sources, lambda source: source.label not in BOUND_LABELS)
     columns = _named(sources, lambda source: source.label in BOUND_LABELS)
@@ -129,6 +130,7 @@ def _sorted_out(
 
 
 def _in_order(given: Any, count: int, with_implied: int) -> dict[int, Any]:
+    """Number a list of multipliers. It may also cover the constraints that attributes imply."""
     if not isinstance(given, Sequence | np.ndarray) or isinstance(given, str):
         raise InputError("multipliers must be a list, or map constraints to arrays")
     if len(given) not in (count, with_implied):
@@ -137,12 +139,13 @@ def _in_order(given: Any, count: int, with_implied: int) -> dict[int, Any]:
 
 
 def _find(directory: Directory, key: Any, labels: Iterable[str]) -> list[int]:
-    """In a file, a position is text."""
+    """Return the positions for a key. A file gives a position as text."""
     is_position = isinstance(key, str) and key.isascii() and key.isdigit() and key not in labels
     return directory.find(int(key) if is_position else key)
 
 
 def _named(sources: Sequence[Source], is_wanted: Callable[[Source], bool]) -> _Places:
+    """Map the name of each row to its constraint's position and its own place in that."""
     places: _Places = {}
     for place, source in enumerate(sources):
         for row, name in enumerate((source.names or ()) if is_wanted(source) else ()):
@@ -155,12 +158,12 @@ def _unknown(side: cp.Expression) -> Array:
 
 
 def _shape(side: Any, source: Source) -> Shape:
-    """The shape of one constraint's share of a side of its block."""
+    """Return the shape of one constraint's share of a side of its block."""
     return tuple(side.shape) if source.rows is None else source.shape
 
 
 def function_multipliers(layout: Layout, given: GivenMultipliers) -> Array:
-    """The multipliers of plain functions as a flat vector, inequalities first, NaN for none."""
+    """Return plain functions' multipliers as one vector, inequalities first, NaN if not given."""
     groups, values = layout.groups, given.values
     labels = [group.source.label for group in groups]
     if isinstance(values, Mapping):

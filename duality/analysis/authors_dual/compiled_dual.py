@@ -90,17 +90,17 @@ class Program:
         self._attempts = attempts_for("SCS" if is_large(self.form) else "CLARABEL", {})[:2]
 
     def without(self, block: int) -> "Program":
-        """The program with one constraint left out."""
+        """Return the program with one constraint left out."""
         blocks = self.model.blocks[:block] + self.model.blocks[block + 1 :]
         features = [replace(each, blocks=()) for each in self.features]
         return Program(replace(self.model, blocks=blocks), features, self._deadline)
 
     def without_objective(self) -> "Program":
-        """The program's feasible set alone."""
+        """Return the program's feasible set alone."""
         return Program(replace(self.model, objective=al.number(0.0)), self.features, self._deadline)
 
     def _solve(self, form: Form) -> Answer | None:
-        """The first optimal answer, or else one that is nearly so."""
+        """Return the first optimal answer, or else one that is nearly so."""
         rough = None
         for attempt in self._attempts:
             self._deadline.check()
@@ -128,7 +128,7 @@ class Program:
         return Optimum(self.F @ x + self.f, prices, float(size), x)
 
     def envelope(self, entries: Array, centre: Array, weights: Array) -> Envelope | None:
-        """The envelope in these entries. Its last variables are t = √w ∘ (s − s₀)."""
+        """Return the envelope in these entries. Its last variables are t = √w ∘ (s − s₀)."""
         form, count, root = self.form, len(entries), np.sqrt(weights)
         if (key := entries.tobytes()) not in self._pulled:
             identity = sp.eye_array(count)
@@ -150,7 +150,7 @@ class Program:
         return Envelope(self._offset - level, centre + t / root, slacks)
 
     def beyond(self, row: int) -> Array | None:
-        """The features at a point that breaks this linear inequality and nothing else.
+        """Return the features at a point that breaks this linear inequality and nothing else.
 
         It is about as far outside as the optimum is inside. None if the row is redundant.
         """

@@ -1,4 +1,4 @@
-"""Naming the constraint at fault: the one without which the two duals agree at a probe."""
+"""Naming what is wrong in the author's dual: the constraint without which the two duals agree."""
 
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
@@ -110,7 +110,7 @@ class Wording:
         return one_line(text if len(feature.parts) == 1 else f"({text})", 60)
 
     def fault(self, reading: Reading, culprit: Culprit | None) -> str:
-        """What is wrong with the author's dual, as a clause."""
+        """Return what is wrong with the author's dual, as a clause."""
         if culprit is None:
             return "your dual differs from the derived one in its objective or in several places"
         if culprit.own is None and culprit.derived is None:
@@ -127,7 +127,7 @@ class Wording:
         return f"your dual does not enforce {derived}, a constraint of the derived dual"
 
     def links(self, reading: Reading) -> str:
-        """How the author's dual was read, as in "your x as α"."""
+        """Return how the author's dual was read, as in "your x as α"."""
         return abridged([self._link(link) for link in reading.links[:5]], 4, len(reading.links))
 
     def _link(self, link: Link) -> str:

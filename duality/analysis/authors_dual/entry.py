@@ -1,4 +1,4 @@
-"""The `dual` argument of `verify`: the author's own dual, held against the derived one."""
+"""The `dual` argument of `verify`: comparing the author's own dual with the derived one."""
 
 from dataclasses import replace
 
@@ -25,7 +25,7 @@ class AuthorsDual:
             self._families = family, _as_family(dual, family.model.sense)
 
     def judged(self, report: Report, budget: Budget) -> Report:
-        """The report on the problem, with the verdict on this dual."""
+        """Return the report on the problem, with the verdict on this dual."""
         if self._families is None:
             note = "Your own dual is compared only for a convex problem."
             return replace(report, notes=(*report.notes, note))

@@ -1,4 +1,9 @@
-"""Comparing the envelopes of two duals, in the entries that some links take to be the same."""
+"""Comparing two duals at test points, in the entries that are taken to correspond.
+
+The same quadratic penalty, called a probe, is subtracted from both objectives. If the duals are the
+same, so are the two optima, which are values of their Moreau envelopes. A `Reading` says which
+entries correspond, as a set of links (see `variable_matching.py`).
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -59,7 +64,7 @@ class Reading:
 
     @classmethod
     def of(cls, own: Program, derived: Program, tol: float) -> "Reading | None":
-        """The reading with no links, if the derived dual could be solved."""
+        """Return the reading with no links, if the derived dual could be solved."""
         if (best := derived.optimum) is None:
             return None
         size = best.size if best.size > _NOISE * min(np.abs(best.x).max() + 1, 1) else 1.0
@@ -96,7 +101,7 @@ class Reading:
         return np.repeat([size if size > floor else 1.0 for size in sizes], counts)
 
     def _around(self, steps: Array, pull: float) -> Probe:
-        """The probe at these steps from the optimum, which are in each entry's unit."""
+        """Return the probe at these steps from the optimum, which are in each entry's unit."""
         radius, units = np.abs(steps).max(initial=0.0), self._units
         weights = pull * self.size / np.clip(radius, 1e-3, 1.0) / units**2
         return Probe(self.optimum[self.derived_entries] + steps * units, weights)
@@ -110,7 +115,7 @@ class Reading:
             yield from (self._around(steps, pull), self._around(-steps, pull))
 
     def at(self, probe: Probe) -> Difference | None:
-        """The two envelopes, if both could be found."""
+        """Return the two envelopes, if both could be found."""
         k = self._factors
         own = self.own.envelope(self.own_entries, k * probe.centre, probe.weights / k**2)
         derived = self.derived.envelope(self.derived_entries, probe.centre, probe.weights)
@@ -134,7 +139,7 @@ class Reading:
         return filter(None, map(self.at, probes))
 
     def agrees_nearby(self) -> bool:
-        """Whether the two are seen to be the same around the optimum."""
+        """Return whether the two are seen to be the same around the optimum."""
         seen = 0
         for found in self._at_each(self._scattered(_NEAR)):
             if self.is_visible(found):
@@ -146,7 +151,7 @@ class Reading:
         return filter(self.is_visible, self._at_each(self._scattered(_NEAR)))
 
     def differences(self) -> Iterator[Difference]:
-        """The visible differences away from the optimum, at all distances.
+        """Return the visible differences away from the optimum, at all distances.
 
         Each linear inequality that only one dual seems to have gets a probe just beyond it.
         """
@@ -177,7 +182,7 @@ class Reading:
                     yield self._around(move / self._units, 100.0)
 
     def problems(self, probe: Probe) -> tuple[cp.Problem, cp.Problem]:
-        """The author's envelope and the derived one, as problems for a checked search."""
+        """Return the author's envelope and the derived one, as problems for a checked search."""
 
         def penalized(program: Program, entries: Array, factors: Array | float) -> cp.Problem:
             root = np.sqrt(probe.weights / 2)

@@ -1,4 +1,7 @@
-"""The affine expressions by which a dual can be recognized in another form."""
+"""The *features* of a dual: its variables, slacks and affine subexpressions.
+
+Two duals are matched by their features, since those survive a change of variables.
+"""
 
 from dataclasses import dataclass
 
@@ -40,7 +43,7 @@ class Feature:
 
 
 def derived_model(derivation: Derivation) -> Model:
-    """The simplified dual as a model. It maximizes a lower bound on sense · f."""
+    """Return the simplified dual as a model. It maximizes a lower bound on sense · f."""
     conditions = (each for each in derivation.program.conditions if each.variables)
     blocks = tuple(Block.of(each.constraint) for each in conditions)
     return Model(derivation.program.objective, -1.0, blocks)
@@ -80,7 +83,7 @@ def _varies_linearly(node: cp.Expression) -> bool:
 
 
 def transposed(feature: Feature) -> np.ndarray | None:
-    """The order of the entries of a real matrix's transpose."""
+    """Return the order of the entries of a real matrix's transpose."""
     (part, *others) = feature.parts
     if others or part.ndim != 2 or part.is_complex() or min(part.shape) == 1:
         return None

@@ -1,4 +1,9 @@
-"""The search for a reading of the author's dual as the derived one, or for a counterexample."""
+"""Deciding whether the author's dual is the derived dual in other variables.
+
+A *link* is a guess that some entries of one dual are a multiple of some entries of the other, and a
+*reading* is a set of links. This file looks for a reading under which the two duals agree at every
+test point (see `envelopes.py`), or else for a counterexample that the judge accepts.
+"""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -57,7 +62,7 @@ _UNMATCHED = Finding("its variables could not be matched to those of the derived
 
 
 def checked(model: Model, budget: Budget) -> Evidence:
-    """The bounds on the optimum of an auxiliary problem."""
+    """Return the bounds on the optimum of an auxiliary problem."""
     own = Budget(None, budget.tol, budget.deadline)
     return Search(derive_dual(model), own, attempts=_ATTEMPTS).run().evidence
 
@@ -137,7 +142,7 @@ class Comparison:
         return first or (self._agreement(reading) if _is_whole(reading) else _UNMATCHED)
 
     def _envelope(self, program: Program, problem: cp.Problem) -> Evidence:
-        """The bounds on an envelope, whose point must be feasible for the dual itself."""
+        """Return the bounds on an envelope, whose point must be feasible for the dual itself."""
         model = build_model(problem, freeze=True)
         evidence = checked(model, self._budget)
         if evidence.upper and isinstance(best := evidence.upper.witness, PrimalPoint):
@@ -147,7 +152,7 @@ class Comparison:
         return evidence
 
     def _difference(self, reading: Reading, holds_nearby: bool) -> Finding | None:
-        """The first difference that a checked search does not dismiss.
+        """Return the first difference that a checked search does not dismiss.
 
         It refutes only if the reading is beyond doubt: its links are solid, and the two duals are
         the same either near the optimum, or everywhere but for one constraint or the objective.
@@ -179,7 +184,7 @@ class Comparison:
 
 
 def _grown(start: Reading, links: Sequence[Link]) -> tuple[Reading, list[Link]]:
-    """The links that hold together near the optimum, and the likely ones that were refused.
+    """Return the links that hold together near the optimum, and the likely ones that were refused.
 
     One that is not solid may hold there by construction, so it must hold everywhere.
     """
@@ -205,7 +210,7 @@ def _fixed(reading: Reading) -> tuple[Array, Array]:
 
 
 def _unexplained(reading: Reading, links: Sequence[Link]) -> list[Link]:
-    """The links whose entries the reading determines on neither side."""
+    """Return the links whose entries the reading determines on neither side."""
     own, derived = _fixed(reading)
     return [each for each in links if not (own[each.own].all() or derived[each.derived].all())]
 

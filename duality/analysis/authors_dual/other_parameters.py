@@ -39,7 +39,7 @@ class Trials:
         self._parameters = dual.parameters() if is_shared else []
 
     def finding(self) -> Finding | None:
-        """What the trials show, if there are parameters to vary."""
+        """Return what the trials show, if there are parameters to vary."""
         if not self._parameters:
             return None
         count = 0
@@ -68,7 +68,7 @@ class Trials:
         return Finding(f"the optimal values also agree at {others} of {names}.", count > 1 or None)
 
     def _estimate(self, model: Model) -> float:
-        """The optimum by one unchecked solve, or NaN."""
+        """Return the optimum by one unchecked solve, or NaN."""
         side, budget = Side("trial", model.problem()), replace(self._budget, solver=None, runs=[])
         point = next(budget.points(side, model.variables, tries=1), None)
         return np.nan if point is None else float(Values(point)(model.objective))
@@ -127,7 +127,7 @@ def _varied(parameter: cp.Parameter, factor: float, random: np.random.Generator)
 
 
 def _allowed(parameter: cp.Parameter, value: Array) -> Array:
-    """The value moved into the parameter's range; or the parameter's own, if that fails."""
+    """Return the value moved into the parameter's range; or the parameter's own, if that fails."""
     own = dense(parameter_value(parameter))
     attributes = parameter.attributes
     if attributes["integer"] or attributes["boolean"]:

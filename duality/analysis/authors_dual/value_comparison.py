@@ -24,7 +24,7 @@ _ONLY_VALUES = "Only the optimal values on the given data were compared."
 def with_authors_dual(
     report: Report, own: Report, sense: float, comparison: Comparison, trials: Trials
 ) -> Report:
-    """The report, judged again. `own` is the report on the author's dual as a problem."""
+    """Return the report, judged again. `own` is the report on the author's dual as a problem."""
     is_dual_apart = report.verdict in (Verdict.GAP, Verdict.INFEASIBLE)
     expected = report.dual_value if is_dual_apart else report.primal_value
     if own.evidence is None or report.evidence is None or math.isnan(expected):
@@ -61,7 +61,7 @@ def with_authors_dual(
 
 
 def _by_value(report: Report, own: Report, sense: float, expected: float) -> tuple[Report, Finding]:
-    """The report with the author's value in its checks, and the finding on that value."""
+    """Return the report with the author's value in its checks, and the finding on that value."""
     evidence, theirs = grounds_of(report), own.primal_value
     tol, checks = evidence.tol, dict(evidence.checks)
     # Each of the two values may be off by the tolerance.
@@ -83,7 +83,7 @@ def _by_value(report: Report, own: Report, sense: float, expected: float) -> tup
 
 
 def _beyond_the_optimum(comparison: Comparison, trials: Trials) -> list[Finding]:
-    """The findings away from the optimum, and at other values of the parameters."""
+    """Return the findings away from the optimum, and at other values of the parameters."""
     try:
         try:
             form = comparison.finding()

@@ -71,7 +71,7 @@ class _Vector:
 
 
 def candidates(own: Program, derived: Program) -> list[Link]:
-    """The links that are worth probing, the best supported first."""
+    """Return the links that are worth probing, the best supported first."""
     found: dict[tuple[bytes, ...], Link] = {}
     telling = (d for d in _vectors(derived) if not derived.is_arbitrary[d.entries].any())
     for a, d in product(_vectors(own), telling):
@@ -110,7 +110,7 @@ def plain_links(own: Program, derived: Program) -> list[Link]:
 
 
 def _vectors(program: Program) -> list[_Vector]:
-    """The features, less those that are constant or only a multiple of an earlier one."""
+    """Return the features, less those that are constant or only a multiple of an earlier one."""
     optimum = program.optimum
     assert optimum is not None
     values, prices = (
@@ -230,7 +230,7 @@ def _pairings(a: _Vector, d: _Vector, with_prices: bool) -> Iterator[tuple[Array
 
 
 def _places(marks: Array, targets: Array) -> Array | None:
-    """A place of its own among the targets for each mark. Equal ones keep their order."""
+    """Return a place of its own among the targets for each mark. Equal ones keep their order."""
     marks, targets = np.round(marks, 5), np.round(targets, 5)
     first, second = (np.argsort(each, kind="stable") for each in (marks, targets))
     steps = np.arange(len(marks))

@@ -43,7 +43,7 @@ def _along_axis(slope: Callable[[Any, Spread, Array], Array]) -> Rule:
 
 
 def _sign(z: Array, spread: Spread) -> Array:
-    """The slope of |z|."""
+    """Return the slope of |z|."""
     return np.where(z == 0, spread(z.shape), z / np.abs(z))
 
 
@@ -74,7 +74,7 @@ def _largest(z: Array, spread: Spread) -> Array:
 
 
 def _extreme(sign: float) -> Rule:
-    """The entrywise maximum of several arguments, or with the sign −1 their minimum."""
+    """Return the entrywise maximum of several arguments, or with the sign −1 their minimum."""
 
     def rule(atom: Any, w: Array, spread: Spread, *args: Array) -> list[Array]:
         stacked = sign * np.stack(np.broadcast_arrays(*args))
@@ -117,7 +117,7 @@ def _product_of_others(z: Array) -> Array:
 
 
 def _cumulative(slope: Callable[[Array, Spread], Array]) -> Rule:
-    """The rule of a running reduction, from the gradient of one prefix's."""
+    """Return the rule of a running reduction, from the gradient of one prefix's."""
 
     def rule(atom: Any, w: Array, spread: Spread, z: Array) -> list[Array]:
         lines = z.ravel() if atom.axis is None or not z.ndim else np.moveaxis(z, atom.axis, -1)

@@ -43,14 +43,14 @@ class ParameterValues(Values):
 
 
 def inputs(node: cp.Expression) -> list[cp.Expression]:
-    """The node's arguments, and the expressions that it holds beside them."""
+    """Return the node's arguments, and the expressions that it holds beside them."""
     if isinstance(node, cp.Power | cp.huber):
         return [*node.args, node.p if isinstance(node, cp.Power) else node.M]
     return [*node.args, node.A] if isinstance(node, cp.gmatmul) else list(node.args)
 
 
 def gradient(terms: Sequence[Term], parameter: cp.Parameter, point: Point) -> Array:
-    """The gradient of Σ Re⟨w, f⟩ in the parameter; at a kink, a subgradient.
+    """Return the gradient of Σ Re⟨w, f⟩ in the parameter; at a kink, a subgradient.
 
     `point` has the values of the variables and parameters. It is an error for there to be no finite
     slope, or no rule for an atom.
@@ -59,7 +59,7 @@ def gradient(terms: Sequence[Term], parameter: cp.Parameter, point: Point) -> Ar
 
 
 def has_kink(terms: Sequence[Term], parameter: cp.Parameter, point: Point) -> bool:
-    """Whether the gradient depends on which subgradient an atom takes."""
+    """Return whether the gradient depends on which subgradient an atom takes."""
     rng = np.random.default_rng(0)
     other = _sweep(terms, parameter, point, lambda shape: rng.uniform(-1, 1, shape))
     return not is_near(other, terms, parameter, point, _ROUNDING)
@@ -103,7 +103,7 @@ def _sweep(terms: Sequence[Term], parameter: cp.Parameter, point: Point, spread:
 
 
 def _users(parameter: cp.Parameter, roots: Sequence[cp.Expression]) -> list[cp.Expression]:
-    """The atoms that depend on the parameter, each after its own inputs."""
+    """Return the atoms that depend on the parameter, each after its own inputs."""
     depends, order = {id(parameter): True}, []
 
     def visit(node: cp.Expression) -> bool:
@@ -125,7 +125,7 @@ def _passed(
     spread: Spread,
     is_wanted: Callable[[cp.Expression], bool],
 ) -> list[tuple[cp.Expression, Array]]:
-    """The weight that each input of an atom receives, when the atom has the weight w."""
+    """Return the weight that each input of an atom receives, when the atom has the weight w."""
     if is_linear_atom(node) and not isinstance(node, cp.Power):
         return _adjoints(node, w, values, is_wanted)
     names = (kind.__name__ for kind in type(node).__mro__)
@@ -165,7 +165,7 @@ def _adjoints(
 
 
 def _summed(w: Array, shape: Shape) -> Array:
-    """The adjoint of broadcasting from the shape."""
+    """Return the adjoint of broadcasting from the shape."""
     w = np.asarray(w)
     if w.size == np.prod(shape):
         return w.reshape(shape)

@@ -1,7 +1,8 @@
-"""The slope of a convex problem's optimum in a parameter θ, from its Lagrangian.
+"""The slope of a convex problem's optimum in a parameter θ, by the envelope theorem.
 
-Wherever θ enters, as a node f(θ, x), a probe s is added to that node and pinned by s = 0. The
-pin's multiplier gives the weight W with which the Lagrangian feels the node, even under a kink, and
+Wherever θ enters, as a node f(θ, x), a new variable s is added to that node, with the constraint s
+= 0. We call s a *probe*, and that constraint its *pin*. The pin's multiplier is the weight W of the
+node in the Lagrangian, even under a kink, and
 
     ∂p*/∂θ = ∂/∂θ Σ ⟨W, f(θ, x*)⟩
 
@@ -50,7 +51,7 @@ class Probe:
         return any(each is parameter for each in fixed.parameters())
 
     def at(self, values: Callable[[cp.Expression], Array]) -> cp.Expression:
-        """The node as a function of the parameters alone."""
+        """Return the node as a function of the parameters alone."""
         if self.node.is_constant():
             return self.node
         pairs = zip(self.node.args, self.args, strict=True)
@@ -92,7 +93,7 @@ class Prober(Copier):
 
 
 def _has_coefficient(atom: cp.Expression) -> bool:
-    """Whether a parameter stands where the DCP rules allow no variable, as in a product."""
+    """Return whether a parameter stands where the DCP rules allow no variable, as in a product."""
     if isinstance(atom, cp.huber | cp.Power):
         return bool((atom.M if isinstance(atom, cp.huber) else atom.p).parameters())
     loose = [arg.is_constant() and bool(arg.parameters()) for arg in atom.args]
@@ -111,7 +112,7 @@ def _has_coefficient(atom: cp.Expression) -> bool:
 
 
 def value_at(given: Point, node: cp.Expression) -> Any:
-    """The value of an expression without variables, at these values of its parameters."""
+    """Return the value of an expression without variables, at these values of its parameters."""
     with np.errstate(all="ignore"):
         return ParameterValues(given).raw(node)
 
@@ -119,7 +120,7 @@ def value_at(given: Point, node: cp.Expression) -> Any:
 def enters_linearly(
     probes: Sequence[Probe], parameter: cp.Parameter, others: Sequence[cp.Parameter] = ()
 ) -> bool:
-    """Whether each node is data that is jointly affine in the parameter and the others."""
+    """Return whether each node is data that is jointly affine in the parameter and the others."""
     free = Substitution((each, cp.Variable(each.shape)) for each in (parameter, *others))
     own = [probe.node for probe in probes]
     # An exponent is no argument of its atom, so it stays a parameter when they are freed.
@@ -128,7 +129,7 @@ def enters_linearly(
 
 
 def on_pins(probes: Sequence[Probe], model: Model, arrays: Sequence[Array]) -> list[Array]:
-    """Each pin's share of arrays that are shaped like the model's blocks."""
+    """Pick each pin's entries out of arrays that are shaped like the model's constraints."""
     places = {id(source.written): (i, source) for i, source in model.sources}
     return [source.extract(arrays[i]) for i, source in (places[id(p.pin)] for p in probes)]
 
@@ -136,7 +137,7 @@ def on_pins(probes: Sequence[Probe], model: Model, arrays: Sequence[Array]) -> l
 def weighed(
     probes: Sequence[Probe], model: Model, point: Point, multipliers: Sequence[Array]
 ) -> list[Term]:
-    """Each W and f(θ, x), from a point and the multipliers of the model's blocks."""
+    """Return each W and f(θ, x), from a point and the multipliers of the model's constraints."""
     pins, values = on_pins(probes, model, multipliers), Values(point)
     return [(-pin, probe.at(values)) for pin, probe in zip(pins, probes, strict=True)]
 
@@ -180,7 +181,7 @@ class Probed:
         self._probes = [replace(each, args=[*map(held, each.args)]) for each in self._probes]
 
     def probes(self, parameter: cp.Parameter) -> list[Probe]:
-        """The probes at which the parameter enters."""
+        """Return the probes at which the parameter enters."""
         return [each for each in self._probes if each.holds(parameter)]
 
     @cached_property

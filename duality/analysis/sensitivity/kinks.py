@@ -1,8 +1,8 @@
-"""Whether a convex problem's optimum has a kink in a parameter θ.
+"""Deciding whether a convex problem's optimum has a kink in a parameter θ.
 
 The optimum's one-sided slopes are extremes of ∂L/∂θ over all optimal points and multipliers
 (Danskin; Gol'shtein). So it is smooth if that gradient is the same for all of them, and no function
-of θ has a kink where the Lagrangian feels it. Curvature plays no part in either test.
+of θ has a kink in a term with a nonzero weight. Curvature plays no part in either test.
 """
 
 from collections.abc import Sequence
@@ -53,7 +53,7 @@ def is_smooth(
 
 
 def _factors(probes: Sequence[Probe]) -> list[cp.Expression]:
-    """The expressions of which the parameter is a coefficient."""
+    """Return the expressions of which the parameter is a coefficient."""
     return [arg for probe in probes for arg in probe.args]
 
 

@@ -1,6 +1,6 @@
-"""Other global optima of a problem that is not convex, which give the optimum a kink.
+"""Looking for a second global optimum of a nonconvex problem, which may give its value a kink.
 
-Such an optimum is the least of several smooth branches. If two of them meet at the present value
+The optimal value is the least of several smooth branches. If two of them meet at the present value
 of a parameter, a small move to one side or the other makes the other branch the better one.
 """
 
@@ -77,7 +77,7 @@ def _solved(problem: cp.Problem, given: Point, tol: float) -> Found | None:
 
 
 def _with_integers(variable: cp.Variable, model: Model) -> cp.Variable:
-    """A new variable whose entries are boolean or integer where the model lists them so."""
+    """Return a new variable whose entries are boolean or integer where the model lists them so."""
     booleans, integers = (
         next((places for own, places in marked if own is variable), np.empty(0, int))
         for marked in (model.booleans, model.integers)

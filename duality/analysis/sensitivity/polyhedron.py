@@ -59,7 +59,7 @@ class Polyhedron:
         self._sizes, self._transposed_sizes = abs(self._all), abs(self._transposed)
 
     def of_entry(self, j: int) -> tuple[End, End]:
-        """The minima of dⱼ and of −dⱼ."""
+        """Return the minima of dⱼ and of −dⱼ."""
         return self.least(np.array([j]), np.ones(1)), self.least(np.array([j]), -np.ones(1))
 
     def of_row(self, i: int, signs: tuple[int, ...] = (1, -1)) -> list[End]:
@@ -92,7 +92,7 @@ class Polyhedron:
             basis = np.vstack([basis, _orthogonal(end.witness[places], basis)])
 
     def least(self, places: Array, weights: Array) -> End:
-        """The minimum of Σ weights · d[places]."""
+        """Return the minimum of Σ weights · d[places]."""
         if not np.any(weights):
             return End(0.0)
         native, unit = self._highs.native, np.abs(weights).max()
@@ -154,7 +154,7 @@ def _noise(vector: Array) -> float:
 
 
 def _orthogonal(vector: Array, basis: Array) -> Array:
-    """The vector's part that is orthogonal to the rows of the basis, at unit length."""
+    """Return the vector's part that is orthogonal to the rows of the basis, at unit length."""
     for _ in range(2):
         vector = vector - basis.T @ (basis @ vector)
     return np.asarray(vector / np.linalg.norm(vector))

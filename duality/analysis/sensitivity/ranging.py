@@ -33,7 +33,7 @@ _LEAST_TERMS = 1e-3
 
 
 def _without_noise(values: Array, matrix: sp.sparray, constants: Array) -> Array:
-    """The values, with 0 for each that is tiny and matters to no row of matrix · values."""
+    """Return the values, with 0 for each that is tiny and matters to no row of matrix · values."""
     sizes = sp.csr_array(abs(matrix) @ sp.diags_array(np.abs(values)))
     is_kept, entries = np.abs(values) > _NOISE, sizes.tocoo()
     while True:

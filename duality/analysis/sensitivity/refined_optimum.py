@@ -51,9 +51,10 @@ class Change:
 
 @dataclass(frozen=True, eq=False)
 class Refined:
-    """A pair, in `ranging`, of the tangent QP of the equilibrated problem in `scaling`.
+    """A refined primal-dual pair, with the means to find its ranges.
 
-    The methods take and give the rows, columns and units of the problem before it was scaled.
+    `ranging` holds the pair, for the tangent QP of the equilibrated problem in `scaling`. The
+    methods take and give the rows, columns and units of the problem before it was scaled.
     """
 
     scaling: Scaling
@@ -70,7 +71,7 @@ class Refined:
         return np.asarray(self.tangent.rows.T @ np.arange(len(self.ranging.z))).astype(int)
 
     def multiplier(self, i: int) -> Extent:
-        """How far zᵢ can move and stay optimal."""
+        """Return how far zᵢ can move and stay optimal."""
         low, high = self.ranging.multiplier(self.places[i], held=self.tangent.is_corner)
         return low * self.scaling.rows[i], high * self.scaling.rows[i]
 
@@ -86,10 +87,10 @@ class Refined:
 
 
 class Optimum:
-    """The `point` and each block's `multipliers`, for an outcome that is verified.
+    """A verified optimum, refined: the `point`, and the `multipliers` of each constraint.
 
-    If they could not be refined they are the outcome's own, `exact` is None and `obstacle` says
-    why. The rows' `labels` are those of `Side.row_labels`, and 0 for a cone.
+    If they could not be refined they are the search's own, `exact` is None and `obstacle` says why.
+    `labels` has ±(1 + its place in the matrix form) for each row, and 0 for a cone.
     """
 
     def __init__(self, outcome: Outcome, budget: Budget) -> None:
@@ -115,7 +116,7 @@ class Optimum:
             )
 
     def _refine(self, form: Form, outcome: Outcome, budget: Budget) -> bool:
-        """Whether Newton's method reaches an exact pair from some solver's answer."""
+        """Return whether Newton's method reaches an exact pair from some solver's answer."""
         scaling = equilibrate(form, with_data=True)
         for _, solution in budget.solutions(self.side):
             if solution.vectors is None:
@@ -181,7 +182,7 @@ class Optimum:
 
 
 def _for_the_judge(block: Block, multipliers: Array) -> list[Array]:
-    """A block's multipliers, with NaN for those that the judge is to find itself.
+    """Return a block's multipliers, with NaN for those that the judge is to find itself.
 
     Those are a cone's, and the zeros of curved rows, at which a conjugate is finite only exactly.
     """
@@ -205,7 +206,7 @@ def _places(labels: list[Array]) -> Array:
 
 
 def _dense_entries(form: Form) -> int:
-    """The entries of the largest dense blocks in the tangent QP."""
+    """Return the entries of the largest dense blocks in the tangent QP."""
     A, curved = form.A.tocsr(), (rows for _, rows, _ in form.cones.curved())
     spans = ((rows, A.indices[A.indptr[rows.start] : A.indptr[rows.stop]]) for rows in curved)
     return sum(max(rows.stop - rows.start, len(np.unique(used))) ** 2 for rows, used in spans)

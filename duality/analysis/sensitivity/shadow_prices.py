@@ -1,7 +1,8 @@
 """The shadow prices of a verified convex problem, with their intervals and ranges.
 
-`refinement` gives an exact pair and `ranging` the extents about it, both in the matrix form. Here
-they become figures for the user's own rows and variables, with the reason for any that is missing.
+`refined_optimum.py` gives a pair that is exact to rounding, and `ranging.py` how far it can move,
+both in the solvers' matrix form. Here they become figures for the user's own rows and variables,
+with the reason for any that is missing.
 """
 
 from collections.abc import Callable
@@ -66,7 +67,7 @@ class Analysis:
             self.notes.append(NOT_LINEAR)
 
     def rows(self) -> list[RowPrices]:
-        """The prices of each constraint that has real right sides."""
+        """Return the prices of each constraint that has real right sides."""
         model = self._model
         priced = [
             (i, source)
@@ -130,7 +131,7 @@ class Analysis:
         return np.column_stack([least, most])
 
     def _extents(self, extent: Callable[[int], Extent] | None, labels: Array) -> Array:
-        """The least and greatest change for each label ±(1 + i) of a row or column i."""
+        """Return the least and greatest change for each label ±(1 + i) of a row or column i."""
         if extent is None:
             return np.full((len(labels), 2), np.nan)
         found = [extent(int(abs(label)) - 1) if label else _UNKNOWN for label in labels]
@@ -169,7 +170,7 @@ class Analysis:
         return found
 
     def _bound_multipliers(self) -> Array:
-        """The form's z, with 0 for every row but the bounds on variables.
+        """Return the form's z, with 0 for every row but the bounds on variables.
 
         A constraint is a bound if none of its rows has more than one coefficient, however it is
         spelled.

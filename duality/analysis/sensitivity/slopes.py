@@ -42,7 +42,7 @@ class Slopes(ABC):
         self._given = {each.id: parameter_value(each).copy() for each in problem.parameters()}
 
     def _find(self, parameter: Any) -> cp.Parameter:
-        """The parameter, which may be given by its name."""
+        """Return the parameter, which may be given by its name."""
         own = self._problem.parameters()
         key = parameter if isinstance(parameter, str) else None
         found = [each for each in own if each is parameter or each.name() == key]
@@ -54,12 +54,12 @@ class Slopes(ABC):
 
     @quietly()
     def gradient(self, parameter: Any) -> Array:
-        """The slope of the optimum, in the parameter's shape."""
+        """Return the slope of the optimum, in the parameter's shape."""
         return np.asarray(self._gradient(self._find(parameter)) + 0.0)
 
     @quietly()
     def is_differentiable(self, parameter: Any) -> bool:
-        """Whether the gradient is shown to be the only subgradient."""
+        """Return whether the gradient is shown to be the only subgradient."""
         parameter = self._find(parameter)
         try:
             return self._is_smooth(parameter)
@@ -73,19 +73,19 @@ class Slopes(ABC):
     def _is_smooth(self, parameter: cp.Parameter) -> bool: ...
 
     def cut(self, variables: Mapping[Any, Any]) -> cp.Expression:
-        """The optimum's tangent, with an expression in place of each of these parameters."""
+        """Return the optimum's tangent, with an expression in place of each of these parameters."""
         raise UnsupportedError("only a convex problem's optimum has a cut that is valid everywhere")
 
 
 class ConvexSlopes(Slopes):
-    """For a convex problem."""
+    """The slopes of a convex problem, by the envelope theorem."""
 
     @cached_property
     def _probed(self) -> Probed:
         return Probed(self._problem, self._given, self._tol)
 
     def __getstate__(self) -> dict[str, Any]:
-        """What was solved holds HiGHS's objects, which cannot be pickled. It is solved again."""
+        """Leave out the solved problem, since HiGHS's objects cannot be pickled."""
         return {name: value for name, value in vars(self).items() if name != "_probed"}
 
     def _gradient(self, parameter: cp.Parameter) -> Array:
@@ -123,7 +123,7 @@ class ConvexSlopes(Slopes):
 
 
 class IntegerSlopes(ConvexSlopes):
-    """For a problem that is convex once its integer variables are fixed as in the report."""
+    """The slopes of a problem that is convex once its integers are fixed as in the report."""
 
     cut = Slopes.cut
 
@@ -152,7 +152,10 @@ class IntegerSlopes(ConvexSlopes):
 
 
 class LogSlopes(ConvexSlopes):
-    """For a geometric program. The problem is its logarithm, and the report is on the program."""
+    """The slopes of a geometric program.
+
+    `problem` is its logarithm; the report is on the program.
+    """
 
     cut = Slopes.cut
 

@@ -89,7 +89,7 @@ class Tangent:
 
 
 def _smooth(gradient: Array, root: Array, z: Array) -> _Piece:
-    """A cone g(s) >= 0, where g has this gradient and the Hessian −rootᵀroot."""
+    """Return a cone g(s) >= 0, where g has this gradient and the Hessian −rootᵀroot."""
     length = np.linalg.norm(gradient)
     multiplier = max(float(gradient @ z), 0.0) / length**2
     return _Piece(gradient[None] / length, np.sqrt(multiplier) * root)

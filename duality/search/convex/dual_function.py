@@ -1,4 +1,4 @@
-"""The infimum of a Lagrangian whose multipliers are fixed."""
+"""Evaluating a convex problem's dual function: the infimum of L over x at fixed multipliers."""
 
 import cvxpy as cp
 import numpy as np
@@ -19,7 +19,7 @@ from duality.search.primal_dual.main_loop import Search
 
 @quietly()
 def infimum(model: Model) -> float:
-    """The infimum of the model's objective, which is a Lagrangian at fixed multipliers.
+    """Return the infimum of the model's objective, which is a Lagrangian at fixed multipliers.
 
     Slopes that cancel to within the tolerance count as 0, as they do in the checks. Else the dual
     function of an LP would be −inf at every multiplier that a solver returns.

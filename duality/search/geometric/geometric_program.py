@@ -1,7 +1,7 @@
-"""The report on a geometric program, from the search on its logarithm.
+"""Solving a geometric program in logarithms, and reporting in the user's variables.
 
-Values are the exponentials of those found. A multiplier λ of log f ≤ log g becomes λ·f₀/g for
-f ≤ g, where f₀ is the objective.
+Values are the exponentials of those that the convex search finds. A multiplier λ of log f ≤ log g
+becomes λ·f₀/g for f ≤ g, where f₀ is the objective.
 """
 
 from collections.abc import Iterator, Sequence
@@ -46,7 +46,7 @@ IN_LOGARITHMS = (
 
 
 def program_section(form: LogForm) -> Section:
-    """The geometric program as the user wrote it."""
+    """Return the section of a report that prints the program as the user wrote it."""
     kept = (b for b, place in zip(form.model.blocks, form.places, strict=True) if place is not None)
     paper = PaperModel.of(replace(form.model, blocks=tuple(kept)))
     writer = Writer(paper.model.roots, paper.roster, {})
@@ -55,7 +55,7 @@ def program_section(form: LogForm) -> Section:
 
 
 def log_ids(form: LogForm) -> dict[int, int]:
-    """For the id of each of the user's variables, that of its logarithm."""
+    """Map the id of each of the user's variables to that of its logarithm."""
     return {own.id: form.logs[twin.id].id for own, twin in form.model.originals}
 
 
@@ -74,7 +74,10 @@ class GeometricProgram:
         return derive_dual(self.convex)
 
     def search(self, budget: Budget) -> Outcome:
-        """The outcome in logarithms. An error there is a relative one here, whatever its size."""
+        """Solve the convex problem.
+
+        An absolute error in its value is a relative one in the user's.
+        """
         outcome = search_and_explain(self._derivation, budget)
         is_short = decide(self._evidence(outcome)).verdict is Verdict.INCONCLUSIVE
         if is_short and outcome.verdict is Verdict.VERIFIED:
@@ -104,14 +107,14 @@ class GeometricProgram:
         return self.describe(outcome, None)
 
     def _rows(self, point: Point) -> Iterator[tuple[Block, Array, int | None]]:
-        """Each of the user's blocks, its f₀/g, and its place. g is the right side."""
+        """Yield each constraint, its factor f₀/g, and its position in the convex problem."""
         values = Values(point)
         for block, place in zip(self.model.blocks, self.form.places, strict=True):
             right = values(block.constraint.args[int(block.sources[0].direction < 0)])
             yield block, values(self.model.objective) / np.where(right > 0, right, 1.0), place
 
     def prices(self, outcome: Outcome, rows: Sequence[RowPrices]) -> list[RowPrices]:
-        """The shadow prices of the user's rows, from those of their logarithms."""
+        """Return the shadow prices of the user's rows, from those of their logarithms."""
         point, found = self.point_of(outcome), []
         assert point is not None
         for block, rate, place in self._rows(point):
@@ -125,6 +128,7 @@ class GeometricProgram:
         return found
 
     def _log_multipliers(self, given: Sequence[Sequence[Array]], point: Point) -> list[list[Array]]:
+        """Convert the user's multipliers to those of the convex problem."""
         blocks = [
             [np.full(s.shape, np.nan, order="F") for s in b.sides] for b in self.convex.blocks
         ]
@@ -135,7 +139,7 @@ class GeometricProgram:
         return blocks
 
     def point_of(self, outcome: Outcome) -> dict[int, Array] | None:
-        """The outcome's point, in the user's variables."""
+        """Return the outcome's point, in the user's variables."""
         start = outcome.descent.start if outcome.descent else outcome.given
         primal = outcome.pair.primal if outcome.pair else start
         return None if primal is None else self.form.exponentiated(self.convex, primal.point)
@@ -145,7 +149,7 @@ class GeometricProgram:
         return exponentiated(outcome.evidence, self.model.sense, gap)
 
     def describe(self, outcome: Outcome, solver: str | None) -> Report:
-        """The report, in the user's variables."""
+        """Return the report, in the user's variables."""
         model, point, pair = self.model, self.point_of(outcome), outcome.pair
         evidence = self._evidence(outcome)
         logs = outcome.values or (np.nan, np.nan)
@@ -186,7 +190,10 @@ class GeometricProgram:
         )
 
     def _constraints(self, outcome: Outcome, point: Point | None) -> tuple[ConstraintResult, ...]:
-        """A ray has no point to convert its weights at, so they stay those of the logarithms."""
+        """Return each constraint's slack and multiplier.
+
+        A ray's weights stay those of the logarithms.
+        """
         if outcome.pair is None or point is None:
             found = active_rows.at_ray(outcome.ray) if outcome.ray else ()
             return found[: len(self.model.constraint_ids)]

@@ -60,7 +60,7 @@ class Log:
         return cls(values, np.zeros(values.shape, dtype=bool))
 
     def at(self, places: Array) -> "Log":
-        """The entries at these column-major places."""
+        """Return the entries at these column-major places."""
         return Log(al.flat(self.values)[places], np.ravel(self.zeros, "F")[places])
 
     def __mul__(self, other: "Log") -> "Log":
@@ -109,6 +109,7 @@ class Logarithm:
         return Log.of_positive(self._of_positive(node, [log.values for log in logs]))
 
     def _of_positive(self, node: cp.Expression, logs: Sequence[cp.Expression]) -> cp.Expression:
+        """Return the logarithm of an atom whose arguments are positive everywhere."""
         match node:
             case cp.multiply():
                 return al.add(*logs)
@@ -141,7 +142,7 @@ class Logarithm:
         return al.reshape(expression, node.shape)
 
     def _by_entries(self, node: cp.Expression, logs: Sequence[Log]) -> Log:
-        """Each entry from its own terms, which allows for zeros, axes and batches."""
+        """Build each entry from its own terms, which allows for zeros, axes and batches."""
         first, last, shape = logs[0], logs[-1], node.shape
         match node:
             case cp.multiply():
@@ -182,7 +183,7 @@ class Logarithm:
         )
 
     def _eye_minus_inv(self, matrix: Log) -> Log:
-        """(I − X)⁻¹ is the least U with UX + I <= U."""
+        """Use that (I − X)⁻¹ is the least U with UX + I <= U."""
         if matrix.zeros.any():
             raise UnsupportedError(
                 "in a geometric program, eye_minus_inv cannot take an entry that is always 0"
@@ -211,7 +212,7 @@ def _places(log: Log) -> Array:
 
 
 def _as_rows(places: Array) -> Array:
-    """A row for each vector along the last axis, with the rows in column-major order."""
+    """Return a row for each vector along the last axis, with the rows in column-major order."""
     return places.reshape((-1, places.shape[-1]), order="F")
 
 
@@ -224,13 +225,13 @@ def _fibres(atom: cp.Expression) -> Array:
 
 
 def _stacked(logs: Sequence[Log], shape: Shape) -> Log:
-    """A row for each entry of the shape, with a column for each array."""
+    """Return a row for each entry of the shape, with a column for each array."""
     zeros = [np.broadcast_to(log.zeros, shape).ravel("F") for log in logs]
     return Log(al.rows(al.fit(log.values, shape) for log in logs).T, np.column_stack(zeros))
 
 
 def _reduced(function: Callable[..., cp.Expression], terms: Log, shape: Shape) -> Log:
-    """The function of each row's terms that are not 0."""
+    """Return the function of each row's terms that are not 0."""
     if not terms.zeros.any():
         return Log.of_positive(al.reshape(function(terms.values, axis=1), shape))
     entries = [
@@ -269,7 +270,7 @@ def _log_of_data(data: cp.Expression) -> Log:
 
 
 def _name(name: str) -> str:
-    """x̃₁ for x1, and log_height for height."""
+    """Name a variable's logarithm: x̃₁ for x1, and log_height for height."""
     parts = re.fullmatch(r"([^\W\d_]+)_?(\w*)", name)
     if parts is None or letter(parts[1]) is None:
         return f"log_{name}"

@@ -38,7 +38,7 @@ class LogForm:
 
     @classmethod
     def of(cls, program: cp.Problem) -> "LogForm":
-        """The form of a problem that follows the DGP rules."""
+        """Return the form of a problem that follows the DGP rules."""
         model = build_model(program, freeze=False, convex=False)
         log = Logarithm()
         objective, constraints = (
@@ -66,13 +66,13 @@ class LogForm:
         return with_symbols(model, {k: source.symbol or stem for k, source in sources})
 
     def exponentiated(self, convex: Model, point: Point) -> dict[int, Array]:
-        """The point of the program's model, from one of a model of the convex problem."""
+        """Convert a point of the convex problem's model to one of the program's own model."""
         logs = {own.id: point[twin.id] for own, twin in convex.originals}
         return {key: np.exp(logs[log.id]) for key, log in self.logs.items()}
 
 
 class ExponentialProblem(DualProblem):
-    """The dual of a logarithm. Its `value` is the exponential of its objective's, and so is d*."""
+    """The dual of a problem in logarithms. Its `value` is exponentiated, and so is d*."""
 
     def unpack(self, solution: Any) -> None:
         super().unpack(solution)
@@ -80,6 +80,7 @@ class ExponentialProblem(DualProblem):
 
 
 def _is_positivity(block: Block) -> bool:
+    """Return whether the constraint only says x > 0, which logarithms ensure."""
     low = block.constraint.args[0]
     is_number = low.is_constant() and not has_parameters(low)
     return block.sources[0].position is None and is_number and bool(np.all(Values({})(low) <= 0))

@@ -1,4 +1,8 @@
-"""An inner problem: a supremum or an infimum over some variables, with the others held fixed."""
+"""A supremum or an infimum over some variables, as a function of the other, *outer* ones.
+
+Its *robust counterpart* is its dual, which stands for it in an outer problem. While that is
+derived, each outer variable or subexpression is replaced by a parameter, called its stand-in.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -35,9 +39,10 @@ from duality.search.primal_dual.outcome import Outcome
 
 @dataclass(frozen=True, eq=False)
 class InnerProblem:
-    """`kind` is supremum or infimum. An array has one for each entry, in column-major order.
+    """The supremum or infimum (`kind`) of `expression` over the variables `over`.
 
-    One derivation serves all the entries: it is of ⟨e, expression⟩, for a unit vector e.
+    An array has one for each entry, in column-major order. One derivation serves all the entries:
+    it is of ⟨e, expression⟩, for a unit vector e.
     """
 
     kind: str
@@ -64,11 +69,13 @@ class InnerProblem:
         return StandIn(weights, next(fresh_names("eE"[weights.ndim > 1], self._taken)))
 
     def _held(self, whole_atoms: bool) -> cp.Expression:
+        """Return the expression with stand-ins for the outer variables or atoms."""
         inner = {variable.id for variable in self.over}
         hold = Holder(lambda variable: variable.id not in inner, set(self._taken), whole_atoms)
         return hold(self.expression)
 
     def _posed(self, entries: cp.Expression) -> cp.Problem:
+        """Return the inner problem for this expression as a CVXPY problem."""
         if self.selector is None:
             objective = al.fit(entries, ())
         elif all(factor for factor, _ in al.terms(entries)):
@@ -92,7 +99,7 @@ class InnerProblem:
         return build_model(self._posed(self._held(whole_atoms=False)), freeze=False)
 
     def counterpart(self) -> tuple[cp.Expression, list[cp.Constraint]]:
-        """The dual's objective, in the expression's shape, and its constraints."""
+        """Return the dual's objective, in the expression's shape, and its constraints."""
         derivation = derive_dual(self._model())
         point, given = validate_model(self._problem, Translation(derivation.model))
         validate_dual(derivation.stated, derivation, point, given)
@@ -118,7 +125,7 @@ class InnerProblem:
         return np.reshape(unit, self.expression.shape, order="F")
 
     def _model(self) -> Model:
-        """The held problem's model, if it follows the rules."""
+        """Build the inner problem's model, or raise an error if it breaks the saddle rules."""
         problem, is_supremum = self._problem, self.kind == "supremum"
         for place, constraint in enumerate(self.constraints):
             own = (v for v in constraint.variables() if not is_auxiliary(v))
@@ -138,7 +145,7 @@ class InnerProblem:
     def solve(
         self, value_of: Callable[[cp.Expression], Array], entry: int, budget: Budget
     ) -> Outcome:
-        """The search on one entry's problem. `value_of` gives any outer expression its value."""
+        """Solve one entry's problem. `value_of` gives any outer expression its value."""
         given = {
             each.id: self._unit(entry) if each is self.selector else each.value_from(value_of)
             for each in stand_ins(self._problem.objective.expr)
@@ -149,9 +156,10 @@ class InnerProblem:
         return search_and_explain(derivation, budget) if is_open else outcome
 
     def extent(self, budget: Budget) -> list[Outcome]:
-        """The searches for the least and the greatest of a random linear function on the set.
+        """Minimize and maximize a random linear function over the set.
 
-        A convex set that is not bounded holds a ray, along which one of the two has no end.
+        That shows whether the set is empty or unbounded: an unbounded convex set holds a ray, along
+        which one of the two has no end.
         """
         rng, edges = np.random.default_rng(0), domain(self._problem.objective.expr)
         constraints = [*self.constraints, *(c for _, c in edges if not stand_ins(*c.args))]
@@ -171,7 +179,7 @@ def optimum(outcome: Outcome) -> float:
 
 
 def outer_value(point: Point, budget: Budget, node: cp.Expression) -> Array:
-    """The value of an outer expression, for which any extremum inside it is solved."""
+    """Return the value of an outer expression, for which any extremum inside it is solved."""
     if isinstance(node, Counterpart):
         value_of, entries = partial(outer_value, point, budget), range(node.size)
         own = (node.inner.solve(value_of, k, replace(budget, runs=[])) for k in entries)

@@ -1,4 +1,7 @@
-"""The value of an atom that is itself an optimum, by solving its problem at a point."""
+"""Evaluating an atom that is itself an optimum, by solving its problem at a point.
+
+Such atoms are suprema, support functions and `partial_optimize`. The guard needs their values.
+"""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -25,7 +28,7 @@ from duality.search.primal_dual.outcome import Outcome
 
 
 class Optima:
-    """Calling it gives an atom's value, NaN if that is not settled, and how far it may be off."""
+    """A function of an atom and a point. It returns the value, NaN if unknown, and its error."""
 
     def __init__(self, budget: Budget) -> None:
         self._budget = replace(budget, solver=None)

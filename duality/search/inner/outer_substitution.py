@@ -1,4 +1,4 @@
-"""Putting the outer variables back into a dual that was derived with stand-ins for them."""
+"""Putting the outer variables back into a dual, in the place of the parameters that stood in."""
 
 from collections.abc import Sequence
 
@@ -17,11 +17,11 @@ _SPACES = ("complex", "imag", "symmetric", "hermitian")
 
 
 class Restoration:
-    """What takes each stand-in's place, in `pairs`, and the `links` that tie it to the original.
+    """The replacement for each stand-in (`pairs`), and the constraints that this needs (`links`).
 
-    A nonlinear atom goes in as it is, if the DCP rules allow. Else a variable t does, with
-    t >= atom if the dual's value `is_monotone` in it, and with t == atom otherwise. The stand-ins
-    in `left` stay.
+    A nonlinear atom goes in as it is, if the DCP rules allow. Else a variable t does, with t >=
+    atom if the dual's value `is_monotone` in it, and with t == atom otherwise. The stand-ins in
+    `left` are not replaced.
     """
 
     def __init__(
@@ -68,6 +68,6 @@ class Restoration:
 
 
 def fresh_like(variable: cp.Variable) -> cp.Variable:
-    """An auxiliary variable like this one of a dual."""
+    """Return an auxiliary variable like this one of a dual."""
     space = {key: variable.attributes[key] for key in _SPACES}
     return auxiliary(variable.shape, given_name(variable), **space)

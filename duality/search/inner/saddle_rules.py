@@ -1,7 +1,8 @@
-"""The rules for an expression that is concave in the inner variables and convex in the outer ones.
+"""Rules that show an expression concave in the inner variables and convex in the outer ones.
 
-They are written for a supremum; for an infimum the two words change places. Stand-ins hold the
-outer variables, and the expression must be linear in them: each is a term, or a factor of one.
+They are written for a supremum; for an infimum the two words change places. Parameters, called
+stand-ins, take the place of the outer variables. The expression must be linear in those: each is a
+term, or a factor of one.
 """
 
 from collections.abc import Hashable, Sequence
@@ -50,7 +51,7 @@ def require_saddle(
 
 
 def is_saddle(problem: cp.Problem) -> bool:
-    """Whether the held problem's value, as a function of the outer variables, is a saddle's."""
+    """Return whether the objective of a problem with stand-ins follows these rules."""
     curvature = "convex" if isinstance(problem.objective, cp.Maximize) else "concave"
     try:
         require_saddle(problem.objective.expr, problem.constraints, curvature)

@@ -28,7 +28,7 @@ class Box:
     upper: Array
 
     def with_range(self, column: int, low: float, high: float) -> "Box":
-        """The box, with one column held to this range as well."""
+        """Return the box, with one column held to this range as well."""
         lower, upper = self.lower.copy(), self.upper.copy()
         lower[column], upper[column] = max(low, lower[column]), min(high, upper[column])
         return Box(lower, upper)
@@ -73,7 +73,7 @@ def implied_bounds(form: Form, is_integer: Array, box: Box, cutoff: float) -> Bo
 
 
 def without_fixed(form: Form, is_integer: Array, box: Box) -> Form:
-    """The form with each integer that the box fixes moved to the right side."""
+    """Return the form with each integer that the box fixes moved to the right side."""
     is_fixed = is_integer & (box.lower == box.upper)
     values = np.where(is_fixed, box.lower, 0.0)
     A, b = sp.csc_array(form.A @ sp.diags_array(1.0 - is_fixed)), form.b - form.A @ values
@@ -82,7 +82,7 @@ def without_fixed(form: Form, is_integer: Array, box: Box) -> Form:
 
 
 def big_entries(form: Form, is_integer: Array) -> tuple[sp.coo_array, Array]:
-    """The matrix, and the places among its stored entries of those that are a big M."""
+    """Return the matrix, and the places among its stored entries of those that are a big M."""
     rows, smallest = sp.coo_array(form.A), np.full(len(form.b), np.inf)
     np.minimum.at(smallest, rows.row, np.abs(rows.data))
     is_big = is_integer[rows.col] & (np.abs(rows.data) >= BIG * smallest[rows.row])
@@ -90,7 +90,7 @@ def big_entries(form: Form, is_integer: Array) -> tuple[sp.coo_array, Array]:
 
 
 def tighten_big_m(form: Form, is_integer: Array, box: Box) -> Form:
-    """The same integer points within the box, with one big M of each inequality cut down."""
+    """Return the same integer points within the box, with one big M of each inequality cut down."""
     rows, big = big_entries(form, is_integer)
     is_binary = (box.lower == 0) & (box.upper == 1)
     big = big[is_binary[rows.col[big]] & (rows.row[big] >= form.cones.zero)]

@@ -1,8 +1,8 @@
-"""The search over the integer points of a piecewise-linear model.
+"""The search for the best integer point of a piecewise-linear model, by HiGHS.
 
-HiGHS does the searching, but cannot be trusted with a big M: it takes z = 1e-9 for 0, and its
-presolve may cut off the optimum. So a row whose M cannot be cut down is left out, and we branch on
-its integer ourselves when an answer breaks it.
+HiGHS cannot be trusted with a big M: it takes z = 1e-9 for 0, and its presolve may cut off the
+optimum. So a row whose M cannot be reduced is left out, and we branch on its integer variable
+ourselves when an answer violates it.
 """
 
 import time
@@ -74,12 +74,13 @@ class IntegerSearch:
         return self._budget.tol * scale_of(self.point, self.point.value) / 2
 
     def _reaches(self, bound: float) -> bool:
-        """Whether our best point is as good as this bound."""
+        """Return whether our best point is as good as this bound."""
         return bound == np.inf or (
             self.point is not None and self.point.value - bound <= self._allowance()
         )
 
     def _search(self) -> None:
+        """Run HiGHS on the whole problem, and branch ourselves if there is a big M."""
         size = len(self._form.q)
         everything = Box(np.full(size, -np.inf), np.full(size, np.inf))
         plain = self._run(self._form, everything, _STRICT)
@@ -97,7 +98,7 @@ class IntegerSearch:
         self.was_misled = is_refuted or not all(map(self._reaches, claims))
 
     def _run(self, form: Form, box: Box, tolerance: float) -> IntegerAnswer:
-        """One run of HiGHS, whose point is rounded, repaired and offered as the best."""
+        """Run HiGHS once, and offer its point, rounded and repaired, as the best one."""
         answer = self._highs(form, box, self._is_integer, tolerance)
         if answer.x is not None:
             rounded = np.where(self._is_integer, np.round(answer.x), answer.x)
@@ -116,7 +117,7 @@ class IntegerSearch:
         return search_integers(form, integers, bounds, self._offset, settings, seconds)
 
     def _solve_rest(self, x: Array) -> None:
-        """The LP that is left with the integers held."""
+        """Solve the LP that is left when the integers are fixed as in x."""
         box = Box(x, x)
         form = bound_tightening.without_fixed(self._form, self._is_integer, box)
         answer = self._highs(form, box, np.zeros(len(x), bool), _STRICT)
@@ -132,7 +133,7 @@ class IntegerSearch:
         return found.bound() is not None
 
     def _branch(self, root: Box) -> float:
-        """The least bound over all leaves, depth first; −inf if we could not finish."""
+        """Return the least bound over all leaves, depth first; −inf if we could not finish."""
         waiting, floor = [root], np.inf
         for _ in range(_NODES):
             if not waiting or self._budget.is_spent:
@@ -143,7 +144,7 @@ class IntegerSearch:
         return -np.inf if waiting else floor
 
     def _node(self, box: Box) -> tuple[float, list[Box]]:
-        """A bound for the box, and its parts if they must be looked at."""
+        """Return a bound for the box, and its parts if they must be looked at."""
         is_integer = self._is_integer
         cutoff = (
             np.inf if self.point is None else self.point.value + self._allowance() - self._offset

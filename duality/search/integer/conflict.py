@@ -15,7 +15,7 @@ from duality.search.integer.branch_and_bound import IntegerSearch
 
 
 def integer_conflict(model: Model, budget: Budget) -> Conflict:
-    """An irreducible set of rows that, by HiGHS's search, no integer point meets."""
+    """Return an irreducible set of rows that, by HiGHS's search, no integer point meets."""
     layout, deadline = Layout.of(model), min(budget.deadline, Deadline.after(SECONDS))
 
     def is_feasible(rows: Array) -> bool | None:
@@ -29,7 +29,7 @@ def integer_conflict(model: Model, budget: Budget) -> Conflict:
 
 
 def _part(block: Block, marks: Array) -> Block:
-    """The block's rows that are marked."""
+    """Return the block's rows that are marked."""
     if marks.all():
         return block
     rows = al.flat(block.constraint.expr)[np.flatnonzero(marks.ravel(order="F"))]

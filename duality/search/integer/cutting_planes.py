@@ -44,7 +44,7 @@ class DualFunction:
         self.rows = np.flatnonzero(flattened([np.full(group.shape, flag) for group, flag in pairs]))
 
     def cut(self, point: Point) -> Array:
-        """The cut that a point gives: f, and then every constraint row."""
+        """Return the cut that a point gives: f, and then every constraint row."""
         found = flattened([*map(Values(point), self.model.roots)])
         found[0] *= self.model.sense
         return found
@@ -62,7 +62,7 @@ class DualFunction:
         return np.inf if self._least(cp.Constant(0.0), box).point is None else -np.inf, None
 
     def _least(self, goal: cp.Expression, box: float) -> IntegerSearch:
-        """The search over the kept constraints, with no entry larger than `box`."""
+        """Return the search over the kept constraints, with no entry larger than `box`."""
         blocks = list(self._kept)
         if box < np.inf:
             blocks += [Block.of(side <= box) for v in self.model.variables for side in (v, -v)]
@@ -123,7 +123,7 @@ def ascend(function: DualFunction, start: Array, feasible: Point | None) -> Asce
 
 
 def _top(planes: Array, low: Array, high: Array) -> tuple[float, Array | None]:
-    """The highest point of the envelope within a box."""
+    """Return the highest point of the envelope within a box."""
     A = np.column_stack([np.ones(len(planes)), -planes[:, 1:]])
     box = np.append(-np.inf, low), np.append(np.inf, high)
     found = solve_lp(-np.eye(planes.shape[1])[0], A, (-np.inf, planes[:, 0]), box)

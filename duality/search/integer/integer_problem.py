@@ -1,8 +1,8 @@
-"""Verdicts with integer variables: the Lagrangian bound beside the optimum that HiGHS finds.
+"""The verdict on a mixed-integer linear problem: its Lagrangian bound beside HiGHS's optimum.
 
-That bound is the optimum of the continuous relaxation, which is verified as a convex problem. An
-integer point that reaches it is `verified`. Otherwise only HiGHS's search says that there is a
-`gap`.
+With every constraint priced, that bound is the optimum of the continuous relaxation, which is
+verified as a convex problem. An integer point that reaches it is `verified`. Otherwise the verdict
+is `gap`, and only HiGHS's search says that no integer point is better.
 """
 
 from dataclasses import replace
@@ -58,7 +58,10 @@ _PLOTTED = 2000
 
 
 class IntegerProblem:
-    """A MILP, with the dual of its relaxation. `model` only lists its integer entries."""
+    """A MILP, with the dual of its relaxation.
+
+    The model's variables are continuous, and `model.integers` lists the entries that must be whole.
+    """
 
     def __init__(self, model: Model) -> None:
         self.model = model
@@ -66,12 +69,12 @@ class IntegerProblem:
         self.exposition = Exposition(self.derivation.model)
 
     def relax(self, budget: Budget, share: float) -> Outcome:
-        """The search on the continuous relaxation, in this share of the time."""
+        """Solve the continuous relaxation, in this share of the remaining time."""
         own = replace(budget, deadline=budget.deadline.share(share))
         return Search(self.derivation, own, prover=Prover(self.model)).run()
 
     def verify(self, budget: Budget, given: Point | None = None) -> Report:
-        """The report on the problem, or on a point that is given for it."""
+        """Return the report on the problem, or on a point that is given for it."""
         model, relaxed = self.model, self.relax(budget, 0.5)
         optimum, count = None, len(budget.runs)
         if relaxed.verdict is Verdict.UNBOUNDED:
@@ -111,7 +114,7 @@ class IntegerProblem:
         )
 
     def _binding(self, point: Point, budget: Budget) -> list[Section]:
-        """The rows that bind the continuous variables, if any, with the integers fixed."""
+        """Return the rows that bind the continuous variables, if any, with the integers fixed."""
         model = self.model
         if sum(len(places) for _, places in model.integers) == sum(v.size for v in model.variables):
             return []
@@ -136,7 +139,7 @@ class IntegerProblem:
         )
 
     def _with_given(self, ours: Outcome, given: Point, budget: Budget) -> Outcome:
-        """The given point is judged with its integers rounded, and held there."""
+        """Judge a given point, with its integer entries rounded and then fixed."""
         rounded, off = round_integers(self.model, given), fractionality(self.model, given)
         point, known = PrimalPoint(self.derivation.model, rounded), ours.evidence
         fixed = PrimalPoint(fix_integers(self.model, rounded), rounded)
@@ -155,7 +158,7 @@ class IntegerProblem:
         return replace(outcome, reason=given_summary(evidence, fixed, fault) if is_own else "")
 
     def multipliers(self, relaxed: Outcome) -> Array:
-        """The relaxation's multipliers, for the rows of the model that is not stacked."""
+        """Return the relaxation's multipliers, for the rows of the model that is not stacked."""
         pieces = [np.zeros(block.constraint.shape) for block in self.model.blocks]
         if relaxed.verdict is Verdict.VERIFIED and relaxed.pair is not None:
             stacked = self.derivation.model.sources
@@ -165,7 +168,7 @@ class IntegerProblem:
 
 
 def with_integers_fixed(model: Model, point: Point, budget: Budget) -> Outcome:
-    """The search on the convex problem that is left when the integers keep the point's values."""
+    """Solve the convex problem that is left when the integers are fixed as in the point."""
     fixed = fix_integers(model, round_integers(model, point))
     try:
         require_convex(fixed.objective, fixed.sense, fixed.blocks)
@@ -210,7 +213,7 @@ def _with_optimum(relaxed: Outcome, optimum: IntegerSearch) -> Outcome:
 
 
 def _summary(outcome: Outcome) -> str:
-    """Nothing where the relaxation's own sentence will do."""
+    """Return the verdict as a sentence, or "" where the relaxation's own sentence will do."""
     evidence, sense = outcome.evidence, outcome.pool.raw.model.sense
     if outcome.verdict in (Verdict.INFEASIBLE, Verdict.UNBOUNDED):
         return ""
@@ -231,7 +234,7 @@ def _summary(outcome: Outcome) -> str:
 
 
 def curve_of(function: DualFunction, multipliers: Array, optimum: IntegerSearch) -> list[Section]:
-    """The plot of the dual function, for a small problem with one multiplier."""
+    """Return the plot of the dual function, for a small problem with one multiplier."""
     model, rows = function.model, function.rows
     if len(rows) != 1 or sum(v.size for v in model.variables) > _PLOTTED or optimum.point is None:
         return []

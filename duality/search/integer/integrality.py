@@ -1,4 +1,4 @@
-"""Integer entries: rounding them, and holding them while the rest of a point is judged."""
+"""Rounding the integer entries of a point, and fixing them in a model."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,7 +14,7 @@ from duality.model.values import Point, Values
 
 
 def round_integers(model: Model, point: Point) -> dict[int, Array]:
-    """The point with its integer entries rounded, so that 1e-7 cannot switch on a big M."""
+    """Return the point with its integer entries rounded, so that 1e-7 cannot switch on a big M."""
     rounded = dict(point)
     for variable, places in model.integers:
         entries = np.array(point[variable.id], dtype=float).ravel(order="F")
@@ -24,13 +24,13 @@ def round_integers(model: Model, point: Point) -> dict[int, Array]:
 
 
 def fractionality(model: Model, point: Point) -> float:
-    """How far the integer entries are from whole numbers."""
+    """Return how far the integer entries are from whole numbers."""
     rounded = round_integers(model, point)
     return max((float(np.abs(point[key] - rounded[key]).max()) for key in point), default=0.0)
 
 
 def fix_integers(model: Model, point: Point) -> Model:
-    """The model with each integer entry replaced by its value in the point."""
+    """Return the model with each integer entry replaced by its value in the point."""
     pairs = []
     for variable, places in model.integers:
         is_held = np.isin(np.arange(variable.size), places).reshape(variable.shape, order="F")
@@ -43,7 +43,10 @@ def fix_integers(model: Model, point: Point) -> Model:
 
 
 def _folded(node: cp.Expression, args: Sequence[cp.Expression]) -> cp.Expression:
-    """Arithmetic on whole numbers is exact, so M(1 − z) at z = 1 has no terms to hide a miss in."""
+    """Evaluate a node of whole numbers, exactly.
+
+    Else M(1 − z) at z = 1 would excuse a violation.
+    """
     node = with_args(node, args)
     if node.is_constant():
         values = Values({})

@@ -1,4 +1,4 @@
-"""The report on a Lagrangian that keeps some constraints, and so gives a tighter bound."""
+"""The report for `Lagrangian.maximize`: the best bound when some constraints are kept unpriced."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -25,7 +25,7 @@ from duality.search.primal_dual.outcome_report import named
 def best_lagrangian_bound(
     integers: IntegerProblem, kept: Collection[int], budget: Budget
 ) -> Report:
-    """The report on the best bound, with the blocks `kept` left as constraints."""
+    """Return the report on the best bound, with the blocks `kept` left as constraints."""
     model, tol = integers.model, budget.tol
     relaxed = integers.relax(budget, 0.2)
     if relaxed.verdict is not Verdict.VERIFIED or relaxed.evidence.lower is None:

@@ -1,7 +1,8 @@
-"""Whether the matrices that HiGHS is given are a relaxation of the model.
+"""Checking that the matrices which HiGHS is given are a relaxation of the model.
 
-HiGHS's bound has no witness, so a fault in the compilation would pass into the verdict. The two
-are compared at seeded points instead. A row that the matrices lack does no harm to a lower bound.
+HiGHS's bound comes with no certificate, so a fault in the compilation would pass into the verdict.
+The two are therefore compared at seeded points. A row that the matrices lack does no harm to a
+lower bound.
 """
 
 from dataclasses import replace
@@ -33,7 +34,7 @@ def is_relaxation(side: Side, model: Model, best: Point | None, seconds: float) 
 
 
 def _agrees(side: Side, is_own: Array, point: PrimalPoint, seconds: float) -> bool:
-    """Each row in our variables alone is a row of the model, and the objective is the model's."""
+    """Return whether each plain row of the matrices is the model's, and the objective no higher."""
     form, x = side.form, side.vector_at(point.point)
     assert form is not None
     is_equation, rows = np.arange(len(form.b)) < form.cones.zero, form.A @ x - form.b
@@ -60,14 +61,14 @@ def _excess(point: PrimalPoint, block: int) -> Array:
 
 
 def _distances(values: Array, others: Array) -> Array:
-    """From each value to the nearest of the others."""
+    """Return the distance from each value to the nearest of the others."""
     ends = np.concatenate([[-np.inf], np.sort(others), [np.inf]])
     above = np.searchsorted(ends, values)
     return np.asarray(np.minimum(ends[above] - values, values - ends[above - 1]))
 
 
 def _least(form: Form, x: Array, is_own: Array, is_plain: Array, seconds: float) -> float:
-    """The least objective over CVXPY's variables, with ours held at x."""
+    """Return the least objective over CVXPY's variables, with ours held at x."""
     kept = sp.diags_array(1.0 * ~is_plain)
     rest = replace(form, A=sp.csc_array(kept @ form.A), b=kept @ form.b)
     bounds = np.where(is_own, x, -np.inf), np.where(is_own, x, np.inf)

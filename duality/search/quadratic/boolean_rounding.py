@@ -1,4 +1,4 @@
-"""Good points of a quadratic problem whose variables are all boolean."""
+"""A heuristic for a quadratic problem in boolean variables: round, and then flip single entries."""
 
 from collections.abc import Iterable
 
@@ -12,7 +12,7 @@ _FLIPS = 10_000
 
 
 def best_by_rounding(problem: QuadraticProblem, starts: Iterable[Array]) -> Array | None:
-    """The best of the rounded starts, improved by flipping one entry at a time."""
+    """Return the best of the rounded starts, improved by flipping one entry at a time."""
     points, value, best = np.array([start > 0.5 for start in starts], dtype=float), np.inf, None
     for _ in range(_FLIPS):
         if not (values := boolean_values(problem, points)).min() < value:

@@ -31,7 +31,7 @@ def _is_length(node: cp.Expression) -> bool:
 
 
 def as_polynomials(model: Model) -> tuple[Model, list[str]]:
-    """The model with ‖z‖ ≤ r squared and x² = x for each boolean, and notes that say so."""
+    """Return the model with ‖z‖ ≤ r squared and x² = x for each boolean, and notes that say so."""
     blocks, notes, squared = [], [], []
     for block in model.blocks:
         constraint, args = block.constraint, block.constraint.args
@@ -167,7 +167,7 @@ class QuadraticProblem(SmoothProblem):
         return np.asarray(self._halves(z) @ z)
 
     def objective(self, x: Array) -> float:
-        """The objective's value, in rationals where floats would lose it to cancellation."""
+        """Return the objective's value, in rationals where floats would lose it to cancellation."""
         value, form = super().objective(x), self.forms[[0]].tocoo()
         z, (i, j) = np.append(x, 1.0), np.divmod(form.col, self.side)
         if not _CANCELLING * max(abs(value), 1.0) < np.abs(form.data * z[i] * z[j]).sum() < np.inf:

@@ -39,7 +39,7 @@ class ShorExposition:
         self.primal = primal.primal(self._writer, self._paper)
 
     def _in_families(self) -> list[cp.Variable]:
-        """The dual's own multipliers, but with one letter for those of a loop."""
+        """Return the dual's own multipliers, but with one letter for those of a loop."""
         shor, found = self._shor, []
         taken = names_in(*self._paper.model.roots, *shor.multipliers, shor.level)
         letters = fresh_names(("lambda", "nu", "mu", "eta", "omega"), taken)
@@ -85,7 +85,7 @@ class ShorExposition:
         return Symbol(name, meaning, shapes={(self._shor.quadratics.side,) * 2}, is_hermitian=True)
 
     def _terms(self) -> list[Expr]:
-        """Each constraint's multipliers times its matrices."""
+        """Return each constraint's multipliers times its matrices."""
         quadratics, terms = self._shor.quadratics, []
         shape, symbols = (quadratics.side,) * 2, dict[Symbol, Symbol]()
         rows = quadratics.layout.split(np.arange(1, quadratics.forms.shape[0]))
@@ -114,7 +114,7 @@ class ShorExposition:
         return terms
 
     def sections(self) -> list[Section]:
-        """The derivation, for a report."""
+        """Return the derivation, for a report."""
         side = "above" if self._shor.quadratics.sense > 0 else "below"
         why = (
             "Stack the variables, with a 1 below them, as z. Each function is then zᵀMz for a "

@@ -1,7 +1,7 @@
-"""Verdicts on a nonconvex quadratic problem: p* lies between d* and the best point found.
+"""The verdict on a nonconvex quadratic problem: p* lies between d* and the best point found.
 
-The relaxation is the solved SDP, which bounds d* and suggests where local solves should start. If
-the best point's value meets that bound, the point is a global optimum.
+The dual is an SDP (see `shor.py`). Solving it bounds d*, and suggests where local solves should
+start. If the best point's value meets that bound, the point is a global optimum.
 """
 
 from dataclasses import replace
@@ -44,7 +44,10 @@ def _is_enumerated(problem: QuadraticProblem) -> bool:
 
 
 def _lower(point: KktPoint, relaxation: Relaxation) -> Bound | None:
-    """The best bound on d*. Far out, rounding can hide a slope, so the SDP's must bear ours out."""
+    """Return the best bound on d*, from the dual function or from the SDP.
+
+    Far from the origin, rounding can hide a slope, so the first counts only if the SDP agrees.
+    """
     ours, allowed = certified(point, relaxation)[0], point.tol * point.scale
     if relaxation.upper is not None and relaxation.upper.high < ours.low - allowed:
         return relaxation.lower or (relaxation.upper if relaxation.upper.value == -np.inf else None)
@@ -54,6 +57,7 @@ def _lower(point: KktPoint, relaxation: Relaxation) -> Bound | None:
 
 
 def _closes(point: KktPoint, relaxation: Relaxation) -> bool:
+    """Return whether the point is feasible, and its value meets the bound on d*."""
     lower = _lower(point, relaxation)
     is_near = lower is not None and abs(point.value - lower.value) <= point.tol * point.scale
     return bool(is_near and np.abs(point.x).max() < RUNAWAY and point.is_feasible_beyond_doubt())
@@ -90,7 +94,7 @@ def best_point(
 def _against_given(
     problem: QuadraticProblem, given: Given, best: KktPoint | None, budget: Budget
 ) -> tuple[LocalFinding, KktPoint | None]:
-    """The finding on the given point, and the best point now known."""
+    """Examine a given point. Return the finding, and the best point that is now known."""
     finding = local.examine_given(problem, *given, budget)
     point, ours = finding.point, restored(KktPoint(problem, given[0], budget.tol))
     if best is not None:
@@ -102,7 +106,7 @@ def _against_given(
 
 
 def verify_quadratic(shor: ShorDual, budget: Budget, given: Given | None = None) -> Report:
-    """The report on the problem, or on a point that is given for it."""
+    """Return the report on the problem, or on a point that is given for it."""
     problem, relaxation = shor.quadratics, solve_dual(shor, budget)
     best = best_point(problem, relaxation, budget)
     if best is not None and relaxation.value == np.inf:
@@ -140,7 +144,7 @@ def _with_bounds(
     relaxation: Relaxation,
     has_own_multipliers: bool,
 ) -> Evidence:
-    """The local evidence on the point, with what is known of p* and d*."""
+    """Return the local evidence on the point, with what is known of p* and d*."""
     problem = point.problem
     assert isinstance(problem, QuadraticProblem)
     is_unbounded = relaxation.value == -np.inf and lower is None
@@ -181,6 +185,7 @@ def _summary(finding: LocalFinding, evidence: Evidence, lower: float, is_closed:
 def _with_sections(
     report: Report, shor: ShorDual, point: KktPoint, relaxation: Relaxation
 ) -> Report:
+    """Add the bracket on p*, the plot of the dual function and the derivation to the report."""
     problem, dual = shor.quadratics, report.dual_value
     ends = (("the dual's bound", figure(dual)), ("the point's value", figure(report.primal_value)))
     sections = [Section("The bracket on p*", (Table(("from", "value"), ends, (1,)),))]
@@ -202,6 +207,7 @@ def _with_sections(
 
 
 def _without_a_point(shor: ShorDual, relaxation: Relaxation, budget: Budget) -> Report:
+    """Return the report for a problem in which no feasible point was found."""
     problem, lower = shor.quadratics, relaxation.lower
     dual = problem.sense * relaxation.value
     summary = (

@@ -44,7 +44,7 @@ class Relaxation:
 
 
 def solve_dual(shor: ShorDual, budget: Budget) -> Relaxation:
-    """What the SDP shows. It is a convex problem like any other, and is verified as one."""
+    """Solve the SDP, and verify it as any other convex problem."""
     own = replace(budget, runs=[], deadline=budget.deadline.share(0.6))
     model = build_model(shor.problem, freeze=True)
     try:
@@ -77,7 +77,7 @@ def solve_dual(shor: ShorDual, budget: Budget) -> Relaxation:
 
 
 def starts(problem: QuadraticProblem, relaxation: Relaxation, count: int) -> list[Array]:
-    """The relaxation's mean, its two ends along its widest direction, draws from it, and 0."""
+    """Return starting points: the relaxation's mean, its two extremes, draws from it, and 0."""
     size, rng = problem.side - 1, np.random.default_rng(0)
     if relaxation.moments is None or not relaxation.moments[-1, -1] > 0:
         return [
@@ -93,7 +93,7 @@ def starts(problem: QuadraticProblem, relaxation: Relaxation, count: int) -> lis
 
 
 def certified(point: KktPoint, relaxation: Relaxation) -> tuple[Bound, Array]:
-    """The greatest value that we can compute for the dual function, and its multipliers.
+    """Return the greatest value that we can compute for the dual function, and its multipliers.
 
     Those of the point are exact, but may not be unique. The SDP's are right but rough, so they are
     also tried after the least change that makes the point stationary.

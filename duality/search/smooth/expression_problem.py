@@ -1,4 +1,4 @@
-"""A CVXPY problem that breaks the DCP rules, as a smooth function."""
+"""A CVXPY problem that breaks the DCP rules, as one smooth vector function for a local solver."""
 
 from dataclasses import replace
 from typing import Any
@@ -19,7 +19,7 @@ from duality.search.smooth.smooth_problem import SmoothProblem, spelled
 
 
 def obstacle(model: Model) -> str | None:
-    """Why the model is not a smooth one in real numbers, if it is not."""
+    """Return why the model is not a smooth one in real numbers, if it is not."""
     if model.inlined:
         return f"{model.inlined[0]} is not smooth"
     if not all(is_plain(variable) and variable.is_real() for variable in model.variables):
@@ -45,7 +45,10 @@ def _atoms(model: Model) -> list[cp.Expression]:
 
 
 def with_domains(model: Model) -> Model:
-    """CVXPY defines x³ for x >= 0 only, and so on. Each such rule becomes a constraint."""
+    """Add the domain of each atom as a constraint.
+
+    CVXPY defines x³ for x >= 0 only, for instance.
+    """
     blocks = [
         Block.of(each, f"domain of {atom_name(type(atom))}")
         for atom in _atoms(model)

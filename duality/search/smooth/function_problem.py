@@ -1,4 +1,4 @@
-"""The user's own functions, called with care."""
+"""A problem of plain Python functions as one vector function, with their results checked."""
 
 from dataclasses import replace
 from itertools import chain
@@ -58,6 +58,7 @@ class FunctionProblem(SmoothProblem):
         self._owners = np.fromiter(chain(*sizes), dtype=int)
 
     def _call(self, function: Function, name: str, x: Array) -> Array:
+        """Call a function of the user's. A failure or a bad result is an InputError."""
         point = x.reshape(self._shape)
         try:
             returned = function(point.copy())
@@ -85,7 +86,7 @@ class FunctionProblem(SmoothProblem):
         return flattened(values)
 
     def _given(self, k: int, x: Array) -> Array:
-        """Its rows in column-major order, as the values' are."""
+        """Return the user's derivative of function k, with its rows in column-major order."""
         derivative, name, shape = self._derivatives[k], self._names[k], self._shapes[k]
         assert derivative is not None
         value = self._call(derivative, f"the derivative of {name}", x)
@@ -100,7 +101,10 @@ class FunctionProblem(SmoothProblem):
         return np.vstack([self._given(k, x) for k in range(len(self._functions))])
 
     def jacobian(self, x: Array) -> tuple[Array, Array]:
-        """The Jacobian and its error. A given derivative is first held against differences."""
+        """Return the Jacobian and its error.
+
+        A given derivative is first compared with differences.
+        """
         found, error = super().jacobian(x)
         for k in (k for k, derivative in enumerate(self._derivatives) if derivative is not None):
             rows, given, size = self._owners == k, self._given(k, x), self.scales(x).size

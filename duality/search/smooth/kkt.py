@@ -1,8 +1,8 @@
-"""The KKT conditions at one point of a smooth problem. Nothing is solved here but the multipliers.
+"""Measuring the KKT conditions at one point of a smooth problem.
 
-Every function is measured against its *row scale*: how much it changes when x moves by its own
-size. That makes each check independent of how a function is scaled. Arrays with an entry for each
-function have the objective first.
+Missing multipliers are found by least squares. Every function is measured against its *row scale*:
+how much it changes when x moves by its own size. That makes each check independent of how a
+function is scaled. Arrays with an entry for each function have the objective first.
 """
 
 from functools import cached_property
@@ -108,7 +108,7 @@ class KktPoint:
 
     @cached_property
     def violations(self) -> Array:
-        """Each row's miss, against what a step of every variable's size changes."""
+        """Each row's violation, divided by what a step of every variable's size changes in it."""
         slopes = np.abs(self.derivatives[0][1:]).sum(axis=1)
         return np.asarray(self.misses / np.maximum(slopes, self.row_scale[1:]))
 
@@ -118,7 +118,7 @@ class KktPoint:
 
     @cached_property
     def rounding_violation(self) -> float:
-        """The largest miss of a row over its own terms, with no floor."""
+        """The largest violation of a row, divided by the size of that row's terms."""
         return violation_of(self)
 
     @property
@@ -168,7 +168,7 @@ class KktPoint:
         return best
 
     def _fitted(self, free: Array) -> Array:
-        """The given multipliers, with those of these rows from least squares."""
+        """Return the given multipliers, with those of these rows from least squares."""
         multipliers, slopes = np.nan_to_num(self._given), self.derivatives[0]
         if free.any():
             target, most = (
@@ -245,7 +245,11 @@ class KktPoint:
 
     @cached_property
     def mfcq(self) -> bool:
-        """Whether the equalities' are, and a direction along them enters all active rows."""
+        """Whether Mangasarian and Fromovitz's constraint qualification holds.
+
+        The equalities' gradients are independent, and a direction along them enters all active
+        rows.
+        """
         normals, is_equality = self.normals[self.active], self._is_equality[self.active]
         if self.licq or not _is_independent(normals[is_equality]) or is_equality.all():
             return self.licq
@@ -263,7 +267,7 @@ class KktPoint:
         return np.asarray(null_space(normals, DEPENDENT / largest))
 
     def is_feasible_beyond_doubt(self) -> bool:
-        """Whether it is feasible outright, or to rounding on rows that are regular."""
+        """Return whether the point is exactly feasible, or is so to rounding and MFCQ holds."""
         return self.rounding_violation == 0 or (self.rounding_violation <= ROUNDING and self.mfcq)
 
     def beats(self, other: "KktPoint") -> bool:

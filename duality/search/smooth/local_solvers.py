@@ -1,7 +1,8 @@
-"""Solving locally with SciPy, finishing by Newton's method, and looking for a better point.
+"""Solving a smooth problem locally with SciPy, and finishing by Newton's method.
 
 A point is a KktPoint: x, with its multipliers and the `error` of its KKT conditions. Steps are in
-units of each variable's `size`.
+units of each variable's `size`. The last part of the file looks for a better point near a given
+one.
 """
 
 import time
@@ -42,7 +43,7 @@ class _OutOfTimeError(Exception):
 def solve_locally(
     problem: SmoothProblem, start: Array, method: str, budget: Budget, radius: float = np.inf
 ) -> KktPoint | None:
-    """The polished end of one run of a SciPy method, within `radius` times x's size.
+    """Run a SciPy method once, within `radius` times x's size, and polish its answer.
 
     The method sees the problem in units that bring x and the slopes near 1.
     """
@@ -115,13 +116,13 @@ def _finding(point: KktPoint | None) -> str:
 
 
 def point_at(problem: SmoothProblem, x: Array, tol: float) -> KktPoint | None:
-    """The KktPoint at x, or None where a function fails."""
+    """Return the KktPoint at x, or None where a function fails."""
     is_defined = np.isfinite(x).all() and np.isfinite(problem.probe(x, is_trial=True)).all()
     return KktPoint(problem, x, tol) if is_defined else None
 
 
 def _onto(point: KktPoint, rows: Array) -> Array:
-    """The shortest step, in units of x's size, that meets these rows to first order."""
+    """Return the shortest step, in units of x's size, that meets these rows to first order."""
     missed = point.rows[rows] / point.row_scale[1:][rows]
     return np.asarray(-np.linalg.lstsq(point.normals[rows], missed, rcond=1e-10)[0])
 
@@ -168,7 +169,7 @@ def snap_to_zero(point: KktPoint, share: float) -> KktPoint | None:
 
 
 def polished(point: KktPoint, budget: Budget) -> tuple[KktPoint, int]:
-    """Newton's method on the KKT conditions of the active rows, for as long as it helps."""
+    """Apply Newton's method to the KKT conditions of the active rows, for as long as it helps."""
     best, steps, idle = point, 0, 0
     while steps < _NEWTON_STEPS and best.error > _SHARP and idle < 2 and not budget.is_spent:
         rows = point.problem.is_equality | (point.multipliers > 0) | (point.rows > 0)
@@ -196,7 +197,10 @@ def polished(point: KktPoint, budget: Budget) -> tuple[KktPoint, int]:
 def find_kkt_point(
     problem: SmoothProblem, start: Array, budget: Budget, methods: list[str]
 ) -> KktPoint | None:
-    """The best point of runs that go on until one passes. SLSQP starts again where it stopped."""
+    """Try the methods until a point passes, and return the best.
+
+    SLSQP restarts where it stopped.
+    """
     found: list[KktPoint] = []
     for method in methods:
         x = start
@@ -216,7 +220,7 @@ def find_kkt_point(
 
 
 def _creep(point: KktPoint, budget: Budget) -> KktPoint:
-    """In short feasible steps, where long ones ended in an infeasible trap."""
+    """Descend in short feasible steps, for when long ones ended at an infeasible point."""
     for _ in range(_CREEPS):
         step = solve_locally(point.problem, point.x, "SLSQP", budget, radius=0.1)
         if step is None or not step.beats(point):

@@ -1,4 +1,4 @@
-"""Verdicts on a smooth problem. The best is `stationary`: nothing here bounds the optimum."""
+"""The verdict on a smooth problem. With no lower bound on p*, the best is `stationary`."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -45,9 +45,10 @@ NO_BOUND = (
 
 @dataclass(frozen=True, eq=False)
 class LocalFinding:
-    """A point with the second-order test's `kind`, which is None unless it is stationary.
+    """A point, with the result of the second-order test and of the search for a better one.
 
-    `least` is the least curvature there, and `better` a feasible point that beats it.
+    `kind` is None unless the point is stationary. `least` is the least curvature there, and
+    `better` a feasible point with a lower value.
     """
 
     point: KktPoint
@@ -85,7 +86,7 @@ def examine_point(point: KktPoint, budget: Budget) -> LocalFinding:
 def descend(
     problem: SmoothProblem, start: Array, budget: Budget, methods: list[str]
 ) -> LocalFinding | None:
-    """The finding at a stationary point, reached by going on while a better one shows nearby."""
+    """Solve locally, and go on for as long as a better point is found nearby."""
     finding = None
     for _ in range(_ESCAPES):
         if (point := find_kkt_point(problem, start, budget, methods)) is None:
@@ -100,7 +101,7 @@ def descend(
 
 
 def verify_locally(problem: SmoothProblem, starts: Iterable[Array], budget: Budget) -> Report:
-    """The report on the best point that is reached from any of the starts."""
+    """Return the report on the best point that is reached from any of the starts."""
     methods = [budget.solver] if budget.solver else [*METHODS]
     found = [each for start in starts if (each := descend(problem, start, budget, methods))]
     best = min(found, key=rank, default=None)
@@ -127,7 +128,7 @@ def verify_locally(problem: SmoothProblem, starts: Iterable[Array], budget: Budg
 
 
 def rank(finding: LocalFinding) -> tuple[bool, bool, float]:
-    """A key that puts feasible points first, then minima, and then low values."""
+    """Return a key that puts feasible points first, then minima, and then low values."""
     point = finding.point
     is_infeasible = not point.infeasibility <= point.tol
     is_doubtful = finding.kind not in (MINIMUM, UNDECIDED) and np.abs(point.x).max() < RUNAWAY
@@ -154,7 +155,7 @@ def examine_given(
 
 
 def wrong_rows(problem: SmoothProblem, x: Array, given: Array, tol: float) -> list[Correction]:
-    """The rows whose given multipliers differ from those that make the point stationary."""
+    """Return the rows whose given multipliers differ from those that make the point stationary."""
     point, layout = KktPoint(problem, x, tol), problem.layout
     if point.error > tol or KktPoint(problem, x, tol, given).error <= tol:
         return []
@@ -165,7 +166,7 @@ def wrong_rows(problem: SmoothProblem, x: Array, given: Array, tol: float) -> li
 
 
 def local_evidence(finding: LocalFinding, is_given: bool) -> Evidence:
-    """What the finding shows, with no bound on p* from below."""
+    """Return what the finding shows, with no bound on p* from below."""
     point, near, tol = finding.point, finding.near, finding.point.tol
     checks = {**point.checks, "primal_feasibility": Check(near.distance, tol)}
     is_wrong = finding.kind in (SADDLE, MAXIMUM)
@@ -187,7 +188,7 @@ def local_evidence(finding: LocalFinding, is_given: bool) -> Evidence:
 
 
 def local_summary(finding: LocalFinding, evidence: Evidence) -> str:
-    """The verdict on the point, in words."""
+    """Return the verdict on the point, in words."""
     point, problem, decision = finding.point, finding.point.problem, decide(evidence)
     value, kind = figure(problem.sense * point.value), _word(finding)
     what = "a saddle point" if kind == SADDLE else f"a local {kind}"
@@ -231,7 +232,7 @@ def local_summary(finding: LocalFinding, evidence: Evidence) -> str:
 
 
 def _word(finding: LocalFinding) -> str | None:
-    """In the user's sense."""
+    """Name the kind of stationary point in the user's sense, where a minimum may be a maximum."""
     mirror = {MINIMUM: MAXIMUM, MAXIMUM: MINIMUM} if finding.point.problem.sense < 0 else {}
     return None if finding.kind is None else mirror.get(finding.kind, finding.kind)
 
@@ -239,7 +240,7 @@ def _word(finding: LocalFinding) -> str | None:
 def check_locally(
     problem: SmoothProblem, x: Array, multipliers: Array | None, budget: Budget
 ) -> Report:
-    """The report on a point that was given for a problem with no dual bound."""
+    """Return the report on a point that was given for a problem with no dual bound."""
     return _local_report(examine_given(problem, x, multipliers, budget), budget, is_given=True)
 
 
@@ -251,7 +252,7 @@ def _local_report(finding: LocalFinding, budget: Budget, is_given: bool) -> Repo
 def describe_finding(
     finding: LocalFinding, budget: Budget, evidence: Evidence, summary: str, dual: float
 ) -> Report:
-    """The report with this evidence. `dual` is the dual's value, in the user's sense."""
+    """Return the report with this evidence. `dual` is the dual's value, in the user's sense."""
     point, problem, layout = finding.point, finding.point.problem, finding.point.problem.layout
     constraints = layout.results(point.rows, point.multipliers, point.active)
     local = LocalResult(point.licq, point.mfcq, _word(finding), float(point.derivatives[1].max()))

@@ -1,4 +1,7 @@
-"""Whether a point of a smooth problem is feasible: does one that is so to rounding lie near it?"""
+"""Deciding whether a given point of a smooth problem counts as feasible.
+
+It does if a point that is feasible to rounding lies within the tolerance of it.
+"""
 
 import numpy as np
 
@@ -14,7 +17,7 @@ from duality.search.smooth.local_solvers import point_at, restored, snap_to_zero
 
 
 def local_nearness(point: KktPoint) -> Nearness:
-    """Whether the point is feasible, by Newton's method and then by the linearized rows."""
+    """Return whether the point is feasible, by Newton's method and then by the linearized rows."""
     basis, tol = point.problem.basis, point.tol
 
     def near(other: KktPoint | None) -> Nearness | None:

@@ -25,7 +25,7 @@ class Curvature:
 
 
 def curvature(point: KktPoint) -> Curvature:
-    """The second-order test at a stationary point.
+    """Apply the second-order test at a stationary point.
 
     Positive curvature wherever the rows with a multiplier stay active is sufficient for a strict
     minimum. Negative curvature along all active rows rules one out, if their gradients are
@@ -46,8 +46,10 @@ def curvature(point: KktPoint) -> Curvature:
 
 
 def _stays_curved(point: KktPoint, values: Array, vectors: Array, doubt: float) -> bool:
-    """x is stationary only to the tolerance, and x³ does curve upward at 1e-6. So the curvature
-    must last until well past the point to which Newton's method would move."""
+    """Return whether the curvature lasts well past the point to which Newton's method would move.
+
+    x is stationary only to the tolerance, and x³ does curve upward at 1e-6.
+    """
     if not len(values):
         return True
     slopes = point.weights @ point.derivatives[0] / point.size @ vectors

@@ -23,7 +23,7 @@ _ACCURATE, _ROUGH = 1e-10, 1e-2
 
 
 def spelled(x: Array) -> str:
-    """The point as short text, for an error."""
+    """Return the point as short text, for an error."""
     return np.array2string(x, precision=10, separator=", ", threshold=12, max_line_width=1000)
 
 
@@ -43,10 +43,13 @@ class SmoothProblem(ABC):
 
     @abstractmethod
     def evaluate(self, x: Array) -> Array:
-        """The objective to minimize and then each row. InputError where a function fails."""
+        """Return the objective to minimize and then each row.
+
+        Raise InputError if a function fails.
+        """
 
     def objective(self, x: Array) -> float:
-        """The objective's value, as accurately as it can be had."""
+        """Return the objective's value, as accurately as it can be had."""
         return float(self.evaluate(x)[0])
 
     def probe(self, x: Array, is_trial: bool = False) -> Array:
@@ -63,27 +66,27 @@ class SmoothProblem(ABC):
         return np.where(self.is_equality, np.abs(rows), np.maximum(rows, 0.0))
 
     def typical(self, x: Array) -> Array:
-        """Each variable's size where nothing else tells it: that of its start, up to 1."""
+        """Return each variable's size where nothing else tells it: that of its start, up to 1."""
         if self.start is None:
             return np.ones(len(x))
         return np.where(self.start == 0, 1.0, np.minimum(np.abs(self.start), 1.0))
 
     def scales(self, x: Array) -> Scales:
-        """Each variable's own scale at x."""
+        """Return each variable's own scale at x."""
         if self._scales is None or self._scales[0] != x.tobytes():
             self._scales = x.tobytes(), scales_at(self.probe, x, self.typical(x))
         return self._scales[1]
 
     def terms(self, x: Array, slopes: Array) -> Array:
-        """The size of each function's terms at x: |a||x| + |b| for its tangent ax + b."""
+        """Return the size of each function's terms at x: |a||x| + |b| for its tangent ax + b."""
         return np.asarray(np.abs(slopes) @ np.abs(x) + np.abs(self.evaluate(x) - slopes @ x))
 
     def rough_jacobian(self, x: Array, size: Array) -> Array:
-        """A Jacobian that is good enough for a solver, for variables of this size."""
+        """Return a Jacobian that is good enough for a solver, for variables of this size."""
         return np.nan_to_num(_differences(self.probe, x, _FIRST * np.maximum(size, np.abs(x))))
 
     def jacobian(self, x: Array) -> tuple[Array, Array]:
-        """The Jacobian, and an estimate of each entry's error."""
+        """Return the Jacobian, and an estimate of each entry's error."""
         scales = self.scales(x)
         best, error = self._slopes(x, scales.size, np.arange(len(x)))
         if (faint := np.flatnonzero(scales.stride > scales.size)).size:
@@ -121,7 +124,10 @@ class SmoothProblem(ABC):
         return best / size, error / size
 
     def _change(self, x: Array, values: Array, directions: Array, amounts: Array) -> Array:
-        """Taken before the differences are weighted, so that a constant's slope is exactly 0."""
+        """Return each function's change from x.
+
+        Subtracting first makes a constant's slope exactly 0.
+        """
         return np.asarray(self._moved(x, directions, amounts) - values)
 
     def _moved(self, x: Array, directions: Array, amounts: Array) -> Array:

@@ -73,7 +73,7 @@ def _length(
 def _stride(
     change: Callable[[float], Array], magnitudes: Array, step: float
 ) -> tuple[float, Array]:
-    """A step that grows until its changes can be seen, and which functions never changed."""
+    """Return a step that grows until its changes can be seen, and which functions never changed."""
     start, found = step, change(step)
     is_flat = (found == 0) & (change(step * _VISIBLE) == 0)
     for _ in range(_DECADES // 2):
