@@ -13,23 +13,27 @@ from duality.model.private_copy import INLINED
 PAGE = Path(__file__).with_suffix(".md")
 LEAD = """# Atoms
 
-`python docs/atoms.py` generates this page from the installed CVXPY.
+Look up a CVXPY function (an atom) here to see how `dualize` treats it.
 
 | treatment | meaning |
 | --- | --- |
-| rule | A closed-form conjugate, with every axis and with constant or variable weights. |
-| linear | The adjoint is applied to the multiplier. |
-| fallback | The dual of CVXPY's conic form of that one atom. `Dual.fallbacks` names it. |
-| refused | Not convex or concave. It may be [solved by other means](nonconvex.md). |
+| rule | Its convex conjugate is used in closed form, for any axis and any constant or variable weight. |
+| linear | Its adjoint is applied to the multiplier. |
+| fallback | CVXPY's conic form of that atom is dualized. `Dual.fallbacks` lists such atoms. |
+| refused | It is neither convex nor concave. See [nonconvex problems](nonconvex.md) for other methods. |
 
-CVXPY builds many functions from these: `sum_squares` is `quad_over_lin`; `square`, `sqrt` and
-`inv_pos` are `power`; `pos` is `maximum`; `lambda_min` is `lambda_max`; and `tv`, `harmonic_mean`
-and `norm` are made of the norms. Three uses of a rule go to the fallback: `log_det` under a
-variable weight (as in a constraint), `geo_mean` with a zero weight, and `lambda_max` of a batch.
+If a function is not listed, CVXPY probably builds it from these atoms. `sum_squares` is
+`quad_over_lin`; `square`, `sqrt` and `inv_pos` are `power`; `pos` is `maximum`; `lambda_min` is
+`lambda_max`; and `tv`, `harmonic_mean` and `norm` are built from the norms.
+
+Three atoms with a rule use the fallback in special cases: `log_det` with a variable weight (as in
+a constraint), `geo_mean` with a zero weight, and `lambda_max` of a batch of matrices.
 
 `perspective`, `suppfunc`, `indicator` and `partial_optimize` are replaced by their conic form in
-the primal too, so the checks see that form. CVXPY's conic form of `quantum_rel_entr` is an
-approximation; the checks use the exact function, and fail where the two differ by more than `tol`.
+the primal too, so the checks apply to that form. CVXPY's conic form of `quantum_rel_entr` is an
+approximation. The checks use the exact function, and fail if the two differ by more than `tol`.
+
+`python docs/atoms.py` generates this page from the installed CVXPY.
 
 | atom | treatment |
 | --- | --- |
