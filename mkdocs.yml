@@ -64,6 +64,9 @@ extra_css: [site.css]
 markdown_extensions:
   - toc:
       permalink: true
+  # As on GitHub, the stars in "p* and d*" are no emphasis, and any punctuation can be escaped.
+  - pymdownx.betterem
+  - pymdownx.escapeall
   - pymdownx.highlight
   - pymdownx.superfences
 
@@ -78,8 +81,9 @@ plugins:
             docstring_section_style: list
             docstring_options:
               warn_missing_types: false
-            filters: ["!^_"]
+            filters: ["!^_", "!^from_data$"]
             heading_level: 3
+            inherited_members: true
             members_order: source
             merge_init_into_class: true
             separate_signature: true

@@ -17,10 +17,10 @@ Look up a CVXPY function (an atom) here to see how `dualize` treats it.
 
 | treatment | meaning |
 | --- | --- |
-| rule | Its convex conjugate is used in closed form, for any axis and any constant or variable weight. |
+| rule | A closed-form conjugate is used, for any axis and any constant or variable weight. |
 | linear | Its adjoint is applied to the multiplier. |
 | fallback | CVXPY's conic form of that atom is dualized. `Dual.fallbacks` lists such atoms. |
-| refused | It is neither convex nor concave. See [nonconvex problems](nonconvex.md) for other methods. |
+| refused | It is neither convex nor concave. [Other methods](nonconvex.md) may apply. |
 
 If a function is not listed, CVXPY probably builds it from these atoms. `sum_squares` is
 `quad_over_lin`; `square`, `sqrt` and `inv_pos` are `power`; `pos` is `maximum`; `lambda_min` is

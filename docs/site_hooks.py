@@ -4,7 +4,7 @@
 - Any other file that a page links to outside docs/ is copied into the site, under repository/.
   Source code is shown as a page, and a folder as a list of its files.
 - Headings get the anchors that GitHub gives them.
-- Formulas in GitHub's syntax become MathML at build time, so a page needs no script to show them.
+- GitHub's `math` code blocks become MathML at build time, so a page needs no script to show them.
 """
 
 import posixpath
@@ -24,7 +24,6 @@ IMAGES = {".png", ".svg"}
 LINK = re.compile(
     r'^```.*?^```|`[^`\n]*`|(?:(?<=\]\()|(?<=src="))(?P<path>[\w.][\w./-]*)(?=[#)"])', re.M | re.S
 )
-INLINE_MATH = re.compile(r"\$`([^`\n]+)`\$")
 
 #: The file in the repository that each Markdown page of the site comes from.
 _sources: dict[str, Path] = {}
@@ -56,7 +55,7 @@ def on_files(files: Files, config: MkDocsConfig) -> None:
 
 
 def on_page_markdown(markdown: str, page: Page, **_: object) -> str:
-    """Point each link at its target's place in the site, and typeset inline formulas."""
+    """Point each link at its target's place in the site."""
     source = _sources.get(page.file.src_uri)
     if source is None:
         return markdown
@@ -67,7 +66,7 @@ def on_page_markdown(markdown: str, page: Page, **_: object) -> str:
             return match[0]
         return posixpath.relpath(_site_path(target), posixpath.dirname(page.file.src_uri) or ".")
 
-    return INLINE_MATH.sub(lambda match: convert(match[1]), LINK.sub(relink, markdown))
+    return LINK.sub(relink, markdown)
 
 
 def _site_path(path: Path) -> str:
@@ -92,6 +91,6 @@ def _content(path: Path) -> str | bytes:
 
 
 def _display_math(latex: str, *_: object, **__: object) -> str:
-    # latex2mathml knows `aligned` only by the name of its unnumbered twin.
-    mathml = convert(latex.replace("{aligned}", "{align*}"), display="block")
-    return f'<div class="formula">{mathml}</div>'
+    # latex2mathml aligns the columns of `align*`, and gives both bars of `\|x\|` the same height.
+    latex = re.sub(r"\\[lr]Vert", r"\\|", latex.replace("{aligned}", "{align*}"))
+    return f'<div class="formula">{convert(latex, display="block")}</div>'
