@@ -10,42 +10,47 @@ from duality.model.counterpart import Counterpart
 from duality.model.internals import conic_form, has_conic_form, same_constraint, with_args
 from duality.model.names import atom_name
 from duality.model.trees import is_linear_atom
+from duality.model.walk import Walk
 from duality.runtime.errors import UnsupportedError
 
 
 def lowered(problem: cp.Problem, keep_squares: bool) -> cp.Problem:
     """The same problem, with the constraints that its atoms bring after its own."""
-    lower = _Lowering()
-    objective = type(problem.objective)(lower(problem.objective.expr, keep_squares))
-    own = [*map(lower.constraint, problem.constraints)]
-    return cp.Problem(objective, [*own, *lower.constraints])
+    to_cones = _Epigraphs()
+    rewrite = _Epigraphs(to_cones) if keep_squares else to_cones
+    objective = type(problem.objective)(rewrite(problem.objective.expr))
+    own = [*map(to_cones.constraint, problem.constraints)]
+    return cp.Problem(objective, [*own, *to_cones.constraints])
 
 
-class _Lowering:
-    def __init__(self) -> None:
-        self.constraints: list[cp.Constraint] = []
-        self._known: dict[tuple[int, bool], cp.Expression] = {}
+class _Epigraphs(Walk[cp.Expression]):
+    """Replaces each nonlinear atom with its conic form, and collects the `constraints` of those.
 
-    def __call__(self, node: cp.Expression, keep_squares: bool) -> cp.Expression:
-        if (id(node), keep_squares) not in self._known:
-            self._known[id(node), keep_squares] = self._lower(node, keep_squares)
-        return self._known[id(node), keep_squares]
+    Given another such walk as `inner`, it keeps the outermost squares. That walk then rewrites
+    whatever is inside a nonlinear atom, and collects all the constraints.
+    """
+
+    def __init__(self, inner: "_Epigraphs | None" = None) -> None:
+        super().__init__()
+        self._inner = inner
+        self.constraints: list[cp.Constraint] = inner.constraints if inner else []
 
     def constraint(self, constraint: cp.Constraint) -> cp.Constraint:
-        return same_constraint(constraint, [self(arg, False) for arg in constraint.args])
+        return same_constraint(constraint, [*map(self, constraint.args)])
 
-    def _lower(self, node: cp.Expression, keep_squares: bool) -> cp.Expression:
+    def visit(self, node: cp.Expression) -> cp.Expression:
+        to_cones = self._inner or self
         if isinstance(node, Counterpart):
-            self.constraints.extend([*map(self.constraint, node.constraints)])
-            return self(node.objective, keep_squares)
+            self.constraints.extend([*map(to_cones.constraint, node.constraints)])
+            return self(node.objective)
         if node.is_affine():
             return node
         if is_linear_atom(node):
-            return with_args(node, [self(arg, keep_squares) for arg in node.args])
+            return with_args(node, [*map(self, node.args)])
         if not has_conic_form(type(node)) or any(arg.is_complex() for arg in node.args):
             raise UnsupportedError(f"kkt cannot write this {atom_name(type(node))} with cones")
-        args = [self(arg, False) for arg in node.args]
-        if keep_squares and _is_square(node):
+        args = [*map(to_cones, node.args)]
+        if self._inner and _is_square(node):
             return with_args(node, args)
         expression, constraints = conic_form(node, args)
         self.constraints += [c.set_label(f"inside {atom_name(type(node))}") for c in constraints]

@@ -42,6 +42,7 @@ from cvxpy.transforms.indicator import indicator
 from cvxpy.transforms.partial_optimize import PartialProblem
 
 from duality.model.arrays import Array
+from duality.model.walk import Walk, are_same
 
 Shape = tuple[int, ...]
 
@@ -120,22 +121,19 @@ def without_keepdims(atom: cp.Expression) -> cp.Expression:
     return clone
 
 
-def rewriter(
-    rule: Callable[[cp.Expression], cp.Expression],
-) -> Callable[[cp.Expression], cp.Expression]:
-    """A function that applies the rule to each atom of a tree once, from the leaves up."""
-    known: dict[int, tuple[cp.Expression, cp.Expression]] = {}
+class Rewriter(Walk[cp.Expression]):
+    """Applies a rule to each atom of a tree once, from the leaves up."""
 
-    def rewrite(node: cp.Expression) -> cp.Expression:
+    def __init__(self, rule: Callable[[cp.Expression], cp.Expression]) -> None:
+        super().__init__()
+        self._rule = rule
+
+    def visit(self, node: cp.Expression) -> cp.Expression:
+        # The arguments of these two are constraints and a problem, which no rule takes.
         if not node.args or type(node) in (indicator, PartialProblem):
             return node
-        if id(node) not in known:
-            args = [*map(rewrite, node.args)]
-            is_same = all(map(operator.is_, args, node.args))
-            known[id(node)] = node, rule(node if is_same else with_args(node, args))
-        return known[id(node)][1]
-
-    return rewrite
+        args = [self(arg) for arg in node.args]
+        return self._rule(node if are_same(args, node.args) else with_args(node, args))
 
 
 def with_true_shape(atom: cp.Expression) -> cp.Expression:
@@ -288,7 +286,7 @@ def coefficients(
         batches = (expressions[i : i + _BATCH] for i in range(0, len(expressions), _BATCH))
         matrices, offsets = zip(*(coefficients(each, variables) for each in batches), strict=True)
         return sp.csc_array(sp.vstack(matrices)), np.concatenate(offsets)
-    expressions = [*map(rewriter(with_true_shape), expressions)]
+    expressions = [*map(Rewriter(with_true_shape), expressions)]
     starts = np.cumsum([0, *(variable.size for variable in variables)])
     width, height = int(starts[-1]), sum(expression.size for expression in expressions)
     plain = all(e._all_support_cpp() and e._max_ndim() <= 2 for e in expressions)

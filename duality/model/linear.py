@@ -25,6 +25,7 @@ from duality.model.internals import (
 )
 from duality.model.trees import is_linear_atom, is_matrix_form, variables_in
 from duality.model.values import Values
+from duality.model.walk import Walk
 
 #: A node with more coefficients than this, zeros included, is left to CVXPY's builder.
 _MAX_DENSE = 100_000
@@ -47,20 +48,20 @@ class _Dense:
 _Forms = Array | _Dense
 
 
-class Linear:
+class Linear(Walk[_Forms]):
     """Rows of coefficients. Column 0 is the constant, and the rest are given out by `columns_of`.
 
     That gives a variable, or a nonlinear atom, an array of numbers in its own shape.
     """
 
     def __init__(self, columns_of: Callable[[cp.Expression], Array]) -> None:
+        super().__init__()
         self._columns_of, self._constants = columns_of, Values({})
-        self._known: dict[int, tuple[cp.Expression, _Forms]] = {}
 
     def cells(self, root: cp.Expression) -> tuple[Array, Array, Array]:
         """The row, column and value of each coefficient. Rows run down the root's columns."""
         try:
-            forms = _dense(self._forms(root))
+            forms = _dense(self(root))
         except NotLinear:
             return self._by_cvxpy(root)
         weights = forms.weights.reshape((root.size, -1), order="F")
@@ -76,27 +77,22 @@ class Linear:
         cells = sp.coo_array(sp.hstack([offset[:, None], matrix]))
         return cells.row, columns[cells.col], cells.data
 
-    def _forms(self, node: cp.Expression) -> _Forms:
-        if (known := self._known.get(id(node))) is None:
-            known = self._known[id(node)] = node, self._computed(node)
-        return known[1]
-
-    def _computed(self, node: cp.Expression) -> _Forms:
+    def visit(self, node: cp.Expression) -> _Forms:
         if isinstance(node, cp.Variable):
             return self._columns_of(node)
         if node.is_constant():
             return _Dense(np.zeros(1, int), self._value(node)[..., None])
         if isinstance(node, Wrap):
-            return self._forms(node.args[0])
+            return self(node.args[0])
         if isinstance(node, _MOVES):
             return self._moved(node)
         if isinstance(node, cp.AddExpression):
-            return _joined([_spread(self._forms(arg), node.shape) for arg in node.args])
+            return _joined([_spread(self(arg), node.shape) for arg in node.args])
         if isinstance(node, cp.MulExpression | DivExpression):
             return self._product(node)
         if not is_linear_atom(node):
             return self._columns_of(node)
-        forms = _dense(self._forms(node.args[0]))
+        forms = _dense(self(node.args[0]))
         if isinstance(node, NegExpression):
             return _Dense(forms.columns, -forms.weights)
         if isinstance(node, cp.Sum) and node.axis is None:
@@ -111,7 +107,7 @@ class Linear:
 
     def _moved(self, node: cp.Expression) -> _Forms:
         """An atom that only moves entries is run on their numbers."""
-        args = [self._forms(arg) for arg in node.args]
+        args = [self(arg) for arg in node.args]
         if not any(isinstance(arg, _Dense) for arg in args):
             return np.asarray(node.numeric(args)).astype(int, copy=False).reshape(node.shape)
         starts = np.cumsum([0, *(arg.size for arg in node.args)])
@@ -129,7 +125,7 @@ class Linear:
         factor, other = (left, right) if left.is_constant() else (right, left)
         if not factor.is_constant() or (isinstance(node, DivExpression) and factor is left):
             raise NotLinear
-        value, forms = self._value(factor), _dense(self._forms(other))
+        value, forms = self._value(factor), _dense(self(other))
         _require_small(node.size * len(forms.columns))
         if isinstance(node, DivExpression):
             weights = forms.weights / value[..., None]

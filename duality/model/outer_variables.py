@@ -12,6 +12,7 @@ from duality.model.internals import given_name, nonneg_wrap, same_constraint, wi
 from duality.model.names import fresh_names, names_in
 from duality.model.private_copy import INLINED
 from duality.model.trees import Substitution, is_linear_atom, nodes
+from duality.model.walk import Walk
 from duality.runtime.errors import InputError
 
 
@@ -86,7 +87,22 @@ def held(problem: Any, outer: Iterable[cp.Variable], whole_atoms: bool = False) 
     return cp.Problem(objective, [*map(hold.constraint, problem.constraints)])
 
 
-class Holder:
+class _Roles(Walk[set[bool]]):
+    """Gives a tree a set that has True if it holds an outer variable, and False if an inner one."""
+
+    def __init__(self, is_outer: Callable[[cp.Variable], bool]) -> None:
+        super().__init__()
+        self._is_outer = is_outer
+
+    def visit(self, node: cp.Expression) -> set[bool]:
+        if isinstance(node, (cp.Variable, Counterpart, *INLINED)):
+            own = (each for each in node.variables() if not is_auxiliary(each))
+            # An extremum with no variable of the user's is data, though not a constant.
+            return {*map(self._is_outer, own)} or {True}
+        return set().union(*map(self, node.args))
+
+
+class Holder(Walk[cp.Expression]):
     """Copies trees with stand-ins for the variables that are outer.
 
     With `whole_atoms`, one stands in for each nonlinear atom that holds no inner variable. Their
@@ -96,41 +112,24 @@ class Holder:
     def __init__(
         self, is_outer: Callable[[cp.Variable], bool], taken: set[str], whole_atoms: bool = False
     ) -> None:
-        self._is_outer, self._whole_atoms = is_outer, whole_atoms
+        super().__init__()
+        self._whole_atoms = whole_atoms
         self._letters, self._losses = fresh_names("xzs", taken), fresh_names("t", taken)
-        self._kinds: dict[int, set[bool]] = {}
-        self._copies: dict[int, tuple[cp.Expression, cp.Expression]] = {}
-
-    def __call__(self, node: cp.Expression) -> cp.Expression:
-        if id(node) not in self._copies:
-            self._copies[id(node)] = node, self._copy(node)
-        return self._copies[id(node)][1]
+        self._roles = _Roles(is_outer)
 
     def constraint(self, constraint: cp.Constraint) -> cp.Constraint:
         """The constraint's copy, which is still found as the constraint is."""
-        if not any(True in self._holds(arg) for arg in constraint.args):
+        if not any(True in self._roles(arg) for arg in constraint.args):
             return constraint
         return same_constraint(constraint, [*map(self, constraint.args)])
 
-    def _holds(self, node: cp.Expression) -> set[bool]:
-        """For each variable of the tree, whether it is outer."""
-        if id(node) not in self._kinds:
-            if isinstance(node, (cp.Variable, Counterpart, *INLINED)):
-                own = (each for each in node.variables() if not is_auxiliary(each))
-                # An extremum with no variable of the user's is data, though not a constant.
-                kinds = {*map(self._is_outer, own)} or {True}
-            else:
-                kinds = set().union(*map(self._holds, node.args))
-            self._kinds[id(node)] = kinds
-        return self._kinds[id(node)]
-
-    def _copy(self, node: cp.Expression) -> cp.Expression:
-        kinds, is_closed = self._holds(node), isinstance(node, (Counterpart, *INLINED))
-        if True not in kinds:
+    def visit(self, node: cp.Expression) -> cp.Expression:
+        roles, is_closed = self._roles(node), isinstance(node, (Counterpart, *INLINED))
+        if True not in roles:
             return node
         if isinstance(node, cp.Variable):
             return StandIn(node, given_name(node) or next(self._letters))
-        if False not in kinds and (is_closed or (self._whole_atoms and not is_linear_atom(node))):
+        if False not in roles and (is_closed or (self._whole_atoms and not is_linear_atom(node))):
             return StandIn(node, next(self._losses))
         if is_closed:
             raise InputError(

@@ -1,6 +1,5 @@
 """Copying the user's expression trees onto private variables."""
 
-import operator
 from collections.abc import Iterable
 from typing import Any
 
@@ -34,6 +33,7 @@ from duality.model.safe_spelling import Respelling
 from duality.model.trees import has_parameters
 from duality.model.unused_entries import SELECTIONS, Pruner
 from duality.model.values import Point, Values, dense, is_finite
+from duality.model.walk import Walk, are_same
 from duality.runtime.errors import InputError, NotConvexError, UnsupportedError
 
 #: Atoms whose value CVXPY itself gets from a solver or from variables outside their arguments.
@@ -42,7 +42,7 @@ INLINED = (cp.perspective, SuppFuncAtom, indicator, PartialProblem)
 EXPONENT_ERROR = 1e-12
 
 
-class Copier:
+class Copier(Walk[cp.Expression]):
     """Copies trees, and collects the constraints that attributes and inlined atoms bring along.
 
     A private variable keeps the attributes that define its space (symmetric, complex, ...) and
@@ -59,10 +59,10 @@ class Copier:
         convex: bool = True,
         given: Point | None = None,
     ) -> None:
+        super().__init__((variable, variable) for variable in keep)
         self._freeze, self.convex, self._given = freeze, convex, given or {}
         self.integers: list[tuple[cp.Variable, Array]] = []
         self.booleans: list[tuple[cp.Variable, Array]] = []
-        self._copies = {id(variable): (variable, variable) for variable in keep}
         self._grams: dict[int, tuple[float, Gram]] = {}
         self._prune = Pruner()
         self.twins: list[tuple[cp.Variable, cp.Variable]] = []
@@ -71,11 +71,8 @@ class Copier:
         self.counterparts: list[tuple[Counterpart, cp.Expression]] = []
         self.met_non_finite = False
 
-    def __call__(self, node: cp.Expression) -> cp.Expression:
-        known = self._copies.get(id(node))
-        if known is None:
-            known = self._copies[id(node)] = (node, self._copy(node))
-        return known[1]
+    def visit(self, node: cp.Expression) -> cp.Expression:
+        return self._copy(node)
 
     def constraint(self, constraint: cp.Constraint) -> cp.Constraint:
         """A private constraint of one of the seven basic kinds."""
@@ -135,8 +132,7 @@ class Copier:
             raise InputError("an expression divides by 0")
         if isinstance(node, cp.huber):
             return cp.huber(args[0], self(node.M))
-        unchanged = all(new is old for new, old in zip(args, node.args, strict=True))
-        return node if unchanged else with_args(node, args)
+        return node if are_same(args, node.args) else with_args(node, args)
 
     def _variable(self, variable: cp.Variable) -> cp.Expression:
         given = variable.attributes
@@ -154,7 +150,7 @@ class Copier:
             **space,
         )
         self.twins.append((variable, twin))
-        self._copies[id(variable)] = (variable, twin)
+        self.remember(variable, twin)
         if len(integers):
             self.integers.append((twin, integers))
         if len(booleans):
@@ -222,7 +218,7 @@ def _safe_to_compile(atom: cp.Expression) -> cp.Expression:
         return clone
     x, constraints = supported_set(atom)
     safe = [*map(respell.constraint, constraints)]
-    return atom if all(map(operator.is_, safe, constraints)) else cp.suppfunc(x, safe)(*atom.args)
+    return atom if are_same(safe, constraints) else cp.suppfunc(x, safe)(*atom.args)
 
 
 def _real_and_imaginary(entries: cp.Expression, axis: int) -> cp.Expression:

@@ -12,30 +12,28 @@ import cvxpy as cp
 from duality.model import algebra as al
 from duality.model.internals import (
     WRAPS,
-    rewriter,
+    Rewriter,
     same_constraint,
     with_args,
     with_true_shape,
     without_keepdims,
 )
 from duality.model.trees import is_linear_atom, variables_in
+from duality.model.walk import are_same
 
 Goal: TypeAlias = cp.Minimize | cp.Maximize
 
 
-class Respelling:
+class Respelling(Rewriter):
     """Copies trees in a spelling that is safe to compile. A tree that is safe stays itself."""
 
     def __init__(self) -> None:
-        self._rewrite = rewriter(_respelled)
-
-    def __call__(self, node: cp.Expression) -> cp.Expression:
-        return self._rewrite(node)
+        super().__init__(_respelled)
 
     def constraint(self, constraint: cp.Constraint) -> cp.Constraint:
         """The constraint's copy. A solve gives the two the same `dual_value`."""
         args = [*map(self, constraint.args)]
-        if all(new is old for new, old in zip(args, constraint.args, strict=True)):
+        if are_same(args, constraint.args):
             return constraint
         twin = same_constraint(constraint, args)
         twin.dual_variables = constraint.dual_variables

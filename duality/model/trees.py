@@ -20,6 +20,7 @@ from duality.model.internals import (
     given_name,
     with_args,
 )
+from duality.model.walk import Walk, are_same
 
 Rebuild = Callable[[cp.Expression, Sequence[cp.Expression]], cp.Expression]
 
@@ -158,7 +159,7 @@ def _frozen(item: object) -> Hashable:
     return repr(item)
 
 
-class Substitution:
+class Substitution(Walk[cp.Expression]):
     """Replaces nodes in many trees, sharing the work and leaving untouched subtrees as they are."""
 
     def __init__(
@@ -166,22 +167,17 @@ class Substitution:
         pairs: Iterable[tuple[cp.Expression, cp.Expression]],
         rebuild: Rebuild = with_args,
     ) -> None:
-        # Each original is held beside its image, so that its id cannot be reused.
-        self._images = {id(old): (old, new) for old, new in pairs}
+        super().__init__(pairs)
         self._rebuild = rebuild
 
-    def __call__(self, node: cp.Expression) -> cp.Expression:
-        known = self._images.get(id(node))
-        if known is None:
-            args = [self(arg) for arg in node.args]
-            same = all(new is old for new, old in zip(args, node.args, strict=True))
-            known = self._images[id(node)] = (node, node if same else self._rebuild(node, args))
-        return known[1]
+    def visit(self, node: cp.Expression) -> cp.Expression:
+        args = [self(arg) for arg in node.args]
+        return node if are_same(args, node.args) else self._rebuild(node, args)
 
     def constraint(self, constraint: cp.Constraint) -> cp.Constraint:
         """The constraint, with the nodes replaced in its arguments."""
         args = [self(arg) for arg in constraint.args]
-        if all(new is old for new, old in zip(args, constraint.args, strict=True)):
+        if are_same(args, constraint.args):
             return constraint
         return constraint_with_args(constraint, args)
 

@@ -16,16 +16,29 @@ from duality.model.counterpart import Counterpart
 from duality.model.internals import diag_mat, index, special_index, with_args
 from duality.model.trees import is_linear_atom
 from duality.model.values import apply_atom
+from duality.model.walk import Walk
 
 #: The atoms that may leave some entries of their argument out.
 SELECTIONS = frozenset((index, special_index, diag_mat, cp.upper_tri, cp.Trace))
+
+
+class _Extrema(Walk[dict[int, Counterpart]]):
+    """Finds the suprema and infima that reach a node through linear atoms alone, by their ids."""
+
+    def visit(self, node: cp.Expression) -> dict[int, Counterpart]:
+        if isinstance(node, Counterpart):
+            return {id(node): node}
+        found: dict[int, Counterpart] = {}
+        for arg in node.args if node.args and is_linear_atom(node) else ():
+            found |= self(arg)
+        return found
 
 
 class Pruner:
     """Rewrites a selection, with 0 for each entry of an extremum that does not reach it."""
 
     def __init__(self) -> None:
-        self._known: dict[int, tuple[cp.Expression, dict[int, Counterpart]]] = {}
+        self._extrema = _Extrema()
 
     def __call__(self, selection: cp.Expression) -> cp.Expression:
         for extremum in self._extrema(selection.args[0]).values():
@@ -34,17 +47,6 @@ class Pruner:
             if len(used) < extremum.size:
                 selection = self._replaced(selection, extremum, _only(extremum, used))
         return selection
-
-    def _extrema(self, node: cp.Expression) -> dict[int, Counterpart]:
-        """Those that reach the node through linear atoms alone, by id."""
-        if not node.args:
-            return {}
-        if id(node) not in self._known:
-            found = {id(node): node} if isinstance(node, Counterpart) else {}
-            for arg in node.args if not found and is_linear_atom(node) else ():
-                found |= self._extrema(arg)
-            self._known[id(node)] = node, found
-        return self._known[id(node)][1]
 
     def _marks(self, node: cp.Expression, extremum: Counterpart, entry: int) -> Array:
         """An array like the node, with NaN wherever this entry of the extremum is a term."""

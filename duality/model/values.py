@@ -1,6 +1,6 @@
 """Evaluating expressions at a point, without storing anything on the variables."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import cvxpy as cp
@@ -11,6 +11,7 @@ from duality.model.arrays import Array
 from duality.model.atom_domains import numeric
 from duality.model.internals import DivExpression, NegExpression, Promote, Wrap
 from duality.model.trees import is_linear_atom
+from duality.model.walk import Walk
 from duality.runtime.errors import InputError
 
 #: Values by variable id.
@@ -55,24 +56,17 @@ def apply_atom(node: cp.Expression, values: list[Any]) -> Any:
     return np.reshape(result, node.shape)
 
 
-class _Walk:
-    """Computes something for each node once."""
-
-    def __init__(self) -> None:
-        self._known: dict[int, tuple[cp.Expression, Any]] = {}
+class _ArrayWalk(Walk[Any]):
+    """A walk that gives each node an array of the node's shape. A subclass defines `_compute`."""
 
     def __call__(self, node: cp.Expression) -> Array:
         with np.errstate(all="ignore"):
             return dense(self.raw(node))
 
-    def raw(self, node: cp.Expression) -> Any:
-        """As calling, but a sparse constant stays sparse."""
-        known = self._known.get(id(node))
-        if known is None:
-            known = self._known[id(node)] = (node, self._scaled(node))
-        return known[1]
+    #: The same as a call, except that a sparse result stays sparse.
+    raw: Callable[..., Any] = Walk.__call__
 
-    def _scaled(self, node: cp.Expression) -> Any:
+    def visit(self, node: cp.Expression) -> Any:
         # A scalar times a sparse matrix must not pass through a dense one.
         if isinstance(node, cp.multiply) and node.ndim == 2:
             for scalar, other in (node.args, node.args[::-1]):
@@ -84,7 +78,7 @@ class _Walk:
         raise NotImplementedError
 
 
-class Values(_Walk):
+class Values(_ArrayWalk):
     """The value of any expression at one point. Parameters take their current values."""
 
     def __init__(self, point: Point) -> None:
@@ -109,7 +103,7 @@ def parameter_value(parameter: cp.Parameter) -> Any:
     return value if sp.issparse(value) else np.asarray(value)
 
 
-class Sizes(_Walk):
+class Sizes(_ArrayWalk):
     """How large the terms of an expression are, with no cancellation: |A|s + |b| for Ax + b.
 
     `sizes` gives s for each variable. A nonlinear atom counts its value, plus the rate at which
