@@ -54,6 +54,8 @@ WRAPS = (
 
 #: CVXPY's matrix builder takes time quadratic in the number of expressions that it is given.
 _BATCH = 100
+#: It also spends a variable's whole size on each slice of it, which matters from this many entries.
+_MANY_ENTRIES = 3000
 
 
 class NumericAtom(Atom):  # type: ignore[misc]
@@ -278,15 +280,48 @@ def next_id(at_least: int = 0) -> int:
 def coefficients(
     expressions: Sequence[cp.Expression], variables: Sequence[cp.Variable]
 ) -> tuple[sp.csc_array, Array]:
-    """(A, b) with Ax + b equal to the stacked real affine expressions, all in column-major order.
+    """Return (A, b) such that Ax + b equals the real affine expressions, stacked.
 
-    The expressions must pass `trees.is_matrix_form`.
+    x stacks the variables. Both stacks are in column-major order. The expressions must pass
+    `trees.is_matrix_form`.
     """
+    *starts, width = np.cumsum([0, *(variable.size for variable in variables)])
+    columns = {
+        v.id: start + np.arange(v.size).reshape(v.shape, order="F")
+        for v, start in zip(variables, starts, strict=True)
+        if width >= _MANY_ENTRIES
+    }
+    # Each distinct slice of a variable is compiled as a small variable of its own.
+    slices: dict[object, tuple[cp.Variable, Array]] = {}
+
+    def replace_slice(atom: cp.Expression) -> cp.Expression:
+        whole = atom.args[0]
+        while isinstance(whole, Wrap):
+            whole = whole.args[0]
+        is_slice = type(atom) is index and isinstance(whole, cp.Variable) and whole.id in columns
+        if not is_slice or not atom.size:
+            return with_true_shape(atom)
+        picked = np.ravel(atom.numeric([columns[whole.id]]), "F")
+        if (key := (picked.tobytes(), atom.shape)) not in slices:
+            slices[key] = cp.Variable(atom.shape), picked
+        return slices[key][0]
+
+    rewrite = Rewriter(replace_slice if columns else with_true_shape)
+    expressions = [*map(rewrite, expressions)]
+    matrix, offset = _build_matrix(expressions, [*variables, *(v for v, _ in slices.values())])
+    if slices:
+        places = np.concatenate([np.arange(width), *(picked for _, picked in slices.values())])
+        matrix = sp.csc_array(matrix @ sp.eye_array(width, format="csr")[places]).sorted_indices()
+    return matrix, offset
+
+
+def _build_matrix(
+    expressions: Sequence[cp.Expression], variables: Sequence[cp.Variable]
+) -> tuple[sp.csc_array, Array]:
     if len(expressions) > _BATCH:
         batches = (expressions[i : i + _BATCH] for i in range(0, len(expressions), _BATCH))
-        matrices, offsets = zip(*(coefficients(each, variables) for each in batches), strict=True)
+        matrices, offsets = zip(*(_build_matrix(each, variables) for each in batches), strict=True)
         return sp.csc_array(sp.vstack(matrices)), np.concatenate(offsets)
-    expressions = [*map(Rewriter(with_true_shape), expressions)]
     starts = np.cumsum([0, *(variable.size for variable in variables)])
     width, height = int(starts[-1]), sum(expression.size for expression in expressions)
     plain = all(e._all_support_cpp() and e._max_ndim() <= 2 for e in expressions)

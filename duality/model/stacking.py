@@ -19,18 +19,13 @@ from duality.model.internals import (
     Equality,
     Inequality,
     Shape,
-    Wrap,
     coefficients,
-    index,
 )
-from duality.model.spaces import is_plain
 from duality.model.standard_form import Block, Source
-from duality.model.trees import Substitution, is_linear_atom, nodes, variables_in
+from duality.model.trees import Substitution, is_linear_atom, variables_in
 
 #: Fewer like constraints than this read better one by one, unless together they bound a variable.
 MIN_STACK = 6
-#: From so many entries of variables on, their slices are worth a stand-in each.
-_LARGE = 3000
 _PRODUCTS = (BinaryOperator, cp.kron, cp.conv, cp.convolve)
 
 
@@ -83,7 +78,7 @@ def _stacked(group: list[Block]) -> list[Block]:
     stand_ins = [cp.Variable(parameter.shape) for parameter in parameters]
     if parameters:
         expressions = [*map(Substitution(zip(parameters, stand_ins, strict=True)), expressions)]
-    matrix, offset = _coefficients(expressions, variables + stand_ins)
+    matrix, offset = coefficients(expressions, variables + stand_ins)
     edges = np.cumsum([0, *(leaf.size for leaf in variables + parameters)])
     parts = [sp.csr_array(matrix[:, start:end]) for start, end in pairwise(edges)]
     places, shape = _alignment(parts[: len(variables)], variables)
@@ -100,37 +95,6 @@ def _stacked(group: list[Block]) -> list[Block]:
         side.append(_times(sign * part[order], leaf, shape))
     lhs, rhs, kind = al.add(*left), al.add(*right), type(group[0].constraint)
     return [Block(kind(lhs, rhs) if flip > 0 else kind(rhs, lhs), _sources(group, places))]
-
-
-def _coefficients(
-    expressions: list[cp.Expression], variables: list[cp.Variable]
-) -> tuple[sp.csc_array, Array]:
-    """As `coefficients`, with a stand-in for each slice of a large variable.
-
-    CVXPY would spend the whole variable's size on each slice.
-    """
-    starts = np.cumsum([0, *(variable.size for variable in variables)])
-    columns = {
-        v.id: start + np.arange(v.size).reshape(v.shape, order="F")
-        for v, start in zip(variables, starts, strict=False)
-    }
-    pairs, picked, stand_ins = [], [np.arange(starts[-1])], dict[object, cp.Variable]()
-    for node in nodes(*expressions) if starts[-1] >= _LARGE else ():
-        whole = node.args[0] if isinstance(node, index) else None
-        while isinstance(whole, Wrap):
-            whole = whole.args[0]
-        if isinstance(whole, cp.Variable) and is_plain(whole) and node.size:
-            own = np.ravel(node.numeric([columns[whole.id]]), "F")
-            if (key := (own.tobytes(), node.shape)) not in stand_ins:
-                stand_ins[key] = cp.Variable(node.shape)
-                picked.append(own)
-            pairs.append((node, stand_ins[key]))
-    if not pairs:
-        return coefficients(expressions, variables)
-    replaced = [*map(Substitution(pairs), expressions)]
-    matrix, offset = coefficients(replaced, [*variables, *stand_ins.values()])
-    merge = sp.eye_array(starts[-1], format="csr")[np.concatenate(picked)]
-    return sp.csc_array(matrix @ merge), offset
 
 
 def _alignment(

@@ -115,6 +115,18 @@ def test_coefficients_are_in_column_major_order(copies):
     assert b.tolist() == [3, 0, 0] * copies
 
 
+@pytest.mark.parametrize("attributes", [{}, {"symmetric": True}])
+def test_slices_of_a_large_variable_have_their_coefficients(attributes):
+    rng, X, t = np.random.default_rng(0), cp.Variable((60, 60), **attributes), cp.Variable()
+    rows = [X[i, i + 1] - 2 * internals.nonneg_wrap(X)[i + 1, i] + t for i in range(59)] * 2
+    rows += [X[1:, 3] - X[:-1, 3] + 1, X[::-2, 2:5].T, cp.diag(X[:3, :3]), X[0, 1] + cp.sum(X)]
+    A, b = internals.coefficients(rows, [t, X])
+    half = rng.normal(size=X.shape)
+    X.value, t.value = half + half.T if attributes else half, 0.7
+    values = np.concatenate([np.ravel(each.value, "F") for each in rows])
+    assert A @ np.append(t.value, X.value.ravel("F")) + b == pytest.approx(values, abs=1e-11)
+
+
 def test_a_compiled_problem_maps_vectors_back_and_stores_nothing():
     """min 2x + 7 with x >= 3 is min cᵀx with b − Ax >= 0. Its multiplier is 2."""
     x = cp.Variable()
