@@ -13,7 +13,7 @@ from duality.conic.budget import Budget
 from duality.judge.verdict import Verdict
 from duality.model.arrays import Array
 from duality.model.counterpart import Counterpart
-from duality.model.internals import is_unpacking
+from duality.model.cvxpy_hooks import is_unpacking
 from duality.model.outer_variables import variables_of
 from duality.model.tolerances import DEFAULT_TOL
 from duality.model.values import dense

@@ -3,8 +3,10 @@
 minimize  offset + cᵀx + ½xᵀPx   subject to   limits on each row of Ax, and on each entry of x
 """
 
+import queue
 import threading
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -19,6 +21,59 @@ FREE: Limits = (-np.inf, np.inf)
 _QUICK_LP = 10_000
 #: After Ctrl-C, HiGHS is given so many seconds to notice, and is then left to do so alone.
 _PATIENCE = 0.5
+#: Starting a thread costs several times as much as a quick LP, so one waits this long for the next.
+_IDLE_SECONDS = 0.05
+#: Receives None when a run ends, or the error that the run raised.
+_Ending = queue.SimpleQueue[Exception | None]
+
+
+class _SolverThread(threading.Thread):
+    """A thread that runs HiGHS while the caller's thread waits, and can therefore hear Ctrl-C.
+
+    HiGHS keeps a scheduler for each thread that calls it, and the first run fixes that scheduler's
+    number of threads. After a run on the caller's thread, HiGHS would refuse the caller's own
+    problems if they set `threads` to any other number.
+    """
+
+    _last = threading.local()
+
+    def __init__(self, is_shared: bool) -> None:
+        # The program's exit need not wait for a long run that has been cancelled.
+        super().__init__(daemon=not is_shared)
+        self._runs: queue.SimpleQueue[tuple[Any, _Ending]] = queue.SimpleQueue()
+        self._idle_seconds = _IDLE_SECONDS if is_shared else 0.0
+        self._guard, self._is_open = threading.Lock(), True
+
+    @classmethod
+    def submit(cls, native: Any, ending: _Ending, may_share: bool) -> None:
+        """Start a run. With `may_share`, reuse the caller's last thread if it is still waiting."""
+        last = getattr(cls._last, "thread", None) if may_share else None
+        # After a fork that thread is still open, but not alive.
+        if last is not None and last.is_alive():
+            with last._guard:
+                if last._is_open:
+                    last._runs.put((native, ending))
+                    return
+        thread = cls(may_share)
+        thread._runs.put((native, ending))
+        thread.start()
+        if may_share:
+            cls._last.thread = thread
+
+    def run(self) -> None:
+        while self._is_open:
+            try:
+                native, ending = self._runs.get(timeout=self._idle_seconds)
+            except queue.Empty:
+                with self._guard:
+                    self._is_open = not self._runs.empty()
+                continue
+            try:
+                native.run()
+                ending.put(None)
+            except Exception as error:
+                ending.put(error)
+        native.resetGlobalScheduler(False)
 
 
 class Highs:
@@ -52,6 +107,7 @@ class Highs:
             lp.integrality_ = [kinds.kInteger if f else kinds.kContinuous for f in is_integer]
         is_lp = not lp.integrality_ and not model.hessian_.dim_
         self._may_be_long = not is_lp or A.size + sum(A.shape) > _QUICK_LP
+        self._may_share_a_thread = not self._may_be_long and "threads" not in settings
         self.native = highspy.Highs()
         # Left to itself, HiGHS would drop coefficients of 1e-9 or less.
         for name, value in {"output_flag": False, "small_matrix_value": 1e-12, **settings}.items():
@@ -61,38 +117,32 @@ class Highs:
     def run(self, seconds: float = np.inf) -> str:
         """Solve, from the last basis if there is one. Returns the status in HiGHS's words."""
         self.native.setOptionValue("time_limit", self.native.getRunTime() + seconds)
-        if self._may_be_long:
-            self._run_in_a_thread()
-        else:
-            self.native.run()
-        return str(self.native.modelStatusToString(self.native.getModelStatus()))
-
-    def _run_in_a_thread(self) -> None:
-        """This thread only waits, so that it hears Ctrl-C, and then tells HiGHS to stop."""
-        native, is_done = self.native, threading.Event()
-        if not native.HandleUserInterrupt:
+        native, ending = self.native, _Ending()
+        if self._may_be_long and not native.HandleUserInterrupt:
             native.HandleUserInterrupt = True
-
-        def run() -> None:
-            try:
-                native.run()
-                native.resetGlobalScheduler(False)
-            finally:
-                is_done.set()
-
         try:
-            threading.Thread(target=run, daemon=True).start()
-            while not is_done.wait(0.1):
-                pass
+            _SolverThread.submit(native, ending, self._may_share_a_thread)
+            error = _wait_for(ending)
         except BaseException:
             native.cancelSolve()
-            is_done.wait(_PATIENCE)
+            with suppress(queue.Empty):
+                ending.get(timeout=_PATIENCE)
             raise
+        if error is not None:
+            raise error
+        return str(native.modelStatusToString(native.getModelStatus()))
 
     def point(self) -> Array | None:
         """The x of the last run, if it gave one."""
         solution = self.native.getSolution()
         return np.array(solution.col_value) if solution.value_valid else None
+
+
+def _wait_for(ending: _Ending) -> Exception | None:
+    # Not every platform lets Ctrl-C interrupt a wait that has no timeout.
+    while True:
+        with suppress(queue.Empty):
+            return ending.get(timeout=0.1)
 
 
 def _store(matrix: Any, target: Any) -> None:

@@ -34,19 +34,50 @@ _MIRROR = {"infeasible": "unbounded", "unbounded": "infeasible"}
 _INNER_LOSS = 1e-3
 
 
-def _make_serial(module: Any, name: str) -> None:
-    """Replace one of QICS's parallel loops with the same loop on one thread.
+def _copy_of(function: Any, **names: Any) -> Any:
+    """Return a copy of one of QICS's functions, in which these global names are replaced."""
+    return FunctionType(function.__code__, function.__globals__ | names)
+
+
+def _serial(loop: Any) -> Any:
+    """Compile one of QICS's parallel Numba loops again, for one thread."""
+    twin = _copy_of(loop.py_func)
+    twin.__qualname__ = f"{loop.__name__}_serial"  # Numba's cache goes by this name.
+    return numba.njit(twin, cache=True, fastmath=True)
+
+
+_dense_dot_x = _copy_of(linalg.dense_dot_x, dense_dot_sparse=_serial(linalg.dense_dot_sparse))
+
+
+class _SerialSemidefinite(PosSemidefinite):  # type: ignore[misc]
+    """QICS's real semidefinite cone, with serial copies of the two parallel loops that it calls.
 
     Numba ends a process that enters a parallel loop after a fork, or from two threads at once.
     """
-    loop = getattr(module, name).py_func
-    twin = FunctionType(loop.__code__, loop.__globals__)
-    twin.__qualname__ = f"{name}_serial"  # Numba's cache goes by this name.
-    setattr(module, name, numba.njit(twin, cache=True, fastmath=True))
+
+    base_congr = _copy_of(
+        PosSemidefinite.base_congr,
+        _sparse_congr=_serial(possemidefinite._sparse_congr),
+        x_dot_dense=_copy_of(linalg.x_dot_dense, dense_dot_x=_dense_dot_x),
+    )
 
 
-_make_serial(possemidefinite, "_sparse_congr")
-_make_serial(linalg, "dense_dot_sparse")
+class _WatchedSolver(qics.Solver):  # type: ignore[misc]
+    """QICS's solver, which shows each iterate (x, z) to `is_done` and stops if that says so."""
+
+    def __init__(
+        self, model: Any, is_done: Callable[[Array, Array], bool], **settings: Any
+    ) -> None:
+        super().__init__(model, verbose=0, **settings)
+        self._is_done = is_done
+
+    def step_and_check(self) -> bool:
+        is_over, point, model = super().step_and_check(), self.point, self.model
+        x, z = point.x / model.c_scale / point.tau, point.z.vec / model.h_scale / point.tau
+        is_done = self._is_done(x.ravel(), z.ravel())
+        if is_done and not is_over:
+            self.solution_status, self.exit_status = "optimal", "solved"
+        return bool(is_over or is_done)
 
 
 def solve(form: Form, settings: Settings, deadline: Deadline) -> Answer:
@@ -144,27 +175,15 @@ def _run(
     unpack = sp.block_diag([plain, *map(unpacking, cones.psd)], format="csr")
     product = [NonNegOrthant(cones.nonneg)] if cones.nonneg else []
     product += [SecondOrder(n - 1) if n > 1 else NonNegOrthant(1) for n in cones.soc]
-    product += map(PosSemidefinite, cones.psd)
+    product += map(_SerialSemidefinite, cones.psd)
     G, h = sp.csr_matrix(unpack @ form.A), (unpack @ form.b)[:, None]
     model = qics.Model(c=form.q[:, None].astype(float), G=G, h=h, cones=product)
     # QICS takes a square G for ±I if it is near that in magnitude, and then needs equations.
     model.use_G = True
-    solver = qics.Solver(model, verbose=0, **settings)
+    solver = _WatchedSolver(model, lambda x, z: is_done(x, unpack.T @ z), **settings)
     if start is not None:
         # The iterate is s/τ and z/τ, where s and z start at the centre of the cones.
         solver.point.tau[:], solver.point.kap[:] = 1 / start, start
-    step, has_closed = solver.step_and_check, False
-
-    def watched_step() -> Any:
-        nonlocal has_closed
-        is_over, point = step(), solver.point
-        x, z = point.x / model.c_scale / point.tau, point.z.vec / model.h_scale / point.tau
-        has_closed = is_done(x.ravel(), unpack.T @ z.ravel())
-        if has_closed and not is_over:
-            solver.solution_status, solver.exit_status = "optimal", "solved"
-        return is_over or has_closed
-
-    solver.step_and_check = watched_step
     result = solver.solve()
     if result["exit_status"] in ("max_iter", "max_time"):
         return "stopped"

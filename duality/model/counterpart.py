@@ -14,7 +14,8 @@ import numpy as np
 
 from duality.model import algebra as al
 from duality.model.arrays import Array
-from duality.model.internals import Equality, Inequality, NumericAtom, Shape, Wrap, register
+from duality.model.cvxpy_hooks import register
+from duality.model.internals import Equality, Inequality, NumericAtom, Shape, Wrap
 from duality.model.safe_spelling import Respelling
 
 
@@ -38,11 +39,16 @@ class Indicator(NumericAtom):
 
     def __init_subclass__(cls, cone: type[cp.Constraint]) -> None:
         cls.cone, _INDICATORS[cone] = cone, cls
-        register(cls, cone, _conic_form)
 
     def __init__(self, *args: Any) -> None:
         self.data = args[-1]
         super().__init__(*args[:-1])
+        register(type(self), self.cone, _conic_form)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # The process that unpickles it may never have made one.
+        vars(self).update(state)
+        register(type(self), self.cone, _conic_form)
 
     def get_data(self) -> list[Any]:
         return [self.data]

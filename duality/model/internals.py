@@ -4,15 +4,20 @@ Classes that CVXPY does not export are imported from here, and ruff refuses any 
 tests/model/test_cvxpy_contract.py has a test for each assumption that this file makes.
 """
 
-import inspect
-import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
-from cvxpy import atoms
+from cvxpy.atoms import (
+    EXP_ATOMS,
+    NONPOS_ATOMS,
+    POWCONE_ATOMS,
+    POWCONE_ND_ATOMS,
+    PSD_ATOMS,
+    SOC_ATOMS,
+)
 from cvxpy.atoms.affine import wraps
 from cvxpy.atoms.affine.affine_atom import AffAtom
 from cvxpy.atoms.affine.binary_operators import BinaryOperator, DivExpression
@@ -234,29 +239,6 @@ def log_form(
     """The logarithm of a log-log convex or concave atom, from those of its arguments."""
     expression, constraints = LOG_FORMS[type(atom)](atom, list(logs))
     return expression, list(constraints)
-
-
-def register(
-    kind: type, cone: type, form: Callable[..., tuple[cp.Expression, list[cp.Constraint]]]
-) -> None:
-    """Teach CVXPY the conic form of an atom of our own, and which kind of constraint it brings."""
-    CONIC_FORMS[kind] = form
-    needs = {
-        cp.SOC: atoms.SOC_ATOMS,
-        cp.PSD: atoms.PSD_ATOMS,
-        cp.ExpCone: atoms.EXP_ATOMS,
-        cp.PowCone3D: atoms.POWCONE_ATOMS,
-        cp.PowConeND: atoms.POWCONE_ND_ATOMS,
-    }
-    needs.get(cone, atoms.NONPOS_ATOMS).append(kind)
-
-
-def is_unpacking() -> bool:
-    """Whether the caller runs because CVXPY evaluates the objective at a solver's answer."""
-    frame = inspect.currentframe()
-    while frame is not None and frame.f_code is not cp.Problem.unpack.__code__:
-        frame = frame.f_back
-    return frame is not None
 
 
 def real_form(atom: cp.Expression) -> cp.Expression:

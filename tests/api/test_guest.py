@@ -1,11 +1,15 @@
 """What a call leaves behind in the program that made it, from one thread or from several."""
 
 import gc
+import json
+import pickle
 import signal
+import subprocess
 import sys
 import threading
 import warnings
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import cvxpy as cp
 import flint
@@ -75,3 +79,37 @@ def test_other_threads_still_warn_and_print(capsys):
         thread.start()
         thread.join()
     assert [str(each.message) for each in heard] == capsys.readouterr().out.split() == ["theirs"]
+
+
+@pytest.fixture(scope="module")
+def seen_by_host():
+    program = Path(__file__).with_name("host_program.py")
+    return json.loads(subprocess.check_output([sys.executable, program]))
+
+
+def test_cvxpy_qics_and_highspy_keep_their_tables_and_attributes(seen_by_host):
+    assert seen_by_host["verdicts"] == ["verified"] * 3
+    assert seen_by_host["changes"] == []
+
+
+def test_the_host_still_chooses_the_threads_of_its_own_highs(seen_by_host):
+    assert seen_by_host["highs"] == [True, "verified", False, True]
+
+
+def test_a_supremum_only_adds_its_own_atoms_to_cvxpys_tables(seen_by_host):
+    """The worst case over the simplex is the largest entry."""
+    assert seen_by_host["robust"] == pytest.approx(3)
+    changes = seen_by_host["changes by a supremum"]
+    assert changes and all("duality.model.counterpart." in each for each in changes)
+
+
+def test_a_supremum_is_solved_in_a_process_that_only_unpickled_it():
+    x, u = cp.Variable(2), cp.Variable(2)
+    worst = duality.supremum(u @ x, u, [u >= 0, cp.sum(u) == 1])
+    problem = cp.Problem(cp.Minimize(worst), [x >= [1, 3]])
+    code = (
+        "import pickle, sys; from duality.model.internals import next_id; "
+        f"next_id({cp.Variable().id}); print(pickle.load(sys.stdin.buffer).solve('CLARABEL'))"
+    )
+    output = subprocess.check_output([sys.executable, "-c", code], input=pickle.dumps(problem))
+    assert float(output) == pytest.approx(3)

@@ -4,8 +4,10 @@ import cvxpy as cp
 import numpy as np
 import pytest
 from atom_cases import CASES, sample
+from cvxpy.problems.problem_form import ProblemForm
 
 from duality.model import internals
+from duality.model.cvxpy_hooks import is_unpacking
 from duality.model.private_copy import INLINED
 from duality.model.trees import nodes
 from duality.model.values import dense
@@ -158,12 +160,27 @@ def test_an_assembled_atom_is_the_one_that_cvxpy_would_build():
 def test_the_objective_is_evaluated_while_a_solution_is_unpacked():
     class Watched(internals.Wrap):
         def numeric(self, values):
-            seen.append(internals.is_unpacking())
+            seen.append(is_unpacking())
             return values[0]
 
     x, seen = cp.Variable(), []
     cp.Problem(cp.Minimize(node := Watched(x)), [x >= 1]).solve(solver="CLARABEL")
     assert node.value == pytest.approx(1) and seen == [True, False]
+
+
+def test_a_subclass_inherits_no_conic_form():
+    class Magnitude(cp.abs): ...
+
+    with pytest.raises(NotImplementedError):
+        cp.Problem(cp.Minimize(Magnitude(cp.Variable()))).solve(solver="CLARABEL")
+
+
+def test_cvxpys_indicator_hides_its_cones_from_the_solver():
+    """If it showed them, `cvxpy_hooks.register` might be needless."""
+    X = cp.Variable((2, 2), symmetric=True)
+    plain = cp.Problem(cp.Minimize(cp.trace(X)), [X >> np.eye(2)])
+    hidden = cp.Problem(cp.Minimize(cp.trace(X) + internals.indicator(plain.constraints)))
+    assert cp.PSD in ProblemForm(plain).cones() - ProblemForm(hidden).cones()
 
 
 def test_a_copied_constraint_keeps_its_id_and_label():

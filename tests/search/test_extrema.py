@@ -110,6 +110,15 @@ def test_any_solver_takes_it_beside_a_square_and_parameters(solver):
         assert x.value == pytest.approx(shrunk, abs=1e-3)
 
 
+def test_a_solve_stays_finite_on_the_edge_of_a_supremums_domain():
+    """The supremum is 0 on the line x₀ = 3x₁, and infinite beside it, where SCS will stop."""
+    x, u = V("x", 2), V("u", 2)
+    problem = minimize(cp.sum_squares(x - [4, -2]) + supremum(u @ x, u, 3 * u[0] + u[1] == 0))
+    assert problem.solve(solver="SCS", eps=1e-3) == pytest.approx(10, abs=0.05)
+    x.value = np.array([3, 1.001])
+    assert problem.objective.value == np.inf
+
+
 def test_a_solver_without_the_cone_says_so():
     x, u = V("x", 3), V("u", 3)
     with pytest.raises(cp.SolverError):
