@@ -1,4 +1,8 @@
-"""`supremum` and `infimum`: an inner problem, as an expression of the outer variables."""
+"""`supremum` and `infimum`: the optimal value of an inner problem, as a CVXPY expression.
+
+The inner variables are those that it optimizes over, and all others are outer. A solver sees the
+inner problem's dual, which robust optimization calls the counterpart.
+"""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -34,16 +38,76 @@ Constraints: TypeAlias = cp.Constraint | Iterable[cp.Constraint]
 def supremum(
     expression: cp.Expression, over: Variables, subject_to: Constraints = ()
 ) -> "Extremum":
-    """The supremum over some variables, as a convex expression of the others.
+    """Return the supremum over some variables, as a convex CVXPY expression of the others.
 
-    The expression is concave in the first and convex in the others, and they meet in products.
-    The constraints hold only the first. An array has a supremum for each of its entries.
+    A solver sees the dual of this inner problem (its robust counterpart), so the result can be used
+    in any problem that follows the DCP rules, even one with integer variables.
+
+    Parameters
+    ----------
+    expression : cvxpy.Expression
+        A real expression that is concave in the variables of `over` and convex in the others. The
+        two kinds may meet in sums and products, as in `u @ A @ x`. An array has one supremum for
+        each of its entries.
+    over : cvxpy.Variable or iterable of cvxpy.Variable
+        The inner variables, over which to maximize.
+    subject_to : cvxpy.Constraint or iterable of cvxpy.Constraint, optional
+        Convex constraints, which hold only the inner variables and parameters.
+
+    Returns
+    -------
+    Extremum
+        A convex CVXPY expression, with the shape of `expression`.
+
+    Examples
+    --------
+    The nearest point to (2, 0) at which uᵀx ≤ 1 for every u in the unit ball:
+
+    >>> import cvxpy as cp
+    >>> import duality
+    >>> x, u = cp.Variable(2, name="x"), cp.Variable(2, name="u")
+    >>> worst = duality.supremum(u @ x, over=u, subject_to=[cp.norm(u) <= 1])
+    >>> print(worst)
+    ‖x‖₂
+    >>> problem = cp.Problem(cp.Minimize(cp.sum_squares(x - [2, 0])), [worst <= 1])
+    >>> print(f"{problem.solve(solver='CLARABEL'):.3f}")
+    1.000
     """
     return _extremum("supremum", expression, over, subject_to)
 
 
 def infimum(expression: cp.Expression, over: Variables, subject_to: Constraints = ()) -> "Extremum":
-    """The infimum over some variables, as a concave expression of the others. See `supremum`."""
+    """Return the infimum over some variables, as a concave CVXPY expression of the others.
+
+    It mirrors `supremum`: a solver sees the dual of this inner problem.
+
+    Parameters
+    ----------
+    expression : cvxpy.Expression
+        A real expression that is convex in the variables of `over` and concave in the others. The
+        two kinds may meet in sums and products. An array has one infimum for each of its entries.
+    over : cvxpy.Variable or iterable of cvxpy.Variable
+        The inner variables, over which to minimize.
+    subject_to : cvxpy.Constraint or iterable of cvxpy.Constraint, optional
+        Convex constraints, which hold only the inner variables and parameters.
+
+    Returns
+    -------
+    Extremum
+        A concave CVXPY expression, with the shape of `expression`.
+
+    Examples
+    --------
+    The infimum of uᵀx over the simplex is the least entry of x:
+
+    >>> import cvxpy as cp
+    >>> import duality
+    >>> x, u = cp.Variable(3, name="x"), cp.Variable(3, name="u")
+    >>> least = duality.infimum(u @ x, over=u, subject_to=[u >= 0, cp.sum(u) == 1])
+    >>> x.value = [4, 2, 3]
+    >>> print(least.is_concave(), f"{least.value:.3f}")
+    True 2.000
+    """
     return _extremum("infimum", expression, over, subject_to)
 
 
@@ -61,7 +125,7 @@ def _extremum(kind: str, expression: Any, over: Variables, subject_to: Any) -> "
     return Extremum(InnerProblem(kind, expression, tuple(variables), constraints))
 
 
-class _Printed(Displayed):
+class _PrintedCounterpart(Displayed):
     def __init__(self, inner: InnerProblem) -> None:
         self._inner, self._exposition = inner, Exposition(inner.printed())
 
@@ -76,7 +140,30 @@ class _Printed(Displayed):
 
 
 class Extremum(Counterpart):
-    """A supremum or an infimum. A solver sees its dual, and `value` solves the inner problem."""
+    """The CVXPY expression that `supremum` and `infimum` return.
+
+    A solver sees its counterpart, which is the dual of the inner problem. `str()` gives that on one
+    line.
+
+    Attributes
+    ----------
+    value : float, numpy.ndarray or None
+        The inner problem's optimum, found by solving it at the outer variables' values. It is ±inf
+        if the set is empty or the problem is unbounded, NaN if the solve is inconclusive, and None
+        if an outer variable has no value.
+    counterpart : object
+        The dual of the inner problem as mathematics, for `print` and Jupyter.
+
+    Examples
+    --------
+    >>> import cvxpy as cp
+    >>> import duality
+    >>> x, u = cp.Variable(2, name="x"), cp.Variable(2, name="u")
+    >>> worst = duality.supremum(u @ x, over=u, subject_to=[cp.norm(u) <= 1])
+    >>> x.value = [3, 4]
+    >>> print(f"{worst.value:.3f}", worst.worst_case()["u"].round(3))
+    5.000 [0.6 0.8]
+    """
 
     def __init__(self, inner: InnerProblem) -> None:
         self.inner = inner
@@ -85,14 +172,26 @@ class Extremum(Counterpart):
     @cached_property
     def counterpart(self) -> Displayed:
         """The dual of the inner problem, for `print`, `latex()` and Jupyter."""
-        return _Printed(self.inner)
+        return _PrintedCounterpart(self.inner)
 
     def latex(self) -> str:
-        """The counterpart, as an `aligned` environment."""
+        """Return the counterpart as LaTeX.
+
+        Returns
+        -------
+        str
+            An `aligned` environment.
+        """
         return self.counterpart.latex()
 
     def name(self) -> str:
-        """The counterpart on one line: min{dᵀα : Dᵀα = x, α ≥ 0}."""
+        """Return the counterpart on one line, as `str()` does.
+
+        Returns
+        -------
+        str
+            For example, `min{dᵀα : Dᵀα = x, α ≥ 0}`.
+        """
         shown, goal = self.counterpart._shown(), "min" if self.kind == "supremum" else "max"
         objective, *conditions = (line.math.text for line in shown.display.lines)
         if not any(each.is_multiplier for each in shown.symbols) and not conditions:
@@ -101,7 +200,7 @@ class Extremum(Counterpart):
         return f"{goal}{{{objective} : {where}}}" if where else f"{goal}{{{objective}}}"
 
     def __getitem__(self, key: Any) -> "Extremum":
-        """The extremum of these entries alone. The others may then be infinite."""
+        """Return the extremum of these entries alone. The others may then be infinite."""
         return Extremum(replace(self.inner, expression=self.inner.expression[key]))
 
     def __getstate__(self) -> dict[str, Any]:
@@ -109,32 +208,47 @@ class Extremum(Counterpart):
 
     def _value_impl(self) -> Any:
         if is_unpacking():
-            # The solver has made the dual's value the optimum, wherever its objective feels it.
-            # But an entropy that is a rounding error outside of its domain is infinite.
+            # At a solver's optimum the counterpart equals the extremum, in each entry that affects
+            # the objective. But an entropy just outside its domain is infinite, and is of no use.
             with np.errstate(all="ignore"):
                 if np.isfinite(value := self.args[0].value).all():
                     return value
         if any(variable.value is None for variable in self.inner.outer):
             return None
-        values = [optimum(each) for each in self._solved(None)]
+        values = [optimum(each) for each in self._solve_entries(None)]
         return np.reshape(values, self.shape, order="F")[()]
 
     def worst_case(self, point: UserPoint | None = None) -> NamedPoint | list[NamedPoint]:
-        """The inner variables that attain it, at the outer ones' values or at a report's point.
+        """Solve the inner problem, and return the values of the inner variables at its optimum.
 
-        An array gives a list, with its entries in column-major order.
+        Parameters
+        ----------
+        point : mapping, optional
+            Values of the outer variables, by variable or by name, such as a report's `point`. By
+            default, each variable's own `value` is used.
+
+        Returns
+        -------
+        mapping or list of mappings
+            The inner variables' values, by variable or by name. An array gives a list, with one
+            mapping for each entry in column-major order.
+
+        Raises
+        ------
+        DualityError
+            If the set is empty, the extremum is infinite, or the solve is inconclusive.
         """
-        cases = [self._attained(each) for each in self._solved(point)]
+        cases = [self._optimal_point(each) for each in self._solve_entries(point)]
         return cases if self.shape else cases[0]
 
     @quietly()
-    def _solved(self, point: UserPoint | None) -> list[Outcome]:
-        values = {each.id: _value(each, point) for each in self.inner.outer}
+    def _solve_entries(self, point: UserPoint | None) -> list[Outcome]:
+        values = {each.id: _outer_value(each, point) for each in self.inner.outer}
         budget = partial(Budget.start, None, DEFAULT_TOL)
         value_of = partial(outer_value, values, budget())
         return [self.inner.solve(value_of, entry, budget()) for entry in range(self.size)]
 
-    def _attained(self, outcome: Outcome) -> NamedPoint:
+    def _optimal_point(self, outcome: Outcome) -> NamedPoint:
         if outcome.verdict is Verdict.VERIFIED and outcome.pair is not None:
             return named(outcome.pool.raw.model, outcome.pair.primal.point)
         reason = {
@@ -144,7 +258,7 @@ class Extremum(Counterpart):
         raise DualityError(f"the {self.kind} has no worst case: {reason}")
 
 
-def _value(variable: cp.Variable, point: UserPoint | None) -> Array:
+def _outer_value(variable: cp.Variable, point: UserPoint | None) -> Array:
     keys = (variable, variable.name())
     given = [variable.value] if point is None else [point.get(key) for key in keys]
     value = next((each for each in given if each is not None), None)

@@ -1,6 +1,6 @@
-"""The one way to call HiGHS, for the problem
+"""The interface to HiGHS, through which every call to it goes. The problem is
 
-minimize  offset + cᵀx + ½xᵀPx   subject to   limits on each row of Ax, and on each entry of x
+    minimize  offset + cᵀx + ½xᵀPx   subject to   limits on each row of Ax, and on each entry of x
 """
 
 import queue
@@ -17,9 +17,9 @@ from duality.model.arrays import Array
 #: The lower and the upper limits, each an array or one number for all.
 Limits = tuple[Array | float, Array | float]
 FREE: Limits = (-np.inf, np.inf)
-#: An LP with no more rows, columns and entries than this is solved before Ctrl-C could matter.
+#: An LP with at most this many rows, columns and entries in all is too quick to need interrupting.
 _QUICK_LP = 10_000
-#: After Ctrl-C, HiGHS is given so many seconds to notice, and is then left to do so alone.
+#: After Ctrl-C, wait this many seconds for HiGHS to stop. It then goes on stopping in its thread.
 _PATIENCE = 0.5
 #: Starting a thread costs several times as much as a quick LP, so one waits this long for the next.
 _IDLE_SECONDS = 0.05
@@ -109,13 +109,13 @@ class Highs:
         self._may_be_long = not is_lp or A.size + sum(A.shape) > _QUICK_LP
         self._may_share_a_thread = not self._may_be_long and "threads" not in settings
         self.native = highspy.Highs()
-        # Left to itself, HiGHS would drop coefficients of 1e-9 or less.
+        # By default, HiGHS would drop coefficients of 1e-9 or less.
         for name, value in {"output_flag": False, "small_matrix_value": 1e-12, **settings}.items():
             self.native.setOptionValue(name, value)
         self.native.passModel(model)
 
     def run(self, seconds: float = np.inf) -> str:
-        """Solve, from the last basis if there is one. Returns the status in HiGHS's words."""
+        """Solve, from the last basis if there is one, and return the status in HiGHS's words."""
         self.native.setOptionValue("time_limit", self.native.getRunTime() + seconds)
         native, ending = self.native, _Ending()
         if self._may_be_long and not native.HandleUserInterrupt:
@@ -133,7 +133,7 @@ class Highs:
         return str(native.modelStatusToString(native.getModelStatus()))
 
     def point(self) -> Array | None:
-        """The x of the last run, if it gave one."""
+        """Return the x of the last run, or None if it gave none."""
         solution = self.native.getSolution()
         return np.array(solution.col_value) if solution.value_valid else None
 
@@ -152,6 +152,6 @@ def _store(matrix: Any, target: Any) -> None:
 
 
 def solve_lp(cost: Array, A: Any, rows: Limits, columns: Limits = FREE) -> Array | None:
-    """An optimal vertex of an auxiliary LP, or None if HiGHS finds none."""
+    """Return an optimal vertex of an LP, or None if HiGHS finds none."""
     highs = Highs(cost, A, rows, columns, settings={"small_matrix_value": 1e-9})
     return highs.point() if highs.run() == "Optimal" else None

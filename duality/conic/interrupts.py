@@ -1,4 +1,4 @@
-"""Getting Ctrl-C from compiled solvers to Python, and from Python to them."""
+"""Passing Ctrl-C (SIGINT) from compiled solvers to Python, and from Python to them."""
 
 import signal
 import threading
@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from duality.conic.answer import SolverError
 from duality.runtime.deadline import Deadline
 
-#: OSQP, SCS and ECOS each put in a handler for SIGINT, and then put back the one that they found.
-#: Two at once could leave a solver's own in place for good.
+#: OSQP, SCS and ECOS each install a handler for SIGINT, and then restore the one that they found.
+#: Two at once could leave a solver's handler installed permanently.
 _HANDLER = threading.Lock()
 
 
@@ -31,9 +31,9 @@ def own_handler(deadline: Deadline) -> Iterator[None]:
 
 @contextmanager
 def deferred() -> Iterator[Callable[[], bool]]:
-    """Hold SIGINT back until the end, and yield a test of whether it came.
+    """Postpone SIGINT until the block ends, and yield a function that tells whether one has come.
 
-    A solver's callback asks that. An exception raised inside the callback would be swallowed.
+    A solver's callback polls that function, since an exception raised there would be swallowed.
     """
     heard: list[int] = []
     own = signal.getsignal(signal.SIGINT)

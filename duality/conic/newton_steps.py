@@ -1,5 +1,6 @@
 """The last steps of an interior-point method, by QR instead of the normal equations.
 
+The problem is to minimize qᵀx with the slack S = b − Ax in semidefinite cones; Z is its multiplier.
 The normal equations square the condition number, and so lose Aᵀz + q = 0 near the optimum. Here
 each block is scaled as by Nesterov and Todd, with an R for which RᵀSR = R⁻¹ZR⁻ᵀ = Λ is diagonal.
 With B the scaled A, a step towards complementarity μ solves
@@ -19,14 +20,14 @@ from duality.conic.cone_geometry import unpacking
 from duality.conic.form import Form
 from duality.model.arrays import Array
 
-#: B is dense, and may have this many entries.
+#: B is dense, and may have at most this many entries.
 _MAX_DENSE = 4_000_000
-#: The share of the way to the edge of the cones that a step may go.
+#: The fraction of the distance to the boundary of the cones that a step may go.
 _STEP = 0.95
 
 
 def can_step(form: Form) -> bool:
-    """Whether the form is small enough, with only linear and semidefinite inequalities."""
+    """Check that the form is small enough, and has only linear and semidefinite inequalities."""
     is_small = form.A.shape[0] * form.A.shape[1] <= _MAX_DENSE
     return is_small and not form.cones.zero and form.cones.kinds <= {"semidefinite"}
 
@@ -41,7 +42,7 @@ class _Blocks:
         self.root = of_z @ left / np.sqrt(self.values)[:, None, :]
 
     def matrices(self, vectors: Array) -> Array:
-        """The blocks of a vector, or of each row of a matrix."""
+        """Unpack the blocks of a vector, or of each row of a matrix, into symmetric matrices."""
         own = vectors[..., self.rows]
         whole = (self._unpack @ own.reshape(-1, own.shape[-1]).T).T
         return np.asarray(whole).reshape(*own.shape[:-1], self._order, self._order)
@@ -52,14 +53,14 @@ class _Blocks:
         into[..., self.rows] = packed.reshape(*matrices.shape[:-2], -1)
 
     def reach(self, step: Array) -> float:
-        """1/t for the largest t that keeps Λ + t · step PSD, or at most 0 if there is no end."""
+        """Return 1/t for the largest t that keeps Λ + t · step PSD; at most 0 if every t does."""
         roots = np.sqrt(self.values)
         relative = self.matrices(step) / roots[:, None, :] / roots[:, :, None]
         return float(-np.linalg.eigvalsh(relative).min())
 
 
 def steps(form: Form, x: Array, z: Array) -> Iterator[tuple[Array, Array]]:
-    """Iterates from a pair that is inside the cones, until rounding takes one outside."""
+    """Yield iterates from an interior (x, z), until rounding takes one outside the cones."""
     places = defaultdict(list)
     for row in range(form.cones.nonneg):
         places[1].append([row])
@@ -89,7 +90,7 @@ def _step(
     miss = la.solve_triangular(R, form.A.T @ z + form.q, trans="T")
 
     def direction(right: Array) -> tuple[Array, Array, Array, list[float]]:
-        """R dx, dS and dZ, and the lengths that the last two may go."""
+        """Return R dx, dS and dZ, and the step lengths that dS and dZ allow."""
         u = -Q.T @ right - miss
         dS = -Q @ u
         reaches = (max(each.reach(step) for each in blocks) for step in (dS, right - dS))

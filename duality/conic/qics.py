@@ -1,8 +1,9 @@
 """The adapter for QICS (He, Saunderson and Fawzi), a Schur-complement interior-point solver.
 
-Beside QICS's own settings there are three of ours. `start` is the size of the first iterate. With
-it, the answer is strictly feasible wherever that can be had, and the run ends at a gap of
-`gap` · |optimum|, or of `least_gap`.
+It takes a `Form`: minimize ½xᵀPx + qᵀx subject to b − Ax in K, with multipliers z. The settings are
+QICS's own, and three more. `start` is the size of the first iterate. If it is given, the answer is
+strictly feasible where possible, and the run ends when the duality gap is at most `gap` · |optimum|
+or `least_gap`.
 """
 
 from collections.abc import Callable
@@ -29,8 +30,8 @@ from duality.runtime.global_state import one_blas_thread
 
 _CLAIMS = {"optimal": "optimal", "near_optimal": "inaccurate", "pinfeas": "infeasible"}
 _CLAIMS |= {"near_pinfeas": "infeasible", "dinfeas": "unbounded", "near_dinfeas": "unbounded"}
-_MIRROR = {"infeasible": "unbounded", "unbounded": "infeasible"}
-#: The answer's `inner` point is the best that is worse than the optimum by this share.
+_STATUS_OF_DUAL = {"infeasible": "unbounded", "unbounded": "infeasible"}
+#: `Answer.inner` is the best iterate whose cost exceeds the optimum by this relative amount.
 _INNER_LOSS = 1e-3
 
 
@@ -81,16 +82,16 @@ class _WatchedSolver(qics.Solver):  # type: ignore[misc]
 
 
 def solve(form: Form, settings: Settings, deadline: Deadline) -> Answer:
-    """QICS's answer, from the form or from its dual, whichever has fewer variables.
+    """Solve the form or its dual with QICS, whichever has fewer variables.
 
-    It goes back and forth between NumPy's BLAS and SciPy's, whose idle threads would spin against
-    each other and make it several times slower. So each has one.
+    BLAS is limited to one thread. QICS alternates between NumPy's BLAS and SciPy's, whose idle
+    threads would spin against each other and make it several times slower.
     """
     with one_blas_thread:
-        return _presolved(form, settings, deadline)
+        return _presolve_and_solve(form, settings, deadline)
 
 
-def _presolved(form: Form, settings: Settings, deadline: Deadline) -> Answer:
+def _presolve_and_solve(form: Form, settings: Settings, deadline: Deadline) -> Answer:
     conic = linearized(form)
     own, other = presolve.schur_orders(conic.form)
     steps = [presolve.dual_of] if (is_flipped := other < own) else []
@@ -111,22 +112,26 @@ def _presolved(form: Form, settings: Settings, deadline: Deadline) -> Answer:
         return x, z
 
     inner = restored(xs[0], zs[0])[0] if len(zs if is_flipped else xs) > 1 else None
-    status = _MIRROR.get(status, status) if is_flipped else status
+    status = _STATUS_OF_DUAL.get(status, status) if is_flipped else status
     return Answer(status, *restored(xs[-1], zs[-1]), inner)
 
 
 def _solve_inequalities(
     form: Form, offset: float, settings: Settings, deadline: Deadline
 ) -> tuple[str, list[Array], list[Array]]:
-    """The claim, x and z. Where a side has two points, both are inside, and the first well so."""
+    """Solve a form that has no equations. Return the status, a list of x and a list of z.
+
+    A list ends with the best point. If it has two, both are strictly feasible, and the first is far
+    from the boundary. `offset` is the objective's constant term.
+    """
     own = {"start": None, "gap": 0.0, "least_gap": 0.0}
     start, gap, least_gap = (settings.get(name, default) for name, default in own.items())
     if not form.A.size:
-        return _without_variables(form, max(gap * abs(offset), least_gap))
+        return _solve_without_variables(form, max(gap * abs(offset), least_gap))
     xs: list[Array] = []
     zs: list[Array] = []
 
-    def enough(x: Array) -> float:
+    def target_gap(x: Array) -> float:
         return float(max(gap * abs(form.q @ x + offset), least_gap))
 
     def is_done(x: Array, z: Array) -> bool:
@@ -134,23 +139,23 @@ def _solve_inequalities(
             xs.append(x)
             zs.append(z)
         distance = max(abs(form.q @ x + form.b @ z), abs((form.b - form.A @ x) @ z))
-        return start is not None and bool(distance <= enough(x))
+        return start is not None and bool(distance <= target_gap(x))
 
     rest = {name: value for name, value in settings.items() if name not in own}
     status = _run(form, rest | {"max_time": deadline.left}, start, is_done)
-    if start is None or status in _MIRROR:
+    if start is None or status in _STATUS_OF_DUAL:
         return status, xs[-1:], zs[-1:]
-    strict_x, strict_z = strictly_feasible(form, xs, zs, 10 * enough(xs[-1]), deadline)
+    strict_x, strict_z = strictly_feasible(form, xs, zs, 10 * target_gap(xs[-1]), deadline)
     loss = _INNER_LOSS * abs(form.q @ xs[-1] + offset)
     return (
         status,
-        _ends(strict_x, form.q, loss) or xs[-1:],
-        _ends(strict_z, form.b, loss) or zs[-1:],
+        _inner_and_best(strict_x, form.q, loss) or xs[-1:],
+        _inner_and_best(strict_z, form.b, loss) or zs[-1:],
     )
 
 
-def _without_variables(form: Form, gap: float) -> tuple[str, list[Array], list[Array]]:
-    """b is in the cones or it is not. Any z is feasible, and one just inside loses only `gap`."""
+def _solve_without_variables(form: Form, gap: float) -> tuple[str, list[Array], list[Array]]:
+    """Check whether b is in the cones. Any z in them is feasible, so take one that costs `gap`."""
     x, inward, size = np.zeros(len(form.q)), centre(form.cones), np.abs(form.b).max(initial=0.0)
     if size and not is_inside(form.cones, form.b + 1e-12 * size * inward, size * inward):
         return "infeasible", [x], [0 * inward]
@@ -158,8 +163,8 @@ def _without_variables(form: Form, gap: float) -> tuple[str, list[Array], list[A
     return "optimal", [x], [z / _INNER_LOSS, z]
 
 
-def _ends(points: list[Array], cost: Array, loss: float) -> list[Array]:
-    """Of points whose cost falls, one that is worse than the last by `loss`, and the last."""
+def _inner_and_best(points: list[Array], cost: Array, loss: float) -> list[Array]:
+    """Of points by falling cost, return one that costs `loss` more than the last, and the last."""
     if not points:
         return []
     inner = [each for each in points if cost @ (each - points[-1]) >= loss]
@@ -169,7 +174,7 @@ def _ends(points: list[Array], cost: Array, loss: float) -> list[Array]:
 def _run(
     form: Form, settings: Settings, start: float | None, is_done: Callable[[Array, Array], bool]
 ) -> str:
-    """One run, in which `is_done` sees each iterate and may end it. Returns the claim."""
+    """Run QICS once, and return its status. `is_done` sees each iterate, and may end the run."""
     cones = form.cones
     plain = sp.eye_array(cones.nonneg + sum(cones.soc))
     unpack = sp.block_diag([plain, *map(unpacking, cones.psd)], format="csr")

@@ -1,7 +1,8 @@
-"""Long solves, in a process that can be ended.
+"""Running long solves in a child process, which can be killed.
 
-A factorization hears neither Ctrl-C nor a time limit, and a solver that aborts takes its process
-with it. Starting one costs about half a second, so all the solves of one call share it.
+A compiled factorization responds neither to Ctrl-C nor to a time limit, and a solver that aborts
+takes its process with it. Starting a process costs about half a second, so all the solves of one
+public call share one.
 """
 
 import os
@@ -25,18 +26,19 @@ T = TypeVar("T")
 
 #: A factorization of this many multiplications takes about half a second.
 _SLOW_FACTOR = 1e9
-#: A solver has so many seconds past its deadline to stop by itself, and hand over its point.
+#: A solver has this many seconds past its deadline to stop and return its point.
 _GRACE = 0.4
 
 
 class OutOfTime(SolverError):
-    """The process was ended at its deadline."""
+    """The process was killed because its deadline had passed."""
 
 
 def is_slow_to_factor(form: Form, has_dense_blocks: bool) -> bool:
-    """Whether the KKT matrix may be, by its envelope in Cuthill and McKee's order.
+    """Estimate whether the KKT matrix is slow to factor, by its envelope in Cuthill–McKee order.
 
-    `has_dense_blocks` is for an interior-point method, which fills each semidefinite cone's rows.
+    Set `has_dense_blocks` for an interior-point method, whose KKT matrix has a dense block for each
+    semidefinite cone.
     """
     blocks = [n * (n + 1) / 2 for n in form.cones.psd] if has_dense_blocks else []
     if sum(size**3 for size in blocks) / 3 > _SLOW_FACTOR:
@@ -55,7 +57,10 @@ def is_slow_to_factor(form: Form, has_dense_blocks: bool) -> bool:
 
 
 def _frontal_work(form: Form) -> float:
-    """A quick bound in the rows' own order: each one costs the square of the columns then open."""
+    """Return a quick bound on the work of a frontal factorization, in the rows' given order.
+
+    Each row costs the square of the number of columns that have begun and not yet ended there.
+    """
     matrix = sp.csc_array(sp.vstack([form.A, form.P]) if form.P.nnz else form.A)
     rows, starts = matrix.indices, matrix.indptr[:-1][np.diff(matrix.indptr) > 0]
     # A bound, which is alone in its row, is eliminated at no cost.
@@ -133,7 +138,7 @@ def sharing_a_process() -> Iterator[_Process]:
 
 
 def isolated(deadline: Deadline, function: Callable[..., T], *args: Any) -> T:
-    """function(*args) in another process. A crash or an overrun is a SolverError."""
+    """Return function(*args), computed in a child. A crash or an overrun is a SolverError."""
     if pipes.INSIDE_A_RUN in os.environ:
         return function(*args)
     with sharing_a_process() as process:
@@ -141,7 +146,7 @@ def isolated(deadline: Deadline, function: Callable[..., T], *args: Any) -> T:
 
 
 def serve() -> None:
-    """Answer each call that comes in, and stop at once when the caller's end closes."""
+    """Answer calls in the child process, and exit as soon as the parent closes the pipe."""
     calls, replies = pipes.relay(os.fdopen(os.dup(0), "rb")), os.fdopen(os.dup(1), "wb")
     for descriptor in (1, 2):
         os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)

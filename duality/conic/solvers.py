@@ -1,6 +1,8 @@
-"""One small adapter for each open solver. Each takes a Form, and gives x and z for
+"""One small adapter for each open-source solver. Each takes a `Form`, and returns x and z for
 
-minimize ½xᵀPx + qᵀx   subject to   b − Ax in K,      with multipliers z in the dual of K
+    minimize ½xᵀPx + qᵀx   subject to   b − Ax in K,      with multipliers z in the dual of K
+
+The status of an answer is only what the solver claims. Nothing is checked here.
 """
 
 import os
@@ -25,19 +27,21 @@ from duality.runtime.pipes import INSIDE_A_RUN
 
 #: ECOS's exit flags: for Ctrl-C, and the least of those for a result of reduced accuracy.
 _ECOS_INTERRUPTED, _ECOS_INACCURATE = -4, 10
-#: ECOS has no time limit, so it is isolated from this many rows and entries: with one, and without.
+#: ECOS has no time limit, so it gets a child process above this many rows and entries.
+#: The first number applies if there is a deadline, and the second if there is none.
 _LONG_FOR_ECOS = (10_000, 100_000)
 
 
 def _csc(matrix: Any) -> sp.csc_matrix:
-    """The C libraries take the older matrix class, with sorted 32-bit indices."""
+    """Convert to what the C libraries take: `csc_matrix`, with sorted 32-bit indices."""
     matrix = sp.csc_matrix(matrix)
     matrix.sort_indices()
     indices, pointers = matrix.indices.astype(np.int32), matrix.indptr.astype(np.int32)
     return sp.csc_matrix((matrix.data, indices, pointers), shape=matrix.shape)
 
 
-def _claim(text: str) -> str:
+def _common_status(text: str) -> str:
+    """Translate a solver's own status message into one of our status words."""
     text = text.lower().replace(" ", "")
     for words, status in (
         (("dualinfeasible", "unbounded"), "unbounded"),
@@ -65,7 +69,7 @@ def _osqp(form: Form, settings: Settings, seconds: float) -> Answer:
         result = solver.solve(raise_error=False)
     if result.info.status == "interrupted":
         interrupts.pass_on()
-    return Answer(_claim(result.info.status), result.x, result.y)
+    return Answer(_common_status(result.info.status), result.x, result.y)
 
 
 def _ecos(form: Form, settings: Settings, seconds: float) -> Answer:
@@ -91,7 +95,7 @@ def _ecos(form: Form, settings: Settings, seconds: float) -> Answer:
     if is_cut_short or info["exitFlag"] == _ECOS_INTERRUPTED:
         interrupts.pass_on()
     z = np.append(result["y"], result["z"][1:])[order]
-    return Answer(_claim(result["info"]["infostring"]), *conic.restore(result["x"], z))
+    return Answer(_common_status(result["info"]["infostring"]), *conic.restore(result["x"], z))
 
 
 def _clarabel(form: Form, settings: Settings, seconds: float) -> Answer:
@@ -125,7 +129,7 @@ def _clarabel(form: Form, settings: Settings, seconds: float) -> Answer:
         result = solver.solve()
     z = np.empty(len(order))
     z[order] = result.z
-    return Answer(_claim(str(result.status)), np.array(result.x), z)
+    return Answer(_common_status(str(result.status)), np.array(result.x), z)
 
 
 def _scs(form: Form, settings: Settings, seconds: float) -> Answer:
@@ -143,13 +147,13 @@ def _scs(form: Form, settings: Settings, seconds: float) -> Answer:
         result = scs.solve(data, product | lists, verbose=False, time_limit_secs=limit, **settings)
     if (status := result["info"]["status"]) == "interrupted":
         interrupts.pass_on()
-    claim = "stopped" if "reached" in status else _claim(status)
+    claim = "stopped" if "reached" in status else _common_status(status)
     return Answer(claim, result["x"], result["y"][: len(form.b)])
 
 
 def _highs(form: Form, settings: Settings, seconds: float) -> Answer:
     highs = Highs(form.q, form.A, (_lower_bounds(form), form.b), P=form.P, settings=settings)
-    status = _claim(highs.run(seconds))
+    status = _common_status(highs.run(seconds))
     if (x := highs.point()) is None:
         return Answer(status, np.full(len(form.q), np.nan), np.full(len(form.b), np.nan))
     return Answer(status, x, -np.array(highs.native.getSolution().row_dual))
@@ -163,7 +167,7 @@ def _qics(form: Form, settings: Settings, seconds: float) -> Answer:
 
 @dataclass(frozen=True, eq=False)
 class IntegerAnswer:
-    """HiGHS's best point, and the bound that it claims: inf if there is no point at all."""
+    """HiGHS's best point, and the lower bound that it claims, which is inf if infeasible."""
 
     status: str
     x: Array | None
@@ -178,12 +182,12 @@ def search_integers(
     settings: Settings,
     seconds: float,
 ) -> IntegerAnswer:
-    """HiGHS's branch and bound on a linear form, whose objective has the constant `offset`."""
+    """Run HiGHS's branch and bound on a linear form, whose objective has the constant `offset`."""
     rows = _lower_bounds(form), form.b
     highs = Highs(
         form.q, form.A, rows, bounds, is_integer=is_integer, offset=offset, settings=settings
     )
-    status, info = _claim(highs.run(seconds)), highs.native.getInfo()
+    status, info = _common_status(highs.run(seconds)), highs.native.getInfo()
     if status not in ("optimal", "stopped"):
         return IntegerAnswer(status, None, np.inf if status == "infeasible" else -np.inf)
     bound = info.objective_function_value if status == "optimal" else -np.inf
@@ -192,15 +196,15 @@ def search_integers(
 
 @dataclass(frozen=True)
 class Backend:
-    """A solver: its adapter, its Python module, and the curved cones that it takes."""
+    """A solver: its adapter, its Python module, and the non-polyhedral cones that it supports."""
 
     adapter: Callable[[Form, Settings, float], Answer]
     module: str
     cones: frozenset[str] = frozenset()
 
     def solve(self, form: Form, settings: Settings, deadline: Deadline) -> Answer:
-        """The solver's answer. A failure is a SolverError."""
-        if not self._may_not_stop(form, deadline):
+        """Return the solver's answer, or raise SolverError if it fails."""
+        if not self._needs_own_process(form, deadline):
             return self._solve_here(form, settings, deadline)
         try:
             return isolated(deadline, self._solve_here, form, settings, deadline)
@@ -208,12 +212,15 @@ class Backend:
             return Answer("stopped", np.full(len(form.q), np.nan), np.full(len(form.b), np.nan))
 
     def _solve_here(self, form: Form, settings: Settings, deadline: Deadline) -> Answer:
-        # OSQP and SCS print remarks whatever `verbose` says, and JSON must go out alone.
+        # OSQP and SCS print remarks whatever `verbose` says, which would corrupt JSON output.
         with failing_softly(), muted():
             return self.adapter(form, settings, max(deadline.left, 1e-3))
 
-    def _may_not_stop(self, form: Form, deadline: Deadline) -> bool:
-        """Whether a run could be deaf for long. QICS is Python, and HiGHS is run in a thread."""
+    def _needs_own_process(self, form: Form, deadline: Deadline) -> bool:
+        """Check whether a run could ignore Ctrl-C or the deadline for long.
+
+        QICS cannot, since it is Python, and neither can HiGHS, which is run in a thread.
+        """
         if self.module == "ecos":
             return form.entries + len(form.b) > _LONG_FOR_ECOS[deadline.left == np.inf] or (
                 is_slow_to_factor(form, False)

@@ -1,4 +1,4 @@
-"""The moment at which a search must end."""
+"""Time limits, held as the moment at which a search must end."""
 
 import math
 import time
@@ -9,20 +9,20 @@ from duality.runtime.errors import InputError
 
 
 class GaveUp(Exception):
-    """A search ended without an answer. The message says why."""
+    """Raised when a search ends without an answer. The message says why."""
 
 
 @dataclass(frozen=True, order=True)
 class Deadline:
-    """A time on the monotonic clock. The default one never comes."""
+    """A time on the monotonic clock. The default is infinitely far away."""
 
     end: float = math.inf
-    #: The deadline that this one is a share of.
+    #: The user's own deadline, if `share` derived this one from it.
     _outer: "Deadline | None" = field(default=None, compare=False)
 
     @classmethod
     def after(cls, seconds: float | None) -> "Deadline":
-        """The deadline for a user's time limit, which is checked here. None is no limit."""
+        """Return the deadline for a time limit, after validating it. None means no limit."""
         if seconds is not None and not (isinstance(seconds, Real) and seconds > 0):
             raise InputError(f"the time limit must be a positive number of seconds, not {seconds}")
         return cls() if seconds is None else cls(time.monotonic() + seconds)
@@ -37,12 +37,12 @@ class Deadline:
         return not self.left
 
     def share(self, fraction: float) -> "Deadline":
-        """The deadline for a step that may use this fraction of the time that is left."""
+        """Return the deadline for a step that may use this fraction of the remaining time."""
         return Deadline(time.monotonic() + fraction * self.left, self.whole)
 
     @property
     def whole(self) -> "Deadline":
-        """The user's own deadline, of which this may be a share."""
+        """The user's own deadline, from which `share` may have derived this one."""
         return self._outer or self
 
     def check(self) -> None:

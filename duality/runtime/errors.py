@@ -2,7 +2,20 @@
 
 
 class DualityError(Exception):
-    """The base of every error raised on purpose. Its message is one line that names the cause."""
+    """The base class of every error that duality raises on purpose.
+
+    Its message is one line that names the cause. An error for malformed input or for an unsupported
+    problem is also a `ValueError`.
+
+    Examples
+    --------
+    >>> import duality
+    >>> try:
+    ...     duality.NonlinearProblem(sum, start=[])
+    ... except duality.DualityError as error:
+    ...     print(error)
+    start must hold at least one number, and no NaN or inf
+    """
 
 
 class InputError(DualityError, ValueError):
@@ -10,11 +23,11 @@ class InputError(DualityError, ValueError):
 
 
 class UnsupportedError(DualityError, ValueError):
-    """The problem is well formed, but lies outside what duality or the named solver can take."""
+    """The problem is well formed, but duality or the chosen solver does not support it."""
 
 
 class NotConvexError(UnsupportedError):
-    """The problem breaks the DCP rules."""
+    """The problem breaks CVXPY's rules of disciplined convex programming (DCP)."""
 
     def __init__(self, template: str, expression: object) -> None:
         """`template` has `{}` where `expression`, the offending subexpression, is named."""

@@ -1,7 +1,9 @@
-"""Changes to the host program's global state, each undone when the last thread is done with it.
+"""Temporary changes to the calling program's global state, as thread-safe context managers.
 
-Python's own context managers save such state and put it back. From several threads at once that
-leaves behind whatever the last one happened to save, so here the users of a change are counted.
+They cover the recursion limit, the garbage collector, BLAS threads, warnings and standard output.
+Python's own context managers save such state and restore it, so from several threads at once they
+leave behind whatever the last one happened to save. Here the threads that use a change are counted,
+and the last to finish undoes it.
 """
 
 import gc
@@ -64,7 +66,7 @@ def _stack() -> Iterator[None]:
 
 
 def make_room(frames: int) -> None:
-    """Allow so many nested calls, in this `deep_stack` and in every later one."""
+    """Raise the recursion limit to at least `frames`, in this `deep_stack` and all later ones."""
     global _deepest
     if frames > sys.getrecursionlimit():
         _deepest = frames
@@ -108,7 +110,7 @@ def gc_paused() -> Iterator[None]:
 
 @cache
 def blas() -> Any:
-    """The controller of NumPy's and SciPy's BLAS libraries."""
+    """Return threadpoolctl's controller of NumPy's and SciPy's BLAS libraries."""
     import scipy.linalg  # noqa: F401  (its BLAS must be loaded before the libraries are listed)
     from threadpoolctl import ThreadpoolController
 
@@ -124,7 +126,7 @@ _is_quiet = ContextVar("is_quiet", default=False)
 
 
 class _WhileQuiet:
-    """In the place of a filter's pattern: it matches every warning of a thread that is quiet."""
+    """A warning filter's pattern, which matches every warning of a thread inside `quietly`."""
 
     def match(self, _: str) -> bool:
         return _is_quiet.get()
@@ -150,7 +152,7 @@ def _filter() -> Iterator[None]:
 
 @contextmanager
 def quietly() -> Iterator[None]:
-    """Ignore this thread's warnings. CVXPY's advice is meant for people who trust the solver."""
+    """Ignore this thread's warnings. Those of CVXPY concern accuracy, which we check ourselves."""
     with _stack, _filter, _set(_is_quiet), np.errstate(all="ignore"):
         yield
 

@@ -1,4 +1,4 @@
-"""Talking to a process of our own: pickles through its standard input and output."""
+"""Starting a child process, and exchanging pickles through its standard input and output."""
 
 import contextlib
 import os
@@ -11,15 +11,15 @@ import threading
 from collections.abc import Callable, Mapping
 from typing import IO, Any
 
-#: Set in a process that another one minds, and so may simply be ended.
+#: Set in each child's environment. Its parent can kill it, so it need not isolate its own solves.
 INSIDE_A_RUN = "DUALITY_INSIDE_A_RUN"
 
 
 def start(server: Callable[[], None], variables: Mapping[str, str]) -> subprocess.Popen[bytes]:
-    """A new Python that calls `server`, with these environment variables added.
+    """Start a new Python that calls `server`, with these environment variables added.
 
-    One of multiprocessing's would run an unguarded script again, and may not be started by a Dask
-    worker. It has a process group of its own, so that Ctrl-C is not mistaken for a crash.
+    A `multiprocessing` child would run an unguarded script again, and cannot be started by a Dask
+    worker. This child has its own process group, so that Ctrl-C is not mistaken for a crash.
     """
     call = f"from {server.__module__} import {server.__name__} as serve; serve()"
     path = {"PYTHONPATH": os.pathsep.join(map(str, sys.path)), INSIDE_A_RUN: "1"}
@@ -39,7 +39,7 @@ def send(stream: IO[bytes], message: object) -> None:
 
 
 def relay(stream: IO[bytes]) -> "queue.SimpleQueue[Any]":
-    """A stream's pickles and then None, in a queue, which can be waited on for a limited time."""
+    """Return a queue that receives the stream's pickles, then None. It can wait with a timeout."""
     messages: queue.SimpleQueue[Any] = queue.SimpleQueue()
 
     def read() -> None:
@@ -53,7 +53,7 @@ def relay(stream: IO[bytes]) -> "queue.SimpleQueue[Any]":
 
 
 def ending(code: int | None) -> str:
-    """How a process ended, in words."""
+    """Describe in words how a process with this return code ended."""
     if code is not None and code < 0:
         return f"was ended by signal {-code} ({signal.strsignal(-code)})"
     return f"exited with status {code}"

@@ -1,4 +1,4 @@
-"""What a long run is doing, for a terminal to show."""
+"""A status line on the terminal, which names the current step of a long run."""
 
 import sys
 import threading
@@ -7,21 +7,21 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-#: A run shows nothing for this many seconds, and then changes its line so often.
+#: A run shows nothing for this many seconds, and then refreshes its line at this interval.
 _DELAY, _REFRESH = 2.0, 0.25
 
 _listener: ContextVar[Callable[[str], None] | None] = ContextVar("listener", default=None)
 
 
 def doing(step: str) -> None:
-    """Say which step has begun, to whoever is showing progress."""
+    """Report that a step has begun. Outside `showing_steps` this does nothing."""
     if (listener := _listener.get()) is not None:
         listener(step)
 
 
 @contextmanager
 def showing_steps() -> Iterator[None]:
-    """If standard error is a terminal, keep a line there with the time and the present step."""
+    """Show the elapsed time and the current step on standard error, if that is a terminal."""
     if not sys.stderr.isatty():
         yield
         return
