@@ -73,10 +73,14 @@ def strictly_feasible(
                 break
     if central := last_with_gap(_WELL_INSIDE * gap):
         duals.append(projected(central[1]))
-    return _feasible_by_cost(primals, form.q, is_primal, [xs[-1]]), _feasible_by_cost(duals, form.b, is_dual, duals)
+    return _feasible_by_cost(primals, form.q, is_primal, [xs[-1]]), _feasible_by_cost(
+        duals, form.b, is_dual, duals
+    )
 
 
-def _feasible_by_cost(points: list[Array], cost: Array, is_feasible: _Test, edge: list[Array]) -> list[Array]:
+def _feasible_by_cost(
+    points: list[Array], cost: Array, is_feasible: _Test, edge: list[Array]
+) -> list[Array]:
     """Return the feasible points by falling cost.
 
     A point in `edge` may be just outside the cones. If it costs less than the best feasible point,

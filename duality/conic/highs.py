@@ -1,6 +1,6 @@
 """The interface to HiGHS, through which every call to it goes. The problem is
 
-    minimize  offset + cᵀx + ½xᵀPx   subject to   limits on each row of Ax, and on each entry of x
+minimize  offset + cᵀx + ½xᵀPx   subject to   limits on each row of Ax, and on each entry of x
 """
 
 import queue

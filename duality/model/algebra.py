@@ -1,8 +1,9 @@
-"""Building CVXPY expressions in their simplest spelling.
+"""Building simplified CVXPY expressions, so that a derived dual prints as a person writes it.
 
-Each function returns what the CVXPY function of that name would, with numbers pulled to the front,
-like terms merged and zeros dropped. Arrays are never folded, so the user's names survive. A term is
-a number, its factor, times an expression, its core.
+Each function gives the value that the corresponding CVXPY operation would, with numbers pulled to
+the front, like terms merged and zeros dropped. Arrays are never multiplied out, so the user's names
+for them survive. Sums are in `sums`, which defines a term as a pair (factor, core): a number times
+an expression. This module adds products and the other linear atoms.
 """
 
 from collections.abc import Iterable, Sequence
@@ -62,7 +63,7 @@ __all__ = [
 
 
 def times(data: cp.Expression, node: cp.Expression) -> cp.Expression:
-    """The entrywise product of a constant and an expression."""
+    """Return the entrywise product of a constant and an expression."""
     shape = np.broadcast_shapes(data.shape, node.shape)
     (a, left), (b, right) = split(data), split(node)
     if left is None or right is None:
@@ -79,7 +80,7 @@ def _scaled(factor: float, core: cp.Expression | None) -> list[Term]:
 
 
 def divide(node: cp.Expression, data: cp.Expression) -> cp.Expression:
-    """The entrywise quotient of an expression by a constant."""
+    """Return the entrywise quotient of an expression by a constant."""
     shape = np.broadcast_shapes(data.shape, node.shape)
     (a, top), (b, bottom) = split(node), split(data)
     if bottom is None or not a:
@@ -89,18 +90,18 @@ def divide(node: cp.Expression, data: cp.Expression) -> cp.Expression:
 
 
 def matmul(left: cp.Expression, right: cp.Expression) -> cp.Expression:
-    """A matrix product in which one side is constant."""
+    """Return a matrix product in which one side is constant."""
     if left.ndim == right.ndim == 1 and not left.is_complex() and not right.is_complex():
         return inner(left, right)
     (a, p), (b, q) = split(left), split(right)
     p, q = filled(p, left.shape), filled(q, right.shape)
-    product = _cancelled(p, q) if type(q) is cp.MulExpression else None
+    product = _cancel_inverse(p, q) if type(q) is cp.MulExpression else None
     product = p @ q if product is None else product
     return combine(_scaled(a * b, product), product.shape)
 
 
-def _cancelled(left: cp.Expression, right: cp.Expression) -> cp.Expression | None:
-    """P(P⁻¹e) = e, R(P⁻¹e) = R⁻ᵀe and Rᵀ(R⁻ᵀe) = e."""
+def _cancel_inverse(left: cp.Expression, right: cp.Expression) -> cp.Expression | None:
+    """Simplify P(P⁻¹e) = e, R(P⁻¹e) = R⁻ᵀe or Rᵀ(R⁻ᵀe) = e, for P = RᵀR. Else return None."""
     factor, rest = right.args
     if not isinstance(factor, Factor):
         return None
@@ -117,7 +118,7 @@ def _cancelled(left: cp.Expression, right: cp.Expression) -> cp.Expression | Non
 
 
 def total(node: cp.Expression) -> cp.Expression:
-    """The sum of all entries."""
+    """Return the sum of all entries."""
     parts: list[Term] = []
     for factor, core in terms(node):
         if core is None or core.size == 1:
@@ -133,7 +134,7 @@ def total(node: cp.Expression) -> cp.Expression:
 
 
 def inner(left: cp.Expression, right: cp.Expression) -> cp.Expression:
-    """Re⟨left, right⟩, where one side is constant."""
+    """Return Re⟨left, right⟩, where one side is constant."""
     data, other = (left, right) if left.is_constant() else (right, left)
     if data.is_complex() and other.is_complex():
         (a, p), (b, q) = split(data), split(other)
@@ -156,29 +157,29 @@ def inner(left: cp.Expression, right: cp.Expression) -> cp.Expression:
 
 
 def real(node: cp.Expression) -> cp.Expression:
-    """The real part."""
+    """Return the real part."""
     return pull_factor(cp.real(node), node) if node.is_complex() else node
 
 
 def conj(node: cp.Expression) -> cp.Expression:
-    """The complex conjugate."""
+    """Return the complex conjugate."""
     if not node.is_complex():
         return node
     return node.args[0] if isinstance(node, cp.conj) else cp.conj(node)
 
 
 def flat(node: cp.Expression) -> cp.Expression:
-    """The node as a vector, in column-major order."""
+    """Return the node as a vector, in column-major order."""
     return reshape(node, (node.size,))
 
 
 def rows(parts: Iterable[cp.Expression]) -> cp.Expression:
-    """The matrix that has each part, flattened, as a row."""
+    """Return the matrix that has each part, flattened, as a row."""
     return cp.vstack([*map(flat, parts)])
 
 
 def transpose(node: cp.Expression) -> cp.Expression:
-    """nodeᵀ, which for a symmetric node is the node."""
+    """Return nodeᵀ, which for a symmetric node is the node itself."""
     if not node.is_complex() and node.ndim == 2 and is_hermitian(node):
         return node
     factor, core = split(node)
@@ -187,7 +188,7 @@ def transpose(node: cp.Expression) -> cp.Expression:
 
 
 def symmetric(node: cp.Expression) -> cp.Expression:
-    """The Hermitian part, taken term by term and only where it changes something."""
+    """Return the Hermitian part, leaving alone the terms that are Hermitian already."""
     if is_hermitian(node):
         return node
     parts: list[Term] = []
@@ -201,12 +202,12 @@ def symmetric(node: cp.Expression) -> cp.Expression:
 
 
 def take(node: cp.Expression, where: object) -> cp.Expression:
-    """node[where]"""
+    """Return node[where]."""
     return pull_factor(node[where], node)
 
 
 def rebuild(atom: cp.Expression, args: Sequence[cp.Expression]) -> cp.Expression:
-    """The atom on new arguments, simplified as far as the functions above would have."""
+    """Return the atom on new arguments, simplified as the functions above would build it."""
     if isinstance(atom, cp.multiply):
         return times(*args) if args[0].is_constant() else times(*args[::-1])
     if isinstance(atom, DivExpression):
@@ -221,7 +222,7 @@ def rebuild(atom: cp.Expression, args: Sequence[cp.Expression]) -> cp.Expression
         return transpose(args[0])
     if isinstance(atom, index | special_index | cp.Sum | cp.Trace):
         return pull_factor(atom, args[0])
-    if (degree := _degree(atom)) and not is_zero(args[0]):
+    if (degree := _homogeneity_degree(atom)) and not is_zero(args[0]):
         factor, core = split(args[0])
         inside = with_args(atom, [filled(core, args[0].shape), *args[1:]])
         return scale(abs(factor) ** degree, inside)
@@ -231,8 +232,8 @@ def rebuild(atom: cp.Expression, args: Sequence[cp.Expression]) -> cp.Expression
     return node
 
 
-def _degree(atom: cp.Expression) -> int:
-    """k where atom(cz) = |c|ᵏ atom(z), or 0."""
+def _homogeneity_degree(atom: cp.Expression) -> int:
+    """Return k such that atom(cz) = |c|ᵏ atom(z), or 0 if none is known."""
     if isinstance(atom, cp.quad_over_lin | cp.QuadForm) or getattr(atom, "p_used", 0) == 2:
         return 2
     norms = (cp.abs, cp.norm1, cp.norm_inf, cp.normNuc, cp.sigma_max)
@@ -240,5 +241,5 @@ def _degree(atom: cp.Expression) -> int:
 
 
 def real_parts(node: cp.Expression) -> list[cp.Expression]:
-    """The real and the imaginary part of a complex node; or a real one alone."""
+    """Return [Re node, Im node] for a complex node, and [node] for a real one."""
     return [cp.real(node), cp.imag(node)] if node.is_complex() else [node]

@@ -1,4 +1,4 @@
-"""The array type and one ratio of arrays, in a module that does not load CVXPY."""
+"""The array type and relative residuals, in a module that does not load CVXPY."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ Array = NDArray[Any]
 
 
 def relative(misses: Array, terms: Array) -> Array:
-    """Each miss over its row's terms. It is 0 for no miss, and inf where it cannot be told."""
+    """Return the residuals `misses` over the sizes `terms`, with 0/0 = 0 and inf for NaN."""
     with np.errstate(all="ignore"):
         ratios = np.nan_to_num(misses / terms, nan=np.inf, posinf=np.inf)
     return np.where(misses == 0, 0.0, ratios)

@@ -1,4 +1,4 @@
-"""Where atoms are defined, and how to evaluate them a rounding error outside of it."""
+"""The domains of CVXPY's atoms, and their values at points a rounding error outside them."""
 
 from collections.abc import Sequence
 
@@ -17,7 +17,7 @@ _SPECTRAL = (cp.lambda_max, cp.log_det, cp.tr_inv, cp.von_neumann_entr, cp.quant
 
 
 def is_even_power(atom: cp.Power) -> bool:
-    """CVXPY defines z^p for z < 0 only when p is 2, 4, 8, ..."""
+    """Check that the exponent is 2, 4, 8, ... Only then does CVXPY define z^p for z < 0."""
     return bool((atom.p_used or 0) > 1 and np.log2(float(atom.p_used)).is_integer())
 
 
@@ -34,7 +34,7 @@ def _nonnegative_args(atom: cp.Expression) -> tuple[int, ...]:
 
 
 def domain(*roots: cp.Expression) -> list[tuple[cp.Expression, cp.Constraint]]:
-    """The constraints that the atoms of these trees imply, each beside its atom."""
+    """Return (atom, constraint) for each domain constraint of the atoms in these trees."""
     return [
         (atom, constraint)
         for atom in nodes(*roots)
@@ -67,10 +67,10 @@ def _domain_of(atom: cp.Expression) -> list[cp.Constraint]:
 
 
 def numeric(atom: cp.Expression, values: Sequence[Array]) -> Array:
-    """The atom's value at the nearest arguments inside its domain.
+    """Evaluate the atom at the nearest arguments inside its domain.
 
-    A solver returns −1e-12 where 0 is meant, and an entropy there is not −inf. The distance moved
-    is counted as infeasibility, through `domain`.
+    A solver returns −1e-12 where 0 is meant, and an entropy there should not be −inf. The distance
+    moved still counts as infeasibility, through the constraints from `domain`.
     """
     values = list(values)
     for i in _nonnegative_args(atom):
@@ -99,7 +99,7 @@ def numeric(atom: cp.Expression, values: Sequence[Array]) -> Array:
 
 
 def hermitian_part(matrix: Array) -> Array:
-    """(M + Mᴴ)/2, over the last two axes."""
+    """Return (M + Mᴴ)/2, over the last two axes."""
     return np.asarray((matrix + np.conj(np.swapaxes(matrix, -1, -2))) / 2)
 
 

@@ -1,4 +1,8 @@
-"""From the user's CVXPY problem to a Model. The user's problem is only ever read."""
+"""Building a `Model`, the private standard-form copy of the user's CVXPY problem.
+
+The problem is copied onto new variables, attributes such as `nonneg` become constraints, convexity
+is checked, and similar rows are stacked into blocks. The user's problem is never modified.
+"""
 
 from dataclasses import replace
 
@@ -27,20 +31,20 @@ _FRAMES_PER_LEVEL = 30
 def build_model(
     problem: cp.Problem, *, freeze: bool, convex: bool = True, stacks: bool = True
 ) -> Model:
-    """The standard form of the user's problem, on private variables.
+    """Return the standard form of the user's problem, on private variables.
 
-    With `freeze`, parameters are fixed at their current values; else they stay symbolic. Without
-    `convex`, the DCP rules are not enforced. Without that or `stacks`, each constraint keeps a
-    block of its own.
+    With `freeze`, parameters are fixed at their current values; otherwise they stay symbolic. With
+    `convex`, the DCP rules are enforced. Similar constraints are stacked into one block only if
+    both `convex` and `stacks` are set.
     """
     if not isinstance(problem, cp.Problem):
         raise InputError(f"expected a cvxpy.Problem, not {type(problem).__name__}")
-    _make_room(problem)
+    _raise_recursion_limit(problem)
     return build_with(problem, Copier(freeze, convex=convex), stacks)
 
 
-def _make_room(problem: cp.Problem) -> None:
-    """Trees are walked by recursion, here and in CVXPY, so a deep one needs a deeper stack."""
+def _raise_recursion_limit(problem: cp.Problem) -> None:
+    """Allow for the deepest tree, since both CVXPY and we walk trees by recursion."""
     layer = [problem.objective.expr, *(arg for each in problem.constraints for arg in each.args)]
     depth = 0
     while layer := list(
@@ -56,7 +60,7 @@ def _make_room(problem: cp.Problem) -> None:
 
 
 def build_with(problem: cp.Problem, copy: Copier, stacks: bool = True) -> Model:
-    """The standard form, as this Copier copies it."""
+    """Return the standard form of the problem, with its trees copied by `copy`."""
     sense = 1.0 if isinstance(problem.objective, cp.Minimize) else -1.0
     objective = copy(problem.objective.expr)
     if objective.shape:
@@ -79,14 +83,14 @@ def build_with(problem: cp.Problem, copy: Copier, stacks: bool = True) -> Model:
         label = f"{kind} of {owner.name()}" if isinstance(owner, cp.Variable) else f"inside {kind}"
         blocks.append(Block.of(constraint, label))
     if copy.counterparts or (copy.inlined and copy.convex):
-        # An inlined atom looks affine, so only the original can show that it was misused.
+        # An atom's conic form is affine, so only the user's own trees can show a DCP error.
         require_objective(problem.objective.expr, sense)
         for constraint, block in zip(problem.constraints, blocks, strict=False):
             require_constraint(constraint, block.label)
     if copy.convex:
         require_convex(objective, sense, blocks)
     if copy.met_non_finite:
-        if _non_finite(objective):
+        if _non_finite_constants(objective):
             raise InputError("the objective holds NaN or inf")
         blocks = [_without_infinite_bounds(block) for block in blocks]
     ids = tuple(constraint.id for constraint in problem.constraints)
@@ -96,7 +100,7 @@ def build_with(problem: cp.Problem, copy: Copier, stacks: bool = True) -> Model:
     return Model(objective, sense, tuple(blocks), tuple(twins), ids, inlined, *marked)
 
 
-def _non_finite(*roots: cp.Expression) -> list[cp.Constant]:
+def _non_finite_constants(*roots: cp.Expression) -> list[cp.Constant]:
     constants = (node for node in nodes(*roots) if isinstance(node, cp.Constant))
     return [node for node in constants if not is_finite(node.value)]
 
@@ -104,7 +108,7 @@ def _non_finite(*roots: cp.Expression) -> list[cp.Constant]:
 def _without_infinite_bounds(block: Block) -> Block:
     """Leave out the rows `... <= inf`. They hold everywhere, and their multipliers are 0."""
     constraint, (source,) = block.constraint, block.sources
-    constants = _non_finite(*sides(constraint))
+    constants = _non_finite_constants(*sides(constraint))
     if not constants:
         return block
     if any(np.isnan(dense(constant.value)).any() for constant in constants):
@@ -118,7 +122,7 @@ def _without_infinite_bounds(block: Block) -> Block:
         (c, cp.Constant(np.nan_to_num(dense(c.value), posinf=0, neginf=0), name=given_name(c)))
         for c in constants
     )
-    bounds = [arg for arg in _summands(constraint.expr) if _non_finite(arg)]
+    bounds = [arg for arg in _summands(constraint.expr) if _non_finite_constants(arg)]
     if not all(bound.is_constant() for bound in bounds):
         raise misplaced
     offset = np.broadcast_to(sum(map(probe, bounds)), constraint.shape)

@@ -1,4 +1,4 @@
-"""Looking up a constraint, in a module that does not load CVXPY."""
+"""Finding a constraint by its object, position or label. This module does not load CVXPY."""
 
 from collections.abc import Sequence
 
@@ -6,13 +6,13 @@ import numpy as np
 
 from duality.runtime.errors import InputError
 
-#: In a problem with named rows and columns, the labels of the constraints on each.
+#: The labels of the constraints on the rows and on the columns of a problem such as an MPS file's.
 ROW_LABELS = ("equal", "at most", "at least")
 BOUND_LABELS = ("fixed", "upper bound", "lower bound")
 
 
 class Directory:
-    """Finds a constraint that is given as itself, by position or by label."""
+    """An index of a problem's constraints, from their labels and their CVXPY ids in order."""
 
     def __init__(self, labels: Sequence[str], ids: Sequence[int]) -> None:
         self._count = len(labels)
@@ -22,7 +22,7 @@ class Directory:
             self._places.setdefault(key, []).append(place)
 
     def find(self, constraint: object) -> list[int]:
-        """The constraint's positions: more than one if the same object was listed twice."""
+        """Return the constraint's positions: more than one if the same object was listed twice."""
         if isinstance(constraint, int | np.integer):
             places = [int(constraint)] if 0 <= constraint < self._count else []
         elif isinstance(constraint, str):

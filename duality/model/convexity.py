@@ -1,4 +1,7 @@
-"""Refusing a problem that breaks the DCP rules, at the smallest subexpression that does."""
+"""Checking the rules of disciplined convex programming (DCP).
+
+A problem that breaks them raises NotConvexError, which names the smallest offending subexpression.
+"""
 
 from collections.abc import Iterable
 
@@ -18,7 +21,7 @@ def require_convex(objective: cp.Expression, sense: float, blocks: Iterable[Bloc
 
 
 def require_objective(objective: cp.Expression, sense: float) -> None:
-    """Refuse an objective that is not convex to minimize, or concave to maximize."""
+    """Refuse an objective that is not convex if `sense` is +1, or not concave if it is −1."""
     _require(objective, "convex" if sense > 0 else "concave", "the objective")
 
 
@@ -36,7 +39,7 @@ def require_constraint(constraint: cp.Constraint, label: str) -> None:
 
 
 def stays_dcp(constraint: cp.Constraint, substitute: Substitution) -> bool:
-    """Whether the constraint follows the DCP rules after the substitution.
+    """Check whether the constraint follows the DCP rules after the substitution.
 
     A cone takes only affine arguments, and CVXPY will not even build one on others.
     """

@@ -1,9 +1,10 @@
-"""The atoms that carry a robust counterpart through CVXPY: an objective, with its own constraints.
+"""The atoms that put a robust counterpart (the dual of an inner problem) into a CVXPY expression.
 
-sup over u of f(u, x)   =   min over α of  g(α, x) + I(constraints on α and x)
+    sup over u of f(u, x)   =   min over α of  g(α, x) + I(constraints on α and x)
 
-where the indicator I is 0 if its constraint holds, and else +∞. The minimum needs no atom: the DCP
-rules let a convex expression stand only where the solver gains by making it small.
+where the indicator I is 0 if its constraint holds, and else +∞. The dual variables α are called
+auxiliary. The minimum needs no atom: the DCP rules allow a convex expression only where the solver
+gains by making it small.
 """
 
 from collections.abc import Sequence
@@ -20,21 +21,25 @@ from duality.model.safe_spelling import Respelling
 
 
 def auxiliary(shape: Shape, name: str | None, **attributes: bool) -> cp.Variable:
-    """A variable that belongs to a counterpart. CVXPY would not make a subclass real."""
+    """Return a new variable that is marked as belonging to a counterpart.
+
+    The mark is an attribute, since CVXPY splits a complex variable only if its type is exactly
+    Variable.
+    """
     variable = cp.Variable(shape, name=name, **attributes)
     variable.is_auxiliary = True
     return variable
 
 
 def is_auxiliary(variable: object) -> bool:
-    """Whether `auxiliary` made it, so that it is not the user's."""
+    """Check whether `auxiliary` made the variable, so that it is not the user's."""
     return getattr(variable, "is_auxiliary", False)
 
 
 class Indicator(NumericAtom):
-    """The indicator of one real constraint, which has its arguments and then its other data."""
+    """The indicator of one real constraint. It takes the constraint's arguments, then its data."""
 
-    #: CVXPY tells the cones that a problem needs by the types of its atoms.
+    #: CVXPY infers a problem's cones from the types of its atoms, so each cone has a subclass.
     cone: ClassVar[type[cp.Constraint]]
 
     def __init_subclass__(cls, cone: type[cp.Constraint]) -> None:
@@ -60,7 +65,7 @@ class Indicator(NumericAtom):
         return self.cone is Inequality and idx == 1
 
     def numeric(self, values: Sequence[Array]) -> Array:
-        """It is evaluated only at a solver's answer, or where it holds no variable."""
+        """Return 0 or inf. With variables it is evaluated only at a solver's answer, so is 0."""
         if not self.is_constant():
             return np.zeros(())
         holds = self.cone(*map(cp.Constant, values), *self.data).value()
@@ -108,9 +113,9 @@ def _indicators(constraint: cp.Constraint) -> list[Indicator]:
 
 
 class Counterpart(Wrap):  # type: ignore[misc]
-    """The `objective` at its best auxiliary variables, subject to the `constraints`.
+    """The optimum of `objective` over the auxiliary variables, subject to `constraints`.
 
-    Its `kind` is supremum, and then it is convex; or infimum, and then it is concave.
+    It is convex if `kind` is "supremum", and concave if `kind` is "infimum".
     """
 
     def __init__(
@@ -124,5 +129,5 @@ class Counterpart(Wrap):  # type: ignore[misc]
         super().__init__(objective + barrier if barriers else objective)
 
     def copy(self, args: Sequence[cp.Expression] | None = None, id_objects: Any = None) -> Any:
-        """On the arguments that CVXPY's reductions give it, it is a plain expression."""
+        """Return the bare argument when one of CVXPY's reductions copies it onto a new one."""
         return self if args is None else args[0]

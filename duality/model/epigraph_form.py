@@ -1,6 +1,7 @@
-"""A convex problem with only cones and a quadratic objective, whose KKT conditions are equations.
+"""The epigraph form of a convex problem: conic constraints, and a linear or quadratic objective.
 
-A kink has no gradient, so |z| becomes a variable t with −t ≤ z ≤ t, and so on for every atom.
+Its KKT conditions can be written as equations, which a nonsmooth atom's cannot. For example, |z|
+becomes a new variable t with −t ≤ z ≤ t.
 """
 
 import cvxpy as cp
@@ -15,7 +16,10 @@ from duality.runtime.errors import UnsupportedError
 
 
 def lowered(problem: cp.Problem, keep_squares: bool) -> cp.Problem:
-    """The same problem, with the constraints that its atoms bring after its own."""
+    """Return the problem's epigraph form, with the new constraints after the problem's own.
+
+    With `keep_squares`, the objective's squares and quadratic forms are not replaced by cones.
+    """
     to_cones = _Epigraphs()
     rewrite = _Epigraphs(to_cones) if keep_squares else to_cones
     objective = type(problem.objective)(rewrite(problem.objective.expr))

@@ -1,8 +1,8 @@
 """Hashes of a problem and its numbers, which are the same in every process.
 
-A report hashes the model, which is the problem as it was judged, with its parameters fixed. A
-sweep must key a run before any model is built, so it hashes the user's own trees. Saved files hold
-both values, and so neither may change.
+A report hashes the model: the private copy of the problem that was judged, with its parameters
+fixed. A sweep needs a key for a run before any model is built, so it hashes the user's own trees.
+Saved files hold both hashes, so neither may change.
 """
 
 import hashlib
@@ -19,7 +19,7 @@ from duality.model.trees import nodes
 
 
 def digest(items: Iterable[object]) -> str:
-    """The SHA-256 of arrays, sparse matrices, and anything else by its repr."""
+    """Return the SHA-256 of arrays, sparse matrices, and anything else by its repr."""
     hashed = hashlib.sha256()
     for item in items:
         for piece in _pieces(item):
@@ -49,7 +49,7 @@ def _pieces(item: object) -> Iterator[bytes | memoryview]:
 
 
 def model_digest(model: Model) -> str:
-    """A report's hash of the model, without names and ids. A node lists its arguments by place."""
+    """Return the hash that a report stores. It ignores names and ids."""
     order = nodes(*model.roots)
     places = {id(node): place for place, node in enumerate(order)}
 
@@ -74,12 +74,12 @@ def model_digest(model: Model) -> str:
 
 
 def fingerprint(problem: cp.Problem) -> str:
-    """A sweep's hash of the user's problem. It is the same when built again, solved or not."""
+    """Return the hash that a sweep stores. Solving or rebuilding the problem does not change it."""
     return digest(_tokens(problem))
 
 
 def _tokens(problem: cp.Problem) -> Iterator[object]:
-    """The tree in prefix order. A node that was met before is given by its number."""
+    """Yield the tree in prefix order. A node that was met before is given by its number."""
     numbers: dict[int, tuple[int, object]] = {}
     stack: list[Any] = [problem]
     while stack:
@@ -100,7 +100,7 @@ def _tokens(problem: cp.Problem) -> Iterator[object]:
 
 
 def _parts(node: Any) -> object:
-    """All that the node means, without its id, its caches and what a solve left on it."""
+    """Return the data that define the node, without its id, its caches and a solve's results."""
     if isinstance(node, cp.Problem):
         return node.objective, node.constraints
     if isinstance(node, cp.Variable):

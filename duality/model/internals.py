@@ -1,4 +1,4 @@
-"""Every use of CVXPY's internals, so that a new CVXPY release has one file to break.
+"""Every use of CVXPY's private parts, so that a new CVXPY release has one file to break.
 
 Classes that CVXPY does not export are imported from here, and ruff refuses any other way in.
 tests/model/test_cvxpy_contract.py has a test for each assumption that this file makes.
@@ -94,7 +94,7 @@ class NumericAtom(Atom):  # type: ignore[misc]
 
 
 def state_of(node: Any) -> dict[str, Any]:
-    """The attributes of an expression or a constraint, without CVXPY's caches."""
+    """Return the attributes of an expression or a constraint, without CVXPY's caches."""
     return {
         name: value
         for name, value in vars(node).items()
@@ -103,13 +103,13 @@ def state_of(node: Any) -> dict[str, Any]:
 
 
 def meaning_of(node: Any) -> dict[str, Any]:
-    """A node's state, without its id and what a solve left on it."""
+    """Return `state_of(node)` without the node's id and dual values."""
     ignored = ("id", "constr_id", "dual_variables")
     return {name: value for name, value in state_of(node).items() if name not in ignored}
 
 
 def with_args(node: cp.Expression, args: Sequence[cp.Expression]) -> cp.Expression:
-    """The same atom on other arguments of the same shapes.
+    """Return the same atom on other arguments of the same shapes.
 
     CVXPY's own `copy` validates again, which is slow, and drops `keepdims` on some norms.
     """
@@ -121,7 +121,7 @@ def with_args(node: cp.Expression, args: Sequence[cp.Expression]) -> cp.Expressi
 
 
 def without_keepdims(atom: cp.Expression) -> cp.Expression:
-    """The same reduction, with its reduced axes left out of its shape."""
+    """Return the same reduction, with its reduced axes left out of its shape."""
     clone = with_args(atom, atom.args)
     clone.keepdims = False
     clone._shape = clone.shape_from_args()
@@ -144,10 +144,10 @@ class Rewriter(Walk[cp.Expression]):
 
 
 def with_true_shape(atom: cp.Expression) -> cp.Expression:
-    """A linear atom, spelled so that CVXPY compiles and evaluates it in the shape that it declares.
+    """Rewrite a linear atom so that CVXPY compiles and evaluates it in the shape that it declares.
 
     A matrix's diagonal is a vector, but is compiled as a column. Stacking, broadcasting or
-    multiplying it then mixes up its rows in silence, or corrupts the heap. An upper triangle is a
+    multiplying it then silently mixes up its rows, or corrupts the heap. An upper triangle is a
     column, but is evaluated as a vector. A scalar cannot be summed along an axis.
     """
     kind = type(atom)
@@ -157,59 +157,59 @@ def with_true_shape(atom: cp.Expression) -> cp.Expression:
 
 
 def assembled(kind: type, args: Sequence[cp.Expression]) -> cp.Expression:
-    """A sum, a negation or an entrywise product of arguments of one shape, with no validation."""
+    """Build a sum, negation or entrywise product of arguments of one shape, without validation."""
     node: cp.Expression = object.__new__(kind)
     node.__dict__ = {"id": get_id(), "args": list(args), "_shape": args[0].shape, "_label": None}
     return node
 
 
 def constraint_with_args(constraint: cp.Constraint, args: Sequence[cp.Expression]) -> cp.Constraint:
-    """A new constraint of the same kind on other arguments."""
+    """Return a new constraint of the same kind on other arguments."""
     if isinstance(constraint, Inequality | Equality):
         return type(constraint)(*args)
     return type(constraint)(*args, *constraint.get_data()[:-1])
 
 
 def same_constraint(constraint: cp.Constraint, args: Sequence[cp.Expression]) -> cp.Constraint:
-    """The constraint on other arguments, with its id and its label, so that it is still found."""
+    """Return the constraint on other arguments. It keeps its id and label, for lookups."""
     twin = type(constraint)(*args, *constraint.get_data())
     return twin.set_label(constraint.label)
 
 
 def given_name(leaf: cp.Expression) -> str | None:
-    """The name that the user gave to a variable, parameter or constant."""
+    """Return the name that the user gave to a variable, parameter or constant, if any."""
     name: str | None = leaf._name
     automatic = not isinstance(leaf, cp.Constant) and name in (f"var{leaf.id}", f"param{leaf.id}")
     return None if automatic or not name else name
 
 
 def rename(variable: cp.Variable, name: str) -> None:
-    """Name one of our own variables, once it is known which of them survive simplification."""
+    """Set the name of a variable that we created."""
     variable._name = name
 
 
 def index_key(node: cp.Expression) -> Any:
-    """What stood between the brackets of an indexing atom."""
+    """Return the key that was written between the brackets of an indexing atom."""
     return getattr(node, "_orig_key", node.key)
 
 
 def geo_mean_factors(atom: cp.Expression) -> Array:
-    """Which entries of a geometric mean have a positive weight."""
+    """Return a mask of the entries of a geometric mean that have a positive weight."""
     return np.asarray(atom._keep)
 
 
 def supported_set(atom: cp.Expression) -> tuple[cp.Variable, list[cp.Constraint]]:
-    """The variable and the constraints that define the set of a support function."""
+    """Return the variable and the constraints that define the set of a support function."""
     return atom._parent.x, list(atom._parent.constraints)
 
 
 def own_domain(atom: cp.Expression) -> list[cp.Constraint]:
-    """The constraints under which CVXPY defines this one atom, without those of its arguments."""
+    """Return CVXPY's domain constraints for this one atom, without those of its arguments."""
     return list(atom._domain())
 
 
 def jacobians(atom: cp.Expression, values: Sequence[Array]) -> list[Any]:
-    """For each argument, the slopes of the atom's entries as columns; None where there are none."""
+    """Return the transposed Jacobian in each argument, or None for it. Return [] on failure."""
     try:
         slopes = atom._grad(values)
     except (NotImplementedError, TypeError, ValueError, np.linalg.LinAlgError):
@@ -218,16 +218,16 @@ def jacobians(atom: cp.Expression, values: Sequence[Array]) -> list[Any]:
 
 
 def has_conic_form(atom_type: type) -> bool:
-    """Whether CVXPY can rewrite such an atom with cones."""
+    """Check whether CVXPY can rewrite such an atom with cones."""
     return atom_type in CONIC_FORMS
 
 
 def conic_form(
     atom: cp.Expression, args: Sequence[cp.Expression]
 ) -> tuple[cp.Expression, list[cp.Constraint]]:
-    """An affine expression and cone constraints that model the atom on affine `args`."""
+    """Return an affine expression and cone constraints that model the atom on affine `args`."""
     if isinstance(atom, cp.kl_div | cp.rel_entr):
-        # Their cones stretch only scalars.
+        # CVXPY's conic forms of these two broadcast only scalars.
         args = [a if a.size in (1, atom.size) else cp.broadcast_to(a, atom.shape) for a in args]
     expression, constraints = CONIC_FORMS[type(atom)](with_args(atom, args), list(args))
     return expression, list(constraints)
@@ -236,17 +236,17 @@ def conic_form(
 def log_form(
     atom: cp.Expression, logs: Sequence[cp.Expression]
 ) -> tuple[cp.Expression, list[cp.Constraint]]:
-    """The logarithm of a log-log convex or concave atom, from those of its arguments."""
+    """Return the logarithm of a log-log convex or concave atom, from those of its arguments."""
     expression, constraints = LOG_FORMS[type(atom)](atom, list(logs))
     return expression, list(constraints)
 
 
 def real_form(atom: cp.Expression) -> cp.Expression:
-    """A real-valued atom of complex arguments, written on their real and imaginary parts."""
+    """Rewrite a real-valued atom of complex arguments in their real and imaginary parts."""
     real = [cp.real(arg) if arg.is_complex() else arg for arg in atom.args]
     imaginary = [cp.imag(arg) if arg.is_complex() else None for arg in atom.args]
     if isinstance(atom, cp.von_neumann_entr | cp.quantum_rel_entr):
-        # These two validate that the real dilation is symmetric, which only the wraps can tell.
+        # These two validate that the real dilation is symmetric, which CVXPY sees only in wraps.
         real = [cp.symmetric_wrap(part) for part in real]
         skew = wraps.skew_symmetric_wrap
         imaginary = [part if part is None else skew(part) for part in imaginary]
@@ -254,7 +254,10 @@ def real_form(atom: cp.Expression) -> cp.Expression:
 
 
 def next_id(at_least: int = 0) -> int:
-    """The id that CVXPY will give out next, after moving it up to `at_least`."""
+    """Return the id that CVXPY will give out next, after raising it to `at_least`.
+
+    A worker that unpickles a problem raises it, so that no new node gets an id of that problem's.
+    """
     ID_COUNTER.count = max(ID_COUNTER.count, at_least)
     return int(ID_COUNTER.count)
 
@@ -330,9 +333,9 @@ class Compiled:
         self.data, self._chain, self._inverse = problem.get_problem_data(cp.SCS, ignore_dpp=True)
 
     def unpack(self, x: Array, z: Array) -> Any:
-        """A Solution, with values by variable id and multipliers by constraint id.
+        """Return CVXPY's Solution, with values by variable id and multipliers by constraint id.
 
-        Nothing is stored on either. Its `opt_val` is the constant that the matrices leave out.
+        The problem is not modified. `opt_val` is the constant that the matrices leave out.
         """
         info = {"status_val": 1, "pobj": 0.0, "solve_time": 0.0, "setup_time": 0.0, "iter": 0}
         return self._chain.invert({"x": x, "y": z, "s": z, "info": info}, self._inverse)

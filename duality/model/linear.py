@@ -1,6 +1,7 @@
-"""The coefficients of linear expressions, in time that is in proportion to their size.
+"""The coefficients of affine expressions, computed directly where CVXPY's builder would be slow.
 
-CVXPY's own builder spends the size of a whole variable on each slice of it.
+`internals.coefficients` is the general method. `Linear` is for many small expressions, and can
+treat a nonlinear atom as a variable. `sparse_rows` is for a few large ones in plain matrix algebra.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -29,29 +30,30 @@ from duality.model.walk import Walk
 
 #: A node with more coefficients than this, zeros included, is left to CVXPY's builder.
 _MAX_DENSE = 100_000
-_MOVES = (index, special_index, cp.reshape, cp.transpose, Promote, Hstack, Vstack)
+_REARRANGING = (index, special_index, cp.reshape, cp.transpose, Promote, Hstack, Vstack)
 
 
 class NotLinear(Exception):
-    """An expression is not linear in the columns, or not in a way that is known here."""
+    """Raised for an expression that is not affine, or that has an atom with no rule here."""
 
 
 @dataclass(frozen=True, slots=True)
 class _Dense:
-    """An array of linear forms: `weights` has a last axis that runs over `columns`."""
+    """An array of linear forms. The last axis of `weights` has their coefficients on `columns`."""
 
     columns: Array
     weights: Array
 
 
-#: A node is an array of column numbers if it only picks columns, and else dense.
+#: A node that only selects entries of variables is held as their column numbers.
 _Forms = Array | _Dense
 
 
 class Linear(Walk[_Forms]):
-    """Rows of coefficients. Column 0 is the constant, and the rest are given out by `columns_of`.
+    """Computes rows of coefficients, in time that is proportional to the size of the expressions.
 
-    That gives a variable, or a nonlinear atom, an array of numbers in its own shape.
+    Column 0 is the constant term. `columns_of` assigns the other columns: given a variable or a
+    nonlinear atom, it returns an array of column numbers in that node's shape.
     """
 
     def __init__(self, columns_of: Callable[[cp.Expression], Array]) -> None:
@@ -59,16 +61,16 @@ class Linear(Walk[_Forms]):
         self._columns_of, self._constants = columns_of, Values({})
 
     def cells(self, root: cp.Expression) -> tuple[Array, Array, Array]:
-        """The row, column and value of each coefficient. Rows run down the root's columns."""
+        """Return each coefficient's row, column and value. Rows are in column-major order."""
         try:
             forms = _dense(self(root))
         except NotLinear:
-            return self._by_cvxpy(root)
+            return self._cells_from_cvxpy(root)
         weights = forms.weights.reshape((root.size, -1), order="F")
         rows, places = np.nonzero(weights)
         return rows, forms.columns[places], weights[rows, places]
 
-    def _by_cvxpy(self, root: cp.Expression) -> tuple[Array, Array, Array]:
+    def _cells_from_cvxpy(self, root: cp.Expression) -> tuple[Array, Array, Array]:
         if not is_matrix_form(root) or root.is_complex():
             raise NotLinear
         variables = variables_in(root)
@@ -84,10 +86,10 @@ class Linear(Walk[_Forms]):
             return _Dense(np.zeros(1, int), self._value(node)[..., None])
         if isinstance(node, Wrap):
             return self(node.args[0])
-        if isinstance(node, _MOVES):
-            return self._moved(node)
+        if isinstance(node, _REARRANGING):
+            return self._rearrange(node)
         if isinstance(node, cp.AddExpression):
-            return _joined([_spread(self(arg), node.shape) for arg in node.args])
+            return _add_forms([_broadcast(self(arg), node.shape) for arg in node.args])
         if isinstance(node, cp.MulExpression | DivExpression):
             return self._product(node)
         if not is_linear_atom(node):
@@ -105,8 +107,8 @@ class Linear(Walk[_Forms]):
             raise NotLinear
         return self._constants(node)
 
-    def _moved(self, node: cp.Expression) -> _Forms:
-        """An atom that only moves entries is run on their numbers."""
+    def _rearrange(self, node: cp.Expression) -> _Forms:
+        """Apply an atom that only moves entries, by evaluating it on their indices."""
         args = [self(arg) for arg in node.args]
         if not any(isinstance(arg, _Dense) for arg in args):
             return np.asarray(node.numeric(args)).astype(int, copy=False).reshape(node.shape)
@@ -141,9 +143,9 @@ class Linear(Walk[_Forms]):
 
 
 def sparse_rows(node: cp.Expression, starts: Mapping[int, int], width: int) -> sp.csr_array:
-    """[b, A] for Ax + b, if the node is plain matrix algebra on vectors. Else NotLinear.
+    """Return [b, A] for Ax + b, or raise NotLinear if the node is not matrix algebra on vectors.
 
-    `starts` has the column of each variable's first entry, by its id.
+    `starts` maps a variable's id to the column of its first entry. There are `width` columns.
     """
     if isinstance(node, cp.Variable):
         return sp.eye_array(node.size, width, k=starts[node.id], format="csr")
@@ -178,15 +180,15 @@ def _dense(forms: _Forms) -> _Dense:
     return _Dense(forms.ravel(), np.eye(forms.size).reshape(*forms.shape, -1))
 
 
-def _spread(forms: _Forms, shape: tuple[int, ...]) -> _Dense:
+def _broadcast(forms: _Forms, shape: tuple[int, ...]) -> _Dense:
     forms = _dense(forms)
     if forms.weights.shape[:-1] == shape:
         return forms
     return _Dense(forms.columns, np.broadcast_to(forms.weights, (*shape, len(forms.columns))))
 
 
-def _joined(terms: Sequence[_Dense]) -> _Dense:
-    """The sum. A column may then stand twice."""
+def _add_forms(terms: Sequence[_Dense]) -> _Dense:
+    """Return the sum of the forms, in which a column may appear twice."""
     _require_small(sum(term.weights.size for term in terms) / 10)
     weights = np.concatenate([term.weights for term in terms], axis=-1)
     return _Dense(np.concatenate([term.columns for term in terms]), weights)

@@ -1,4 +1,4 @@
-"""The author's own symbols for multipliers: from labels such as lambda, and from `names=`."""
+"""The user's own names for multipliers, from constraint labels such as "lambda" or `names=`."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -9,9 +9,9 @@ from duality.runtime.errors import InputError
 
 
 def with_symbols(model: Model, names: Mapping[object, str] | None = None) -> Model:
-    """The model, with a symbol on each constraint that its label or `names` gives one.
+    """Return the model with `Source.symbol` set for each constraint whose multiplier has a name.
 
-    A key of `names` is a constraint, its position or its label; or a tuple of such.
+    A key of `names` is a constraint, its position or its label; or a tuple of those.
     """
     sources = [source for _, source in model.sources]
     labels = {id(s): s.label for s in sources if s.labelled and is_symbol(s.label)}

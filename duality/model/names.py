@@ -1,4 +1,4 @@
-"""Short names for what the user left unnamed."""
+"""Names of variables, rows and atoms, and short new names for what the user left unnamed."""
 
 import itertools
 import re
@@ -15,7 +15,7 @@ _SPELLED = {letter: word for word, letter in GREEK.items()}
 
 
 def fresh_names(letters: Iterable[str], taken: set[str], stem: str = "") -> Iterator[str]:
-    """The free letters, then `stem` (or the first letter) numbered. Marks each as taken."""
+    """Yield the unused letters, then `stem` (or the first letter) numbered. Add each to `taken`."""
     letters = list(letters)
     numbered = (f"{stem or letters[0]}_{i}" for i in itertools.count(1))
     for name in itertools.chain(letters, numbered):
@@ -25,7 +25,7 @@ def fresh_names(letters: Iterable[str], taken: set[str], stem: str = "") -> Iter
 
 
 def names_in(*roots: cp.Expression) -> set[str]:
-    """The names in use, in every spelling that would print alike."""
+    """Return the names used in these trees, in every spelling that would print alike."""
     leaves = (node for node in nodes(*roots) if isinstance(node, Leaf))
     return _spellings({name for name in map(given_name, leaves) if name})
 
@@ -37,12 +37,12 @@ def _spellings(names: set[str]) -> set[str]:
 
 
 def untilded(name: str) -> str:
-    """x for x_tilde, which a reader takes to be related to an x, so that nothing else may be x."""
+    """Return x for x_tilde. A reader relates the two, so nothing else may be called x."""
     return name.replace("_tilde", "")
 
 
 def name_variables(variables: Sequence[cp.Variable], roots: Sequence[cp.Expression]) -> None:
-    """Give each of our private variables a name that no other has."""
+    """Give each private variable a name that no other variable and no leaf of `roots` has."""
     names = [given_name(variable) for variable in variables]
     if all(names) and len(set(names)) == len(names):
         return
@@ -63,14 +63,14 @@ def name_variables(variables: Sequence[cp.Variable], roots: Sequence[cp.Expressi
 
 
 def is_symbol(label: str) -> bool:
-    """Whether a label reads as a symbol: one Latin letter, or a Greek one with any subscript."""
+    """Check whether a label is one Latin letter, or a Greek one with any subscript."""
     stem = re.fullmatch(r"([^\W\d_]+)(_?\d+|_\w*|\[[\d, ]+\])?", label)
     is_greek = stem is not None and (ALIASES.get(stem[1], stem[1]) in GREEK or stem[1] in _SPELLED)
     return is_greek or bool(re.fullmatch("[A-Za-z]", label))
 
 
 def is_taken(name: str, taken: set[str]) -> bool:
-    """Whether the name would print as one of those from `names_in`."""
+    """Check whether the name would print as one of those from `names_in`."""
     return not taken.isdisjoint(_spellings({name}))
 
 
@@ -78,18 +78,18 @@ Named = TypeVar("Named")
 
 
 def name_entries(owner: Named, names: Iterable[str]) -> Named:
-    """Keep the names of a variable's entries, or of a constraint's or a problem's rows, on it."""
+    """Attach the names of a variable's entries, or of a constraint's or a problem's rows, to it."""
     owner.entry_names = tuple(names)  # type: ignore[attr-defined]
     return owner
 
 
 def entry_names(owner: object) -> tuple[str, ...] | None:
-    """The names that `name_entries` kept on it, if any."""
+    """Return the names that `name_entries` attached, if any."""
     return getattr(owner, "entry_names", None)
 
 
 def atom_name(kind: type) -> str:
-    """The name of the CVXPY function that makes an atom of this type."""
+    """Return the name of the CVXPY function that makes an atom of this type."""
     name = kind.__name__.removesuffix("Approx")
     return _FUNCTIONS.get(name, name)
 

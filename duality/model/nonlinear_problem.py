@@ -13,14 +13,49 @@ Function = Callable[[Any], Any]
 
 
 class NonlinearProblem:
-    """minimize f(x)   subject to   g(x) <= 0 for each inequality,  h(x) = 0 for each equality
+    """A smooth problem given as plain Python functions, for `verify`, `check` and `Lagrangian`.
 
-    Each function takes an array shaped like `start`. f returns a number, and a constraint a number
-    or an array. Derivatives are optional: `gradient` is f's, and each list of Jacobians has an
-    entry, or None, for each constraint.
+        minimize f(x)   subject to   g(x) <= 0 for each inequality,  h(x) = 0 for each equality
 
-    `constraints` and `bounds` are as `scipy.optimize.minimize` takes them. Each becomes up to three
-    functions, for its equalities and its upper and lower limits, which come after the others.
+    Each function takes an array shaped like `start`. A derivative that is not given is computed
+    numerically, and one that is given is first compared with differences.
+
+    Parameters
+    ----------
+    f : callable
+        The objective, which returns a number.
+    inequalities, equalities : callable or iterable of callables, optional
+        The functions g and h. Each returns a number or an array. Constraints are numbered with the
+        inequalities first.
+    start : array_like
+        The starting point, of finite real numbers.
+    gradient : callable, optional
+        The gradient of f.
+    inequality_jacobians, equality_jacobians : iterable, optional
+        One entry for each constraint function: a function that returns its Jacobian, or None.
+    constraints, bounds : optional
+        As `scipy.optimize.minimize` takes them: `LinearConstraint`, `NonlinearConstraint` or
+        dictionaries, and `Bounds` or pairs. Each becomes up to three constraints, for its
+        equalities and its upper and lower limits, which follow the others of their kind.
+
+    Attributes
+    ----------
+    start : numpy.ndarray
+        The starting point, as floats.
+    inequalities, equalities : tuple of callables
+        All the constraint functions, with those that `constraints` and `bounds` became.
+
+    Examples
+    --------
+    The nearest point to the origin on the line x₀ + x₁ = 2:
+
+    >>> import duality
+    >>> problem = duality.NonlinearProblem(
+    ...     lambda x: x @ x, equalities=[lambda x: x.sum() - 2], start=[3, 0]
+    ... )
+    >>> report = duality.verify(problem)
+    >>> print(report.verdict, f"{report.primal_value:.4f}")
+    stationary 2.0000
     """
 
     def __init__(
@@ -43,7 +78,7 @@ class NonlinearProblem:
         constraints = _listed(constraints)
         from_scipy = [*filter(is_from_scipy, chain(*listed)), *constraints]
         bounds = list(bounds) if isinstance(bounds, Iterator) else bounds
-        #: The constraints before any is turned into functions, for the guard to compare with.
+        #: The constraints as the user gave them, so that their conversion can be checked.
         self.as_given = {
             "inequalities": listed[0],
             "equalities": listed[1],

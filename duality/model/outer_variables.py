@@ -1,4 +1,8 @@
-"""Outer variables, which an inner problem holds as data: parameters stand in for them."""
+"""Treating some variables as data, while an inner problem is dualized in the others.
+
+The variables that are held fixed are called outer. Each is replaced by a stand-in, which is a CVXPY
+parameter, and `put_back` restores them in the result.
+"""
 
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -17,7 +21,7 @@ from duality.runtime.errors import InputError
 
 
 class StandIn(cp.Parameter):  # type: ignore[misc]
-    """A parameter in place of `outer`, which is a variable or a nonlinear atom of such."""
+    """A parameter in place of `outer`: an outer variable, or a nonlinear atom of outer ones."""
 
     def __init__(self, outer: cp.Expression, name: str | None) -> None:
         is_hermitian = outer.ndim == 2 and outer.size > 1 and outer.is_hermitian()
@@ -33,12 +37,12 @@ class StandIn(cp.Parameter):  # type: ignore[misc]
 
     @property
     def signed(self) -> cp.Expression:
-        """`outer`, with the sign that the DCP rules do not read from a variable's bounds."""
+        """`outer`, marked nonnegative if its bounds say so. The DCP rules ignore bounds."""
         is_hidden = self.is_nonneg() and not self.outer.is_nonneg()
         return nonneg_wrap(self.outer) if is_hidden else self.outer
 
     def value_from(self, value_of: Callable[[cp.Expression], Array]) -> Array:
-        """The value of `outer`. A solver returns −1e-12 for a weight of 0, which is put right."""
+        """Return the value of `outer`, clipped to its sign: a solver gives −1e-12 for 0."""
         value = value_of(self.outer)
         if self.is_nonneg():
             return np.maximum(value, 0.0)
@@ -51,22 +55,22 @@ def _has_bounds_above_0(node: cp.Expression) -> bool:
 
 
 def stand_ins(*roots: cp.Expression) -> list[StandIn]:
-    """The stand-ins of these trees, each once."""
+    """Return the stand-ins in these trees, each once."""
     return [node for node in nodes(*roots) if type(node) is StandIn]
 
 
 def is_curved_in_outer(node: cp.Expression) -> bool:
-    """Whether a stand-in sits inside a nonlinear atom of the tree."""
+    """Check whether a stand-in is inside a nonlinear atom of the tree."""
     return any(each.args and not is_linear_atom(each) and stand_ins(each) for each in nodes(node))
 
 
 def put_back(*roots: cp.Expression) -> Substitution:
-    """The substitution that undoes the stand-ins of these trees."""
+    """Return the substitution that replaces these trees' stand-ins with what they stand for."""
     return Substitution((each, each.outer) for each in stand_ins(*roots))
 
 
 def variables_of(given: Any, what: str) -> list[cp.Variable]:
-    """One variable, or any collection of them, as a list. `what` names the argument in an error."""
+    """Return one variable, or a collection of them, as a list. Errors call it `what`."""
     is_collection = isinstance(given, Iterable) and not isinstance(given, cp.Expression | str)
     variables = list(given) if is_collection else [given]
     for each in variables:
@@ -77,7 +81,7 @@ def variables_of(given: Any, what: str) -> list[cp.Variable]:
 
 
 def held(problem: Any, outer: Iterable[cp.Variable], whole_atoms: bool = False) -> cp.Problem:
-    """The problem with stand-ins for the outer variables. `whole_atoms` is as in `Holder`."""
+    """Return the problem with stand-ins for the outer variables. `whole_atoms` is as in `Holder`."""
     if not isinstance(problem, cp.Problem):
         raise InputError(f"expected a cvxpy.Problem, not {type(problem).__name__}")
     ids = {variable.id for variable in outer}
@@ -103,9 +107,9 @@ class _Roles(Walk[set[bool]]):
 
 
 class Holder(Walk[cp.Expression]):
-    """Copies trees with stand-ins for the variables that are outer.
+    """Copies trees, with a stand-in for each outer variable.
 
-    With `whole_atoms`, one stands in for each nonlinear atom that holds no inner variable. Their
+    With `whole_atoms`, a nonlinear atom that holds no inner variable gets a single stand-in. New
     names avoid those that are `taken`.
     """
 
@@ -118,7 +122,7 @@ class Holder(Walk[cp.Expression]):
         self._roles = _Roles(is_outer)
 
     def constraint(self, constraint: cp.Constraint) -> cp.Constraint:
-        """The constraint's copy, which is still found as the constraint is."""
+        """Return the constraint's copy, which keeps its id and its label."""
         if not any(True in self._roles(arg) for arg in constraint.args):
             return constraint
         return same_constraint(constraint, [*map(self, constraint.args)])

@@ -1,9 +1,10 @@
-"""A model that was written with loops, as a few large expressions of one variable.
+"""Vectorizing a model (a problem in standard form) that was written with loops.
 
-Compiling, deriving and judging each cost so much for every node of a tree. Here the variables
-become one vector, like atoms one atom of stacked arguments, and like constraints one block:
+Compiling, dualizing and checking each have a fixed cost for every node of a tree. Packing joins all
+variables into one vector, similar atoms into one atom of stacked arguments, and similar constraints
+into one. The objective and each constraint then have the form
 
-    objective and blocks:   M₀x + Σ Mₖ atomₖ(Aₖx + bₖ) + c
+    M₀x + Σ Mₖ atomₖ(Aₖx + bₖ) + c
 """
 
 from collections import defaultdict
@@ -35,7 +36,7 @@ _Cells = tuple[Array, Array, Array]
 
 @dataclass(eq=False)
 class _Batch:
-    """Like atoms, how to make one of them all, and the columns that stand for their values."""
+    """Similar atoms, a function that builds one atom for all of them, and their values' columns."""
 
     build: Callable[..., cp.Expression]
     atoms: list[cp.Expression] = field(default_factory=list)
@@ -43,7 +44,7 @@ class _Batch:
 
 
 def packed(model: Model) -> Model | None:
-    """The same model in few nodes. None if it has few already, or cannot be packed."""
+    """Return the packed model, or None if the model is small already or cannot be packed."""
     terms = model.objective.args if isinstance(model.objective, cp.AddExpression) else ()
     if len(model.variables) + len(model.blocks) + len(terms) < MANY_PARTS:
         return None
@@ -63,7 +64,7 @@ class _Packer:
         self._variables = {v.id: self._new_columns(v) for v in model.variables}
         self._x = cp.Variable(self._width - 1, name="x")
         self._batches: dict[object, _Batch] = {}
-        self._idle: list[_Batch] = []
+        self._unweighted: list[_Batch] = []
         #: For each column, 0 for a variable or the constant, and else its batch's number from 1.
         self._kinds: list[int] = [0] * self._width
 
@@ -74,10 +75,10 @@ class _Packer:
     def _columns_of(self, node: cp.Expression) -> Array:
         if isinstance(node, cp.Variable):
             return self._variables[node.id]
-        # By the DCP rules 0 · sqrt(x) is affine, so it is the atoms inside that tell.
+        # By the DCP rules 0 · sqrt(x) is affine, so look for the nonlinear atoms themselves.
         if any(each.args and _is_curved(each) for each in nodes(*node.args)):
             raise NotLinear
-        key, build = _batching(node)
+        key, build = _batch_rule(node)
         batch = self._batches.setdefault(key, _Batch(build))
         batch.atoms.append(node)
         batch.columns.append(columns := self._new_columns(node))
@@ -90,13 +91,13 @@ class _Packer:
         rows = [self._linear.cells(block.constraint.expr) for block in written.blocks]
         kinds = np.array(self._kinds)
         for block, cells in zip(written.blocks, rows, strict=True):
-            # Polyhedral rows are held to another standard than curved ones, so they stay apart.
+            # Polyhedral rows are checked to another tolerance than curved ones, so they stay apart.
             key = type(block.constraint), frozenset(kinds[cells[1]].tolist()) - {0}
             groups[key].append((block, cells))
-        atoms = [(batch, self._batched(batch)) for batch in self._batches.values()]
+        atoms = [(batch, self._batch_atom(batch)) for batch in self._batches.values()]
         weighted = set(kinds[np.concatenate([c[1][c[2] != 0] for c in (objective, *rows)])])
         numbered = enumerate(self._batches.values(), 1)
-        self._idle = [b for k, b in numbered if k not in weighted and domain(*b.atoms)]
+        self._unweighted = [b for k, b in numbered if k not in weighted and domain(*b.atoms)]
         blocks = []
         for (kind, _), members in groups.items():
             matrix = self._matrix([c for _, c in members], [b.constraint.size for b, _ in members])
@@ -116,8 +117,8 @@ class _Packer:
         slopes, offset = matrix[:, 1 : 1 + self._x.size], matrix[:, [0]].toarray().ravel()
         return cp.Constant(slopes) @ self._x + offset
 
-    def _batched(self, batch: _Batch) -> Callable[[Array], cp.Expression]:
-        """The batch's atom, as a function of weights that only quadratic forms take in."""
+    def _batch_atom(self, batch: _Batch) -> Callable[[Array], cp.Expression]:
+        """Return a function from weights to the batch's atom. Only quadratic forms use them."""
         args = []
         for own in zip(*map(_arguments, batch.atoms), strict=True):
             cells = [self._linear.cells(arg) for arg in own]
@@ -137,7 +138,7 @@ class _Packer:
         for batch, atom in atoms:
             weights = matrix[:, np.concatenate([each.ravel("F") for each in batch.columns])]
             # An atom with no weight anywhere still confines its argument to its domain.
-            if not weights.count_nonzero() and not (is_objective and batch in self._idle):
+            if not weights.count_nonzero() and not (is_objective and batch in self._unweighted):
                 continue
             if not isinstance(batch.atoms[0], cp.QuadForm):
                 terms.append(cp.Constant(weights) @ atom(weights.data))
@@ -154,14 +155,14 @@ def _is_curved(atom: cp.Expression) -> bool:
 
 
 def _arguments(atom: cp.Expression) -> list[cp.Expression]:
-    """Those that may vary, each in the atom's own shape if that works entry by entry."""
+    """Return the arguments that may vary, broadcast to the atom's shape if it is entrywise."""
     if not isinstance(atom, Elementwise):
         return list(atom.args[:1])
     return [al.fit(arg, atom.shape) for arg in atom.args]
 
 
-def _batching(atom: cp.Expression) -> tuple[object, Callable[..., cp.Expression]]:
-    """What like atoms share, and the atom that has all their entries, from its flat arguments."""
+def _batch_rule(atom: cp.Expression) -> tuple[object, Callable[..., cp.Expression]]:
+    """Return a key that similar atoms share, and a function that builds one atom for them all."""
     kind, size = type(atom), atom.args[0].size
     if kind in (*_ENTRYWISE, cp.maximum, cp.minimum):
         return (kind, len(atom.args)), kind
@@ -188,7 +189,7 @@ def _batching(atom: cp.Expression) -> tuple[object, Callable[..., cp.Expression]
 
 
 def _quadratic_form(atoms: list[cp.Expression], z: cp.Expression, weights: Array) -> cp.Expression:
-    """Σ weight · quad_form, as one with a block for each."""
+    """Return Σ weight · quad_form as one quadratic form with a block-diagonal matrix."""
     values = Values({})
     pairs = zip(atoms, weights, strict=True)
     blocks = [sp.coo_array(weight * values.raw(atom.args[1])) for atom, weight in pairs]
@@ -196,7 +197,7 @@ def _quadratic_form(atoms: list[cp.Expression], z: cp.Expression, weights: Array
 
 
 def _sources(blocks: Sequence[Block]) -> tuple[Source, ...]:
-    """The blocks' sources, with their rows among those of all the blocks."""
+    """Return the user's constraints in these blocks, with their rows in the blocks' stack."""
     sources, start = [], 0
     for block in blocks:
         size, shape = block.constraint.size, block.constraint.shape

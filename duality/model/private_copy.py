@@ -1,4 +1,8 @@
-"""Copying the user's expression trees onto private variables."""
+"""Copying the user's expression trees onto private variables, so that theirs are never modified.
+
+The copy is also normalized. Attributes become constraints, the matrices of quadratic forms are
+tested, and the atoms in `INLINED` are replaced by their conic forms.
+"""
 
 from collections.abc import Iterable
 from typing import Any
@@ -43,13 +47,15 @@ EXPONENT_ERROR = 1e-12
 
 
 class Copier(Walk[cp.Expression]):
-    """Copies trees, and collects the constraints that attributes and inlined atoms bring along.
+    """Copies trees, and collects the constraints that attributes and inlined atoms imply.
 
     A private variable keeps the attributes that define its space (symmetric, complex, ...) and
     loses those that are constraints (nonneg, bounds, PSD), which need multipliers of their own.
-    With `freeze`, parameters become constants of the same name; `given` has other values than their
-    own for some, by id. Variables in `keep` stay.
-    Without `convex`, indefinite quadratic forms pass, and integer entries are listed and relaxed.
+    `twins` pairs each variable with its copy, and `implied` lists (owner, kind, constraint).
+
+    With `freeze`, parameters become constants of the same name, and `given` may override their
+    values by id. Variables in `keep` are not copied. Without `convex`, indefinite quadratic forms
+    are accepted, and integer entries are relaxed and listed in `integers` and `booleans`.
     """
 
     def __init__(
@@ -75,7 +81,7 @@ class Copier(Walk[cp.Expression]):
         return self._copy(node)
 
     def constraint(self, constraint: cp.Constraint) -> cp.Constraint:
-        """A private constraint of one of the seven basic kinds."""
+        """Copy a constraint as <=, ==, or a PSD, second-order, exponential or power cone."""
         kind = type(constraint)
         if kind in (cp.NonNeg, cp.NonPos, cp.Zero):
             side = self(constraint.args[0])
@@ -109,7 +115,7 @@ class Copier(Walk[cp.Expression]):
         if type(node) in SELECTIONS and (pruned := self._prune(node)) is not node:
             for variable in node.variables():
                 if not is_auxiliary(variable):
-                    self(variable)  # It may have stood only in the entries that were left out.
+                    self(variable)  # It may occur only in the entries that were left out.
             return self(pruned)
         args = [self(arg) for arg in node.args]
         if isinstance(node, Not):
@@ -127,7 +133,7 @@ class Copier(Walk[cp.Expression]):
             if self.convex:
                 raise NotConvexError("the exponent of {} is a parameter; give it as a number", node)
         if getattr(node, "approx_error", 0.0) > EXPONENT_ERROR:
-            return _exact(node, args[0])
+            return _with_exact_exponent(node, args[0])
         if isinstance(node, DivExpression) and _is_zero_somewhere(args[1]):
             raise InputError("an expression divides by 0")
         if isinstance(node, cp.huber):
@@ -136,8 +142,8 @@ class Copier(Walk[cp.Expression]):
 
     def _variable(self, variable: cp.Variable) -> cp.Expression:
         given = variable.attributes
-        booleans = _places(variable, variable.boolean_idx)
-        integers = np.union1d(booleans, _places(variable, variable.integer_idx))
+        booleans = _flat_indices(variable, variable.boolean_idx)
+        integers = np.union1d(booleans, _flat_indices(variable, variable.integer_idx))
         if len(integers) and self.convex:
             raise NotConvexError("the variable {} is boolean or integer, so not convex", variable)
         space = {key: given[key] for key in ("complex", "imag", "symmetric", "diag", "hermitian")}
@@ -159,7 +165,7 @@ class Copier(Walk[cp.Expression]):
             copy = self.constraint(constraint)
             has_number = any(side.is_constant() for side in copy.args)
             if len(integers) and isinstance(copy, Inequality) and has_number:
-                copy = _inward(copy, integers)
+                copy = _round_bound_inward(copy, integers)
             if isinstance(copy, cp.PSD):
                 kind = "PSD" if given["PSD"] else "NSD"
             else:
@@ -199,7 +205,7 @@ class Copier(Walk[cp.Expression]):
             matrix = matrix.args[0]
         if id(matrix) not in self._grams:
             try:
-                self._grams[id(matrix)] = _gram(node, matrix)
+                self._grams[id(matrix)] = _signed_gram(node, matrix)
             except NotConvexError:
                 if self.convex:
                     raise
@@ -210,7 +216,7 @@ class Copier(Walk[cp.Expression]):
 
 
 def _safe_to_compile(atom: cp.Expression) -> cp.Expression:
-    """A perspective or a support function, whose conic form is compiled from trees of its own."""
+    """Apply `Respelling` to the trees that a perspective or a support function holds inside."""
     respell = Respelling()
     if isinstance(atom, cp.perspective):
         clone = with_args(atom, atom.args)
@@ -222,7 +228,7 @@ def _safe_to_compile(atom: cp.Expression) -> cp.Expression:
 
 
 def _real_and_imaginary(entries: cp.Expression, axis: int) -> cp.Expression:
-    """Real entries with the same lengths along the axis: the real parts, then the imaginary."""
+    """Stack the real and the imaginary parts, which keeps the norms along the axis."""
     parts = [cp.real(entries), cp.imag(entries)]
     return cp.vstack(parts) if entries.ndim == 2 and axis == 0 else cp.hstack(parts)
 
@@ -231,16 +237,16 @@ def _is_zero_somewhere(node: cp.Expression) -> bool:
     return node.is_constant() and not has_parameters(node) and not Values({})(node).all()
 
 
-def _places(variable: cp.Variable, index: Any) -> Array:
-    """The column-major places that CVXPY's index for an attribute picks."""
+def _flat_indices(variable: cp.Variable, index: Any) -> Array:
+    """Return the column-major indices of the entries to which an attribute's `index` applies."""
     if not np.size(index):
         return np.empty(0, dtype=int)
     places = np.arange(variable.size).reshape(variable.shape or (1,), order="F")
     return np.unique(places[tuple(index)])
 
 
-def _inward(bound: Inequality, integers: Array) -> Inequality:
-    """An integer entry's bound, moved to the nearest whole number that it allows."""
+def _round_bound_inward(bound: Inequality, integers: Array) -> Inequality:
+    """Round a bound on the integer entries to the nearest whole numbers that it allows."""
     is_lower = bound.args[0].is_constant()
     given, entries = bound.args if is_lower else bound.args[::-1]
     limits = np.array(np.broadcast_to(Values({})(given), entries.shape), float).ravel(order="F")
@@ -259,8 +265,8 @@ def _symmetric(matrix: cp.Expression) -> cp.Expression:
     return cp.Constant((value + value.conj().T) / 2, name=name)
 
 
-def _gram(node: cp.Expression, matrix: cp.Expression) -> tuple[float, Gram]:
-    """±1 and a PSD matrix whose product is `matrix`. A `psd_wrap` is not taken on trust."""
+def _signed_gram(node: cp.Expression, matrix: cp.Expression) -> tuple[float, Gram]:
+    """Return ±1 and a PSD matrix whose product is `matrix`. A `psd_wrap` is tested, not trusted."""
     if has_parameters(matrix):
         if matrix.is_psd() or matrix.is_nsd():
             return (1.0, Gram(matrix)) if matrix.is_psd() else (-1.0, Gram(-matrix))
@@ -279,8 +285,8 @@ def _gram(node: cp.Expression, matrix: cp.Expression) -> tuple[float, Gram]:
     raise NotConvexError(f"{{}} is not convex: its matrix is indefinite{detail}", node)
 
 
-def _exact(node: cp.Expression, arg: cp.Expression) -> cp.Expression:
-    """The atom with its exponent as given, where CVXPY would round it to a fraction."""
+def _with_exact_exponent(node: cp.Expression, arg: cp.Expression) -> cp.Expression:
+    """Rebuild the atom with its exponent as given, where CVXPY would round it to a fraction."""
     if isinstance(node, cp.PnormApprox):
         if node.axis is not None:
             raise UnsupportedError(f"a norm along an axis needs p = 2, not {node.original_p}")

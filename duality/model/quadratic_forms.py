@@ -20,10 +20,10 @@ from duality.model.values import Values, dense
 
 
 def is_psd(matrix: Any) -> bool:
-    """Whether a Hermitian matrix is PSD to rounding, entry by entry.
+    """Check whether a Hermitian matrix is PSD, up to a rounding error in each entry.
 
-    At a unit diagonal, a change of ROUNDING in each entry moves an eigenvalue by at most that share
-    of a row's sum. A zero on the diagonal must have a row of zeros.
+    At a unit diagonal, a relative change of ROUNDING in each entry moves an eigenvalue by at most
+    ROUNDING times a row's absolute sum. A zero on the diagonal must have a row of zeros.
     """
     diagonal = np.real(matrix.diagonal())
     used = np.flatnonzero(np.ravel(abs(matrix).sum(axis=0)))
@@ -43,7 +43,7 @@ def is_psd(matrix: Any) -> bool:
 
 
 class Gram(cp.psd_wrap):  # type: ignore[misc]
-    """A matrix P that we tested to be PSD, with the factors that its quadratic form needs."""
+    """A matrix P to be tested for being PSD, with the factors that its quadratic form needs."""
 
     @property
     def matrix(self) -> cp.Expression:

@@ -1,7 +1,8 @@
-"""Other spellings for the atoms that CVXPY compiles wrongly, or not at all. No value changes.
+"""Equivalent expressions for the atoms that CVXPY compiles wrongly, or not at all.
 
-Whatever goes to CVXPY's compiler passes through here: the problems that we solve, and the duals
-and counterparts that users solve. tests/model/test_respelling.py has each fault.
+Whatever goes to CVXPY's compiler passes through here: the problems that we solve, and the duals and
+robust counterparts that users solve. Each rule's docstring states the fault that it avoids, and
+tests/model/test_respelling.py reproduces it.
 """
 
 from collections.abc import Callable, Iterable
@@ -25,13 +26,13 @@ Goal: TypeAlias = cp.Minimize | cp.Maximize
 
 
 class Respelling(Rewriter):
-    """Copies trees in a spelling that is safe to compile. A tree that is safe stays itself."""
+    """Rewrites trees so that they are safe to compile. A safe tree is returned unchanged."""
 
     def __init__(self) -> None:
         super().__init__(_respelled)
 
     def constraint(self, constraint: cp.Constraint) -> cp.Constraint:
-        """The constraint's copy. A solve gives the two the same `dual_value`."""
+        """Return the rewritten constraint. A solve gives both the same `dual_value`."""
         args = [*map(self, constraint.args)]
         if are_same(args, constraint.args):
             return constraint
@@ -42,7 +43,7 @@ class Respelling(Rewriter):
     def problem(
         self, goal: Goal, rows: Iterable[cp.Constraint]
     ) -> tuple[Goal, list[cp.Constraint]]:
-        """The copies of an objective and its constraints."""
+        """Return the rewritten objective and constraints."""
         expression, rows = self(goal.expr), [*map(self.constraint, rows)]
         # CVXPY splits complex expressions, and cannot read back a variable that this has dropped.
         variables = variables_in(expression, *(arg for each in rows for arg in each.args))
@@ -61,7 +62,7 @@ def _respelled(atom: cp.Expression) -> cp.Expression:
 
 
 def _broadcast(atom: cp.Expression) -> cp.Expression:
-    """The cones of a relative entropy stretch only scalars."""
+    """CVXPY's conic form of a relative entropy broadcasts only scalars."""
     if all(arg.shape == atom.shape for arg in atom.args):
         return atom
     return with_args(atom, [al.fit(arg, atom.shape) for arg in atom.args])
@@ -82,14 +83,14 @@ def _sum_largest(atom: cp.Expression) -> cp.Expression:
 
 
 def _as_real(matrix: cp.Expression) -> cp.Expression:
-    """[[Re Z, −Im Z], [Im Z, Re Z]], which has each eigenvalue of a Hermitian Z twice."""
+    """Return [[Re Z, −Im Z], [Im Z, Re Z]], which has each eigenvalue of a Hermitian Z twice."""
     real, imaginary = cp.real(matrix), cp.imag(matrix)
     halves, last = ([real, -imaginary], [imaginary, real]), matrix.ndim - 1
     return cp.concatenate([cp.concatenate(half, axis=last) for half in halves], axis=last - 1)
 
 
 def _tr_inv(atom: cp.Expression) -> cp.Expression:
-    """It has no cones for a complex matrix, and those for a real one give a 1 × 1 matrix."""
+    """CVXPY has no conic form for a complex matrix, and that for a real one has shape 1 × 1."""
     (z,) = atom.args
     return cp.sum(cp.tr_inv(_as_real(z))) / 2 if z.is_complex() else cp.sum(atom)
 
@@ -101,7 +102,7 @@ def _lambda_max(atom: cp.Expression) -> cp.Expression:
 
 
 def _lambda_sum_largest(atom: cp.Expression) -> cp.Expression:
-    """As `_sum_largest`. The atom stays, since it forces its matrix to be symmetric."""
+    """The fault is that of `_sum_largest`. The atom is kept, since it forces symmetry."""
     (z,) = atom.args
     return cp.lambda_sum_largest(z, z.shape[-1]) if atom.k > z.shape[-1] else atom
 
@@ -124,7 +125,7 @@ _RULES: dict[type, Callable[[cp.Expression], cp.Expression]] = {
     cp.tr_inv: _tr_inv,
     cp.lambda_max: _lambda_max,
     cp.lambda_sum_largest: _lambda_sum_largest,
-    # Its cones give a vector of one entry.
+    # CVXPY's conic form of dotsort is a vector of one entry.
     cp.dotsort: cp.sum,
     **dict.fromkeys(WRAPS, _wrap),
 }

@@ -36,7 +36,7 @@ class Limit:
         return np.asarray(self.direction * (self.limits - self._picked(values)))
 
     def jacobian(self, x: Array) -> Array:
-        """The derivative of these rows."""
+        """Return the Jacobian of these rows at x."""
         assert self.derivative is not None
         matrix = self.derivative(x)
         matrix = matrix.toarray() if sp.issparse(matrix) else np.asarray(matrix)
@@ -54,12 +54,12 @@ class Limit:
 
 
 def is_from_scipy(given: object) -> bool:
-    """Whether this is one of SciPy's three classes of constraint."""
+    """Check whether this is one of SciPy's three classes of constraint."""
     return hasattr(given, "lb") and hasattr(given, "ub")
 
 
 def bound_limits(bounds: Any) -> Iterator[Limit]:
-    """The limits of a Bounds, or of a (low, high) for each entry with None for no limit."""
+    """Convert a Bounds, or a (low, high) for each entry with None for no limit, to Limits."""
     if is_from_scipy(bounds):
         return limits_of(bounds, "bounds")
     try:
@@ -71,7 +71,7 @@ def bound_limits(bounds: Any) -> Iterator[Limit]:
 
 
 def limits_of(given: Any, label: str) -> Iterator[Limit]:
-    """The limits of one of SciPy's constraints, or of its dictionary with `type` and `fun`."""
+    """Convert one of SciPy's constraints, or a dictionary with `type` and `fun`, to Limits."""
     if isinstance(given, Mapping) and given.get("type") in ("eq", "ineq") and "fun" in given:
         args, jac = given.get("args", ()), given.get("jac")
         derivative = (lambda x: jac(x, *args)) if callable(jac) else None

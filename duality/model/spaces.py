@@ -10,24 +10,24 @@ from duality.model.atom_domains import hermitian_part
 
 
 def is_self_adjoint(variable: cp.Variable) -> bool:
-    """Whether the variable is declared symmetric or Hermitian."""
+    """Check whether the variable is declared symmetric or Hermitian."""
     return bool(variable.attributes["symmetric"] or variable.attributes["hermitian"])
 
 
 def pattern(variable: cp.Variable) -> tuple[Array, ...] | None:
-    """The entries that may be nonzero, for a diagonal or sparse variable."""
+    """Return the indices that may be nonzero in a diagonal or sparse variable, and else None."""
     if variable.attributes["diag"]:
         return tuple(np.diag_indices(variable.shape[0]))
     return None if variable.sparse_idx is None else tuple(variable.sparse_idx)
 
 
 def is_plain(variable: cp.Variable) -> bool:
-    """Whether its entries vary independently of each other."""
+    """Check whether the variable's entries vary independently of each other."""
     return not is_self_adjoint(variable) and pattern(variable) is None
 
 
 def space_text(variable: cp.Variable) -> str:
-    """A word for the variable's space and a blank, or nothing for plain real entries."""
+    """Return an adjective for the space, such as "symmetric ", or "" for plain real entries."""
     if is_self_adjoint(variable):
         return "Hermitian " if variable.is_complex() else "symmetric "
     if pattern(variable) is not None:
@@ -38,7 +38,7 @@ def space_text(variable: cp.Variable) -> str:
 
 
 def project(variable: cp.Variable, value: Array) -> Array:
-    """The nearest value in the variable's space."""
+    """Return the nearest value in the variable's space."""
     value = np.reshape(value, variable.shape, order="F")
     if variable.attributes["imag"]:
         value = 1j * np.imag(value)
@@ -54,5 +54,5 @@ def project(variable: cp.Variable, value: Array) -> Array:
 
 
 def complete(point: Mapping[int, Array], variables: Iterable[cp.Variable]) -> dict[int, Array]:
-    """A value in its space for each variable: 0 for one that the point leaves out."""
+    """Project a point onto each variable's space, with 0 for a variable that it leaves out."""
     return {v.id: project(v, point.get(v.id, np.zeros(v.shape))) for v in variables}

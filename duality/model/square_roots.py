@@ -1,4 +1,4 @@
-"""Square roots of PSD matrices, singular or not. Each is factored at a unit diagonal."""
+"""Square roots of PSD matrices, singular or not. Each is first scaled to a unit diagonal."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ import scipy.sparse as sp
 
 from duality.model.arrays import Array
 
-#: A matrix is still factored with a negative eigenvalue of this share of its largest.
+#: A matrix is still factored with a negative eigenvalue up to this fraction of its largest.
 _FAR_FROM_PSD = 1e-10
 #: Beyond this condition number, an explicit inverse would cost the checks their accuracy.
 MAX_CONDITION = 1e8
@@ -18,7 +18,7 @@ _SHIFTS = (0.0, 1e-14, 1e-12, _FAR_FROM_PSD)
 
 
 def square_root(matrix: Any) -> Any | None:
-    """R with RᴴR near the matrix, sparse if that is; None if it is far from PSD."""
+    """Return R with RᴴR ≈ matrix, sparse if the matrix is; or None if it is far from PSD."""
     diagonal = np.real(matrix.diagonal())
     noise = np.finfo(float).eps * np.abs(diagonal).max(initial=0.0)
     if np.any(diagonal < -noise):
@@ -30,7 +30,7 @@ def square_root(matrix: Any) -> Any | None:
     matrix = matrix.toarray() if sp.issparse(matrix) else matrix
     root = _dense_root(matrix / scale / scale[:, None])
     if root is None:
-        # Scaling magnifies the rounding in rows that are zero but for it.
+        # Scaling magnifies the rounding in rows that would be zero in exact arithmetic.
         return _dense_root(matrix)
     return root * scale
 

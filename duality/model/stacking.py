@@ -1,6 +1,7 @@
 """Stacking affine constraints that were written row by row into one matrix constraint.
 
-The dual then has one multiplier vector, whichever way the user spelled the problem.
+The dual then has one multiplier vector, however the user wrote the problem. A block is one private
+constraint, and its sources are the user's constraints that it represents.
 """
 
 from collections.abc import Hashable, Sequence
@@ -24,13 +25,13 @@ from duality.model.internals import (
 from duality.model.standard_form import Block, Source
 from duality.model.trees import Substitution, is_linear_atom, variables_in
 
-#: Fewer like constraints than this read better one by one, unless together they bound a variable.
+#: Fewer similar constraints than this read better one by one, unless they bound a whole variable.
 MIN_STACK = 6
 _PRODUCTS = (BinaryOperator, cp.kron, cp.conv, cp.convolve)
 
 
 def stack(blocks: Sequence[Block]) -> list[Block]:
-    """The blocks, with each large enough group of like affine ones made into one."""
+    """Return the blocks, with each large enough group of similar affine ones merged into one."""
     groups: dict[object, list[Block]] = {}
     for block in blocks:
         key = None
@@ -38,13 +39,13 @@ def stack(blocks: Sequence[Block]) -> list[Block]:
             key = _pattern(block.constraint.expr)
         kind = type(block.constraint), block.sources[0].direction, key
         groups.setdefault(kind if key else id(block), []).append(block)
-    return [block for group in groups.values() for block in _stacked(group)]
+    return [block for group in groups.values() for block in _stack_group(group)]
 
 
 def _pattern(node: cp.Expression) -> Hashable | None:
-    """Equal for trees that differ only in data and indices.
+    """Return a key that is equal for trees that differ only in data and indices.
 
-    None for one that is not real and affine in its variables and parameters together.
+    It is None for a tree that is not real and affine in its variables and parameters together.
     """
     if not node.args:
         return None if node.is_complex() else "data" if isinstance(node, cp.Constant) else node.id
@@ -55,7 +56,7 @@ def _pattern(node: cp.Expression) -> Hashable | None:
     if None in varying or not is_linear_atom(node) or isinstance(node, cp.cumsum | cp.Power):
         return None
     if isinstance(node, cp.AddExpression):
-        # CVXPY drops an added zero, which must not set a row apart from its fellows.
+        # CVXPY drops an added zero, which must not separate a row from similar ones.
         return varying[0] if len(varying) == 1 else varying
     if isinstance(node, _PRODUCTS) and (len(varying) > 1 or _divides_by(node, args)):
         return None
@@ -66,7 +67,7 @@ def _divides_by(node: cp.Expression, args: tuple[Hashable, ...]) -> bool:
     return isinstance(node, DivExpression) and args[1] != "data"
 
 
-def _stacked(group: list[Block]) -> list[Block]:
+def _stack_group(group: list[Block]) -> list[Block]:
     if len(group) == 1:
         return group
     expressions = [block.constraint.expr for block in group]
@@ -100,7 +101,10 @@ def _stacked(group: list[Block]) -> list[Block]:
 def _alignment(
     parts: Sequence[sp.csr_array], variables: Sequence[cp.Variable]
 ) -> tuple[Array | None, Shape]:
-    """Where each row goes so that one variable appears entry by entry, if one can."""
+    """Return positions for the rows, and a shape, such that one variable appears entry by entry.
+
+    The positions are None if no variable allows that.
+    """
     for part, variable in zip(parts, variables, strict=True):
         one_per_row = part.shape[0] == variable.size and np.all(np.diff(part.indptr) == 1)
         if one_per_row and len(np.unique(part.indices)) == variable.size:

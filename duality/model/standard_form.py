@@ -1,4 +1,8 @@
-"""The standard form: minimize f subject to blocks of constraints, on private variables."""
+"""The model: a private copy of the user's problem, as an objective and blocks of constraints.
+
+A block is one private constraint. It may stack several of the user's constraints, which are its
+sources. A point maps the ids of variables to arrays.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -16,7 +20,7 @@ from duality.model.trees import is_polyhedral, sides, variables_in
 
 
 def is_turned(constraint: Inequality | Equality) -> bool:
-    """Whether CVXPY's first argument is the right side. It stores a >= b as b <= a.
+    """Check whether the first argument is the right side. CVXPY stores a >= b as b <= a.
 
     The right side is the simpler one: data, or in an inequality a sum of whole variables, as in
     y∘(Xw + b) ≥ 1 − ξ. If neither side is simpler, it is the second argument.
@@ -34,17 +38,18 @@ def _is_simple(side: cp.Expression) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class Source:
-    """One constraint as the user knows it.
+    """One constraint as the user wrote it, and its place in a block.
 
-    `position` is its place in `problem.constraints`; None for one that a variable attribute or an
-    atom implies. `rows`, shaped like the constraint, gives each entry's column-major place in the
-    block, or −1 for an entry left out for its infinite bound; None if the two are the same.
+    `position` is its index in `problem.constraints`, or None if a variable's attribute or an atom
+    implies it. `rows`, shaped like the constraint, gives each entry's column-major index in the
+    block, or −1 for an entry left out for its infinite bound. It is None if the constraint is the
+    whole block. `labelled` says that the user chose the label, and `names` names the rows.
 
-    `direction` is the Lagrangian's slope in the right side, for each unit of the multiplier: −1 for
+    `direction` is the Lagrangian's derivative in the right side, per unit of the multiplier: −1 for
     a <= b and a == b, +1 for a >= b, and 0 for a cone; or 2r times that, if ‖z‖ <= r was squared.
     The right side is the one that is printed on the right: see `is_turned`. `written` is the
-    private constraint before any stacking, if there is one. `symbol` is the name that the user
-    gave to its multiplier.
+    private constraint before any stacking, if there is one. `symbol` is the name that the user gave
+    to its multiplier.
     """
 
     label: str
@@ -59,7 +64,7 @@ class Source:
 
     @classmethod
     def of(cls, constraint: cp.Constraint, label: str, position: int | None = None) -> "Source":
-        """The source that is this private constraint."""
+        """Return the source for a private constraint that is a whole block."""
         direction = 0.0
         if isinstance(constraint, Inequality | Equality):
             direction = 1.0 if is_turned(constraint) else -1.0
@@ -72,14 +77,14 @@ class Source:
         return isinstance(written, Inequality) and not any(a.is_constant() for a in written.args)
 
     def extract(self, entries: Array, missing: float = 0.0) -> Array:
-        """This constraint's share of an array that is shaped like the block."""
+        """Return this constraint's entries of an array that is shaped like the block."""
         if self.rows is None:
             return entries
         padded = np.append(np.ravel(entries, order="F"), missing)
         return np.asarray(padded[self.rows])
 
     def insert(self, entries: Array, own: Array) -> None:
-        """Write this constraint's share into an array that is shaped like the block."""
+        """Write this constraint's entries `own` into an array that is shaped like the block."""
         if self.rows is None:
             entries[...] = own
         else:
@@ -88,14 +93,14 @@ class Source:
 
 @dataclass(frozen=True, eq=False)
 class Block:
-    """One private constraint, which stands for one or many of the user's."""
+    """One private constraint, which represents one or many of the user's."""
 
     constraint: cp.Constraint
     sources: tuple[Source, ...]
 
     @classmethod
     def of(cls, constraint: cp.Constraint, label: str = "") -> "Block":
-        """The block for a constraint that the user did not write."""
+        """Return the block for a constraint that the user did not write."""
         return cls(constraint, (Source.of(constraint, label),))
 
     @property
@@ -104,7 +109,7 @@ class Block:
 
     @property
     def sign(self) -> float:
-        """The Lagrangian gains sign · ⟨multiplier, sides⟩."""
+        """The sign in the block's term of the Lagrangian, sign · ⟨multiplier, sides⟩."""
         return 1.0 if isinstance(self.constraint, Inequality | Equality) else -1.0
 
     @property
@@ -117,7 +122,7 @@ class Block:
 class Model:
     """A problem in standard form. `sense` is +1 to minimize `objective`, and −1 to maximize.
 
-    `originals` pairs each of the user's variables with its private twin. Any other variable is
+    `originals` pairs each of the user's variables with its private copy. Any other variable is
     auxiliary: it came with an atom listed in `inlined`, which was replaced by its conic form, or
     with one of the `counterparts` of suprema.
     """
@@ -131,22 +136,23 @@ class Model:
     #: Each variable with integer entries, and their column-major places; then the boolean ones.
     integers: tuple[tuple[cp.Variable, Array], ...] = ()
     booleans: tuple[tuple[cp.Variable, Array], ...] = ()
-    #: Each supremum or infimum of the user's, and the dual objective that stands for it here.
+    #: Each supremum or infimum of the user's, and the dual objective that replaces it here.
     counterparts: tuple[tuple[cp.Expression, cp.Expression], ...] = ()
     #: The positions of the user's constraints whose two sides were squared.
     squared: tuple[int, ...] = ()
-    #: The model that this one packs: its one variable has all of that one's entries, in order.
+    #: If `packing` made this model, the one that it was made from. This model's single variable
+    #: then concatenates all the variables of that one.
     written: "Model | None" = None
 
     def pack(self, point: Mapping[int, Array]) -> Mapping[int, Array]:
-        """A point of the model as it was written, as one of this model."""
+        """Convert a point of the `written` model to a point of this one."""
         if self.written is None:
             return point
         entries = [np.ravel(point[each.id], "F") for each in self.written.variables]
         return {self.variables[0].id: np.concatenate(entries)}
 
     def unpack(self, point: Mapping[int, Array]) -> Mapping[int, Array]:
-        """A point of this model, as one of the model as it was written."""
+        """Convert a point of this model to a point of the `written` one."""
         if self.written is None:
             return point
         own = self.written.variables
@@ -170,7 +176,7 @@ class Model:
 
     @cached_property
     def conditions(self) -> list[cp.Constraint]:
-        """All that a feasible point meets: the blocks, then the domains of the atoms."""
+        """Every constraint on a feasible point: the blocks, then the domains of the atoms."""
         return [*(block.constraint for block in self.blocks), *(each for _, each in self.domain)]
 
     @cached_property
@@ -179,7 +185,7 @@ class Model:
         return not all(map(is_polyhedral, self.conditions))
 
     def problem(self) -> cp.Problem:
-        """The model as a CVXPY problem, for a solver."""
+        """Return the model as a CVXPY problem, for a solver."""
         goal = cp.Minimize if self.sense > 0 else cp.Maximize
         return cp.Problem(goal(self.objective), [block.constraint for block in self.blocks])
 

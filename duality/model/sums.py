@@ -1,4 +1,8 @@
-"""Expressions as sums of terms."""
+"""CVXPY expressions as sums of terms, with like terms merged and zeros dropped.
+
+A term is a pair (factor, core): a number times an expression. Arrays are never multiplied out, so
+the user's names for them survive. Other modules call these functions through `algebra`.
+"""
 
 from collections.abc import Hashable, Iterable
 from functools import lru_cache
@@ -22,18 +26,18 @@ from duality.model.trees import literal, structure
 
 #: A number times an expression. None stands for 1, and an expression of size 1 is broadcast.
 Term = tuple[float, cp.Expression | None]
-#: What is left of two numbers that differ only by rounding.
+#: Two factors cancel if their sum is at most this fraction of their size.
 _CANCELLED = 4 * np.finfo(float).eps
 
 
 @lru_cache(maxsize=256)
 def number(value: float, shape: Shape = ()) -> cp.Expression:
-    """A constant of this shape, filled with the value. A loop uses the same few again and again."""
+    """Return a constant of this shape, filled with the value. Loops reuse a few, so it caches."""
     return fit(cp.Constant(float(value) + 0.0), shape)
 
 
 def fit(node: cp.Expression, shape: Shape) -> cp.Expression:
-    """Broadcast to `shape`."""
+    """Broadcast or reshape the node to `shape`."""
     if node.shape == shape:
         return node
     if node.size == 1:
@@ -52,7 +56,7 @@ def fit(node: cp.Expression, shape: Shape) -> cp.Expression:
 
 
 def terms(node: cp.Expression, factor: float = 1.0) -> list[Term]:
-    """The node, times the factor, as a flat sum of terms."""
+    """Return factor · node as a flat list of terms."""
     # This runs for every node, and `isinstance` is slow on CVXPY's abstract classes.
     kind = type(node)
     if kind is cp.AddExpression:
@@ -74,7 +78,7 @@ def terms(node: cp.Expression, factor: float = 1.0) -> list[Term]:
 
 
 def merged(parts: Iterable[Term]) -> list[Term]:
-    """The terms, with like ones added up and those that cancel left out."""
+    """Add up like terms, and leave out those that cancel."""
     sums: dict[Hashable, Term] = {}
     for factor, core in parts:
         kind = None if core is None else structure(core)
@@ -85,7 +89,7 @@ def merged(parts: Iterable[Term]) -> list[Term]:
 
 
 def combine(parts: Iterable[Term], shape: Shape) -> cp.Expression:
-    """The sum of the terms."""
+    """Return the sum of the terms, as an expression of this shape."""
     parts = list(parts)
     parts = merged(parts) if len(parts) > 1 else parts
     built = [fit(_product(factor, core), shape) for factor, core in parts if factor]
@@ -106,7 +110,7 @@ def _product(factor: float, core: cp.Expression | None) -> cp.Expression:
 
 
 def add(*parts: cp.Expression) -> cp.Expression:
-    """The sum of the parts."""
+    """Return the sum of the expressions."""
     if len(parts) == 1:
         return parts[0]
     shape = max((part.shape for part in parts), key=lambda shape: (prod(shape), len(shape)))
@@ -114,22 +118,22 @@ def add(*parts: cp.Expression) -> cp.Expression:
 
 
 def scale(factor: float, node: cp.Expression) -> cp.Expression:
-    """factor · node"""
+    """Return factor · node."""
     return node if factor == 1 else combine(terms(node, float(factor)), node.shape)
 
 
 def subtract(left: cp.Expression, right: cp.Expression) -> cp.Expression:
-    """left − right"""
+    """Return left − right."""
     return add(left, scale(-1, right))
 
 
 def key(node: cp.Expression) -> Hashable:
-    """Equal for two sums of the same terms, in any order."""
+    """Return a key that is equal for two sums of the same terms, in any order."""
     return frozenset((f, None if core is None else structure(core)) for f, core in terms(node))
 
 
 def tidy(node: cp.Expression) -> cp.Expression:
-    """The same sum with positive terms first, data after variables, and a bare number last."""
+    """Reorder a sum: positive terms first, data after variables, and a bare number last."""
 
     def place(term: Term) -> tuple[bool, bool, bool]:
         factor, core = term
@@ -146,12 +150,12 @@ def tidy(node: cp.Expression) -> cp.Expression:
 
 
 def is_zero(node: cp.Expression) -> bool:
-    """Whether the node is written as 0."""
+    """Check whether the node is written as 0."""
     return not any(factor for factor, _ in terms(node))
 
 
 def split(node: cp.Expression) -> Term:
-    """A number and the rest. A sum that is negative throughout gives up its sign."""
+    """Write the node as one term. A sum whose terms are all negative gets the factor −1."""
     parts = terms(node)
     if len(parts) <= 1:
         return parts[0] if parts else (0.0, None)
@@ -162,17 +166,18 @@ def split(node: cp.Expression) -> Term:
 
 
 def uniform(node: cp.Expression) -> cp.Expression | None:
-    """The scalar that fills the expression, if one does."""
+    """Return the scalar expression that fills the node, or None if its terms are not scalars."""
     parts = terms(node)
     return combine(parts, ()) if all(core is None or core.size == 1 for _, core in parts) else None
 
 
 def filled(core: cp.Expression | None, shape: Shape) -> cp.Expression:
+    """Return a term's core as an expression of this shape."""
     return number(1.0, shape) if core is None else fit(core, shape)
 
 
 def reshape(node: cp.Expression, shape: Shape, order: str = "F") -> cp.Expression:
-    """The node in another shape, column-major unless `order` says otherwise."""
+    """Reshape the node, in column-major order unless `order` says otherwise."""
     if isinstance(node, cp.reshape) and node.order == order:
         node = node.args[0]
     if node.shape == shape:
@@ -181,7 +186,7 @@ def reshape(node: cp.Expression, shape: Shape, order: str = "F") -> cp.Expressio
 
 
 def pull_factor(atom: cp.Expression, arg: cp.Expression) -> cp.Expression:
-    """A linear atom of one argument, with the argument's number moved in front."""
+    """Return a linear atom of the one argument `arg`, with arg's factor moved in front."""
     factor, core = split(arg)
     rearranges = isinstance(atom, cp.reshape | index | special_index)
     if not factor or (rearranges and (core is None or core.size == 1)):

@@ -1,4 +1,4 @@
-"""Telling that a matrix expression is symmetric, or Hermitian, at every point.
+"""Deciding from its structure that a matrix expression is symmetric, or Hermitian, at every point.
 
 CVXPY's own test misses AᵀWA and W + Wᵀ, and passes constants that are only nearly symmetric.
 """
@@ -16,7 +16,7 @@ _ASYMMETRY = 1e-14
 
 
 def conjugate_transpose(matrix: cp.Expression) -> cp.Expression:
-    """The conjugate transpose over the last two axes, in its shortest spelling."""
+    """Return the conjugate transpose over the last two axes, in its simplest form."""
     if matrix.ndim == 2 and is_hermitian(matrix):
         return matrix
     return _flipped(matrix)
@@ -29,7 +29,7 @@ def _flipped(matrix: cp.Expression) -> cp.Expression:
 
 
 def transposed(matrix: cp.Expression) -> cp.Expression:
-    """The matrix with its last two axes swapped. A sparse constant stays sparse."""
+    """Swap the matrix's last two axes. A sparse constant stays sparse."""
     if matrix.ndim < 2:
         return matrix
     if matrix.ndim > 2:
@@ -44,7 +44,7 @@ def transposed(matrix: cp.Expression) -> cp.Expression:
 
 
 def _sparse_value(node: cp.Expression) -> Any | None:
-    """The value of a sparse constant, or of a product or conjugate of such."""
+    """Return the value of a sparse constant, or of a product or conjugate of such; else None."""
     if isinstance(node, cp.Constant):
         return node.value if sp.issparse(node.value) else None
     if not isinstance(node, cp.conj | cp.transpose) and type(node) is not cp.MulExpression:
@@ -57,7 +57,7 @@ def _sparse_value(node: cp.Expression) -> Any | None:
 
 
 def is_hermitian(node: cp.Expression) -> bool:
-    """Whether the node is shown by its structure to be symmetric, or Hermitian if complex."""
+    """Check whether the node's structure shows it to be symmetric, or Hermitian if complex."""
     if node.ndim < 2 or node.shape[-1] != node.shape[-2]:
         return False
     if isinstance(node, cp.Constant):

@@ -1,4 +1,4 @@
-"""Walking, comparing and rewriting CVXPY expression trees.
+"""Inspecting, comparing and substituting in CVXPY expression trees.
 
 `==` on an expression builds a constraint, so nodes are always compared and keyed by identity.
 """
@@ -26,7 +26,7 @@ Rebuild = Callable[[cp.Expression, Sequence[cp.Expression]], cp.Expression]
 
 
 class Operator(cp.Constant):  # type: ignore[misc]
-    """A constant that says in the legend what it does, since the user never wrote it."""
+    """A matrix that we introduced. `meaning` describes it in the legend of a printed problem."""
 
     def __init__(self, value: Any, meaning: str) -> None:
         super().__init__(value)
@@ -42,14 +42,14 @@ class Transposed(cp.Constant):  # type: ignore[misc]
 
 
 def transpose_source(node: cp.Expression) -> cp.Expression | None:
-    """A, if the node is Aᵀ."""
+    """Return A if the node is Aᵀ, and else None."""
     if isinstance(node, Transposed):
         return node.source
     return node.args[0] if isinstance(node, cp.transpose) and node.axes is None else None
 
 
 def nodes(*roots: cp.Expression) -> list[cp.Expression]:
-    """Every node once, arguments before the atoms that use them."""
+    """List every node once, with arguments before the atoms that use them."""
     seen: set[int] = set()
     order = []
     stack = [(None, iter(roots))]
@@ -67,24 +67,24 @@ def nodes(*roots: cp.Expression) -> list[cp.Expression]:
 
 
 def variables_in(*roots: cp.Expression) -> list[cp.Variable]:
-    """The variables of these trees, each once, in the order in which they are met."""
+    """List the variables of these trees, each once, in the order in which they are met."""
     return [node for node in nodes(*roots) if not node.args and isinstance(node, cp.Variable)]
 
 
 def has_parameters(*roots: cp.Expression) -> bool:
-    """Whether any of the trees holds a Parameter."""
+    """Check whether any of the trees holds a Parameter."""
     return any(isinstance(node, cp.Parameter) for node in nodes(*roots))
 
 
 def sides(constraint: cp.Constraint) -> list[cp.Expression]:
-    """What a multiplier is paired with: lhs − rhs for `<=` and `==`, else the cone's arguments."""
+    """Return what multipliers multiply: [lhs − rhs] for <= and ==, or else the cone's arguments."""
     if isinstance(constraint, Inequality | Equality):
         return [constraint.expr]
     return list(constraint.args)
 
 
 def is_polyhedral(constraint: cp.Constraint) -> bool:
-    """Whether the constraint is linear or piecewise linear."""
+    """Check whether the constraint is linear or piecewise linear."""
     if not isinstance(constraint, Inequality | Equality):
         return False
     if constraint.expr.is_affine():
@@ -95,14 +95,14 @@ def is_polyhedral(constraint: cp.Constraint) -> bool:
 
 
 def is_linear_atom(node: cp.Expression) -> bool:
-    """Whether the node is an affine function of its non-constant arguments."""
+    """Check whether the node is an affine function of its non-constant arguments."""
     if isinstance(node, cp.Power):
         return bool(node.p_used == 1 and not node.approx_error)
     return isinstance(node, AffAtom) and not isinstance(node, cp.cumprod)
 
 
 def literal(node: cp.Expression) -> float | None:
-    """The number that fills an unnamed real constant, if one number does."""
+    """Return the number that fills an unnamed real constant, or None for any other node."""
     if type(node) is Promote:
         node = node.args[0]
     if type(node) is not cp.Constant or given_name(node) or node.is_complex() or not node.size:
@@ -117,7 +117,7 @@ def literal(node: cp.Expression) -> float | None:
 
 
 def is_identity(node: cp.Expression) -> bool:
-    """Whether the node is an unnamed identity matrix."""
+    """Check whether the node is an unnamed identity matrix."""
     if type(node) is not cp.Constant or given_name(node) or node.shape != node.shape[:1] * 2:
         return False
     value = node.value
@@ -127,14 +127,14 @@ def is_identity(node: cp.Expression) -> bool:
 
 
 def unwrapped(node: cp.Expression) -> cp.Expression:
-    """The node without the atoms around it that only declare something of it."""
+    """Strip the atoms, such as `psd_wrap`, that only declare a property of their argument."""
     while isinstance(node, Wrap):
         node = node.args[0]
     return node
 
 
 def structure(node: cp.Expression) -> Hashable:
-    """A key that is equal for two trees that spell the same thing on the same leaves."""
+    """Return a key that is equal for two trees with the same atoms on the same leaves."""
     if type(node) is Transposed:
         return "transposed", structure(node.source)
     if not node.args:
@@ -144,7 +144,7 @@ def structure(node: cp.Expression) -> Hashable:
 
 
 def atom_data(node: cp.Expression) -> Hashable:
-    """What an atom holds besides its arguments, such as an axis or an exponent."""
+    """Return a key for what an atom holds besides its arguments, such as an axis or an exponent."""
     return tuple(
         structure(item) if isinstance(item, cp.Expression) else _frozen(item)
         for item in (node.get_data() or ())
@@ -160,7 +160,10 @@ def _frozen(item: object) -> Hashable:
 
 
 class Substitution(Walk[cp.Expression]):
-    """Replaces nodes in many trees, sharing the work and leaving untouched subtrees as they are."""
+    """Replaces nodes in many trees, sharing the work and leaving untouched subtrees as they are.
+
+    `pairs` lists (old, new). `rebuild(atom, args)` builds an atom whose arguments have changed.
+    """
 
     def __init__(
         self,
@@ -175,7 +178,7 @@ class Substitution(Walk[cp.Expression]):
         return node if are_same(args, node.args) else self._rebuild(node, args)
 
     def constraint(self, constraint: cp.Constraint) -> cp.Constraint:
-        """The constraint, with the nodes replaced in its arguments."""
+        """Return the constraint with the nodes replaced in its arguments."""
         args = [self(arg) for arg in constraint.args]
         if are_same(args, constraint.args):
             return constraint
@@ -183,7 +186,7 @@ class Substitution(Walk[cp.Expression]):
 
 
 def is_matrix_form(*roots: cp.Expression) -> bool:
-    """Whether `internals.coefficients` can take these trees."""
+    """Check whether `internals.coefficients` can take these trees."""
     return not any(
         node.is_complex()
         or isinstance(node, cp.Parameter | cp.cumsum | cp.Power)

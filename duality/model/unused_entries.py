@@ -1,7 +1,7 @@
-"""Leaving out the entries of an array of suprema that an expression never picks.
+"""Leaving out the entries of an array of suprema or infima that an expression never selects.
 
 Each entry brings the constraints under which it is finite. In (2 · worst + 1)[0], those of the
-other entries would confine the variables for nothing.
+other entries would restrict the variables needlessly.
 """
 
 from functools import partial
@@ -45,11 +45,11 @@ class Pruner:
             reaches = partial(self._marks, selection, extremum)
             used = [k for k in range(extremum.size) if np.isnan(reaches(k)).any()]
             if len(used) < extremum.size:
-                selection = self._replaced(selection, extremum, _only(extremum, used))
+                selection = self._replace(selection, extremum, _keep_entries(extremum, used))
         return selection
 
     def _marks(self, node: cp.Expression, extremum: Counterpart, entry: int) -> Array:
-        """An array like the node, with NaN wherever this entry of the extremum is a term."""
+        """Return an array like the node, with NaN wherever this entry of the extremum is a term."""
         if node is extremum:
             marks = np.where(np.arange(node.size) == entry, np.nan, 1.0)
             return marks.reshape(node.shape, order="F")
@@ -57,16 +57,16 @@ class Pruner:
             return np.ones(node.shape)
         return np.asarray(apply_atom(node, [self._marks(a, extremum, entry) for a in node.args]))
 
-    def _replaced(self, node: cp.Expression, old: Counterpart, new: cp.Expression) -> cp.Expression:
+    def _replace(self, node: cp.Expression, old: Counterpart, new: cp.Expression) -> cp.Expression:
         if node is old:
             return new
         if id(old) not in self._extrema(node):
             return node
-        return with_args(node, [self._replaced(arg, old, new) for arg in node.args])
+        return with_args(node, [self._replace(arg, old, new) for arg in node.args])
 
 
-def _only(extremum: Counterpart, used: list[int]) -> cp.Expression:
-    """The extremum at these column-major places, and 0 at the others."""
+def _keep_entries(extremum: Counterpart, used: list[int]) -> cp.Expression:
+    """Return the extremum at these column-major indices, and 0 at the others."""
     if not used:
         return al.number(0.0, extremum.shape)
     entries = extremum[np.unravel_index(used, extremum.shape, order="F")]

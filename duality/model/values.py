@@ -1,4 +1,4 @@
-"""Evaluating expressions at a point, without storing anything on the variables."""
+"""Evaluating expressions and the sizes of their terms, without storing anything on variables."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -23,23 +23,23 @@ _KEEPS_SIZE = (NegExpression, cp.conj, cp.real, cp.imag)
 
 
 def dense(value: Any) -> Array:
-    """The value as a NumPy array, whether it was sparse or not."""
+    """Return the value as a NumPy array, whether it was sparse or not."""
     return np.asarray(value.toarray() if sp.issparse(value) else value)
 
 
 def is_finite(value: Any) -> bool:
-    """Whether a dense or sparse array holds no NaN or inf."""
+    """Check that a dense or sparse array holds no NaN or inf."""
     return bool(np.isfinite(value.data if sp.issparse(value) else value).all())
 
 
 def inner_terms(left: Array, right: Array) -> Array:
-    """The entrywise terms of Re⟨left, right⟩, where 0 · inf is 0."""
+    """Return the entrywise terms of Re⟨left, right⟩, where 0 · inf is 0."""
     with np.errstate(invalid="ignore", over="ignore"):
         return np.where((left == 0) | (right == 0), 0.0, np.real(np.conj(left) * right))
 
 
 def apply_atom(node: cp.Expression, values: list[Any]) -> Any:
-    """The atom's value, from those of its arguments."""
+    """Return the atom's value, from the values of its arguments."""
     if any(map(sp.issparse, values)):
         if type(node) is cp.MulExpression and all(arg.ndim in (1, 2) for arg in node.args):
             return values[0] @ values[1]
@@ -79,7 +79,7 @@ class _ArrayWalk(Walk[Any]):
 
 
 class Values(_ArrayWalk):
-    """The value of any expression at one point. Parameters take their current values."""
+    """Evaluates any expression at one point. A parameter not in the point has its current value."""
 
     def __init__(self, point: Point) -> None:
         super().__init__()
@@ -96,7 +96,7 @@ class Values(_ArrayWalk):
 
 
 def parameter_value(parameter: cp.Parameter) -> Any:
-    """The parameter's present value. It is an error for it to have none."""
+    """Return the parameter's current value, or raise InputError if it has none."""
     value = parameter.value if parameter.sparse_idx is None else parameter.value_sparse
     if value is None:
         raise InputError(f"the parameter {parameter.name()} has no value")
@@ -104,7 +104,7 @@ def parameter_value(parameter: cp.Parameter) -> Any:
 
 
 class Sizes(_ArrayWalk):
-    """How large the terms of an expression are, with no cancellation: |A|s + |b| for Ax + b.
+    """Computes the size of an expression's terms without cancellation: |A|s + |b| for Ax + b.
 
     `sizes` gives s for each variable. A nonlinear atom counts its value, plus the rate at which
     it changes when its arguments move by `step` times their own size.
@@ -133,11 +133,11 @@ class Sizes(_ArrayWalk):
         changes = [np.abs(self._nudged(node, outward) - value) for outward in (True, False)]
         rate = np.nan_to_num(np.fmax(*changes), nan=0.0, posinf=0.0) / self._step
         size = np.nan_to_num(np.abs(value), nan=0.0, posinf=0.0) + rate
-        # An exponential that underflows is not 0, so it may not pass for a term that is absent.
+        # An exponential that underflows is not 0, and must not look like an absent term.
         return np.maximum(size, _UNDERFLOW) if isinstance(node, cp.exp | cp.logistic) else size
 
     def _nudged(self, node: cp.Expression, outward: bool) -> Any:
-        """The atom with its arguments moved away from 0, or else all upward."""
+        """Evaluate the atom with its arguments moved away from 0 if `outward`, and else upward."""
         args = [self._values.raw(arg) for arg in node.args]
         for i, arg in enumerate(node.args):
             if not arg.is_constant() and np.all(np.isfinite(args[i])):
