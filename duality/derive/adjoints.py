@@ -1,4 +1,7 @@
-"""Adjoints of the linear atoms: Re⟨w, atom(z)⟩ = Re⟨adjoint(w), z⟩."""
+"""Adjoints of the linear atoms: Re⟨w, atom(z)⟩ = Re⟨adjoint(w), z⟩.
+
+w is called the atom's weight: the expression that multiplies the atom in the Lagrangian.
+"""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -31,7 +34,7 @@ from duality.model.values import Values
 
 #: Arguments with the weight that each receives.
 Pushed = list[tuple[cp.Expression, cp.Expression]]
-#: A weight on some entries of an expression, given by their column-major places.
+#: A weight on some entries of an expression, given by their column-major indices.
 Piece = tuple[Array, cp.Expression]
 
 #: Atoms that pick entries. Their weights are gathered per argument and go through `scatter`.
@@ -39,13 +42,13 @@ PICKS = (index, special_index, cp.upper_tri)
 
 
 def adjoint(node: cp.Expression, w: cp.Expression) -> Pushed:
-    """The weight that each argument of a linear atom receives, when the atom has the weight w."""
-    rule = next((_RULES[kind] for kind in type(node).__mro__ if kind in _RULES), _by_jacobian)
+    """Return the weight that each argument of a linear atom receives, if the atom's weight is w."""
+    rule = next((_RULES[kind] for kind in type(node).__mro__ if kind in _RULES), _jacobian_adjoint)
     return rule(node, w)
 
 
 def unbroadcast(w: cp.Expression, shape: Shape) -> cp.Expression:
-    """The adjoint of broadcasting from `shape`: sum over the axes that were stretched."""
+    """Apply the adjoint of broadcasting from `shape`: sum over the axes that were stretched."""
     if w.shape == shape:
         return w
     if np.prod(shape) == 1:
@@ -56,7 +59,7 @@ def unbroadcast(w: cp.Expression, shape: Shape) -> cp.Expression:
 
 
 def spread(w: cp.Expression, atom: cp.Expression) -> cp.Expression:
-    """The adjoint of summing the atom's argument along the atom's axis."""
+    """Apply the adjoint of summing the atom's argument along the atom's axis."""
     shape = atom.args[0].shape
     if (scalar := al.uniform(w)) is not None:
         return al.fit(scalar, shape)
@@ -67,14 +70,15 @@ def spread(w: cp.Expression, atom: cp.Expression) -> cp.Expression:
 
 
 def places(shape: Shape) -> Array:
-    """An array of this shape that holds each entry's column-major place."""
+    """Return an array of this shape that holds each entry's column-major index."""
     return np.arange(np.prod(shape, dtype=int)).reshape(shape, order="F")
 
 
 def scatter(pieces: Sequence[Piece], shape: Shape, what: str | None = None) -> cp.Expression:
-    """The weight on a whole expression, as one sparse matrix applied to its pieces' weights.
+    """Return the weight on a whole expression, as one sparse matrix applied to its pieces' weights.
 
-    Pieces of one weight share a block, so that x[1:] − x[:-1] gives Dᵀu.
+    Pieces with the same weight share rows of the matrix, so that x[1:] − x[:-1] gives Dᵀu. `what`
+    names the expression in the printed legend.
     """
     starts: dict[object, int] = {}
     weights: list[cp.Expression] = []
@@ -124,7 +128,7 @@ def _matrix_product(node: cp.Expression, w: cp.Expression) -> Pushed:
     if left.ndim == 0 or right.ndim == 0:
         return _entrywise_product(node, w)
     if max(left.ndim, right.ndim) > 2:
-        return _by_jacobian(node, w)
+        return _jacobian_adjoint(node, w)
     data, z = (left, right) if left.is_constant() else (right, left)
     data = al.conj(data)
     if data.ndim == z.ndim == 1:
@@ -150,7 +154,7 @@ def _transpose(node: cp.Expression, w: cp.Expression) -> Pushed:
 def _trace(node: cp.Expression, w: cp.Expression) -> Pushed:
     (z,) = node.args
     if z.ndim > 2:
-        return _by_jacobian(node, w)
+        return _jacobian_adjoint(node, w)
     return [(z, al.times(cp.Constant(sp.eye_array(z.shape[0], format="csc")), w))]
 
 
@@ -187,8 +191,8 @@ def _stack(node: cp.Expression, w: cp.Expression) -> Pushed:
     return pushed
 
 
-def _by_jacobian(node: cp.Expression, w: cp.Expression) -> Pushed:
-    """Any other linear atom, through its sparse matrix."""
+def _jacobian_adjoint(node: cp.Expression, w: cp.Expression) -> Pushed:
+    """Apply the adjoint of a linear atom that has no rule, through its sparse Jacobian."""
     (z,) = (arg for arg in node.args if not arg.is_constant())
     data = next((arg for arg in node.args if arg is not z), None)
     stand_in, meaning = cp.Variable(z.shape), f"the matrix of {type(node).__name__}"

@@ -1,4 +1,4 @@
-"""The multiplier of one of the user's constraints, which may be a part of a stacked block's."""
+"""Finding one constraint's multiplier in a dual, where it may be stacked with those of others."""
 
 from collections.abc import Callable
 
@@ -15,9 +15,10 @@ def multiplier_in(
     constraint: cp.Constraint | int | str,
     express: Callable[[cp.Expression], cp.Expression] = lambda part: part,
 ) -> cp.Expression | list[cp.Expression]:
-    """The multiplier of a constraint, position or label; a list, for a cone of several arguments.
+    """Return the multiplier of a constraint, which is given as itself, by position or by label.
 
-    `express` writes a raw multiplier in other variables.
+    A cone of several arguments gives a list. `express` maps a multiplier of the raw (unsimplified)
+    dual to the variables in which the result is wanted.
     """
     model = raw.model
     listings = [
@@ -29,7 +30,7 @@ def multiplier_in(
 
 
 def share(whole: cp.Expression, source: Source) -> cp.Expression:
-    """One constraint's part of its block's multiplier."""
+    """Return the entries of the stacked multiplier `whole` that belong to one constraint."""
     if source.rows is None:
         return whole
     picked = al.flat(whole)[np.maximum(source.rows, 0).ravel(order="F")]

@@ -1,4 +1,8 @@
-"""A model's dual from start to finish, with the maps between its raw and its final variables."""
+"""Deriving the dual of a model (a problem in standard form), from start to finish.
+
+The raw dual has every multiplier and conjugate variable. Rewrites then simplify it, and a
+`Derivation` keeps both duals, with the maps between their variables.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -44,14 +48,14 @@ class Derivation:
         return al.tidy(al.scale(self.model.sense, self.program.objective))
 
     def problem(self, with_constant_constraints: bool = True) -> cp.Problem:
-        """The simplified dual as a CVXPY problem."""
+        """Return the simplified dual as a CVXPY problem."""
         goal = cp.Maximize if self.model.sense > 0 else cp.Minimize
         kept = (c for c in self.program.conditions if with_constant_constraints or c.variables)
         return DualProblem(goal(self.objective), [condition.constraint for condition in kept])
 
     @cached_property
     def stated(self) -> cp.Problem:
-        """The one such problem that the guard checks and the user gets."""
+        """`problem()`, built once, so that the user gets the very object that was checked."""
         return self.problem()
 
     @cached_property
@@ -59,7 +63,7 @@ class Derivation:
         return [Substitution(step.changes, al.rebuild) for step in self.program.steps]
 
     def express(self, node: cp.Expression) -> cp.Expression:
-        """An expression of raw variables, in the variables that the rewrites left."""
+        """Rewrite an expression of the raw dual's variables in those of the simplified dual."""
         for substitute in self._substitutions:
             node = substitute(node)
         return node
@@ -67,10 +71,10 @@ class Derivation:
     def raw_point(
         self, solved: Point, room: float = 0.0, given: Point | None = None
     ) -> dict[int, Array]:
-        """Undo the rewrites on values. A variable that nothing determines is 0.
+        """Map a point of the simplified dual to the raw dual. An undetermined variable is 0.
 
-        One that was set to its lower bound is put above it by the share `room`. `given` has
-        values for parameters that have none.
+        A variable that a rewrite set to its lower bound is put at (1 + `room`) times that bound.
+        `given` has values for parameters that have none.
         """
         everything = (*self.raw.variables, *self.program.introduced)
         point = complete(solved, everything)
@@ -84,7 +88,7 @@ class Derivation:
 
 
 def derive_dual(model: Model) -> Derivation:
-    """The model's dual: derived, simplified, and with its variables named."""
+    """Derive the model's dual, simplify it and name its variables."""
     raw = derive(model)
     program = simplify(raw, raw.program())
     name_dual_variables(raw, program)
@@ -92,7 +96,7 @@ def derive_dual(model: Model) -> Derivation:
 
 
 class DualProblem(cp.Problem):  # type: ignore[misc]
-    """A plain problem, but for the cases in which CVXPY would give a wrong value in silence."""
+    """A CVXPY problem that guards against the cases in which CVXPY is silently wrong."""
 
     def __init__(
         self, objective: cp.Minimize | cp.Maximize, constraints: Iterable[cp.Constraint] = ()
@@ -100,7 +104,7 @@ class DualProblem(cp.Problem):  # type: ignore[misc]
         super().__init__(*Respelling().problem(objective, constraints))
 
     def solve(self, *args: Any, **kwargs: Any) -> Any:
-        """A textbook dual divides by a weight such as the ridge's λ, which then must not be 0."""
+        """Solve, unless the dual divides by a parameter, such as the ridge's λ, that is 0."""
         sides = (arg for constraint in self.constraints for arg in constraint.args)
         if not self.parameters():
             return super().solve(*args, **kwargs)
@@ -112,7 +116,7 @@ class DualProblem(cp.Problem):  # type: ignore[misc]
         return super().solve(*args, **kwargs)
 
     def unpack(self, solution: Any) -> None:
-        """An optimal entropy at −1e-12 would evaluate to −inf. The solver's figure stands then."""
+        """Store a solution. If an entropy at −1e-12 makes the value −inf, use the solver's."""
         with np.errstate(all="ignore"):
             super().unpack(solution)
         if solution.status in SOLUTION_PRESENT and not np.isfinite(self.value):

@@ -1,4 +1,7 @@
-"""The dual as it passes from rewrite to rewrite."""
+"""The dual problem in the form that the rewrites take and return.
+
+A family is a group of dual variables that rewrites treat alike: see `variable_groups`.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -11,15 +14,16 @@ from duality.model import algebra as al
 from duality.model.trees import Substitution, variables_in
 
 Replacement = tuple[cp.Variable, cp.Expression]
-#: Each try of a rewrite reads the whole program, and one with more families is not read by people.
+#: Most rewrites skip a dual with more families. Each try reads all of it, and no person would.
 _MAX_REWRITTEN = 24
 
 
 @dataclass(frozen=True, eq=False)
 class Condition:
-    """A constraint of the dual. At the optimum its own multiplier equals `reveals`, if given.
+    """A constraint of the dual.
 
-    `self_adjoint` marks an equation between Hermitian matrices.
+    `reveals`, if given, is the primal expression that this constraint's own multiplier equals at
+    the optimum. `self_adjoint` marks an equation between Hermitian matrices.
     """
 
     constraint: cp.Constraint
@@ -38,7 +42,7 @@ class Condition:
 
 @dataclass(frozen=True, eq=False)
 class Step:
-    """One named rewrite. `changes` gives each variable that it removed, in those that remain."""
+    """One named rewrite. `changes` expresses each variable that it removed in those that remain."""
 
     name: str
     reason: str
@@ -69,7 +73,7 @@ class DualProgram:
 
     @cached_property
     def terms(self) -> list[tuple[float, cp.Expression, set[int]]]:
-        """The objective's terms but for a bare number, each with the ids of its variables."""
+        """(factor, expression, ids of its variables) for each objective term but a bare number."""
         return [
             (factor, core, {variable.id for variable in variables_in(core)})
             for factor, core in al.terms(self.objective)
@@ -77,7 +81,7 @@ class DualProgram:
         ]
 
     @cached_property
-    def _holders(self) -> dict[int, list[Condition]]:
+    def _conditions_by_variable(self) -> dict[int, list[Condition]]:
         holders: dict[int, list[Condition]] = {}
         for condition in self.conditions:
             for variable in condition.variables:
@@ -85,16 +89,16 @@ class DualProgram:
         return holders
 
     def conditions_on(self, variable: cp.Variable) -> list[Condition]:
-        """The conditions that hold the variable."""
-        return self._holders.get(variable.id, [])
+        """Return the conditions in which the variable occurs."""
+        return self._conditions_by_variable.get(variable.id, [])
 
     @property
     def introduced(self) -> list[cp.Variable]:
-        """The variables in which the steps gave those that they removed."""
+        """The variables in terms of which the steps expressed those that they removed."""
         return variables_in(*(value for step in self.steps for _, value in step.changes))
 
     def after(self, step: Step, dropping: Sequence[Condition] = ()) -> "DualProgram":
-        """The program with the step's changes made throughout, all at once."""
+        """Apply all the step's substitutions at once, and leave out the conditions `dropping`."""
         substitute = Substitution(step.changes, al.rebuild)
         dropped = set(map(id, dropping))
         conditions = []

@@ -1,4 +1,4 @@
-"""The way back from a solved dual to the primal point."""
+"""Equations from which the primal point can be recovered, once the dual is solved."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,7 +14,8 @@ from duality.model.internals import Equality
 class Clue:
     """An equation that holds at the optimum: the affine primal expression `unknown` = `known`.
 
-    That is an expression in the dual's variables, or `sign` times a dual constraint's multiplier.
+    `known` is an expression in the dual's variables. Or it is a constraint of the dual, and then
+    stands for `sign` times that constraint's multiplier.
     """
 
     unknown: cp.Expression
@@ -23,7 +24,7 @@ class Clue:
 
 
 def clues(derivation: Derivation) -> Sequence[Clue]:
-    """Gradients of smooth conjugates, the dual's own multipliers, and the primal's equations."""
+    """Collect equations from smooth conjugates, the dual's multipliers and primal equalities."""
     found = [
         Clue(z, derivation.express(value))
         for term in derivation.raw.terms

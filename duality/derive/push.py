@@ -1,7 +1,12 @@
 """Pushing weights down expression trees, until only constants and variables are left.
 
-`add(e, w)` accounts for the term Re⟨w, e⟩ of the Lagrangian. Each node is visited once, after all
-the atoms that use it, so an atom that appears in many places gets one conjugate variable.
+`add(e, w)` accounts for the term Re⟨w, e⟩ of the Lagrangian, and w is called the weight on e. A
+linear atom passes its weight to its arguments through its adjoint. A nonlinear atom is replaced by
+the supremum that defines its Fenchel conjugate, and passes on that supremum's slopes. What reaches
+a variable is its stationarity equation, and what reaches a constant joins the dual objective.
+
+Each node is visited once, after all the atoms that use it, so an atom that appears in many places
+gets one conjugate variable.
 """
 
 from dataclasses import dataclass, replace
@@ -46,7 +51,7 @@ class AtomTerm:
 class Pusher:
     """The Lagrangian, taken apart into a constant, atoms' terms and stationarity equations.
 
-    It makes the choices that suit a solver. `exposition.pushing` overrides those for a reader.
+    Its choices suit a solver. `paper.printed_variables` overrides them to suit a reader.
     """
 
     def __init__(self, split: bool = True) -> None:
@@ -64,7 +69,7 @@ class Pusher:
     def add(self, node: cp.Expression, w: cp.Expression) -> None:
         """Add the term Re⟨w, node⟩."""
         self._roots.append(node)
-        self._give(node, w)
+        self._add_weight(node, w)
 
     def add_constraint(self, constraint: cp.Constraint) -> Multiplier:
         """Add a constraint's term, and return its fresh multiplier."""
@@ -87,7 +92,7 @@ class Pusher:
         self.terms.reverse()
         self.equations.reverse()
 
-    def _give(self, node: cp.Expression, w: cp.Expression) -> None:
+    def _add_weight(self, node: cp.Expression, w: cp.Expression) -> None:
         if not node.size:
             return
         w = w if node.is_complex() else al.real(w)
@@ -113,7 +118,7 @@ class Pusher:
     def _equations(
         self, variable: cp.Variable, weights: list[cp.Expression], picks: Picks
     ) -> list[Equation]:
-        """A variable's equations, from the weights on it and on the atoms that index it."""
+        """Return a variable's equations, from the weights on it and on the atoms that index it."""
         whole = al.add(al.number(0.0, variable.shape), *weights)
         if picks and (slices := self._by_slice(variable, whole, picks)):
             return slices
@@ -144,7 +149,7 @@ class Pusher:
             return
         pushed = self._adjoint(node, w) if is_linear_atom(node) else self._replace(node, w)
         for arg, weight in reversed(pushed):
-            self._give(arg, weight)
+            self._add_weight(arg, weight)
 
     def _places(self, shape: Shape) -> Array:
         if shape not in self._numberings:
@@ -154,13 +159,13 @@ class Pusher:
     def _replace(self, atom: cp.Expression, w: cp.Expression) -> list[Pair]:
         conjugate = self._conjugate(atom, w)
         is_fallback = conjugate is None
-        conjugate = _monotone(conjugate or _fallback(atom, w))
+        conjugate = _with_sign_constraints(conjugate or _conjugate_from_cones(atom, w))
         self.terms.append(AtomTerm(atom, w, conjugate, is_fallback))
         return list(conjugate.slopes)
 
 
-def _monotone(conjugate: Conjugate) -> Conjugate:
-    """The slope on a convex argument is the next atom's weight, so it must be nonnegative.
+def _with_sign_constraints(conjugate: Conjugate) -> Conjugate:
+    """Constrain the slope on a convex argument to be nonnegative, as the next atom's weight.
 
     That loses nothing: the DCP rules have shown that the atom increases in that argument.
     """
@@ -174,8 +179,8 @@ def _monotone(conjugate: Conjugate) -> Conjugate:
     return replace(conjugate, constraints=[*signs, *conjugate.constraints]) if signs else conjugate
 
 
-def _fallback(atom: cp.Expression, w: cp.Expression) -> Conjugate:
-    """The conjugate of any atom, as the dual of CVXPY's conic form of that one atom."""
+def _conjugate_from_cones(atom: cp.Expression, w: cp.Expression) -> Conjugate:
+    """Return the conjugate of any atom, as the dual of CVXPY's conic form of that one atom."""
     if not has_conic_form(type(atom)):
         raise UnsupportedError(f"the atom {type(atom).__name__} has no conic form, so no dual")
     stand_ins = [arg if arg.is_constant() else _stand_in(arg) for arg in atom.args]

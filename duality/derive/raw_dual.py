@@ -1,8 +1,11 @@
-"""The raw dual of a model: every multiplier and conjugate variable, before any rewrite.
+"""The raw dual of a model: every multiplier and conjugate variable, before any simplification.
 
-For any primal point x and any values of the raw dual's variables,
+A model is a problem in standard form, whose constraints are called blocks. For any primal point x
+and any values of the raw dual's variables,
 
     f(x) − objective = Σ Fenchel–Young gaps + Σ complementarity terms + Σ ⟨residual, x⟩
+
+where the residuals are those of the stationarity equations.
 """
 
 from dataclasses import dataclass
@@ -28,7 +31,7 @@ from duality.model.trees import variables_in
 class RawDual:
     """The dual before any rewrite. Where it is feasible, `objective` bounds sense · f below.
 
-    `multipliers` go with the model's blocks.
+    `sense` is +1 to minimize and −1 to maximize. There is one multiplier for each block.
     """
 
     model: Model
@@ -39,7 +42,7 @@ class RawDual:
 
     @property
     def fallbacks(self) -> tuple[str, ...]:
-        """The names of the atoms that went through their conic form."""
+        """The names of the atoms that had no rule, and were dualized through their conic form."""
         names = (atom_name(type(term.atom)) for term in self.terms if term.is_fallback)
         return tuple(dict.fromkeys((*self.model.inlined, *names)))
 
@@ -50,18 +53,18 @@ class RawDual:
 
     @cached_property
     def constraints(self) -> list[cp.Constraint]:
-        """All that a dual point must satisfy besides stationarity."""
+        """The dual's constraints other than stationarity."""
         cones = [each.cone for each in self.multipliers if each.cone is not None]
         return [*cones, *self.side_constraints, *self.edges]
 
     @cached_property
     def conditions(self) -> list[cp.Constraint]:
-        """All that a feasible dual point meets: stationarity, then the rest."""
+        """All the dual's constraints: stationarity, then the rest."""
         return [*(each.residual == 0 for each in self.equations), *self.constraints]
 
     @cached_property
     def edges(self) -> list[cp.Constraint]:
-        """The domains of the atoms in the conjugates."""
+        """The domain constraints of the atoms in the conjugates."""
         args = (arg for constraint in self.side_constraints for arg in constraint.args)
         return [each for _, each in domain(self.objective, *args)]
 
@@ -74,7 +77,7 @@ class RawDual:
         return variables_in(*parts, *slopes, self.objective, *others)
 
     def program(self) -> DualProgram:
-        """The dual in the form that the rewrites work on."""
+        """Return the dual in the form that the rewrites work on."""
         conditions = [
             Condition(each.residual == 0, -each.coordinates, is_self_adjoint(each.variable))
             for each in self.equations
@@ -93,7 +96,7 @@ def _slack(constraint: cp.Constraint) -> cp.Expression | None:
 
 
 def derive(model: Model, pusher: Pusher | None = None) -> RawDual:
-    """The raw dual of a model."""
+    """Derive the raw dual of a model."""
     pusher = pusher or Pusher()
     pusher.add(model.objective, al.number(model.sense))
     multipliers = tuple(pusher.add_constraint(block.constraint) for block in model.blocks)

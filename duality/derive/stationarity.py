@@ -1,4 +1,8 @@
-"""The stationarity equations: the weight that reaches each primal variable must vanish."""
+"""The stationarity equations of the dual.
+
+Once each nonlinear atom is replaced by its conjugate, the Lagrangian is affine in every primal
+variable. The variable's coefficient, called its weight, must vanish for the infimum to be finite.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -30,7 +34,7 @@ class Equation:
 
     @cached_property
     def residual(self) -> cp.Expression:
-        """The part of the weight that the variable can feel, which the dual sets to 0."""
+        """The weight projected onto the variable's space, which the dual sets to 0."""
         variable, w = self.variable, self.weight
         if variable.attributes["imag"]:
             w = cp.imag(w) if w.is_complex() else al.number(0.0, w.shape)
@@ -57,9 +61,10 @@ class Equation:
 
 
 def by_slice(variable: cp.Variable, whole: cp.Expression, picks: Picks) -> list[Equation]:
-    """One equation for each disjoint slice, so that a slice's own weight can be solved for.
+    """Return one equation for each disjoint slice, so that a slice's own weight can be solved for.
 
-    `whole` is the weight on the variable itself. There are none if the slices overlap.
+    `whole` is the weight on the unsliced variable. The list is empty if the slices overlap, or if
+    one equation is simpler.
     """
     if not is_plain(variable) or any(isinstance(node, cp.upper_tri) for node, _ in picks):
         return []

@@ -1,6 +1,7 @@
-"""Dual variables that belong together, as those of a loop's steps do. A rewrite treats them alike.
+"""Families of dual variables: those that belong together, such as one for each step of a loop.
 
-A variable that was never enrolled is a family of its own.
+A rewrite treats all members of a family alike, and they share a name. A variable that was never
+enrolled is a family of its own.
 """
 
 from collections.abc import Hashable, Iterable
@@ -12,7 +13,10 @@ from duality.model.internals import rename
 
 
 class Member(NamedTuple):
-    """A place in a family. The blocks of one matrix share a family, and differ in `block`."""
+    """A variable's place in a family, where `labels` are its loop indices.
+
+    The blocks of one matrix share a family, and differ in `block`.
+    """
 
     family: Hashable
     labels: tuple[int | str | tuple[int, ...], ...] = ()
@@ -20,30 +24,30 @@ class Member(NamedTuple):
 
 
 def enrol(variable: cp.Variable, member: Member | None) -> cp.Variable:
-    """Give one of our own variables its place in a family, if it has one."""
+    """Record the place of a dual variable in its family, and return the variable."""
     variable.member = member
     return variable
 
 
 def membership(variable: cp.Expression) -> Member | None:
-    """The place that `enrol` gave it, if any."""
+    """Return the place that `enrol` recorded, if any."""
     return getattr(variable, "member", None)
 
 
 def successor(variable: cp.Variable, of: cp.Variable, step: str) -> cp.Variable:
-    """Enrol a variable that a step of this name puts in the place of another."""
+    """Enrol a variable that the rewrite named `step` puts in the place of the variable `of`."""
     member = membership(of)
     return enrol(variable, member and member._replace(family=(step, member.family)))
 
 
 def family_of(variable: cp.Variable) -> Hashable:
-    """A key that is equal for the variables of one family."""
+    """Return a key that is equal for the variables of one family."""
     member = membership(variable)
     return variable.id if member is None else (member.family, member.block)
 
 
 def families(variables: Iterable[cp.Variable]) -> list[list[cp.Variable]]:
-    """The variables by family, oldest first."""
+    """Group the variables by family, oldest first."""
     groups: dict[Hashable, list[cp.Variable]] = {}
     for variable in sorted(variables, key=lambda each: each.id):
         groups.setdefault(family_of(variable), []).append(variable)
@@ -57,5 +61,5 @@ def keep(variable: cp.Variable, name: str) -> None:
 
 
 def is_kept(variable: cp.Variable) -> bool:
-    """Whether `keep` marked it."""
+    """Check whether `keep` marked the variable."""
     return getattr(variable, "is_kept", False)

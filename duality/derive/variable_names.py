@@ -26,14 +26,14 @@ _LETTERS = {
     "W": ("W", "V", "U"),
 }
 _CAPITALS = {"alpha": "Gamma", "beta": "Y", "nu": "Y", "zeta": "Y", "u": "U", "v": "U", "t": "T"}
-#: For when a kind's own letters run out. A family has its index where a number would go.
+#: For when a kind's own letters run out. A family cannot be numbered, since it has an index.
 _SPARE = ("kappa", "rho", "sigma", "tau", "phi", "psi", "w", "z", "y", "p")
 _SPARE_CAPITALS = ("Z", "Theta", "Phi", "Psi", "Xi", "Pi", "S", "T")
 _MULTIPLIERS = {Inequality: "alpha", Equality: "beta", cp.PSD: "Lambda"}
 
 
 def name_dual_variables(raw: RawDual, program: DualProgram) -> None:
-    """Name every variable. Those that survive get first choice, so that the SVM's dual is in α."""
+    """Name every variable. Those left after the rewrites choose first, so an SVM's dual is in α."""
     taken, kinds = names_in(*raw.model.roots), _kinds(raw, program)
     survivors = {variable.id for variable in program.variables}
     units: dict[Hashable, list[cp.Variable]] = {}
@@ -72,7 +72,7 @@ def name_dual_variables(raw: RawDual, program: DualProgram) -> None:
 
 
 def _kinds(raw: RawDual, program: DualProgram) -> dict[int, str]:
-    """The kind of each multiplier."""
+    """Return the kind of each multiplier, as a key of `_LETTERS`, by the variable's id."""
     kinds: dict[int, str] = {}
     for block, multiplier in zip(raw.model.blocks, raw.multipliers, strict=True):
         kind = _MULTIPLIERS.get(type(block.constraint), "zeta")
@@ -85,13 +85,13 @@ def _kinds(raw: RawDual, program: DualProgram) -> dict[int, str]:
 
 
 def _stem(letters: tuple[str, ...], taken: set[str]) -> str:
-    """A free letter that no name of the user's has a number on."""
+    """Return a free letter that no name in `taken` uses with a numeric subscript."""
     stems = {name.rpartition("_")[0] for name in taken if name[-1].isdigit()}
     return next(fresh_names([each for each in letters if each not in stems], taken, letters[0]))
 
 
 def _rename(unit: list[cp.Variable], name: str) -> None:
-    """The members of a family share their name, and are told apart by their labels."""
+    """Give the members of a family one name. Their labels tell them apart."""
     for variable in unit:
         member = membership(variable)
         rename(variable, f"{name}_{member.block}" if member and member.block else name)

@@ -52,7 +52,7 @@ class Indicator(NumericAtom):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # The process that unpickles it may never have made one.
-        vars(self).update(state)
+        self.__dict__.update(state)
         register(type(self), self.cone, _conic_form)
 
     def get_data(self) -> list[Any]:

@@ -81,7 +81,7 @@ def variables_of(given: Any, what: str) -> list[cp.Variable]:
 
 
 def held(problem: Any, outer: Iterable[cp.Variable], whole_atoms: bool = False) -> cp.Problem:
-    """Return the problem with stand-ins for the outer variables. `whole_atoms` is as in `Holder`."""
+    """Return the problem with stand-ins for the outer variables. See `Holder` for `whole_atoms`."""
     if not isinstance(problem, cp.Problem):
         raise InputError(f"expected a cvxpy.Problem, not {type(problem).__name__}")
     ids = {variable.id for variable in outer}

@@ -1,4 +1,7 @@
-"""Named rewrites that turn the raw dual into the textbook's. Each records how to undo it."""
+"""Named rewrites that turn the raw dual into the textbook's. Each records how to undo it.
+
+The raw dual has a multiplier for each constraint and a conjugate variable for each nonlinear atom.
+"""
 
 from duality.derive.dual_program import DualProgram
 from duality.derive.raw_dual import RawDual
@@ -11,7 +14,7 @@ from duality.derive.rewrites.tighten import tighten
 
 
 def simplify(raw: RawDual, program: DualProgram) -> DualProgram:
-    """The program after each rewrite in turn."""
+    """Apply each rewrite in turn."""
     program = substitute(program, raw)
     program = tighten(program)
     program = merge_pairs(program)

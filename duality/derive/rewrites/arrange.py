@@ -1,4 +1,4 @@
-"""Write each constraint the way people do, and fold those that hold no variable.
+"""Write each constraint the way people do, and drop constant ones that always hold.
 
 C − α >= 0   becomes   α <= C,  next to  α >= 0
 """
@@ -14,17 +14,19 @@ from duality.model.trees import literal, structure
 
 
 def arrange(program: DualProgram) -> DualProgram:
-    """The program with its constraints spelled and ordered as people write them."""
+    """Return the program with its constraints written and ordered as people write them."""
     steps = list(program.steps)
-    conditions = [_arranged(each) for each in program.conditions if not _always_holds(each)]
+    conditions = [_arrange_sides(each) for each in program.conditions if not _always_holds(each)]
     if len(conditions) < len(program.conditions):
         steps.append(Step("fold constants", "a constraint that always holds is dropped"))
     groups: dict[object, list[Condition]] = {}
     for condition in conditions:
-        groups.setdefault(_bounded(condition.constraint) or id(condition), []).append(condition)
+        groups.setdefault(_bounded_expression(condition.constraint) or id(condition), []).append(
+            condition
+        )
     if any(len(group) > 1 for group in groups.values()):
         steps.append(Step("merge bounds", "bounds on one expression are written together"))
-    ordered = sorted(groups.values(), key=lambda group: _place(group[0].constraint))
+    ordered = sorted(groups.values(), key=lambda group: _sort_key(group[0].constraint))
     merged = (
         each
         for group in ordered
@@ -42,21 +44,21 @@ def _always_holds(condition: Condition) -> bool:
     )
 
 
-def _bounded(constraint: cp.Constraint) -> object:
-    """What an inequality between a constant and an expression bounds."""
+def _bounded_expression(constraint: cp.Constraint) -> object:
+    """Return a key for the expression that an inequality bounds by a constant, or None."""
     if not isinstance(constraint, Inequality):
         return None
     varying = [arg for arg in constraint.args if not arg.is_constant()]
     return ("bounds", structure(varying[0])) if len(varying) == 1 else None
 
 
-def _place(constraint: cp.Constraint) -> int:
-    """Equations first and the signs of multipliers last."""
+def _sort_key(constraint: cp.Constraint) -> int:
+    """Put equations first, and the signs of multipliers last."""
     is_sign = any(isinstance(arg, cp.Variable) for arg in constraint.args)
     return 0 if isinstance(constraint, Equality) else 1 + is_sign
 
 
-def _arranged(condition: Condition) -> Condition:
+def _arrange_sides(condition: Condition) -> Condition:
     constraint = condition.constraint
     if isinstance(constraint, cp.PSD):
         return replace(condition, constraint=cp.PSD(al.tidy(constraint.expr)))

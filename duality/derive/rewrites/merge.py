@@ -16,15 +16,15 @@ from duality.model.spaces import is_self_adjoint
 
 
 def merge_pairs(program: DualProgram) -> DualProgram:
-    """The program with each such pair of variables merged into one."""
+    """Return the program with each such pair of variables merged into one."""
     for first, second in combinations(program.rewritable, 2):
-        if [*map(_place, first)] == [*map(_place, second)]:
-            program = _merged(program, [*zip(first, second, strict=True)]) or program
+        if [*map(_pairing_key, first)] == [*map(_pairing_key, second)]:
+            program = _try_merge(program, [*zip(first, second, strict=True)]) or program
     return program
 
 
-def _place(variable: cp.Variable) -> tuple[object, ...]:
-    """Equal for two variables that could make a pair."""
+def _pairing_key(variable: cp.Variable) -> tuple[object, ...]:
+    """Return a key that is equal for two variables that could make a pair."""
     member = membership(variable)
     return variable.shape, is_self_adjoint(variable), member and member.labels
 
@@ -32,7 +32,7 @@ def _place(variable: cp.Variable) -> tuple[object, ...]:
 def _box(
     program: DualProgram, v: cp.Variable
 ) -> tuple[list[Condition], list[cp.Expression]] | None:
-    """The conditions v >= 0 and v <= b with each such b, if there is the first."""
+    """Return the conditions v >= 0 and v <= b, and each such b; or None if v >= 0 is absent."""
     own = [each for each in program.conditions_on(v) if isinstance(each.constraint, Inequality)]
     signs = [c for c in own if c.constraint.args[1] is v and al.is_zero(c.constraint.args[0])]
     upper_bounds = [
@@ -45,7 +45,7 @@ def _box(
     )
 
 
-def _merged(
+def _try_merge(
     program: DualProgram, pairs: list[tuple[cp.Variable, cp.Variable]]
 ) -> DualProgram | None:
     shifts, changes, dropped, bounds = [], [], [], []

@@ -8,7 +8,7 @@ from duality.model.internals import Equality, Inequality, given_name
 
 
 def orient(program: DualProgram, sense: float) -> DualProgram:
-    """The program with such signs flipped. `sense` is −1 if it is shown as a minimization."""
+    """Flip such signs. `sense` is −1 if the dual is shown as a minimization."""
     changes: list[Replacement] = []
     for family in program.rewritable:
         own = {variable.id for variable in family}
@@ -28,7 +28,7 @@ def _twin(variable: cp.Variable) -> cp.Variable:
 
 
 def _is_free(program: DualProgram, variable: cp.Variable) -> bool:
-    """Whether no constraint holds the variable to a sign or a cone."""
+    """Check that no constraint restricts the variable to a sign or a cone."""
     for condition in program.conditions_on(variable):
         constraint = condition.constraint
         if isinstance(constraint, Inequality | cp.PSD):

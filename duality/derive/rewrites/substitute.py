@@ -1,4 +1,4 @@
-"""Solve an equation of the dual for a variable that it gives outright.
+"""Eliminate a variable of the dual by solving one of the dual's equations for it.
 
 cv + e = 0      gives  v = −e/c
 Kv + Ke = 0     gives  v = −e,      since v enters only as Kv and vᵀKv
@@ -23,7 +23,7 @@ from duality.model.spaces import is_self_adjoint
 from duality.model.symmetry import is_hermitian
 from duality.model.trees import has_parameters, structure, transpose_source, variables_in
 
-#: In a larger dual only a variable of one equation is substituted: chains of them fill in.
+#: In a larger dual only a variable that is in one equation is eliminated, to avoid fill-in.
 _FEW_EQUATIONS = 20
 _REASONS = {
     "substitute": "an equation gives the variable outright",
@@ -40,7 +40,7 @@ class _Solution:
 
 
 class _Option(NamedTuple):
-    """A variable that an equation may give, and the place of its term there."""
+    """A variable that an equation may be solved for, and the index of its term there."""
 
     place: int
     variable: cp.Variable
@@ -51,7 +51,7 @@ _Rank = tuple[bool, tuple[int, ...]]
 
 
 def substitute(program: DualProgram, raw: RawDual) -> DualProgram:
-    """The program without the variables that its equations give outright."""
+    """Return the program without the variables that its equations give explicitly."""
     multipliers = {v.id for each in raw.multipliers for v in variables_in(*each.parts)}
     grams = {
         variable.id: term.atom.args[1]
@@ -71,7 +71,7 @@ def substitute(program: DualProgram, raw: RawDual) -> DualProgram:
 def _choose(
     program: DualProgram, multipliers: set[int], grams: dict[int, Gram]
 ) -> list[tuple[Condition, _Solution]]:
-    """Equations with their solutions, which do not depend on each other and so apply at once."""
+    """Choose equations and solutions that do not depend on each other, and so apply at once."""
     equations = [each for each in program.conditions if isinstance(each.constraint, Equality)]
     in_equations = Counter(variable.id for each in equations for variable in each.variables)
     in_objective = {variable.id for variable in variables_in(program.objective)}
@@ -107,7 +107,7 @@ def _choose(
             for each in candidates
             if each.variable.id in ranks and each.variable.id not in used
         ]
-        if best := _best(equation, usable, ranks, grams):
+        if best := _best_solution(equation, usable, ranks, grams):
             chosen.append((equation, best))
             solved.add(best.variable.id)
             used |= own
@@ -115,7 +115,7 @@ def _choose(
 
 
 def _options(equation: Condition, allowed: set[int]) -> Iterator[_Option]:
-    """The terms that hold one of the allowed variables, alone and nowhere else."""
+    """Yield each allowed variable that is alone in one term of the equation, and in no other."""
     size = equation.constraint.expr.size
     inside = [[] if core is None else variables_in(core) for _, core in equation.terms]
     counts = Counter(variable.id for variables in inside for variable in variables)
@@ -132,10 +132,10 @@ def _options(equation: Condition, allowed: set[int]) -> Iterator[_Option]:
             yield each
 
 
-def _best(
+def _best_solution(
     equation: Condition, options: list[_Option], ranks: dict[int, _Rank], grams: dict[int, Gram]
 ) -> _Solution | None:
-    """The solution for the variable of the lowest rank. Among its kind, an inverse comes last."""
+    """Solve for the variable of lowest rank. Within its kind, prefer one that needs no inverse."""
     parts, inverted = equation.terms, None
     for place, variable in sorted(options, key=lambda each: ranks[each.variable.id]):
         if inverted and ranks[variable.id][0] != ranks[inverted.variable.id][0]:
@@ -144,7 +144,7 @@ def _best(
         assert core is not None
         others = ((-f / factor, c) for f, c in parts[:place] + parts[place + 1 :])
         solution = _isolate(core, al.combine(others, core.shape), grams.get(variable.id))
-        if solution is not None and _fits(solution, equation):
+        if solution is not None and _lies_in_space(solution, equation):
             if solution.rewrite != "invert":
                 return solution
             inverted = inverted or solution
@@ -168,13 +168,14 @@ def _isolate(core: cp.Expression, value: cp.Expression, gram: Gram | None) -> _S
             return None
         return _isolate(args[1], al.divide(value, args[0]), gram)
     if type(core) is cp.MulExpression and isinstance(args[1], cp.Variable):
-        return _through_matrix(args[0], args[1], value, gram)
+        return _solve_matrix_equation(args[0], args[1], value, gram)
     return None
 
 
-def _through_matrix(
+def _solve_matrix_equation(
     matrix: cp.Expression, v: cp.Variable, value: cp.Expression, gram: Gram | None
 ) -> _Solution | None:
+    """Solve matrix @ v = value, if the matrix comes from a quadratic form of the primal."""
     if isinstance(root := transpose_source(matrix), Factor):
         inverse = root.gram.inverse_root
         if root.power == 0.5 and inverse is not None:
@@ -198,8 +199,8 @@ def _starts_with(core: cp.Expression, matrix: cp.Expression) -> bool:
     return type(core) is cp.MulExpression and structure(core.args[0]) == structure(matrix)
 
 
-def _fits(solution: _Solution, equation: Condition) -> bool:
-    """Whether the value lies in the variable's space wherever the other variables are."""
+def _lies_in_space(solution: _Solution, equation: Condition) -> bool:
+    """Check that the value is real or symmetric everywhere, if its variable must be."""
     if solution.value.is_complex() and not solution.variable.is_complex():
         return False
     if is_self_adjoint(solution.variable):

@@ -18,18 +18,18 @@ from duality.model.trees import Substitution, variables_in
 
 
 def tighten(program: DualProgram) -> DualProgram:
-    """The program with each such variable set to its lower bound."""
+    """Return the program with each such variable set to its lower bound."""
     for family in reversed(program.rewritable):
-        program = _tightened(program, family) or program
+        program = _try_tighten(program, family) or program
     return program
 
 
 def lower_bound(condition: Condition, variable: cp.Variable) -> cp.Expression | None:
-    """e, if the condition says e <= variable and e is 0 or one nonnegative convex term."""
+    """Return e, if the condition says e <= variable and e is 0 or one nonnegative convex term."""
     if not isinstance(condition.constraint, Inequality):
         return None
-    own = [factor for factor, core in condition.terms if _bare(core) is variable]
-    rest = [(factor, core) for factor, core in condition.terms if _bare(core) is not variable]
+    own = [factor for factor, core in condition.terms if _unreshaped(core) is variable]
+    rest = [(factor, core) for factor, core in condition.terms if _unreshaped(core) is not variable]
     if len(own) != 1 or own[0] >= 0 or len(rest) > 1 or condition.constraint.size != variable.size:
         return None
     bound = al.combine(((factor / -own[0], core) for factor, core in rest), variable.shape)
@@ -40,8 +40,8 @@ def lower_bound(condition: Condition, variable: cp.Variable) -> cp.Expression | 
     return bound if is_free and bound.is_nonneg() and is_curved else None
 
 
-def _bare(core: cp.Expression | None) -> cp.Expression | None:
-    """A vector of one entry, where it is used as a scalar."""
+def _unreshaped(core: cp.Expression | None) -> cp.Expression | None:
+    """Strip the reshape from a vector of one entry that is used as a scalar."""
     return core.args[0] if isinstance(core, cp.reshape) and core.size == 1 else core
 
 
@@ -50,7 +50,7 @@ def _bounds(program: DualProgram, variable: cp.Variable) -> list[tuple[Condition
     return [(each, bound) for each, bound in pairs if bound is not None]
 
 
-def _tightened(program: DualProgram, family: list[cp.Variable]) -> DualProgram | None:
+def _try_tighten(program: DualProgram, family: list[cp.Variable]) -> DualProgram | None:
     own, dropped = {variable.id for variable in family}, []
     curved: dict[int, cp.Expression] = {}
     for variable in family:
@@ -61,7 +61,7 @@ def _tightened(program: DualProgram, family: list[cp.Variable]) -> DualProgram |
         if others:
             curved[variable.id] = others[0]
         dropped += [each for each, _ in bounds]
-    if len(curved) < len(family) and (curved or not _is_idle(program, own)):
+    if len(curved) < len(family) and (curved or not _only_inside_nonlinear_terms(program, own)):
         return None
     signed = [
         (other, nonneg_wrap(other))
@@ -82,8 +82,8 @@ def _tightened(program: DualProgram, family: list[cp.Variable]) -> DualProgram |
     return program.after(step, dropping=dropped)
 
 
-def _is_idle(program: DualProgram, own: set[int]) -> bool:
-    """Whether the variables with these ids only ever add to others inside a nonlinear term.
+def _only_inside_nonlinear_terms(program: DualProgram, own: set[int]) -> bool:
+    """Check that the variables with these ids only ever add to others inside a nonlinear term.
 
     One with a term of its own is a constraint's multiplier, and stays even if data make it 0.
     """

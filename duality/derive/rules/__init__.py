@@ -1,4 +1,4 @@
-"""The conjugate rule of each atom, by exact type. `base` says what a rule is."""
+"""The conjugate rule of each atom, by exact type. `conjugate` says what a rule is."""
 
 import cvxpy as cp
 

@@ -17,7 +17,10 @@ from duality.model.internals import NumericAtom, Shape
 
 
 class Epigraph(NamedTuple):
-    """Cones that say `variable` >= `value`, and the `domain` that is left to say without them."""
+    """The meaning of some cones: `variable` >= `value`.
+
+    `domain` has the constraints that must still be stated when that inequality replaces the cones.
+    """
 
     variable: cp.Variable
     value: cp.Expression
@@ -25,14 +28,14 @@ class Epigraph(NamedTuple):
 
 
 def epigraph(meaning: Epigraph, *cones: cp.Constraint) -> list[cp.Constraint]:
-    """The cones, marked with what they say together."""
+    """Mark the cones with their joint meaning, and return them."""
     for cone in cones:
         cone.epigraph = meaning
     return list(cones)
 
 
 def epigraph_of(cone: cp.Constraint) -> Epigraph | None:
-    """The mark that `epigraph` left on a cone, if any."""
+    """Return the mark that `epigraph` left on a cone, if any."""
     return getattr(cone, "epigraph", None)
 
 

@@ -1,12 +1,13 @@
-"""What a conjugate rule is, and the pieces that rules share.
+"""What a rule for an atom's Fenchel conjugate is, and the pieces that rules share.
 
-A rule takes an atom and its weight w >= 0, of the atom's shape, and writes ⟨w, ψ(z)⟩ as
+A rule takes an atom and its weight w >= 0, which has the atom's shape and multiplies it in the
+Lagrangian. It writes ⟨w, ψ(z)⟩ as
 
     sup  Σ ⟨slope, z⟩ − penalty   subject to  constraints
 
 over fresh variables, where ψ is the atom if it is convex and minus the atom if it is concave.
 The weight is constant for an atom in the objective, and holds multipliers for one in a constraint.
-A rule returns None for a case that it has no closed form for; the conic fallback then takes over.
+A rule returns None for a case that it has no closed form for; CVXPY's conic form is then dualized.
 """
 
 from collections.abc import Callable, Sequence
@@ -45,23 +46,23 @@ Rule = Callable[[cp.Expression, cp.Expression], Conjugate | None]
 
 
 def like(z: cp.Expression) -> cp.Variable:
-    """A fresh variable of z's shape, complex if z is."""
+    """Return a fresh variable of z's shape, complex if z is."""
     return cp.Variable(z.shape, complex=z.is_complex())
 
 
 def hermitian_like(z: cp.Expression, name: str | None = None) -> cp.Variable:
-    """A fresh symmetric variable of z's shape, Hermitian if z is complex."""
+    """Return a fresh symmetric variable of z's shape, Hermitian if z is complex."""
     kind = "hermitian" if z.is_complex() else "symmetric"
     return cp.Variable(z.shape, name=name, **{kind: True})
 
 
 def is_data(w: cp.Expression) -> bool:
-    """Whether the weight is constant, and stays so when outer variables are put back."""
+    """Check that the weight is constant, with no parameter that stands for an outer variable."""
     return bool(w.is_constant()) and not stand_ins(w)
 
 
 def is_fixed(w: cp.Expression) -> bool:
-    """Whether the weight is a constant that may be divided by. Parameters count as positive."""
+    """Check that the weight is a constant with no zero entry. Parameters count as positive."""
     if (number := literal(w)) is not None:
         return number != 0
     if not is_data(w):
@@ -71,25 +72,25 @@ def is_fixed(w: cp.Expression) -> bool:
 
 
 def nonneg(w: cp.Expression) -> cp.Expression:
-    """A weight, marked for the DCP rules where they cannot see its sign."""
+    """Mark a weight as nonnegative, where the DCP rules cannot see its sign."""
     return w if w.is_nonneg() else nonneg_wrap(w)
 
 
 def weighted(w: cp.Expression, entries: cp.Expression) -> cp.Expression:
-    """Σ wᵢ entriesᵢ for a constant weight, keeping the curvature visible."""
+    """Return Σ wᵢ entriesᵢ for a constant weight, in a form whose curvature CVXPY can see."""
     if (scalar := al.uniform(w)) is not None:
         return al.times(nonneg(scalar), al.total(entries))
     return al.total(cp.multiply(nonneg(al.fit(w, entries.shape)), entries))
 
 
 def compact(w: cp.Expression) -> cp.Expression:
-    """A weight as a scalar if it is uniform, for use as a bound."""
+    """Return the weight as a scalar if all its entries are the same, for use as a bound."""
     scalar = al.uniform(w)
     return w if scalar is None else scalar
 
 
 def apply(function: Callable[[cp.Expression], cp.Expression], w: cp.Expression) -> cp.Expression:
-    """An entrywise atom of a constant, as a number if that is one."""
+    """Apply an entrywise atom to a constant weight, and evaluate it if that is a plain number."""
     number = literal(compact(w))
     if number is None:
         return al.fit(function(compact(w)), w.shape)
@@ -97,9 +98,10 @@ def apply(function: Callable[[cp.Expression], cp.Expression], w: cp.Expression) 
 
 
 def unwrap(z: cp.Expression) -> tuple[cp.Expression, bool]:
-    """For an atom that sees only |z|: the z inside abs(z) or pos(z), and whether it was pos.
+    """Return the argument inside abs(z) or pos(z), or else z itself; and whether it was pos.
 
-    φ(|z|) = φ(z), and φ(pos(z)) is φ(z) with its slope held nonnegative. Either saves a variable.
+    For an atom φ that depends only on magnitudes, φ(|z|) = φ(z), and φ(pos(z)) is φ(z) with its
+    slope held nonnegative. Either saves a variable.
     """
     if isinstance(z, cp.abs) and z.args[0].is_affine():
         return z.args[0], False
@@ -111,13 +113,13 @@ def unwrap(z: cp.Expression) -> tuple[cp.Expression, bool]:
 
 
 def simple_fraction(value: float | Fraction) -> Fraction | None:
-    """The fraction that CVXPY would use for a weight between 0 and 1, if it is exact."""
+    """Return the fraction that CVXPY would use for a weight between 0 and 1, if it is exact."""
     fraction = Fraction(value).limit_denominator(1024)
     return fraction if 0 < fraction < 1 and abs(fraction - Fraction(value)) < 1e-14 else None
 
 
 def power(base: cp.Expression, exponent: float) -> cp.Expression:
-    """base^exponent, on second-order cones if the exponent allows: ECOS has no power cone."""
+    """Return base^exponent, on second-order cones if possible: ECOS has no power cone."""
     # CVXPY rounds the weight that its geometric mean gives to one of the two factors.
     weight = (
         1 / exponent if exponent > 1 else exponent / (exponent - 1) if exponent < 0 else exponent
@@ -126,7 +128,7 @@ def power(base: cp.Expression, exponent: float) -> cp.Expression:
 
 
 def mean(first: cp.Expression, second: cp.Expression, share: float, shape: Shape) -> cp.Expression:
-    """first^share · second^(1 − share), entry by entry, flattened."""
+    """Return first^share · second^(1 − share), entry by entry, flattened."""
     rows = al.rows(al.fit(each, shape) for each in (first, second))
     fraction = simple_fraction(share)
     if fraction is None:

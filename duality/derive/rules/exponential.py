@@ -2,6 +2,7 @@
 
 Each rule writes w times its atom as a supremum over a fresh variable u. A weight w is fixed if it
 is a nonzero constant. Else it holds multipliers, and the penalty must be convex in it too.
+`conjugate` says what a rule takes and returns.
 """
 
 from dataclasses import replace

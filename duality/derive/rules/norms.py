@@ -1,4 +1,7 @@
-"""Norms and other support functions. Their conjugates are constraints alone."""
+"""The conjugates of norms and other support functions, which are constraints alone.
+
+Each docstring writes w times the atom as a supremum. `conjugate` says what a rule returns.
+"""
 
 from collections.abc import Callable
 
@@ -75,7 +78,7 @@ def spectral(atom: cp.Expression, w: cp.Expression) -> Conjugate:
 
 
 def sums_to(u: cp.Expression, atom: cp.Expression, total: cp.Expression) -> cp.Constraint:
-    """u sums to `total` along the atom's axis."""
+    """Return the constraint that u sums to `total` along the atom's axis."""
     sums = cp.sum(u, axis=atom.axis, keepdims=atom.keepdims) if u.shape else u
     return sums == compact(total)
 
@@ -105,10 +108,10 @@ def extreme_argument(atom: cp.Expression, w: cp.Expression) -> Conjugate:
     return Conjugate(slopes, constraints=[*(u >= 0 for u in shares), used <= compact(w)])
 
 
-def _multiple(node: cp.Expression) -> tuple[cp.Expression, cp.Expression]:
-    """A constant scalar and what it multiplies."""
+def _split_scalar(node: cp.Expression) -> tuple[cp.Expression, cp.Expression]:
+    """Split the node into a constant scalar and the expression that it multiplies."""
     if isinstance(node, NegExpression):
-        factor, z = _multiple(node.args[0])
+        factor, z = _split_scalar(node.args[0])
         return al.scale(-1, factor), z
     for data, z in (node.args, node.args[::-1]) if isinstance(node, cp.multiply) else ():
         if data.is_constant() and (scalar := al.uniform(data)) is not None:
@@ -120,7 +123,7 @@ def _pinball(atom: cp.Expression, w: cp.Expression) -> Conjugate | None:
     """w max(az, bz) = sup uz  over  aw <= u <= bw,  for scalars that are known to have a <= b."""
     if len(atom.args) != 2:
         return None
-    (a, z), (b, other) = map(_multiple, atom.args)
+    (a, z), (b, other) = map(_split_scalar, atom.args)
     if z.is_constant() or not z.is_affine() or z.shape != atom.shape:
         return None
     width = al.subtract(b, a)

@@ -1,4 +1,7 @@
-"""Powers of each entry: square, power, sqrt and inv_pos."""
+"""The conjugates of entrywise powers: square, power, sqrt and inv_pos.
+
+w is the atom's weight in the Lagrangian. `conjugate` says what a rule takes and returns.
+"""
 
 import cvxpy as cp
 
@@ -27,7 +30,7 @@ def entrywise_power(atom: cp.Expression, w: cp.Expression) -> Conjugate:
     q = float(atom.p_used / (atom.p_used - 1))
     c = abs(p - 1) * abs(p) ** -q
     if p > 1:
-        return _growing(atom, w, q, c)
+        return _power_above_one(atom, w, q, c)
     (z,) = atom.args
     u, sign = like(z), (1 if p > 0 else -1)
     if is_fixed(w):
@@ -47,8 +50,8 @@ def _perspective(u: cp.Expression, w: cp.Expression, q: float) -> cp.Expression:
     return weighted(apply(lambda v: cp.power(v, 1 - q, approx=False), w), power(u, q))
 
 
-def _growing(atom: cp.Expression, w: cp.Expression, q: float, c: float) -> Conjugate:
-    """p > 1. The slope counts by its size for |z|^p, and by its positive part on z >= 0."""
+def _power_above_one(atom: cp.Expression, w: cp.Expression, q: float, c: float) -> Conjugate:
+    """Handle p > 1. The penalty is on |u| for |z|^p, and on u's positive part for z >= 0."""
     z, one_sided = unwrap(atom.args[0])
     u = like(z)
     if one_sided or not z.is_affine():

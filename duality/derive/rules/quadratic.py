@@ -1,4 +1,7 @@
-"""Squares and quadratic forms. With a constant weight, each keeps the dual of a QP a QP."""
+"""The conjugates of squares and quadratic forms. With a constant weight w, a QP's dual is a QP.
+
+Each docstring writes w times the atom as a supremum. `conjugate` says what a rule returns.
+"""
 
 from dataclasses import replace
 
@@ -87,7 +90,7 @@ def quad_over_lin(atom: cp.Expression, w: cp.Expression) -> Conjugate:
 
 
 def _form(v: cp.Expression, gram: Gram) -> cp.Expression:
-    """vᵀPv. Through our own factor, every solver gets it right; a sparse P is better left whole."""
+    """Return vᵀPv as ‖Rv‖², which every solver gets right. A sparse P is better left whole."""
     if gram.root is None or (sp.issparse(gram.root.value) and gram.inverse_root is None):
         return cp.QuadForm(v, cp.psd_wrap(gram.matrix))
     return cp.sum_squares(gram.root @ v)

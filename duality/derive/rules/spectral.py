@@ -1,4 +1,6 @@
-"""Functions of a Hermitian matrix's eigenvalues.
+"""The conjugates of functions of a Hermitian matrix's eigenvalues.
+
+Each docstring writes w times the atom as a supremum. `conjugate` says what a rule returns.
 
 CVXPY forces the argument of most of them to be symmetric. Where it is not so already, the skew part
 of the slope U is the multiplier of that equation.
@@ -18,7 +20,7 @@ def _slope(z: cp.Expression) -> cp.Variable:
 
 
 def _trace(u: cp.Variable) -> cp.Expression:
-    """It stays real when a rewrite puts an expression in the variable's place."""
+    """Return tr U in a form that stays real when a rewrite substitutes an expression for U."""
     return cp.real(cp.trace(u)) if u.is_complex() else cp.trace(u)
 
 
