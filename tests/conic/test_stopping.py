@@ -1,5 +1,6 @@
 """Ctrl-C, time limits and crashes. Left alone, each run here would go on for minutes."""
 
+import multiprocessing
 import os
 import signal
 import subprocess
@@ -19,6 +20,7 @@ from duality.conic import compiled_problem, projection, solver_process, solvers
 from duality.conic.answer import SolverError
 from duality.conic.compiled_problem import Side
 from duality.conic.form import Cones, Form
+from duality.conic.highs import solve_lp
 from duality.conic.solvers import BACKENDS, search_integers
 from duality.runtime import progress
 from duality.runtime.deadline import Deadline
@@ -151,3 +153,20 @@ def test_a_terminal_is_shown_the_present_step(is_terminal, monkeypatch, capsys):
             time.sleep(0.05)
             seen += capsys.readouterr().err
     assert (" s: " in seen) == is_terminal and (is_terminal or not seen)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_quick_lp_is_solved_after_a_pause_and_after_a_fork():
+    """Neither finds the thread of the last run. The least x with 2x >= 3 is 1.5."""
+
+    def least():
+        return solve_lp(np.ones(1), sp.csc_array([[2.0]]), (3, np.inf)).tolist()
+
+    assert least() == [1.5]
+    time.sleep(0.2)
+    assert least() == [1.5]
+    child = multiprocessing.get_context("fork").Process(target=lambda: sys.exit(least() != [1.5]))
+    child.start()
+    child.join(20)
+    child.kill()
+    assert child.exitcode == 0

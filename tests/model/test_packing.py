@@ -6,7 +6,7 @@ import pytest
 import scipy.sparse as sp
 
 import duality
-from duality.model import packing, stacking
+from duality.model import internals, packing
 from duality.model.build import build_model
 from duality.model.hashes import model_digest
 from duality.model.values import Values
@@ -110,5 +110,5 @@ def test_stand_ins_for_slices_leave_the_stacked_rows_as_they_are(monkeypatch):
     rows = [x[:, t + 1] == x[:, t] + 0.1 * (A @ x[:, t]) / 3 + x[:, t] / 7 + t for t in range(8)]
     problem = cp.Problem(cp.Minimize(cp.sum(x)), rows)
     by_cvxpy = model_digest(build_model(problem, freeze=True))
-    monkeypatch.setattr(stacking, "_LARGE", 0)
+    monkeypatch.setattr(internals, "_MANY_ENTRIES", 0)
     assert model_digest(build_model(problem, freeze=True)) == by_cvxpy
