@@ -1,4 +1,8 @@
-"""Outer variables, which an inner problem holds as data: parameters stand in for them."""
+"""Treating some variables as data, while an inner problem is dualized in the others.
+
+The variables that are held fixed are called outer. Each is replaced by a stand-in, which is a CVXPY
+parameter, and `put_back` restores them in the result.
+"""
 
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -12,11 +16,12 @@ from duality.model.internals import given_name, nonneg_wrap, same_constraint, wi
 from duality.model.names import fresh_names, names_in
 from duality.model.private_copy import INLINED
 from duality.model.trees import Substitution, is_linear_atom, nodes
+from duality.model.walk import Walk
 from duality.runtime.errors import InputError
 
 
 class StandIn(cp.Parameter):  # type: ignore[misc]
-    """A parameter in place of `outer`, which is a variable or a nonlinear atom of such."""
+    """A parameter in place of `outer`: an outer variable, or a nonlinear atom of outer ones."""
 
     def __init__(self, outer: cp.Expression, name: str | None) -> None:
         is_hermitian = outer.ndim == 2 and outer.size > 1 and outer.is_hermitian()
@@ -32,12 +37,12 @@ class StandIn(cp.Parameter):  # type: ignore[misc]
 
     @property
     def signed(self) -> cp.Expression:
-        """`outer`, with the sign that the DCP rules do not read from a variable's bounds."""
+        """`outer`, marked nonnegative if its bounds say so. The DCP rules ignore bounds."""
         is_hidden = self.is_nonneg() and not self.outer.is_nonneg()
         return nonneg_wrap(self.outer) if is_hidden else self.outer
 
     def value_from(self, value_of: Callable[[cp.Expression], Array]) -> Array:
-        """The value of `outer`. A solver returns −1e-12 for a weight of 0, which is put right."""
+        """Return the value of `outer`, clipped to its sign: a solver gives −1e-12 for 0."""
         value = value_of(self.outer)
         if self.is_nonneg():
             return np.maximum(value, 0.0)
@@ -50,22 +55,22 @@ def _has_bounds_above_0(node: cp.Expression) -> bool:
 
 
 def stand_ins(*roots: cp.Expression) -> list[StandIn]:
-    """The stand-ins of these trees, each once."""
+    """Return the stand-ins in these trees, each once."""
     return [node for node in nodes(*roots) if type(node) is StandIn]
 
 
 def is_curved_in_outer(node: cp.Expression) -> bool:
-    """Whether a stand-in sits inside a nonlinear atom of the tree."""
+    """Check whether a stand-in is inside a nonlinear atom of the tree."""
     return any(each.args and not is_linear_atom(each) and stand_ins(each) for each in nodes(node))
 
 
 def put_back(*roots: cp.Expression) -> Substitution:
-    """The substitution that undoes the stand-ins of these trees."""
+    """Return the substitution that replaces these trees' stand-ins with what they stand for."""
     return Substitution((each, each.outer) for each in stand_ins(*roots))
 
 
 def variables_of(given: Any, what: str) -> list[cp.Variable]:
-    """One variable, or any collection of them, as a list. `what` names the argument in an error."""
+    """Return one variable, or a collection of them, as a list. Errors call it `what`."""
     is_collection = isinstance(given, Iterable) and not isinstance(given, cp.Expression | str)
     variables = list(given) if is_collection else [given]
     for each in variables:
@@ -76,7 +81,7 @@ def variables_of(given: Any, what: str) -> list[cp.Variable]:
 
 
 def held(problem: Any, outer: Iterable[cp.Variable], whole_atoms: bool = False) -> cp.Problem:
-    """The problem with stand-ins for the outer variables. `whole_atoms` is as in `Holder`."""
+    """Return the problem with stand-ins for the outer variables. See `Holder` for `whole_atoms`."""
     if not isinstance(problem, cp.Problem):
         raise InputError(f"expected a cvxpy.Problem, not {type(problem).__name__}")
     ids = {variable.id for variable in outer}
@@ -86,51 +91,49 @@ def held(problem: Any, outer: Iterable[cp.Variable], whole_atoms: bool = False) 
     return cp.Problem(objective, [*map(hold.constraint, problem.constraints)])
 
 
-class Holder:
-    """Copies trees with stand-ins for the variables that are outer.
+class _Roles(Walk[set[bool]]):
+    """Gives a tree a set that has True if it holds an outer variable, and False if an inner one."""
 
-    With `whole_atoms`, one stands in for each nonlinear atom that holds no inner variable. Their
+    def __init__(self, is_outer: Callable[[cp.Variable], bool]) -> None:
+        super().__init__()
+        self._is_outer = is_outer
+
+    def visit(self, node: cp.Expression) -> set[bool]:
+        if isinstance(node, (cp.Variable, Counterpart, *INLINED)):
+            own = (each for each in node.variables() if not is_auxiliary(each))
+            # An extremum with no variable of the user's is data, though not a constant.
+            return {*map(self._is_outer, own)} or {True}
+        return set().union(*map(self, node.args))
+
+
+class Holder(Walk[cp.Expression]):
+    """Copies trees, with a stand-in for each outer variable.
+
+    With `whole_atoms`, a nonlinear atom that holds no inner variable gets a single stand-in. New
     names avoid those that are `taken`.
     """
 
     def __init__(
         self, is_outer: Callable[[cp.Variable], bool], taken: set[str], whole_atoms: bool = False
     ) -> None:
-        self._is_outer, self._whole_atoms = is_outer, whole_atoms
+        super().__init__()
+        self._whole_atoms = whole_atoms
         self._letters, self._losses = fresh_names("xzs", taken), fresh_names("t", taken)
-        self._kinds: dict[int, set[bool]] = {}
-        self._copies: dict[int, tuple[cp.Expression, cp.Expression]] = {}
-
-    def __call__(self, node: cp.Expression) -> cp.Expression:
-        if id(node) not in self._copies:
-            self._copies[id(node)] = node, self._copy(node)
-        return self._copies[id(node)][1]
+        self._roles = _Roles(is_outer)
 
     def constraint(self, constraint: cp.Constraint) -> cp.Constraint:
-        """The constraint's copy, which is still found as the constraint is."""
-        if not any(True in self._holds(arg) for arg in constraint.args):
+        """Return the constraint's copy, which keeps its id and its label."""
+        if not any(True in self._roles(arg) for arg in constraint.args):
             return constraint
         return same_constraint(constraint, [*map(self, constraint.args)])
 
-    def _holds(self, node: cp.Expression) -> set[bool]:
-        """For each variable of the tree, whether it is outer."""
-        if id(node) not in self._kinds:
-            if isinstance(node, (cp.Variable, Counterpart, *INLINED)):
-                own = (each for each in node.variables() if not is_auxiliary(each))
-                # An extremum with no variable of the user's is data, though not a constant.
-                kinds = {*map(self._is_outer, own)} or {True}
-            else:
-                kinds = set().union(*map(self._holds, node.args))
-            self._kinds[id(node)] = kinds
-        return self._kinds[id(node)]
-
-    def _copy(self, node: cp.Expression) -> cp.Expression:
-        kinds, is_closed = self._holds(node), isinstance(node, (Counterpart, *INLINED))
-        if True not in kinds:
+    def visit(self, node: cp.Expression) -> cp.Expression:
+        roles, is_closed = self._roles(node), isinstance(node, (Counterpart, *INLINED))
+        if True not in roles:
             return node
         if isinstance(node, cp.Variable):
             return StandIn(node, given_name(node) or next(self._letters))
-        if False not in kinds and (is_closed or (self._whole_atoms and not is_linear_atom(node))):
+        if False not in roles and (is_closed or (self._whole_atoms and not is_linear_atom(node))):
             return StandIn(node, next(self._losses))
         if is_closed:
             raise InputError(

@@ -4,8 +4,10 @@ import cvxpy as cp
 import numpy as np
 import pytest
 from atom_cases import CASES, sample
+from cvxpy.problems.problem_form import ProblemForm
 
 from duality.model import internals
+from duality.model.cvxpy_hooks import is_unpacking
 from duality.model.private_copy import INLINED
 from duality.model.trees import nodes
 from duality.model.values import dense
@@ -115,6 +117,18 @@ def test_coefficients_are_in_column_major_order(copies):
     assert b.tolist() == [3, 0, 0] * copies
 
 
+@pytest.mark.parametrize("attributes", [{}, {"symmetric": True}])
+def test_slices_of_a_large_variable_have_their_coefficients(attributes):
+    rng, X, t = np.random.default_rng(0), cp.Variable((60, 60), **attributes), cp.Variable()
+    rows = [X[i, i + 1] - 2 * internals.nonneg_wrap(X)[i + 1, i] + t for i in range(59)] * 2
+    rows += [X[1:, 3] - X[:-1, 3] + 1, X[::-2, 2:5].T, cp.diag(X[:3, :3]), X[0, 1] + cp.sum(X)]
+    A, b = internals.coefficients(rows, [t, X])
+    half = rng.normal(size=X.shape)
+    X.value, t.value = half + half.T if attributes else half, 0.7
+    values = np.concatenate([np.ravel(each.value, "F") for each in rows])
+    assert A @ np.append(t.value, X.value.ravel("F")) + b == pytest.approx(values, abs=1e-11)
+
+
 def test_a_compiled_problem_maps_vectors_back_and_stores_nothing():
     """min 2x + 7 with x >= 3 is min cᵀx with b − Ax >= 0. Its multiplier is 2."""
     x = cp.Variable()
@@ -146,12 +160,27 @@ def test_an_assembled_atom_is_the_one_that_cvxpy_would_build():
 def test_the_objective_is_evaluated_while_a_solution_is_unpacked():
     class Watched(internals.Wrap):
         def numeric(self, values):
-            seen.append(internals.is_unpacking())
+            seen.append(is_unpacking())
             return values[0]
 
     x, seen = cp.Variable(), []
     cp.Problem(cp.Minimize(node := Watched(x)), [x >= 1]).solve(solver="CLARABEL")
     assert node.value == pytest.approx(1) and seen == [True, False]
+
+
+def test_a_subclass_inherits_no_conic_form():
+    class Magnitude(cp.abs): ...
+
+    with pytest.raises(NotImplementedError):
+        cp.Problem(cp.Minimize(Magnitude(cp.Variable()))).solve(solver="CLARABEL")
+
+
+def test_cvxpys_indicator_hides_its_cones_from_the_solver():
+    """If it showed them, `cvxpy_hooks.register` might be needless."""
+    X = cp.Variable((2, 2), symmetric=True)
+    plain = cp.Problem(cp.Minimize(cp.trace(X)), [X >> np.eye(2)])
+    hidden = cp.Problem(cp.Minimize(cp.trace(X) + internals.indicator(plain.constraints)))
+    assert cp.PSD in ProblemForm(plain).cones() - ProblemForm(hidden).cones()
 
 
 def test_a_copied_constraint_keeps_its_id_and_label():
