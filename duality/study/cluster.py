@@ -4,14 +4,15 @@ import contextlib
 import time
 import uuid
 from collections import Counter, deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
 from typing import Any
 
 from duality.runtime.deadline import Deadline
 from duality.runtime.errors import DualityError, InputError, UnsupportedError
 from duality.runtime.messages import one_line
-from duality.study.jobs import Finish, Job, Result, Task, versions
+from duality.study.builds import Build, current_build
+from duality.study.jobs import Finish, Job, Result, Task
 from duality.study.processes import WorkerPool
 
 #: Seconds to wait for the scheduler to answer, and for a cluster with no workers to get one.
@@ -108,7 +109,7 @@ def _results(client: Any, jobs: Sequence[Job]) -> Iterator[tuple[Job, Result | N
             if isinstance(task, Result):
                 yield job, task
             else:
-                run, worker = _Remote(task, key, versions(job.solver)), free.pop()
+                run, worker = _Remote(task, key, job.build), free.pop()
                 running[client.submit(run, key=key, workers=[worker])] = job, worker
         if running:
             with contextlib.suppress(TimeoutError):
@@ -120,13 +121,13 @@ def _results(client: Any, jobs: Sequence[Job]) -> Iterator[tuple[Job, Result | N
 class _Remote:
     """A run as a Dask task. Dask would take a dataclass apart, were it passed as an argument."""
 
-    def __init__(self, task: Task, key: str, expected: Mapping[str, str]) -> None:
+    def __init__(self, task: Task, key: str, expected: Build) -> None:
         self._task, self._key, self._expected = task, key, expected
 
     def __call__(self) -> Result | None:
         from distributed import get_worker
 
-        found = versions(self._task.solver)
+        found = current_build(self._task.solver)
         for package, version in self._expected.items():
             if found.get(package) != version:
                 raise UnsupportedError(

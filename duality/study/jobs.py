@@ -6,9 +6,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import astuple, dataclass, field
 
 from duality.formats.text import suffix
-from duality.report.provenance import provenance
 from duality.runtime.errors import InputError
 from duality.runtime.messages import one_line
+from duality.study.builds import Build
 from duality.study.row import Failure, Row
 from duality.study.sources import ProblemSource
 
@@ -50,12 +50,6 @@ class Task:
         return Result(row, lasting=lasting)
 
 
-def versions(solver: str) -> Mapping[str, str]:
-    """The versions of the packages that decide a result: ours, CVXPY's and the solver's."""
-    found = provenance([solver], {}, "").versions
-    return {name: found[name] for name in found if name not in ("python", "numpy", "scipy")}
-
-
 @dataclass(frozen=True)
 class Job:
     """One problem with one solver, as the sweep plans it."""
@@ -63,6 +57,7 @@ class Job:
     source: ProblemSource
     solver: str
     settings: RunSettings
+    build: Build
 
     @property
     def key(self) -> str:
@@ -72,7 +67,7 @@ class Job:
         # The same model file in another folder may read other data.
         place = str(path) if kind == ".py" else ""
         what = [self.source.digest, kind, place, self.solver, astuple(self.settings)]
-        return hashlib.sha256(json.dumps([*what, versions(self.solver)]).encode()).hexdigest()
+        return hashlib.sha256(json.dumps([*what, self.build]).encode()).hexdigest()
 
     def task(self) -> Task | Result:
         """What a worker is sent; or a result at once, if there is no problem to send."""

@@ -4,13 +4,14 @@ import json
 import os
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
 from duality.report.output.serialization import from_data, to_json
 from duality.runtime.errors import InputError
-from duality.study.jobs import Result
+from duality.study.builds import UNRECORDED, Build
+from duality.study.jobs import Job, Result
 from duality.study.opened_files import file_hash
 from duality.study.row import Row
 
@@ -23,6 +24,7 @@ class _Entry:
     key: str
     inputs: Mapping[str, str]
     row: Row
+    build: Build | None = None
 
 
 class Journal:
@@ -32,6 +34,8 @@ class Journal:
         """A file that is there already must be a results file."""
         self.path = Path(path)
         self._entries: dict[str, list[_Entry]] = {}
+        #: The builds that the file records, by the problem's name and the solver, oldest first.
+        self._builds: dict[tuple[str, str], list[Build | None]] = {}
         self._hash = cache(file_hash)
         try:
             self._load()
@@ -56,17 +60,33 @@ class Journal:
                     warnings.warn(f"{place} is unreadable, so its run is not reused", stacklevel=1)
                 else:
                     self._entries.setdefault(entry.key, []).append(entry)
+                    run = entry.row.problem, entry.row.solver
+                    self._builds.setdefault(run, []).append(entry.build)
 
-    def find(self, key: str) -> Row | None:
+    def find(self, job: Job) -> Row | None:
         """The saved row, unless a file that its model read has changed since."""
-        for entry in self._entries.get(key, ()):
+        for entry in self._entries.get(job.key, ()):
             if all(self._hash(path) == digest for path, digest in entry.inputs.items()):
                 return entry.row
         return None
 
-    def add(self, key: str, result: Result) -> None:
+    def other_build(self, job: Job) -> Build | None:
+        """Return the build that saved this job's row, if only another build has saved one.
+
+        The key of a row that records no build cannot be recomputed. Such a row is matched by the
+        names of its problem and solver, until a row with a build follows it.
+        """
+        builds = self._builds.get((job.source.name, job.solver))
+        if not builds or job.key in self._entries:
+            return None
+        if builds[-1] is None:
+            return UNRECORDED
+        recorded = (build for build in reversed(builds) if build is not None)
+        return next((b for b in recorded if replace(job, build=b).key in self._entries), None)
+
+    def add(self, job: Job, result: Result) -> None:
         """Append a run, in one write that is on the disk before this returns."""
-        line = to_json(vars(_Entry(key, result.inputs, result.row))).encode()
+        line = to_json(vars(_Entry(job.key, result.inputs, result.row, job.build))).encode()
         try:
             with self.path.open("a+b") as file:
                 size = file.seek(0, os.SEEK_END)

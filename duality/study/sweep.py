@@ -3,6 +3,8 @@
 import hashlib
 import math
 import os
+import warnings
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
@@ -15,7 +17,9 @@ from duality.conic.solvers import BACKENDS
 from duality.model.tolerances import DEFAULT_TOL
 from duality.report.provenance import provenance
 from duality.runtime.errors import InputError
+from duality.runtime.messages import counted
 from duality.runtime.pipes import INSIDE_A_RUN
+from duality.study.builds import current_build, describe_change
 from duality.study.cluster import run_on_cluster
 from duality.study.comparison import Comparison
 from duality.study.jobs import Finish, Job, Result, RunSettings
@@ -52,7 +56,8 @@ def compare(
     settings = RunSettings(bool(defaults), Budget.start(None, tol, limit).tol, float(limit))
     names, execute = _solvers(solvers), _executor(jobs, scheduler)
     sources = collect(problems)
-    plan = [Job(source, name, settings) for source in sources for name in names]
+    builds = {name: current_build(name) for name in names}
+    plan = [Job(source, name, settings, builds[name]) for source in sources for name in names]
     rows = _sweep(plan, execute, None if results is None else Journal(results), progress)
     data_hash = hashlib.sha256(" ".join(source.digest for source in sources).encode()).hexdigest()
     stated = {"solvers": ", ".join(names), **vars(settings), "jobs": None if scheduler else jobs}
@@ -84,21 +89,38 @@ def _executor(jobs: int, scheduler: str | None) -> Executor:
     return partial(run_on_cluster, address=scheduler)
 
 
+def _build_notices(plan: Sequence[Job], journal: Journal) -> list[str]:
+    """Say how many saved runs will be judged again because of their build, and what changed."""
+    changes = Counter(
+        describe_change(old, job.build) for job in plan if (old := journal.other_build(job))
+    )
+    return [
+        f"judging {counted(count, 'saved run')} again, because {change}; "
+        f"the old results stay in {journal.path}, and do not count"
+        for change, count in changes.items()
+    ]
+
+
 def _sweep(
     plan: Sequence[Job], execute: Executor, journal: Journal | None, progress: bool
 ) -> tuple[Row, ...]:
     rows: dict[tuple[str, str], Row] = {}
     for job in plan:
-        if journal is not None and (row := journal.find(job.key)):
+        if journal is not None and (row := journal.find(job)):
             rows[job.source.name, job.solver] = replace(row, problem=job.source.name)
     if progress and journal is not None:
         note(f"reused {len(rows)} of {len(plan)} runs from {journal.path}")
+    for notice in _build_notices(plan, journal) if journal is not None else ():
+        if progress:
+            note(notice)
+        else:
+            warnings.warn(notice, stacklevel=3)
     if left := [job for job in plan if (job.source.name, job.solver) not in rows]:
         with showing_progress(len(rows), len(plan)) if progress else nullcontext() as show:
 
             def finish(job: Job, result: Result) -> None:
                 if journal is not None and result.lasting:
-                    journal.add(job.key, result)
+                    journal.add(job, result)
                 rows[job.source.name, job.solver] = result.row
                 if show is not None:
                     show(result.row)

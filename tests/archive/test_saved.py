@@ -79,7 +79,7 @@ def floor():
 
 
 def resumed(name, problems, tmp_path, monkeypatch):
-    """The sweep, with the rows that the file holds. Making any run again is a failure."""
+    """Resume as the build that saved the file. Making any run again is a failure."""
     monkeypatch.setattr(sweep, "run_locally", lambda *_, **__: pytest.fail("a run was made again"))
     results = shutil.copy(SAVED / name, tmp_path / "runs.jsonl")
     saved = [json.loads(line)["row"] for line in results.read_text("utf-8").splitlines()[1:]]
@@ -98,13 +98,23 @@ def test_the_row_of_a_sweep_of_version_1_is_kept(tmp_path, monkeypatch):
 
 def test_keys_and_hashes_are_those_of_the_release(tmp_path, monkeypatch):
     released = {"duality-toolkit": "0.1.0", "cvxpy": "1.9.4", "osqp": "1.1.3"}
-    monkeypatch.setattr(jobs, "versions", lambda solver: released)
+    monkeypatch.setattr(sweep, "current_build", lambda solver: released)
     problems = {"file": SAVED / "floor.mps", "memory": floor()}
     comparison, saved = resumed("sweep-1-keys.runs.jsonl", problems, tmp_path, monkeypatch)
     assert holds([vars(row) for row in comparison.rows], saved)
     assert [row.primal_value for row in comparison.rows] == pytest.approx([2, 3])
     assert comparison.provenance.data_hash.startswith("2185bcce35e4f5d5")
     assert duality.verify(floor()).provenance.data_hash.startswith("201c27721a212b80")
+
+
+def test_a_sweep_that_records_its_build_resumes_under_that_build(tmp_path, monkeypatch):
+    name = "sweep-1-builds.runs.jsonl"
+    build = json.loads((SAVED / name).read_text("utf-8").splitlines()[1])["build"]
+    monkeypatch.setattr(sweep, "current_build", lambda solver: build)
+    problems = {"file": SAVED / "floor.mps", "memory": floor()}
+    comparison, saved = resumed(name, problems, tmp_path, monkeypatch)
+    assert holds([vars(row) for row in comparison.rows], saved)
+    assert [row.primal_value for row in comparison.rows] == pytest.approx([2, 3])
 
 
 def test_each_pickled_estimator():

@@ -24,7 +24,7 @@ from duality.study.jobs import Job, Result, RunSettings
 from duality.study.journal import Journal
 from duality.study.row import Row
 from duality.study.solver_defaults import at_own_defaults
-from duality.study.sources import collect, pack, unpack
+from duality.study.sources import ProblemSource, collect, pack, unpack
 from duality.study.sweep import compare
 
 NAMES = ["<img src=x onerror=alert(1)>", "=1+1", "a|b", "$x_%", " @A1", "-2", "\t+3", "＝1", "a;=1"]
@@ -253,12 +253,13 @@ def test_json_gives_back_the_comparison_or_says_what_is_wrong():
 
 def test_a_torn_line_costs_one_run(tmp_path):
     path = tmp_path / "runs.jsonl"
-    for key in "ab":
-        Journal(path).add(key, Result(Row(key, "A", "verified")))
+    jobs = [Job(ProblemSource(name, name), "A", RunSettings(False, 0.1, 1), {}) for name in "abc"]
+    for job in jobs[:2]:
+        Journal(path).add(job, Result(Row(job.source.name, "A", "verified")))
     path.write_bytes(path.read_bytes()[:-20])
     with pytest.warns(UserWarning, match=r"runs\.jsonl, line 3 is unreadable"):
-        Journal(path).add("c", Result(Row("c", "A", "verified")))
-        assert [Journal(path).find(key) is not None for key in "abc"] == [True, False, True]
+        Journal(path).add(jobs[2], Result(Row("c", "A", "verified")))
+        assert [Journal(path).find(job) is not None for job in jobs] == [True, False, True]
 
 
 @pytest.mark.parametrize("text", ["notes", '{"schema": 2, "kind": "comparison runs"}\n'])
@@ -272,9 +273,8 @@ def test_a_foreign_file_is_never_written_to(tmp_path, text):
 
 def test_a_run_is_known_by_its_problem_solver_and_settings():
     def key(floor=1.0, solver="OSQP", defaults=False, tol=1e-6, time_limit=60.0):
-        return Job(
-            collect(projection(floor))[0], solver, RunSettings(defaults, tol, time_limit)
-        ).key
+        settings = RunSettings(defaults, tol, time_limit)
+        return Job(collect(projection(floor))[0], solver, settings, {}).key
 
     others = [key(2.0), key(solver="SCS"), key(defaults=True), key(tol=0.1), key(time_limit=1.0)]
     assert key() == key()
