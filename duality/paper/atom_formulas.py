@@ -1,4 +1,8 @@
-"""The formula for each atom that is not linear."""
+"""Write the printed formula of each nonlinear CVXPY atom.
+
+`_ENTRYWISE` and `_NOTATIONS` map an atom's class to its notation. Other atoms keep their CVXPY
+name.
+"""
 
 import math
 from collections.abc import Callable
@@ -28,7 +32,7 @@ from duality.paper.formula.tree import ONE, Expr, Op
 
 
 class Write(Protocol):
-    """What an atom's formula needs of the Transcriber: the formulas of its arguments."""
+    """The part of `formula_builder.Transcriber` that writes an atom's arguments."""
 
     glossary: Glossary
 
@@ -38,7 +42,7 @@ class Write(Protocol):
 
 
 def formula(write: Write, atom: cp.Expression) -> Expr:
-    """The atom in its own notation, or else under its CVXPY name."""
+    """Return the atom in its own notation, or else under its CVXPY name."""
     kinds = type(atom).__mro__
     if entrywise := next((_ENTRYWISE[kind] for kind in kinds if kind in _ENTRYWISE), None):
         return entrywise(*(write.broadcast(arg, atom.shape) for arg in atom.args))
@@ -49,12 +53,12 @@ def formula(write: Write, atom: cp.Expression) -> Expr:
 
 
 def axis_of(atom: cp.Expression) -> int | None:
-    """The axis of a matrix that the atom runs along, unless it takes all the entries together."""
+    """Return the matrix axis that the atom reduces, or None if it reduces all entries together."""
     axes = np.atleast_1d(atom.axis if atom.axis is not None else (0, 1))
     return int(axes[0]) % 2 if len(axes) == 1 and atom.args[0].ndim == 2 else None
 
 
-def _reduced(write: Write, atom: cp.Expression, build: Callable[[Expr], Expr]) -> Expr:
+def _reduction(write: Write, atom: cp.Expression, build: Callable[[Expr], Expr]) -> Expr:
     axis, z = axis_of(atom), write(atom.args[0])
     return build(z) if axis is None else along(axis, build, z)
 
@@ -78,8 +82,8 @@ def _maximum(*args: Expr) -> Expr:
     return sy.entrywise("maximum", *args)
 
 
-def _per_weight(z: Expr, w: Expr) -> Expr:
-    """z/w, where a term that is a multiple of w stands apart: u/w − 1."""
+def _divide_by_weight(z: Expr, w: Expr) -> Expr:
+    """Return z/w, with terms that are multiples of w divided out: (u − w)/w becomes u/w − 1."""
     ratios = [(term, sy.divide(term, w)) for term in sy.terms(z)]
     plain = {
         t: r for t, r in ratios if all(f.op in (Op.ONES, Op.IDENTITY) for f in sy.factors(r)[1])
@@ -100,7 +104,7 @@ _ENTRYWISE: dict[type, Callable[..., Expr]] = {
     cp.kl_div: lambda x, y: sy.add(_relative_entropy(x, y), sy.scale(-1, x), y),
     cp.maximum: _maximum,
     cp.minimum: lambda *args: sy.entrywise("minimum", *args),
-    closed.ExpPerspective: lambda z, w: sy.times(w, _exp(_per_weight(z, w))),
+    closed.ExpPerspective: lambda z, w: sy.times(w, _exp(_divide_by_weight(z, w))),
 }
 
 
@@ -109,7 +113,7 @@ def _power(write: Write, atom: cp.Expression) -> Expr:
     if atom.p_used is None:
         return sy.entrywise("pow", write(z), write(atom.p))
     if atom.p_used == 2 and isinstance(z, cp.Pnorm) and z.p == 2 and z.args[0].ndim <= 2:
-        return _reduced(write, z, squares)
+        return _reduction(write, z, squares)
     return sy.power(write(z), float(atom.p_used))
 
 
@@ -123,14 +127,14 @@ def _extreme(write: Write, atom: cp.Expression) -> Expr:
     z, kind = unwrapped(atom.args[0]), "max" if isinstance(atom, cp.max) else "min"
     if isinstance(z, Hstack | Vstack) and len(z.args) == z.size > 1 and axis_of(atom) is None:
         return sy.entrywise(f"{kind}imum", *map(write, z.args))
-    return _reduced(write, atom, lambda each: each_entry(kind, lambda x: x, each))
+    return _reduction(write, atom, lambda each: each_entry(kind, lambda x: x, each))
 
 
 def _log_sum_exp(write: Write, atom: cp.Expression) -> Expr:
     z = unwrapped(atom.args[0])
     if isinstance(z, Hstack) and axis_of(atom) is None:
         return _log(sy.add(*(total(_exp(write(arg))) for arg in z.args)))
-    return _reduced(write, atom, lambda each: _log(total(_exp(each))))
+    return _reduction(write, atom, lambda each: _log(total(_exp(each))))
 
 
 def _quad_over_lin(write: Write, atom: cp.Expression) -> Expr:
@@ -140,7 +144,7 @@ def _quad_over_lin(write: Write, atom: cp.Expression) -> Expr:
         matrix = write(factor.gram.matrix, "form")
         above = quadratic_form(write(z.args[1]), matrix if factor.power > 0 else sy.inverse(matrix))
     else:
-        above = _reduced(write, atom, squares)
+        above = _reduction(write, atom, squares)
     return sy.divide(above, write(y))
 
 
@@ -155,7 +159,7 @@ def _geo_mean(write: Write, atom: cp.Expression) -> Expr | None:
     meaning = "the geometric mean of the entries"
     if len(set(atom.w)) > 1:
         meaning += f", with the weights {', '.join(f'{p:.6g}' for p in weights)}"
-    return _reduced(
+    return _reduction(
         write,
         atom,
         lambda x: named_functions.defined(
@@ -164,22 +168,22 @@ def _geo_mean(write: Write, atom: cp.Expression) -> Expr | None:
     )
 
 
-def _top(k: float, values: np.ndarray) -> float:
+def _sum_of_largest(k: float, values: np.ndarray) -> float:
     return float(np.clip(k - np.arange(len(values)), 0, 1) @ np.sort(values)[::-1])
 
 
 def _sum_largest(write: Write, atom: cp.Expression) -> Expr:
     name, meaning = f"top{atom.k:g}", f"the sum of the {atom.k:g} largest entries"
-    return _reduced(
+    return _reduction(
         write,
         atom,
-        lambda z: named_functions.defined(name, meaning, partial(_top, atom.k), z, write.glossary),
+        lambda z: named_functions.defined(name, meaning, partial(_sum_of_largest, atom.k), z, write.glossary),
     )
 
 
 def _largest_eigenvalues(write: Write, atom: cp.Expression) -> Expr:
     def evaluate(entries: np.ndarray) -> float:
-        return _top(atom.k, np.linalg.eigvalsh(entries.reshape(atom.args[0].shape)))
+        return _sum_of_largest(atom.k, np.linalg.eigvalsh(entries.reshape(atom.args[0].shape)))
 
     meaning = f"the sum of the {atom.k:g} largest eigenvalues"
     return named_functions.defined(
@@ -189,27 +193,27 @@ def _largest_eigenvalues(write: Write, atom: cp.Expression) -> Expr:
 
 def _soft_maximum(write: Write, atom: cp.Expression) -> Expr:
     z, w, q = (write(arg, "factor") for arg in atom.args)
-    return sy.times(w, _log(inner(q, _exp(_per_weight(z, w)))))
+    return sy.times(w, _log(inner(q, _exp(_divide_by_weight(z, w)))))
 
 
 def _trace_exp(write: Write, atom: cp.Expression) -> Expr:
     z, w = map(write, atom.args)
-    trace = sy.trace(_of_matrix("expm", _per_weight(sy.hermitian_part(z), w)))
+    trace = sy.trace(_matrix_function("expm", _divide_by_weight(sy.hermitian_part(z), w)))
     return sy.times(w, _log(trace) if isinstance(atom, closed.LogTraceExp) else trace)
 
 
 def _trace_root(write: Write, atom: cp.Expression) -> Expr:
     z, w = map(write, atom.args)
-    return sy.times(sy.number(-1), sy.power(w, 0.5), sy.trace(_of_matrix("sqrtm", z)))
+    return sy.times(sy.number(-1), sy.power(w, 0.5), sy.trace(_matrix_function("sqrtm", z)))
 
 
-def _of_matrix(name: str, z: Expr) -> Expr:
+def _matrix_function(name: str, z: Expr) -> Expr:
     return sy.call(name, z, shape=z.shape)
 
 
 def _von_neumann(write: Write, atom: cp.Expression) -> Expr:
     z = write(atom.args[0])
-    return sy.scale(-1, sy.trace(sy.chain(z, _of_matrix("logm", z))))
+    return sy.scale(-1, sy.trace(sy.chain(z, _matrix_function("logm", z))))
 
 
 def _matrix_frac(write: Write, atom: cp.Expression) -> Expr:
@@ -218,7 +222,7 @@ def _matrix_frac(write: Write, atom: cp.Expression) -> Expr:
 
 
 def _norm(p: float) -> "Notation":
-    return lambda write, atom: _reduced(write, atom, lambda z: norm(z, p or float(atom.p)))
+    return lambda write, atom: _reduction(write, atom, lambda z: norm(z, p or float(atom.p)))
 
 
 def _spectral(name: str) -> "Notation":

@@ -1,4 +1,8 @@
-"""A derivation written out, from the primal to the way back."""
+"""Write out a derivation: primal, Lagrangian, dual, KKT conditions and primal recovery.
+
+The *model* is the private standard-form copy of the user's problem, and a *block* is one of its
+constraints. The *raw* dual is the dual before any simplification.
+"""
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -24,10 +28,10 @@ _HALF_WIDTH = 40
 
 
 class Exposition:
-    """A model's derivation as displayed mathematics. A symbol means the same in all its sections.
+    """A model's derivation as displayed formulas. A symbol means the same in every section.
 
-    Nothing is derived until it is asked for. The constraints at the positions in `kept` get no
-    multiplier, nor do attributes if any is kept.
+    Each part is derived on first use. The constraints at the positions in `kept` get no multiplier.
+    If `kept` is given, neither do variable attributes such as `nonneg=True`.
     """
 
     def __init__(self, model: Model, kept: Iterable[int] | None = None) -> None:
@@ -63,7 +67,7 @@ class Exposition:
         return problems.primal(self._writer, self._paper)
 
     def show(self, node: cp.Expression) -> Math:
-        """An expression of the model's variables."""
+        """Typeset an expression in the model's variables."""
         return self._writer.show(node)
 
     @cached_property
@@ -89,7 +93,7 @@ class Exposition:
         )
 
     def side_by_side(self) -> Table | None:
-        """The primal beside the dual, if both are narrow enough."""
+        """Return a table of the primal beside the dual, or None if either is too wide."""
         sides = self.primal.display.lines, self.dual.display.lines
         if any(len(line.math.text) > _HALF_WIDTH for side in sides for line in side):
             return None
@@ -98,7 +102,7 @@ class Exposition:
 
     @gc_paused()
     def sections(self) -> list[Section]:
-        """The whole derivation, from the primal to the way back, and then its symbols."""
+        """Return a section for each step of the derivation, and then the table of symbols."""
         is_negated = self.derivation.model.sense < 0
         negated = " The maximization is treated as minimizing −L." if is_negated else ""
         finite = "The infimum over the primal variables is finite only where these hold."
@@ -134,7 +138,7 @@ class Exposition:
 
 
 def fallback_note(atoms: Sequence[str]) -> tuple[str, ...]:
-    """A sentence on the atoms that went through their conic form, if any did."""
+    """Return a sentence naming the atoms that were dualized through their conic form, if any."""
     note = f"The conic fallback carries {', '.join(atoms)}: that part is CVXPY's conic form."
     return (note,) if atoms else ()
 
@@ -144,7 +148,7 @@ def _cells(line: Line | None) -> tuple[str, str | Math]:
 
 
 def _meanings(paper: PaperModel, derivation: Derivation) -> dict[int, str]:
-    """What each of the dual's variables is, by its id."""
+    """Return a description of each dual variable, by its id."""
     raw, labels = derivation.raw, problems.span_labels(paper)
     own = variables_in(*raw.variables, *derivation.program.introduced)
     meanings = {id(variable): "dual variable" for variable in own}

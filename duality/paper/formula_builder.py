@@ -1,7 +1,8 @@
-"""From a CVXPY expression to the tree of its formula: the leaves and the linear atoms.
+"""Convert a CVXPY expression to a formula tree.
 
-A `role` is the part that a node plays, such as cost or offset, from which unnamed data gets its
-letter. A vector becomes a column. An array of more than two axes keeps CVXPY's own functions.
+This file handles leaves and linear atoms, and `atom_formulas.py` the rest. A `role` is how a node
+is used, such as "cost" or "offset", and decides the letter that unnamed data gets. A vector becomes
+a column. An array of more than two axes is printed with CVXPY's function names.
 """
 
 from collections.abc import Sequence
@@ -44,7 +45,7 @@ _ENTRYWISE = (
 
 
 class Transcriber:
-    """Writes expressions as formulas, in the symbols of a legend."""
+    """Converts expressions to formulas. The legend supplies the symbol for each leaf."""
 
     def __init__(self, legend: Legend) -> None:
         self.legend, self.glossary = legend, legend.glossary
@@ -53,14 +54,14 @@ class Transcriber:
     def __call__(self, node: cp.Expression, role: str = "offset") -> Expr:
         if id(node) not in self._known:
             formula = self._formula(unwrapped(node), role)
-            self._known[id(node)] = node, _fitted(formula, as_matrix(node.shape))
+            self._known[id(node)] = node, _match_shape(formula, as_matrix(node.shape))
         return self._known[id(node)][1]
 
     def broadcast(self, node: cp.Expression, shape: Shape, role: str = "offset") -> Expr:
-        """The node, stretched to a shape as NumPy would."""
+        """Return the node's formula, broadcast to a shape by NumPy's rules."""
         formula, (height, width, *more) = self(node, role), as_matrix(shape)
         if node.shape == shape or formula.is_scalar:
-            return _fitted(formula, as_matrix(shape))
+            return _match_shape(formula, as_matrix(shape))
         if more:
             return named_functions.as_in_cvxpy(cp.broadcast_to(node, shape), [formula])
         formula = sy.transpose(formula) if node.ndim == 1 and len(shape) == 2 else formula
@@ -69,7 +70,7 @@ class Transcriber:
         return sy.chain(formula, sy.ones((1, width))) if formula.shape[1] < width else formula
 
     def pairing(self, weight: cp.Expression, node: cp.Expression) -> Expr:
-        """Re⟨weight, node⟩"""
+        """Return re⟨weight, node⟩."""
         left, right = self.broadcast(weight, node.shape), self(node)
         return sy.real(inner(left, right) if node.ndim <= 2 else sy.call("inner", left, right))
 
@@ -130,7 +131,7 @@ class Transcriber:
             case cp.Sum():
                 return self._sum(node)
             case _ if isinstance(node, PICKS):
-                return self._picked(node, role)
+                return self._indexing(node, role)
             case Embedding():
                 return self._embedded(node)
             case LinearMap():
@@ -184,7 +185,7 @@ class Transcriber:
         matrix = self(z) if node.axis % 2 else sy.transpose(self(z))
         return product(matrix, sy.ones((matrix.shape[1], 1)))
 
-    def _picked(self, node: cp.Expression, role: str) -> Expr:
+    def _indexing(self, node: cp.Expression, role: str) -> Expr:
         z, places = node.args[0], picked_by(node)
         keys = rectangle(places, z.shape)
         if keys is None:
@@ -213,7 +214,7 @@ class Transcriber:
 
 
 def _grid(rows: Sequence[Expr]) -> list[list[Expr]]:
-    """Rows of blocks, which make one grid if they are all cut alike."""
+    """Merge rows of blocks into one grid, if their column widths all agree."""
     cut = [
         list(row.args) if row.op is Op.BLOCKS and row.data == len(row.args) else [row]
         for row in rows
@@ -222,8 +223,8 @@ def _grid(rows: Sequence[Expr]) -> list[list[Expr]]:
     return cut if is_grid else [[row] for row in rows]
 
 
-def _fitted(formula: Expr, shape: Shape) -> Expr:
-    """A scalar that fills the shape, or a vector that is turned to it."""
+def _match_shape(formula: Expr, shape: Shape) -> Expr:
+    """Broadcast a scalar to the shape, or transpose a vector to match it."""
     if formula.shape == shape:
         return formula
     return sy.times(formula, sy.ones(shape)) if formula.is_scalar else sy.transpose(formula)

@@ -1,4 +1,7 @@
-"""Which of a model's variables and data form families: A1, A2, A3 are the members of A."""
+"""Group a model's variables and data into indexed families: A1, A2, A3 print as Aᵢ.
+
+A *family* is a set of leaves that share one symbol. Each *member* has *labels*, its subscripts.
+"""
 
 import re
 from collections.abc import Hashable, Iterable, Sequence
@@ -19,13 +22,16 @@ from duality.paper.typeset.notation import letter
 
 @dataclass(frozen=True, eq=False)
 class Family:
-    """Leaves that share one symbol. It has no `stem` if the user gave them no name."""
+    """Leaves that share one symbol.
+
+    `stem` is the common part of their names, or None if unnamed.
+    """
 
     stem: str | None = None
 
 
 class Datum(cp.Constant):  # type: ignore[misc]
-    """One step's share of a loop's unnamed data. Unlike a bare number, it is never folded."""
+    """The unnamed data of one iteration of a loop. Unlike a plain number, it is never folded."""
 
     def __init__(self, value: Any, member: Member) -> None:
         super().__init__(value)
@@ -33,39 +39,39 @@ class Datum(cp.Constant):  # type: ignore[misc]
 
 
 class Roster:
-    """The place of each leaf, and of each named multiplier, that belongs to a family.
+    """The family and labels of each leaf, and of each named multiplier, that belongs to a family.
 
-    Printed labels count from `base`: from 1 if the user's names do, or if nothing shows that the
-    user counts from 0. Here they always count from 0.
+    Labels are stored counting from 0, and printed counting from `base`. That is 1 if the user's
+    names count from 1, or if nothing in the model shows that the user counts from 0.
     """
 
     def __init__(self, roots: Sequence[cp.Expression], model: Model | None = None) -> None:
         everything = nodes(*roots)
-        listed = _listed(model.originals if model else ())
+        listed = _families_by_creation(model.originals if model else ())
         leaves = [n for n in everything if isinstance(n, Leaf) and id(n) not in listed]
         symbols = [source.symbol for _, source in model.sources] if model else []
         names = [(given_name(leaf), _kind(leaf)) for leaf in leaves]
-        found = _parsed(dict.fromkeys([*names, *((name, "multiplier") for name in symbols)]))
+        found = _families_by_name(dict.fromkeys([*names, *((name, "multiplier") for name in symbols)]))
         numbers = {k for member in found.values() for k in member.labels if isinstance(k, int)}
         has_picks = any(isinstance(node, index | special_index) for node in everything)
         self.base = int(min(numbers) > 0 if numbers else not has_picks)
-        self._named = {key: self._from_zero(member) for key, member in found.items()}
+        self._named = {key: self._count_from_zero(member) for key, member in found.items()}
         self._leaves = listed | {
             id(leaf): self._named[key]
             for leaf, key in zip(leaves, names, strict=True)
             if key in self._named
         }
 
-    def _from_zero(self, member: Member) -> Member:
+    def _count_from_zero(self, member: Member) -> Member:
         labels = tuple(k - self.base if isinstance(k, int) else k for k in member.labels)
         return member._replace(labels=labels)
 
     def member(self, leaf: cp.Expression) -> Member | None:
-        """The leaf's place in a family, if it has one."""
+        """Return the leaf's family and labels, or None."""
         return self._leaves.get(id(leaf)) or membership(leaf)
 
     def multiplier(self, name: str | None) -> Member | None:
-        """The place that the user's name for a multiplier gives it, if any."""
+        """Return the family and labels that a multiplier's name implies, or None."""
         return self._named.get((name, "multiplier"))
 
 
@@ -73,15 +79,15 @@ def _kind(leaf: cp.Expression) -> Hashable:
     return isinstance(leaf, cp.Variable), leaf.ndim
 
 
-def _listed(originals: Iterable[tuple[cp.Variable, cp.Variable]]) -> dict[int, Member]:
-    """Like variables that have no name, or all the same one, in the order of their creation."""
+def _families_by_creation(originals: Iterable[tuple[cp.Variable, cp.Variable]]) -> dict[int, Member]:
+    """Group variables of one shape with no name, or the same name, in their order of creation."""
     lists: dict[tuple[str | None, Hashable], list[cp.Variable]] = {}
     for original, twin in sorted(originals, key=lambda pair: pair[0].id):
         lists.setdefault((given_name(original), (twin.shape, space_text(twin))), []).append(twin)
     members: dict[int, Member] = {}
     for (name, _), twins in lists.items():
         stems = {twin.name().removesuffix(f"_{k}") for k, twin in enumerate(twins, 1)}
-        # Where a report numbers them alike, they keep its names.
+        # Variables that the model has already numbered x_1, x_2, … keep those names.
         if len(twins) >= FAMILY and len(stems) > 1:
             family = Family(name)
             members |= {id(twin): Member(family, (k,)) for k, twin in enumerate(twins)}
@@ -91,8 +97,8 @@ def _listed(originals: Iterable[tuple[cp.Variable, cp.Variable]]) -> dict[int, M
 _Name = tuple[str | None, Hashable]
 
 
-def _parsed(names: Iterable[_Name]) -> dict[_Name, Member]:
-    """The names that differ from enough others only in their numbers, or in their last words."""
+def _families_by_name(names: Iterable[_Name]) -> dict[_Name, Member]:
+    """Group the names that differ only in their numbers or last words, if there are enough."""
     groups: dict[tuple[str, int, Hashable], dict[_Name, list[str]]] = {}
     for name, kind in names:
         parts = re.fullmatch(r"(\D*?[^\W\d_])[\W_]*(\d.*)|([^\W\d_]+)[\W_]+(\w.*)", name or "")
@@ -109,7 +115,10 @@ def _parsed(names: Iterable[_Name]) -> dict[_Name, Member]:
 
 
 def _labels(names: list[list[str]]) -> list[Labels]:
-    """Numbers where all are numbers. Two digits that do not count up are a pair, as in f_01."""
+    """Turn the words of names into labels, as integers where all of them are numerals.
+
+    Two-digit numbers that are not consecutive are read as pairs, as in f_01.
+    """
     columns: list[Sequence[int | str]] = []
     for words in zip(*names, strict=True):
         if not all(re.fullmatch("[0-9]{1,9}", word) for word in words):

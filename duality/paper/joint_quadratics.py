@@ -1,6 +1,8 @@
-"""Quadratic forms of one vector, dualized together: Σ wᵢ zᵀPᵢz is the form of Σ wᵢPᵢ.
+"""Dualize the quadratic forms of one vector together, using Σ wᵢ zᵀPᵢz = zᵀ(Σ wᵢPᵢ)z.
 
 That gives the dual of a convex QCQP as −¼ q(λ)ᵀP(λ)⁻¹q(λ) + r(λ).
+
+The *weight* wᵢ of a form is its coefficient in the Lagrangian, such as a multiplier.
 """
 
 from collections.abc import Hashable, Iterable, Sequence
@@ -18,7 +20,7 @@ from duality.model.trees import literal, structure, unwrapped
 
 
 class Pools:
-    """The quadratic atoms among some nodes, by their vector, where a `quad_form` is one of them."""
+    """Groups quadratic atoms by their vector. Only a group with a `quad_form` makes a pool."""
 
     def __init__(self, nodes: Iterable[cp.Expression]) -> None:
         groups: dict[Hashable, list[cp.Expression]] = {}
@@ -30,9 +32,9 @@ class Pools:
                 self._pools |= dict.fromkeys(map(id, atoms), (len(atoms), []))
 
     def gather(self, atom: cp.Expression, w: cp.Expression) -> list[Pair] | None:
-        """Take an atom's weight. Once its pool has them all, give its atoms with their weights.
+        """Record an atom's weight. Return its pool's (atom, weight) pairs once all have arrived.
 
-        Until then the list is empty. None is for an atom that its own rule serves as well.
+        The list is empty until then. None means that the atom should be dualized by its own rule.
         """
         count, pairs = self._pools.get(id(atom), (0, []))
         if not count or (count == 1 and is_data(w)):
@@ -59,7 +61,10 @@ def _matrix(atom: cp.Expression) -> cp.Expression:
 
 
 def pooled(pool: Sequence[Pair]) -> AtomTerm:
-    """Σ wᵢ zᵀPᵢz = sup uᵀz − ¼ uᵀ(Σ wᵢPᵢ)⁻¹u, with † if no weights make the matrix regular."""
+    """Return the conjugate form Σ wᵢ zᵀPᵢz = sup uᵀz − ¼ uᵀ(Σ wᵢPᵢ)⁻¹u.
+
+    The pseudoinverse is used if the matrix is singular for all weights.
+    """
     z, weights = pool[-1][0].args[0], [al.fit(w, ()) for _, w in pool]
     matrices = [_matrix(atom) for atom, _ in pool]
     total = al.add(*map(al.times, matrices, weights))
@@ -77,7 +82,7 @@ def pooled(pool: Sequence[Pair]) -> AtomTerm:
 
 
 def _has_full_rank(root: np.ndarray | sp.sparray) -> bool:
-    """A sparse factor is square even where it was shifted to exist, so its pivots tell."""
+    """Test a factor's rank. A sparse factor is square even if singular, so check its pivots."""
     sizes = abs(root).max(axis=1).toarray() if sp.issparse(root) else np.ones(1)
     return bool(sizes.min() > 1e-4 * sizes.max())
 

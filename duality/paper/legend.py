@@ -1,4 +1,7 @@
-"""The symbol for each leaf of an expression, and what it means."""
+"""Choose the printed symbol for each leaf of an expression, and describe it for the reader.
+
+A *family* is a set of leaves that share one symbol and differ by subscripts, their *labels*.
+"""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any
@@ -22,7 +25,7 @@ from duality.paper.indexed_data import Datum, Family, Roster
 from duality.paper.indexing import as_matrix
 from duality.paper.typeset.notation import numeral, symbol
 
-#: The letters that an unnamed leaf gets, by the part that it plays.
+#: The letters that an unnamed leaf gets, by its role in the expression.
 _LETTERS: dict[str, Sequence[str]] = {
     "matrix": "ABGHEFM",
     "form": "PQ",
@@ -40,10 +43,10 @@ _LETTERS: dict[str, Sequence[str]] = {
 
 
 class Legend:
-    """The symbols for the leaves of some trees. Those that the user left unnamed get free letters.
+    """The symbols for the leaves of some expressions. Unnamed leaves get unused letters.
 
-    `meanings` says, by id, what each of our own leaves is. `place` is the part of the model that is
-    being written, where unnamed data is then said to stand.
+    `meanings` describes, by id, the leaves that the derivation introduced. The caller sets `place`
+    to the part of the model being written, so that unnamed data is defined as "data in" that part.
     """
 
     def __init__(
@@ -65,21 +68,21 @@ class Legend:
         self._known: dict[Hashable, list[tuple[Any, Expr]]] = {}
 
     def __call__(self, leaf: cp.Expression, role: str, meaning: str = "") -> Expr:
-        """The leaf as a formula. Its `role` there chooses a letter for it, if it needs one."""
+        """Return the leaf's formula. If it needs a letter, its `role` decides which."""
         shape, member = as_matrix(leaf.shape), self._roster.member(leaf)
         if member is not None:
-            named = self._symbols.get(_family(member)) or self._of_family(leaf, member, role)
+            named = self._symbols.get(_family(member)) or self._family_symbol(leaf, member, role)
             return Expr(Op.SYMBOL, tuple(map(label, member.labels)), shape, named)
-        if isinstance(leaf, cp.Constant) and (known := self._recognized(leaf)) is not None:
+        if isinstance(leaf, cp.Constant) and (known := self._recognize_constant(leaf)) is not None:
             return known
         if id(leaf) not in self._symbols:
             self._symbols[id(leaf)] = self._introduce({(): leaf}, given_name(leaf), role, meaning)
         found = Expr(Op.SYMBOL, (), shape, self._symbols[id(leaf)])
         if isinstance(leaf, cp.Constant):
-            self._remember(leaf, found)
+            self._record_constant(leaf, found)
         return found
 
-    def _of_family(self, first: cp.Expression, member: Member, role: str) -> Symbol:
+    def _family_symbol(self, first: cp.Expression, member: Member, role: str) -> Symbol:
         fellows = self._families.get(_family(member), [(first, member)])
         members = {each.labels: leaf for leaf, each in fellows}
         named = self._introduce(members, _name(first, member), role)
@@ -89,7 +92,7 @@ class Legend:
         for labels, leaf in members.items():
             if isinstance(leaf, Datum) and leaf.size > 1:
                 keys = tuple(map(label, labels))
-                self._remember(leaf, Expr(Op.SYMBOL, keys, as_matrix(leaf.shape), named))
+                self._record_constant(leaf, Expr(Op.SYMBOL, keys, as_matrix(leaf.shape), named))
         return named
 
     def _introduce(
@@ -134,12 +137,15 @@ class Legend:
             kind = "the numbers " + ", ".join(numeral(leaf.value.sum()).text for leaf in leaves)
         return f"{kind} in {self.place}" if self.place and not given_name(first) else kind
 
-    def _remember(self, leaf: cp.Constant, formula: Expr) -> None:
+    def _record_constant(self, leaf: cp.Constant, formula: Expr) -> None:
         key = given_name(leaf), _digest(leaf.value)
         self._known.setdefault(key, []).append((leaf.value, formula))
 
-    def _recognized(self, leaf: cp.Constant) -> Expr | None:
-        """A number, an identity, or data that has a symbol: NumPy's A and A.T are one matrix."""
+    def _recognize_constant(self, leaf: cp.Constant) -> Expr | None:
+        """Return the formula of a number, an identity or data seen before, or else None.
+
+        An array and its transpose, such as NumPy's A and A.T, share one symbol.
+        """
         name, value, shape = given_name(leaf), leaf.value, as_matrix(leaf.shape)
         if not name and not isinstance(leaf, Operator | Factor):
             if leaf.size <= 1 or literal(leaf) is not None:
@@ -157,7 +163,7 @@ class Legend:
 
 
 def _are_listed(leaves: Sequence[cp.Expression]) -> bool:
-    """Whether they are a few plain numbers, which their definition then gives."""
+    """Return whether the leaves are a few scalars, whose definition then lists their values."""
     return isinstance(leaves[0], Datum) and leaves[0].size == 1 and len(leaves) <= MOST_LISTED
 
 
@@ -185,7 +191,7 @@ def _role(leaf: cp.Expression, role: str, is_family: bool) -> str:
 
 
 def _digest(value: Any) -> Hashable:
-    """Equal for equal arrays, and quick."""
+    """Return a cheap key that is equal for equal arrays."""
     if sp.issparse(value):
         return value.shape, value.count_nonzero(), round(float(abs(value).sum()), 6)
     return value.shape, tuple(value.flat[:: max(value.size // 8, 1)])
@@ -198,6 +204,6 @@ def _are_equal(left: Any, right: Any) -> bool:
 
 
 def shape_text(shapes: Iterable[tuple[int, ...]]) -> str:
-    """The shape of a symbol's members in words, such as 3 × 4 or scalar."""
+    """Describe the shapes of a symbol's members, as in "3 × 4" or "scalar"."""
     texts = [" × ".join(map(str, shape)) if shape else "scalar" for shape in sorted(shapes)]
     return " to ".join(dict.fromkeys(texts[:1] + texts[-1:]))

@@ -1,7 +1,9 @@
-"""Finding a model's loops: the like constraints and terms, and the labels that tell them apart.
+"""Find the loops that wrote a model, so that its dual variables can be printed with indices.
 
-It changes no value. Unnamed data that varies along a loop becomes a family, and each constraint and
-atom gets a place, from which its dual variables take their labels.
+Constraints or terms are *alike* if they differ only in subscripts (*labels*) and unnamed data; see
+`formula/alignment.py`. Unnamed data that varies along a loop becomes one indexed symbol, a
+*family*. Each constraint and atom in a loop gets a *place*: a family and labels, which its dual
+variables inherit. No value changes.
 """
 
 import itertools
@@ -42,7 +44,7 @@ Node: TypeAlias = cp.Expression | cp.Constraint
 
 
 class Loops(Aligner[Node]):
-    """Labels the trees of one model. `places` has the labelled constraints and atoms, by id."""
+    """Labels the expressions of one model. `places` holds the result for each node, by id."""
 
     def __init__(self, roster: Roster) -> None:
         super().__init__()
@@ -53,11 +55,11 @@ class Loops(Aligner[Node]):
         self._data: dict[Hashable, Family] = {}
 
     def objective(self, root: cp.Expression) -> cp.Expression:
-        """The objective, labelled."""
+        """Label the loops in the objective, and return it with their data as families."""
         return self._visit([root], [()])[0]
 
     def constraints(self, written: Sequence[Node], symbols: Sequence[str | None]) -> list[Node]:
-        """The constraints, labelled. `symbols` has the user's name for each one's multiplier."""
+        """Label the loops in the constraints. `symbols` has the user's name for each multiplier."""
         self._symbols = dict(zip(map(id, written), symbols, strict=True))
         kinds: dict[int, list[int]] = {}
         for place, constraint in enumerate(written):
@@ -65,7 +67,7 @@ class Loops(Aligner[Node]):
         found: dict[int, Node] = {}
         for places in kinds.values():
             like = [written[k] for k in places]
-            found |= zip(places, self._repeated(like, [()] * len(like)), strict=True)
+            found |= zip(places, self._label_repeats(like, [()] * len(like)), strict=True)
         return [found[k] for k in range(len(written))]
 
     def head(self, node: Node) -> object:
@@ -77,7 +79,7 @@ class Loops(Aligner[Node]):
             if member := self._roster.member(node):
                 return member.family
             return ("data", node.ndim, node.size > 1) if _is_data(node) else _identity(node)
-        if (keys := self._picked(node)) is not None:
+        if (keys := self._index_labels(node)) is not None:
             return "pick", tuple(map(type, keys))
         return type(node), node.ndim, () if is_linear_atom(node) else atom_data(node)
 
@@ -88,7 +90,7 @@ class Loops(Aligner[Node]):
         if isinstance(node, cp.Constraint):
             member = self._roster.multiplier(self._symbols.get(id(node)))
         elif node.args:
-            return [key for key in self._picked(node) or () if key is not None]
+            return [key for key in self._index_labels(node) or () if key is not None]
         else:
             member = self._roster.member(node)
         return member.labels if member else ()
@@ -97,15 +99,16 @@ class Loops(Aligner[Node]):
         is_list = isinstance(node, _LISTS) and len(node.args) >= FAMILY
         return is_list or isinstance(node, cp.AddExpression)
 
-    def _picked(self, node: Node) -> tuple[Label | None, ...] | None:
-        """The labels of the rows and the columns that it picks, with None for all of them."""
+    def _index_labels(self, node: Node) -> tuple[Label | None, ...] | None:
+        """Return the labels of the rows and columns that an indexing atom selects (None for all).
+        """
         if isinstance(node, index | special_index) and id(node) not in self._keys:
             found = rectangle(picked_by(node), node.args[0].shape)
             self._keys[id(node)] = found and tuple(None if k == ALL else k.data for k in found[:2])
         return self._keys.get(id(node))
 
-    def _repeated(self, like: Sequence[Node], outer: Sequence[Labels]) -> list[Node]:
-        """Like trees, which the `outer` labels do not tell apart."""
+    def _label_repeats(self, like: Sequence[Node], outer: Sequence[Labels]) -> list[Node]:
+        """Label like trees that the `outer` labels do not distinguish."""
         known = [list(each) for each in zip(*outer, strict=True)]
         if len(like) < FAMILY or self._is_typed_out(like):
             return [self._visit([node], [own])[0] for node, own in zip(like, outer, strict=True)]
@@ -120,12 +123,12 @@ class Loops(Aligner[Node]):
         found: dict[int, Node] = {}
         for turn in set(turns):
             chosen = [k for k, own in enumerate(turns) if own == turn]
-            part = self._repeated([like[k] for k in chosen], [outer[k] for k in chosen])
+            part = self._label_repeats([like[k] for k in chosen], [outer[k] for k in chosen])
             found |= zip(chosen, part, strict=True)
         return [found[k] for k in range(len(like))]
 
     def _is_typed_out(self, like: Sequence[Node]) -> bool:
-        """Whether they are the few rows or terms of a textbook's LP, and no loop made them."""
+        """Return whether these look like the few rows or terms of a textbook LP, and not a loop."""
         if len(like) >= _WORTH_A_LETTER or not _has_plain_numbers(like):
             return False
         return not isinstance(like[0], cp.Constraint) or len(self._own_labels(like, [])) != 1
@@ -141,43 +144,43 @@ class Loops(Aligner[Node]):
         return found[::-1] if is_backward else found
 
     def _visit(self, like: Sequence[Node], labels: Sequence[Labels]) -> list[Node]:
-        """Like trees, of which each has its own labels."""
+        """Rebuild like trees whose `labels` are already known."""
         is_shared = len(like) > 1 and all(node is like[0] for node in like)
         if is_shared and not isinstance(like[0], cp.Constraint):
             return self._visit(like[:1], [()]) * len(like)
         if any(map(self.is_sum, like)):
-            return self._sums(like, labels)
+            return self._visit_sums(like, labels)
         if not like[0].args:
-            return self._leaves(like, labels)
+            return self._visit_leaves(like, labels)
         args = zip(*(node.args for node in like), strict=True)
         rebuilt = zip(*(self._visit(each, labels) for each in args), strict=True)
-        return self._placed([*map(_rebuilt, like, rebuilt)], labels)
+        return self._record_places([*map(_rebuilt, like, rebuilt)], labels)
 
-    def _sums(self, like: Sequence[Node], labels: Sequence[Labels]) -> list[Node]:
+    def _visit_sums(self, like: Sequence[Node], labels: Sequence[Labels]) -> list[Node]:
         terms = [list(self.terms(node)) for node in like]
         for strand in self.strands(terms):
-            visit = self._repeated if strand.is_repeated else self._visit
+            visit = self._label_repeats if strand.is_repeated else self._visit
             found = visit(strand.terms, [labels[k] for k in strand.owners])
             for owner, place, term in zip(strand.owners, strand.places, found, strict=True):
                 terms[owner][place] = term
         pairs = zip(like, terms, strict=True)
-        return self._placed([_rebuilt(n, t) if self.is_sum(n) else t[0] for n, t in pairs], labels)
+        return self._record_places([_rebuilt(n, t) if self.is_sum(n) else t[0] for n, t in pairs], labels)
 
-    def _placed(self, like: list[Node], labels: Sequence[Labels]) -> list[Node]:
+    def _record_places(self, like: list[Node], labels: Sequence[Labels]) -> list[Node]:
         if len(like) > 1 and (isinstance(like[0], cp.Constraint) or not is_linear_atom(like[0])):
             family, ids = Family(), [*map(id, like)]
-            labels = _fewest(labels, ids) if len(set(ids)) < len(ids) else labels
+            labels = _minimal_labels(labels, ids) if len(set(ids)) < len(ids) else labels
             for node, own in zip(like, labels, strict=True):
                 self.places.setdefault(id(node), Member(family, own))
         return like
 
-    def _leaves(self, like: Sequence[Node], labels: Sequence[Labels]) -> list[Node]:
+    def _visit_leaves(self, like: Sequence[Node], labels: Sequence[Labels]) -> list[Node]:
         if len(like) == 1 or not _is_data(like[0]):
             return list(like)
         values = [_fingerprint(leaf) for leaf in like]
         if len(set(values)) == 1:
             return list(like)
-        labels = _fewest(labels, values)
+        labels = _minimal_labels(labels, values)
         family = self._data.setdefault(frozenset(zip(labels, values, strict=True)), Family())
         data: dict[Labels, Datum] = {}
         for leaf, own in zip(like, labels, strict=True):
@@ -203,7 +206,7 @@ def _fingerprint(leaf: cp.Constant) -> Hashable:
 
 
 def _has_plain_numbers(like: Sequence[Node]) -> bool:
-    """Whether they are affine, and their only data are short numbers that differ between them."""
+    """Return whether the trees are affine, with only short numbers as data, which differ."""
     trees = [nodes(*node.args) if isinstance(node, cp.Constraint) else nodes(node) for node in like]
     others = (node for tree in trees for node in tree if not isinstance(node, cp.Variable))
     if not all(is_linear_atom(n) if n.args else _is_short_number(n) for n in others):
@@ -216,8 +219,8 @@ def _is_short_number(leaf: cp.Expression) -> bool:
     return number is not None and complex(f"{number:.4g}") == number
 
 
-def _fewest(labels: Sequence[Labels], things: Sequence[Hashable]) -> Sequence[Labels]:
-    """The labels, cut down to those that the things depend on."""
+def _minimal_labels(labels: Sequence[Labels], things: Sequence[Hashable]) -> Sequence[Labels]:
+    """Keep only the fewest positions of the labels that still determine `things`."""
     for count in range(1, len(labels[0])):
         for chosen in itertools.combinations(range(len(labels[0])), count):
             fewer = [tuple(own[k] for k in chosen) for own in labels]

@@ -1,4 +1,7 @@
-"""Functions that bring their own notation, and a definition where the reader needs one."""
+"""Write functions that have a notation of their own, and define them for the reader.
+
+Each is a `Function` node, which can also compute its value. `places` are column-major positions.
+"""
 
 from collections.abc import Callable, Sequence
 
@@ -42,8 +45,8 @@ _GRADIENT = (
 )
 
 
-def _value_of(node: cp.Expression) -> Callable[..., Array]:
-    """The atom as a function of matrices."""
+def _evaluator(node: cp.Expression) -> Callable[..., Array]:
+    """Return a function that evaluates the atom on arguments given as matrices."""
 
     def evaluate(*values: Array) -> Array:
         args = [value.reshape(arg.shape) for value, arg in zip(values, node.args, strict=True)]
@@ -53,7 +56,7 @@ def _value_of(node: cp.Expression) -> Callable[..., Array]:
 
 
 def as_in_cvxpy(node: cp.Expression, args: Sequence[Expr]) -> Expr:
-    """An atom under the name that CVXPY has for it, with any numbers that it was given."""
+    """Write an atom under its CVXPY name, with its options, such as an axis."""
     name, extras = atom_name(type(node)), list[Math]()
     if getattr(node, "k", 0):
         extras.append(numeral(node.k))
@@ -67,7 +70,7 @@ def as_in_cvxpy(node: cp.Expression, args: Sequence[Expr]) -> Expr:
         extras += [words(f"{tuple(lengths)}{order}")] if lengths else []
     function = Function(
         (type(node), node.shape, atom_data(node)),
-        _value_of(node),
+        _evaluator(node),
         lambda *shown: call(word(name), *shown, *extras),
         is_real=not node.is_complex(),
     )
@@ -75,7 +78,7 @@ def as_in_cvxpy(node: cp.Expression, args: Sequence[Expr]) -> Expr:
 
 
 def _key_text(key: object) -> str:
-    """What stood between the brackets of an array with more than two axes."""
+    """Write an index into an array of more than two axes in Python's notation."""
     if isinstance(key, tuple):
         return f"[{', '.join(map(_key_text, key))}]"
     if isinstance(key, slice):
@@ -87,12 +90,12 @@ def _key_text(key: object) -> str:
 def defined(
     name: str, meaning: str, evaluate: Callable[[Array], float], z: Expr, glossary: Glossary
 ) -> Expr:
-    """A real function of all the entries, with its definition."""
+    """Apply a named real function to all entries of z. `meaning` is its printed definition."""
     named = glossary.operator(meaning, meaning, word(name))
     function = Function(
         named,
         lambda value: np.asarray(evaluate(value.ravel(order="F"))),
-        _applying(named),
+        _call_notation(named),
         named,
         is_real=True,
     )
@@ -100,7 +103,7 @@ def defined(
 
 
 def reshaped(z: Expr, shape: Shape, order: str, glossary: Glossary) -> Expr:
-    """The entries in another shape: through vec, and back through mat."""
+    """Write a reshape with vec, which stacks columns, and mat, its inverse."""
     if min(z.shape) > 1 and z.shape != shape:
         z = sy.linear("vec", z if order == "F" else sy.transpose(z), (z.shape[0] * z.shape[1], 1))
     if z.shape == shape or min(shape) == 1:
@@ -109,13 +112,13 @@ def reshaped(z: Expr, shape: Shape, order: str, glossary: Glossary) -> Expr:
     meaning = f"the {shape[0]} × {shape[1]} matrix that has these entries, column after column"
     named = glossary.operator(meaning, meaning, word("mat"))
     function = Function(
-        named, lambda value: value.reshape(shape, order="F"), _applying(named), named
+        named, lambda value: value.reshape(shape, order="F"), _call_notation(named), named
     )
     matrix = sy.linear(function, z if z.shape[1] == 1 else sy.transpose(z), shape)
     return matrix if order == "F" else sy.transpose(matrix)
 
 
-def _applying(named: Symbol, is_adjoint: bool = False) -> Callable[[Math], Math]:
+def _call_notation(named: Symbol, is_adjoint: bool = False) -> Callable[[Math], Math]:
     head = named.notation or symbol(named.name)
     return lambda z: call(superscript(head, "∗") if is_adjoint else head, z)
 
@@ -129,41 +132,41 @@ def _selection(places: Array, shape: Shape, glossary: Glossary) -> Symbol:
 
 
 def picking(z: Expr, places: Array, shape: Shape, glossary: Glossary) -> Expr:
-    """Entries of a matrix that make no submatrix."""
+    """Write a selection of entries that do not form a submatrix."""
     named = _selection(places, shape, glossary)
     function = Function(
-        named, lambda value: value.ravel(order="F")[places], _applying(named), named
+        named, lambda value: value.ravel(order="F")[places], _call_notation(named), named
     )
     return sy.linear(function, z, as_matrix(places.shape))
 
 
 def placing(w: Expr, places: Array, shape: Shape, glossary: Glossary) -> Expr:
-    """The adjoint of `picking`."""
+    """Write the adjoint of `picking`."""
     named = _selection(places, shape, glossary)
-    evaluate = _value_of(Embedding(cp.Variable(places.shape, complex=True), shape, places))
-    function = Function((named, "adjoint"), evaluate, _applying(named, is_adjoint=True), named)
+    evaluate = _evaluator(Embedding(cp.Variable(places.shape, complex=True), shape, places))
+    function = Function((named, "adjoint"), evaluate, _call_notation(named, is_adjoint=True), named)
     return sy.linear(function, w, as_matrix(shape))
 
 
 def operator(node: LinearMap, z: Expr, glossary: Glossary) -> Expr:
-    """A partial trace or transpose, an image's gradient, or the adjoint of one."""
+    """Write a partial trace or transpose, an image's gradient, or the adjoint of one."""
     notation: Callable[[Math], Math]
     if isinstance(node, Gradient | GradientAdjoint):
         named = glossary.operator("gradient", _GRADIENT, row("∇"))
         head = row("∇") if isinstance(node, Gradient) else superscript(row("∇"), "∗")
         notation = lambda z: row(head, z.within(Binding.ATOM), binding=Binding.PRODUCT)  # noqa: E731
     elif isinstance(node, PartialTrace | Extension):
-        named = _on_factor("trace", word("tr"), node.data, glossary)
-        notation = _applying(named, is_adjoint=isinstance(node, Extension))
+        named = _partial_symbol("trace", word("tr"), node.data, glossary)
+        notation = _call_notation(named, is_adjoint=isinstance(node, Extension))
     else:
-        named = _on_factor("transpose", word("T", "mathsf"), node.data, glossary)
+        named = _partial_symbol("transpose", word("T", "mathsf"), node.data, glossary)
         notation = lambda z: superscript(z, named.notation or "")  # noqa: E731
     key = type(node), node.shape, named
-    function = Function(key, _value_of(node), notation, named, keeps_hermitian=node.keeps_hermitian)
+    function = Function(key, _evaluator(node), notation, named, keeps_hermitian=node.keeps_hermitian)
     return sy.linear(function, z, node.shape)
 
 
-def _on_factor(what: str, head: Math, part: Subsystem, glossary: Glossary) -> Symbol:
+def _partial_symbol(what: str, head: Math, part: Subsystem, glossary: Glossary) -> Symbol:
     orders = " ⊗ ".join(str(order) for k, order in enumerate(part) if order > 1 or k == 1)
     place = 1 + (part.before > 1)
     meaning = f"the partial {what} over factor {place} of a tensor product of orders {orders}"

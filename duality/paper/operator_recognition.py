@@ -1,4 +1,8 @@
-"""Finding the named operators that CVXPY has spelled out in slices and sparse matrices."""
+"""Recognize standard operators that CVXPY has expanded into slices and sparse matrices.
+
+They are differences, running sums, partial traces, partial transposes and image gradients. Each is
+replaced by one node, so that it is printed by name. No value changes.
+"""
 
 import itertools
 import math
@@ -45,13 +49,13 @@ class Recognizer(Substitution):
 
     def __call__(self, node: cp.Expression) -> cp.Expression:
         if id(node) not in self._found:
-            self._found[id(node)] = node, _recognized(super().__call__(node))
+            self._found[id(node)] = node, _recognize(super().__call__(node))
         return self._found[id(node)][1]
 
 
-def _recognized(node: cp.Expression) -> cp.Expression:
+def _recognize(node: cp.Expression) -> cp.Expression:
     if isinstance(node, cp.AddExpression):
-        return _in_sum(node)
+        return _recognize_in_sum(node)
     if isinstance(node, Vstack):
         return _gradient(node)
     if isinstance(node, cp.quad_over_lin) and isinstance(node.args[0], Hstack) and not node.shape:
@@ -62,16 +66,16 @@ def _recognized(node: cp.Expression) -> cp.Expression:
         axis = (node.axis or 0) % max(node.ndim, 1)
         if node.size > 1 and node.shape[axis] <= _LONGEST_RUNNING_SUM:
             sums = Operator(np.tri(node.shape[axis]), "running sums, with ones up to its diagonal")
-            return _applied(sums, node.args[0], axis)
+            return _apply_along(sums, node.args[0], axis)
     return node
 
 
-def _applied(matrix: cp.Expression, z: cp.Expression, axis: int) -> cp.Expression:
+def _apply_along(matrix: cp.Expression, z: cp.Expression, axis: int) -> cp.Expression:
     return z @ transposed(matrix) if axis else matrix @ z
 
 
-def _in_sum(node: cp.Expression) -> cp.Expression:
-    """The sum, with each set of terms that make up an operator replaced by it."""
+def _recognize_in_sum(node: cp.Expression) -> cp.Expression:
+    """Replace each group of terms in a sum that makes up an operator by that operator."""
     terms = al.terms(node)
     groups: dict[object, list[int]] = {}
     for place, (_, core) in enumerate(terms):
@@ -80,7 +84,7 @@ def _in_sum(node: cp.Expression) -> cp.Expression:
     replaced: dict[int, al.Term] = {}
     for places in (each for each in groups.values() if len(each) > 1):
         own = [(factor, core) for factor, core in (terms[k] for k in places) if core is not None]
-        found = _difference(own) if isinstance(own[0][1], index) else _on_subsystem(own)
+        found = _difference(own) if isinstance(own[0][1], index) else _recognize_partial(own)
         if found is not None:
             replaced |= dict.fromkeys(places, (0.0, None)) | {places[0]: found}
     if not replaced:
@@ -89,7 +93,7 @@ def _in_sum(node: cp.Expression) -> cp.Expression:
 
 
 def _operand(core: cp.Expression) -> cp.Expression | None:
-    """Z, if the term is a slice of it, or AZB for unnamed sparse A and B."""
+    """Return Z if the term is a slice of Z, or is AZB for unnamed sparse A and B."""
     if core.size == 1:
         return None
     match core:
@@ -112,13 +116,13 @@ def _difference(terms: Sequence[tuple[float, cp.Expression]]) -> al.Term | None:
         shifts = [tuple(range(k, k + length - order)) for k in range(order + 1)]
         last = factors.get(shifts[-1], 0.0)
         if last and [factors.get(each) for each in shifts] == [last * c for c in _stencil(order)]:
-            inner_order, z = _differenced(z, axis)
-            return last, _applied(Difference(length + inner_order, order + inner_order), z, axis)
+            inner_order, z = _split_difference(z, axis)
+            return last, _apply_along(Difference(length + inner_order, order + inner_order), z, axis)
     return None
 
 
-def _differenced(node: cp.Expression, axis: int) -> tuple[int, cp.Expression]:
-    """(k, z) if the node is the k-th difference of z along this axis; k may be 0."""
+def _split_difference(node: cp.Expression, axis: int) -> tuple[int, cp.Expression]:
+    """Return (k, z) such that the node is the k-th difference of z along the axis; k may be 0."""
     if type(node) is cp.MulExpression:
         matrix = transpose_source(node.args[1]) if axis else node.args[0]
         if isinstance(matrix, Difference):
@@ -131,7 +135,7 @@ def _subsystems(order: int, size: int) -> Iterator[Subsystem]:
     return (Subsystem(k, order, rest // k) for k in range(1, rest + 1) if rest % k == 0)
 
 
-def _on_subsystem(terms: Sequence[tuple[float, cp.Expression]]) -> al.Term | None:
+def _recognize_partial(terms: Sequence[tuple[float, cp.Expression]]) -> al.Term | None:
     factor, core = terms[0]
     z = core.args[0].args[1]
     if z.ndim != 2 or z.shape[0] != z.shape[1] or any(f != factor for f, _ in terms):
@@ -154,7 +158,7 @@ def _gradient(stack: cp.Expression) -> cp.Expression:
 
 
 def _is_same_map(written: cp.Expression, named: LinearMap) -> bool:
-    """Two linear maps that agree at a random point are the same. Whole numbers make it exact."""
+    """Compare two linear maps at a random point. Integer entries keep the arithmetic exact."""
     (z,) = named.args
     probe = np.random.default_rng(0).integers(2**30, size=z.shape).astype(float)
     written = Substitution([(z, cp.Constant(probe))])(written)

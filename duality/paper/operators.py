@@ -1,4 +1,7 @@
-"""Linear maps that have a name and a named adjoint, as atoms."""
+"""CVXPY atoms for linear maps that are printed by name, each with its adjoint.
+
+They occur only in the printed derivation, and never reach a solver.
+"""
 
 import math
 from collections.abc import Sequence
@@ -24,7 +27,7 @@ class Subsystem(NamedTuple):
 
 
 class LinearMap(AffAtom):  # type: ignore[misc]
-    """A real linear map of one argument, with the `data` that fixes it. It is never solved."""
+    """A real linear map of one argument. `data` holds the parameters of the map."""
 
     keeps_hermitian = False
 
@@ -42,7 +45,7 @@ class LinearMap(AffAtom):  # type: ignore[misc]
         return [self.data]
 
     def adjoint(self, w: cp.Expression) -> cp.Expression:
-        """The adjoint map, applied to w."""
+        """Apply the adjoint map to w."""
         raise NotImplementedError
 
 

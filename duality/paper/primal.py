@@ -1,4 +1,7 @@
-"""A primal problem and its Lagrangian, written out."""
+"""Write the primal problem and its Lagrangian as formulas.
+
+A *block* is one constraint of the model, and its *sources* are the user's constraints behind it.
+"""
 
 from collections.abc import Hashable, Iterator, Sequence
 
@@ -18,7 +21,7 @@ from duality.paper.writer import Shown, Writer
 
 
 def span_labels(paper: PaperModel) -> dict[int, str]:
-    """The label of each block, by its id. One in a loop has the loop's first and last."""
+    """Return each block's label, by id. Blocks in a loop share the label "first … last"."""
     loops: dict[Hashable, list[Block]] = {}
     for block in paper.model.blocks:
         place = paper.places.get(id(block.constraint))
@@ -31,7 +34,7 @@ def span_labels(paper: PaperModel) -> dict[int, str]:
 
 
 def introduce_data(writer: Writer, paper: PaperModel) -> None:
-    """Give unnamed data its letters in the order of reading, whatever is printed first."""
+    """Assign letters to unnamed data in reading order, whichever section is printed first."""
     writer.legend.place, labels = "the objective", span_labels(paper)
     if _has_unnamed_leaves(paper.model.objective):
         writer.write(paper.model.objective)
@@ -48,25 +51,25 @@ def _has_unnamed_leaves(*roots: cp.Expression) -> bool:
 
 
 def primal(writer: Writer, paper: PaperModel) -> Shown:
-    """The problem as it was given."""
+    """Write the problem as the user gave it."""
     model, labels, write = paper.model, span_labels(paper), writer.write
     objective, lines = write(model.objective), []
     for block in model.blocks:
         remarks = [labels[id(block)]] if block.sources[0].labelled else []
         if len(block.sources) > 1:
             remarks.append(f"{len(block.sources)} constraints, stacked")
-        lines += _noted(primal_relations(write, block), ", ".join(remarks))
+        lines += _attach_note(primal_relations(write, block), ", ".join(remarks))
     for each in _hidden_domains(paper):
-        lines += _noted(relations(write, each), "domain")
+        lines += _attach_note(relations(write, each), "domain")
     return writer.problem(model.sense, objective, lines)
 
 
-def _noted(lines: Sequence[Expr], note: str) -> list[Expr]:
+def _attach_note(lines: Sequence[Expr], note: str) -> list[Expr]:
     return [Expr(Op.TAGGED, (line,), data=note) if note else line for line in lines]
 
 
 def _hidden_domains(paper: PaperModel) -> Iterator[cp.Constraint]:
-    """CVXPY's 1/x and x³ are defined for x ≥ 0 only, which their formulas do not show."""
+    """Yield x ≥ 0 for atoms such as 1/x and x³, whose formulas hide that domain in CVXPY."""
     blocks = (block.constraint for block in paper.model.blocks)
     stated = {al.key(each.expr) for each in blocks if isinstance(each, Inequality)}
     for atom, constraint in paper.model.domain:
@@ -83,7 +86,10 @@ def lagrangian(
     blocks: Sequence[Block],
     parts: Sequence[Sequence[cp.Expression]],
 ) -> Expr:
-    """L(x, α) = …, with these multipliers. For a maximization, its terms are subtracted."""
+    """Write L(x, α) = …, where `parts` has the multiplier variables of each block.
+
+    In a maximization the constraints' terms are subtracted.
+    """
     model, write = paper.model, writer.write
     terms = [write(model.objective)]
     for block, own in zip(blocks, parts, strict=True):
@@ -98,7 +104,7 @@ def lagrangian(
 
 
 def applied(writer: Writer, name: str, variables: Sequence[cp.Expression]) -> Expr:
-    """A function's name on its variables, in which a family counts once."""
+    """Write name(x, α, …). Indexed variables such as x₁, x₂, x₃ are listed once, as x."""
     names = names_of(writer, variables)
 
     def notation(*shown: Math) -> Math:
@@ -108,6 +114,6 @@ def applied(writer: Writer, name: str, variables: Sequence[cp.Expression]) -> Ex
 
 
 def names_of(writer: Writer, variables: Sequence[cp.Expression]) -> list[Expr]:
-    """The variables' symbols, without their labels."""
+    """Return the variables' distinct symbols, without subscripts."""
     symbols = dict.fromkeys(writer.write(variable).data for variable in variables)
     return [Expr(Op.SYMBOL, data=each) for each in symbols]

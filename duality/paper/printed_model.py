@@ -1,6 +1,8 @@
-"""The derivation that is printed: the same dual, from the constraints as the user wrote them.
+"""Prepare the model for printing, and derive its dual from the constraints as the user wrote them.
 
-The one that is solved stacks a loop into one matrix, and models closed forms with cones.
+The dual that is solved stacks a loop's constraints into one matrix, and models closed forms with
+cones. The printed dual is equivalent, but keeps the loops and the closed forms. A *block* is one
+constraint of the model, and its *sources* are the user's constraints behind it.
 """
 
 from collections.abc import Iterator, Sequence
@@ -34,9 +36,9 @@ class PaperModel:
 
     @classmethod
     def of(cls, model: Model) -> "PaperModel":
-        """The model as it is printed. It has the same variables and the same values."""
+        """Prepare a model for printing. Its variables and values stay the same."""
         model = model if any(s.symbol for _, s in model.sources) else with_symbols(model)
-        blocks = sorted((each for block in model.blocks for each in _unstacked(block)), key=_order)
+        blocks = sorted((each for block in model.blocks for each in _unstack(block)), key=_order)
         recognize = Recognizer()
         objective = recognize(model.objective)
         written = [recognize.constraint(block.constraint) for block in blocks]
@@ -45,13 +47,13 @@ class PaperModel:
         objective = loops.objective(objective)
         written = loops.constraints(written, [block.sources[0].symbol for block in blocks])
         blocks = [
-            _named(Block(constraint, block.sources), roster, id(constraint) in loops.places)
+            _with_family_name(Block(constraint, block.sources), roster, id(constraint) in loops.places)
             for constraint, block in zip(written, blocks, strict=True)
         ]
         return cls(replace(model, objective=objective, blocks=tuple(blocks)), roster, loops.places)
 
     def derivation(self, blocks: Sequence[Block] | None = None) -> Derivation:
-        """The dual, in these of the model's blocks or else in all."""
+        """Derive the dual with multipliers for these blocks, or by default for all."""
         model = self.model if blocks is None else replace(self.model, blocks=tuple(blocks))
         raw = derive(model, PaperPusher(self.places))
         program = simplify(raw, printed_rewrites.without_implied_multipliers(raw, raw.program()))
@@ -67,8 +69,8 @@ def _order(block: Block) -> tuple[bool, int]:
     return position is None, position or 0
 
 
-def _named(block: Block, roster: Roster, is_in_loop: bool) -> Block:
-    """In a loop, the multiplier that the user named lambda_3 is the member 3 of lambda."""
+def _with_family_name(block: Block, roster: Roster, is_in_loop: bool) -> Block:
+    """Strip the number from a multiplier's name in a loop: lambda_3 becomes member 3 of lambda."""
     first, *rest = block.sources
     member = roster.multiplier(first.symbol)
     if not is_in_loop or member is None or not isinstance(member.family, Family):
@@ -76,7 +78,7 @@ def _named(block: Block, roster: Roster, is_in_loop: bool) -> Block:
     return replace(block, sources=(replace(first, symbol=member.family.stem), *rest))
 
 
-def _unstacked(block: Block) -> Iterator[Block]:
+def _unstack(block: Block) -> Iterator[Block]:
     if len(block.sources) == 1 or _reads_better_stacked(block):
         yield block
         return
@@ -86,7 +88,10 @@ def _unstacked(block: Block) -> Iterator[Block]:
 
 
 def _reads_better_stacked(block: Block) -> bool:
-    """Rows of unnamed numbers on whole vectors are Ax ≤ b, and bounds on each entry are x ≥ 0."""
+    """Return whether the block should stay stacked, as in Ax ≤ b or x ≥ 0.
+
+    That suits rows of unnamed numbers times whole vectors, and bounds on each entry.
+    """
     if any(source.rows is not None and (source.rows < 0).any() for source in block.sources):
         return True
     written = [source.written for source in block.sources if source.written is not None]

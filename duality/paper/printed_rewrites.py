@@ -1,6 +1,10 @@
-"""Rewrites that only the printed dual gets: they leave what no solver could take, or would want.
+"""Simplifications of the printed dual whose results a solver could not take, or does not need.
 
-max over β  of  cβ − Σ q w exp((e + β)/w)   is   cw(log c − 1) − cw log Σ q exp(e/w)
+They drop implied constraints, and maximize out a multiplier β that only normalizes exponentials:
+
+    max over β  of  cβ − Σ q w exp((e + β)/w)   =   cw(log c − 1) − cw log Σ q exp(e/w)
+
+The *raw* dual is the dual before any simplification. A *condition* is a constraint of the dual.
 """
 
 import math
@@ -27,20 +31,23 @@ from duality.model.trees import (
     variables_in,
 )
 
-#: The atoms that grow steeper without end toward the edge of their domain.
+#: The atoms whose gradient is unbounded near the boundary of their domain.
 _STEEP = (cp.log, cp.entr, cp.rel_entr, cp.kl_div, cp.log_det, cp.tr_inv, cp.von_neumann_entr)
 
 
 def without_implied_multipliers(raw: RawDual, program: DualProgram) -> DualProgram:
-    """With 0 for the multiplier of X ⪰ 0 beside log det X: the conjugate holds that domain too."""
+    """Set to 0 the multiplier of a constraint that an atom's domain implies.
+
+    An example is X ⪰ 0 beside log det X, whose conjugate already accounts for that domain.
+    """
     steep = [term.atom for term in raw.terms if isinstance(term.atom, _STEEP)]
-    implied = {_statement(each) for atom, each in domain(*steep) if isinstance(atom, _STEEP)}
+    implied = {_constraint_key(each) for atom, each in domain(*steep) if isinstance(atom, _STEEP)}
     cones = {
         variable.id: (variable, multiplier.cone)
         for block, multiplier in zip(raw.model.blocks, raw.multipliers, strict=True)
         if implied and isinstance(block.constraint, Inequality | cp.PSD)
         if isinstance(variable := multiplier.parts[0], cp.Variable) and not is_kept(variable)
-        if block.constraint.expr.is_affine() and _statement(block.constraint) in implied
+        if block.constraint.expr.is_affine() and _constraint_key(block.constraint) in implied
     }
     if not cones:
         return program
@@ -50,20 +57,20 @@ def without_implied_multipliers(raw: RawDual, program: DualProgram) -> DualProgr
     return program.after(step, [c for c in program.conditions if id(c.constraint) in dropped])
 
 
-def _statement(constraint: cp.Constraint) -> object:
-    """Equal for two constraints that say the same."""
+def _constraint_key(constraint: cp.Constraint) -> object:
+    """Return a key that is equal for two constraints that state the same thing."""
     wraps = [node for node in nodes(constraint.expr) if isinstance(node, Wrap)]
     bare = Substitution((node, unwrapped(node)) for node in wraps)(constraint.expr)
     return type(constraint), al.key(bare)
 
 
 def without_implied_conditions(program: DualProgram) -> DualProgram:
-    """Without a condition that is there twice, nor α ≥ 0 beside ‖u‖ ≤ α."""
+    """Drop duplicate conditions, and α ≥ 0 where ‖u‖ ≤ α implies it."""
     groups: dict[object, list[Condition]] = {}
     for each in program.conditions:
         is_simple = isinstance(each.constraint, Inequality | cp.PSD)
-        groups.setdefault(_statement(each.constraint) if is_simple else id(each), []).append(each)
-    # Two that say the same share their multiplier, so neither reveals it.
+        groups.setdefault(_constraint_key(each.constraint) if is_simple else id(each), []).append(each)
+    # Duplicates split one multiplier between them, so neither recovers a primal variable.
     once = [g[0] if len(g) == 1 else replace(g[0], reveals=None) for g in groups.values()]
     unique, signs = replace(program, conditions=tuple(once)), set[Condition]()
     for variable in unique.variables:
@@ -75,7 +82,7 @@ def without_implied_conditions(program: DualProgram) -> DualProgram:
 
 
 def with_soft_maxima(program: DualProgram) -> DualProgram:
-    """Without the multipliers that only normalize a sum of exponentials."""
+    """Maximize out the multipliers that only normalize a sum of exponentials."""
     for beta, *fellows in program.rewritable:
         if not fellows:
             program = _soft_maximum(program, beta) or program
@@ -118,7 +125,7 @@ def _is_positive(data: cp.Expression) -> bool:
 def _weighted_atom(
     factor: float, core: cp.Expression
 ) -> tuple[cp.Expression, cp.Expression] | None:
-    """An exponential atom and the constant q for which the term is −⟨q, atom⟩, if it is that."""
+    """Write the term as −⟨q, atom⟩ for an exponential atom: return (atom, q), or None."""
     weights = al.number(-factor)
     while is_linear_atom(core) and not isinstance(core, cp.AddExpression):
         if len(varying := [arg for arg in core.args if not arg.is_constant()]) != 1:
@@ -129,21 +136,21 @@ def _weighted_atom(
 
 
 def _uniform_part(z: cp.Expression, is_matrix: bool) -> tuple[cp.Expression, cp.Expression]:
-    """(t, e) with z = e + t1, or e + tI for a matrix."""
+    """Return (t, e) with z = e + t1, or z = e + tI for a matrix."""
     scalars, rest = list[al.Term](), list[al.Term]()
     for factor, core in al.terms(z):
         if not is_matrix and (core is None or core.size == 1):
             scalars.append((factor, core))
         elif is_matrix and core is not None and is_identity(core):
             scalars.append((factor, None))
-        elif is_matrix and (scalar := _times_identity(core)) is not None:
+        elif is_matrix and (scalar := _identity_coefficient(core)) is not None:
             scalars += al.terms(scalar, factor)
         else:
             rest.append((factor, core))
     return al.combine(scalars, ()), al.combine(rest, z.shape)
 
 
-def _times_identity(core: cp.Expression | None) -> cp.Expression | None:
+def _identity_coefficient(core: cp.Expression | None) -> cp.Expression | None:
     match core:
         case cp.multiply(args=[matrix, Promote(args=[t])] | [Promote(args=[t]), matrix]):
             return t if is_identity(matrix) else None

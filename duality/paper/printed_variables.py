@@ -1,4 +1,11 @@
-"""The choices in a derivation that suit a reader, where those that suit a solver would differ."""
+"""Choose the dual variables of the printed derivation to suit a reader and not a solver.
+
+`derive.push.Pusher` derives the dual by passing a *weight*, a node's coefficient in the Lagrangian,
+down each expression tree. The subclass here gives dual variables the subscripts of their loop (a
+*place*), splits the multiplier of a block matrix into blocks, makes variables symmetric where it
+can, and keeps conjugates in closed form. A *slope* is the dual variable in a conjugate: the u of
+f(z) = sup uᵀz − f*(u).
+"""
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
@@ -32,18 +39,18 @@ from duality.paper.formula.alignment import FAMILY
 from duality.paper.indexed_data import Family
 from duality.paper.operators import Embedding, LinearMap, PartialTrace, Subsystem
 
-#: The atoms that a transpose of their arguments leaves as they are, or transposes.
+#: The atoms with f(Zᵀ) = f(Z) or f(Zᵀ) = f(Z)ᵀ.
 _SYMMETRIC = (
     *(Elementwise, cp.norm1, cp.norm_inf, cp.Pnorm, cp.normNuc, cp.sigma_max, cp.quad_over_lin),
     *(cp.max, cp.min),
 )
-#: Users seed their data too, and a probe must not repeat their numbers.
+#: An unusual seed, so that a random test point does not repeat the user's seeded data.
 _SEED = 0x9E3779B97F4A7C15
 Grid = list[list[cp.Expression]]
 
 
 class PaperPusher(Pusher):
-    """Gives dual variables the `places` of their constraints and atoms, which are kept by id."""
+    """Derives the printed dual. `places` maps the id of a constraint or atom to its subscripts."""
 
     def __init__(self, places: Mapping[int, Member]) -> None:
         super().__init__()
@@ -58,18 +65,18 @@ class PaperPusher(Pusher):
     def _multiplier(self, constraint: cp.Constraint) -> Multiplier:
         place = self._members.get(id(constraint))
         if isinstance(constraint, cp.PSD) and (sizes := _block_sizes(constraint.expr)):
-            matrix = self._in_blocks(sizes, constraint.expr, place or Member(Family()))
+            matrix = self._block_multiplier(sizes, constraint.expr, place or Member(Family()))
             return Multiplier((matrix,), matrix >> 0)
         multiplier = super()._multiplier(constraint)
         is_entrywise = isinstance(constraint, Equality | Inequality)
         if is_entrywise and _is_hermitian_everywhere(constraint.expr):
             matrix = hermitian_like(constraint.expr)
             multiplier = Multiplier((matrix,), None if multiplier.cone is None else matrix >= 0)
-        _enrol(multiplier.parts, place)
+        _assign_labels(multiplier.parts, place)
         return multiplier
 
-    def _in_blocks(self, sizes: Sequence[int], z: cp.Expression, place: Member) -> cp.Expression:
-        """A Hermitian matrix with a variable for each block on and above its diagonal."""
+    def _block_multiplier(self, sizes: Sequence[int], z: cp.Expression, place: Member) -> cp.Expression:
+        """Return a Hermitian matrix with a variable for each block on and above its diagonal."""
         grid: Grid = []
         for i, height in enumerate(sizes):
             grid.append([conjugate_transpose(row[i]) for row in grid])
@@ -93,14 +100,14 @@ class PaperPusher(Pusher):
         if isinstance(node, LinearMap):
             return [(node.args[0], al.scale(factor, node.adjoint(core)))]
         if isinstance(node, cp.kron) and all(a.shape == a.shape[:1] * 2 for a in node.args):
-            z, weight = _through_kron(node, core)
+            z, weight = _kron_adjoint(node, core)
             return [(z, al.scale(factor, weight))]
         return super()._adjoint(node, w)
 
     def _by_slice(
         self, variable: cp.Variable, whole: cp.Expression, picks: Picks
     ) -> list[Equation]:
-        """One stray entry reads better as βe₀ in the equation of the whole."""
+        """Split stationarity by slices if that helps. A lone entry reads better as a term βe₀."""
         picked = sum(places.size for _, (places, _) in picks)
         is_worth_it = al.is_zero(whole) or len(picks) >= FAMILY or picked >= variable.size
         is_cheap = len(al.terms(whole)) <= 4 * FAMILY
@@ -122,33 +129,33 @@ class PaperPusher(Pusher):
             return []
         term = joint_quadratics.pooled(pool)
         place = self._members.get(id(atom)) if len(pool) == 1 else None
-        _enrol([slope for _, slope in term.conjugate.slopes], place)
+        _assign_labels([slope for _, slope in term.conjugate.slopes], place)
         self.terms.append(term)
         return list(term.conjugate.slopes)
 
     def _conjugate(self, atom: cp.Expression, w: cp.Expression) -> Conjugate | None:
         place = self._members.get(id(atom))
         if isinstance(atom, cp.maximum | cp.minimum) and len(atom.args) >= FAMILY:
-            return _mixture(atom, w, place or Member(Family()))
+            return _maximum_conjugate(atom, w, place or Member(Family()))
         conjugate = super()._conjugate(atom, w)
         if conjugate is None:
             return None
-        conjugate = _symmetrized(_in_closed_form(conjugate), atom, w)
+        conjugate = _symmetrized(_restore_closed_forms(conjugate), atom, w)
         slopes = (slope for _, slope in conjugate.slopes)
         sides = (arg for each in conjugate.constraints for arg in each.args)
         # The weight's variables are older than the rule's own.
         newest = max((v.id for v in variables_in(w)), default=0)
-        _enrol([v for v in variables_in(*slopes, *sides) if v.id > newest], place)
+        _assign_labels([v for v in variables_in(*slopes, *sides) if v.id > newest], place)
         return conjugate
 
 
-def _enrol(variables: Sequence[cp.Variable], place: Member | None) -> None:
+def _assign_labels(variables: Sequence[cp.Variable], place: Member | None) -> None:
     for k, variable in enumerate(variables):
         enrol(variable, place and place._replace(family=(place.family, k)))
 
 
 def _block_sizes(node: cp.Expression) -> list[int]:
-    """The orders of the diagonal blocks, if a term is a block matrix that has square ones."""
+    """Return the orders of the diagonal blocks, if a term is a block matrix with square ones."""
     for _, core in al.terms(node):
         if isinstance(core, Vstack) and all(isinstance(row, Hstack) for row in core.args):
             sizes = [row.shape[0] for row in core.args if row.ndim == 2]
@@ -158,8 +165,8 @@ def _block_sizes(node: cp.Expression) -> list[int]:
     return []
 
 
-def _through_kron(node: cp.Expression, w: cp.Expression) -> Pair:
-    """The adjoint of A ⊗ Z in Z is tr₁((Aᴴ ⊗ I)W), and that of Z ⊗ A is tr₂((I ⊗ Aᴴ)W)."""
+def _kron_adjoint(node: cp.Expression, w: cp.Expression) -> Pair:
+    """Return Z and the adjoint at W: tr₁((Aᴴ ⊗ I)W) for A ⊗ Z, and tr₂((I ⊗ Aᴴ)W) for Z ⊗ A."""
     is_first = node.args[0].is_constant()
     data, z = node.args if is_first else node.args[::-1]
     order, rest = data.shape[0], z.shape[0]
@@ -168,8 +175,8 @@ def _through_kron(node: cp.Expression, w: cp.Expression) -> Pair:
     return z, PartialTrace.of(cp.kron(*(factors if is_first else factors[::-1])) @ w, part)
 
 
-def _mixture(atom: cp.Expression, w: cp.Expression, place: Member) -> Conjugate:
-    """w max(z₁, …, zₖ) = sup Σ uⱼzⱼ  over  u >= 0, Σuⱼ = w,  with no uⱼ singled out."""
+def _maximum_conjugate(atom: cp.Expression, w: cp.Expression, place: Member) -> Conjugate:
+    """Return w max(z₁, …, zₖ) = sup Σ uⱼzⱼ over u ≥ 0 and Σuⱼ = w, eliminating no uⱼ."""
     shares = [cp.Variable(atom.shape, name="alpha") for _ in atom.args]
     for k, share in enumerate(shares):
         enrol(share, Member((place.family, "shares"), (*place.labels, k)))
@@ -190,8 +197,8 @@ def _substituted(conjugate: Conjugate, pairs: Sequence[Pair]) -> Conjugate:
     )
 
 
-def _in_closed_form(conjugate: Conjugate) -> Conjugate:
-    """With each function that the rule modelled with cones written out."""
+def _restore_closed_forms(conjugate: Conjugate) -> Conjugate:
+    """Replace each epigraph that the atom's rule modelled with cones by its closed form."""
     marks: dict[Hashable, object] = {}
     in_slopes = {v.id for v in variables_in(*(slope for _, slope in conjugate.slopes))}
     constraints, values = [], []
@@ -209,7 +216,7 @@ def _in_closed_form(conjugate: Conjugate) -> Conjugate:
 
 
 def _symmetrized(conjugate: Conjugate, atom: cp.Expression, w: cp.Expression) -> Conjugate:
-    """With a Hermitian slope, where symmetry shows that the supremum is attained at one."""
+    """Make the slope Hermitian, where symmetry shows that a Hermitian one attains the supremum."""
     z, slope = conjugate.slopes[0]
     _, u = al.split(slope)
     is_free = isinstance(u, cp.Variable) and u.ndim == 2 and is_plain(u)
@@ -225,7 +232,7 @@ def _symmetrized(conjugate: Conjugate, atom: cp.Expression, w: cp.Expression) ->
 
 
 def _is_hermitian_everywhere(node: cp.Expression) -> bool:
-    """An affine matrix is Hermitian everywhere if it is so at a random point."""
+    """Test whether a matrix is always Hermitian. An affine one is tested at a random point."""
     if node.size <= 1 or node.shape != node.shape[:1] * 2:
         return False
     if is_hermitian(node) or not node.is_affine():

@@ -1,4 +1,4 @@
-"""Constraints as the relations that are printed."""
+"""Write constraints as printed relations, such as Ax ≤ b, X ⪰ 0 and 0 ≤ α ≤ C."""
 
 from collections.abc import Sequence
 
@@ -19,9 +19,9 @@ _EXPONENTIAL = "the exponential cone, the closure of the (x, y, z) with y > 0 an
 
 
 def relations(write: Transcriber, constraint: cp.Constraint, whole: bool = False) -> list[Expr]:
-    """The constraint as one relation or, unless `whole`, as one for each row where that is clearer.
+    """Write the constraint, with its simpler side on the right.
 
-    Its simpler side is on the right.
+    Unless `whole` is set, it becomes one relation for each row where that is clearer.
     """
     args = constraint.args
     if isinstance(constraint, cp.PSD):
@@ -44,7 +44,7 @@ def relations(write: Transcriber, constraint: cp.Constraint, whole: bool = False
 
 
 def primal_relations(write: Transcriber, block: Block) -> list[Expr]:
-    """A constraint of the primal. Its right side is the one that its shadow price refers to."""
+    """Write a primal constraint. Its right side is the one that its shadow price refers to."""
     if not isinstance(block.constraint, Inequality | Equality):
         return relations(write, block.constraint)
     turn = block.sources[0].direction > 0
@@ -54,23 +54,23 @@ def primal_relations(write: Transcriber, block: Block) -> list[Expr]:
 def _comparison(
     write: Transcriber, constraint: Inequality | Equality, turn: bool
 ) -> tuple[str, list[Expr]]:
-    """The sign and the two sides. With `turn`, a ≤ b is written b ≥ a."""
+    """Return the sign and the two sides. With `turn`, a ≤ b is written b ≥ a."""
     sign = "=" if isinstance(constraint, Equality) else "≥" if turn else "≤"
     args = constraint.args[::-1] if turn else constraint.args
     return sign, [write.broadcast(arg, constraint.shape) for arg in args]
 
 
 def semidefinite(matrix: Expr) -> Expr:
-    """matrix ⪰ 0, with its negative terms on the other side."""
+    """Write matrix ⪰ 0, with its negative terms moved to the other side."""
     terms, zero = sy.terms(matrix), sy.zeros(matrix.shape)
     above = sy.add(zero, *(term for term in terms if sy.factors(term)[0] > 0))
     below = sy.add(zero, *(sy.scale(-1, term) for term in terms if sy.factors(term)[0] < 0))
-    turn = _busyness(below) > _busyness(above)
+    turn = _complexity(below) > _complexity(above)
     return relation("⪯", below, above) if turn else relation("⪰", above, below)
 
 
-def _busyness(side: Expr) -> int:
-    """0 for data, 1 for a variable alone, and 2 for more."""
+def _complexity(side: Expr) -> int:
+    """Rank a side: 0 for data, 1 for a variable alone, and 2 for anything more."""
     symbols = (node.data for node in walk(side) if node.op is Op.SYMBOL)
     varies = any(
         isinstance(next(iter(each.members.values()), None), cp.Variable) for each in symbols
@@ -79,36 +79,36 @@ def _busyness(side: Expr) -> int:
 
 
 def chained(write: Transcriber, constraints: Sequence[cp.Constraint]) -> list[Expr]:
-    """The relations of some constraints, where two bounds share one: 0 ≤ α ≤ C."""
-    lines = [_positive(line) for each in constraints for line in dual_relations(write, each)]
+    """Write the constraints, joining a lower and an upper bound into one: 0 ≤ α ≤ C."""
+    lines = [_normalize_signs(line) for each in constraints for line in dual_relations(write, each)]
     bounds: dict[str, dict[Expr, int]] = {"≥": {}, "≤": {}}
     for place, line in enumerate(lines):
-        if line.op is Op.RELATION and line.data in bounds and not _busyness(line.args[1]):
+        if line.op is Op.RELATION and line.data in bounds and not _complexity(line.args[1]):
             bounds[line.data].setdefault(line.args[0], place)
     found = dict(enumerate(lines))
-    for middle in (each for each in bounds["≥"] if each in bounds["≤"] and _busyness(each)):
+    for middle in (each for each in bounds["≥"] if each in bounds["≤"] and _complexity(each)):
         low, high = bounds["≥"][middle], bounds["≤"][middle]
         found[min(low, high)] = relation("≤", lines[low].args[1], middle, lines[high].args[1])
         del found[max(low, high)]
     return list(found.values())
 
 
-def _positive(line: Expr) -> Expr:
-    """0 ≤ x + c as x + c ≥ 0, and c − x ≥ 0 as x ≤ c."""
+def _normalize_signs(line: Expr) -> Expr:
+    """Rewrite 0 ≤ x + c as x + c ≥ 0, and c − x ≥ 0 as x ≤ c."""
     if line.op is not Op.RELATION or line.data not in _TURNED:
         return line
     if sy.is_zero(line.args[0]) and not sy.is_zero(line.args[1]):
         line = relation(_TURNED[line.data], *line.args[::-1])
     left, right = line.args
-    varying = [term for term in sy.terms(left) if _busyness(term)]
+    varying = [term for term in sy.terms(left) if _complexity(term)]
     if not sy.is_zero(right) or not varying or any(sy.factors(t)[0] > 0 for t in varying):
         return line
-    data = sy.add(right, *(term for term in sy.terms(left) if not _busyness(term)))
+    data = sy.add(right, *(term for term in sy.terms(left) if not _complexity(term)))
     return relation(_TURNED[line.data], sy.scale(-1, sy.add(*varying)), data)
 
 
 def dual_relations(write: Transcriber, constraint: cp.Constraint) -> list[Expr]:
-    """As `relations`, but one between Hermitian matrices stays whole."""
+    """Write a constraint as `relations` does, but never split one between Hermitian matrices."""
     left, *rest = map(write, constraint.args)
     is_matrix = len(left.shape) == 2 and min(left.shape) > 1
     whole = is_matrix and all(map(sy.is_hermitian, rest)) and sy.hermitian_part(left) == left
@@ -116,6 +116,6 @@ def dual_relations(write: Transcriber, constraint: cp.Constraint) -> list[Expr]:
 
 
 def ranges(write: Transcriber, *roots: cp.Expression) -> list[Expr]:
-    """Where the forms with a pseudoinverse are finite."""
+    """Return u ∈ range(P) for each form uᵀP†u, which is finite only there."""
     forms = (node for node in nodes(*roots) if isinstance(node, PseudoInverseForm))
     return [relation("range", *(sy.content(write(arg))[1] for arg in form.args)) for form in forms]

@@ -1,4 +1,9 @@
-"""The steps between a Lagrangian and its dual, and the way back, written out."""
+"""Write the steps of a derivation: conjugates, stationarity, simplifications, KKT and recovery.
+
+Each nonlinear atom is written as f(z) = sup uᵀz − f*(u). The code calls u the *slope*, f*(u) the
+*penalty*, and the atom's coefficient in the Lagrangian its *weight*. The *raw* dual is the dual
+before any simplification.
+"""
 
 import cvxpy as cp
 
@@ -43,21 +48,21 @@ MULTIPLIER_OF = Function("multiplier", None, lambda c: row(words("multiplier of 
 
 
 class Steps:
-    """The sections of a derivation that show its work."""
+    """Writes the sections of a derivation other than the primal, the Lagrangian and the dual."""
 
     def __init__(self, writer: Writer, derivation: Derivation) -> None:
         self._lines, self._write = writer.lines, writer.write
         self._derivation, self._raw = derivation, derivation.raw
 
     def _supremand(self, term: AtomTerm) -> tuple[Expr, Expr]:
-        """The atom's term of the Lagrangian, and what is maximized in its place."""
+        """Return the atom's term in the Lagrangian, and the function whose supremum equals it."""
         write = self._write
         slopes = (write.pairing(slope, z) for z, slope in term.conjugate.slopes)
         body = sy.subtract(sy.add(*slopes), write(term.conjugate.penalty))
         return write.pairing(term.weight, term.atom), body
 
     def conjugates(self) -> Shown:
-        """Each atom as a supremum."""
+        """Write each atom as a supremum."""
         return self._lines(map(self._conjugate, self._raw.terms))
 
     def _conjugate(self, term: AtomTerm) -> Expr:
@@ -73,19 +78,19 @@ class Steps:
         return relation("=", atom, sy.call(SUPREMUM_OVER, body, *fresh))
 
     def stationarity(self, substitute: Substitution | None = None, lead: str = "") -> Shown:
-        """The equation that each primal variable brings."""
+        """Write ∂L/∂x = 0 for each primal variable x, after the substitution if one is given."""
         lines = []
         for each in self._raw.equations:
             residual = al.tidy(substitute(each.residual) if substitute else each.residual)
             target = self._write(each.target)
-            lines += [sy.call(DERIVATIVE, target, line) for line in self._is_zero(residual)]
+            lines += [sy.call(DERIVATIVE, target, line) for line in self._equate_to_zero(residual)]
         return self._lines(lines, lead)
 
-    def _is_zero(self, node: cp.Expression) -> list[Expr]:
+    def _equate_to_zero(self, node: cp.Expression) -> list[Expr]:
         return dual_relations(self._write, node == 0) or [relation("=", sy.number(0), sy.number(0))]
 
     def rewrites(self) -> Shown:
-        """The value of each variable that a rewrite removed."""
+        """Write the value of each variable that a rewrite removed."""
         shown, write = NOTHING_SHOWN, self._write
         for step in self._derivation.program.steps:
             changes = (relation("=", write(v), write(al.tidy(value))) for v, value in step.changes)
@@ -93,7 +98,7 @@ class Steps:
         return shown
 
     def kkt(self) -> Shown:
-        """The optimality conditions."""
+        """Write the KKT conditions."""
         raw, write = self._raw, self._write
         gradients = [pair for term in raw.terms for pair in term.conjugate.tangents]
         kinked = [t for t in raw.terms if not t.conjugate.tangents and not t.is_fallback]
@@ -122,10 +127,10 @@ class Steps:
         return lines
 
     def recovery(self) -> Shown:
-        """The equations that give the primal point."""
-        return self._lines(map(self._clue, clues(self._derivation)))
+        """Write the equations that recover the primal point from a dual solution."""
+        return self._lines(map(self._recovery_equation, clues(self._derivation)))
 
-    def _clue(self, clue: Clue) -> Expr:
+    def _recovery_equation(self, clue: Clue) -> Expr:
         unknown = self._write(clue.unknown)
         if isinstance(clue.known, cp.Expression):
             return relation("=", unknown, self._write.broadcast(clue.known, clue.unknown.shape))

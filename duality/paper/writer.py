@@ -1,4 +1,7 @@
-"""Formulas as displayed lines, with the definitions of the symbols that they use."""
+"""Turn formulas into displayed lines, with definitions of the symbols that they use.
+
+Repeated lines are merged into one with an index, which `formula/indexed_sums.py` calls rolling.
+"""
 
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
@@ -43,7 +46,7 @@ class Shown:
         return [f"{_name(each).text}: {_definition(each)}" for each in own]
 
     def defined(self) -> Display:
-        """The display, and below it the definition of every symbol that it introduces."""
+        """Return the display, followed by the definition of every symbol that it introduces."""
         lines: list[Line] = []
         for each in (each for each in self.symbols if each.is_introduced):
             phrases = map(words, textwrap.wrap(_definition(each), _PHRASE, break_long_words=False))
@@ -69,7 +72,10 @@ def _definition(named: Symbol) -> str:
 
 
 class Writer:
-    """Writes the formulas of some trees. A symbol means the same in all that it writes."""
+    """Writes formulas for some expressions.
+
+    A symbol means the same in everything that it writes.
+    """
 
     def __init__(
         self, roots: Sequence[cp.Expression], roster: Roster, meanings: Mapping[int, str]
@@ -78,7 +84,7 @@ class Writer:
         self.write = Transcriber(self.legend)
 
     def lines(self, formulas: Iterable[Expr], lead: str = "") -> Shown:
-        """A line for each formula, or for each family of like ones. The first has the lead."""
+        """Display the formulas, with one line for each indexed group. `lead` precedes the first."""
         return self._typeset(self._rolled(formulas), lead)
 
     def _rolled(self, formulas: Iterable[Expr]) -> tuple[Expr, ...]:
@@ -91,14 +97,17 @@ class Writer:
         return Shown(Display(tuple(lines)), formulas, tuple(typeset.used))
 
     def problem(self, sense: float, objective: Expr, constraints: Iterable[Expr]) -> Shown:
-        """A minimization for the sense +1, else a maximization."""
+        """Display a minimization if `sense` is +1, and otherwise a maximization."""
         # Rolling shows which indices step through time, so it comes before any typesetting.
         below, above = self._rolled(constraints), self._rolled([objective])
         goal = "minimize" if sense > 0 else "maximize"
         return self._typeset(above, goal) + self._typeset(below, "subject to")
 
     def remark(self, word: str, formulas: Iterable[Expr]) -> Shown:
-        """Conditions after a word, as in "with α ≥ 0, μ ≥ 0". A family has a line of its own."""
+        """Display conditions after a word, as in "with α ≥ 0, μ ≥ 0".
+
+        An indexed one gets a line.
+        """
         shown = self.lines(formulas)
         pairs = list(zip(shown.formulas, shown.display.lines, strict=True))
         alone = [line.math for formula, line in pairs if formula.op is not Op.OVER]
@@ -108,11 +117,11 @@ class Writer:
         return replace(shown, display=Display(tuple(lines)))
 
     def show(self, node: cp.Expression) -> Math:
-        """One expression."""
+        """Typeset one expression."""
         return self.lines([self.write(node)]).display.lines[0].math
 
     def symbols(self) -> Section:
-        """The table of symbols, as far as they have been written."""
+        """Return the table of the symbols that have been written so far."""
         symbols = self.legend.glossary.symbols
         rows = tuple((_name(each), shape_text(each.shapes), each.meaning) for each in symbols)
         return Section("Symbols", (Table(("symbol", "shape", "meaning"), rows),), detail=True)
@@ -125,5 +134,5 @@ def _note(formula: Expr) -> str:
 
 
 def spelled(node: cp.Expression) -> str:
-    """An expression on its own, as text."""
+    """Return one expression as text, with symbols chosen for it alone."""
     return Writer([node], Roster([node]), {}).show(node).text

@@ -1,1 +1,1 @@
-"""Printed mathematics as a tree, which is simplified, evaluated and typeset."""
+"""Printed formulas as trees: their algebra, their indices and their layout."""

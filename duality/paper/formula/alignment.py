@@ -1,7 +1,9 @@
-"""Lining up like trees, to find the labels in which they differ and the indices that those follow.
+"""Compare trees of the same shape, to find the indices of the loop that wrote them.
 
-Trees are alike if they have one `outline`, which ignores labels and how often a kind of term is
-repeated. A `column` holds the label at one place in each of them.
+A *label* is a concrete subscript, such as the 3 of x₃. Two trees are *alike* if they have the same
+`outline`: they differ only in their labels, and in how often a kind of term is repeated in a sum. A
+*column* lists the label at one position in each of several like trees. So x₁ − x₀, x₂ − x₁, x₃ − x₂
+have the columns (1, 2, 3) and (0, 1, 2), which one index explains.
 """
 
 from collections import Counter
@@ -13,15 +15,16 @@ from duality.paper.formula.tree import Label
 
 Tree = TypeVar("Tree")
 Column = list[Label]
-#: This many like trees make a family.
+#: The fewest like trees that are printed with an index, as a family.
 FAMILY = 3
 
 
 @dataclass
 class Strand(Generic[Tree]):
-    """Like terms of several sums: which sum `owns` each, and its `place` there.
+    """Like terms taken from several sums.
 
-    It `is_repeated` if it needs an index of its own. Else each sum has one of its terms.
+    `terms[k]` is at position `places[k]` of the sum numbered `owners[k]`. If `is_repeated`, the
+    terms need a summation index of their own. Otherwise each sum holds exactly one of them.
     """
 
     terms: list[Tree] = field(default_factory=list)
@@ -30,41 +33,47 @@ class Strand(Generic[Tree]):
     is_repeated: bool = True
 
     def part(self, chosen: Sequence[int], is_repeated: bool) -> "Strand[Tree]":
-        """The strand of these terms alone."""
+        """Return the strand of the terms at the `chosen` positions."""
         terms, owners = [self.terms[k] for k in chosen], [self.owners[k] for k in chosen]
         return Strand(terms, owners, [self.places[k] for k in chosen], is_repeated)
 
     def one_by_one(self) -> list["Strand[Tree]"]:
-        """The first term of each sum, then the second, and so on. The sums must be equally long."""
+        """Split into the first terms of the sums, the second terms, and so on.
+
+        The sums must be equally long.
+        """
         count = len(self.terms) // len(set(self.owners))
         return [self.part(range(k, len(self.terms), count), False) for k in range(count)]
 
 
 class Aligner(Generic[Tree]):
-    """Lines up trees of one kind. A subclass says how such a tree is read."""
+    """Compares like trees.
+
+    A subclass defines `head`, `args`, `labels` and `is_sum` for its nodes.
+    """
 
     def __init__(self) -> None:
         self._numbers: dict[object, int] = {}
         self._known: dict[int, tuple[Tree, int]] = {}
 
     def head(self, node: Tree) -> object:
-        """What the node is, apart from its labels and its arguments."""
+        """Return what the node is, apart from its labels and its arguments."""
         raise NotImplementedError
 
     def args(self, node: Tree) -> Sequence[Tree]:
-        """The node's arguments."""
+        """Return the node's arguments."""
         raise NotImplementedError
 
     def labels(self, node: Tree) -> Sequence[Label]:
-        """The labels on the node itself."""
+        """Return the labels on the node itself."""
         raise NotImplementedError
 
     def is_sum(self, node: Tree) -> bool:
-        """Whether the order and the number of its arguments do not matter to its outline."""
+        """Return whether the order and the number of its arguments do not matter to its outline."""
         raise NotImplementedError
 
     def outline(self, node: Tree) -> int:
-        """A number that is equal for like trees. A sum of like terms is like one of them."""
+        """Return a number that is equal for like trees. A sum of like terms is like one of them."""
         if id(node) not in self._known:
             parts = [self.outline(arg) for arg in self.args(node)]
             if self.is_sum(node) and len(set(parts)) == 1:
@@ -76,7 +85,7 @@ class Aligner(Generic[Tree]):
         return self._known[id(node)][1]
 
     def strands(self, sums: Sequence[Sequence[Tree]]) -> list[Strand[Tree]]:
-        """The terms of like sums, by their outlines."""
+        """Group the terms of like sums by their outlines."""
         kinds: dict[int, Strand[Tree]] = {}
         for owner, terms in enumerate(sums):
             for place, term in enumerate(terms):
@@ -92,11 +101,11 @@ class Aligner(Generic[Tree]):
         return sorted(found, key=lambda strand: (strand.owners[0], strand.places[0]))
 
     def terms(self, node: Tree) -> Sequence[Tree]:
-        """The terms of a sum, or the node alone."""
+        """Return the terms of a sum, or the node alone."""
         return self.args(node) if self.is_sum(node) else [node]
 
     def columns(self, nodes: Sequence[Tree]) -> list[Column]:
-        """The labels of like trees, but for those that vary among one tree's repeated terms."""
+        """Return the columns of like trees, except those that vary within one tree's own sum."""
         if not any(map(self.is_sum, nodes)):
             own = [list(each) for each in zip(*map(self.labels, nodes), strict=True)]
             args = zip(*map(self.args, nodes), strict=True)
@@ -114,7 +123,7 @@ class Aligner(Generic[Tree]):
 
 
 def affine(column: Column, given: Column) -> tuple[int, int] | None:
-    """(slope, offset) with column = slope · given + offset in whole numbers, if there are such."""
+    """Return integers (slope, offset) with column = slope · given + offset, or None."""
     if column == given:
         return 1, 0
     pairs = [
@@ -129,14 +138,15 @@ def affine(column: Column, given: Column) -> tuple[int, int] | None:
     offset = pairs[0][1] - slope * pairs[0][0]
     if not slope or any(c != slope * g + offset for g, c in pairs):
         return None
-    # Any two points lie on a line.
+    # Any two points lie on a line, so another slope than 1 needs more evidence.
     return (slope, offset) if slope == 1 or len(set(given)) >= FAMILY else None
 
 
 def new_indices(columns: Sequence[Column], known: Sequence[Column]) -> list[Column]:
-    """The fewest columns from which, with those `known`, all follow that are not constant.
+    """Choose the fewest columns to serve as new indices, beside the `known` ones.
 
-    Of columns that follow from each other, the most used stands for them, or else the lowest.
+    Every column that is not constant is then an affine function of one index. Among columns that
+    are affine functions of each other, the most frequent is chosen, or else the lowest.
     """
     uses = Counter(tuple(column) for column in columns if len(set(column)) > 1)
     left = [list(each) for each in uses if not any(affine(list(each), given) for given in known)]
@@ -154,12 +164,12 @@ def new_indices(columns: Sequence[Column], known: Sequence[Column]) -> list[Colu
 
 
 def distinguish(columns: Sequence[Column], count: int) -> bool:
-    """Whether the columns tell this many trees from each other."""
+    """Return whether the columns give each of `count` trees a different tuple of labels."""
     return count == 1 or len(set(zip(*columns, strict=True))) == count
 
 
 def counted(groups: Sequence[Hashable]) -> Column:
-    """Each item's position among those of its own group."""
+    """Return each item's position among those of its own group."""
     seen: Counter[Hashable] = Counter()
     positions: Column = []
     for each in groups:

@@ -1,7 +1,7 @@
-"""Building formulas in their simplest spelling.
+"""Build formula trees, simplifying each node as it is made.
 
-Numbers and scalars move to the front of a product and are collected there, like terms merge, and
-what is known of a matrix, that it is real or Hermitian, removes conjugates and transposes.
+Numbers and scalars move to the front of a product, and like terms merge. Conjugates and transposes
+are dropped where a matrix is known to be real or Hermitian. See `tree.py` for the nodes.
 """
 
 import math
@@ -13,48 +13,48 @@ from duality.paper.formula.tree import ALL, ONE, SCALAR, Expr, Function, Op, Ove
 ENTRYWISE = {"exp", "log", "abs", "pos", "maximum", "minimum", "huber", "pow", "Re", "Im"}
 _REAL_VALUED = {"abs", "Re", "Im", "norm", "nuclear", "spectral", "logdet", "lambda_max"}
 _KEEP_HERMITIAN = {"kron", "inverse", "pseudoinverse", "sqrtm", "expm", "abs", "Re"}
-#: What is left of two numbers that differ only by rounding.
+#: A sum of coefficients below this, relative to the last one added, is rounding and prints as 0.
 _CANCELLED = 1e-15
 
 
 def number(value: complex) -> Expr:
-    """A scalar number."""
+    """Return a scalar number."""
     return Expr(Op.NUMBER, data=value if value.imag else float(value.real))
 
 
 def zeros(shape: Shape) -> Expr:
-    """The matrix of zeros."""
+    """Return the matrix of zeros."""
     return Expr(Op.NUMBER, (), shape, 0.0)
 
 
 def ones(shape: Shape) -> Expr:
-    """The matrix of ones."""
+    """Return the matrix of ones."""
     return ONE if shape == SCALAR else Expr(Op.ONES, (), shape)
 
 
 def identity(order: int) -> Expr:
-    """The identity matrix."""
+    """Return the identity matrix."""
     return ONE if order == 1 else Expr(Op.IDENTITY, (), (order, order))
 
 
 def unit(key: Expr, height: int) -> Expr:
-    """Those columns of the identity that the key picks."""
+    """Return the columns of the identity of order `height` that the key selects."""
     is_whole = key == ALL or height == 1
     return identity(height) if is_whole else Expr(Op.UNIT, (key,), (height, key.shape[0]))
 
 
 def is_zero(node: Expr) -> bool:
-    """Whether the node is written as 0."""
+    """Return whether the node is written as 0."""
     return node.op is Op.NUMBER and not node.data
 
 
 def terms(node: Expr) -> tuple[Expr, ...]:
-    """The terms of a sum; else the node alone, or nothing for 0."""
+    """Return the terms of a sum. Any other node is one term, and 0 has none."""
     return node.args if node.op is Op.SUM else () if is_zero(node) else (node,)
 
 
 def factors(node: Expr) -> tuple[float, tuple[Expr, ...]]:
-    """A real number, and what it multiplies."""
+    """Split the node into its real coefficient and its other factors."""
     if node.op is Op.NUMBER and isinstance(node.data, float):
         return node.data, ()
     return (node.data, node.args) if node.op is Op.PRODUCT else (1.0, (node,))
@@ -68,13 +68,13 @@ def _product(coefficient: float, args: tuple[Expr, ...]) -> Expr:
     return Expr(Op.PRODUCT, args, args[-1].shape, coefficient)
 
 
-def _widest(nodes: Iterable[Expr]) -> Shape:
+def _broadcast_shape(nodes: Iterable[Expr]) -> Shape:
     return next((node.shape for node in nodes if not node.is_scalar), SCALAR)
 
 
 def add(*parts: Expr) -> Expr:
-    """The sum, in which a scalar fills the shape of the others."""
-    shape = _widest(parts)
+    """Return the sum. A scalar is broadcast to the shape of the other parts."""
+    shape = _broadcast_shape(parts)
     sums: dict[tuple[Expr, ...], float] = {}
     for part in parts:
         for term in terms(part if part.shape == shape else times(part, ones(shape))):
@@ -86,18 +86,18 @@ def add(*parts: Expr) -> Expr:
 
 
 def scale(coefficient: float, node: Expr) -> Expr:
-    """coefficient · node"""
+    """Return coefficient · node."""
     return node if coefficient == 1 else times(number(coefficient), node)
 
 
 def subtract(left: Expr, right: Expr) -> Expr:
-    """left − right"""
+    """Return left − right."""
     return add(left, scale(-1, right))
 
 
 def times(*parts: Expr) -> Expr:
-    """The product, entry by entry. A number alone is spread over a sum."""
-    coefficient, shape = 1.0, _widest(parts)
+    """Return the entrywise product. A plain number is distributed over a sum."""
+    coefficient, shape = 1.0, _broadcast_shape(parts)
     exponents: dict[Expr, float] = {}
     for part in parts:
         own, rest = factors(part)
@@ -113,7 +113,7 @@ def times(*parts: Expr) -> Expr:
         if exponent and base.op is not Op.ONES
     ]
     powers.sort(key=lambda each: not each.is_scalar)
-    if _widest(powers) != shape:
+    if _broadcast_shape(powers) != shape:
         powers.append(ones(shape))
     if len(powers) == 1 and powers[0].op is Op.SUM and coefficient != 1:
         return add(*(scale(coefficient, term) for term in powers[0].args))
@@ -121,7 +121,7 @@ def times(*parts: Expr) -> Expr:
 
 
 def apart(node: Expr) -> tuple[Expr, Expr]:
-    """A scalar and an array, whose product is the node. Of a scalar, the array is 1."""
+    """Split the node into (scalar, array), whose product it is. For a scalar, the array is 1."""
     if node.is_scalar:
         return node, ONE
     if is_zero(node):
@@ -132,7 +132,7 @@ def apart(node: Expr) -> tuple[Expr, Expr]:
 
 
 def content(node: Expr) -> tuple[float, Expr]:
-    """A number that all the terms share, with their sign if they share that, and what is left."""
+    """Factor a sum as (number, rest), taking out the magnitude and sign that all terms share."""
     numbers = [factors(term)[0] for term in terms(node)]
     if not numbers:
         return 1.0, node
@@ -147,7 +147,7 @@ def content(node: Expr) -> tuple[float, Expr]:
 
 
 def power(base: Expr, exponent: float) -> Expr:
-    """Each entry to a power. A whole power is spread over a product."""
+    """Raise each entry to a power. An integer power is distributed over a product."""
     scalar, array = apart(base)
     if exponent in (0, 1) or base == ONE or (is_zero(base) and exponent > 0):
         return base if exponent else ones(base.shape)
@@ -171,12 +171,12 @@ def power(base: Expr, exponent: float) -> Expr:
 
 
 def divide(above: Expr, below: Expr) -> Expr:
-    """above / below, entry by entry."""
+    """Return above / below, entry by entry."""
     return times(above, power(below, -1))
 
 
 def is_real(node: Expr) -> bool:
-    """Whether the node is shown by its structure to be real."""
+    """Return whether the node's structure shows that it is real."""
     if node.op in (Op.SYMBOL, Op.NUMBER):
         return bool(node.data.is_real) if node.op is Op.SYMBOL else isinstance(node.data, float)
     if node.op is Op.CALL:
@@ -190,7 +190,7 @@ def is_real(node: Expr) -> bool:
 
 
 def is_hermitian(node: Expr) -> bool:
-    """Whether the node is shown by its structure to be symmetric, or Hermitian if complex."""
+    """Return whether the node's structure shows that it is Hermitian (symmetric, if real)."""
     if len(node.shape) != 2 or node.shape[0] != node.shape[1]:
         return False
     if node.is_scalar:
@@ -210,7 +210,7 @@ def is_hermitian(node: Expr) -> bool:
 
 
 def conjugate(node: Expr) -> Expr:
-    """The complex conjugate."""
+    """Return the complex conjugate."""
     if is_real(node):
         return node
     if node.op is Op.CONJUGATE:
@@ -225,7 +225,7 @@ def conjugate(node: Expr) -> Expr:
 
 
 def transpose(node: Expr) -> Expr:
-    """nodeᵀ. It moves inside a sum or a matrix product, unless that is a column."""
+    """Return nodeᵀ. The transpose moves inside a sum or a product, unless that is a column."""
     shape = node.shape[::-1]
     if node.is_scalar or node.op is Op.IDENTITY:
         return node
@@ -246,12 +246,12 @@ def transpose(node: Expr) -> Expr:
 
 
 def adjoint(node: Expr) -> Expr:
-    """The conjugate transpose."""
+    """Return the conjugate transpose."""
     return node if is_hermitian(node) else transpose(conjugate(node))
 
 
 def chain(*parts: Expr) -> Expr:
-    """The matrix product. A part that is 1 × 1 multiplies as a scalar."""
+    """Return the matrix product. A part that is 1 × 1 multiplies as a scalar."""
     scalars, arrays = [], list[Expr]()
     for part in parts:
         scalar, array = apart(part)
@@ -268,7 +268,7 @@ def chain(*parts: Expr) -> Expr:
 
 
 def factored(node: Expr) -> Expr:
-    """The sum of vectors, with Aᵀu − Aᵀv as Aᵀ(u − v)."""
+    """Rewrite Aᵀu − Aᵀv as Aᵀ(u − v) in a sum of vectors."""
     groups: dict[object, list[Expr]] = {}
     for place, term in enumerate(terms(node)):
         array = apart(term)[1]
@@ -287,13 +287,13 @@ def factored(node: Expr) -> Expr:
 
 
 def call(name: str | Function, *args: Expr, shape: Shape = SCALAR) -> Expr:
-    """A function of its arguments, as it stands."""
+    """Apply a function to its arguments, with no simplification."""
     return Expr(Op.CALL, args, shape, name)
 
 
 def entrywise(name: str, *args: Expr) -> Expr:
-    """A function of each entry. Where all its arguments are uniform, so is it."""
-    shape, pairs = _widest(args), [apart(arg) for arg in args]
+    """Apply a function to each entry. Multiples of the ones matrix give such a multiple."""
+    shape, pairs = _broadcast_shape(args), [apart(arg) for arg in args]
     if shape != SCALAR and all(array == ONE or array.op is Op.ONES for _, array in pairs):
         return times(entrywise(name, *(scalar for scalar, _ in pairs)), ones(shape))
     if name == "abs":
@@ -303,7 +303,7 @@ def entrywise(name: str, *args: Expr) -> Expr:
 
 
 def real(node: Expr) -> Expr:
-    """The real part, with real scalars in front of it."""
+    """Return the real part, with real factors moved in front of it."""
     if is_real(node):
         return node
     if node.op is Op.SUM and any(map(is_real, node.args)):
@@ -317,13 +317,13 @@ def real(node: Expr) -> Expr:
 
 
 def linear(name: str | Function, arg: Expr, shape: Shape) -> Expr:
-    """A linear function of a matrix, with the matrix's scalars in front of it."""
+    """Apply a linear function to a matrix, with scalar factors moved in front of it."""
     scalar, array = apart(arg)
     return times(scalar, call(name, array, shape=shape))
 
 
 def trace(node: Expr) -> Expr:
-    """The trace, term by term."""
+    """Return the trace, distributed over sums and diagonal blocks."""
     scalar, array = apart(node)
     if array == ONE or array.op in (Op.IDENTITY, Op.ONES):
         return scale(node.shape[0], scalar)
@@ -344,12 +344,12 @@ def _count_transposes(node: Expr) -> int:
 
 
 def hermitian_part(node: Expr) -> Expr:
-    """(M + Mᴴ)/2"""
+    """Return (M + Mᴴ)/2."""
     return node if is_hermitian(node) else add(scale(0.5, node), scale(0.5, adjoint(node)))
 
 
 def inverse(node: Expr, kind: str = "inverse") -> Expr:
-    """The inverse, or the pseudoinverse, with the matrix's scalars in front of it."""
+    """Return the inverse or, by `kind`, the pseudoinverse, with scalar factors moved in front."""
     scalar, array = apart(node)
     if array == ONE or array.op is Op.IDENTITY:
         return times(power(scalar, -1), array)
@@ -358,7 +358,7 @@ def inverse(node: Expr, kind: str = "inverse") -> Expr:
 
 
 def diagonal(node: Expr) -> Expr:
-    """The matrix that has this vector on its diagonal."""
+    """Return the matrix that has this vector on its diagonal."""
     scalar, array = apart(node)
     order = max(node.shape)
     is_uniform = array == ONE or array.op is Op.ONES
@@ -366,7 +366,7 @@ def diagonal(node: Expr) -> Expr:
 
 
 def kron(left: Expr, right: Expr) -> Expr:
-    """The Kronecker product."""
+    """Return the Kronecker product."""
     (a, p), (b, q) = apart(left), apart(right)
     shape = p.shape[0] * q.shape[0], p.shape[1] * q.shape[1]
     if p.op is q.op is Op.IDENTITY:
@@ -375,7 +375,10 @@ def kron(left: Expr, right: Expr) -> Expr:
 
 
 def over(kind: str, indices: tuple[int, ...], body: Expr, *clauses: Expr, shape: Shape) -> Expr:
-    """The body for each value of the indices. What no index touches moves out of a sum."""
+    """Combine the body's values over the indices, whose ranges the `clauses` give.
+
+    `kind` is as in `tree.Over`. Scalar factors that have none of the indices move out of a sum.
+    """
     if kind != "sum":
         return Expr(Op.OVER, (body, *clauses), shape, Over(kind, indices))
     coefficient, rest = content(body)
@@ -388,7 +391,7 @@ def over(kind: str, indices: tuple[int, ...], body: Expr, *clauses: Expr, shape:
 
 
 def blocks(rows: list[list[Expr]]) -> Expr:
-    """A block matrix, from its rows of blocks."""
+    """Return a block matrix, from its rows of blocks."""
     cells = tuple(cell for each in rows for cell in each)
     shape = sum(each[0].shape[0] for each in rows), sum(cell.shape[1] for cell in rows[0])
     return cells[0] if len(cells) == 1 else Expr(Op.BLOCKS, cells, shape, len(rows[0]))

@@ -1,4 +1,7 @@
-"""The entries, rows and columns of a formula: (f1ᵀ + 1gᵀ)ᵢⱼ is fᵢ + gⱼ."""
+"""Take entries, rows and columns of a formula: (f1ᵀ + 1gᵀ)ᵢⱼ is fᵢ + gⱼ.
+
+A *key* selects along one axis. It is `ALL`, a label (fixed positions) or an index such as i + 1.
+"""
 
 from collections.abc import Sequence
 
@@ -7,50 +10,50 @@ from duality.paper.formula.tree import ALL, ONE, SCALAR, Expr, Op, Shape, bound,
 
 
 def key_of(positions: Sequence[int], length: int) -> Expr:
-    """The key that picks these positions along an axis of this length."""
+    """Return the key that picks these positions along an axis of this length."""
     if len(positions) == length and list(positions) == list(range(length)):
         return ALL
     return label(positions[0] if len(positions) == 1 else tuple(positions))
 
 
 def positions_of(key: Expr, length: int) -> Sequence[int]:
-    """The positions that a key with no index picks."""
+    """Return the positions that a key with no index picks."""
     if key == ALL:
         return range(length)
     return key.data if isinstance(key.data, tuple) else [key.data]
 
 
 def entry(node: Expr, rows: Expr, columns: Expr = ALL) -> Expr:
-    """The part of a matrix that two keys pick, with the keys moved as far in as reads well."""
+    """Return node[rows, columns], with the keys moved inward wherever that is easier to read."""
     rows, columns = (ALL if n == 1 else k for k, n in zip((rows, columns), node.shape, strict=True))
     if rows == ALL and columns == ALL:
         return node
     pairs = zip((rows, columns), node.shape, strict=True)
     shape = tuple(n if key == ALL else key.shape[0] for key, n in pairs)
-    return _moved_in(node, rows, columns, shape) or Expr(Op.ENTRY, (node, rows, columns), shape)
+    return _move_keys_inward(node, rows, columns, shape) or Expr(Op.ENTRY, (node, rows, columns), shape)
 
 
-def _moved_in(node: Expr, rows: Expr, columns: Expr, shape: Shape) -> Expr | None:
+def _move_keys_inward(node: Expr, rows: Expr, columns: Expr, shape: Shape) -> Expr | None:
     op, args = node.op, node.args
     if op in (Op.NUMBER, Op.ONES):
         return sy.ones(shape) if op is Op.ONES else sy.zeros(shape)
     if op is Op.TRANSPOSE:
         return sy.transpose(entry(args[0], columns, rows))
     if op in (Op.SUM, Op.PRODUCT, Op.POWER, Op.CONJUGATE) or node.data in sy.ENTRYWISE:
-        return _rebuilt(node, [entry(arg, rows, columns) for arg in args])
+        return _with_args(node, [entry(arg, rows, columns) for arg in args])
     if op is Op.CHAIN:
-        return _of_chain(node, rows, columns, shape)
+        return _entry_of_product(node, rows, columns, shape)
     if op is Op.ENTRY:
-        keys = _composed(args[1], rows), _composed(args[2], columns)
+        keys = _compose_keys(args[1], rows), _compose_keys(args[2], columns)
         return None if keys[0] is None or keys[1] is None else entry(args[0], keys[0], keys[1])
     if op is Op.OVER and node.data.kind == "rows" and args[0].shape[0] == 1 == rows.shape[0]:
         return (
             None if rows == ALL else entry(bound(args[0], node.data.indices[0], rows), ALL, columns)
         )
     if op is Op.BLOCKS:
-        return _of_blocks(node, rows, columns)
+        return _entry_of_blocks(node, rows, columns)
     if op is Op.UNIT and rows.op is Op.LABEL and columns == ALL:
-        return _of_unit(node, rows, shape)
+        return _entry_of_unit(node, rows, shape)
     if op is Op.IDENTITY:
         if columns != ALL:
             return entry(sy.unit(columns, node.shape[0]), rows) if rows.op is not Op.INDEX else None
@@ -63,8 +66,8 @@ def _moved_in(node: Expr, rows: Expr, columns: Expr, shape: Shape) -> Expr | Non
     return None
 
 
-def _rebuilt(node: Expr, args: list[Expr]) -> Expr:
-    """An entrywise node on other arguments."""
+def _with_args(node: Expr, args: list[Expr]) -> Expr:
+    """Rebuild an entrywise node with other arguments."""
     if node.op is Op.SUM:
         return sy.add(*args)
     if node.op is Op.PRODUCT:
@@ -76,8 +79,8 @@ def _rebuilt(node: Expr, args: list[Expr]) -> Expr:
     return sy.real(args[0]) if node.data == "Re" else sy.entrywise(node.data, *args)
 
 
-def _composed(outer: Expr, inner: Expr) -> Expr | None:
-    """The key for x[outer][inner]."""
+def _compose_keys(outer: Expr, inner: Expr) -> Expr | None:
+    """Return the key for x[outer][inner]."""
     if outer == ALL or inner == ALL:
         return inner if outer == ALL else outer
     if outer.op is not Op.LABEL:
@@ -91,8 +94,12 @@ def _composed(outer: Expr, inner: Expr) -> Expr | None:
     return None
 
 
-def _of_chain(node: Expr, rows: Expr, columns: Expr, shape: Shape) -> Expr | None:
-    """(Ax)ᵢ stays as it is. An outer product, a row, a column and a diagonal entry do not."""
+def _entry_of_product(node: Expr, rows: Expr, columns: Expr, shape: Shape) -> Expr | None:
+    """Move the keys into a matrix product, or return None where they read better outside.
+
+    (Ax)ᵢ stays as it is. The keys do move for an outer product, a row, a column or a diagonal
+    entry.
+    """
     first, *middle, last = node.args
     is_outer = any(each.shape[1] == 1 for each in node.args[:-1])
     is_sparse = _is_unit(first) or _is_unit(last) or first.data == "Diag"
@@ -108,7 +115,7 @@ def _is_unit(node: Expr) -> bool:
 
 
 def product(*parts: Expr) -> Expr:
-    """The matrix product, where eᵢᵀx is xᵢ."""
+    """Return the matrix product, with eᵢᵀx simplified to xᵢ."""
     scalars, arrays = zip(*map(sy.apart, parts), strict=True)
     whole = sy.chain(*arrays)
     if whole.op is Op.CHAIN:
@@ -120,7 +127,7 @@ def product(*parts: Expr) -> Expr:
     return sy.times(*scalars, whole)
 
 
-def _of_unit(node: Expr, rows: Expr, shape: Shape) -> Expr | None:
+def _entry_of_unit(node: Expr, rows: Expr, shape: Shape) -> Expr | None:
     (key,) = node.args
     if key.op is not Op.LABEL:
         return None
@@ -134,18 +141,21 @@ def _of_unit(node: Expr, rows: Expr, shape: Shape) -> Expr | None:
     return None
 
 
-def _of_blocks(node: Expr, rows: Expr, columns: Expr) -> Expr | None:
-    """The part of the one block in which the keys lie, if they do."""
+def _entry_of_blocks(node: Expr, rows: Expr, columns: Expr) -> Expr | None:
+    """Return the entries from the one block that holds them all, or None if there is none."""
     heights = [cell.shape[0] for cell in node.args[:: node.data]]
     widths = [cell.shape[1] for cell in node.args[: node.data]]
-    down, across = _within(rows, heights), _within(columns, widths)
+    down, across = _find_block(rows, heights), _find_block(columns, widths)
     if down is None or across is None:
         return None
     return entry(node.args[down[0] * node.data + across[0]], down[1], across[1])
 
 
-def _within(key: Expr, lengths: list[int]) -> tuple[int, Expr] | None:
-    """Which of these stretches holds all that the key picks, and the key within it."""
+def _find_block(key: Expr, lengths: list[int]) -> tuple[int, Expr] | None:
+    """Return the block that holds all the key's positions, and the key relative to that block.
+
+    `lengths` are the blocks' lengths along the axis. The result is None if no one block does.
+    """
     if key.op is Op.INDEX:
         return (0, key) if len(lengths) == 1 else None
     positions, start = positions_of(key, sum(lengths)), 0

@@ -1,4 +1,7 @@
-"""The symbols that the formulas of one derivation share, and the letters that are still free."""
+"""Keep the symbols that the formulas of one derivation share, and choose letters for new ones.
+
+A *family* is a symbol with subscripts, such as A₁, A₂, A₃, and a *label* is one such subscript.
+"""
 
 import itertools
 from collections.abc import Hashable, Iterable, Iterator
@@ -11,7 +14,10 @@ MOST_LISTED = 12
 
 
 class Glossary:
-    """Hands out letters that print unlike the names `taken`. Indices count from `base`."""
+    """Chooses letters that print differently from the names in `taken`.
+
+    Printed subscripts count from `base`.
+    """
 
     def __init__(self, taken: Iterable[str], base: int = 0) -> None:
         self.base = base
@@ -32,12 +38,13 @@ class Glossary:
         self._counts: dict[str, itertools.count[int]] = {}
 
     def is_free(self, name: str) -> bool:
-        """Whether no symbol prints as this name, nor as it with a number."""
+        """Return whether no symbol prints as this name, nor as it with a number."""
         text = symbol(name).text
         return text not in self._taken and text not in self.numbered
 
     def fresh(self, letters: Iterable[str]) -> str:
-        """The first of these letters that is free, or else the first with a number."""
+        """Reserve and return the first free letter, or else the first letter with a number added.
+        """
         letters = list(letters)
         name = next(filter(self.is_free, letters), None)
         if name is None:
@@ -48,15 +55,19 @@ class Glossary:
         return name
 
     def convention(self, letters: Iterable[str], meaning: str) -> Symbol:
-        """The one symbol that has this meaning when it carries the subscript i."""
+        """Return the one symbol for a notation such as eᵢ.
+
+        Its `meaning` is phrased in terms of i.
+        """
         if meaning not in self._conventions:
             self._conventions[meaning] = Symbol(self.fresh(letters), meaning, {(0,): None})
         return self._conventions[meaning]
 
     def operator(self, key: Hashable, meaning: str, notation: Math | str) -> Symbol:
-        """The symbol for a map or a cone: its usual notation, or one of some letters.
+        """Return the symbol for the map or cone that `key` identifies.
 
-        A notation that another has taken gets a prime.
+        `notation` is its usual notation, or a string of letters to choose from. A notation that
+        another operator already has gets a prime.
         """
         if key not in self._operators:
             if isinstance(notation, str):
@@ -68,9 +79,9 @@ class Glossary:
         return self._operators[key]
 
     def shorthand(self, matrix: Symbol, part: str) -> Symbol | None:
-        """The definition of a matrix's single subscript: a "row", a "column" or some "columns".
+        """Define Aᵢ as a "row", a "column" or some "columns" of a matrix. Return that symbol.
 
-        None if the subscript means something else already.
+        The result is None if a single subscript on this matrix already has the other meaning.
         """
         is_row, text = part == "row", symbol(matrix.name).text
         if self._picks_rows.setdefault(matrix, is_row) != is_row:
@@ -79,7 +90,7 @@ class Glossary:
         return self._conventions.setdefault(meaning, Symbol(matrix.name, meaning, {(0,): None}))
 
     def set_of(self, elements: frozenset[Labels]) -> Symbol:
-        """The symbol for a set of tuples of labels."""
+        """Return the symbol for a set of tuples of labels."""
         if elements not in self.sets:
             listed = sorted(elements, key=lambda each: [(type(k).__name__, k) for k in each])
             first = listed[0]
@@ -93,14 +104,14 @@ class Glossary:
         return self.sets[elements]
 
     def group_of(self, positions: tuple[int, ...]) -> Symbol:
-        """The symbol for a group of positions."""
+        """Return the symbol for a group of positions."""
         if positions not in self._groups:
             meaning = f"the positions {self._label_text(positions)}"
             self._groups[positions] = Symbol(self.fresh("STJK"), meaning)
         return self._groups[positions]
 
     def note_indices(self, body: Expr) -> None:
-        """Note the symbols that step through time: they share an index with an xₜ and an xₜ₊₁."""
+        """Record which symbols are time series: those that share an index with both xₜ and xₜ₊₁."""
         keys = {*_keys(body)}
         for number in {key.number for _, key in keys}:
             self._companions.append({bearer for bearer, key in keys if key.number == number})
@@ -124,7 +135,7 @@ class Glossary:
 
 
 def indexed_by(number: int, body: Expr) -> set[Symbol]:
-    """The symbols that carry this index."""
+    """Return the symbols that carry this index."""
     return {bearer for bearer, key in _keys(body) if key.number == number}
 
 

@@ -1,4 +1,8 @@
-"""The clauses that give indices their values: t = 0, …, 9;  j = i + 1, …, 4;  (i, j) ∈ E."""
+"""Describe the values that indices take: t = 0, …, 9;  j = i + 1, …, 4;  (i, j) ∈ E.
+
+Each such description is a *clause*. The input is a *column* for each index: its value in each of
+the repeated terms or constraints that the indexed formula replaces.
+"""
 
 import itertools
 from collections.abc import Sequence
@@ -7,12 +11,12 @@ from duality.paper.formula.alignment import FAMILY, Column, affine
 from duality.paper.formula.glossary import Glossary
 from duality.paper.formula.tree import Expr, Label, Labels, Op, index, label, walk
 
-#: The value of each index, by its number, at each member of a family.
+#: The column of each index, by the index's number.
 Scope = dict[int, Column]
 
 
 def key_for(column: Column, scope: Scope) -> Expr | None:
-    """The key that gives each label of the column: a constant, or one of the indices, shifted."""
+    """Express the column as a constant or as an affine function of one index, or return None."""
     if len(set(column)) == 1:
         return label(column[0])
     found = [(n, line) for n, values in scope.items() if (line := affine(column, values))]
@@ -25,9 +29,10 @@ def key_for(column: Column, scope: Scope) -> Expr | None:
 def clauses(
     outer: Scope, own: Scope, order: list[int], glossary: Glossary, body: Expr
 ) -> list[Expr]:
-    """Clauses that, at each value of the `outer` indices, give exactly the values of the `own`.
+    """Return clauses that give the `own` indices exactly their values, for each `outer` value.
 
-    A set's tuples have the indices in this `order`, unless a set that is known already will do.
+    A new set lists the indices in this `order`. A set that already has a symbol is reused if it
+    fits.
     """
     found, tied = [], dict(own)
     for number, values in own.items():
@@ -35,22 +40,22 @@ def clauses(
         if len(_rows([*others, values])) == len(_rows(others) or [()]) * len(set(values)):
             del tied[number]
             alone = {number: values}
-            found += _range(number, values, {}) or [_among({}, alone, [number], glossary, body)]
+            found += _range(number, values, {}) or [_set_clause({}, alone, [number], glossary, body)]
     ranges, known = [], dict(outer)
     for number, values in tied.items():
         ranges.append(_range(number, values, known))
         known[number] = values
     if all(ranges):
         return [*found, *itertools.chain.from_iterable(ranges)]
-    return [*found, _among(_relevant(outer, tied), tied, order, glossary, body)]
+    return [*found, _set_clause(_relevant_indices(outer, tied), tied, order, glossary, body)]
 
 
 def _rows(columns: Sequence[Column]) -> set[Labels]:
     return set(zip(*columns, strict=True))
 
 
-def _by_prefix(known: Sequence[Column], own: Sequence[Column]) -> dict[Labels, set[Labels]]:
-    """The values of the own indices at each value of the known ones."""
+def _group_by_known(known: Sequence[Column], own: Sequence[Column]) -> dict[Labels, set[Labels]]:
+    """Return the values of the `own` indices for each value of the `known` ones."""
     groups: dict[Labels, set[Labels]] = {}
     for row in _rows([*known, *own]):
         groups.setdefault(row[: len(known)], set()).add(row[len(known) :])
@@ -58,7 +63,10 @@ def _by_prefix(known: Sequence[Column], own: Sequence[Column]) -> dict[Labels, s
 
 
 def _range(number: int, values: Column, known: Scope) -> list[Expr]:
-    """The index as a range, whose ends may follow the known indices. Empty if it is none."""
+    """Return the clauses that make the index a range, or [] if it is not one.
+
+    The ends of the range may depend on the `known` indices.
+    """
     numbers = sorted({each for each in values if isinstance(each, int)})
     if len(numbers) < len(set(values)):
         return []
@@ -67,7 +75,7 @@ def _range(number: int, values: Column, known: Scope) -> list[Expr]:
         step = numbers[1] - low if len(numbers) > FAMILY else 1
         is_even = numbers == list(range(low, high + 1, step))
         return [Expr(Op.RANGE, (key, label(low), label(high)), data=step)] if is_even else []
-    groups = _by_prefix(list(known.values()), [values])
+    groups = _group_by_known(list(known.values()), [values])
     runs = [sorted(each for (each,) in group if isinstance(each, int)) for group in groups.values()]
     scope = {n: [prefix[k] for prefix in groups] for k, n in enumerate(known)}
     if all(run[-1] - run[0] + 1 == len(run) for run in runs):
@@ -90,9 +98,9 @@ def _range(number: int, values: Column, known: Scope) -> list[Expr]:
     return []
 
 
-def _relevant(outer: Scope, own: Scope) -> Scope:
-    """The outer indices that the values of the own ones depend on."""
-    groups = _by_prefix(list(outer.values()), list(own.values()))
+def _relevant_indices(outer: Scope, own: Scope) -> Scope:
+    """Return the fewest outer indices that determine which values the `own` ones take."""
+    groups = _group_by_known(list(outer.values()), list(own.values()))
     for count in range(len(outer)):
         for chosen in itertools.combinations(range(len(outer)), count):
             cases = {(tuple(p[k] for k in chosen), frozenset(g)) for p, g in groups.items()}
@@ -101,8 +109,8 @@ def _relevant(outer: Scope, own: Scope) -> Scope:
     return outer
 
 
-def _among(outer: Scope, own: Scope, order: list[int], glossary: Glossary, body: Expr) -> Expr:
-    """The tuple of indices as an element of a set. It is exact where the outer ones go."""
+def _set_clause(outer: Scope, own: Scope, order: list[int], glossary: Glossary, body: Expr) -> Expr:
+    """Return a clause (i, j) ∈ E. E is exact at every value that the outer indices take."""
     scope = outer | own
     numbers = [number for number in order if number in scope]
     families = (node.data.members for node in walk(body) if node.op is Op.SYMBOL)

@@ -1,7 +1,8 @@
-"""Rolling like terms and like lines into one with an index: a₀x₀ + a₁x₁ + a₂x₂ is Σᵢ aᵢxᵢ.
+"""Replace repeated terms or lines by one with an index: a₀x₀ + a₁x₁ + a₂x₂ becomes Σᵢ aᵢxᵢ.
 
-Nothing is guessed. Each label of each member equals the index that takes its place, and the
-clauses give exactly the members' labels.
+This is called rolling, as the reverse of unrolling a loop. It is exact: each concrete subscript (a
+*label*) equals the index expression that replaces it, and the ranges give exactly the original
+labels. `alignment.py` defines like trees, columns and strands.
 """
 
 import itertools
@@ -29,7 +30,7 @@ _EXTREMES = {"maximum": "max", "minimum": "min"}
 
 
 def rolled(root: Expr, glossary: Glossary) -> Expr:
-    """The formula with an index for each of its families."""
+    """Return the formula with an index for each group of repeated terms or lines."""
     return _Roller(glossary, unused_index(root)).unify([root], {})
 
 
@@ -41,7 +42,7 @@ class _Roller(Aligner[Expr]):
     def head(self, node: Expr) -> object:
         if node.op is Op.LABEL:
             return type(node.data)
-        # Members may differ in size, but for arrays that nothing else gives a size.
+        # Like terms may differ in size, except for arrays that get their size from no symbol.
         if node.op in (Op.ONES, Op.IDENTITY, Op.NUMBER, Op.UNIT):
             return node.op, node.data, node.shape[:1] if node.op is Op.UNIT else node.shape
         return node.op, node.data, tuple(length > 1 for length in node.shape)
@@ -56,40 +57,43 @@ class _Roller(Aligner[Expr]):
         return node.op in (Op.SUM, Op.AND)
 
     def unify(self, nodes: Sequence[Expr], scope: Scope) -> Expr:
-        """The one tree that gives each of these like ones, at its own values of the indices."""
+        """Return one indexed tree that equals each of the like `nodes` at its own index values."""
         first = nodes[0]
         if holder := next(filter(self.is_sum, nodes), None):
             strands = self.strands([self.terms(node) for node in nodes])
             kind = "sum" if holder.op is Op.SUM else "all"
-            parts = [part for strand in strands for part in self._strand(strand, scope, kind)]
+            parts = [part for strand in strands for part in self._roll_strand(strand, scope, kind)]
             args = tuple(part for _, part in sorted(parts, key=lambda each: each[0]))
-            args = _under_one_sign(args) if kind == "sum" else args
+            args = _merge_sums(args) if kind == "sum" else args
             return args[0] if len(args) == 1 and kind == "sum" else holder._replace(args=args)
         if first.op is Op.LABEL:
             key = key_for([node.data for node in nodes], scope)
             assert key is not None
             return key._replace(shape=first.shape)
-        if listed := self._list(nodes, scope):
+        if listed := self._roll_list(nodes, scope):
             return listed
         fellows = zip(*(node.args for node in nodes), strict=True)
         return first._replace(args=tuple(self.unify(each, scope) for each in fellows))
 
-    def _strand(self, strand: Strand[Expr], scope: Scope, kind: str) -> list[tuple[int, Expr]]:
-        """The strand as one term, or else as several; each with its place in the sum."""
+    def _roll_strand(self, strand: Strand[Expr], scope: Scope, kind: str) -> list[tuple[int, Expr]]:
+        """Roll the strand into one term, or else several.
+
+        Each comes with its position in the sum.
+        """
         if not strand.is_repeated:
             return [(strand.places[0], self.unify(strand.terms, scope))]
-        if len(turns := self._interleaved(strand)) > 1:
-            return [part for each in turns for part in self._strand(each, scope, kind)]
-        whole = self._indexed(strand, scope, kind)
+        if len(turns := self._split_interleaved(strand)) > 1:
+            return [part for each in turns for part in self._roll_strand(each, scope, kind)]
+        whole = self._add_indices(strand, scope, kind)
         is_alone = len(set(strand.owners)) == 1
         if is_alone and _has_arbitrary_set(whole):
-            parts = strand.one_by_one() if len(strand.terms) < _WORTH_A_SET else _ends_apart(strand)
+            parts = strand.one_by_one() if len(strand.terms) < _WORTH_A_SET else _split_off_ends(strand)
             if len(parts) > 1:
-                return [part for each in parts for part in self._strand(each, scope, kind)]
+                return [part for each in parts for part in self._roll_strand(each, scope, kind)]
         return [(strand.places[0], whole)]
 
-    def _interleaved(self, strand: Strand[Expr]) -> list[Strand[Expr]]:
-        """Terms in which each symbol comes twice, as in βᵢⱼeᵢeⱼᵀ and βᵢⱼeⱼeᵢᵀ, as two strands."""
+    def _split_interleaved(self, strand: Strand[Expr]) -> list[Strand[Expr]]:
+        """Split a strand in two if each symbol occurs twice, as in βᵢⱼeᵢeⱼᵀ and βᵢⱼeⱼeᵢᵀ."""
         symbols = [tuple(n for n in walk(term) if n.op is Op.SYMBOL) for term in strand.terms]
         turns = counted([*zip(strand.owners, symbols, strict=True)])
         chosen = [[k for k, own in enumerate(turns) if own == turn] for turn in (0, 1)]
@@ -98,7 +102,7 @@ class _Roller(Aligner[Expr]):
         )
         return [strand.part(each, True) for each in chosen] if is_twice else [strand]
 
-    def _indexed(self, strand: Strand[Expr], scope: Scope, kind: str) -> Expr:
+    def _add_indices(self, strand: Strand[Expr], scope: Scope, kind: str) -> Expr:
         outer = {number: [values[k] for k in strand.owners] for number, values in scope.items()}
         columns = self.columns(strand.terms)
         own = new_indices(columns, list(outer.values()))
@@ -109,12 +113,15 @@ class _Roller(Aligner[Expr]):
         body = self.unify(strand.terms, outer | inner)
         self._glossary.note_indices(body)
         domain = clauses(
-            outer, inner, _in_reading_order(outer | inner, columns), self._glossary, body
+            outer, inner, _reading_order(outer | inner, columns), self._glossary, body
         )
         return sy.over(kind, tuple(inner), body, *domain, shape=body.shape)
 
-    def _list(self, nodes: Sequence[Expr], scope: Scope) -> Expr | None:
-        """A maximum or a stack of many like arguments, if one plain range gives them in order."""
+    def _roll_list(self, nodes: Sequence[Expr], scope: Scope) -> Expr | None:
+        """Roll a maximum, minimum or stack of like arguments.
+
+        A stack needs one increasing range.
+        """
         first = nodes[0]
         if first.op is Op.BLOCKS and first.data in (1, len(first.args)):
             kind = "rows" if first.data == 1 else "columns"
@@ -125,7 +132,7 @@ class _Roller(Aligner[Expr]):
         strands = self.strands([node.args for node in nodes])
         if len(first.args) < FAMILY or len(strands) > 1:
             return None
-        whole = self._indexed(strands[0], scope, kind)._replace(shape=first.shape)
+        whole = self._add_indices(strands[0], scope, kind)._replace(shape=first.shape)
         if kind in _EXTREMES.values():
             return whole
         is_plain = len(whole.args) == 2 and whole.args[1].op is Op.RANGE and whole.args[1].data == 1
@@ -134,11 +141,11 @@ class _Roller(Aligner[Expr]):
             and (affine(own[0], list(range(len(node.args)))) or (0,))[0] == 1
             for node in nodes
         )
-        return whole if is_plain and is_in_order and _rises(whole) else None
+        return whole if is_plain and is_in_order and _is_increasing(whole) else None
 
 
-def _ends_apart(strand: Strand[Expr]) -> list[Strand[Expr]]:
-    """A chain's first and last term have fewer neighbours than the rest, and so go alone."""
+def _split_off_ends(strand: Strand[Expr]) -> list[Strand[Expr]]:
+    """Split off the first and last term of a chain, which have fewer neighbours than the rest."""
     sizes = [sum(1 for _ in walk(term)) for term in strand.terms]
     ((usual, count),) = Counter(sizes).most_common(1)
     if len(sizes) - count > 2:
@@ -147,8 +154,8 @@ def _ends_apart(strand: Strand[Expr]) -> list[Strand[Expr]]:
     return [strand.part([k for k, size in enumerate(sizes) if size == usual], True), *ends]
 
 
-def _under_one_sign(terms: tuple[Expr, ...]) -> tuple[Expr, ...]:
-    """Σᵢ aᵢ + Σᵢ bᵢ as Σᵢ (aᵢ + bᵢ), for vectors and matrices."""
+def _merge_sums(terms: tuple[Expr, ...]) -> tuple[Expr, ...]:
+    """Rewrite Σᵢ aᵢ + Σᵢ bᵢ as Σᵢ (aᵢ + bᵢ), for vectors and matrices."""
     groups: dict[object, list[Expr]] = {}
     for place, term in enumerate(terms):
         scalar, array = sy.apart(term)
@@ -172,14 +179,14 @@ def _under_one_sign(terms: tuple[Expr, ...]) -> tuple[Expr, ...]:
     return tuple(merged)
 
 
-def _rises(stack: Expr) -> bool:
-    """Whether every label in the body rises with the stack's index."""
+def _is_increasing(stack: Expr) -> bool:
+    """Return whether every subscript in the body increases with the stack's index."""
     keys = (node.data for node in walk(stack.args[0]) if node.op is Op.INDEX)
     return all(key.slope > 0 for key in keys if key.number in stack.data.indices)
 
 
-def _in_reading_order(scope: Scope, columns: Sequence[Column]) -> list[int]:
-    """The indices, as the body first shows them."""
+def _reading_order(scope: Scope, columns: Sequence[Column]) -> list[int]:
+    """Return the indices in the order in which they first appear in the body."""
 
     def place(number: int) -> int:
         return next((k for k, each in enumerate(columns) if affine(each, scope[number])), -1)
@@ -188,7 +195,7 @@ def _in_reading_order(scope: Scope, columns: Sequence[Column]) -> list[int]:
 
 
 def _has_arbitrary_set(node: Expr) -> bool:
-    """Whether it needs a set of numbers other than the edges that label one of its symbols."""
+    """Return whether the formula needs an irregular set of numbers, other than a graph's edges."""
     sets = [each.data.members[()] for each in walk(node) if each.op is Op.AMONG]
     has_edges = any(
         each.op in (Op.SYMBOL, Op.ENTRY) and sum(arg.op is Op.INDEX for arg in each.args) > 1

@@ -1,4 +1,8 @@
-"""The notation for indices: their letters, their ranges, and the subscripts that they make."""
+"""Typeset indices: choose their letters, and write their ranges and subscripts.
+
+A *key* is one subscript: a fixed label, an index such as i + 1, or a colon for a whole axis. A
+*clause* gives an index its values, as in i = 0, …, 9 or (i, j) ∈ E.
+"""
 
 import itertools
 from collections.abc import Callable, Iterator, Sequence
@@ -22,7 +26,7 @@ from duality.paper.typeset.notation import (
 
 
 def subscripted(name: Math, labels: Math) -> Math:
-    """A family's name with labels. They join a subscript that it has, as in Λ₁₂,ᵢ."""
+    """Add labels to a name. They join any subscript that it already has, as in Λ₁₂,ᵢ."""
     *rest, last = name.boxes
     if last.kind != "scripts" or last.parts[2] != NOTHING:
         return subscript(name, labels)
@@ -38,11 +42,12 @@ class Subscripts:
 
     @contextmanager
     def binding(self, over: Expr) -> Iterator[None]:
-        """Give the indices of a sum or a line their letters: t for time, g for a group, else i.
+        """Choose letters for the indices of a sum or a line, for the length of the `with` block.
 
-        One that is only ever the second of a pair is j.
+        The first choice is t for time, g for a group of positions, j for an index that only occurs
+        second in a pair, and otherwise i.
         """
-        before, seconds = dict(self._letters), _seconds(over.args[0])
+        before, seconds = dict(self._letters), _second_indices(over.args[0])
         for number in sorted(over.data.indices, key=seconds.__contains__):
             letters = "jiklmnpqrs" if number in seconds else "ijklmnpqrs"
             if indexed_by(number, over.args[0]) & self._glossary.sequences:
@@ -70,7 +75,7 @@ class Subscripts:
         )
 
     def key(self, key: Expr) -> Math:
-        """A key, counted from the glossary's base."""
+        """Typeset a key, counted from the glossary's base."""
         base = self._glossary.base
         if key.op is Op.ALL:
             return row(group(":"))
@@ -88,7 +93,7 @@ class Subscripts:
         )
 
     def on(self, base: Math, keys: Sequence[Expr], is_family: bool = False) -> Math:
-        """The base with these keys below it: xᵢⱼ, but xᵢ,ⱼ₊₁ and x₀,₁."""
+        """Attach the keys to the base as subscripts: xᵢⱼ, but xᵢ,ⱼ₊₁ and x₀,₁."""
         pieces = [self.key(key) for key in keys]
         are_letters = all(
             k.op is Op.INDEX and len(p.text) == 1 for k, p in zip(keys, pieces, strict=True)
@@ -97,7 +102,7 @@ class Subscripts:
         return attach(base, joined("" if are_letters else ",", pieces)) if keys else base
 
     def unit(self, key: Expr) -> Math:
-        """eᵢ, or the matrix of several such columns."""
+        """Typeset eᵢ, or the matrix of several such columns."""
         if key.shape[0] == 1:
             named = self._glossary.convention(["e", "delta"], "the unit vector i")
         else:
@@ -106,9 +111,10 @@ class Subscripts:
         return self.on(self._name(named), [key])
 
     def entry(self, base: Math, node: Expr) -> tuple[Math, bool]:
-        """The entry of the matrix `base`, and whether that notation stands for its transpose.
+        """Typeset an entry of the matrix `base`. Also return whether it still needs a transpose.
 
-        One subscript on a matrix picks its columns, or its rows if that was asked first.
+        A single subscript on a matrix means a column, or a row if a row was printed first. Such a
+        row is defined as a column vector, hence the transpose.
         """
         matrix, rows, columns = node.args
         keys = [key for key in (rows, columns) if key != ALL]
@@ -126,7 +132,7 @@ class Subscripts:
         return self.on(base, [rows, columns]), False
 
     def _range(self, clause: Expr) -> Math:
-        """i = 0, …, 9"""
+        """Typeset i = 0, …, 9."""
         key, first, last = clause.args
         values = [self.key(first)]
         if clause.data > 1:
@@ -146,7 +152,7 @@ class Subscripts:
         return self._range(clause)
 
     def ranges(self, clauses: Sequence[Expr]) -> Math:
-        """The values that the indices of a line take."""
+        """Typeset the values that the indices of a line take."""
         if all(map(_is_whole, clauses)):
             return row(words("for all "), joined(",", (self.key(c.args[0]) for c in clauses)))
         pieces = [*map(self._condition, clauses)]
@@ -154,7 +160,7 @@ class Subscripts:
         return joined(row(",", WIDE), sorted(pieces, key=lambda p: p.text) if are_apart else pieces)
 
     def limits(self, operator: Box, clauses: Sequence[Expr], indices: Sequence[int]) -> list[Box]:
-        """A sum sign, or a max, for each clause. Along whole axes it shows only the indices."""
+        """Return a Σ or a max with limits for each clause. A whole axis shows only its index."""
         if all(map(_is_whole, clauses)):
             below = joined(
                 "" if operator.text == "∑" else ",", (self.key(c.args[0]) for c in clauses)
@@ -179,7 +185,7 @@ class Subscripts:
         return boxes
 
 
-def _seconds(body: Expr) -> set[int]:
+def _second_indices(body: Expr) -> set[int]:
     keys = ([k.data.number for k in node.args if k.op is Op.INDEX] for node in walk(body))
     pairs = [each for each in keys if len(each) == 2]
     return {second for _, second in pairs} - {first for first, _ in pairs}

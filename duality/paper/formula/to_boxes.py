@@ -1,4 +1,7 @@
-"""A formula's tree as a row of boxes: the notation for each node, and its parentheses."""
+"""Lay out a formula tree as a row of boxes: choose each node's notation and its parentheses.
+
+A box is one sign or word, or an arrangement such as a fraction; see `typeset/boxes.py`.
+"""
 
 import math
 from collections.abc import Callable, Sequence
@@ -30,14 +33,14 @@ from duality.paper.typeset.notation import (
 
 _ONES = word("1", "mathbf")
 _HUBER = "the function of (z, M) that is z² for |z| ≤ M, and 2M|z| − M² beyond"
-#: A longer numerator than this stands beside its fraction, as in 1/(4γ)·zᵀPz.
+#: A numerator longer than this is written after the fraction, as in 1/(4γ)·zᵀPz.
 _LONGEST_NUMERATOR = 16
 #: A block matrix with more columns is written as a list.
 _MOST_COLUMNS = 10
 
 
 class Typesetter:
-    """Typesets formulas, and keeps the symbols that they `used`."""
+    """Typesets formulas, and records in `used` the symbols that occur in them."""
 
     def __init__(self, glossary: Glossary) -> None:
         self._glossary = glossary
@@ -45,7 +48,7 @@ class Typesetter:
         self._subscripts = Subscripts(glossary, self.name)
 
     def name(self, named: Symbol) -> Math:
-        """A symbol's name, which counts as used."""
+        """Typeset a symbol, and record that it was used."""
         self.used[named] = self._glossary.symbols[named] = None
         return named.notation or symbol(named.name)
 
@@ -70,9 +73,9 @@ class Typesetter:
             case Op.SUM:
                 return self._sum(node)
             case Op.PRODUCT | Op.POWER:
-                return self._signed([node])
+                return self._signed_terms([node])
             case Op.CHAIN:
-                return _in_a_product([*map(self, args)])
+                return _juxtapose_all([*map(self, args)])
             case Op.TRANSPOSE:
                 return self._transposed(args[0])
             case Op.CONJUGATE:
@@ -83,7 +86,7 @@ class Typesetter:
             case Op.BLOCKS:
                 return self._blocks([*map(self, args)], node)
             case Op.OVER:
-                return self._over(node)
+                return self._indexed(node)
             case Op.RELATION:
                 return self._relation(node)
             case Op.TAGGED:
@@ -93,13 +96,13 @@ class Typesetter:
         return self._call(node)
 
     def bare(self, node: Expr) -> Math:
-        """The node where it is plainly broadcast, so that a uniform array is its scalar."""
+        """Typeset the node where broadcasting is implied, so that c·1 is written as c."""
         parts = [sy.apart(term) for term in sy.terms(node)]
         is_uniform = not node.is_scalar and all(array.op is Op.ONES for _, array in parts)
         return self(sy.add(*(scalar for scalar, _ in parts)) if is_uniform else node)
 
     def _sum(self, node: Expr) -> Math:
-        """Among vectors, a multiplier shows its ones, and the user's Xw + b stays as written."""
+        """Typeset a sum. Among vectors a multiplier ν prints as ν1, but the user's Xw + b stays."""
         parts = [sy.apart(term) for term in node.args]
         is_vector = node.shape[1:] == (1,) and any(array.op is not Op.ONES for _, array in parts)
         terms: list[Expr] = []
@@ -112,9 +115,9 @@ class Typesetter:
             else:
                 terms.append(term)
         is_difference = len(terms) == 2 and sy.factors(terms[0])[0] < 0 < sy.factors(terms[1])[0]
-        return self._signed(terms[::-1] if is_difference else terms)
+        return self._signed_terms(terms[::-1] if is_difference else terms)
 
-    def _signed(self, terms: Sequence[Expr]) -> Math:
+    def _signed_terms(self, terms: Sequence[Expr]) -> Math:
         parts: list[Math | str] = []
         for term in terms:
             coefficient, factors = sy.factors(term)
@@ -128,7 +131,7 @@ class Typesetter:
         return row(*parts, binding=Binding.SUM)
 
     def _product(self, coefficient: float, factors: Sequence[Expr]) -> Math:
-        """A positive number times the factors. Those with negative powers go below a bar."""
+        """Typeset a positive number times the factors. Negative powers go in a denominator."""
         above = [each for each in factors if each.op is not Op.POWER or each.data > 0]
         below = [each._replace(data=-each.data) for each in factors if each not in above]
         if not below:
@@ -145,23 +148,23 @@ class Typesetter:
         if length(numerator.boxes) <= longest and numerator.binding != Binding.OPERATOR:
             return fraction(numerator, denominator)
         rest = self._factors(1, above)
-        rest = rest if _is_named(rest) else rest.within(Binding.PRODUCT)
+        rest = rest if _is_prefix_call(rest) else rest.within(Binding.PRODUCT)
         return row(fraction(numeral(top), denominator), rest, binding=Binding.OPERATOR)
 
     def _factors(self, coefficient: float, factors: Sequence[Expr]) -> Math:
         scalars = [self._power(each) for each in factors if each.is_scalar]
-        if any(map(_is_named, scalars)) or len(scalars) < len(factors):
+        if any(map(_is_prefix_call, scalars)) or len(scalars) < len(factors):
             # Else 1ᵀw log α would read as 1ᵀ(w log α).
             scalars = [fenced(s) if s.binding == Binding.PRODUCT else s for s in scalars]
         arrays = [self._power(each) for each in factors if not each.is_scalar]
         if len(arrays) > 1:
             entrywise = (each.within(Binding.POWER) for each in arrays)
             arrays = [joined("∘", entrywise, Binding.OPERATOR)]
-        scalars.sort(key=lambda each: (_is_named(each), each.binding == Binding.PRODUCT))
+        scalars.sort(key=lambda each: (_is_prefix_call(each), each.binding == Binding.PRODUCT))
         pieces = [*scalars, *arrays]
         if coefficient != 1 or not pieces:
             pieces.insert(0, numeral(coefficient))
-        return pieces[0] if len(pieces) == 1 else _in_a_product(pieces)
+        return pieces[0] if len(pieces) == 1 else _juxtapose_all(pieces)
 
     def _power(self, node: Expr) -> Math:
         if node.op is not Op.POWER:
@@ -221,7 +224,7 @@ class Typesetter:
         return call(word(node.data), *args)
 
     def _blocks(self, cells: list[Math], node: Expr) -> Math:
-        """A vector's parts stand in parentheses, as (x, t). A matrix's stand in a grid."""
+        """Typeset a stacked vector as a tuple, (x, t), and a block matrix as a grid."""
         if node.shape[1] == 1:
             return fenced(joined(",", cells))
         width = node.data if node.op is Op.BLOCKS else 1 if node.data.kind == "rows" else len(cells)
@@ -230,7 +233,7 @@ class Typesetter:
             return fenced(joined(";", (joined(",", each) for each in rows)), "[]")
         return matrix(rows)
 
-    def _over(self, node: Expr) -> Math:
+    def _indexed(self, node: Expr) -> Math:
         (body, *clauses), (kind, indices) = node.args, node.data
         if kind in ("rows", "columns"):
             first, last = (self(bound(body, indices[0], end)) for end in clauses[0].args[1:])
@@ -254,8 +257,8 @@ class Typesetter:
         return row(fenced(joined(",", map(self, node.args))), "∈", self.name(node.data))
 
 
-def _is_named(piece: Math) -> bool:
-    """Whether it starts with a function or a sum sign, and runs on to its end."""
+def _is_prefix_call(piece: Math) -> bool:
+    """Return whether the piece starts with a function or a Σ that applies to all the rest."""
     return (
         piece.binding == Binding.OPERATOR
         and role(piece.boxes[0]) in ("function", "limit")
@@ -263,10 +266,10 @@ def _is_named(piece: Math) -> bool:
     )
 
 
-def _in_a_product(pieces: Sequence[Math]) -> Math:
-    """Side by side. A logarithm or a sum needs no parentheses at the end."""
+def _juxtapose_all(pieces: Sequence[Math]) -> Math:
+    """Set factors side by side. A logarithm or a sum needs no parentheses if it comes last."""
     *front, last = pieces
-    last = last if _is_named(last) else last.within(Binding.PRODUCT)
+    last = last if _is_prefix_call(last) else last.within(Binding.PRODUCT)
     return reduce(juxtapose, [*(each.within(Binding.PRODUCT) for each in front), last])
 
 
@@ -275,12 +278,12 @@ def _root(inside: Math) -> Math:
 
 
 def _prefix(*names: str) -> Callable[[Math], Math]:
-    """A function that needs no parentheses round one letter, as in log u and tr Y."""
+    """Return the notation of a function that omits parentheses round a letter: log u, tr Y."""
 
     def notation(inside: Math) -> Math:
         head = row(*map(word, names))
         is_one = inside.binding == Binding.ATOM and role(inside.boxes[0]) != "open"
-        if is_one or _is_named(inside):
+        if is_one or _is_prefix_call(inside):
             return row(head, inside, binding=Binding.OPERATOR)
         return call(head, inside)
 

@@ -1,7 +1,11 @@
-"""The tree of a formula.
+"""The tree of a printed formula.
 
-As on paper, every value is a matrix: a scalar is 1 × 1, and a vector is a column. Positions and
-labels count from 0 here; typesetting adds the formula's base.
+As on paper, every value is a matrix: a scalar is 1 × 1, and a vector is a column.
+
+- A *label* is a concrete subscript. Labels count from 0 here; typesetting may add 1.
+- A *key* is a node that selects along one axis: a label, an index such as i + 1, or all.
+- A *clause* is a node that gives indices their values, such as i = 0, …, 9.
+- A *family* is a symbol whose *members* differ by their labels, such as A₁, A₂, A₃.
 """
 
 from collections.abc import Callable, Iterator
@@ -20,7 +24,7 @@ Labels = tuple[Label, ...]
 
 
 class Op(Enum):
-    """What a node is. Each comment gives its `args`, and then its `data`."""
+    """The kind of a node. Each comment describes its `args` and, after a semicolon, its `data`."""
 
     NUMBER = auto()  # ; the value, which fills the shape only if it is 0
     SYMBOL = auto()  # the keys of a family's member; the Symbol
@@ -38,7 +42,7 @@ class Op(Enum):
     BLOCKS = auto()  # the blocks, row by row; how many make a row
     OVER = auto()  # a body, then the clauses that give its indices their values; an Over
     RELATION = auto()  # the sides; the sign between them
-    TAGGED = auto()  # keys, then a relation, which they tell from its fellows; a note
+    TAGGED = auto()  # keys that identify a relation, then the relation; a note to print
     AND = auto()  # the relations
     # Keys.
     LABEL = auto()  # ; the Label
@@ -83,10 +87,11 @@ class Over(NamedTuple):
 
 @dataclass(eq=False)
 class Symbol:
-    """A name in a formula: of one array, of a family of them, or of a set.
+    """A name in a formula: of one array, of a family of arrays, or of a set.
 
-    `members` has what each member stands for, by its labels; one that is alone has no labels.
-    `is_introduced` says that the user did not write the name, so that it needs its `meaning`.
+    `members` maps each member's labels to the object that it denotes. A single array has the labels
+    (). `is_introduced` means that the user did not write the name, so its `meaning` must be
+    printed.
     """
 
     name: str
@@ -103,9 +108,10 @@ class Symbol:
 
 @dataclass(frozen=True)
 class Function:
-    """A function that brings its own value and notation. Two are the same if their `key`s are.
+    """A function with its own `evaluate` and `notation`. Two are equal if their keys are.
 
-    `symbol` defines it for the reader, where it needs that. A mere notation has no `evaluate`.
+    `symbol` holds its definition for the reader, if it needs one. `evaluate` is None for pure
+    notation.
     """
 
     key: object
@@ -121,17 +127,17 @@ ONE = Expr(Op.NUMBER, data=1.0)
 
 
 def label(value: Label) -> Expr:
-    """The key for a label. Its height is the number of positions that it picks."""
+    """Return the key for a label. Its height is the number of positions that it picks."""
     return Expr(Op.LABEL, (), (len(value), 1) if isinstance(value, tuple) else SCALAR, value)
 
 
 def index(number: int, slope: int = 1, offset: int = 0) -> Expr:
-    """The key slope · i + offset."""
+    """Return the key slope · i + offset."""
     return Expr(Op.INDEX, data=Index(number, slope, offset))
 
 
 def walk(*roots: Expr) -> Iterator[Expr]:
-    """Every node of the trees, in the order of reading."""
+    """Yield every node of the trees, in the order of reading."""
     stack = list(roots[::-1])
     while stack:
         node = stack.pop()
@@ -140,12 +146,12 @@ def walk(*roots: Expr) -> Iterator[Expr]:
 
 
 def unused_index(*roots: Expr) -> int:
-    """A number above that of every index in the trees. Like trees get the same one."""
+    """Return a number above that of every index in the trees. Like trees get the same one."""
     return 1 + max((node.data.number for node in walk(*roots) if node.op is Op.INDEX), default=0)
 
 
 def bound(node: Expr, number: int, key: Expr) -> Expr:
-    """The tree with a key of one position in place of an index."""
+    """Substitute a key, which selects one position, for the index with this number."""
     if node.op is Op.INDEX and node.data.number == number:
         _, slope, offset = node.data
         if key.op is Op.LABEL:

@@ -1,4 +1,7 @@
-"""The layout of a formula: a row of boxes, from which its text, LaTeX and MathML are written."""
+"""The layout of a formula: a row of boxes, from which its text, LaTeX and MathML are written.
+
+As in TeX, a box's kind (binary, relation, open, …) decides the spacing and the line breaks.
+"""
 
 import itertools
 from collections.abc import Iterator, Sequence
@@ -28,7 +31,7 @@ Row = tuple[Box, ...]
 NOTHING = Box("group")
 #: Spaces, by their width in em. A line never breaks at a thin one.
 THIN, WIDE, QUAD = Box("space", "0.17"), Box("space", "0.33"), Box("space", "1")
-#: LaTeX sets no matrix that is wider.
+#: The most columns that LaTeX's matrix environments take.
 MOST_COLUMNS = 10
 _CLASSES: dict[Kind, str] = {
     "binary": "+−×·∘±⊗",
@@ -42,25 +45,25 @@ _BEFORE_OPERAND = ("binary", "relation", "open", "comma", "space", "limit")
 
 
 def sign(character: str) -> Box:
-    """The box for a sign, of the kind that decides the space around it."""
+    """Return the box for a sign, of the kind that decides the space around it."""
     kinds = (kind for kind, signs in _CLASSES.items() if character in signs)
     return Box(next(kinds, "sign"), character)
 
 
 def role(box: Box) -> Kind:
-    """The kind that decides a box's spacing. A base with its scripts counts as the base."""
+    """Return the kind that decides a box's spacing. A base with its scripts counts as the base."""
     return box.parts[0].kind if box.kind == "scripts" else box.kind
 
 
 def is_operand(box: Box | None) -> bool:
-    """Whether a sign that follows it stands between two things, as in a − b and not in (−b)."""
+    """Return whether a sign after this box is binary, as in a − b, and not unary, as in (−b)."""
     if box is not None and box.kind == "group" and box.parts:
         return is_operand(box.parts[-1])
     return box is not None and role(box) not in _BEFORE_OPERAND
 
 
 def stand_apart(left: Box, right: Box) -> bool:
-    """Whether a named function needs a space here, as in x log x and Σᵢ (x), but not in log(x)."""
+    """Return whether a function name needs a space here: x log x and Σᵢ (x), but not log(x)."""
     named = ("function", "limit")
     if role(left) not in named:
         return role(right) in named and is_operand(left)
@@ -69,7 +72,7 @@ def stand_apart(left: Box, right: Box) -> bool:
 
 
 def outermost(row: Sequence[Box]) -> list[Box]:
-    """The boxes that stand in no bracket. A closing bracket stands for all that it encloses."""
+    """Return the boxes outside all brackets. A bracketed part is represented by its closing one."""
     found, depth = [], 0
     for box in row:
         depth += (role(box) == "open") - (role(box) == "close")
@@ -79,7 +82,7 @@ def outermost(row: Sequence[Box]) -> list[Box]:
 
 
 def slashed(fraction: Box) -> Row:
-    """The fraction on one line, as a/b, with the parentheses that this needs."""
+    """Return the fraction on one line, as a/b, with the parentheses that this needs."""
     above, below = (part.parts if part.kind == "group" else (part,) for part in fraction.parts)
     if any(role(box) == "limit" or box.text in ("+", "−") for box in outermost(above)):
         above = (sign("("), *above, sign(")"))
@@ -89,7 +92,7 @@ def slashed(fraction: Box) -> Row:
 
 
 def on_one_line(row: Sequence[Box]) -> Row:
-    """The row with its fractions slashed. A dot shows where a denominator ends."""
+    """Write the row's fractions with slashes. A dot marks where a denominator ends."""
     boxes: list[Box] = []
     for box, after in itertools.zip_longest(row, row[1:]):
         boxes += slashed(box) if box.kind == "frac" else [box]
@@ -100,7 +103,7 @@ def on_one_line(row: Sequence[Box]) -> Row:
 
 
 def length(row: Sequence[Box]) -> float:
-    """About how many characters wide the boxes are when set."""
+    """Estimate the typeset width of the boxes, in characters."""
     total = 0.0
     for box in row:
         parts = [length([part]) for part in box.parts]
@@ -121,7 +124,7 @@ def length(row: Sequence[Box]) -> float:
 
 
 def _breaks(row: Sequence[Box]) -> Iterator[tuple[int, int]]:
-    """Each place that a new line may start at, and how many brackets are open there."""
+    """Yield each position where a new line may start, with the number of brackets open there."""
     depth, before = 0, None
     for place, box in enumerate(row):
         is_sign = box.kind == "relation" or (box.kind == "binary" and box.text in "+−")
@@ -139,14 +142,14 @@ def pieces(row: Sequence[Box], room: float) -> list[Sequence[Box]]:
         return [row]
     shallowest = min(depth for _, depth in places)
     cuts = [0, *(place for place, depth in places if depth == shallowest), len(row)]
-    # The range of an index stays whole, apart from the formula that it is for.
+    # Break between a formula and its index range before breaking inside either.
     if quads := [place for place in cuts[1:-1] if row[place - 1] == QUAD]:
         cuts = [0, *quads, len(row)]
     return [piece for a, b in itertools.pairwise(cuts) for piece in pieces(row[a:b], room)]
 
 
 def lines(row: Sequence[Box], room: float) -> list[list[Box]]:
-    """The row, broken into lines of about `room` characters."""
+    """Break the row into lines of about `room` characters."""
     filled: list[list[Box]] = [[]]
     for piece in pieces(row, room):
         if filled[-1] and length([*filled[-1], *piece]) > room:

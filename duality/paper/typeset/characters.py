@@ -20,7 +20,7 @@ _MATH_ESCAPES = {
 
 
 def math_text(name: str) -> str:
-    """Text for math mode."""
+    """Escape text for LaTeX's math mode."""
     return "".join(
         _MATH_ESCAPES.get(c, c) if " " <= c <= "~" else rf"\text{{{latex_text(c)}}}" for c in name
     )
@@ -58,7 +58,7 @@ _TEXT_SIGNS = {
 
 
 def latex_text(text: str) -> str:
-    """Text as pdflatex takes it. A character that it has no glyph for shows as its code point."""
+    """Escape text for pdflatex. A character that it has no glyph for becomes its code point."""
     return "".join(c if c.isascii() and c.isalnum() else _spell(c) for c in text)
 
 

@@ -1,4 +1,7 @@
-"""The document model. Everything in it is plain data, and every string is text, never markup."""
+"""The document model: sections of text, formulas, tables and plots, in no particular format.
+
+Everything in it is plain data. Every string is text and never markup, so writers must escape it.
+"""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -67,7 +70,7 @@ class Surface:
 
 @dataclass(frozen=True)
 class Plot:
-    """A plot's data. Whoever makes one thins it to few enough points to draw and to save."""
+    """A plot's data. The caller must thin it to few enough points to draw and to save."""
 
     caption: str
     x: Axis
@@ -90,18 +93,18 @@ class Section:
 
 @dataclass(frozen=True)
 class Document:
-    """A title, the sentences that lead, and the sections."""
+    """A title, the opening sentences and the sections."""
 
     title: str
     lead: tuple[str, ...]
     sections: tuple[Section, ...]
 
     def brief(self) -> "Document":
-        """The document without its details."""
+        """Return the document without its details."""
         return Document(self.title, self.lead, tuple(s for s in self.sections if not s.detail))
 
     def without_plots(self) -> "Document":
-        """The document without its plots, and without sections that held nothing else."""
+        """Return the document without its plots, and without sections that held nothing else."""
         kept = (
             Section(s.title, tuple(p for p in s.parts if not isinstance(p, Plot)), s.detail)
             for s in self.sections
@@ -110,10 +113,10 @@ class Document:
 
 
 def plain(cell: str | Math) -> str:
-    """A cell's text, without control characters."""
+    """Return a cell's text, without control characters."""
     return printable(cell if isinstance(cell, str) else cell.text)
 
 
 def figure(value: float | None, digits: int = 10) -> str:
-    """A number for a table or a sentence."""
+    """Format a number for a table or a sentence. None and NaN become a dash."""
     return "–" if value is None or value != value else f"{value + 0.0:.{digits}g}"

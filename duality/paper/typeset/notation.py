@@ -1,4 +1,7 @@
-"""A piece of typeset mathematics, and the ways to build one from numbers, names and others."""
+"""`Math`, a piece of typeset mathematics, and the functions that build and combine pieces.
+
+A piece is a row of boxes (see `boxes.py`) with a precedence, which decides its parentheses.
+"""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -16,7 +19,7 @@ _LETTERS = GREEK | {"ell": "ℓ"}
 
 
 class Binding(IntEnum):
-    """How tightly a piece holds together. It needs parentheses inside a tighter one."""
+    """Operator precedence. A piece needs parentheses inside an operator of higher precedence."""
 
     SUM = 1
     OPERATOR = 2  # y∘α, u/C, Σᵢ uᵢ, log u
@@ -49,16 +52,16 @@ class Math:
         return hash(self.text)
 
     def within(self, binding: Binding) -> "Math":
-        """The piece, in parentheses if it holds together less tightly than `binding`."""
+        """Return the piece, in parentheses if its precedence is below `binding`."""
         return self if self.binding >= binding else fenced(self)
 
 
-#: A piece, a box, or signs and letters that each stand for themselves.
+#: A piece, a box, or a string in which each character is one sign or letter.
 Material = Math | Box | str
 
 
 def row(*parts: Material, binding: Binding = Binding.ATOM) -> Math:
-    """The parts, side by side."""
+    """Return the parts, side by side."""
     boxes: list[Box] = []
     for part in parts:
         if isinstance(part, str):
@@ -69,17 +72,17 @@ def row(*parts: Material, binding: Binding = Binding.ATOM) -> Math:
 
 
 def group(*parts: Material) -> Box:
-    """The parts as one box."""
+    """Return the parts as one box."""
     return Box("group", parts=row(*parts).boxes)
 
 
 def joined(separator: Material, parts: Iterable[Material], binding: Binding = Binding.SUM) -> Math:
-    """The parts, with the separator between them."""
+    """Return the parts, with the separator between them."""
     return row(*[each for part in parts for each in (separator, part)][1:], binding=binding)
 
 
 def fenced(inside: Math, brackets: str = "()") -> Math:
-    """The piece between two brackets."""
+    """Return the piece between two brackets."""
     is_tall = any(
         box.is_tall or (box.kind == "scripts" and role(box) == "limit" and box.parts[2] != NOTHING)
         for box in inside.boxes
@@ -89,7 +92,7 @@ def fenced(inside: Math, brackets: str = "()") -> Math:
 
 
 def juxtapose(left: Math, right: Math) -> Math:
-    """The product, side by side, with a dot where it would else be misread."""
+    """Return the product of two pieces, with a dot only where it would otherwise be misread."""
     first, last = right.boxes[0], left.boxes[-1]
     is_digit = role(first) in ("number", "tfrac") or (role(first), last.kind) == (
         "mathbf",
@@ -101,18 +104,18 @@ def juxtapose(left: Math, right: Math) -> Math:
 
 
 def fraction(above: Math, below: Math) -> Math:
-    """above / below"""
+    """Return above / below."""
     parts = (Box("group", parts=on_one_line(each.boxes)) for each in (above, below))
     return row(Box("frac", parts=tuple(parts)), binding=Binding.OPERATOR)
 
 
 def matrix(cells: Iterable[Iterable[Math]]) -> Math:
-    """A matrix, from its rows of cells."""
+    """Return a matrix, from its rows of cells."""
     return row(Box("matrix", parts=tuple(group(*map(group, each)) for each in cells)))
 
 
 def subscript(base: Math, index: Material) -> Math:
-    """The base with an index below it."""
+    """Return the base with an index below it."""
     base = base.within(Binding.ATOM)
     *rest, last = base.boxes
     if last.kind == "scripts":
@@ -121,7 +124,7 @@ def subscript(base: Math, index: Material) -> Math:
 
 
 def superscript(base: Math, exponent: Material) -> Math:
-    """base^exponent"""
+    """Return base^exponent."""
     base = base.within(Binding.ATOM)
     *rest, last = base.boxes
     nucleus, below, _ = last.parts if last.kind == "scripts" else (last, NOTHING, NOTHING)
@@ -130,22 +133,22 @@ def superscript(base: Math, exponent: Material) -> Math:
 
 
 def word(name: str, kind: Kind = "function") -> Math:
-    """An upright word, such as the name of a function."""
+    """Return an upright word, such as the name of a function."""
     return row(Box(kind, name))
 
 
 def words(text: str) -> Math:
-    """Ordinary text within a formula."""
+    """Return ordinary text within a formula."""
     return word(text, "text")
 
 
 def call(head: Math, *args: Math) -> Math:
-    """head(args)"""
+    """Return head(args)."""
     return row(head, fenced(joined(",", args)))
 
 
 def fraction_of(value: float, largest_denominator: int = 9) -> Fraction | None:
-    """The small fraction that a number is, if it is one."""
+    """Return the fraction with a small denominator that equals the value, or None."""
     if not 0 < abs(value) < 1e6:
         return None
     found = Fraction(value).limit_denominator(largest_denominator)
@@ -153,7 +156,7 @@ def fraction_of(value: float, largest_denominator: int = 9) -> Fraction | None:
 
 
 def numeral(value: complex) -> Math:
-    """A number to six digits, or as a small fraction or a power of ten."""
+    """Typeset a number to six digits, or as a small fraction or a power of ten."""
     if value.imag:
         size = row("" if abs(value.imag) == 1 else numeral(abs(value.imag)), word("i", "mathrm"))
         parts: Sequence[Material] = [numeral(value.real)] if value.real else []
@@ -179,7 +182,7 @@ def numeral(value: complex) -> Math:
 
 
 def letter(name: str) -> Box | None:
-    """The one letter that a name spells, such as ξ for xi and x̂ for x_hat; else None."""
+    """Return the single letter that a name spells, such as ξ for xi and x̂ for x_hat, or None."""
     spelled = _LETTERS.get(ALIASES.get(name, name), name)
     if re.fullmatch("[A-Za-z]", spelled) or spelled in _LETTERS.values():
         return Box("letter", spelled)
@@ -190,7 +193,7 @@ def letter(name: str) -> Box | None:
 
 
 def symbol(name: str) -> Math:
-    """A user's name: xi as ξ, x1 as x₁, f_max with its subscript, and any other as text."""
+    """Typeset a user's name: xi as ξ, x1 as x₁, f_max with its subscript, and any other as text."""
     name = " ".join(name.split()) or "?"
     if base := letter(name):
         return row(base)
@@ -203,7 +206,7 @@ def symbol(name: str) -> Math:
 
 
 def tag(text: str) -> Box:
-    """A name's subscript: a number, a letter, or an upright word."""
+    """Typeset a name's subscript: a number, a letter, or an upright word."""
     if re.fullmatch("[0-9]+", text):
         return Box("number", text)
     return letter(text) or Box("mathrm", text)

@@ -1,4 +1,4 @@
-"""A row of boxes as Unicode text, and as LaTeX."""
+"""Write a row of boxes, the layout of a formula (see `boxes.py`), as Unicode text or as LaTeX."""
 
 import re
 from collections.abc import Sequence
@@ -58,7 +58,10 @@ COMMANDS: dict[Box, str] = {
 
 
 def as_text(row: Sequence[Box], tight: bool = False) -> str:
-    """The row as Unicode text. `tight` is for scripts, where signs have no space around them."""
+    """Write the row as Unicode text.
+
+    `tight` is for scripts, where signs have no space around them.
+    """
     texts: list[str] = []
     before = None
     for box in on_one_line(row):
@@ -84,7 +87,7 @@ def _has_gap(left: Box, right: Box, left_text: str, tight: bool) -> bool:
 def _box_text(box: Box) -> str:
     if box.kind == "scripts":
         base, below, above = box.parts
-        return _box_text(base) + _lowered(below) + _raised(above)
+        return _box_text(base) + _subscript_text(below) + _superscript_text(above)
     if box.kind == "group":
         return as_text(box.parts, tight=len(box.parts) == 1)
     if box.kind == "tfrac":
@@ -104,12 +107,12 @@ def _box_text(box: Box) -> str:
 
 
 def _enclosed(group: Box, template: str, tight: bool = False) -> str:
-    """A group's text, put into the template unless it is one thing."""
+    """Return a group's text, put into the template unless it is a single item."""
     text = as_text(group.parts, tight)
     return text if len(outermost(on_one_line(group.parts))) == 1 else template.format(text)
 
 
-def _lowered(script: Box) -> str:
+def _subscript_text(script: Box) -> str:
     text = as_text(script.parts, tight=True)
     is_word = any(
         box.kind not in ("letter", "number", "binary", "relation", "comma") for box in script.parts
@@ -119,7 +122,7 @@ def _lowered(script: Box) -> str:
     return f"_{text}" if len(script.parts) == 1 and text.isalnum() else f"_{{{text}}}"
 
 
-def _raised(script: Box) -> str:
+def _superscript_text(script: Box) -> str:
     text = as_text(script.parts, tight=True)
     if re.fullmatch(r"−?\d*", text):
         return text.translate(SUPERSCRIPTS)
@@ -127,7 +130,10 @@ def _raised(script: Box) -> str:
 
 
 def as_latex(row: Sequence[Box], tight: bool = False) -> str:
-    """The row as LaTeX. Whatever text its boxes hold is escaped, so it is safe to hand to TeX."""
+    """Write the row as LaTeX.
+
+    Whatever text its boxes hold is escaped, so it is safe to hand to TeX.
+    """
     latex: list[str] = []
     before, is_prefix = None, False
     for box in row:
@@ -137,7 +143,7 @@ def as_latex(row: Sequence[Box], tight: bool = False) -> str:
             box.text == "(" and before is not None and (role(before) in heads or before.text == "L")
         )
         is_attached = tight or is_prefix or clings or is_call or box == THIN
-        if latex and (not is_attached or _would_run_on(latex[-1], box)):
+        if latex and (not is_attached or _would_extend_command(latex[-1], box)):
             latex.append(" ")
         latex.append(_box_latex(box))
         is_prefix = box.text in ("(", "[") or (box.kind == "binary" and not is_operand(before))
@@ -149,8 +155,8 @@ def _base(box: Box) -> Box:
     return box.parts[0] if box.kind == "scripts" else box
 
 
-def _would_run_on(latex: str, box: Box) -> bool:
-    """Whether a command would swallow the letter after it."""
+def _would_extend_command(latex: str, box: Box) -> bool:
+    """Return whether the box's letter would be read as part of the LaTeX command before it."""
     return bool(re.search(r"\\[A-Za-z]+$", latex)) and _base(box).kind == "letter"
 
 
