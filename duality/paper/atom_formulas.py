@@ -177,7 +177,9 @@ def _sum_largest(write: Write, atom: cp.Expression) -> Expr:
     return _reduction(
         write,
         atom,
-        lambda z: named_functions.defined(name, meaning, partial(_sum_of_largest, atom.k), z, write.glossary),
+        lambda z: named_functions.defined(
+            name, meaning, partial(_sum_of_largest, atom.k), z, write.glossary
+        ),
     )
 
 

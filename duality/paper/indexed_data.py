@@ -51,7 +51,9 @@ class Roster:
         leaves = [n for n in everything if isinstance(n, Leaf) and id(n) not in listed]
         symbols = [source.symbol for _, source in model.sources] if model else []
         names = [(given_name(leaf), _kind(leaf)) for leaf in leaves]
-        found = _families_by_name(dict.fromkeys([*names, *((name, "multiplier") for name in symbols)]))
+        found = _families_by_name(
+            dict.fromkeys([*names, *((name, "multiplier") for name in symbols)])
+        )
         numbers = {k for member in found.values() for k in member.labels if isinstance(k, int)}
         has_picks = any(isinstance(node, index | special_index) for node in everything)
         self.base = int(min(numbers) > 0 if numbers else not has_picks)
@@ -79,7 +81,9 @@ def _kind(leaf: cp.Expression) -> Hashable:
     return isinstance(leaf, cp.Variable), leaf.ndim
 
 
-def _families_by_creation(originals: Iterable[tuple[cp.Variable, cp.Variable]]) -> dict[int, Member]:
+def _families_by_creation(
+    originals: Iterable[tuple[cp.Variable, cp.Variable]],
+) -> dict[int, Member]:
     """Group variables of one shape with no name, or the same name, in their order of creation."""
     lists: dict[tuple[str | None, Hashable], list[cp.Variable]] = {}
     for original, twin in sorted(originals, key=lambda pair: pair[0].id):

@@ -100,8 +100,7 @@ class Loops(Aligner[Node]):
         return is_list or isinstance(node, cp.AddExpression)
 
     def _index_labels(self, node: Node) -> tuple[Label | None, ...] | None:
-        """Return the labels of the rows and columns that an indexing atom selects (None for all).
-        """
+        """Return the labels of the rows and columns that an atom selects, with None for all."""
         if isinstance(node, index | special_index) and id(node) not in self._keys:
             found = rectangle(picked_by(node), node.args[0].shape)
             self._keys[id(node)] = found and tuple(None if k == ALL else k.data for k in found[:2])
@@ -164,7 +163,9 @@ class Loops(Aligner[Node]):
             for owner, place, term in zip(strand.owners, strand.places, found, strict=True):
                 terms[owner][place] = term
         pairs = zip(like, terms, strict=True)
-        return self._record_places([_rebuilt(n, t) if self.is_sum(n) else t[0] for n, t in pairs], labels)
+        return self._record_places(
+            [_rebuilt(n, t) if self.is_sum(n) else t[0] for n, t in pairs], labels
+        )
 
     def _record_places(self, like: list[Node], labels: Sequence[Labels]) -> list[Node]:
         if len(like) > 1 and (isinstance(like[0], cp.Constraint) or not is_linear_atom(like[0])):

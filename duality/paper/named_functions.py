@@ -162,7 +162,9 @@ def operator(node: LinearMap, z: Expr, glossary: Glossary) -> Expr:
         named = _partial_symbol("transpose", word("T", "mathsf"), node.data, glossary)
         notation = lambda z: superscript(z, named.notation or "")  # noqa: E731
     key = type(node), node.shape, named
-    function = Function(key, _evaluator(node), notation, named, keeps_hermitian=node.keeps_hermitian)
+    function = Function(
+        key, _evaluator(node), notation, named, keeps_hermitian=node.keeps_hermitian
+    )
     return sy.linear(function, z, node.shape)
 
 

@@ -117,7 +117,9 @@ def _difference(terms: Sequence[tuple[float, cp.Expression]]) -> al.Term | None:
         last = factors.get(shifts[-1], 0.0)
         if last and [factors.get(each) for each in shifts] == [last * c for c in _stencil(order)]:
             inner_order, z = _split_difference(z, axis)
-            return last, _apply_along(Difference(length + inner_order, order + inner_order), z, axis)
+            return last, _apply_along(
+                Difference(length + inner_order, order + inner_order), z, axis
+            )
     return None
 
 

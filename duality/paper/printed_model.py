@@ -47,7 +47,9 @@ class PaperModel:
         objective = loops.objective(objective)
         written = loops.constraints(written, [block.sources[0].symbol for block in blocks])
         blocks = [
-            _with_family_name(Block(constraint, block.sources), roster, id(constraint) in loops.places)
+            _with_family_name(
+                Block(constraint, block.sources), roster, id(constraint) in loops.places
+            )
             for constraint, block in zip(written, blocks, strict=True)
         ]
         return cls(replace(model, objective=objective, blocks=tuple(blocks)), roster, loops.places)

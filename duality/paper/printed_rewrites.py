@@ -69,7 +69,9 @@ def without_implied_conditions(program: DualProgram) -> DualProgram:
     groups: dict[object, list[Condition]] = {}
     for each in program.conditions:
         is_simple = isinstance(each.constraint, Inequality | cp.PSD)
-        groups.setdefault(_constraint_key(each.constraint) if is_simple else id(each), []).append(each)
+        groups.setdefault(_constraint_key(each.constraint) if is_simple else id(each), []).append(
+            each
+        )
     # Duplicates split one multiplier between them, so neither recovers a primal variable.
     once = [g[0] if len(g) == 1 else replace(g[0], reveals=None) for g in groups.values()]
     unique, signs = replace(program, conditions=tuple(once)), set[Condition]()

@@ -75,7 +75,9 @@ class PaperPusher(Pusher):
         _assign_labels(multiplier.parts, place)
         return multiplier
 
-    def _block_multiplier(self, sizes: Sequence[int], z: cp.Expression, place: Member) -> cp.Expression:
+    def _block_multiplier(
+        self, sizes: Sequence[int], z: cp.Expression, place: Member
+    ) -> cp.Expression:
         """Return a Hermitian matrix with a variable for each block on and above its diagonal."""
         grid: Grid = []
         for i, height in enumerate(sizes):

@@ -30,7 +30,9 @@ def entry(node: Expr, rows: Expr, columns: Expr = ALL) -> Expr:
         return node
     pairs = zip((rows, columns), node.shape, strict=True)
     shape = tuple(n if key == ALL else key.shape[0] for key, n in pairs)
-    return _move_keys_inward(node, rows, columns, shape) or Expr(Op.ENTRY, (node, rows, columns), shape)
+    return _move_keys_inward(node, rows, columns, shape) or Expr(
+        Op.ENTRY, (node, rows, columns), shape
+    )
 
 
 def _move_keys_inward(node: Expr, rows: Expr, columns: Expr, shape: Shape) -> Expr | None:

@@ -43,8 +43,7 @@ class Glossary:
         return text not in self._taken and text not in self.numbered
 
     def fresh(self, letters: Iterable[str]) -> str:
-        """Reserve and return the first free letter, or else the first letter with a number added.
-        """
+        """Reserve and return the first free letter, or else the first letter with a number."""
         letters = list(letters)
         name = next(filter(self.is_free, letters), None)
         if name is None:

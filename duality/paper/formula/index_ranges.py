@@ -40,7 +40,9 @@ def clauses(
         if len(_rows([*others, values])) == len(_rows(others) or [()]) * len(set(values)):
             del tied[number]
             alone = {number: values}
-            found += _range(number, values, {}) or [_set_clause({}, alone, [number], glossary, body)]
+            found += _range(number, values, {}) or [
+                _set_clause({}, alone, [number], glossary, body)
+            ]
     ranges, known = [], dict(outer)
     for number, values in tied.items():
         ranges.append(_range(number, values, known))

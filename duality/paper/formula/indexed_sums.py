@@ -87,7 +87,9 @@ class _Roller(Aligner[Expr]):
         whole = self._add_indices(strand, scope, kind)
         is_alone = len(set(strand.owners)) == 1
         if is_alone and _has_arbitrary_set(whole):
-            parts = strand.one_by_one() if len(strand.terms) < _WORTH_A_SET else _split_off_ends(strand)
+            parts = (
+                strand.one_by_one() if len(strand.terms) < _WORTH_A_SET else _split_off_ends(strand)
+            )
             if len(parts) > 1:
                 return [part for each in parts for part in self._roll_strand(each, scope, kind)]
         return [(strand.places[0], whole)]
@@ -112,9 +114,7 @@ class _Roller(Aligner[Expr]):
         inner = dict(zip(itertools.count(self._first_index + len(scope)), own))
         body = self.unify(strand.terms, outer | inner)
         self._glossary.note_indices(body)
-        domain = clauses(
-            outer, inner, _reading_order(outer | inner, columns), self._glossary, body
-        )
+        domain = clauses(outer, inner, _reading_order(outer | inner, columns), self._glossary, body)
         return sy.over(kind, tuple(inner), body, *domain, shape=body.shape)
 
     def _roll_list(self, nodes: Sequence[Expr], scope: Scope) -> Expr | None:

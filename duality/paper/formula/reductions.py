@@ -75,8 +75,7 @@ def each_entry(kind: str, build: Callable[..., Expr], *nodes: Expr) -> Expr:
 
 
 def along(axis: int, build: Callable[[Expr], Expr], node: Expr) -> Expr:
-    """Return the vector of build(z), for each column (axis 0) or each row (axis 1) z of the node.
-    """
+    """Return the vector of build(z), for each column (axis 0) or row (axis 1) z of the node."""
     # `build` may bring two indices of its own.
     key, length = index(unused_index(node) + 2), node.shape[1 - axis]
     body = build(entry(node, ALL, key) if axis == 0 else sy.transpose(entry(node, key)))

@@ -60,8 +60,10 @@ class Series:
 
 @dataclass(frozen=True)
 class Surface:
-    """A decision function on a grid, `values[i][j]` at (x[j], y[i]). It is drawn as its level 0,
-    the boundary, and its levels ±1, the margins."""
+    """A decision function on a grid, with `values[i][j]` at (x[j], y[i]).
+
+    It is drawn as its level 0, the boundary, and its levels ±1, the margins.
+    """
 
     x: tuple[float, ...]
     y: tuple[float, ...]
