@@ -1,1 +1,4 @@
-"""The Report, its sections and its saved form. Nothing here imports CVXPY."""
+"""The results that users get (`Report`, `Proof`, `Sensitivity`), and their output formats.
+
+Nothing here imports CVXPY.
+"""

@@ -1,4 +1,4 @@
-"""Plots that every report has, and the thinning that keeps a plot small."""
+"""Build the plot of multipliers against slacks, and thin large scatter plots for any report."""
 
 from collections.abc import Iterable, Sequence
 from typing import Literal
@@ -10,26 +10,29 @@ from duality.paper.typeset.document import Axis, Plot, Series
 from duality.report.results import ConstraintResult
 
 #: The most points in one series.
-_MOST = 800
+_MOST_POINTS = 800
 #: With more constraints than this, they share one series.
-_NAMED = 5
+_MOST_SERIES = 5
 _THINNED = " Points that would cover each other are drawn once."
 
 
 def scatter_series(
     groups: Iterable[tuple[str, Literal["points", "rings"], Array, Array]], x: Axis, y: Axis
 ) -> tuple[tuple[Series, ...], str]:
-    """The series that have points, and a sentence for the caption if any was thinned.
+    """Return the nonempty series, and a sentence for the caption if any was thinned.
 
     A large series keeps one point in each cell of a grid, so that a lone point is never lost.
     """
     series, is_thinned = [], False
     for label, kind, across, up in groups:
         kept = np.flatnonzero(np.isfinite(across) & np.isfinite(up))
-        if len(kept) > _MOST:
-            shares, is_thinned = (_shares(across[kept], x), _shares(up[kept], y)), True
+        if len(kept) > _MOST_POINTS:
+            shares, is_thinned = (
+                (_relative_positions(across[kept], x), _relative_positions(up[kept], y)),
+                True,
+            )
             side, places = 200.0, kept
-            while len(places) > _MOST:
+            while len(places) > _MOST_POINTS:
                 cells = np.round(shares[0] * side) * 1000 + np.round(shares[1] * side)
                 side, places = side / 1.3, np.unique(cells, return_index=True)[1]
             kept = kept[places]
@@ -39,18 +42,18 @@ def scatter_series(
 
 
 def plot_values(values: Iterable[float]) -> tuple[float, ...]:
-    """The values, rounded to a few more digits than a plot can show."""
+    """Round the values to a few more digits than a plot can show."""
     return tuple(float(f"{value:.12g}") for value in values)
 
 
-def _shares(values: Array, axis: Axis) -> Array:
-    """How far along the series' own extent each value is drawn."""
+def _relative_positions(values: Array, axis: Axis) -> Array:
+    """Return where each value is drawn along the axis, as a fraction of the series' extent."""
     drawn = values if axis.scale == "linear" else np.arcsinh(values / axis.linear_below)
     return np.asarray((drawn - drawn.min()) / (np.ptp(drawn) or 1.0))
 
 
 def fitting_axis(label: str, values: Array) -> Axis:
-    """Linear, unless that would press most of the values that are not 0 against 0."""
+    """Choose a linear axis, or a symlog one if most nonzero values would crowd around 0."""
     sizes = np.abs(values[np.isfinite(values)])
     sizes = sizes[sizes > 1e-6 * sizes.max(initial=0.0)]
     if not len(sizes) or np.median(sizes) > sizes.max() / 30:
@@ -59,12 +62,12 @@ def fitting_axis(label: str, values: Array) -> Axis:
 
 
 def multiplier_against_slack(constraints: Sequence[ConstraintResult]) -> list[Plot]:
-    """The plot that shows complementary slackness, if any slack is finite."""
+    """Return the plot that shows complementary slackness, or [] if no slack is finite."""
     pairs = [(c.label, c.slack.ravel(), np.abs(c.price).ravel()) for c in constraints]
     if not any(np.isfinite(slack).any() for _, slack, _ in pairs):
         return []
     slacks, multipliers = (np.concatenate([pair[i] for pair in pairs]) for i in (1, 2))
-    pairs = pairs if len(pairs) <= _NAMED else [("constraint rows", slacks, multipliers)]
+    pairs = pairs if len(pairs) <= _MOST_SERIES else [("constraint rows", slacks, multipliers)]
     x, y = fitting_axis("slack", slacks), fitting_axis("size of the multiplier", multipliers)
     series, thinning_note = scatter_series([(label, "points", s, p) for label, s, p in pairs], x, y)
     caption = (

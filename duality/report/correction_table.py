@@ -1,4 +1,7 @@
-"""Given multipliers that are wrong, shown beside right ones in the user's convention."""
+"""List the wrong multipliers that a user gave beside correct ones, in the user's sign convention.
+
+A *row* is one entry of a constraint. A `Source` is a constraint as the user wrote it.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -22,7 +25,11 @@ _NOTABLE = 1e-3
 
 @dataclass(frozen=True)
 class Correction:
-    """A row's Lagrangian multiplier as given, and a right one. `direction` is its Source's."""
+    """A row's Lagrange multiplier as `given`, and a correct (`right`) one.
+
+    `direction` is the sign that, with the problem's sense, turns the multiplier into a shadow
+    price.
+    """
 
     row: str
     given: float
@@ -33,7 +40,10 @@ class Correction:
 def corrections(
     constraints: Sequence[tuple["Source", Array, Array]], tol: float
 ) -> list[Correction]:
-    """The rows where given and right multipliers differ, the worst first. NaN is "not given"."""
+    """Return the rows whose given multiplier is wrong, the worst first.
+
+    Each item of `constraints` is (source, given, correct). A given value of NaN means "not given".
+    """
     errors = [np.nan_to_num(np.abs(given - right)) for _, given, right in constraints]
     least = _NOTABLE * max((error.max(initial=0.0) for error in errors), default=0.0)
     found = [
@@ -52,7 +62,7 @@ def corrections(
 def with_corrections(
     report: Report, wrong: Sequence[Correction], sense: float, as_prices: bool
 ) -> Report:
-    """The report, with a note and a table on the rows whose multipliers are wrong."""
+    """Add a note and a table of the wrong multipliers, as shadow prices if `as_prices`."""
     if not wrong:
         return report
 

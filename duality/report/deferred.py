@@ -1,4 +1,4 @@
-"""A part of a report that is worked out only if someone asks for it."""
+"""A part of a report that is computed only when it is first needed."""
 
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
@@ -7,14 +7,14 @@ T = TypeVar("T")
 
 
 class Deferred(Generic[T]):
-    """Calling it gives the result of `compute`, which runs once. It is pickled as that result."""
+    """A lazy value. Calling it runs `compute` once, and pickling it stores the result."""
 
     def __init__(self, compute: Callable[[], T]) -> None:
         self._compute = compute
 
     def __call__(self) -> T:
         value = self._compute()
-        # This lets go of the model that the computation held.
+        # Dropping the closure frees the model that it refers to.
         self._compute = lambda: value
         return value
 

@@ -1,4 +1,8 @@
-"""Making Reports. The verdict of each is the judge's, on the evidence that it is given."""
+"""Build and revise reports. Each verdict is decided by `judge.verdict`, and never here.
+
+`Evidence` holds the checked bounds on the optimum and the KKT checks. A `Decision` is a verdict
+with its basis: exact, rounding, search or tolerance.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -26,9 +30,11 @@ def build_report(
     sections: Sequence[Section | Deferred[Sequence[Section]]] = (),
     **parts: Any,
 ) -> R:
-    """A report on the evidence. `values` are the primal's and the dual's, in the user's sense.
+    """Build a report of class `kind` from the evidence.
 
-    `decision` is for a report on several problems, which the judge has decided one by one.
+    `values` are the primal and dual objective values, with the signs of the user's problem. Pass
+    `decision` only for a report on several problems, which were judged one by one. `parts` are the
+    report's other fields.
     """
     decision = decision or decide(evidence)
     primal, dual = (value + 0.0 for value in values)
@@ -52,13 +58,16 @@ def _with_caveat(summary: str, decision: Decision) -> str:
 
 
 def grounds_of(report: Report) -> Evidence:
-    """The evidence that a report was built from."""
+    """Return the evidence that a report was built from."""
     assert report._grounds is not None
     return report._grounds
 
 
 def revised(report: R, evidence: Evidence, if_changed: str = "") -> R:
-    """The report, judged again on other evidence. `if_changed` is the summary of a new verdict."""
+    """Judge the report again on new evidence.
+
+    `if_changed` is the summary if the verdict changes.
+    """
     decision = decide(evidence)
     summary = report.summary if decision.verdict is report.verdict else if_changed
     changes: dict[str, Any] = {"verdict": decision.verdict, "evidence": decision.basis}
@@ -81,20 +90,20 @@ def revised(report: R, evidence: Evidence, if_changed: str = "") -> R:
 
 
 def with_checks(report: R, more: Mapping[str, Check], if_changed: str = "") -> R:
-    """The report, judged again with further checks."""
+    """Judge the report again, with more checks added to its evidence."""
     evidence = grounds_of(report)
     return revised(report, replace(evidence, checks={**evidence.checks, **more}), if_changed)
 
 
 def withdrawn(report: R, failed: Mapping[str, Check], summary: str) -> R:
-    """The report without its bounds, which these checks show to be about another problem."""
+    """Drop the report's bounds, since the `failed` checks show that they bound another problem."""
     evidence = grounds_of(report)
     bare = Evidence(tol=evidence.tol, checks={**evidence.checks, **failed})
     return replace(revised(report, bare), summary=summary)
 
 
 def merge_reports(reports: Sequence[R]) -> R:
-    """One report from one for each solver. A verdict is about the problem, so the firmest leads."""
+    """Merge the reports of several solvers on one problem. The best-supported verdict is used."""
     if len(reports) == 1:
         return reports[0]
     joint = firmest(Decision(each.verdict, each.evidence) for each in reports)

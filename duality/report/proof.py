@@ -1,4 +1,7 @@
-"""The Proof. It is made only from witnesses that the checker has accepted."""
+"""`Proof`: exact bounds on an optimum, made only from witnesses that the checker has accepted.
+
+A *witness* is a rational point or ray from which `judge.proof.checker` recomputes a bound.
+"""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -21,10 +24,30 @@ from duality.runtime.errors import UnsupportedError
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Proof(Savable):
-    """lower <= optimum <= upper, in the user's sense.
+    """Proved bounds lower <= optimum <= upper, as returned by `prove` and `svm.prove`.
 
-    Each bound is a Fraction or ±inf. `reasons` says why a side is not proved, and is else empty.
-    `reading` is float for the exact values of the data, and decimal for what they stand for.
+    `str(proof)` states the result. `save(path)` writes the proof as `.json`, which `duality
+    recheck` checks again, or its statement as `.html`, `.md`, `.tex` or `.txt`.
+
+    Attributes
+    ----------
+    lower, upper : Fraction or float
+        Bounds on the optimal value of your objective, whether you minimize or maximize. Each is a
+        `Fraction` or ±inf.
+    reasons : tuple of str
+        Why a bound was not proved. Empty if both were.
+    reading : {"float", "decimal"}
+        Whether the proof is about the exact values of the floating-point data, or about the
+        shortest decimals or simple fractions that round to them.
+
+    Examples
+    --------
+    >>> import cvxpy as cp
+    >>> import duality
+    >>> x = cp.Variable()
+    >>> proof = duality.prove(cp.Problem(cp.Minimize(x), [3 * x >= 1]))
+    >>> proof.lower, proof.upper, proof.reasons
+    (Fraction(1, 3), Fraction(1, 3), ())
     """
 
     lower: ExactBound
@@ -43,9 +66,10 @@ class Proof(Savable):
             "format": checker.FORMAT,
             "version": checker.VERSION,
             "reading": self.reading,
-            "lower": _plain(self.lower),
-            "upper": _plain(self.upper),
-            "problem": {"kind": kind} | {name: _plain(each) for name, each in problem.items()},
+            "lower": _to_json_value(self.lower),
+            "upper": _to_json_value(self.upper),
+            "problem": {"kind": kind}
+            | {name: _to_json_value(each) for name, each in problem.items()},
             "witnesses": self._witnesses,
         }
         return json.dumps(data, separators=(",", ":")) + "\n"
@@ -73,22 +97,22 @@ class Proof(Savable):
         return f"<Proof: {enclosure(self.lower, self.upper)}>"
 
 
-def _plain(value: Any) -> Any:
-    """A number is a string, and a vector a list of pairs in the order of their indices."""
+def _to_json_value(value: Any) -> Any:
+    """Convert to JSON values: a number to a string, and a vector to sorted [index, value] pairs."""
     if isinstance(value, fmpq | float | Fraction):
         return str(exact(value) if isinstance(value, Fraction) else value)
     if isinstance(value, Mapping):
         if any(isinstance(key, str) for key in value):
-            return {key: _plain(each) for key, each in value.items()}
-        return [[key, _plain(value[key])] for key in sorted(value)]
-    return list(map(_plain, value)) if isinstance(value, list | tuple) else value
+            return {key: _to_json_value(each) for key, each in value.items()}
+        return [[key, _to_json_value(value[key])] for key in sorted(value)]
+    return list(map(_to_json_value, value)) if isinstance(value, list | tuple) else value
 
 
 def checked_proof(
     problem: Program | Svm, witnesses: Mapping[str, Any], reasons: Sequence[str]
 ) -> Proof:
-    """The Proof whose bounds the checker finds from the witnesses, as a file would hold them."""
-    written = _plain(witnesses)
+    """Run the checker on the witnesses, in their saved form, and return the bounds as a Proof."""
+    written = _to_json_value(witnesses)
     try:
         checked = Checked(problem, written)
     except checker.Malformed as error:

@@ -1,4 +1,4 @@
-"""What a pair of proved bounds says, in words. Decimals are rounded outward."""
+"""Describe proved bounds and their problem in words. Decimals are rounded outward."""
 
 from collections import Counter
 from fractions import Fraction
@@ -8,7 +8,7 @@ from duality.judge.proof.checker import ExactBound, Program, Svm
 from duality.judge.proof.rationals import as_decimal, nearest
 from duality.runtime.messages import counted
 
-#: What the statement is about, in each reading.
+#: What the statement is about, for each way of reading floating-point data as exact numbers.
 ABOUT = {
     "float": "the exact values of the floating-point data",
     "decimal": "the shortest decimals, or simple fractions, that give the floating-point data",
@@ -18,12 +18,12 @@ _SHORT_BITS = 70
 
 
 def is_lifted(problem: Program) -> bool:
-    """Whether this is the program of a nonconvex quadratic problem."""
+    """Return whether this is a nonconvex quadratic problem, with a variable for each product."""
     return any(cone.kind == "products" for cone in problem.cones)
 
 
 def enclosure(lower: ExactBound, upper: ExactBound) -> str:
-    """The bounds as a formula: lower ≤ optimum ≤ upper, or optimum = a fraction."""
+    """Write the bounds as a formula: lower ≤ optimum ≤ upper, or optimum = a fraction."""
     if lower != upper:
         return f"{as_decimal(lower, upward=False)} ≤ optimum ≤ {as_decimal(upper, upward=True)}"
     if isinstance(lower, float) or max(map(abs, lower.as_integer_ratio())) < 2**_SHORT_BITS:
@@ -33,7 +33,7 @@ def enclosure(lower: ExactBound, upper: ExactBound) -> str:
 
 
 def claim(problem: Program | Svm, lower: ExactBound, upper: ExactBound) -> str:
-    """What the bounds prove, with any word such as infeasible or separable."""
+    """State what the bounds prove, such as that the problem is infeasible or the data separable."""
     text = enclosure(lower, upper)
     if isinstance(problem, Svm):
         if problem.prices is not None or (lower < inf and upper == inf):
@@ -46,7 +46,7 @@ def claim(problem: Program | Svm, lower: ExactBound, upper: ExactBound) -> str:
 
 
 def subject(problem: Program | Svm) -> str:
-    """The problem in a few words: its kind and its size."""
+    """Describe the problem in a few words: its kind and its size."""
     if isinstance(problem, Program):
         kind = "quadratic" if any(problem.quadratic.values()) else "linear"
         if problem.cones:

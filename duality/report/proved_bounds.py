@@ -1,4 +1,4 @@
-"""A proof's bounds in a report."""
+"""Add a proof's bounds to a report."""
 
 from dataclasses import replace
 
@@ -8,7 +8,7 @@ from duality.report.report import ProvedBounds, R, led_by
 
 
 def with_proved_bounds(report: R, proof: Proof) -> R:
-    """The report with the proved bounds beside its numerical ones."""
+    """Return the report with the proved bounds beside its numerical ones."""
     lower, upper = as_float(proof.lower, upward=False), as_float(proof.upper, upward=True)
     proved = ProvedBounds(lower, upper, proof.reasons)
     return led_by(replace(report, proved=proved), proof._section())

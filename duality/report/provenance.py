@@ -21,7 +21,7 @@ class Provenance:
     data_hash: str
 
     def section(self) -> Section:
-        """The section "To reproduce this"."""
+        """Return the section "To reproduce this"."""
         versions = ", ".join(f"{name} {number}" for name, number in self.versions.items())
         rows = (
             *self.settings.items(),
@@ -34,7 +34,7 @@ class Provenance:
 def provenance(
     solvers: Iterable[str], settings: Mapping[str, object], data_hash: str
 ) -> Provenance:
-    """The Provenance of a result from these solvers. A setting of None is left out."""
+    """Record the installed versions for these solvers. A setting of None is left out."""
     names = dict.fromkeys([*_ALWAYS, *(_PACKAGES.get(each, each.lower()) for each in solvers)])
     versions = {name: found for name in names if (found := _version(name))}
     given = {name: str(value) for name, value in settings.items() if value is not None}

@@ -1,4 +1,7 @@
-"""The Report: plain data, but for a derivation that is written out on demand."""
+"""`Report`, the result of verifying a problem or checking a point.
+
+It is plain data, except for the printed derivation, which is computed when it is first read.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -38,7 +41,10 @@ class NamedPoint(Mapping[str, Array]):
         names: Mapping[int | str, str] = {},
         columns: Mapping[str, Sequence[str]] = {},
     ) -> None:
-        """`columns` has the names of a variable's entries."""
+        """`names` maps variable ids and aliases to keys.
+
+        `columns` names each variable's entries.
+        """
         self._values, self._names = dict(values), dict(names)
         self._columns = {c: (name, j) for name in columns for j, c in enumerate(columns[name])}
 
@@ -62,10 +68,10 @@ class NamedPoint(Mapping[str, Array]):
 
 @dataclass(frozen=True, eq=False)
 class Slater:
-    """The finding on Slater's condition.
+    """Whether Slater's condition holds: some point satisfies the nonlinear constraints strictly.
 
-    `holds` is None when it was not settled. `point` is strictly feasible, by `margin` at least.
-    With only affine constraints there is nothing to be strict about, and `point` is empty.
+    `holds` is None if that was not decided. `point` is strictly feasible by at least `margin`. If
+    all constraints are affine, nothing has to be strict, and `point` is empty.
     """
 
     holds: bool | None
@@ -84,10 +90,64 @@ class ProvedBounds:
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Report(Savable):
-    """What was established about a problem. Values are in the user's sense, and NaN if unknown.
+    """What was established about a problem, as returned by `verify` and `check`.
 
-    `evidence` is what the verdict rests on: exact, rounding, search or tolerance. It is None if the
-    verdict is inconclusive, or if a saved report did not record it.
+    `str(report)` gives a summary, and `save(path)` writes the full report. `bool(report)` is the
+    same as `optimal`.
+
+    Attributes
+    ----------
+    verdict : Verdict
+        The conclusion, which is also a string, such as `"verified"` or `"infeasible"`.
+    summary : str
+        The reason for the verdict, in a sentence.
+    notes : tuple of str
+        Further remarks.
+    optimal : bool
+        Whether `point` is shown to be a global optimum.
+    evidence : {"exact", "rounding", "search", "tolerance"} or None
+        What supports the verdict: an exact proof; points or rays that are feasible up to rounding;
+        a bound that HiGHS's branch and bound claims; or only small residuals. None if the verdict
+        is `inconclusive`, or if a saved report did not record it.
+    primal_value, dual_value : float
+        The objective values, recomputed from the data, with the sign of your objective. NaN if
+        unknown.
+    checks : mapping
+        The checks by name, each with `passed`, `value` and `tolerance`. A report that is
+        `infeasible` or `unbounded` has only `ray` and the feasibility checks.
+    point : mapping
+        The primal point. A key is a variable, its name, or the name of a column in a file.
+    constraints : tuple
+        For each constraint, the slack, multiplier and activity of its rows. See also `to_frame`.
+    slater : object or None
+        Slater's condition: whether it `holds`, a strictly feasible `point`, and its `margin`. None
+        if it was not examined.
+    local : object or None
+        For a smooth nonconvex problem, `licq`, `mfcq`, `second_order` and `derivative_error`.
+    proved : object or None
+        With `prove=True` or `--prove`, the bounds `lower` and `upper`, rounded outward to floats,
+        and the `reasons` why a bound was not proved.
+    solvers : tuple
+        For each named solver, its `verdict`, `evidence`, `primal_value`, `dual_value` and `checks`.
+    runs : tuple
+        For each call of a solver, its `side` (the problem that it solved), `solver`, `settings`,
+        `status` (its claim), `finding` (what the checks found), `value`, `polish_steps` and `time`.
+    provenance : object or None
+        The `versions`, `settings` and `data_hash` needed to reproduce the result.
+    title, problems, sections
+        The rest of the printed report.
+
+    Examples
+    --------
+    >>> import cvxpy as cp
+    >>> import duality
+    >>> x = cp.Variable(name="x")
+    >>> floor = x >= 3
+    >>> report = duality.verify(cp.Problem(cp.Minimize(cp.square(x)), [floor]))
+    >>> print(report.verdict, round(report.primal_value, 4))
+    verified 9.0
+    >>> round(float(report.point["x"]), 4), round(float(report.multiplier(floor)), 4)
+    (3.0, 6.0)
     """
 
     verdict: Verdict
@@ -106,7 +166,7 @@ class Report(Savable):
     notes: tuple[str, ...] = ()
     title: str = "Duality report"
     provenance: Provenance | None = None
-    #: The derivation can take longer than the verdict, so it is deferred. It is all detail.
+    #: The derivation can take longer than the verdict, so it is deferred. Terminals omit it.
     _sections: tuple[Section | Deferred[Sequence[Section]], ...] = ()
     _problems: Table | Deferred[Table | None] | None = None
     _constraint_ids: tuple[int, ...] = field(default=())
@@ -122,12 +182,12 @@ class Report(Savable):
         return self.verdict is Verdict.VERIFIED or is_gap
 
     def __bool__(self) -> bool:
-        """The same as `optimal`, so that `assert check(...)` fails for a point that is not."""
+        """Return `optimal`, so that `assert check(...)` fails for a point that is not optimal."""
         return self.optimal
 
     @property
     def sections(self) -> tuple[Section, ...]:
-        """The parts of the printed report, but for its tables of checks and runs."""
+        """The sections of the printed report, other than its tables of checks and runs."""
         groups = (each() if isinstance(each, Deferred) else [each] for each in self._sections)
         return tuple(section for group in groups for section in group)
 
@@ -137,12 +197,23 @@ class Report(Savable):
         return self._problems() if isinstance(self._problems, Deferred) else self._problems
 
     def multiplier(self, constraint: "cp.Constraint | int | str") -> Array | list[Array]:
-        """The multiplier of a constraint, position or label; if infeasible, its part of the ray.
+        """Return a constraint's Lagrange multiplier.
 
-        A cone with several arguments has a list of arrays, as in CVXPY. An object that the problem
-        lists twice has the sum of its two multipliers. A file's row may be given by its name; if it
-        has two limits, its multiplier is the upper one's less the lower one's. With integer
-        variables, the multipliers are the continuous relaxation's.
+        For an infeasible problem, this is the constraint's part of the ray that certifies
+        infeasibility. With integer variables, the multipliers are those of the continuous
+        relaxation.
+
+        Parameters
+        ----------
+        constraint : cvxpy.Constraint, int or str
+            The constraint, its position, its label, or the name of a row in a file.
+
+        Returns
+        -------
+        ndarray or list of ndarray
+            A cone with several arguments has a list, as in CVXPY. A constraint object that is
+            listed twice has the sum of both multipliers. A file's row with two limits has the upper
+            limit's multiplier minus the lower limit's.
         """
         if not self.constraints:
             raise DualityError(f"a report that is {self.verdict} holds no multipliers")
@@ -159,7 +230,7 @@ class Report(Savable):
 
     @cached_property
     def _named_rows(self) -> dict[str, list[float]]:
-        """The multipliers of each named row's limits, the upper one first. A label hides a row."""
+        """The multipliers of each named row, upper limit first. A label of the same name wins."""
         labels = {each.label for each in self.constraints}
         rows: dict[str, list[float]] = {}
         for each in self.constraints:
@@ -170,14 +241,21 @@ class Report(Savable):
         return rows
 
     def to_frame(self) -> "pd.DataFrame":
-        """A row for each row of each constraint."""
+        """Tabulate the constraints, with a line for each scalar row or whole cone.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The columns are `constraint`, `row`, `slack`, `multiplier`, `active`, `degenerate`,
+            `gap` (the row's term in the duality gap) and `gap_share`.
+        """
         return tables.frame(self.constraints)
 
     def _plots(self) -> list[Plot]:
         return multiplier_against_slack(self.constraints)
 
     def _document(self, brief: bool = False) -> Document:
-        """`brief` leaves out the detail, which a terminal does not show."""
+        """Assemble the document. `brief` omits the sections that a terminal does not show."""
         lead = (f"{self.verdict.upper()}: {self.summary}", *self.notes)
         own = [s for s in self._sections if isinstance(s, Section)] if brief else self.sections
         problems = None if brief else self.problems
@@ -214,11 +292,11 @@ R = TypeVar("R", bound=Report)
 
 
 def led_by(report: R, *sections: Section) -> R:
-    """The report, with these sections before its own."""
+    """Return the report with these sections put before its own."""
     return replace(report, _sections=(*sections, *report._sections))
 
 
 def with_provenance(report: R, settings: Mapping[str, object], data_hash: str) -> R:
-    """The report, with what is needed to reproduce it."""
+    """Return the report with the versions, settings and hash needed to reproduce it."""
     solvers = (run.solver for run in report.runs)
     return replace(report, provenance=provenance(solvers, settings, data_hash))

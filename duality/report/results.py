@@ -17,6 +17,8 @@ class ConstraintResult:
 
     The other arrays have an entry for each row: an entry of `<=` or `==`, or one whole cone.
     `price` is the row's multiplier, or for a cone its norm. `gap` is its term of the duality gap.
+
+    A row is `degenerate` if its multiplier may not be unique.
     """
 
     label: str
@@ -34,7 +36,7 @@ class ConstraintResult:
 
 
 def row_name(label: str, shape: tuple[int, ...], place: int, names: Sequence[str] | None) -> str:
-    """A row's name for a reader, such as supply[2, 0]. `place` counts in NumPy's order."""
+    """Return a row's printed name, such as supply[2, 0]. `place` counts in row-major order."""
     if names:
         return label if names[place] == label else f"{names[place]} ({label})"
     if np.prod(shape) <= 1:

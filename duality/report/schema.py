@@ -1,6 +1,6 @@
-"""The keys of a saved report, version 1. A key may be added here, but never renamed or dropped.
+"""The JSON keys of a saved report, version 1. Keys may be added, but never renamed or dropped.
 
-Each key is also the name of the attribute that it is read from, and that `load` gives it back to.
+Each key is also the name of the attribute that is saved under it, and that `load` restores.
 """
 
 from collections.abc import Mapping
@@ -28,24 +28,28 @@ RUN = ("side", "solver", "settings", "status", "time", "polish_steps", "value", 
 
 
 def report_data(kind: str, report: Any) -> dict[str, Any]:
-    """A report of this kind, as it is saved."""
-    data = {"kind": kind, **_picked(report, KINDS[kind])}
+    """Return the values that are saved for a report of this kind."""
+    data = {"kind": kind, **_attributes(report, KINDS[kind])}
     data["checks"] = _checks(report.checks)
-    data["runs"] = [_picked(each, RUN) for each in report.runs]
-    data["solvers"] = [_picked(s, SOLVER) | {"checks": _checks(s.checks)} for s in report.solvers]
+    data["runs"] = [_attributes(each, RUN) for each in report.runs]
+    data["solvers"] = [
+        _attributes(s, SOLVER) | {"checks": _checks(s.checks)} for s in report.solvers
+    ]
     data["constraints"] = [_constraint(each) for each in report.constraints]
     return data
 
 
-def _picked(record: Any, keys: tuple[str, ...]) -> dict[str, Any]:
+def _attributes(record: Any, keys: tuple[str, ...]) -> dict[str, Any]:
     return {key: getattr(record, key) for key in keys}
 
 
 def _checks(checks: Mapping[str, Check]) -> dict[str, dict[str, Any]]:
-    return {name: _picked(each, ("passed", "value", "tolerance")) for name, each in checks.items()}
+    return {
+        name: _attributes(each, ("passed", "value", "tolerance")) for name, each in checks.items()
+    }
 
 
 def _constraint(result: Any) -> dict[str, Any]:
     parts = result.multiplier
     whole = parts[0] if len(parts) == 1 else parts
-    return _picked(result, CONSTRAINT) | {"multiplier": whole, "parts": len(parts)}
+    return _attributes(result, CONSTRAINT) | {"multiplier": whole, "parts": len(parts)}

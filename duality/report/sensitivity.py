@@ -1,4 +1,7 @@
-"""The result of `sensitivity`: its tables are plain data, and slopes are found on demand."""
+"""`Sensitivity`: shadow prices, reduced costs, their ranges, and derivatives in parameters.
+
+The tables are plain data. Derivatives are computed on demand.
+"""
 
 import os
 import warnings
@@ -69,7 +72,28 @@ class ColumnCosts:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Sensitivity:
-    """The prices at a problem's optimum. `report` is the verdict that they rest on."""
+    """Shadow prices and reduced costs at an optimum, as returned by `sensitivity`.
+
+    A shadow price is d(optimum)/d(right side). `str()` shows the tables of rows and of variables.
+
+    Attributes
+    ----------
+    report : Report
+        The verification of the optimum at which the prices were computed.
+    notes : tuple of str
+        Caveats, such as why a figure is NaN.
+
+    Examples
+    --------
+    >>> import cvxpy as cp
+    >>> import duality
+    >>> x, demand = cp.Variable(), cp.Parameter(value=4.0)
+    >>> found = duality.sensitivity(cp.Problem(cp.Minimize(3 * x), [x >= demand]))
+    >>> found.to_frame().shadow_price.round(6).tolist()
+    [3.0]
+    >>> round(float(found.gradient(demand)), 6)
+    3.0
+    """
 
     report: Report
     notes: tuple[str, ...] = ()
@@ -80,11 +104,22 @@ class Sensitivity:
     _slopes: SlopeSource | None = None
 
     def gradient(self, parameter: "cp.Parameter | str") -> Array:
-        """The slope of the optimum in a parameter, with a warning if it may be only a subgradient.
+        """Return the derivative of the optimal value with respect to a parameter.
 
-        For an infeasible problem it is the slope of the `cut`.
+        A warning is given if it may be only a subgradient. For an infeasible problem, it is the
+        slope of the `cut`.
+
+        Parameters
+        ----------
+        parameter : cvxpy.Parameter or str
+            The parameter, or its name.
+
+        Returns
+        -------
+        ndarray
+            The derivative, in the parameter's shape.
         """
-        gradient = self._sloped().gradient(parameter)
+        gradient = self._require_slopes().gradient(parameter)
         if self.report.verdict != "infeasible" and not self.is_differentiable(parameter):
             name = parameter if isinstance(parameter, str) else parameter.name()
             message = (
@@ -95,40 +130,87 @@ class Sensitivity:
         return gradient
 
     def is_differentiable(self, parameter: "cp.Parameter | str") -> bool:
-        """Whether the optimum is shown to be smooth in the parameter, with a unique gradient."""
-        return self._sloped().is_differentiable(parameter)
+        """Return whether the optimal value is shown to have a unique gradient in a parameter.
+
+        Parameters
+        ----------
+        parameter : cvxpy.Parameter or str
+            The parameter, or its name.
+
+        Returns
+        -------
+        bool
+            False if there is a kink, or if one could not be ruled out.
+        """
+        return self._require_slopes().is_differentiable(parameter)
 
     def cut(self, variables: Mapping[Any, Any]) -> "cp.Expression":
-        """The optimum's tangent, with a variable in place of each of these parameters.
+        """Return the tangent of the optimal value as a function of some parameters: a Benders cut.
 
-        It lies below a minimum and above a maximum, for any values. For an infeasible problem it is
-        1 at the present values, and at most 0 at any that are feasible.
+        Parameters
+        ----------
+        variables : mapping
+            Maps each parameter to the variable or expression that takes its place.
+
+        Returns
+        -------
+        cvxpy.Expression
+            For any values, it lies below a minimum and above a maximum. For an infeasible problem,
+            it is 1 at the current values, and at most 0 at any that make the problem feasible.
         """
-        return self._sloped().cut(variables)
+        return self._require_slopes().cut(variables)
 
-    def _sloped(self) -> SlopeSource:
+    def _require_slopes(self) -> SlopeSource:
         if self._slopes is None:
-            self._priced()
+            self._require_prices()
             raise DualityError("a problem of plain functions has no parameters")
         return self._slopes
 
     def to_frame(self) -> "pd.DataFrame":
-        """A row for each row of each constraint: its shadow price, interval and range."""
-        return _frame(RowPrices, self._priced())
+        """Tabulate the shadow price of each row of each constraint.
+
+        It raises a `DualityError` if there is no optimum.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The columns are `constraint`, `row`, `shadow_price`, the interval of valid prices
+            (`price_low`, `price_high`), and the right sides over which the price holds (`rhs_low`,
+            `rhs_high`). NaN means unknown.
+        """
+        return _frame(RowPrices, self._require_prices())
 
     def reduced_costs(self) -> "pd.DataFrame":
-        """A row for each entry of each variable of an LP or QP: its reduced cost and cost range."""
-        self._priced()
+        """Tabulate the reduced cost of each entry of each variable of an LP or QP.
+
+        It raises a `DualityError` if there is no optimum.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The columns are `variable`, `column`, `value`, `reduced_cost`, and the objective
+            coefficients over which the point stays optimal (`cost_low`, `cost_high`).
+        """
+        self._require_prices()
         return _frame(ColumnCosts, self._columns)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write it as .html, .md, .tex or .txt, or the rows of `to_frame` as .csv."""
+        """Write the tables to a file.
+
+        Parameters
+        ----------
+        path : str or path-like
+            A `.html`, `.md`, `.tex` or `.txt` file gets both tables. A `.csv` file gets the table
+            of `to_frame`.
+        """
         if saving.require_writable(path, (".csv",)).suffix.lower() == ".csv":
-            saving.write_atomically(path, to_csv(_headers(RowPrices), _records(self._priced())))
+            saving.write_atomically(
+                path, to_csv(_headers(RowPrices), _records(self._require_prices()))
+            )
         else:
             saving.save_document(path, self._document())
 
-    def _priced(self) -> Sequence[RowPrices]:
+    def _require_prices(self) -> Sequence[RowPrices]:
         if self._rows is None:
             raise DualityError(f"there are no prices, since {self.report.summary}")
         return self._rows
@@ -165,7 +247,7 @@ def _headers(kind: type) -> list[str]:
 
 
 def _records(groups: Sequence[Any]) -> Iterator[tuple[Any, ...]]:
-    """A tuple for each entry of each of these RowPrices or ColumnCosts."""
+    """Yield a tuple for each entry of each of these RowPrices or ColumnCosts."""
     for group in groups:
         label, names, *arrays = (getattr(group, name) for name in _headers(type(group)))
         for name, *numbers in zip(names or range(len(arrays[0])), *arrays, strict=True):
@@ -181,7 +263,10 @@ def _frame(kind: type, groups: Sequence[Any]) -> "pd.DataFrame":
 def _section(
     title: str, kind: type, groups: Sequence[Any], remark: str, most: int | None
 ) -> Section:
-    """Past `most` rows, those whose first number is largest. A column of NaN is left out."""
+    """Build a table, omitting columns that are all NaN.
+
+    If there are more than `most` rows, keep those whose first number is largest in magnitude.
+    """
     records = list(_records(groups))
     if not records:
         return Section(title, ())

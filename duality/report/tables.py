@@ -1,4 +1,9 @@
-"""The tables that every report has."""
+"""Build the tables of a report: values, checks, solver runs, multipliers and terms of the gap.
+
+A *row* of a constraint is one scalar entry, or one whole cone. A *run* is one call of a solver.
+`sense` is +1 to minimize and −1 to maximize. A function that returns a list of sections returns []
+if it has nothing to show.
+"""
 
 import math
 from collections.abc import Callable, Iterable, Sequence
@@ -29,7 +34,7 @@ RIGHT_SIDE = (
 
 
 def side_by_side(results: Sequence[SolverResult]) -> list[Section]:
-    """The section with each solver's two values and verdict."""
+    """Return the section with each solver's two values and verdict."""
 
     def row(result: SolverResult) -> tuple[str, ...]:
         primal, dual = result.primal_value, result.dual_value
@@ -43,7 +48,7 @@ def side_by_side(results: Sequence[SolverResult]) -> list[Section]:
 
 
 def checks(results: Sequence[SolverResult]) -> list[Section]:
-    """The section with each check's error, a column for each solver."""
+    """Return the section with each check's error, a column for each solver."""
     tolerances: dict[str, set[float]] = {}
     for result in results:
         for name, check in result.checks.items():
@@ -67,7 +72,7 @@ def checks(results: Sequence[SolverResult]) -> list[Section]:
 
 
 def runs(runs: Sequence[Run]) -> list[Section]:
-    """The section with what each solver claimed, beside what we found."""
+    """Return the section with what each solver claimed, beside what the checks found."""
     more: tuple[str, ...] = ()
     if len(runs) > 2 * SHOWN:
         more = (f"These are the first and the last of {len(runs)} runs. The JSON has them all.",)
@@ -86,7 +91,7 @@ def runs(runs: Sequence[Run]) -> list[Section]:
 
 
 def settings(runs: Sequence[Run]) -> list[Section]:
-    """The section with each solver's settings, in the order in which they were tried."""
+    """Return the section with each solver's settings, in the order in which they were tried."""
     tried = dict.fromkeys(
         (run.solver, ", ".join(f"{k}={v}" for k, v in run.settings.items()) or "its defaults")
         for run in runs
@@ -96,7 +101,7 @@ def settings(runs: Sequence[Run]) -> list[Section]:
 
 
 def frame(constraints: Sequence[ConstraintResult]) -> "pd.DataFrame":
-    """A DataFrame with a row for each row of each constraint."""
+    """Return a DataFrame with a row for each row of each constraint."""
     import pandas as pd
 
     def column(name: str, kind: type) -> object:
@@ -119,7 +124,7 @@ def frame(constraints: Sequence[ConstraintResult]) -> "pd.DataFrame":
 
 
 def entries(array: object, most: int = 6) -> str:
-    """The first few entries of an array, as text."""
+    """Return the first few entries of an array, as text."""
     flat = np.ravel(np.asarray(array))
     return abridged([f"{entry + 0.0:.6g}" for entry in flat[:most]], most, len(flat))
 
@@ -127,7 +132,7 @@ def entries(array: object, most: int = 6) -> str:
 def largest_rows(
     constraints: Sequence[ConstraintResult], column: str, most: int = SHOWN
 ) -> list[tuple[ConstraintResult, int]]:
-    """The rows with the largest nonzero entries in a column, largest first."""
+    """Return (constraint, position) for the largest nonzero entries of a field, largest first."""
     sizes = np.concatenate([[], *(np.abs(getattr(c, column)).ravel() for c in constraints)])
     starts = np.cumsum([0, *(c.price.size for c in constraints)])
     top = [i for i in np.argsort(-sizes, kind="stable")[:most] if sizes[i]]
@@ -138,9 +143,9 @@ def largest_rows(
 def multipliers_section(
     constraints: Sequence[ConstraintResult], sense: float, is_relaxed: bool = False
 ) -> list[Section]:
-    """The section with the largest multipliers, and what they mean.
+    """Return the section with the largest multipliers, and what they mean.
 
-    With `is_relaxed` they are those of a relaxation, and say nothing of the problem's own optimum.
+    If `is_relaxed`, they are a relaxation's, and say nothing about the problem's own optimum.
     """
     rows = tuple(
         (c.row_name(i), f"{c.price.flat[i]:.6g}", f"{c.slack.flat[i] + 0.0:.1e}", _state(c, i))
@@ -164,12 +169,15 @@ def binding_section(
     sense: float,
     how: str = "",
 ) -> list[Section]:
-    """The section with the binding rows, the dearest first. `how` says what is held fixed."""
+    """Return the section with the active rows, by decreasing size of their shadow prices.
+
+    `sources` are the constraints as the user wrote them. `how` says what is held fixed.
+    """
     prices = [
         (sense * source.direction * each.price.flat[i] + 0.0, each, int(i))
         for each, source in zip(constraints, sources, strict=True)
         if source.direction and each.price.size
-        for i in _dearest(each)
+        for i in _largest_active(each)
     ]
     rows = tuple(
         (each.row_name(i), f"{price:.6g}", "may not be unique" if each.degenerate.flat[i] else "")
@@ -190,8 +198,8 @@ def binding_section(
     return [Section("Binding rows", (remark, table))] if rows else []
 
 
-def _dearest(constraint: ConstraintResult) -> Array:
-    """The places of the active rows with the largest multipliers."""
+def _largest_active(constraint: ConstraintResult) -> Array:
+    """Return the positions of the active rows with the largest multipliers."""
     active = np.flatnonzero(constraint.active)
     return active[np.argsort(-np.abs(constraint.price.ravel()[active]), kind="stable")[:SHOWN]]
 
@@ -207,9 +215,10 @@ def gap_section(
     is_closed: bool,
     show: Callable[[Any], str | Math] = str,
 ) -> Section:
-    """The largest terms of the duality gap: those of the rows, and the `others`.
+    """Return the section with the largest terms of the duality gap.
 
-    Each of those is its value, its kind and its place, which `show` names.
+    Each row contributes multiplier × slack. Each of the `others` is (value, kind, location), and
+    `show` names its location. If `is_closed`, the section is a detail that terminals omit.
     """
     terms = [
         (float(each.gap.flat[i]), "multiplier × slack", each.row_name(i))

@@ -1,1 +1,4 @@
-"""Mathematics as text and LaTeX, and one document model written in every format."""
+"""Write a document as text, Markdown, HTML or LaTeX, and data as JSON or CSV.
+
+The document model is in `paper/typeset/document.py`.
+"""

@@ -1,4 +1,4 @@
-"""A document as one web page, which runs no script and fetches nothing."""
+"""Write a document as one web page, which runs no script and fetches nothing."""
 
 import itertools
 import re
@@ -28,7 +28,7 @@ _PRINTED = 90
 
 
 def to_html(document: Document) -> str:
-    """The document as a whole page, with its style and plots inside it."""
+    """Return the document as a whole page, with its style and plots inside it."""
     numbers = itertools.count(1)
     sections = "".join(_section(section, numbers) for section in document.sections)
     lead = [*map(_verdict, document.lead[:1]), *(f"<p>{_text(p)}</p>" for p in document.lead[1:])]
@@ -125,13 +125,16 @@ def _table(table: Table) -> str:
 
 
 def _cell(cell: str | Math, column: int, table: Table) -> str:
-    """The first column names its row, so a constraint labelled "pass" is not marked."""
+    """Write a cell, highlighting results.
+
+    The first column holds names, so "pass" is plain there.
+    """
     if isinstance(cell, Math):
         return to_mathml(cell)
     if column and (found := re.fullmatch("(pass|FAIL)(  .*)?", cell)):
         tone = "good" if found[1] == "pass" else "bad"
         return f'<span class="mark {tone}">{found[1]}</span>{_text(found[2] or "")}'
-    # A solver may claim "infeasible" too, but only our own finding is marked.
+    # A solver may claim "infeasible" too, but only a checked verdict is highlighted.
     if table.headers[column : column + 1] == ("verdict",) and cell in _TONES:
         return f'<span class="mark {_TONES[cell]}">{cell}</span>'
     return _text(cell)

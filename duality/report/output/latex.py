@@ -1,4 +1,4 @@
-"""A document as LaTeX that pdflatex compiles with the standard packages."""
+"""Write a document as LaTeX that pdflatex compiles with the standard packages."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -34,7 +34,7 @@ _LONGEST_WORD = 24
 
 
 def to_latex(document: Document, figures: Sequence[str] | None = None) -> str:
-    """The document as a LaTeX file. `figures` names each plot's file; without it, none show."""
+    """Return the LaTeX file's text. `figures` names each plot's file; None omits the plots."""
     if figures is None:
         document = document.without_plots()
     numbered = enumerate(figures or (), 1)
@@ -51,7 +51,7 @@ def to_latex(document: Document, figures: Sequence[str] | None = None) -> str:
 
 
 def aligned(display: Display, environment: str = "aligned", width: int = _LINE) -> str:
-    """The display as an amsmath environment, with long formulas broken into lines."""
+    """Write the display as an amsmath environment, with long formulas broken into lines."""
     beside = sum(
         max((len(getattr(line, side)) for line in display.lines), default=0)
         for side in ("lead", "note")
@@ -60,13 +60,13 @@ def aligned(display: Display, environment: str = "aligned", width: int = _LINE) 
     for line in display.lines:
         lead = rf"\text{{{latex_text(line.lead)}}} \quad " if line.lead else ""
         note = rf" && \text{{({latex_text(line.note)})}}" if line.note else ""
-        math = " \\\\\n& \\qquad ".join(_broken(line.math, max(width - beside, width / 3)))
+        math = " \\\\\n& \\qquad ".join(_break_lines(line.math, max(width - beside, width / 3)))
         rows.append(f"{lead}& {math}{note}")
     body = " \\\\\n".join(rows)
     return f"\\begin{{{environment}}}\n{body}\n\\end{{{environment}}}"
 
 
-def _broken(math: Math, room: float) -> list[str]:
+def _break_lines(math: Math, room: float) -> list[str]:
     return [as_latex(line) for line in lines(math.boxes, room)]
 
 
@@ -89,7 +89,7 @@ def _part(part: Part, numbered: Iterator[tuple[int, str]]) -> str:
 
 
 def _widths(table: Table, column: int) -> tuple[int, int]:
-    """The least that a column can do with, and what it takes with no cell wrapped."""
+    """Return a column's least width, and its width with no cell wrapped, in characters."""
     cells = [plain(row[column]) for row in table.rows]
     header = plain(table.headers[column])
     least = min(max(map(len, [*cells, *header.split(), " "])), _LONGEST_WORD)
@@ -97,7 +97,7 @@ def _widths(table: Table, column: int) -> tuple[int, int]:
 
 
 def _panels(table: Table) -> list[list[int]]:
-    """The columns, in groups that fit the page. Each group repeats the first, which names a row."""
+    """Split the columns into groups that fit the page. Each group repeats the first column."""
     least = [_widths(table, column)[0] + _GUTTER for column in range(len(table.headers))]
     panels = [[0]] if least else []
     for column in range(1, len(least)):
@@ -111,7 +111,7 @@ def _table(table: Table, columns: list[int]) -> str:
     least, full = zip(*(_widths(table, column) for column in columns), strict=True)
     needed = sum(least) + _GUTTER * len(columns)
     size, room = next((size, room) for size, room in _SIZES.items() if room >= needed)
-    # What room is left is shared out in proportion to what each column lacks.
+    # Spare width goes to the columns in proportion to how much each would otherwise wrap.
     share = min(1, (room - needed) / max(sum(full) - sum(least), 1))
     widths = [low + share * (high - low) for low, high in zip(least, full, strict=True)]
     layout = ""
@@ -134,5 +134,5 @@ def _table(table: Table, columns: list[int]) -> str:
 def _cell(cell: str | Math, width: float) -> str:
     if isinstance(cell, str):
         return _text(cell, min(int(width), _LONGEST_WORD))
-    first, *rest = _broken(cell, width if len(cell.text) > width else _LINE)
+    first, *rest = _break_lines(cell, width if len(cell.text) > width else _LINE)
     return " ".join([f"${first or '{}'}$", *(f"${{}}{line}$" for line in rest)])

@@ -1,4 +1,4 @@
-"""A document as Markdown: plain for a notebook, or with mathematics and figures for GitHub."""
+"""Write a document as Markdown: plain for a notebook, or with formulas and figures for GitHub."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -11,13 +11,12 @@ from duality.report.output.latex import aligned
 from duality.report.output.terminal import display_text
 
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
-#: GitHub finds mathematics, addresses and emoji after it has undone backslashes. Only a tag around
-#: the sign that they hinge on stops it.
-_HINGES = re.compile(r"\\\$|@|:(?=//|(?:[\w+-]|\\_)+:)|(?<=www)\.", re.IGNORECASE)
-#: GitHub draws no formula with more opening braces than the first of these, and no more formulas
-#: once a page has had the second.
+#: GitHub detects mathematics, addresses and emoji after it removes backslash escapes. Only an HTML
+#: tag around the character that triggers them prevents that.
+_TRIGGERS = re.compile(r"\\\$|@|:(?=//|(?:[\w+-]|\\_)+:)|(?<=www)\.", re.IGNORECASE)
+#: GitHub's limits on opening braces, in one formula and in a page. Past them it draws no formula.
 _BRACES_IN_FORMULA, _BRACES_IN_PAGE = 1000, 2000
-#: What GitHub's MathJax is known to set as it is: plain words, with no command that it bans.
+#: Text that GitHub's MathJax is known to render unchanged, and the commands that it bans.
 _PLAIN_TEXT = re.compile(r"[A-Za-z0-9 .,:;()'/=+-]*")
 _PLAIN_NAME = re.compile(r"[A-Za-z0-9 _.,()\[\]]*")
 _BANNED = re.compile(
@@ -26,12 +25,12 @@ _BANNED = re.compile(
 
 
 def to_markdown(document: Document) -> str:
-    """What any viewer shows: formulas as text, and no plots."""
+    """Return Markdown that any viewer shows, with formulas as text and no plots."""
     return _page(document.without_plots(), _escape, _as_text, ())
 
 
 def to_github(document: Document, figures: Sequence[str]) -> str:
-    """The document with mathematics that GitHub draws. `figures` names each plot's file."""
+    """Return Markdown with formulas that GitHub draws. `figures` names each plot's file."""
     braces = 0
 
     def as_math(display: Display) -> str:
@@ -44,7 +43,7 @@ def to_github(document: Document, figures: Sequence[str]) -> str:
         return f"```math\n{latex}\n```"
 
     def escape(cell: str | Math) -> str:
-        return _HINGES.sub(lambda found: f"<span>{found[0][-1]}</span>", _escape(cell))
+        return _TRIGGERS.sub(lambda found: f"<span>{found[0][-1]}</span>", _escape(cell))
 
     return _page(document, escape, as_math, figures)
 
@@ -76,7 +75,7 @@ def _page(
 
 
 def _escape(cell: str | Math) -> str:
-    """An underscore inside a word is never markup, so names such as weak_duality keep theirs."""
+    """Escape markup. An underscore inside a word, as in weak_duality, needs no escape."""
     text = re.sub(r"[\\`*\[\]|$~#]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", plain(cell))
     return re.sub("[&<>]", lambda found: _ENTITIES[found[0]], text)
 
@@ -88,7 +87,7 @@ def _as_text(display: Display) -> str:
 
 
 def _for_mathjax(display: Display) -> str:
-    """Empty unless GitHub can be relied on to draw it."""
+    """Return the display's LaTeX, or "" if GitHub might fail to draw it."""
     for line in display.lines:
         if not all(map(_is_plain, line.math.boxes)):
             return ""

@@ -1,4 +1,7 @@
-"""Formulas as MathML Core, the part of MathML that every browser draws."""
+"""Formulas as MathML Core, the part of MathML that every browser draws.
+
+The input is a row of boxes, the layout of `paper/typeset/boxes.py`.
+"""
 
 from collections.abc import Sequence
 from html import escape
@@ -19,7 +22,7 @@ _BOLD_DIGITS = str.maketrans("0123456789", "𝟎𝟏𝟐𝟑𝟒𝟓𝟔𝟕𝟖
 
 
 def to_mathml(math: Math, *, display: bool = False) -> str:
-    """Browsers never break a <math> element, so a long formula becomes several in a row."""
+    """Write a formula. A long one becomes several <math> elements, as browsers never break one."""
     start = '<math displaystyle="true">' if display else "<math>"
     elements, before = [], None
     for piece in filter(None, pieces(math.boxes, _NARROWEST)):
@@ -29,7 +32,7 @@ def to_mathml(math: Math, *, display: bool = False) -> str:
 
 
 def _row(boxes: Sequence[Box], before: Box | None = None, *, tight: bool = False) -> str:
-    """`tight` is for scripts, where signs have no space around them."""
+    """Write a row of boxes. `tight` is for scripts, where signs have no space around them."""
     elements = []
     for box in boxes:
         if before and stand_apart(before, box):

@@ -1,4 +1,4 @@
-"""A Plot drawn by Matplotlib. Importing this file does not import Matplotlib."""
+"""Draw a `Plot` with Matplotlib. Importing this file does not import Matplotlib."""
 
 import io
 import itertools
@@ -67,7 +67,7 @@ _SETTINGS = threading.Lock()
 
 
 def draw(plot: Plot, format: Format, *, in_page: bool = False) -> bytes:
-    """The plot as a file's bytes, without its caption.
+    """Return the plot as the bytes of an image file, without its caption.
 
     An SVG `in_page` has no background, and leaves fonts to the browser.
     """
@@ -92,7 +92,7 @@ def _figure(plot: Plot) -> Any:
     xs = _lay_out(axes, "x", plot.x, [series.x for series in plot.series])
     ys = _lay_out(axes, "y", plot.y, [series.y for series in plot.series])
     keys, lost = [], 0
-    for series, x, y, look in zip(plot.series, xs, ys, _looks(plot.series), strict=True):
+    for series, x, y, look in zip(plot.series, xs, ys, _styles(plot.series), strict=True):
         shown = np.isfinite(x + y)
         if series.kind in ("points", "line", "steps"):
             lost += int((~shown & ~np.isnan(series.x) & ~np.isnan(series.y)).sum())
@@ -109,7 +109,7 @@ def _figure(plot: Plot) -> Any:
 
 
 def _lay_out(axes: Any, name: str, axis: Axis, columns: list[tuple[float, ...]]) -> list[_Floats]:
-    """Set up one axis. Returns the columns with NaN for what it has no place for."""
+    """Set up one axis. Return the columns, with NaN for values that its scale cannot show."""
     from matplotlib import ticker
 
     values = [_finite(column) for column in columns]
@@ -128,7 +128,7 @@ def _lay_out(axes: Any, name: str, axis: Axis, columns: list[tuple[float, ...]])
         values = [np.where(column > 1 / _LARGEST, column, np.nan) for column in values]
     elif axis.scale == "symlog" and 0 < axis.linear_below < np.nanmax(abs(every), initial=0) / 10:
         ticks, stride = _symlog_ticks(every, max(axis.linear_below, 1 / _LARGEST), most)
-        # The even stretch grows with the step between ticks, so that 0 has room for its label.
+        # The linear range grows with the step between ticks, so that 0 has room for its label.
         set_scale("symlog", linthresh=max(axis.linear_below, 1 / _LARGEST), linscale=0.7 * stride)
         side.set_major_locator(ticker.FixedLocator(ticks))
     else:
@@ -146,7 +146,7 @@ def _finite(values: Any) -> _Floats:
 
 
 def _symlog_ticks(values: _Floats, linear_below: float, most: int) -> tuple[list[float], int]:
-    """0 and about `most` powers of ten, and how many decades lie between two of them."""
+    """Return ticks at 0 and about `most` powers of ten, and the decades between two ticks."""
     first = math.ceil(math.log10(linear_below))
     reach = {sign: np.nanmax(sign * values) for sign in (-1, 1)}
     last = {sign: math.ceil(math.log10(far)) for sign, far in reach.items() if far > 0}
@@ -165,8 +165,11 @@ def _tick_label(value: float) -> str:
     return "−" * int(value < 0) + "10" + str(int(exponent)).translate(SUPERSCRIPTS)
 
 
-def _looks(all_series: tuple[Series, ...]) -> Iterator[dict[str, Any]]:
-    """Series differ in marker or dash as well as in colour. Rings and guides take no colour."""
+def _styles(all_series: tuple[Series, ...]) -> Iterator[dict[str, Any]]:
+    """Yield each series' style.
+
+    Markers or dashes vary with colour; rings and guides are neutral.
+    """
     coloured, rings, guides = itertools.count(), itertools.count(), itertools.count(1)
     crowd = sum(len(series.x) for series in all_series if series.kind == "points")
     size = float(np.interp(crowd, (50, 500, 4000), (5.5, 4, 2.6)))
@@ -196,7 +199,7 @@ def _looks(all_series: tuple[Series, ...]) -> Iterator[dict[str, Any]]:
 
 
 def _draw_surface(axes: Any, surface: Surface) -> list[tuple[Any, str]]:
-    """The boundary and the margins, where they cross the grid. Returns their legend's keys."""
+    """Draw the decision boundary and margins that cross the grid. Return their legend entries."""
     from matplotlib.lines import Line2D
 
     values = np.ma.masked_invalid(_finite(surface.values))
@@ -214,7 +217,7 @@ def _draw_surface(axes: Any, surface: Surface) -> list[tuple[Any, str]]:
 
 
 def _add_legend(figure: Any, keys: list[tuple[Any, str]]) -> None:
-    """Below the axes, where it covers nothing. The figure grows to make room."""
+    """Add the legend below the axes, where it covers nothing. The figure grows to make room."""
     labels = [_wrapped(label, _ACROSS - _KEY, 2) for _, label in keys]
 
     def columns(count: int) -> list[list[str]]:
@@ -237,6 +240,6 @@ def _add_legend(figure: Any, keys: list[tuple[Any, str]]) -> None:
 
 
 def _wrapped(label: str, width: int, lines: int) -> str:
-    """Cut short by letters, because a label may be one long word."""
+    """Wrap a label and truncate it, within a word if need be, since it may be one long word."""
     rows = textwrap.wrap(plain(label), width)
     return "\n".join(rows[:lines]) + ("…" if len(rows) > lines else "")

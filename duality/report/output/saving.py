@@ -1,4 +1,4 @@
-"""Writing a result to a file, in the format that its suffix names."""
+"""Write a result to a file, in the format that the file's suffix names."""
 
 import hashlib
 import os
@@ -51,7 +51,7 @@ def save_document(path: str | os.PathLike[str], document: Document) -> None:
 
 
 def _figures(path: Path, document: Document) -> dict[str, bytes]:
-    """For report.md: report-figure-1.svg and so on."""
+    """Draw the plots, keyed by file name. For report.md these are report-figure-1.svg and so on."""
     if (format := _FIGURES.get(path.suffix.lower())) is None:
         return {}
     stem = re.sub("[^A-Za-z0-9_-]+", "-", path.stem)[:100]
@@ -67,7 +67,7 @@ def _figures(path: Path, document: Document) -> dict[str, bytes]:
 
 
 def write_atomically(path: str | os.PathLike[str], data: str | bytes) -> None:
-    """An existing file is replaced whole, or not at all. Text is UTF-8, its line ends as given."""
+    """Replace the file whole, or not at all. Text is written as UTF-8, with line endings kept."""
     path = Path(path)
     draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
@@ -92,7 +92,14 @@ class Savable:
         return to_json(self._data())
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write it as .html, .md, .tex, .txt or .json, by the suffix."""
+        """Write the result to a file.
+
+        Parameters
+        ----------
+        path : str or path-like
+            Its suffix chooses the format: `.html`, `.md`, `.tex`, `.txt` or `.json`. With `.md` and
+            `.tex`, each plot is written to a file beside it.
+        """
         if require_writable(path).suffix.lower() == ".json":
             write_atomically(path, self._json())
         else:

@@ -1,4 +1,4 @@
-"""Dataclasses to strict JSON and back. Everything that is saved as JSON, but a proof, goes here.
+"""Convert dataclasses to strict JSON and back. All saved JSON except proofs goes through here.
 
 ±inf is written as a string, NaN as null, and a complex array as two real ones. A field whose name
 starts with an underscore is neither written nor read.
@@ -28,13 +28,13 @@ Record = TypeVar("Record")
 
 
 def to_json(data: Mapping[str, Any]) -> str:
-    """The data as one line of JSON, with the schema's version."""
+    """Return the data as one line of JSON, with the schema's version."""
     plain = CONVERTER.unstructure({"schema": SCHEMA, **data})
     return json.dumps(plain, allow_nan=False, default=_write_other) + "\n"
 
 
 def from_data(data: object, kind: type[Record]) -> Record:
-    """The dataclass that parsed JSON was written from. The error names the key that is wrong."""
+    """Build a dataclass from parsed JSON. An error names the key that is wrong."""
     if not isinstance(data, dict):
         raise InputError("expected a JSON object")
     try:
@@ -44,7 +44,7 @@ def from_data(data: object, kind: type[Record]) -> Record:
 
 
 def reader_of(kind: Any, **hooks: Callable[..., Any]) -> Callable[..., Any]:
-    """The function that reads a dataclass. `hooks` read those fields that need their own."""
+    """Return the function that reads a dataclass. `hooks` has custom readers, by field."""
     own = {name: override(struct_hook=hook) for name, hook in hooks.items()}
     rules: dict[str, Any] = _private(kind) | own
     return make_dict_structure_fn(kind, CONVERTER, **rules)
@@ -55,7 +55,7 @@ def _private(kind: Any) -> dict[str, Any]:
 
 
 def array_from_data(data: Any, _: object = None) -> Array:
-    """An array from its JSON."""
+    """Read an array from its JSON."""
     if isinstance(data, dict):
         return np.asarray(array_from_data(data["real"]) + 1j * array_from_data(data["imag"]))
     array = np.array(data)
@@ -86,7 +86,7 @@ def _read_float(data: Any, _: object) -> float:
 
 
 def _read_exactly(data: Any, kind: type) -> Any:
-    """Left to itself, cattrs would take "no" for True, and 7 for a title."""
+    """Read a value without coercion. By default cattrs takes "no" for True, and 7 for a string."""
     if issubclass(kind, Enum):
         return kind(data)
     if not isinstance(data, kind):

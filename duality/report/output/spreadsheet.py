@@ -1,4 +1,4 @@
-"""A table as CSV in which no text can be taken for a formula, or split at a semicolon."""
+"""Write a table as CSV in which a spreadsheet takes no text for a formula, nor splits it at ";"."""
 
 import csv
 import io
@@ -10,7 +10,7 @@ from duality.runtime.messages import printable
 
 
 def to_csv(headers: Iterable[str], rows: Iterable[Iterable[str | float | None]]) -> str:
-    """The text of the file. None and NaN are empty cells."""
+    """Return the text of the file. None and NaN are empty cells."""
     text = io.StringIO()
     csv.writer(text).writerow(headers)
     csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(map(_cell, row) for row in rows)

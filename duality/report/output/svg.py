@@ -1,4 +1,4 @@
-"""Matplotlib's SVG made small, and made fit to stand inside a web page."""
+"""Shrink Matplotlib's SVG, and adapt it for embedding in a web page."""
 
 import re
 from collections.abc import Mapping
@@ -8,7 +8,7 @@ _NAMESPACE = "http://www.w3.org/2000/svg"
 
 
 def minified(drawing: bytes) -> bytes:
-    """The same picture, with coordinates to a tenth of a point and each series as one element."""
+    """Round coordinates to a tenth of a point, and merge each series into one element."""
     root = _parse(drawing)
     shapes = {f"#{path.get('id')}": path for path in root.iter("path")}
     for number, group in enumerate(list(root.iter("g"))):
@@ -21,7 +21,7 @@ def minified(drawing: bytes) -> bytes:
 
 
 def inline(drawing: bytes, prefix: str, colours: Mapping[str, str]) -> str:
-    """The drawing for a page: its ids start with `prefix`, and `colours` are CSS variables."""
+    """Prepare the SVG for a page: prefix its ids, and turn `colours` into CSS variables."""
     root = _parse(drawing)
     variables = {colour: f"var(--{name})" for name, colour in colours.items()}
     for element in root.iter():
@@ -39,7 +39,7 @@ def inline(drawing: bytes, prefix: str, colours: Mapping[str, str]) -> str:
 
 
 def _parse(drawing: bytes) -> xml.Element:
-    """Without namespaces, which a page does not spell out, or indentation."""
+    """Parse the SVG, dropping indentation and the namespaces, which HTML does not need."""
     root = xml.fromstring(drawing)
     for element in root.iter():
         element.tag = element.tag.rpartition("}")[2]
@@ -49,7 +49,7 @@ def _parse(drawing: bytes) -> xml.Element:
 
 
 def _merge_markers(group: xml.Element, shapes: Mapping[str, xml.Element], name: str) -> None:
-    """A <use> for each point takes 130 bytes. A vertex of an unstroked polyline takes 12."""
+    """Replace a group of <use> points (130 bytes each) by a polyline's markers (12 bytes each)."""
     if len(group) < 3 or any(child.tag != "use" or "x" not in child.attrib for child in group):
         return
     if len({(use.get("href"), use.get("style")) for use in group}) > 1:

@@ -10,7 +10,7 @@ _WIDTH = 100
 
 
 def to_text(document: Document) -> str:
-    """The document as plain text, without its plots."""
+    """Return the document as plain text, without its plots."""
     chunks = [plain(document.title), *map(_part, document.lead)]
     for section in document.without_plots().sections:
         body = "\n\n".join(textwrap.indent(_part(part), "  ") for part in section.parts)
@@ -30,7 +30,7 @@ def _part(part: Part) -> str:
 
 
 def display_text(display: Display) -> str:
-    """The display's lines as plain text, with their leads and notes in columns."""
+    """Return the display's lines as plain text, with their leads and notes in columns."""
     lead = max((cell_len(line.lead) for line in display.lines), default=0)
     noted = max((cell_len(line.math.text) for line in display.lines if line.note), default=0)
     return "\n".join(
