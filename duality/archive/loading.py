@@ -1,4 +1,4 @@
-"""`duality.load`: a saved JSON report, as the object that saved it. Nothing in it is run."""
+"""`duality.load`: rebuild a report or comparison from its JSON. No code in the file is run."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -34,14 +34,40 @@ _REPORTS = {kind._KIND: kind for kind in (Report, SvmReport, AuditReport)}
 
 @dataclass(frozen=True)
 class _Printed:
-    """The parts that a report works out on demand, and a file holds in full."""
+    """The parts that a live report computes on demand, and that a file stores in full."""
 
     sections: tuple[Section, ...] = ()
     problems: Table | None = None
 
 
 def load(path: PathLike) -> Report | ReportSet | Comparison:
-    """What `save`, `-o` or `--json` wrote as JSON. It can be saved again in any format."""
+    """Load a result that `save`, `-o` or `--json` wrote as JSON.
+
+    Parameters
+    ----------
+    path : str or path-like
+        The JSON file. No code in it is run.
+
+    Returns
+    -------
+    Report, set of reports, or Comparison
+        The kind of object that was saved. It can be saved again in any format.
+
+    Raises
+    ------
+    DualityError
+        If the file is not such a result, is damaged, or has a newer schema.
+
+    Examples
+    --------
+    >>> import cvxpy as cp
+    >>> import duality
+    >>> x = cp.Variable()
+    >>> duality.verify(cp.Problem(cp.Minimize(x), [x >= 2])).save("report.json")
+    >>> report = duality.load("report.json")
+    >>> print(report.verdict, round(report.primal_value, 6))
+    verified 2.0
+    """
     data = read_json(path, _MAX_BYTES)
     if not isinstance(data, dict) or "schema" not in data or "kind" not in data:
         raise InputError(f"{path}: this is not a report of duality's; it has no schema and kind")
@@ -72,7 +98,7 @@ def _report(data: dict[str, Any]) -> Any:
 
 
 def _require_drawable(document: Document) -> None:
-    """Writing it as text tries every table and formula. Plots are not written there."""
+    """Raise if the document cannot be written. Text output skips plots, so check those apart."""
     to_text(document)
     for plot in (p for s in document.sections for p in s.parts if isinstance(p, Plot)):
         sizes, surface = [(len(each.x), len(each.y)) for each in plot.series], plot.surface
@@ -84,7 +110,7 @@ def _require_drawable(document: Document) -> None:
 
 
 def _part(data: Any, _: object) -> Any:
-    """Text, or else the kind of part that has this key, which no other kind has."""
+    """Read a part of a section. Its class is known by a key that only that class has."""
     kinds = {"lines": Display, "headers": Table, "series": Plot}
     if isinstance(data, str):
         return data
@@ -100,12 +126,12 @@ def _point(data: Any, _: object) -> NamedPoint:
 
 
 def _labels(data: list[Any], _: object) -> Array:
-    """Class labels, among which a word stays a word, even "inf"."""
+    """Read class labels. A string stays a string, even "inf"."""
     return np.array(data, dtype=None if len({*map(type, data)}) == 1 else object)
 
 
 def _constraint(data: Any, kind: type) -> Any:
-    """A multiplier with one part is saved without the list around it."""
+    """Read a constraint's result. A multiplier with one part is saved without its list."""
     parts = [data["multiplier"]] if data["parts"] == 1 else data["multiplier"]
     return _read_constraint({**data, "multiplier": parts}, kind)
 

@@ -1,7 +1,8 @@
-"""The formulas of a saved report, which holds them as text and as LaTeX.
+"""Restore the formulas of a saved report, which stores them as text and as LaTeX.
 
-A file can hold any string as LaTeX, so no writer passes one on. It is read into boxes, and what is
-not in the dialect that we write, such as \\input or \\href, is shown as its plain text instead.
+A file can hold any string as LaTeX, so that string is never copied into a document. It is parsed
+into boxes, the layout of `paper/typeset/boxes.py`. A formula with LaTeX that this package does not
+write, such as \\input or \\href, is shown as its plain text instead.
 """
 
 import re
@@ -58,7 +59,10 @@ class SavedMath:
 
 
 def restored(saved: SavedMath) -> Math:
-    """The formula, laid out again. It keeps its saved spellings, and so is saved as it was."""
+    """Lay the formula out again.
+
+    It keeps its saved text and LaTeX, so saving it changes nothing.
+    """
     boxes = parse(saved)
     if boxes is None:
         boxes = joined(WIDE, map(words, textwrap.wrap(saved.text, _STRETCH))).boxes
@@ -68,7 +72,7 @@ def restored(saved: SavedMath) -> Math:
 
 
 def parse(saved: SavedMath) -> Row | None:
-    """The formula's LaTeX as boxes. None if anything in it is unknown or out of place."""
+    """Parse the formula's LaTeX into boxes. Return None if any of it is unknown or misplaced."""
     try:
         return _Reader(saved).row(("",), depth=0)[0]
     except _NotInDialectError:
@@ -85,7 +89,7 @@ class _Reader:
         self._alphabet = [*sorted(set(saved.text)), *map(chr, range(32, 127))]
 
     def row(self, ends: tuple[str, ...], depth: int) -> tuple[Row, str]:
-        """The boxes up to one of these tokens, and which one it was."""
+        """Read boxes up to one of the `ends` tokens. Return them and that token."""
         boxes = []
         while self._peek() not in ends:
             boxes.append(self._scripted(depth))
@@ -112,7 +116,7 @@ class _Reader:
         return Box("scripts", parts=(base, scripts.get("_", NOTHING), scripts.get("^", NOTHING)))
 
     def _argument(self, depth: int) -> Box:
-        """Without braces, TeX takes one character or one plain command."""
+        """Read an argument. Without braces, TeX takes one character or one plain command."""
         if not re.fullmatch(r"[{*\w]|\\(top|infty|ast|star)", self._peek()):
             raise _NotInDialectError
         box = self._atom(depth)
