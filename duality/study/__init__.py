@@ -1,1 +1,1 @@
-"""Comparisons and sweeps over many problems and solvers."""
+"""Compare solvers over many problems. A *run* is one problem with one solver; a *sweep* is all."""

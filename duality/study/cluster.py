@@ -1,4 +1,4 @@
-"""Runs on a Dask cluster."""
+"""Make the runs of a sweep on a Dask cluster. Each Dask thread drives a worker process."""
 
 import contextlib
 import time
@@ -18,13 +18,16 @@ from duality.study.processes import WorkerPool
 #: Seconds to wait for the scheduler to answer, and for a cluster with no workers to get one.
 _TO_CONNECT, _FOR_A_WORKER = 5, 120
 #: Seconds between looks at which workers are alive.
-_GLANCE = 0.5
+_POLL_INTERVAL = 0.5
 #: The processes of the Dask worker that has imported this module.
 _POOL = WorkerPool()
 
 
 def run_on_cluster(jobs: Sequence[Job], finish: Finish, address: str) -> None:
-    """A Dask worker that dies takes all its runs with it, so each of those is tried again alone."""
+    """Run the jobs on the cluster, calling `finish` with each result.
+
+    A Dask worker that dies loses all its runs, so each of those is tried again alone.
+    """
     with _connected(address) as client:
         lost = []
         for job, result in _results(client, jobs):
@@ -73,10 +76,10 @@ def _close_idle_workers() -> None:
 
 
 def _results(client: Any, jobs: Sequence[Job]) -> Iterator[tuple[Job, Result | None]]:
-    """As they finish, with None where the worker died.
+    """Yield each job with its result as it finishes, or with None if its Dask worker died.
 
-    Each run is tied to one worker. Dask would else pass it on from a dead worker to the next, and
-    the next, which it might kill too.
+    Each run is tied to one worker. Otherwise Dask would pass a run that kills its worker on to the
+    next worker, and the next.
     """
     from distributed import KilledWorker, wait
 
@@ -94,7 +97,7 @@ def _results(client: Any, jobs: Sequence[Job]) -> Iterator[tuple[Job, Result | N
                 if not future.done():
                     continue
                 try:
-                    result = future.result(timeout=_GLANCE)
+                    result = future.result(timeout=_POLL_INTERVAL)
                 except TimeoutError:
                     continue
                 except KilledWorker:
@@ -113,13 +116,16 @@ def _results(client: Any, jobs: Sequence[Job]) -> Iterator[tuple[Job, Result | N
                 running[client.submit(run, key=key, workers=[worker])] = job, worker
         if running:
             with contextlib.suppress(TimeoutError):
-                wait(list(running), timeout=_GLANCE, return_when="FIRST_COMPLETED")
+                wait(list(running), timeout=_POLL_INTERVAL, return_when="FIRST_COMPLETED")
         elif waiting:
-            time.sleep(_GLANCE)
+            time.sleep(_POLL_INTERVAL)
 
 
 class _Remote:
-    """A run as a Dask task. Dask would take a dataclass apart, were it passed as an argument."""
+    """A run as a Dask task. It refuses a worker whose build differs from the client's.
+
+    It is a callable object because Dask takes apart a dataclass that is passed as an argument.
+    """
 
     def __init__(self, task: Task, key: str, expected: Build) -> None:
         self._task, self._key, self._expected = task, key, expected

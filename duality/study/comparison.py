@@ -1,4 +1,4 @@
-"""The Comparison: plain data, with a row for each problem and solver."""
+"""`Comparison`, the result of `compare`: plain data, with a row for each problem and solver."""
 
 import os
 from collections.abc import Mapping
@@ -27,7 +27,32 @@ SUFFIXES = (".json", ".csv")
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison(Savable):
-    """The result of a sweep: a row for each problem, and within that for each solver."""
+    """The results of several solvers on several problems, as returned by `compare`.
+
+    `str(comparison)` gives a summary, with the worst runs first.
+
+    Attributes
+    ----------
+    rows : tuple
+        A record for each problem and, within that, each solver. Its fields are the columns of
+        `to_frame`.
+    defaults : bool
+        Whether the solvers ran at their own default settings.
+    tol, time_limit : float
+        The relative tolerance, and the seconds allowed for each run.
+    provenance : object
+        The `versions`, `settings` and `data_hash` needed to reproduce the comparison.
+
+    Examples
+    --------
+    >>> import cvxpy as cp
+    >>> import duality
+    >>> x = cp.Variable()
+    >>> problems = {"empty": cp.Problem(cp.Minimize(x), [x >= 1, x <= 0])}
+    >>> duality.compare(problems, "CLARABEL").to_frame()[["problem", "solver", "verdict"]]
+      problem    solver     verdict
+    0   empty  CLARABEL  infeasible
+    """
 
     rows: tuple[Row, ...]
     defaults: bool
@@ -37,7 +62,17 @@ class Comparison(Savable):
 
     @classmethod
     def from_data(cls, data: Mapping[str, Any]) -> "Comparison":
-        """The comparison in the parsed JSON of a saved one."""
+        """Rebuild a saved comparison. To read a file, use `duality.load`.
+
+        Parameters
+        ----------
+        data : mapping
+            The parsed JSON.
+
+        Returns
+        -------
+        Comparison
+        """
         try:
             comparison = from_data(data, cls)
         except InputError as error:
@@ -48,13 +83,30 @@ class Comparison(Savable):
         return comparison
 
     def to_frame(self) -> "pd.DataFrame":
-        """A row for each problem and solver."""
+        """Tabulate the runs, with a row for each problem and solver.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The columns are `problem` and `solver`; `verdict`, `reason` and `evidence`; the solver's
+            claims `primal_status` and `dual_status`, and `false_claim`; `primal_value` and
+            `dual_value`; the relative errors `gap`, `primal_residual`, `dual_residual`,
+            `stationarity` and `complementarity`; and the seconds `primal_time`, `dual_time` and
+            `time`. A run that failed has the verdict `unreadable`, `unsupported`, `timeout` or
+            `crashed`.
+        """
         import pandas as pd
 
         return pd.DataFrame(map(vars, self.rows), columns=[each.name for each in fields(Row)])
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write it as .csv, .html, .md, .tex, .txt or .json, by the suffix."""
+        """Write the comparison to a file.
+
+        Parameters
+        ----------
+        path : str or path-like
+            Its suffix chooses the format: `.csv`, `.html`, `.md`, `.tex`, `.txt` or `.json`.
+        """
         path = saving.require_writable(path, SUFFIXES)
         if path.suffix.lower() == ".csv":
             headers = (each.name for each in fields(Row))

@@ -1,4 +1,8 @@
-"""The runs that a sweep consists of: what each is sent, its key, and what comes back."""
+"""The runs of a sweep, each one problem with one solver.
+
+A `Job` is a planned run, a `Task` is what a worker process is sent, and a `Result` is what it
+returns. A job's key identifies its result in the results file.
+"""
 
 import hashlib
 import json
@@ -24,9 +28,10 @@ class RunSettings:
 
 @dataclass(frozen=True)
 class Result:
-    """A run's row, with the hash of each further file that its model file read.
+    """A run's row in the comparison. `inputs` has the hash of each file that its model file read.
 
-    A result that is not `lasting` may have a passing cause, so a resumed sweep tries again.
+    A result that is not `lasting` may have a temporary cause. It is not saved, so that a resumed
+    sweep tries again.
     """
 
     row: Row
@@ -45,7 +50,7 @@ class Task:
     contents: bytes = field(repr=False)
 
     def failed(self, failure: Failure, reason: object, *, lasting: bool = True) -> Result:
-        """The result of this run, if it ends with no verdict."""
+        """Return the result of this run, if it ends with no verdict."""
         row = Row(self.problem, self.solver, failure, reason=one_line(reason))
         return Result(row, lasting=lasting)
 
@@ -61,7 +66,7 @@ class Job:
 
     @property
     def key(self) -> str:
-        """The hash under which the run is saved. It changes with anything that decides it."""
+        """The hash under which the run is saved: of its problem, solver, settings and build."""
         path = self.source.path
         kind = "memory" if path is None else suffix(path)
         # The same model file in another folder may read other data.
@@ -70,7 +75,7 @@ class Job:
         return hashlib.sha256(json.dumps([*what, self.build]).encode()).hexdigest()
 
     def task(self) -> Task | Result:
-        """What a worker is sent; or a result at once, if there is no problem to send."""
+        """Return the task to send to a worker, or a failed result if the problem cannot be read."""
         source = self.source
         path = None if source.path is None else str(source.path)
         try:
@@ -79,7 +84,7 @@ class Job:
             return self.failed("unreadable", error)
 
     def failed(self, failure: Failure, reason: object) -> Result:
-        """The result of a run that could not be made, and so is left to a resumed sweep."""
+        """Return the result of a run that could not be made. A resumed sweep tries it again."""
         row = Row(self.source.name, self.solver, failure, reason=one_line(reason))
         return Result(row, lasting=False)
 

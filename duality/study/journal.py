@@ -1,4 +1,8 @@
-"""The results file: a header and then one line of JSON for each run, only ever appended to."""
+"""The results file of a sweep: a header, and then one line of JSON for each finished run.
+
+The file is only ever appended to, so no row is lost. A row is reused only under its own key, which
+covers the build that judged it (see `builds.py`). Rows of other builds stay, and are ignored.
+"""
 
 import json
 import os
@@ -31,7 +35,7 @@ class Journal:
     """A sweep's finished runs on disk, by key."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        """A file that is there already must be a results file."""
+        """Open or create the file. An existing file must be a results file."""
         self.path = Path(path)
         self._entries: dict[str, list[_Entry]] = {}
         #: The builds that the file records, by the problem's name and the solver, oldest first.
@@ -64,7 +68,7 @@ class Journal:
                     self._builds.setdefault(run, []).append(entry.build)
 
     def find(self, job: Job) -> Row | None:
-        """The saved row, unless a file that its model read has changed since."""
+        """Return the job's saved row, or None if it has none or a file that it read has changed."""
         for entry in self._entries.get(job.key, ()):
             if all(self._hash(path) == digest for path, digest in entry.inputs.items()):
                 return entry.row

@@ -1,4 +1,4 @@
-"""The files that a model file opens. They are as much the problem as its own text."""
+"""Track the files that a Python model file reads, so that a sweep notices when its data changes."""
 
 import hashlib
 import os
@@ -10,7 +10,7 @@ from typing import Any
 
 
 def file_hash(path: str) -> str:
-    """The file's SHA-256; empty if there is none, since one that appears later is a change."""
+    """Return the file's SHA-256, or "" if it is missing, so that creating it is a change."""
     try:
         if not Path(path).is_file():
             return ""
@@ -21,9 +21,9 @@ def file_hash(path: str) -> str:
 
 
 def watch_opened_files(tell: Callable[[str, str], None]) -> Callable[[], None]:
-    """Tell the path and hash of each file as it is first read. Returns the way to stop.
+    """Call `tell(path, hash)` when each file is first read. Return a function that stops this.
 
-    Python cannot remove such a hook, so this is for a process that ends with its run.
+    Python cannot remove an audit hook, so use this only in a process that ends with its run.
     """
     homes = (Path(os.__file__).parent, Path(__file__).parents[1], "/proc", "/sys", "/dev")
     libraries = (*homes, *site.getsitepackages(), site.getusersitepackages())

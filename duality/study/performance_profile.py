@@ -17,7 +17,7 @@ _MOST_STEPS = 200
 
 
 def ratios(rows: Sequence[Row]) -> dict[str, list[float]]:
-    """Each solver's finite ratios, in ascending order."""
+    """Return each solver's finite ratios, in ascending order."""
     solved = [row for row in rows if row.verdict == "verified" and math.isfinite(row.time)]
     times = [(row, max(row.time, _RESOLUTION)) for row in solved]
     best: dict[str, float] = {}
@@ -30,12 +30,12 @@ def ratios(rows: Sequence[Row]) -> dict[str, list[float]]:
 
 
 def share(own: Sequence[float], factor: float, problems: int) -> float:
-    """The share of all problems that a solver with these ratios solves within the factor."""
+    """Return the share of all problems that a solver with these ratios solves within the factor."""
     return bisect_right(own, factor) / problems
 
 
 def plot(found: Mapping[str, Sequence[float]], problems: int) -> Plot:
-    """Each solver's profile as a step curve."""
+    """Return each solver's profile as a step curve."""
     end = 2 * max(ratio for own in found.values() for ratio in (1.0, *own))
     series = []
     for solver, own in found.items():

@@ -1,4 +1,4 @@
-"""Worker processes as their parent sees them.
+"""Start, reuse and stop the worker processes of a sweep. `worker.py` is the code that they run.
 
 They are plain subprocesses. In a library's process pool, a run that hangs cannot be ended alone,
 and one that dies takes the others with it.
@@ -40,7 +40,7 @@ class Worker:
         return self._process.poll() is None
 
     def run(self, task: Task, is_cancelled: Callable[[], bool]) -> Result:
-        """The task's result. If the worker itself dies, that is a crash which may not recur."""
+        """Run the task. If the worker itself dies, return a crash that a resumed sweep retries."""
         if not self._is_ready and self._reply(is_cancelled) is None:
             raise DualityError(f"a worker process {ending(self._process.wait())} as it started")
         self._is_ready = True
@@ -77,13 +77,13 @@ class Worker:
 
 
 class WorkerPool:
-    """As many workers as there are threads that ask for one at the same time."""
+    """Reuses idle workers, and starts another whenever a thread finds none."""
 
     def __init__(self) -> None:
         self._idle: list[Worker] = []
 
     def run(self, task: Task, is_cancelled: Callable[[], bool]) -> Result:
-        """The task's result. Once `is_cancelled` holds, ends the run and raises CancelledError."""
+        """Run the task. Once `is_cancelled()` is true, end the run and raise CancelledError."""
         worker = self._take() or Worker()
         try:
             result = worker.run(task, is_cancelled)
@@ -107,7 +107,7 @@ class WorkerPool:
 
 
 def run_locally(jobs: Sequence[Job], finish: Finish, at_once: int) -> None:
-    """Run the jobs on this machine. Each thread minds one worker process."""
+    """Run the jobs on this machine. Each thread drives one worker process."""
     pool, stop, threads = WorkerPool(), threading.Event(), ThreadPoolExecutor(at_once)
 
     def run(job: Job) -> Result:

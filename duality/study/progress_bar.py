@@ -1,4 +1,4 @@
-"""How far a sweep has come, on standard error: a bar on a terminal, and plain lines elsewhere."""
+"""Show a sweep's progress on standard error: a bar on a terminal, and plain lines elsewhere."""
 
 import itertools
 import sys
@@ -14,7 +14,7 @@ def note(text: str) -> None:
     print(f"duality: {one_line(text)}", file=sys.stderr, flush=True)
 
 
-def _said(row: Row) -> str:
+def _describe(row: Row) -> str:
     return one_line(f"{row.problem}, {row.solver}: {row.verdict}")
 
 
@@ -23,7 +23,7 @@ def showing_progress(done: int, total: int) -> Iterator[Callable[[Row], None]]:
     """Show progress. It yields the function to call with each new row."""
     if not sys.stderr.isatty():
         counts = itertools.count(done + 1)
-        yield lambda row: note(f"[{next(counts)}/{total}] {_said(row)}")
+        yield lambda row: note(f"[{next(counts)}/{total}] {_describe(row)}")
         return
     from rich import progress
     from rich.console import Console
@@ -40,4 +40,4 @@ def showing_progress(done: int, total: int) -> Iterator[Callable[[Row], None]]:
     )
     with bar:
         sweep = bar.add_task("", total=total, completed=done)
-        yield lambda row: bar.update(sweep, advance=1, description=_said(row))
+        yield lambda row: bar.update(sweep, advance=1, description=_describe(row))

@@ -15,8 +15,8 @@ RowVerdict = Literal[
 class Row:
     """One solver's result on one problem.
 
-    The two statuses are the solver's claims, and all else is ours. NaN is "not known". `evidence`
-    is what the verdict rests on, as in a Report. The gap and the residuals are the relative errors
+    The two statuses are the solver's claims, and everything else is measured independently. NaN
+    means unknown. `evidence` is as in a Report. The gap and the residuals are the relative errors
     of the checks. Times are in seconds, and leave out reading, deriving and checking, which are the
     same work for every solver.
     """

@@ -1,6 +1,7 @@
-"""Judging a solver as it ships: one solve of each side, with no help of any kind.
+"""Judge a solver at its default settings: one solve of the primal and one of the dual.
 
-Our own search supplies the evidence against a claim, and never a part of the answer.
+Its answers are not polished or repaired. The full search of `verify` also solves the problem, but
+that *reference* serves only as evidence for or against the solver's claims.
 """
 
 import math
@@ -31,7 +32,11 @@ from duality.search.user_input import model_of
 
 @dataclass(frozen=True)
 class Judgement:
-    """What one solver's answers showed. `values` are the primal's and the dual's."""
+    """What one solver's answers showed. `values` are the primal and dual objective values.
+
+    One that is not `is_final` is provisional, and is reported if the run is stopped before the
+    next.
+    """
 
     decision: Decision
     reason: str
@@ -43,19 +48,19 @@ class Judgement:
 
 
 def at_own_defaults(problem: cp.Problem, solver: str, tol: float) -> Iterator[Judgement]:
-    """What the answers show by themselves, and then beside our own search."""
+    """Yield a provisional judgement of the answers alone, then a final one using the reference."""
     derivation, budget = derive_dual(model_of(problem, freeze=True)), Budget.start(None, tol)
     require_faithful(problem, Translation(derivation.model), derivation)
     search = Search(derivation, budget, prover=Prover(derivation.model, problem))
     runs, primal, dual = search.once(
         at_defaults(solver, {s.name: s.form for s in search.sides if s.form})
     )
-    alone = _measured(runs, primal, dual, derivation.model.sense, tol)
+    alone = _measure_answers(runs, primal, dual, derivation.model.sense, tol)
     yield replace(alone, is_final=False)
     reference = search.run()
     given = None if primal is None else judge_given(reference, primal.point, None, budget)
     for run in runs:
-        if (fault := _fault(run, reference, given, dual)) is not None:
+        if (fault := _refute(run, reference, given, dual)) is not None:
             reason = f"it claimed that the {run.side} is {run.status}, but {fault[1]}"
             yield replace(alone, decision=fault[0], reason=reason, false_claim=True)
             return
@@ -76,14 +81,14 @@ def at_own_defaults(problem: cp.Problem, solver: str, tol: float) -> Iterator[Ju
         yield replace(alone, reason=f"{alone.reason} No claim was shown to be false.")
 
 
-def _measured(
+def _measure_answers(
     runs: Sequence[Run],
     primal: PrimalPoint | None,
     dual: DualPoint | None,
     sense: float,
     tol: float,
 ) -> Judgement:
-    """The answers, measured as `check` measures another program's."""
+    """Measure the answers' residuals, as `check` does for another program's answers."""
     checks: dict[str, Check] = {}
     if primal is not None and dual is not None:
         checks = PrimalDualPair(primal, dual).checks(tol, is_given=True)
@@ -98,10 +103,10 @@ def _measured(
     return Judgement(UNDECIDED, reason, (upper, lower), checks, runs)
 
 
-def _fault(
+def _refute(
     run: Run, reference: Outcome, given: Outcome | None, dual: DualPoint | None
 ) -> tuple[Decision, str] | None:
-    """The refutation of a run's claim, if there is one. "Inaccurate" claims nothing."""
+    """Refute a run's claim, giving (decision, reason) or None. "Inaccurate" is not a claim."""
     known, sense = reference.evidence, reference.pool.raw.model.sense
     is_verified = reference.verdict is Verdict.VERIFIED
     optimum = figure(sense * known.upper.value) if known.upper else ""

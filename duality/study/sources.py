@@ -1,4 +1,4 @@
-"""From what the user gave to a list of problems, each with a name of its own."""
+"""Turn the files, folders and problems given to `compare` into uniquely named problems."""
 
 import hashlib
 import io
@@ -37,7 +37,10 @@ class ProblemSource:
     fault: str = ""
 
     def contents(self) -> bytes:
-        """The problem's bytes. A file is read only now, so that a sweep need not fit in memory."""
+        """Return the problem's bytes.
+
+        A file is read only here, so a sweep need not fit in memory.
+        """
         if self.fault:
             raise InputError(self.fault)
         if self.path is None:
@@ -49,7 +52,7 @@ class ProblemSource:
 
 
 def collect(problems: Problems) -> list[ProblemSource]:
-    """The problems in the order given, with a folder's files in the order of their paths."""
+    """List the problems in the order given, with a folder's files in the order of their paths."""
     given: list[tuple[str | None, object]]
     if isinstance(problems, Mapping):
         given = [(str(name), each) for name, each in problems.items()]
@@ -59,7 +62,7 @@ def collect(problems: Problems) -> list[ProblemSource]:
         given = [(None, each) for each in problems]
     else:
         given = [(None, problems)]
-    found = [pair for place, each in enumerate(given) for pair in _expanded(place, *each)]
+    found = [pair for place, each in enumerate(given) for pair in _expand(place, *each)]
     if not any(isinstance(each, cp.Problem) or os.path.lexists(each) for _, each in found):
         if found:
             raise InputError(f"{found[0][1]}: no such file or folder")
@@ -68,14 +71,14 @@ def collect(problems: Problems) -> list[ProblemSource]:
     short = _short_names([each for name, each in found if name is None])
     sources: dict[str, ProblemSource] = {}
     for name, each in found:
-        name = short.pop(_place(each), None) if name is None else name
+        name = short.pop(_absolute_path(each), None) if name is None else name
         if name is not None:
-            name = _unused(name.encode(errors="backslashreplace").decode(), sources)
+            name = _unused_name(name.encode(errors="backslashreplace").decode(), sources)
             sources[name] = _source(name, each)
     return list(sources.values())
 
 
-def _expanded(place: int, name: str | None, given: object) -> list[tuple[str | None, Problem]]:
+def _expand(place: int, name: str | None, given: object) -> list[tuple[str | None, Problem]]:
     if isinstance(given := as_problem(given), cp.Problem):
         return [(f"problem {place}" if name is None else name, given)]
     if not isinstance(given, str | os.PathLike):
@@ -107,7 +110,10 @@ def _problem_files(folder: Path) -> Iterator[Path]:
 
 
 def _is_model(path: Path) -> bool:
-    """Other Python files must not be run. One that does not parse gets a row, which says so."""
+    """Return whether a Python file names `problem`, without running it.
+
+    A file that does not parse counts as a model, so that it gets a row that reports the error.
+    """
     if not os.path.isfile(path) or not path.stat().st_size:  # noqa: PTH113
         return False
     try:
@@ -117,15 +123,15 @@ def _is_model(path: Path) -> bool:
         return True
 
 
-def _place(path: PathLike) -> Path:
-    """Absolute, with the file's own name kept: a link's target may have no suffix."""
+def _absolute_path(path: PathLike) -> Path:
+    """Resolve the folder, but keep the file's own name: a link's target may have no suffix."""
     return Path(os.path.realpath(Path(path).parent), Path(path).name)
 
 
 def _short_names(paths: Iterable[PathLike]) -> dict[Path, str]:
-    """Each file's name, with as many of its folders as tell it from the others."""
+    """Name each file by the shortest tail of its path that distinguishes it from the others."""
     names: dict[Path, str] = {}
-    left, depth = {_place(path) for path in paths}, 1
+    left, depth = {_absolute_path(path) for path in paths}, 1
     while left:
         tails = {path: Path(*path.parts[-depth:]).as_posix() for path in left}
         counts = Counter(tails.values())
@@ -134,7 +140,7 @@ def _short_names(paths: Iterable[PathLike]) -> dict[Path, str]:
     return names
 
 
-def _unused(name: str, taken: Mapping[str, ProblemSource]) -> str:
+def _unused_name(name: str, taken: Mapping[str, ProblemSource]) -> str:
     while name in taken:
         name += "′"
     return name
@@ -148,7 +154,7 @@ def _source(name: str, given: Problem) -> ProblemSource:
             return ProblemSource(
                 name, fault=f"it cannot be sent to another process: {one_line(error)}"
             )
-    path = _place(given)
+    path = _absolute_path(given)
     if os.path.exists(path) and not path.is_file():  # noqa: PTH110
         return ProblemSource(name, fault=f"{given}: this is not a regular file")
     try:
@@ -159,7 +165,7 @@ def _source(name: str, given: Problem) -> ProblemSource:
 
 class _Packer(pickle.Pickler):
     def reducer_override(self, value: Any) -> Any:
-        """A solved problem holds its solver, and a callback may be a lambda: neither pickles."""
+        """Pickle a problem without its cached solver, and a callback parameter as its value."""
         if isinstance(value, cp.Problem):
             return cp.Problem, (value.objective, value.constraints)
         if isinstance(value, cp.CallbackParam):
@@ -168,7 +174,7 @@ class _Packer(pickle.Pickler):
 
 
 def pack(problem: cp.Problem) -> bytes:
-    """A problem in memory as bytes, for another process."""
+    """Pickle a problem for another process, with the sender's next CVXPY id."""
     buffer = io.BytesIO()
     pickle.dump(next_id(), buffer)
     _Packer(buffer, pickle.HIGHEST_PROTOCOL).dump(problem)
@@ -176,7 +182,7 @@ def pack(problem: cp.Problem) -> bytes:
 
 
 def unpack(contents: bytes) -> cp.Problem:
-    """The problem that `pack` was given. New ids must pass the sender's, which it has too."""
+    """Restore a packed problem, and advance CVXPY's id counter past the sender's ids."""
     buffer = io.BytesIO(contents)
     next_id(at_least=pickle.load(buffer))
     return pickle.load(buffer)

@@ -1,4 +1,4 @@
-"""A comparison's rows as a lead sentence and the sections of a report."""
+"""Summarize a comparison's rows as the opening sentences and the sections of a report."""
 
 import math
 from collections import Counter
@@ -23,7 +23,7 @@ def _by_solver(rows: Sequence[Row]) -> dict[str, list[Row]]:
 
 
 def lead(rows: Sequence[Row], defaults: bool, tol: float) -> tuple[str, ...]:
-    """The sentences that open the report."""
+    """Return the sentences that open the report."""
     problems = counted(len({row.problem for row in rows}), "problem")
     scores = ", ".join(
         f"{sum(row.verdict == 'verified' for row in own)} with {solver}"
@@ -43,7 +43,7 @@ def lead(rows: Sequence[Row], defaults: bool, tol: float) -> tuple[str, ...]:
 
 
 def sections(rows: Sequence[Row]) -> tuple[Section, ...]:
-    """The report's tables and plot, with the worst runs first."""
+    """Return the report's tables and plot, with the worst runs first."""
     worst = sorted(rows, key=_badness)
     return (_solvers(rows), *_profile(rows), _runs(worst), *_reasons(worst))
 
@@ -91,14 +91,14 @@ def _residual(row: Row) -> float:
 
 
 def _badness(row: Row) -> tuple[bool, int, float]:
-    """False claims first. Time plays no part, so that the order is the same in every sweep."""
+    """Return a sort key with false claims first. It ignores time, so the order is reproducible."""
     order = ("refuted", "crashed", "timeout", "unreadable", "inconclusive", "unsupported")
     rank = (*order, "stationary", *_SETTLED, "verified").index(row.verdict)
     error = max((e for e in (row.gap, _residual(row)) if not math.isnan(e)), default=math.inf)
     return not row.false_claim, rank, -error
 
 
-def _shortened(table: Table) -> tuple[Part, ...]:
+def _truncate(table: Table) -> tuple[Part, ...]:
     if len(table.rows) <= _SHOWN:
         return (table,)
     remark = f"These are the worst {_SHOWN} of {len(table.rows)}. The CSV and JSON have them all."
@@ -115,7 +115,7 @@ def _runs(rows: Sequence[Row]) -> Section:
 
     headers = ("problem", "solver", "it claimed", "verdict", "evidence", "gap", "residual")
     table = Table((*headers, "seconds"), tuple(map(line, rows)), numeric=(5, 6, 7))
-    return Section("Runs, worst first", _shortened(table))
+    return Section("Runs, worst first", _truncate(table))
 
 
 def _reasons(rows: Sequence[Row]) -> list[Section]:

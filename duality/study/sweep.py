@@ -1,4 +1,4 @@
-"""`compare`: every problem with every solver."""
+"""`compare`: run every problem with every solver, and resume from saved runs."""
 
 import hashlib
 import math
@@ -44,11 +44,48 @@ def compare(
 ) -> Comparison:
     """Solve each problem's primal and dual with each solver, and check what the solver claims.
 
-    `problems` is a file, a folder or a `cvxpy.Problem`, a list of those, or a mapping of names to
-    them. With `defaults`, a solver runs once at its own settings and gets no help. Each run has its
-    own process, which is ended after `time_limit` seconds. There are `jobs` of them at once, or
-    they run on the Dask cluster at `scheduler`. Finished runs are kept in the file `results`, and
-    are not made again. `progress` is shown on standard error.
+    Each run, of one problem with one solver, has its own process.
+
+    Parameters
+    ----------
+    problems : path, cvxpy.Problem, list or mapping
+        A file, a folder or a problem, a list of those, or a mapping from names to them. A folder
+        gives its LP, MPS, QPS and sparse SDPA files, and its Python files that name a `problem`,
+        including those in subfolders. Reading a Python file runs it.
+    solvers : str or list of str, optional
+        By default, whichever of OSQP, ECOS, Clarabel, SCS, HiGHS and QICS are installed.
+    jobs : int, default 1
+        How many runs are made at once, or -1 for one on every core.
+    defaults : bool, default False
+        If true, each solver runs once on the primal and once on the dual, at its own default
+        settings. Otherwise settings are tightened as needed and answers polished, as in `verify`.
+    tol : float, default 1e-6
+        The relative tolerance at which answers and claims are judged.
+    time_limit : float or None, default 60
+        Seconds for each run, including reading the problem. None means no limit.
+    scheduler : str, optional
+        The address of a Dask scheduler to run on, in place of `jobs`.
+    results : str or path-like, optional
+        A file to which each finished run is appended, and from which a sweep resumes. A saved run
+        is reused if its problem and settings, this package's version and source code, and the
+        versions of CVXPY and the solver are all unchanged. Otherwise it is run again, and its old
+        result stays in the file. A warning says how many runs a change of software affects.
+    progress : bool, default False
+        Whether to show progress on standard error. That warning is then printed there too.
+
+    Returns
+    -------
+    Comparison
+        A row for each problem and solver, in the order given.
+
+    Examples
+    --------
+    >>> import cvxpy as cp
+    >>> import duality
+    >>> x = cp.Variable()
+    >>> problems = {"floor": cp.Problem(cp.Minimize(cp.square(x)), [x >= 3])}
+    >>> duality.compare(problems, ["OSQP", "CLARABEL"])
+    <Comparison: 2 of 2 runs verified>
     """
     if INSIDE_A_RUN in os.environ:
         raise InputError("a model file in a comparison cannot start a comparison of its own")

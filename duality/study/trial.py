@@ -1,4 +1,4 @@
-"""One run: read the problem, solve and judge it, and make a row of what was found."""
+"""Make one run of a sweep: read the problem, solve and judge it, and return its row."""
 
 import contextlib
 import math
@@ -42,11 +42,16 @@ def warm_up() -> None:
 
 
 def attempt(task: Task, scratch: Path, tell: Callable[[Message], None]) -> None:
-    """Make one run. What is known is told at once, since it may be ended at any moment."""
+    """Make one run.
+
+    Each finding goes to `tell` at once, since the run may be killed at any time.
+    """
     try:
         problem = _problem(task, scratch, tell)
     except Exception as error:
-        reason = _said(error).replace(str(scratch / Path(task.path or "").name), task.problem)
+        reason = _describe_error(error).replace(
+            str(scratch / Path(task.path or "").name), task.problem
+        )
         reason = reason.replace(task.path, task.problem) if task.path else reason
         tell((task.failed("unreadable", reason, lasting=False), True))
         return
@@ -59,10 +64,10 @@ def attempt(task: Task, scratch: Path, tell: Callable[[Message], None]) -> None:
     except InputError as error:
         tell((task.failed("unreadable", error), True))
     except Exception as error:
-        tell((task.failed("crashed", _said(error)), True))
+        tell((task.failed("crashed", _describe_error(error)), True))
 
 
-def _said(error: Exception) -> str:
+def _describe_error(error: Exception) -> str:
     return str(error) if isinstance(error, DualityError) else f"{type(error).__name__}: {error}"
 
 
@@ -70,7 +75,7 @@ def _problem(task: Task, scratch: Path, tell: Callable[[Message], None]) -> cp.P
     if task.path is None:
         return unpack(task.contents)
     path = Path(task.path)
-    if not _holds(path, task.contents):
+    if not _has_contents(path, task.contents):
         path = scratch / path.name
         path.write_bytes(task.contents)
     if suffix(path) != ".py":
@@ -90,8 +95,8 @@ def _problem(task: Task, scratch: Path, tell: Callable[[Message], None]) -> cp.P
         stop()
 
 
-def _holds(path: Path, contents: bytes) -> bool:
-    """If so, the file is read in its place, where a model finds its data and modules."""
+def _has_contents(path: Path, contents: bytes) -> bool:
+    """Return whether the file has these contents here, so that it can be read beside its data."""
     try:
         return read_bytes(path) == contents
     except InputError:
@@ -99,12 +104,12 @@ def _holds(path: Path, contents: bytes) -> bool:
 
 
 def _judgements(problem: cp.Problem, task: Task) -> Iterator[Judgement]:
-    """No solver is told the time limit: what it found would then depend on the machine's load."""
+    """Solve and judge. Solvers get no time limit, or answers would depend on the machine's load."""
     if task.settings.defaults:
         yield from at_own_defaults(problem, task.solver, task.settings.tol)
         return
     report = verify(problem, solver=task.solver, tol=task.settings.tol)
-    false = [run for run in _last(report.runs).values() if _is_false(run, report.verdict)]
+    false = [run for run in _last_runs(report.runs).values() if _is_false(run, report.verdict)]
     claims = [f"The claim that the {run.side} is {run.status} is false." for run in false]
     yield Judgement(
         Decision(report.verdict, report.evidence),
@@ -117,7 +122,11 @@ def _judgements(problem: cp.Problem, task: Task) -> Iterator[Judgement]:
 
 
 def _is_false(run: Run, verdict: Verdict) -> bool:
-    """Only a settled problem is evidence here, and a polished point is no longer the solver's."""
+    """Return whether the verdict or the checks contradict the status that the solver claimed.
+
+    A point that was polished is no longer the solver's own, so it is not counted against the
+    solver.
+    """
     if run.status != "optimal":
         return run.finding == "wrong"
     # A nonconvex problem may have no optimum where its dual or its relaxation has one.
@@ -125,7 +134,7 @@ def _is_false(run: Run, verdict: Verdict) -> bool:
     return has_no_optimum or (run.finding == "not optimal" and not run.polish_steps)
 
 
-def _last(runs: Sequence[Run]) -> Mapping[str, Run]:
+def _last_runs(runs: Sequence[Run]) -> Mapping[str, Run]:
     return {run.side: run for run in runs if run.side in ("primal", "dual")}
 
 
@@ -134,7 +143,7 @@ def _row(task: Task, found: Judgement) -> Row:
         value = found.checks.get(name, Check(math.inf, 0.0)).value
         return float(value) if math.isfinite(value) else math.nan
 
-    statuses = {side: one_line(run.status) for side, run in _last(found.runs).items()}
+    statuses = {side: one_line(run.status) for side, run in _last_runs(found.runs).items()}
     primal, dual = (
         math.fsum(run.time for run in found.runs if run.side == side) for side in ("primal", "dual")
     )

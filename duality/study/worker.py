@@ -1,7 +1,7 @@
-"""The process that loads CVXPY once, and then gives each run a fresh copy of itself.
+"""The worker process of a sweep. It loads CVXPY once, and forks a fresh copy for each run.
 
-It makes no run itself, so it is always free to end a run: at the time limit, or when its standard
-input closes, which happens however its parent dies. Tasks and results travel as pickles.
+It makes no run itself, so it is always free to end one: at the time limit, or when its standard
+input closes, which happens however its parent dies. Tasks and results are sent as pickles.
 """
 
 import contextlib
@@ -22,7 +22,7 @@ from duality.runtime.deadline import Deadline
 from duality.runtime.pipes import ending, relay, send
 from duality.study.jobs import Result, Task
 
-#: How often a wait looks up to see whether it is still wanted, in seconds.
+#: Seconds between checks for cancellation while waiting.
 TICK = 0.05
 
 
@@ -36,7 +36,7 @@ def kill_run(pid: int) -> None:
 
 
 def serve() -> None:
-    """Says "ready", and then for each task the process id of its run and the result."""
+    """Send "ready", and then for each task the process id of its run, followed by its result."""
     private = os.dup(0), os.dup(1)
     nowhere = os.open(os.devnull, os.O_RDWR)
     for descriptor in (0, 1):
@@ -57,7 +57,7 @@ def _preload() -> None:
     from duality.study.trial import warm_up
 
     warm_up()
-    # A collection in a copy would otherwise touch, and so duplicate, every page.
+    # Garbage collection in a fork would otherwise touch, and so duplicate, every page.
     gc.freeze()
 
 
