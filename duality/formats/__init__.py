@@ -1,1 +1,1 @@
-"""Reading files."""
+"""Read problems, points and data sets from files, and convert the models of other tools."""

@@ -1,4 +1,4 @@
-"""Delimited text as rows of cells, whatever the separator."""
+"""Split delimited text, such as CSV or TSV, into rows of cells, detecting the separator."""
 
 import csv
 import re
@@ -14,7 +14,7 @@ from duality.runtime.errors import InputError
 #: A line number, counting from 1, and the cells of the row that ends on it.
 NumberedRow = tuple[int, list[str]]
 
-#: A tie goes to the earlier one, which is less likely to be part of a cell.
+#: The candidates. A tie goes to the earlier one, which is less likely to be part of a cell.
 _SEPARATORS = "\t;|, "
 #: These are tried only when none of those splits the lines.
 _RARE_SEPARATORS = ":~^\x01\x1f"
@@ -26,18 +26,19 @@ _DECLARED = re.compile(r'"?sep=([^"\n])"?\n')
 
 
 def split_rows(path: PathLike, text: str) -> tuple[str, Iterator[NumberedRow]]:
-    """The separator, and the rows that are neither blank nor comments. Cells keep their blanks."""
+    """Return the separator, and the rows that are not blank or comments. Cells are not stripped."""
     lines = unicodedata.normalize("NFC", text).split("\n")
     lines = ["" if _COMMENT.match(line) else line for line in lines]
     declared = _DECLARED.match(text)
-    separator = declared[1] if declared else _separator(lines)
+    separator = declared[1] if declared else _detect_separator(lines)
     return separator, _rows(path, lines, separator)
 
 
 def commented_header(text: str, separator: str, first: NumberedRow) -> list[str] | None:
-    """The titles in a comment just above a first row of numbers, as `numpy.savetxt` writes them.
+    """Return the titles in a comment above a first row of numbers, as `numpy.savetxt` writes.
 
-    There must be one for each cell. NumPy does not give the header the numbers' separator.
+    There must be one title for each cell, or the result is None. NumPy may separate the titles
+    differently from the numbers.
     """
     line, cells = first
     above = text.split("\n", line)[line - 2].strip() if line > 1 else ""
@@ -78,7 +79,7 @@ def _rows(path: PathLike, lines: list[str], separator: str) -> Iterator[Numbered
         ) from None
 
 
-def _separator(lines: list[str]) -> str:
+def _detect_separator(lines: list[str]) -> str:
     sample: list[str] = []
     size = 0
     for line in filter(str.strip, lines):
@@ -87,13 +88,16 @@ def _separator(lines: list[str]) -> str:
         if len(sample) == _SAMPLE_LINES or (size > _SAMPLE_CHARACTERS and len(sample) >= 5):
             break
     for candidates in (_SEPARATORS, _RARE_SEPARATORS):
-        if fits := {each: fit for each in candidates if (fit := _fit(sample, each))}:
+        if fits := {each: fit for each in candidates if (fit := _score_separator(sample, each))}:
             return max(fits, key=fits.__getitem__)
     return _SEPARATORS[0]
 
 
-def _fit(sample: list[str], separator: str) -> tuple[int, int] | None:
-    """Numbers found less cells cut wrongly, then rows of one length. None if it does not split."""
+def _score_separator(sample: list[str], separator: str) -> tuple[int, int] | None:
+    """Score a separator on the sample, or return None if it does not split the lines.
+
+    The score is (numbers found minus cells cut wrongly, rows of the most common length).
+    """
     rows: list[list[str]] = []
     with suppress(InputError):  # The sample may end inside a quoted cell.
         rows.extend([cell.strip() for cell in row] for _, row in _rows("", sample, separator))

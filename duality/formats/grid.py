@@ -1,4 +1,4 @@
-"""Rows as a rectangle of cells, without the titles above it and the margins beside it."""
+"""Arrange rows of cells as a rectangle, without title rows above or empty columns beside it."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -35,11 +35,11 @@ class Grid:
         return len(self.columns)
 
     def top(self, column: int, count: int) -> list[str]:
-        """The first `count` cells of a column."""
+        """Return the first `count` cells of a column."""
         return self.columns[column].split("\0", count)[:count]
 
     def place(self, row: int, column: int, title: str) -> str:
-        """A cell's place in the file, for an error."""
+        """Describe where a cell is in the file, for an error message."""
         if self.separator is not None:
             return f"{self.path}, line {self.lines[row]}, column {title}"
         from openpyxl.utils import get_column_letter
@@ -51,7 +51,7 @@ class Grid:
 def to_grid(
     path: PathLike, rows: Iterable[NumberedRow], separator: str | None, notes: tuple[str, ...] = ()
 ) -> Grid:
-    """The rows as a grid, without title rows or empty margins. A ragged row is an error."""
+    """Return the rows as a grid, without title rows or empty margins. A ragged row is an error."""
     rest = iter(rows)
     head = _stripped(path, islice(rest, _BATCH))
     count = _count_titles([row for _, row in head])
@@ -85,7 +85,7 @@ def to_grid(
 
 @dataclass(frozen=True, eq=False)
 class Cells:
-    """Rows that may differ in length, and end in no empty cell."""
+    """Rows that may differ in length, without their trailing empty cells."""
 
     rows: list[list[str]]
     lines: list[int]
@@ -97,7 +97,7 @@ class Cells:
 
 
 def read_cells(path: PathLike, text: str) -> Cells:
-    """The rows of delimited text that need not be a rectangle, without title rows."""
+    """Return the rows of delimited text that need not be a rectangle, without title rows."""
     separator, found = split_rows(path, text)
     numbered = _stripped(path, found)
     for _ in range(_count_titles([row for _, row in numbered])):
@@ -122,7 +122,7 @@ def _batches(rows: Iterator[NumberedRow]) -> Iterator[list[NumberedRow]]:
 
 
 def _commonest(values: Iterable[int]) -> int:
-    """A tie goes to the last, since titles come first."""
+    """Return the most common value. A tie goes to the last, since title rows come first."""
     return Counter(list(values)[::-1]).most_common(1)[0][0]
 
 
@@ -135,9 +135,9 @@ def _trimmed(row: list[str]) -> list[str]:
 
 
 def _count_titles(rows: list[list[str]]) -> int:
-    """Titles are the rows above a header that do not end where the table does.
+    """Count the title rows: those above the header that do not end where the table does.
 
-    With no header to go by, a title starts with a word, and is much shorter than the table.
+    If there is no header, a title row starts with a word and is much shorter than the table.
     """
     lower = rows[len(rows) // 2 :]
     end = _commonest(len(_trimmed(row)) for row in lower)
@@ -147,7 +147,7 @@ def _count_titles(rows: list[list[str]]) -> int:
     length = _commonest(map(len, lower))
     for k, (row, below) in enumerate(pairwise(rows)):
         if end <= len(_trimmed(row)) <= length and len(row) - row.count("") > 1:
-            if _heads_numbers(row, below):
+            if _is_header_above_numbers(row, below):
                 return k
             break
     for k, row in enumerate(rows[:-1]):
@@ -160,14 +160,14 @@ def _count_titles(rows: list[list[str]]) -> int:
     return len(rows) - 1
 
 
-def _heads_numbers(row: list[str], below: list[str]) -> bool:
+def _is_header_above_numbers(row: list[str], below: list[str]) -> bool:
     pairs = zip(row, below, strict=False)
     is_above = any(not is_missing(cell) and is_number(under) for cell, under in pairs)
     return is_above and not any(map(is_number, row))
 
 
 def _is_header_from_r(rows: list[list[str]]) -> bool:
-    """R's write.table numbers the rows in a first column, and gives it no cell in the header."""
+    """Detect R's write.table, which numbers the rows in a first column that has no title cell."""
     header, *body = rows
     is_numbered = all(row[0] == str(k) for k, row in enumerate(body, 1))
     return is_numbered and all(header) and 2 < len(header) + 1 == len(body[0])

@@ -1,4 +1,4 @@
-"""Numbers and missing values, as they are spelled in a cell."""
+"""Parse numbers and missing values in table cells, with a decimal point or a decimal comma."""
 
 import math
 import re
@@ -31,12 +31,12 @@ _THOUSANDS = re.compile(r"\D*[1-9]\d{0,2},\d{3}\D*")
 
 
 def is_missing(cell: str) -> bool:
-    """Whether the cell would be missing in a column of numbers."""
+    """Return whether the cell would be missing in a column of numbers."""
     return cell.lower() in _MISSING_NUMBERS
 
 
 def parse_number(cell: str, decimal_comma: bool = False) -> float | None:
-    """The number in a cell, with any currency, per cent sign or thousands; None for a word."""
+    """Parse a number, allowing a currency, a per cent sign or thousands. Return None for a word."""
     if "_" in cell:  # Python alone reads 1_000.
         return None
     cell = cell.replace("−", "-")
@@ -51,7 +51,7 @@ def parse_number(cell: str, decimal_comma: bool = False) -> float | None:
 
 
 def is_number(cell: str) -> bool:
-    """Whether the cell is a number, with either decimal mark. NaN is not one."""
+    """Return whether the cell is a number, with either decimal mark. NaN is not one."""
     value = parse_number(cell)
     value = parse_number(cell, decimal_comma=True) if value is None else value
     return value is not None and not math.isnan(value)
@@ -60,10 +60,10 @@ def is_number(cell: str) -> bool:
 def has_decimal_comma(
     groups: Sequence[str], separator: str | None, place: Callable[[int, int], str]
 ) -> bool:
-    """Whether the cells' decimal mark is a comma. If that is ambiguous, an error says so.
+    """Return whether the cells' decimal mark is a comma. Raise an error if that is ambiguous.
 
-    Each group is cells joined by NUL, and `place(group, position)` names one of the cells. A
-    workbook has no separator. Its true numbers have points, whatever its text cells have.
+    Each group is cells joined by NUL, and `place(group, position)` names one of them. `separator`
+    is None for a workbook, whose numeric cells have points whatever its text cells have.
     """
     first, is_decimal = None, separator == ";"
     for k, group in enumerate(groups):

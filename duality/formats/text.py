@@ -1,4 +1,4 @@
-"""From a path to bytes, text or JSON, whether the file is compressed or not."""
+"""Read a file as bytes, text or JSON, decompressing it if needed."""
 
 import bz2
 import gzip
@@ -29,12 +29,15 @@ PathLike = str | os.PathLike[str]
 
 
 def suffix(path: PathLike) -> str:
-    """The file's suffix in lower case, not counting any .gz, .bz2 or .xz."""
+    """Return the file's suffix in lower case, not counting any .gz, .bz2 or .xz."""
     return Path(re.sub(r"\.(gz|bz2|xz)$", "", Path(path).name.lower())).suffix
 
 
 def read_bytes(path: PathLike, limit: int | None = None) -> bytes:
-    """The file's contents, decompressed. `limit` is in bytes, and is MAX_BYTES by default."""
+    """Return the file's contents, decompressed.
+
+    `limit` is in bytes, and is MAX_BYTES by default.
+    """
     limit = limit or MAX_BYTES
     try:
         with Path(path).open("rb") as file:
@@ -59,12 +62,12 @@ def require_within_limit(path: PathLike, size: int, limit: int | None = None) ->
 
 
 def read_text(path: PathLike) -> str:
-    """The file's text, as `decode` gives it."""
+    """Return the file's text, as `decode` gives it."""
     return decode(path, read_bytes(path))
 
 
 def decode(path: PathLike, data: bytes) -> str:
-    """A file's bytes as text, with every line ending a newline. A blank file is refused."""
+    """Decode a file's bytes as text, with every line ending a newline. A blank file is refused."""
     from bs4 import UnicodeDammit
 
     text = UnicodeDammit(data, user_encodings=_ENCODINGS).unicode_markup or ""
@@ -78,7 +81,7 @@ def decode(path: PathLike, data: bytes) -> str:
 
 
 def read_json(path: PathLike, limit: int | None = None, **options: Any) -> Any:
-    """The file's JSON, parsed. `options` are for `json.loads`."""
+    """Return the file's JSON, parsed. `options` are for `json.loads`."""
     if not (data := read_bytes(path, limit)):
         raise InputError(f"{path}: the file is empty")
     try:

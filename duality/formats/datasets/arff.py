@@ -1,4 +1,4 @@
-"""ARFF, the format of Weka and OpenML: declared attributes, then dense or sparse rows.
+"""Read ARFF, the format of Weka and OpenML: declared attributes, then dense or sparse rows.
 
 SciPy's reader takes neither sparse rows nor strings, and liac-arff takes no dates.
 """
@@ -57,12 +57,15 @@ class _Malformed(Exception):
 
 
 def is_arff(text: str) -> bool:
-    """Whether the text starts as ARFF does, or declares attributes below a stray line."""
+    """Return whether the text starts as ARFF does, or declares attributes below a stray line."""
     return bool(_FIRST_LINE.match(text) or _DECLARATIONS.search(text, 0, _SAMPLE_CHARACTERS))
 
 
 def read_arff(path: PathLike, text: str) -> Relation:
-    """The table in an ARFF file. A cell is checked against its type when its column is used."""
+    """Read the table in an ARFF file.
+
+    A cell is checked against its type when its column is used.
+    """
     source = enumerate(map(str.strip, unicodedata.normalize("NFC", text).split("\n")), 1)
     numbered = ((number, line) for number, line in source if line and line[0] != "%")
     attributes, data_line = _header(path, numbered)
@@ -78,7 +81,7 @@ def read_arff(path: PathLike, text: str) -> Relation:
 def _header(
     path: PathLike, numbered: Iterator[tuple[int, str]]
 ) -> tuple[tuple[Attribute, ...], int]:
-    """The attributes, and the line of @data, up to which `numbered` is used up."""
+    """Consume lines up to @data. Return the attributes and the number of that line."""
     attributes: list[Attribute] = []
     number = 0
     try:
@@ -100,7 +103,7 @@ def _header(
 
 
 def _attribute(tokens: list[str]) -> Attribute:
-    """The attribute that a name and a type declare."""
+    """Return the attribute that a name and a type declare."""
     if len(tokens) < 2 or tokens[0] == "{":
         raise _Malformed("an @attribute needs a name and a type")
     name, kind = _unquoted(tokens[0]), tokens[1:]
@@ -126,7 +129,7 @@ def _attribute(tokens: list[str]) -> Attribute:
 def _rows(
     path: PathLike, numbered: Iterator[tuple[int, str]], attributes: tuple[Attribute, ...]
 ) -> Iterator[tuple[int, list[str]]]:
-    """Each row's line, and its cell for each attribute, still quoted."""
+    """Yield each row's line, and its cell for each attribute, still quoted."""
     omitted = [attribute.omitted for attribute in attributes]
     for count, (number, line) in enumerate(numbered, 1):
         try:
@@ -164,7 +167,7 @@ def _row(line: str, omitted: list[str]) -> list[str]:
 
 
 def _sparse_row(tokens: list[str], omitted: list[str]) -> list[str]:
-    """A whole row, from the pairs of an index and a value between its braces."""
+    """Build a whole row, from the pairs of an index and a value between its braces."""
     words = [token for token in tokens if token != ","]
     row, seen = omitted.copy(), set()
     if len(words) % 2 or "{" in words or "}" in words:
@@ -184,7 +187,7 @@ def _ends_in_weight(tokens: list[str]) -> bool:
 
 
 def _tokens(line: str) -> list[str]:
-    """The words, quoted texts, commas and braces of a line, without its comment."""
+    """Return the words, quoted texts, commas and braces of a line, without its comment."""
     tokens: list[str] = _TOKEN.findall(line)
     if tokens[-1][0] == "%":
         tokens.pop()
@@ -194,7 +197,10 @@ def _tokens(line: str) -> list[str]:
 
 
 def _cells(tokens: list[str]) -> list[str]:
-    """What stands between the commas. Words that should have been quoted stay together."""
+    """Join the tokens between commas into cells.
+
+    Words that should have been quoted stay together.
+    """
     cells = [""]
     for token in tokens:
         if token == ",":
@@ -205,7 +211,7 @@ def _cells(tokens: list[str]) -> list[str]:
 
 
 def _joined(cells: tuple[str, ...]) -> str:
-    """The cells' values, joined by NUL as a Grid holds them."""
+    """Return the cells' values, joined by NUL as a Grid holds them."""
     joined = "\0".join(cells)
     if not _NEEDS_UNQUOTING.search(joined):
         return joined
@@ -218,7 +224,7 @@ def _value(cell: str) -> str:
 
 
 def _unquoted(text: str) -> str:
-    """The text without its quotation marks, escapes and outer blanks, as a CSV cell would be."""
+    """Strip quotation marks, escapes and outer blanks, to give the text of a CSV cell."""
     if not _QUOTED.fullmatch(text):
         return " ".join(text.split())
     return _ESCAPE.sub(lambda match: _ESCAPED.get(match[1], match[1]), text[1:-1]).strip()

@@ -1,4 +1,4 @@
-"""One column of cells, and whether it holds numbers or text."""
+"""Parse one column of a table, and decide whether it holds numbers or text."""
 
 import math
 import re
@@ -15,9 +15,9 @@ from duality.runtime.errors import InputError
 from duality.runtime.messages import shown
 
 _BOOLEANS = {"false": 0.0, "true": 1.0}
-#: So few whole numbers may be the names of categories, as in 2, 3, 4, 5more.
+#: Up to this many distinct integers may be the names of categories, as in 2, 3, 4, 5more.
 _FEW_CODES = 10
-#: A word that fills this many cells is no slip of the hand.
+#: A word that fills this many cells is taken to be a category, and not a typo.
 _REPEATS = 5
 
 
@@ -35,17 +35,20 @@ class Column:
     values: frozenset[str] | None = None
 
     def numbers(self, hint: str = "", booleans: bool = True) -> Array:
-        """The cells as numbers, with NaN where one is missing. A word is an error."""
+        """Return the cells as numbers, with NaN where one is missing. A word is an error."""
         values, words = self._parse()
         return self._checked(values, words, hint, booleans)
 
     def finite_numbers(self) -> Array:
-        """The cells as numbers, with NaN for anything that is not a finite one."""
+        """Return the cells as numbers, with NaN for anything that is not a finite one."""
         values, _ = self._parse()
         return np.where(np.isfinite(values), values, math.nan)
 
     def numbers_unless_text(self, hint: str = "", booleans: bool = True) -> Array | None:
-        """The cells as numbers, or None if the column holds text. `hint` ends an error."""
+        """Return the cells as numbers, or None for a text column.
+
+        `hint` is appended to an error.
+        """
         if self.values is not None:
             return None
         values, words = self._parse()
@@ -55,7 +58,7 @@ class Column:
         return self._checked(values, words, hint, booleans)
 
     def missing_words(self) -> frozenset[str]:
-        """The words that mean "missing". Among codes such as EU and AS, NA is not one."""
+        """Return the words that mean "missing". Among codes such as EU and AS, NA is not one."""
         if self.values is not None:
             return (MISSING_WORDS - self.values) | {""}
         others = set(self.cells) - MISSING_WORDS
@@ -63,11 +66,11 @@ class Column:
         return MISSING_WORDS - {"NA"} if are_codes else MISSING_WORDS
 
     def marks(self, words: frozenset[str]) -> Array:
-        """For each cell, whether it is one of the words."""
+        """Return a mask of the cells that are among the words."""
         return np.fromiter(map(words.__contains__, self.cells), bool, len(self.cells))
 
     def _parse(self) -> tuple[Array, Counter[str]]:
-        """The values, NaN where there is none, and the words with their counts."""
+        """Return the values, with NaN where a cell is not a number, and each word's count."""
         joined = "\0".join(self.cells)
         if "_" not in joined:
             plain = joined.replace(",", ".").split("\0") if self.decimal_comma else self.cells
@@ -96,7 +99,7 @@ class Column:
 
 
 def _is_text(values: Array, words: Counter[str]) -> bool:
-    """Whether the words are the column's own values, rather than strays among its numbers."""
+    """Return whether the words are categories, and not stray entries in a numeric column."""
     numbers = values[np.isfinite(values)]
     distinct = np.unique(numbers)
     are_most = words.total() > len(numbers)

@@ -1,4 +1,7 @@
-"""What a training file teaches about reading others, and the data set that any of them gives."""
+"""`Dataset`, a file's features and labels, and `Encoding`, which reads other files the same way.
+
+The encoding is learned from the training file: its columns, categories, scaling and classes.
+"""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -49,10 +52,10 @@ class Encoding:
         return isinstance(self.layout, LibsvmLayout) and self.layout.serials is not None
 
     def read(self, path: PathLike, labelled: bool = True) -> "Dataset":
-        """Another file, in the training file's columns, scaling and spelling of the labels.
+        """Read another file with the training file's columns, scaling and spelling of the labels.
 
-        Unless `labelled`, the file is one to predict: its labels may be absent, missing or
-        unknown, which costs no row.
+        If not `labelled`, the file is for prediction. Its labels may then be absent, missing or
+        unknown, and no row is dropped for that.
         """
         layout, labelling = self.layout, Labelling(self.target, self.classes, labelled)
         contents = load(path, expects_libsvm=isinstance(layout, LibsvmLayout))
@@ -66,7 +69,7 @@ class Encoding:
         return self.dataset(path, samples)
 
     def dataset(self, path: PathLike, samples: Samples) -> "Dataset":
-        """The samples of a file, scaled, and with nothing stray in the rows that are left out."""
+        """Scale a file's samples into a Dataset, with zeros in the rows that are left out."""
         X, y, kept = samples.X, samples.y, samples.kept
         if self.scaling is not None:
             X = self.scaling.apply(path, X)
@@ -81,7 +84,7 @@ class Encoding:
         return Dataset(X, y, kept, labelled, tuple(samples.notes), self)
 
     def to_data(self) -> dict[str, Any]:
-        """The encoding as plain JSON values, which `from_data` restores exactly."""
+        """Return the encoding as plain JSON values, which `from_data` restores exactly."""
         return {
             "target": self.target,
             "classes": list(self.classes),
@@ -91,7 +94,7 @@ class Encoding:
 
     @staticmethod
     def from_data(data: object) -> "Encoding":
-        """The encoding that `to_data` gave. Damaged data is an InputError that names the key."""
+        """Restore what `to_data` returned. Damaged data raises an InputError that names the key."""
         target = encoding_json.target_from_data(data)
         layout = encoding_json.layout_from_data(data, target)
         scaling = encoding_json.scaling_from_data(data, layout)
@@ -125,7 +128,7 @@ class Dataset:
         return self.encoding.is_kernel
 
     def class_named(self, text: str) -> Any:
-        """The label that a user means by `text`, for whom +1, 1 and 1.0 are alike."""
+        """Return the label that a user means by `text`, for whom +1, 1 and 1.0 are alike."""
         classes = self.encoding.classes
         if (found := class_finder(classes)(text)) is None:
             others = f"the classes are {listed(classes)}" if classes else "the data has no classes"
@@ -133,5 +136,5 @@ class Dataset:
         return found
 
     def read_test(self, path: PathLike) -> "Dataset":
-        """Another file, in this one's columns, encoding, scaling and spelling of the labels."""
+        """Read another file with this one's columns, scaling and spelling of the labels."""
         return self.encoding.read(path)

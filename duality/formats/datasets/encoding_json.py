@@ -1,4 +1,4 @@
-"""The parts of an encoding as JSON values, and back with every value checked.
+"""Save an encoding (how a data file becomes features) as JSON, and validate it on loading.
 
 Saved models hold these keys, so none may be renamed or given another meaning:
 
@@ -61,7 +61,7 @@ def scaling_to_data(scaling: Standardizer | None) -> dict[str, Any] | None:
 
 
 def _runs(indices: Array) -> list[int | list[int]]:
-    """Ascending indices, with [first, last] in the place of each run."""
+    """Compress ascending indices, writing each consecutive run as [first, last]."""
     is_gap = np.diff(indices) > 1
     firsts, lasts = indices[np.append(True, is_gap)], indices[np.append(is_gap, True)]
     return [a if a == b else [a, b] for a, b in zip(firsts.tolist(), lasts.tolist(), strict=True)]
@@ -143,7 +143,7 @@ def _libsvm_layout(data: object) -> LibsvmLayout:
 
 
 def _indices(entries: list[Any], base: int) -> Array:
-    """The indices that `_runs` abridged."""
+    """Expand the indices that `_runs` compressed."""
     _require(bool(entries), "indices", "is empty")
     runs = [[entry, entry] if type(entry) is int else entry for entry in entries]
     are_pairs = all(list(map(type, run)) == [int, int] for run in runs)
@@ -159,7 +159,7 @@ def _indices(entries: list[Any], base: int) -> Array:
 
 
 def _value(data: object, key: str, *types: type) -> Any:
-    """The value at a key, of exactly one of the types, so that true is no number."""
+    """Return the value at a key. Its type must match exactly, so that true is not a number."""
     if not isinstance(data, dict):
         raise InputError("the encoding is damaged: it is not a JSON object")
     _require(key in data, key, "is missing")

@@ -1,4 +1,4 @@
-"""Columns of a table as features: numbers as they are, and text one-hot encoded."""
+"""Turn a table's columns into features: numbers as they are, and text one-hot encoded."""
 
 import re
 from collections.abc import Sequence
@@ -42,9 +42,10 @@ class Feature:
         return [f"{self.name}={' '.join(category.split())}" for category in self.categories]
 
     def respelled(self, column: Column) -> Array:
-        """Another file's cells, with 1.0 as the category 1, and True as TRUE.
+        """Respell another file's cells as training categories, such as 1.0 as 1 and True as TRUE.
 
-        Only ARFF has categories that are all numbers or truth values, which others write their way.
+        Only ARFF has categories that are all numbers or booleans, which other formats spell
+        differently.
         """
         known, cells = self.categories or (), column.cells
         if all(is_number(each) or each.lower() in ("false", "true") for each in known):
@@ -54,7 +55,7 @@ class Feature:
         return np.array(cells, object)
 
     def encoded(self, values: Array) -> Any:
-        """Its columns of X. A category that training did not have is all zeros."""
+        """Return this feature's columns of X. A category not seen in training is all zeros."""
         if self.categories is None:
             return values[:, None]
         from sklearn.preprocessing import OneHotEncoder
@@ -64,7 +65,7 @@ class Feature:
 
 
 def categories_of(path: PathLike, name: str, column: Column, kept: Array) -> tuple[str, ...]:
-    """A text column's distinct values in the kept rows, sorted. Too many are an error."""
+    """Return a text column's distinct values in the kept rows, sorted. Too many are an error."""
     distinct = set(compress(column.cells, kept.tolist()))
     if len(distinct) > max(MAX_DISTINCT_TEXTS, kept.sum() / 2):
         raise InputError(
@@ -75,7 +76,7 @@ def categories_of(path: PathLike, name: str, column: Column, kept: Array) -> tup
 
 
 def looks_like_id(feature: Feature, values: Array) -> bool:
-    """Whether a column seems to name its rows, by its title or by how seldom its values repeat."""
+    """Return whether a column seems to be an ID, by its title or by how seldom values repeat."""
     if feature.categories is None and np.any(values != np.round(values)):
         return False
     share = len(feature.categories or np.unique(values)) / len(values)
@@ -90,7 +91,10 @@ def looks_like_id(feature: Feature, values: Array) -> bool:
 
 
 def encode(features: Sequence[Feature], values: Sequence[Array]) -> Any:
-    """X, from each feature's numbers or texts. It is sparse if one-hot columns make it large."""
+    """Build X from each feature's numbers or texts.
+
+    It is sparse if one-hot columns make it large.
+    """
     blocks = [feature.encoded(each) for feature, each in zip(features, values, strict=True)]
     width = sum(block.shape[1] for block in blocks)
     if len(values[0]) * width > samples.DENSE_ENTRIES and width > 2 * len(features):

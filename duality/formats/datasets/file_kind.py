@@ -1,4 +1,4 @@
-"""From a path to a table or to LIBSVM text. The contents decide, whatever the suffix."""
+"""Open a data file as a table or as LIBSVM text. The contents decide, whatever the suffix."""
 
 from itertools import chain, islice
 
@@ -11,7 +11,7 @@ from duality.formats.text import PathLike, decode, read_bytes
 
 
 def load(path: PathLike, expects_libsvm: bool = False) -> Grid | str:
-    """A table, or the text of a LIBSVM file. `expects_libsvm` settles what could be either."""
+    """Return a table, or the text of a LIBSVM file. `expects_libsvm` decides an ambiguous file."""
     data = read_bytes(path)
     if is_workbook(data):
         return read_workbook(path, data)

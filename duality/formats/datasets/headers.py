@@ -1,4 +1,4 @@
-"""Whether a table has a header, which column a name means, and which holds the labels.
+"""Decide whether a table has a header, which column a name means, and which holds the labels.
 
 Each cell of the first row votes, by how it compares with the cells below it: a word above numbers
 is a title, and a number above numbers, or a category that is seen again, is data.
@@ -19,7 +19,7 @@ from duality.formats.numerals import MISSING_WORDS, has_decimal_comma, is_missin
 from duality.runtime.errors import InputError
 from duality.runtime.messages import listed, shown
 
-#: Titles that plainly say "label", the plainest first.
+#: Titles that indicate the label column, the most certain first.
 _LABEL_TITLES = (
     *("label", "labels", "classlabel", "target", "y", "outcome", "survived", "diagnosis"),
     *("class", "classes", "species"),
@@ -60,7 +60,7 @@ class DataTable:
         ]
 
     def cells(self, j: int) -> list[str]:
-        """The data cells of column j."""
+        """Return the data cells of column j."""
         return self.table.columns[j].split("\0")[self.has_header :]
 
     def is_empty(self, j: int) -> bool:
@@ -68,11 +68,11 @@ class DataTable:
         return MISSING_WORDS.issuperset(top) and MISSING_WORDS.issuperset(self.cells(j))
 
     def place(self, row: int, j: int) -> str:
-        """A data cell's place in the file, for an error."""
+        """Describe where a data cell is in the file, for an error message."""
         return self.table.place(row + self.has_header, j, shown(self.names[j]))
 
     def column(self, j: int, decimal_comma: bool, is_strict: bool = True) -> Column:
-        """Column j. If `is_strict`, a value that its ARFF attribute does not list is an error."""
+        """Return column j. If `is_strict`, a value that its ARFF attribute omits is an error."""
         cells, place = self.cells(j), partial(self.place, j=j)
         if not isinstance(self.table, Relation):
             return Column(cells, decimal_comma, place)
@@ -89,7 +89,7 @@ class DataTable:
         return Column(cells, decimal_comma, place, values=values)
 
     def has_decimal_comma(self, used: Sequence[int]) -> bool:
-        """Whether the numbers in the columns that are used have a decimal comma."""
+        """Return whether the numbers in the columns that are used have a decimal comma."""
         whole = [self.table.columns[j] for j in used]
         if isinstance(self.table, Relation) or not any("," in column for column in whole):
             return False
@@ -97,7 +97,7 @@ class DataTable:
         return has_decimal_comma(groups, self.table.separator, lambda k, i: self.place(i, used[k]))
 
     def find(self, name: str) -> int:
-        """The column that a user means: by title, or else by number from 0 or from the end."""
+        """Find a column by title, or else by number, counting from 0 or from the end."""
         path, width = self.table.path, self.table.width
         name = unicodedata.normalize("NFC", name).strip()
         found = [j for j, title in enumerate(self.titles) if title and title == name] or [
@@ -118,11 +118,11 @@ class DataTable:
         )
 
     def says_label(self, j: int) -> bool:
-        """Whether column j has a title such as "label" or "target"."""
+        """Return whether column j has a title such as "label" or "target"."""
         return _label_key(self.titles[j]) in _LABEL_TITLES
 
     def guess_label(self, among: Sequence[int]) -> int:
-        """The last column, unless only another's title says that it is the label."""
+        """Choose the last column as the label, unless only another column has a label's title."""
         if self.says_label(among[-1]):
             return among[-1]
         keys = {j: _label_key(self.titles[j]) for j in among}
@@ -139,12 +139,12 @@ class DataTable:
 
 
 def first_row(table: Grid) -> list[str]:
-    """The cells of the grid's first row."""
+    """Return the cells of the grid's first row."""
     return [table.top(j, 1)[0] for j in range(table.width)]
 
 
 def folded(title: str) -> str:
-    """The title without regard to letter case or spacing."""
+    """Normalize a title's letter case and spacing, for comparison."""
     return " ".join(title.casefold().split())
 
 
@@ -155,24 +155,24 @@ def _label_key(title: str) -> str:
 def find_header(
     table: Grid, named: Sequence[str] = (), hint: str = ""
 ) -> tuple[DataTable, list[str]]:
-    """The table, with its first row settled as titles or as data, and a note on a close call.
+    """Decide whether the first row is a header. Return the table, and a note if that is uncertain.
 
-    `named` has the columns that the user has named. `hint` ends a note that the row is data.
+    `named` has the columns that the user named. `hint` is appended to a note that the row is data.
     """
     if isinstance(table, Relation):
         return DataTable(table, True), []
     first = first_row(table)
     if {folded(name) for name in named if name and not is_number(name)} & set(map(folded, first)):
         return DataTable(table, True), []
-    has_header, is_sure = _weigh(table, first)
+    has_header, is_sure = _count_votes(table, first)
     note = f"line {table.lines[0]} ({listed(first, 4)}) is read as " + (
         "a header" if has_header else f"data{hint}"
     )
     return DataTable(table, has_header), [] if is_sure else [note]
 
 
-def _weigh(table: Grid, first: list[str]) -> tuple[bool, bool]:
-    """Whether the first row is a header, and whether that is sure."""
+def _count_votes(table: Grid, first: list[str]) -> tuple[bool, bool]:
+    """Return whether the first row is a header, and whether that is certain."""
     if len(table.lines) == 1:
         return not any(map(is_number, first)), True
     votes = [_vote(cell, table.top(j, _SAMPLE_ROWS)[1:]) for j, cell in enumerate(first)]
@@ -200,7 +200,7 @@ def _weigh(table: Grid, first: list[str]) -> tuple[bool, bool]:
 
 
 def _vote(cell: str, below: list[str]) -> str:
-    """Above numbers, "number" or "word". Above categories, "seen" among them or "new"."""
+    """Classify a first cell: "number" or "word" above numbers, "seen" or "new" above categories."""
     below = [each for each in below if each not in MISSING_WORDS]
     if is_missing(cell) or not below:
         return ""
@@ -213,7 +213,7 @@ def _vote(cell: str, below: list[str]) -> str:
 
 
 def _are_years(first: list[str], votes: list[str]) -> bool:
-    """Titles such as years and wavelengths are whole numbers that rise in equal steps."""
+    """Detect titles such as years or wavelengths: integers that rise in equal steps."""
     cells = [cell for cell, vote in zip(first, votes, strict=True) if vote == "number"]
     if "seen" in votes or not all(re.fullmatch(r"[1-9]\d{2,3}", cell) for cell in cells):
         return False
@@ -222,7 +222,7 @@ def _are_years(first: list[str], votes: list[str]) -> bool:
 
 
 def _are_positions(table: Grid, first: list[str], votes: list[str]) -> bool:
-    """pandas titles unnamed columns 0, 1, 2, …, which a short row of data can also be."""
+    """Detect the titles 0, 1, 2, … that pandas writes, which a short row of data can resemble."""
     numbers = [cell for cell, vote in zip(first, votes, strict=True) if vote == "number"]
     if numbers != [str(j) for j in range(len(numbers))] or "seen" in votes or len(numbers) < 2:
         return False

@@ -1,4 +1,4 @@
-"""Labels, and the other ways in which a user or a test file may spell a class."""
+"""Read labels, and match other spellings of a class, such as +1 or "yes", to the known ones."""
 
 import unicodedata
 from collections import Counter
@@ -22,7 +22,7 @@ TARGETS: tuple[Target, ...] = get_args(Target)
 #: NumPy gives every label the room of the longest.
 MAX_LABEL_LENGTH = 200
 
-_SIDES: dict[float | str, bool] = {
+_IS_POSITIVE: dict[float | str, bool] = {
     **dict.fromkeys((-1.0, 0.0, "-", "no", "n", "false", "neg", "negative"), False),
     **dict.fromkeys((1.0, "+", "yes", "y", "true", "pos", "positive"), True),
 }
@@ -30,7 +30,7 @@ _SIDES: dict[float | str, bool] = {
 
 @dataclass(frozen=True, eq=False)
 class Labelling:
-    """How a second file's labels are read. It is a test file if `labelled`, else one to predict."""
+    """How to read a second file's labels. It is a test file if `labelled`, else for prediction."""
 
     target: Target
     classes: Sequence[Any]
@@ -42,7 +42,7 @@ class Labelling:
         return self.labelled and self.target != "none"
 
     def read(self, column: Column | None, count: int) -> tuple[Array, Array, list[str]]:
-        """The labels of `count` rows, which of them are not known, and notes."""
+        """Return the labels of `count` rows, a mask of the unknown ones, and notes for the user."""
         if self.target == "none":
             return np.ones(count, int), np.full(count, not self.labelled), []
         if column is None:
@@ -62,7 +62,10 @@ class Labelling:
 def read_labels(
     column: Column | None, target: Target, count: int, hint: str = ""
 ) -> tuple[Array, Array]:
-    """The labels of `count` training rows, and which of them are missing. `hint` ends an error."""
+    """Return `count` training labels and a mask of the missing ones.
+
+    `hint` is added to an error.
+    """
     if column is None or target == "none":
         return np.ones(count, int), np.zeros(count, bool)
     if target == "class":
@@ -97,21 +100,21 @@ def _read_classes(column: Column, hint: str) -> tuple[Array, Array]:
 
 
 def _nominal_numbers(column: Column) -> Array | None:
-    """A nominal attribute's cells as numbers, if each value is one and no two are the same one."""
+    """Return a nominal attribute's cells as numbers, if its values are distinct numbers."""
     values, missing = column.finite_numbers(), column.marks(column.missing_words())
     known, count = values[~missing], len(set(compress(column.cells, (~missing).tolist())))
     return None if np.isnan(known).any() or len(np.unique(known)) < count else values
 
 
 def look_alikes(classes: Sequence[Any]) -> list[str]:
-    """A note on classes such as Yes and yes, which are kept apart."""
+    """Return a note on classes such as Yes and yes, which look alike but stay separate."""
     counts = Counter(keys := [_key(str(each)) for each in classes])
     alike = [each for each, key in zip(classes, keys, strict=True) if counts[key] > 1]
     return [f"labels that look alike are separate classes: {listed(alike)}"] if alike else []
 
 
 def class_finder(classes: Sequence[Any], decimal_comma: bool = False) -> Callable[[str], Any]:
-    """Finds the class that is spelled so, or else the only one spelled nearly so, or else None."""
+    """Return a function that maps text to its class: an exact match, a unique near one, or None."""
     exact = set(classes)
     near: dict[float | str, Any] = {}
     for each in classes:
@@ -123,12 +126,15 @@ def class_finder(classes: Sequence[Any], decimal_comma: bool = False) -> Callabl
 def _match_classes(
     column: Column, classes: Sequence[Any], is_strict: bool
 ) -> tuple[Array, Array, list[str]]:
-    """Labels as training classes, which are not known, and notes. Strictly, each must match."""
+    """Return the labels as training classes, a mask of the unknown ones, and notes.
+
+    If `is_strict`, a label that matches no class is an error.
+    """
     find = class_finder(classes, column.decimal_comma)
     matches = ((cell, find(cell)) for cell in dict.fromkeys(column.cells))
     found = {cell: match for cell, match in matches if match is not None or not is_missing(cell)}
     if unknown := [cell for cell, match in found.items() if match is None]:
-        if by_side := _by_side(list(found), classes):
+        if by_side := _match_by_sign(list(found), classes):
             found, unknown = by_side, []
         elif is_strict:
             raise InputError(
@@ -150,7 +156,7 @@ def _match_classes(
 
 
 def _unlabelled_note(cells: list[str], wanted: str) -> list[str]:
-    """A note on the labels of a file to predict that are of no use."""
+    """Return a note on the unusable labels in a file for prediction."""
     if not cells:
         return []
     rows, distinct = counted(len(cells), "row"), listed(dict.fromkeys(cells))
@@ -163,11 +169,11 @@ def _key(text: str, decimal_comma: bool = False) -> float | str:
     return text.rstrip(".").casefold() if value is None else value
 
 
-def _by_side(cells: list[str], classes: Sequence[Any]) -> dict[str, Any]:
-    """Pairs such as 0/1, -1/+1 and no/yes agree on which is which. 1/2 does not say."""
-    ours = {_SIDES.get(_key(str(each))): each for each in classes}
-    sides = [_SIDES.get(key) for key in set(map(_key, cells))]
+def _match_by_sign(cells: list[str], classes: Sequence[Any]) -> dict[str, Any]:
+    """Match two classes by sign, as among 0/1, -1/+1 and no/yes. Return {} for a pair like 1/2."""
+    ours = {_IS_POSITIVE.get(_key(str(each))): each for each in classes}
+    sides = [_IS_POSITIVE.get(key) for key in set(map(_key, cells))]
     is_pair = len(classes) == 2 and set(ours) == {False, True}
     if not is_pair or None in sides or len(set(sides)) < len(sides):
         return {}
-    return {cell: ours[_SIDES[_key(cell)]] for cell in cells}
+    return {cell: ours[_IS_POSITIVE[_key(cell)]] for cell in cells}

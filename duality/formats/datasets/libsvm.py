@@ -1,4 +1,4 @@
-"""LIBSVM files: on each line a label, then index:value pairs."""
+"""Read LIBSVM files, in which each line has a label and then index:value pairs."""
 
 import io
 import re
@@ -29,7 +29,7 @@ _SAMPLE_CHARACTERS = 100_000
 _ASYMMETRY = 1e-4
 
 _PAIR = re.compile(r"(qid|-?\d+):[^\s,;:|]*(,\d[\d.eE+-]*)?")
-#: A date, or cells of a table: what stands before a time of day, and is no label.
+#: A date or table cells. After one of these, 12:30 is a time of day and not an index:value pair.
 _BEFORE_TIME = re.compile(r"\d[-/.]\w+[-/.]\d|[;|]|,.*[^\d,]|[^\d,].*,")
 _LABEL = re.compile(r'"[^"]*"(?!\S)|[^\s:]+(?!\S)|')
 _MISSING_VALUE = re.compile(r":(\?|na|n/a|null|none)(?!\S)", re.IGNORECASE)
@@ -57,7 +57,7 @@ class LibsvmLayout:
 
 
 def is_libsvm(text: str, is_expected: bool = False) -> bool:
-    """Whether most lines look like LIBSVM's, so that one time of day does not decide.
+    """Return whether most lines look like LIBSVM's, so that one time of day does not decide.
 
     A lone pair with no label could be two cells of a table, so it counts only if `is_expected`.
     """
@@ -75,7 +75,7 @@ def is_libsvm(text: str, is_expected: bool = False) -> bool:
 def read_libsvm(
     path: PathLike, text: str, drop: Sequence[str], target: Target
 ) -> tuple[Samples, LibsvmLayout]:
-    """The samples in a training file, without the indices in `drop`, and their layout."""
+    """Return the samples in a training file, without the indices in `drop`, and their layout."""
     labels, X, lines = _parse(path, text)
     if target != "none":
         _require_single(path, labels.cells, lines)
@@ -107,10 +107,10 @@ def read_libsvm(
 
 
 def _serials(X: Any) -> Array | None:
-    """Each row's number, if the file has LIBSVM's layout for a precomputed kernel.
+    """Return each row's serial number if the file is a precomputed kernel, or else None.
 
-    Row i then holds 0:i, and j:K(i, j) for each row j. What tells it from features that count
-    from 0 is that these numbers differ, and pick a symmetric matrix.
+    Row i then holds 0:i, and j:K(i, j) for each row j. It differs from features that count from 0
+    in that the serial numbers are distinct, and select a symmetric matrix.
     """
     count = X.shape[0]
     if count < 2 or X.shape[1] <= count or np.count_nonzero(X.indices == 0) < count:
@@ -126,7 +126,7 @@ def _serials(X: Any) -> Array | None:
 def read_test_libsvm(
     path: PathLike, text: str, layout: LibsvmLayout, labelling: Labelling
 ) -> Samples:
-    """The samples in a test file or a file to predict, in the training file's columns."""
+    """Return the samples in a test file or a file to predict, in the training file's columns."""
     labels, X, lines = _parse(path, text)
     if labelling.is_required:
         _require_single(path, labels.cells, lines)
@@ -141,7 +141,7 @@ def read_test_libsvm(
 
 
 def _parts(line: str) -> tuple[str, str]:
-    """The label and the pairs, without any comment."""
+    """Return the label and the pairs, without any comment."""
     line = line.partition("#")[0].strip()
     label = match[0] if (match := _LABEL.match(line)) else ""
     return label.strip('"'), line[len(label) :]
@@ -153,7 +153,7 @@ def _is_title(row: tuple[int, str, str]) -> bool:
 
 
 def _parse(path: PathLike, text: str) -> tuple[Column, Any, list[int]]:
-    """The labels, a matrix whose column numbers are the file's indices, and each row's line."""
+    """Return the labels, a matrix whose columns are the file's indices, and each row's line."""
     source = unicodedata.normalize("NFC", text).split("\n")
     numbered = ((k, *_parts(line)) for k, line in enumerate(source, 1))
     rows = list(dropwhile(_is_title, (row for row in numbered if row[1] or row[2])))
@@ -162,12 +162,12 @@ def _parse(path: PathLike, text: str) -> tuple[Column, Any, list[int]]:
     lines, labels, pairs = map(list, zip(*rows, strict=True))
     if (X := _matrix(pairs)) is not None:
         return Column(labels, False, lambda i: f"{path}, line {lines[i]}, the label"), X, lines
-    # The library does not say where, so the line is found by halving.
+    # The library does not say where, so the line is found by bisection.
     low, high = 0, len(pairs)
     while high - low > 1:
         middle = (low + high) // 2
         low, high = (low, middle) if _matrix(pairs[low:middle]) is None else (middle, high)
-    raise InputError(f"{path}, line {lines[low]}: {_fault(pairs[low])}")
+    raise InputError(f"{path}, line {lines[low]}: {_describe_fault(pairs[low])}")
 
 
 def _require_single(path: PathLike, labels: list[str], lines: list[int]) -> None:
@@ -189,7 +189,7 @@ def _matrix(pairs: list[str]) -> Any | None:
     return None if b"_" in data or np.isinf(X.data).any() else X
 
 
-def _fault(pairs: str) -> str:
+def _describe_fault(pairs: str) -> str:
     previous = -1
     for pair in pairs.split():
         index, colon, value = pair.partition(":")
@@ -215,7 +215,7 @@ def _select(
     unlabelled: Array,
     can_drop: bool = False,
 ) -> tuple[Any, Array, list[str]]:
-    """The layout's columns of X, the rows to keep, and notes on those left out."""
+    """Return the layout's columns of X, the rows to keep, and notes on those left out."""
     X = _columns(X, layout.indices)
     has_nan = np.diff(np.append(0, np.cumsum(np.isnan(X.data)))[X.indptr]) > 0
     advise = partial(_drop_advice, X, layout, unlabelled) if can_drop else None
@@ -235,7 +235,7 @@ def _drop_advice(X: Any, layout: LibsvmLayout, unlabelled: Array) -> str:
 
 
 def _columns(X: Any, indices: Array) -> Any:
-    """The columns `indices` of X, which ascend. SciPy would allocate for every index."""
+    """Select the ascending columns `indices` of X. SciPy would allocate for every column of X."""
     from scipy.sparse import csr_matrix
 
     where = np.searchsorted(indices, X.indices).clip(max=len(indices) - 1)

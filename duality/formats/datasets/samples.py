@@ -1,4 +1,4 @@
-"""The samples that a table or a LIBSVM file gives, and which of its rows are kept."""
+"""The samples read from a table or a LIBSVM file, and the dropping of rows with missing values."""
 
 import shlex
 from collections.abc import Callable, Mapping, Sequence
@@ -20,7 +20,7 @@ _MOST_FLAGS = 40
 
 @dataclass(frozen=True, eq=False)
 class Samples:
-    """A row of `X` and a label for each data row.
+    """A row of `X` and a label in `y` for each data row of a file.
 
     A row that is not `kept` holds anything, even NaN. The label of an `unlabelled` one is a filler.
     """
@@ -38,10 +38,10 @@ def rows_to_keep(
     missing: list[tuple[str, Array]],
     advise: Callable[[], str] | None = None,
 ) -> tuple[Array, list[str]]:
-    """Which rows have no missing value, and a note on the others.
+    """Return a mask of the rows that have no missing value, and a note on the others.
 
-    `missing` marks the rows that lack a value, for each place such as "column age". If most
-    rows are lost, `advise()` ends the note or the error.
+    `missing` pairs each place, such as "column age", with a mask of the rows that lack a value
+    there. If most rows are lost, `advise()` is appended to the note or the error.
     """
     kept = np.ones(len(lines), bool)
     for _, mask in missing:
@@ -64,15 +64,15 @@ def rows_to_keep(
 
 
 def drop_flag(name: str) -> str:
-    """The option that leaves this column out, as it would be typed."""
+    """Return the option that leaves this column out, as it would be typed."""
     return f"--drop {shlex.quote(name)}"
 
 
 def drop_advice(gaps: Mapping[str, Array], width: int, unlabelled: Array) -> str:
-    """The --drop options that win back half of the rows, or else as many as can be, or "".
+    """Suggest --drop options that keep half of the rows, or as many as possible. Else return "".
 
-    `gaps` has the numbers of the rows that each feature is missing in, and may omit features that
-    are complete. There are `width` features, one of which must stay. The emptiest go first.
+    `gaps` maps each feature to the rows in which it is missing, and may omit complete features.
+    There are `width` features, of which one must stay. The emptiest are dropped first.
     """
     lacking = unlabelled.astype(int)
     for rows in gaps.values():

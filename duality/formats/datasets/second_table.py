@@ -1,4 +1,4 @@
-"""Samples from a second table, whose columns are aligned with the training table's."""
+"""Read a table for testing or prediction, aligning its columns with the training table's."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -29,7 +29,7 @@ class _Positions:
 
 
 def read_test_table(table: Grid, layout: TableLayout, labelling: Labelling) -> Samples:
-    """The samples in a test table or a table to predict, in the training table's columns."""
+    """Return the samples in a test table or a table to predict, in the training table's columns."""
     data, at, notes = _align(table, layout, labelling)
     label = None if labelling.target == "none" else at.label
     comma = _has_decimal_comma(data, at.features, label, labelling)
@@ -60,7 +60,7 @@ def read_test_table(table: Grid, layout: TableLayout, labelling: Labelling) -> S
 def _has_decimal_comma(
     data: DataTable, features: list[int], label: int | None, labelling: Labelling
 ) -> bool:
-    """Whether numbers have a decimal comma. A label that is not required causes no error."""
+    """Return whether numbers have a decimal comma. A label that is not required causes no error."""
     if label is not None:
         if labelling.is_required:
             return data.has_decimal_comma([label, *features])
@@ -72,7 +72,7 @@ def _has_decimal_comma(
 def _align(
     table: Grid, layout: TableLayout, labelling: Labelling
 ) -> tuple[DataTable, _Positions, list[str]]:
-    """The table with its header settled, where its columns are, and notes."""
+    """Decide whether the table has a header, and locate the training columns in it. Add notes."""
     first, fitting = first_row(table), _fitting_columns(table, layout, labelling)
     for columns in fitting:
         if first == [layout.titles[j] for j in columns]:
@@ -83,7 +83,7 @@ def _align(
         wanted.append(layout.label)
     shared = [j for j in wanted if folded(layout.titles[j]) in offered]
     if sum(not is_number(layout.titles[j]) for j in shared) > len(wanted) / 2:
-        return _by_title(DataTable(table, True), layout, labelling)
+        return _align_by_title(DataTable(table, True), layout, labelling)
     options = [_positions(layout, columns) for columns in fitting]
     if any(_starts_with_data(table, layout, at, labelling) for at in options):
         data, notes = DataTable(table, False), list[str]()
@@ -93,7 +93,7 @@ def _align(
         has_label = layout.label is not None and folded(layout.titles[layout.label]) in offered
         lacks_feature = has_label and all(at.label is None for at in options)
         if not options or lacks_feature or set(shared) - {layout.label}:
-            return _by_title(data, layout, labelling)
+            return _align_by_title(data, layout, labelling)
     if not options:
         raise InputError(
             f"{table.path}: there are {table.width} columns, where the training file has "
@@ -103,11 +103,15 @@ def _align(
         notes.append(
             "columns are matched by position, since the titles are not the training file's"
         )
-    return data, options[0] if len(options) == 1 else _either(data, options, labelling), notes
+    return (
+        data,
+        options[0] if len(options) == 1 else _resolve_missing_column(data, options, labelling),
+        notes,
+    )
 
 
 def _fitting_columns(table: Grid, layout: TableLayout, labelling: Labelling) -> list[list[int]]:
-    """The lists of training columns that a table of this width may hold.
+    """Return each list of training columns that a table of this width might hold.
 
     It may have every column or only those that are used, and may lack a label that is not required.
     """
@@ -120,7 +124,7 @@ def _fitting_columns(table: Grid, layout: TableLayout, labelling: Labelling) -> 
 
 
 def _positions(layout: TableLayout, columns: list[int]) -> _Positions:
-    """The positions in a table that holds these training columns, in their order."""
+    """Return the positions in a table that holds these training columns, in their order."""
     rank: dict[int | None, int] = {j: k for k, j in enumerate(columns)}
     features = [rank[feature.position] for feature in layout.features]
     return _Positions(features, rank.get(layout.label))
@@ -129,7 +133,7 @@ def _positions(layout: TableLayout, columns: list[int]) -> _Positions:
 def _starts_with_data(
     table: Grid, layout: TableLayout, at: _Positions, labelling: Labelling
 ) -> bool:
-    """Whether the first row has one of the training file's classes, or only its categories."""
+    """Return whether the first row has a training class, or only known categories and numbers."""
     if isinstance(table, Relation):
         return False
     first = first_row(table)
@@ -145,8 +149,10 @@ def _starts_with_data(
     )
 
 
-def _either(data: DataTable, options: list[_Positions], labelling: Labelling) -> _Positions:
-    """The positions in a table that lacks either the label or the one column that is unused."""
+def _resolve_missing_column(
+    data: DataTable, options: list[_Positions], labelling: Labelling
+) -> _Positions:
+    """Decide whether a table that is one column short lacks the label or the unused column."""
     labelled, unlabelled = options
     assert labelled.label is not None
     cells = [cell for cell in data.cells(labelled.label)[:_SAMPLE_ROWS] if not is_missing(cell)]
@@ -169,7 +175,7 @@ def _either(data: DataTable, options: list[_Positions], labelling: Labelling) ->
     )
 
 
-def _by_title(
+def _align_by_title(
     data: DataTable, layout: TableLayout, labelling: Labelling
 ) -> tuple[DataTable, _Positions, list[str]]:
     offered = set(map(folded, data.titles)) - {""}

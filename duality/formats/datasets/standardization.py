@@ -1,4 +1,4 @@
-"""Standardizing: each feature less its mean, over its standard deviation."""
+"""Standardize features: subtract each one's mean, and divide by its standard deviation."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -23,7 +23,7 @@ class Standardizer:
     deviation: Array
 
     def apply(self, path: PathLike, X: Any) -> Any:
-        """X standardized, perhaps in place. `path` names the file in an error."""
+        """Standardize X, possibly in place. `path` names the file in an error."""
         is_dense = isinstance(X, np.ndarray)
         if self.mean is not None and not is_dense:
             if X.shape[0] * X.shape[1] > (limit := _TEST_ALLOWANCE * samples.DENSE_ENTRIES):
@@ -42,7 +42,10 @@ class Standardizer:
 
 
 def fit_standardizer(X: Any, kept: Array) -> Standardizer:
-    """The mean and the deviation of the rows that are kept. A constant column is not scaled."""
+    """Compute the mean and the deviation of the rows that are kept.
+
+    A constant column is not scaled.
+    """
     from sklearn.preprocessing import StandardScaler
 
     stays_sparse = sp.issparse(X) and X.shape[0] * X.shape[1] > samples.DENSE_ENTRIES

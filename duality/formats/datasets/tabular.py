@@ -1,4 +1,4 @@
-"""Samples from a training table: which columns are the label and the features, and their kinds."""
+"""Read a training table: choose the label and feature columns, and decide which hold text."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -44,7 +44,7 @@ class TableLayout:
 def read_table(
     table: Grid, label: str | None, drop: Sequence[str], target: Target
 ) -> tuple[Samples, TableLayout]:
-    """The samples in a training table, and its layout. `label` and `drop` name columns."""
+    """Return the samples in a training table, and its layout. `label` and `drop` name columns."""
     if table.width < 2 and target != "none":
         raise InputError(
             f"{table.path}: there is one column, where features and a label are needed"
@@ -91,7 +91,7 @@ def read_table(
 def _choose_columns(
     data: DataTable, label: str | None, drop: Sequence[str], target: Target, notes: list[str]
 ) -> tuple[int | None, list[int]]:
-    """The positions of the label and of the features. Adds to `notes`."""
+    """Return the positions of the label and of the features. Adds to `notes`."""
     path, names, last = data.table.path, data.names, data.table.width - 1
     dropped = {data.find(name) for name in drop}
     label_at = None if label is None else data.find(label)
@@ -107,7 +107,7 @@ def _choose_columns(
         if data.is_empty(label_at):
             raise InputError(f"{path}: the label column {names[label_at]} is empty")
     free = [j for j in range(last + 1) if j not in dropped and j != label_at]
-    free = _without_margins(data, free, 2 if is_guessed and label_at is None else 1, notes)
+    free = _drop_non_data_columns(data, free, 2 if is_guessed and label_at is None else 1, notes)
     if is_guessed and label_at is None and free:
         label_at = data.guess_label(free) if target == "class" and not is_arff else free[-1]
         free.remove(label_at)
@@ -115,27 +115,32 @@ def _choose_columns(
         beside = " beside the label" if needs_label else ""
         raise InputError(f"{path}: no feature column is left{beside}")
     if is_guessed and label_at is not None:
-        # Where titles have no say in the choice, one that says "label" is still worth a word.
+        # Titles do not decide here, but a feature titled "label" still deserves a note.
         has_rival = (is_arff or target == "number") and any(map(data.says_label, free))
         if label_at != last or (has_rival and not data.says_label(label_at)):
             notes.append(f"column {names[label_at]} is taken as the label; --label names another")
     return label_at, free
 
 
-def _without_margins(data: DataTable, free: list[int], needed: int, notes: list[str]) -> list[int]:
-    """The columns, less empty ones, remarks, and row names if `needed` remain. Adds to `notes`."""
+def _drop_non_data_columns(
+    data: DataTable, free: list[int], needed: int, notes: list[str]
+) -> list[int]:
+    """Drop empty columns, untitled remarks, and row names if `needed` columns remain.
+
+    Each drop is reported in `notes`.
+    """
     names = data.names
     if empty := {j for j in free if data.is_empty(j)}:
         notes.append(f"empty columns are left out: {listed(names[j] for j in sorted(empty))}")
         free = [j for j in free if j not in empty]
-    while free and data.has_header and _is_margin(data, free[-1]):
+    while free and data.has_header and _is_remarks_column(data, free[-1]):
         notes.append(f"column {free.pop()} is left out: it has no title, and is mostly empty")
     if len(free) > needed and data.has_header and free[0] == 0 and data.titles[0] in _ROW_NAMES:
         notes.append(f"column {free.pop(0)} is left out: with no title, it is taken for row names")
     return free
 
 
-def _is_margin(data: DataTable, j: int) -> bool:
+def _is_remarks_column(data: DataTable, j: int) -> bool:
     return not data.titles[j] and 2 * data.cells(j).count("") > len(data.lines)
 
 

@@ -26,9 +26,9 @@ def read_dataset(
     standardize: bool = False,
     target: Target = "class",
 ) -> Dataset:
-    """The training data in a file of any of these formats.
+    """Read the training data in a file of any of these formats.
 
-    `label` and `drop` name a table's columns by title, or count to them from 0. For a LIBSVM file,
+    `label` and `drop` name a table's columns by title, or by number from 0. For a LIBSVM file,
     `drop` has indices as the file writes them. `target` says what a label is: a "class", a "number"
     for regression, or "none" for one class, where `y` is all ones and `label` is only left out.
     """

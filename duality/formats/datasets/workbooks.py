@@ -1,4 +1,4 @@
-"""The first sheet of an xlsx workbook that holds a table."""
+"""Read the first sheet of an xlsx workbook that holds a table."""
 
 import datetime
 import io
@@ -19,12 +19,12 @@ _ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
 
 def is_workbook(data: bytes) -> bool:
-    """Whether the bytes start as a spreadsheet's do, new or old."""
+    """Return whether the bytes start as a spreadsheet's do, new or old."""
     return data.startswith((_ZIP, _OLD_EXCEL))
 
 
 def read_workbook(path: PathLike, data: bytes) -> Grid:
-    """The first visible sheet that holds a table, with every cell as text."""
+    """Read the first visible sheet that holds a table, with every cell as text."""
     if data.startswith(_OLD_EXCEL):
         raise InputError(
             f"{path}: this is an old .xls workbook, or one with a password; "
@@ -61,7 +61,7 @@ def _first_table(path: PathLike, data: bytes) -> tuple[list[NumberedRow], tuple[
 
 
 def _values(path: PathLike, sheet: Any) -> tuple[list[NumberedRow], set[str]]:
-    """The rows, padded to one length, and the cells that the file lists without a value."""
+    """Return the rows, padded to one length, and the cells that the file lists without a value."""
     from openpyxl.cell.read_only import EMPTY_CELL
 
     sheet.reset_dimensions()  # Some programs write a wrong size, which would cut the table.
@@ -85,7 +85,7 @@ def _values(path: PathLike, sheet: Any) -> tuple[list[NumberedRow], set[str]]:
 
 
 def _require_computed(path: PathLike, sheet: Any, blanks: set[str]) -> None:
-    """A program that writes formulas without computing them leaves cells that look empty."""
+    """Refuse formulas that were saved without their values, since those cells would look empty."""
     sheet.reset_dimensions()
     for cells in sheet.iter_rows():
         for cell in cells:
@@ -97,7 +97,7 @@ def _require_computed(path: PathLike, sheet: Any, blanks: set[str]) -> None:
 
 
 def _text(value: object) -> str:
-    """The cell as a CSV file would have it."""
+    """Return the cell as a CSV file would have it."""
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, datetime.datetime):

@@ -1,4 +1,7 @@
-"""Matching the names in a point, or in a solver's duals, to those of a problem."""
+"""Match the names in a saved point, or in a solver's duals, to a problem's variables and rows.
+
+A problem from an LP or MPS file has one vector variable, whose named entries are its *columns*.
+"""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -39,12 +42,15 @@ def _columns(variables: Mapping[str, cp.Variable]) -> dict[str, tuple[cp.Variabl
 
 
 def name_of(key: Any) -> Any:
-    """The name of a variable or constraint of Pyomo or PuLP. Any other key is returned as it is."""
+    """Return the name of a variable or constraint of Pyomo or PuLP.
+
+    Any other key is returned as it is.
+    """
     return key.name if isinstance(getattr(key, "name", None), str) else key
 
 
 def from_file(problem: _Problem, saved: SavedPoint) -> dict[Any, Any]:
-    """The values in a file, as `in_variables` gives them. A table must have its matrix's shape."""
+    """Convert a file's values to a point, as `in_variables` does. A table must fit its matrix."""
     variables, values, shapes = _variables(problem), dict(saved.values), dict(saved.shapes)
     columns = _columns(variables)
     if any(title in variables or title in columns for title in saved.titles):
@@ -63,7 +69,7 @@ def from_file(problem: _Problem, saved: SavedPoint) -> dict[Any, Any]:
             raise InputError(f"the value of {name} has shape {shape}, where {wanted} is needed")
     if columns:
         values = dict(
-            zip(_unless_numbered(list(values), list(columns), "c"), values.values(), strict=True)
+            zip(_restore_names(list(values), list(columns), "c"), values.values(), strict=True)
         )
         values = {k: v for k, v in values.items() if k in columns or not _ADDED.fullmatch(k)}
     if "Constant" in columns and _is_fixed_at_one(problem, "Constant"):
@@ -82,7 +88,7 @@ def _is_fixed_at_one(problem: _Problem, column: str) -> bool:
 
 
 def in_variables(problem: _Problem, given: Mapping[Any, Any]) -> dict[Any, Any]:
-    """The values as a point: an array for each variable's name.
+    """Convert named values to a point, with an array for each variable's name.
 
     A name is a variable's, an entry's such as x[2] or X[0,1], or a named column's. A flat list for
     a matrix is read row by row. Other keys are passed on as they are.
@@ -101,7 +107,7 @@ def in_variables(problem: _Problem, given: Mapping[Any, Any]) -> dict[Any, Any]:
         if name in columns and (name not in variables or _is_one_number(value)):
             variable, place = columns[name]
         elif name in variables:
-            point[name] = _row_by_row(value, variables[name])
+            point[name] = _reshape_row_major(value, variables[name])
             continue
         elif indexed and indexed[1] in variables:
             variable = variables[indexed[1]]
@@ -134,25 +140,25 @@ def _is_one_number(value: Any) -> bool:
     return not is_array or len(np.atleast_1d(np.array(value, object))) == 1
 
 
-def _row_by_row(value: Any, variable: cp.Variable) -> Any:
+def _reshape_row_major(value: Any, variable: cp.Variable) -> Any:
     is_flat = isinstance(value, list) and len(value) == variable.size
     is_flat = is_flat and all(isinstance(entry, int | float) for entry in value)
     return np.reshape(value, variable.shape) if is_flat else value
 
 
-def _unless_numbered(theirs: list[str], ours: Sequence[str], letter: str) -> list[str]:
-    """Their names; or ours, where HiGHS has put c0, c1, … or r0, r1, … in their place."""
+def _restore_names(theirs: list[str], ours: Sequence[str], letter: str) -> list[str]:
+    """Return `ours` if HiGHS has replaced the names by c0, c1, … or r0, r1, …, else `theirs`."""
     is_numbered = theirs == [f"{letter}{k}" for k in range(len(ours))]
     return list(ours) if is_numbered and set(theirs).isdisjoint(ours) else theirs
 
 
 def in_rows(problem: _Problem, prices: Prices) -> Prices:
-    """The prices under the problem's own names.
+    """Rename a solver's duals to the problem's own row and column names.
 
-    Each solver has its own way to name a row that has no name, so such a row is found by its place.
+    Each solver has its own way to name an unnamed row, so such a row is matched by position.
     """
     names, columns = entry_names(problem) or (), list(_columns(_variables(problem)))
-    known, theirs = set(names), _unless_numbered([name for name, _ in prices.rows], names, "r")
+    known, theirs = set(names), _restore_names([name for name, _ in prices.rows], names, "r")
     if len(theirs) == len(names) and all(
         ours == name or _NUMBERED.fullmatch(ours) for ours, name in zip(names, theirs, strict=True)
     ):
@@ -163,6 +169,6 @@ def in_rows(problem: _Problem, prices: Prices) -> Prices:
         )
     rows = [(name, price) for name, (_, price) in zip(theirs, prices.rows, strict=True)]
     costs = zip(
-        _unless_numbered(list(prices.columns), columns, "c"), prices.columns.values(), strict=True
+        _restore_names(list(prices.columns), columns, "c"), prices.columns.values(), strict=True
     )
     return Prices(rows, dict(costs))

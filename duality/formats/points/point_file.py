@@ -1,4 +1,4 @@
-"""Points that another program saved: JSON, NPZ, CSV, or a solver's solution file."""
+"""Read a point that another program saved as JSON, NPZ, CSV or a solver's solution file."""
 
 import io
 import zipfile
@@ -29,7 +29,7 @@ _MULTIPLIER = "multiplier:"
 
 
 def read_point_file(path: PathLike) -> SavedPoint:
-    """The point in a file. A solver's file is known by its contents, and others by their suffix."""
+    """Read a point. A solver's file is recognized by its contents, and others by their suffix."""
     kind = suffix(path)
     if kind in (".json", ".npz"):
         return _json(path) if kind == ".json" else _npz(path)
@@ -43,7 +43,7 @@ def read_point_file(path: PathLike) -> SavedPoint:
     raise InputError(f"{path}: a point must be one of .json, .npz, .csv, .tsv, .txt, .sol")
 
 
-def _sorted_out(named: dict[str, Any]) -> SavedPoint:
+def _split_multipliers(named: dict[str, Any]) -> SavedPoint:
     multipliers = {
         k.removeprefix(_MULTIPLIER).strip(): v
         for k, v in named.items()
@@ -71,7 +71,7 @@ def _json(path: PathLike) -> SavedPoint:
         multipliers = data.pop("multipliers", None)
     else:
         data, multipliers = data["point"], data.get("multipliers")
-    return _sorted_out(data) if multipliers is None else SavedPoint(data, multipliers)
+    return _split_multipliers(data) if multipliers is None else SavedPoint(data, multipliers)
 
 
 def _npz(path: PathLike) -> SavedPoint:
@@ -80,7 +80,7 @@ def _npz(path: PathLike) -> SavedPoint:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             require_within_limit(path, sum(member.file_size for member in archive.infolist()))
         with np.load(io.BytesIO(data), allow_pickle=False) as arrays:
-            return _sorted_out({name: arrays[name] for name in arrays.files})
+            return _split_multipliers({name: arrays[name] for name in arrays.files})
     except InputError:
         raise
     except (zipfile.BadZipFile, zlib.error, ValueError, EOFError, OSError, MemoryError):
@@ -88,7 +88,7 @@ def _npz(path: PathLike) -> SavedPoint:
 
 
 def _csv(path: PathLike, text: str) -> SavedPoint:
-    """A row for each name, a column for each name, or bare numbers."""
+    """Read a table with a row for each name, a column for each name, or only numbers."""
     cells = read_cells(path, text)
     rows = _without_pandas_index(cells)
 
@@ -124,14 +124,14 @@ def _csv(path: PathLike, text: str) -> SavedPoint:
         for name, table in tables.items()
         if len(set(map(len, table))) == 1
     }
-    point = _sorted_out({name: [*chain(*table)] for name, table in tables.items()})
+    point = _split_multipliers({name: [*chain(*table)] for name, table in tables.items()})
     return replace(point, shapes=shapes, titles=titles if titles and shapes else [])
 
 
 def _without_pandas_index(cells: Cells) -> list[NumberedRow]:
-    """The rows without what pandas adds: the numbers of the columns above, and of the rows beside.
+    """Remove the row and column numbers that pandas adds, after sorting the cells by them.
 
-    Its header starts with an empty cell. Numbered rows and columns go where their numbers say.
+    Such a file is recognized by its header, which starts with an empty cell.
     """
 
     def order(labels: list[str]) -> list[int] | None:

@@ -1,4 +1,4 @@
-"""The solution files of HiGHS, Gurobi, SCIP, CBC and CPLEX.
+"""Read the solution files of HiGHS, Gurobi, SCIP, CBC and CPLEX.
 
 All five give a row's dual as d(optimum)/d(right side), and a column's as its reduced cost.
 """
@@ -43,7 +43,7 @@ class _File:
         raise self.error(line, f"expected a finite number, not {shown(text)}")
 
     def pair(self, line: int, text: str) -> tuple[str, float]:
-        """The name and the number that a line holds."""
+        """Return the name and the number that a line holds."""
         if len(words := text.rsplit(None, 1)) < 2:
             raise self.error(line, f"expected a name and a number, not {shown(text)}")
         return words[0], self.number(line, words[1])
@@ -57,14 +57,14 @@ class _File:
         return values
 
     def after(self, heading: str) -> Iterator[_Line]:
-        """The lines after the first one that is this heading, or none."""
+        """Return the lines after the first one that is this heading, or none."""
         rest = iter(self.lines)
         next((text for _, text in rest if text == heading), None)
         return rest
 
 
 def read_solution(path: PathLike, text: str) -> SavedPoint | None:
-    """The solution in a file that one of the solvers wrote, or None. The contents decide."""
+    """Read a solver's solution file, recognized by its contents. Return None for any other file."""
     for start, reader in _READERS.items():
         if re.match(start, text.lstrip()[:1000]):
             return reader(_File(path, text))
@@ -72,12 +72,12 @@ def read_solution(path: PathLike, text: str) -> SavedPoint | None:
 
 
 def read_pairs(path: PathLike, text: str) -> SavedPoint:
-    """The solution in a file with a name and a value on each line, like Gurobi's."""
+    """Read the solution in a file with a name and a value on each line, like Gurobi's."""
     return _gurobi(_File(path, text))
 
 
 def _highs(file: _File) -> SavedPoint:
-    """Its default style, and the sparse one. Each list starts with its length."""
+    """Read HiGHS's default or sparse style, in which each list starts with its length."""
 
     def listed(lines: Iterator[_Line]) -> tuple[list[tuple[str, float]], bool]:
         heading = next((found for _, text in lines if (found := _HIGHS_COUNT.match(text))), None)
@@ -106,7 +106,7 @@ def _highs(file: _File) -> SavedPoint:
 
 
 def _highs_table(file: _File) -> SavedPoint:
-    """Its pretty style: Index, any Status, Lower, Upper, Primal, any Dual, any Type, and Name."""
+    """Read HiGHS's pretty style: Index, [Status], Lower, Upper, Primal, [Dual], [Type], Name."""
 
     def table(heading: str) -> list[tuple[str, float, float | None]]:
         lines, found = file.after(heading), []
@@ -132,7 +132,7 @@ def _with_duals(
     rows: list[tuple[str, float | None]],
     omits_zeros: bool = False,
 ) -> SavedPoint:
-    """The solution, from each column's name, value and dual, and each row's name and dual."""
+    """Build the solution, from each column's name, value and dual, and each row's name and dual."""
     prices = [(name, dual) for name, dual in rows if dual is not None]
     costs = {name: dual for name, _, dual in columns if dual is not None}
     values = file.by_name([(name, value) for name, value, _ in columns])
@@ -156,7 +156,7 @@ def _gurobi_attributes(file: _File) -> SavedPoint:
 
 
 def from_gurobi_json(path: PathLike, data: dict[str, Any]) -> SavedPoint:
-    """The solution in Gurobi's JSON, which has duals if JSONSolDetail was 1."""
+    """Read the solution in Gurobi's JSON, which has duals if JSONSolDetail was 1."""
     file = _File(path, "")
 
     def optional(entry: dict[str, Any], key: str) -> float | None:
@@ -186,7 +186,10 @@ def _scip(file: _File) -> SavedPoint:
 
 
 def _cbc(file: _File) -> SavedPoint:
-    """Index, name, value and dual. With `printingOptions all` the rows come first, also from 0."""
+    """Read CBC's lines of index, name, value and dual.
+
+    With `printingOptions all`, the rows come before the columns. Both are numbered from 0.
+    """
     lists: list[list[tuple[str, float, float | None]]] = [[]]
     is_optimal, previous = file.lines[0][1].startswith("Optimal"), -1
     for line, text in file.lines[1:]:
@@ -204,7 +207,7 @@ def _cbc(file: _File) -> SavedPoint:
 
 
 def _cplex(file: _File) -> SavedPoint:
-    """Of a pool of solutions, the first."""
+    """Read CPLEX's XML. From a pool of solutions, take the first."""
     try:
         solution = next(ElementTree.fromstring(file.text.lstrip()).iter("CPLEXSolution"), None)
     except ElementTree.ParseError as error:
@@ -231,7 +234,7 @@ def _glpk(file: _File) -> SavedPoint:
     raise file.error(None, "GLPK's styles of solution are not read; have HiGHS write its default")
 
 
-#: By what a file starts with.
+#: The reader for each pattern that a file may start with.
 _READERS: dict[str, Callable[[_File], SavedPoint]] = {
     r"Model status\s*\n": _highs,
     r"Columns\s+Index\s": _highs_table,

@@ -24,7 +24,7 @@ _MIRROR = {"<": ">", ">": "<", "=": "="}
 
 
 def parse_lp(path: PathLike, text: str) -> NamedProgram:
-    """The program in an LP file."""
+    """Parse the program in an LP file."""
     return _Reader(path, text).read()
 
 
@@ -52,7 +52,7 @@ class _Reader:
         while True:
             heading = self._expect("heading", "a sign or a section such as Subject To")
             if (section := self._section(heading)) == "end":
-                return self._finished()
+                return self._finish()
             while self._next.kind != "heading":
                 if section not in statements:
                     raise self._error(f"the section {shown(heading.text)} is not supported")
@@ -63,7 +63,7 @@ class _Reader:
             raise self._error(f"the section {shown(token.text)} is not supported")
         return section
 
-    def _finished(self) -> NamedProgram:
+    def _finish(self) -> NamedProgram:
         program = self._program
         if not program.columns:
             raise self._error("End comes before any variable")
@@ -102,7 +102,7 @@ class _Reader:
         return self._program.column(self._expect("name", "a variable").text)
 
     def _sign(self) -> float | None:
-        """The product of the signs that come next, if there are any."""
+        """Read the product of the signs that come next, if there are any."""
         sign = None
         while self._next.kind in ("+", "-"):
             sign = (sign or 1.0) * (-1.0 if self._take().kind == "-" else 1.0)
@@ -118,13 +118,13 @@ class _Reader:
         return self._next.text.lower() in _INFINITY and self._next.kind == "name"
 
     def _limit(self) -> float:
-        """A right side or a bound."""
+        """Read a right side or a bound."""
         sign = self._sign() or 1.0
         token = self._take() if self._is_at_infinity() else self._expect("number", "a number")
         return as_limit(sign * float(token.text))
 
     def _signs(self) -> Iterator[float]:
-        """The sign of each term of a sum. Only the first term may lack one."""
+        """Yield the sign of each term of a sum. Only the first term may lack one."""
         sign = self._sign()
         if sign is None and self._next.kind in ("number", "name", "["):
             sign = 1.0
@@ -156,30 +156,30 @@ class _Reader:
             number, i = self._coefficient(), self._column()
             if self._accept("^"):
                 j = i
-                self._two("the exponent")
+                self._expect_two("the exponent")
             else:
                 self._expect("*", "^ 2 or * in a quadratic term")
                 j = self._column()
             terms.append((own * (1.0 if number is None else number), i, j))
         self._expect("]", "a sign or ]")
         if self._accept("/"):
-            self._two("the divisor")
+            self._expect_two("the divisor")
             sign /= 2
         for coefficient, i, j in terms:
             row.add(sign * coefficient, i, j)
 
-    def _two(self, what: str) -> None:
+    def _expect_two(self, what: str) -> None:
         if float(self._expect("number", "2").text) != 2:
             raise self._error(f"{what} must be 2, not {shown(self._last.text)}")
 
     # Statements
 
     def _relation(self) -> str:
-        """The relation that comes next: <, > or =."""
+        """Read the relation that comes next: <, > or =."""
         return self._expect("relation", "a sign, <=, >= or =").text.strip("=") or "="
 
     def _row(self) -> None:
-        """terms <= number, with `number <=` before it or in the place of what follows it."""
+        """Read `terms <= number`, `number <= terms` or `number <= terms <= number`; or >= or =."""
         row = Row(self._row_name())
         constant, relation = self._terms(row), self._relation()
         limits = []
@@ -198,7 +198,7 @@ class _Reader:
         self._program.rows.append(row)
 
     def _row_name(self) -> str:
-        """A row with no name of its own, or with another's, is known by its number."""
+        """Read a row's name. A row with no name, or a duplicate one, is named by its number."""
         label, place = self._accept("label"), f"row {len(self._program.rows) + 1}"
         if label is None:
             return place
@@ -207,7 +207,7 @@ class _Reader:
         return f"{place} ({label.text})" if is_taken else label.text
 
     def _bound(self) -> None:
-        """x free, or x with a limit before it, after it, or both."""
+        """Read `x free`, or x with a limit before it, after it, or both."""
         if bound := self._accept("ambiguous"):
             raise self._error(
                 f"in {shown(bound.text)}, either number could be a column's name; "

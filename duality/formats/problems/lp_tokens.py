@@ -1,4 +1,4 @@
-"""Cutting an LP file into tokens. What is hard is to tell a name from a keyword or a number."""
+"""Split an LP file into tokens. The hard part is to tell a name from a keyword or a number."""
 
 import re
 from collections.abc import Container, Iterator
@@ -48,13 +48,13 @@ class Token(NamedTuple):
 
 
 def section_of(heading: Token) -> str | None:
-    """Which section a heading opens."""
+    """Return the section that a heading opens, or None if the token is not a heading."""
     keyword = _KEYWORD.match(heading.text) if heading.kind == "heading" else None
     return keyword.lastgroup if keyword else None
 
 
 def tokens(text: str, columns: Container[str]) -> Iterator[Token]:
-    """The file's tokens, without end. `columns` has the names that have been read so far."""
+    """Yield the file's tokens, and then `nothing` forever. `columns` has the names read so far."""
     heading = token = Token("nothing", "", 1)
     is_by_highs, section = text.startswith(_BY_HIGHS), None
     for number, whole in enumerate(text.split("\n"), start=1):
@@ -63,7 +63,7 @@ def tokens(text: str, columns: Container[str]) -> Iterator[Token]:
         if keyword and token.kind not in ("+", "-", "*") and _is_heading(keyword, heading, columns):
             yield (heading := (token := Token("heading", keyword[0].strip(), number)))
             line, section = line[keyword.end() :], keyword.lastgroup
-        words = _from_highs(line, section, columns, token.text) if is_by_highs else _words(line)
+        words = _highs_words(line, section, columns, token.text) if is_by_highs else _words(line)
         for kind, word in words:
             yield (token := Token(kind, word, number))
     while True:
@@ -71,7 +71,7 @@ def tokens(text: str, columns: Container[str]) -> Iterator[Token]:
 
 
 def _is_heading(keyword: re.Match[str], last: Token, columns: Container[str]) -> bool:
-    """Whether a keyword at the start of a line opens a section. `last` opened the present one."""
+    """Return whether a keyword that starts a line opens a section. `last` is the last heading."""
     if not last.text or keyword.lastgroup in ("minimize", "maximize"):
         return not last.text
     is_indented = keyword[0][0].isspace()
@@ -84,16 +84,16 @@ def _is_heading(keyword: re.Match[str], last: Token, columns: Container[str]) ->
 
 
 def _words(line: str) -> Iterator[tuple[str, str]]:
-    """The kind and the text of each token in a line."""
+    """Yield the kind and the text of each token in a line."""
     for found in _TOKEN.finditer(line):
         kind = str(found.lastgroup)
         yield found[0] if kind == "symbol" else kind, found[kind]
 
 
-def _from_highs(
+def _highs_words(
     line: str, section: str | None, columns: Container[str], before: str
 ) -> Iterator[tuple[str, str]]:
-    """As `_words`, where a name is known by its place: after a coefficient, or in a bound.
+    """Tokenize a line from HiGHS. A name is known by position: after a coefficient, or in a bound.
 
     `before` is the last token of the line above, since a line may end with a coefficient.
     """

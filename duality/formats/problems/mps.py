@@ -1,4 +1,4 @@
-"""MPS and QPS files, in fixed and free format."""
+"""Parse MPS and QPS files, in fixed and free format."""
 
 import math
 import warnings
@@ -27,7 +27,7 @@ class _LineError(Exception):
 
 
 def parse_mps(path: PathLike, text: str) -> NamedProgram:
-    """The program in an MPS file. Fixed columns are tried only if free format fails."""
+    """Parse an MPS file. Fixed format is tried only if free format fails."""
     failures = []
     for is_fixed in (False, True):
         reader = _Reader(is_fixed)
@@ -71,7 +71,7 @@ class _Reader:
         #: The line of PuLP's comment, while it is all that gives the sense.
         self._sense_comment = 0
         #: The row that a quadratic section is about, and the entries that it has had.
-        self._curved = self.program.objective
+        self._quadratic_row = self.program.objective
         self._entries: set[tuple[int, int]] = set()
         self._sets: dict[str, str] = {}
         self._is_integer = False
@@ -118,9 +118,9 @@ class _Reader:
             if section == "QCMATRIX" and not rest:
                 raise _LineError("QCMATRIX must name a row")
             if rest and section in ("QSECTION", "QCMATRIX"):
-                self._curved = self._declared(rest[0])
+                self._quadratic_row = self._declared(rest[0])
             else:
-                self._curved = self._rows.get(self._objective, self.program.objective)
+                self._quadratic_row = self._rows.get(self._objective, self.program.objective)
             self._entries = set()
 
     def _finish(self) -> None:
@@ -148,7 +148,7 @@ class _Reader:
             self.warnings.append((min(self._unbounded.values()), message))
 
     def _is_comment(self, word: str) -> bool:
-        """A $ starts a comment in the place of a name, unless a row or column is so named."""
+        """Return whether a word starts a comment: it starts with $, and names no row or column."""
         return word.startswith("$") and word not in self._rows and word not in self.program.columns
 
     def _fields(self, line: str, words: list[str]) -> list[str]:
@@ -193,13 +193,16 @@ class _Reader:
             self.program.rows.append(self._rows[name])
 
     def _declared(self, name: str) -> Row:
-        """The row of this name. An N row other than the objective belongs to no program."""
+        """Return the row with this name.
+
+        An N row other than the objective is read, but not used.
+        """
         if name not in self._rows:
             raise _LineError(f"the row {name[:30]} was not declared in ROWS")
         return self._rows[name]
 
     def _pairs(self, fields: list[str]) -> list[tuple[str, str]]:
-        """Each row's name, with the text of its number."""
+        """Return each row's name, with the text of its number."""
         if len(fields) not in (2, 4):
             raise _LineError("expected one or two pairs of a row name and a number")
         for name in fields[::2]:
@@ -227,7 +230,10 @@ class _Reader:
             row.add(value, column)
 
     def _is_first_set(self, name: str) -> bool:
-        """A section may hold several named sets, of which the first is the problem's."""
+        """Return whether this is the section's first named set.
+
+        Later sets are ignored, with a warning.
+        """
         first = self._sets.setdefault(self._section, name)
         if first != name and f"{self._section} {name}" not in self._sets:
             self._sets[f"{self._section} {name}"] = name
@@ -291,11 +297,14 @@ class _Reader:
                 message = f"{self._section} has a second entry for {fields[0]} and {name}. {_ADDED}"
                 self.warnings.append((self.line, message))
             self._entries.add(entry)
-            self._curved.add(_number(text) * (on_diagonal if i == j else off_diagonal), i, j)
+            self._quadratic_row.add(_number(text) * (on_diagonal if i == j else off_diagonal), i, j)
 
 
 def _limits(kind: str, side: float, width: float | None) -> tuple[float, float]:
-    """A range R reaches |R| from the right side: down for L, up for G, by its sign for E."""
+    """Return a row's (low, high), given its type, right side and range.
+
+    A range R extends |R| from the right side: down for L, up for G, and by the sign of R for E.
+    """
     if width is None:
         width = 0.0 if kind == "E" else math.inf
     if kind == "L" or (kind == "E" and width < 0):

@@ -1,4 +1,4 @@
-"""A problem with named rows and columns, as other tools hold one, and its CVXPY problem."""
+"""A problem with named rows and columns, as in an LP or MPS file, and its conversion to CVXPY."""
 
 import math
 from collections.abc import Iterator
@@ -52,26 +52,30 @@ class NamedProgram:
     integers: set[int] = field(default_factory=set)
 
     def column(self, name: str) -> int:
-        """The index of the column with this name, which is added if it is new."""
+        """Return the index of the column with this name, which is added if it is new."""
         return self.columns.setdefault(name, len(self.columns))
 
 
 def as_limit(value: float) -> float:
-    """A bound or a right side, with ±inf for what the formats count as infinite."""
+    """Return a bound or a right side, with ±inf for what the formats count as infinite."""
     return math.copysign(math.inf, value) if abs(value) >= INFINITE else value
 
 
 def checked_problem(
     program: NamedProgram, letter: str = "x", written: Written | None = None
 ) -> cp.Problem:
-    """The CVXPY problem, once it is shown to be the program, or the model that was `written`."""
+    """Convert to CVXPY, and check the result against the original at random points.
+
+    The original is `written`, an independent reading of another tool's model, or else the program
+    itself.
+    """
     problem = to_problem(program, letter)
     validate_conversion(written or of_matrix(program), problem, [row.name for row in program.rows])
     return problem
 
 
 def to_problem(program: NamedProgram, letter: str = "x") -> cp.Problem:
-    """The CVXPY problem, whose one variable has an entry for each column.
+    """Build the CVXPY problem, whose one variable has an entry for each column.
 
     The linear rows make up to three constraints, as do the bounds. A quadratic row has its own.
     The problem's entry names are those of all the rows, in the program's order.
@@ -88,13 +92,13 @@ def to_problem(program: NamedProgram, letter: str = "x") -> cp.Problem:
     curved = [row for row in program.rows if any(row.quadratic.values())]
     limits = np.array([(row.low, row.high) for row in linear], float).reshape(-1, 2).T
     matrix, constraints = _matrix(linear, n), []
-    for kind, picked, limit, own in _by_relation([row.name for row in linear], *limits):
+    for kind, picked, limit, own in _group_by_relation([row.name for row in linear], *limits):
         A, b = ("Ab", "Gh", "Hg")[kind]
         constraint = _relation(kind, cp.Constant(matrix[picked], name=A) @ x, _named(limit, b))
         constraints.append(name_entries(constraint.set_label(ROW_LABELS[kind]), own))
     for row in curved:
         constraints += _quadratic_constraints(row, x, lower)
-    for kind, picked, limit, own in _by_relation(names, lower, upper):
+    for kind, picked, limit, own in _group_by_relation(names, lower, upper):
         constraint = _relation(
             kind, x if len(picked) == n else x[picked], _named(limit, "ful"[kind])
         )
@@ -104,7 +108,10 @@ def to_problem(program: NamedProgram, letter: str = "x") -> cp.Problem:
 
 
 def _variable(program: NamedProgram, letter: str, lower: Array, upper: Array) -> cp.Variable:
-    """In a quadratic problem, integers in [0, 1] are declared boolean, which its dual can take."""
+    """Create the variable. In a quadratic problem, integers in [0, 1] become boolean.
+
+    The dual of a quadratic problem can handle booleans, but not general integers.
+    """
     if not program.integers:
         return cp.Variable(len(lower), name=letter)
     places = np.array(sorted(program.integers))
@@ -128,7 +135,7 @@ def _matrix(rows: list[Row], width: int) -> sp.csr_array:
 
 
 def _hessian(row: Row, size: int) -> sp.csr_array:
-    """The symmetric Q for which the row's quadratic part is ½xᵀQx."""
+    """Return the symmetric Q for which the row's quadratic part is ½xᵀQx."""
     places = tuple(np.array(list(row.quadratic), int).T)
     triangle = sp.csr_array((np.array([*row.quadratic.values()], float), places), (size, size))
     return sp.csr_array(triangle + triangle.T)
@@ -138,10 +145,10 @@ def _named(limit: Array, name: str) -> cp.Constant | int:
     return cp.Constant(limit, name=name) if limit.any() else 0
 
 
-def _by_relation(
+def _group_by_relation(
     names: list[str], low: Array, high: Array
 ) -> Iterator[tuple[int, Array, Array, list[str]]]:
-    """For ==, <= and >= in turn (0, 1, 2): the places that have one, their limits and names."""
+    """Yield (kind, positions, limits, names) for ==, <= and >=, whose kinds are 0, 1 and 2."""
     if (impossible := (low == np.inf) | (high == -np.inf)).any():
         raise InputError(f"{names[np.argmax(impossible)]} has an infinite bound on the wrong side")
     chosen = low == high, (low != high) & (high < np.inf), (low != high) & (low > -np.inf)
@@ -161,14 +168,14 @@ def _quadratic_constraints(row: Row, x: cp.Variable, lower: Array) -> Iterator[c
     left = cp.quad_form(x, cp.Constant(_hessian(row, x.size) / 2))
     if row.linear:
         left += cp.Constant(_vector(row.linear, x.size, 0.0)) @ x
-    sides = list(_by_relation([row.name], np.array([row.low]), np.array([row.high])))
+    sides = list(_group_by_relation([row.name], np.array([row.low]), np.array([row.high])))
     for kind, _, (limit,), names in sides:
         label = row.name if len(sides) == 1 else f"{row.name}, {ROW_LABELS[kind]}"
         yield name_entries(_relation(kind, left, limit).set_label(label), names)
 
 
 def _as_cone(row: Row, x: cp.Variable, lower: Array) -> cp.Constraint | None:
-    """The row as a norm, if it is Σ dᵢxᵢ² <= c·yz with d, c > 0 and y, z >= 0; y may be z.
+    """Rewrite Σ dᵢxᵢ² <= c·yz as a norm, if d, c > 0 and y, z >= 0 (y may be z). Else return None.
 
     That is how these formats write a second-order cone, though the function is not convex.
     """

@@ -1,4 +1,4 @@
-"""Models of Pyomo and PuLP, as CVXPY problems."""
+"""Convert models of Pyomo and PuLP to CVXPY problems."""
 
 import math
 from dataclasses import dataclass
@@ -31,12 +31,12 @@ def _kind(model: object) -> tuple[str, str] | None:
 
 
 def is_foreign(model: object) -> bool:
-    """Whether this is a model of Pyomo or PuLP."""
+    """Return whether this is a model of Pyomo or PuLP."""
     return _kind(model) is not None
 
 
 def convert(model: object) -> Converted:
-    """A model of Pyomo or PuLP as it now stands. It is left untouched."""
+    """Convert a Pyomo or PuLP model with its current data, without changing it."""
     kind = _kind(model)
     assert kind is not None
     program, values = _CONVERTERS[kind](model)
@@ -50,12 +50,12 @@ def convert(model: object) -> Converted:
 
 
 def as_problem(given: Any) -> Any:
-    """The CVXPY problem for a model of Pyomo or PuLP. Anything else is returned as it is."""
+    """Return the CVXPY problem for a model of Pyomo or PuLP. Anything else is returned as it is."""
     return convert(given).problem if is_foreign(given) else given
 
 
 def _require_numbers(program: NamedProgram) -> None:
-    """A NaN as a limit would otherwise pass for no limit."""
+    """Refuse NaN and infinite coefficients. A NaN limit would otherwise be read as no limit."""
     for row in (program.objective, *program.rows):
         coefficients = (*row.linear.values(), *row.quadratic.values())
         if math.isnan(row.low) or math.isnan(row.high) or not all(map(math.isfinite, coefficients)):

@@ -1,4 +1,4 @@
-"""Reading a problem from a file, in the format that its suffix names."""
+"""Read a problem from a file, in the format that its suffix names."""
 
 import os
 import sys
@@ -28,9 +28,28 @@ _MODULE = "_duality_model"
 
 
 def read(path: PathLike | object) -> cp.Problem | NonlinearProblem:
-    """The problem in a Python, LP, MPS, QPS or SDPA file, or in a model of Pyomo or PuLP.
+    """Read a problem from a file, or convert a model of Pyomo or PuLP.
 
-    Reading a Python file runs it.
+    Parameters
+    ----------
+    path : str, path-like or model
+        A file whose suffix gives its format: `.py`, `.lp`, `.mps`, `.qps`, `.sif`, `.dat-s`,
+        `.sdpa`, or `.dat` for dense SDPA. It may be compressed as `.gz`, `.bz2` or `.xz`. A Python
+        file is run, and must define `problem`. A Pyomo or PuLP model is left unchanged.
+
+    Returns
+    -------
+    cvxpy.Problem or NonlinearProblem
+        The second only if a Python file defines one.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> import duality
+    >>> _ = Path("small.lp").write_text("Maximize 3 a\\nSubject To\\n wood: a <= 4\\nEnd")
+    >>> report = duality.verify(duality.read("small.lp"))
+    >>> round(report.primal_value, 6), round(float(report.multiplier("wood")), 6)
+    (12.0, 3.0)
     """
     if isinstance(path, str | os.PathLike):
         return read_with_dual(path)[0]
@@ -40,7 +59,7 @@ def read(path: PathLike | object) -> cp.Problem | NonlinearProblem:
 
 
 def read_with_dual(path: PathLike) -> tuple[cp.Problem | NonlinearProblem, cp.Problem | None]:
-    """The problem, and the author's own dual if a model file defines one."""
+    """Return the problem, and the author's own dual if a model file defines one."""
     kind = suffix(path)
     if kind == ".py":
         return run_model(path)
@@ -56,7 +75,7 @@ def read_with_dual(path: PathLike) -> tuple[cp.Problem | NonlinearProblem, cp.Pr
 
 
 def run_model(path: PathLike) -> tuple[cp.Problem | NonlinearProblem, cp.Problem | None]:
-    """The `problem` and any `dual` that a Python file defines. It is run, as an import is."""
+    """Run a Python file as a module, and return the `problem` and any `dual` that it defines."""
     source, file = read_bytes(path), Path(path).resolve()
     module = types.ModuleType(_MODULE)
     module.__file__ = str(file)

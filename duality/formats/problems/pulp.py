@@ -1,4 +1,4 @@
-"""PuLP models. PuLP itself is never imported."""
+"""Convert a PuLP model to named rows and columns. PuLP itself is never imported."""
 
 from itertools import count
 from typing import Any
@@ -13,7 +13,7 @@ _DUMMY = "__dummy"
 
 
 def from_pulp(model: Any) -> tuple[NamedProgram, dict[str, float | None]]:
-    """The program of an LpProblem, and the value that each of its variables holds."""
+    """Return the program of an LpProblem, and the value that each of its variables holds."""
     # PuLP 4 has methods where PuLP 3 has dictionaries.
     has_sos = model.has_sos() if hasattr(model, "has_sos") else model.sos1 or model.sos2
     constraints = model.constraints() if callable(model.constraints) else model.constraints.values()

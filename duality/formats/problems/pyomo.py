@@ -1,4 +1,7 @@
-"""Linear, quadratic and integer Pyomo models. Pyomo is imported only once one is met."""
+"""Convert a linear, quadratic or integer Pyomo model to named rows and columns.
+
+Pyomo is imported only when such a model is given.
+"""
 
 from typing import Any
 
@@ -14,7 +17,7 @@ _KNOWN = {
 
 
 def from_pyomo(model: Any) -> tuple[NamedProgram, dict[str, float | None]]:
-    """The program of a model's active parts, and the value that each of its variables holds.
+    """Return the program of a model's active parts, and the value that each of its variables holds.
 
     Parameters and fixed variables take their present values.
     """

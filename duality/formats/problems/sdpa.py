@@ -58,7 +58,10 @@ class _Lines:
         return int(value)
 
     def take(self, count: int, what: str) -> list[float]:
-        """Numbers of the header, over as many lines as it takes. Words may follow the last one."""
+        """Read `count` numbers of the header, over any number of lines.
+
+        Words may follow the last.
+        """
         values: list[float] = []
         for words in self:
             needed = count - len(values)
@@ -71,7 +74,7 @@ class _Lines:
 
 
 def parse_sdpa(path: PathLike, text: str, is_dense: bool = False) -> cp.Problem:
-    """The problem in an SDPA file, with a constraint for each block."""
+    """Parse an SDPA file into a problem with a constraint for each block."""
     lines = _Lines(path, text)
     m, count = (
         lines.whole(lines.take(1, what)[0], 1, most, what)
@@ -128,7 +131,7 @@ def _sparse_entries(lines: _Lines, costs: list[float], sizes: list[int]) -> list
 
 
 def _dense_entries(lines: _Lines, m: int, sizes: list[int]) -> list[_Entries]:
-    """Each matrix has each block in full, or the diagonal of a diagonal one."""
+    """Read dense matrices, which list each block in full, or the diagonal of a diagonal block."""
     numbers = (lines.number(word) for words in lines for word in words)
     blocks: list[_Entries] = [{} for _ in sizes]
     for matrix in range(m + 1):
@@ -146,7 +149,7 @@ def _dense_entries(lines: _Lines, m: int, sizes: list[int]) -> list[_Entries]:
 
 
 def _integers(lines: _Lines, text: str, m: int) -> tuple[Array] | bool:
-    """The places of the integer variables, from the lines *1, *2, … after *INTEGER."""
+    """Return the places of the integer variables, from the lines *1, *2, … after *INTEGER."""
     places = []
     for section in _SECTION.finditer(text):
         lines.line = text.count("\n", 0, section.start()) + 1
