@@ -1,4 +1,8 @@
-"""The runs that a sweep consists of: what each is sent, its key, and what comes back."""
+"""The runs of a sweep, each one problem with one solver.
+
+A `Job` is a planned run, a `Task` is what a worker process is sent, and a `Result` is what it
+returns. A job's key identifies its result in the results file.
+"""
 
 import hashlib
 import json
@@ -6,9 +10,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import astuple, dataclass, field
 
 from duality.formats.text import suffix
-from duality.report.provenance import provenance
 from duality.runtime.errors import InputError
 from duality.runtime.messages import one_line
+from duality.study.builds import Build
 from duality.study.row import Failure, Row
 from duality.study.sources import ProblemSource
 
@@ -24,9 +28,10 @@ class RunSettings:
 
 @dataclass(frozen=True)
 class Result:
-    """A run's row, with the hash of each further file that its model file read.
+    """A run's row in the comparison. `inputs` has the hash of each file that its model file read.
 
-    A result that is not `lasting` may have a passing cause, so a resumed sweep tries again.
+    A result that is not `lasting` may have a temporary cause. It is not saved, so that a resumed
+    sweep tries again.
     """
 
     row: Row
@@ -45,15 +50,9 @@ class Task:
     contents: bytes = field(repr=False)
 
     def failed(self, failure: Failure, reason: object, *, lasting: bool = True) -> Result:
-        """The result of this run, if it ends with no verdict."""
+        """Return the result of this run, if it ends with no verdict."""
         row = Row(self.problem, self.solver, failure, reason=one_line(reason))
         return Result(row, lasting=lasting)
-
-
-def versions(solver: str) -> Mapping[str, str]:
-    """The versions of the packages that decide a result: ours, CVXPY's and the solver's."""
-    found = provenance([solver], {}, "").versions
-    return {name: found[name] for name in found if name not in ("python", "numpy", "scipy")}
 
 
 @dataclass(frozen=True)
@@ -63,19 +62,20 @@ class Job:
     source: ProblemSource
     solver: str
     settings: RunSettings
+    build: Build
 
     @property
     def key(self) -> str:
-        """The hash under which the run is saved. It changes with anything that decides it."""
+        """The hash under which the run is saved: of its problem, solver, settings and build."""
         path = self.source.path
         kind = "memory" if path is None else suffix(path)
         # The same model file in another folder may read other data.
         place = str(path) if kind == ".py" else ""
         what = [self.source.digest, kind, place, self.solver, astuple(self.settings)]
-        return hashlib.sha256(json.dumps([*what, versions(self.solver)]).encode()).hexdigest()
+        return hashlib.sha256(json.dumps([*what, self.build]).encode()).hexdigest()
 
     def task(self) -> Task | Result:
-        """What a worker is sent; or a result at once, if there is no problem to send."""
+        """Return the task to send to a worker, or a failed result if the problem cannot be read."""
         source = self.source
         path = None if source.path is None else str(source.path)
         try:
@@ -84,7 +84,7 @@ class Job:
             return self.failed("unreadable", error)
 
     def failed(self, failure: Failure, reason: object) -> Result:
-        """The result of a run that could not be made, and so is left to a resumed sweep."""
+        """Return the result of a run that could not be made. A resumed sweep tries it again."""
         row = Row(self.source.name, self.solver, failure, reason=one_line(reason))
         return Result(row, lasting=False)
 

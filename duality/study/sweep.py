@@ -1,8 +1,10 @@
-"""`compare`: every problem with every solver."""
+"""`compare`: run every problem with every solver, and resume from saved runs."""
 
 import hashlib
 import math
 import os
+import warnings
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
@@ -15,7 +17,9 @@ from duality.conic.solvers import BACKENDS
 from duality.model.tolerances import DEFAULT_TOL
 from duality.report.provenance import provenance
 from duality.runtime.errors import InputError
+from duality.runtime.messages import counted
 from duality.runtime.pipes import INSIDE_A_RUN
+from duality.study.builds import current_build, describe_change
 from duality.study.cluster import run_on_cluster
 from duality.study.comparison import Comparison
 from duality.study.jobs import Finish, Job, Result, RunSettings
@@ -40,11 +44,48 @@ def compare(
 ) -> Comparison:
     """Solve each problem's primal and dual with each solver, and check what the solver claims.
 
-    `problems` is a file, a folder or a `cvxpy.Problem`, a list of those, or a mapping of names to
-    them. With `defaults`, a solver runs once at its own settings and gets no help. Each run has its
-    own process, which is ended after `time_limit` seconds. There are `jobs` of them at once, or
-    they run on the Dask cluster at `scheduler`. Finished runs are kept in the file `results`, and
-    are not made again. `progress` is shown on standard error.
+    Each run, of one problem with one solver, has its own process.
+
+    Parameters
+    ----------
+    problems : path, cvxpy.Problem, list or mapping
+        A file, a folder or a problem, a list of those, or a mapping from names to them. A folder
+        gives its LP, MPS, QPS and sparse SDPA files, and its Python files that name a `problem`,
+        including those in subfolders. Reading a Python file runs it.
+    solvers : str or list of str, optional
+        By default, whichever of OSQP, ECOS, Clarabel, SCS, HiGHS and QICS are installed.
+    jobs : int, default 1
+        How many runs are made at once, or -1 for one on every core.
+    defaults : bool, default False
+        If true, each solver runs once on the primal and once on the dual, at its own default
+        settings. Otherwise settings are tightened as needed and answers polished, as in `verify`.
+    tol : float, default 1e-6
+        The relative tolerance at which answers and claims are judged.
+    time_limit : float or None, default 60
+        Seconds for each run, including reading the problem. None means no limit.
+    scheduler : str, optional
+        The address of a Dask scheduler to run on, in place of `jobs`.
+    results : str or path-like, optional
+        A file to which each finished run is appended, and from which a sweep resumes. A saved run
+        is reused if its problem and settings, this package's version and source code, and the
+        versions of CVXPY and the solver are all unchanged. Otherwise it is run again, and its old
+        result stays in the file. A warning says how many runs a change of software affects.
+    progress : bool, default False
+        Whether to show progress on standard error. That warning is then printed there too.
+
+    Returns
+    -------
+    Comparison
+        A row for each problem and solver, in the order given.
+
+    Examples
+    --------
+    >>> import cvxpy as cp
+    >>> import duality
+    >>> x = cp.Variable()
+    >>> problems = {"floor": cp.Problem(cp.Minimize(cp.square(x)), [x >= 3])}
+    >>> duality.compare(problems, ["OSQP", "CLARABEL"])
+    <Comparison: 2 of 2 runs verified>
     """
     if INSIDE_A_RUN in os.environ:
         raise InputError("a model file in a comparison cannot start a comparison of its own")
@@ -52,7 +93,8 @@ def compare(
     settings = RunSettings(bool(defaults), Budget.start(None, tol, limit).tol, float(limit))
     names, execute = _solvers(solvers), _executor(jobs, scheduler)
     sources = collect(problems)
-    plan = [Job(source, name, settings) for source in sources for name in names]
+    builds = {name: current_build(name) for name in names}
+    plan = [Job(source, name, settings, builds[name]) for source in sources for name in names]
     rows = _sweep(plan, execute, None if results is None else Journal(results), progress)
     data_hash = hashlib.sha256(" ".join(source.digest for source in sources).encode()).hexdigest()
     stated = {"solvers": ", ".join(names), **vars(settings), "jobs": None if scheduler else jobs}
@@ -84,21 +126,38 @@ def _executor(jobs: int, scheduler: str | None) -> Executor:
     return partial(run_on_cluster, address=scheduler)
 
 
+def _build_notices(plan: Sequence[Job], journal: Journal) -> list[str]:
+    """Say how many saved runs will be judged again because of their build, and what changed."""
+    changes = Counter(
+        describe_change(old, job.build) for job in plan if (old := journal.other_build(job))
+    )
+    return [
+        f"judging {counted(count, 'saved run')} again, because {change}; "
+        f"the old results stay in {journal.path}, and do not count"
+        for change, count in changes.items()
+    ]
+
+
 def _sweep(
     plan: Sequence[Job], execute: Executor, journal: Journal | None, progress: bool
 ) -> tuple[Row, ...]:
     rows: dict[tuple[str, str], Row] = {}
     for job in plan:
-        if journal is not None and (row := journal.find(job.key)):
+        if journal is not None and (row := journal.find(job)):
             rows[job.source.name, job.solver] = replace(row, problem=job.source.name)
     if progress and journal is not None:
         note(f"reused {len(rows)} of {len(plan)} runs from {journal.path}")
+    for notice in _build_notices(plan, journal) if journal is not None else ():
+        if progress:
+            note(notice)
+        else:
+            warnings.warn(notice, stacklevel=3)
     if left := [job for job in plan if (job.source.name, job.solver) not in rows]:
         with showing_progress(len(rows), len(plan)) if progress else nullcontext() as show:
 
             def finish(job: Job, result: Result) -> None:
                 if journal is not None and result.lasting:
-                    journal.add(job.key, result)
+                    journal.add(job, result)
                 rows[job.source.name, job.solver] = result.row
                 if show is not None:
                     show(result.row)
