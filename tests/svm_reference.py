@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from duality.svm.arguments import as_points
 from duality.svm.kernels.kernel import kernel_for
-from duality.svm.sample import Training
+from duality.svm.problem.arguments import as_points
+from duality.svm.problem.sample import Training
 
 
 def objectives(K, y, alpha, b, upper_bounds):

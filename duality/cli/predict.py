@@ -26,8 +26,8 @@ def predict(
 
     from duality.report.output.saving import write_atomically
     from duality.report.output.spreadsheet import to_csv
-    from duality.svm.arguments import as_points
-    from duality.svm.model_file import load_model
+    from duality.svm.prediction.model_file import load_model
+    from duality.svm.problem.arguments import as_points
 
     if output is not None:
         require_destination(output, ".csv", "the predictions", (model, data))

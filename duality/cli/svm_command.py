@@ -99,8 +99,8 @@ def svm(
     With no solver named, OSQP, ECOS and our own SMO and NEWTON run on small data, and on large
     data one of ours alone. Several classes get an SVM for each pair.
     """
-    from duality.cli.svm import Options, Proving, run
     from duality.cli.svm_data import DataOptions
+    from duality.cli.svm_run import Options, Proving, run
 
     options = Options(solver, tol, time_limit, output, as_json, save)
     model = {

@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 
 from duality.cli.shared import complain
+from duality.cli.svm_examples import examples
 from duality.formats.datasets.training_file import Dataset
 from duality.report.report_set import ReportSet
 from duality.runtime.deadline import Deadline
 from duality.runtime.errors import InputError
-from duality.svm.examples import examples
-from duality.svm.machine import Machine
-from duality.svm.multiclass import Score, by_pairs, pair_names, pair_settings
-from duality.svm.predictor import Predictor
-from duality.svm.scoring import with_test
+from duality.svm.prediction.accuracy import with_test
+from duality.svm.prediction.predictor import Predictor
+from duality.svm.problem.machine import Machine
+from duality.svm.report_sets.class_pairs import Score, by_pairs, pair_names, pair_settings
 from duality.svm.svm_report import SvmReport, with_features
 
 #: More classes than this are more likely a regression's values, or the wrong column.

@@ -5,6 +5,6 @@ from .estimator import NuSVC as NuSVC
 from .estimator import OneClassSVM as OneClassSVM
 from .model_audit import AuditReport as AuditReport
 from .model_audit import audit as audit
-from .solver_choice import verify as verify
 from .svm_proofs import prove as prove
 from .svm_report import SvmReport as SvmReport
+from .svm_verify import verify as verify

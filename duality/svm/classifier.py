@@ -7,12 +7,12 @@ import numpy as np
 
 from duality.model.arrays import Array
 from duality.runtime.errors import DualityError, InputError
-from duality.svm.arguments import as_points
-from duality.svm.gap import Fit
 from duality.svm.kernels.kernel import FeatureMap, Kernel, mapped
-from duality.svm.machine import NU_SVC, ONE_CLASS, SVC, SVR
-from duality.svm.partition import OUTSIDE, UNDECIDED, Partition
-from duality.svm.sample import Sample
+from duality.svm.problem.arguments import as_points
+from duality.svm.problem.gap import Fit
+from duality.svm.problem.machine import NU_SVC, ONE_CLASS, SVC, SVR
+from duality.svm.problem.partition import OUTSIDE, UNDECIDED, Partition
+from duality.svm.problem.sample import Sample
 
 #: In units of the margin: scores below this are what solvers leave of 0, and so is an interval.
 _NOTHING = 1e-9

@@ -18,13 +18,13 @@ from sklearn.base import OutlierMixin, RegressorMixin
 
 from duality.model.arrays import Array
 from duality.model.tolerances import ROUNDING
-from duality.svm.arguments import ClassWeight, values_of
 from duality.svm.estimators.base import Estimator
-from duality.svm.estimators.voting import Voting
+from duality.svm.estimators.multiclass import Voting
 from duality.svm.kernels.gram import as_dense
 from duality.svm.kernels.kernel import KernelFunction
-from duality.svm.machine import Machine, machine_for
-from duality.svm.sample import Training
+from duality.svm.problem.arguments import ClassWeight, values_of
+from duality.svm.problem.machine import Machine, machine_for
+from duality.svm.problem.sample import Training
 
 
 class SVC(Voting):

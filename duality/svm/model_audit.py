@@ -16,13 +16,13 @@ from duality.report.from_evidence import build_report, grounds_of
 from duality.report.report import NamedPoint, with_provenance
 from duality.runtime.errors import InputError
 from duality.runtime.global_state import quietly
-from duality.svm.arguments import weights_of
 from duality.svm.audits.findings import MODEL, Effect, Finding, percent
 from duality.svm.audits.findings import AuditReport as AuditReport
 from duality.svm.audits.logistic_audit import judge_logistic
 from duality.svm.audits.parts import Data, Ensemble, LogisticPart, Part, SvmPart
 from duality.svm.audits.svm_audit import judge_svm
 from duality.svm.audits.wrappers import read_model
+from duality.svm.problem.arguments import weights_of
 from duality.svm.svm_report import with_gap
 from duality.svm.threads import all_cores
 

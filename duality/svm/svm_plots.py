@@ -10,9 +10,9 @@ from duality.paper.typeset.document import Axis, Plot, Series, Surface
 from duality.report.charts import fitting_axis, plot_values, scatter_series
 from duality.svm.classifier import Classifier
 from duality.svm.kernels.gram import as_dense
-from duality.svm.machine import ONE_CLASS, SVC, SVR
-from duality.svm.partition import BOUND, FREE, OUTSIDE, UNDECIDED
-from duality.svm.sample import Sample
+from duality.svm.problem.machine import ONE_CLASS, SVC, SVR
+from duality.svm.problem.partition import BOUND, FREE, OUTSIDE, UNDECIDED
+from duality.svm.problem.sample import Sample
 from duality.svm.solvers.watch import Progress
 
 #: The side of the grid on which the boundary is traced, and the most steps of a history.

@@ -23,13 +23,13 @@ from duality.runtime.deadline import Deadline, GaveUp
 from duality.runtime.errors import UnsupportedError
 from duality.search.exact.prover import deadline_of
 from duality.search.exact.qp_witnesses import Witnesses, settle_feasibility
-from duality.svm.arguments import as_points, labels_of, upper_bounds_of, weights_of
 from duality.svm.classifier import Classifier
 from duality.svm.kernels.kernel import kernel_for
-from duality.svm.machine import Machine, machine_for
-from duality.svm.sample import Training
-from duality.svm.solver_choice import verify
+from duality.svm.problem.arguments import as_points, labels_of, upper_bounds_of, weights_of
+from duality.svm.problem.machine import Machine, machine_for
+from duality.svm.problem.sample import Training
 from duality.svm.svm_report import SvmReport
+from duality.svm.svm_verify import verify
 
 #: Separability is left to an exact LP only up to this many coefficients.
 _MOST_ENTRIES = 1_000_000

@@ -14,11 +14,11 @@ from duality.report.results import ConstraintResult
 from duality.report.tables import entries
 from duality.runtime.messages import abridged, counted
 from duality.svm.classifier import Classifier
-from duality.svm.gap import Fit
-from duality.svm.machine import NU_SVC, ONE_CLASS, SLACKS, SVC, SVR
-from duality.svm.partition import BOUND, FREE, UNDECIDED
-from duality.svm.sample import Sample
-from duality.svm.solvers.training import NEWTON, SMO
+from duality.svm.problem.gap import Fit
+from duality.svm.problem.machine import NU_SVC, ONE_CLASS, SLACKS, SVC, SVR
+from duality.svm.problem.partition import BOUND, FREE, UNDECIDED
+from duality.svm.problem.sample import Sample
+from duality.svm.solvers.dispatch import NEWTON, SMO
 from duality.svm.solvers.watch import Progress
 from duality.svm.svm_plots import alpha_against_margin, convergence
 

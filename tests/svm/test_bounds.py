@@ -14,11 +14,11 @@ from svm_reference import noisy
 import duality
 from duality.judge import svm_bounds
 from duality.judge.svm_bounds import LogisticLoss, Svm, distance_from_psd, overlap_bound
-from duality.svm import instance, own_solvers
-from duality.svm.gap import Fit
 from duality.svm.original.answer_check import Answer, OriginalLogistic, answer_mismatch
 from duality.svm.original.plain_kernels import PlainKernel
 from duality.svm.original.textbook_svm import Original
+from duality.svm.problem.gap import Fit
+from duality.svm.verification import instance, own_solvers
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 SOLVERS = pytest.mark.parametrize("solver", ["SMO", "OSQP"])

@@ -13,14 +13,14 @@ from svm_reference import noisy
 
 import duality
 from duality.svm import verify
-from duality.svm.fit_checks import fit_checks
-from duality.svm.gap import Fit
 from duality.svm.kernels.kernel import Kernel
-from duality.svm.machine import Machine
-from duality.svm.partition import partition_of
-from duality.svm.sample import Training
-from duality.svm.solvers.training import suitable, train
+from duality.svm.problem.gap import Fit
+from duality.svm.problem.machine import Machine
+from duality.svm.problem.partition import partition_of
+from duality.svm.problem.sample import Training
+from duality.svm.solvers.dispatch import suitable, train
 from duality.svm.solvers.watch import Monitor
+from duality.svm.verification.fit_checks import fit_checks
 
 MACHINES = {
     "svr": Machine("svr", epsilon=0.2),

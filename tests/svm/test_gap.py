@@ -7,12 +7,12 @@ from hypothesis import strategies as st
 from svm_reference import noisy, sample_of
 
 import duality
-from duality.svm import own_solvers
-from duality.svm.fit_checks import fit_checks
-from duality.svm.gap import Fit
-from duality.svm.partition import partition_of
-from duality.svm.solvers.training import train
+from duality.svm.problem.gap import Fit
+from duality.svm.problem.partition import partition_of
+from duality.svm.solvers.dispatch import train
 from duality.svm.solvers.watch import Monitor
+from duality.svm.verification import own_solvers
+from duality.svm.verification.fit_checks import fit_checks
 
 
 @pytest.mark.parametrize(

@@ -9,12 +9,12 @@ from sklearn.svm import SVC
 from svm_reference import noisy, objectives
 
 import duality
-from duality.svm import instance
-from duality.svm.arguments import as_points
 from duality.svm.kernels import rows
 from duality.svm.kernels.centring import centred_sparse
 from duality.svm.kernels.fast_exp import exponentiate
 from duality.svm.kernels.kernel import Kernel, kernel_for
+from duality.svm.problem.arguments import as_points
+from duality.svm.verification import instance
 
 SOLVERS = pytest.mark.parametrize("solver", ["OSQP", "ECOS", "SMO"])
 XOR = np.array([[1, 1], [-1, -1], [1, -1], [-1, 1]]), [1, 1, -1, -1]

@@ -16,14 +16,15 @@ from sklearn.metrics.pairwise import rbf_kernel
 from svm_reference import noisy
 
 import duality
-from duality.svm import logistic, overlap, sample, solver_choice
-from duality.svm.audits import linear_models
+from duality.svm import svm_verify
+from duality.svm.audits import linear_models, logistic_problem
 from duality.svm.kernels import dot_product, gram, kernel
-from duality.svm.machine import Machine
 from duality.svm.original.plain_kernels import PlainKernel
+from duality.svm.problem import duplicates, overlap, sample
+from duality.svm.problem.machine import Machine
+from duality.svm.problem.sample import Sample, Training
 from duality.svm.qp import general_solvers
-from duality.svm.sample import Sample, Training
-from duality.svm.solvers import duplicates, training
+from duality.svm.solvers import dispatch
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 X, y = noisy(24, 2, noise=1)
@@ -154,7 +155,7 @@ FAULTS = {
 }
 #: These rewrites only serve the search. Its answer is measured again without them.
 FAULTS_OF_THE_SEARCH = {
-    "merged strangers": (after(training, "first_equal_rows", lambda first: first // 2), "SMO"),
+    "merged strangers": (after(dispatch, "first_equal_rows", lambda first: first // 2), "SMO"),
     "a merged bound": (
         after(
             duplicates.Merged,
@@ -230,12 +231,12 @@ def test_a_fault_in_class_weights(kind, monkeypatch):
 def test_a_fault_in_centring_a_logistic_regression(monkeypatch):
     model = LogisticRegression(tol=1e-12, solver="newton-cholesky").fit(X, y)
     assert duality.svm.audit(model, X, y).verdict == "verified"
-    after(logistic.Logistic, "centred_intercept", lambda b: b + 1)(monkeypatch)
+    after(logistic_problem.Logistic, "centred_intercept", lambda b: b + 1)(monkeypatch)
     assert is_stopped(duality.svm.audit(model, X, y))
 
 
 def test_a_fault_in_a_feature_map(monkeypatch):
-    after(solver_choice, "_in_features", lambda s: replace(s, X=2 * s.X))(monkeypatch)
+    after(svm_verify, "_in_features", lambda s: replace(s, X=2 * s.X))(monkeypatch)
     assert is_stopped(duality.svm.verify(X - 30, y, feature_map=lambda x: x**2, solver="SMO"))
 
 

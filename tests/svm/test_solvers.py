@@ -16,17 +16,17 @@ from svm_reference import noisy, objectives, sample_of
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from duality.svm import SVC, threads
-from duality.svm.gap import Fit
 from duality.svm.kernels.gram import Selection
 from duality.svm.kernels.rbf import rbf
+from duality.svm.problem.duplicates import first_equal_rows
+from duality.svm.problem.gap import Fit
 from duality.svm.solvers import cholesky, line_search, newton_system, watch
 from duality.svm.solvers.augmented_lagrangian import newton
-from duality.svm.solvers.duplicates import first_equal_rows
+from duality.svm.solvers.dispatch import train
 from duality.svm.solvers.free_row_cache import RowCache
-from duality.svm.solvers.primal_dual import primal_dual_optimum
+from duality.svm.solvers.primal_dual_active_set import primal_dual_optimum
 from duality.svm.solvers.smo_steps import take_steps
 from duality.svm.solvers.subproblem import Subproblem, violation_of
-from duality.svm.solvers.training import train
 from duality.svm.solvers.watch import Monitor
 
 

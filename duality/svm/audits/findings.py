@@ -12,9 +12,9 @@ from duality.model.arrays import Array
 from duality.paper.typeset.document import figure
 from duality.runtime.messages import counted
 from duality.svm.classifier import Classifier
-from duality.svm.fit_report import unfaithful
 from duality.svm.original.answer_check import Mismatch
 from duality.svm.svm_report import SvmReport, with_gap
+from duality.svm.verification.fit_report import unfaithful
 
 MODEL = "the model"
 

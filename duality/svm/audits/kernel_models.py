@@ -9,17 +9,17 @@ from sklearn import svm
 
 from duality.model.arrays import Array
 from duality.runtime.errors import InputError
-from duality.svm.arguments import as_points, labels_for
 from duality.svm.audits.parts import OTHER_DATA, Data, Ensemble, Part, SvmPart, require_classes
 from duality.svm.estimators.base import Estimator
-from duality.svm.gap import Fit
 from duality.svm.kernels.gram import as_dense
 from duality.svm.kernels.kernel import kernel_for
-from duality.svm.machine import NU_SVC, ONE_CLASS, SVC, SVR, Machine
-from duality.svm.one_vs_one import ClassPair, groups, pairs, votes
 from duality.svm.original.plain_kernels import PlainKernel
 from duality.svm.original.textbook_svm import Original, prices_of
-from duality.svm.sample import Sample, Training
+from duality.svm.prediction.one_vs_one import ClassPair, groups, pairs, votes
+from duality.svm.problem.arguments import as_points, labels_for
+from duality.svm.problem.gap import Fit
+from duality.svm.problem.machine import NU_SVC, ONE_CLASS, SVC, SVR, Machine
+from duality.svm.problem.sample import Sample, Training
 from duality.svm.solvers.watch import memory_of
 
 _KINDS = {svm.SVC: SVC, svm.NuSVC: NU_SVC, svm.SVR: SVR, svm.OneClassSVM: ONE_CLASS}

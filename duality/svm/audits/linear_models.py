@@ -14,7 +14,7 @@ from sklearn.svm import LinearSVC
 
 from duality.model.arrays import Array
 from duality.runtime.errors import InputError, UnsupportedError
-from duality.svm.arguments import as_points, class_factors, labels_of
+from duality.svm.audits.logistic_problem import Logistic
 from duality.svm.audits.parts import (
     OTHER_DATA,
     Data,
@@ -24,15 +24,15 @@ from duality.svm.audits.parts import (
     one_against_rest,
     require_classes,
 )
-from duality.svm.gap import Fit
 from duality.svm.kernels.gram import as_dense
 from duality.svm.kernels.kernel import Kernel
-from duality.svm.logistic import Logistic
-from duality.svm.machine import Machine
 from duality.svm.original.answer_check import OriginalLogistic
 from duality.svm.original.plain_kernels import PlainKernel
 from duality.svm.original.textbook_svm import Original, class_shares
-from duality.svm.sample import Training
+from duality.svm.problem.arguments import as_points, class_factors, labels_of
+from duality.svm.problem.gap import Fit
+from duality.svm.problem.machine import Machine
+from duality.svm.problem.sample import Training
 from duality.svm.solvers.watch import memory_of
 
 LINEAR_MODELS = (LinearSVC, SGDClassifier, LogisticRegression)

@@ -18,8 +18,8 @@ from duality.svm.audits.findings import (
     unfaithful_audit,
 )
 from duality.svm.audits.parts import LogisticPart
-from duality.svm.instance import slack_of
 from duality.svm.svm_report import rows_text
+from duality.svm.verification.instance import slack_of
 
 
 def judge_logistic(part: LogisticPart, tol: float) -> Finding:

@@ -8,12 +8,12 @@ import numpy as np
 
 from duality.model.arrays import Array
 from duality.runtime.errors import InputError
-from duality.svm.gap import Fit
+from duality.svm.audits.logistic_problem import Logistic
 from duality.svm.kernels.kernel import FeatureMap
-from duality.svm.logistic import Logistic
 from duality.svm.original.answer_check import OriginalLogistic
 from duality.svm.original.textbook_svm import Original
-from duality.svm.sample import Sample
+from duality.svm.problem.gap import Fit
+from duality.svm.problem.sample import Sample
 
 OTHER_DATA = "audit needs the rows of the fit, in the same order, and any sample_weight"
 

@@ -11,7 +11,6 @@ from duality.judge.evidence import Evidence
 from duality.judge.verdict import Fault, Verdict, decide
 from duality.paper.typeset.document import Section, Table, figure
 from duality.report.from_evidence import build_report
-from duality.svm import own_solvers
 from duality.svm.audits.findings import (
     MODEL,
     AuditReport,
@@ -23,17 +22,18 @@ from duality.svm.audits.findings import (
 )
 from duality.svm.audits.parts import SvmPart
 from duality.svm.classifier import Classifier, classifier, through
-from duality.svm.fit_checks import constraint_results, fit_checks
-from duality.svm.fit_report import ORIGINAL, undecided
-from duality.svm.gap import SUM_ROUNDING, Fit
-from duality.svm.instance import Instance
-from duality.svm.machine import ONE_CLASS, SVR
 from duality.svm.original.answer_check import Mismatch
-from duality.svm.partition import BOUND, FREE, OUTSIDE, Partition
+from duality.svm.problem.gap import SUM_ROUNDING, Fit
+from duality.svm.problem.machine import ONE_CLASS, SVR
+from duality.svm.problem.partition import BOUND, FREE, OUTSIDE, Partition
+from duality.svm.solvers.dispatch import fastest
 from duality.svm.solvers.feasible_rounding import feasible
-from duality.svm.solvers.training import fastest
 from duality.svm.svm_plots import boundary
 from duality.svm.svm_report import fit_gap_section, point_of, rows_text
+from duality.svm.verification import own_solvers
+from duality.svm.verification.fit_checks import constraint_results, fit_checks
+from duality.svm.verification.fit_report import ORIGINAL, undecided
+from duality.svm.verification.instance import Instance
 
 #: A free α of our fit counts as nonzero if it moves w this many times as far as w may be off.
 _CLEAR = 10.0

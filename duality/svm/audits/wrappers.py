@@ -14,11 +14,11 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from duality.runtime.errors import InputError, UnsupportedError
-from duality.svm.arguments import labels_of
 from duality.svm.audits.kernel_models import KERNEL_MODELS, read_kernel_model
 from duality.svm.audits.linear_models import LINEAR_MODELS, read_linear_model
 from duality.svm.audits.parts import Data, Ensemble, Part, one_against_rest, require_classes
 from duality.svm.kernels.gram import as_dense
+from duality.svm.problem.arguments import labels_of
 
 _TAKEN = "SVC, NuSVC, SVR, OneClassSVM, LinearSVC, SGDClassifier or LogisticRegression"
 

@@ -15,8 +15,6 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from duality.model.arrays import Array
 from duality.runtime.errors import InputError
-from duality.svm.advice import remedies
-from duality.svm.arguments import as_points, weights_of
 from duality.svm.estimators.many_fits import Figures, Limits, Problems, solve
 from duality.svm.kernels.definiteness import (
     SINGLE_PRECISION,
@@ -25,8 +23,10 @@ from duality.svm.kernels.definiteness import (
 )
 from duality.svm.kernels.gram import as_dense
 from duality.svm.kernels.kernel import Kernel, kernel_for
-from duality.svm.machine import Machine
-from duality.svm.sample import Training
+from duality.svm.problem.arguments import as_points, weights_of
+from duality.svm.problem.machine import Machine
+from duality.svm.problem.sample import Training
+from duality.svm.solvers.fit_advice import remedies
 from duality.svm.solvers.watch import Progress, memory_of
 
 #: `as_points` checks the values, and names the place of a bad one.

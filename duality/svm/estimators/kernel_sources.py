@@ -11,8 +11,8 @@ from duality.svm.kernels.gram import as_dense
 from duality.svm.kernels.kernel import Kernel
 from duality.svm.kernels.on_demand import FORM_OF, Source
 from duality.svm.kernels.rows import distinct_rows
-from duality.svm.machine import SVC
-from duality.svm.sample import Training
+from duality.svm.problem.machine import SVC
+from duality.svm.problem.sample import Training
 from duality.svm.threads import all_cores
 
 #: It computes rows from up to this many features. A problem may have this many constraints, and a

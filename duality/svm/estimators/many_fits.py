@@ -11,10 +11,10 @@ from duality.model.arrays import Array
 from duality.runtime.errors import InputError
 from duality.svm.estimators.kernel_sources import Plan, plan_for
 from duality.svm.kernels.gram import as_dense
-from duality.svm.overlap import Overlap
-from duality.svm.sample import Training
-from duality.svm.solvers.batch import DUAL, FIGURES, GAP, RHO, STEPS, B, Batch, solve_batch
-from duality.svm.solvers.training import fastest, train
+from duality.svm.problem.overlap import Overlap
+from duality.svm.problem.sample import Training
+from duality.svm.solvers.dispatch import fastest, train
+from duality.svm.solvers.smo_batch import DUAL, FIGURES, GAP, RHO, STEPS, B, Batch, solve_batch
 from duality.svm.solvers.watch import Monitor, Progress
 from duality.svm.threads import all_cores, for_pieces
 

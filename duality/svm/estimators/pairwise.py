@@ -9,8 +9,8 @@ from duality.model.arrays import Array
 from duality.svm.estimators.kernel_sources import STORED_ROWS, is_narrow
 from duality.svm.estimators.many_fits import Answers, Figures, Limits, Problems, solve
 from duality.svm.estimators.probability import sigmoids
-from duality.svm.one_vs_one import pair_classes
-from duality.svm.sample import Training
+from duality.svm.prediction.one_vs_one import pair_classes
+from duality.svm.problem.sample import Training
 
 FOLDS = 5
 #: Pairs are solved together up to about this many entries.

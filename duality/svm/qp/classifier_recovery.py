@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from duality.model.arrays import Array
-from duality.svm.gap import Fit
-from duality.svm.general_form import SvmProblem
+from duality.svm.problem.gap import Fit
+from duality.svm.problem.general_form import SvmProblem
 from duality.svm.qp.formulations import FeatureTable
 
 #: What a sum of many products can lose to rounding, against the sum of their sizes.

@@ -16,13 +16,13 @@ from duality.model.arrays import Array
 from duality.model.square_roots import square_root
 from duality.model.values import Values
 from duality.runtime.errors import UnsupportedError
-from duality.svm.general_form import SvmProblem
 from duality.svm.kernels.centring import centre_of
 from duality.svm.kernels.dot_product import Linear
 from duality.svm.kernels.gram import as_dense
-from duality.svm.machine import SLACKS, SVR
+from duality.svm.problem.general_form import SvmProblem
+from duality.svm.problem.machine import SLACKS, SVR
+from duality.svm.problem.sample import Sample
 from duality.svm.qp import formulations
-from duality.svm.sample import Sample
 
 #: The table may have at most this many entries.
 _MAX_ENTRIES = 50_000_000

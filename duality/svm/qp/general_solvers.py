@@ -23,20 +23,20 @@ from duality.report.results import ConstraintResult
 from duality.search.primal_dual.main_loop import Search
 from duality.search.primal_dual.outcome_report import describe_as
 from duality.search.user_input import model_of
-from duality.svm.advice import remedies
 from duality.svm.classifier import Classifier
-from duality.svm.fit_report import fitted, inseparable, undecided, with_runs
-from duality.svm.gap import Fit
-from duality.svm.instance import Instance
 from duality.svm.kernels.kernel import Kernel
-from duality.svm.machine import ONE_CLASS, SLACKS, Machine
-from duality.svm.overlap import Overlap, certify, find_overlap
+from duality.svm.problem.gap import Fit
+from duality.svm.problem.machine import ONE_CLASS, SLACKS, Machine
+from duality.svm.problem.overlap import Overlap, certify, find_overlap
+from duality.svm.problem.sample import Sample
 from duality.svm.qp import formulations
 from duality.svm.qp.classifier_recovery import Agreement, agreement_of
 from duality.svm.qp.formulations import PROBES, FeatureTable, compare_duals, feature_table
-from duality.svm.sample import Sample
 from duality.svm.solvers.feasible_rounding import feasible, stretched
+from duality.svm.solvers.fit_advice import remedies
 from duality.svm.svm_report import SideResult, SvmReport
+from duality.svm.verification.fit_report import fitted, inseparable, undecided, with_runs
+from duality.svm.verification.instance import Instance
 
 
 class QpVerifier:

@@ -14,10 +14,10 @@ Rows on a bound are exactly on it, however many are tied on the margin.
 import numpy as np
 
 from duality.model.arrays import Array
-from duality.svm.gap import Fit
-from duality.svm.general_form import SvmProblem
 from duality.svm.kernels.dot_product import Linear
 from duality.svm.kernels.rows import products, weighted_sum
+from duality.svm.problem.gap import Fit
+from duality.svm.problem.general_form import SvmProblem
 from duality.svm.solvers.feasible_rounding import SNAP, feasible, snap_to_bounds, stretched
 from duality.svm.solvers.line_search import clip_multipliers, step_length
 from duality.svm.solvers.newton_system import system_for

@@ -10,10 +10,10 @@ This is fast where rows are nearly orthogonal, as documents are, and gives up wh
 import numpy as np
 
 from duality.model.arrays import Array
-from duality.svm.gap import Fit
-from duality.svm.general_form import SvmProblem
 from duality.svm.jit import compiled
 from duality.svm.kernels.dot_product import Linear
+from duality.svm.problem.gap import Fit
+from duality.svm.problem.general_form import SvmProblem
 from duality.svm.solvers.feasible_rounding import feasible, stretched
 from duality.svm.solvers.subproblem import BLOCKED
 from duality.svm.solvers.watch import Monitor

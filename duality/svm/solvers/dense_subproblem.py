@@ -7,7 +7,7 @@ import numpy as np
 
 from duality.model.arrays import Array
 from duality.svm.solvers.active_set import factoring_time, newton_steps, step_time
-from duality.svm.solvers.primal_dual import primal_dual_optimum
+from duality.svm.solvers.primal_dual_active_set import primal_dual_optimum
 from duality.svm.solvers.smo_steps import take_steps
 from duality.svm.solvers.subproblem import Subproblem, count_free, violation_of
 from duality.svm.solvers.watch import Monitor

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from duality.model.arrays import Array
-from duality.svm.gap import Fit
-from duality.svm.general_form import SvmProblem
+from duality.svm.problem.gap import Fit
+from duality.svm.problem.general_form import SvmProblem
 from duality.svm.solvers.subproblem import Subproblem
 
 #: A multiplier that moves no margin by more than this is what a solver leaves of 0.

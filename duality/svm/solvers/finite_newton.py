@@ -6,10 +6,10 @@ the margin, and β = 2C∘y∘ξ follows from it. Once those rows stay the same,
 
 import numpy as np
 
-from duality.svm.gap import Fit
-from duality.svm.general_form import SvmProblem
 from duality.svm.kernels.dot_product import Linear
 from duality.svm.kernels.rows import products
+from duality.svm.problem.gap import Fit
+from duality.svm.problem.general_form import SvmProblem
 from duality.svm.solvers.feasible_rounding import feasible
 from duality.svm.solvers.line_search import step_length
 from duality.svm.solvers.newton_system import Factored, Iterative, system_for

@@ -12,9 +12,9 @@ import math
 import numpy as np
 
 from duality.model.arrays import Array
-from duality.svm.gap import SUM_ROUNDING, Fit
-from duality.svm.general_form import SvmProblem
 from duality.svm.kernels.dot_product import Linear
+from duality.svm.problem.gap import SUM_ROUNDING, Fit
+from duality.svm.problem.general_form import SvmProblem
 from duality.svm.solvers.active_set import ascend
 from duality.svm.solvers.dense_subproblem import alternate
 from duality.svm.solvers.feasible_rounding import (

@@ -7,8 +7,8 @@ their number.
 import numpy as np
 
 from duality.model.arrays import Array
-from duality.svm.gap import SUM_ROUNDING
 from duality.svm.jit import bits_of, compiled, compiled_with_memory, float_of, widely
+from duality.svm.problem.gap import SUM_ROUNDING
 from duality.svm.solvers.subproblem import BLOCKED, Subproblem, group_of
 
 #: A float carries an index in this many low bits, so that one maximum finds both without a branch.

@@ -3,8 +3,8 @@
 import numpy as np
 
 from duality.model.arrays import Array
-from duality.svm.gap import Fit
-from duality.svm.general_form import SvmProblem
+from duality.svm.problem.gap import Fit
+from duality.svm.problem.general_form import SvmProblem
 from duality.svm.solvers.feasible_rounding import feasible
 
 #: A row's score is estimated from this many others.

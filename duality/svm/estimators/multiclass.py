@@ -13,13 +13,13 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from duality.model.arrays import Array
 from duality.runtime.errors import InputError
-from duality.svm.arguments import class_factors
 from duality.svm.estimators.base import Estimator
 from duality.svm.estimators.pairwise import FOLDS, fit_pairs
 from duality.svm.estimators.probability import coupled
 from duality.svm.kernels.gram import as_dense
-from duality.svm.one_vs_one import groups, pair_classes, ranks, votes
-from duality.svm.sample import Training
+from duality.svm.prediction.one_vs_one import groups, pair_classes, ranks, votes
+from duality.svm.problem.arguments import class_factors
+from duality.svm.problem.sample import Training
 from duality.svm.threads import all_cores
 
 

@@ -16,10 +16,10 @@ from duality.formats.text import PathLike, read_json
 from duality.report.output.saving import write_atomically
 from duality.report.output.serialization import from_data
 from duality.runtime.errors import DualityError, InputError
-from duality.svm.arguments import as_points
 from duality.svm.kernels.kernel import kernel_for
-from duality.svm.machine import KINDS, ONE_CLASS, SVR
-from duality.svm.predictor import Predictor
+from duality.svm.prediction.predictor import Predictor
+from duality.svm.problem.arguments import as_points
+from duality.svm.problem.machine import KINDS, ONE_CLASS, SVR
 
 FORMAT, VERSION = "duality-svm-model", 1
 #: What each kind of machine reads from a file's label column.

@@ -9,7 +9,7 @@ import scipy.sparse as sp
 
 from duality.model.arrays import Array
 from duality.runtime.errors import InputError
-from duality.svm.machine import ONE_CLASS, SVR
+from duality.svm.problem.machine import ONE_CLASS, SVR
 
 #: Squares and their sums must not overflow.
 _LARGEST = 1e100

@@ -16,9 +16,9 @@ import numpy as np
 
 from duality.model.arrays import Array
 from duality.model.tolerances import ROUNDING
-from duality.svm.general_form import SvmProblem
 from duality.svm.kernels.dot_product import Linear
 from duality.svm.kernels.rows import products
+from duality.svm.problem.general_form import SvmProblem
 
 #: What a sum of many products loses to rounding, against the root of the sum of their squares.
 SUM_ROUNDING = 4 * float(np.finfo(float).eps)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from duality.model.arrays import Array
-from duality.svm.machine import ONE_CLASS, SVC, SVR
+from duality.svm.problem.machine import ONE_CLASS, SVC, SVR
 
 
 @dataclass(frozen=True, eq=False)

@@ -20,12 +20,7 @@ from duality.report.from_evidence import merge_reports, with_checks
 from duality.report.report import led_by, with_provenance
 from duality.runtime.errors import InputError
 from duality.runtime.global_state import quietly
-from duality.svm import own_solvers
-from duality.svm.arguments import ClassWeight, as_points, labels_for, weights_of
 from duality.svm.classifier import through
-from duality.svm.fit_report import inseparable
-from duality.svm.gap import Fit
-from duality.svm.instance import Instance
 from duality.svm.kernels.kernel import (
     FeatureMap,
     Kernel,
@@ -34,19 +29,24 @@ from duality.svm.kernels.kernel import (
     mapped,
     require_match,
 )
-from duality.svm.machine import SVR, machine_for
 from duality.svm.original.plain_kernels import PlainKernel
 from duality.svm.original.textbook_svm import Original, prices_of
-from duality.svm.overlap import find_overlap
+from duality.svm.prediction.accuracy import training_score
+from duality.svm.problem.arguments import ClassWeight, as_points, labels_for, weights_of
+from duality.svm.problem.gap import Fit
+from duality.svm.problem.machine import SVR, machine_for
+from duality.svm.problem.overlap import find_overlap
+from duality.svm.problem.sample import Sample, Training
 from duality.svm.qp.formulations import require_table_fits
 from duality.svm.qp.general_solvers import QpVerifier, derivation_for
-from duality.svm.sample import Sample, Training
-from duality.svm.scoring import training_score
-from duality.svm.solvers.training import NEWTON, SMO, fastest, require_suitable
+from duality.svm.solvers.dispatch import NEWTON, SMO, fastest, require_suitable
 from duality.svm.solvers.watch import memory_of
 from duality.svm.svm_plots import boundary
 from duality.svm.svm_report import SvmReport, classifier_section, with_features, with_section
 from duality.svm.threads import all_cores
+from duality.svm.verification import own_solvers
+from duality.svm.verification.fit_report import inseparable
+from duality.svm.verification.instance import Instance
 
 #: Up to these sizes, general solvers take seconds: rows and entries of linear data; kernel rows.
 _SMALL_ROWS, _SMALL_ENTRIES, _SMALL_KERNEL = 2000, 250_000, 600

@@ -7,16 +7,16 @@ import scipy.sparse as sp
 
 from duality.model.arrays import Array
 from duality.runtime.errors import UnsupportedError
-from duality.svm.gap import Fit
-from duality.svm.general_form import SvmProblem
 from duality.svm.kernels.dot_product import Linear
 from duality.svm.kernels.gram import Ridged
-from duality.svm.machine import NU_SVC
-from duality.svm.overlap import Overlap, find_overlap
-from duality.svm.sample import Sample
+from duality.svm.problem.duplicates import Merged, first_equal_rows
+from duality.svm.problem.gap import Fit
+from duality.svm.problem.general_form import SvmProblem
+from duality.svm.problem.machine import NU_SVC
+from duality.svm.problem.overlap import Overlap, find_overlap
+from duality.svm.problem.sample import Sample
 from duality.svm.solvers.augmented_lagrangian import newton
 from duality.svm.solvers.coordinate_ascent import coordinate_ascent
-from duality.svm.solvers.duplicates import Merged, first_equal_rows
 from duality.svm.solvers.feasible_rounding import feasible, stretched
 from duality.svm.solvers.finite_newton import finite_newton
 from duality.svm.solvers.newton_system import WIDEST

@@ -10,11 +10,11 @@ from duality.judge.checks import Check, as_checks
 from duality.judge.svm_bounds import Svm, dual_infeasibility
 from duality.model.tolerances import ACTIVE
 from duality.report.results import ConstraintResult
-from duality.svm.gap import Fit
-from duality.svm.general_form import SvmProblem
 from duality.svm.kernels.dot_product import Linear
 from duality.svm.kernels.rows import products
-from duality.svm.sample import Sample
+from duality.svm.problem.gap import Fit
+from duality.svm.problem.general_form import SvmProblem
+from duality.svm.problem.sample import Sample
 
 
 def for_the_judge(problem: SvmProblem, distance: float = 0.0) -> Svm:

@@ -11,14 +11,14 @@ from duality.judge.evidence import Evidence
 from duality.model.arrays import Array
 from duality.model.tolerances import ROUNDING
 from duality.svm.classifier import Classifier
-from duality.svm.fit_checks import fit_checks, for_the_judge
-from duality.svm.gap import Fit
 from duality.svm.kernels.definiteness import not_psd, require_symmetric
-from duality.svm.machine import ONE_CLASS
 from duality.svm.original.answer_check import Answer, Mismatch, answer_mismatch
 from duality.svm.original.textbook_svm import Original
-from duality.svm.partition import Partition, partition_of
-from duality.svm.sample import Sample
+from duality.svm.problem.gap import Fit
+from duality.svm.problem.machine import ONE_CLASS
+from duality.svm.problem.partition import Partition, partition_of
+from duality.svm.problem.sample import Sample
+from duality.svm.verification.fit_checks import fit_checks, for_the_judge
 
 #: A kernel that theory does not vouch for has its whole matrix tested, up to this many rows.
 TESTED_ROWS = 10_000

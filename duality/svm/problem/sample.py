@@ -9,12 +9,12 @@ import numpy as np
 from duality.model.arrays import Array
 from duality.runtime.errors import InputError
 from duality.runtime.messages import listed
-from duality.svm.arguments import ClassWeight, upper_bounds_of
-from duality.svm.general_form import SvmProblem
 from duality.svm.kernels.dot_product import Linear
 from duality.svm.kernels.gram import KernelMatrix, Selection
 from duality.svm.kernels.kernel import Kernel
-from duality.svm.machine import ONE_CLASS, Machine
+from duality.svm.problem.arguments import ClassWeight, upper_bounds_of
+from duality.svm.problem.general_form import SvmProblem
+from duality.svm.problem.machine import ONE_CLASS, Machine
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,11 +14,11 @@ from sklearn.preprocessing import scale
 from svm_reference import noisy, objectives
 
 from duality.svm import SVC, NuSVC, audit, verify
-from duality.svm.advice import remedies
 from duality.svm.estimators import kernel_sources, many_fits, pairwise
 from duality.svm.estimators.probability import coupled, sigmoids
 from duality.svm.kernels.kernel import Kernel
-from duality.svm.machine import Machine
+from duality.svm.problem.machine import Machine
+from duality.svm.solvers.fit_advice import remedies
 
 
 @pytest.fixture

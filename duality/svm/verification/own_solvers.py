@@ -6,14 +6,14 @@ from dataclasses import replace
 from duality.conic.budget import Budget
 from duality.conic.run import Run
 from duality.model.arrays import Array
-from duality.svm.advice import remedies
-from duality.svm.fit_report import fitted, inseparable, with_runs
-from duality.svm.gap import Fit
-from duality.svm.instance import Instance
-from duality.svm.overlap import Overlap
-from duality.svm.solvers.training import SMO, train
+from duality.svm.problem.gap import Fit
+from duality.svm.problem.overlap import Overlap
+from duality.svm.solvers.dispatch import SMO, train
+from duality.svm.solvers.fit_advice import remedies
 from duality.svm.solvers.watch import Monitor
 from duality.svm.svm_report import SideResult, SvmReport
+from duality.svm.verification.fit_report import fitted, inseparable, with_runs
+from duality.svm.verification.instance import Instance
 
 #: The solvers aim at this share of tol, and at least this low, since support vectors show only
 #: at a small gap.

@@ -15,10 +15,10 @@ import numpy as np
 import scipy.sparse as sp
 
 from duality.model.arrays import Array
-from duality.svm.gap import Fit
 from duality.svm.kernels.gram import as_dense
-from duality.svm.sample import Sample
-from duality.svm.solvers.duplicates import first_equal_rows
+from duality.svm.problem.duplicates import first_equal_rows
+from duality.svm.problem.gap import Fit
+from duality.svm.problem.sample import Sample
 
 OUTSIDE, FREE, BOUND, UNDECIDED = "outside", "free", "bound", "undecided"
 #: A point with α between its bounds is free if its true surplus is shown to be this small a share

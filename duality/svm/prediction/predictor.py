@@ -11,9 +11,9 @@ from duality.model.arrays import Array
 from duality.svm.classifier import Classifier
 from duality.svm.kernels.gram import as_dense
 from duality.svm.kernels.kernel import Kernel
-from duality.svm.machine import ONE_CLASS, SVR
-from duality.svm.one_vs_one import votes
-from duality.svm.scoring import accuracy_sentence, error_sentence, outlier_sentence
+from duality.svm.prediction.accuracy import accuracy_sentence, error_sentence, outlier_sentence
+from duality.svm.prediction.one_vs_one import votes
+from duality.svm.problem.machine import ONE_CLASS, SVR
 from duality.svm.threads import all_cores
 
 #: Rows are predicted about this many decision values at a time.

@@ -18,11 +18,9 @@ from duality.report.from_evidence import build_report
 from duality.report.report import NamedPoint, R
 from duality.report.results import ConstraintResult
 from duality.svm.classifier import classifier
-from duality.svm.fit_checks import constraint_results
-from duality.svm.gap import Fit
-from duality.svm.instance import Instance
 from duality.svm.original.answer_check import Mismatch, overlap_mismatch
-from duality.svm.overlap import Overlap, certify
+from duality.svm.problem.gap import Fit
+from duality.svm.problem.overlap import Overlap, certify
 from duality.svm.svm_report import (
     SvmReport,
     fit_gap_section,
@@ -31,6 +29,8 @@ from duality.svm.svm_report import (
     rows_text,
     verified_summary,
 )
+from duality.svm.verification.fit_checks import constraint_results
+from duality.svm.verification.instance import Instance
 
 #: The name of the check that fails when an answer differs from the original.
 ORIGINAL = "original"

@@ -10,8 +10,8 @@ from duality.judge.verdict import Verdict
 from duality.paper.typeset.document import Axis, Plot, Section, Series, Table, figure
 from duality.report import tables
 from duality.report.report_set import ReportSet
-from duality.svm.machine import SVR
-from duality.svm.partition import BOUND, FREE
+from duality.svm.problem.machine import SVR
+from duality.svm.problem.partition import BOUND, FREE
 from duality.svm.svm_report import SvmReport
 
 

@@ -15,8 +15,8 @@ from duality.judge.svm_bounds import overlap_bound, overlap_error
 from duality.model.arrays import Array
 from duality.model.tolerances import KERNEL_SIGNAL, ROUNDING
 from duality.svm.kernels.gram import as_dense
-from duality.svm.sample import Sample
-from duality.svm.solvers.duplicates import first_equal_rows
+from duality.svm.problem.duplicates import first_equal_rows
+from duality.svm.problem.sample import Sample
 
 #: The search takes at most this many rows and this many features.
 _MOST_ROWS, _MOST_FEATURES = 3000, 3000

@@ -25,14 +25,14 @@ from duality.report.proof import Proof
 from duality.report.proved_bounds import with_proved_bounds
 from duality.report.report_set import ReportSet
 from duality.runtime.errors import InputError
-from duality.svm.machine import NU_SVC, machine_for
-from duality.svm.model_file import TARGETS, SavedModel, save_model
-from duality.svm.multiclass import pairs_along_C
-from duality.svm.path import along_C
-from duality.svm.solver_choice import is_small, verify
-from duality.svm.solvers.training import NEWTON, SMO
+from duality.svm.prediction.model_file import TARGETS, SavedModel, save_model
+from duality.svm.problem.machine import NU_SVC, machine_for
+from duality.svm.report_sets.class_pairs import pairs_along_C
+from duality.svm.report_sets.regularization_path import along_C
+from duality.svm.solvers.dispatch import NEWTON, SMO
 from duality.svm.svm_proofs import exact_svm, prove_svm, require_provable
 from duality.svm.svm_report import SvmReport
+from duality.svm.svm_verify import is_small, verify
 
 #: With more classes than this, one of our solvers runs alone on each pair.
 _FEW_CLASSES = 4

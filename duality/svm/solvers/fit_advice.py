@@ -6,7 +6,7 @@ import numpy as np
 
 from duality.svm.kernels.centring import sample_rows
 from duality.svm.kernels.gram import as_dense
-from duality.svm.machine import Machine
+from duality.svm.problem.machine import Machine
 
 #: Data whose largest typical entry lies between these gains little from being standardized.
 _MODERATE = (0.01, 50.0)

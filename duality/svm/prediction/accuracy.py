@@ -8,9 +8,9 @@ import numpy as np
 from duality.model.arrays import Array
 from duality.paper.typeset.document import Section, Table, figure
 from duality.svm.classifier import Classifier
-from duality.svm.machine import ONE_CLASS, SVR
-from duality.svm.partition import BOUND
-from duality.svm.sample import Sample
+from duality.svm.problem.machine import ONE_CLASS, SVR
+from duality.svm.problem.partition import BOUND
+from duality.svm.problem.sample import Sample
 from duality.svm.svm_report import SvmReport, with_section
 
 

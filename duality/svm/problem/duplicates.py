@@ -7,9 +7,9 @@ import numpy as np
 import scipy.sparse as sp
 
 from duality.model.arrays import Array
-from duality.svm.gap import Fit
-from duality.svm.general_form import SvmProblem
 from duality.svm.kernels.gram import Selection
+from duality.svm.problem.gap import Fit
+from duality.svm.problem.general_form import SvmProblem
 
 #: Rows are compared this many entries at a time.
 _BATCH = 1_000_000

@@ -10,10 +10,10 @@ from duality.judge.verdict import Verdict
 from duality.model.arrays import Array
 from duality.paper.typeset.document import Section, Table, figure
 from duality.report.report_set import ReportSet
-from duality.svm.arguments import as_points, class_factors
 from duality.svm.kernels.kernel import kernel_for
-from duality.svm.one_vs_one import pair_classes
-from duality.svm.scoring import accuracy_sentence
+from duality.svm.prediction.accuracy import accuracy_sentence
+from duality.svm.prediction.one_vs_one import pair_classes
+from duality.svm.problem.arguments import as_points, class_factors
 from duality.svm.svm_report import SvmReport
 
 #: A table of true against predicted classes is shown for at most this many.

@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from duality.model.arrays import Array
-from duality.svm.gap import SUM_ROUNDING
 from duality.svm.jit import borrowed, compiled, compiled_with_memory
 from duality.svm.kernels.on_demand import LINEAR, Source
 from duality.svm.kernels.row_cache import KeptRows, add_rows, matrix_on, no_rows
 from duality.svm.kernels.rows import dot
+from duality.svm.problem.gap import SUM_ROUNDING
 from duality.svm.solvers.active_set import ascend, factoring_time, step_time
 from duality.svm.solvers.subproblem import (
     Subproblem,
