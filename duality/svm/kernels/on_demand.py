@@ -8,7 +8,7 @@ from duality.model.arrays import Array
 from duality.svm.jit import compiled, compiled_with_memory, widely
 from duality.svm.kernels.fast_exp import exponentiate
 
-FORMS = STORED, LINEAR, POLY, RBF, SIGMOID = tuple(range(5))
+STORED, LINEAR, POLY, RBF, SIGMOID = range(5)
 FORM_OF = {"linear": LINEAR, "poly": POLY, "rbf": RBF, "sigmoid": SIGMOID}
 
 

@@ -22,7 +22,6 @@ from duality.svm.kernels.gram import as_dense
 from duality.svm.problem.general_form import SvmProblem
 from duality.svm.problem.machine import SLACKS, SVR
 from duality.svm.problem.sample import Sample
-from duality.svm.qp import formulations
 
 #: The table may have at most this many entries.
 _MAX_ENTRIES = 50_000_000
@@ -135,7 +134,7 @@ def dual_problem(table: FeatureTable) -> cp.Problem:
 
 def compare_duals(table: FeatureTable, derivation: Derivation, alpha: Array) -> tuple[float, float]:
     """The dual by hand at α, and its largest relative difference from the derived one."""
-    problems = formulations.dual_problem(table), derivation.problem()
+    problems = dual_problem(table), derivation.problem()
     shapes = [(len(table.X),)] * table.sample.machine.copies
     if any([v.shape for v in each.variables()] != shapes for each in problems):
         return np.nan, np.inf

@@ -17,6 +17,7 @@ from duality.svm.solvers.subproblem import (
     Subproblem,
     count_free,
     group_of,
+    part_at,
     submatrix,
     violation_of,
 )
@@ -84,13 +85,11 @@ def newton_steps(K: Array, block: Subproblem, pins: int) -> None:
 @compiled_with_memory
 def _face(block: Subproblem, count: int) -> Subproblem:
     """The free entries. Their `rows` are places in the block."""
-    lines, rows, k = np.empty((4, count)), np.empty(count, np.int64), 0
+    places, k = np.empty(count, np.int64), 0
     for t in range(len(block.beta)):
         if block.low[t] < block.beta[t] < block.high[t]:
-            rows[k], lines[0, k], lines[1, k] = t, block.low[t], block.high[t]
-            lines[2, k], lines[3, k] = block.beta[t], block.slope[t]
-            k += 1
-    return Subproblem(rows, lines[0], lines[1], lines[2], lines[3], block.equalities)
+            places[k], k = t, k + 1
+    return part_at(block, places)
 
 
 @compiled

@@ -18,9 +18,10 @@ from duality.svm.kernels.dot_product import Linear
 from duality.svm.kernels.rows import products, weighted_sum
 from duality.svm.problem.gap import Fit
 from duality.svm.problem.general_form import SvmProblem
-from duality.svm.solvers.feasible_rounding import SNAP, feasible, snap_to_bounds, stretched
+from duality.svm.solvers.feasible_rounding import SNAP, feasible, stretched
 from duality.svm.solvers.line_search import clip_multipliers, step_length
 from duality.svm.solvers.newton_system import system_for
+from duality.svm.solvers.stopping import snap_to_bounds
 from duality.svm.solvers.watch import Monitor
 
 #: σ grows by the first factor while the band changes, and by the second once it stands still.
@@ -94,9 +95,8 @@ class _Descent:
         moves the free multipliers until it is rounding.
         """
         problem, allowed = self.problem, max(fit.relative_gap, self.monitor.tol)
-        beta = snap_to_bounds(
-            fit.beta, *problem.box, float(self.gram.diagonal.max()), SNAP * min(fit.unit, 1.0)
-        )
+        beta, largest = fit.beta.copy(), float(self.gram.diagonal.max())
+        snap_to_bounds(beta, *problem.box, largest, SNAP * min(fit.unit, 1.0))
         band = self._band(beta)
         if band.any() and fit.w is not None and allowed == self.monitor.tol:
             self.w = fit.w

@@ -9,6 +9,7 @@ from duality.model.arrays import Array
 from duality.svm.solvers.active_set import factoring_time, newton_steps, step_time
 from duality.svm.solvers.primal_dual_active_set import primal_dual_optimum
 from duality.svm.solvers.smo_steps import take_steps
+from duality.svm.solvers.stopping import dual_gain
 from duality.svm.solvers.subproblem import Subproblem, count_free, violation_of
 from duality.svm.solvers.watch import Monitor
 
@@ -31,7 +32,7 @@ def alternate(
 
     There is memory to factor `most_free` entries. Each turn yields what the dual gained.
     """
-    patience, since, share = 1.0, 0.0, 1.0
+    patience, since, share, every = 1.0, 0.0, 1.0, np.arange(len(K))
     while (violation := violation_of(block)) > accuracy:
         free, before, start = count_free(block), block.copy(), monitor.iterations
         effort, step = patience * (factoring_time(free) + _OVERHEAD), step_time(len(K))
@@ -48,12 +49,12 @@ def alternate(
                 monitor.factorizations += 1
                 newton_steps(K, block, int(8 + effort / (2 * free**2 + 1)))
             patience, since, share = min(patience * 1.3, 30), 0.0, 1.0
-        yield block.gain_over(before)
+        yield dual_gain(block, before, every)
     if since and (free := count_free(block)) <= min(_CHEAP, most_free) and not monitor.is_spent:
         before = block.copy()
         monitor.factorizations += 1
         newton_steps(K, block, free)
-        yield block.gain_over(before)
+        yield dual_gain(block, before, every)
 
 
 def _share_for_steps(before: Subproblem, after: Subproblem, accuracy: float, spent: float) -> float:
@@ -75,7 +76,7 @@ def _try_primal_dual(K: Array, block: Subproblem, monitor: Monitor) -> bool:
         return False
     after = block.copy()
     after.move_to(K, proposal)
-    if has_gained := after.gain_over(block) > 0:
+    if has_gained := dual_gain(after, block, np.arange(len(K))) > 0:
         np.copyto(block.beta, after.beta)
         np.copyto(block.slope, after.slope)
     return has_gained

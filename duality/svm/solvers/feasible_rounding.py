@@ -46,20 +46,6 @@ def rebalanced(block: Subproblem, beta: Array) -> Array:
     return beta
 
 
-def snap_to_bounds(
-    beta: Array, low: Array, high: Array, largest_diagonal: float, accuracy: float
-) -> Array:
-    """β with each entry on its bound, if that moves no margin by more than `accuracy`.
-
-    `largest_diagonal` is that of K. So there is no fixed threshold, and tiny multipliers survive.
-    """
-    largest = float(np.abs(beta).max())
-    noise = accuracy * (min(largest, 1 / largest_diagonal) if largest_diagonal else largest)
-    near = noise + 1e-15 * np.abs(beta)
-    nearest = np.where(beta - low < high - beta, low, high)
-    return np.where(np.abs(beta - nearest) <= near, nearest, beta)
-
-
 def stretched(fit: Fit) -> Fit:
     """The fit scaled up until no margin falls short of 1, if no α is at its upper bound.
 

@@ -21,11 +21,11 @@ from duality.svm.solvers.feasible_rounding import (
     SNAP,
     feasible,
     rebalanced,
-    snap_to_bounds,
     stretched,
 )
 from duality.svm.solvers.free_row_cache import RowCache
 from duality.svm.solvers.smo_steps import MAX_SIZE
+from duality.svm.solvers.stopping import count_idle, dual_gain, rounding_floor, snap_to_bounds
 from duality.svm.solvers.subproblem import Subproblem, count_free, submatrix, violation_of
 from duality.svm.solvers.watch import Monitor
 from duality.svm.solvers.working_set import STEEP, unsettled, working_set
@@ -40,6 +40,8 @@ _INNER = 0.15
 _ROUGH = 0.5
 #: Rounds, and turns within a round, that may pass without progress.
 _IDLE_ROUNDS, _IDLE_TURNS = 3, 8
+#: The `share` for `rounding_floor`. It is low, since no other solver takes over from this one.
+_FLOOR_SHARE = 1 / 16
 
 
 def smo(problem: SvmProblem, monitor: Monitor, start: Array) -> Fit:
@@ -48,21 +50,10 @@ def smo(problem: SvmProblem, monitor: Monitor, start: Array) -> Fit:
     return _Ascent(problem, monitor).run(start)
 
 
-class _Progress:
-    """Counts the tries since an error last halved, or the dual gained more than rounding."""
-
-    def __init__(self) -> None:
-        self.least, self.idle = math.inf, 0
-
-    def note(self, error: float, has_gained: bool) -> int:
-        self.idle = 0 if has_gained or error < self.least / 2 else self.idle + 1
-        self.least = min(self.least, error)
-        return self.idle
-
-
 class _Ascent:
     def __init__(self, problem: SvmProblem, monitor: Monitor) -> None:
         self.problem, self.monitor, self.last_primal = problem, monitor, 0
+        self.diagonal = np.array(problem.gram.diagonal)
         #: The dual's value so far, and Σ α.
         self.dual = self.total = 0.0
         #: The kernel values that there is room for.
@@ -71,7 +62,7 @@ class _Ascent:
         self.anchor = (np.zeros(len(problem.y)), np.zeros(len(problem.y)))
 
     def run(self, start: Array) -> Fit:
-        problem, monitor, progress = self.problem, self.monitor, _Progress()
+        problem, monitor, idle, least = self.problem, self.monitor, 0, math.inf
         fit = best = self._measure(start)
         rows, tol, dual = np.arange(len(problem.y)), monitor.tol, fit.dual
         while not monitor.is_spent and best.relative_gap > monitor.tol:
@@ -81,9 +72,10 @@ class _Ascent:
             fit = self._measure(feasible(problem, whole.beta))
             best = fit if fit.relative_gap <= best.relative_gap or fit.gap <= best.gap else best
             has_gained = fit.dual > dual + 1e-9 * abs(dual) + fit.gap_error
-            if progress.note(fit.gap, has_gained) >= _IDLE_ROUNDS:
+            idle, least = count_idle(idle, least, fit.gap, has_gained)
+            if idle >= _IDLE_ROUNDS:
                 break
-            tol, dual = tol / (100 if progress.idle else 2), max(dual, fit.dual)
+            tol, dual = tol / (100 if idle else 2), max(dual, fit.dual)
         return best
 
     def _measure(self, beta: Array) -> Fit:
@@ -115,9 +107,7 @@ class _Ascent:
 
     def _rounding_error(self, block: Subproblem) -> float:
         """A violation that rounding alone would leave."""
-        lengths = self.problem.lengths[block.rows]
-        terms = lengths.max() * np.linalg.norm(block.beta * lengths) / 16
-        return SUM_ROUNDING * float(np.abs(self.problem.targets[block.rows]).max() + terms)
+        return rounding_floor(block, self.problem.targets[block.rows], self.diagonal, _FLOOR_SHARE)
 
     def _unit(self) -> float:
         """About the unit of `Fit`."""
@@ -149,12 +139,12 @@ class _Ascent:
 
     def _sweep(self, whole: Subproblem, tol: float) -> Subproblem | None:
         """Working sets, until it pays to solve for the rest together. Returns that rest."""
-        block, gram, monitor, progress = whole, self.problem.gram, self.monitor, _Progress()
+        block, gram, monitor, idle, least = whole, self.problem.gram, self.monitor, 0, math.inf
         cache = RowCache(gram, 0 if isinstance(gram, Linear) else monitor.memory * 3 / 4)
         # Kernel values used so far. The rest's matrix is worth as many again.
         spent, usual = len(whole.rows) * np.count_nonzero(whole.beta), _FIRST
         moved_at, pool = np.zeros(len(whole.rows), dtype=np.int64), STEEP
-        while not monitor.is_spent and progress.idle < _IDLE_TURNS + len(block.rows) / 4:
+        while not monitor.is_spent and idle < _IDLE_TURNS + len(block.rows) / 4:
             violation, self.total = violation_of(block), float(np.abs(whole.beta).sum())
             if violation <= self._accuracy(block, tol):
                 break
@@ -173,29 +163,31 @@ class _Ascent:
             if (is_due or 2 * free > size) and fits and size <= MAX_SIZE:
                 return block
             places = working_set(block, count, count // 4, moved_at[block.rows], pool)
-            before, part = block.part(places), block.part(places)
+            part = block.part(places)
             K, allowed = gram.square(part.rows), monitor.allowance(100 * len(places))
             monitor.iterations += ascend(K, part, violation * _INNER, allowed)
+            change, gain = part.beta - block.beta[places], dual_gain(part, block, places)
             whole.beta[part.rows] = block.beta[places] = part.beta
-            change = part.beta - before.beta
             moved = part.rows[change != 0]
             block.slope[:] -= cache.times(block, moved, change[change != 0])
             moved_at[moved], spent = monitor.iterations, spent + size * len(moved)
             # If few moved, the steepest are neighbours. A large block cannot afford such turns.
             pool = 0.0 if 4 * len(moved) < len(places) < size / 30 else pool
             usual = min(max(usual, 5 * len(moved)), _WORKING)
-            self._record(block, gain := part.gain_over(before))
-            progress.note(violation, gain > SUM_ROUNDING * abs(self.dual))
+            self._record(block, gain)
+            idle, least = count_idle(idle, least, violation, gain > SUM_ROUNDING * abs(self.dual))
         return None
 
     def _finish(self, K: Array, block: Subproblem, tol: float) -> Array | None:
         """Solve the block. If much of it settles first, returns the places of the rest."""
-        progress, most_free = _Progress(), math.isqrt(max(self.room - K.size, self.room // 12) // 2)
+        idle, least = 0, math.inf
+        most_free = math.isqrt(max(self.room - K.size, self.room // 12) // 2)
         for gain in alternate(K, block, self._accuracy(block, tol), self.monitor, most_free):
             self._record(block, gain)
             violation, margin_errors = violation_of(block), self._rounding_error(block)
             has_gained = gain > 16 * SUM_ROUNDING * abs(self.dual) and violation > margin_errors
-            if progress.note(violation, has_gained) >= _IDLE_TURNS or self.monitor.is_spent:
+            idle, least = count_idle(idle, least, violation, has_gained)
+            if idle >= _IDLE_TURNS or self.monitor.is_spent:
                 break
             # Where most entries are free, half can never settle.
             few = len(K) * (0.7 if 2 * count_free(block) > len(K) else 0.5)
@@ -203,7 +195,8 @@ class _Ascent:
                 return kept
         noise = 100 * max(violation_of(block), self._rounding_error(block))
         accuracy, largest = min(noise, SNAP * min(self._unit(), 1.0)), float(K.diagonal().max())
-        beta = snap_to_bounds(block.beta, block.low, block.high, largest, accuracy)
+        beta = block.beta.copy()
+        snap_to_bounds(beta, block.low, block.high, largest, accuracy)
         if np.any(beta != block.beta):
             block.beta[:] = rebalanced(block, beta)
         return None

@@ -15,11 +15,13 @@ from duality.svm.kernels.row_cache import KeptRows, add_rows, matrix_on, no_rows
 from duality.svm.kernels.rows import dot
 from duality.svm.problem.gap import SUM_ROUNDING
 from duality.svm.solvers.active_set import ascend, factoring_time, step_time
+from duality.svm.solvers.stopping import count_idle, dual_gain, rounding_floor, snap_to_bounds
 from duality.svm.solvers.subproblem import (
     Subproblem,
     count_free,
     group_of,
     levels_of,
+    part_at,
     violation_of,
 )
 from duality.svm.solvers.working_set import STEEP, unsettled, working_set
@@ -34,6 +36,8 @@ _MOST_FREE = 320
 _INNER = 0.1
 #: A multiplier that is this share of the largest is what rounding leaves of 0.
 _NOISE = 1e-14
+#: The `share` for `rounding_floor`. It is high, since `smo.py` goes on if this loop stops early.
+_FLOOR_SHARE = 1 / 4
 #: A problem is given up after this many working sets without progress, or these many nanoseconds.
 _IDLE, _LONGEST = 12, 5e8
 
@@ -114,14 +118,16 @@ def _solve(
         return
     for _ in range(3):
         is_done = _ascend(kernel, whole, targets, figures, tol, most_steps)
-        _tidy(whole)
+        snap_to_bounds(whole.beta, whole.low, whole.high, 0.0, _NOISE)
         if not _refresh(kernel, whole, targets, scores):
             figures[GAP] = -1.0
             return
         for t in range(len(y)):
             whole.slope[t] += lift * y[t]
         # For the linear kernel the caller forms w, whose scores round otherwise.
-        error = _rounding_error(kernel, whole, targets) if kernel.source.form == LINEAR else 0.0
+        error = 0.0
+        if kernel.source.form == LINEAR:
+            error = rounding_floor(whole, targets, kernel.diagonal, _FLOOR_SHARE)
         _measure(whole, y, targets, answer, error)
         if figures[GAP] <= tol * abs(figures[DUAL]) or not is_done:
             return
@@ -165,7 +171,7 @@ def _ascend(
     least = first
     while idle < _IDLE and figures[STEPS] < most_steps and time < _LONGEST:
         violation, accuracy = violation_of(whole), _accuracy(whole, targets, tol)
-        accuracy = max(accuracy, _rounding_error(kernel, whole, targets))
+        accuracy = max(accuracy, rounding_floor(whole, targets, kernel.diagonal, _FLOOR_SHARE))
         if violation <= accuracy:
             return True
         places, free = unsettled(whole), count_free(whole)
@@ -182,69 +188,36 @@ def _ascend(
             count = free + fresh if is_due else count
             places = working_set(whole, count, free if is_due else count // 2, moved_at, STEEP)
             target = max(accuracy, violation * _INNER)
-        part, K = _part(whole, places), matrix_on(kernel, whole.rows, places)
+        part, K = part_at(whole, places), matrix_on(kernel, whole.rows, places)
         steps = ascend(K, part, target, most_steps - int(figures[STEPS]))
         figures[STEPS] += steps
         is_solved = len(places) == size and violation_of(part) <= _accuracy(part, targets, tol)
-        moved, gain = _adopt(whole, part, moved_at, int(figures[STEPS]))
+        gain = dual_gain(part, whole, places)
+        moved = _adopt(whole, part, moved_at, int(figures[STEPS]))
         if is_solved:
             return True
         if not add_rows(kernel, part.rows[:moved], part.beta[:moved], whole.slope):
             return False
         time += 2 * steps * step_time(len(K)) + len(K) ** 2 + (0.4 * moved + 10) * size
         fresh = min(max(3 * (moved - free) // 2, _FIRST), _LARGEST)
-        is_progress = gain > 64 * SUM_ROUNDING * gained or violation < least / 2
-        idle, least, gained = 0 if is_progress else idle + 1, min(least, violation), gained + gain
+        idle, least = count_idle(idle, least, violation, gain > 64 * SUM_ROUNDING * gained)
+        gained += gain
     return False
 
 
 @compiled
-def _rounding_error(kernel: KeptRows, whole: Subproblem, targets: Array) -> float:
-    """A violation that rounding alone would leave."""
-    largest, squares, level = 0.0, 0.0, 0.0
-    for t in range(len(targets)):
-        if whole.beta[t] != 0:
-            own = abs(kernel.diagonal[whole.rows[t]])
-            largest, squares = max(largest, own), squares + own * whole.beta[t] ** 2
-            level = max(level, abs(targets[t]))
-    return float(SUM_ROUNDING * (level + np.sqrt(largest * squares) / 4))
-
-
-@compiled_with_memory
-def _part(whole: Subproblem, places: Array) -> Subproblem:
-    lines = np.empty((4, len(places)))
-    for k, t in enumerate(places):
-        lines[0, k], lines[1, k] = whole.low[t], whole.high[t]
-        lines[2, k], lines[3, k] = whole.beta[t], whole.slope[t]
-    return Subproblem(places, lines[0], lines[1], lines[2], lines[3], whole.equalities)
-
-
-@compiled
-def _adopt(whole: Subproblem, part: Subproblem, moved_at: Array, now: int) -> tuple[int, float]:
+def _adopt(whole: Subproblem, part: Subproblem, moved_at: Array, now: int) -> int:
     """Take over the part's β. Returns how many entries moved, and the dual's gain.
 
     The part is left with the points that moved as its first `rows`, and minus their steps as β.
     """
-    moved, gain, levels = 0, 0.0, levels_of(part)
+    moved = 0
     for k in range(len(part.rows)):
         t, step = part.rows[k], part.beta[k] - whole.beta[part.rows[k]]
         if step != 0:
-            gain += step * ((part.slope[k] + whole.slope[t]) / 2 - levels[group_of(part, k)])
             whole.beta[t], moved_at[t] = part.beta[k], now
             part.rows[moved], part.beta[moved], moved = whole.rows[t], -step, moved + 1
-    return moved, gain
-
-
-@compiled
-def _tidy(whole: Subproblem) -> None:
-    """Put on its bound each entry that is there but for rounding."""
-    largest = 0.0
-    for t in range(len(whole.beta)):
-        largest = max(largest, abs(whole.beta[t]))
-    for t in range(len(whole.beta)):
-        for bound in whole.low[t], whole.high[t]:
-            if abs(whole.beta[t] - bound) <= _NOISE * largest:
-                whole.beta[t] = bound
+    return moved
 
 
 @compiled

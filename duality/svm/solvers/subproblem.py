@@ -41,14 +41,6 @@ class Subproblem(NamedTuple):
             return np.array([self.high <= 0, self.high > 0])
         return np.ones((self.equalities, len(self.rows)), dtype=bool)
 
-    def gain_over(self, before: "Subproblem") -> float:
-        """How much higher the dual's value is than it was `before`."""
-        change, slope = self.beta - before.beta, (self.slope + before.slope) / 2
-        # A group's changes sum to 0 but for rounding, which a common level would magnify.
-        for members in self.groups():
-            slope -= members * slope[np.argmax(np.abs(change) * members)]
-        return float(change @ slope)
-
     def free(self) -> Array:
         """For each entry, whether it lies strictly between its bounds."""
         return np.asarray((self.low < self.beta) & (self.beta < self.high))
@@ -73,6 +65,16 @@ def submatrix(K: Array, rows: Array, columns: Array) -> Array:
         for j in range(len(columns)):
             part[i, j] = K[rows[i], np.uint64(columns[j])]
     return part
+
+
+@compiled_with_memory
+def part_at(block: Subproblem, places: Array) -> Subproblem:
+    """Copy the entries at `places`, in compiled code. The copy's `rows` are those places."""
+    lines = np.empty((4, len(places)))
+    for k, t in enumerate(places):
+        lines[0, k], lines[1, k] = block.low[t], block.high[t]
+        lines[2, k], lines[3, k] = block.beta[t], block.slope[t]
+    return Subproblem(places, lines[0], lines[1], lines[2], lines[3], block.equalities)
 
 
 @compiled
