@@ -1,4 +1,8 @@
-"""Numba, set up once for every hot loop."""
+"""Numba's decorators for the hot loops, and every use of Numba's and llvmlite's internals.
+
+Compiled code is cached on disk. Numba notices a change only in a function's own file, so after
+editing a compiled function that another file calls, delete the `*.nbi` files.
+"""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar, cast
@@ -24,21 +28,26 @@ def _jit(function: F, **options: Any) -> F:
 
 
 def compiled(function: F) -> F:
-    """The function compiled with relaxed arithmetic, for finite numbers only."""
+    """Compile a function with relaxed arithmetic. It must see finite numbers only."""
     return _jit(function, fastmath=_RELAXED)
 
 
 def compiled_with_memory(function: F) -> F:
-    """As `compiled`, for a function that makes arrays. Counting their references costs time."""
+    """Compile as `compiled` does, but let the function allocate arrays.
+
+    This turns on reference counting, which costs time.
+    """
     return _jit(function, fastmath=_RELAXED, _nrt=True)
 
 
 def compiled_in_order(function: F) -> F:
-    """The function compiled with its operations in order, where their rounding matters."""
+    """Compile a function without reordering its operations, for when their rounding matters."""
     return _jit(function, fastmath={"contract"})
 
 
-def _reinterpreting(source: Any, target: Any) -> Any:
+def _bitcast(source: Any, target: Any) -> Any:
+    """Make an intrinsic that reads the bits of one type as another."""
+
     def typer(_: Any, value: Any) -> Any:
         def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
             return builder.bitcast(arguments[0], context.get_value_type(target))
@@ -48,7 +57,7 @@ def _reinterpreting(source: Any, target: Any) -> Any:
     return intrinsic(typer)
 
 
-def _widely(_: Any) -> Any:
+def _use_wide_vectors(_: Any) -> Any:
     def emit(context: Any, builder: Any, *_: Any) -> Any:
         # llvmlite's own `add` knows only the attributes that have no value.
         set.add(builder.function.attributes, '"prefer-vector-width"="512"')
@@ -74,12 +83,12 @@ def _borrowed(_: Any, value: Any) -> Any:
 if TYPE_CHECKING:
 
     def borrowed(value: T) -> T:
-        """An array or a tuple of them, without the count of references that slows small problems.
+        """Return an array, or a tuple of arrays, without the reference counts that slow small fits.
 
-        It is for a function's own arguments, which its caller keeps alive, and is never returned.
+        Use it only on a function's own arguments, which the caller keeps alive. Never return it.
         """
 
-    def widely() -> None:
+    def use_wide_vectors() -> None:
         """Let the calling function use 512-bit vectors, where the processor has them."""
 
     def bits_of(value: float) -> int: ...
@@ -88,9 +97,9 @@ if TYPE_CHECKING:
 
 else:
     borrowed = intrinsic(_borrowed)
-    widely = intrinsic(_widely)
-    bits_of = _reinterpreting(numba.float64, numba.int64)
-    float_of = _reinterpreting(numba.int64, numba.float64)
+    use_wide_vectors = intrinsic(_use_wide_vectors)
+    bits_of = _bitcast(numba.float64, numba.int64)
+    float_of = _bitcast(numba.int64, numba.float64)
     # SciPy's LAPACK, called by a name. Code that held its address could not be cached.
     add_symbol(
         "duality_dpotrf", get_cython_function_address("scipy.linalg.cython_lapack", "dpotrf")
@@ -100,7 +109,7 @@ else:
 
 @compiled
 def ordered(bits: int) -> int:
-    """A float's bits as an integer that orders as the float does, or the other way round.
+    """Map a float's bits to an integer that sorts as the float does. The map is its own inverse.
 
     A loop that takes the maximum of integers vectorizes, and one of floats does not.
     """

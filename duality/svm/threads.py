@@ -1,4 +1,4 @@
-"""Work in pieces, spread over the cores.
+"""Splitting a loop into pieces that run on several threads.
 
 Plain threads run the pieces, since compiled loops and BLAS release the interpreter. Unlike Numba's
 own parallel loops they are safe after a fork and from several callers at once, and the waiting
@@ -17,8 +17,8 @@ from duality.runtime.global_state import blas, one_blas_thread
 
 T = TypeVar("T")
 
-#: In multiplications. A smaller piece costs more to hand over than to do. A larger one would keep
-#: Ctrl-C waiting.
+#: The least and the most multiplications in a piece. A smaller piece costs more to hand over than
+#: to do, and a larger one would delay Ctrl-C.
 _LEAST_WORK, _MOST_WORK = 1_000_000, 200_000_000
 
 _team: ContextVar[tuple[ThreadPoolExecutor, int] | None] = ContextVar("team", default=None)
@@ -26,8 +26,8 @@ _team: ContextVar[tuple[ThreadPoolExecutor, int] | None] = ContextVar("team", de
 
 @contextmanager
 def all_cores() -> Iterator[None]:
-    """Spread work over as many threads as BLAS and Numba may use, with BLAS held to one."""
-    # Some solvers bring a BLAS of their own that is built for one thread, and says nothing.
+    """Let `in_pieces` use as many threads as BLAS and Numba may, and limit BLAS itself to one."""
+    # Some solvers bring a BLAS of their own that is built for one thread, hence the maximum.
     allowed = [library.num_threads or 1 for library in blas().lib_controllers]
     count = min(numba.config.NUMBA_NUM_THREADS, max(allowed, default=1 << 30))
     if count == 1 or _team.get() is not None:
@@ -44,7 +44,10 @@ def all_cores() -> Iterator[None]:
 
 
 def in_pieces(work: Callable[[slice], T], size: int, cost: float, unit: int = 1) -> Iterator[T]:
-    """The results of `work` on slices of range(size). An item takes `cost` multiplications."""
+    """Yield the results of `work` on slices of range(size), in order.
+
+    An item takes `cost` multiplications, and a slice's length is a multiple of `unit`.
+    """
     pool, threads = _team.get() or (None, 1)
     total = size * cost
     count = 1 if total < threads * _LEAST_WORK else threads * -(-total // (threads * _MOST_WORK))
@@ -54,6 +57,6 @@ def in_pieces(work: Callable[[slice], T], size: int, cost: float, unit: int = 1)
 
 
 def for_pieces(work: Callable[[slice], object], size: int, cost: float, unit: int = 1) -> None:
-    """Do `work` on slices of range(size), for its effect."""
+    """Run `work` on slices of range(size), as `in_pieces` does, and discard the results."""
     for _ in in_pieces(work, size, cost, unit):
         pass

@@ -1,1 +1,1 @@
-"""Kernels, and their matrices, which are computed in blocks and never held whole."""
+"""Kernels, and kernel matrices that are computed block by block as the solvers need them."""

@@ -1,4 +1,4 @@
-"""Moving the origin to the data's median. That changes no distance, and of a linear SVM only b.
+"""Centring the data at its median. Distances do not change, and of a linear SVM only b does.
 
 It takes out a large common offset, which would cancel digits. It also turns a column that is
 mostly one value into mostly zeros, so standardized indicator columns become sparse again.
@@ -18,14 +18,14 @@ _SHARES = np.sort(np.random.default_rng(0).random(_SAMPLE_ROWS))
 
 
 def sample_rows(X: Any) -> Any:
-    """Some rows from all over X, the same ones each time."""
+    """Return up to 255 rows from all over X, the same ones on every call."""
     if X.shape[0] <= _SAMPLE_ROWS:
         return X
     return X[(_SHARES * X.shape[0]).astype(int)]
 
 
 def centre_of(X: Any) -> Array:
-    """A middle value from each column, and 0 for a column that is half zeros."""
+    """Estimate each column's median. A column that is at least half zeros gets 0."""
     seen = sample_rows(X)
     used = np.flatnonzero(2 * np.ravel((seen != 0).sum(axis=0)) > seen.shape[0])
     columns = seen[:, used].toarray() if sp.issparse(seen) else seen[:, used]
@@ -35,14 +35,14 @@ def centre_of(X: Any) -> Array:
 
 
 def entries_per_row(X: Any, centre: Array) -> float:
-    """About how many entries of a row of X − centre are not 0."""
+    """Estimate the mean number of nonzero entries in a row of X − centre."""
     seen = sample_rows(X)
     count = centred(seen, centre).nnz if sp.issparse(X) else np.count_nonzero(seen != centre)
     return float(count / seen.shape[0])
 
 
 def centred(X: Any, centre: Array) -> Any:
-    """X − centre, sparse if X is."""
+    """Return X − centre, which is sparse if X is."""
     if not centre.any():
         return X
     if not sp.issparse(X):
@@ -53,7 +53,7 @@ def centred(X: Any, centre: Array) -> Any:
 
 
 def centred_sparse(X: Any, centre: Array) -> sp.csr_array:
-    """X − centre as a sparse matrix, with no dense copy on the way."""
+    """Return X − centre as a sparse matrix, without making a dense copy."""
     if sp.issparse(X):
         return centred(X, centre)
     starts = np.zeros(len(X) + 1, dtype=np.int64)

@@ -1,4 +1,8 @@
-"""Whether a kernel matrix is positive semidefinite, where no theorem says so."""
+"""Tests that a kernel matrix is symmetric and positive semidefinite (PSD).
+
+They are for the kernels that no theorem covers: precomputed, callable, sigmoid, and polynomial with
+a negative constant.
+"""
 
 import numpy as np
 import scipy.linalg as la
@@ -12,7 +16,10 @@ SINGLE_PRECISION = 1e-6
 
 
 def require_symmetric(K: Array, rows: Array, noise: float = KERNEL_NOISE) -> None:
-    """Refuse a K that is skew by more than `noise` of its norm. `rows` are its input rows."""
+    """Raise if K differs from Kᵀ by more than `noise` times its norm.
+
+    `rows` has the user's numbers for its rows, for the message.
+    """
     allowed = noise * float(np.linalg.norm(K.reshape(-1)))
     for start in range(0, len(K), 256):
         skew = np.abs(K[start : start + 256] - K[:, start : start + 256].T)
@@ -25,7 +32,7 @@ def require_symmetric(K: Array, rows: Array, noise: float = KERNEL_NOISE) -> Non
 
 
 def negative_eigenvalue(K: Array, noise: float) -> float | None:
-    """K's least eigenvalue, if that is below 0 by `noise` of its norm. K is overwritten."""
+    """Return K's least eigenvalue if it is below −noise · ‖K‖, else None. K is overwritten."""
     size, diagonal = float(np.linalg.norm(K.reshape(-1))), K.diagonal().copy()
     K.flat[:: len(K) + 1] += noise * size
     # The factorization overwrites one triangle, and leaves the other for the eigenvalue.
@@ -36,7 +43,7 @@ def negative_eigenvalue(K: Array, noise: float) -> float | None:
 
 
 def not_psd(K: Array) -> UnsupportedError:
-    """The error for a symmetric K that is not PSD. K is overwritten."""
+    """Build the error for a symmetric K that is not PSD. K is overwritten."""
     size = float(np.linalg.norm(K.reshape(-1)))
     least = float(la.eigvalsh(K.T, overwrite_a=True, subset_by_index=(0, 0))[0])
     is_slight = -least < 10 * SINGLE_PRECISION * size

@@ -1,4 +1,4 @@
-"""exp for arguments up to 0, in a form that vectorizes. NumPy's and Numba's do not on AVX2.
+"""A vectorized exp for arguments up to 0. NumPy's and Numba's do not vectorize on AVX2.
 
 With k the integer nearest x / ln 2 and r = x − k ln 2,  exp(x) = 2ᵏ exp(r),  and |r| <= 0.35.
 There the Taylor polynomial of degree 12 is off by less than rounding.
@@ -7,7 +7,7 @@ There the Taylor polynomial of degree 12 is off by less than rounding.
 import math
 
 from duality.model.arrays import Array
-from duality.svm.jit import bits_of, compiled_in_order, float_of, widely
+from duality.svm.jit import bits_of, compiled_in_order, float_of, use_wide_vectors
 
 #: ln 2 in two parts. The first ends in zeros, so that k times it is exact.
 _LN2_HIGH, _LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10
@@ -22,7 +22,7 @@ _C = tuple(1 / math.factorial(power) for power in range(13))
 @compiled_in_order
 def exponentiate(values: Array) -> None:
     """Replace each value, which must be at most 0, by its exponential."""
-    widely()
+    use_wide_vectors()
     for i in range(len(values)):
         x = values[i] if values[i] > _LOWEST else _LOWEST
         rounded = x * _LOG2_E + _ROUNDER

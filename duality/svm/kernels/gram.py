@@ -1,4 +1,8 @@
-"""The matrix K(leftᵢ, rightⱼ), as the solvers see it."""
+"""The kernel (Gram) matrix K(leftᵢ, rightⱼ) of two tables of points, computed tile by tile.
+
+The solvers ask only for blocks of it and for its products with vectors, so it need never be held
+whole.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -16,7 +20,7 @@ from duality.svm.threads import for_pieces
 
 #: A block of this side stays in the processor's cache.
 TILE = 256
-#: It writes one tile of a square matrix, given by its rows and columns there.
+#: A function that writes one tile of a square matrix, given the tile's rows and columns.
 Writer = Callable[[Array, slice, slice], None]
 
 
@@ -37,7 +41,7 @@ class KernelMatrix(ABC):
         for_pieces(work, size, width * self.cost, unit)
 
     def block(self, rows: Array, columns: Array) -> Array:
-        """K[rows, columns]"""
+        """Return K[rows, columns]."""
         block = np.empty((len(rows), len(columns)))
 
         def fill(piece: slice) -> None:
@@ -48,7 +52,7 @@ class KernelMatrix(ABC):
         return block
 
     def square(self, rows: Array) -> Array:
-        """K[rows, rows], where left and right are the same points. Only a triangle is computed."""
+        """Return K[rows, rows] from one triangle. Left and right must be the same points."""
         if len(rows) <= 2 * TILE:
             return self.block(rows, rows)
         size, height, width = len(rows), TILE // 2, 2 * TILE
@@ -72,7 +76,7 @@ class KernelMatrix(ABC):
         return write
 
     def times(self, rows: Array, columns: Array, weights: Array) -> Array:
-        """K[rows, columns] @ weights"""
+        """Return K[rows, columns] @ weights."""
         product = np.zeros((len(rows), *weights.shape[1:]))
 
         def fill(piece: slice) -> None:
@@ -83,14 +87,14 @@ class KernelMatrix(ABC):
         return product
 
     def scores(self, weights: Array) -> Array:
-        """K @ weights, from the columns whose weight is not 0."""
+        """Return K @ weights, computing only the columns whose weight is not 0."""
         used = np.flatnonzero(weights if weights.ndim == 1 else weights.any(axis=1))
         if not len(used):
             return np.zeros((self.size, *weights.shape[1:]))
         return self.times(np.arange(self.size), used, weights[used])
 
     def distinct(self) -> tuple["KernelMatrix", Array]:
-        """The matrix that this one selects from, or else itself; and each point's place in it."""
+        """Return the matrix that this one selects from, or itself, and each point's row in that."""
         return self, np.arange(self.size)
 
     @cached_property
@@ -110,7 +114,7 @@ def _tiles(piece: slice, width: int) -> list[tuple[slice, slice]]:
 
 @compiled
 def _mirror(square: Array, top: int, bottom: int, left: int, right: int) -> None:
-    """Copy a tile across the diagonal, but for the rows and columns that it shares with that."""
+    """Copy a tile across the diagonal, except for the part that overlaps the diagonal block."""
     for j in range(max(left, bottom), min(right, len(square))):
         line = square[j, top:bottom]
         for i in range(len(line)):
@@ -118,7 +122,7 @@ def _mirror(square: Array, top: int, bottom: int, left: int, right: int) -> None
 
 
 def as_dense(matrix: Any) -> Array:
-    """The matrix as a NumPy array of floats."""
+    """Return a dense or sparse matrix as a NumPy array of floats."""
     return np.asarray(matrix.toarray() if sp.issparse(matrix) else matrix, dtype=float)
 
 
@@ -138,7 +142,7 @@ class Stored(KernelMatrix):
 
 
 class Selection(KernelMatrix):
-    """The matrix on some of another's points. One that is taken twice is computed once."""
+    """Another matrix restricted to some of its points. A repeated point is computed once."""
 
     def __init__(self, whole: KernelMatrix, rows: Array) -> None:
         super().__init__(len(rows))
@@ -200,8 +204,8 @@ class Ridged(KernelMatrix):
         return np.asarray(self._plain.diagonal + self._ridge)
 
 
-class OfProducts(KernelMatrix):
-    """K(x, z) = shape(x·z)"""
+class DotProductMatrix(KernelMatrix):
+    """The matrix of a kernel that is a function of the dot product: K(x, z) = shape(x·z)."""
 
     def __init__(self, left: Any, right: Any, shape: Callable[[Array], Array]) -> None:
         super().__init__(left.shape[0])
@@ -216,8 +220,8 @@ class OfProducts(KernelMatrix):
         return tile
 
 
-class Called(KernelMatrix):
-    """The user's function of two tables of points. It need not be safe to call from threads."""
+class CallableMatrix(KernelMatrix):
+    """The matrix of the user's kernel function. It is only ever called from one thread."""
 
     cost = 300.0
 

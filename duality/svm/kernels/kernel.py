@@ -1,4 +1,7 @@
-"""A kernel as the user names it, or as an explicit feature map φ."""
+"""The kernel that the user asks for, by name, as a function, or as an explicit feature map φ.
+
+Pickled estimators name `Kernel` and its fields in this module, so these must keep their names.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,7 +13,13 @@ import scipy.sparse as sp
 
 from duality.model.arrays import Array
 from duality.runtime.errors import InputError, UnsupportedError
-from duality.svm.kernels.gram import Called, KernelMatrix, OfProducts, Stored, as_dense
+from duality.svm.kernels.gram import (
+    CallableMatrix,
+    DotProductMatrix,
+    KernelMatrix,
+    Stored,
+    as_dense,
+)
 from duality.svm.kernels.rbf import rbf
 from duality.svm.threads import all_cores
 
@@ -23,7 +32,13 @@ _MOST_ROWS, _NOISE = 1000, 1e-9
 
 @dataclass(frozen=True)
 class Kernel:
-    """linear x·z, poly (γ x·z + coef0)^degree, rbf exp(−γ‖x − z‖²), sigmoid tanh(γ x·z + coef0)"""
+    """A kernel's name and parameters, or the user's `function`.
+
+    linear   x·z
+    poly     (γ x·z + coef0)^degree
+    rbf      exp(−γ‖x − z‖²)
+    sigmoid  tanh(γ x·z + coef0)
+    """
 
     name: str
     gamma: float = 1.0
@@ -33,25 +48,28 @@ class Kernel:
 
     @property
     def is_always_psd(self) -> bool:
-        """Whether a theorem says that the kernel's matrix is PSD on any points."""
+        """Whether the kernel's matrix is known to be positive semidefinite on any points."""
         return self.name in ("linear", "rbf") or (self.name == "poly" and self.coef0 >= 0)
 
     def gram(self, left: Any, right: Any) -> KernelMatrix:
-        """The matrix K(leftᵢ, rightⱼ). With a precomputed kernel, `left` holds its values."""
+        """Return the matrix K(leftᵢ, rightⱼ). With a precomputed kernel, `left` holds its values."""
         if self.function is not None:
-            return Called(left, right, self.function)
+            return CallableMatrix(left, right, self.function)
         if self.name == "precomputed":
             return Stored(as_dense(left))
         if self.name == "rbf":
             return rbf(left, right, self.gamma)
-        return OfProducts(left, right, self._shape)
+        return DotProductMatrix(left, right, self._shape)
 
     def against(self, X: Any, vectors: Any, support: Array) -> KernelMatrix:
-        """The matrix of new points against the support vectors, which are these training rows."""
+        """Return the matrix of new points X against the support `vectors`.
+
+        `support` has their training rows, which a precomputed kernel needs.
+        """
         return self.gram(X[:, support] if self.name == "precomputed" else X, vectors)
 
     def expansion(self, X: Any, vectors: Any, support: Array, coefficients: Array) -> Array:
-        """Σ coefficientⱼ K(x, vectorⱼ), for each row x."""
+        """Return Σ coefficientⱼ K(x, vectorⱼ) for each row x of X."""
         if not len(support):
             return np.zeros(X.shape[0])
         with all_cores():
@@ -73,7 +91,7 @@ class Kernel:
 
 
 def _power(base: Array, degree: int) -> Array:
-    """By squaring: NumPy's general power is ten times slower."""
+    """Raise to a whole power by squaring. NumPy's general power is ten times slower."""
     if degree < 2:
         return base if degree else np.ones_like(base)
     square = np.square(_power(base, degree // 2))
@@ -83,7 +101,7 @@ def _power(base: Array, degree: int) -> Array:
 def kernel_for(
     X: Any, weights: Array, kernel: object, gamma: object, degree: object, coef0: object
 ) -> Kernel:
-    """The kernel that the user's arguments name. They are checked here."""
+    """Check the user's kernel arguments, and return the kernel with γ as a number."""
     if callable(kernel):
         return Kernel("callable", function=kernel)
     name = {"polynomial": "poly"}.get(str(kernel).lower(), str(kernel).lower())
@@ -105,7 +123,7 @@ def kernel_for(
 
 
 def _variance(X: Any, weights: Array) -> float:
-    """Of all entries together. A row of weight 2 counts as two rows."""
+    """Return the variance of all entries of X together. A row of weight 2 counts as two rows."""
     count, shift = weights.sum() * X.shape[1], 0.0
     if sp.issparse(X):
         counts = np.repeat(weights, np.diff(X.indptr))
@@ -123,7 +141,7 @@ def _variance(X: Any, weights: Array) -> float:
 
 
 def mapped(feature_map: FeatureMap, X: Any) -> Any:
-    """φ(X), where φ may take one point or else a whole table of them."""
+    """Return φ(X), where φ may take either one point or a whole table of them."""
     try:
         takes_a_point = np.ndim(feature_map(as_dense(X[:1])[0])) == 1
     except Exception:
@@ -139,7 +157,7 @@ def mapped(feature_map: FeatureMap, X: Any) -> Any:
 
 
 def require_match(gram: KernelMatrix, features: Any, names: Array) -> None:
-    """Refuse a kernel that is not φ·φ. `names` are the features' input rows."""
+    """Raise unless K(x, z) = φ(x)·φ(z) on a sample of rows. `names` has the user's row numbers."""
     rows = np.sort(np.random.default_rng(0).permutation(gram.size)[:_MOST_ROWS])
     K, products = gram.block(rows, rows), as_dense(features[rows] @ features[rows].T)
     i, j = np.unravel_index(np.argmax(np.abs(K - products)), K.shape)

@@ -1,11 +1,11 @@
-"""Kernel values for compiled code, a row at a time and only when they are needed."""
+"""Kernel values for compiled code, computed one row at a time when they are needed."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from duality.model.arrays import Array
-from duality.svm.jit import compiled, compiled_with_memory, widely
+from duality.svm.jit import compiled, compiled_with_memory, use_wide_vectors
 from duality.svm.kernels.fast_exp import exponentiate
 
 STORED, LINEAR, POLY, RBF, SIGMOID = range(5)
@@ -13,7 +13,11 @@ FORM_OF = {"linear": LINEAR, "poly": POLY, "rbf": RBF, "sigmoid": SIGMOID}
 
 
 class Source(NamedTuple):
-    """A kernel with its points as the rows of `table`; or if STORED, its matrix as the table."""
+    """What kernel values are computed from.
+
+    The rows of `table` are the points, or if `form` is STORED, the table is the kernel matrix
+    itself.
+    """
 
     table: Array
     form: int = STORED
@@ -23,9 +27,11 @@ class Source(NamedTuple):
 
 
 class Columns(NamedTuple):
-    """Some rows of a source, and their points laid out by feature, in whole groups of four.
+    """The points that a kernel row is computed against: some `rows` of a source.
 
-    If stored rows are two runs of consecutive numbers, `split` starts the second. Else it is 0.
+    `features` has those points transposed, and padded to a multiple of four features. If the source
+    is STORED and the rows are two runs of consecutive numbers, `split` is where the second run
+    starts. Otherwise it is 0.
     """
 
     rows: Array
@@ -35,7 +41,7 @@ class Columns(NamedTuple):
 
 @compiled_with_memory
 def columns_of(source: Source, rows: Array) -> Columns:
-    """These rows, ready for `fill_row`."""
+    """Lay out these rows of the source for `fill_row`."""
     width = 0 if source.form == STORED else source.table.shape[1]
     features = np.zeros((-(-width // 4) * 4, len(rows)))
     for t in range(len(rows)):
@@ -51,8 +57,8 @@ def columns_of(source: Source, rows: Array) -> Columns:
 
 @compiled
 def fill_row(out: Array, source: Source, row: int, columns: Columns) -> None:
-    """out = K(row, columns), for any kernel but the linear."""
-    widely()
+    """Set out = K(row, columns), for any kernel but the linear one."""
+    use_wide_vectors()
     point, form = source.table[row], source.form
     if form == STORED:
         _gather(out, point, columns)
@@ -75,8 +81,8 @@ def fill_row(out: Array, source: Source, row: int, columns: Columns) -> None:
 
 @compiled
 def _gather(out: Array, line: Array, columns: Columns) -> None:
-    """out = line[columns.rows]. Copying runs is twice as fast."""
-    widely()
+    """Set out = line[columns.rows]. Copying whole runs is twice as fast as indexing."""
+    use_wide_vectors()
     rows, split = columns.rows, columns.split
     if not split:
         for t in range(len(out)):
@@ -89,8 +95,11 @@ def _gather(out: Array, line: Array, columns: Columns) -> None:
 
 @compiled
 def _accumulate(out: Array, point: Array, features: Array, is_distance: bool) -> None:
-    """Products with the point, or squared distances from it. Four features go in each pass."""
-    widely()
+    """Set `out` to the dot products with the point, or the squared distances from it.
+
+    Each pass takes four features.
+    """
+    use_wide_vectors()
     last = len(point) - 1
     for t in range(len(out)):
         out[t] = 0.0

@@ -1,6 +1,9 @@
-"""K(x, z) = exp(−γ‖x − z‖²), in two ways that suit different data, and mended for far points.
+"""The RBF kernel's matrix, K(x, z) = exp(−γ‖x − z‖²).
 
-With points centred and scaled by √(2γ), the exponent is x·z − ½‖x‖² − ½‖z‖².
+With points centred and scaled by √(2γ), the exponent expands to x·z − ½‖x‖² − ½‖z‖². `_Expanded`
+gets x·z from BLAS, and `_Striped` from a compiled loop that suits short or sparse rows. The
+expansion cancels digits between points that are far from the centre, so `_Corrected` recomputes those
+entries from x − z.
 """
 
 from functools import cached_property
@@ -11,7 +14,7 @@ import scipy.sparse as sp
 from scipy.spatial.distance import cdist
 
 from duality.model.arrays import Array
-from duality.svm.jit import compiled, widely
+from duality.svm.jit import compiled, use_wide_vectors
 from duality.svm.kernels.centring import centre_of, centred, centred_sparse, entries_per_row
 from duality.svm.kernels.fast_exp import exponentiate
 from duality.svm.kernels.gram import TILE, KernelMatrix, Writer, as_dense
@@ -20,8 +23,8 @@ from duality.svm.threads import for_pieces
 
 #: Where both points have γ‖x‖² past this, the expanded exponent could be off by more than 1e-12.
 _FAR = 4e3
-#: Up to this γ‖x‖² it is off by less than 1, so a value below `_NOTHING` is still nothing.
-_REMOTE, _NOTHING = 1e12, 1e-90
+#: Up to this γ‖x‖² the exponent is off by less than 1, so a value below `_NEGLIGIBLE` is negligible.
+_REMOTE, _NEGLIGIBLE = 1e12, 1e-90
 #: `_Striped` takes this many points at a time, with at most this many features.
 _STRIPE, _WIDEST = 128, 4096
 #: The cost of an exponential, in multiplications.
@@ -29,7 +32,11 @@ _EXP = 15
 
 
 def rbf(left: Any, right: Any, gamma: float) -> KernelMatrix:
-    """The RBF kernel's matrix. Its method depends on `right` alone, and so not on a batch."""
+    """Return the RBF kernel's matrix.
+
+    The method depends on `right` alone, so a prediction does not depend on which other points are
+    predicted with it.
+    """
     centre, width = centre_of(right), right.shape[1]
     entries = entries_per_row(right, centre)
     # BLAS multiplies about three times as fast, but must take the zeros too.
@@ -44,7 +51,7 @@ def rbf(left: Any, right: Any, gamma: float) -> KernelMatrix:
     columns = embed(right)
     rows = columns if left is right else embed(left)
     near = (_Striped if is_striped else _Expanded)(rows, columns)
-    gram = near if near.halves[1].max(initial=0.0) <= _FAR else _Mended(near, left, right, gamma)
+    gram = near if near.halves[1].max(initial=0.0) <= _FAR else _Corrected(near, left, right, gamma)
     gram.cost = _EXP + entries
     return gram
 
@@ -55,8 +62,8 @@ class _Rbf(KernelMatrix):
         return np.ones(self.size)
 
 
-class _Mended(_Rbf):
-    """The expanded form, but from differences where both points lie far from the centre."""
+class _Corrected(_Rbf):
+    """The expanded form, recomputed from differences where both points are far from the centre."""
 
     def __init__(self, near: "_Expanded", left: Any, right: Any, gamma: float) -> None:
         super().__init__(near.size)
@@ -64,15 +71,15 @@ class _Mended(_Rbf):
         self._is_far = [halves > _FAR for halves in near.halves]
 
     def _tile(self, rows: Array, columns: Array) -> Array:
-        return self._mend(self._near._tile(rows, columns), rows, columns)
+        return self._correct(self._near._tile(rows, columns), rows, columns)
 
     def block(self, rows: Array, columns: Array) -> Array:
         far = np.count_nonzero(self._is_far[0][rows]) * np.count_nonzero(self._is_far[1][columns])
         if far > TILE**2:
             return super().block(rows, columns)
-        return self._mend(self._near.block(rows, columns), rows, columns)
+        return self._correct(self._near.block(rows, columns), rows, columns)
 
-    def _mend(self, tile: Array, rows: Array, columns: Array) -> Array:
+    def _correct(self, tile: Array, rows: Array, columns: Array) -> Array:
         down, across = (
             np.flatnonzero(self._is_far[0][rows]),
             np.flatnonzero(self._is_far[1][columns]),
@@ -80,7 +87,7 @@ class _Mended(_Rbf):
         if not (len(down) and len(across)):
             return tile
         if max(self._near.halves[0][rows].max(), self._near.halves[1][columns].max()) < _REMOTE:
-            matters = tile[down][:, across] > _NOTHING
+            matters = tile[down][:, across] > _NEGLIGIBLE
             if np.count_nonzero(matters) < matters.size / 8:
                 i, j = np.nonzero(matters)
                 apart = self._left[rows[down[i]]] - self._right[columns[across[j]]]
@@ -103,7 +110,7 @@ class _Mended(_Rbf):
 
 
 class _Expanded(_Rbf):
-    """From a matrix product."""
+    """The expanded form, from a matrix product. `halves` has ½‖x‖² for the left and right points."""
 
     def __init__(self, left: Any, right: Any) -> None:
         super().__init__(left.shape[0])
@@ -130,8 +137,11 @@ class _Expanded(_Rbf):
 
 
 class _Striped(_Expanded):
-    """For short or sparse rows. A stripe of points is laid out by feature, and stays in the cache
-    while each other point adds up the stripe's lines for its own few features."""
+    """The expanded form for short or sparse rows.
+
+    A stripe is a group of points, transposed so that it has a line for each feature. It stays in
+    the processor's cache while every other point adds up the lines of its own nonzero features.
+    """
 
     def __init__(self, left: Any, right: Any) -> None:
         super().__init__(left, right)
@@ -141,7 +151,7 @@ class _Striped(_Expanded):
         ]
 
     def _buffers(self) -> tuple[Array, Array]:
-        """The stripe, with a last line for −½‖x‖², and one line of results."""
+        """Allocate a stripe, with a last line for −½‖x‖², and one line for results."""
         size = (self._right.shape[1] + 2) * _STRIPE
         memory = np.zeros(size + 8)
         start = -memory.ctypes.data % 64 // 8  # Vector loads should not straddle cache lines.
@@ -177,8 +187,8 @@ _Points = tuple[Array, Array, Array, Array]
 
 @compiled
 def _from_products(matrix: Array, top: int, left: int, down: Array, across: Array) -> None:
-    """Turn a tile's products into kernel values, given the halves of its rows and columns."""
-    widely()
+    """Turn a tile's dot products into kernel values, given ½‖x‖² for its rows and its columns."""
+    use_wide_vectors()
     for i in range(len(down)):
         line = matrix[top + i, left : left + len(across)]
         for j in range(len(line)):
@@ -187,8 +197,8 @@ def _from_products(matrix: Array, top: int, left: int, down: Array, across: Arra
 
 
 @compiled
-def _lay(stripe: Array, points: _Points, rows: Array, factor: float) -> None:
-    """With factor 0, this clears the stripe again."""
+def _load_stripe(stripe: Array, points: _Points, rows: Array, factor: float) -> None:
+    """Write these points, times `factor`, into the stripe. A factor of 0 clears it again."""
     values, features, starts, halves = points
     for t in range(len(rows)):
         stripe[-1, t] = -halves[rows[t]]
@@ -197,9 +207,9 @@ def _lay(stripe: Array, points: _Points, rows: Array, factor: float) -> None:
 
 
 @compiled
-def _against(line: Array, stripe: Array, points: _Points, i: int) -> None:
-    """line = K(the stripe's points, point i)"""
-    widely()
+def _stripe_row(line: Array, stripe: Array, points: _Points, i: int) -> None:
+    """Set line = K(the stripe's points, point i)."""
+    use_wide_vectors()
     values, features, starts, halves = points
     last, half, end = len(stripe) - 1, halves[i], starts[i + 1] - 1
     for t in range(len(line)):
@@ -219,13 +229,14 @@ def _against(line: Array, stripe: Array, points: _Points, i: int) -> None:
 def _fill(
     out: Array, left: _Points, rows: Array, right: _Points, cols: Array, stripe: Array, line: Array
 ) -> None:
-    widely()
+    """Set out = K[rows, cols]."""
+    use_wide_vectors()
     for start in range(0, len(cols), _STRIPE):
         part = cols[start : start + _STRIPE]
-        _lay(stripe, right, part, 1.0)
+        _load_stripe(stripe, right, part, 1.0)
         for i in range(len(rows)):
-            _against(out[i, start : start + _STRIPE], stripe, left, rows[i])
-        _lay(stripe, right, part, 0.0)
+            _stripe_row(out[i, start : start + _STRIPE], stripe, left, rows[i])
+        _load_stripe(stripe, right, part, 0.0)
 
 
 @compiled
@@ -239,15 +250,16 @@ def _multiply(
     stripe: Array,
     line: Array,
 ) -> None:
-    widely()
+    """Set out = K[rows, columns] @ weights."""
+    use_wide_vectors()
     for start in range(0, len(rows), _STRIPE):
         part, sums = rows[start : start + _STRIPE], out[start : start + _STRIPE]
-        _lay(stripe, left, part, 1.0)
+        _load_stripe(stripe, left, part, 1.0)
         for t in range(len(sums)):
             sums[t] = 0.0
         for j in range(len(columns)):
-            _against(line, stripe, right, columns[j])
+            _stripe_row(line, stripe, right, columns[j])
             weight = weights[j]
             for t in range(len(sums)):
                 sums[t] += weight * line[t]
-        _lay(stripe, left, part, 0.0)
+        _load_stripe(stripe, left, part, 0.0)

@@ -1,4 +1,4 @@
-"""The kernel rows of one small problem. Each is computed when it is first needed, and kept.
+"""The cache of kernel rows for one small problem in compiled code. A row is never evicted.
 
 The linear kernel keeps none: a sum of its rows is one product with the data.
 """
@@ -8,16 +8,17 @@ from typing import NamedTuple
 import numpy as np
 
 from duality.model.arrays import Array
-from duality.svm.jit import compiled, compiled_with_memory, widely
+from duality.svm.jit import compiled, compiled_with_memory, use_wide_vectors
 from duality.svm.kernels.on_demand import LINEAR, Columns, Source, columns_of, fill_row
 from duality.svm.kernels.rows import dot
 
 
-class KeptRows(NamedTuple):
-    """Point i is row `rows[i]` of the source. It has line `slots[i]` of the table, or −1.
+class CachedRows(NamedTuple):
+    """The cache. Point i is row `rows[i]` of the source, and its kernel row is `table[slots[i]]`.
 
-    `room[0]` counts down the slots that are left. `diagonal` is known for a point with a slot.
-    `sums` is spare room for a sum of rows, or with the linear kernel for a sum of points.
+    `slots[i]` is −1 until that row is computed, and only then is `diagonal[i]` known. `room[0]`
+    counts the slots that are left. `sums` is scratch space for a sum of kernel rows, or with the
+    linear kernel for a sum of points.
     """
 
     source: Source
@@ -31,8 +32,8 @@ class KeptRows(NamedTuple):
 
 
 @compiled_with_memory
-def no_rows(source: Source, rows: Array, memory: Array, most: int) -> KeptRows:
-    """Room for at most `most` rows, and no more than `memory` holds."""
+def empty_cache(source: Source, rows: Array, memory: Array, most: int) -> CachedRows:
+    """Return an empty cache for at most `most` rows, and no more than the buffer `memory` holds."""
     size, slots, room = len(rows), np.empty(len(rows), np.int64), np.empty(1, np.int64)
     for t in range(size):
         slots[t] = -1
@@ -41,12 +42,12 @@ def no_rows(source: Source, rows: Array, memory: Array, most: int) -> KeptRows:
     columns = columns_of(source, rows[:0] if source.form == LINEAR else rows)
     table = memory[: count * size].reshape((count, size))
     sums = np.empty(source.table.shape[1] if source.form == LINEAR else size)
-    return KeptRows(source, rows, columns, table, slots, np.empty(size), room, sums)
+    return CachedRows(source, rows, columns, table, slots, np.empty(size), room, sums)
 
 
 @compiled
-def _keep(kernel: KeptRows, point: int) -> bool:
-    """Give the point a slot, if it has none. Returns False if there is no room."""
+def _cache_row(kernel: CachedRows, point: int) -> bool:
+    """Compute and store the point's row, unless it is stored. Return False if the cache is full."""
     if kernel.slots[point] >= 0 or kernel.room[0] == 0:
         return bool(kernel.slots[point] >= 0)
     kernel.room[0] -= 1
@@ -62,9 +63,12 @@ def _keep(kernel: KeptRows, point: int) -> bool:
 
 
 @compiled
-def add_rows(kernel: KeptRows, points: Array, factors: Array, out: Array) -> bool:
-    """out += Σ factorₖ K(pointₖ, ·), for each copy of the points. Returns False for no room."""
-    widely()
+def add_rows(kernel: CachedRows, points: Array, factors: Array, out: Array) -> bool:
+    """Add Σ factorₖ K(pointₖ, ·) to `out`. Return False if the cache is full.
+
+    A regression has each point twice, and both halves of its `out` get the sum.
+    """
+    use_wide_vectors()
     data, size, is_linear = kernel.source.table, len(kernel.rows), kernel.source.form == LINEAR
     sums, is_needed = kernel.sums, False
     for t in range(len(sums)):
@@ -72,7 +76,7 @@ def add_rows(kernel: KeptRows, points: Array, factors: Array, out: Array) -> boo
     for k in range(len(points)):
         if factors[k] != 0:
             point, factor, is_needed = points[k], factors[k], True
-            if kernel.slots[point] < 0 and not _keep(kernel, point):
+            if kernel.slots[point] < 0 and not _cache_row(kernel, point):
                 return False
             line = data[kernel.rows[point]] if is_linear else kernel.table[kernel.slots[point]]
             for t in range(len(sums)):
@@ -89,8 +93,8 @@ def add_rows(kernel: KeptRows, points: Array, factors: Array, out: Array) -> boo
 
 
 @compiled_with_memory
-def matrix_on(kernel: KeptRows, points: Array, places: Array) -> Array:
-    """K on the points at these places, from the rows that are kept or else from the source."""
+def matrix_on(kernel: CachedRows, points: Array, places: Array) -> Array:
+    """Return K on `points[places]`, from cached rows where there are any, else from the source."""
     size = len(places)
     chosen, rows = np.empty(size, np.int64), np.empty(size, np.int64)
     for k in range(size):
@@ -106,12 +110,12 @@ def matrix_on(kernel: KeptRows, points: Array, places: Array) -> Array:
 
 
 @compiled
-def _fill_matrix(K: Array, kernel: KeptRows, chosen: Array, columns: Columns) -> None:
-    """With no `columns` to compute from, every row is kept."""
+def _fill_matrix(K: Array, kernel: CachedRows, chosen: Array, columns: Columns) -> None:
+    """Fill K for the `chosen` points. If `columns` is empty, cache every one of their rows."""
     for k in range(len(K)):
         if kernel.slots[chosen[k]] < 0 and len(columns.rows):
             fill_row(K[k], kernel.source, columns.rows[k], columns)
-        elif _keep(kernel, chosen[k]):
+        elif _cache_row(kernel, chosen[k]):
             line = kernel.table[kernel.slots[chosen[k]]]
             for j in range(len(K)):
                 K[k, j] = line[np.uint64(chosen[j])]

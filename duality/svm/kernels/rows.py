@@ -1,4 +1,4 @@
-"""Sums over the rows of a table of points, which is a C-ordered array or a CSR matrix."""
+"""Products and sums over the rows of a table of points: a C-ordered array or a CSR matrix."""
 
 from typing import Any
 
@@ -18,12 +18,12 @@ def _row_length(X: Any) -> float:
 
 
 def distinct_rows(rows: Array) -> Array:
-    """These numbers of rows, each once and ascending: `np.unique`, without its sort."""
+    """Return the distinct row numbers, ascending, as `np.unique` does but without sorting."""
     return np.flatnonzero(np.bincount(rows) > 0)
 
 
 def squared_norms(X: Any, axis: int = 1) -> Array:
-    """The squared norm of each row, or with axis 0 of each column."""
+    """Return the squared norm of each row, or with axis 0 of each column."""
     if not sp.issparse(X):
         return np.asarray(np.einsum("ij,ij->i" if axis else "ij,ij->j", X, X))
     places = np.repeat(np.arange(X.shape[0]), np.diff(X.indptr)) if axis else X.indices
@@ -31,7 +31,7 @@ def squared_norms(X: Any, axis: int = 1) -> Array:
 
 
 def products(X: Any, w: Array) -> Array:
-    """X @ w"""
+    """Return X @ w."""
     out = np.empty(X.shape[0])
 
     def fill(piece: slice) -> None:
@@ -45,7 +45,7 @@ def products(X: Any, w: Array) -> Array:
 
 
 def weighted_sum(X: Any, rows: Array, weights: Array) -> Array:
-    """weights @ X[rows]"""
+    """Return weights @ X[rows]."""
 
     def part(piece: slice) -> Array:
         out = np.zeros(X.shape[1])
@@ -59,7 +59,7 @@ def weighted_sum(X: Any, rows: Array, weights: Array) -> Array:
 
 
 def moments(X: Any, rows: Array, weights: Array | None = None) -> Array:
-    """The lower triangle of Aᵀ diag(weights[rows]) A, for X[rows] with a last column of ones."""
+    """Return the lower triangle of Aᵀ diag(weights[rows]) A, where A = [X[rows], 1]."""
     side, factors = X.shape[1] + 1, np.ones(len(rows)) if weights is None else weights[rows]
 
     def part(piece: slice) -> Array:
@@ -86,7 +86,7 @@ def moments(X: Any, rows: Array, weights: Array | None = None) -> Array:
 
 @compiled
 def dot(left: Array, right: Array) -> float:
-    """left·right, for compiled code."""
+    """Return left·right, in compiled code."""
     total = 0.0
     for t in range(len(left)):
         total += left[t] * right[t]
@@ -104,7 +104,7 @@ def _products(out: Array, values: Array, columns: Array, starts: Array, w: Array
 
 @compiled
 def _add_dense(out: Array, X: Array, rows: Array, weights: Array) -> None:
-    """Four rows go in each pass, so that memory serves them side by side."""
+    """Add weights @ X[rows] to `out`, four rows in each pass so that their loads overlap."""
     rest = len(rows) % 4
     for k in range(rest):
         i, weight = rows[k], weights[k]
@@ -130,7 +130,7 @@ def _add_sparse(
 def _add_outer(
     out: Array, values: Array, columns: Array, starts: Array, rows: Array, weights: Array
 ) -> None:
-    """Each row's columns are in ascending order."""
+    """Add the sparse rows' share of `moments` to `out`. Each row's columns must be ascending."""
     for k, i in enumerate(rows):
         for p in range(starts[i], starts[i + 1]):
             value, j = weights[k] * values[p], np.uint64(columns[p])

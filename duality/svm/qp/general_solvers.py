@@ -32,7 +32,7 @@ from duality.svm.problem.sample import Sample
 from duality.svm.qp import formulations
 from duality.svm.qp.classifier_recovery import Agreement, agreement_of
 from duality.svm.qp.formulations import PROBES, FeatureTable, compare_duals, feature_table
-from duality.svm.solvers.feasible_rounding import feasible, stretched
+from duality.svm.solvers.feasible_rounding import feasible, scale_to_margin
 from duality.svm.solvers.fit_advice import remedies
 from duality.svm.svm_report import SideResult, SvmReport
 from duality.svm.verification.fit_report import fitted, inseparable, undecided, with_runs
@@ -110,7 +110,9 @@ class QpVerifier:
         agreement, solver = self._agreement(pair, tol), on_table.solvers[0].solver
         beta = feasible(sample.problem, sample.problem.y * agreement.alpha)
         # With no support vector, w is exactly 0.
-        fit = stretched(Fit.at(sample.problem, beta, w if self.is_linear and beta.any() else None))
+        fit = scale_to_margin(
+            Fit.at(sample.problem, beta, w if self.is_linear and beta.any() else None)
+        )
         evidence, errors = self.instance.evidence(fit, tol), dict(agreement.errors)
         by_hand, mismatch = compare_duals(table, self.derivation, self._alpha(pair))
         if not self.is_linear:

@@ -1,4 +1,7 @@
-"""The primal active-set method on the free entries of β. It finishes what SMO creeps towards.
+"""The primal active-set method on the free entries of β, those strictly between their bounds.
+
+It finishes in a few Newton steps what SMO would approach slowly. `subproblem.py` states the
+problem, and defines slope, group and level.
 
 A step solves K d = slope − level, with Σ d = 0 in each group, and goes along d to the best point or
 the first bound. An entry that reaches its bound is pinned there, and the step is solved again.
@@ -22,27 +25,29 @@ from duality.svm.solvers.subproblem import (
     violation_of,
 )
 
-#: From this many free entries on, a second step mends what the ridge and rounding left.
+#: From this many free entries on, a second step removes the error of the ridge and of rounding.
 _REFINED = 30
-#: `ascend` returns after this many turns of each method, for its caller to look around.
+#: `ascend` returns after this many turns of each method, so that its caller can choose new entries.
 _TURNS = 4
 
 
 @compiled
 def factoring_time(free: int) -> float:
-    """In nanoseconds, roughly."""
+    """Estimate the nanoseconds that Newton steps on this many free entries take."""
     return free**3 / 70 + 9 * free**2 + 120 * free + 1000
 
 
 @compiled
 def step_time(size: int) -> float:
-    """Of one step of SMO, in nanoseconds, roughly."""
+    """Estimate the nanoseconds that one SMO step takes on this many entries."""
     return size * (1.2 + size / 3000) + 110
 
 
 @compiled
 def ascend(K: Array, block: Subproblem, accuracy: float, count: int) -> int:
-    """SMO and Newton steps by turns, each for about as long as the other. Returns SMO's steps.
+    """Alternate SMO and Newton steps, giving each about equal time. Return the SMO steps taken.
+
+    It stops at a KKT violation of `accuracy`, or after `count` SMO steps.
 
     SMO is the faster where K is well conditioned, and hopeless where it is not. Which holds is not
     known beforehand, and this way costs at most about twice the better choice.
@@ -66,15 +71,15 @@ def ascend(K: Array, block: Subproblem, accuracy: float, count: int) -> int:
 
 @compiled_with_memory
 def newton_steps(K: Array, block: Subproblem, pins: int) -> None:
-    """Improve the free entries, until `pins` of them have been pinned."""
+    """Take Newton steps on the free entries, in place, until `pins` of them have hit a bound."""
     count = count_free(block)
     if count <= block.equalities:
         return
-    face = _face(block, count)
+    face = _free_part(block, count)
     inner, R = submatrix(K, face.rows, face.rows), np.empty((count, count))
     if not factor(inner, R, block.equalities > 0):
         return
-    _climb(inner, R, face, pins, np.empty((7, count)))
+    _step_and_pin(inner, R, face, pins, np.empty((7, count)))
     for i in range(count):
         row, change = face.rows[i], face.beta[i] - block.beta[face.rows[i]]
         block.beta[row] = face.beta[i]
@@ -83,8 +88,8 @@ def newton_steps(K: Array, block: Subproblem, pins: int) -> None:
 
 
 @compiled_with_memory
-def _face(block: Subproblem, count: int) -> Subproblem:
-    """The free entries. Their `rows` are places in the block."""
+def _free_part(block: Subproblem, count: int) -> Subproblem:
+    """Return a copy of the `count` free entries. Its `rows` are their places in the block."""
     places, k = np.empty(count, np.int64), 0
     for t in range(len(block.beta)):
         if block.low[t] < block.beta[t] < block.high[t]:
@@ -93,7 +98,8 @@ def _face(block: Subproblem, count: int) -> Subproblem:
 
 
 @compiled
-def _climb(K: Array, R: Array, face: Subproblem, pins: int, work: Array) -> None:
+def _step_and_pin(K: Array, R: Array, face: Subproblem, pins: int, work: Array) -> None:
+    """Step along Newton directions, and pin each entry that blocks a step. R is K's factor."""
     free, step, change, members = work[0], work[1], work[2], work[3:5]
     for t in range(len(K)):
         free[t], members[0, t], members[1, t] = 1.0, 1 - group_of(face, t), group_of(face, t)
@@ -124,7 +130,7 @@ def _climb(K: Array, R: Array, face: Subproblem, pins: int, work: Array) -> None
 
 @compiled
 def _direction(R: Array, face: Subproblem, work: Array) -> None:
-    """d = K⁻¹(slope − levels), with the levels that keep each group's sum. It goes in `work[1]`."""
+    """Set `work[1]` to d = K⁻¹(slope − levels), with the levels that keep each group's sum."""
     free, step, members, shifts = work[0], work[1], work[3:5], work[5:7]
     for group in range(face.equalities):
         _remove_mean(face.slope, members[group])
@@ -144,7 +150,7 @@ def _direction(R: Array, face: Subproblem, work: Array) -> None:
 
 @compiled
 def _cancel(vector: Array, shift: Array, members: Array) -> None:
-    """Take off the multiple of `shift` that makes the members sum to 0."""
+    """Subtract from `vector` the multiple of `shift` that makes its `members` sum to 0."""
     weight = dot(shift, members)
     share = dot(vector, members) / weight if weight > 0 else 0.0
     for t in range(len(vector)):

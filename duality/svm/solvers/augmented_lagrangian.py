@@ -1,13 +1,14 @@
 """The linear SVM, dense or sparse, by Newton's method on the augmented Lagrangian.
 
-Around a dual point β₀, with a penalty σ, each row has
+The dual variable is β = y∘α, with bounds low and high, and t holds the targets of
+`problem/general_form.py`. Around a dual point β₀, with a penalty σ, each row has
 
     u = β₀ + σ(t − Xw − b),    β = clip(u, low, high)
 
 The augmented Lagrangian is a smoothed hinge loss in (w, b), with gradient (w − Xᵀβ, total − Σ β),
-where the dual's equality is Σ β = total. For one class, −ρ is in the place of b. Only the band of
-rows that are not clipped gives it curvature. A stage minimizes it; then β becomes β₀, and σ grows.
- The band narrows to the free support vectors, and the gap then falls faster at every stage.
+where the dual's equality is Σ β = total. For one class, −ρ takes the place of b. Only the rows that
+are not clipped, called the band, give it curvature. A stage minimizes it; then β becomes β₀, and σ
+grows. The band narrows to the free support vectors, and the gap then falls faster at every stage.
 Rows on a bound are exactly on it, however many are tied on the margin.
 """
 
@@ -18,7 +19,7 @@ from duality.svm.kernels.dot_product import Linear
 from duality.svm.kernels.rows import products, weighted_sum
 from duality.svm.problem.gap import Fit
 from duality.svm.problem.general_form import SvmProblem
-from duality.svm.solvers.feasible_rounding import SNAP, feasible, stretched
+from duality.svm.solvers.feasible_rounding import SNAP, feasible, scale_to_margin
 from duality.svm.solvers.line_search import clip_multipliers, step_length
 from duality.svm.solvers.newton_system import system_for
 from duality.svm.solvers.stopping import snap_to_bounds
@@ -28,21 +29,22 @@ from duality.svm.solvers.watch import Monitor
 _GROWTH, _LEAP = 4.0, 30.0
 #: The first σ is at most this over the mean ‖x‖², or the first steps would see only kinks.
 _STIFFEST_START = 100.0
-#: A stage ends when its own error is this share of the way that β has come.
+#: A stage ends when its own error is this share of the distance that β has moved in it.
 _INEXACTNESS = 0.2
-#: Past `tol`, stages cost one step each and make the support exact, so up to this many follow.
+#: Once the gap is below `tol`, a stage costs one step and sharpens the set of support vectors. So
+#: up to this many more follow, unless the gap is below the second number.
 _EXTRA_STAGES, _EXACT = 3, 1e-14
 #: The most stages, the most steps in one, and the most stages in a row without progress.
 _STAGES, _STEPS, _PATIENCE = 300, 200, 8
 
 
 def newton(problem: SvmProblem, monitor: Monitor, start: Fit) -> Fit:
-    """The best fit that the method reaches from `start`."""
+    """Return the best fit that the method reaches from `start`."""
     monitor.methods["augmented Lagrangian"] = None
-    return _Descent(problem, monitor, start).run()
+    return _AugmentedLagrangian(problem, monitor, start).run()
 
 
-class _Descent:
+class _AugmentedLagrangian:
     def __init__(self, problem: SvmProblem, monitor: Monitor, start: Fit) -> None:
         assert isinstance(problem.gram, Linear) and start.w is not None
         self.problem, self.monitor, self.gram = problem, monitor, problem.gram
@@ -65,7 +67,7 @@ class _Descent:
             before = monitor.iterations
             is_solved = self._stage(fit, sigma)
             fit = self._measure()
-            wider = stretched(fit)
+            wider = scale_to_margin(fit)
             is_better = wider.relative_gap < best.relative_gap / 2 or fit.dual > dual + 1e-9 * abs(
                 dual
             )
@@ -79,7 +81,7 @@ class _Descent:
             if is_solved:
                 is_still = monitor.iterations - before == 1 and best.relative_gap < 1e-3
                 sigma *= _LEAP if is_still else _GROWTH
-        best = self._tidied(best, sigma)
+        best = self._polish(best, sigma)
         monitor.record(best.primal, best.dual)
         return best
 
@@ -88,11 +90,11 @@ class _Descent:
         self.monitor.record(fit.primal, fit.dual)
         return fit
 
-    def _tidied(self, fit: Fit, sigma: float) -> Fit:
-        """With the best b, without multipliers that are only what is left of 0, and with w = w(β).
+    def _polish(self, fit: Fit, sigma: float) -> Fit:
+        """Return the fit with the best b, negligible multipliers set to 0, and w = w(β).
 
-        The gap hardly feels a small w − w(β), but whoever forms w from α would. So one more step
-        moves the free multipliers until it is rounding.
+        A small w − w(β) hardly changes the gap, but a user who forms w from α would see it. So one
+        more step moves the free multipliers until that difference is at rounding level.
         """
         problem, allowed = self.problem, max(fit.relative_gap, self.monitor.tol)
         beta, largest = fit.beta.copy(), float(self.gram.diagonal.max())
@@ -102,23 +104,27 @@ class _Descent:
             self.w = fit.w
             step = self.system.solve(band, sigma, self._descent(beta))
             beta[band] -= sigma * (products(self.gram.X, step[:-1])[band] + step[-1])
-            tidy = stretched(Fit.at(problem, feasible(problem, beta), fit.w + step[:-1]))
+            tidy = scale_to_margin(Fit.at(problem, feasible(problem, beta), fit.w + step[:-1]))
         else:
-            tidy = stretched(Fit.at(problem, feasible(problem, beta), fit.w))
-        return tidy if tidy.relative_gap <= allowed else stretched(Fit.at(problem, fit.beta, fit.w))
+            tidy = scale_to_margin(Fit.at(problem, feasible(problem, beta), fit.w))
+        return (
+            tidy
+            if tidy.relative_gap <= allowed
+            else scale_to_margin(Fit.at(problem, fit.beta, fit.w))
+        )
 
     def _band(self, u: Array) -> Array:
         low, high = self.problem.box
         return np.asarray((low < u) & (u < high))
 
     def _descent(self, beta: Array) -> Array:
-        """Minus the gradient."""
+        """Return minus the gradient in (w, b)."""
         return np.append(
             self.gram.weights(beta) - self.w, self.has_equality * (beta.sum() - self.total)
         )
 
     def _stage(self, fit: Fit, sigma: float) -> bool:
-        """Returns whether it came near enough to the minimum."""
+        """Minimize the augmented Lagrangian at this σ. Return whether it came near enough."""
         problem, beta, origin = self.problem, self.beta, self.beta.copy()
         band, u = self._band(beta), beta + sigma * (problem.targets - fit.scores - self.b)
         # A larger σ throws rows out of the band that will mostly return, so the first step
@@ -144,8 +150,11 @@ class _Descent:
         return False
 
     def _advance(self, u: Array, descent: Array, step: Array, sigma: float) -> None:
-        """Go to the lowest point along `step`. u and `descent` are updated rather than recomputed,
-        since σ would magnify the rounding in Xw."""
+        """Move to the lowest point along `step`.
+
+        u and `descent` are updated rather than recomputed, since σ would magnify the rounding in
+        Xw.
+        """
         X, box, dw = self.gram.X, self.problem.box, step[:-1]
         shift = products(X, sigma * dw)
         shift += sigma * step[-1]

@@ -1,4 +1,4 @@
-"""A Cholesky factor for compiled code: an upper triangular R, with RᵀR about K."""
+"""A Cholesky factorization for compiled code: an upper triangular R with RᵀR ≈ K."""
 
 import numpy as np
 
@@ -12,7 +12,7 @@ _LOWER = ord("L")
 
 @compiled
 def typical_entry(K: Array) -> float:
-    """A typical size for K's entries, which is never 0: the geometric mean of its diagonal."""
+    """Estimate the size of K's entries, as the geometric mean of its diagonal. It is never 0."""
     total, count = 0.0, 0
     for t in range(0, len(K), 1 + len(K) // 8):
         if K[t, t] > 0:
@@ -22,7 +22,11 @@ def typical_entry(K: Array) -> float:
 
 @compiled_with_memory
 def factor(K: Array, R: Array, has_equality: bool) -> bool:
-    """Fill R, and return whether that worked. On Σ d = 0, K may gain a constant, and it does."""
+    """Write the factor of K plus a tiny ridge into R, and return whether that succeeded.
+
+    With an equality Σ d = 0, adding a constant to every entry of K changes no step. One is added,
+    since that can make a singular K definite.
+    """
     typical, flags, triangle = typical_entry(K), np.empty(2, np.int32), np.empty(1, np.uint8)
     constant, flags[0], triangle[0] = typical if has_equality else 0.0, len(K), _LOWER
     for ridge in _RIDGES:

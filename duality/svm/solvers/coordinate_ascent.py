@@ -14,20 +14,20 @@ from duality.svm.jit import compiled
 from duality.svm.kernels.dot_product import Linear
 from duality.svm.problem.gap import Fit
 from duality.svm.problem.general_form import SvmProblem
-from duality.svm.solvers.feasible_rounding import feasible, stretched
+from duality.svm.solvers.feasible_rounding import feasible, scale_to_margin
 from duality.svm.solvers.subproblem import BLOCKED
 from duality.svm.solvers.watch import Monitor
 
 #: The penalty, as a share of the mean ‖x‖².
 _PENALTY = 0.1
-#: It gives up unless the violation falls tenfold in this many passes' worth of all the rows.
+#: The method gives up unless the KKT violation falls tenfold in the work of this many full passes.
 _PATIENCE = 40
-#: It aims no lower than this violation.
+#: The least KKT violation that it aims for.
 _EXACT = 1e-14
 
 
 def coordinate_ascent(problem: SvmProblem, monitor: Monitor, start: Fit) -> Fit:
-    """The fit that it reaches from `start`. The problem has no mass."""
+    """Return the fit that the method reaches from `start`. The problem must have no ν."""
     assert isinstance(problem.gram, Linear) and start.w is not None
     monitor.methods["dual coordinate ascent"] = None
     X, squares, size = problem.gram.X, problem.gram.diagonal, len(problem.y)
@@ -46,7 +46,7 @@ def coordinate_ascent(problem: SvmProblem, monitor: Monitor, start: Fit) -> Fit:
         active, monitor.iterations = active[:kept], monitor.iterations + 1
         mark, work = (violation, 0.0) if violation < mark / 10 else (mark, work + count + size / 20)
         if violation <= max(aim, _EXACT) * start.unit:
-            fit = stretched(Fit.at(problem, feasible(problem, lines[:, 0])))
+            fit = scale_to_margin(Fit.at(problem, feasible(problem, lines[:, 0])))
             monitor.record(fit.primal, fit.dual)
             if fit.relative_gap <= monitor.tol or aim <= _EXACT:
                 return fit
@@ -66,10 +66,11 @@ def _sweep(
     penalty: float,
     settled: float,
 ) -> tuple[int, float, float]:
-    """One pass. `level` is b + penalty·s, and a row's line has β, its bounds, t, and curvatures.
+    """Make one pass over the `active` rows.
 
-    A row that presses on its bound by more than `settled` leaves `active`. Returns how many stay,
-    the largest violation, and the new level.
+    `level` is b + penalty·s. `lines` has, for each row, β, its bounds, its target, and two terms of
+    its curvature. A row whose gradient pushes it against its bound by more than `settled` leaves
+    `active`. Return how many rows stay, the largest violation, and the new level.
     """
     (values, columns, starts), kept, violation = X, 0, 0.0
     for i in active:

@@ -1,4 +1,8 @@
-"""Solving a subproblem to the last digits, where its whole kernel matrix is at hand."""
+"""Solving a part of the dual to full accuracy, when its whole kernel matrix is in memory.
+
+This is the alternation of SMO and Newton steps of `active_set.ascend`, for blocks that take long
+enough to need a deadline, a history, Ctrl-C and the primal-dual active-set method.
+"""
 
 import math
 from collections.abc import Iterator
@@ -13,11 +17,12 @@ from duality.svm.solvers.stopping import dual_gain
 from duality.svm.solvers.subproblem import Subproblem, count_free, violation_of
 from duality.svm.solvers.watch import Monitor
 
-#: Up to this many free entries, it costs little to go on to a violation that is all rounding.
+#: Up to this many free entries, last Newton steps cheaply take the violation to rounding level.
 _CHEAP = 300
-#: From this many free entries on, pinning them one at a time is slow, and a guess is tried first.
+#: From this many free entries on, pinning them one at a time is slow, so the primal-dual active-set
+#: method is tried first.
 _MANY = 200
-#: The free entries count as staying if a turn changes at most this share of them.
+#: The set of free entries counts as steady if a turn changes at most this share of it.
 _STEADY = 0.02
 #: A call of the compiled loop touches at most this many entries, so that Ctrl-C is heard.
 _BURST = 100_000_000
@@ -28,9 +33,9 @@ _OVERHEAD = 1e5
 def alternate(
     K: Array, block: Subproblem, accuracy: float, monitor: Monitor, most_free: int
 ) -> Iterator[float]:
-    """The turns of `active_set.ascend`, with guesses where many entries are free.
+    """Improve the block in place until its KKT violation is `accuracy`. Yield each turn's gain.
 
-    There is memory to factor `most_free` entries. Each turn yields what the dual gained.
+    There is memory to factor K on at most `most_free` entries.
     """
     patience, since, share, every = 1.0, 0.0, 1.0, np.arange(len(K))
     while (violation := violation_of(block)) > accuracy:
@@ -58,7 +63,9 @@ def alternate(
 
 
 def _share_for_steps(before: Subproblem, after: Subproblem, accuracy: float, spent: float) -> float:
-    """How long SMO should run in all, in factorizations, after a turn that `spent` so many.
+    """Return how long SMO should run in all, in units of the time of one factorization.
+
+    Its last turn went from `before` to `after`, and `spent` so many of those units.
 
     It runs longer if at this pace it ends sooner than a factorization would. Otherwise it gives
     way early once the same entries stay free, since one factorization then ends the work.
@@ -71,7 +78,7 @@ def _share_for_steps(before: Subproblem, after: Subproblem, accuracy: float, spe
 
 
 def _try_primal_dual(K: Array, block: Subproblem, monitor: Monitor) -> bool:
-    """Returns whether it gained."""
+    """Adopt the primal-dual method's proposal if it raises the dual, and return whether it did."""
     if (proposal := primal_dual_optimum(K, block, monitor)) is None:
         return False
     after = block.copy()

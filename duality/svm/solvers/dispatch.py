@@ -1,4 +1,4 @@
-"""Running one of our solvers on a sample, with a soft margin or a hard one."""
+"""Choosing a built-in solver, and running it on a sample: the rows that one SVM is fitted to."""
 
 from dataclasses import replace
 
@@ -17,7 +17,7 @@ from duality.svm.problem.overlap import Overlap, find_overlap
 from duality.svm.problem.sample import Sample
 from duality.svm.solvers.augmented_lagrangian import newton
 from duality.svm.solvers.coordinate_ascent import coordinate_ascent
-from duality.svm.solvers.feasible_rounding import feasible, stretched
+from duality.svm.solvers.feasible_rounding import feasible, scale_to_margin
 from duality.svm.solvers.finite_newton import finite_newton
 from duality.svm.solvers.newton_system import WIDEST
 from duality.svm.solvers.smo import smo
@@ -25,24 +25,25 @@ from duality.svm.solvers.starts import cold_start, rescaled
 from duality.svm.solvers.watch import Monitor
 
 SMO, NEWTON = "SMO", "NEWTON"
-#: A hard margin is a soft one whose C is never reached. C rises by this factor, this many times.
+#: A hard margin is solved as a soft one whose C no multiplier reaches. C rises by this factor, at
+#: most this many times.
 _RISE, _RISES = 1e3, 9
 
 
 def suitable(sample: Sample) -> list[str]:
-    """Those of our solvers that take the sample."""
+    """List the built-in solvers that can solve this sample."""
     is_linear = sample.kernel.name == "linear"
     return [SMO, NEWTON] if is_linear and sample.machine.kind != NU_SVC else [SMO]
 
 
 def fastest(sample: Sample) -> str:
-    """The solver that suits the sample best. With more features than points, that is SMO."""
+    """Name the built-in solver that should be fastest. With more features than points, it is SMO."""
     size, width = sample.X.shape
     return suitable(sample)[-1] if width < size or size > 2500 else SMO
 
 
 def require_suitable(sample: Sample, solver: str) -> None:
-    """Refuse NEWTON for what it does not take."""
+    """Raise if this built-in solver cannot solve the sample."""
     if solver in suitable(sample):
         return
     if sample.kernel.name == "linear":
@@ -53,26 +54,27 @@ def require_suitable(sample: Sample, solver: str) -> None:
 def train(
     sample: Sample, solver: str, monitor: Monitor, start: Array | None = None
 ) -> Fit | Overlap:
-    """The best fit that was reached, or the rows that rule out a hard margin.
+    """Return the best fit that the solver reaches, or the overlap that rules out a hard margin.
 
-    `start` is a β to go on from, which may be that of another C.
+    `start` is a β to warm-start from, which may be the answer for another C.
     """
     try:
         with np.errstate(all="ignore"):
             if sample.is_hard:
-                return _hard(sample, sample.problem, solver, monitor)
-            return _soft(sample, sample.problem, solver, monitor, start)
+                return _train_hard_margin(sample, sample.problem, solver, monitor)
+            return _train_soft_margin(sample, sample.problem, solver, monitor, start)
     finally:
         monitor.close()
 
 
-def _soft(
+def _train_soft_margin(
     sample: Sample, problem: SvmProblem, solver: str, monitor: Monitor, start: Array | None = None
 ) -> Fit:
+    """Solve a problem with a finite C."""
     beta = cold_start(problem) if start is None else rescaled(problem, start)
     if not isinstance(problem.gram, Linear):
         if problem.softness is not None:
-            return _by_smo(problem, monitor, beta)
+            return _run_smo(problem, monitor, beta)
         merged = Merged.of(problem, first_equal_rows(sample.X))
         return merged.spread(smo(merged.problem, monitor, merged.gather(beta)))
 
@@ -87,16 +89,17 @@ def _soft(
     is_like_text = sp.issparse(X) and X.shape[1] > WIDEST and problem.mass is None
     if is_like_text and is_over(fit := coordinate_ascent(problem, monitor, fit)):
         return fit
-    # On raw features, w(β) loses too many digits for any β to close the gap. So w is let go.
-    if solver == SMO and is_over(fit := _by_smo(problem, monitor, fit.beta)):
+    # On raw features, w(β) loses too many digits for any β to close the gap. NEWTON then goes on
+    # with a w of its own.
+    if solver == SMO and is_over(fit := _run_smo(problem, monitor, fit.beta)):
         return fit
     if NEWTON not in suitable(sample):
         return fit
     return (newton if problem.softness is None else finite_newton)(problem, monitor, fit)
 
 
-def _by_smo(problem: SvmProblem, monitor: Monitor, start: Array) -> Fit:
-    """The squared hinge is a hard margin on K + diag(softness).
+def _run_smo(problem: SvmProblem, monitor: Monitor, start: Array) -> Fit:
+    """Solve by SMO. The squared hinge is solved as a hard margin on K + diag(softness).
 
     Its loss is at most that of w = 0, which gives α an upper bound that is never reached.
     """
@@ -110,7 +113,10 @@ def _by_smo(problem: SvmProblem, monitor: Monitor, start: Array) -> Fit:
     return fit
 
 
-def _hard(sample: Sample, problem: SvmProblem, solver: str, monitor: Monitor) -> Fit | Overlap:
+def _train_hard_margin(
+    sample: Sample, problem: SvmProblem, solver: str, monitor: Monitor
+) -> Fit | Overlap:
+    """Solve a hard margin by raising C until no multiplier reaches it, or the classes overlap."""
     if overlap := find_overlap(sample, np.empty(0, dtype=int)):
         return overlap
     C, name = 1 / (float(problem.gram.diagonal.mean()) or 1.0), monitor.name
@@ -118,10 +124,10 @@ def _hard(sample: Sample, problem: SvmProblem, solver: str, monitor: Monitor) ->
         C *= _RISE
         # A soft margin's primal values do not bound the hard one's, if C is reached.
         monitor.history, monitor.name = [], f"{name}, trying C = {C:.0e}"
-        soft = _soft(
+        soft = _train_soft_margin(
             sample, replace(problem, upper_bounds=np.full(len(problem.y), C)), solver, monitor
         )
-        fit = stretched(replace(soft, problem=problem))
+        fit = scale_to_margin(replace(soft, problem=problem))
         if soft.alpha.max() < C:
             return fit
         monitor.history = []

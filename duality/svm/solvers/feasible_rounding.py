@@ -1,4 +1,4 @@
-"""Small moves that make a nearly optimal β = y∘α exactly feasible, with exact zeros."""
+"""Small corrections that make a nearly optimal β = y∘α exactly feasible."""
 
 from dataclasses import replace
 
@@ -9,26 +9,29 @@ from duality.svm.problem.gap import Fit
 from duality.svm.problem.general_form import SvmProblem
 from duality.svm.solvers.subproblem import Subproblem
 
-#: A multiplier that moves no margin by more than this is what a solver leaves of 0.
+#: A multiplier that changes no margin by more than this is taken for 0.
 SNAP = 1e-10
 
 
 def balanced(beta: Array, low: Array, high: Array, total: float = 0.0) -> Array:
-    """β with Σ β = total. The free entries move if they can; else the heavier class shrinks."""
+    """Return β adjusted so that Σ β = total.
+
+    The free entries move if they can; otherwise the heavier class shrinks.
+    """
     excess = beta.sum() - total
     room = np.minimum(beta - low, high - beta)
     if (whole := room.sum()) > abs(excess):
         return np.asarray(beta - room * (excess / whole))
     if abs(excess) <= 1e-15 * np.abs(beta).sum():
         return beta
-    if not (heavier := beta * excess > 0).any():  # Only a mass is lacking, so all must grow.
+    if not (heavier := beta * excess > 0).any():  # Σ α is too small, so all entries must grow.
         room = (low if excess > 0 else high) - beta
         return np.asarray(beta + room * min(abs(excess) / (abs(room.sum()) or 1.0), 1.0))
     return np.where(heavier, beta * max(1 - excess / beta[heavier].sum(), 0.0), beta)
 
 
 def feasible(problem: SvmProblem, beta: Array) -> Array:
-    """β within its bounds, and on the dual's equalities."""
+    """Return β moved into its bounds and onto the dual's equalities."""
     low, high = problem.box
     beta = np.clip(beta, low, high)
     for rows, total in problem.equalities:
@@ -37,7 +40,7 @@ def feasible(problem: SvmProblem, beta: Array) -> Array:
 
 
 def rebalanced(block: Subproblem, beta: Array) -> Array:
-    """β with the sum that each of the block's groups has."""
+    """Return β adjusted so that each group has the same sum as in `block.beta`."""
     beta = beta.copy()
     for rows in block.groups():
         if rows.any():
@@ -46,8 +49,8 @@ def rebalanced(block: Subproblem, beta: Array) -> Array:
     return beta
 
 
-def stretched(fit: Fit) -> Fit:
-    """The fit scaled up until no margin falls short of 1, if no α is at its upper bound.
+def scale_to_margin(fit: Fit) -> Fit:
+    """Scale the fit up until every margin is at least 1, if no α is at its upper bound.
 
     That costs ‖w‖² times the shortfall, where the hinge would cost C times it.
     """

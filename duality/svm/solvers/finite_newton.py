@@ -21,7 +21,7 @@ _STEPS, _PATIENCE = 1000, 5
 
 
 def finite_newton(problem: SvmProblem, monitor: Monitor, start: Fit) -> Fit:
-    """The best fit that the method reaches from `start`."""
+    """Return the best fit that the method reaches from `start`."""
     assert isinstance(problem.gram, Linear) and problem.softness is not None and start.w is not None
     monitor.methods["finite Newton"] = None
     gram, prices, roots = problem.gram, 1 / problem.softness, problem.softness**-0.5
@@ -47,11 +47,14 @@ def finite_newton(problem: SvmProblem, monitor: Monitor, start: Fit) -> Fit:
         dw, shift = step[:-1], products(gram.X, step[:-1]) + step[-1]
         length = step_length(roots * residuals, roots * shift, box, fall, float(dw @ dw), spare)
         w, b, monitor.iterations = w + length * dw, b + length * step[-1], monitor.iterations + 1
-    return _tidied(best, system, monitor.tol)
+    return _polish(best, system, monitor.tol)
 
 
-def _tidied(fit: Fit, system: Factored | Iterative, tol: float) -> Fit:
-    """β = 2C∘y∘ξ magnifies the rounding in ξ. One more step, taken in β too, makes w(β) = w."""
+def _polish(fit: Fit, system: Factored | Iterative, tol: float) -> Fit:
+    """Take one more step, in β too, so that w(β) = w.
+
+    Without it, β = 2C∘y∘ξ would magnify the rounding in ξ.
+    """
     problem, band = fit.problem, fit.beta != 0
     if fit.relative_gap > tol:
         return fit

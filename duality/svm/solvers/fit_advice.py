@@ -1,4 +1,4 @@
-"""What to try when a fit falls short of its gap. Nothing is advised that is already so."""
+"""Advice for the user when a fit does not reach the duality gap that was asked for."""
 
 from typing import Any
 
@@ -13,7 +13,10 @@ _MODERATE = (0.01, 50.0)
 
 
 def remedies(X: Any, kernel: str, machine: Machine, is_hard: bool) -> str:
-    """A phrase such as "standardized features, or a smaller C"."""
+    """Return what to try, such as "standardized features, or a smaller C".
+
+    Standardizing is advised only if the features are badly scaled.
+    """
     seen = sample_rows(X)
     largest = float(np.max(as_dense(abs(seen).mean(axis=0))))
     is_raw = kernel != "precomputed" and not _MODERATE[0] <= largest <= _MODERATE[1]

@@ -19,7 +19,7 @@ _WORTHWHILE = 12_000
 
 
 class RowCache:
-    """Row `slots[i]` of `table` holds K(i, `columns`). It takes at most `memory` bytes.
+    """Row `slots[i]` of `table` holds K(i, `columns`). The cache takes at most `memory` bytes.
 
     Entries that share a point, as a regression's two do, share a row and a column.
     """
@@ -36,7 +36,7 @@ class RowCache:
         return self._memory[: len(self._memory) // width * width].reshape(-1, width)
 
     def times(self, block: Subproblem, moved: Array, change: Array) -> Array:
-        """K[block.rows, moved] @ change. The block's rows are among those of the last call."""
+        """Return K[block.rows, moved] @ change. The rows must be among those of the last call."""
         points, product = self._points[block.rows], np.empty(self._gram.size)
         wanted = distinct_rows(points)
         product[wanted] = self._times(wanted, points[block.free()], self._points[moved], change)
@@ -60,7 +60,7 @@ class RowCache:
         return np.asarray(product)
 
     def _add(self, rows: Array, is_free: Array, needed: Array) -> None:
-        """Into slots that are empty, or whose entry has gone to a bound."""
+        """Store these rows in slots that are empty, or whose entry has gone to a bound."""
         table, is_kept = self._table, is_free.copy()
         is_kept[needed] = True
         self._slots[~is_kept] = -1
@@ -74,7 +74,10 @@ class RowCache:
             table[slots[batch]] = self._gram.block(rows[batch], self._columns)
 
     def _narrow(self, columns: Array) -> None:
-        """In place: in ascending order, no row is overwritten before it is read."""
+        """Keep only these columns, in place.
+
+        Rows move in ascending order, so none is overwritten before it is read.
+        """
         wide, places = self._table, np.searchsorted(self._columns, columns)
         self._columns = columns
         narrow = self._table

@@ -1,7 +1,7 @@
-"""The compiled line search of the Newton solver.
+"""The compiled line search of the two Newton solvers.
 
-Each row has a target u, and its dual variable is β = clip(u, low, high). A step of length t moves u
-to u − ts.
+Each row has an unclipped multiplier u, and its dual variable is β = clip(u, low, high). A step of
+length t moves u to u − ts.
 """
 
 from duality.model.arrays import Array
@@ -12,7 +12,9 @@ _Box = tuple[Array, Array]
 
 @compiled
 def step_length(u: Array, s: Array, box: _Box, fall: float, bend: float, rows: Array) -> float:
-    """The root t > 0 of  −fall + bend·t + Σ sᵢ(clip(uᵢ) − clip(uᵢ − t sᵢ)),  which rises with t.
+    """Find the root t > 0 of the objective's derivative along the step, which rises with t:
+
+        −fall + bend·t + Σ sᵢ(clip(uᵢ) − clip(uᵢ − t sᵢ))
 
     Newton's method, kept within a bracket. A row that is linear over the whole bracket moves into
     `level` and `bend`, so later passes are short. `rows` is spare memory.
@@ -51,7 +53,7 @@ def step_length(u: Array, s: Array, box: _Box, fall: float, bend: float, rows: A
 
 @compiled
 def clip_multipliers(u: Array, box: _Box, beta: Array, rows: Array, changes: Array) -> int:
-    """Set β = clip(u). Lists the rows that change and by how much, and returns their number."""
+    """Set β = clip(u). Write the `rows` that change and their `changes`, and return their number."""
     (low, high), count = box, 0
     for i in range(len(u)):
         new = min(max(u[i], low[i]), high[i])

@@ -1,7 +1,10 @@
-"""The linear system of a Newton step in (w, b):  (diag(1, …, 1, 0) + σ AᵀA) d = descent
+"""The linear system of a Newton step in (w, b):
 
-A holds the rows in the band, each with a last entry of 1, and each times the root of any weight.
-Without an intercept, b stays 0.
+    (diag(1, …, 1, 0) + σ AᵀA) d = descent
+
+The band is the set of rows whose loss has curvature at the current point. A holds those rows, each
+with a last entry of 1, and each times the square root of its weight if it has one. Without an
+intercept, b stays 0.
 """
 
 from functools import partial
@@ -24,7 +27,7 @@ WIDEST = 1500
 def system_for(
     X: Any, has_intercept: bool, monitor: Monitor, weights: Array | None = None
 ) -> "Factored | Iterative":
-    """The way to solve it that suits the number of features."""
+    """Return a solver for the system: Cholesky if it fits in memory, else conjugate gradients."""
     if X.shape[1] <= WIDEST and 32 * X.shape[1] ** 2 <= monitor.memory:
         return Factored(X, has_intercept, monitor, weights)
     return Iterative(X, has_intercept, monitor, weights)
@@ -41,7 +44,8 @@ class Factored:
         self._band, self._churn = np.zeros(X.shape[0], dtype=bool), 0
         self._moments = np.zeros((X.shape[1] + 1,) * 2)
 
-    def _follow(self, band: Array) -> None:
+    def _update_band(self, band: Array) -> None:
+        """Update AᵀA for the rows that have entered or left the band."""
         changed = np.flatnonzero(band != self._band)
         self._band, self._churn = band, self._churn + len(changed)
         count = np.count_nonzero(band)
@@ -53,8 +57,8 @@ class Factored:
             self._moments -= self._moments_of(changed[~band[changed]])
 
     def solve(self, band: Array, sigma: float, descent: Array) -> Array:
-        """The step d."""
-        self._follow(band)
+        """Return the step d."""
+        self._update_band(band)
         self._monitor.factorizations += 1
         size, step = self._size, np.zeros(len(descent))
         diagonal = np.abs(self._moments.diagonal()) + 1 / sigma
@@ -78,7 +82,7 @@ class Iterative:
         self._X, self._has_equality, self._weights = X, float(has_intercept), weights
 
     def solve(self, band: Array, sigma: float, descent: Array) -> Array:
-        """The step d, to three digits."""
+        """Return the step d, to three digits."""
         A, shape = self._X[np.flatnonzero(band)], (len(descent), len(descent))
         transposed, count, prices = A.T, A.shape[0], np.array(sigma)
         if self._weights is not None and count:

@@ -18,25 +18,25 @@ from scipy.linalg.lapack import dgesv, dtrtrs
 from duality.model.arrays import Array
 from duality.svm.solvers.cholesky import factor, typical_entry
 from duality.svm.solvers.feasible_rounding import rebalanced
-from duality.svm.solvers.subproblem import Subproblem, levels_of, pull_of, submatrix
+from duality.svm.solvers.subproblem import Subproblem, kernel_product, levels_of, submatrix
 from duality.svm.solvers.watch import Monitor
 
 _GUESSES = 12
-#: A step is wild if it is this many times the largest entry of β.
-_WILD = 100
-#: With a border past this share of the factor's order, and this many more, the start was too far
-#: off for a guess.
+#: A step that is this many times the largest entry of β lies along a flat direction of K.
+_HUGE_STEP = 100
+#: The method gives up once the border is larger than this share of the factor's order, plus this
+#: many columns. The start was then too far from the optimum.
 _BORDER, _SMALL = 0.5, 100
 
 
 def primal_dual_optimum(K: Array, block: Subproblem, monitor: Monitor) -> Array | None:
-    """A feasible β, or None where the guesses fail."""
+    """Propose a feasible β for the block, or return None if the method fails."""
     system = _Bordered(K, block)
     monitor.factorizations += 1
     # −1 for an entry that is pinned low, +1 for one that is pinned high, and 0 for a free one.
     sides, beta, slope = system.start, block.beta, system.slope
     for count in range(_GUESSES):
-        mended = _mended(block, sides, beta, slope)
+        mended = _next_guess(block, sides, beta, slope)
         if count and np.array_equal(mended, sides):
             break
         if monitor.is_spent or (solved := system.solve(sides := mended)) is None:
@@ -45,14 +45,14 @@ def primal_dual_optimum(K: Array, block: Subproblem, monitor: Monitor) -> Array 
     return rebalanced(block, np.clip(beta, block.low, block.high))
 
 
-def _mended(block: Subproblem, sides: Array, beta: Array, slope: Array) -> Array:
-    """The next guess: pin what left its bounds, and release what pulls away from one.
+def _next_guess(block: Subproblem, sides: Array, beta: Array, slope: Array) -> Array:
+    """Return the next guess: pin what left its bounds, and release what pulls away from one.
 
-    A wild step lies along a flat direction, as between two points that nearly coincide. Only the
-    first bound that it meets means anything.
+    A huge step lies along a flat direction, as between two points that nearly coincide. Only the
+    first bound that such a step meets is pinned.
     """
     beyond, step = (beta > block.high).astype(int) - (beta < block.low), beta - block.beta
-    if np.abs(step).max() <= _WILD * np.abs(block.beta).max() or not beyond.any():
+    if np.abs(step).max() <= _HUGE_STEP * np.abs(block.beta).max() or not beyond.any():
         return np.where(sides * slope < 0, 0, sides + beyond)
     places, mended = np.flatnonzero(beyond), sides.copy()
     room = np.clip(beta, block.low, block.high) - block.beta
@@ -62,6 +62,8 @@ def _mended(block: Subproblem, sides: Array, beta: Array, slope: Array) -> Array
 
 
 class _Bordered:
+    """The bordered system at the top of this file."""
+
     def __init__(self, K: Array, block: Subproblem) -> None:
         self._K, self._block, self._columns = K, block, dict[int, Array]()
         self.start = np.where(block.free(), 0, np.where(block.beta == block.low, -1, 1))
@@ -78,12 +80,12 @@ class _Bordered:
             )
 
     def _divide(self, vectors: Array, transposed: bool = False) -> Array:
-        """L⁻¹ on each row."""
+        """Multiply each row by L⁻¹, or if `transposed` by L⁻ᵀ."""
         assert self._factor is not None
         return np.asarray(dtrtrs(self._factor.T, vectors.T, lower=True, trans=transposed)[0].T)
 
     def _border(self, places: Array) -> Array:
-        """Zᵀ"""
+        """Return Zᵀ, for the entries at `places` and for the equalities."""
         new = np.array([k for k in places.tolist() if k not in self._columns], dtype=int)
         if len(new):
             U = submatrix(self._K, new, self._base) + self._shift
@@ -93,7 +95,7 @@ class _Bordered:
         return np.array(lines).reshape(-1, len(self._base))
 
     def solve(self, sides: Array) -> tuple[Array, Array] | None:
-        """β with these entries on their bounds and the others optimal, and the slope there."""
+        """Return β with the entries pinned as `sides` says and the rest optimal, and its slope."""
         block, places = self._block, np.flatnonzero(sides != self.start)
         if (
             self._factor is None
@@ -118,5 +120,5 @@ class _Bordered:
         step = np.zeros(len(sides))
         step[self._base] = self._divide(self._h - v @ Z, transposed=True)
         step[places[outer]] = v[outer]
-        slope = self.slope - pull_of(self._K, step) - v[count:] @ self._groups
+        slope = self.slope - kernel_product(self._K, step) - v[count:] @ self._groups
         return np.where(sides == 0, block.beta + step, bounds), slope

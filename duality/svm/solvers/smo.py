@@ -1,10 +1,14 @@
-"""Sequential minimal optimization over working sets, for any kernel and any of the machines.
+"""Sequential minimal optimization (SMO) over working sets, for any kernel and any kind of SVM.
 
     maximize tᵀβ − ½βᵀKβ   subject to   low <= β <= high,  and the problem's equalities
 
-A round improves a few hundred entries at a time, and sets aside those that have settled on a bound.
-Once the rest fit in memory, it solves for them together. Then the gap is recomputed on all points,
-and another round follows if need be.
+A round improves a few hundred entries of β = y∘α at a time, and sets aside those that have settled
+on a bound (shrinking). Once the kernel matrix of the rest fits in memory, it solves for them
+together. Then the gap is recomputed on all points, and another round follows if need be.
+
+This outer loop is in Python, so that it can use threads, sparse data, the user's kernel function, a
+deadline and Ctrl-C. `smo_batch.py` is the compiled loop for many small problems. The two share
+their steps, their choice of working set and `stopping.py`.
 """
 
 import math
@@ -21,7 +25,7 @@ from duality.svm.solvers.feasible_rounding import (
     SNAP,
     feasible,
     rebalanced,
-    stretched,
+    scale_to_margin,
 )
 from duality.svm.solvers.free_row_cache import RowCache
 from duality.svm.solvers.smo_steps import MAX_SIZE
@@ -32,7 +36,7 @@ from duality.svm.solvers.working_set import STEEP, unsettled, working_set
 
 #: The size of the first working set, and of the usual one, which fits the processor's cache.
 _FIRST, _WORKING = 64, 384
-#: Up to this size, a rest in which many entries are free is solved for at once.
+#: Up to this many remaining entries are solved for at once, if many of them are free.
 _MODEST = 1800
 #: A working set is solved until its violation is this share of what it was.
 _INNER = 0.15
@@ -45,20 +49,22 @@ _FLOOR_SHARE = 1 / 16
 
 
 def smo(problem: SvmProblem, monitor: Monitor, start: Array) -> Fit:
-    """The best fit that SMO reaches from a feasible β."""
+    """Return the best fit that SMO reaches from the feasible β `start`."""
     monitor.methods["pair steps" if problem.equalities else "coordinate ascent"] = None
-    return _Ascent(problem, monitor).run(start)
+    return _Smo(problem, monitor).run(start)
 
 
-class _Ascent:
+class _Smo:
+    """The state of one run of SMO."""
+
     def __init__(self, problem: SvmProblem, monitor: Monitor) -> None:
         self.problem, self.monitor, self.last_primal = problem, monitor, 0
         self.diagonal = np.array(problem.gram.diagonal)
         #: The dual's value so far, and Σ α.
         self.dual = self.total = 0.0
-        #: The kernel values that there is room for.
+        #: The number of kernel values that fit in memory.
         self.room = max(int(monitor.memory) // 8, 800)
-        #: The last β whose scores were computed from nothing, and those scores.
+        #: The last β whose scores Kβ were computed from scratch, and those scores.
         self.anchor = (np.zeros(len(problem.y)), np.zeros(len(problem.y)))
 
     def run(self, start: Array) -> Fit:
@@ -79,7 +85,10 @@ class _Ascent:
         return best
 
     def _measure(self, beta: Array) -> Fit:
-        """Scores from the data, never from the running slope: K β = K anchor + K (β − anchor)."""
+        """Return the fit at β, with scores from the data and never from the running gradient.
+
+        If few entries have changed, Kβ = K anchor + K (β − anchor).
+        """
         problem, (anchor, scores) = self.problem, self.anchor
         change = beta - anchor
         is_near = (
@@ -91,12 +100,12 @@ class _Ascent:
         else:
             fit = Fit.at(problem, beta)
             self.anchor = (beta, fit.scores)
-        self.dual, self.total, fit = fit.dual, float(np.abs(beta).sum()), stretched(fit)
+        self.dual, self.total, fit = fit.dual, float(np.abs(beta).sum()), scale_to_margin(fit)
         self.monitor.record(fit.primal, fit.dual)
         return fit
 
     def _record(self, block: Subproblem, gain: float) -> None:
-        """The primal value needs every score, so it is known only while nothing is set aside."""
+        """Record the bounds. The primal needs every score, so it is known only before shrinking."""
         problem, monitor, primal = self.problem, self.monitor, math.inf
         self.dual += gain
         is_due = monitor.iterations > (1 + (monitor.stride - 1) / 12) * self.last_primal
@@ -106,22 +115,22 @@ class _Ascent:
         monitor.record(primal, self.dual)
 
     def _rounding_error(self, block: Subproblem) -> float:
-        """A violation that rounding alone would leave."""
+        """Estimate the KKT violation that rounding alone would leave."""
         return rounding_floor(block, self.problem.targets[block.rows], self.diagonal, _FLOOR_SHARE)
 
     def _unit(self) -> float:
-        """About the unit of `Fit`."""
+        """Estimate `Fit.unit`, the scale of errors in the margins."""
         return 1.0 if self.problem.has_unit_margin else 2 * abs(self.dual) / (self.total or np.inf)
 
     def _accuracy(self, block: Subproblem, tol: float) -> float:
-        """The violation at which the relative gap is about `tol`."""
+        """Return the KKT violation at which the relative gap is about `tol`."""
         share = abs(self.dual) / float((block.high - block.low).sum())
         return max(
             tol * np.clip(share, 1e-3 * self._unit(), self._unit()), self._rounding_error(block)
         )
 
     def _round(self, whole: Subproblem, tol: float) -> None:
-        """Improve `whole.beta`."""
+        """Improve `whole.beta` in place: by working sets, and then on all remaining entries."""
         if (rest := self._sweep(whole, tol)) is None:
             return
         K = self.problem.gram.square(rest.rows)
@@ -138,7 +147,10 @@ class _Ascent:
                 K = self.problem.gram.square(rest.rows)
 
     def _sweep(self, whole: Subproblem, tol: float) -> Subproblem | None:
-        """Working sets, until it pays to solve for the rest together. Returns that rest."""
+        """Improve working sets until it pays to solve for the rest together.
+
+        Return that rest, or None if the round is over.
+        """
         block, gram, monitor, idle, least = whole, self.problem.gram, self.monitor, 0, math.inf
         cache = RowCache(gram, 0 if isinstance(gram, Linear) else monitor.memory * 3 / 4)
         # Kernel values used so far. The rest's matrix is worth as many again.
@@ -179,7 +191,7 @@ class _Ascent:
         return None
 
     def _finish(self, K: Array, block: Subproblem, tol: float) -> Array | None:
-        """Solve the block. If much of it settles first, returns the places of the rest."""
+        """Solve the block. If most of it settles first, return the places of the other entries."""
         idle, least = 0, math.inf
         most_free = math.isqrt(max(self.room - K.size, self.room // 12) // 2)
         for gain in alternate(K, block, self._accuracy(block, tol), self.monitor, most_free):

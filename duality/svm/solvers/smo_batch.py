@@ -1,7 +1,9 @@
-"""Many small SVMs in one call of compiled code, where Python would cost more than solving them.
+"""SMO's outer loop in compiled code, for many small SVMs in one call.
 
-The method is that of `smo.py`. Each kernel row is computed when its entry first moves, and kept. A
-problem that runs out of room or of progress is left feasible, for `smo.py` to go on with.
+A pair of small classes is solved in tens of microseconds, far less than one turn of the Python loop
+in `smo.py` takes. The two loops share their steps, their choice of working set and `stopping.py`.
+Here each kernel row is computed when its entry of β = y∘α first moves, and is kept. A problem that
+runs out of memory or stops making progress is left feasible, and `smo.py` continues from there.
 """
 
 from typing import NamedTuple
@@ -11,7 +13,7 @@ import numpy as np
 from duality.model.arrays import Array
 from duality.svm.jit import borrowed, compiled, compiled_with_memory
 from duality.svm.kernels.on_demand import LINEAR, Source
-from duality.svm.kernels.row_cache import KeptRows, add_rows, matrix_on, no_rows
+from duality.svm.kernels.row_cache import CachedRows, add_rows, empty_cache, matrix_on
 from duality.svm.kernels.rows import dot
 from duality.svm.problem.gap import SUM_ROUNDING
 from duality.svm.solvers.active_set import ascend, factoring_time, step_time
@@ -28,13 +30,14 @@ from duality.svm.solvers.working_set import STEEP, unsettled, working_set
 
 #: The columns of `Batch.figures`.
 FIGURES = B, RHO, DUAL, GAP, STEPS = tuple(range(5))
-#: The first working set's size; the largest while the rest is too much to solve for; and that rest.
+#: The size of the first working set, that of the largest, and the most remaining entries that are
+#: solved for together.
 _FIRST, _LARGEST, _WHOLE = 32, 192, 640
-#: With a larger rest and more free entries than this, `smo.py` is the faster.
+#: With more free entries than this, and more remaining ones than `_WHOLE`, `smo.py` is faster.
 _MOST_FREE = 320
 #: A working set is solved until its violation is this share of what it was.
 _INNER = 0.1
-#: A multiplier that is this share of the largest is what rounding leaves of 0.
+#: A multiplier within this share of the largest one from its bound is put on that bound.
 _NOISE = 1e-14
 #: The `share` for `rounding_floor`. It is high, since `smo.py` goes on if this loop stops early.
 _FLOOR_SHARE = 1 / 4
@@ -43,10 +46,11 @@ _IDLE, _LONGEST = 12, 5e8
 
 
 class Batch(NamedTuple):
-    """Problems laid end to end: number p has the entries from `starts[p]` up to `starts[p + 1]`.
+    """Problems stored end to end: number p has the entries from `starts[p]` up to `starts[p + 1]`.
 
-    `rows` are in the kernel's source, and repeat `copies` times. A mass of −1 is none. An entry
-    whose upper bound is 0 takes no part, but gets a score. The last three are for the answers.
+    `rows` index the kernel's source, and repeat `copies` times. `masses` has each problem's Σ α, or
+    −1 if that is not constrained. An entry whose upper bound is 0 takes no part, but gets a score.
+    The answers are written to `beta`, `scores` (Kβ) and `figures`.
     """
 
     starts: Array
@@ -68,21 +72,21 @@ def solve_batch(
 ) -> None:
     """Solve the problems with these numbers, to a relative gap of `tol`.
 
-    `limits` are the most steps and the most kernel rows for each.
+    `limits` are the most steps and the most kernel rows for each. `memory` is a buffer for the rows.
     """
     (source, batch, memory), (most_steps, most_rows) = borrowed((source, batch, memory)), limits
     for p in numbers:
         span = slice(batch.starts[p], batch.starts[p + 1])
         whole = _start(batch, p)
         size = len(whole.beta) // batch.copies
-        kernel = no_rows(source, batch.rows[span][:size], memory, most_rows)
+        kernel = empty_cache(source, batch.rows[span][:size], memory, most_rows)
         answer = batch.scores[span], batch.figures[p]
         _solve(kernel, whole, batch.y[span], batch.targets[span], answer, tol, most_steps)
 
 
 @compiled_with_memory
 def _start(batch: Batch, p: int) -> Subproblem:
-    """Problem p at a feasible β. Where there is a mass, the first entries take it all."""
+    """Return problem p at a feasible β. If Σ α is constrained, the first entries take all of it."""
     first, size, mass = batch.starts[p], batch.starts[p + 1] - batch.starts[p], batch.masses[p]
     lines, points = np.empty((3, size)), np.empty(size, np.int64)
     beta, equalities = batch.beta[first : first + size], int(batch.has_intercept) + int(mass >= 0)
@@ -101,7 +105,7 @@ def _start(batch: Batch, p: int) -> Subproblem:
 
 @compiled
 def _solve(
-    kernel: KeptRows,
+    kernel: CachedRows,
     whole: Subproblem,
     y: Array,
     targets: Array,
@@ -109,8 +113,11 @@ def _solve(
     tol: float,
     most_steps: int,
 ) -> None:
-    """Where C is far above α, even a margin that is short by rounding costs much. The second round
-    therefore aims just past the margins, which costs only α times the distance."""
+    """Solve one problem in up to three rounds, and write its scores and figures to `answer`.
+
+    Where C is far above α, even a margin that is short by rounding adds much to the gap. Later
+    rounds therefore aim just past the margins, which costs only α times the distance.
+    """
     kernel, whole = borrowed((kernel, whole))
     (scores, figures), lift = answer, 0.0
     figures[STEPS], figures[GAP] = 0.0, -1.0
@@ -138,8 +145,8 @@ def _solve(
 
 
 @compiled
-def _refresh(kernel: KeptRows, whole: Subproblem, targets: Array, scores: Array) -> bool:
-    """scores = Kβ from nothing, and the slope to match. Returns False if there is no room."""
+def _refresh(kernel: CachedRows, whole: Subproblem, targets: Array, scores: Array) -> bool:
+    """Recompute scores = Kβ and the slope from scratch. Return False if the cache is full."""
     for t in range(len(scores)):
         scores[t] = 0.0
     has_room = add_rows(kernel, whole.rows, whole.beta, scores)
@@ -150,7 +157,7 @@ def _refresh(kernel: KeptRows, whole: Subproblem, targets: Array, scores: Array)
 
 @compiled
 def _accuracy(whole: Subproblem, targets: Array, tol: float) -> float:
-    """A violation that leaves a gap well below `tol`, once the margins are passed."""
+    """Return a KKT violation that leaves a gap well below `tol`, once no margin falls short."""
     dual, total = 0.0, 1e-300
     for t in range(len(targets)):
         dual += whole.beta[t] * (targets[t] + whole.slope[t]) / 2
@@ -160,9 +167,14 @@ def _accuracy(whole: Subproblem, targets: Array, tol: float) -> float:
 
 @compiled_with_memory
 def _ascend(
-    kernel: KeptRows, whole: Subproblem, targets: Array, figures: Array, tol: float, most_steps: int
+    kernel: CachedRows,
+    whole: Subproblem,
+    targets: Array,
+    figures: Array,
+    tol: float,
+    most_steps: int,
 ) -> bool:
-    """Improve one working set after another. Returns whether the violation became small.
+    """Improve one working set after another. Return whether the violation became small.
 
     The slope may be left out of date.
     """
@@ -207,9 +219,10 @@ def _ascend(
 
 @compiled
 def _adopt(whole: Subproblem, part: Subproblem, moved_at: Array, now: int) -> int:
-    """Take over the part's β. Returns how many entries moved, and the dual's gain.
+    """Copy the part's β into the whole problem, and return how many entries moved.
 
-    The part is left with the points that moved as its first `rows`, and minus their steps as β.
+    The part is overwritten for `add_rows`: its first `rows` become the points that moved, and its β
+    minus their steps.
     """
     moved = 0
     for k in range(len(part.rows)):
@@ -224,7 +237,10 @@ def _adopt(whole: Subproblem, part: Subproblem, moved_at: Array, now: int) -> in
 def _measure(
     whole: Subproblem, y: Array, targets: Array, answer: tuple[Array, Array], error: float
 ) -> None:
-    """b, ρ, the dual's value and the gap of `gap.py`, where each score may be off by `error`."""
+    """Write b, ρ, the dual's value and the duality gap to `answer`.
+
+    The gap is that of `problem/gap.py` for the hinge loss, where each score may be off by `error`.
+    """
     (scores, figures), gap = answer, 0.0
     offsets = levels_of(whole)
     for t in range(len(y)):

@@ -1,13 +1,13 @@
-"""SMO's steps on a subproblem whose kernel matrix K is at hand.
+"""The steps of sequential minimal optimization, on a subproblem whose kernel matrix K is given.
 
-They update β and its slope in place, stop once no step has a slope above `accuracy`, and return
-their number.
+Each function updates β and its slope (the gradient t − Kβ) in place, stops once the KKT violation
+is at most `accuracy`, and returns the number of steps. `subproblem.py` states the problem.
 """
 
 import numpy as np
 
 from duality.model.arrays import Array
-from duality.svm.jit import bits_of, compiled, compiled_with_memory, float_of, widely
+from duality.svm.jit import bits_of, compiled, compiled_with_memory, float_of, use_wide_vectors
 from duality.svm.problem.gap import SUM_ROUNDING
 from duality.svm.solvers.subproblem import BLOCKED, Subproblem, group_of
 
@@ -20,7 +20,7 @@ _TURN = 8
 
 @compiled_with_memory
 def take_steps(K: Array, block: Subproblem, accuracy: float, count: int) -> int:
-    """Up to `count` steps."""
+    """Take up to `count` steps: on pairs of entries, or on single ones if there is no equality."""
     work, largest = np.empty((3, len(K))), 0.0
     for t in range(len(K)):
         work[0, t] = K[t, t]
@@ -40,12 +40,16 @@ def take_steps(K: Array, block: Subproblem, accuracy: float, count: int) -> int:
 
 @compiled
 def _key(value: float, index: int) -> int:
-    """An integer that orders as `value` does where that is positive, and is negative elsewhere."""
+    """Pack a value and its index into an integer, which sorts as positive values do.
+
+    It is negative for a negative value.
+    """
     return (bits_of(value) & ~_INDEX) | index
 
 
 @compiled
 def _steepest(slope: Array, bounds: Array, sign: float, level: float) -> int:
+    """Return the `_key` of the steepest entry. `bounds` is BLOCKED for one that cannot move."""
     best = -1
     for t in range(len(slope)):
         best = max(best, _key(sign * (slope[t] - level) - bounds[t], t))
@@ -54,11 +58,13 @@ def _steepest(slope: Array, bounds: Array, sign: float, level: float) -> int:
 
 @compiled
 def _partner(row: Array, diagonal: Array, slope: Array, floors: Array, i: int, flat: float) -> int:
-    """About the j that gains most with i, (slopeᵢ − slopeⱼ)² / ‖φᵢ − φⱼ‖², by Fan, Chen and Lin.
+    """Choose the j that roughly maximizes (slopeᵢ − slopeⱼ)² / ‖φᵢ − φⱼ‖², and return its key.
+
+    That is the second-order selection of Fan, Chen and Lin.
 
     A float's bits are about its logarithm, so a difference of bits spares the division.
     """
-    widely()
+    use_wide_vectors()
     best, top, own, flattest = -1, slope[i], diagonal[i], bits_of(flat)
     for t in range(len(slope)):
         rise = max(bits_of(top - slope[t] - floors[t]), 0)
@@ -71,11 +77,11 @@ def _partner(row: Array, diagonal: Array, slope: Array, floors: Array, i: int, f
 def _pair_steps(
     K: Array, block: Subproblem, group: int, work: Array, accuracy: float, count: int, flat: float
 ) -> int:
-    """Sequential minimal optimization: raise one entry of a group, and lower another by as much.
+    """Take SMO steps within a group: raise one entry, and lower another by as much.
 
     `work` has K's diagonal, and two spare lines.
     """
-    widely()
+    use_wide_vectors()
     low, high, beta, slope = block.low, block.high, block.beta, block.slope
     diagonal, ceilings, floors, level = work[0], work[1], work[2], BLOCKED
     for t in range(len(beta)):
@@ -117,7 +123,7 @@ def _pair_steps(
 def _single_steps(
     K: Array, block: Subproblem, work: Array, accuracy: float, count: int, flat: float
 ) -> int:
-    """Coordinate ascent: with no equality constraint, the steepest entry moves on its own."""
+    """Take steps of coordinate ascent: with no equality, the steepest entry moves on its own."""
     low, high, beta, slope = block.low, block.high, block.beta, block.slope
     ceilings, floors = work[1], work[2]
     for t in range(len(beta)):

@@ -1,4 +1,4 @@
-"""Where a solver starts: a feasible β that is as good as can be had cheaply."""
+"""Starting points for the solvers: a feasible β = y∘α that is cheap and fairly good."""
 
 import numpy as np
 
@@ -12,7 +12,7 @@ _PROBES = 128
 
 
 def cold_start(problem: SvmProblem) -> Array:
-    """β = 0; or with a mass, all of it on the rows that an even β would score worst."""
+    """Return β = 0, or if a ν fixes Σ α, put that on the rows that a uniform β scores worst."""
     size, y, C = len(problem.y), problem.y, problem.upper_bounds
     beta = np.zeros(size)
     if problem.mass is None:
@@ -30,7 +30,7 @@ def cold_start(problem: SvmProblem) -> Array:
 
 
 def rescaled(problem: SvmProblem, beta: Array) -> Array:
-    """The multiple of β that has the best dual value within the bounds.
+    """Return the multiple of β that has the best dual value within the bounds.
 
     After a rise in C, rows that were on their bound mostly stay there.
     """

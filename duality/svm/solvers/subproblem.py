@@ -3,6 +3,10 @@
     maximize tᵀβ − ½βᵀKβ   subject to   low <= β <= high,  and Σ β fixed in each group
 
 With one equality all entries are one group. With two, group 1 has those that may be positive.
+
+The slope is the gradient t − Kβ. A group's level is the multiplier of its equality. An entry is
+free if it lies strictly between its bounds. The violation is that of the KKT conditions: the
+steepest slope of a feasible step.
 """
 
 from typing import NamedTuple
@@ -28,38 +32,39 @@ class Subproblem(NamedTuple):
     equalities: int
 
     def part(self, places: Array) -> "Subproblem":
-        """A copy of the subproblem at these places."""
+        """Return a copy of the entries at these places."""
         rows, low, high, beta, slope = (each[places] for each in self[:-1])
         return Subproblem(rows, low, high, beta, slope, self.equalities)
 
     def copy(self) -> "Subproblem":
+        """Return a copy with its own β and slope."""
         return self._replace(beta=self.beta.copy(), slope=self.slope.copy())
 
     def groups(self) -> Array:
-        """A line for each equality, which marks its entries."""
+        """Return a mask for each equality, which marks the entries in it."""
         if self.equalities == 2:
             return np.array([self.high <= 0, self.high > 0])
         return np.ones((self.equalities, len(self.rows)), dtype=bool)
 
     def free(self) -> Array:
-        """For each entry, whether it lies strictly between its bounds."""
+        """Return a mask of the entries that lie strictly between their bounds."""
         return np.asarray((self.low < self.beta) & (self.beta < self.high))
 
     def move_to(self, K: Array, beta: Array) -> None:
         """Set β, and update the gradient to match."""
-        self.slope[:] -= pull_of(K, beta - self.beta)
+        self.slope[:] -= kernel_product(K, beta - self.beta)
         self.beta[:] = beta
 
 
-def pull_of(K: Array, step: Array) -> Array:
-    """K @ step, from the rows whose entry moves."""
+def kernel_product(K: Array, step: Array) -> Array:
+    """Return K @ step, from the rows whose entry moves."""
     moved = np.flatnonzero(step)
     return weighted_sum(K, moved, step[moved])
 
 
 @compiled_with_memory
 def submatrix(K: Array, rows: Array, columns: Array) -> Array:
-    """K[rows][:, columns], several times as fast as NumPy gives it."""
+    """Return K[rows][:, columns], several times as fast as NumPy does."""
     part = np.empty((len(rows), len(columns)))
     for i in range(len(rows)):
         for j in range(len(columns)):
@@ -79,13 +84,13 @@ def part_at(block: Subproblem, places: Array) -> Subproblem:
 
 @compiled
 def group_of(block: Subproblem, t: int) -> int:
-    """The group of entry t."""
+    """Return the group of entry t: 0 or 1."""
     return int((block.equalities == 2) & (block.high[t] > 0))
 
 
 @compiled
 def steepest(block: Subproblem, group: int) -> tuple[float, float]:
-    """In a group, the highest slope of an entry that can rise, and the least that can fall."""
+    """Return a group's highest slope among entries that can rise, and lowest that can fall."""
     low, high, beta, slopes = block.low, block.high, block.beta, block.slope
     least, most = ordered(bits_of(-BLOCKED)), ordered(bits_of(BLOCKED))
     top, bottom = least, most
@@ -98,7 +103,7 @@ def steepest(block: Subproblem, group: int) -> tuple[float, float]:
 
 @compiled
 def levels_of(block: Subproblem) -> tuple[float, float]:
-    """The multiplier of each group's equality: at the optimum, the slope of its free entries."""
+    """Estimate each group's multiplier. At the optimum it is the slope of its free entries."""
     first = last = 0.0
     for group in range(block.equalities):
         top, bottom = steepest(block, group)
@@ -112,7 +117,7 @@ def levels_of(block: Subproblem) -> tuple[float, float]:
 
 @compiled
 def violation_of(block: Subproblem) -> float:
-    """The steepest slope of a feasible step. It is 0 at the optimum."""
+    """Return the KKT violation: the steepest slope of a feasible step. It is 0 at the optimum."""
     worst = 0.0
     for group in range(max(block.equalities, 1)):
         top, bottom = steepest(block, group)
@@ -122,7 +127,7 @@ def violation_of(block: Subproblem) -> float:
 
 @compiled
 def count_free(block: Subproblem) -> int:
-    """How many entries lie strictly between their bounds."""
+    """Count the entries that lie strictly between their bounds."""
     count = 0
     for t in range(len(block.beta)):
         count += (block.low[t] < block.beta[t]) & (block.beta[t] < block.high[t])
@@ -131,9 +136,9 @@ def count_free(block: Subproblem) -> int:
 
 @compiled
 def fill_pulls(block: Subproblem, pulls: Array) -> None:
-    """How far each slope is above its group's level, in line 0, and below it, in line 1.
+    """Write how far each slope is above its group's level in `pulls[0]`, and below in `pulls[1]`.
 
-    An entry that cannot move that way has −BLOCKED.
+    An entry that cannot move in that direction gets −BLOCKED.
     """
     first, second = levels_of(block)
     for t in range(len(block.beta)):

@@ -1,4 +1,4 @@
-"""What a solver is allowed, and what it has reached so far.
+"""A solver's limits on accuracy, time and memory, and the record of its progress.
 
 Pickled estimators name `Progress` in this module, so neither may be renamed.
 """
@@ -12,7 +12,7 @@ from numbers import Real
 from duality.runtime.deadline import Deadline
 from duality.runtime.errors import InputError
 
-#: Progress shows after this many seconds, and is renewed as often, or on a terminal faster.
+#: Progress is first shown after this many seconds, and then as often, or more often on a terminal.
 _PATIENCE = 3.0
 
 
@@ -47,10 +47,11 @@ class Monitor:
 
     @property
     def is_spent(self) -> bool:
+        """Whether the iterations or the time have run out."""
         return self.iterations >= self.max_iterations or self.deadline.has_passed
 
     def allowance(self, wanted: float) -> int:
-        """How many of the wanted iterations are left."""
+        """Return how many of the `wanted` iterations the limit still allows."""
         return int(max(min(wanted, self.max_iterations - self.iterations), 0))
 
     def record(self, primal: float = math.inf, dual: float = -math.inf) -> None:
@@ -87,7 +88,7 @@ def _is_terminal() -> bool:
 
 
 def memory_of(cache_size: object) -> float:
-    """The cache's size in bytes, from the user's megabytes."""
+    """Check the user's `cache_size` in megabytes, and return it in bytes."""
     if (
         isinstance(cache_size, bool)
         or not isinstance(cache_size, Real)

@@ -1,4 +1,8 @@
-"""Which entries of β to improve next."""
+"""Shrinking and working-set selection for SMO: which entries of β = y∘α to improve next.
+
+An entry's pull is its reduced gradient in a direction in which it can move. A positive pull
+violates the KKT conditions.
+"""
 
 import numpy as np
 
@@ -6,16 +10,17 @@ from duality.model.arrays import Array
 from duality.svm.jit import bits_of, compiled, compiled_with_memory, ordered
 from duality.svm.solvers.subproblem import Subproblem, fill_pulls
 
-#: An entry has settled when it presses against its bound by this share of the strongest pull.
+#: An entry has settled when its gradient pushes it against its bound by this multiple of the
+#: strongest pull.
 _SETTLED = 1.2
-#: The pools that a choice is made from, as the least pull in each against the strongest.
+#: The pools of candidates. Each is given by its least pull, as a share of the strongest.
 STEEP = 0.5
 _POOLS = (STEEP, 0.3, 0.15, 0.0, -0.3, -0.7, -_SETTLED)
 
 
 @compiled_with_memory
 def unsettled(block: Subproblem) -> Array:
-    """The places of the entries that may yet move."""
+    """Return the places of the entries that may still move, which shrinking keeps."""
     pulls, chosen = np.empty((2, len(block.beta))), np.empty(len(block.beta), np.bool_)
     fill_pulls(block, pulls)
     least = -_SETTLED * max(pulls[0, _strongest(pulls[0])], pulls[1, _strongest(pulls[1])], 0.0)
@@ -26,10 +31,11 @@ def unsettled(block: Subproblem) -> Array:
 
 @compiled_with_memory
 def working_set(block: Subproblem, count: int, kept: int, moved_at: Array, share: float) -> Array:
-    """About `count` places: `kept` free ones that moved lately, and some that pull each way.
+    """Choose about `count` places: up to `kept` free ones that moved lately, and violators.
 
-    The very worst are often neighbours, whom a few steps mend together. So the choice is spread
-    over a larger pool, with the worst of all always in it. The first pool to be tried is that of
+    `moved_at` has the step at which each entry last moved. The worst violators are often
+    neighbouring points, which the same few steps correct. So the choice is spread over a larger
+    pool, and always includes the worst in each direction. The first pool to be tried is that of
     this `share` of the strongest pull.
     """
     pulls, chosen = np.empty((2, len(block.beta))), np.empty(len(block.beta), np.bool_)
@@ -45,6 +51,7 @@ def working_set(block: Subproblem, count: int, kept: int, moved_at: Array, share
 
 @compiled
 def _strongest(pulls: Array) -> int:
+    """Return the first place of the largest pull."""
     top, place = ordered(bits_of(pulls[0])), len(pulls)
     for t in range(len(pulls)):
         top = max(top, ordered(bits_of(pulls[t])))
@@ -55,7 +62,7 @@ def _strongest(pulls: Array) -> int:
 
 @compiled
 def _choose_recent(block: Subproblem, count: int, moved_at: Array, chosen: Array) -> int:
-    """Choose up to `count` free entries, of those that moved last. Returns how many."""
+    """Mark up to `count` free entries, those that moved last. Return how many were marked."""
     latest = free = 0
     for t in range(len(chosen)):
         chosen[t] = (block.low[t] < block.beta[t]) & (block.beta[t] < block.high[t])
@@ -84,7 +91,7 @@ def _choose_recent(block: Subproblem, count: int, moved_at: Array, chosen: Array
 
 @compiled
 def _spread(pulls: Array, strongest: float, first: float, count: int, chosen: Array) -> None:
-    """Choose `count` more, evenly from the first pool that has as many."""
+    """Mark `count` more entries, evenly spaced in the first pool that has as many."""
     least, size = 0.0, 0
     for share in _POOLS:
         if share > first:
