@@ -1,4 +1,4 @@
-"""`duality dual`, `verify`, `check`, `sensitivity` and `report`. CVXPY is loaded as one runs."""
+"""`duality dual`, `verify`, `check`, `sensitivity` and `report`. CVXPY loads only when one runs."""
 
 import sys
 from dataclasses import replace
@@ -15,8 +15,8 @@ from duality.cli.shared import (
     Solvers,
     TimeLimit,
     Tol,
-    deliver,
     output_to_stderr,
+    print_and_save,
     require_output,
 )
 from duality.runtime.progress import showing_steps
@@ -62,7 +62,7 @@ def verify(
         found = duality.verify(
             problem, solver=solver, dual=own, tol=tol, time_limit=time_limit, prove=prove
         )
-    deliver(replace(found, title=file.name), output, as_json)
+    print_and_save(replace(found, title=file.name), output, as_json)
     return int(found.verdict != "verified" or bool(found.proved and found.proved.reasons))
 
 
@@ -74,7 +74,8 @@ def check(
     convention: Annotated[
         Literal["lagrangian", "shadow"],
         typer.Option(
-            help="Of multipliers in JSON, NPZ or CSV. shadow is d(optimum)/d(right side)."
+            help="The sign convention of multipliers in JSON, NPZ or CSV. "
+            "shadow means d(optimum)/d(right side)."
         ),
     ] = "lagrangian",
     tol: Tol = 1e-6,
@@ -82,7 +83,7 @@ def check(
     output: Output = None,
     as_json: Json = False,
 ) -> int:
-    """Judge a solution that came from another program.
+    """Check a solution that another program found.
 
     The exit status is 0 if the point is shown to be optimal.
     """
@@ -91,7 +92,7 @@ def check(
         found = duality.check(
             duality.read(file), point, convention=convention, tol=tol, time_limit=time_limit
         )
-    deliver(replace(found, title=f"{file.name} at {point.name}"), output, as_json)
+    print_and_save(replace(found, title=f"{file.name} at {point.name}"), output, as_json)
     return int(not found.optimal)
 
 
@@ -104,15 +105,15 @@ def sensitivity(
         typer.Option("-o", "--output", help="Also save as .csv, .html, .md, .tex or .txt."),
     ] = None,
 ) -> int:
-    """Show each row's shadow price, and how far it holds.
+    """Show each constraint's shadow price and its valid range.
 
-    The exit status is 1 if there is no optimum to price.
+    The exit status is 1 if the problem has no optimum.
     """
     require_output(output, suffixes=(".csv",))
     with output_to_stderr():
         found = duality.sensitivity(duality.read(file), tol=tol, time_limit=time_limit)
     is_priced = found._rows is not None
-    deliver(
+    print_and_save(
         replace(found, title=f"Sensitivity of {file.name}"), output if is_priced else None, False
     )
     return int(not is_priced)
@@ -131,4 +132,4 @@ def report(
     if output is not None:
         saved.save(output)
     if as_json or output is None:
-        deliver(saved, None, as_json)
+        print_and_save(saved, None, as_json)

@@ -10,9 +10,9 @@ from duality.cli.shared import (
     Json,
     Solvers,
     Tol,
-    complain,
-    deliver,
     output_to_stderr,
+    print_and_save,
+    print_message,
     require_output,
 )
 from duality.runtime.errors import InputError
@@ -31,14 +31,14 @@ def compare(
         bool, typer.Option("--defaults", help="Judge each solver at its own default settings.")
     ] = False,
     jobs: Annotated[
-        int, typer.Option("--jobs", "-j", metavar="N", help="Runs at once; -1 for every core.")
+        int, typer.Option("--jobs", "-j", metavar="N", help="Parallel runs; -1 uses every core.")
     ] = 1,
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")
     ] = None,
     tol: Tol = 1e-6,
     time_limit: Annotated[
-        float, typer.Option(metavar="SECONDS", help="End a run after this; inf for never.")
+        float, typer.Option(metavar="SECONDS", help="The limit for each run; inf for none.")
     ] = 60.0,
     results: Annotated[
         Path | None,
@@ -78,11 +78,11 @@ def compare(
                 progress=True,
             )
     except KeyboardInterrupt:
-        complain(
+        print_message(
             "interrupted",
             f"the finished runs are in {results}; run the same command again to resume"
             if results
             else "nothing was saved; with -o PATH or --results FILE, a sweep can resume",
         )
         raise typer.Exit(INTERRUPTED) from None
-    deliver(comparison, output, as_json)
+    print_and_save(comparison, output, as_json)

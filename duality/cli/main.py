@@ -12,7 +12,7 @@ from duality.cli.commands import check, dual, report, sensitivity, verify
 from duality.cli.compare import compare
 from duality.cli.predict import predict
 from duality.cli.prove import prove, recheck
-from duality.cli.shared import BAD_INPUT, complain
+from duality.cli.shared import BAD_INPUT, print_message
 from duality.cli.svm_command import svm
 from duality.runtime.errors import DualityError
 
@@ -60,10 +60,10 @@ def main() -> None:
     try:
         status = app(sys.argv[1:] or ["--help"], prog_name="duality", standalone_mode=False)
     except typer.TyperException as error:
-        complain("error", f"{getattr(error, 'format_message', error.__str__)()} (see --help)")
+        print_message("error", f"{getattr(error, 'format_message', error.__str__)()} (see --help)")
         status = BAD_INPUT
     except (DualityError, MemoryError) as error:
-        complain("error", str(error) or "the problem does not fit in memory")
+        print_message("error", str(error) or "the problem does not fit in memory")
         status = BAD_INPUT
     finally:
         gc.set_threshold(*thresholds)
@@ -71,7 +71,7 @@ def main() -> None:
 
 
 def script() -> None:
-    """`main`, in a process that then ends, and so need not collect what it leaves."""
+    """Run `main` as the whole process, and skip the garbage collection at exit."""
     try:
         main()
     finally:

@@ -6,11 +6,11 @@ from typing import Annotated
 
 import typer
 
-from duality.cli.shared import complain, output_to_stderr, require_destination
+from duality.cli.shared import output_to_stderr, print_message, require_destination
 
 
 def predict(
-    model: Annotated[Path, typer.Argument(help="What `duality svm --save` wrote.")],
+    model: Annotated[Path, typer.Argument(help="A model from `duality svm --save`.")],
     data: Annotated[
         Path, typer.Argument(help="A file like the training file. Labels may be absent.")
     ],
@@ -20,7 +20,8 @@ def predict(
 ) -> int:
     """Predict each row of a file with a saved SVM, and print the predictions as CSV.
 
-    The file is encoded and scaled as the training file was. Where it has labels, the score is said.
+    The file is encoded and scaled as the training file was. If it has labels, the accuracy or
+    error is printed on standard error.
     """
     import numpy as np
 
@@ -33,15 +34,15 @@ def predict(
         require_destination(output, ".csv", "the predictions", (model, data))
     saved = load_model(model)
     if saved.verdict != "verified":
-        complain("warning", f"{model.name}: the verdict on this fit was {saved.verdict}")
+        print_message("warning", f"{model.name}: the verdict on this fit was {saved.verdict}")
     new = saved.encoding.read(data, labelled=False)
     for note in new.notes:
-        complain("warning", f"{data.name}: {note}")
+        print_message("warning", f"{data.name}: {note}")
     with output_to_stderr():
         found = saved.predictor.predict(as_points(new.X, data.name))
     scored = new.kept if saved.encoding.target == "none" else new.labelled
     if scored.any():
-        complain("note", saved.predictor.score(found[scored], new.y[scored], data.name))
+        print_message("note", saved.predictor.score(found[scored], new.y[scored], data.name))
     cells = np.where(new.kept, found.astype(object), np.array(None)).tolist()
     text = to_csv(("row", "prediction"), enumerate(cells))
     if output is None:

@@ -9,8 +9,8 @@ import duality
 from duality.cli.shared import (
     Json,
     TimeLimit,
-    deliver,
     output_to_stderr,
+    print_and_save,
     require_output,
 )
 from duality.formats.text import read_bytes
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from duality.judge.proof.checker import Program, Statement, Svm
 
 _MAX_BYTES = 2**30
-_DATA = "With a data file: as given to `duality svm`."
+_DATA = "For an SVM's data file: the same as was given to `duality svm`."
 
 
 def prove(
@@ -50,7 +50,7 @@ def prove(
     require_output(output)
     with output_to_stderr(), showing_steps():
         proof = duality.prove(duality.read(file), time_limit=time_limit, reading=reading)
-    deliver(proof, output, as_json)
+    print_and_save(proof, output, as_json)
     return int(bool(proof.reasons))
 
 
@@ -91,7 +91,7 @@ def recheck(
         raise InputError("--label, --positive, --drop and --standardize need an SVM's data file")
     about = "It was not compared with any model or data."
     if file is not None:
-        if not _is_about(statement, problem, file, reading):
+        if not _matches_file(statement, problem, file, reading):
             print(f"INVALID: the proof holds, but it is not about {file}.")
             raise typer.Exit(1)
         what = "points and labels" if isinstance(problem, checker.Svm) else "numbers"
@@ -103,9 +103,10 @@ def recheck(
     print(f"The problem in the file is {subject(problem)}.\n{about}")
 
 
-def _is_about(
+def _matches_file(
     statement: "Statement", problem: "Program | Svm", file: Path, reading: dict[str, Any]
 ) -> bool:
+    """Tell whether the proof's problem has exactly the numbers of the model or data in `file`."""
     from duality.formats.datasets.training_file import read_dataset
     from duality.judge.proof.checker import Program
     from duality.judge.proof.translation.translator import Translator

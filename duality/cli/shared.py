@@ -18,11 +18,12 @@ File = Annotated[
 ]
 Solvers = Annotated[
     list[str] | None,
-    typer.Option("--solver", metavar="NAME", help="Solves both sides. Repeat it to compare."),
+    typer.Option("--solver", metavar="NAME", help="A solver to run. Repeat to compare several."),
 ]
-Tol = Annotated[float, typer.Option("--tol", help="The relative accuracy that verified means.")]
+Tol = Annotated[float, typer.Option("--tol", help="The relative tolerance of the checks.")]
 TimeLimit = Annotated[
-    float | None, typer.Option("--time-limit", metavar="SECONDS", help="Stop solving after this.")
+    float | None,
+    typer.Option("--time-limit", metavar="SECONDS", help="Stop solving after this long."),
 ]
 Output = Annotated[
     Path | None,
@@ -37,7 +38,7 @@ _STYLES = {
 }
 
 
-def complain(kind: str, message: str) -> None:
+def print_message(kind: str, message: str) -> None:
     """Print one line on standard error."""
     print(f"duality: {kind}: {printable(message)}", file=sys.stderr)
 
@@ -64,7 +65,7 @@ def output_to_stderr() -> Iterator[None]:
     os.dup2(2, 1)
     try:
         with redirect_stdout(sys.stderr), warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: complain("warning", str(message))
+            warnings.showwarning = lambda message, *_, **__: print_message("warning", str(message))
             yield
     finally:
         if os.name == "posix":
@@ -76,7 +77,7 @@ def output_to_stderr() -> Iterator[None]:
 
 
 def require_output(path: Path | None, suffixes: tuple[str, ...] = (".json",)) -> None:
-    """Refuse a path for -o that could not be written, before any work is done."""
+    """Raise if the path for -o could not be written, before any work is done."""
     from duality.report.output.saving import require_writable
 
     if path is not None:
@@ -84,7 +85,7 @@ def require_output(path: Path | None, suffixes: tuple[str, ...] = (".json",)) ->
 
 
 def require_destination(path: Path, suffix: str, what: str, others: Iterable[Path | None]) -> None:
-    """Refuse a path for `what` that has another suffix, or is one of the command's other files."""
+    """Raise if the path for `what` has the wrong suffix, or is one of the command's other files."""
     if path.suffix.lower() != suffix:
         raise InputError(f"cannot write {path}: the suffix of {what} must be {suffix}")
     require_output(path, (suffix,))
@@ -92,10 +93,10 @@ def require_destination(path: Path, suffix: str, what: str, others: Iterable[Pat
         raise InputError(f"{path} cannot be both {what} and another of the command's files")
 
 
-def deliver(result: Any, output: Path | None, as_json: bool, shown: Any = None) -> None:
-    """Print a result and then save it, so that a file that cannot be written does not cost it.
+def print_and_save(result: Any, output: Path | None, as_json: bool, shown: Any = None) -> None:
+    """Print a result and then save it, so that a failure to save does not lose it.
 
-    `shown` takes the result's place as text.
+    If `shown` is given, it is printed in place of the result's text.
     """
     if as_json:
         sys.stdout.write(result._json())

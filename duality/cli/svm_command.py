@@ -1,4 +1,4 @@
-"""The arguments of `duality svm`. `svm.py` does the work, and is loaded only when it runs."""
+"""The arguments of `duality svm`. `svm_run.py` does the work, and is loaded only when it runs."""
 
 from pathlib import Path
 from typing import Annotated
@@ -19,7 +19,7 @@ def svm(
     data: Annotated[
         Path | None,
         typer.Argument(
-            help="CSV, TSV, xlsx, ARFF or LIBSVM, compressed or not. Without it, built-in data."
+            help="CSV, TSV, xlsx, ARFF or LIBSVM, compressed or not. Omit it to run an example."
         ),
     ] = None,
     kind: Annotated[
@@ -34,7 +34,7 @@ def svm(
             "--C",
             "-C",
             metavar="C",
-            help="The soft margin's price, 1 by default; or a list: 0.1,1,10.",
+            help="The penalty on margin violations, 1 by default; or a list: 0.1,1,10.",
         ),
     ] = None,
     hard: Annotated[bool, typer.Option("--hard", help="Use a hard margin.")] = False,
@@ -42,7 +42,8 @@ def svm(
         float | None, typer.Option(help="For nu-svc and one-class, in place of C; 0.5 by default.")
     ] = None,
     epsilon: Annotated[
-        float | None, typer.Option(help="For svr, the error that costs nothing; 0.1 by default.")
+        float | None,
+        typer.Option(help="For svr, the largest error with no penalty; 0.1 by default."),
     ] = None,
     loss: Annotated[str, typer.Option(metavar="NAME", help="hinge or squared-hinge.")] = "hinge",
     kernel: Annotated[
@@ -51,17 +52,20 @@ def svm(
             metavar="NAME", help="linear (the default), poly, rbf, sigmoid or precomputed."
         ),
     ] = None,
-    gamma: Annotated[str, typer.Option(metavar="VALUE", help="A number, scale or auto.")] = "scale",
-    degree: Annotated[int, typer.Option(help="Of the polynomial kernel.")] = 3,
+    gamma: Annotated[
+        str, typer.Option(metavar="VALUE", help="The kernel's gamma: a number, scale or auto.")
+    ] = "scale",
+    degree: Annotated[int, typer.Option(help="The degree of the polynomial kernel.")] = 3,
     coef0: Annotated[float, typer.Option(help="The constant in poly and sigmoid.")] = 0.0,
     balanced: Annotated[
         bool, typer.Option("--balanced", help="Give all classes equal total weight.")
     ] = False,
-    no_intercept: Annotated[bool, typer.Option("--no-intercept", help="Hold b at 0.")] = False,
+    no_intercept: Annotated[bool, typer.Option("--no-intercept", help="Fix b at 0.")] = False,
     label: Annotated[
         str | None,
         typer.Option(
-            metavar="COLUMN", help="The label's title, or its number from 0; else the last."
+            metavar="COLUMN",
+            help="The label column, by name or number from 0; by default the last.",
         ),
     ] = None,
     positive: Annotated[
@@ -84,7 +88,7 @@ def svm(
         float, typer.Option(metavar="MB", help="The memory for kernel values in our solvers.")
     ] = 200,
     wants_proof: Annotated[
-        bool, typer.Option("--prove", help="Also prove bounds on the optimum, with no rounding.")
+        bool, typer.Option("--prove", help="Also prove bounds on the optimum, in exact arithmetic.")
     ] = False,
     proof: Annotated[
         Path | None, typer.Option(metavar="PROOF.json", help="Prove, and save the proof here.")

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from duality.cli.shared import complain
+from duality.cli.shared import print_message
 from duality.cli.svm_examples import examples
 from duality.formats.datasets.training_file import Dataset
 from duality.report.report_set import ReportSet
@@ -17,12 +17,12 @@ from duality.runtime.errors import InputError
 from duality.svm.prediction.accuracy import with_test
 from duality.svm.prediction.predictor import Predictor
 from duality.svm.problem.machine import Machine
-from duality.svm.report_sets.class_pairs import Score, by_pairs, pair_names, pair_settings
+from duality.svm.report_sets.class_pairs import Score, combine_pairs, pair_names, pair_settings
 from duality.svm.svm_report import SvmReport, with_features
 
 #: More classes than this are more likely a regression's values, or the wrong column.
 _MOST_CLASSES = 100
-#: Takes X, y, the number of rows that count, and arguments for `verify`.
+#: A function of X, y, the number of rows that have weight, and arguments for `verify`.
 Solve = Callable[[Any, Any, int, dict[str, Any]], SvmReport]
 
 
@@ -47,10 +47,10 @@ class Outcome:
     scores: Sequence[Score] = ()
 
 
-def on_examples(
+def fit_examples(
     source: DataOptions, values: list[float], model: dict[str, Any], solve: Solve
 ) -> tuple[str, list[Outcome]]:
-    """Both at their own C, or the one that suits the least C given."""
+    """Fit the examples: each at its own C, or else the one that suits the least C given."""
     for flag in ("label", "drop", "positive", "test"):
         if getattr(source, flag):
             raise InputError(f"--{flag} needs a data file")
@@ -66,17 +66,17 @@ def on_examples(
     return cases[0].name, outcomes
 
 
-class OnFile:
-    """The fits to a file. Any test file is read first, so that a fault in it shows at once."""
+class FileFitter:
+    """Fits SVMs to a data file. A test file is read first, so that its errors show at once."""
 
     def __init__(self, data: Dataset, source: DataOptions, machine: Machine) -> None:
         assert source.path is not None
         self.name = source.path.name + (", standardized" if source.standardize else "")
-        self.warnings = warned(source.path, data)
+        self.warnings = print_warnings(source.path, data)
         self._data, self._machine, self._test = data, machine, None
         if source.test is not None:
             self._test = source.test.name, data.read_test(source.test)
-            self.warnings += warned(source.test, self._test[1])
+            self.warnings += print_warnings(source.test, self._test[1])
         self._positive = None if source.positive is None else data.class_named(source.positive)
         self._classes, self._last = np.array(data.encoding.classes), dict[int, SvmReport]()
         self.has_pairs = len(self._classes) > 2 and self._positive is None
@@ -98,7 +98,7 @@ class OnFile:
         )
 
     def fit(self, model: dict[str, Any], solve: Solve) -> Outcome:
-        """The outcome of these arguments for `verify`. Each SVM goes on from its last fit."""
+        """Fit with these arguments for `verify`. Each SVM is warm-started from its last fit."""
         data = self._data
         if self.has_pairs:
             return self._fit_pairs(model, solve)
@@ -143,7 +143,7 @@ class OnFile:
         )
         size = f"{data.kept.sum()} points, {len(self._classes)} classes"
         title = f"{self.name}. {machine}{kernel}: {size}"
-        return Outcome(by_pairs(title, self._classes, reports, scores), predictor, scores)
+        return Outcome(combine_pairs(title, self._classes, reports, scores), predictor, scores)
 
     def _predictor(self, reports: list[SvmReport]) -> Predictor | None:
         svms = [report.svm for report in reports if report.svm is not None]
@@ -152,9 +152,9 @@ class OnFile:
         )
 
 
-def warned(path: Path, data: Dataset) -> list[str]:
+def print_warnings(path: Path, data: Dataset) -> list[str]:
     """Print the warnings on a file, and return them as a report's notes."""
     notes = [f"{path.name}: {note}" for note in data.notes]
     for note in notes:
-        complain("warning", note)
+        print_message("warning", note)
     return [f"{note.rstrip('.')}." for note in notes]

@@ -1,4 +1,4 @@
-"""Real data sets that scikit-learn ships, for a run with no data of the user's."""
+"""The data sets that `duality svm` runs when it is given no file. scikit-learn ships them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ class Example:
 
 
 def examples(standardize: bool = False, kind: str = SVC) -> list[Example]:
-    """A data set that suits the kind. For svc, one that a hard margin separates comes first."""
+    """Return data sets that suit this kind of SVM. For svc, a separable one comes first."""
     from sklearn.datasets import load_breast_cancer, load_diabetes, load_iris
     from sklearn.preprocessing import scale
 

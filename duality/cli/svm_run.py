@@ -1,4 +1,4 @@
-"""What `duality svm` does."""
+"""The work of `duality svm`: read the data, fit and verify, then print and save the results."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -11,13 +11,13 @@ from typing import Any
 from numba.core import event
 
 from duality.cli.shared import (
-    complain,
-    deliver,
     output_to_stderr,
+    print_and_save,
+    print_message,
     require_destination,
     require_output,
 )
-from duality.cli.svm_data import DataOptions, OnFile, Outcome, on_examples
+from duality.cli.svm_data import DataOptions, FileFitter, Outcome, fit_examples
 from duality.conic.attempts import is_installed
 from duality.formats.datasets.training_file import Dataset, read_dataset
 from duality.paper.typeset.document import Section
@@ -66,7 +66,7 @@ def run(
     options: Options,
     proving: Proving | None = None,
 ) -> int:
-    """Solve, print and save. Returns the exit status. `model` has more arguments for `verify`."""
+    """Solve, print, save, and return the exit status. `model` has more arguments for `verify`."""
     require_output(options.output)
     machine = machine_for(**{key: model[key] for key in ("kind", "nu", "epsilon", "loss")})
     if hard and C is not None:
@@ -78,7 +78,7 @@ def run(
     if source.path is not None:
         reading: dict[str, Any] = {"drop": source.drop, "standardize": source.standardize}
         data = read_dataset(source.path, source.label, target=TARGETS[machine.kind], **reading)
-        on_file, values = OnFile(data, source, machine), values or [1.0]
+        on_file, values = FileFitter(data, source, machine), values or [1.0]
     model = model | {"kind": machine.kind, "kernel": _kernel(model["kernel"], data)}
     model |= {"tol": options.tol, "time_limit": options.time_limit}
     has_pairs = on_file is not None and on_file.has_pairs
@@ -87,27 +87,29 @@ def run(
     _require_savable(source, options, proving.path if proving else None, len(values), has_pairs)
     if not options.solvers and not is_installed("ECOS"):
         missing = "ECOS is not installed (no wheels after Python 3.12)"
-        complain("note", f"{missing}, so CLARABEL runs instead")
+        print_message("note", f"{missing}, so CLARABEL runs instead")
     is_many = has_pairs and data is not None and len(data.encoding.classes) > _FEW_CLASSES
-    solve = partial(_verified, named=options.solvers, is_many=is_many, proving=proving)
+    solve = partial(_verify_one, named=options.solvers, is_many=is_many, proving=proving)
     with output_to_stderr(), _announcing_compilation():
         if on_file is None:
-            name, outcomes = on_examples(source, values, model, solve)
+            name, outcomes = fit_examples(source, values, model, solve)
         else:
             name, outcomes = on_file.name, [on_file.fit(model | {"C": C}, solve) for C in values]
     proofs = [] if proving is None else proving.proofs
-    result = _together(name, values, outcomes, proofs)
-    deliver(
+    result = _combine_outcomes(name, values, outcomes, proofs)
+    print_and_save(
         result,
         options.output,
         options.as_json,
-        _without(result, on_file.warnings if on_file else []),
+        _drop_warnings(result, on_file.warnings if on_file else []),
     )
     if proving is not None and proving.path is not None:
         proofs[0].save(proving.path)
     if options.model_path is not None and data is not None:
         if (predictor := outcomes[0].predictor) is None:
-            complain("warning", f"there is no fit to save, so {options.model_path} is not written")
+            print_message(
+                "warning", f"there is no fit to save, so {options.model_path} is not written"
+            )
         else:
             save_model(options.model_path, SavedModel(predictor, data.encoding, result.verdict))
     is_unproved = any(proof.reasons or proof.upper == math.inf for proof in proofs)
@@ -115,7 +117,7 @@ def run(
 
 
 def _kernel(named: str | None, data: Dataset | None) -> str:
-    """The kernel that was named, or else the one that the file calls for."""
+    """Return the kernel that was named, or else the one that the file calls for."""
     if data is None or not data.is_kernel:
         return "linear" if named is None else named
     if named is not None and named.lower() != "precomputed":
@@ -126,7 +128,7 @@ def _kernel(named: str | None, data: Dataset | None) -> str:
 def _require_savable(
     source: DataOptions, options: Options, proof: Path | None, values: int, has_pairs: bool
 ) -> None:
-    """Refuse a proof or a model that could not be saved. There are `values` of C."""
+    """Raise if the proof or the model could not be saved. `values` counts the values of C."""
     others, one_C = [source.path, source.test, options.output], "a single value of C"
     if proof is not None:
         require_destination(proof, ".json", "the proof", [*others, options.model_path])
@@ -139,9 +141,10 @@ def _require_savable(
             raise InputError(f"--save needs {'a data file' if source.path is None else one_C}")
 
 
-def _together(
+def _combine_outcomes(
     name: str, values: list[float], outcomes: list[Outcome], proofs: list[Proof]
 ) -> SvmReport | ReportSet:
+    """Combine the outcomes for all values of C into one report or set of reports."""
     results = [each.result for each in outcomes]
     reports = [each for each in results if isinstance(each, SvmReport)]
     sets = [each for each in results if isinstance(each, ReportSet)]
@@ -159,8 +162,8 @@ def _together(
     return replace(whole, sections=(first, Section("Proved bounds", tuple(lines)), *others))
 
 
-def _without(result: SvmReport | ReportSet, said: list[str]) -> SvmReport | ReportSet:
-    """The result without the warnings that standard error has shown. A saved report keeps them."""
+def _drop_warnings(result: SvmReport | ReportSet, said: list[str]) -> SvmReport | ReportSet:
+    """Remove the warnings that standard error has already shown. A saved report keeps them."""
     if isinstance(result, SvmReport):
         return replace(result, notes=tuple(note for note in result.notes if note not in said))
     sections = (
@@ -182,7 +185,7 @@ def _values_of_C(text: str) -> list[float]:
     return sorted(set(values))
 
 
-def _verified(
+def _verify_one(
     X: Any,
     y: Any,
     rows: int,
@@ -191,6 +194,7 @@ def _verified(
     is_many: bool,
     proving: Proving | None,
 ) -> SvmReport:
+    """Verify one SVM with the `named` solvers or the default ones, and prove it if asked."""
     is_linear, solvers = model["kernel"].lower() == "linear", named
     ours = [SMO, NEWTON] if is_linear and model["kind"] != NU_SVC else [SMO]
     if not named and is_small(rows, X.shape[1], is_linear):
@@ -203,19 +207,21 @@ def _verified(
     return with_proved_bounds(report, proving.proofs[-1])
 
 
-class _Announcer(event.Listener):  # type: ignore[misc]
+class _CompilationNotice(event.Listener):  # type: ignore[misc]
+    """Prints one note when Numba starts to compile."""
+
     has_spoken = False
 
     def on_start(self, _: object) -> None:
         if not self.has_spoken:
-            complain("note", "compiling our solvers; this takes up to a minute, and only once")
+            print_message("note", "compiling our solvers; this takes up to a minute, and only once")
         self.has_spoken = True
 
     def on_end(self, _: object) -> None:
-        """Nothing more is said."""
+        """Do nothing. Numba requires this method."""
 
 
 @contextmanager
 def _announcing_compilation() -> Iterator[None]:
-    with event.install_listener("numba:compile", _Announcer()):
+    with event.install_listener("numba:compile", _CompilationNotice()):
         yield

@@ -1,4 +1,4 @@
-"""Support vector machines: verified both ways, fitted exactly, and audited.
+"""Support vector machines: verification of the primal and dual, estimators, audits and proofs.
 
 The public names are listed in __init__.pyi. Each is imported on first use, so that `SVC` works
 without loading CVXPY.

@@ -1,4 +1,4 @@
-"""The decision function that a fit gives, in the user's coordinates and rows."""
+"""The fitted decision function, with its support vectors, in the user's coordinates and rows."""
 
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -14,23 +14,63 @@ from duality.svm.problem.machine import NU_SVC, ONE_CLASS, SVC, SVR
 from duality.svm.problem.partition import OUTSIDE, UNDECIDED, Partition
 from duality.svm.problem.sample import Sample
 
-#: In units of the margin: scores below this are what solvers leave of 0, and so is an interval.
-_NOTHING = 1e-9
+#: Scores and intervals of b that are smaller than this, in units of the margin, count as 0.
+_NEGLIGIBLE = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
 class Classifier:
-    """A fitted SVM. A positive decision value picks `classes[1]`, or for one class an inlier.
+    """A fitted SVM with its support vectors, as found in `SvmReport.svm`.
 
-    `w` is None unless the features are explicit. `support` holds the ascending 0-based input rows
-    with α > 0. Every b in `b_interval` is optimal. `margin` is 1/‖w‖, or with a ν, ρ/‖w‖.
+    Rows count from 0 among the input rows. A positive decision value means `classes[1]`, or for
+    one class an inlier.
 
-    For each row, `margins` is y times its decision value, which is `edge` on the margin.
-    `margin_bounds` encloses that at the true optimum, and `partition` says what follows: outside,
-    free, bound or undecided. `alpha_is_unique` is None if that was not settled.
+    Attributes
+    ----------
+    w : ndarray or None
+        The weight vector. It is `None` with a kernel, unless a feature map was given.
+    b : float
+        The intercept. For one class it is −ρ.
+    b_interval : tuple of float
+        Every b in this interval is optimal, and `b` is its midpoint.
+    margin : float
+        The margin's width: 1/‖w‖, or ρ/‖w‖ for a kind with a ν. It is `inf` if w is 0.
+    kind, loss : str
+        The kind of SVM and its loss, as given to `verify`.
+    classes : ndarray
+        The negative label, then the positive.
+    alpha : ndarray
+        The multiplier α of each input row. In a regression it is negative for a row that lies
+        below the function.
+    support : ndarray
+        The rows whose α is not 0, ascending.
+    alpha_is_unique : bool or None
+        Whether the optimal α is unique, or `None` if that was not settled.
+    margins : ndarray
+        For each row, y times its decision value. In a regression it is ε minus the size of the
+        row's error. A row of weight 0 has NaN.
+    edge : float
+        The value of `margins` on the margin: 1 for "svc", ρ for "nu-svc", and else 0.
+    margin_bounds : ndarray of shape (rows, 2)
+        An interval that holds each row's value of `margins` at the true optimum.
+    partition : ndarray of str
+        What those intervals show of each row: "outside" the margin, so that α = 0 in every
+        optimum; "bound", on the wrong side of it, so that α = C; "free", on it with 0 < α < C;
+        or "undecided". A row of weight 0 is outside. With the squared hinge α has no upper bound,
+        and a row on the wrong side is free.
+    undecided : ndarray
+        The rows that are "undecided": they may lie on the margin, or just beside it.
 
-    In a regression, `margins` is ε less the size of the row's error, and `alpha` is negative for a
-    row that lies below the function.
+    Examples
+    --------
+    >>> import duality
+    >>> svm = duality.svm.verify([[0], [2], [3]], [0, 1, 1], C=10).svm
+    >>> svm.w.round(6).tolist(), round(svm.b, 6), svm.support.tolist()
+    ([1.0], -1.0, [0, 1])
+    >>> svm.partition.tolist()
+    ['free', 'free', 'outside']
+    >>> svm.predict([[0.5], [1.5]]).tolist()
+    [0, 1]
     """
 
     w: Array | None
@@ -51,27 +91,50 @@ class Classifier:
 
     @property
     def undecided(self) -> Array:
-        """The rows that the gap cannot place."""
+        """The rows that may lie on the margin or just beside it, as far as the gap shows."""
         return np.flatnonzero(self.partition == UNDECIDED)
 
     def decision_function(self, X: Any) -> Array:
-        """Σ αᵢyᵢK(xᵢ, z) + b over the support vectors, for each row z.
+        """Return Σ αᵢyᵢK(xᵢ, z) + b, summed over the support vectors, for each point z.
 
-        With a precomputed kernel, z holds the kernel's values against all the input rows.
+        This is not available on a loaded report, which holds no points.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (rows, features)
+            The points. With a precomputed kernel, their kernel values against all input rows.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+            The decision values.
         """
         if self._expansion is None:
             raise DualityError("a saved report holds no points or kernel, so it cannot predict")
         return np.asarray(self._expansion.scores(X, self) + self.b)
 
     def predict(self, X: Any) -> Array:
-        """The class of each row, or a regression's value."""
+        """Predict the class of each point, or a regression's value.
+
+        This is not available on a loaded report, which holds no points.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (rows, features)
+            The points. With a precomputed kernel, their kernel values against all input rows.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+            The predictions. For one class, 1 is an inlier and −1 an outlier.
+        """
         values = self.decision_function(X)
         return values if self.kind == SVR else np.asarray(self.classes[(values > 0).astype(int)])
 
 
 @dataclass(frozen=True, eq=False)
 class Expansion:
-    """What prediction needs beyond the figures that a report saves."""
+    """The kernel and support vectors that prediction needs, and that a saved report lacks."""
 
     kernel: Kernel
     vectors: Any
@@ -79,7 +142,7 @@ class Expansion:
     feature_map: FeatureMap | None = None
 
     def scores(self, X: Any, svm: Classifier) -> Array:
-        """The decision value of each row, without b."""
+        """Return the decision value of each row, without b."""
         X, is_precomputed = as_points(X), self.kernel.name == "precomputed"
         if self.feature_map is not None:
             X = as_points(mapped(self.feature_map, X), "φ(X)")
@@ -91,8 +154,8 @@ class Expansion:
         return self.kernel.expansion(X, self.vectors, svm.support, self.coefficients)
 
 
-def through(svm: Classifier, feature_map: FeatureMap) -> Classifier:
-    """A classifier of features, made to take the points that they came from."""
+def with_feature_map(svm: Classifier, feature_map: FeatureMap) -> Classifier:
+    """Return a classifier of features, changed to take the points and apply the map itself."""
     assert svm._expansion is not None
     return replace(svm, _expansion=replace(svm._expansion, feature_map=feature_map))
 
@@ -100,13 +163,14 @@ def through(svm: Classifier, feature_map: FeatureMap) -> Classifier:
 def classifier(
     sample: Sample, fit: Fit, partition: Partition, as_given: bool = False
 ) -> Classifier:
-    """The decision function that a fit gives, in the user's rows and coordinates.
+    """Build the classifier of a fit, in the user's rows and coordinates.
 
-    Another's fit is kept `as_given`. In ours, what is only rounding is tidied away.
+    An audited model is kept `as_given`. Otherwise a w that is 0 up to rounding becomes 0, and one
+    class's ρ is lowered by a rounding error.
     """
     kind, coefficients = sample.machine.kind, sample.machine.net(fit.beta)
-    used, shown = np.flatnonzero(coefficients), binding(sample, fit, partition)
-    is_flat = np.abs(fit.scores).max() <= _NOTHING * fit.unit or not fit.squared_length
+    used, shown = np.flatnonzero(coefficients), _binding_constraints(sample, fit, partition)
+    is_flat = np.abs(fit.scores).max() <= _NEGLIGIBLE * fit.unit or not fit.squared_length
     is_flat = is_flat or fit.has_cancelled
     b, b_interval = _intercept(fit, kind, as_given)
     edge, width = {SVC: 1.0, NU_SVC: fit.rho}.get(kind, 0.0), fit.rho if sample.mass else 1.0
@@ -133,15 +197,15 @@ def classifier(
     )
 
 
-def binding(sample: Sample, fit: Fit, partition: Partition) -> Array:
-    """For each row, the one of its constraints that has the larger α, or else may be tighter."""
+def _binding_constraints(sample: Sample, fit: Fit, partition: Partition) -> Array:
+    """Return each row's constraint with the larger α, or else the one that may be tighter."""
     keys = np.where(fit.alpha > 0, -np.inf, partition.bounds[:, 0].clip(-1e300))
     order = np.lexsort((-fit.alpha, keys, sample.points))
     return order[:: sample.machine.copies]
 
 
 def _intercept(fit: Fit, kind: str, as_given: bool) -> tuple[float, tuple[float, float]]:
-    """The decision function's constant, and the interval of those that are optimal."""
+    """Return the decision function's constant, and the interval of those that are optimal."""
     problem, b = fit.problem, fit.b - fit.shift
     is_free = (fit.alpha > 0) & (fit.alpha < problem.upper_bounds)
     if kind == ONE_CLASS:  # Rounding must not make outliers of the rows on the margin.
@@ -152,4 +216,4 @@ def _intercept(fit: Fit, kind: str, as_given: bool) -> tuple[float, tuple[float,
         if is_free[rows].any():  # A free support vector fixes its group's offset.
             interval[:] = interval.mean()
     low, high = offsets.mean(axis=0) - fit.shift if len(offsets) else (b, b)
-    return b, (b, b) if high - low <= _NOTHING * fit.unit else (float(low), float(high))
+    return b, (b, b) if high - low <= _NEGLIGIBLE * fit.unit else (float(low), float(high))

@@ -1,4 +1,4 @@
-"""`duality.svm.audit`: a fitted model, held against the true optimum of its own problem."""
+"""`duality.svm.audit`: compare a fitted model with the true optimum of its own problem."""
 
 from dataclasses import replace
 from typing import Any
@@ -37,11 +37,48 @@ def audit(
     tol: float = DEFAULT_TOL,
     time_limit: float | None = None,
 ) -> AuditReport:
-    """Judge a fitted model on the data, and any sample weights, that it was fitted with.
+    """Check how far a fitted model is from the optimum of its own training problem.
 
-    It is an SVC, NuSVC, SVR or OneClassSVM, ours or scikit-learn's, or a LinearSVC, SGDClassifier
-    or LogisticRegression. It may be inside a Pipeline, a search, a OneVsRestClassifier or a
-    CalibratedClassifierCV.
+    The problem is solved again to high accuracy. The verdict is `refuted` if another model is
+    better by more than `tol`, or if a hard margin is missed. The summary then says how many
+    predictions and support vectors change at the optimum.
+
+    Parameters
+    ----------
+    fitted_model : estimator
+        An `SVC`, `NuSVC`, `SVR` or `OneClassSVM`, from duality or scikit-learn; or a `LinearSVC`,
+        `SGDClassifier` or `LogisticRegression` with the l2 penalty. It may be inside a
+        `Pipeline`, a search, a `FrozenEstimator`, a `OneVsRestClassifier` or a
+        `CalibratedClassifierCV`.
+    X : array-like or sparse matrix of shape (rows, features)
+        The rows that the model was fitted to, in the same order.
+    y : array-like of shape (rows,), optional
+        Their labels or target values. A one-class SVM has none.
+    sample_weight : array-like of shape (rows,), optional
+        The sample weights that the model was fitted with.
+    tol : float, default 1e-6
+        The relative tolerance of the checks.
+    time_limit : float, optional
+        The most seconds for solving. It does not apply to a logistic regression.
+
+    Returns
+    -------
+    AuditReport
+        The verdict on the model, and its distance from the optimum.
+
+    Examples
+    --------
+    `LinearSVC` with its intercept fixed at 0 minimizes ½w² + 2(1 − w)² on these two points, which
+    is 0.4 at w = 0.8. A model with another w is refuted.
+
+    >>> import duality
+    >>> from sklearn.svm import LinearSVC
+    >>> X, y = [[-1], [1]], [0, 1]
+    >>> model = LinearSVC(fit_intercept=False).fit(X, y)
+    >>> model.coef_[:] = 0.5
+    >>> report = duality.svm.audit(model, X, y)
+    >>> print(report.verdict, round(report.primal_value, 6), round(report.optimal_value, 6))
+    refuted 0.625 0.4
     """
     budget = Budget.start(None, tol, time_limit)
     if not hasattr(X, "shape") and not hasattr(X, "__len__"):
@@ -49,21 +86,23 @@ def audit(
     size = X.shape[0] if hasattr(X, "shape") else len(X)
     whole = read_model(fitted_model, Data(X, y, weights_of(sample_weight, size), np.arange(size)))
     with all_cores():
-        report = _judged(whole, budget).report
+        report = _audit_part(whole, budget).report
     model = " ".join(repr(fitted_model).split())
     settings = {"model": model, "tol": tol, "time limit": time_limit}
     return with_provenance(report, settings, digest(list(whole.contents)))
 
 
-def _judged(part: Part, budget: Budget) -> Finding:
+def _audit_part(part: Part, budget: Budget) -> Finding:
+    """Audit one problem, or each part of an ensemble."""
     if isinstance(part, SvmPart):
         return judge_svm(part, budget)
     if isinstance(part, LogisticPart):
         return judge_logistic(part, budget.tol)
-    return _joined(part, [_judged(each, budget) for each in part.parts])
+    return _combine_findings(part, [_audit_part(each, budget) for each in part.parts])
 
 
-def _joined(ensemble: Ensemble, findings: list[Finding]) -> Finding:
+def _combine_findings(ensemble: Ensemble, findings: list[Finding]) -> Finding:
+    """Combine the audits of an ensemble's parts into one."""
     reports, names = [each.report for each in findings], [each.name for each in ensemble.parts]
     lead = max(reports, key=lambda each: (each.verdict is Verdict.REFUTED, worst(each.checks)))
     checks = {
@@ -122,7 +161,7 @@ def _joined(ensemble: Ensemble, findings: list[Finding]) -> Finding:
 
 
 def _amount(reports: list[AuditReport], excess: float) -> str:
-    """The largest excess as a share, or in units of the objective where an optimum is 0."""
+    """Format the largest excess as a share, or in units of the objective if an optimum is 0."""
     if any(r.optimum is not None and np.isinf(r.optimum.margin) for r in reports):
         return f"up to {np.nanmax([r.primal_value - r.optimal_value for r in reports]):.2g}"
     return f"up to {percent(excess)}"

@@ -28,7 +28,7 @@ _AT_THE_CAP = "at its cap short of it, and anything between only on it."
 
 
 def alpha_against_margin(svm: Classifier) -> list[Plot]:
-    """The plot that shows complementary slackness, with each class of point apart."""
+    """Plot α against each row's margin, which shows complementary slackness."""
     is_squared = svm.loss != "hinge"
     margins, alpha = svm.margins, np.abs(svm.alpha)
     y, edge = fitting_axis("α", alpha), f"margin {svm.edge:.4g}"
@@ -46,7 +46,7 @@ def alpha_against_margin(svm: Classifier) -> list[Plot]:
 
 
 def convergence(history: Sequence[Progress], solver: str) -> list[Plot]:
-    """Plots of the two bounds and of their gap, over a solver's run."""
+    """Plot the two bounds and their gap over a solver's run."""
     if len(history) < 2:
         return []
     places = np.unique(np.linspace(0, len(history) - 1, _STEPS).astype(int))
@@ -71,9 +71,9 @@ def convergence(history: Sequence[Progress], solver: str) -> list[Plot]:
 
 
 def boundary(sample: Sample, svm: Classifier) -> Plot | None:
-    """The decision boundary's plot, for two features, or a regression's for one.
+    """Plot the decision boundary for two features, or a regression for one. Else return None.
 
-    `sample` is before any feature map.
+    `sample` has the points before any feature map.
     """
     if sample.X.shape[1] != (1 if svm.kind == SVR else 2) or sample.kernel.name == "precomputed":
         return None
@@ -109,7 +109,7 @@ def boundary(sample: Sample, svm: Classifier) -> Plot | None:
 
 
 def _tube(sample: Sample, is_support: Array, across: Array, values: Array) -> Plot:
-    """A regression on one feature."""
+    """Plot a regression on one feature, with its ε-tube."""
     X, x, y = as_dense(sample.X)[:, 0], Axis("feature 0"), Axis("value")
     points, thinning_note = scatter_series(
         [

@@ -33,7 +33,7 @@ from duality.svm.svm_verify import verify
 
 #: Separability is left to an exact LP only up to this many coefficients.
 _MOST_ENTRIES = 1_000_000
-#: Kept between a rescaled margin and 1, so that the checker's own balls stay clear of it.
+#: A rescaled margin exceeds 1 by this factor, so that the checker's interval for it stays above 1.
 _ALLOWANCE = 1 + fmpq(1, 2**60)
 _DEFAULTS: dict[str, Any] = {
     "C": 1.0,
@@ -53,7 +53,7 @@ class ExactSvm:
 
 
 def require_provable(settings: Mapping[str, Any]) -> None:
-    """Refuse a machine or a kernel that has no proofs. `settings` are arguments of `svm.verify`."""
+    """Raise if this kind of SVM or kernel has no proofs. `settings` are arguments of `verify`."""
     given = _DEFAULTS | dict(settings)
     name = "callable" if callable(given["kernel"]) else str(given["kernel"]).lower()
     if machine_for(given.get("kind", "svc"), loss=given.get("loss", "hinge")) != Machine():
@@ -67,7 +67,7 @@ def require_provable(settings: Mapping[str, Any]) -> None:
 
 
 def exact_svm(X: Any, y: Any, settings: Mapping[str, Any]) -> ExactSvm:
-    """What `svm.verify` solves with these arguments, on X as it was given."""
+    """Return, in rationals, the SVM that `verify` solves with these arguments, on X as given."""
     require_provable(settings)
     given, X = _DEFAULTS | dict(settings), as_points(X)
     labels, weights = labels_of(y, X.shape[0]), weights_of(given.get("sample_weight"), X.shape[0])
@@ -91,10 +91,35 @@ def exact_svm(X: Any, y: Any, settings: Mapping[str, Any]) -> ExactSvm:
 
 
 def prove(X: Any, y: Any, *, time_limit: float | None = None, **settings: Any) -> Proof:
-    """Rational bounds on an SVM's optimum, with witnesses that establish them.
+    """Prove bounds on an SVM's optimum, in exact arithmetic.
 
-    `settings` are the arguments of `verify`, whose answer is made exact. The enclosure is as tight
-    as that answer, so a smaller `tol` tightens it.
+    The answer of `verify` is made exactly feasible in rationals. The bounds are as tight as that
+    answer, so a smaller `tol` tightens them. For a hard margin, the proof shows that the data is,
+    or is not, separable.
+
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (rows, features)
+        The points.
+    y : array-like of shape (rows,)
+        The labels.
+    time_limit : float, optional
+        The most seconds for solving and proving.
+    **settings
+        Other arguments of `verify`. The kind must be "svc" with the hinge loss, and the kernel
+        linear, RBF, or polynomial with `coef0` ≥ 0. A `feature_map` is not supported.
+
+    Returns
+    -------
+    Proof
+        The bounds `lower` and `upper`, with the points that establish them.
+
+    Examples
+    --------
+    >>> import duality
+    >>> proof = duality.svm.prove([[0], [2], [3]], [0, 1, 1], C=10)
+    >>> proof.lower <= 0.5 <= proof.upper, proof.upper - proof.lower < 1e-6
+    (True, True)
     """
     if settings.get("feature_map") is not None:
         raise UnsupportedError("a proof takes no feature_map; give it the mapped points as X")
@@ -104,7 +129,7 @@ def prove(X: Any, y: Any, *, time_limit: float | None = None, **settings: Any) -
 
 
 def prove_svm(machine: ExactSvm, report: SvmReport, time_limit: float | None = None) -> Proof:
-    """The proof from a report's answer. However wrong that is, the proof is right."""
+    """Build a proof from a report's answer. A poor answer gives loose bounds, never false ones."""
     p, deadline = machine.problem, deadline_of(time_limit)
     alpha: Vector = {}
     found: tuple[Vector, fmpq] | None = None if p.prices is None else ({}, ZERO)
@@ -125,7 +150,7 @@ def prove_svm(machine: ExactSvm, report: SvmReport, time_limit: float | None = N
 
 
 def _feasible(p: Svm, values: Array) -> Vector:
-    """α within its bounds, with the excess of the heavier class taken off, free rows first."""
+    """Make α exactly feasible: clip it, and cut the heavier class's excess, free rows first."""
     alpha = {i: exact(v) for i, v in enumerate(values.tolist()) if v > 0}
     upper_bounds = p.prices
     if upper_bounds is not None:
@@ -141,7 +166,7 @@ def _feasible(p: Svm, values: Array) -> Vector:
 
 
 def _classifier(p: Svm, svm: Classifier, rows: Array) -> tuple[Vector, fmpq] | None:
-    """For a hard margin, it is scaled until the least margin is 1."""
+    """Return the weights and b in rationals. For a hard margin, scale the least margin to 1."""
     values = svm.w if p.kernel == "linear" and svm.w is not None else svm.alpha[rows] * p.labels
     weights = {j: exact(v) for j, v in enumerate(values.tolist()) if v and math.isfinite(v)}
     b = exact(svm.b) if p.intercept else ZERO
@@ -159,7 +184,7 @@ def _classifier(p: Svm, svm: Classifier, rows: Array) -> tuple[Vector, fmpq] | N
 def _separability(
     p: Svm, suspects: Sequence[int], deadline: Deadline
 ) -> tuple[tuple[Vector, fmpq] | None, Vector | None]:
-    """A classifier or an overlap, by an exact LP: first on the suspects, and then on all rows."""
+    """Find a separator or an overlap by an exact LP: on the `suspects`, then on all rows."""
     seen: dict[Any, int] = {}
     for i, x in enumerate(p.points):
         first = seen.setdefault(() if p.kernel == "rbf" and p.gamma == 0 else (*x.items(),), i)
@@ -180,7 +205,7 @@ def _separability(
 
 
 def _margins(p: Svm, rows: Sequence[int]) -> Program:
-    """yᵢ(w·φ(xᵢ) + b) >= 1 on the rows, with b as the last variable."""
+    """Return the LP yᵢ(w·φ(xᵢ) + b) >= 1 on the rows, with b as the last variable."""
     features = [p.points[i] for i in rows]
     if (len(rows) ** 2 if p.kernel == "poly" else sum(map(len, features))) > _MOST_ENTRIES:
         raise GaveUp("the data is too large to settle its separability by an exact LP")

@@ -1,4 +1,4 @@
-"""What a Report on an SVM holds beyond the generic one."""
+"""The report on an SVM, and the sentences and sections that it adds to a general `Report`."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -33,7 +33,7 @@ _WITHOUT_W = {
 
 @dataclass(frozen=True, eq=False)
 class SideResult:
-    """The classifier that one side of one solver gave."""
+    """The classifier that one solver found on one `side`: the primal, the dual, or both."""
 
     solver: str
     side: str
@@ -45,11 +45,35 @@ class SideResult:
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class SvmReport(Report):
-    """A Report on an SVM.
+    """The result of `svm.verify`: a `Report`, with the fitted SVM.
 
-    `svm` is None without a classifier. `overlap` has the rows that rule out a hard margin.
-    `history` has the bounds that our own solver reached along its way. `features` names the
-    columns, where a file gave them. `boundary` is the plot for data with two features.
+    Its `point` has `w`, and those of `b`, `rho`, `xi` and `zeta` that the kind of SVM has. With a
+    kernel, `beta` = y∘α takes the place of `w`.
+
+    Attributes
+    ----------
+    svm : Classifier or None
+        The fitted SVM, or `None` if there is none.
+    overlap : tuple of int
+        The rows that rule out a hard margin: with some weights, those of each class average to
+        the same point.
+    history : tuple
+        From the built-in solvers, records of `iteration`, `primal` and `dual`: the best bounds
+        on the optimum during the run.
+    features : tuple of str
+        The names of X's columns, from a file or a DataFrame.
+    training_accuracy, test_accuracy : float or None
+        With classes, the share of rows that are classified correctly: in the training data, and
+        in the file given to `duality svm --test`.
+    boundary : Plot or None
+        The data of the decision boundary's plot for two features, or of a regression's for one.
+
+    Examples
+    --------
+    >>> import duality
+    >>> report = duality.svm.verify([[0], [1], [2]], [1, -1, 1], C=float("inf"))
+    >>> print(report.verdict, report.overlap, report.svm)
+    infeasible (0, 1, 2) None
     """
 
     svm: Classifier | None = None
@@ -73,23 +97,23 @@ class SvmReport(Report):
 
 
 def rows_text(rows: Array | tuple[int, ...]) -> str:
-    """The first few row numbers as text, with their count if there are more."""
+    """Format the first few row numbers, with their count if there are more."""
     return abridged([*rows], _LISTED) or "none"
 
 
 def noun_of(found: Classifier) -> str:
-    """What the fitted function is called."""
+    """Return the word for the fitted function: "classifier", or "function" in a regression."""
     return "function" if found.kind == SVR else "classifier"
 
 
 def with_gap(value: float, dual: float) -> str:
-    """A value in words, with its distance from the dual's if that is known."""
+    """Format a value, with its distance from the dual's value if that is known."""
     gap = abs(value - dual)
     return figure(value) + (f", with a gap of {gap:.1g}" if np.isfinite(gap) else "")
 
 
 def verified_summary(primal: float, dual: float, found: Classifier) -> str:
-    """The sentence for a verified SVM."""
+    """Write the summary of a verified SVM."""
     held, count = "strong duality and the KKT conditions hold", len(found.support)
     if found.kind in (NU_SVC, ONE_CLASS) and np.isinf(found.margin):
         gap = abs(primal - dual)
@@ -100,7 +124,7 @@ def verified_summary(primal: float, dual: float, found: Classifier) -> str:
 
 
 def point_of(sample: Sample, fit: Fit) -> NamedPoint:
-    """The fit as w, b, ρ and ξ. With a kernel, β stands for w = Σ βᵢφ(xᵢ)."""
+    """Return the fit as w, b, ρ and ξ. With a kernel, β takes the place of w = Σ βᵢφ(xᵢ)."""
     values = (
         {"beta": sample.spread(sample.machine.net(fit.beta))} if fit.w is None else {"w": fit.w}
     )
@@ -113,7 +137,7 @@ def point_of(sample: Sample, fit: Fit) -> NamedPoint:
 
 
 def remarks(found: Classifier) -> tuple[str, ...]:
-    """Notes on what is not unique or not defined in the classifier."""
+    """Return notes on what is not unique or not defined in the classifier."""
     low, high = found.b_interval
     others, notes = "w is unique, but another optimal α may have other support vectors.", []
     if low < high:
@@ -137,7 +161,7 @@ def remarks(found: Classifier) -> tuple[str, ...]:
 def classifier_section(
     answers: Sequence[SideResult], best: Classifier, score: str, is_optimal: bool
 ) -> Section:
-    """Each solver's primal answer beside what its dual answer gives. `score` is a sentence."""
+    """Tabulate each solver's primal and dual answers. `score` is a sentence on the accuracy."""
     kinds = (FREE, BOUND, UNDECIDED)
 
     def row(each: SideResult) -> tuple[str, ...]:
@@ -166,7 +190,7 @@ def classifier_section(
 
 
 def with_features(report: SvmReport, names: Sequence[str]) -> SvmReport:
-    """The report with the names of X's columns, and w's largest entries under those names."""
+    """Add the names of X's columns to the report, and a table of w's largest entries by name."""
     report, w = replace(report, features=tuple(names)), report.svm and report.svm.w
     if not isinstance(w, np.ndarray) or len(w) != len(names) or not w.any():
         return report
@@ -177,12 +201,12 @@ def with_features(report: SvmReport, names: Sequence[str]) -> SvmReport:
 
 
 def with_section(report: SvmReport, section: Section) -> SvmReport:
-    """The report with a section after its first."""
+    """Insert a section after the report's first."""
     return replace(report, _sections=(report.sections[0], section, *report.sections[1:]))
 
 
 def fit_gap_section(results: Sequence[ConstraintResult], fit: Fit, is_closed: bool) -> Section:
-    """The largest terms of a fit's duality gap."""
+    """Tabulate the largest terms of a fit's duality gap."""
     rest = "b" if fit.problem.mass is None else "b, ρ" if fit.problem.has_intercept else "ρ"
     residuals = zip(fit.stationarity, ["stationarity residual"] * 2, ("w", rest), strict=True)
     return tables.gap_section(results, residuals, is_closed)

@@ -20,7 +20,7 @@ from duality.report.from_evidence import merge_reports, with_checks
 from duality.report.report import led_by, with_provenance
 from duality.runtime.errors import InputError
 from duality.runtime.global_state import quietly
-from duality.svm.classifier import through
+from duality.svm.classifier import with_feature_map
 from duality.svm.kernels.kernel import (
     FeatureMap,
     Kernel,
@@ -45,17 +45,18 @@ from duality.svm.svm_plots import boundary
 from duality.svm.svm_report import SvmReport, classifier_section, with_features, with_section
 from duality.svm.threads import all_cores
 from duality.svm.verification import own_solvers
-from duality.svm.verification.fit_report import inseparable
+from duality.svm.verification.fit_report import overlap_report
 from duality.svm.verification.instance import Instance
 
-#: Up to these sizes, general solvers take seconds: rows and entries of linear data; kernel rows.
+#: General solvers take only seconds up to these sizes: the rows and the entries of data with the
+#: linear kernel, and the rows with any other.
 _SMALL_ROWS, _SMALL_ENTRIES, _SMALL_KERNEL = 2000, 250_000, 600
 _OwnSolver = Callable[[Instance, Budget], tuple[SvmReport, Fit | None]]
 _PHI = "Row i of Φ is φ(xᵢ). The kernel matrix is K = ΦΦᵀ, which is all that the dual needs of Φ."
 
 
 def is_small(rows: int, features: int, is_linear: bool) -> bool:
-    """Whether general solvers take only seconds on data of this size."""
+    """Tell whether general solvers take only seconds on data of this size."""
     if is_linear:
         return rows <= _SMALL_ROWS and rows * features <= _SMALL_ENTRIES
     return rows <= _SMALL_KERNEL
@@ -90,12 +91,76 @@ def verify(
 ) -> SvmReport:
     """Solve an SVM's primal and its dual, and check that they agree.
 
-    `kind` is svc, where `C=inf` is the hard margin and `loss` may be squared_hinge; svr, with `C`
-    and `epsilon`; or nu-svc or one-class, with `nu`. The last takes no y.
+    The report has the derivation of the dual, the checks of duality and the KKT conditions, and
+    the support vectors. Every answer is also checked against the data as given. A kernel whose
+    matrix is not positive semidefinite has no primal, and is refused.
 
-    The class `positive` is set against the rest; by default it is the greater of two labels. With a
-    `feature_map` the primal is solved in its features, and a `kernel` given too must be its own.
-    Our own solvers go on from `start`, which is a report on the same rows, at another C.
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (rows, features)
+        The points. The columns of a DataFrame name the features.
+    y : array-like of shape (rows,), optional
+        The labels, or a regression's values. "one-class" takes none.
+    kind : "svc", "nu-svc", "svr" or "one-class", default "svc"
+        The kind of SVM: classification with C or with ν, regression, or outlier detection.
+    C : float, default 1.0
+        The penalty on margin violations, for "svc" and "svr". For "svc", `inf` is the hard margin.
+    nu : float, optional
+        For "nu-svc" and "one-class", in place of `C`; 0.5 by default. For "nu-svc" it can be at
+        most twice the lighter class's share.
+    epsilon : float, optional
+        For "svr", the largest error that has no penalty; 0.1 by default.
+    loss : "hinge" or "squared_hinge", default "hinge"
+        The loss of "svc".
+    kernel : str or callable, default "linear"
+        "linear", "poly", "rbf", "sigmoid", "precomputed" (X is then the kernel matrix), or a
+        function that takes two tables of points and returns their kernel matrix.
+    degree : int, default 3
+        The degree of the polynomial kernel, (γ x·z + coef0)^degree.
+    gamma : float, "scale" or "auto", default "scale"
+        The kernel's γ. "scale" is 1 / (features × the variance of all entries), where sample
+        weights count as repeats. "auto" is 1 / features.
+    coef0 : float, default 0.0
+        The constant in the polynomial and sigmoid kernels.
+    feature_map : callable, optional
+        φ, as a function of one point or of a table of them. The primal is then solved in its
+        features. If a `kernel` is given too, it must equal φ(x)·φ(z).
+    sample_weight : array-like of shape (rows,), optional
+        Multiplies each row's C. A row of weight 0 is left out.
+    class_weight : dict or "balanced", optional
+        Multiplies each class's C. "balanced" gives all classes the same total weight.
+    positive : label, optional
+        The class to set against the rest. By default it is the greater of two labels.
+    fit_intercept : bool, default True
+        If false, b is fixed at 0. The kinds with a ν do not allow that.
+    solver : str or sequence of str, optional
+        General solvers such as "OSQP", or the built-in "SMO" and "NEWTON". NEWTON takes only the
+        linear kernel, and not "nu-svc". By default small data goes to general solvers. Above
+        2,000 rows or 250,000 entries, or 600 rows with a kernel, a built-in one runs alone.
+    start : SvmReport, optional
+        A report on the same rows, as at another C, from which the built-in solvers start.
+    tol : float, default 1e-6
+        The relative tolerance of the checks.
+    time_limit : float, optional
+        The most seconds for solving.
+    cache_size : float, default 200
+        The memory for kernel values in the built-in solvers, in MB.
+    verbose : bool, default False
+        Show the built-in solvers' progress, even when standard error is not a terminal.
+
+    Returns
+    -------
+    SvmReport
+        The verdict, both optimal values, and the fitted SVM as `svm`.
+
+    Examples
+    --------
+    The widest margin between 0 and 2 has w = 1, so the optimum is ½.
+
+    >>> import duality
+    >>> report = duality.svm.verify([[0], [2], [3]], [0, 1, 1], C=float("inf"))
+    >>> print(report.verdict, round(report.primal_value, 6), report.svm.support)
+    verified 0.5 [0 1]
     """
     names, memory = solver_names(solver, own=(SMO, NEWTON)), memory_of(cache_size)
     machine = machine_for(kind, nu=nu, epsilon=epsilon, loss=loss)
@@ -127,11 +192,11 @@ def verify(
             (require_suitable if name in (SMO, NEWTON) else require_table_fits)(sample, name)
         instance = Instance.of(sample, original)
     ours = partial(
-        own_solvers.fit_and_report, memory=memory, verbose=verbose, start=_beta(sample, start)
+        own_solvers.fit_and_report, memory=memory, verbose=verbose, start=_warm_start(sample, start)
     )
-    report = _solved(instance, names, Budget.start(None, tol, time_limit), ours)
+    report = _run_solvers(instance, names, Budget.start(None, tol, time_limit), ours)
     if feature_map is not None:
-        report = _mapped(report, given, feature_map, tol)
+        report = _finish_feature_map(report, given, feature_map, tol)
     settings: dict[str, object] = {
         "kind": None if machine.kind == "svc" else machine.kind,
         "C": None if machine.has_nu else C,
@@ -156,8 +221,8 @@ def verify(
     )
 
 
-def _beta(sample: Sample, start: SvmReport | None) -> Array | None:
-    """The β of an earlier report, if it has one."""
+def _warm_start(sample: Sample, start: SvmReport | None) -> Array | None:
+    """Return the β of an earlier report as a warm start, or None if it has none."""
     if start is None or (isinstance(start, SvmReport) and start.svm is None):
         return None
     svm = start.svm if isinstance(start, SvmReport) else None
@@ -167,9 +232,10 @@ def _beta(sample: Sample, start: SvmReport | None) -> Array | None:
     return sample.machine.split(alpha) if svm.kind == SVR else sample.y * alpha
 
 
-def _solved(
+def _run_solvers(
     instance: Instance, names: list[str | None], whole: Budget, own_solver: _OwnSolver
 ) -> SvmReport:
+    """Run the named solvers, or choose some if `names` is [None], and merge their reports."""
     sample, verifier = instance.sample, cache(partial(QpVerifier, instance))
 
     def solve(budget: Budget) -> SvmReport:
@@ -180,7 +246,7 @@ def _solved(
 
     is_linear, ours, notes = sample.kernel.name == "linear", fastest(sample), []
     if sample.is_hard and (clash := find_overlap(sample, np.empty(0, dtype=int))):
-        reports = [inseparable(instance, clash, names[0] or ours, whole.tol)]
+        reports = [overlap_report(instance, clash, names[0] or ours, whole.tol)]
     elif names != [None]:
         reports = [*map(solve, budgets(names, whole))]
     elif is_small(len(sample.y), sample.X.shape[1], is_linear):
@@ -213,6 +279,7 @@ def _solved(
 
 
 def _in_features(sample: Sample, feature_map: FeatureMap) -> Sample:
+    """Map the sample's points through φ, and check φ against any kernel that was given too."""
     if not callable(feature_map) or sample.kernel.name == "precomputed":
         raise InputError("feature_map must be a function, and X must then hold points")
     features = as_points(mapped(feature_map, sample.X), "φ(X)")
@@ -222,17 +289,22 @@ def _in_features(sample: Sample, feature_map: FeatureMap) -> Sample:
 
 
 def _original_in_features(original: Original, feature_map: FeatureMap) -> Original:
-    """φ is never called on a row that does not count, whose features are taken as 0."""
+    """Map the original's points through φ. A row of weight 0 is skipped, and gets features of 0."""
     features, rows = as_points(mapped(feature_map, original.X[original.rows])), original.rows
     places = sp.eye_array(len(original.labels), format="csr")[:, rows]
     return replace(original, X=places @ features, kernel=PlainKernel())
 
 
-def _mapped(report: SvmReport, given: Sample, feature_map: FeatureMap, tol: float) -> SvmReport:
-    """Predictions go through φ. The primal in φ is held against the dual in the kernel."""
+def _finish_feature_map(
+    report: SvmReport, given: Sample, feature_map: FeatureMap, tol: float
+) -> SvmReport:
+    """Make the report predict through φ, and check the primal in φ against the kernel's dual."""
     if report.svm is None:
         return report
-    beta, report = _beta(given, report), replace(report, svm=through(report.svm, feature_map))
+    beta, report = (
+        _warm_start(given, report),
+        replace(report, svm=with_feature_map(report.svm, feature_map)),
+    )
     if given.kernel.name == "linear" or beta is None or np.isnan(report.dual_value):
         return report
     fit = Fit.at(given.problem, beta)

@@ -1,1 +1,1 @@
-"""What `audit` is made of: reading each kind of fitted model, and judging what was read."""
+"""The implementation of `audit`: reading each kind of fitted model, and judging its answer."""

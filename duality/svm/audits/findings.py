@@ -1,4 +1,4 @@
-"""What an audit finds, and the sentence that says whether it matters."""
+"""The result of an audit, and the summary that says whether a fitted model's error matters."""
 
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
@@ -14,23 +14,47 @@ from duality.runtime.messages import counted
 from duality.svm.classifier import Classifier
 from duality.svm.original.answer_check import Mismatch
 from duality.svm.svm_report import SvmReport, with_gap
-from duality.svm.verification.fit_report import unfaithful
+from duality.svm.verification.fit_report import mismatch_report
 
 MODEL = "the model"
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class AuditReport(SvmReport):
-    """The values, checks, point and `svm` are the model's. `optimum` is the best classifier.
+    """The result of `svm.audit`: an `SvmReport` on a fitted model, compared with the optimum.
 
-    `gap` is the model's own relative duality gap. It and `dual_value` are NaN if the model's
-    multipliers are infeasible. `excess` is how far its objective is above `optimal_value`,
-    relatively, and `distance` is ‖w − w*‖/‖w*‖. `false_support` has the rows that it takes for
-    support vectors and are shown not to be, and `missing_support` the converse.
-    `changed_predictions` has the rows that the optimum puts in another class.
+    The values, checks, `point` and `svm` are those of the fitted model. A logistic regression has
+    no `svm`.
 
-    With several problems, as for each pair of classes or each fold, `pairs` has a report on each.
-    The values are then their sums, and the relative figures are their worst.
+    Attributes
+    ----------
+    optimum : Classifier or None
+        The optimal classifier. It is `None` for a logistic regression, or if it was not verified.
+    optimal_value : float
+        The optimum's objective, or NaN if it was not verified.
+    gap : float
+        The model's own relative duality gap. It and `dual_value` are NaN if the model's
+        multipliers are infeasible.
+    excess : float
+        How far the model's objective is above the optimum, relatively.
+    distance : float
+        ‖w − w*‖ / ‖w*‖, where w* is the optimum's.
+    false_support, missing_support : tuple of int
+        The rows that the model wrongly takes for support vectors, and those that it wrongly
+        leaves out. A row is named only if every optimal α disagrees with the model.
+    changed_predictions : tuple of int
+        The rows that the optimum puts in another class.
+    pairs : tuple of AuditReport
+        With several problems, a report on each pair of classes, class against the rest, or fold.
+        The values are then their sums, the relative figures are their worst, and `svm` is `None`.
+
+    Examples
+    --------
+    >>> import duality
+    >>> X, y = [[0], [2], [4]], ["a", "b", "c"]
+    >>> report = duality.svm.audit(duality.svm.SVC(kernel="linear").fit(X, y), X, y)
+    >>> print(report.verdict, len(report.pairs), round(report.optimal_value, 6))
+    verified 3 1.125
     """
 
     optimum: Classifier | None = None
@@ -50,7 +74,7 @@ class AuditReport(SvmReport):
 
 @dataclass(frozen=True, eq=False)
 class Effect:
-    """What would change, were the model its optimum.
+    """What would change if the model were replaced by the optimum.
 
     `values` has the decision values of all rows: the model's, and the optimum's. A regression has
     no `changed` rows, and a logistic regression no `support`, which lists the optimum's vectors.
@@ -85,20 +109,20 @@ def _changing(count: int, total: int, noun: str) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Finding:
-    """A report, and the effect unless no optimum was found."""
+    """An audit's report, and its effect on predictions, which is None if no optimum was found."""
 
     report: AuditReport
     effect: Effect | None
 
 
 def percent(share: float) -> str:
-    """A share as a percentage of two digits, with no exponent."""
+    """Format a share as a percentage with two significant digits and no exponent."""
     digits = np.format_float_positional(100 * share, 2, fractional=False, trim="-")
     return f"{int(digits):,}%" if digits.isdigit() else f"{digits}%"
 
 
 def summary_of(evidence: Evidence, dual: float, excess: float, effect: Effect | None) -> str:
-    """The summary for one problem. Its first sentence says how much a fault matters.
+    """Write the summary for one problem. Its first sentence says how much any error matters.
 
     `dual` is the dual value that is reported for the model, or NaN.
     """
@@ -116,7 +140,7 @@ def summary_of(evidence: Evidence, dual: float, excess: float, effect: Effect | 
             f"{effect}. It is {value}, against {figure(upper.value)}."
         )
     failed = ", ".join(failures(evidence.checks))
-    fault = f"it fails {failed}" if failed else "rounding leaves its gap in doubt"
+    fault = f"it fails {failed}" if failed else "rounding errors are too large to confirm its gap"
     hint = " If it was fitted with sample weights, give them." * ("dual_feasibility" in failed)
     is_near = upper is not None and abs(claim.value - upper.value) <= evidence.tol * evidence.scale
     if effect is None or not (is_near and is_settled(evidence)):
@@ -128,17 +152,17 @@ def summary_of(evidence: Evidence, dual: float, excess: float, effect: Effect | 
 
 
 def is_settled(evidence: Evidence) -> bool:
-    """Whether the bounds of our own fit meet."""
+    """Tell whether the bounds from the audit's own fit meet, so that it is the optimum."""
     upper, lower = evidence.upper, evidence.lower
     return bool(upper and lower and upper.high - lower.low <= evidence.tol * evidence.scale)
 
 
 def name_of_best(evidence: Evidence) -> str:
-    """What our own fit may be called."""
+    """Return the words for the audit's own fit: "the optimum" only if that is shown."""
     return "the optimum" if is_settled(evidence) else "the best fit that was found"
 
 
-def unfaithful_audit(title: str, mismatch: Mismatch, tol: float) -> Finding:
-    """The finding where a figure does not hold for the original."""
-    report = unfaithful(AuditReport, mismatch, MODEL, tol)
+def mismatch_finding(title: str, mismatch: Mismatch, tol: float) -> Finding:
+    """Return the inconclusive finding for a figure that fails on the problem as given."""
+    report = mismatch_report(AuditReport, mismatch, MODEL, tol)
     return Finding(replace(report, title=title), None)

@@ -29,7 +29,7 @@ _SAME_ROW = 1e-6
 
 
 def read_kernel_model(model: Any, data: Data) -> Part:
-    """The model's SVM, or one for each pair of classes."""
+    """Return the model's problem and its answer, or one for each pair of classes."""
     fitted = _Fitted(model, data)
     training, count = fitted.training, len(getattr(model, "classes_", ()))
     whole: Part
@@ -51,7 +51,7 @@ def _machine_of(model: Any) -> Machine:
 
 
 class _Fitted:
-    """A fitted model with its training data. It is an error if the two do not go together."""
+    """A fitted model with its training data. Building one raises if the two do not match."""
 
     def __init__(self, model: Any, data: Data) -> None:
         self._model, self._data, self._all = model, data, as_points(data.X)
@@ -85,8 +85,8 @@ class _Fitted:
         plain = kernel.function or kernel.name, kernel.gamma, model.degree, model.coef0
         self._original = Original(
             self._all,
-            data.among_all(labels),
-            data.among_all(prices_of(labels, weights, self._C, factors)),
+            data.expand_to_all_rows(labels),
+            data.expand_to_all_rows(prices_of(labels, weights, self._C, factors)),
             PlainKernel.of(X, weights, *plain),
             fit_intercept=bool(getattr(model, "fit_intercept", True)),
             **asdict(machine),
@@ -96,11 +96,12 @@ class _Fitted:
         support, weighted = np.asarray(model.support_), np.flatnonzero(weights)
         readings = [weighted[support]] if support.max(initial=0) < len(weighted) else []
         readings = [support] if is_ours else [*readings, support]
-        if (found := next(filter(self._holds_the_vectors, readings), None)) is None:
+        if (found := next(filter(self._are_support_vectors, readings), None)) is None:
             raise InputError(f"the model's support vectors are not rows of X and y; {OTHER_DATA}")
         self._rows = found
 
-    def _holds_the_vectors(self, rows: Array) -> bool:
+    def _are_support_vectors(self, rows: Array) -> bool:
+        """Tell whether these training rows have the labels and values of the support vectors."""
         model, training = self._model, self.training
         if training.machine.has_classes and np.any(
             training.labels[rows] != np.repeat(model.classes_, model.n_support_)
@@ -112,13 +113,13 @@ class _Fitted:
         return bool(abs(ours - theirs).max() <= _SAME_ROW * abs(theirs).max())
 
     def whole(self) -> SvmPart:
-        """The problem of a machine without classes, and the model's answer to it."""
+        """Return the problem of an SVM without classes, and the model's answer to it."""
         coefficients = np.zeros(len(self.training.labels))
         coefficients[self._rows] = self._coefficients.ravel()
         return self._part("", self.training.whole(), self._original, coefficients, 0)
 
     def pair(self, pair: ClassPair) -> SvmPart:
-        """One pair's problem, and the model's answer to it."""
+        """Return one pair's problem, and the model's answer to it."""
         model, members = self._model, groups(np.asarray(self._model.n_support_))
         negative, positive = model.classes_[[pair.negative, pair.positive]]
         coefficients = np.zeros(len(self.training.labels))

@@ -42,7 +42,10 @@ _MEMORY = memory_of(200)
 
 @dataclass(frozen=True)
 class _Objective:
-    """`scaling` is that of a constant feature, whose weight stands for b and is penalized too."""
+    """A linear model's objective.
+
+    If `scaling` is not 0, b is the penalized weight of a constant feature of that value.
+    """
 
     loss: str
     C: float
@@ -52,7 +55,7 @@ class _Objective:
 
 
 def read_linear_model(model: Any, data: Data) -> Part:
-    """The model's problem, or one for each class against the rest."""
+    """Return the model's problem and its answer, or one for each class against the rest."""
     X, objective = as_points(data.X), _objective_of(model, len(data.rows))
     if X.shape[1] != model.coef_.shape[1]:
         raise InputError(f"X has {X.shape[1]} columns, not {model.coef_.shape[1]}; {OTHER_DATA}")
@@ -62,7 +65,7 @@ def read_linear_model(model: Any, data: Data) -> Part:
     if strays := set(classes.tolist()) - set(model.classes_.tolist()):
         raise InputError(f"y has the label {strays.pop()!r}, which the model does not have")
     counted = np.ones(len(codes)) if isinstance(model, SGDClassifier) else weights
-    # The first line is for the solvers, and the second for the original.
+    # The first row is for the solvers. The second, computed apart, is for the original problem.
     factors = np.array(
         [
             class_factors(model.class_weight, classes, codes, counted)[codes],
@@ -91,7 +94,7 @@ def read_linear_model(model: Any, data: Data) -> Part:
 def _objective_of(model: Any, size: int) -> _Objective:
     name, scheme = type(model).__name__, getattr(model, "multi_class", None)
     loss, penalty = getattr(model, "loss", "log_loss"), getattr(model, "penalty", "deprecated")
-    if penalty == "deprecated":  # LogisticRegression now says it by l1_ratio and C.
+    if penalty == "deprecated":  # Recent scikit-learn sets it by l1_ratio and C.
         penalty = "l1" if getattr(model, "l1_ratio", 0) else "l2"
     with np.errstate(divide="ignore"):
         is_sgd = isinstance(model, SGDClassifier)
@@ -122,13 +125,13 @@ def _objective_of(model: Any, size: int) -> _Objective:
 
 
 def _with_constant(value: float, X: Any) -> Any:
-    """The table with a last column of this value."""
+    """Append a column of this value to the table."""
     column = np.full((X.shape[0], 1), value)
     return sp.hstack([X, column], format="csr") if sp.issparse(X) else np.hstack([X, column])
 
 
 class _Problems:
-    """A linear model's problems, which differ in their labels and prices."""
+    """A linear model's problems, which differ in their labels and in each row's C."""
 
     def __init__(self, model: Any, objective: _Objective, X: Any, data: Data) -> None:
         self._objective, self._data, self._given = objective, data, X
@@ -143,9 +146,9 @@ class _Problems:
         self._title = f"{', '.join(words)}: {len(data.rows)} points, {X.shape[1]} features"
 
     def part(self, codes: Array, both: Array, lines: slice, names: Array) -> Part:
-        """The problem with these labels, whose answer is in these lines of `coef_`.
+        """Return the problem with the labels `codes`, whose answer is in these `lines` of `coef_`.
 
-        `both` has each row's Cᵢ for the solvers, and then for the original.
+        `both` has each row's Cᵢ twice: for the solvers, and for the check on the original problem.
         """
         prices, given = both
         objective, rows, W, b = self._objective, self._data.rows, self._W[lines], self._b[lines]
@@ -162,7 +165,11 @@ class _Problems:
         fit = Fit(sample.problem, fit.beta, fit.scores, float(b[0]) + fit.shift, W[0])
         feature_map = partial(_with_constant, objective.scaling) if objective.scaling else None
         original = Original(
-            *(self._X, self._data.among_all(names[codes]), self._data.among_all(given)),
+            *(
+                self._X,
+                self._data.expand_to_all_rows(names[codes]),
+                self._data.expand_to_all_rows(given),
+            ),
             kernel=PlainKernel(),
             positive=names[1],
             is_squared=objective.loss == "squared_hinge",

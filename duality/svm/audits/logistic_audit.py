@@ -1,4 +1,4 @@
-"""One fitted logistic regression, held against the optimum of its own problem."""
+"""The audit of one fitted logistic regression against the optimum of its own problem."""
 
 import numpy as np
 
@@ -13,9 +13,9 @@ from duality.svm.audits.findings import (
     Effect,
     Finding,
     is_settled,
+    mismatch_finding,
     name_of_best,
     summary_of,
-    unfaithful_audit,
 )
 from duality.svm.audits.parts import LogisticPart
 from duality.svm.svm_report import rows_text
@@ -23,7 +23,7 @@ from duality.svm.verification.instance import slack_of
 
 
 def judge_logistic(part: LogisticPart, tol: float) -> Finding:
-    """The audit of one logistic regression. The dual point is the optimum's, as it keeps none."""
+    """Audit one logistic regression. The model keeps no dual point, so the optimum's is used."""
     problem, (W, b) = part.problem, part.problem.search()
     loss, P = problem.centred, problem.dual_point(W, b)
     claim = loss.upper_bound(part.W, problem.centred_intercept(part.W, part.b))
@@ -43,7 +43,7 @@ def judge_logistic(part: LogisticPart, tol: float) -> Finding:
         or original.primal_mismatch(W, b, best, slack)
         or (original.dual_mismatch(P, dual, slack) if lower else None)
     ):
-        return unfaithful_audit(title, mismatch, tol)
+        return mismatch_finding(title, mismatch, tol)
     values = np.array([part.X @ part.W.T + part.b, part.X @ W.T + b])
     classes = values[:, :, 0] > 0 if len(W) == 1 else values.argmax(axis=2)
     effect, excess = Effect(values[:, :, -1], classes[0] != classes[1]), value / best - 1

@@ -1,6 +1,6 @@
 """Primal and dual points of a logistic regression, for audits. Nothing is judged here.
 
-`optimality.machines.LogisticLoss` states the two problems.
+`judge.svm_bounds.LogisticLoss` states the two problems.
 """
 
 from dataclasses import dataclass
@@ -16,13 +16,13 @@ from duality.model.arrays import Array
 
 #: Up to this many unknowns, Newton's method factors its system.
 _FACTORED = 1500
-#: Newton steps on b alone, after which Σ B is all rounding.
+#: The number of Newton steps on b alone, after which the multipliers sum to 0 up to rounding.
 _BALANCING = 3
 
 
 @dataclass(frozen=True, eq=False)
 class Logistic:
-    """One problem. `codes` are the labels, counted from 0, and `prices` has each row's Cᵢ."""
+    """A logistic regression. `codes` are the labels, counted from 0, and `prices` has each Cᵢ."""
 
     X: Any
     codes: Array
@@ -31,7 +31,7 @@ class Logistic:
 
     @cached_property
     def _centre(self) -> Array:
-        """Taking it off dense data changes only b, and spares the digits of a large offset."""
+        """The mean of dense data. Subtracting it changes only b, and keeps an offset's digits."""
         is_moved = self.has_intercept and not sp.issparse(self.X)
         return np.asarray(self.X.mean(axis=0)) if is_moved else np.zeros(self.X.shape[1])
 
@@ -43,11 +43,11 @@ class Logistic:
         return LogisticLoss(X, is_label, self.prices, self.has_intercept)
 
     def centred_intercept(self, W: Array, b: Array) -> Array:
-        """The intercept that gives the same decision values on the centred data."""
+        """Return the intercept that gives the same decision values on the centred data."""
         return np.asarray(b + W @ self._centre)
 
     def dual_point(self, W: Array, b: Array) -> Array:
-        """The probabilities that W gives, with the b near this one that makes them feasible."""
+        """Return the probabilities that W gives, with b adjusted to make them dual feasible."""
         b, lines = self.centred_intercept(W, b), slice(-len(W), None)
         for _ in range(1 + _BALANCING * self.has_intercept):
             P = np.exp(self.centred.log_probabilities(W, b))
@@ -57,7 +57,7 @@ class Logistic:
         return np.asarray(P)
 
     def search(self) -> tuple[Array, Array]:
-        """A W and b near the optimum, by scikit-learn's Newton methods at a tight tolerance."""
+        """Find a W and b near the optimum, by scikit-learn's Newton methods."""
         is_small = (self.X.shape[1] + 1) * self.codes.max() <= _FACTORED
         model = LogisticRegression(
             fit_intercept=self.has_intercept,

@@ -1,4 +1,4 @@
-"""A fitted model as the problems that it was to solve, each with the model's answer to it."""
+"""A fitted model as its parts: the problems that it was to solve, each with the model's answer."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -20,7 +20,7 @@ OTHER_DATA = "audit needs the rows of the fit, in the same order, and any sample
 
 @dataclass(frozen=True, eq=False)
 class Data:
-    """All of the user's rows as a model sees them. It was fitted to those in `rows`."""
+    """All of the user's rows, after any preprocessing. The model was fitted to those in `rows`."""
 
     X: Any
     y: Any
@@ -28,11 +28,11 @@ class Data:
     rows: Array
 
     def renumbered(self, sample: Sample) -> Sample:
-        """A sample of the fit's rows, with its places counted among all rows."""
+        """Renumber a sample of the fit's rows, so that it counts among all rows."""
         return replace(sample, rows=self.rows[sample.rows], size=len(self.weights))
 
-    def among_all(self, values: Array) -> Array:
-        """Values for the fit's rows, with 0 for every other row."""
+    def expand_to_all_rows(self, values: Array) -> Array:
+        """Expand values for the fit's rows to all rows, with 0 for the others."""
         whole = np.zeros(len(self.weights), dtype=values.dtype)
         whole[self.rows] = values
         return whole
@@ -40,7 +40,7 @@ class Data:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class _Named:
-    """`name` tells a part from its fellows. `contents` are the arrays of its data and model."""
+    """What all parts have: a `name`, notes, and the arrays (`contents`) for the report's hash."""
 
     name: str = ""
     notes: tuple[str, ...] = ()
@@ -92,13 +92,13 @@ Part = SvmPart | LogisticPart | Ensemble
 
 
 def one_against_rest(parts: Sequence[Part]) -> Part:
-    """The ensemble in which the largest decision value wins."""
+    """Combine the parts into an ensemble in which the largest decision value wins."""
     if len(parts) == 1:
         return parts[0]
     return Ensemble("classes", parts, lambda values: np.argmax(values, axis=1))
 
 
 def require_classes(model: Any, labels: Array) -> None:
-    """Refuse labels that lack one of the model's classes."""
+    """Raise if the labels lack one of the model's classes."""
     if missing := set(model.classes_.tolist()) - set(np.unique(labels).tolist()):
         raise InputError(f"y has no label {missing.pop()!r}, which the model has")

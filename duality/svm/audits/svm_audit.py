@@ -1,4 +1,8 @@
-"""One fitted SVM, held against the optimum of its own problem."""
+"""The audit of one fitted SVM against the optimum of its own problem.
+
+A built-in solver solves the same problem again. Below, `fit` is the model's answer and `best` is
+that solver's.
+"""
 
 from dataclasses import replace
 
@@ -16,12 +20,12 @@ from duality.svm.audits.findings import (
     AuditReport,
     Effect,
     Finding,
+    mismatch_finding,
     name_of_best,
     summary_of,
-    unfaithful_audit,
 )
 from duality.svm.audits.parts import SvmPart
-from duality.svm.classifier import Classifier, classifier, through
+from duality.svm.classifier import Classifier, classifier, with_feature_map
 from duality.svm.original.answer_check import Mismatch
 from duality.svm.problem.gap import SUM_ROUNDING, Fit
 from duality.svm.problem.machine import ONE_CLASS, SVR
@@ -32,29 +36,29 @@ from duality.svm.svm_plots import boundary
 from duality.svm.svm_report import fit_gap_section, point_of, rows_text
 from duality.svm.verification import own_solvers
 from duality.svm.verification.fit_checks import constraint_results, fit_checks
-from duality.svm.verification.fit_report import ORIGINAL, undecided
+from duality.svm.verification.fit_report import ORIGINAL, inconclusive_report
 from duality.svm.verification.instance import Instance
 
-#: A free α of our fit counts as nonzero if it moves w this many times as far as w may be off.
+#: A free α of the best fit counts as nonzero if it moves w this many times as far as w may be off.
 _CLEAR = 10.0
 
 
 def judge_svm(part: SvmPart, budget: Budget) -> Finding:
-    """The audit of one SVM."""
+    """Audit one SVM."""
     sample, fit, tol, notes = part.sample, part.fit, budget.tol, part.notes
     instance, title = Instance.of(sample, part.original), f"Audit of a fitted model. {part.title}"
     ours, best = own_solvers.fit_and_report(
         instance, replace(budget, solver=fastest(sample)), part.memory, verbose=False
     )
     if ORIGINAL in ours.checks:
-        report = undecided(AuditReport, ours.summary, ours.checks, MODEL, tol)
+        report = inconclusive_report(AuditReport, ours.summary, ours.checks, MODEL, tol)
         return Finding(replace(report, title=title), None)
     truth, evidence = instance.partition(best or fit), _evidence(instance, fit, best, tol)
     assert evidence.claim is not None
     value, name = evidence.claim.value, name_of_best(evidence)
     dual, mismatch = _own_dual(instance, fit, truth, evidence)
     if mismatch:
-        return unfaithful_audit(title, mismatch, tol)
+        return mismatch_finding(title, mismatch, tol)
     if not part.has_multipliers and best is not None:
         fit, dual = replace(fit, beta=best.beta), ours.dual_value
         notes += (f"The model keeps no multipliers, so α and the dual value are those of {name}.",)
@@ -66,10 +70,10 @@ def judge_svm(part: SvmPart, budget: Budget) -> Finding:
     if np.isnan(dual):
         checks |= dict.fromkeys(("weak_duality", "strong_duality"), Check(np.inf, tol))
     evidence = replace(evidence, checks=checks)
-    svm, optimum = _taking_inputs(part, classifier(sample, fit, truth, as_given=True)), ours.svm
+    svm, optimum = _with_input_map(part, classifier(sample, fit, truth, as_given=True)), ours.svm
     excess, distance, gap, effect = np.nan, np.nan, fit.relative_gap, None
     if best is not None and optimum is not None:
-        optimum = _taking_inputs(part, optimum)
+        optimum = _with_input_map(part, optimum)
         excess = (fit.primal - best.primal) / (
             abs(best.primal) if best.primal and not best.has_cancelled else best.scale
         )
@@ -77,7 +81,7 @@ def judge_svm(part: SvmPart, budget: Budget) -> Finding:
             _distance(fit, best),
             _effect(part, svm, optimum, len(false) + len(missing)),
         )
-        # A dual value of the wrong sign is no unit, so the optimum takes its place.
+        # A dual value of the wrong sign cannot scale the gap, so the optimum does.
         gap = gap if fit.dual * best.dual > 0 and not best.has_cancelled else fit.gap / best.scale
     gap, summary = np.nan if np.isnan(dual) else gap, summary_of(evidence, dual, excess, effect)
     if decide(evidence).fault in (Fault.INFEASIBLE, Fault.NO_OPTIMUM):
@@ -132,12 +136,12 @@ def judge_svm(part: SvmPart, budget: Budget) -> Finding:
     return Finding(replace(report, solvers=(*report.solvers, *ours.solvers)), effect)
 
 
-def _taking_inputs(part: SvmPart, svm: Classifier) -> Classifier:
-    return svm if part.feature_map is None else through(svm, part.feature_map)
+def _with_input_map(part: SvmPart, svm: Classifier) -> Classifier:
+    return svm if part.feature_map is None else with_feature_map(svm, part.feature_map)
 
 
 def _wrong_support(part: SvmPart, fit: Fit, best: Fit, truth: Partition) -> list[tuple[int, ...]]:
-    """The false and the missing vectors: rows where every optimal α disagrees with the model.
+    """Return the false and the missing support vectors, on which every optimal α disagrees.
 
     Without multipliers, a model's vectors are the rows that fall short of its margin. Rows that lie
     on the true margin are then not named, since rounding decides their side.
@@ -161,6 +165,7 @@ def _effect(part: SvmPart, svm: Classifier, optimum: Classifier, wrong_support: 
 
 
 def _distance(fit: Fit, best: Fit) -> float:
+    """Return ‖w − w*‖ / ‖w*‖."""
     if fit.w is not None and best.w is not None:
         square = (fit.w - best.w) @ (fit.w - best.w)
     else:
@@ -169,20 +174,20 @@ def _distance(fit: Fit, best: Fit) -> float:
 
 
 def _evidence(instance: Instance, fit: Fit, best: Fit | None, tol: float) -> Evidence:
-    """The model's objective, against the bounds of our own fit."""
+    """Return the bounds from the best fit, with the model's objective as the claim to be judged."""
     known = instance.evidence(best, tol) if best else Evidence(tol=tol, scale=fit.scale)
     # A model holds b in the user's coordinates, and is not refuted for that number's last bit.
-    last_bit, doubt, C = SUM_ROUNDING * abs(fit.shift), 0.0, fit.problem.upper_bounds
+    last_bit, error, C = SUM_ROUNDING * abs(fit.shift), 0.0, fit.problem.upper_bounds
     if known.upper is not None and fit.primal > known.upper.value + tol * known.scale:
-        doubt = last_bit * float(np.where(np.inf > C, C, fit.alpha).sum())
+        error = last_bit * float(np.where(np.inf > C, C, fit.alpha).sum())
     allowed = tol + fit.margin_errors + last_bit
-    return replace(known, claim=svm_bounds.claimed_value(instance.svm, fit, allowed, doubt))
+    return replace(known, claim=svm_bounds.claimed_value(instance.svm, fit, allowed, error))
 
 
 def _own_dual(
     instance: Instance, fit: Fit, truth: Partition, evidence: Evidence
 ) -> tuple[float, Mismatch | None]:
-    """The dual value of the model's multipliers, and how the model differs from the original.
+    """Return the dual value of the model's multipliers, and any mismatch with the original.
 
     Multipliers that are feasible to tol are repaired first. Any others have no dual value.
     """

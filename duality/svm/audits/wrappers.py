@@ -24,18 +24,18 @@ _TAKEN = "SVC, NuSVC, SVR, OneClassSVM, LinearSVC, SGDClassifier or LogisticRegr
 
 
 def read_model(model: Any, data: Data) -> Part:
-    """The problems that the model was to solve on this data, and its answers."""
+    """Return the problems that the model was to solve on this data, and its answers."""
     if isinstance(model, FrozenEstimator):
         return read_model(model.estimator, data)
     if hasattr(model, "best_estimator_"):
         return read_model(model.best_estimator_, data)
     if isinstance(model, Pipeline):
-        return read_model(model[-1], _transformed(model, data))
+        return read_model(model[-1], _transform(model, data))
     readers = {
         KERNEL_MODELS: read_kernel_model,
         LINEAR_MODELS: read_linear_model,
-        (OneVsRestClassifier,): _one_vs_rest,
-        (CalibratedClassifierCV,): _calibrated,
+        (OneVsRestClassifier,): _read_one_vs_rest,
+        (CalibratedClassifierCV,): _read_calibrated,
     }
     name = type(model).__name__
     reader = next((each for kinds, each in readers.items() if isinstance(model, kinds)), None)
@@ -48,7 +48,7 @@ def read_model(model: Any, data: Data) -> Part:
     return reader(model, data)
 
 
-def _transformed(pipeline: Pipeline, data: Data) -> Data:
+def _transform(pipeline: Pipeline, data: Data) -> Data:
     try:
         return replace(data, X=pipeline[:-1].transform(data.X)) if len(pipeline) > 1 else data
     except (ValueError, TypeError, AttributeError) as error:
@@ -56,7 +56,7 @@ def _transformed(pipeline: Pipeline, data: Data) -> Data:
         raise InputError(f"the pipeline cannot transform X: {reason}") from error
 
 
-def _one_vs_rest(model: Any, data: Data) -> Part:
+def _read_one_vs_rest(model: Any, data: Data) -> Part:
     if model.multilabel_:
         columns = as_dense(data.y).astype(int)
         if columns.shape != (shape := (len(data.weights), len(model.estimators_))):
@@ -75,8 +75,8 @@ def _one_vs_rest(model: Any, data: Data) -> Part:
     return replace(whole, contents=_contents(parts))
 
 
-def _calibrated(model: Any, data: Data) -> Part:
-    """Each fold has a model of its own, unless one was fitted to all rows."""
+def _read_calibrated(model: Any, data: Data) -> Part:
+    """Read a CalibratedClassifierCV: a model for each fold, or one that was fitted to all rows."""
     inner = [each.estimator for each in model.calibrated_classifiers_]
     note = "Predictions are counted before calibration, which is not audited."
     if model.ensemble is False or isinstance(model.estimator, FrozenEstimator):

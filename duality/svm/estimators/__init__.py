@@ -1,1 +1,1 @@
-"""What the scikit-learn estimators of `estimator.py` are made of."""
+"""The implementation of the scikit-learn estimators in `estimator.py`."""

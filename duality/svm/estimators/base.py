@@ -1,4 +1,4 @@
-"""What all four estimators share: checking the input, keeping an answer, and the kernel's sums."""
+"""The base class of the four estimators: input checks, fitted attributes and decision values."""
 
 import math
 import warnings
@@ -31,14 +31,15 @@ from duality.svm.solvers.watch import Progress, memory_of
 
 #: `as_points` checks the values, and names the place of a bad one.
 _TABLE = {"accept_sparse": "csr", "dtype": np.float64, "ensure_all_finite": False}
-#: A kernel is tested on this share of the rows, within these limits. More would outlast the fit.
+#: A kernel is tested for definiteness on this share of the rows, within these limits. A larger test
+#: would take longer than the fit.
 _TESTED_SHARE, _TESTED_ROWS = 1 / 8, (100, 2000)
 
 
 class Estimator(BaseEstimator):  # type: ignore[misc]
     """An SVM with scikit-learn's parameters and fitted attributes, solved to a duality gap."""
 
-    #: What a kernel function was fitted to, where that is no table: strings or graphs, say.
+    #: The training inputs of a kernel function, if they are no table: strings or graphs, say.
     _items: list[Any] | None = None
 
     def _machine(self) -> Machine:
@@ -58,10 +59,15 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         most = math.inf if self.max_iter < 0 else int(self.max_iter)
         return Limits(float(self.tol), memory_of(self.cache_size), most, bool(self.verbose))
 
-    def _checked(self, X: Any, y: Any, sample_weight: Any) -> tuple[Any, Any, Array, Kernel]:
-        """X, y, the weights and the kernel. For one class, y is "no_validation"."""
+    def _validate_fit_input(
+        self, X: Any, y: Any, sample_weight: Any
+    ) -> tuple[Any, Any, Array, Kernel]:
+        """Validate and return X, y, the weights and the kernel.
+
+        For one class, y is "no_validation".
+        """
         self._items = list(X) if callable(self.kernel) and not _is_table(X) else None
-        found = validate_data(self, self._against_items(X), y, **_TABLE)
+        found = validate_data(self, self._as_table(X), y, **_TABLE)
         X, y = found if isinstance(found, tuple) else (found, np.ones(found.shape[0]))
         table, name = as_points(X), self.kernel if self._items is None else "precomputed"
         weights = weights_of(_without_negatives(sample_weight), len(y))
@@ -69,21 +75,24 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         self._was_spmatrix = sp.isspmatrix(X)
         return table, y, weights, kernel
 
-    def _against_items(self, X: Any) -> Any:
+    def _as_table(self, X: Any) -> Any:
+        """Return X, or for inputs that are no table, their kernel values against `_items`."""
         function: Callable[[Any, Any], Any] = self.kernel
         return X if self._items is None else function(X, self._items)
 
-    def _fit_whole(self, training: Training) -> None:
-        """Fit a machine that has no classes."""
+    def _fit_without_classes(self, training: Training) -> None:
+        """Fit an SVM that has no classes: a regression, or a one-class SVM."""
         rows = np.flatnonzero(training.upper_bounds)
         problem = Problems(np.array([0, len(rows)]), rows, training.labels[rows], rows < 0)
         answers = solve(training, problem, self._limits(), np.array([]))
         used = np.flatnonzero(answers.coefficients)
         self.n_support_ = np.array([len(used)], dtype=np.int32)
-        self._keep(training, rows[used], answers.coefficients[None, used], answers)
+        self._set_fitted(training, rows[used], answers.coefficients[None, used], answers)
         self.n_iter_: Any = int(answers.iterations[0])
 
-    def _keep(self, training: Training, support: Array, dual_coef: Array, answers: Figures) -> None:
+    def _set_fitted(
+        self, training: Training, support: Array, dual_coef: Array, answers: Figures
+    ) -> None:
         """Set the fitted attributes, and warn if the gap is not closed."""
         X, self._kernel, self._w = training.X, training.kernel, answers.w
         self.shape_fit_, self.support_ = X.shape, support.astype(np.int32)
@@ -139,12 +148,12 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         return float(self._kernel.gamma)
 
     def _points(self, X: Any) -> Any:
-        """New points, checked."""
+        """Validate new points for prediction."""
         check_is_fitted(self)
-        return as_points(validate_data(self, self._against_items(X), reset=False, **_TABLE))
+        return as_points(validate_data(self, self._as_table(X), reset=False, **_TABLE))
 
     def _values(self, X: Any) -> Array:
-        """The decision value of each of these checked points, where there is one SVM."""
+        """Return the decision value of each validated point, for an estimator with one SVM."""
         if self._w is not None:
             return np.asarray(X @ self._w[0] + self.intercept_[0])
         vectors, coefficients = self._vectors(), as_dense(self.dual_coef_)[0]
@@ -167,7 +176,7 @@ def _is_table(X: Any) -> bool:
 
 
 def _without_negatives(sample_weight: Any) -> Any:
-    """LIBSVM leaves out a row of negative weight."""
+    """Set negative sample weights to 0, with a warning. LIBSVM leaves such rows out too."""
     weights = np.asarray(sample_weight)
     if weights.dtype.kind not in "if" or not np.any(weights < 0):
         return sample_weight
@@ -177,7 +186,10 @@ def _without_negatives(sample_weight: Any) -> Any:
 
 
 def _negative_eigenvalue(training: Training, support: Array) -> float | None:
-    """One that float32 does not explain, on some of the rows: first of all the support vectors."""
+    """Return a negative eigenvalue of K beyond float32's rounding, or None.
+
+    Only some rows are tested, the support vectors first.
+    """
     kernel, X = training.kernel, training.X
     if kernel.is_always_psd:
         return None

@@ -1,4 +1,8 @@
-"""How compiled code gets the kernel's values for some problems, if it takes them at all."""
+"""Deciding whether the compiled SMO takes a batch of problems, and how it gets kernel values.
+
+It either computes kernel rows on demand from the points, or reads them from a stored matrix that
+all problems of the batch share. The limits below are where one way becomes faster than another.
+"""
 
 from dataclasses import dataclass
 from typing import Any
@@ -15,20 +19,21 @@ from duality.svm.problem.machine import SVC
 from duality.svm.problem.sample import Training
 from duality.svm.threads import all_cores
 
-#: It computes rows from up to this many features. A problem may have this many constraints, and a
-#: table of this many entries, which the processor's cache then holds.
+#: Rows are computed on demand for at most this many features, this many constraints in a problem,
+#: and this many entries of its data, which then fit the processor's cache.
 _NARROW, _ROWS, _CACHED = 128, 3750, 150_000
-#: A larger problem, with a kernel on up to this many features, is tried until this many of its rows
-#: have moved: few may be support vectors.
+#: A larger problem with at most this many features may have few support vectors. So it is tried
+#: until this many of its multipliers have moved.
 _FEW_FEATURES, _FEW = 16, 120
 #: A kernel matrix is computed beforehand for up to this many rows.
 STORED_ROWS = 2048
-#: So many pairs gain by sharing one, if each has up to so many rows, or more than so many features.
+#: A stored matrix pays from this many pairs of classes on, if each has at most this many rows, or
+#: more than this many features.
 _SHARING_PAIRS, _SHARING_ROWS, _SHARING_FEATURES = 10, 100, 32
 #: Fewer kernel values than this cost less than preparing to share them.
 _SHARING_VALUES = 20_000
-#: With the linear kernel, NEWTON is the faster past this many rows, and on sparse, wide data
-#: coordinate ascent is past this many.
+#: With the linear kernel, NEWTON is faster above this many rows. On sparse, wide data, coordinate
+#: ascent is faster above this many.
 _LINEAR_ROWS, _TEXT_ROWS = 1000, 150
 #: Compiled code has no infinity, so it takes no kernel value above this.
 _LARGEST = 1e60
@@ -36,9 +41,9 @@ _LARGEST = 1e60
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """A source, the entries' rows in it, and the most kernel rows for each problem.
+    """A source of kernel values, each entry's row in it, and the most kernel rows for a problem.
 
-    `points` are the source's, less any `centre`.
+    `points` are the source's points, from which any `centre` has been subtracted.
     """
 
     source: Source
@@ -49,12 +54,15 @@ class Plan:
 
 
 def is_narrow(training: Training) -> bool:
-    """Whether compiled code can compute the kernel's values as it needs them."""
+    """Tell whether compiled code can compute this kernel's values on demand."""
     return training.kernel.name in FORM_OF and training.X.shape[1] <= _NARROW
 
 
 def plan_for(training: Training, rows: Array, sizes: Array, memory: float) -> Plan | None:
-    """For problems of these sizes, on these training rows. None leaves them to Python."""
+    """Plan for problems of these `sizes` on these training `rows`.
+
+    Return None to leave them to the solvers that Python drives.
+    """
     kernel, X, size = training.kernel, training.X, int(sizes.max())
     if training.machine.is_squared or np.isinf(training.upper_bounds).any():
         return None
@@ -89,7 +97,7 @@ def _gains_by_storing(training: Training, sizes: Array) -> bool:
 
 
 def _rows_on_demand(training: Training, size: int) -> int:
-    """How many kernel rows a problem of this size may compute for itself."""
+    """Return how many kernel rows a problem of this size may compute, which may be 0."""
     width, is_linear = training.X.shape[1], training.kernel.name == "linear"
     if not is_narrow(training):
         return 0
@@ -115,7 +123,7 @@ def _on_demand(kernel: Kernel, X: Array) -> Source | None:
 
 
 def _centre(X: Array) -> Array | None:
-    """The mean of some rows, unless the data is large and lies near enough to the origin."""
+    """Return the mean of some rows, or None if the data is large and near enough to the origin."""
     seen = X[:: 1 + len(X) // 64]
     centre = np.asarray(seen.mean(axis=0))
     return centre if X.size <= _CACHED or np.any(np.abs(centre) > 5 * seen.std(axis=0)) else None

@@ -1,4 +1,4 @@
-"""Solving many SVMs on one training set: in compiled code where they are small, else one by one."""
+"""Solving many SVMs on one training set: small ones in one compiled call, others one by one."""
 
 import math
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ from duality.svm.threads import all_cores, for_pieces
 
 @dataclass(frozen=True)
 class Limits:
-    """What the user allows each fit. `memory` is in bytes."""
+    """The user's limits on each fit. `memory` is in bytes."""
 
     tol: float
     memory: float
@@ -48,40 +48,41 @@ class Problems:
         return np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
 
     def entries(self, p: int) -> tuple[Array, Array]:
-        """Those of problem p that take part, in the order of their rows; and those held out."""
+        """Return problem p's fitted entries, sorted by row, and its held-out entries."""
         span = np.arange(self.starts[p], self.starts[p + 1])
         own = span[~self.is_held_out[span]]
         return own[np.argsort(self.rows[own], kind="stable")], span[self.is_held_out[span]]
 
     def sums(self, values: Array) -> Array:
-        """For each problem, the sum over its entries."""
+        """Sum the values over each problem's entries."""
         return np.asarray(np.add.reduceat(values, self.starts[:-1]))
 
 
 @dataclass(eq=False)
 class Figures:
-    """What each of some problems comes to. For one class, `b` is −ρ."""
+    """The results for some problems, with an entry for each. For one class, `b` is −ρ."""
 
     b: Array
     rho: Array
     gaps: Array
     iterations: Array
     w: Array | None
-    #: The last primal and dual values, and by number the histories that have more than those.
+    #: The last primal and dual values; and by problem number, the histories that are longer than
+    #: that.
     bounds: Array
     histories: dict[int, tuple[Progress, ...]]
 
 
 @dataclass(eq=False)
 class Answers(Figures):
-    """Also each entry's coefficient, and its score if held out: its decision value less b."""
+    """The results, with each entry's coefficient, and if it is held out its score w·φ(x)."""
 
     coefficients: Array
     scores: Array
 
 
 def solve(training: Training, problems: Problems, limits: Limits, names: Array) -> Answers:
-    """The answer to each problem. `names` are those of the classes, by label."""
+    """Solve each problem. `names` has the name of each class, for error messages."""
     sizes, machine = np.diff(problems.starts), training.machine
     y, targets, level = machine.signs_and_targets(problems.y)
     upper_bounds = training.upper_bounds[problems.rows]
@@ -117,7 +118,7 @@ def solve(training: Training, problems: Problems, limits: Limits, names: Array) 
 
 
 def _answers(batch: Batch, coefficients: Array, level: float) -> Answers:
-    """What compiled code found, as far as it came."""
+    """Collect the results of the compiled solver, finished or not."""
     b, rho, dual, gap, steps = (batch.figures[:, each] for each in (B, RHO, DUAL, GAP, STEPS))
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
         gaps, steps = np.where(gap > 0, gap / np.abs(dual), 0.0), steps.clip(0).astype(int)
@@ -126,7 +127,7 @@ def _answers(batch: Batch, coefficients: Array, level: float) -> Answers:
 
 
 def _masses(training: Training, problems: Problems, C: Array) -> Array:
-    """Σ α for each problem, or −1. It is at most what the upper bounds allow."""
+    """Return each problem's Σ α, capped at what the upper bounds allow, or −1 without a ν."""
     if not training.machine.has_nu:
         return np.full(len(problems.starts) - 1, -1.0)
     masses = training.machine.nu * problems.sums(C)
@@ -152,7 +153,7 @@ def _solve_compiled(plan: Plan, batch: Batch, limits: Limits) -> None:
 
 
 def _add_weights(answers: Answers, problems: Problems, plan: Plan) -> None:
-    """w for each problem. The intercepts and scores were for the centred data."""
+    """Form w for each problem, and undo the centring in its intercept and scores."""
     used, shape = np.flatnonzero(answers.coefficients != 0), (len(answers.b), plan.points.shape[0])
     starts = np.searchsorted(used, problems.starts)
     coefficients = sp.csr_array((answers.coefficients[used], plan.rows[used], starts), shape)
@@ -173,7 +174,7 @@ def _solve_alone(
     limits: Limits,
     names: Array,
 ) -> None:
-    """Problem p by one of our solvers, which if warm goes on from where compiled code left it."""
+    """Solve problem p by SMO or NEWTON. If `is_warm`, start from the compiled solver's answer."""
     own, held = problems.entries(p)
     sample = training.sample(problems.rows[own], problems.y[own], names[:0])
     solver, steps = fastest(sample), int(answers.iterations[p])
@@ -187,7 +188,7 @@ def _solve_alone(
             f"no hard margin separates classes {first} and {second}: "
             f"rows {', '.join(map(str, sample.rows[fit.rows][:20]))} overlap. Use a finite C"
         )
-    # What is left of a w that has cancelled is rounding, and its signs mean nothing.
+    # If w is 0 up to rounding, the signs of what is left of it mean nothing.
     beta, is_real = training.machine.net(fit.beta), not fit.has_cancelled
     answers.coefficients[own], answers.rho[p] = beta, fit.rho * is_real
     answers.b[p] = (fit.b - fit.shift if training.has_intercept else -fit.rho) * is_real

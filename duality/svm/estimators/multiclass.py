@@ -1,4 +1,4 @@
-"""What the two classifiers share: an SVM for each pair of classes, and their votes."""
+"""The base class of `SVC` and `NuSVC`: an SVM for each pair of classes, and their votes."""
 
 import warnings
 from typing import Any, Self
@@ -27,18 +27,35 @@ class NoProbabilities(InputError, NotFittedError):  # type: ignore[misc]
     """Probabilities were asked of a model that was fitted without them."""
 
 
-class Voting(ClassifierMixin, Estimator):  # type: ignore[misc]
-    """A classifier that sets each class against each other."""
+class OneVsOne(ClassifierMixin, Estimator):  # type: ignore[misc]
+    """A one-against-one classifier."""
 
-    #: A pickle may hold a CalibratedClassifierCV here, in the place of `probA_` and `probB_`.
+    #: A pickled estimator may hold a CalibratedClassifierCV here, in place of `probA_` and
+    #: `probB_`.
     _calibrated: Any = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """A sample weight multiplies that row's C, so a weight of 2 is the row twice."""
+        """Fit an SVM to each pair of classes.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (rows, features)
+            The training points, or with a precomputed kernel their kernel matrix.
+        y : array-like of shape (rows,)
+            The labels.
+        sample_weight : array-like of shape (rows,), optional
+            Multiplies each row's C, so a weight of 2 is the row twice. A negative weight counts
+            as 0, with a warning.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         limits, machine = self._limits(), self._machine()
         if (shape := self.decision_function_shape) not in ("ovr", "ovo"):
             raise InputError(f"decision_function_shape must be ovr or ovo, not {shape}")
-        X, y, weights, kernel = self._checked(X, y, sample_weight)
+        X, y, weights, kernel = self._validate_fit_input(X, y, sample_weight)
         if y.dtype.kind not in "biuU" and not (y.dtype.kind == "f" and np.all(y == y.round())):
             check_classification_targets(y)  # It takes as long as a small fit.
         names, codes = np.unique(y, return_inverse=True)
@@ -67,7 +84,7 @@ class Voting(ClassifierMixin, Estimator):  # type: ignore[misc]
         sigmoids = sigmoids if self.probability else sigmoids[:0]
         self.probA_, self.probB_ = sigmoids[:, 0], sigmoids[:, 1]
         self._calibrated = None
-        self._keep(training, support, found.table[:, support], found.figures)
+        self._set_fitted(training, support, found.table[:, support], found.figures)
         if machine.has_nu and (flat := np.flatnonzero(found.figures.rho <= 0)).size:
             first, second = self.classes_[np.sort(pair_classes(len(present))[:, flat[0]])]
             message = f"nu is too small for classes {first} and {second}: w is 0. Raise nu."
@@ -75,7 +92,7 @@ class Voting(ClassifierMixin, Estimator):  # type: ignore[misc]
         return self
 
     def _folds(self, training: Training) -> Array:
-        """A fold for each row, at random, with each class spread evenly over them."""
+        """Assign each row to a random fold, with each class spread evenly over the folds."""
         seed = self.random_state
         rng = np.random.default_rng(seed) if isinstance(seed, int) else check_random_state(seed)
         order = np.lexsort((rng.random(len(training.labels)), training.labels))
@@ -85,7 +102,7 @@ class Voting(ClassifierMixin, Estimator):  # type: ignore[misc]
         return folds
 
     def _pairwise(self, X: Any) -> Array:
-        """The decision value of each row, for each pair of classes."""
+        """Return the decision value of each row, for each pair of classes."""
         X, count = self._points(X), len(self.classes_)
         if count == 2:
             return self._values(X)[:, None]
@@ -108,7 +125,20 @@ class Voting(ClassifierMixin, Estimator):  # type: ignore[misc]
         return decisions
 
     def decision_function(self, X: Any) -> Array:
-        """Each row's decision value. With ovr, each class's wins plus under ⅓ for confidence."""
+        """Return the decision values of new points.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (rows, features)
+            The points.
+
+        Returns
+        -------
+        ndarray
+            With two classes, one value for each row, which is positive for `classes_[1]`. With
+            more, a column for each pair if `decision_function_shape` is "ovo". If it is "ovr", a
+            column for each class: its votes, plus less than ⅓ for confidence.
+        """
         decisions = self._pairwise(X)
         if len(self.classes_) == 2:
             return decisions[:, 0]
@@ -117,7 +147,18 @@ class Voting(ClassifierMixin, Estimator):  # type: ignore[misc]
         return ranks(decisions, len(self.classes_))
 
     def predict(self, X: Any) -> Array:
-        """The class of each row, by the votes of the pairs."""
+        """Classify new points by the votes of the pairs.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (rows, features)
+            The points.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+            The class of each point.
+        """
         if self.break_ties and self.decision_function_shape == "ovo":
             raise InputError("break_ties must be False when decision_function_shape is ovo")
         scores = (ranks if self.break_ties else votes)(self._pairwise(X), len(self.classes_))
@@ -125,7 +166,20 @@ class Voting(ClassifierMixin, Estimator):  # type: ignore[misc]
 
     @available_if(lambda self: self.probability)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Array:
-        """Each class's probability, from Platt's sigmoid for each pair."""
+        """Estimate class probabilities, from Platt's sigmoid for each pair of classes.
+
+        The estimator must have been fitted with `probability=True`.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (rows, features)
+            The points.
+
+        Returns
+        -------
+        ndarray of shape (rows, classes)
+            The probabilities, in the order of `classes_`.
+        """
         if self._calibrated is not None:
             return np.asarray(self._calibrated.predict_proba(self._points(X)))
         decisions = self._pairwise(X)
@@ -139,14 +193,26 @@ class Voting(ClassifierMixin, Estimator):  # type: ignore[misc]
 
     @available_if(lambda self: self.probability)  # type: ignore[untyped-decorator]
     def predict_log_proba(self, X: Any) -> Array:
-        """The logarithm of `predict_proba`."""
+        """Return the logarithm of `predict_proba`.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (rows, features)
+            The points.
+
+        Returns
+        -------
+        ndarray of shape (rows, classes)
+            The log probabilities, in the order of `classes_`.
+        """
         return np.asarray(np.log(self.predict_proba(X)))
 
 
 def _check_nu(training: Training, names: Array) -> None:
-    """Refuse a ν that suits no pair of classes, with or without class weights. Warn of any other.
+    """Raise if ν is infeasible for every pair of classes, and warn if only for some.
 
-    So neither one rare class nor a class weight rules out a ν that suits the rest of the data.
+    It is an error only if that holds both with and without the class weights. So neither one rare
+    class nor a class weight rules out a ν that suits the rest of the data.
     """
     assert training.weights is not None
     rows, sides = training.upper_bounds > 0, pair_classes(len(names)).T

@@ -1,4 +1,4 @@
-"""Fitting the SVM of each pair of classes, and those that cross-validate it."""
+"""Fitting the SVM of each pair of classes, and for probabilities its cross-validation folds."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ _ENTRIES = 250_000
 class Pairs:
     """The answers for all pairs. `table` is `dual_coef_`, but with a column for every row.
 
-    `sigmoids` has Platt's A and B for each pair, for the chance of its positive class.
+    `sigmoids` has Platt's A and B for each pair, for the probability of its positive class.
     """
 
     table: Array
@@ -30,7 +30,10 @@ class Pairs:
 
 
 def fit_pairs(training: Training, limits: Limits, names: Array, folds: Array | None) -> Pairs:
-    """The labels count from 0. `folds` gives each row's fold, if probabilities are wanted."""
+    """Fit every pair. The labels count from 0, and `names` has the name of each.
+
+    `folds` has each row's fold if probabilities are wanted, and is otherwise None.
+    """
     order = np.flatnonzero(training.upper_bounds)
     order = order[np.argsort(training.labels[order], kind="stable")]
     counts, sides = np.bincount(training.labels[order]), pair_classes(len(names))
@@ -42,11 +45,11 @@ def fit_pairs(training: Training, limits: Limits, names: Array, folds: Array | N
     for numbers in _batches(training, counts, sides):
         problems, lines = _problems(order, counts, sides[:, numbers])
         if folds is None:
-            answers = _scaled(training, problems, limits, names)
+            answers = _solve_and_scale(training, problems, limits, names)
         else:
-            # A class of one row cannot do without it.
+            # The only row of a class is never held out.
             can_spare = counts[training.labels[problems.rows]] > 1
-            answers, found.sigmoids[numbers] = _cross_validated(
+            answers, found.sigmoids[numbers] = _cross_validate(
                 training, problems, limits, names, folds[problems.rows], can_spare
             )
         used = np.flatnonzero(answers.coefficients[: len(lines)] != 0)
@@ -64,7 +67,7 @@ def fit_pairs(training: Training, limits: Limits, names: Array, folds: Array | N
 
 
 def _batches(training: Training, counts: Array, sides: Array) -> Iterator[Array]:
-    """The pairs' numbers in batches, each between two runs of classes.
+    """Yield the pairs' numbers in batches. A batch has all pairs between two ranges of classes.
 
     Where the kernel matrix is computed beforehand, that of a batch must not be too large.
     """
@@ -82,7 +85,10 @@ def _batches(training: Training, counts: Array, sides: Array) -> Iterator[Array]
 
 
 def _problems(order: Array, counts: Array, sides: Array) -> tuple[Problems, Array]:
-    """The pairs' problems, from the rows in `order` of class; and each entry's line."""
+    """Build the pairs' problems, and return them with each entry's row of `dual_coef_`.
+
+    `order` lists the rows by class, `counts` has the size of each class, and `sides` the pairs.
+    """
     own, other = sides.T.ravel(), sides[::-1].T.ravel()
     lengths, firsts = counts[own], np.cumsum(counts) - counts
     ends = np.cumsum(lengths)
@@ -92,8 +98,10 @@ def _problems(order: Array, counts: Array, sides: Array) -> tuple[Problems, Arra
     return problems, np.repeat(other - (other > own), lengths)
 
 
-def _scaled(training: Training, problems: Problems, limits: Limits, names: Array) -> Answers:
-    """The answers, with a ν-SVM's divided by ρ, as LIBSVM has them. Its margin is then 1.
+def _solve_and_scale(
+    training: Training, problems: Problems, limits: Limits, names: Array
+) -> Answers:
+    """Solve the problems, and divide a ν-SVM's answers by ρ as LIBSVM does, for a margin of 1.
 
     At a pair's largest ν, every ρ beyond the least is optimal too, if the heavier class keeps its
     margin. Where a larger ν was asked for, ρ is larger in proportion.
@@ -114,7 +122,7 @@ def _scaled(training: Training, problems: Problems, limits: Limits, names: Array
     return answers
 
 
-def _cross_validated(
+def _cross_validate(
     training: Training,
     problems: Problems,
     limits: Limits,
@@ -122,15 +130,19 @@ def _cross_validated(
     folds: Array,
     can_spare: Array,
 ) -> tuple[Answers, Array]:
-    """The answers, with the problems themselves first; and a sigmoid for each of those."""
+    """Solve each problem and its folds. Return the answers, and a sigmoid for each problem.
+
+    The problems themselves come first in the answers. `can_spare` marks the entries that may be
+    held out.
+    """
     size, turns = len(problems.rows), np.arange(FOLDS + 1)[:, None]
     is_held_out = (folds + 1 == turns) & can_spare
     starts = np.append((problems.starts[:-1] + size * turns).ravel(), size * len(turns))
     rows, y = (np.tile(each, len(turns)) for each in (problems.rows, problems.y))
     repeated = Problems(starts, rows, y, is_held_out.ravel())
-    answers = _scaled(training, repeated, limits, names)
+    answers = _solve_and_scale(training, repeated, limits, names)
     decisions = (answers.scores + answers.b[repeated.owners]).reshape(len(turns), size)
-    # A row that could not be spared is taken to lie on its margin.
+    # A row that could not be held out is taken to lie on its margin.
     held = np.where(can_spare, decisions[folds + 1, np.arange(size)], problems.y)
     assert training.weights is not None
     return answers, sigmoids(problems.starts, held, problems.y, training.weights[problems.rows])

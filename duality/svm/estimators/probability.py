@@ -5,14 +5,17 @@ import numpy as np
 from duality.model.arrays import Array
 from duality.svm.jit import compiled
 
-#: No pair is taken to be surer than this.
+#: A pair's probability is kept at least this far from 0 and 1.
 _SUREST = 1e-7
 #: Rows are coupled this many matrix entries at a time.
 _BATCH = 2_000_000
 
 
 def sigmoids(starts: Array, decisions: Array, y: Array, weights: Array) -> Array:
-    """Platt's A and B, with P(y = 1) = 1 / (1 + exp(A·decision + B)), for problems end to end."""
+    """Fit Platt's A and B, with P(y = 1) = 1 / (1 + exp(A·decision + B)), to each problem.
+
+    Problem p has the entries from `starts[p]` up to `starts[p + 1]`.
+    """
     found = np.zeros((len(starts) - 1, 2))
     _fit_sigmoids(starts, decisions, y, weights, found)
     return found
@@ -27,7 +30,7 @@ def _fit_sigmoids(starts: Array, decisions: Array, y: Array, weights: Array, fou
 
 @compiled
 def _sigmoid(decisions: Array, y: Array, weights: Array) -> tuple[float, float]:
-    """The most likely A and B, by Newton's method. The targets fall short of 0 and 1 by a prior."""
+    """Find the most likely A and B by Newton's method. A prior keeps the targets off 0 and 1."""
     above = below = 0.0
     for t in range(len(y)):
         above, below = above + weights[t] * (y[t] > 0), below + weights[t] * (y[t] < 0)
@@ -55,7 +58,7 @@ def _sigmoid(decisions: Array, y: Array, weights: Array) -> tuple[float, float]:
 
 
 def coupled(chances: Array, first: Array, second: Array) -> Array:
-    """Each class's probability, from each pair's chance r that it is the `first` of the two.
+    """Return each class's probability, from each pair's probability r of its `first` class.
 
     By Wu, Lin and Weng (2004), p minimizes Σ (rⱼᵢpᵢ − rᵢⱼpⱼ)² subject to Σ p = 1.
     """

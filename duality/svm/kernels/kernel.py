@@ -52,7 +52,7 @@ class Kernel:
         return self.name in ("linear", "rbf") or (self.name == "poly" and self.coef0 >= 0)
 
     def gram(self, left: Any, right: Any) -> KernelMatrix:
-        """Return the matrix K(leftᵢ, rightⱼ). With a precomputed kernel, `left` holds its values."""
+        """Return the matrix K(leftᵢ, rightⱼ). With a precomputed kernel, `left` is that matrix."""
         if self.function is not None:
             return CallableMatrix(left, right, self.function)
         if self.name == "precomputed":
@@ -63,6 +63,8 @@ class Kernel:
 
     def against(self, X: Any, vectors: Any, support: Array) -> KernelMatrix:
         """Return the matrix of new points X against the support `vectors`.
+
+        `support` has their training rows, which a precomputed kernel needs.
 
         `support` has their training rows, which a precomputed kernel needs.
         """

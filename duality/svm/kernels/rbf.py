@@ -2,7 +2,7 @@
 
 With points centred and scaled by √(2γ), the exponent expands to x·z − ½‖x‖² − ½‖z‖². `_Expanded`
 gets x·z from BLAS, and `_Striped` from a compiled loop that suits short or sparse rows. The
-expansion cancels digits between points that are far from the centre, so `_Corrected` recomputes those
+expansion cancels digits between points that are far from the centre, so `_Corrected` redoes those
 entries from x − z.
 """
 
@@ -23,7 +23,8 @@ from duality.svm.threads import for_pieces
 
 #: Where both points have γ‖x‖² past this, the expanded exponent could be off by more than 1e-12.
 _FAR = 4e3
-#: Up to this γ‖x‖² the exponent is off by less than 1, so a value below `_NEGLIGIBLE` is negligible.
+#: Up to this γ‖x‖² the exponent is off by less than 1, so a value below `_NEGLIGIBLE` can be left
+#: as it is.
 _REMOTE, _NEGLIGIBLE = 1e12, 1e-90
 #: `_Striped` takes this many points at a time, with at most this many features.
 _STRIPE, _WIDEST = 128, 4096
@@ -110,7 +111,7 @@ class _Corrected(_Rbf):
 
 
 class _Expanded(_Rbf):
-    """The expanded form, from a matrix product. `halves` has ½‖x‖² for the left and right points."""
+    """The expanded form, from a matrix product. `halves` has ½‖x‖² for left and for right."""
 
     def __init__(self, left: Any, right: Any) -> None:
         super().__init__(left.shape[0])

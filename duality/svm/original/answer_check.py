@@ -1,6 +1,7 @@
-"""Comparing an answer with the original. Each function gives the first difference, or None.
+"""Checking an answer on the original: the problem exactly as the user gave it.
 
-An allowance is what rounding can leave in the plain evaluation, plus the caller's `slack`.
+Each function returns the first difference that it finds, or None. A difference is allowed up to the
+rounding of the plain evaluation, plus the caller's `slack`.
 """
 
 from dataclasses import dataclass
@@ -20,14 +21,14 @@ from duality.svm.original.textbook_svm import Original
 _ALL_ROWS, _SHARE, _FEWEST = 600, 0.01, 50
 #: Kernel values are computed for this many rows and columns at a time.
 _TILE = 256
-#: The share of its terms by which a sum over all rows, and a kernel's value, may be off.
+#: The relative error that is allowed in a sum over all rows, and in one value of a kernel.
 _SUM, _ENTRY = 4 * ROUNDING, KERNEL_NOISE / 10
 _TINY = float(np.finfo(float).tiny)
 
 
 @dataclass(frozen=True)
 class Mismatch:
-    """What differs, in words, and the failed check of that difference against its allowance."""
+    """A description of a difference, and the failed check of its size against what is allowed."""
 
     words: str
     check: Check
@@ -35,7 +36,7 @@ class Mismatch:
 
 @dataclass(frozen=True, eq=False)
 class Answer:
-    """What a report says, by input row. `dual` is NaN if it gives no dual value.
+    """The figures of a report, by input row. `dual` is NaN if it gives no dual value.
 
     `scores` has w·φ(xᵢ), and is used only for the rows that a sample leaves out.
     """
@@ -51,29 +52,30 @@ class Answer:
     dual: float
 
 
-def _beyond(miss: float, allowed: float, words: str) -> Mismatch | None:
+def _mismatch_if_above(miss: float, allowed: float, words: str) -> Mismatch | None:
+    """Return a mismatch unless `miss` is at most `allowed`."""
     if miss <= allowed:
         return None
     # An error that is NaN could not be measured.
     check = Check(float(miss), max(float(allowed), _TINY)) if miss > allowed else None
-    return _differs(words) if check is None else Mismatch(words, check)
+    return _mismatch(words) if check is None else Mismatch(words, check)
 
 
-def _differs(words: str) -> Mismatch:
+def _mismatch(words: str) -> Mismatch:
     return Mismatch(words, Check(np.inf, ROUNDING))
 
 
 def answer_mismatch(original: Original, answer: Answer, slack: float) -> Mismatch | None:
     """Compare the margins, the primal value, α's feasibility and the dual value."""
     if original.kind in ("svc", "nu-svc") and answer.positive != original.positive:
-        return _differs(f"the positive class is {original.positive}, not {answer.positive}")
+        return _mismatch(f"the positive class is {original.positive}, not {answer.positive}")
     if answer.b and not original.has_intercept:
-        return _differs(f"there is no intercept, but b is {answer.b:.10g}")
+        return _mismatch(f"there is no intercept, but b is {answer.b:.10g}")
     beta, rows = original.signs * answer.alpha, original.rows
     if answer.w is None:
         scores, errors = _kernel_scores(original, beta, answer.scores)
-        square, doubt = beta[rows] @ scores[rows], np.abs(beta[rows]) @ errors[rows]
-        squares = [(float(square), float(doubt))] * 2
+        square, error = beta[rows] @ scores[rows], np.abs(beta[rows]) @ errors[rows]
+        squares = [(float(square), float(error))] * 2
     else:
         scores, errors, squares = _linear_scores(original, answer.w, beta)
     sizes = np.abs(scores) + (np.abs(original.labels) if original.kind == "svr" else 0.0)
@@ -83,14 +85,14 @@ def answer_mismatch(original: Original, answer: Answer, slack: float) -> Mismatc
     misses = np.abs(margins - answer.margins)
     i = rows[np.argmax(~(misses[rows] <= allowed[rows]))]
     words = f"the margin of row {i} is {margins[i]:.10g}, not {answer.margins[i]:.10g}"
-    if found := _beyond(misses[i], allowed[i], words):
+    if found := _mismatch_if_above(misses[i], allowed[i], words):
         return found
     found = _primal_mismatch(original, answer, squares[0], (margins, errors), slack)
     if found or np.isnan(answer.dual):
         return found
     dual, terms = original.dual(squares[1][0], answer.alpha)
     words = f"the dual's value is {dual:.10g}, not {answer.dual:.10g}"
-    return _infeasibility(original, answer.alpha) or _beyond(
+    return _infeasibility(original, answer.alpha) or _mismatch_if_above(
         answer.dual - dual, _SUM * terms + squares[1][1] / 2 + slack, words
     )
 
@@ -98,7 +100,7 @@ def answer_mismatch(original: Original, answer: Answer, slack: float) -> Mismatc
 def _linear_scores(
     original: Original, w: Array, beta: Array
 ) -> tuple[Array, Array, list[tuple[float, float]]]:
-    """Xw and its errors; then ‖w‖² and ‖Xᵀβ‖², each with its error."""
+    """Return Xw and its rounding errors; then ‖w‖² and ‖Xᵀβ‖², each with its error."""
     X, sizes, dual_w, dual_sizes = original.X, np.empty(len(beta)), 0 * w, 0 * w
     for rows in batches(X):
         part = X[rows]
@@ -113,7 +115,10 @@ def _linear_scores(
 
 
 def _kernel_scores(original: Original, beta: Array, reported: Array) -> tuple[Array, Array]:
-    """Kβ and its errors. On large data, rows outside the sample keep their reported scores."""
+    """Return Kβ and its rounding errors.
+
+    On large data, rows that are not sampled keep their `reported` scores.
+    """
     rows, support = original.rows, np.flatnonzero(beta)
     if len(rows) > _ALL_ROWS:
         count = max(int(_SHARE * len(rows)), _FEWEST)
@@ -136,7 +141,10 @@ def _primal_mismatch(
     margins: tuple[Array, Array],
     slack: float,
 ) -> Mismatch | None:
-    """`square` and `margins` each have a value and its error. The objective is monotone in both."""
+    """Compare the objective. `square` is ‖w‖², and it and `margins` are (value, error) pairs.
+
+    The objective is monotone in both, so their extremes enclose it.
+    """
     low, value, high = (
         original.primal(
             max(square[0] + sign * square[1], 0.0), margins[0] - sign * margins[1], answer.rho
@@ -147,21 +155,26 @@ def _primal_mismatch(
         return None
     words = f"the objective is {value:.10g}, not {answer.primal:.10g}"
     terms = min(low, answer.primal) + 2 * original.mass * abs(answer.rho)
-    return _beyond(max(low - answer.primal, answer.primal - high), _SUM * terms + slack, words)
+    return _mismatch_if_above(
+        max(low - answer.primal, answer.primal - high), _SUM * terms + slack, words
+    )
 
 
 def _infeasibility(original: Original, alpha: Array) -> Mismatch | None:
+    """Check α against its bounds and the dual's equalities."""
     prices, is_regression = original.prices, original.kind == "svr"
     high = np.where(prices > 0, np.inf, 0.0) if original.is_squared else prices * (1 + _SUM)
     low = -high if is_regression else np.zeros(len(alpha))
     if (outside := np.flatnonzero(~((low <= alpha) & (alpha <= high)))).size:
         i = outside[0]
-        return _differs(f"α of row {i} is {alpha[i]:.10g}, outside [{low[i]:g}, {high[i]:g}]")
+        return _mismatch(f"α of row {i} is {alpha[i]:.10g}, outside [{low[i]:g}, {high[i]:g}]")
     # A regression's α is the difference of two multipliers, which may each be as large as C.
     allowed = _SUM * (prices.sum() if is_regression else alpha.sum())
     balance = float(original.signs @ alpha) if original.has_intercept else 0.0
     total = float(alpha.sum()) if original.mass else 0.0
-    return _beyond(abs(balance), allowed, f"α is out of balance by {balance:.3g}") or _beyond(
+    return _mismatch_if_above(
+        abs(balance), allowed, f"α is out of balance by {balance:.3g}"
+    ) or _mismatch_if_above(
         abs(total - original.mass), allowed, f"α sums to {total:.10g}, not {original.mass:.10g}"
     )
 
@@ -169,10 +182,10 @@ def _infeasibility(original: Original, alpha: Array) -> Mismatch | None:
 def overlap_mismatch(original: Original, rows: Array, weights: Array) -> Mismatch | None:
     """Check that these weights on these rows cancel, and that the rows ask for a hard margin."""
     if (soft := rows[np.isfinite(original.prices[rows])]).size:
-        return _differs(f"row {soft[0]} is not held to a hard margin")
+        return _mismatch(f"row {soft[0]} is not held to a hard margin")
     beta, kernel, points = original.signs[rows] * weights, original.kernel, original.X[rows]
     if original.has_intercept and not abs(beta.sum()) <= _SUM * weights.sum():
-        return _differs("the two classes of the overlap have different weights")
+        return _mismatch("the two classes of the overlap have different weights")
     if kernel.kernel == "linear":
         table, noise = points - points[[0] * len(rows)] if original.has_intercept else points, _SUM
     elif kernel.kernel == "rbf" and kernel.gamma:
@@ -183,7 +196,9 @@ def overlap_mismatch(original: Original, rows: Array, weights: Array) -> Mismatc
         table, noise = kernel.matrix(original.X, rows, rows), _ENTRY
     sizes = dense(abs(table).max(axis=0)).ravel() * weights.sum()
     left = float(np.max(np.abs(beta @ table) / np.where(sizes > 0, sizes, 1.0)))
-    return _beyond(left, noise, f"the rows of the overlap differ by {left:.2g} of their size")
+    return _mismatch_if_above(
+        left, noise, f"the rows of the overlap differ by {left:.2g} of their size"
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -203,7 +218,7 @@ class OriginalLogistic:
         value = np.sum(W**2) / 2 + self.prices @ losses
         allowed = _SUM * (value + self.prices @ (1 + sizes.max(axis=1))) + slack
         words = f"the objective is {value:.10g}, not {reported:.10g}"
-        return _beyond(abs(value - reported), allowed, words)
+        return _mismatch_if_above(abs(value - reported), allowed, words)
 
     def dual_mismatch(self, P: Array, reported: float, slack: float) -> Mismatch | None:
         """Compare the dual's feasibility and value at the probabilities P."""
@@ -214,6 +229,6 @@ class OriginalLogistic:
         value = self.prices @ entr(P).sum(axis=1) - np.sum(W**2) / 2
         allowed = _SUM * count * self.prices.sum()
         words = f"the dual's value is {value:.10g}, not {reported:.10g}"
-        return _beyond(balance, allowed, "the multipliers are out of balance") or _beyond(
-            reported - value, allowed + np.sum(off * (W + off)) + slack, words
-        )
+        return _mismatch_if_above(
+            balance, allowed, "the multipliers are out of balance"
+        ) or _mismatch_if_above(reported - value, allowed + np.sum(off * (W + off)) + slack, words)

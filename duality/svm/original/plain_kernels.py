@@ -1,4 +1,4 @@
-"""Kernels, straight from their formulas."""
+"""Kernels computed directly from their formulas, sharing no code with those of the solvers."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -29,7 +29,7 @@ class PlainKernel:
     def of(
         cls, X: Any, weights: Array, kernel: Any, gamma: float | str, degree: int, coef0: float
     ) -> "PlainKernel":
-        """From the user's arguments, where γ may be "scale" or "auto"."""
+        """Build the kernel from the user's arguments, where γ may be "scale" or "auto"."""
         if not callable(kernel):
             kernel = str(kernel).lower().replace("polynomial", "poly")
         if callable(kernel) or kernel in ("linear", "precomputed"):
@@ -40,7 +40,7 @@ class PlainKernel:
         return cls(kernel, 1 / X.shape[1] if gamma == "auto" else float(gamma), degree, coef0)
 
     def matrix(self, X: Any, rows: Array, columns: Array) -> Array:
-        """K(xᵢ, xⱼ) for these rows and columns."""
+        """Return K(xᵢ, xⱼ) for these rows and columns."""
         if callable(self.kernel):
             return dense(self.kernel(X[rows], X[columns]))
         if self.kernel == "precomputed":
@@ -65,22 +65,25 @@ class PlainKernel:
 
 
 def dense(table: Any) -> Array:
-    """The table as an array of floats."""
+    """Return a dense or sparse table as an array of floats."""
     return np.asarray(table.toarray() if sp.issparse(table) else table, dtype=float)
 
 
 def batches(X: Any) -> list[slice]:
-    """X's rows, in pieces that are small enough to copy."""
+    """Split X's rows into slices that are small enough to copy."""
     step = max(_BATCH * X.shape[0] // max(X.size, 1), 1)
     return [slice(start, start + step) for start in range(0, X.shape[0], step)]
 
 
 def _variance(X: Any, weights: Array) -> float:
-    """Of all entries, each with its row's weight. They are taken less one, to keep their digits."""
+    """Return the weighted variance of all entries.
+
+    One entry is first subtracted from all, so that an offset cancels no digits.
+    """
     origin = X[int(np.argmax(weights > 0)), 0]
 
     def entries() -> Iterator[tuple[Array, Array]]:
-        """Tables of values, and a weight for each of their rows."""
+        """Yield tables of values, with a weight for each of their rows."""
         if not sp.issparse(X):
             yield from ((X[rows] - origin, weights[rows]) for rows in batches(X))
             return

@@ -1,4 +1,4 @@
-"""An SVM on the user's own rows, with each machine's objectives as a textbook has them."""
+"""The SVM on the user's own rows, with each kind's objectives written as in a textbook."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from duality.svm.original.plain_kernels import PlainKernel
 
 @dataclass(frozen=True, eq=False)
 class Original:
-    """All input rows. `prices` has each one's Cᵢ, which is 0 for a row that does not count.
+    """The problem as given. `prices` has each input row's Cᵢ, which is 0 for a row of weight 0.
 
     `labels` are classes, of which one is `positive`; or a regression's values; or all 1.
     """
@@ -31,7 +31,7 @@ class Original:
 
     @cached_property
     def rows(self) -> Array:
-        """The rows that count."""
+        """The rows that have weight."""
         return np.flatnonzero(self.prices)
 
     @cached_property
@@ -59,13 +59,13 @@ class Original:
         return float(min(self.nu * whole, whole - lead if self.kind == "nu-svc" else whole))
 
     def margins(self, values: Array) -> Array:
-        """y times each decision value; in a regression, ε less the size of each error."""
+        """Return y times each decision value, or in a regression ε minus the size of each error."""
         if self.kind == "svr":
             return np.asarray(self.epsilon - np.abs(self.labels - values))
         return np.asarray(self.signs * values)
 
     def primal(self, square: float, margins: Array, rho: float) -> float:
-        """The objective, from ‖w‖² and the margins. A hard margin is met by stretching w and b."""
+        """Return the objective, from ‖w‖² and the margins. Scaling w and b meets a hard margin."""
         margins, prices = margins[self.rows], self.prices[self.rows]
         if self.is_hard:
             least = min(float(margins.min()), 1.0)
@@ -75,7 +75,7 @@ class Original:
         return square / 2 - self.mass * rho + float(prices @ losses)
 
     def dual(self, square: float, alpha: Array) -> tuple[float, float]:
-        """The dual's objective, from ‖w(α)‖², and the size of its terms."""
+        """Return the dual's objective, from ‖w(α)‖², and the sum of the sizes of its terms."""
         labels, prices, alpha = self.labels[self.rows], self.prices[self.rows], alpha[self.rows]
         terms = [np.array([-square / 2])]
         if self.kind == "svr":
@@ -89,7 +89,7 @@ class Original:
 def class_shares(
     labels: Array, weights: Array, class_weight: Mapping[Any, float] | str | None
 ) -> Array:
-    """The weight of each row's class. "balanced" gives each class the same total weight."""
+    """Return the weight of each row's class. "balanced" gives all classes the same total weight."""
     shares = np.ones(len(labels))
     classes = [] if class_weight is None else np.unique(labels[weights > 0]).tolist()
     for label in classes:
@@ -104,7 +104,7 @@ def class_shares(
 def prices_of(
     labels: Array, weights: Array, C: float, class_weight: Mapping[Any, float] | str | None
 ) -> Array:
-    """C times each row's weight and its class's weight."""
+    """Return each row's Cᵢ: C times its sample weight and its class's weight."""
     prices = weights * class_shares(labels, weights, class_weight)
     prices[prices > 0] *= float(C)
     return np.asarray(prices)

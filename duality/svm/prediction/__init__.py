@@ -1,0 +1,1 @@
+"""Using fitted SVMs: votes among pairs of classes, accuracy, and the saved model file."""

@@ -1,4 +1,4 @@
-"""How well a fitted SVM does on data, in words."""
+"""Sentences and report sections on a fitted SVM's accuracy or error on a data set."""
 
 from dataclasses import replace
 from typing import Any
@@ -15,7 +15,7 @@ from duality.svm.svm_report import SvmReport, with_section
 
 
 def accuracy_sentence(is_right: Array, name: str) -> str:
-    """The share of rows that are classified rightly. `name` is the data's."""
+    """State the share of rows that are classified correctly. `name` names the data."""
     right = int(is_right.sum())
     return (
         f"The accuracy on {name} is {right / len(is_right):.2%}: {right} of {len(is_right)} rows."
@@ -23,20 +23,20 @@ def accuracy_sentence(is_right: Array, name: str) -> str:
 
 
 def error_sentence(errors: Array, values: Array, name: str) -> str:
-    """A regression's root mean square error, and R² unless the values are all equal."""
+    """State a regression's root mean square error, and R² unless the values are all equal."""
     square, variance = float(np.mean(errors**2)), float(np.var(values))
     explained = f", and R² is {1 - square / variance:.4g}" if variance else ""
     return f"The root mean square error on {name} is {figure(square**0.5, 4)}{explained}."
 
 
 def outlier_sentence(is_outlier: Array, name: str) -> str:
-    """The share of rows that a one-class SVM leaves outside."""
+    """State the share of rows that a one-class SVM takes for outliers."""
     count, size = int(is_outlier.sum()), len(is_outlier)
     return f"Of the {size} rows of {name}, {count} are outliers: {count / size:.2%}."
 
 
 def training_score(sample: Sample, svm: Classifier) -> tuple[float | None, str]:
-    """The accuracy on the sample, if it has classes, and a sentence on the fit."""
+    """Return the training accuracy, or None without classes, and a sentence on the fit."""
     margins, name = svm.margins[sample.rows], "the training data"
     if svm.kind == SVR:
         return None, error_sentence(sample.machine.epsilon - margins, sample.y, name)
@@ -47,7 +47,7 @@ def training_score(sample: Sample, svm: Classifier) -> tuple[float | None, str]:
 
 
 def with_test(report: SvmReport, X: Any, y: Array, name: str) -> SvmReport:
-    """The report, with the score on other data."""
+    """Return the report with a section on the score on test data, which `name` names."""
     if (svm := report.svm) is None:
         return report
     values = svm.decision_function(X)

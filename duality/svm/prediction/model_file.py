@@ -29,7 +29,7 @@ _MAX_BYTES = 4 * 2**30
 
 @dataclass(frozen=True)
 class SavedModel:
-    """A predictor, the way to read files for it, and the verdict on its fit."""
+    """A predictor, the encoding of its training file, and the verdict on its fit."""
 
     predictor: Predictor
     encoding: Encoding
@@ -38,7 +38,7 @@ class SavedModel:
 
 @dataclass(frozen=True)
 class _Matrix:
-    """A matrix by rows: row i has the entries from `starts[i]` up to `starts[i + 1]`."""
+    """A matrix in CSR form: row i has the entries from `starts[i]` up to `starts[i + 1]`."""
 
     starts: list[int]
     columns: list[int]
@@ -84,7 +84,7 @@ class _Record:
 
 
 def save_model(path: PathLike, model: SavedModel) -> None:
-    """Write the file, whole or not at all."""
+    """Write the model file atomically."""
     found, kernel = model.predictor, model.predictor.kernel
     record = _Record(
         found.kind,
@@ -102,7 +102,7 @@ def save_model(path: PathLike, model: SavedModel) -> None:
 
 
 def load_model(path: PathLike) -> SavedModel:
-    """The model in the file. The error for a damaged one names the key."""
+    """Read a model file. If it is damaged, the error names the key at fault."""
     data = read_json(path, _MAX_BYTES)
     if not isinstance(data, dict) or data.get("format") != FORMAT:
         raise InputError(f"{path}: this is not a saved model; `duality svm --save` writes one")
@@ -120,6 +120,7 @@ def load_model(path: PathLike) -> SavedModel:
 
 
 def _predictor(record: _Record, encoding: Encoding) -> Predictor:
+    """Validate a record, and build its predictor."""
     kind, classes, support, width = record.kind, record.classes, record.support, encoding.width
     _require(kind in TARGETS, "kind", f"is {kind!r}, and none of {', '.join(TARGETS)}")
     _require(TARGETS[kind] == encoding.target, "kind", "does not suit the encoding")

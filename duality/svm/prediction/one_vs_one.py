@@ -1,4 +1,4 @@
-"""One against one: scikit-learn's layout for the SVMs of each pair of classes.
+"""One-against-one classification, in scikit-learn's layout for the SVMs of each pair of classes.
 
 Support vectors are grouped by class. For classes i < j, `dual_coef_[j − 1]` holds the coefficients
 of i's vectors and `dual_coef_[i]` those of j's. The positive class of a pair is i, but with only
@@ -23,39 +23,39 @@ class ClassPair:
     positive: int
 
     def lines(self) -> Iterator[tuple[int, int]]:
-        """Each of the two classes, with the line of `dual_coef_` that it has for this pair."""
+        """Yield each of the two classes, with the row of `dual_coef_` that it has for this pair."""
         for own, other in (self.negative, self.positive), (self.positive, self.negative):
             yield own, other - (other > own)
 
 
 def pair_classes(count: int) -> Array:
-    """For each pair in scikit-learn's order: its negative class in line 0, its positive in 1."""
+    """Return two rows: each pair's negative class and its positive, in scikit-learn's order."""
     return np.array([[0], [1]] if count == 2 else np.triu_indices(count, 1)[::-1])
 
 
 def pairs(count: int) -> list[ClassPair]:
-    """Every pair among this many classes."""
+    """List every pair among `count` classes."""
     return [ClassPair(k, *sides) for k, sides in enumerate(pair_classes(count).T.tolist())]
 
 
 def groups(n_support: Array) -> list[Array]:
-    """For each class, the places of its support vectors."""
+    """Return, for each class, the places of its support vectors."""
     return np.split(np.arange(n_support.sum()), np.cumsum(n_support)[:-1])
 
 
 def votes(decisions: Array, count: int) -> Array:
-    """For each row and class, how many pairs the class wins."""
+    """Count, for each row and class, the pairs that the class wins."""
     negative, positive = _memberships(count)
     return np.asarray((decisions > 0) @ positive + (decisions <= 0) @ negative)
 
 
 def ranks(decisions: Array, count: int) -> Array:
-    """The votes, plus under ⅓ for the sum of the class's decision values, which breaks ties."""
+    """Return the votes, plus less than ⅓ from the class's summed decision values to break ties."""
     negative, positive = _memberships(count)
     sums = decisions @ (positive - negative)
     return np.asarray(votes(decisions, count) + sums / (3 * (np.abs(sums) + 1)))
 
 
 def _memberships(count: int) -> list[sp.csr_array]:
-    """For each side, a matrix with a line for each pair, which marks its class on that side."""
+    """Return two matrices of pairs by classes, which mark the negative class and the positive."""
     return [sp.eye_array(count, format="csr")[side] for side in pair_classes(count)]

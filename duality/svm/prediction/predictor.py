@@ -22,10 +22,12 @@ _BATCH = 5_000_000
 
 @dataclass(frozen=True, eq=False)
 class Predictor:
-    """`coefficients` has a line for each SVM, in the order of `one_vs_one.py`.
+    """The decision functions of some SVMs.
 
-    A line is w for the linear kernel, and else has an entry for each of the support `vectors`,
-    which are the training rows in `support`. A precomputed kernel has no vectors.
+    `coefficients` has a row for each, in the order of pairs.
+
+    That row is w for the linear kernel. Otherwise it has an entry for each of the support
+    `vectors`, which are the training rows in `support`. A precomputed kernel has no vectors.
     """
 
     kind: str
@@ -38,7 +40,7 @@ class Predictor:
 
     @classmethod
     def of(cls, svms: Sequence[Classifier], X: Any, classes: Array) -> "Predictor":
-        """From SVMs on the rows of X. With only one, its own classes count."""
+        """Combine SVMs that were fitted to rows of X. With only one, `classes` is ignored."""
         expansions = [each._expansion for each in svms if each._expansion is not None]
         kernel, support = expansions[0].kernel, np.unique(np.concatenate([s.support for s in svms]))
         if kernel.name == "linear":
@@ -61,7 +63,7 @@ class Predictor:
         )
 
     def decisions(self, X: Any) -> Array:
-        """The decision value of each row, for each SVM."""
+        """Return the decision value of each row, for each SVM."""
         if self.kernel.name == "linear":
             return np.asarray(as_dense(X @ self.coefficients.T) + self.intercepts)
         if not len(self.support):
@@ -71,7 +73,7 @@ class Predictor:
             return np.asarray(gram.scores(self.coefficients.T.toarray()) + self.intercepts)
 
     def predict(self, X: Any) -> Array:
-        """Each row's class by the votes of the pairs, or a regression's value."""
+        """Return each row's class by the votes of the pairs, or a regression's value."""
         found, step = [], max(_BATCH // len(self.intercepts), 1)
         for start in range(0, X.shape[0], step):
             values = self.decisions(X[start : start + step])
@@ -82,13 +84,13 @@ class Predictor:
         return np.concatenate(found)
 
     def is_right(self, predicted: Array, y: Array) -> Array:
-        """For each row, whether its class is the true one. Of two, the first is "all the rest"."""
+        """Mark the correct predictions. Of two classes, the first stands for all other labels."""
         if len(self.classes) > 2:
             return np.asarray(predicted == y)
         return np.asarray((predicted == self.classes[1]) == (y == self.classes[1]))
 
     def score(self, predicted: Array, y: Array, name: str) -> str:
-        """A sentence on these predictions, where y is the truth and `name` the data's."""
+        """Return a sentence on these predictions. y is the truth, and `name` names the data."""
         if self.kind == SVR:
             return error_sentence(predicted - y, y, name)
         if self.kind == ONE_CLASS:

@@ -1,4 +1,4 @@
-"""The user's arguments, checked: points, labels, weights and C."""
+"""Validation of the user's points, labels, weights and C."""
 
 from collections.abc import Mapping
 from numbers import Real
@@ -17,7 +17,10 @@ ClassWeight = Mapping[Any, float] | str | None
 
 
 def as_points(X: Any, name: str = "X") -> Any:
-    """X, checked, as a C-ordered float64 array or a sorted CSR matrix. X is left as it is."""
+    """Check X, and return it as a C-ordered float64 array or a sorted CSR matrix.
+
+    X itself is not changed. `name` is what an error calls it.
+    """
     try:
         raw = sp.csr_array(X) if sp.issparse(X) else np.asarray(X)
         casting: Any = "same_kind" if raw.dtype.kind == "c" else "unsafe"
@@ -47,7 +50,7 @@ def as_points(X: Any, name: str = "X") -> Any:
 
 
 def labels_of(y: Any, size: int) -> Array:
-    """The labels, checked, as a vector."""
+    """Check that y has one label for each of `size` points, and return it as a vector."""
     labels = np.asarray(y)
     labels = labels.ravel() if labels.ndim == 2 and labels.shape[1] == 1 else labels
     if labels.ndim != 1:
@@ -63,7 +66,7 @@ def labels_of(y: Any, size: int) -> Array:
 
 
 def values_of(y: Any, size: int) -> Array:
-    """A regression's values, checked, as a vector."""
+    """Check a regression's target values, and return them as a vector of floats."""
     labels = labels_of(y, size)
     if labels.dtype.kind not in "biuf":
         raise InputError(f"a regression needs numbers in y, not {str(labels[0])!r:.40}")
@@ -74,14 +77,14 @@ def values_of(y: Any, size: int) -> Array:
 
 
 def labels_for(kind: str, y: Any, size: int) -> Array:
-    """y, checked, for this kind of machine: classes, values, or for one class all 1."""
+    """Check y for this kind of SVM, and return classes, target values, or for one class all 1."""
     if (y is None) != (kind == ONE_CLASS):
         raise InputError(f"the kind {kind} {'needs' if y is None else 'takes no'} y")
     return np.ones(size) if y is None else (values_of if kind == SVR else labels_of)(y, size)
 
 
 def weights_of(sample_weight: Any, size: int) -> Array:
-    """The sample weights, checked, as a vector; all 1 if none are given."""
+    """Check the sample weights, and return them as a vector. They are all 1 if none are given."""
     try:
         weights = np.asarray(1.0 if sample_weight is None else sample_weight, dtype=float)
     except (TypeError, ValueError):
@@ -97,7 +100,10 @@ def weights_of(sample_weight: Any, size: int) -> Array:
 
 
 def class_factors(class_weight: ClassWeight, classes: Array, codes: Array, weights: Array) -> Array:
-    """The factor on C for each class. Balanced gives each class one total weight."""
+    """Return the factor on C for each class. "balanced" gives all classes the same total weight.
+
+    `codes` has each row's index in `classes`, and `weights` its sample weight.
+    """
     if isinstance(class_weight, str) and class_weight == "balanced":
         totals = np.bincount(codes, weights)
         return np.asarray(
@@ -116,7 +122,7 @@ def class_factors(class_weight: ClassWeight, classes: Array, codes: Array, weigh
 
 
 def upper_bounds_of(C: object, labels: Array, weights: Array, class_weight: ClassWeight) -> Array:
-    """Each row's upper bound on α: C times its weight and its class's weight."""
+    """Return each row's upper bound on α: C times its sample weight and its class's weight."""
     if isinstance(C, bool) or not isinstance(C, Real) or not float(C) > 0:
         raise InputError(f"C must be a positive number, or inf for the hard margin, not {C}")
     if class_weight is not None:

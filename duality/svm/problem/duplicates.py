@@ -1,4 +1,4 @@
-"""Equal points of one class act as one point, whose upper bound is the sum of theirs."""
+"""Merging duplicates: equal points of one class act as one, with their upper bounds summed."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -20,7 +20,10 @@ def _mix(size: int) -> Array:
 
 
 def first_equal_rows(X: Any) -> Array:
-    """For each row, the first row that equals it. Rounding may hide a match, but invents none."""
+    """Return, for each row, the first row that equals it.
+
+    Rounding may hide a match, but never reports a false one.
+    """
     # BLAS could round equal rows differently, by their place in a block.
     keys = X @ _mix(X.shape[1]) if sp.issparse(X) else np.einsum("ij,j->i", X, _mix(X.shape[1]))
     _, firsts, groups = np.unique(keys, return_index=True, return_inverse=True)
@@ -37,7 +40,10 @@ def first_equal_rows(X: Any) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Merged:
-    """The `whole` problem with its equal constraints merged. `groups` gives the group of each."""
+    """The `whole` problem, and the smaller `problem` in which its equal constraints are merged.
+
+    `groups` has, for each constraint of the whole, its place in the merged problem.
+    """
 
     whole: SvmProblem
     problem: SvmProblem
@@ -45,7 +51,7 @@ class Merged:
 
     @classmethod
     def of(cls, whole: SvmProblem, firsts: Array) -> "Merged":
-        """The problem merged, where `firsts` has the first point that equals each."""
+        """Merge the problem. `firsts` has, for each point, the first point that equals it."""
         if np.array_equal(firsts, np.arange(len(firsts))):
             return cls(whole, whole, np.arange(len(whole.y)))
         keys = 2 * np.resize(firsts, len(whole.y)) + (whole.y > 0) + 1j * whole.targets
@@ -60,11 +66,14 @@ class Merged:
         return cls(whole, merged, groups)
 
     def gather(self, beta: Array) -> Array:
-        """β of the whole problem, as β of the merged one."""
+        """Map a β of the whole problem to the merged one."""
         return np.asarray(np.bincount(self.groups, beta).clip(*self.problem.box))
 
     def spread(self, fit: Fit) -> Fit:
-        """The fit on the whole problem. Rows fill in turn, for the fewest support vectors."""
+        """Map a fit back to the whole problem.
+
+        Duplicates fill up in turn, which gives the fewest support vectors.
+        """
         if self.problem is self.whole:
             return fit
         order = np.argsort(self.groups, kind="stable")

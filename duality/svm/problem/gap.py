@@ -1,7 +1,7 @@
 """The duality gap of an SVM, recomputed from the data. Nothing is solved or judged here.
 
-The dual variable is β = y∘α, so that w(β) = Σ βᵢφ(xᵢ). With the problem of `problem.py`, and each
-row's surplus sᵢ = yᵢ(w·φ(xᵢ) + b − tᵢ) − ρ,
+The dual variable is β = y∘α, so that w(β) = Σ βᵢφ(xᵢ). With the problem of `general_form.py`, and
+each row's surplus sᵢ = yᵢ(w·φ(xᵢ) + b − tᵢ) − ρ,
 
     primal − dual = ½‖w − w(β)‖² + Σ αᵢ(sᵢ)₊ + Σ (Cᵢ − αᵢ)(−sᵢ)₊ − b Σ βᵢ + ρ(Σ αᵢ − mass)
 
@@ -20,14 +20,16 @@ from duality.svm.kernels.dot_product import Linear
 from duality.svm.kernels.rows import products
 from duality.svm.problem.general_form import SvmProblem
 
-#: What a sum of many products loses to rounding, against the root of the sum of their squares.
+#: The rounding error of a sum of many products, relative to the root of the sum of their squares.
 SUM_ROUNDING = 4 * float(np.finfo(float).eps)
 _TINY = float(np.finfo(float).tiny)
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """A dual point β, and a primal point: b and ρ, with w or for a kernel with w(β).
+    """A candidate answer: the dual point β, and the primal point (w, b, ρ).
+
+    With a kernel, w = w(β).
 
     `scores` is w·φ(xᵢ). A linear fit keeps its own w, since on raw features w(β) cancels so many
     digits that its margins are useless.
@@ -44,7 +46,7 @@ class Fit:
     def at(
         cls, problem: SvmProblem, beta: Array, w: Array | None = None, b: float | None = None
     ) -> "Fit":
-        """The fit at β, with its scores computed from the data. b is the best, unless given."""
+        """Return the fit at β, with scores computed from the data, and the best b unless given."""
         if isinstance(problem.gram, Linear):
             w = problem.gram.weights(beta) if w is None else w
             scores = products(problem.gram.X, w)
@@ -58,13 +60,13 @@ class Fit:
     def scored(
         cls, problem: SvmProblem, beta: Array, scores: Array, w: Array | None = None
     ) -> "Fit":
-        """The fit with these scores, and the best b and ρ for them."""
+        """Return the fit with these scores, and the best b and ρ for them."""
         b, rho = problem.best_b_and_rho(scores)
         return cls(problem, beta, scores, b, w, rho)
 
     @property
     def shift(self) -> float:
-        """b is for the centred data and targets, and b − shift for the user's."""
+        """The offset of b: b suits the centred data and targets, and b − shift the user's."""
         gram, level = self.problem.gram, self.problem.level
         if self.w is not None and isinstance(gram, Linear):
             return float(self.w @ gram.centre) - level
@@ -123,7 +125,7 @@ class Fit:
 
     @cached_property
     def complementarity(self) -> tuple[Array, Array]:
-        """The gap's terms for each row's margin, and for its ξ."""
+        """The gap's terms for complementary slackness: of each row's margin, and of its ξ >= 0."""
         problem, alpha, xi = self.problem, self.alpha, self.shortfalls
         if problem.is_hard:
             return alpha * np.abs(self.surplus), np.zeros(len(alpha))
@@ -143,7 +145,7 @@ class Fit:
 
     @cached_property
     def stationarity(self) -> tuple[float, float]:
-        """The gap's terms for w, and for b and ρ."""
+        """The gap's terms for stationarity: in w, and in b and ρ."""
         miss = np.zeros(1) if self.w is None or self.dual_w is None else self.w - self.dual_w
         return float(miss @ miss / 2), float(np.abs([self.b, self.rho]) @ self.imbalances)
 
@@ -166,14 +168,14 @@ class Fit:
 
     @property
     def scale(self) -> float:
-        """The unit of errors in value: the optimum's size, or that of its terms if it is 0."""
+        """The scale of errors in the objective: the optimum's size, or its terms' if it is 0."""
         if self.problem.mass is None:
             return max(self.dual, _TINY)
         return max(self._terms**2 if self.has_cancelled else abs(self.dual), _TINY)
 
     @cached_property
     def unit(self) -> float:
-        """The unit of errors in surplus: a margin of 1, or else the value for each unit of α."""
+        """The scale of errors in a surplus: a margin of 1, or else the objective per unit of α."""
         if self.problem.has_unit_margin:
             return 1.0
         total = float(np.abs(self.beta).sum())

@@ -1,4 +1,4 @@
-"""The members of the SVM family, each as a case of the problem in `problem.py`.
+"""The four kinds of SVM ("machines"), each as a special case of `general_form.py`.
 
 | kind      | y               | t          | Cᵢ         | b   | mass       |
 | --------- | --------------- | ---------- | ---------- | --- | ---------- |
@@ -22,14 +22,14 @@ from duality.runtime.errors import InputError, UnsupportedError
 SVC, NU_SVC, SVR, ONE_CLASS = KINDS = "svc", "nu-svc", "svr", "one-class"
 #: The names of ξ for each copy of the rows.
 SLACKS = ("xi", "zeta")
-#: ν may pass its limit by this share, which is rounding.
-_SPILL = 1e-13
+#: ν may exceed its limit by this share, to allow for rounding.
+_NU_ROUNDING = 1e-13
 _LOSSES = ("hinge", "squared_hinge")
 
 
 @dataclass(frozen=True)
 class Machine:
-    """A kind of SVM, with the parameters that are its own."""
+    """A kind of SVM, with its own parameters: ν, ε, and whether the hinge is squared."""
 
     kind: str = SVC
     nu: float = 0.5
@@ -50,7 +50,10 @@ class Machine:
         return 2 if self.kind == SVR else 1
 
     def signs_and_targets(self, y: Array) -> tuple[Array, Array, float]:
-        """From labels of ±1 or a regression's values: y, t less a level, and that level."""
+        """Return y, t − level and the level, from labels of ±1 or a regression's values.
+
+        The level is a regression's median, and otherwise 0.
+        """
         if self.kind != SVR:
             return y, y if self.kind == SVC else np.zeros(len(y)), 0.0
         level, signs = float(np.partition(y, len(y) // 2)[len(y) // 2]), np.ones(2 * len(y))
@@ -58,21 +61,21 @@ class Machine:
         return signs, np.tile(y - level, 2) - signs * self.epsilon, level
 
     def repeated(self, values: Array) -> Array:
-        """For each constraint, its row's value."""
+        """Repeat a value for each row, so that there is one for each constraint."""
         return np.tile(values, 2) if self.kind == SVR else values
 
     def net(self, values: Array) -> Array:
-        """For each row, the sum over its constraints."""
+        """Sum a value for each constraint, so that there is one for each row."""
         return np.asarray(values.reshape(2, -1).sum(axis=0)) if self.kind == SVR else values
 
     def split(self, net: Array) -> Array:
-        """The β that has these sums for the rows, and at most one constraint in use for each."""
+        """Return the β that has these sums by row, and uses at most one constraint of each row."""
         return np.append(net.clip(0), net.clip(max=0)) if self.kind == SVR else net
 
     def infeasibility(self, totals: Array, classes: Array) -> str:
-        """Why ν is too large for two classes with these total weights; or "" if it is not."""
+        """Say why ν is too large for two classes with these total weights, or return ""."""
         largest = 2 * totals.min() / totals.sum()
-        if self.kind != NU_SVC or self.nu <= largest * (1 + _SPILL):
+        if self.kind != NU_SVC or self.nu <= largest * (1 + _NU_ROUNDING):
             return ""
         first, second = sorted(classes.tolist(), key=str)
         return (
@@ -81,7 +84,7 @@ class Machine:
         )
 
     def named(self, C: float) -> str:
-        """The machine's name and parameters, as a title has them."""
+        """Return the SVM's name and parameters, for a title."""
         if self.has_nu:
             return f"{'ν-SVM' if self.has_classes else 'One-class SVM'}, ν = {self.nu:g}"
         if self.kind == SVR:
@@ -94,7 +97,7 @@ class Machine:
 def machine_for(
     kind: object, *, nu: object = None, epsilon: object = None, loss: object = "hinge"
 ) -> Machine:
-    """The machine that the user's arguments name. They are checked here."""
+    """Check the user's arguments, and return the kind of SVM that they describe."""
     name, loss = str(kind).lower().replace("_", "-"), str(loss).lower().replace("-", "_")
     if name not in KINDS:
         raise UnsupportedError(f"there is no kind of SVM {kind}; there are {', '.join(KINDS)}")

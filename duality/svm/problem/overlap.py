@@ -1,6 +1,8 @@
-"""Evidence that no hard margin exists: weights λ >= 0, not all 0, with Σ λᵢyᵢφ(xᵢ) = 0.
+"""A certificate that no hard margin exists: weights λ >= 0, not all 0, with Σ λᵢyᵢφ(xᵢ) = 0.
 
 With an intercept, also Σ λᵢyᵢ = 0. Then each class's rows average to the same point.
+
+The weights are a ray of the dual, and the rows that have weight are called the overlap.
 """
 
 import math
@@ -31,7 +33,7 @@ class Overlap:
 
 
 def find_overlap(sample: Sample, suspects: Array) -> Overlap | None:
-    """One point in both classes, or else an overlap among the suspects."""
+    """Look for one point with both labels, and then for an overlap among the `suspects`."""
     first = first_equal_rows(sample.X)
     if (clashes := np.flatnonzero(sample.y != sample.y[first])).size:
         return Overlap(np.array([first[clashes[0]], clashes[0]]), np.ones(2))
@@ -41,18 +43,18 @@ def find_overlap(sample: Sample, suspects: Array) -> Overlap | None:
         return None
     # The second search is on the few rows that the first one kept, at their own scale.
     for _ in range(2):
-        found = _mixture(_cancelling(features, sample.y[rows], sample.has_intercept))
+        found = _convex_weights(_overlap_equations(features, sample.y[rows], sample.has_intercept))
         if found is None:
             return None
         kept = found > 100 * ROUNDING * found.max()
         rows, features, weights = rows[kept], features[kept], found[kept]
-    columns = _cancelling(features, sample.y[rows], sample.has_intercept)
+    columns = _overlap_equations(features, sample.y[rows], sample.has_intercept)
     error = float(np.max(np.abs(columns @ weights) / (np.abs(columns) @ weights), initial=0.0))
     return Overlap(rows, weights) if error <= ROUNDING else None
 
 
 def certify(sample: Sample, overlap: Overlap) -> tuple[Overlap, Bound, float] | None:
-    """The overlap, with the judge's bound from it and its error; None if the judge refuses it."""
+    """Have the judge check an overlap. Return it with its bound and error, or None if it fails."""
     rows, has_intercept = overlap.rows, sample.has_intercept
     if (found := _coordinates(sample, rows)) is None:
         return None
@@ -62,7 +64,7 @@ def certify(sample: Sample, overlap: Overlap) -> tuple[Overlap, Bound, float] | 
         terms = weights @ sizes
         lines = (features[:, terms > 0] / terms[terms > 0]).T
         lines = np.vstack([lines, np.full((int(has_intercept), len(y)), 1 / weights.sum())])
-        if (factors := _mixture(lines * y * weights)) is None:
+        if (factors := _convex_weights(lines * y * weights)) is None:
             return None
         weights = weights * factors
     if (bound := overlap_bound(features, sizes, y, weights, has_intercept)) is None:
@@ -71,10 +73,11 @@ def certify(sample: Sample, overlap: Overlap) -> tuple[Overlap, Bound, float] | 
 
 
 def _coordinates(sample: Sample, rows: Array) -> tuple[Array, Array] | None:
-    """What the overlap must cancel, for each of its rows, and the terms of each entry.
+    """Return the coordinates that must cancel on these rows, and the size of each entry's terms.
 
-    With a kernel that is only tested, that is its values against all rows: then no Σ γⱼφ(xⱼ) has a
-    margin on these. A dot product's terms are the product of the two lengths.
+    For a kernel that is not known to be PSD, the coordinates are its values against all rows. If
+    those cancel, no w = Σ γⱼφ(xⱼ) separates these rows. The size of a dot product's terms is the
+    product of the two lengths.
     """
     if not first_equal_rows(sample.X[rows]).any():
         return np.ones((len(rows), 1)), np.ones((len(rows), 1))
@@ -87,8 +90,8 @@ def _coordinates(sample: Sample, rows: Array) -> tuple[Array, Array] | None:
     return features, np.abs(features)
 
 
-def _mixture(lines: Array) -> Array | None:
-    """The weights, at least 0 and summing to 1, that leave least of each line."""
+def _convex_weights(lines: Array) -> Array | None:
+    """Return the weights λ >= 0, summing to 1, that minimize ‖lines @ λ‖, by NNLS."""
     from scipy.optimize import nnls
 
     system = np.vstack([lines, np.ones(lines.shape[1])])
@@ -99,8 +102,11 @@ def _mixture(lines: Array) -> Array | None:
         return None
 
 
-def _cancelling(features: Array, y: Array, has_intercept: bool) -> Array:
-    """A line for each sum that must be 0, of size 1. An offset that hid a difference is removed."""
+def _overlap_equations(features: Array, y: Array, has_intercept: bool) -> Array:
+    """Return the matrix A for which an overlap has Aλ = 0, with each row scaled to size 1.
+
+    With an intercept the features are centred first, since an offset could hide a difference.
+    """
     if has_intercept:
         features = np.column_stack([features - np.sort(features, 0)[len(y) // 2], np.ones(len(y))])
     sizes = np.abs(features).max(axis=0)
@@ -108,7 +114,7 @@ def _cancelling(features: Array, y: Array, has_intercept: bool) -> Array:
 
 
 def _features(sample: Sample, rows: Array, most: float = _MOST_FEATURES) -> Array | None:
-    """Coordinates with the same dependences as φ has, where these can be trusted.
+    """Return coordinates with the same linear dependences as φ, or None if none can be trusted.
 
     An RBF kernel has none between distinct points, however singular its matrix looks in floats.
     """
@@ -122,7 +128,7 @@ def _features(sample: Sample, rows: Array, most: float = _MOST_FEATURES) -> Arra
     is_signal = values > KERNEL_SIGNAL * values[-1]
     if np.any(np.abs(values[~is_signal]) > ROUNDING * values[-1]):
         return None
-    # Turned at random, since a coordinate that is 0 but for rounding could never cancel.
+    # Rotated at random, since a coordinate that is 0 but for rounding could never cancel.
     turn = np.random.default_rng(0).normal(size=(is_signal.sum(),) * 2)
     return np.asarray(vectors[:, is_signal] @ np.linalg.qr(turn)[0])
 

@@ -1,4 +1,7 @@
-"""Where each point lies at the true optimum, as far as the gap of a fit can show.
+"""Which points are support vectors at the true optimum, as far as a fit's duality gap shows.
+
+A row's surplus is how far it lies beyond the margin. The row is `outside` if its true surplus is
+positive, `bound` if that is negative, `free` if it is about 0 with 0 < α < C, and else `undecided`.
 
 The primal is strongly convex in w, so ‖w − w*‖² <= 2·gap, and no score is further from its true
 value than that radius times ‖φ(xᵢ)‖. The best b − yρ falls as scores rise, which bounds that too.
@@ -21,8 +24,8 @@ from duality.svm.problem.gap import Fit
 from duality.svm.problem.sample import Sample
 
 OUTSIDE, FREE, BOUND, UNDECIDED = "outside", "free", "bound", "undecided"
-#: A point with α between its bounds is free if its true surplus is shown to be this small a share
-#: of the unit.
+#: A point with 0 < α < C is free if its true surplus is shown to be within this share of
+#: `Fit.unit`.
 _ON_THE_MARGIN = 1e-4
 #: Independence is tested for at most this many points, whose kernel matrix, scaled to a unit
 #: diagonal, must have no eigenvalue below this.
@@ -43,12 +46,12 @@ class Partition:
     is_determined: Array
 
 
-def partition_of(sample: Sample, fit: Fit, doubt: float = 0.0) -> Partition:
-    """Which constraints are outside, free or bound, as far as the fit's gap shows.
+def partition_of(sample: Sample, fit: Fit, extra_gap: float = 0.0) -> Partition:
+    """Classify each constraint as outside, free, bound or undecided.
 
-    `doubt` widens that gap.
+    `extra_gap` is added to the fit's gap, for any uncertainty in its two bounds.
     """
-    low, high = surplus_bounds(fit, doubt)
+    low, high = surplus_bounds(fit, extra_gap)
     bounds, is_determined = np.column_stack([low, high]), np.ones(len(low), dtype=bool)
     if fit.problem.softness is not None:  # α = 2Cξ is unique, and has no upper bound.
         kinds = np.select([low > 0, high < 0], [OUTSIDE, FREE], UNDECIDED)
@@ -63,9 +66,9 @@ def partition_of(sample: Sample, fit: Fit, doubt: float = 0.0) -> Partition:
     return Partition(kinds, bounds, is_unique, is_determined)
 
 
-def surplus_bounds(fit: Fit, doubt: float = 0.0) -> tuple[Array, Array]:
-    """The least and the greatest that each constraint's surplus can be at the optimum."""
-    problem, gap, y = fit.problem, fit.gap + fit.gap_error + doubt, fit.problem.y
+def surplus_bounds(fit: Fit, extra_gap: float = 0.0) -> tuple[Array, Array]:
+    """Return the least and the greatest that each constraint's surplus can be at the optimum."""
+    problem, gap, y = fit.problem, fit.gap + fit.gap_error + extra_gap, fit.problem.y
     if not np.isfinite(gap):
         return np.full(len(y), -np.inf), np.full(len(y), np.inf)
 
@@ -84,7 +87,10 @@ def surplus_bounds(fit: Fit, doubt: float = 0.0) -> tuple[Array, Array]:
 
 
 def _uniqueness(sample: Sample, near: Array, is_free: Array) -> tuple[bool | None, Array]:
-    """w fixes α on points that are affinely independent. Among dependent free ones, α can move."""
+    """Tell whether α is unique, and on which of the rows `near` the margin it is determined.
+
+    w fixes α on points that are affinely independent. Among dependent free points, α can move.
+    """
     if not len(near):
         return True, is_free
     keys = first_equal_rows(sample.X[sample.points[near]])
@@ -99,7 +105,10 @@ def _uniqueness(sample: Sample, near: Array, is_free: Array) -> tuple[bool | Non
 
 
 def _is_independent(sample: Sample, rows: Array) -> bool | None:
-    """Of distinct points, with the dual's equalities. Those of an RBF kernel always are."""
+    """Test distinct points for independence, together with the dual's equalities.
+
+    Return None if that cannot be settled. With an RBF kernel they are always independent.
+    """
     kernel, problem = sample.kernel, sample.problem
     if not len(rows) or (kernel.name == "rbf" and kernel.gamma > 0):
         return True

@@ -1,4 +1,4 @@
-"""The user's training data, and the part of it that one SVM is fitted to."""
+"""The training data (`Training`), and the rows of it that one SVM is fitted to (`Sample`)."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -63,7 +63,7 @@ class Sample:
         return self.problem_on(Selection(gram, self.points) if is_repeated else gram)
 
     def problem_on(self, gram: KernelMatrix) -> SvmProblem:
-        """The SVM with this matrix, which has a row for each constraint."""
+        """Return the SVM with this kernel matrix, which has a row for each constraint."""
         y, targets, level = self.machine.signs_and_targets(self.y)
         C, softness = self.upper_bounds[self.points], None
         if self.machine.is_squared and not self.is_hard:
@@ -71,7 +71,7 @@ class Sample:
         return SvmProblem(gram, y, C, self.has_intercept, targets, level, self.mass, softness)
 
     def title(self, C: float) -> str:
-        """A report's title: the kind of SVM and the size of its data."""
+        """Return a report's title: the kind of SVM and the size of its data."""
         parts, width = [self.machine.named(C)], self.X.shape[1]
         if self.kernel.name != "linear":
             parts.append(str(self.kernel))
@@ -81,7 +81,7 @@ class Sample:
         return f"{', '.join(parts)}: {len(self.y)} points{features}"
 
     def spread(self, values: Array, fill: object = 0.0) -> Array:
-        """Values for the rows that count, spread over all input rows with `fill` between."""
+        """Expand values for the sample's rows to all input rows, with `fill` for the others."""
         whole = np.full((self.size, *values.shape[1:]), fill, dtype=values.dtype)
         whole[self.rows] = values
         return whole
@@ -89,7 +89,7 @@ class Sample:
 
 @dataclass(frozen=True, eq=False)
 class Training:
-    """All input rows, of any number of classes. A row whose upper bound is 0 does not count.
+    """All input rows, of any number of classes. A row whose upper bound is 0 is left out.
 
     `labels` are classes, or a regression's values, or for one class all 1. `weights` are the sample
     weights alone, where those are known.
@@ -113,7 +113,7 @@ class Training:
         class_weight: ClassWeight = None,
         fit_intercept: object = True,
     ) -> "Training":
-        """From checked points, labels and weights, and the user's arguments."""
+        """Build it from checked `data`, which is (X, labels, weights), and the user's arguments."""
         X, labels, weights = data
         if class_weight is not None and not machine.has_classes:
             raise InputError(f"class weights need classes, and the kind {machine.kind} has none")
@@ -129,17 +129,17 @@ class Training:
 
     @cached_property
     def classes(self) -> Array:
-        """The labels of the rows that count, sorted."""
+        """The sorted labels of the rows that have weight."""
         return np.unique(self.labels[self.upper_bounds > 0])
 
     def pair(self, negative: object, positive: object) -> Sample:
-        """The sample of just these two classes."""
+        """Return the sample of just these two classes."""
         is_positive = self.labels == positive
         counts = (is_positive | (self.labels == negative)) & (self.upper_bounds > 0)
         return self._classes(counts, is_positive, np.array([negative, positive]))
 
     def binary(self, positive: object = None) -> Sample:
-        """The sample of `positive` against the rest; by default, the greater of two labels."""
+        """Return the sample of `positive` against the rest. By default it is the greater label."""
         classes = self.classes
         shown = listed(classes, 5)
         if len(classes) < 2 or (len(classes) > 2 and positive is None):
@@ -158,7 +158,7 @@ class Training:
         return self._classes(self.upper_bounds > 0, self.labels == classes[place], names)
 
     def whole(self) -> Sample:
-        """The sample of a machine that has no classes."""
+        """Return the sample of all rows that have weight, for an SVM without classes."""
         rows = np.flatnonzero(self.upper_bounds > 0)
         names = np.array([-1, 1] if self.machine.kind == ONE_CLASS else [], dtype=int)
         return self.sample(rows, self.labels[rows], names)
@@ -168,7 +168,7 @@ class Training:
         return self.sample(rows, np.where(is_positive[rows], 1.0, -1.0), classes)
 
     def sample(self, rows: Array, y: Array, classes: Array) -> Sample:
-        """The sample of these distinct rows. Its mass is at most what the upper bounds allow."""
+        """Return the sample of these distinct rows. Its Σ α is capped at what the bounds allow."""
         X, C, mass = self.X, self.upper_bounds[rows], None
         if not np.array_equal(rows, np.arange(len(self.labels))):
             X = X[np.ix_(rows, rows)] if self.kernel.name == "precomputed" else X[rows]

@@ -1,1 +1,1 @@
-"""The SVM's primal and dual as two QPs, which a general solver solves separately."""
+"""The SVM's primal and dual as two QPs, which a general solver such as OSQP solves separately."""

@@ -1,4 +1,4 @@
-"""The classifier that α gives, and how far it is from the one that the primal gave.
+"""Recovering the classifier from the dual solution α, and comparing it with the primal solution.
 
 w = Σ αᵢyᵢxᵢ,    and b is any intercept that is best for that w
 """
@@ -12,7 +12,7 @@ from duality.svm.problem.gap import Fit
 from duality.svm.problem.general_form import SvmProblem
 from duality.svm.qp.formulations import FeatureTable
 
-#: What a sum of many products can lose to rounding, against the sum of their sizes.
+#: The rounding error of a sum of many products, relative to the sum of their sizes.
 _ROUNDING = 16 * np.finfo(float).eps
 #: A margin within this many times the two sides' disagreement of 1 cannot be told from 1.
 _SAFETY = 100.0
@@ -35,7 +35,7 @@ class Agreement:
 def agreement_of(
     table: FeatureTable, primal: tuple[Array, float, float], alpha: Array, tol: float
 ) -> Agreement:
-    """The classifier from the dual solution α, held against the primal solution (w, b, ρ)."""
+    """Recover the classifier from α, and compare it with the `primal` solution (w, b, ρ)."""
     (w, b, rho), problem = primal, table.problem
     X, y = table.X[table.sample.points], problem.y
     fit = Fit(problem, y * alpha, X @ w, b, w, rho)
@@ -45,7 +45,7 @@ def agreement_of(
     error = _ROUNDING * float(np.max(terms) + abs(b) + abs(rho))
     disagreement = float(np.abs(X @ (_weights(X, y * alpha) - w)).max())
     accuracy = min(_SAFETY * (disagreement + error) / unit, np.sqrt(tol))
-    alpha = _purified(problem, alpha, surplus / unit, accuracy, unit)
+    alpha = _round_to_bounds(problem, alpha, surplus / unit, accuracy, unit)
     dual_w = _weights(X, y * alpha)
     scores, offsets = X @ dual_w, b - y * rho
     intervals, nearest = np.sort(problem.offsets(scores)), offsets.copy()
@@ -63,22 +63,22 @@ def agreement_of(
     errors = {
         "w": radius * float(np.linalg.norm(dual_w - w)) / scale,
         "b": float(np.max(np.abs(nearest - offsets) / (np.maximum(unit, np.abs(offsets)) + floor))),
-        "partition": float(np.max(problem.misplacement(alpha, surplus) / sizes)),
+        "partition": float(np.max(problem.kkt_violations(alpha, surplus) / sizes)),
         "classifier": float(np.max(np.abs(scores + nearest - fit.scores - offsets) / sizes)),
     }
     return Agreement(dual_w, *problem.b_and_rho(intervals.mean(axis=1)), alpha, errors)
 
 
 def _weights(X: Array, beta: Array) -> Array:
-    """w = Σ βᵢxᵢ, where an entry that is all rounding is 0."""
+    """Return w = Σ βᵢxᵢ, with 0 for an entry that is within its own rounding error."""
     w = X.T @ beta
     return np.where(np.abs(w) > _ROUNDING * (np.abs(X).T @ np.abs(beta)), w, 0.0)
 
 
-def _purified(
+def _round_to_bounds(
     problem: SvmProblem, alpha: Array, surplus: Array, accuracy: float, unit: float
 ) -> Array:
-    """α, put on its bound wherever the distance to that is smaller than the row's slack.
+    """Return α, put on its bound wherever the distance to that is smaller than the row's slack.
 
     `surplus` is in units of the margin, and a change of `step` in αᵢ moves none by more than 1.
     """

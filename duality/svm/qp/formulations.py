@@ -1,6 +1,6 @@
 """The SVM's primal and dual as CVXPY problems, written by hand on a dense table of features.
 
-For a kernel that table is Φ, with K = ΦΦᵀ.
+For a kernel that table is a factor Φ of the kernel matrix, K = ΦΦᵀ.
 """
 
 from dataclasses import dataclass
@@ -25,12 +25,13 @@ from duality.svm.problem.sample import Sample
 
 #: The table may have at most this many entries.
 _MAX_ENTRIES = 50_000_000
+#: The number of random α at which the dual by hand is compared with the derived one.
 PROBES = 3
 
 
 @dataclass(frozen=True, eq=False)
 class FeatureTable:
-    """A sample's features less `centre`, which spares the solvers a large common offset."""
+    """A sample's features minus `centre`, which spares the solvers a large common offset."""
 
     sample: Sample
     X: Array
@@ -43,7 +44,7 @@ class FeatureTable:
 
 
 def require_table_fits(sample: Sample, solver: str) -> None:
-    """Refuse a sample whose table would be too large for a general solver."""
+    """Raise if the sample's table of features would be too large for a general solver."""
     size = len(sample.y)
     width = sample.X.shape[1] if sample.kernel.name == "linear" else size
     if size * width > _MAX_ENTRIES:
@@ -54,7 +55,7 @@ def require_table_fits(sample: Sample, solver: str) -> None:
 
 
 def feature_table(sample: Sample) -> FeatureTable:
-    """The sample's own features, or for a kernel a factor of its matrix."""
+    """Return the sample's own features, or for a kernel a factor of its matrix."""
     is_linear, rows = sample.kernel.name == "linear", np.arange(len(sample.y))
     root = None if is_linear else square_root(sample.problem.gram.block(rows, rows))
     if root is None and not is_linear:
@@ -81,40 +82,42 @@ class _Data:
         self.mass = cp.Constant(machine.nu, name="nu") * n
         self.is_unweighted = machine.has_nu and bool(np.all(C == 1))
 
-    def priced(self, losses: cp.Expression) -> cp.Expression:
-        """Σ Cᵢ lossᵢ"""
+    def weighted_loss(self, losses: cp.Expression) -> cp.Expression:
+        """Return Σ Cᵢ lossᵢ."""
         if self.is_unweighted:
             return cp.sum(losses)
         return self.C @ losses if self.C.shape else self.C * cp.sum(losses)
 
 
 def primal_problem(table: FeatureTable) -> cp.Problem:
-    """The machine's primal, as the literature has it."""
+    """Return the primal, written as in the literature."""
     sample, data, (size, width) = table.sample, _Data(table), table.X.shape
     w, b, rho = cp.Variable(width, name="w"), cp.Variable(name="b"), cp.Variable(name="rho")
     xi, zeta = (cp.Variable(size, name=name) for name in SLACKS)
     f, objective = data.X @ w + b if sample.has_intercept else data.X @ w, cp.sum_squares(w) / 2
     margins = cp.multiply(data.y, f) if sample.machine.has_classes else f
     if sample.machine.kind == SVR:
-        objective += data.priced(xi + zeta)
+        objective += data.weighted_loss(xi + zeta)
         tube = [data.y - f <= data.epsilon + xi, f - data.y <= data.epsilon + zeta]
         constraints = [*tube, xi >= 0, zeta >= 0]
     elif sample.machine.has_nu:
-        objective = objective - data.mass * rho + data.priced(xi)
+        objective = objective - data.mass * rho + data.weighted_loss(xi)
         constraints = [margins >= rho - xi, xi >= 0]
     elif sample.is_hard:
         constraints = [margins >= 1]
     elif sample.machine.is_squared:
-        objective += data.priced(cp.square(xi)) if data.C.shape else data.C * cp.sum_squares(xi)
+        objective += (
+            data.weighted_loss(cp.square(xi)) if data.C.shape else data.C * cp.sum_squares(xi)
+        )
         constraints = [margins >= 1 - xi]
     else:
-        objective, constraints = objective + data.priced(xi), [margins >= 1 - xi, xi >= 0]
+        objective, constraints = objective + data.weighted_loss(xi), [margins >= 1 - xi, xi >= 0]
     labelled = zip(constraints, sample.constraint_labels, strict=True)
     return cp.Problem(cp.Minimize(objective), [each.set_label(label) for each, label in labelled])
 
 
 def dual_problem(table: FeatureTable) -> cp.Problem:
-    """The dual of `problem.py`, with a variable α for each copy of the rows."""
+    """Return the dual of `problem/general_form.py`, with a variable α for each copy of the rows."""
     problem, size = table.problem, len(table.X)
     copies = [cp.Variable(size) for _ in range(table.sample.machine.copies)]
     alpha = cp.hstack(copies)
@@ -133,14 +136,17 @@ def dual_problem(table: FeatureTable) -> cp.Problem:
 
 
 def compare_duals(table: FeatureTable, derivation: Derivation, alpha: Array) -> tuple[float, float]:
-    """The dual by hand at α, and its largest relative difference from the derived one."""
+    """Return the hand-written dual's value at α, and its largest difference from the derived dual.
+
+    The difference is relative, over the objective and constraints, at α and at random points.
+    """
     problems = dual_problem(table), derivation.problem()
     shapes = [(len(table.X),)] * table.sample.machine.copies
     if any([v.shape for v in each.variables()] != shapes for each in problems):
         return np.nan, np.inf
 
     def profile(at: Array) -> list[Array]:
-        """For each dual, its objective and then how far each row is missed, sorted."""
+        """Return, for each dual, its objective followed by its sorted constraint violations."""
         found = []
         for problem in problems:
             ids = sorted(variable.id for variable in problem.variables())

@@ -1,7 +1,7 @@
 """Verifying an SVM with a general solver: the generic checks, and one on its support vectors.
 
-The solver sees a table of features, which for a kernel is only a factor Φ of K. So its answer is
-taken back to the sample, and the bounds are made there.
+The solver sees a table of features, which for a kernel is only an approximate factor Φ of K. So its
+answer is mapped back to the sample, and the bounds are computed on K itself.
 """
 
 from dataclasses import replace
@@ -35,7 +35,12 @@ from duality.svm.qp.formulations import PROBES, FeatureTable, compare_duals, fea
 from duality.svm.solvers.feasible_rounding import feasible, scale_to_margin
 from duality.svm.solvers.fit_advice import remedies
 from duality.svm.svm_report import SideResult, SvmReport
-from duality.svm.verification.fit_report import fitted, inseparable, undecided, with_runs
+from duality.svm.verification.fit_report import (
+    inconclusive_report,
+    overlap_report,
+    report_on_fit,
+    with_runs,
+)
 from duality.svm.verification.instance import Instance
 
 
@@ -52,7 +57,7 @@ class QpVerifier:
         self.exposition = Exposition(self.derivation.model)
 
     def solve(self, budget: Budget) -> SvmReport:
-        """The report on what the budget's solver finds on the two sides."""
+        """Solve the primal and the dual with the budget's solver, and return the report."""
 
         def agrees(pair: PrimalDualPair) -> bool:
             return max(self._agreement(pair, budget.tol).errors.values()) <= budget.tol
@@ -63,11 +68,11 @@ class QpVerifier:
         if self.sample.is_hard and outcome.verdict is not Verdict.VERIFIED:
             overlap = self._overlap(outcome.ray)
             if overlap is not None or outcome.verdict is Verdict.INFEASIBLE:
-                return with_runs(inseparable(self.instance, overlap, solver, tol), outcome.runs)
+                return with_runs(overlap_report(self.instance, overlap, solver, tol), outcome.runs)
         advice = self._advice(budget, outcome.ran_out_of_time)
         if outcome.pair is None:
             summary = f"no usable pair of points was found. {advice}"
-            report = undecided(SvmReport, summary, unmeasured(tol), solver, tol)
+            report = inconclusive_report(SvmReport, summary, unmeasured(tol), solver, tol)
         else:
             report = self._with_classifier(on_table, outcome.pair, tol, advice)
         return with_runs(report, outcome.runs)
@@ -87,7 +92,7 @@ class QpVerifier:
         return np.concatenate([pair.dual.multipliers(k)[0] for k in copies])
 
     def _in_input_rows(self, result: ConstraintResult) -> ConstraintResult:
-        """Rows of weight 0 were left out of the problem, and come back as inactive."""
+        """Expand a constraint's results to all input rows. Rows of weight 0 show as inactive."""
         fills = {"price": 0.0, "slack": np.inf, "gap": 0.0, "active": False, "degenerate": False}
         spread: dict[str, Any] = {
             name: self.sample.spread(getattr(result, name), fill) for name, fill in fills.items()
@@ -95,7 +100,10 @@ class QpVerifier:
         return replace(result, multiplier=(spread["price"],), **spread)
 
     def _overlap(self, ray: DualPoint | None) -> Overlap | None:
-        """Φ has lost the kernel's smallest directions, so a ray on it is only a lead."""
+        """Return an overlap of the classes: the solver's dual ray, or one that a search finds.
+
+        With a kernel the ray is not used, since Φ has lost K's smallest directions.
+        """
         if ray is not None and self.is_linear:
             weights = ray.multipliers(0)[0]
             if certify(self.sample, own := Overlap(np.flatnonzero(weights), weights[weights != 0])):
@@ -105,7 +113,10 @@ class QpVerifier:
     def _with_classifier(
         self, on_table: SvmReport, pair: PrimalDualPair, tol: float, advice: str
     ) -> SvmReport:
-        """The report on the fit that the pair gives. `on_table` is the report on the pair."""
+        """Build the report on the fit that the primal-dual pair gives.
+
+        `on_table` is the generic report on that pair, for the problem on the table of features.
+        """
         sample, table, (w, b, rho) = self.sample, self.table, _primal_point(pair)
         agreement, solver = self._agreement(pair, tol), on_table.solvers[0].solver
         beta = feasible(sample.problem, sample.problem.y * agreement.alpha)
@@ -126,7 +137,7 @@ class QpVerifier:
         checks["support_vectors"] = Check(max(errors.values()), tol)
         if names := ", ".join(name for name, error in errors.items() if error > tol):
             advice = f"The two sides differ on the {names}. {advice}"
-        report = fitted(self.instance, fit, replace(evidence, checks=checks), solver, advice)
+        report = report_on_fit(self.instance, fit, replace(evidence, checks=checks), solver, advice)
         if (found := report.svm) is None:
             return report
         words = (
@@ -149,7 +160,7 @@ class QpVerifier:
     def _with_pair(
         self, report: SvmReport, on_table: SvmReport, primal: tuple[Array, float, float]
     ) -> SvmReport:
-        """A verified report, with the solver's own optimal b, ρ, ξ and multipliers."""
+        """Put the solver's own optimal b, ρ, ξ and multipliers into a verified report."""
         (w, b, rho), table, point = primal, self.table, dict(report.point)
         own = {"b": b - w @ table.centre + table.problem.level, "rho": rho}
         point |= {name: np.asarray(own[name]) for name in own if name in point}
@@ -170,7 +181,7 @@ class QpVerifier:
     def _side(
         self, solver: str, side: str, point: tuple[Array, float, float], found: Classifier
     ) -> SideResult:
-        """One side's (w, b, ρ), in the user's coordinates."""
+        """Return the primal's or the dual's (w, b, ρ) in the user's coordinates."""
         (w, b, rho), table = point, self.table
         width = 1.0 if self.sample.mass is None else rho
         margin = np.inf if np.isinf(found.margin) else float(width / np.linalg.norm(w))
@@ -179,7 +190,7 @@ class QpVerifier:
 
 
 def derivation_for(sample: Sample) -> tuple[list[Section], Table | None]:
-    """The sections of the derivation."""
+    """Return the report's sections that derive this SVM's dual, and the table of both problems."""
     C = sample.upper_bounds
     prices = (
         (2.0, 3.0, 4.0, 5.0, 6.0)
@@ -194,13 +205,13 @@ def derivation_for(sample: Sample) -> tuple[list[Section], Table | None]:
 def _derivation(
     machine: Machine, kernel: Kernel, has_intercept: bool, prices: tuple[float, ...]
 ) -> tuple[list[Section], Table | None]:
-    """It shows no numbers, so five made-up rows will do."""
+    """Derive the dual on five made-up rows. The printed derivation shows no numbers."""
     X, rows = np.arange(1.0, 11.0).reshape(5, 2), np.arange(5)
     y = np.ones(5) if machine.kind == ONE_CLASS else (-1.0) ** rows
     settings = kernel, has_intercept, machine, 5 * machine.nu if machine.has_nu else None
     table = FeatureTable(Sample(X, y, np.array(prices), rows, 5, rows, *settings), X, np.zeros(2))
     exposition = Exposition(model_of(formulations.primal_problem(table), freeze=True))
-    # The last section lists the symbols' shapes, which are the stand-in's.
+    # The last section lists the symbols' shapes, which are those of the made-up rows.
     return exposition.sections()[:-1], exposition.side_by_side()
 
 

@@ -1,4 +1,4 @@
-"""Several classes, as an SVM for each pair: what each is fitted with, and one report on all."""
+"""Several classes, as an SVM for each pair: the arguments for each, and one report on all."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -32,7 +32,7 @@ class Score:
 def pair_settings(
     X: Any, y: Array, weights: Array, settings: Mapping[str, Any]
 ) -> Iterator[dict[str, Any]]:
-    """The arguments of `verify` for each pair. γ and the class weights are those of all rows."""
+    """Yield the arguments of `verify` for each pair. γ and class weights come from all rows."""
     classes, codes = np.unique(y, return_inverse=True)
     named = (settings[key] for key in ("kernel", "gamma", "degree", "coef0"))
     shared = {**settings, "gamma": kernel_for(as_points(X), weights, *named).gamma}
@@ -45,17 +45,17 @@ def pair_settings(
 
 
 def pair_names(classes: Array) -> list[str]:
-    """The name of each pair."""
+    """Return the name of each pair, such as "a against b"."""
     return [
         f"{positive} against {negative}"
         for negative, positive in classes[pair_classes(len(classes))].T
     ]
 
 
-def by_pairs(
+def combine_pairs(
     title: str, classes: Array, reports: Sequence[SvmReport], scores: Sequence[Score]
 ) -> ReportSet:
-    """The pairs' reports as one, with the accuracy of their votes."""
+    """Combine the pairs' reports into one, with the accuracy of their votes."""
     headers = ("classes", "verdict", "primal", "dual", "margin", "support vectors")
     named = list(zip(pair_names(classes), reports, strict=True))
     table = Table(headers, tuple(_row(*each) for each in named), (2, 3, 4, 5))
@@ -95,7 +95,7 @@ def _confusion(classes: Array, score: Score) -> list[str | Table]:
 def pairs_along_C(
     name: str, values: Sequence[float], sets: Sequence[ReportSet], scores: Sequence[Sequence[Score]]
 ) -> ReportSet:
-    """The reports of `by_pairs` as one, with a line for each value of C."""
+    """Combine the results of `combine_pairs` for several `values` of C into one report."""
     names = [each.name for each in max(scores, key=len)]
     headers = ("C", "verdict", *(f"accuracy on {each}" for each in names))
     rows, faults = [], []

@@ -1,4 +1,4 @@
-"""One data set along several values of C."""
+"""One report on the fits to one data set at several values of C."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -16,7 +16,7 @@ from duality.svm.svm_report import SvmReport
 
 
 def along_C(name: str, values: Sequence[float], reports: Sequence[SvmReport]) -> ReportSet:
-    """The reports as one, with a table and plots. `values` of C ascend, one for each report."""
+    """Combine the reports, with a table and plots. `values` has each one's C, ascending."""
     is_tested = any(report.test_accuracy is not None for report in reports)
     is_regression = any(report.svm and report.svm.kind == SVR for report in reports)
     width = "1/‖w‖" if is_regression else "margin"
@@ -53,7 +53,7 @@ def _row(C: float, report: SvmReport) -> tuple[str, ...]:
 
 
 def _plots(values: Sequence[float], reports: Sequence[SvmReport], width: str) -> list[Plot]:
-    """The plots of the verified optima at finite C. `width` is the name of 1/‖w‖."""
+    """Plot the verified optima at finite C. `width` is the label for 1/‖w‖."""
     found = [
         (C, report.primal_value, report.svm.margin, float(len(report.svm.support)))
         for C, report in zip(values, reports, strict=True)

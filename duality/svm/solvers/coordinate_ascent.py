@@ -50,7 +50,7 @@ def coordinate_ascent(problem: SvmProblem, monitor: Monitor, start: Fit) -> Fit:
             monitor.record(fit.primal, fit.dual)
             if fit.relative_gap <= monitor.tol or aim <= _EXACT:
                 return fit
-            if problem.misplacement(fit.alpha, fit.surplus).max() > 100 * violation:
+            if problem.kkt_violations(fit.alpha, fit.surplus).max() > 100 * violation:
                 active, violation, mark = np.arange(size), BLOCKED, np.inf
             aim /= 4
     return Fit.at(problem, feasible(problem, lines[:, 0]))

@@ -37,7 +37,7 @@ def suitable(sample: Sample) -> list[str]:
 
 
 def fastest(sample: Sample) -> str:
-    """Name the built-in solver that should be fastest. With more features than points, it is SMO."""
+    """Name the built-in solver that should be fastest. For wide data, that is SMO."""
     size, width = sample.X.shape
     return suitable(sample)[-1] if width < size or size > 2500 else SMO
 
@@ -81,7 +81,9 @@ def _train_soft_margin(
     def is_over(fit: Fit) -> bool:
         # With the squared hinge, the gap is only the square of the error in the margins.
         miss = (
-            0.0 if problem.softness is None else problem.misplacement(fit.alpha, fit.surplus).max()
+            0.0
+            if problem.softness is None
+            else problem.kkt_violations(fit.alpha, fit.surplus).max()
         )
         return bool(max(fit.relative_gap, miss / 10) <= monitor.tol) or monitor.is_spent
 

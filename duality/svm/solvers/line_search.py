@@ -53,7 +53,7 @@ def step_length(u: Array, s: Array, box: _Box, fall: float, bend: float, rows: A
 
 @compiled
 def clip_multipliers(u: Array, box: _Box, beta: Array, rows: Array, changes: Array) -> int:
-    """Set β = clip(u). Write the `rows` that change and their `changes`, and return their number."""
+    """Set β = clip(u). Write the `rows` that change and their `changes`, and return how many."""
     (low, high), count = box, 0
     for i in range(len(u)):
         new = min(max(u[i], low[i]), high[i])

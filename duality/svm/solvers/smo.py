@@ -44,7 +44,7 @@ _INNER = 0.15
 _ROUGH = 0.5
 #: Rounds, and turns within a round, that may pass without progress.
 _IDLE_ROUNDS, _IDLE_TURNS = 3, 8
-#: The `share` for `rounding_floor`. It is low, since no other solver takes over from this one.
+#: The `share` for `rounding_floor`. It is below that of `smo_batch.py`, whose fits this continues.
 _FLOOR_SHARE = 1 / 16
 
 

@@ -39,7 +39,7 @@ _MOST_FREE = 320
 _INNER = 0.1
 #: A multiplier within this share of the largest one from its bound is put on that bound.
 _NOISE = 1e-14
-#: The `share` for `rounding_floor`. It is high, since `smo.py` goes on if this loop stops early.
+#: The `share` for `rounding_floor`. If this loop stops too early, `smo.py` continues the fit.
 _FLOOR_SHARE = 1 / 4
 #: A problem is given up after this many working sets without progress, or these many nanoseconds.
 _IDLE, _LONGEST = 12, 5e8
@@ -72,7 +72,7 @@ def solve_batch(
 ) -> None:
     """Solve the problems with these numbers, to a relative gap of `tol`.
 
-    `limits` are the most steps and the most kernel rows for each. `memory` is a buffer for the rows.
+    `limits` are the most steps and the most kernel rows for each. `memory` holds the rows.
     """
     (source, batch, memory), (most_steps, most_rows) = borrowed((source, batch, memory)), limits
     for p in numbers:

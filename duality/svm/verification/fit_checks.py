@@ -17,14 +17,17 @@ from duality.svm.problem.general_form import SvmProblem
 from duality.svm.problem.sample import Sample
 
 
-def for_the_judge(problem: SvmProblem, distance: float = 0.0) -> Svm:
-    """The problem's plain arrays. `distance` is how far its kernel matrix may be from PSD."""
+def as_judge_problem(problem: SvmProblem, distance: float = 0.0) -> Svm:
+    """Return the problem as the plain arrays that `judge.svm_bounds` takes.
+
+    `distance` bounds how far its kernel matrix is from a positive semidefinite one.
+    """
     arrays = problem.y, problem.targets, problem.upper_bounds
     return Svm(*arrays, problem.has_intercept, problem.mass, problem.softness, distance)
 
 
 def fit_checks(fit: Fit, tol: float) -> dict[str, Check]:
-    """The seven checks. ξ is the hinge loss, so only a hard margin can be infeasible."""
+    """Run the seven checks. ξ is set to the hinge loss, so only a hard margin can be infeasible."""
     problem, alpha, scale = fit.problem, fit.alpha, fit.scale
     total = float(np.abs(alpha).sum()) or 1.0
     imbalance = max(fit.imbalances) / total
@@ -34,7 +37,7 @@ def fit_checks(fit: Fit, tol: float) -> dict[str, Check]:
         "strong_duality": (fit.gap + fit.gap_error) / scale,
         "stationarity": max(sum(fit.stationarity) / scale, imbalance),
         "primal_feasibility": fit.shortfalls.max() if problem.is_hard else 0.0,
-        "dual_feasibility": dual_infeasibility(for_the_judge(problem), fit.beta),
+        "dual_feasibility": dual_infeasibility(as_judge_problem(problem), fit.beta),
         "complementary_slackness": sum(np.abs(each).sum() for each in fit.complementarity) / scale,
         "support_vectors": _support_error(fit, tol),
     }
@@ -42,9 +45,9 @@ def fit_checks(fit: Fit, tol: float) -> dict[str, Check]:
 
 
 def _support_error(fit: Fit, tol: float) -> float:
-    """Each margin must suit its α, and the support vectors alone must give the scores."""
+    """Measure how far margins violate the KKT conditions, or w(α) misses the fit's scores."""
     gram, unit = fit.problem.gram, fit.unit
-    error = float(fit.problem.misplacement(fit.alpha, fit.surplus).max()) / unit
+    error = float(fit.problem.kkt_violations(fit.alpha, fit.surplus).max()) / unit
     if isinstance(gram, Linear) and fit.dual_w is not None:
         apart = np.abs(products(gram.X, fit.dual_w) - fit.scores)
         margin_errors = fit.score_errors * np.sqrt(np.count_nonzero(fit.beta))
@@ -55,7 +58,7 @@ def _support_error(fit: Fit, tol: float) -> float:
 
 
 def constraint_results(sample: Sample, fit: Fit, tol: float) -> tuple[ConstraintResult, ...]:
-    """The records of the primal's constraints. A row of weight 0 shows as inactive."""
+    """Return each primal constraint's multipliers and slacks. A row of weight 0 is inactive."""
     slacks = fit.surplus + (0.0 if sample.is_hard else fit.shortfalls), fit.shortfalls
     multipliers, gaps = (fit.alpha, fit.problem.upper_bounds - fit.alpha), fit.complementarity
     if fit.problem.softness is not None:

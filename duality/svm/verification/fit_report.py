@@ -1,6 +1,7 @@
-"""The report on a fit or on an overlap, whichever solver found it.
+"""The report on a solver's answer: a fit, or an overlap that rules out a hard margin.
 
-Each gets its bounds from the judge, and is compared with the original before it is reported.
+The bounds come from `judge.svm_bounds`. Before an answer is reported, it is also compared with the
+original, which is the problem exactly as the user gave it.
 """
 
 from collections.abc import Mapping, Sequence
@@ -37,16 +38,18 @@ ORIGINAL = "original"
 _LISTED = 20
 
 
-def fitted(instance: Instance, fit: Fit, evidence: Evidence, solver: str, advice: str) -> SvmReport:
-    """The report on a fit. `advice` is the last sentence if it is not verified."""
+def report_on_fit(
+    instance: Instance, fit: Fit, evidence: Evidence, solver: str, advice: str
+) -> SvmReport:
+    """Build the report on a fit. `advice` ends the summary if the fit is not verified."""
     sample, upper, lower = instance.sample, evidence.upper, evidence.lower
     svm = classifier(sample, fit, instance.partition(fit))
     values = upper.value if upper else np.inf, lower.value if lower else np.nan
     if mismatch := instance.mismatch(fit, svm, values, evidence):
-        return unfaithful(SvmReport, mismatch, solver, evidence.tol)
+        return mismatch_report(SvmReport, mismatch, solver, evidence.tol)
     is_verified = decide(evidence).verdict is Verdict.VERIFIED
-    doubt = f"{_enclosure(evidence, fit.gap_error)} {advice}"
-    summary = verified_summary(*values, svm) if is_verified else doubt
+    unverified = f"{_enclosure(evidence, fit.gap_error)} {advice}"
+    summary = verified_summary(*values, svm) if is_verified else unverified
     if instance.untested:
         summary = f"{instance.untested} The best fit found has the value {figure(values[0])}."
     results = constraint_results(sample, fit, evidence.tol)
@@ -65,7 +68,7 @@ def fitted(instance: Instance, fit: Fit, evidence: Evidence, solver: str, advice
 
 
 def _enclosure(evidence: Evidence, rounding: float) -> str:
-    """What the bounds show of an optimum that is not verified, and which checks fail."""
+    """Say what the bounds show of an optimum that is not verified, and which checks fail."""
     low = evidence.lower.low - rounding if evidence.lower else -np.inf
     high = evidence.upper.high if evidence.upper else np.inf
     failed = f"the solver's answer fails {', '.join(failures(evidence.checks))}."
@@ -76,21 +79,24 @@ def _enclosure(evidence: Evidence, rounding: float) -> str:
     return f"any optimum is at least {figure(low)}, and {failed}" if np.isfinite(low) else failed
 
 
-def inseparable(instance: Instance, lead: Overlap | None, solver: str, tol: float) -> SvmReport:
-    """The report on a sign that there is no hard margin. Its multipliers are the overlap's."""
+def overlap_report(instance: Instance, found: Overlap | None, solver: str, tol: float) -> SvmReport:
+    """Build the report that no hard margin exists, if the overlap `found` passes its check.
+
+    The report's multipliers are the overlap's weights. Otherwise it is inconclusive.
+    """
     sample = instance.sample
-    if lead is None or (certified := certify(sample, lead)) is None:
+    if found is None or (certified := certify(sample, found)) is None:
         words = (
             "no margin was found that float64 can compute, and the classes are not shown to "
             "overlap. A finite C gives a soft margin."
         )
-        return undecided(SvmReport, words, unmeasured(tol), solver, tol)
+        return inconclusive_report(SvmReport, words, unmeasured(tol), solver, tol)
     overlap, bound, error = certified
     shares = overlap.weights / overlap.weights.sum() * (1 + sample.has_intercept)
     rows, multiplier = tuple(sample.rows[overlap.rows].tolist()), np.zeros(sample.size)
     multiplier[list(rows)] = shares
     if mismatch := overlap_mismatch(instance.original, np.array(rows), shares):
-        return unfaithful(SvmReport, mismatch, solver, tol)
+        return mismatch_report(SvmReport, mismatch, solver, tol)
     labels = sample.classes[(sample.y[overlap.rows] > 0).astype(int)]
     cells = [(str(r), str(c), f"{s:.6g}") for r, c, s in zip(rows, labels, shares, strict=True)]
     remark = (
@@ -131,27 +137,27 @@ def inseparable(instance: Instance, lead: Overlap | None, solver: str, tol: floa
     )
 
 
-def undecided(
+def inconclusive_report(
     kind: type[R], summary: str, checks: Mapping[str, Check], solver: str, tol: float
 ) -> R:
-    """A report with no bounds, values or points."""
+    """Build an inconclusive report of the class `kind`, with no bounds, values or points."""
     evidence, values = Evidence(tol=tol, checks=checks), (np.nan, np.nan)
     return build_report(
         kind, evidence, solver=solver, summary=summary, values=values, point=NamedPoint({})
     )
 
 
-def unfaithful(kind: type[R], mismatch: Mismatch, solver: str, tol: float) -> R:
-    """The report on an answer that the original does not bear out. None of its figures is kept."""
+def mismatch_report(kind: type[R], mismatch: Mismatch, solver: str, tol: float) -> R:
+    """Build the report on an answer that fails on the original problem. It keeps no figures."""
     summary = (
         f"the answer does not hold for the data as given, where {mismatch.words}. Either a "
         "function that you gave is not repeatable, or this is a fault in duality."
     )
-    return undecided(kind, summary, {ORIGINAL: mismatch.check}, solver, tol)
+    return inconclusive_report(kind, summary, {ORIGINAL: mismatch.check}, solver, tol)
 
 
 def with_runs(report: SvmReport, runs: Sequence[Run]) -> SvmReport:
-    """The report with its runs. Where it keeps no answer, no run's finding stands."""
+    """Attach the solvers' runs. If the report keeps no answer, mark every run as unconfirmed."""
     if report.svm is None and not report.overlap:
         runs = [replace(run, value=None, finding="unconfirmed") for run in runs]
     return replace(report, runs=tuple(runs))

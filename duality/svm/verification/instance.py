@@ -1,4 +1,4 @@
-"""One SVM that is to be judged: as the solvers see it, and as the user gave it."""
+"""An SVM under verification, in both forms: rewritten for the solvers, and as the user gave it."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -18,9 +18,9 @@ from duality.svm.problem.gap import Fit
 from duality.svm.problem.machine import ONE_CLASS
 from duality.svm.problem.partition import Partition, partition_of
 from duality.svm.problem.sample import Sample
-from duality.svm.verification.fit_checks import fit_checks, for_the_judge
+from duality.svm.verification.fit_checks import as_judge_problem, fit_checks
 
-#: A kernel that theory does not vouch for has its whole matrix tested, up to this many rows.
+#: A kernel that is not known to be positive semidefinite (PSD) is tested on up to this many rows.
 TESTED_ROWS = 10_000
 #: Beyond rounding, a value may differ from the original's by this share of what tol allows.
 _SLACK = 0.1
@@ -28,7 +28,10 @@ _SLACK = 0.1
 
 @dataclass(frozen=True, eq=False)
 class Instance:
-    """`distance` bounds how far the kernel matrix is from PSD, and is inf if that is not known."""
+    """The rewritten `sample` and the `original` problem.
+
+    `distance` bounds how far the kernel matrix is from PSD, and is inf if that is not known.
+    """
 
     sample: Sample
     original: Original
@@ -36,7 +39,7 @@ class Instance:
 
     @classmethod
     def of(cls, sample: Sample, original: Original) -> "Instance":
-        """Test the kernel, and refuse one that is not PSD."""
+        """Build an instance. Raise if the kernel matrix is not symmetric and PSD."""
         if sample.kernel.is_always_psd:
             return cls(sample, original, 0.0)
         rows = np.sort(np.random.default_rng(0).permutation(len(sample.y))[:TESTED_ROWS])
@@ -51,11 +54,11 @@ class Instance:
     @cached_property
     def svm(self) -> svm_bounds.Svm:
         """The problem for the judge. A regression has each row twice, which doubles distances."""
-        return for_the_judge(self.sample.problem, self.sample.machine.copies * self.distance)
+        return as_judge_problem(self.sample.problem, self.sample.machine.copies * self.distance)
 
     @property
     def untested(self) -> str:
-        """Why the kernel allows no verdict; or "" if it does."""
+        """A sentence if the kernel was too large to test, which rules out a verdict; else ""."""
         words = (
             f"the kernel matrix was shown to be PSD on {TESTED_ROWS:,} rows only, and the bounds "
             "need all."
@@ -72,7 +75,7 @@ class Instance:
         return (words,) if 0 < self.distance < np.inf else ()
 
     def evidence(self, fit: Fit, tol: float) -> Evidence:
-        """The judge's bounds from a fit of ours, and the fit's checks."""
+        """Return the judge's bounds from a fit, together with the fit's checks."""
         upper, lower = svm_bounds.upper_bound(self.svm, fit), svm_bounds.lower_bound(self.svm, fit)
         checks = fit_checks(fit, tol)
         evidence = Evidence(tol=tol, scale=fit.scale, checks=checks, upper=upper, lower=lower)
@@ -85,15 +88,18 @@ class Instance:
         return replace(evidence, checks=checks | more)
 
     def partition(self, fit: Fit) -> Partition:
-        """Where each row lies at the optimum, as far as the judge's bounds show."""
+        """Classify each row as a support vector or not, as far as the judge's bounds show."""
         upper, lower = svm_bounds.upper_bound(self.svm, fit), svm_bounds.lower_bound(self.svm, fit)
-        doubt = upper.error - fit.gap_error + lower.error if upper and lower else np.inf
-        return partition_of(self.sample, fit, doubt)
+        extra_gap = upper.error - fit.gap_error + lower.error if upper and lower else np.inf
+        return partition_of(self.sample, fit, extra_gap)
 
     def mismatch(
         self, fit: Fit, svm: Classifier, values: tuple[float, float], evidence: Evidence
     ) -> Mismatch | None:
-        """How a classifier, and the values reported for it, differ from the original."""
+        """Check a classifier and its (primal, dual) `values` on the original.
+
+        Return any difference.
+        """
         sample, is_flat = self.sample, svm.w is not None and not svm.w.any()
         scores: Array = sample.spread(fit.scores[: len(sample.y)], np.nan)
         answer = Answer(
@@ -108,5 +114,5 @@ class Instance:
 
 
 def slack_of(evidence: Evidence) -> float:
-    """How far a value may differ from the original's, beyond rounding."""
+    """Return how far a value may differ from the original's, beyond rounding."""
     return _SLACK * evidence.tol * evidence.scale

@@ -1,4 +1,4 @@
-"""A report on what one of our own solvers finds. We trust it no more than any other."""
+"""Running a built-in solver, SMO or NEWTON, and judging its answer like any other solver's."""
 
 import time
 from dataclasses import replace
@@ -12,11 +12,11 @@ from duality.svm.solvers.dispatch import SMO, train
 from duality.svm.solvers.fit_advice import remedies
 from duality.svm.solvers.watch import Monitor
 from duality.svm.svm_report import SideResult, SvmReport
-from duality.svm.verification.fit_report import fitted, inseparable, with_runs
+from duality.svm.verification.fit_report import overlap_report, report_on_fit, with_runs
 from duality.svm.verification.instance import Instance
 
-#: The solvers aim at this share of tol, and at least this low, since support vectors show only
-#: at a small gap.
+#: The solvers aim at this share of tol, and at most at the second gap, since support vectors can be
+#: told apart only at a small gap.
 _SHARP, _AIM = 1e-3, 1e-9
 #: A report plots the history, so that is recorded finely.
 _STRIDE = 1.6
@@ -25,7 +25,11 @@ _STRIDE = 1.6
 def fit_and_report(
     instance: Instance, budget: Budget, memory: float, verbose: bool, start: Array | None = None
 ) -> tuple[SvmReport, Fit | None]:
-    """The report, and the fit that it is about, if any. `start` is a β to go on from."""
+    """Solve, and return the report and the fit that it describes, if there is one.
+
+    `budget` names the solver, tolerance and deadline. `memory` is in bytes, and `start` is a β to
+    warm-start from.
+    """
     solver, tol, began = str(budget.solver), budget.tol, time.monotonic()
     monitor = Monitor(
         min(tol * _SHARP, _AIM), memory, budget.deadline, verbose=verbose, name=solver
@@ -36,7 +40,7 @@ def fit_and_report(
     run = _run(solver, monitor, time.monotonic() - began)
     if isinstance(found, Overlap):
         run = replace(run, status="infeasible", finding="confirmed")
-        return with_runs(inseparable(instance, found, solver, tol), [run]), None
+        return with_runs(overlap_report(instance, found, solver, tol), [run]), None
     fit = Fit.at(sample.problem, found.beta, found.w, found.b)
     evidence = instance.evidence(fit, tol)
     finding = "optimal" if evidence.checks["strong_duality"].passed else "feasible"
@@ -51,7 +55,7 @@ def fit_and_report(
         if monitor.is_spent
         else remedies(sample.X, sample.kernel.name, sample.machine, sample.is_hard)
     )
-    report = with_runs(fitted(instance, fit, evidence, solver, f"Try {advice}."), [run])
+    report = with_runs(report_on_fit(instance, fit, evidence, solver, f"Try {advice}."), [run])
     if (svm := report.svm) is None:
         return report, None
     answer = SideResult(solver, run.side, svm.margin, svm.b, svm.w, svm.partition)
