@@ -1,4 +1,4 @@
-"""When SMO gives up on further accuracy, and how it then finishes: for both of its outer loops.
+"""The stopping tests and the final rounding that SMO's two outer loops share.
 
 `smo.py` and `smo_batch.py` stop when the KKT violation falls to what `rounding_floor` says that
 float64 allows, or when `count_idle` has counted too many turns without progress. Both then call
@@ -17,15 +17,17 @@ from duality.svm.solvers.subproblem import Subproblem, group_of, levels_of
 def rounding_floor(block: Subproblem, targets: Array, diagonal: Array, share: float) -> float:
     """Estimate the KKT violation that rounding alone would leave in the gradient t − Kβ.
 
-    It is SUM_ROUNDING · (max |tᵢ| + share · max ‖φᵢ‖ · √(Σ βᵢ²‖φᵢ‖²)), over the βᵢ ≠ 0.
+    It is SUM_ROUNDING · (max |tᵢ| + share · L · √(Σ βᵢ²Kᵢᵢ)), where L² is the largest Kᵢᵢ with
+    βᵢ ≠ 0. So it is positive at β = 0, where a regression has no other scale for its accuracy.
+
     `targets` has t for each entry of the block, and `diagonal` has K's, indexed by `block.rows`.
     """
     largest, squares, level = 0.0, 0.0, 0.0
     for t in range(len(targets)):
+        level = max(level, abs(targets[t]))
         if block.beta[t] != 0:
             own = abs(diagonal[block.rows[t]])
             largest, squares = max(largest, own), squares + own * block.beta[t] * block.beta[t]
-            level = max(level, abs(targets[t]))
     return float(SUM_ROUNDING * (level + share * np.sqrt(largest) * np.sqrt(squares)))
 
 
