@@ -9,17 +9,17 @@ from sklearn import svm
 
 from duality.model.arrays import Array
 from duality.runtime.errors import InputError
-from duality.svm.arguments import as_points, labels_for
 from duality.svm.audits.parts import OTHER_DATA, Data, Ensemble, Part, SvmPart, require_classes
 from duality.svm.estimators.base import Estimator
-from duality.svm.gap import Fit
 from duality.svm.kernels.gram import as_dense
 from duality.svm.kernels.kernel import kernel_for
-from duality.svm.machine import NU_SVC, ONE_CLASS, SVC, SVR, Machine
-from duality.svm.one_vs_one import ClassPair, groups, pairs, votes
 from duality.svm.original.plain_kernels import PlainKernel
 from duality.svm.original.textbook_svm import Original, prices_of
-from duality.svm.sample import Sample, Training
+from duality.svm.prediction.one_vs_one import ClassPair, groups, pairs, votes
+from duality.svm.problem.arguments import as_points, labels_for
+from duality.svm.problem.gap import Fit
+from duality.svm.problem.machine import NU_SVC, ONE_CLASS, SVC, SVR, Machine
+from duality.svm.problem.sample import Sample, Training
 from duality.svm.solvers.watch import memory_of
 
 _KINDS = {svm.SVC: SVC, svm.NuSVC: NU_SVC, svm.SVR: SVR, svm.OneClassSVM: ONE_CLASS}
@@ -29,7 +29,7 @@ _SAME_ROW = 1e-6
 
 
 def read_kernel_model(model: Any, data: Data) -> Part:
-    """The model's SVM, or one for each pair of classes."""
+    """Return the model's problem and its answer, or one for each pair of classes."""
     fitted = _Fitted(model, data)
     training, count = fitted.training, len(getattr(model, "classes_", ()))
     whole: Part
@@ -51,7 +51,7 @@ def _machine_of(model: Any) -> Machine:
 
 
 class _Fitted:
-    """A fitted model with its training data. It is an error if the two do not go together."""
+    """A fitted model with its training data. Building one raises if the two do not match."""
 
     def __init__(self, model: Any, data: Data) -> None:
         self._model, self._data, self._all = model, data, as_points(data.X)
@@ -85,8 +85,8 @@ class _Fitted:
         plain = kernel.function or kernel.name, kernel.gamma, model.degree, model.coef0
         self._original = Original(
             self._all,
-            data.among_all(labels),
-            data.among_all(prices_of(labels, weights, self._C, factors)),
+            data.expand_to_all_rows(labels),
+            data.expand_to_all_rows(prices_of(labels, weights, self._C, factors)),
             PlainKernel.of(X, weights, *plain),
             fit_intercept=bool(getattr(model, "fit_intercept", True)),
             **asdict(machine),
@@ -96,11 +96,12 @@ class _Fitted:
         support, weighted = np.asarray(model.support_), np.flatnonzero(weights)
         readings = [weighted[support]] if support.max(initial=0) < len(weighted) else []
         readings = [support] if is_ours else [*readings, support]
-        if (found := next(filter(self._holds_the_vectors, readings), None)) is None:
+        if (found := next(filter(self._are_support_vectors, readings), None)) is None:
             raise InputError(f"the model's support vectors are not rows of X and y; {OTHER_DATA}")
         self._rows = found
 
-    def _holds_the_vectors(self, rows: Array) -> bool:
+    def _are_support_vectors(self, rows: Array) -> bool:
+        """Tell whether these training rows have the labels and values of the support vectors."""
         model, training = self._model, self.training
         if training.machine.has_classes and np.any(
             training.labels[rows] != np.repeat(model.classes_, model.n_support_)
@@ -112,13 +113,13 @@ class _Fitted:
         return bool(abs(ours - theirs).max() <= _SAME_ROW * abs(theirs).max())
 
     def whole(self) -> SvmPart:
-        """The problem of a machine without classes, and the model's answer to it."""
+        """Return the problem of an SVM without classes, and the model's answer to it."""
         coefficients = np.zeros(len(self.training.labels))
         coefficients[self._rows] = self._coefficients.ravel()
         return self._part("", self.training.whole(), self._original, coefficients, 0)
 
     def pair(self, pair: ClassPair) -> SvmPart:
-        """One pair's problem, and the model's answer to it."""
+        """Return one pair's problem, and the model's answer to it."""
         model, members = self._model, groups(np.asarray(self._model.n_support_))
         negative, positive = model.classes_[[pair.negative, pair.positive]]
         coefficients = np.zeros(len(self.training.labels))
