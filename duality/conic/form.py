@@ -6,13 +6,20 @@ K is a product of zero, nonnegative, second-order, PSD, exponential and power co
 order and in SCS's conventions.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
+from duality.conic.cones.base import Cone
+from duality.conic.cones.exponential import Exponential
+from duality.conic.cones.linear import Nonnegative, Zero
+from duality.conic.cones.power import Power
+from duality.conic.cones.second_order import SecondOrder
+from duality.conic.cones.semidefinite import Semidefinite
 from duality.model.arrays import Array
 
 _EQUILIBRATION_PASSES = 12
@@ -32,33 +39,53 @@ class Cones:
     exp: int = 0
     power: tuple[float, ...] = ()
 
+    @classmethod
+    def of(cls, zero: int, nonneg: int, curved: Sequence[Cone]) -> "Cones":
+        """Return the product of so many linear rows and these cones, which must be in order."""
+        return cls(
+            zero,
+            nonneg,
+            tuple(cone.size for cone in curved if isinstance(cone, SecondOrder)),
+            tuple(cone.order for cone in curved if isinstance(cone, Semidefinite)),
+            sum(isinstance(cone, Exponential) for cone in curved),
+            tuple(cone.exponent for cone in curved if isinstance(cone, Power)),
+        )
+
+    def _curved_cones(self) -> list[Cone]:
+        return [
+            *map(SecondOrder, self.soc),
+            *(Semidefinite(n * (n + 1) // 2) for n in self.psd),
+            *[Exponential(3)] * self.exp,
+            *(Power(3, exponent) for exponent in self.power),
+        ]
+
     @property
     def kinds(self) -> frozenset[str]:
-        """The curved cones that are present."""
+        """The names of the curved (not polyhedral) cones that are present."""
         present = {
-            "second-order": self.soc,
-            "semidefinite": self.psd,
-            "exponential": self.exp,
-            "power": self.power,
+            SecondOrder.name: self.soc,
+            Semidefinite.name: self.psd,
+            Exponential.name: self.exp,
+            Power.name: self.power,
         }
         return frozenset(name for name, cones in present.items() if cones)
 
     @property
     def sizes(self) -> list[int]:
-        """Rows in each cone, where a linear row is a cone of its own."""
-        triangles = [n * (n + 1) // 2 for n in self.psd]
-        triples = [3] * (self.exp + len(self.power))
-        return [1] * (self.zero + self.nonneg) + list(self.soc) + triangles + triples
+        """The number of rows in each cone, where a linear row counts as a cone of its own."""
+        return [1] * (self.zero + self.nonneg) + [cone.size for cone in self._curved_cones()]
+
+    def factors(self) -> Iterator[tuple[Cone, slice]]:
+        """Yield each factor of K with its rows. The first two are the linear cones."""
+        start = 0
+        for cone in Zero(self.zero), Nonnegative(self.nonneg), *self._curved_cones():
+            yield cone, slice(start, start + cone.size)
+            start += cone.size
 
     def curved(self) -> Iterator[tuple[str, slice, float]]:
-        """Each curved cone's kind and rows, with a matrix's order or a power cone's exponent."""
-        shapes: list[tuple[str, int, float]] = [("second-order", size, 0) for size in self.soc]
-        shapes += [("semidefinite", n * (n + 1) // 2, n) for n in self.psd]
-        shapes += [("exponential", 3, 0)] * self.exp + [("power", 3, a) for a in self.power]
-        start = self.zero + self.nonneg
-        for kind, size, parameter in shapes:
-            yield kind, slice(start, start + size), parameter
-            start += size
+        """Yield each curved cone's name, its rows, and its order or exponent."""
+        for cone, rows in islice(self.factors(), 2, None):
+            yield cone.name, rows, cone.parameter
 
     @property
     def linear(self) -> slice:

@@ -11,6 +11,7 @@ import scipy.linalg as la
 import scipy.sparse as sp
 
 from duality.conic.answer import Answer
+from duality.conic.cones.base import Entries
 from duality.conic.form import Form
 from duality.model.arrays import Array
 from duality.runtime.deadline import Deadline
@@ -69,15 +70,8 @@ def inward(form: Form, x: Array, shift: Shift) -> Form:
         form = replace(form, P=sp.csc_array(form.P.shape), q=np.zeros(len(form.q)))
     cones, A = form.cones, abs(form.A)
     margins = shift.own * (A @ np.abs(x) + np.abs(form.b)) + shift.unit * A.sum(axis=1)
-    starts = np.cumsum([0, *cones.sizes[:-1]])
-    widest = np.repeat(np.maximum.reduceat(margins, starts), cones.sizes)
-    directions = [np.zeros(cones.zero + cones.nonneg), *(np.eye(1, n)[0] for n in cones.soc)]
-    directions += [np.equal(*np.triu_indices(n)) for n in cones.psd]
-    directions += [np.tile([-1, 1, 1], cones.exp), np.tile([1, 1, 0], len(cones.power))]
-    # The other cones can be scaled entry by entry, so each entry has a margin of its own.
-    start = cones.zero + cones.nonneg + sum(cones.soc)
-    widest[start:] = margins[start:]
-    return replace(form, b=form.b - widest * np.concatenate(directions))
+    shifts = [cone.inward_shift(margins[rows]) for cone, rows in cones.factors()]
+    return replace(form, b=form.b - np.concatenate(shifts))
 
 
 def is_nearly_collinear(form: Form) -> bool:
@@ -145,36 +139,25 @@ def _orthonormalizer(matrix: Array) -> Array:
 
 def at_scale(form: Form, sizes: Array) -> RescaledForm:
     """The form with x in units of `sizes`, and each cone's entries near 1 at such a point."""
-    cones, height = form.cones, len(form.b)
-    split, join = (sp.lil_array(sp.eye_array(height)) for _ in range(2))
-    # t >= ‖(s, …)‖ is (t + s)(t − s) >= ‖…‖², and that is how CVXPY writes a product.
-    heads = cones.zero + cones.nonneg + np.cumsum([0, *cones.soc])
-    for head, size in zip(heads, cones.soc, strict=False):
-        if size > 1:
-            split[head : head + 2, head : head + 2] = [[1, 1], [1, -1]]
-            join[head : head + 2, head : head + 2] = [[0.5, 0.5], [0.5, -0.5]]
-    split = split.tocsr()
-    terms = abs(split @ form.A) @ sizes + np.abs(split @ form.b)
+    factors = list(form.cones.factors())
+    mixing = _block_diagonal(len(form.b), [(rows, cone.mixing()) for cone, rows in factors])
+    terms = abs(mixing @ form.A) @ sizes + np.abs(mixing @ form.b)
     terms = np.where(terms > 0, terms, 1.0)
-    factors = 1 / terms
-    for head, size in zip(heads, cones.soc, strict=False):
-        factors[head + 2 : head + size] = np.sqrt(np.prod(factors[head : head + 2]))
-    start = heads[-1]
-    for order in cones.psd:
-        i, j = np.triu_indices(order)
-        roots = np.sqrt(factors[start : start + len(i)][i == j])
-        factors[start : start + len(i)] = roots[i] * roots[j]
-        start += len(i)
-    for _ in range(cones.exp):
-        # y exp(x/y) <= z keeps its form under (x, y, z) → (x − cy, y, z exp(−c)).
-        join[start, start + 1] = -np.log(terms[start + 2] / terms[start + 1])
-        factors[start] = factors[start + 1]
-        start += 3
-    for share in cones.power:
-        factors[start + 2] = factors[start] ** share * factors[start + 1] ** (1 - share)
-        start += 3
-    steps = split, sp.diags_array(factors, format="csr"), join.tocsr()
+    scales, blocks = np.empty(len(terms)), []
+    for cone, rows in factors:
+        scales[rows], entries = cone.balancing(terms[rows])
+        blocks.append((rows, entries))
+    steps = mixing, sp.diags_array(scales, format="csr"), _block_diagonal(len(form.b), blocks)
     return _changed(form, sp.diags_array(sizes, format="csr"), *steps)
+
+
+def _block_diagonal(size: int, blocks: list[tuple[slice, Entries]]) -> sp.csr_array:
+    """Return the identity matrix, with these entries set in the diagonal blocks at these rows."""
+    matrix = sp.lil_array(sp.eye_array(size))
+    for rows, entries in blocks:
+        for (i, j), entry in entries.items():
+            matrix[rows.start + i, rows.start + j] = entry
+    return matrix.tocsr()
 
 
 def boxed(form: Form, radius: float) -> tuple[Form, Array]:

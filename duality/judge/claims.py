@@ -9,12 +9,13 @@ from math import inf, nan
 import cvxpy as cp
 import numpy as np
 
+from duality.conic.cones import cone_of
 from duality.judge.evidence import Basis, Bound, Claim, Evidence
 from duality.judge.feasibility import distance, largest
 from duality.judge.local_units import Variation, extent, local_variation, local_violation
 from duality.judge.points import DualPoint, PrimalPoint, scale_of
 from duality.model.tolerances import CONSTANT_SHARE, EPSILON, GROSS, ZERO_OPTIMUM
-from duality.model.trees import is_polyhedral, sides
+from duality.model.trees import sides
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +36,7 @@ def by_its_rows(given: PrimalPoint, tol: float) -> Nearness | None:
     """The point is feasible as it stands, or has a row that no move of `tol` can meet."""
     if bound := given.bound():
         return Nearness(True, given.error, bound.basis, bound)
-    rows = (given.least_distance(each) for each in given.constraints if _has_flat_distance(each))
+    rows = (given.least_distance(each) for each in given.constraints if _bounds_distance(each))
     if (least := largest(rows)) > tol:
         return Nearness(False, least)
     return by_local_units(given, tol)
@@ -47,10 +48,10 @@ def by_local_units(given: PrimalPoint, tol: float) -> Nearness | None:
     return Nearness(False, violation) if violation > tol else None
 
 
-def _has_flat_distance(constraint: cp.Constraint) -> bool:
+def _bounds_distance(constraint: cp.Constraint) -> bool:
     """Whether a miss changes no faster than the affine sides do."""
-    is_flat = is_polyhedral(constraint) or isinstance(constraint, cp.PSD | cp.SOC)
-    return is_flat and all(side.is_affine() for side in sides(constraint))
+    is_affine = all(side.is_affine() for side in sides(constraint))
+    return is_affine and cone_of(constraint).has_lipschitz_violation
 
 
 def by_a_neighbour(given: PrimalPoint, bound: Bound | None, tol: float) -> Nearness | None:

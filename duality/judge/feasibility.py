@@ -92,7 +92,8 @@ class Residuals:
     def is_inside_of(self, constraint: cp.Constraint) -> bool:
         """Whether this curved constraint holds strictly."""
         values, terms = ([*map(each, sides(constraint))] for each in (self.values, self.terms))
-        return cones.is_inside(constraint, values, terms, self._faces.get(constraint.id))
+        kernel = self._faces.get(constraint.id)
+        return cones.cone_of(constraint).is_inside(constraint, values, terms, kernel)
 
     @property
     def is_feasible(self) -> bool:

@@ -54,7 +54,7 @@ def _outside_their_cones(dual: DualPoint) -> float:
         row, parts, cone = block.constraint, dual.multipliers(i), dual.raw.multipliers[i].cone
         if isinstance(row, Inequality):
             total -= np.minimum(parts[0], 0.0).sum()
-        elif isinstance(row, cp.PSD | cp.SOC):
+        elif cones.cone_of(row).is_self_dual:
             total += cones.violation(row, parts).sum()
         elif cone is not None:
             total += dual.misses(cone).sum()

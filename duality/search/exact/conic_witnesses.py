@@ -14,11 +14,13 @@ from dataclasses import replace
 
 from flint import fmpq
 
-from duality.judge.proof.checker import ZERO, Cone, Program, Vector, hessian, order_of
+from duality.judge.proof.checker import ZERO, Cone, Program, Vector, fraction, hessian
+from duality.judge.proof.rationals import exact
 from duality.report.proof_statement import is_lifted
 from duality.runtime.deadline import Deadline, GaveUp
 from duality.runtime.progress import doing
 from duality.search.exact.feasible_points import ExactPoint, exact_point
+from duality.search.exact.float_program import float_cone
 from duality.search.exact.iterative_refinement import columns_of
 from duality.search.exact.qp_witnesses import Witnesses, convexity, settle_feasibility
 
@@ -107,19 +109,10 @@ def dual_program(p: Program) -> Program:
 
 def _dual_cone(cone: Cone, start: int) -> Cone:
     """The cone that says the variables from `start` on lie in this one's dual."""
-    kind, size = "semidefinite" if cone.kind == "products" else cone.kind, len(cone.rows)
-    if kind == "exponential":
-        slacks = [{start: _UNIT, start + 1: -_UNIT}, {start: -_UNIT}, {start + 2: _UNIT}]
-    else:
-        factors = [_UNIT] * size
-        if kind == "power":
-            factors[:2] = 1 / cone.share, 1 / (1 - cone.share)
-        elif kind == "semidefinite":
-            n = order_of(size)
-            factors = [fmpq(1, 1 if i == j else 2) for i in range(n) for j in range(i, n)]
-        slacks = [{start + k: factor} for k, factor in enumerate(factors)]
-    rows = [({j: -entry for j, entry in slack.items()}, ZERO) for slack in slacks]
-    return Cone(kind, rows, cone.share)
+    kind = float_cone(cone)
+    lines = kind.rational_dual_map(kind.size, fraction(cone.share))
+    rows = [({start + k: -exact(entry) for k, entry in line.items()}, ZERO) for line in lines]
+    return Cone(kind.name, rows, cone.share)
 
 
 def _farkas(p: Program) -> Program:

@@ -7,11 +7,12 @@ from dataclasses import replace
 
 from flint import fmpq
 
-from duality.judge.proof.checker import ZERO, Cone, Program, order_of
+from duality.judge.proof.checker import ZERO, Program
 from duality.judge.proof.exact_bounds import Exposing, on_face
 from duality.runtime.deadline import Deadline, GaveUp
 from duality.search.exact.conic_witnesses import dual_program, without_objective
 from duality.search.exact.feasible_points import exact_point
+from duality.search.exact.float_program import float_cone
 
 
 def exposed_faces(p: Program, deadline: Deadline) -> tuple[Program, list[Exposing]]:
@@ -32,16 +33,8 @@ def exposed_faces(p: Program, deadline: Deadline) -> tuple[Program, list[Exposin
 def _exposing(p: Program) -> Program:
     """Only the curved cones count in the last row, so each round makes one of them smaller."""
     dual = dual_program(without_objective(p))
-    centre = [entry for cone in p.cones for entry in _centre(cone)]
-    size = {len(p.rows) + k: fmpq(entry) for k, entry in enumerate(centre) if entry}
+    centre = [entry for cone in p.cones for entry in float_cone(cone).centre()]
+    size = {len(p.rows) + k: fmpq(int(entry)) for k, entry in enumerate(centre) if entry}
     return replace(
         dual, linear={}, rows=[*dual.rows, (dual.linear, "=", ZERO), (size, "=", fmpq(1))]
     )
-
-
-def _centre(cone: Cone) -> list[int]:
-    if cone.kind == "semidefinite":
-        n = order_of(len(cone.rows))
-        return [int(i == j) for i in range(n) for j in range(i, n)]
-    known = {"exponential": [-1, 1, 1], "power": [1, 1, 0]}
-    return known.get(cone.kind, [1] + [0] * (len(cone.rows) - 1))

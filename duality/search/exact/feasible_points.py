@@ -17,12 +17,13 @@ from duality.conic.answer import SolverError
 from duality.conic.attempts import is_large
 from duality.conic.cone_geometry import projected
 from duality.conic.form import Form
-from duality.conic.minimal_face import DENOMINATOR, Face, minimal_face
+from duality.conic.minimal_face import Face, minimal_face
 from duality.conic.pivots import pivots
 from duality.judge.proof import checker
 from duality.judge.proof.checker import ZERO, Basis, Program, Vector, combination, dot, slope
 from duality.judge.proof.rationals import exact, nearest
 from duality.model.arrays import Array
+from duality.model.tolerances import SIMPLE
 from duality.runtime.deadline import Deadline, GaveUp
 from duality.search.exact.float_program import FloatProgram, float_matrix, float_program
 from duality.search.exact.interior_starts import freedom, guesses
@@ -95,7 +96,7 @@ def _faces(form: Form, deadline: Deadline) -> list[Face | None]:
 def _equations_of(face: Face, p: Program, floats: FloatProgram) -> list[Equation]:
     """Those of the face's equations whose coefficients are simple fractions."""
     rows, matrix, found = p.all_rows(), face.equations, []
-    simple = {v: Fraction(v).limit_denominator(DENOMINATOR**2) for v in set(matrix.data.tolist())}
+    simple = {v: Fraction(v).limit_denominator(SIMPLE**2) for v in set(matrix.data.tolist())}
     weights = {v: exact(each) for v, each in simple.items() if abs(float(each) - v) < 1e-15}
     for start, end in zip(matrix.indptr, matrix.indptr[1:], strict=False):
         values, places = matrix.data[start:end].tolist(), floats.rows[matrix.indices[start:end]]
@@ -161,7 +162,7 @@ def _exactly(values: Array) -> Vector:
 
 def simple_fractions(point: Array) -> Vector:
     """The nearest fraction with a small denominator, for each entry."""
-    near = (Fraction(v).limit_denominator(DENOMINATOR) for v in point.tolist())
+    near = (Fraction(v).limit_denominator(SIMPLE) for v in point.tolist())
     return {j: exact(each) for j, each in enumerate(near) if each}
 
 

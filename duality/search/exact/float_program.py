@@ -6,13 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
+from duality.conic import cones
 from duality.conic.answer import SolverError
 from duality.conic.attempts import attempts_for
 from duality.conic.cone_geometry import packing_factors
+from duality.conic.cones.base import Cone as FloatCone
 from duality.conic.form import Cones, Form, equilibrate, scaled_by
 from duality.conic.polish import Polished, polish
 from duality.conic.solvers import BACKENDS
-from duality.judge.proof.checker import ZERO, Cone, Program, Vector, hessian, order_of
+from duality.judge.proof.checker import ZERO, Cone, Program, Vector, hessian
 from duality.judge.proof.rationals import nearest
 from duality.model.arrays import Array
 from duality.runtime.deadline import Deadline, GaveUp
@@ -50,33 +52,29 @@ class FloatProgram:
     rows: Array
 
 
+def float_cone(cone: Cone) -> FloatCone:
+    """Return the cone in floats. A `products` cone is relaxed to a semidefinite one."""
+    name = "semidefinite" if cone.kind == "products" else cone.kind
+    return cones.CURVED[name](len(cone.rows), nearest(cone.share))
+
+
 def float_program(p: Program) -> FloatProgram:
     """The program to minimize, in floats. A `products` cone is relaxed to a semidefinite one."""
     n, curvature, rows = p.variables, hessian(p), p.all_rows()
     order = sorted(range(len(p.rows)), key=lambda i: p.rows[i][1] != "=")
     equalities = sum(relation == "=" for _, relation, _ in p.rows)
     starts = np.cumsum([len(p.rows), *(len(cone.rows) for cone in p.cones)]).tolist()
-
-    def taken(*kinds: str) -> list[Cone]:
-        own = [k for k, cone in enumerate(p.cones) if cone.kind in kinds]
-        order.extend(i for k in own for i in range(starts[k], starts[k + 1]))
-        return [p.cones[k] for k in own]
-
-    cones = Cones(
-        equalities,
-        len(p.rows) - equalities,
-        tuple(len(cone.rows) for cone in taken("second-order")),
-        tuple(order_of(len(cone.rows)) for cone in taken("semidefinite", "products")),
-        len(taken("exponential")),
-        tuple(nearest(cone.share) for cone in taken("power")),
-    )
-    factors = packing_factors(cones)
+    curved, names = [*map(float_cone, p.cones)], list(cones.CURVED)
+    places = sorted(range(len(curved)), key=lambda k: names.index(curved[k].name))
+    order += [i for k in places for i in range(starts[k], starts[k + 1])]
+    product = Cones.of(equalities, len(p.rows) - equalities, [curved[k] for k in places])
+    factors = packing_factors(product)
     form = Form(
         float_matrix([curvature.get(i, {}) for i in range(n)], n),
         np.array([nearest(p.linear.get(j, ZERO)) for j in range(n)]),
         scaled_by(float_matrix([rows[i][0] for i in order], n), factors, np.ones(n)),
         factors * np.array([nearest(rows[i][1]) for i in order]),
-        cones,
+        product,
     )
     if not all(np.isfinite(each).all() for each in (form.P.data, form.q, form.A.data, form.b)):
         raise GaveUp("a coefficient is beyond the range of floats")

@@ -7,6 +7,7 @@ import cvxpy as cp
 
 from duality.conic.budget import Budget
 from duality.conic.compiled_problem import Side
+from duality.conic.cones import cone_of
 from duality.derive.raw_dual import RawDual, derive
 from duality.judge.evidence import Bound
 from duality.judge.feasibility import largest
@@ -14,7 +15,6 @@ from duality.judge.points import DualPoint, PrimalPoint
 from duality.judge.rays import Descent, contradiction, no_floor
 from duality.model import algebra as al
 from duality.model.atom_domains import domain
-from duality.model.internals import Inequality
 from duality.model.names import atom_name
 from duality.model.spaces import complete, project
 from duality.model.standard_form import Block, Model
@@ -43,20 +43,12 @@ def feasibility_model(model: Model) -> Model:
 def ray_problem(raw: RawDual) -> cp.Problem:
     """The problem of finding the largest contradiction, among multipliers of total size 1."""
     sizes = [
-        _size(block.constraint, part)
+        cone_of(block.constraint).multiplier_size(part)
         for block, multiplier in zip(raw.model.blocks, raw.multipliers, strict=True)
         for part in multiplier.parts
     ]
     conditions = [each.constraint for each in raw.program().conditions if each.variables]
     return cp.Problem(cp.Maximize(raw.objective), [*conditions, cp.sum(cp.hstack(sizes)) <= 1])
-
-
-def _size(constraint: cp.Constraint, part: cp.Variable) -> cp.Expression:
-    if isinstance(constraint, cp.PSD):
-        return cp.sum(al.real(cp.trace(part)))
-    if isinstance(constraint, Inequality):
-        return cp.sum(part)
-    return sum(cp.sum(cp.abs(piece)) for piece in al.real_parts(part))
 
 
 def farkas_ray(
@@ -148,6 +140,6 @@ def feasible_point(
     for attempt, solution in budget.solutions(side, tries):
         if _needs_interior(candidates.add(complete(solution.point or {}, model.variables))):
             move_inside(candidates, side, attempt, solution, budget)
-        if found := [each for each in candidates.feasible() if not is_far(each)]:
+        if found := ordinary_points(candidates):
             return found[0]
     return None

@@ -13,7 +13,8 @@ import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
 
-from duality.conic.minimal_face import simple_kernel
+from duality.conic.cone_geometry import shortest_step
+from duality.conic.cones.semidefinite import simple_kernel
 from duality.conic.projection import Polyhedron
 from duality.judge.feasibility import Faces, largest
 from duality.judge.points import MeasuredPoint
@@ -29,8 +30,6 @@ from duality.runtime.errors import UnsupportedError
 
 M = TypeVar("M", bound=MeasuredPoint)
 
-#: The shares of the way toward an interior point that are tried.
-_SHARES = 10.0 ** np.arange(-15, 0.1, 0.25)
 #: A projection may change the value by this many times the point's error, before another is tried.
 _DRAG = 1e6
 #: Places among a point's curved constraints, each with the zeros on that matrix's diagonal.
@@ -138,17 +137,14 @@ class Repair(Generic[M]):
 
     def _blended(self, point: M, anchor: M, deadline: Deadline) -> M:
         """The first point inside on the way to the anchor, by bisection."""
-        low, high, best = -1, len(_SHARES) - 1, anchor
-        while high - low > 1:
-            middle = (low + high) // 2
-            share = _SHARES[middle]
-            between = self.measure(
+
+        def between(share: float) -> M:
+            return self.measure(
                 {key: x + share * (anchor.point[key] - x) for key, x in point.point.items()}
             )
-            if between.is_inside and np.isfinite(between.value):
-                high, best = middle, between
-            else:
-                low = middle
+
+        found = shortest_step(between, lambda each: each.is_inside and np.isfinite(each.value), -15)
+        best = anchor if found is None else found
         return best if best.is_feasible else self.projected(best.point, deadline)
 
 

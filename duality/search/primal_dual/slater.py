@@ -17,7 +17,7 @@ from duality.derive.derivation import derive_dual
 from duality.judge.feasibility import largest
 from duality.judge.points import PrimalPoint
 from duality.judge.verdict import Verdict
-from duality.model.internals import Equality, Inequality, constraint_with_args
+from duality.model.internals import Equality
 from duality.model.spaces import complete
 from duality.model.standard_form import Block, Model
 from duality.model.trees import is_polyhedral, sides
@@ -28,24 +28,6 @@ from duality.search.primal_dual.repair import Repair
 
 #: A slack below this is what solvers leave on a constraint with no interior at all.
 NO_MARGIN = 1e-9
-#: A direction into each cone, by argument.
-_INWARD = {
-    cp.SOC: (-1, 0),
-    cp.ExpCone: (1, -1, -1),
-    cp.PowCone3D: (-1, -1, 0),
-    cp.PowConeND: (-1, 0),
-}
-
-
-def _tightened(constraint: cp.Constraint, s: cp.Expression) -> cp.Constraint:
-    """The constraint, moved by s toward the inside of its cone."""
-    args = constraint.args
-    if isinstance(constraint, Inequality):
-        return constraint.expr + s <= 0
-    if isinstance(constraint, cp.PSD):
-        return args[0] - s * np.broadcast_to(np.eye(args[0].shape[-1]), args[0].shape) >> 0
-    moves = zip(args, _INWARD[type(constraint)], strict=True)
-    return constraint_with_args(constraint, [arg + m * s if m else arg for arg, m in moves])
 
 
 def curved_constraints(model: Model) -> list[cp.Constraint]:
@@ -84,7 +66,7 @@ def find_interior(model: Model, budget: Budget) -> Interior:
     if not curved:
         return Interior(True)
     s, strict = cp.Variable(name="s"), set(map(id, curved))
-    rows = [*(_tightened(each, s) for each in curved), s <= 1]
+    rows = [*(cones.cone_of(each).tightened(each, s) for each in curved), s <= 1]
     blocks = [block for block in model.blocks if id(block.constraint) not in strict]
     blocks += [Block.of(each) for each in rows]
     widest = replace(model, objective=s, sense=-1.0, blocks=tuple(blocks))
