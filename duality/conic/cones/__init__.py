@@ -22,9 +22,8 @@ from duality.runtime.errors import UnsupportedError
 CURVED: dict[str, type[Cone]] = {
     cone.name: cone for cone in (SecondOrder, Semidefinite, Exponential, Power)
 }
-_BY_CONSTRAINT: dict[type, type[Cone]] = {
-    cone.constraint_type: cone for cone in (Zero, Nonnegative, *CURVED.values(), GeneralizedPower)
-}
+_ALL: tuple[type[Cone], ...] = (Zero, Nonnegative, *CURVED.values(), GeneralizedPower)
+_BY_CONSTRAINT = {cone.constraint_type: cone for cone in _ALL}
 
 
 def cone_of(constraint: cp.Constraint) -> type[Cone]:

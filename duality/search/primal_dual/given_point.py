@@ -23,17 +23,19 @@ from duality.judge.verdict import Fault, Verdict, decide
 from duality.model import algebra as al
 from duality.model.arrays import Array
 from duality.model.internals import Inequality
+from duality.model.names import atom_name
 from duality.model.spaces import complete, project, space_text
 from duality.model.standard_form import Model
 from duality.model.tolerances import EPSILON, ROUNDING
 from duality.model.trees import Substitution, variables_in
 from duality.model.values import Point
 from duality.paper.typeset.document import figure
+from duality.report.results import row_name
 from duality.runtime.deadline import Deadline
 from duality.search.primal_dual.model_prover import value_of
 from duality.search.primal_dual.nearest_point import nearness
 from duality.search.primal_dual.outcome import Outcome
-from duality.search.primal_dual.outcome_report import gap_words, worst_violation
+from duality.search.primal_dual.outcome_report import gap_words
 from duality.search.primal_dual.repair import without_noise
 
 
@@ -233,7 +235,7 @@ def given_summary(evidence: Evidence, primal: PrimalPoint, violation: str = "") 
     assert evidence.claim is not None
     value = figure(sense * evidence.claim.value)
     if decision.fault is Fault.INFEASIBLE:
-        return f"the point is infeasible: {violation or worst_violation(primal)}."
+        return f"the point is infeasible: {violation or _worst_violation(primal)}."
     if decision.fault is Fault.NO_OPTIMUM:
         kind = decide(replace(evidence, claim=None)).verdict
         return f"no point is optimal: a checked ray shows the problem {kind}."
@@ -244,10 +246,34 @@ def given_summary(evidence: Evidence, primal: PrimalPoint, violation: str = "") 
         return (
             f"the point is infeasible: its value {value} is beyond the optimum "
             f"{figure(sense * evidence.lower.value)}, which it reaches because "
-            f"{worst_violation(primal)}."
+            f"{_worst_violation(primal)}."
         )
     if decision.verdict is Verdict.VERIFIED:
         return f"the point is optimal, with value {value} and {gap_words(evidence)}."
     if evidence.claim.is_feasible is None:
         return "no feasible point was found near this one, and none was ruled out."
     return ""
+
+
+def _worst_violation(primal: PrimalPoint) -> str:
+    """Which row the point misses by most, relative to its size, and by how much."""
+    model, violations = primal.model, primal.coarse_violations
+    found = []
+    for i, source in model.sources:
+        rows = source.extract(violations[i])
+        if np.size(rows):
+            found.append((float(np.max(rows)), i, source, int(np.argmax(rows))))
+    outside = [float(np.max(each, initial=0.0)) for each in violations[len(model.blocks) :]]
+    worst = max((each[0] for each in found), default=0.0)
+    if max(outside, default=0.0) > worst:
+        atom, _ = model.domain[np.argmax(outside)]
+        return f"it lies outside the domain of {atom_name(type(atom))}"
+    if not worst:
+        is_finite = np.isfinite(primal.value)
+        return (
+            "no feasible point lies near it" if is_finite else "the objective is not finite there"
+        )
+    _, i, source, place = max(found, key=lambda each: each[0])
+    missed = source.extract(primal.misses(model.blocks[i].constraint))
+    name = row_name(source.label, np.shape(missed), place, source.names)
+    return f"it violates {name} by {np.ravel(missed)[place]:.3g}"

@@ -1,41 +1,44 @@
 """From an Outcome to a Report: the verdict in a sentence, and the sections that support it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from fractions import Fraction
+from functools import partial
 
-import cvxpy as cp
 import numpy as np
 
 from duality.judge.checks import Check, failures, gap_checks
 from duality.judge.evidence import Evidence
 from duality.judge.feasibility import largest
 from duality.judge.points import MeasuredPoint, PrimalDualPair, PrimalPoint
-from duality.judge.proof.rationals import as_decimal
 from duality.judge.verdict import Verdict
-from duality.model.names import atom_name, entry_names
+from duality.model.names import entry_names
 from duality.model.standard_form import Model
 from duality.model.tolerances import ROUNDING
 from duality.model.values import Point
 from duality.paper.exposition import Exposition, fallback_note
-from duality.paper.typeset.document import Part, Section, Table, figure
+from duality.paper.typeset.document import Section, Table, figure
 from duality.report.deferred import Deferred
 from duality.report.from_evidence import build_report
 from duality.report.report import NamedPoint, R, Report, Slater
-from duality.report.results import ConstraintResult, row_name
+from duality.report.results import ConstraintResult
 from duality.report.tables import (
     SHOWN,
     entries,
     gap_section,
-    largest_rows,
     multipliers_section,
 )
 from duality.runtime.global_state import quietly
-from duality.runtime.messages import listed
 from duality.search.primal_dual import active_rows
-from duality.search.primal_dual.outcome import Interior, Outcome
+from duality.search.primal_dual.outcome import Outcome
+from duality.search.primal_dual.outcome_sections import (
+    bounds_note,
+    conflict_section,
+    domain_note,
+    gap_terms,
+    slater_section,
+)
 from duality.search.primal_dual.scaling_advice import scaling_note
-from duality.search.primal_dual.slater import NO_MARGIN, curved_constraints, interior_at
+from duality.search.primal_dual.slater import curved_constraints, interior_at
 
 
 def describe(outcome: Outcome, exposition: Exposition, solver: str | None) -> Report:
@@ -55,7 +58,7 @@ def describe_as(kind: type[R], outcome: Outcome, exposition: Exposition, solver:
         values, point = (pair.primal.value, pair.dual.value), pair.primal.point
         if outcome.verdict is not Verdict.VERIFIED and outcome.values is None:
             values, checks = shown_by(pair, evidence)
-        is_closed, terms = not failures(checks), list(_gap_terms(pair))
+        is_closed, terms = not failures(checks), list(gap_terms(pair))
         gap = Deferred(
             quietly()(lambda: [gap_section(constraints, terms, is_closed, exposition.show)])
         )
@@ -65,7 +68,7 @@ def describe_as(kind: type[R], outcome: Outcome, exposition: Exposition, solver:
         ]
     elif descent is not None:
         point = descent.start.point
-        checks["primal_feasibility"] = Check(_error(descent.start), tol)
+        checks["primal_feasibility"] = Check(_ray_error(descent.start), tol)
         checks |= {
             "dual_feasibility": Check(np.inf, tol),
             "ray": Check(descent.error, ROUNDING),
@@ -76,12 +79,12 @@ def describe_as(kind: type[R], outcome: Outcome, exposition: Exposition, solver:
     elif outcome.verdict is Verdict.INFEASIBLE:
         checks = {"primal_feasibility": Check(np.inf, tol)}
         if evidence.lower is not None:
-            checks["ray"] = Check(0.0 if ray is None else _error(ray), ROUNDING)
+            checks["ray"] = Check(0.0 if ray is None else _ray_error(ray), ROUNDING)
         if ray is not None:
             constraints = active_rows.at_ray(ray)
             is_curved = ray.raw.model.is_curved or bool(ray.raw.terms)
-            sections.append(_conflict(constraints, ray.value, is_curved))
-    elif best := outcome.given or _fallback(outcome):
+            sections.append(conflict_section(constraints, ray.value, is_curved))
+    elif best := outcome.given or _best_primal(outcome):
         is_shown = outcome.given is not None or best.coarse_error <= tol
         values, point = (best.value if is_shown else np.nan, np.nan), best.point
     if point is not None and descent is None and any(entry_names(v) for v, _ in model.originals):
@@ -106,7 +109,7 @@ def describe_as(kind: type[R], outcome: Outcome, exposition: Exposition, solver:
         if inside is None
         else Slater(inside.holds, inside.margin, named(model, inside.point)),
         notes=(
-            *(_certain(outcome) if is_open else ()),
+            *(bounds_note(outcome) if is_open else ()),
             *outcome.notes,
             *scaling,
             *domain_note(model),
@@ -115,7 +118,7 @@ def describe_as(kind: type[R], outcome: Outcome, exposition: Exposition, solver:
         sections=(
             Deferred(quietly()(exposition.sections)),
             *sections,
-            *_slater(model, outcome.interior),
+            *slater_section(inside, partial(point_rows, model)),
         ),
         _problems=Deferred(quietly()(exposition.side_by_side)),
         _constraint_ids=model.constraint_ids,
@@ -147,45 +150,12 @@ def gap_words(evidence: Evidence) -> str:
     return f"a gap of {gap:.2g}" if gap else "no gap"
 
 
-def _certain(outcome: Outcome) -> tuple[str, ...]:
-    """A note on the bounds that certificates give, though they do not settle the problem."""
-    pool, sense = outcome.pool, outcome.pool.raw.model.sense
-    ends = {}
-    for candidates, sign in ((pool.dual, -1), (pool.primal, 1)):
-        if bound := candidates.best_bound():
-            is_upper = sign * sense > 0
-            value = sense * (bound.value + sign * bound.error)
-            ends[is_upper] = as_decimal(Fraction(value), upward=is_upper, digits=10)
-    parts = [f"at {'most' if is_upper else 'least'} {ends[is_upper]}" for is_upper in sorted(ends)]
-    basis = "points that are" if len(parts) > 1 else "a point that is"
-    claim = f"The optimum is certainly {' and '.join(parts)}, by {basis} feasible to rounding."
-    return (claim,) if parts else ()
-
-
-def domain_note(model: Model) -> tuple[str, ...]:
-    """A note on the atoms that CVXPY defines on less than the usual function's domain."""
-    names = {
-        f"z^{atom.p_used}" if isinstance(atom, cp.Power) else "z·exp(z)": None
-        for atom, _ in model.domain
-        if isinstance(atom, cp.xexp) or (isinstance(atom, cp.Power) and _is_real_below_0(atom))
-        if not atom.args[0].is_nonneg()
-    }
-    claim = (
-        f"CVXPY defines {listed(list(names))} for z ≥ 0 only, so that domain is a constraint here."
-    )
-    return (claim,) if names else ()
-
-
-def _is_real_below_0(power: cp.Power) -> bool:
-    return Fraction(power.p_used).limit_denominator(1024).denominator % 2 == 1
-
-
-def _fallback(outcome: Outcome) -> PrimalPoint | None:
+def _best_primal(outcome: Outcome) -> PrimalPoint | None:
     """The best primal point, unless the values are known to be other than its own."""
     return None if outcome.values else next(iter(outcome.pool.primal.leading()), None)
 
 
-def _error(point: MeasuredPoint) -> float:
+def _ray_error(point: MeasuredPoint) -> float:
     """On the edge of a cone, a row's own terms may be noise."""
     return point.error if point.is_inside else largest(point.coarse_violations)
 
@@ -249,84 +219,3 @@ def summary_of(outcome: Outcome, value: float, solver: str | None) -> str:
         advice.append("naming no solver, so that others are tried")
     advice.append("rescaling the data to sizes near 1, or a larger tol")
     return f"{reason}. Try {', or '.join(advice)}."
-
-
-def worst_violation(primal: PrimalPoint) -> str:
-    """Which row the point misses by most, relative to its size, and by how much."""
-    model, violations = primal.model, primal.coarse_violations
-    found = []
-    for i, source in model.sources:
-        rows = source.extract(violations[i])
-        if np.size(rows):
-            found.append((float(np.max(rows)), i, source, int(np.argmax(rows))))
-    outside = [float(np.max(each, initial=0.0)) for each in violations[len(model.blocks) :]]
-    worst = max((each[0] for each in found), default=0.0)
-    if max(outside, default=0.0) > worst:
-        atom, _ = model.domain[np.argmax(outside)]
-        return f"it lies outside the domain of {atom_name(type(atom))}"
-    if not worst:
-        is_finite = np.isfinite(primal.value)
-        return (
-            "no feasible point lies near it" if is_finite else "the objective is not finite there"
-        )
-    _, i, source, place = max(found, key=lambda each: each[0])
-    missed = source.extract(primal.misses(model.blocks[i].constraint))
-    name = row_name(source.label, np.shape(missed), place, source.names)
-    return f"it violates {name} by {np.ravel(missed)[place]:.3g}"
-
-
-def _gap_terms(pair: PrimalDualPair) -> Iterator[tuple[float, str, object]]:
-    """The terms of the gap other than multiplier × slack. A packed model has them by kind."""
-    is_packed = pair.primal.model.written is not None
-    for gap, term in zip(pair.fenchel_young, pair.dual.raw.terms, strict=True):
-        yield (
-            gap,
-            "inexact subgradient",
-            f"every {atom_name(type(term.atom))}" if is_packed else term.atom,
-        )
-    for gaps, equation in zip(pair.stationarity, pair.dual.raw.equations, strict=True):
-        yield (
-            float(gaps.sum()),
-            "stationarity residual",
-            "all variables" if is_packed else equation.target,
-        )
-
-
-def _conflict(constraints: Sequence[ConstraintResult], value: float, is_curved: bool) -> Section:
-    count = sum(int(c.active.sum()) for c in constraints)
-    top = largest_rows(constraints, "price", 2 * SHOWN)
-    unit = abs(top[0][0].price.flat[top[0][1]]) if top else 1.0
-    rows = tuple((c.row_name(i), f"{c.price.flat[i] / unit:.6g}") for c, i in top)
-    relation = "is at least" if is_curved else "has no variable left, and equals"
-    remark = (
-        f"Write each of these {count} rows as g(x) ≤ 0 or h(x) = 0, and add them up with these "
-        f"weights. The sum {relation} {value / unit:.6g}, which gives the contradiction "
-        f"{value / unit:.6g} ≤ 0."
-    )
-    more = [f"The {len(rows)} heaviest are shown."] if count > len(rows) else []
-    return Section("The conflict", (remark, *more, Table(("row", "weight"), rows, numeric=(1,))))
-
-
-def _slater(model: Model, interior: Interior | None) -> list[Section]:
-    if interior is None:
-        return []
-    parts: list[Part]
-    if interior.holds is None:
-        parts = [
-            "It was not settled: no strictly feasible point was found, and none was ruled out."
-        ]
-    elif not interior.holds:
-        parts = [
-            "Slater's condition fails: no feasible point lies inside the curved constraints by "
-            f"more than {10 * NO_MARGIN:g}. Multipliers then need not exist, and a duality gap is "
-            "possible."
-        ]
-    elif interior.point is None:
-        parts = ["It holds at any feasible point: polyhedral constraints need no strictness."]
-    else:
-        parts = [
-            "It holds, so strong duality does and multipliers exist. This point is feasible, with "
-            f"a slack of at least {interior.margin:.3g} in every curved constraint.",
-            Table(("variable", "value"), point_rows(model, interior.point)),
-        ]
-    return [Section("Slater's condition", tuple(parts))]
