@@ -1,4 +1,4 @@
-"""What a solver is told, and what it says."""
+"""The types that every solver's adapter shares: its settings, its answer and its errors."""
 
 import contextlib
 from collections.abc import Iterator, Mapping
@@ -33,7 +33,7 @@ class Answer:
 
 
 class SolverError(Exception):
-    """Whatever a solver raised, as one line."""
+    """An exception that a solver raised, reduced to one line."""
 
 
 @contextlib.contextmanager

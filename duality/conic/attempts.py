@@ -1,7 +1,8 @@
-"""Which solvers to try, at which settings, in which order.
+"""Choose which solvers to try, at which settings, and in which order.
 
-Each solver has a list of ever more careful settings. `forms` has the matrices of the sides to
-solve, by name: their cones and sizes decide which solvers can take them.
+An *attempt* is one solver at one choice of settings, and each solver has a list of ever more
+careful ones. The argument `forms` maps the name of each problem to solve ("primal", "dual") to its
+matrix form. Their cones and sizes decide which solvers can take them.
 """
 
 from collections.abc import Sequence
@@ -121,14 +122,17 @@ _SETTINGS: dict[str, list[tuple[Settings, bool]]] = {
 
 
 def is_installed(name: str) -> bool:
-    """Whether the solver of this upper-case name can be run."""
+    """Check whether the solver with this upper-case name can be run."""
     if name in BACKENDS:
         return find_spec(BACKENDS[name].module) is not None
     return name in cp.installed_solvers()
 
 
 def solver_name(given: object, own: Sequence[str] = ()) -> str:
-    """The installed solver that a name in any letter case, or CVXPY's object, stands for."""
+    """Return the upper-case name of the installed solver that a name or CVXPY's object denotes.
+
+    `own` has further names to accept: those of the solvers that a family of problems brings.
+    """
     if isinstance(given, Solver):
         if not type(given).__module__.startswith("cvxpy."):
             raise UnsupportedError(
@@ -151,20 +155,20 @@ def solver_name(given: object, own: Sequence[str] = ()) -> str:
 
 
 def at_defaults(solver: str, forms: dict[str, Form]) -> Attempt:
-    """The solver as it ships. It is refused wherever `attempts_for` would refuse it."""
+    """Return the attempt at the solver's default settings. Raises where `attempts_for` does."""
     attempts_for(solver, forms)
-    # This undoes the one setting that an adapter makes of its own accord.
+    # This undoes the one setting that an adapter makes by itself.
     return Attempt(solver, {"small_matrix_value": 1e-9} if solver == "HIGHS" else {})
 
 
 def attempts_for(solver: str | None, forms: dict[str, Form]) -> list[Attempt]:
-    """The attempts for one solver or, with None, for all that can take the forms."""
+    """Return the attempts for one solver or, with None, for all that can take the forms."""
     if solver is None:
-        return _chosen(forms)
+        return _automatic_attempts(forms)
     if solver not in BACKENDS:
         return [Attempt(solver)]
     for side, form in forms.items():
-        _require_able(solver, side, form)
+        _require_supported(solver, side, form)
     attempts = [_attempt(solver, level) for level in range(len(_SETTINGS[solver]))]
     if solver == "ECOS" and not any(form.cones.kinds for form in forms.values()):
         # On a quadratic objective ECOS stalls short of 1e-10, and the polish is quicker.
@@ -172,7 +176,7 @@ def attempts_for(solver: str | None, forms: dict[str, Form]) -> list[Attempt]:
     return _with_face(attempts) if solver == "QICS" else _with_rescaled(attempts, forms)
 
 
-def _require_able(solver: str, side: str, form: Form) -> None:
+def _require_supported(solver: str, side: str, form: Form) -> None:
     if missing := sorted(form.cones.kinds - BACKENDS[solver].cones):
         raise UnsupportedError(
             f"{solver} cannot take the {side} problem, which has "
@@ -191,11 +195,12 @@ def _require_able(solver: str, side: str, form: Form) -> None:
 
 
 def is_large(form: Form) -> bool:
-    """Whether the semidefinite blocks are large enough for QICS to be the quickest."""
+    """Check whether the semidefinite blocks are large enough for QICS to be the quickest."""
     return sum(order**2 for order in form.cones.psd) > _FEW_ENTRIES
 
 
 def _suits_schur(form: Form) -> bool:
+    """Check whether QICS can take the form, with a Schur complement of moderate size."""
     rows, cones = min(schur_orders(form)), form.cones
     return (
         cones.kinds <= BACKENDS["QICS"].cones
@@ -205,8 +210,8 @@ def _suits_schur(form: Form) -> bool:
     )
 
 
-def _chosen(forms: dict[str, Form]) -> list[Attempt]:
-    """The solvers that can take the forms, in the order that their shape suggests."""
+def _automatic_attempts(forms: dict[str, Form]) -> list[Attempt]:
+    """Return attempts for all solvers that can take the forms, the most promising first."""
     block = max((order for form in forms.values() for order in form.cones.psd), default=0)
     kinds = frozenset().union(*(form.cones.kinds for form in forms.values()))
     is_linear = not kinds and not any(form.P.nnz for form in forms.values())
@@ -244,11 +249,12 @@ def _chosen(forms: dict[str, Form]) -> list[Attempt]:
 
 
 def _with_face(attempts: list[Attempt]) -> list[Attempt]:
+    """Insert, as the second attempt, the first one on the form's minimal face."""
     return [attempts[0], replace(attempts[0], rescale=Rescaling.FACE), *attempts[1:]]
 
 
 def interior_point_attempts(form: Form) -> list[Attempt]:
-    """The most accurate attempts on a conic form, for a proof. SCS's only where no other fits."""
+    """Return the most accurate attempts, for a proof. SCS is used only if no other solver fits."""
     block = max(form.cones.psd, default=0)
     schur = [Attempt("QICS", _qics(start, 1e-10, 1e-13)) for start in (1e9, 1e4)]
     schur = schur if block and _suits_schur(form) else []
@@ -262,7 +268,7 @@ def interior_point_attempts(form: Form) -> list[Attempt]:
 
 
 def margin_attempt(form: Form) -> Attempt:
-    """The attempt for the widest margin, whose size matters little unless it is 0."""
+    """Return the attempt for maximizing a margin, which needs accuracy only if the margin is 0."""
     best = interior_point_attempts(form)[0]
     return Attempt("QICS", _qics(1e3, 0.5, 1e-11)) if best.solver == "QICS" else best
 
@@ -273,7 +279,7 @@ def _attempt(solver: str, level: int) -> Attempt:
 
 
 def _with_rescaled(attempts: list[Attempt], forms: dict[str, Form]) -> list[Attempt]:
-    """A small curved problem that two attempts leave open may have its optimum far out."""
+    """Insert rescaled attempts for a small conic problem, whose optimum may be far from 0."""
     is_curved = any(form.cones.kinds for form in forms.values())
     if not is_curved or any(form.entries > _MOST_FOR_RESCALING for form in forms.values()):
         return attempts

@@ -1,4 +1,4 @@
-"""What all the solves for one verdict share: the solver, the clock and the record of runs."""
+"""The state that all solves for one verdict share: solver, tolerance, deadline and log of runs."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -17,7 +17,7 @@ from duality.runtime.errors import InputError
 
 @dataclass
 class Budget:
-    """What the solves for one verdict share. `solver` is None when we may choose."""
+    """The shared state of the solves for one verdict. With no `solver`, any may be chosen."""
 
     solver: str | None
     tol: float
@@ -26,7 +26,7 @@ class Budget:
 
     @classmethod
     def start(cls, solver: str | None, tol: float, time_limit: float | None = None) -> "Budget":
-        """A budget from the user's arguments, which are checked here."""
+        """Check the user's arguments, and start the clock."""
         if not isinstance(tol, Real) or not 0 < tol < 1:
             raise InputError(f"tol must be a number between 0 and 1, not {tol}")
         deadline = Deadline.after(time_limit)
@@ -37,11 +37,14 @@ class Budget:
         return self.deadline.has_passed
 
     def attempts(self, *sides: Side) -> list[Attempt]:
-        """The solvers and settings to try on these sides, in order."""
+        """Return the solvers and settings to try on these compiled problems, in order."""
         return attempts_for(self.solver, {side.name: side.form for side in sides if side.form})
 
     def solutions(self, side: Side, tries: int = 4) -> Iterator[tuple[Attempt, Solution]]:
-        """Ever better answers to an auxiliary problem. Each has a point, and is recorded."""
+        """Yield ever more accurate solutions of an auxiliary problem, from at most `tries` solves.
+
+        Each has a point. Every run is recorded in `runs`.
+        """
         for attempt in self.attempts(side)[:tries]:
             if self.is_spent:
                 return
@@ -60,19 +63,22 @@ class Budget:
     def points(
         self, side: Side, variables: Sequence[cp.Variable], tries: int = 4
     ) -> Iterator[dict[int, Array]]:
-        """The points of `solutions`, with a value for each of the variables."""
+        """Yield the points of `solutions`, with a value for each of the variables."""
         for _, solution in self.solutions(side, tries):
             yield complete(solution.point or {}, variables)
 
 
 def budgets(names: Sequence[str | None], whole: Budget) -> Iterator[Budget]:
-    """A budget for each solver, started in turn with an equal share of the time left."""
+    """Yield a budget for each solver. Each starts in turn, with an equal share of the time left."""
     for done, name in enumerate(names):
         yield Budget(name, whole.tol, whole.deadline.share(1 / (len(names) - done)))
 
 
 def solver_names(solver: str | Sequence[str] | None, own: Sequence[str] = ()) -> list[str | None]:
-    """The named solvers, each once; or [None] if we may choose. A family brings its `own`."""
+    """Return the names of the given solvers without repeats, or [None] if none was given.
+
+    `own` has further names to accept: those of the solvers that a family of problems brings.
+    """
     is_several = isinstance(solver, Iterable) and not isinstance(solver, str)
     given = [] if solver is None else solver if is_several else [solver]
     return [*dict.fromkeys(solver_name(name, own) for name in given)] or [None]

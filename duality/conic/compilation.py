@@ -1,4 +1,4 @@
-"""Rewriting a private problem into one that CVXPY compiles faithfully, and compactly."""
+"""Rewrite a problem into an equivalent one that CVXPY compiles correctly and compactly."""
 
 import cvxpy as cp
 
@@ -14,7 +14,7 @@ _DENSE_ROW = 20
 
 
 def lower(problem: cp.Problem) -> cp.Problem:
-    """The same problem, with its own constraints first and in order."""
+    """Return the equivalent problem. The given constraints come first, in their order."""
     objective = problem.objective.expr
     args = [arg for constraint in problem.constraints for arg in constraint.args]
     inside = [a for node in nodes(objective) if not is_linear_atom(node) for a in node.args]
@@ -42,9 +42,10 @@ def lower(problem: cp.Problem) -> cp.Problem:
 
 
 def _as_bounds(constraint: cp.Constraint, extra: list[cp.Constraint]) -> cp.Constraint:
-    """‖z‖∞ <= c as bounds on z, where z names dense rows. OSQP stalls on CVXPY's epigraph there.
+    """Move ‖z‖∞ <= c to `extra` as bounds on z, if z is a new variable for dense rows.
 
-    What is returned in the constraint's place always holds, and so has no multiplier.
+    OSQP stalls on CVXPY's epigraph there. The constraint that is returned in its place always
+    holds, and so has no multiplier. Any other constraint is returned as it is.
     """
     if not isinstance(constraint, Inequality):
         return constraint
@@ -61,7 +62,11 @@ def _as_bounds(constraint: cp.Constraint, extra: list[cp.Constraint]) -> cp.Cons
 def _simpler(
     atom: cp.Expression, is_nested: bool, definitions: list[cp.Constraint]
 ) -> cp.Expression | None:
-    """A better spelling of an atom on an affine argument, if there is one."""
+    """Return an equivalent of the atom that compiles better, or None.
+
+    `is_nested` says that it is inside another atom or a constraint. The equation that defines any
+    new variable is appended to `definitions`.
+    """
     z = atom.args[0]
     if isinstance(atom, cp.Power) and atom.p_used == 2 and isinstance(z, cp.Pnorm) and z.p == 2:
         # As a sum of squares, a QP solver takes it.

@@ -1,4 +1,7 @@
-"""One side of a duality, compiled once and then solved as often as it takes."""
+"""A problem that is compiled to the matrix form once, and then solved as often as needed.
+
+A *side* is the primal, the dual or an auxiliary problem. A *point* maps variables' ids to values.
+"""
 
 import time
 from collections.abc import Callable, Mapping
@@ -40,7 +43,10 @@ _Edit = Callable[[Form], Form]
 
 @dataclass(frozen=True, eq=False)
 class Solution:
-    """Values by variable id, and each constraint's multipliers, if the solver gave them."""
+    """A run's point, and each constraint's multipliers, if the solver gave them.
+
+    `vectors` is the pair (x, z) of the matrix form. `is_exact` says that it is optimal to rounding.
+    """
 
     run: Run
     point: dict[int, Array] | None = None
@@ -51,8 +57,11 @@ class Solution:
     inner: dict[int, Array] | None = None
 
 
-def _solved_by(solver: str, problem: cp.Problem, free_id: int) -> Any:
-    """CVXPY's Solution, or False if the solver cannot take the problem. Ids start at `free_id`."""
+def _solve_with_cvxpy(solver: str, problem: cp.Problem, free_id: int) -> Any:
+    """Solve through CVXPY, and return its Solution; False if the solver refuses the problem.
+
+    New ids start at `free_id`, since this may run in another process.
+    """
     next_id(free_id)
     try:
         data, chain, inverse = problem.get_problem_data(solver, ignore_dpp=True)
@@ -107,28 +116,28 @@ class Side:
         return FarOptimum(self.form)
 
     def solve(self, attempt: Attempt, deadline: Deadline) -> Solution:
-        """One run of a solver. Whatever it raises is a failed run."""
-        return self._recorded(attempt, deadline, lambda form: form)
+        """Run the solver once. An exception in it is recorded as a failed run."""
+        return self._timed_solve(attempt, deadline, lambda form: form)
 
     def solve_instead(self, form: Form, attempt: Attempt, deadline: Deadline) -> Solution:
-        """One run on a form that differs from ours only in its numbers."""
-        return self._recorded(attempt, deadline, lambda _: form)
+        """Run the solver once on a form that differs from `self.form` only in its numbers."""
+        return self._timed_solve(attempt, deadline, lambda _: form)
 
     def can_shift(self, attempt: Attempt) -> bool:
-        """Whether there are curved cones, and the solver is given the form that holds them."""
+        """Check that there are curved cones, and that the solver is given the matrix form."""
         return self.form is not None and bool(self.form.cones.kinds) and attempt.solver in BACKENDS
 
     def solve_inside(
         self, attempt: Attempt, near: Solution, shift: Shift, deadline: Deadline
     ) -> Solution:
-        """One run, with each curved cone moved inward by shares of its terms."""
+        """Run the solver once, with each curved cone moved inward by `shift` at the point `near`."""
         assert self.form is not None
         x = np.zeros(len(self.form.q)) if near.vectors is None else near.vectors[0]
         if attempt.rescale is Rescaling.ITERATE:
-            return self._recorded(attempt, deadline, lambda form: inward(form, 0 * x, shift))
-        return self._recorded(attempt, deadline, lambda form: inward(form, x, shift))
+            return self._timed_solve(attempt, deadline, lambda form: inward(form, 0 * x, shift))
+        return self._timed_solve(attempt, deadline, lambda form: inward(form, x, shift))
 
-    def _recorded(self, attempt: Attempt, deadline: Deadline, edit: _Edit) -> Solution:
+    def _timed_solve(self, attempt: Attempt, deadline: Deadline, edit: _Edit) -> Solution:
         settings = {**attempt.settings}
         if attempt.rescale is not None:
             settings["rescaled"] = attempt.rescale.value
@@ -145,7 +154,7 @@ class Side:
 
     def _solve(self, run: Run, attempt: Attempt, deadline: Deadline, edit: _Edit) -> Solution:
         if attempt.solver not in BACKENDS:
-            return self._through_cvxpy(run, deadline)
+            return self._solve_without_adapter(run, deadline)
         assert self.form is not None
 
         def solve(form: Form) -> Answer:
@@ -170,11 +179,14 @@ class Side:
         z = hermitian_average(self.form, answer.z) if self._has_complex_blocks else answer.z
         return replace(self._unpack(run, answer.x, z), inner=inner)
 
-    def _through_cvxpy(self, run: Run, deadline: Deadline) -> Solution:
-        """A solver that we have no adapter for, at its own settings. Only a process can stop it."""
+    def _solve_without_adapter(self, run: Run, deadline: Deadline) -> Solution:
+        """Run a solver that has no adapter here, at its default settings.
+
+        It is given no time limit, so a large problem goes to a process that can be stopped.
+        """
         assert self.form is not None
         problem = cp.Problem(self._problem.objective, self._problem.constraints)
-        solve = partial(_solved_by, run.solver, problem, next_id())
+        solve = partial(_solve_with_cvxpy, run.solver, problem, next_id())
         try:
             is_quick = self.form.entries + len(self.form.b) <= _QUICK_FOR_ANY
             found = solve() if is_quick else isolated(deadline, solve)
@@ -189,18 +201,18 @@ class Side:
         return Solution(run, self._point(found.primal_vars), self._multipliers(found.dual_vars))
 
     def from_origin(self, solution: Solution) -> Solution:
-        """A solution that holds no point, made ready to be polished from 0."""
+        """Give a solution that has no point the vectors x = z = 0, from which to polish."""
         if solution.point is not None or self.form is None:
             return solution
         return replace(solution, vectors=(np.zeros(len(self.form.q)), np.zeros(len(self.form.b))))
 
     def can_polish(self, solution: Solution) -> bool:
-        """Whether this is an LP or a QP, and the solution is not yet exact."""
+        """Check that this is an LP or a QP, and that the solution is not yet exact."""
         is_polyhedral = self.form is not None and not self.form.cones.kinds
         return is_polyhedral and solution.vectors is not None and not solution.is_exact
 
     def polish(self, solution: Solution, deadline: Deadline) -> Solution:
-        """The solution, finished on its active set."""
+        """Return the solution, refined on its active set."""
         assert self.form is not None and solution.vectors is not None
         start, (x, z), scaling = time.monotonic(), solution.vectors, self._rescaled
         with quietly():
@@ -216,12 +228,12 @@ class Side:
         return replace(polished, is_exact=result.error <= EXACT)
 
     def point_at(self, x: Array) -> dict[int, Array]:
-        """The values that a vector of the form stands for."""
+        """Return the variables' values at a vector x of the form."""
         assert self._compiled is not None and self.form is not None
         return self._point(self._compiled.unpack(x, np.zeros(len(self.form.b))).primal_vars)
 
     def vector_at(self, point: Point) -> Array:
-        """The vector of the form for these values, with 0 for any variable that CVXPY added."""
+        """Return the form's x for these values, with 0 for any variable that CVXPY added."""
         assert self.form is not None
         x = np.zeros(1 + len(self.form.q))
         for key, labels in self.column_labels.items():
@@ -236,7 +248,7 @@ class Side:
         return self.point_at(1.0 + np.arange(len(self.form.q)))
 
     def row_labels(self) -> list[Array]:
-        """For each row of each `<=` and `==`, ±(1 + its place in the form), or 0 if it has none."""
+        """Return ±(1 + its place in the form) for each row of each `<=` and `==`; 0 if none."""
         nothing = [np.zeros(sides(constraint)[0].shape) for constraint in self._constraints]
         if self._compiled is None or self.form is None:
             return nothing
@@ -245,7 +257,7 @@ class Side:
         return [parts[0] if parts else none for parts, none in zip(labels, nothing, strict=True)]
 
     def level_of(self, value: float) -> float:
-        """The form's objective where the problem's own has this value."""
+        """Return the form's objective value where the problem's objective has this value."""
         assert self._compiled is not None and self.form is not None
         offset = self._compiled.unpack(
             np.zeros(len(self.form.q)), np.zeros(len(self.form.b))
@@ -271,7 +283,7 @@ class Side:
         return point
 
     def _multipliers(self, duals: Mapping[int, Any]) -> list[list[Array]] | None:
-        """Only for constraints with one side: `<=`, `==` and `>>`."""
+        """Return each constraint's multiplier. Only `<=`, `==` and `>>` get one."""
         found: list[list[Array]] = []
         for constraint in self._problem.constraints[: len(self._constraints)]:
             parts, value = sides(constraint), duals.get(constraint.id)

@@ -1,6 +1,7 @@
-"""Points of a form's cones, in floats: whether they are inside, and how to get them there.
+"""Vectors of a product of cones, in floats: test whether they are inside, and move them there.
 
-These serve the searches. What they find is judged again, by `optimality` or by the proof checker.
+Only the searches use these functions. What they find is checked again, by the judge or by the proof
+checker. The *terms* of b − Ax are |A||x| + |b|, to which its rounding error is proportional.
 """
 
 from collections.abc import Callable
@@ -80,7 +81,7 @@ def blended(point: Array, anchor: Array, is_feasible: Callable[[Array], bool]) -
 
 
 def projected(matrix: sp.sparray, right: Array, x: Array, scales: Array) -> Array:
-    """The solution of matrix · x = right that is nearest to x, with each entry in its own scale."""
+    """Return the solution of matrix · x = right that is nearest to x, in units of `scales`."""
     if not matrix.nnz or not np.isfinite(scales).all():
         return x
     scaled = sp.csr_array(matrix @ sp.diags_array(scales))
@@ -94,7 +95,7 @@ def projected(matrix: sp.sparray, right: Array, x: Array, scales: Array) -> Arra
 
 
 def _least_norm(matrix: sp.csr_array) -> Callable[[Array], Array]:
-    """The map from a right side to the shortest solution, by the most careful way that is cheap."""
+    """Return the map from a right side to the least-norm solution, by the best affordable method."""
     height, width = matrix.shape
     if height * height * width <= _MOST_FOR_SVD:
         inverse = la.pinv(matrix.toarray(), rtol=1e-14)
@@ -107,7 +108,7 @@ def _least_norm(matrix: sp.csr_array) -> Callable[[Array], Array]:
 
 
 def hermitian_average(form: Form, z: Array) -> Array:
-    """z, with each block that stands for a complex matrix given the shape [R, −S; S, R].
+    """Return z, with each block that stands for a complex matrix in the shape [R, −S; S, R].
 
     The data has that shape, so the mean of Z and JᵀZJ, where J = [0, −I; I, 0], is as good a
     multiplier as Z. CVXPY reads the complex one from half of the matrix alone.

@@ -95,7 +95,7 @@ class Cones:
 
 @dataclass(frozen=True, eq=False)
 class Form:
-    """A problem's matrices, as at the top of this file."""
+    """A problem's matrices, in the notation at the top of this file."""
 
     P: sp.csc_array
     q: Array
@@ -105,7 +105,7 @@ class Form:
 
     @classmethod
     def from_cvxpy(cls, data: dict[str, Any]) -> "Form":
-        """The form in the data that CVXPY compiles for SCS."""
+        """Read the form from the data that CVXPY compiles for SCS."""
         dims, n = data["dims"], len(data["c"])
         cones = Cones(
             dims.zero, dims.nonneg, tuple(dims.soc), tuple(dims.psd), dims.exp, tuple(dims.p3d)
@@ -134,12 +134,12 @@ class Scaling:
     cost: float = 1.0
 
     def restore(self, x: Array, z: Array) -> tuple[Array, Array]:
-        """The original form's solution."""
+        """Return the original form's solution."""
         return self.columns * x, self.rows * z
 
 
 def equilibrate(form: Form, *, with_data: bool) -> Scaling:
-    """Ruiz's method: bring the largest entry of every row and column near 1.
+    """Bring the largest entry of every row and column near 1, by Ruiz's method.
 
     `with_data` also chooses the units of x and of the objective, from the sizes of b and q.
     """
@@ -176,13 +176,13 @@ def equilibrate(form: Form, *, with_data: bool) -> Scaling:
 
 
 def scaled_by(matrix: sp.csc_array, rows: Array, columns: Array) -> sp.csc_array:
-    """diag(rows) · matrix · diag(columns)"""
+    """Return diag(rows) · matrix · diag(columns)."""
     data = matrix.data * rows[matrix.indices] * np.repeat(columns, np.diff(matrix.indptr))
     return sp.csc_array((data, matrix.indices.copy(), matrix.indptr.copy()), shape=matrix.shape)
 
 
 def regularized(top: sp.sparray, rows: sp.sparray, shift: float) -> sp.csc_matrix:
-    """[top + shift · I, rowsᵀ; rows, −shift · I]"""
+    """Return the quasidefinite matrix [top + shift · I, rowsᵀ; rows, −shift · I]."""
     top, rows = top.tocoo(), rows.tocoo()
     height, width = rows.shape
     diagonal, below = np.arange(width + height), rows.row + width
@@ -193,6 +193,6 @@ def regularized(top: sp.sparray, rows: sp.sparray, shift: float) -> sp.csc_matri
 
 
 def _typical(values: Array) -> float:
-    """The geometric mean of the largest and the median nonzero magnitude, or 0."""
+    """Return the geometric mean of the largest and the median nonzero magnitude, or 0."""
     sizes = np.abs(values[values != 0])
     return float(np.sqrt(sizes.max() * np.median(sizes))) if len(sizes) else 0.0

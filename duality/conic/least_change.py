@@ -1,7 +1,7 @@
-"""Correcting a vector until each row of Ax <= b, or of Ax = b, holds to rounding.
+"""Correct a vector, by the least relative change, until Ax <= b or Ax = b holds to rounding.
 
-With the rows that bind scaled by their terms, and the columns by |x|, the correction d is the
-least-norm solution of
+The *terms* of a row are |a|ᵀ|x| + |b|. With the binding rows scaled by their terms, and the columns
+by |x|, the correction d is the least-norm solution of
 
     diag(1/terms) A diag(|x|) d = (b − Ax)/terms,       and x becomes x + |x|∘d
 
@@ -33,19 +33,19 @@ _Solver = Callable[[sp.csc_array, Array], Array]
 
 
 class Rows:
-    """Linear rows, some of them equations."""
+    """The rows Ax <= b, which are equations where `is_equality` is true."""
 
     def __init__(self, A: sp.csr_array, b: Array, is_equality: Array) -> None:
         self.A, self.abs_A, self.b, self.is_equality = A, abs(A), b, is_equality
 
     def projected(self, x: Array, cap: float, deadline: Deadline) -> Array | None:
-        """The corrected x, or None. Each stall brings a stronger remedy, until none is left.
+        """Return the corrected x, or None. Whenever progress stalls, the next remedy is tried.
 
         An entry above `cap` moves no more readily than one of that size.
         """
         active, best, least, previous = self.is_equality.copy(), x, np.inf, np.inf
         remedies = iter(_REMEDIES)
-        solve: _Solver = _by_ldl
+        solve: _Solver = _solve_ldl
         for done in range(_ROUNDS + 1):
             excess, terms = self.A @ x - self.b, self.abs_A @ np.abs(x) + np.abs(self.b)
             errors = relative(np.where(self.is_equality, np.abs(excess), excess.clip(0.0)), terms)
@@ -53,7 +53,7 @@ class Rows:
             is_stalled = error > previous / 4 and (least <= ROUNDING or active[binding].all())
             best, least = (x, error) if error < least else (best, least)
             is_over = done == _ROUNDS or (done > 1 and deadline.has_passed)
-            # A miss of 1 is only a sign that is about to be mended.
+            # An error of 1 is only a wrong sign, which the next round corrects.
             has_diverged = least / _SHRUNK < error < _SHRUNK
             if (
                 error <= 2 * EPSILON
@@ -69,15 +69,15 @@ class Rows:
                     break
                 solve, frees_zeros = remedy
                 if frees_zeros:
-                    scales, previous = self._freed(x, errors > ROUNDING, terms), np.inf
+                    scales, previous = self._scales_with_zeros(x, errors > ROUNDING, terms), np.inf
             try:
                 x = self._corrected(x, scales, active, excess, solve)
             except (RuntimeError, ValueError, np.linalg.LinAlgError):
                 break
         return best if least <= ROUNDING else None
 
-    def _freed(self, x: Array, is_missed: Array, terms: Array) -> Array:
-        """Scales under which any entry of a missed row, even a 0, could make up its miss."""
+    def _scales_with_zeros(self, x: Array, is_missed: Array, terms: Array) -> Array:
+        """Return scales under which any entry of a violated row, even a 0, could satisfy it."""
         entries, scales = sp.coo_array(self.abs_A[is_missed]), np.full(len(x), np.inf)
         np.minimum.at(scales, entries.col, terms[is_missed][entries.row] / entries.data)
         return np.asarray(np.maximum(np.abs(x), np.where(np.isinf(scales), 0.0, scales)))
@@ -85,6 +85,7 @@ class Rows:
     def _corrected(
         self, x: Array, scales: Array, active: Array, excess: Array, solve: _Solver
     ) -> Array:
+        """Return x after one least-norm correction onto the `active` rows."""
         terms = self.abs_A @ scales
         rows, columns = np.flatnonzero(active & (terms > 0)), np.flatnonzero(scales)
         if not len(rows):
@@ -94,20 +95,25 @@ class Rows:
         if not (np.isfinite(matrix.data).all() and np.isfinite(target).all()):
             raise ValueError("a row's terms have overflowed or underflowed")
         steps = np.zeros(len(x))
-        steps[columns] = (_by_svd if len(rows) * len(columns) <= _DENSE else solve)(matrix, target)
+        steps[columns] = (_solve_svd if len(rows) * len(columns) <= _DENSE else solve)(
+            matrix, target
+        )
         moved = x + scales * steps
         noise = _SHRUNK * np.abs(x) + ROUNDING * scales * np.abs(steps).max()
         return np.where(np.abs(moved) > noise, moved, 0.0)
 
 
-def _by_svd(matrix: sp.csc_array, target: Array) -> Array:
+def _solve_svd(matrix: sp.csc_array, target: Array) -> Array:
     return np.asarray(np.linalg.lstsq(matrix.toarray(), target, rcond=ROUNDING)[0])
 
 
 def _least_norm(
     factor: Callable[[sp.csc_matrix], Any], shift: float, matrix: sp.csc_array, target: Array
 ) -> Array:
-    """From [δI, Mᵀ; M, −δI], which is M Mᵀ + δ²I without its fill, with refinement."""
+    """Solve Md = target by iterative refinement on [δI, Mᵀ; M, −δI], where δ is `shift`.
+
+    That is M Mᵀ + δ²I without its fill-in.
+    """
     width = matrix.shape[1]
     solve = factor(regularized(sp.coo_array((width, width)), matrix, shift)).solve
     step = np.zeros(width)
@@ -117,7 +123,7 @@ def _least_norm(
 
 
 #: LDLᵀ does not pivot, so it is quick and needs a large shift. LU takes nearly dependent rows.
-_by_ldl = partial(_least_norm, qdldl.Solver, 1e-6)
-_by_lu = partial(_least_norm, splu, 1e-11)
+_solve_ldl = partial(_least_norm, qdldl.Solver, 1e-6)
+_solve_lu = partial(_least_norm, splu, 1e-11)
 #: What to do when progress stalls, in turn: the solver, and whether zeros may move for a round.
-_REMEDIES = ((_by_ldl, True), (_by_ldl, True), (_by_lu, False), (_by_lu, True))
+_REMEDIES = ((_solve_ldl, True), (_solve_ldl, True), (_solve_lu, False), (_solve_lu, True))

@@ -1,6 +1,6 @@
-"""What a solve with semidefinite blocks would need of memory, and what there is.
+"""Estimate the memory that a solve with semidefinite blocks needs, and find how much is free.
 
-A failed allocation in a compiled solver ends the process, so this is asked beforehand.
+A failed allocation in a compiled solver ends the process, so this is checked beforehand.
 """
 
 from pathlib import Path
@@ -17,12 +17,12 @@ _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 #: Measured peaks, in bytes: for each entry of a block while both sides are compiled and judged,
 #: and for each entry of the dense matrix that Clarabel or QICS factors.
 _PER_ENTRY, _PER_CLARABEL_ENTRY, _PER_SCHUR_ENTRY = 1000, 56, 40
-#: The estimates are rough, so they are held against this share of what is free.
+#: The estimates are rough, so they are compared with this share of what is free.
 _SHARE = 0.8
 
 
 def available() -> float:
-    """The bytes that one solve may take."""
+    """Return the bytes that one solve may take."""
     import psutil
 
     process, limits = psutil.Process(), [float(psutil.virtual_memory().available)]
@@ -34,7 +34,7 @@ def available() -> float:
 
 
 def needed(solver: str, form: Form) -> float:
-    """The bytes for the dense matrices of one solve. Clarabel's grow as n⁴, for order n."""
+    """Return the bytes for one solve's dense matrices. Clarabel's grow as n⁴, for order n."""
     orders = np.array(form.cones.psd, float)
     if solver == "CLARABEL":
         return float(_PER_CLARABEL_ENTRY * np.sum((orders * (orders + 1) / 2) ** 2))
@@ -47,13 +47,13 @@ def needed(solver: str, form: Form) -> float:
 
 
 def fits(solver: str, form: Form) -> bool:
-    """Whether the solver can take the form in the memory that is left."""
+    """Check whether the solver can take the form in the memory that is free."""
     need = needed(solver, form)
     return need < 1e7 or need <= available()
 
 
 def shortage(need: float) -> str:
-    """The end of a sentence on what does not fit."""
+    """Return the end of a sentence that says how much memory is needed, and how much is free."""
     return (
         f"needs about {need / 1e9:,.1f} GB of memory, and {available() / 1e9:,.1f} GB can be spared"
     )

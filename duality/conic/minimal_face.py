@@ -1,13 +1,15 @@
-"""Facial reduction that keeps a form sparse, for faces that simple fractions describe.
+"""Facial reduction in floats that keeps a form sparse, for faces that simple fractions describe.
 
-Where b − Ax is never inside K, the multiplier of
+Where b − Ax is never in the interior of K, the multiplier of
 
     maximize s   subject to   b − Ax − s · centre in K,   s <= 1
 
-is a z in the dual cone with Aᵀz = 0 and bᵀz = 0, so every feasible slack is orthogonal to it. For a
-matrix that says Su = 0 for each u in the range of Z. Those become equations, and S is then PSD
-exactly when the part that is left without one row and column for each u is. A solver finds u only
-roughly, so each entry is rounded to a simple fraction if one is near.
+is a z in the dual cone with Aᵀz = 0 and bᵀz = 0, so every feasible slack is orthogonal to it. Each
+cone's class gives its own part of that face, as equations and a smaller cone. A solver finds z only
+roughly, so the equations' entries are rounded to simple fractions where those are near.
+
+The face is a guess: points that are found on it are checked against the whole problem. To bound the
+optimum by a face, `search/exact/exposed_faces.py` finds z in exact arithmetic.
 """
 
 from collections.abc import Callable
@@ -43,7 +45,7 @@ class Face:
     cones: Cones
 
     def restricted(self, form: Form) -> Form:
-        """The form with its cone replaced by this face."""
+        """Return the form with its cone replaced by this face."""
         rows = self._rows(form)
         cones = replace(self.cones, zero=form.cones.zero + self.equations.shape[0])
         A, b = sp.csc_array(rows @ form.A), rows @ form.b
@@ -52,7 +54,7 @@ class Face:
         return replace(form, A=A, b=b, cones=cones)
 
     def multipliers(self, form: Form, z: Array) -> Array:
-        """Those of the form's own rows, from the restricted form's. They may lie outside K."""
+        """Map the restricted form's multipliers z to the form's. They may lie outside K*."""
         return np.asarray(self._rows(form).T @ z)
 
     def _rows(self, form: Form) -> sp.csr_array:
@@ -62,7 +64,7 @@ class Face:
         return sp.csr_array(sp.vstack([identity[: form.cones.zero], equations, kept]))
 
     def then(self, form: Form, inner: "Face") -> "Face":
-        """The face `inner` of the restricted form, as a face of the form itself."""
+        """Return the face `inner` of the restricted form, as a face of the form itself."""
         skipped = form.cones.zero + self.equations.shape[0]
         kept = sp.diags_array(self.signs) @ sp.eye_array(len(form.b), format="csr")[self.kept]
         equations = sp.csr_array(sp.vstack([self.equations, inner.equations[:, skipped:] @ kept]))
@@ -71,7 +73,7 @@ class Face:
 
 
 def minimal_face(form: Form, deadline: Deadline) -> Face | None:
-    """The least face that is found to hold every feasible slack. None if that is the whole cone."""
+    """Return the least face that is found to hold every feasible slack; None if that is K."""
     face = None
     for _ in range(_ROUNDS):
         current = form if face is None else face.restricted(form)
@@ -82,7 +84,7 @@ def minimal_face(form: Form, deadline: Deadline) -> Face | None:
 
 
 def solve_on_face(form: Form, solve: Callable[[Form], Answer], deadline: Deadline) -> Answer:
-    """The answer on the minimal face. With the whole cone for that, nothing is solved."""
+    """Solve the form on its minimal face. If that is the whole cone, nothing is solved."""
     with failing_softly():
         face = minimal_face(form, deadline)
     if face is None:
@@ -92,7 +94,7 @@ def solve_on_face(form: Form, solve: Callable[[Form], Answer], deadline: Deadlin
 
 
 def _exposed_face(form: Form, deadline: Deadline) -> Face | None:
-    """One round: the face that the widest margin's multiplier exposes, if that margin is 0."""
+    """Maximize the margin s. If it is 0, return the face that its multiplier exposes."""
     (height, width), cones = form.A.shape, form.cones
     if height == cones.zero:
         return None

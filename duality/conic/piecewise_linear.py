@@ -1,4 +1,4 @@
-"""Piecewise-linear constraints as linear ones, with a new variable for each atom."""
+"""Rewrite piecewise-linear constraints as linear ones, with a new variable for each atom."""
 
 from collections.abc import Sequence
 
@@ -28,7 +28,7 @@ class Lifting:
         self.constraints = [each for each in self.constraints if each.expr.is_affine()]
 
     def lift(self, point: Point) -> dict[int, Array]:
-        """The point, with each new variable at the value of its atom."""
+        """Return the point, with each new variable set to the value of its atom."""
         lifted = dict(point)
         values = Values(lifted)
         for variable, atom in self._definitions:
@@ -46,6 +46,7 @@ class Lifting:
         return self._images[id(node)][1]
 
     def _replaced(self, atom: cp.Expression) -> cp.Expression:
+        """Return an affine stand-in for the atom, or the atom itself if there is no rule for it."""
         z = atom.args[0]
         if isinstance(atom, cp.cumsum):
             return self._running_sums(atom)
@@ -67,7 +68,7 @@ class Lifting:
         return variable
 
     def _extreme(self, atom: cp.Expression, pieces: Sequence[cp.Expression]) -> cp.Variable:
-        """A variable that bounds every piece of a maximum or a minimum."""
+        """Return a new variable that bounds every piece of a maximum or a minimum."""
         level = spread = self._variable(atom)
         if getattr(atom, "axis", None) is not None:
             shape = np.zeros(pieces[0].shape).sum(axis=atom.axis, keepdims=True).shape

@@ -1,4 +1,4 @@
-"""Choosing a square, well-conditioned part of a sparse matrix that has the matrix's own rank."""
+"""Choose a square, well-conditioned submatrix of a sparse matrix, of the same rank."""
 
 import numpy as np
 import scipy.linalg as la
@@ -16,7 +16,7 @@ _MAX_DENSE = 60_000_000
 
 
 def pivots(matrix: sp.sparray) -> tuple[Array, Array]:
-    """Independent rows that span the others, and as many columns on which they are invertible."""
+    """Return independent rows that span the others, and columns on which they are invertible."""
     matrix = sp.csr_array(matrix, copy=True)
     matrix.eliminate_zeros()
     left = distinct_rows(matrix)
@@ -43,9 +43,10 @@ def pivots(matrix: sp.sparray) -> tuple[Array, Array]:
 
 
 def distinct_rows(matrix: sp.sparray) -> Array:
-    """The rows that are not 0, nor multiples of earlier ones, as an equation of matrices has.
+    """Return the rows that are neither 0 nor multiples of earlier ones.
 
-    Rows are told apart by the ratio of their products with two random vectors.
+    An equation between symmetric matrices has many such repeats. Rows are told apart by the ratio
+    of their products with two random vectors.
     """
     first, second = (matrix @ np.random.default_rng(0).normal(size=(matrix.shape[1], 2))).T
     used = np.flatnonzero(second)
@@ -56,7 +57,7 @@ def distinct_rows(matrix: sp.sparray) -> Array:
 
 
 def _singletons(matrix: sp.csr_array) -> tuple[Array, Array]:
-    """The rows that have a column to themselves, and the best such column of each."""
+    """Return the rows that are alone in some column, and the best such column of each."""
     cells = sp.coo_array(abs(matrix))
     sizes = cells.data / cells.max(axis=1).toarray().ravel()[cells.row]
     fit = np.flatnonzero((np.bincount(cells.col)[cells.col] == 1) & (sizes >= _LARGE_ENOUGH))
@@ -71,7 +72,7 @@ def _unit_rows(matrix: sp.csr_array) -> sp.csr_array:
 
 
 def independent_rows(matrix: sp.sparray) -> Array:
-    """Rows that span the others, in order, by a pivoted Cholesky factor of their Gram matrix."""
+    """Return rows that span the others, in order, by pivoted Cholesky on their Gram matrix."""
     if not matrix.nnz:
         return np.zeros(0, int)
     _, order, rank, _ = la.lapack.dpstrf(gram(_unit_rows(sp.csr_array(matrix))), tol=_DEPENDENT)
@@ -79,7 +80,7 @@ def independent_rows(matrix: sp.sparray) -> Array:
 
 
 def gram(matrix: sp.csr_array) -> Array:
-    """matrix · matrixᵀ, dense."""
+    """Return matrix · matrixᵀ as a dense array."""
     if matrix.nnz > 0.05 * matrix.shape[0] * matrix.shape[1]:
         dense = matrix.toarray()
         return np.asarray(dense @ dense.T)

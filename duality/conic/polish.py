@@ -1,4 +1,4 @@
-"""Polishing a solver's answer to an LP or QP on its active set.
+"""Polish a solver's answer to an LP or QP on its active set.
 
 With the right rows active, the optimum solves one linear system:
 
@@ -42,7 +42,7 @@ class Polished:
 
 
 def polish(form: Form, x: Array, z: Array, deadline: Deadline) -> Polished:
-    """The best point met on the way. `form` should be equilibrated."""
+    """Return the pair (x, z) with the least KKT error that is met. `form` should be equilibrated."""
     return _Polisher(form, deadline).run(x, z)
 
 
@@ -58,25 +58,25 @@ class _Polisher:
         z = self._clip(z)
         found = [self._scored(x, z)]
         try:
-            found.append(self._on_active_set(x, z, self.equal | (z > self.b - self.A @ x)))
+            found.append(self._solve_active_set(x, z, self.equal | (z > self.b - self.A @ x)))
             for sigma in (*_PENALTIES, *_PENALTIES[-1:] * _ROUNDS_AT_LAST_PENALTY):
-                if min(each.error for each in found) <= EXACT or self._spent():
+                if min(each.error for each in found) <= EXACT or self._must_stop():
                     break
                 x, z = self._minimize(x, z, sigma)
-                found += [self._scored(x, z), self._on_active_set(x, z, self.equal | (z > 0))]
+                found += [self._scored(x, z), self._solve_active_set(x, z, self.equal | (z > 0))]
         except (RuntimeError, ValueError):
-            pass  # A zero pivot: what was found so far stands.
+            pass  # A zero pivot: keep the best pair so far.
         best = min(found, key=lambda each: each.error)
         return Polished(best.x, best.z, best.error, self.steps)
 
-    def _spent(self) -> bool:
+    def _must_stop(self) -> bool:
         return self.steps >= _MAX_STEPS or self.deadline.has_passed
 
     def _clip(self, z: Array) -> Array:
         return np.where(self.equal, z, np.maximum(z, 0.0))
 
     def _scored(self, x: Array, z: Array) -> Polished:
-        """With the largest KKT residual, each against the size of the terms that it is made of."""
+        """Return the pair with its largest KKT residual, relative to the terms summed in it."""
         excess = self.A @ x - self.b
         gradient = self.P @ x + self.q + self.A.T @ z
         rows = self.abs_A @ np.abs(x) + np.abs(self.b)
@@ -86,7 +86,7 @@ class _Polisher:
         return Polished(x, z, error if np.isfinite(error) else np.inf)
 
     def _solve(self, active: Array, sigma: float, top: Array, bottom: Array) -> tuple[Array, Array]:
-        """[P + I/σ, Aᵀ; A, −I/σ] [dx; dz] = [top; bottom], on the active rows."""
+        """Solve [P + I/σ, Aᵀ; A, −I/σ] [dx; dz] = [top; bottom] on the active rows."""
         if self._factored != (active.tobytes(), sigma):
             self._matrix = regularized(self.P, self.A[active], 1 / sigma)
             self._factor = qdldl.Solver(self._matrix)
@@ -99,7 +99,7 @@ class _Polisher:
         dz[active] = step[len(top) :]
         return step[: len(top)], dz
 
-    def _on_active_set(self, x: Array, z: Array, active: Array) -> Polished:
+    def _solve_active_set(self, x: Array, z: Array, active: Array) -> Polished:
         """Solve the linear system by refinement, which stays near (x, z) where it is singular."""
         z, previous = np.where(active, z, 0.0), np.inf
         for _ in range(_REFINEMENTS):
@@ -112,10 +112,10 @@ class _Polisher:
         refined = self._scored(x, self._clip(z))
         if refined.error <= EXACT or previous == np.inf:
             return refined
-        return min(refined, self._by_krylov(x, z, active), key=lambda each: each.error)
+        return min(refined, self._refine_with_gmres(x, z, active), key=lambda each: each.error)
 
-    def _by_krylov(self, x: Array, z: Array, active: Array) -> Polished:
-        """Nearly dependent rows make refinement crawl. GMRES on the same factors does not."""
+    def _refine_with_gmres(self, x: Array, z: Array, active: Array) -> Polished:
+        """Refine by GMRES on the same factors, which is quick even on nearly dependent rows."""
         n, z = len(x), z.copy()
         shift = np.where(np.arange(self._matrix.shape[0]) < n, 1.0, -1.0) / _PENALTIES[-1]
 
@@ -148,13 +148,13 @@ class _Polisher:
             length = self._line_search(sigma * (gradient @ dx), sigma * curvature, estimate, change)
             moved = x + length * dx
             is_stuck = np.array_equal(active, self.equal | (estimate + length * change > 0))
-            if self._spent() or is_stuck or np.array_equal(moved, x):
+            if self._must_stop() or is_stuck or np.array_equal(moved, x):
                 return moved, self._clip(kept + dz)
             x = moved
         return x, z
 
     def _line_search(self, slope: float, curvature: float, start: Array, change: Array) -> float:
-        """The root in t of slope + t · curvature + change · (start + t · change)₊."""
+        """Return the root in t of slope + t · curvature + change · (start + t · change)₊."""
         with np.errstate(divide="ignore", invalid="ignore"):
             crossing = -start / change
         on = self.equal | (start > 0) | ((start == 0) & (change > 0))

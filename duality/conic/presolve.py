@@ -1,4 +1,4 @@
-"""Bringing a linear conic form to the shape that suits a Schur-complement solver.
+"""Reduce a conic form with a linear objective to the shape that suits a Schur-complement solver.
 
 Such a solver factors a dense matrix with a row for each variable. Where the variables are the
 entries of a matrix, the dual has far fewer, and is solved instead.
@@ -27,7 +27,7 @@ class Contradiction(Exception):
 
 @dataclass(frozen=True, eq=False)
 class Presolved:
-    """A smaller form, and the way from its x and z to those of the form that it came from.
+    """A smaller form, with the map `restore` from its (x, z) to those of the original.
 
     `offset` is the constant that its objective leaves out.
     """
@@ -37,8 +37,8 @@ class Presolved:
     offset: float = 0.0
 
 
-def _entries(form: Form) -> tuple[Array, Array]:
-    """Rows of the cones that hold one variable alone, and those variables, each at most once."""
+def _singleton_rows(form: Form) -> tuple[Array, Array]:
+    """Return the cones' rows that hold a single variable, and those variables, without repeats."""
     A = sp.csr_array(form.A)
     rows = np.flatnonzero(np.diff(A.indptr) == 1)
     rows = rows[rows >= form.cones.zero][::-1]
@@ -47,20 +47,20 @@ def _entries(form: Form) -> tuple[Array, Array]:
 
 
 def schur_orders(form: Form) -> tuple[int, int]:
-    """The numbers of variables that are left in the form, and in its dual, by their equations."""
+    """Return how many variables the form and its dual have once their equations are solved."""
     zero, A = form.cones.zero, sp.csr_array(form.A)
     equations, width = len(distinct_rows(A[:zero])), len(distinct_rows(A.T))
     return max(width - equations, 1), max(len(form.b) - zero + equations - width, 1)
 
 
 def dual_of(form: Form) -> Presolved:
-    """The dual as a form of its own: minimize bᵀz subject to Aᵀz + q = 0, with z in K.
+    """Return the dual as a form: minimize bᵀz subject to Aᵀz + q = 0, with z in K.
 
     K must be its own dual. A row that holds one variable alone has its z solved for, from that
     variable's equation.
     """
     (height, width), zero, A = form.A.shape, form.cones.zero, sp.csr_array(form.A)
-    rows, columns = _entries(form)
+    rows, columns = _singleton_rows(form)
     other_rows, other_columns = (
         np.delete(np.arange(height), rows),
         np.delete(np.arange(width), columns),
@@ -89,7 +89,7 @@ def dual_of(form: Form) -> Presolved:
 
 
 def without_equations(form: Form) -> Presolved:
-    """The form with its equations solved: x = origin + basis · ξ."""
+    """Eliminate the form's equations, by the substitution x = origin + basis · ξ."""
     zero, width, A = form.cones.zero, len(form.q), sp.csr_array(form.A)
     if not zero:
         return Presolved(form, lambda x, z: (x, z))
@@ -130,7 +130,7 @@ def without_equations(form: Form) -> Presolved:
 
 
 def without_dependent_columns(form: Form) -> Presolved:
-    """The form with 0 for each variable whose column the others span."""
+    """Fix at 0, and drop, each variable whose column the others span."""
     kept = distinct_rows(form.A.T)
     kept = kept[independent_rows(form.A[:, kept].T)]
 

@@ -1,4 +1,7 @@
-"""Moving a point onto polyhedral constraints, which are first written as a matrix."""
+"""Project a point onto polyhedral CVXPY constraints.
+
+The constraints are written as a matrix once. `least_change.py` then does the arithmetic.
+"""
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -25,8 +28,11 @@ from duality.runtime.deadline import Deadline
 _TRIES = (*((noise, np.inf) for noise in (0.0, 1e-14, 1e-11, 1e-8)), (1e-14, 1e-9))
 
 
-class _Plain:
-    """What a Side gives a Polyhedron, for plain matrix algebra, at a fraction of CVXPY's cost."""
+class _DirectForm:
+    """The matrix form of plain linear constraints, built at a fraction of CVXPY's cost.
+
+    It has the members of `Side` that `Polyhedron` uses.
+    """
 
     def __init__(self, constraints: Sequence[cp.Constraint], variables: list[cp.Variable]) -> None:
         is_real = all(is_plain(v) and v.is_real() for v in variables)
@@ -57,14 +63,14 @@ class Polyhedron:
         self._lifting = Lifting(constraints)
         problem = cp.Problem(cp.Minimize(0), self._lifting.constraints)
         self._variables = problem.variables()
-        self._side: _Plain | Side
+        self._side: _DirectForm | Side
         try:
-            self._side = _Plain(problem.constraints, self._variables)
+            self._side = _DirectForm(problem.constraints, self._variables)
         except NotLinear:
             self._side = Side("constraints", problem)
 
     def projections(self, point: Point, deadline: Deadline) -> Iterator[dict[int, Array]]:
-        """Points near this one that meet the rows to rounding, the least changed first."""
+        """Yield points near this one that meet the rows to rounding, the least changed first."""
         if (form := self._side.form) is None:
             return
         start = self._side.vector_at(self._lifting.lift(point))

@@ -1,9 +1,9 @@
-"""Moving a quadratic objective into a cone, for a solver that takes only linear ones.
+"""Move a quadratic objective into a cone, for a solver that takes only linear objectives.
 
     ½‖Rx‖² <= t      is      ‖(t/c − c/2, Rx)‖ <= t/c + c/2,      best conditioned at c = ‖Rx‖
 
-CVXPY names the argument of each sum of squares by an equation. Those names are substituted back
-here, since inside a cone they only double its size.
+CVXPY gives the argument of each sum of squares a new variable, defined by an equation. Those
+variables are eliminated here, since inside a cone they only double its size.
 """
 
 from collections.abc import Callable
@@ -26,11 +26,11 @@ class Linearized:
 
 
 def linearized(form: Form) -> Linearized:
-    """The form with any quadratic objective moved into a second-order cone."""
+    """Return the form with any quadratic objective moved into a second-order cone."""
     if not form.P.nnz:
         return Linearized(form, lambda x, z: (x, z))
     (height, n), cones, by_row = form.A.shape, form.cones, sp.csr_array(form.A)
-    named, rows, pivots = _names(form)
+    named, rows, pivots = _defined_variables(form)
     kept, others = np.setdiff1d(np.arange(n), named), np.setdiff1d(np.arange(height), rows)
     # x = shift + basis · x[kept]
     identity, shift = sp.eye_array(n, format="csc"), np.zeros(n)
@@ -61,8 +61,11 @@ def linearized(form: Form) -> Linearized:
     return Linearized(conic, restore)
 
 
-def _names(form: Form) -> tuple[Array, Array, Array]:
-    """The variables that are squared alone and stand in one equation; its row; their entry."""
+def _defined_variables(form: Form) -> tuple[Array, Array, Array]:
+    """Find the variables that occur only in their own square and in one equation.
+
+    Returns their columns, the rows of those equations, and their coefficients there.
+    """
     is_lone = (
         (np.diff(form.A.indptr) == 1) & (np.diff(form.P.indptr) == 1) & (form.P.diagonal() > 0)
     )

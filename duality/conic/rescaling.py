@@ -1,6 +1,8 @@
-"""Changes of variables that leave a form's optimum alone, and bring it within a solver's reach.
+"""Changes of variables that keep a form's optimum, and make it easier for a solver to find.
 
-Each is x = C x′ with the rows multiplied by W, where W maps the cone K onto itself.
+Each is x = C x′ with the rows multiplied by W, where W maps the cone K onto itself. The file also
+has the edits that go with them: shifting the cones, and adding a box. The *terms* of a row are
+|a|ᵀ|x| + |b|, and a *curved* cone is one that is not polyhedral.
 """
 
 from collections.abc import Callable
@@ -39,12 +41,15 @@ class RescaledForm:
     origin: tuple[Array | float, Array | float] = (0.0, 0.0)
 
     def restore(self, x: Array, z: Array) -> tuple[Array, Array]:
-        """The original form's solution."""
+        """Return the original form's solution."""
         return self.origin[0] + self.columns @ x, self.origin[1] + self.rows.T @ z
 
 
 def _changed(form: Form, columns: sp.csr_array, *steps: sp.csr_array) -> RescaledForm:
-    """The steps on the rows are taken in turn, so that an exact cancellation stays exact."""
+    """Return the form with x = columns · x′, and its rows multiplied by each of the `steps`.
+
+    The steps are applied in turn, so that an exact cancellation stays exact.
+    """
     A, b, rows = form.A, form.b, sp.eye_array(len(form.b), format="csr")
     for step in steps:
         A, b, rows = step @ A, step @ b, step @ rows
@@ -57,7 +62,10 @@ def _changed(form: Form, columns: sp.csr_array, *steps: sp.csr_array) -> Rescale
 
 @dataclass(frozen=True)
 class Shift:
-    """How far to move each curved cone inward: a share of its own terms, and of a unit step's."""
+    """How far to move each curved cone inward: `own` times its terms, plus `unit` times |A|1.
+
+    Without `has_objective`, the shifted form's objective is 0.
+    """
 
     own: float
     unit: float
@@ -65,7 +73,7 @@ class Shift:
 
 
 def inward(form: Form, x: Array, shift: Shift) -> Form:
-    """The form with each curved cone moved inward, where its own terms are those at x."""
+    """Return the form with each curved cone moved inward, for the terms at x."""
     if not shift.has_objective:
         form = replace(form, P=sp.csc_array(form.P.shape), q=np.zeros(len(form.q)))
     cones, A = form.cones, abs(form.A)
@@ -75,7 +83,7 @@ def inward(form: Form, x: Array, shift: Shift) -> Form:
 
 
 def is_nearly_collinear(form: Form) -> bool:
-    """Whether some change of x moves the form's rows only in their last digits, yet moves them."""
+    """Check whether the columns are nearly, but not exactly, linearly dependent."""
     height, width = form.A.shape
     if not 0 < (height + width) * width**2 <= _MAX_WORK:
         return False
@@ -90,9 +98,9 @@ def is_nearly_collinear(form: Form) -> bool:
 
 
 def whitened(form: Form) -> RescaledForm | None:
-    """The form with orthonormal equations and columns, for data that is nearly collinear.
+    """Return the form with orthonormal equations and columns, for nearly collinear data.
 
-    Its origin is moved too, for data that is far from 0.
+    Its origin is moved too, for data that is far from 0. None if it is too large, or the SVD fails.
     """
     (height, width), zero = form.A.shape, form.cones.zero
     if not 0 < max(height, width) * width <= _MAX_DENSE or zero**2 > _MAX_DENSE:
@@ -110,7 +118,7 @@ def whitened(form: Form) -> RescaledForm | None:
 
 
 def _centred(form: Form, A: Array) -> tuple[Form, tuple[Array, Array]]:
-    """The form about the x that leaves least of b, and the free z that leaves least of q."""
+    """Move the origin to the least-squares x for b and z for q, where that shrinks them much."""
 
     def nearest(matrix: Array, target: Array) -> Array:
         found = la.lstsq(matrix, target)[0] if matrix.size else np.zeros(matrix.shape[1])
@@ -124,7 +132,7 @@ def _centred(form: Form, A: Array) -> tuple[Form, tuple[Array, Array]]:
 
 
 def _orthonormalizer(matrix: Array) -> Array:
-    """An invertible T for which the columns of matrix · T are orthonormal, or 0 to rounding."""
+    """Return an invertible T that makes the columns of matrix · T orthonormal, or 0 to rounding."""
     if not matrix.size:
         return np.eye(matrix.shape[1])
     lengths = la.norm(matrix, axis=0)
@@ -138,7 +146,7 @@ def _orthonormalizer(matrix: Array) -> Array:
 
 
 def at_scale(form: Form, sizes: Array) -> RescaledForm:
-    """The form with x in units of `sizes`, and each cone's entries near 1 at such a point."""
+    """Return the form with x in units of `sizes`, and each cone's entries near 1 there."""
     factors = list(form.cones.factors())
     mixing = _block_diagonal(len(form.b), [(rows, cone.mixing()) for cone, rows in factors])
     terms = abs(mixing @ form.A) @ sizes + np.abs(mixing @ form.b)
@@ -161,7 +169,7 @@ def _block_diagonal(size: int, blocks: list[tuple[slice, Entries]]) -> sp.csr_ar
 
 
 def boxed(form: Form, radius: float) -> tuple[Form, Array]:
-    """The form with every |x| <= radius, and the places of its own rows among the new ones."""
+    """Return the form with every |x| <= radius, and the places of its old rows among the new."""
     cones, width = form.cones, len(form.q)
     at, identity = cones.zero + cones.nonneg, sp.eye_array(width) / radius
     A = sp.csr_array(form.A)
@@ -175,7 +183,7 @@ def boxed(form: Form, radius: float) -> tuple[Form, Array]:
 
 
 def relaxed(form: Form) -> Form:
-    """Minimize how far the curved cones must be moved outward, in a new last variable."""
+    """Return the form that minimizes an outward shift of the curved cones, its last variable."""
     outward = inward(form, np.zeros(len(form.q)), Shift(1.0, 1.0)).b - form.b
     width = len(form.q) + 1
     return replace(
@@ -187,7 +195,11 @@ def relaxed(form: Form) -> Form:
 
 
 class FarOptimum:
-    """The search on one form. It keeps the entries' sizes, for a later solve to start from."""
+    """A search for an optimum whose entries are far from 1 in size.
+
+    It solves within a box, rescales x by the answer, and repeats. The entries' sizes are kept, for
+    a later solve to start from.
+    """
 
     def __init__(self, form: Form) -> None:
         self._form, self._sizes, self._is_scaled = form, np.ones(len(form.q)), False
@@ -195,7 +207,7 @@ class FarOptimum:
     def solve(
         self, solver: Callable[[Form], Answer], edit: Callable[[Form], Form], deadline: Deadline
     ) -> Answer:
-        """The last answer, in the form's own units. `edit` is applied to each rescaled form."""
+        """Return the last answer, in the form's units. `edit` is applied to each rescaled form."""
         for _ in range(_STEPS):
             change = at_scale(self._form, self._sizes)
             box, own_rows = boxed(edit(change.form), _TRUST)
@@ -213,7 +225,7 @@ class FarOptimum:
         return answer
 
     def _has_settled(self, x: Array) -> bool:
-        """Whether every entry is near its size, or is 0 and would shrink for ever."""
+        """Check that every entry is near its assumed size, or is 0 and would shrink for ever."""
         is_near = (np.abs(x) > 0.1) & (np.abs(x) < 10)
         return self._is_scaled and bool(np.all(is_near | (np.abs(x) <= 1 / _TRUST)))
 

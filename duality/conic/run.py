@@ -7,10 +7,11 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Run:
-    """One solver's attempt at one side.
+    """One solver's attempt at one problem. `side` names it: primal, dual, or an auxiliary one.
 
-    `status` is the solver's claim and `finding` is ours. `value` is recomputed from the point.
-    `polish_steps` counts the linear systems that were factored to finish it on its active set.
+    `status` is what the solver claims, and `finding` is what checking its answer showed. `value` is
+    recomputed from the point. `polish_steps` counts the linear systems that were factored to refine
+    the point on its active set.
     """
 
     side: str

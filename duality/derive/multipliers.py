@@ -11,14 +11,17 @@ from duality.model.trees import sides
 
 @dataclass(frozen=True, eq=False)
 class Multiplier:
-    """A constraint's multiplier: a variable for each side, and their cone unless it is free."""
+    """A constraint's multiplier: a variable for each side, and their cone unless they are free.
+
+    The sides are lhs − rhs for `<=` and `==`, and otherwise the arguments of the constraint's cone.
+    """
 
     parts: tuple[cp.Expression, ...]
     cone: cp.Constraint | None
 
 
 def multiplier_of(constraint: cp.Constraint) -> Multiplier:
-    """A fresh multiplier for the constraint, in the dual of the constraint's cone."""
+    """Return a fresh multiplier for the constraint, in the dual of the constraint's cone."""
     cone = cone_of(constraint)
     parts = tuple(map(hermitian_like if cone.is_matrix else like, sides(constraint)))
     return Multiplier(parts, cone.dual_constraint(constraint, parts))
