@@ -1,6 +1,8 @@
-"""What others say of a problem: that a point is optimal, a solver's status, a search's bound.
+"""Turn what others assert into evidence: an optimal point, a solver's status, a search's bound.
 
-A given point is feasible if one that is feasible to rounding lies within `tol` of it.
+A *given* point is one from another program. It counts as feasible if a point that is feasible to
+rounding lies within `tol` of it (see `feasibility.py`). The functions `by_…` are tests of that, and
+return None where they cannot tell.
 """
 
 from dataclasses import dataclass
@@ -20,10 +22,10 @@ from duality.model.trees import sides
 
 @dataclass(frozen=True, eq=False)
 class Nearness:
-    """Whether a feasible point lies within `tol` of a given one, or None if that is open.
+    """Whether a feasible point lies within `tol` of a given one. `is_feasible` is None if unknown.
 
-    `distance` is that of such a point, and `bound` is its value. If there is none, no feasible
-    point is nearer than `distance`.
+    If one does, `distance` is its distance and `bound` its value. If none does, no feasible point
+    is nearer than `distance`.
     """
 
     is_feasible: bool | None
@@ -33,7 +35,7 @@ class Nearness:
 
 
 def by_its_rows(given: PrimalPoint, tol: float) -> Nearness | None:
-    """The point is feasible as it stands, or has a row that no move of `tol` can meet."""
+    """Decide from the rows: all hold to rounding, or one that no move of `tol` can satisfy."""
     if bound := given.bound():
         return Nearness(True, given.error, bound.basis, bound)
     rows = (given.least_distance(each) for each in given.constraints if _bounds_distance(each))
@@ -43,19 +45,19 @@ def by_its_rows(given: PrimalPoint, tol: float) -> Nearness | None:
 
 
 def by_local_units(given: PrimalPoint, tol: float) -> Nearness | None:
-    """The point misses a row by what only its distance from the origin would forgive."""
+    """Reject a point whose violation is small only relative to its distance from the origin."""
     violation = local_violation(given, given.model.objective)
     return Nearness(False, violation) if violation > tol else None
 
 
 def _bounds_distance(constraint: cp.Constraint) -> bool:
-    """Whether a miss changes no faster than the affine sides do."""
+    """Check that the violation changes no faster than the sides, and that those are affine."""
     is_affine = all(side.is_affine() for side in sides(constraint))
     return is_affine and cone_of(constraint).has_lipschitz_violation
 
 
 def by_a_neighbour(given: PrimalPoint, bound: Bound | None, tol: float) -> Nearness | None:
-    """The feasible point that gave this bound lies within `tol`."""
+    """Accept the point if the feasible point that gave this bound lies within `tol` of it."""
     if bound is None or not isinstance(bound.witness, PrimalPoint):
         return None
     apart = distance(given.point, bound.witness.point)
@@ -63,14 +65,14 @@ def by_a_neighbour(given: PrimalPoint, bound: Bound | None, tol: float) -> Nearn
 
 
 def by_its_residuals(given: PrimalPoint, tol: float) -> Nearness:
-    """With nothing else known, only a gross miss shows anything."""
+    """Reject the point if its violation is gross, and else leave it open. This is the last resort."""
     if given.coarse_error > GROSS * tol:
         return Nearness(False, given.coarse_error, Basis.TOLERANCE)
     return Nearness(None, inf)
 
 
 def claim_scale(given: PrimalPoint, known: Evidence, dual: DualPoint | None) -> float:
-    """The unit of errors in a given point's value, beside the bounds that are known."""
+    """Return the unit for errors in a given point's value, in view of the `known` bounds."""
     upper, lower = known.upper, known.lower
     scale = scale_of(given, given.value if lower is None else lower.value, dual)
     if upper and lower and isinstance(best := upper.witness, PrimalPoint):
@@ -91,29 +93,29 @@ def claim_scale(given: PrimalPoint, known: Evidence, dual: DualPoint | None) -> 
 
 
 def claim_of(given: PrimalPoint, near: Nearness, exact: Bound | None = None) -> Claim:
-    """The claim that the point is optimal. `exact` is its value, if that was proved."""
+    """Return the claim that the point is optimal. `exact` is its value, if that was proved."""
     if exact is not None:
         return Claim(exact.value, near.basis, 0.0, near.is_feasible, given)
     return Claim(given.value, near.basis, EPSILON * given.value_terms, near.is_feasible, given)
 
 
 def claim_of_dual(point: DualPoint, tol: float, scale: float) -> Claim:
-    """The claim that a solver's dual point is optimal."""
+    """Return the claim that a solver's dual point is optimal."""
     if largest(point.coarse_violations) > tol:
         return Claim(point.value, Basis.TOLERANCE, 0.0, False)
     return Claim(point.value, Basis.ROUNDING, tol * scale)
 
 
 def claim_of_status(status: str) -> Claim:
-    """What a solver's status alone says of the optimum: that it is +inf, −inf, or finite."""
+    """Return what a solver's status claims of the optimum: that it is +inf, −inf, or finite."""
     return Claim({"infeasible": inf, "unbounded": -inf}.get(status, 0.0), Basis.EXACT)
 
 
 def outside_the_domain() -> Claim:
-    """The claim for a point at which the problem is not even defined."""
+    """Return the claim for a point at which the problem is not defined."""
     return Claim(nan, Basis.ROUNDING, 0.0, False)
 
 
 def on_trust(value: float) -> Bound:
-    """A bound that a branch and bound only claims. It has no witness, and its basis says so."""
+    """Return a bound that a branch and bound reports with no witness. Its basis is `search`."""
     return Bound(value, Basis.SEARCH)

@@ -1,20 +1,21 @@
-"""Whether two problems that should have the same optimum are shown not to.
+"""Compare the bounds on two problems that should have the same optimum.
 
-They are the author's dual and the derived one, or the primal: on the given data, at other values of
-the parameters, or with the same penalty taken from both objectives. Each comes as the evidence of
-its own search, in which its objective is minimized.
+One is a dual that the user wrote. The other is the derived dual, or the primal. They are compared
+on the given data, at other values of the parameters, or with the same penalty subtracted from both
+objectives. Each comes as the evidence from its own search, in which its objective is minimized:
+`own` for the user's dual, and `right` for the reference.
 """
 
 from math import inf, nan
 
 from duality.judge.evidence import Basis, Claim, Evidence, negated, weakest
 
-#: The claim of a dual that was shown neither right nor wrong. It withholds `verified`.
+#: The claim of a dual that was shown neither right nor wrong. It prevents the verdict `verified`.
 UNSETTLED = Claim(nan, Basis.TOLERANCE, 0.0, None)
 
 
 def as_its_dual(primal: Evidence) -> Evidence:
-    """What a primal's bounds show of its dual's optimum: −d* lies between −upper and −lower."""
+    """Turn a primal's bounds into bounds on its dual: −d* lies between −upper and −lower."""
     upper, lower = negated(primal.lower), negated(primal.upper)
     # A Farkas ray makes the dual unbounded only if it has a feasible point, which is not known.
     upper = None if upper and upper.value == -inf else upper
@@ -22,9 +23,9 @@ def as_its_dual(primal: Evidence) -> Evidence:
 
 
 def counterexample(own: Evidence, right: Evidence, doubt: float = 0.0) -> Claim | None:
-    """The refuted claim, if a feasible point of either problem passes a bound on the other.
+    """Return a refuted claim, if a feasible point of one problem violates a bound on the other.
 
-    Each optimum may be off by the tolerance, and the two problems by `doubt` from each other.
+    Each optimum may be off by the tolerance, and the two may differ by a further `doubt`.
     """
     for point, bound in (own.upper, right.lower), (right.upper, own.lower):
         if not (point and bound) or Basis.TOLERANCE in (point.basis, bound.basis):
@@ -35,7 +36,7 @@ def counterexample(own: Evidence, right: Evidence, doubt: float = 0.0) -> Claim 
 
 
 def are_level(own: Evidence, right: Evidence, doubt: float = 0.0) -> bool:
-    """Whether both optima are enclosed, and within the tolerance of each other."""
+    """Check that both optima are bounded on both sides, and agree within the tolerance."""
     bounds = [each for e in (own, right) for each in (e.upper, e.lower) if each]
     values = [each.value for each in bounds]
     return len(bounds) == 4 and max(values) - min(values) <= _allowed(own, right, doubt)

@@ -1,6 +1,7 @@
-"""Evidence: all that a search hands to the judge, in the same terms for every family of problems.
+"""The evidence that a search hands to the judge: bounds and checks, for any family of problems.
 
-Values are those of the objective that is minimized, so that d* <= p*.
+Values are those of the objective that is minimized, so that d* <= p*. A *witness* is the point or
+the ray from which a bound follows. A point is *feasible to rounding* as `feasibility.py` defines.
 """
 
 from collections.abc import Mapping
@@ -13,7 +14,7 @@ from duality.judge.checks import Check
 
 
 class Basis(StrEnum):
-    """What a bound or a verdict rests on, from the firmest to the weakest."""
+    """The kind of evidence for a bound or a verdict, from the strongest to the weakest."""
 
     #: Witnesses that the proof checker accepted.
     EXACT = "exact"
@@ -26,7 +27,7 @@ class Basis(StrEnum):
 
 
 def weakest(*bases: Basis) -> Basis:
-    """What a conclusion from all of these rests on."""
+    """Return the weakest basis, which is that of a conclusion drawn from all of them."""
     return max(bases, key=list(Basis).index)
 
 
@@ -47,7 +48,7 @@ class Bound:
         self.witness = witness
 
     def __getstate__(self) -> dict[str, object]:
-        """A copy leaves out the witness, which holds the whole model."""
+        """Leave the witness out of a copy, since it holds the whole model."""
         return {**vars(self), "witness": None}
 
     @property
@@ -60,9 +61,9 @@ class Bound:
 
 
 class Claim(Bound):
-    """The value of a solution that somebody else calls optimal.
+    """The value of a solution that the user or another program says is optimal.
 
-    `is_feasible` is None if neither that nor its opposite was shown.
+    `is_feasible` is None if it was shown neither feasible nor infeasible.
     """
 
     def __init__(
@@ -78,7 +79,7 @@ class Claim(Bound):
 
 
 def negated(bound: Bound | None) -> Bound | None:
-    """A bound on a minimum of −f, as one on the maximum of f."""
+    """Turn a bound on the minimum of −f into one on the maximum of f."""
     return bound and Bound(-bound.value, bound.basis, bound.error)
 
 
@@ -99,13 +100,13 @@ class Evidence:
     primal_floor: Bound | None = None
     #: d* <= dual_ceiling.
     dual_ceiling: Bound | None = None
-    #: The solution under judgement, if one was given.
+    #: The solution that is being checked, if one was given.
     claim: Claim | None = None
-    #: What it rests on that the point meets the local KKT conditions, if it does.
+    #: The kind of evidence that the point meets the local KKT conditions, if it does.
     stationary: Basis | None = None
 
 
 def without_witnesses(evidence: Evidence) -> Evidence:
-    """The evidence, holding no model."""
+    """Return a copy of the evidence without its witnesses, which hold the model."""
     bounds = {name: copy(each) for name, each in vars(evidence).items() if isinstance(each, Bound)}
     return replace(evidence, **bounds)  # type: ignore[arg-type]

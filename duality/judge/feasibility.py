@@ -1,8 +1,12 @@
-"""The one definition of feasibility.
+"""The definition of feasibility that every verdict uses.
 
-A linear row may be missed by ROUNDING of its own terms |a|ᵀ|x| + |b|, with no floor. A curved one
-must hold strictly, since on the edge of a cone a miss of ε can be worth √ε, or anything at all.
-Another program's point is feasible if such a point lies within `tol` of it, by `distance`.
+The *terms* of a linear row aᵀx <= b are |a|ᵀ|x| + |b|. A point is *feasible to rounding* if it
+violates each such row by at most ROUNDING times its terms, with no absolute floor, and meets each
+*curved* (not polyhedral) constraint strictly. On the edge of a cone, a violation of ε can change
+the optimum by √ε, or by any amount.
+
+Another program's point counts as feasible if such a point lies within `tol` of it, by `distance`. A
+*row* is an entry of `<=` or `==`, or one whole cone.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -18,28 +22,31 @@ from duality.model.tolerances import ROUNDING
 from duality.model.trees import is_polyhedral, sides
 from duality.model.values import Point, Sizes, Values
 
-#: By the id of a semidefinite constraint, vectors that its matrix takes to 0, as rows.
+#: By the id of a semidefinite constraint, rows that span the null space of its matrix.
 Faces = Mapping[int, Array]
 
 
 def largest(arrays: Iterable[Array]) -> float:
-    """The largest magnitude of any entry; inf if one is NaN."""
+    """Return the largest magnitude of any entry; inf if one is NaN."""
     sizes = (np.max(np.abs(array), initial=0.0) for array in arrays)
     return float(np.nan_to_num(np.max([0.0, *sizes]), nan=np.inf, posinf=np.inf))
 
 
 def units(x: Array) -> Array:
-    """What a change in each coordinate of another program's point is measured against."""
+    """Return max(|x|, 1), the unit for a change in each coordinate of another program's point."""
     return np.asarray(np.maximum(np.abs(x), 1.0))
 
 
 def distance(given: Point, other: Point) -> float:
-    """The largest change in any coordinate, in its unit."""
+    """Return the largest difference in any coordinate, in the `units` of the given point."""
     return largest((other[key] - x) / units(x) for key, x in given.items())
 
 
 class Residuals:
-    """How well one point meets some constraints. Its matrices may lie on these `faces`."""
+    """The violations of some constraints at one point, which maps variables' ids to values.
+
+    `faces` has null spaces of semidefinite constraints. A matrix may be singular along those.
+    """
 
     def __init__(
         self, constraints: Sequence[cp.Constraint], point: Point, faces: Faces | None = None
@@ -54,10 +61,10 @@ class Residuals:
         return Sizes(self.values, sizes, ROUNDING)
 
     def misses(self, constraint: cp.Constraint) -> Array:
-        """By how much each row is missed."""
+        """Return each row's absolute violation."""
         return cones.violation(constraint, [*map(self.values, sides(constraint))])
 
-    def _against(self, sizes: Sizes, constraint: cp.Constraint) -> Array:
+    def _relative_misses(self, sizes: Sizes, constraint: cp.Constraint) -> Array:
         misses = self.misses(constraint)
         if not misses.any():
             return misses
@@ -65,8 +72,8 @@ class Residuals:
 
     @cached_property
     def violations(self) -> list[Array]:
-        """For each constraint, each row's miss over its terms."""
-        return [self._against(self.terms, each) for each in self.constraints]
+        """For each constraint, each row's violation relative to its terms."""
+        return [self._relative_misses(self.terms, each) for each in self.constraints]
 
     @cached_property
     def error(self) -> float:
@@ -90,7 +97,7 @@ class Residuals:
         return all(map(self.is_inside_of, self.curved))
 
     def is_inside_of(self, constraint: cp.Constraint) -> bool:
-        """Whether this curved constraint holds strictly."""
+        """Check that this curved constraint holds strictly."""
         values, terms = ([*map(each, sides(constraint))] for each in (self.values, self.terms))
         kernel = self._faces.get(constraint.id)
         return cones.cone_of(constraint).is_inside(constraint, values, terms, kernel)
@@ -101,22 +108,22 @@ class Residuals:
         return self.linear_error <= ROUNDING and self.is_inside
 
     @cached_property
-    def _data(self) -> Sizes:
+    def _constant_terms(self) -> Sizes:
         """|b|"""
         return self._sizes({key: np.zeros(x.shape) for key, x in self.point.items()})
 
     @cached_property
-    def _at_ones(self) -> Sizes:
+    def _terms_at_ones(self) -> Sizes:
         """|A|1 + |b|"""
         return self._sizes({key: np.ones(x.shape) for key, x in self.point.items()})
 
     @cached_property
-    def _at_units(self) -> Sizes:
+    def _terms_at_units(self) -> Sizes:
         return self._sizes({key: units(x) for key, x in self.point.items()})
 
     def row_units(self, constraint: cp.Constraint) -> Array:
-        """Each row's terms, with every coordinate at its unit."""
-        return _largest_by_row(self._at_units, constraint)
+        """Return each row's terms, with every coordinate of x replaced by max(|x|, 1)."""
+        return _largest_by_row(self._terms_at_units, constraint)
 
     @cached_property
     def coarse_violations(self) -> list[Array]:
@@ -124,33 +131,40 @@ class Residuals:
         return [*map(self.coarse_violation, self.constraints)]
 
     def coarse_violation(self, constraint: cp.Constraint) -> Array:
-        """Each row's miss over its `row_units`. A solver's −1e-9 for 0 is small by this measure."""
-        return self._against(self._at_units, constraint)
+        """Return each row's violation relative to its `row_units`.
+
+        A solver's −1e-9 in place of 0 is small by this measure, though not relative to its terms.
+        """
+        return self._relative_misses(self._terms_at_units, constraint)
 
     def rounding(self, constraint: cp.Constraint) -> Array:
-        """What rounding may leave of each row of another program's point."""
+        """Return the violation that rounding explains in each row of another program's point."""
         return ROUNDING * self.row_units(constraint)
 
     def least_distance(self, constraint: cp.Constraint) -> Array:
-        """For each row with affine sides, a `distance` within which no point meets it."""
-        slopes = [self._at_units(side) - self._data(side) for side in sides(constraint)]
+        """Return, for each row with affine sides, a `distance` within which no point meets it."""
+        slopes = [
+            self._terms_at_units(side) - self._constant_terms(side) for side in sides(constraint)
+        ]
         rounding = self.rounding(constraint)
         misses = np.maximum(self.misses(constraint) - rounding, 0.0)
         return relative(misses, cones.by_row(constraint, slopes).sum(axis=-1) + rounding)
 
     @cached_property
     def natural_size(self) -> float:
-        """The least size of x that the constants of any one constraint call for.
+        """The least, over the affine constraints, of the size of x that their constants imply.
 
-        A linear row with no constant calls for no size, so its coefficients do not count.
+        That size is |b|/|A|. A linear row with no constant implies none, and is left out.
         """
         ratios = []
         for each in self.constraints:
             if all(side.is_affine() for side in sides(each)):
-                data = largest(map(self._data, sides(each)))
-                slopes = [self._at_ones(side) - self._data(side) for side in sides(each)]
+                data = largest(map(self._constant_terms, sides(each)))
+                slopes = [
+                    self._terms_at_ones(side) - self._constant_terms(side) for side in sides(each)
+                ]
                 if isinstance(each, Inequality | Equality):
-                    slopes = [np.where(self._data(each.expr) > 0, slopes[0], 0.0)]
+                    slopes = [np.where(self._constant_terms(each.expr) > 0, slopes[0], 0.0)]
                 slope = largest(slopes)
                 ratios += [data / slope] if data and slope else []
         return min(ratios, default=min(self.size, 1.0))

@@ -1,4 +1,7 @@
-"""Evidence on the logarithm of a geometric program, as evidence on the program itself."""
+"""Convert evidence on the logarithm of a geometric program into evidence on the program.
+
+`sense` is +1 for a minimum and −1 for a maximum.
+"""
 
 from dataclasses import replace
 
@@ -9,13 +12,13 @@ from duality.judge.evidence import Bound, Claim, Evidence
 
 
 def exponential(log: float, sense: float) -> float:
-    """A value of the minimized logarithm, as one of the minimized objective."""
+    """Convert a value of the minimized logarithm into one of the minimized objective."""
     with np.errstate(over="ignore"):
         return float(sense * np.exp(sense * log))
 
 
 def exponentiated(e: Evidence, sense: float, gap: float | None) -> Evidence:
-    """The evidence in the program's own values. `gap` is that between a pair of logarithms."""
+    """Return the evidence in the program's values. `gap` is the duality gap in logarithms."""
 
     def mapped(bound: Bound | None) -> Bound | None:
         if bound is None or not np.isfinite(bound.value):

@@ -1,6 +1,7 @@
-"""Sizes that neither a constant in a function nor the origin of the variables can inflate.
+"""Units of error that depend neither on a function's constant nor on the variables' origin.
 
-An error that is relative to |f| or to |x| forgives anything once 1e9 is added to either.
+An error that is relative to |f| or to |x| accepts anything once 1e9 is added to either. So a point
+that is far from 0 is also measured against lengths that the problem itself has there.
 """
 
 from typing import Any
@@ -46,7 +47,7 @@ class _Constants(Values):
 
 
 def offset_of(model: Model) -> float:
-    """The constant term of sense · f."""
+    """Return the constant term of the objective that is minimized."""
     if model not in _OFFSETS:
         constant = float(np.real(_Constants({})(model.objective)))
         _OFFSETS[model] = model.sense * constant if np.isfinite(constant) else 0.0
@@ -54,9 +55,9 @@ def offset_of(model: Model) -> float:
 
 
 def extent(point: Residuals, objective: cp.Expression) -> float:
-    """The problem's own length at the point: its greatest distance from a plane that is named.
+    """Return a length that the problem has at the point: its distance from the furthest plane.
 
-    Those are where a row, or the argument of an atom, is 0.
+    The planes are those on which a constraint's row, or the argument of an atom, is 0.
     """
     roots = [side for each in point.constraints for side in sides(each)]
     atoms = (each for each in nodes(objective, *roots) if not is_linear_atom(each))
@@ -68,22 +69,22 @@ def extent(point: Residuals, objective: cp.Expression) -> float:
 
 
 def local_units(x: Array, length: float) -> Array:
-    """Each coordinate's unit, but no more than GROSS times a length that the problem has."""
+    """Return max(|x|, 1), capped at GROSS times `length`, but not below FAR_ORIGIN times |x|."""
     return np.minimum(units(x), np.maximum(GROSS * max(length, 1.0), FAR_ORIGIN * np.abs(x)))
 
 
 def local_variation(point: Residuals, objective: cp.Expression) -> Variation | None:
-    """The variation over the local units; None if those are the usual ones."""
+    """Return the Variation over the local units; None if those are the usual max(|x|, 1)."""
     if point.size <= GROSS or point.size <= GROSS * (length := extent(point, objective)):
         return None
     return Variation(point.values, {key: local_units(x, length) for key, x in point.point.items()})
 
 
 def local_violation(point: Residuals, objective: cp.Expression) -> float:
-    """The largest miss of a row that only the distance from the origin would forgive.
+    """Return the largest violation that looks small only because the point is far from 0.
 
-    It is measured against the row's variation over the local units. A row that is missed by a
-    tenth of its own constant is measured with every unit at GROSS.
+    It is relative to the row's variation over the local units. A row that is violated by a tenth of
+    its own constant is measured with every unit at GROSS.
     """
     if point.size <= GROSS:
         return 0.0

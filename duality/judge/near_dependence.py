@@ -1,8 +1,8 @@
-"""How nearly the problem's columns depend on each other, which magnifies a dual point's rounding.
+"""Measure near dependence among a problem's columns, which magnifies a dual point's rounding.
 
-Stationarity is Ey = c, with a row of E for each variable. If y misses that by a share ε of its
-terms, the nearest y that meets it may be ε/σ away, where σ is the least singular value of E at
-unit scale. The bound moves by as much.
+Stationarity is Ey = c, with a row of E for each variable. If y violates that by a relative error ε,
+the nearest y that satisfies it may be ε/σ away, where σ is the least singular value of E once its
+rows and columns are scaled to 1. The dual bound moves by as much.
 """
 
 from weakref import WeakKeyDictionary
@@ -22,7 +22,7 @@ _KNOWN: WeakKeyDictionary[RawDual, float] = WeakKeyDictionary()
 
 
 def magnification(raw: RawDual) -> float:
-    """1/σ where columns are nearly dependent, and else 0. Exact dependence does no harm."""
+    """Return 1/σ if columns are nearly dependent, and else 0. Exact dependence does no harm."""
     if raw not in _KNOWN:
         least = _least_singular_value(raw)
         _KNOWN[raw] = 1 / least if least < DEPENDENT_COLUMNS else 0.0

@@ -1,4 +1,9 @@
-"""A primal point, a dual point, and the six checks on the two together."""
+"""A primal point, a dual point, and the six checks on the two together.
+
+The *model* is our private copy of the problem, whose constraints are stacked into *blocks*. Its
+`sense` is +1 for a minimum and −1 for a maximum. The *raw dual* is its Lagrangian dual before any
+simplification. The *terms* of a value are the sum of the magnitudes that were added to give it.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -21,7 +26,7 @@ from duality.model.values import Point, inner_terms
 
 
 class MeasuredPoint(Residuals):
-    """A point of either side, with its objective's value and the size of that value's terms."""
+    """A primal or dual point, with its residuals, its objective value and that value's terms."""
 
     value: float
     _objective: cp.Expression
@@ -37,12 +42,12 @@ class MeasuredPoint(Residuals):
 
     @property
     def doubt(self) -> float:
-        """How far rounding may have moved the bound."""
+        """The error that rounding may have left in the bound."""
         return EPSILON * self.value_terms + ROUNDING * self.face_terms
 
     @cached_property
     def face_terms(self) -> float:
-        """On a face, the objective's terms with every entry at the point's size; and else 0.
+        """On a face, the objective's terms with every entry as large as the largest; else 0.
 
         The step to a point that is exactly on the face may move the small entries as far as any.
         """
@@ -50,7 +55,7 @@ class MeasuredPoint(Residuals):
         return float(self._sizes(sizes)(self._objective)) if self._faces else 0.0
 
     def bound(self) -> Bound | None:
-        """The bound that the point gives on its side's optimum, if it is feasible."""
+        """Return the bound that the point gives on its problem's optimum, if it is feasible."""
         if not (np.isfinite(self.value) and self.is_feasible):
             return None
         return Bound(self.value, Basis.ROUNDING, self.doubt, self)
@@ -71,12 +76,12 @@ class PrimalPoint(MeasuredPoint):
         return not any(self.misses(each).any() for _, each in self.model.domain)
 
     def objective_size(self, step: float) -> float:
-        """How much the objective can change when each entry moves by its size plus `step`."""
+        """Return how much the objective can change if each entry moves by its size plus `step`."""
         sizes = {key: np.abs(value) + step for key, value in self.point.items()}
         return self.variation(Variation(self.values, sizes))
 
     def variation(self, measure: Variation) -> float:
-        """The size of the objective's terms, without its constant."""
+        """Return the size of the objective's terms, without its constant."""
         return 0.0 if self._objective.is_constant() else float(measure(self._objective))
 
 
@@ -91,18 +96,21 @@ class DualPoint(MeasuredPoint):
 
     @property
     def doubt(self) -> float:
-        """With only equations, the dual is smooth, and a shift of its point counts squared."""
+        """The error in the bound, including the shift that nearly dependent columns allow.
+
+        A dual with only equations is smooth, so there the shift counts squared.
+        """
         shift = EPSILON * magnification(self.raw)
         return super().doubt + (shift if self.raw.constraints else shift**2) * self.value_terms
 
     def multipliers(self, block: int) -> list[Array]:
-        """The multiplier of one of the model's blocks, in a part for each side."""
+        """Return a block's multiplier, with a part for each argument of its cone."""
         return [self.point[part.id] for part in self.raw.multipliers[block].parts]
 
 
 @dataclass(frozen=True, eq=False)
 class PrimalDualPair:
-    """Two points, and where the gap between them comes from. Feasible or not,
+    """A primal and a dual point, with the terms of their gap. Feasible or not,
 
     primal value − dual value = Σ fenchel_young + Σ complementarity + Σ stationarity
     """
@@ -164,10 +172,10 @@ class PrimalDualPair:
     def checks(
         self, tol: float, is_given: bool = False, scale: float | None = None
     ) -> dict[str, Check]:
-        """The six checks. Errors are summed by magnitude, so that one cannot hide another.
+        """Return the six checks. Errors are summed by magnitude, so that one cannot hide another.
 
-        Another program's points are not feasible to rounding, and are measured coarsely here.
-        `scale` takes the place of the pair's own.
+        `is_given` is for another program's points. They are not feasible to rounding, so their
+        coarse violations are used. `scale` replaces the pair's own unit of errors in value.
         """
         primal, dual = (
             each.coarse_violations if is_given else each.violations
@@ -177,7 +185,7 @@ class PrimalDualPair:
         # The terms of the gap do not hold the objective's constant, so nor does their unit.
         unit = scale
         if scale <= CONSTANT_SHARE * abs(offset_of(self.primal.model)):
-            unit = min(scale, _without_constant(self.primal, self.dual.value, self.dual))
+            unit = min(scale, _scale_without_constant(self.primal, self.dual.value, self.dual))
         inexact = _total([*self.fenchel_young, *self.stationarity])
         errors = {
             "weak_duality": np.maximum(-self.gap, 0.0) / scale,
@@ -191,25 +199,27 @@ class PrimalDualPair:
 
 
 def scale_of(primal: PrimalPoint, bound: float, dual: DualPoint | None = None) -> float:
-    """The unit of errors in value, for a p* between the point and the bound.
+    """Return the unit of errors in value, for a p* between the point's value and the bound.
 
     It is max(1, |p*|), with or without the objective's constant, whichever is less; and less
     again when all terms are small. `dual` is the point that gave the bound, if one did.
     """
     return max(
-        _without_constant(primal, bound, dual), CONSTANT_SHARE * abs(offset_of(primal.model))
+        _scale_without_constant(primal, bound, dual), CONSTANT_SHARE * abs(offset_of(primal.model))
     )
 
 
-def _without_constant(primal: PrimalPoint, bound: float, dual: DualPoint | None) -> float:
+def _scale_without_constant(primal: PrimalPoint, bound: float, dual: DualPoint | None) -> float:
     if not np.isfinite(primal.value + bound):
         return 1.0
     offset = offset_of(primal.model)
-    return min(_about(primal, bound, dual, origin) for origin in {0.0, offset})
+    return min(_scale_from_origin(primal, bound, dual, origin) for origin in {0.0, offset})
 
 
-def _about(primal: PrimalPoint, bound: float, dual: DualPoint | None, origin: float) -> float:
-    """The unit, with values counted from this origin."""
+def _scale_from_origin(
+    primal: PrimalPoint, bound: float, dual: DualPoint | None, origin: float
+) -> float:
+    """Return the unit of errors in value, with values measured from this origin."""
     value, bound = primal.value - origin, bound - origin
     if (size := min(abs(value), abs(bound))) >= 1:
         return size

@@ -25,10 +25,10 @@ class Quadratics(Protocol):
     is_equality: Array
 
     def matrix(self, weights: Array, absolute: bool = False) -> Array:
-        """Σ weightᵢ Mᵢ"""
+        """Return Σ weightᵢ Mᵢ, or with `absolute` Σ weightᵢ |Mᵢ|."""
 
     def evaluate(self, x: Array) -> Array:
-        """Each function's value."""
+        """Return each function's value."""
 
 
 def dual_function(
@@ -37,7 +37,7 @@ def dual_function(
     near: Array | None = None,
     noise: float = ROUNDING,
 ) -> float:
-    """The infimum of L over all x, for the objective that is minimized; −inf if it has none.
+    """Return the infimum of the Lagrangian L over all x, for the minimized objective, or −inf.
 
     L is expanded around `near`. Each variable is scaled by the size of the terms in its own row, so
     that a curvature of −1e-12 that nothing cancels counts in full. A curvature or a slope is 0 if
@@ -77,7 +77,7 @@ def _has_signs(quadratics: Quadratics, multipliers: Array) -> bool:
 
 
 def dual_bound(quadratics: Quadratics, multipliers: Array, near: Array | None = None) -> Bound:
-    """d* is at least the dual function's value at multipliers of the right signs."""
+    """Return the lower bound on d* that the dual function gives; −inf if a sign is wrong."""
     is_signed = _has_signs(quadratics, multipliers)
     value = dual_function(quadratics, multipliers, near) if is_signed else -np.inf
     error = EPSILON * _terms(quadratics, np.append(1.0, multipliers), near)
@@ -85,7 +85,7 @@ def dual_bound(quadratics: Quadratics, multipliers: Array, near: Array | None = 
 
 
 def ray_bound(quadratics: Quadratics, multipliers: Array) -> Bound | None:
-    """d* = +inf, if the constraints with these weights sum to a function that is always above 0."""
+    """Return d* = +inf, if the weighted sum of the constraints is positive everywhere."""
     weights = np.append(0.0, multipliers)
     least = _infimum(quadratics, weights, None, ROUNDING)
     is_positive = least > ROUNDING * _terms(quadratics, weights, None)
@@ -97,7 +97,10 @@ def ray_bound(quadratics: Quadratics, multipliers: Array) -> Bound | None:
 
 
 def moment_bound(quadratics: Quadratics, moments: Array) -> Bound | None:
-    """d* <= ⟨M₀, Z⟩, if Z is PSD, ends in 1, and has ⟨Mᵢ, Z⟩ <= 0 or = 0 for each constraint."""
+    """Return the bound d* <= ⟨M₀, Z⟩, if the matrix Z of `moments` is feasible.
+
+    Z must be PSD, have 1 as its last entry, and have ⟨Mᵢ, Z⟩ <= 0 or = 0 for each constraint.
+    """
     if not moments[-1, -1] > 0 or not is_psd(moments := moments / moments[-1, -1]):
         return None
     values, terms = quadratics.forms @ moments.ravel(), abs(quadratics.forms) @ abs(moments).ravel()
@@ -108,7 +111,7 @@ def moment_bound(quadratics: Quadratics, moments: Array) -> Bound | None:
 
 
 def boolean_values(problem: Quadratics, points: Array) -> Array:
-    """The objective at each row of `points`, and inf where that is not feasible."""
+    """Return the objective at each row of `points`, and inf where that is not feasible."""
     Z, alive = np.column_stack([points, np.ones(len(points))]), np.ones(len(points), dtype=bool)
     for row, is_equality in enumerate(problem.is_equality, 1):
         form = problem.forms[[row]].tocoo()
@@ -123,7 +126,7 @@ def boolean_values(problem: Quadratics, points: Array) -> Array:
 
 
 def best_of_all(problem: Quadratics) -> tuple[Array | None, Bound]:
-    """The best point of zeros and ones, if any is feasible, and p*. Every one is tried."""
+    """Try every point of zeros and ones. Return the best, if any is feasible, and p*."""
     size = problem.side - 1
     points = (np.arange(2**size)[:, None] >> np.arange(size) & 1).astype(float)
     values = boolean_values(problem, points)

@@ -18,7 +18,7 @@ from duality.model.values import Point, Sizes, Values
 
 
 def contradiction(ray: DualPoint) -> Bound | None:
-    """d* = +inf, if the point's variables cancel and a contradiction beyond rounding remains."""
+    """Return d* = +inf, if the point is a Farkas ray whose value is above its rounding error."""
     noise = max(ROUNDING * ray.value_terms, ray.doubt, ON_A_FACE * ray.face_terms)
     if ray.is_feasible and ray.value > noise:
         return Bound(np.inf, Basis.ROUNDING, 0.0, ray)
@@ -27,9 +27,9 @@ def contradiction(ray: DualPoint) -> Bound | None:
 
 @dataclass(frozen=True, eq=False)
 class Descent:
-    """A feasible point, and a direction along which it stays so and improves by `rate` a step.
+    """A feasible point, and a feasible direction along which the value falls by `rate` a step.
 
-    The direction comes from a Farkas ray of the dual, which has this `error`.
+    The direction comes from a Farkas ray of the dual, whose relative violation is `error`.
     """
 
     start: PrimalPoint
@@ -39,14 +39,14 @@ class Descent:
 
 
 def no_floor(descent: Descent, ray: DualPoint, tol: float) -> Bound | None:
-    """p* = −inf, if the start is feasible and this Farkas ray of the dual leaves it no point."""
+    """Return p* = −inf, if the start is feasible and `ray` shows the dual infeasible."""
     if descent.start.bound() and contradiction(ray) and _is_descent(descent, tol):
         return Bound(-np.inf, Basis.ROUNDING, 0.0, descent.start)
     return None
 
 
 def no_integer_floor(relaxed: Bound, point: PrimalPoint) -> Bound | None:
-    """p* = −inf, from that bound on the relaxation and one feasible integer point.
+    """Return p* = −inf, if the relaxation is unbounded and the integer point is feasible.
 
     For rational data, a ray of the relaxation can be scaled to join integer points (Meyer, 1974).
     """
@@ -56,9 +56,9 @@ def no_integer_floor(relaxed: Bound, point: PrimalPoint) -> Bound | None:
 
 
 def _is_descent(descent: Descent, tol: float) -> bool:
-    """Whether the direction holds up when it is walked in the model's expressions.
+    """Check the direction by evaluating the model at three points along it.
 
-    The ray of the dual is the certificate. This guards the direction that is shown for it.
+    The ray of the dual is the certificate. This checks the direction that the report shows for it.
     """
     start, model = descent.start, descent.start.model
     size = max(1.0, start.size)

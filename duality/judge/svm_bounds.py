@@ -27,7 +27,7 @@ _BATCH = 256
 
 @dataclass(frozen=True, eq=False)
 class Svm:
-    """The data above. `softness` is 1/2Cᵢ for the squared hinge, where α has no upper bound.
+    """The data in the problem above. `softness` is 1/2Cᵢ for the squared hinge, whose α has no cap.
 
     Without `mass` there is no ρ. `distance` is δ, and inf if K is not known to be near PSD.
     """
@@ -68,13 +68,13 @@ class Witness(Protocol):
 
 
 def upper_bound(svm: Svm, fit: Witness) -> Bound | None:
-    """The classifier's value. None if no multiple of it meets a hard margin."""
+    """Return the classifier's objective value. None if no multiple of it meets a hard margin."""
     value, error = _primal(svm, fit)
     return Bound(value, Basis.ROUNDING, error) if value < np.inf else None
 
 
 def claimed_value(svm: Svm, fit: Witness, allowed: Array, doubt: float = 0.0) -> Claim:
-    """The value of somebody else's classifier, which may miss a hard margin by `allowed`.
+    """Return the value of a given classifier, which may violate a hard margin by `allowed`.
 
     `doubt` is a further error in that value.
     """
@@ -84,7 +84,7 @@ def claimed_value(svm: Svm, fit: Witness, allowed: Array, doubt: float = 0.0) ->
 
 
 def lower_bound(svm: Svm, fit: Witness) -> Bound | None:
-    """The dual's value at β. None unless β is feasible to rounding."""
+    """Return the dual's value at β. None unless β is feasible to rounding."""
     beta = fit.beta
     if np.any(svm.y * beta < 0) or not dual_infeasibility(svm, beta) <= ROUNDING:
         return None
@@ -96,7 +96,7 @@ def lower_bound(svm: Svm, fit: Witness) -> Bound | None:
 
 
 def dual_infeasibility(svm: Svm, beta: Array) -> float:
-    """How far β is outside its box or off its equalities, as a share of their terms."""
+    """Return the largest relative violation of the box and of the equalities on β."""
     alpha = svm.y * beta
     total = float(np.abs(alpha).sum()) or 1.0
     outside = np.maximum(-alpha, alpha - svm.upper_bounds) / np.minimum(svm.upper_bounds, total)
@@ -110,7 +110,7 @@ def _surplus(svm: Svm, fit: Witness) -> Array:
 
 
 def _primal(svm: Svm, fit: Witness) -> tuple[float, float]:
-    """The objective and its error. For a hard margin, the classifier is stretched to meet it."""
+    """Return the objective and its error. For a hard margin, the classifier is scaled to meet it."""
 
     def objective(square: float, surplus: Array) -> float:
         xi = np.maximum(-surplus, 0.0)
@@ -130,11 +130,11 @@ def _primal(svm: Svm, fit: Witness) -> tuple[float, float]:
 
 
 def distance_from_psd(K: Array) -> float | None:
-    """A bound on K's distance from a PSD matrix; None if that is more than KERNEL_NOISE of K.
+    """Bound K's distance from a PSD matrix; None if that is more than KERNEL_NOISE of ‖K‖.
 
-    It is 0 if K is symmetric and PSD after a change of ROUNDING in each entry, at a unit diagonal,
-    which is the test of `model/quadratic.py`. Else it is the least δ of a few for which K + δI has
-    a Cholesky factor, plus the norm of K − Kᵀ. K is overwritten.
+    The bound is 0 if K is symmetric and PSD after a relative change of ROUNDING in each entry, at a
+    unit diagonal, which is the test of `model/quadratic_forms.py`. Else it is the least δ of a few
+    for which K + δI has a Cholesky factor, plus the norm of K − Kᵀ. K is overwritten.
     """
     diagonal, size = K.diagonal().copy(), float(np.linalg.norm(K.reshape(-1)))
     lengths = np.sqrt(diagonal.clip(0.0))
@@ -160,9 +160,9 @@ def distance_from_psd(K: Array) -> float | None:
 
 
 def overlap_error(features: Array, sizes: Array, beta: Array, has_intercept: bool) -> float:
-    """What is left of Σ βᵢ featuresᵢ, and with an intercept of Σ βᵢ, as a share of the terms.
+    """Return the relative residual of Σ βᵢ featuresᵢ = 0 and, with an intercept, of Σ βᵢ = 0.
 
-    `sizes` has the terms of each entry of `features`.
+    `sizes` has, for each entry of `features`, the sum of the magnitudes that were added to give it.
     """
     left, terms = np.abs(beta @ features), np.abs(beta) @ sizes
     shares = np.divide(left, terms, out=np.where(left == 0, 0.0, np.inf), where=terms > 0)
@@ -172,7 +172,9 @@ def overlap_error(features: Array, sizes: Array, beta: Array, has_intercept: boo
 def overlap_bound(
     features: Array, sizes: Array, y: Array, weights: Array, has_intercept: bool
 ) -> Bound | None:
-    """+inf for a hard margin, if the weighted sum of the rows yᵢfᵢ >= 1 reads 0 >= Σ weights."""
+    """Return +inf for a hard margin, if the rows yᵢfᵢ >= 1 with these weights sum to 0 >= Σ
+    weights.
+    """
     is_ray = len(weights) > 0 and bool(np.all(weights > 0))
     if is_ray and overlap_error(features, sizes, y * weights, has_intercept) <= ROUNDING:
         return Bound(np.inf, Basis.ROUNDING)
@@ -184,7 +186,7 @@ class LogisticLoss:
     """minimize ½‖W‖² + Σ Cᵢ(log Σₖ exp fᵢₖ − fᵢ,yᵢ), where fᵢ = W xᵢ + b, and its dual.
 
     `is_label` has the labels Y one-hot, and `prices` each Cᵢ. Of two classes, the first has f = 0
-    and no line of W. The dual has probabilities Pᵢ for each row. With Bᵢ = Cᵢ(Yᵢ − Pᵢ), it is
+    and no row of W. The dual has probabilities Pᵢ for each row. With Bᵢ = Cᵢ(Yᵢ − Pᵢ), it is
 
         maximize  Σ Cᵢ entropy(Pᵢ) − ½‖BᵀX‖²   subject to   Σ Bᵢ = 0 if there is a b
     """
@@ -200,24 +202,24 @@ class LogisticLoss:
         return np.asarray(log_softmax(values, axis=1))
 
     def multipliers(self, P: Array) -> Array:
-        """B, for the classes that have a line of W. A label's 1 − P is the sum of the others."""
+        """Return B, for the classes that have a row of W. A label's 1 − P is the others' sum."""
         others = np.where(self.is_label, 0.0, P)
         B = self.prices[:, None] * (self.is_label * others.sum(axis=1)[:, None] - others)
         return np.asarray(B[:, 1:] if B.shape[1] == 2 else B)
 
     def imbalance(self, P: Array) -> float:
-        """Σ Bᵢ as a share of its terms."""
+        """Return the relative residual of Σ Bᵢ = 0."""
         B = self.multipliers(P)
         return float(np.abs(B.sum(axis=0)).max() / (np.abs(B).sum() or 1.0) * self.has_intercept)
 
     def upper_bound(self, W: Array, b: Array) -> Claim:
-        """The objective. Every W and b is feasible."""
+        """Return the objective's value. Every W and b is feasible."""
         losses = -self.log_probabilities(W, b)[self.is_label]
         value = float(np.sum(W**2) / 2 + self.prices @ losses)
         return Claim(value, Basis.ROUNDING, ROUNDING * value, True)
 
     def lower_bound(self, P: Array) -> Bound | None:
-        """The dual's value. None unless P is feasible to rounding."""
+        """Return the dual's value. None unless P is feasible to rounding."""
         is_distribution = np.all(P >= 0) and np.all(np.abs(P.sum(axis=1) - 1) <= ROUNDING)
         if not (is_distribution and self.imbalance(P) <= ROUNDING):
             return None

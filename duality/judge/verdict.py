@@ -1,4 +1,7 @@
-"""The judge. `decide` makes every verdict, from evidence alone."""
+"""The verdicts, and the rules by which `decide` chooses one from the evidence alone.
+
+p* and d* are the optimal values of the primal and the dual, for the objective that is minimized.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -10,7 +13,41 @@ from duality.judge.evidence import Basis, Bound, Evidence, weakest
 
 
 class Verdict(StrEnum):
-    """What was established about a problem, or about a solution of it."""
+    """What was established about a problem, or about a solution of it.
+
+    Each member is a string, and equals its name in lower case. A report has one as `verdict`, and
+    gives the reason in `summary`. Below, p* and d* are the primal and the dual optimum.
+
+    Attributes
+    ----------
+    VERIFIED : str
+        A feasible point and a feasible dual point have values within `tol` × scale of each other,
+        and the KKT checks pass.
+    REFUTED : str
+        A given point is infeasible or not optimal, or a dual that you wrote is wrong.
+    INFEASIBLE : str
+        A Farkas ray was checked against the constraints, or facial reduction proves that no point
+        satisfies them.
+    UNBOUNDED : str
+        A feasible point and a direction of descent from it were checked.
+    GAP : str
+        d* differs from p*.
+    STATIONARY : str
+        The point is a KKT point of a nonconvex problem, and was not shown to be a global optimum.
+    INCONCLUSIVE : str
+        None of the above was shown. The summary gives the reason, and what to try.
+
+    Examples
+    --------
+    >>> import cvxpy as cp
+    >>> import duality
+    >>> x = cp.Variable()
+    >>> report = duality.verify(cp.Problem(cp.Minimize(x), [x >= 1, x <= 0]))
+    >>> report.verdict is duality.Verdict.INFEASIBLE
+    True
+    >>> report.verdict == "infeasible"
+    True
+    """
 
     VERIFIED = "verified"
     REFUTED = "refuted"
@@ -32,7 +69,7 @@ class Fault(Enum):
 
 @dataclass(frozen=True)
 class Decision:
-    """A verdict, and what it rests on unless it is `inconclusive`."""
+    """A verdict, the kind of evidence for it unless it is `inconclusive`, and any fault."""
 
     verdict: Verdict
     basis: Basis | None = None
@@ -43,9 +80,9 @@ UNDECIDED = Decision(Verdict.INCONCLUSIVE)
 
 
 def decide(evidence: Evidence) -> Decision:
-    """The first of these that the evidence shows: a fault, a ray, no gap, a gap, a KKT point.
+    """Return the first verdict that the evidence shows, in the order of the rules below.
 
-    Small residuals alone show none of the three in the middle.
+    Small residuals alone (the basis `tolerance`) can show only `refuted` or `stationary`.
     """
     for rule in (_refuted, _no_optimum, _verified, _gap, _stationary):
         decision = rule(evidence)
@@ -55,7 +92,7 @@ def decide(evidence: Evidence) -> Decision:
 
 
 def _refuted(e: Evidence) -> Decision | None:
-    """The given solution is infeasible, or its value lies outside the bounds on p*."""
+    """Test whether the given solution is infeasible, or has a value outside the bounds on p*."""
     claim, allowed = e.claim, e.tol * e.scale
     if claim is None:
         return None
@@ -71,7 +108,7 @@ def _refuted(e: Evidence) -> Decision | None:
 
 
 def _no_optimum(e: Evidence) -> Decision | None:
-    """A ray or an empty face, which no point of the other side contradicts."""
+    """Test for a ray or an empty face that no feasible point of the other side contradicts."""
     if e.lower and e.lower.value == inf and (e.upper is None or e.upper.value == inf):
         return Decision(Verdict.INFEASIBLE, e.lower.basis)
     floor = e.primal_floor
@@ -83,7 +120,7 @@ def _no_optimum(e: Evidence) -> Decision | None:
 
 
 def _verified(e: Evidence) -> Decision | None:
-    """A feasible point's value meets the dual's bound, and the KKT conditions hold."""
+    """Test whether a feasible point's value meets the dual bound, and the KKT checks pass."""
     point = _point(e)
     if point and e.lower and _meet(e, point, e.lower) and not failures(e.checks):
         return Decision(Verdict.VERIFIED, _basis(point, e.lower))
@@ -91,7 +128,7 @@ def _verified(e: Evidence) -> Decision | None:
 
 
 def _gap(e: Evidence) -> Decision | None:
-    """p* is known from both sides, and lies clear of all that the dual can reach."""
+    """Test whether p* is bounded tightly on both sides, and is clearly above a bound on d*."""
     point, floor, ceiling = _point(e), e.primal_floor, e.dual_ceiling
     if not (floor and ceiling and floor.low - ceiling.high > 2 * e.tol * e.scale):
         return None
@@ -103,7 +140,7 @@ def _gap(e: Evidence) -> Decision | None:
 
 
 def _stationary(e: Evidence) -> Decision | None:
-    """A feasible point meets the local conditions."""
+    """Test whether a feasible point meets the local KKT conditions."""
     point = _point(e)
     if point and e.stationary:
         return Decision(Verdict.STATIONARY, weakest(point.basis, e.stationary))
@@ -111,7 +148,7 @@ def _stationary(e: Evidence) -> Decision | None:
 
 
 def _point(e: Evidence) -> Bound | None:
-    """The value of the point that the verdict is about, if that point is feasible."""
+    """Return the value of the point that the verdict is about, if that point is feasible."""
     if e.claim is None:
         return e.upper
     return e.claim if e.claim.is_feasible else None
@@ -126,7 +163,7 @@ def _basis(*bounds: Bound) -> Basis:
 
 
 def firmest(decisions: Iterable[Decision]) -> Decision:
-    """What several solvers' runs on one problem establish together. In a conflict, nothing."""
+    """Combine several solvers' decisions on one problem. If they conflict, it is inconclusive."""
     made = [each for each in decisions if each.verdict is not Verdict.INCONCLUSIVE]
     made = [each for each in made if each.verdict is not Verdict.STATIONARY] or made
     if len({each.verdict for each in made}) != 1:
@@ -135,7 +172,7 @@ def firmest(decisions: Iterable[Decision]) -> Decision:
 
 
 def jointly(decisions: Iterable[Decision]) -> Decision:
-    """The verdict on a solution that has a part for each of several independent problems."""
+    """Combine the decisions on the parts of a solution to several independent problems."""
     parts = list(decisions)
     for verdict in (Verdict.REFUTED, Verdict.INCONCLUSIVE):
         if found := [each for each in parts if each.verdict is verdict]:

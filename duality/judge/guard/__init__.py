@@ -1,1 +1,1 @@
-"""Checks that a rewritten model, and its dual, still describe the user's problem."""
+"""The guard: checks that our rewritten model, and its dual, still describe the user's problem."""

@@ -1,7 +1,8 @@
-"""The guard on a problem that was converted from a file or from another tool's model.
+"""Check a problem that was converted to CVXPY from a file or from another tool's model.
 
 Its functions are polynomials of degree two at most, and two of those that agree at random points
-are the same. So the check is made once, on conversion, and the CVXPY problem is then the original.
+are the same. So the check is made once, on conversion. Later checks treat the CVXPY problem as the
+original.
 """
 
 from collections import defaultdict
@@ -21,14 +22,14 @@ from duality.model.internals import Equality
 from duality.model.names import entry_names
 from duality.model.tolerances import AGREEMENT
 
-#: Whether it is a column's, the name, and whether it is an equality.
+#: Whether it is a variable's bound, the name, and whether it is an equality.
 _Key = tuple[bool, str, bool]
 #: sign · (function − limit)
 _Side = tuple[int, Function, float]
 
 
 def validate_conversion(written: Written, problem: cp.Problem, row_names: Sequence[str]) -> None:
-    """Raise Mismatch unless the problem in one vector is the one that was written."""
+    """Raise Mismatch unless the CVXPY problem, in one vector variable, is the `written` one."""
     original = Original(problem)
     (x,) = original.variables
     names, rng = entry_names(x) or (), np.random.default_rng(0)
@@ -63,7 +64,7 @@ def _vector(reading: Reading) -> Array:
 
 
 def _places(problem: cp.Problem) -> tuple[dict[_Key, list[int]], dict[str, int]]:
-    """Each named row's places in the vector; and the position of each row that became a cone."""
+    """Return each named row's places in `_vector`, and the position of each row that is a cone."""
     places, cones, start = defaultdict[_Key, list[int]](list), {}, 1
     for k, each in enumerate(problem.constraints):
         if (names := entry_names(each)) is None:
@@ -123,7 +124,7 @@ def _require_cone(
     probes: Sequence[Probe],
     points: Sequence[Mapping[str, float]],
 ) -> None:
-    """‖z‖ <= t stands for the row, which must be a positive multiple of ‖z‖² − t²."""
+    """Raise unless the written row is a positive multiple of ‖z‖² − t², for its cone ‖z‖ <= t."""
     if len(sides) != 1:
         raise Mismatch(f"the limits of {name}")
     ((sign, function, limit),) = sides
@@ -145,7 +146,7 @@ def validate_blocks(
 ) -> None:
     """Raise Mismatch unless the problem minimizes cᵀx with each Σ xᵢFᵢ − F₀ in its cone.
 
-    A block has its numbers by their column-major place in it and the matrix that they belong to.
+    Each block maps (column-major place in the block, index i of the matrix Fᵢ) to an entry.
     """
     original = Original(problem)
     weights = np.append(-1.0, np.random.default_rng(0).normal(size=len(costs)))

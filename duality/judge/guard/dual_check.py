@@ -1,6 +1,7 @@
-"""The guard on a derived dual: it must be the Lagrangian dual of the model.
+"""Check that a derived dual is the Lagrangian dual of the model, our private copy of the problem.
 
-Nothing is solved. The identities below hold at any points, so seeded ones test them.
+Nothing is solved. The identities below hold at all points, so they are tested at seeded random
+ones. The *raw* dual is the dual before any simplification.
 """
 
 from collections.abc import Iterable, Sequence
@@ -29,10 +30,10 @@ _FAR = 1e3
 def require_dual(
     dual: DualPoint, primal: PrimalPoint, allowed: float, is_feasible: bool = True
 ) -> None:
-    """Raise unless f(x) less the dual's value is the sum of the gap's terms, at any x.
+    """Raise unless f(x) minus the dual's value is the sum of the gap's terms, within `allowed`.
 
-    If the dual point is feasible, its multipliers have their signs, and no Fenchel–Young gap may
-    be negative inside the atoms' domains.
+    If the dual point is feasible, its multipliers must lie in their cones, and no Fenchel–Young gap
+    may be negative inside the atoms' domains.
     """
     pair = PrimalDualPair(primal, dual)
     terms: list[Any] = [*pair.fenchel_young, *pair.complementarity, *pair.stationarity]
@@ -43,12 +44,16 @@ def require_dual(
     error = np.fmax(unexplained, negative) if np.isfinite(pair.gap) else 0.0
     if error > allowed and error > allowed + AGREEMENT / EPSILON * pair.rounding_error:
         raise Mismatch("the derivation of the dual")
-    if is_feasible and _outside_their_cones(dual) > AGREEMENT * dual.size:
+    if is_feasible and _multiplier_violation(dual) > AGREEMENT * dual.size:
         raise Mismatch("the signs of the multipliers")
 
 
-def _outside_their_cones(dual: DualPoint) -> float:
-    """The multipliers' total distance from their cones. Each self-dual cone is the row's own."""
+def _multiplier_violation(dual: DualPoint) -> float:
+    """Return the multipliers' total distance from their dual cones.
+
+    A self-dual cone is taken from the primal constraint, so that the derivation is not trusted for
+    it.
+    """
     total = 0.0
     for i, block in enumerate(dual.raw.model.blocks):
         row, parts, cone = block.constraint, dual.multipliers(i), dual.raw.multipliers[i].cone
@@ -83,7 +88,10 @@ def validate_model(problem: cp.Problem, translation: Translation) -> tuple[Prima
 def validate_dual(
     problem: cp.Problem, derivation: Derivation, primal: PrimalPoint, given: Point
 ) -> None:
-    """Raise Mismatch unless the problem, which the derivation led to, is its model's dual."""
+    """Raise Mismatch unless `problem`, the result of the derivation, is the dual of its model.
+
+    `primal` and `given` are the point and the parameters' values from `validate_model`.
+    """
     raw, variables = derivation.raw, derivation.program.variables
 
     def at(point: Point) -> tuple[Values, DualPoint]:
@@ -97,14 +105,14 @@ def validate_dual(
     if np.isfinite(stated + dual.value) and abs(stated - dual.value) > allowed:
         raise Mismatch("the objective of the dual")
     # A rewrite moves a row's terms about, or drops a row that it has made true. So the two forms
-    # miss their constraints by the same total, unless a closed form has brought one of its own.
+    # violate their constraints by the same total, unless a closed form has added a constraint.
     may_have_more = any(step.name == "maximize out" for step in derivation.program.steps)
     rng = np.random.default_rng(0)
     far = {v.id: project(v, _FAR * normal(rng, v)) for v in variables}
     rows = [*raw.conditions[: len(raw.equations)], *raw.side_constraints]
     for values, dual in map(at, (far, {key: -each for key, each in far.items()})):
-        own = _outside_their_cones(dual) + _total_miss(dual.values, rows)
-        excess = own - _total_miss(values, problem.constraints)
+        own = _multiplier_violation(dual) + _total_violation(dual.values, rows)
+        excess = own - _total_violation(values, problem.constraints)
         excess = (excess if may_have_more else abs(excess)) - DEFAULT_TOL * (own + dual.size)
         if 0 < excess < np.inf and excess > sum(dual.rounding(each).sum() for each in rows):
             raise Mismatch("the constraints of the dual")
@@ -125,11 +133,11 @@ def validate_shor(
     error = abs(z @ lifted @ z - (weights @ smooth.probe(x) - level))
     if error > DEFAULT_TOL * (np.abs(z) @ np.abs(lifted) @ np.abs(z)):
         raise Mismatch("the matrix of the dual")
-    if not np.isclose(_total_miss(values, others), -weights[1:][signs].sum()):
+    if not np.isclose(_total_violation(values, others), -weights[1:][signs].sum()):
         raise Mismatch("the signs of the multipliers")
 
 
-def _total_miss(values: Values, constraints: Iterable[cp.Constraint]) -> float:
+def _total_violation(values: Values, constraints: Iterable[cp.Constraint]) -> float:
     return float(sum(cones.violation(c, [*map(values, sides(c))]).sum() for c in constraints))
 
 

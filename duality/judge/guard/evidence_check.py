@@ -1,12 +1,12 @@
-"""The guard: no verdict stands unless it holds for the problem as it was written.
+"""Check that the evidence for a verdict holds for the *original*, the problem as it was written.
 
-The judge measures a private model, which many rewrites have made. So, as in a compiler's
-translation validation, the result of them all is compared with the original:
+The judge measures the *model*, a private copy that many rewrites have changed. So, as in a
+compiler's translation validation, the result of them all is compared with the original:
 
 1. The point of the upper bound is feasible in the original, and has the same value there.
 2. At seeded points near the answer and far from it, the model has the original's objective and
    rows, and no narrower domain. Its lower bound is then one for the original.
-3. Near the answer, the dual accounts for the model's value, term by term: see `duals.py`.
+3. Near the answer, the dual accounts for the model's value, term by term: see `dual_check.py`.
 """
 
 from collections.abc import Iterator
@@ -74,7 +74,10 @@ def validate(
 
 
 def _models(translation: Translation, evidence: Evidence) -> Iterator[tuple[Model, bool]]:
-    """The models that the bounds were found on. A Farkas ray's has no objective."""
+    """Yield each model that a bound was found on, and whether it has the objective.
+
+    The model of a Farkas ray has none.
+    """
     found: dict[int, tuple[Model, bool]] = {}
     for bound in (evidence.upper, evidence.lower, evidence.claim, evidence.dual_ceiling):
         if bound and isinstance(bound.witness, PrimalPoint):
@@ -90,7 +93,10 @@ def _require_feasible(probe: Probe) -> None:
 
 
 def _require_value(probe: Probe, value: float, allowed: float) -> None:
-    """On the edge of a domain, CVXPY's `numeric` may have no value to compare with."""
+    """Raise unless the original's objective has this value at the probe, within `allowed`.
+
+    On the edge of a domain, CVXPY's `numeric` may have no value to compare with.
+    """
     own = probe.reading.objective
     if not np.isfinite(value) or np.isnan(own) or (np.isinf(own) and not probe.original.has_optima):
         return

@@ -1,4 +1,9 @@
-"""Comparing a model with the original, row by row, at one point after another."""
+"""Compare the model with the original, row by row, at test points.
+
+The *original* is the user's problem, and the *model* is our rewritten copy. The model stacks its
+constraints into *blocks*, and a block's *sources* say which constraint each of its rows came from.
+A *probe* is a test point, with the original's values there (see `test_points.py`).
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -30,7 +35,7 @@ class Mismatch(UnsupportedError):
 
 
 class Smooth(Protocol):
-    """A model's objective, times its sense, and then its rows, as one function of a flat vector."""
+    """A model's minimized objective and then its rows, as one function of a flat vector."""
 
     def probe(self, x: Array) -> Array: ...
 
@@ -41,7 +46,7 @@ class Smooth(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Translation:
-    """What the judge was given in the original's place.
+    """The model that the judge was given in place of the original, with the maps between them.
 
     For a geometric program, `logs` has the id of each variable's logarithm. `smooth` is the form in
     which a nonconvex model was evaluated.
@@ -64,7 +69,7 @@ class Translation:
         return bool(self.auxiliaries or self.model.counterparts or self.model.inlined)
 
     def forth(self, point: Point) -> Point:
-        """The user's point as the model's. Values of parameters are passed on."""
+        """Map a point of the user's problem to the model. Values of parameters are passed on."""
         if self.logs is not None:
             point = {**point, **{log: np.log(point[key]) for key, log in self.logs.items()}}
         model = self.model.written or self.model
@@ -73,7 +78,7 @@ class Translation:
         return self.model.pack({**point, **twins, **seeded_values(lost)})
 
     def back(self, model: Model, point: Point) -> Point:
-        """A point of this model, or of one that was made from it, as the user's."""
+        """Map a point of this model, or of one that was made from it, to the user's problem."""
         point = model.unpack(point)
         own = {own.id: point[twin.id] for own, twin in (model.written or model).originals}
         if self.logs is None:
@@ -82,7 +87,7 @@ class Translation:
 
 
 class Comparison:
-    """The objective and then every row, as one vector of the original and one of the model."""
+    """Compares two vectors, the original's and the model's: the objective, and then every row."""
 
     def __init__(self, original: Original, translation: Translation, has_objective: bool) -> None:
         self._original, self._translation, self._model = original, translation, translation.model
@@ -105,9 +110,10 @@ class Comparison:
         self._is_plain = np.repeat(flags, [1, *sizes])
         self._implied: list[tuple[int, Source]] = []
         #: For each entry of the original's vector, its place in the model's, or −1.
-        self._places = self._matched()
+        self._places = self._match_rows()
 
-    def _matched(self) -> Array:
+    def _match_rows(self) -> Array:
+        """Match each of the original's rows with the model's. Raises if one has no match."""
         model, constraints = self._model, self._original.constraints
         if self._has_objective and model.sense != self._original.sense:
             raise Mismatch("the sense of the objective")
@@ -124,13 +130,15 @@ class Comparison:
             block = model.blocks[i].constraint
             rows = np.arange(_size(block)) if source.rows is None else np.ravel(source.rows, "F")
             is_left_out = not np.any(rows >= 0)
-            if len(rows) != _size(constraint) or not (is_left_out or _is_like(block, constraint)):
+            if len(rows) != _size(constraint) or not (
+                is_left_out or _has_same_cone(block, constraint)
+            ):
                 raise Mismatch(f"the kind or the size of {label_of(self._original, k)}")
             places.append(np.where(rows < 0, -1, rows + self._starts[i]))
         return np.concatenate(places)
 
-    def _theirs(self, reading: Reading) -> Array:
-        """The original's vector. Each row is a difference of sides, of their logs or squares."""
+    def _original_vector(self, reading: Reading) -> Array:
+        """Return the original's vector. A row is a difference of sides, or of logs or squares."""
         is_log, squared = self._translation.logs is not None, self._model.squared
         rows: list[Any] = [np.log(reading.objective) if is_log else reading.objective]
         for k, (each, sides) in enumerate(
@@ -144,8 +152,8 @@ class Comparison:
                 rows.append(sides[0] ** 2 - sides[1] ** 2 if k in squared else sides[0] - sides[1])
         return flat(rows)
 
-    def _ours(self, point: PrimalPoint, as_terms: bool = False) -> Array:
-        """The model's vector, or the size of its terms."""
+    def _model_vector(self, point: PrimalPoint, as_terms: bool = False) -> Array:
+        """Return the model's vector or, with `as_terms`, the magnitudes summed in each entry."""
         model, smooth = self._model, self._translation.smooth
         if smooth is not None:
             x = flat([point.point[each.id] for each in model.variables])
@@ -160,36 +168,40 @@ class Comparison:
         return flat(rows)
 
     def require_same(self, probe: Probe) -> PrimalPoint:
-        """The probe as the model's point. Raises unless the two agree where both are defined."""
+        """Raise unless the two agree where both are defined. Returns the model's point."""
         point, places = PrimalPoint(self._model, self._translation.forth(probe.point)), self._places
-        theirs, ours = self._theirs(probe.reading), self._ours(point)[places]
+        theirs, ours = self._original_vector(probe.reading), self._model_vector(point)[places]
         is_compared = np.isfinite(theirs) & self._is_plain[places] & (places >= 0)
         if self._translation.smooth is not None:
-            # It has x³ for x < 0 too, and keeps the domain as a row.
-            is_compared &= ~np.isnan(ours) & (not self._implied or self._is_inside(probe))
+            # The smooth form has x³ for x < 0 too, and keeps the domain as a row.
+            is_compared &= ~np.isnan(ours) & (not self._implied or self._is_defined_at(probe))
         differences = np.where(is_compared, np.abs(theirs - ours), 0.0)
         # A row may be left out only if its bound is infinite.
         differences[np.isnan(differences) | ((places < 0) & (np.real(theirs) > -np.inf))] = np.inf
         excess = differences - AGREEMENT * np.where(is_compared, np.abs(theirs), 0.0)
         if np.any(excess > 0):
-            terms = np.nan_to_num(np.abs(self._ours(point, as_terms=True)), posinf=0.0)
+            terms = np.nan_to_num(np.abs(self._model_vector(point, as_terms=True)), posinf=0.0)
             excess -= AGREEMENT * terms[places]
-            if (differs := excess > probe.allowance(self._theirs, excess)).any():
+            if (differs := excess > probe.allowance(self._original_vector, excess)).any():
                 ends = np.cumsum([1, *map(_size, self._original.constraints)])
                 k = int(np.searchsorted(ends, np.argmax(differs), side="right"))
                 raise Mismatch(label_of(self._original, k - 1) if k else "the objective")
-        if probe.meets_attributes and (where := self._narrower(point)) and self._is_inside(probe):
+        if (
+            probe.meets_attributes
+            and (where := self._violated_domain(point))
+            and self._is_defined_at(probe)
+        ):
             raise Mismatch(f"{where}, which is narrower in the model")
         return point
 
-    def _is_inside(self, probe: Probe) -> bool:
-        """Whether the original's functions are all defined at the probe."""
-        theirs = np.real(self._theirs(probe.reading))
+    def _is_defined_at(self, probe: Probe) -> bool:
+        """Check that the original's functions are all defined at the probe."""
+        theirs = np.real(self._original_vector(probe.reading))
         is_finite = np.isfinite(theirs[0]) and np.all(theirs < np.inf)
         return bool(is_finite) and not probe.violated(with_rows=False)
 
-    def _narrower(self, point: PrimalPoint) -> str | None:
-        """The name of an implied constraint that the model's point misses, if there is one."""
+    def _violated_domain(self, point: PrimalPoint) -> str | None:
+        """Name a bound or a domain of the model that the point violates, if there is one."""
         model, free = self._model, self._free
         misses: dict[int, Array] = {}
         for i, source in self._implied:
@@ -241,15 +253,17 @@ class Comparison:
         weights = np.where(self._places < 0, 0.0, weights[self._places])
 
         def lagrangian(reading: Reading) -> Array:
-            return np.array([inner_terms(weights, self._theirs(reading)).sum() - cone_terms])
+            return np.array(
+                [inner_terms(weights, self._original_vector(reading)).sum() - cone_terms]
+            )
 
         excess = dual.value - lagrangian(probe.reading) - allowed
-        if excess > probe.allowance(lagrangian, excess) and self._is_inside(probe):
+        if excess > probe.allowance(lagrangian, excess) and self._is_defined_at(probe):
             raise Mismatch("an atom that was replaced by constraints, such as a supremum")
 
 
-def _is_like(block: cp.Constraint, constraint: cp.Constraint) -> bool:
-    """Whether the two have the same cone."""
+def _has_same_cone(block: cp.Constraint, constraint: cp.Constraint) -> bool:
+    """Check that the two constraints have the same cone."""
     if type(block) is not relation(constraint):
         return False
     if not hasattr(block, "alpha"):
@@ -258,14 +272,17 @@ def _is_like(block: cp.Constraint, constraint: cp.Constraint) -> bool:
 
 
 def _cone_rows(constraint: cp.Constraint, sides: Sequence[Array]) -> list[Array]:
-    """The sides, with each second-order cone's length, which is the same in real parts."""
+    """Return the sides, with the norm in place of a second-order cone's vector.
+
+    The model splits a complex vector into real parts, which keeps only its norm.
+    """
     if not isinstance(constraint, cp.SOC):
         return list(sides)
     return [sides[0], np.linalg.norm(cones.by_row(constraint, sides)[:, 1:], axis=1)]
 
 
 def _size(constraint: cp.Constraint) -> int:
-    """The number of entries that the constraint has in a vector."""
+    """Return the number of entries that the constraint has in the compared vectors."""
     if relation(constraint) in (Inequality, Equality):
         return int(constraint.size)
     if isinstance(constraint, cp.SOC):

@@ -1,4 +1,7 @@
-"""Probes: points at which the original is read, and how far rounding may move what is read."""
+"""Choose test points, evaluate the user's original problem at them, and estimate its rounding.
+
+A *probe* is such a point, and its *reading* is the values of the objective and constraints there.
+"""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -34,9 +37,9 @@ _DRAWS = 6
 
 @dataclass(frozen=True, eq=False)
 class Probe:
-    """The original at one point, with what its rounding allows.
+    """The original problem at one point.
 
-    With a `leeway`, each coordinate is in doubt by that share of its unit too.
+    With a `leeway`, each coordinate is uncertain by that share of max(|x|, 1), besides rounding.
     """
 
     original: Original
@@ -49,9 +52,10 @@ class Probe:
         return self.original.at(self.point)
 
     def allowance(self, measure: Callable[[Reading], Array], excess: Array) -> Array:
-        """How far rounding may move each entry of a measure: found until it covers `excess`.
+        """Estimate how far rounding may move each entry of `measure`, until that covers `excess`.
 
-        Every value on the way is changed by a random share of about AGREEMENT.
+        The problem is evaluated again, with a random relative change of about AGREEMENT in every
+        intermediate value.
         """
         exact, spread = measure(self.reading), np.zeros(excess.shape)
         for draw in range(_DRAWS):
@@ -79,7 +83,7 @@ class Probe:
         return self.original.at(point, noise)
 
     def violated(self, with_rows: bool = True) -> str | None:
-        """The name of a constraint, an attribute or a domain that the point misses, if any."""
+        """Name a constraint, an attribute or a domain that the point violates, if there is one."""
         original = self.original
         for each in original.variables:
             x = self.point[each.id]
@@ -108,7 +112,7 @@ class Probe:
         return f"the domain of {atom_name(type(owner))}"
 
     def distance_outside(self) -> float:
-        """The total by which the point misses the attributes, and the domains on affine parts."""
+        """Return the total violation of the attributes, and of domains with affine arguments."""
         total = 0.0
         for (_, each), sides in zip(self.original.implied, self.reading.implied, strict=True):
             if isinstance(each, Inequality | cp.PSD) and all(a.is_affine() for a in each.args):
@@ -122,7 +126,7 @@ class Probe:
 
 
 def _excess(constraint: cp.Constraint, sides: Sequence[Array]) -> Array:
-    """For each row, its miss. An inequality's is signed, so that noise shows on either side."""
+    """Return each row's violation. It is signed for an inequality, so that noise shows both ways."""
     kind = relation(constraint)
     if kind is Inequality:
         return np.asarray(np.real(sides[0] - sides[1]))
@@ -138,21 +142,21 @@ def _size(constraint: cp.Constraint, sides: Sequence[Array]) -> Array:
 
 
 def flat(arrays: Sequence[Array | float]) -> Array:
-    """The arrays as one vector, each in column-major order."""
+    """Join the arrays into one vector, each in column-major order."""
     return np.concatenate([np.empty(0), *(each.ravel("F") for each in map(np.asarray, arrays))])
 
 
 def label_of(original: Original, position: int) -> str:
-    """The user's name for a constraint."""
+    """Return the user's name for a constraint."""
     return str(original.constraints[position].label or f"constraint {position}")
 
 
 def probes_around(original: Original, centre: Point, is_positive: bool = False) -> Iterator[Probe]:
-    """A point near the centre, which meets the variables' attributes, and one far off.
+    """Yield a probe near the centre, which meets the variables' attributes, and one far off.
 
-    Where a reading takes solves, there are two near ones instead, on opposite sides. Integers do
-    not move in a short step, so they get two more that are far off and meet the attributes. With
-    `is_positive`, the steps are in logarithms.
+    If evaluating the problem takes solves, there are two near ones instead, on opposite sides.
+    Integers do not move in a short step, so they get two more that are far off and meet the
+    attributes. With `is_positive`, the steps are in logarithms.
     """
     rng = np.random.default_rng(0)
     near, far = ({v.id: normal(rng, v) for v in original.variables} for _ in range(2))
@@ -174,7 +178,7 @@ def probes_around(original: Original, centre: Point, is_positive: bool = False) 
 
 
 def far_probes(original: Original, centre: Point) -> Iterator[Probe]:
-    """Two opposite points, so far out that one or the other violates any usual bound."""
+    """Yield two opposite probes, so far out that one or the other violates any usual bound."""
     rng = np.random.default_rng(0)
     far = {v.id: in_its_space(v, _OUTSIDE * normal(rng, v), False) for v in original.variables}
     for sign in (1, -1):
@@ -182,12 +186,12 @@ def far_probes(original: Original, centre: Point) -> Iterator[Probe]:
 
 
 def seeded_values(leaves: Sequence[cp.Variable | cp.Parameter]) -> Mapping[int, Array]:
-    """A value for each leaf that meets its attributes, and is positive where it can be."""
+    """Return a value for each leaf that meets its attributes, and is positive where it can be."""
     rng = np.random.default_rng(1)
     return {v.id: within_its_bounds(v, np.abs(normal(rng, v)) + 0.1) for v in leaves}
 
 
 def normal(rng: np.random.Generator, leaf: cp.Expression) -> Array:
-    """Standard normal entries in the leaf's shape, complex if it is."""
+    """Return standard normal entries in the leaf's shape, complex if the leaf is."""
     real = rng.normal(size=leaf.shape)
     return np.asarray(real + 1j * rng.normal(size=leaf.shape) if leaf.is_complex() else real)

@@ -1,4 +1,4 @@
-"""Each atom's value: CVXPY's own `numeric`, but for the few where that is wrong."""
+"""The value of each atom: CVXPY's own `numeric`, except for the few atoms where that is wrong."""
 
 from collections.abc import Callable
 from functools import partial
@@ -14,7 +14,7 @@ Numeric = Callable[[list[Array]], Any]
 
 
 def numeric_of(atom: cp.Expression) -> Numeric:
-    """The function from the values of the atom's arguments to its own."""
+    """Return the function from the values of the atom's arguments to the atom's value."""
     if isinstance(atom, cp.PnormApprox | cp.GeoMeanApprox) and atom.approx_error:
         atom = _as_given(atom)
     own = _OWN.get(type(atom))
@@ -22,7 +22,7 @@ def numeric_of(atom: cp.Expression) -> Numeric:
 
 
 def _as_given(atom: cp.Expression) -> cp.Expression:
-    """The atom with the exponents that the user gave, which CVXPY has rounded to fractions."""
+    """Return the atom with the user's exponents, in place of CVXPY's fractions for them."""
     clone = with_args(atom, atom.args)
     if isinstance(atom, cp.PnormApprox):
         clone.p = atom.original_p
@@ -32,23 +32,23 @@ def _as_given(atom: cp.Expression) -> cp.Expression:
 
 
 def _tr_inv(atom: cp.Expression, args: list[Array]) -> float:
-    """CVXPY drops the imaginary part."""
+    """Return tr X⁻¹. CVXPY's version drops the imaginary part of X."""
     is_definite = np.linalg.eigvalsh(args[0])[0] > 0
     return float(np.trace(np.linalg.inv(args[0])).real) if is_definite else np.inf
 
 
 def _matrix_frac(atom: cp.Expression, args: list[Array]) -> Any:
-    """CVXPY gives a value outside the domain too."""
+    """Return the value, or NaN outside the domain, where CVXPY still gives a number."""
     return np.real(atom.numeric(args)) if np.linalg.eigvalsh(args[1])[0] > 0 else np.nan
 
 
 def _quad_over_lin(atom: cp.Expression, args: list[Array]) -> Any:
-    """The same."""
+    """Return the value, or NaN for a negative divisor, where CVXPY still gives a number."""
     return np.nan if np.any(args[1] < 0) else atom.numeric(args)
 
 
 def _eye_minus_inv(atom: cp.Expression, args: list[Array]) -> Any:
-    """The same: I + X + X² + … converges only if X's spectral radius is below 1."""
+    """Return I + X + X² + …, or NaN unless X's spectral radius is below 1, so that it converges."""
     return atom.numeric(args) if np.abs(np.linalg.eigvals(args[0])).max() < 1 else np.nan
 
 

@@ -1,4 +1,4 @@
-"""A CVXPY problem's objective and rows at a point, from its untouched trees."""
+"""Evaluate a CVXPY problem's objective and constraints at a point, from the user's own trees."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,10 +17,10 @@ _AT_MOST, _EQUAL = (Inequality, cp.NonPos, cp.NonNeg), (Equality, cp.Zero)
 
 @dataclass(frozen=True, eq=False)
 class Reading:
-    """The problem at one point. `sides` has the values of each constraint's arguments.
+    """The problem's values at one point. `sides` has those of each constraint's arguments.
 
-    Those of `<=` and `==` are its smaller and its larger side, in one shape. `implied` has the same
-    for the constraints that attributes and atoms imply.
+    For `<=` and `==` they are the smaller and the larger side, broadcast to one shape. `implied`
+    has the same for the constraints that variables' attributes and atoms' domains imply.
     """
 
     objective: float
@@ -51,11 +51,11 @@ class Original:
 
     @property
     def has_optima(self) -> bool:
-        """Whether a reading takes solves."""
+        """Whether evaluating the problem takes solves, as a supremum does."""
         return self._trees.has_optima
 
     def at(self, point: Point, noise: Noise | None = None) -> Reading:
-        """The values at a point. `noise` is applied to every value on the way."""
+        """Evaluate the problem at a point. `noise` is applied to every intermediate value."""
         values = self._trees.values(point, noise)
         own = zip(self.constraints, self._own, strict=True)
         implied = zip((each for _, each in self.implied), self._implied, strict=True)
@@ -67,7 +67,7 @@ class Original:
 
 
 def relation(constraint: cp.Constraint) -> type:
-    """The constraint's type, with Inequality or Equality for each spelling of those."""
+    """Return the constraint's type, with Inequality or Equality for each spelling of those."""
     if isinstance(constraint, _AT_MOST):
         return Inequality  # type: ignore[no-any-return]
     return Equality if isinstance(constraint, _EQUAL) else type(constraint)
@@ -85,7 +85,10 @@ def _sides(constraint: cp.Constraint, values: list[Any]) -> list[Array]:
 def in_its_space(
     variable: cp.Variable | cp.Parameter, value: Array, is_whole: bool = True
 ) -> Array:
-    """The nearest value that is as symmetric, sparse, real and, if asked, whole as declared."""
+    """Return the nearest value that is symmetric, sparse and real as the variable declares.
+
+    With `is_whole`, its integer and boolean entries are rounded too.
+    """
     given = variable.attributes
     value = 1j * np.imag(value) if given["imag"] else value
     value = np.array(value if variable.is_complex() else np.real(value))
@@ -106,7 +109,7 @@ def in_its_space(
 
 
 def within_its_bounds(variable: cp.Variable | cp.Parameter, value: Array) -> Array:
-    """A value near this one that meets the declared signs, bounds and definiteness, if it can."""
+    """Return a nearby value that has the declared signs, bounds and definiteness, if possible."""
     given, value = variable.attributes, in_its_space(variable, value, is_whole=False)
     if given["PSD"] or given["NSD"]:
         sizes, vectors = np.linalg.eigh(value)

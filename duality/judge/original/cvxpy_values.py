@@ -1,4 +1,4 @@
-"""The values of CVXPY's trees, by each atom's own `numeric` and its own domain."""
+"""Evaluate CVXPY's expression trees, using only each atom's own `numeric` and its own domain."""
 
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
@@ -21,11 +21,11 @@ from duality.model.internals import (
     own_domain,
 )
 
-#: Values by the id of a variable, or of a parameter that is not to have its own.
+#: Values by the id of a variable, or of a parameter whose own value is to be overridden.
 Point = Mapping[int, Array]
 #: For an atom that is itself an optimum: its value at a point, and how far that may be off.
 Solver = Callable[[cp.Expression, Point], tuple[Array, Array]]
-#: Changes a value slightly, given its doubt, to show how much its last digits matter.
+#: Changes a value slightly, given its own error, to show how much its last digits matter.
 Noise = Callable[[Any, Any], Any]
 
 _TAKES_SPARSE = (cp.MulExpression, cp.QuadForm, cp.transpose, NegExpression, Wrap)
@@ -36,17 +36,19 @@ _SKEW = 1e-9
 
 
 def is_optimum(node: cp.Expression) -> bool:
-    """Whether the node's value takes a solve: a supremum, a support function or a partial one."""
+    """Check whether the node's value takes a solve: a supremum, support function or partial
+    optimum.
+    """
     return isinstance(node, SuppFuncAtom | PartialProblem) or hasattr(node, "inner")
 
 
 def dense(value: Any) -> Array:
-    """The value as a NumPy array."""
+    """Return the value as a NumPy array."""
     return np.asarray(value.toarray() if sp.issparse(value) else value)
 
 
 def unsolved(node: cp.Expression, point: Point) -> tuple[Array, Array]:
-    """The Solver that leaves every optimum unknown."""
+    """Return NaN: the Solver that leaves every optimum unknown."""
     return np.full(node.shape, np.nan), np.zeros(())
 
 
@@ -66,7 +68,7 @@ class Trees:
         self.has_optima = False
 
     def place(self, root: cp.Expression) -> int:
-        """Where `values` will have this tree's value."""
+        """Add the tree if it is new, and return the index of its value in the result of `values`."""
         if (known := self._places.get(id(root))) is not None:
             return known
         function, args = None, list[int]()
@@ -103,7 +105,7 @@ class Trees:
         return _Restricted(atom, domain) if domain else numeric_of(atom)
 
     def values(self, point: Point, noise: Noise | None = None) -> list[Any]:
-        """Every node's value: NaN where it has none."""
+        """Return every node's value, with NaN where it is not defined."""
         values: list[Any] = []
         known = self._last if noise is None else []
         with np.errstate(all="ignore"):
@@ -125,7 +127,7 @@ class Trees:
 
 
 def _arguments(atom: cp.Expression) -> Iterator[cp.Expression]:
-    """A scalar factor is left for NumPy to spread, so that a sparse matrix stays so."""
+    """Yield the atom's arguments. A scalar factor is not promoted, so a matrix stays sparse."""
     is_product = isinstance(atom, cp.multiply) and atom.ndim == 2
     for k, arg in enumerate(atom.args):
         is_spread = is_product and isinstance(arg, Promote) and not arg.args[0].shape
@@ -152,14 +154,14 @@ def _own_value(parameter: cp.Parameter) -> Any:
 
 
 def outer_variables(node: cp.Expression) -> list[cp.Variable]:
-    """The variables that an optimum depends on."""
+    """Return the variables that an optimum depends on."""
     if isinstance(node, SuppFuncAtom):
         return list(node.args[0].variables())
     return list(node.dont_opt_vars if isinstance(node, PartialProblem) else node.inner.outer)
 
 
 def outer_parts(node: cp.Expression, inner: set[int]) -> Iterator[cp.Expression]:
-    """The largest parts of a supremum's expression that vary, but with no inner variable."""
+    """Yield the largest subtrees that are not constant, and have none of the `inner` variables."""
     if inner.isdisjoint(each.id for each in node.variables()):
         yield from [] if node.is_constant() else [node]
     elif not is_optimum(node):
@@ -168,7 +170,7 @@ def outer_parts(node: cp.Expression, inner: set[int]) -> Iterator[cp.Expression]
 
 
 class _Restricted:
-    """An atom with a domain. Its first argument is raised to its floor, which rounding may miss."""
+    """An atom with a domain. Its first argument is clipped to its lower limit, against rounding."""
 
     def __init__(self, atom: cp.Expression, domain: list[cp.Constraint]) -> None:
         floors = (

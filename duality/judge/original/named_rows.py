@@ -1,4 +1,4 @@
-"""A file's matrix, a PuLP model and a Pyomo model, each read through its own terms."""
+"""Evaluate a file's matrix, a PuLP model or a Pyomo model, without converting it to CVXPY."""
 
 import math
 import random
@@ -40,7 +40,7 @@ def _total(terms: list[float], noise: float) -> float:
 
 
 def of_matrix(program: Any) -> Written:
-    """The problem in a NamedProgram."""
+    """Return the problem that a NamedProgram holds."""
     names = list(program.columns)
 
     def value(row: Any, constant: float, x: Mapping[str, float], noise: float) -> float:
@@ -58,7 +58,7 @@ def of_matrix(program: Any) -> Written:
 
 
 def of_pulp(model: Any) -> Written:
-    """The problem in an LpProblem. A row that has no name here has the name ""."""
+    """Return the problem that an LpProblem holds. A row with no name gets the name ""."""
 
     def value(expression: Any, x: Mapping[str, float], noise: float) -> float:
         return _total([expression.constant, *(a * x[v.name] for v, a in expression.items())], noise)
@@ -79,7 +79,7 @@ def of_pulp(model: Any) -> Written:
 
 
 def of_pyomo(model: Any, columns: set[str]) -> Written:
-    """The problem in a model's active parts, in these columns. Any other variable cancels."""
+    """Return the problem in a model's active components. Variables not in `columns` must cancel."""
     from pyomo.core import Constraint, Objective, value
     from pyomo.core.expr import identify_variables
 

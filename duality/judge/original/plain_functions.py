@@ -1,4 +1,4 @@
-"""A problem of plain functions at a point, by calling what the user gave."""
+"""Evaluate a NonlinearProblem at a point, by calling the user's own functions."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -9,7 +9,7 @@ from duality.model.arrays import Array
 
 
 def rows_at(problem: Any, x: Array) -> tuple[float, Array, Array]:
-    """The objective, the rows that must be at most 0, and those that must be 0. Each is sorted."""
+    """Return the objective, the sorted rows that must be <= 0, and those that must be 0."""
     x = x.reshape(problem.start.shape)
     below, equal = [np.empty(0)], [np.empty(0)]
     for values, low, high in _ranges(problem.as_given, x):
@@ -23,7 +23,7 @@ def rows_at(problem: Any, x: Array) -> tuple[float, Array, Array]:
 
 
 def _ranges(given: Mapping[str, Any], x: Array) -> Iterator[tuple[Any, Any, Any]]:
-    """Each constraint's values, with their lower and their upper limits."""
+    """Yield each constraint's values, with their lower and their upper limits."""
     for kind in ("inequalities", "equalities", "constraints", "bounds"):
         for each in given[kind]:
             if hasattr(each, "lb") and hasattr(each, "fun"):

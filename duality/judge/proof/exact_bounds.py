@@ -1,8 +1,11 @@
-"""Bounds from exact witnesses, which the proof checker accepts or not.
+"""Bounds from exact witnesses that the proof checker accepts, perhaps after facial reduction.
 
 A program with no interior may have no dual point that reaches its optimum. Then a multiplier z in
 the dual cone with Aᵀz = 0 and bᵀz = 0 *exposes a face*: every feasible slack s has zᵀs = 0, and so
 meets some equations (Borwein and Wolkowicz, 1981). With those added, the dual bounds p* itself.
+
+Bounds depend on these faces being right, so they are derived here in rationals, and share no code
+with the approximate faces in `conic/cones`.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -48,9 +51,10 @@ class Checked:
     def bounds(
         self, point: PrimalPoint | None = None, is_as_written: bool = True
     ) -> tuple[Bound, Bound]:
-        """The lower and the upper bound on sense · p*. `point` is the upper one's, in floats.
+        """Return the lower and the upper bound on the minimized objective.
 
-        A program that was not translated from the user's own trees holds their rounding.
+        `point` is the upper bound's witness, in floats. Unless the program was translated from the
+        user's own expressions (`is_as_written`), its data is rounded, and the bounds are not exact.
         """
         low, high = (-self.upper, -self.lower) if self._is_maximized else (self.lower, self.upper)
         if self._is_relaxed:
@@ -62,7 +66,10 @@ class Checked:
 
 
 def on_face(p: Program, z: Exposing) -> Program:
-    """A program that every feasible point of p meets. Raises Invalid unless z exposes a face."""
+    """Restrict p to the face that z exposes, which keeps every feasible point.
+
+    Raises Invalid unless z exposes a face.
+    """
     with checker.in_balls():
         slopes, right = checker.combined(p, z.multipliers, z.bases)
     if slopes or right != 0:
@@ -88,7 +95,7 @@ def on_face(p: Program, z: Exposing) -> Program:
 
 
 def _matrix_face(cone: Cone, z: list[fmpq]) -> tuple[list[_Condition], Cone]:
-    """Su = 0 for each u in the range of Z, and a principal part of S without their pivots."""
+    """Return Su = 0 for each u in the range of Z, and the cone of S without their pivots."""
     echelon, rank = checker.symmetric(z, fmpq(1, 2)).rref()
     kernel, n = echelon.tolist()[:rank], checker.order_of(len(z))
     cells = [(i, j) for i in range(n) for j in range(i, n)]
@@ -104,10 +111,10 @@ def _matrix_face(cone: Cone, z: list[fmpq]) -> tuple[list[_Condition], Cone]:
 
 
 def _small_face(cone: Cone, z: list[fmpq]) -> Iterator[_Condition]:
-    """Any other cone's face is a quadrant, a ray, or 0 if z is inside the dual cone.
+    """Yield the conditions for any other cone's face: a quadrant, a ray, or 0.
 
-    A ball cannot show equality, so the checker takes a z on a curved edge only where no
-    exponential or logarithm is left to round.
+    The face is 0 if z is inside the dual cone. Interval arithmetic cannot show equality, so the
+    checker accepts a z on a curved edge only where no exponential or logarithm is left to round.
     """
     signs: dict[int, int] = {}
     ray: list[fmpq] | None = None

@@ -1,4 +1,4 @@
-"""Between floats, rationals and decimals."""
+"""Convert between floats, rationals and decimals, with directed rounding."""
 
 import decimal
 import math
@@ -14,12 +14,12 @@ _KEPT_DIGITS = 60
 
 
 def exact(value: float | Fraction) -> fmpq:
-    """The rational that a float or a Fraction is, with no rounding."""
+    """Return the rational that equals a float or a Fraction, with no rounding."""
     return fmpq(*value.as_integer_ratio())
 
 
 def nearest(value: fmpq | ExactBound) -> float:
-    """The nearest float; ±inf beyond their range."""
+    """Return the nearest float; ±inf beyond their range."""
     try:
         return int(value.p) / int(value.q) if isinstance(value, fmpq) else float(value)
     except OverflowError:
@@ -33,19 +33,19 @@ def _rounded(value: Fraction, digits: int, upward: bool) -> decimal.Decimal:
 
 
 def as_decimal(value: ExactBound, *, upward: bool, digits: int = 17) -> str:
-    """The value in decimal digits, rounded up or down."""
+    """Return the value in decimal digits, rounded up or down."""
     return str(value) if isinstance(value, float) else f"{_rounded(value, digits, upward):g}"
 
 
 def as_float(value: ExactBound, *, upward: bool) -> float:
-    """The value as a float, rounded up or down."""
+    """Return the value as a float, rounded up or down."""
     near = nearest(value)
     is_inward = near < value if upward else near > value
     return math.nextafter(near, math.inf if upward else -math.inf) if is_inward else near
 
 
 def shortened(value: ExactBound, *, upward: bool) -> ExactBound:
-    """The value itself, unless it is too long for Python to print."""
+    """Return the value itself or, if it is too long for Python to print, rounded up or down."""
     if (
         isinstance(value, float)
         or max(map(int.bit_length, value.as_integer_ratio())) < _LONGEST_BITS

@@ -1,4 +1,4 @@
-"""Evidence that a Hessian is PSD: weighted squares that leave a diagonally dominant remainder."""
+"""Write an exact Hessian as Σ w uuᵀ plus a diagonally dominant remainder, to show it PSD."""
 
 import heapq
 from collections.abc import Iterator
@@ -24,7 +24,7 @@ _NOT_PSD = "the quadratic is convex only up to rounding, and not in its exact va
 
 
 def squares_of(hessian: Matrix, deadline: Deadline) -> tuple[list[Squares], Vector]:
-    """The blocks of squares, and the scales under which the remainder is dominant."""
+    """Return blocks of pairs (w, u), and the scales under which the remainder is dominant."""
     blocks: list[Squares] = []
     scales: Vector = {}
     for part in _components(hessian):
@@ -55,8 +55,11 @@ def _components(matrix: Matrix) -> list[Matrix]:
 
 
 def _rounded_factor(matrix: Matrix) -> tuple[Squares, Vector] | None:
-    """The Cholesky factor of SHS − λI/2, where S scales the diagonal near 1 and λ is SHS's least
-    eigenvalue. That leaves λI/2 to dominate the rounding errors, each a few units of ε."""
+    """Return squares from a rounded Cholesky factor, and scales; None if H is nearly singular.
+
+    The factor is that of SHS − λI/2, where S scales the diagonal near 1 and λ is the least
+    eigenvalue of SHS. That leaves λI/2 to dominate the rounding errors, each a few units of ε.
+    """
     names, n = list(matrix), len(matrix)
     sizes = {i: matrix[i][i].p.bit_length() - matrix[i][i].q.bit_length() for i in names}
     scales = {i: fmpq(2) ** -(size // 2) for i, size in sizes.items()}
@@ -80,7 +83,10 @@ def _rounded_factor(matrix: Matrix) -> tuple[Squares, Vector] | None:
 
 
 def eliminated(matrix: Matrix, deadline: Deadline) -> Iterator[Squares]:
-    """An exact LDLᵀ factorization, shortest rows first. It settles singular matrices too."""
+    """Yield the squares of an exact LDLᵀ factorization, shortest rows first.
+
+    The matrix may be singular, and is overwritten. Raises GaveUp if it is not PSD.
+    """
     queue = [(len(row), i) for i, row in matrix.items()]
     heapq.heapify(queue)
     while queue:

@@ -1,1 +1,1 @@
-"""A user's model as the checker's Program, with no rounding anywhere."""
+"""Translate a CVXPY problem into the proof checker's Program, with no rounding anywhere."""

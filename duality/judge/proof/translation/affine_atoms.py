@@ -1,4 +1,4 @@
-"""The rules for affine and piecewise-linear atoms, and for those that are sums of squares."""
+"""Exact translation of affine and piecewise-linear atoms, `quad_form` and `huber`."""
 
 from collections.abc import Callable
 from typing import Any
@@ -44,8 +44,8 @@ from duality.model.values import dense
 Rule = Callable[[RuleContext, Any], Array]
 
 
-def _moved(translator: RuleContext, node: Any) -> Array:
-    """An atom that only moves entries is run on their numbers, where 0 stands for a zero."""
+def _rearranged(translator: RuleContext, node: Any) -> Array:
+    """Translate an atom that only moves entries, by applying it to their indices. 0 is a zero."""
     args = [translator(arg) for arg in node.args]
     starts = np.cumsum([1, *(arg.size for arg in args)])
     labels = [s + np.arange(a.size).reshape(a.shape) for s, a in zip(starts, args, strict=False)]
@@ -76,7 +76,7 @@ def _matmul(translator: RuleContext, node: Any) -> Array:
 
 
 def _quotient(translator: RuleContext, node: Any) -> Array:
-    """a/b is a b̄/|b|²."""
+    """Translate a/b as a b̄/|b|²."""
 
     def quotient(top: LinearForm, bottom: LinearForm) -> LinearForm:
         a, b = (number(part(bottom), "a divisor") for part in (real, imaginary))
@@ -137,7 +137,7 @@ ALL_WRAPS = (*WRAPS, Gram)
 _MOVES = (index, special_index, cp.reshape, cp.transpose, Promote, cp.broadcast_to, cp.upper_tri)
 _JOINS = (Hstack, Vstack, Concatenate, diag_vec, diag_mat)
 RULES: dict[type, Rule] = {
-    **dict.fromkeys((*_MOVES, *_JOINS), _moved),
+    **dict.fromkeys((*_MOVES, *_JOINS), _rearranged),
     **dict.fromkeys(ALL_WRAPS, lambda w, n: w(n.args[0])),
     cp.real: lambda w, n: each(real, w(n.args[0])),
     cp.imag: lambda w, n: each(imaginary, w(n.args[0])),

@@ -1,8 +1,9 @@
-"""The program that grows as nonlinear atoms are replaced by variables, rows and cones.
+"""Build an exact conic program, by replacing each nonlinear atom with variables, rows and cones.
 
 max(a, b) is replaced by a new variable t with t >= a and t >= b. That leaves the optimum as it is
 provided that a smaller t never does harm, which `require_convex` tests on exact coefficients.
-CVXPY's own analysis is not relied on: it finds signs in floating point, and takes wraps on trust.
+CVXPY's own analysis is not relied on: it finds signs in floating point, and trusts `psd_wrap` and
+the like. A *form* is a dict of exact coefficients: see `linear_forms.py`.
 """
 
 from collections import defaultdict
@@ -52,19 +53,19 @@ class Builder:
         self._infinities: set[int] = set()
 
     def variable(self) -> LinearForm:
-        """A new variable."""
+        """Return a new variable."""
         self._count += 1
         return {self._count - 1: UNIT}
 
     def epigraph(self, sign: int = 0) -> LinearForm:
-        """A new variable, which the caller holds at or above a value of this sign."""
+        """Return a new variable, which the caller must hold at or above a value of this sign."""
         top = self.variable()
         self._relaxed.update(top)
         self.signs |= dict.fromkeys(top, sign)
         return top
 
     def hypograph(self, sign: int = 0) -> LinearForm:
-        """A new variable, which the caller holds at or below a value of this sign."""
+        """Return a new variable, which the caller must hold at or below a value of this sign."""
         return negated(self.epigraph(-sign))
 
     def _symbol(self) -> int:
@@ -72,7 +73,7 @@ class Builder:
         return self._last_symbol
 
     def infinity(self, sign: int) -> LinearForm:
-        """A form for ±inf. Each has a key of its own, so that two of them never cancel."""
+        """Return a form for ±inf. Each has a key of its own, so that two of them never cancel."""
         self._infinities.add(key := self._symbol())
         return {key: fmpq(sign)}
 
@@ -86,26 +87,28 @@ class Builder:
             raise NotConvex(_WRONG_CURVATURE)
 
     def is_affine(self, form: LinearForm) -> bool:
-        """Whether no nonlinear atom is in the form."""
+        """Check that the form holds no nonlinear atom."""
         keys = form.keys() if is_real(form) else real(form).keys() | imaginary(form).keys()
         return self._relaxed.isdisjoint(keys) and self._quadratics.keys().isdisjoint(keys)
 
     def affine(self, form: LinearForm) -> LinearForm:
-        """The form, as an argument in which an atom is not monotone."""
+        """Return the form, which must be affine: it is an argument in which an atom is not
+        monotone.
+        """
         if not self.is_affine(form):
             raise NotConvex(_WRONG_CURVATURE)
         return form
 
     def convex(self, form: LinearForm) -> LinearForm:
-        """A linear form at or above this one, for a place where a larger value can only harm."""
+        """Return a linear form at or above this one, for a place where larger is never better."""
         self.require_convex(form)
         if self._quadratics.keys().isdisjoint(form):
             return form
         rest = {j: entry for j, entry in form.items() if j not in self._quadratics}
-        return form_sum([rest, *self._above_quadratic(self._quadratic_part(form))])
+        return form_sum([rest, *self._quadratic_epigraph(self._quadratic_part(form))])
 
     def concave(self, form: LinearForm) -> LinearForm:
-        """A linear form at or below this one, for a place where a smaller value can only harm."""
+        """Return a linear form at or below this one, for a place where smaller is never better."""
         return negated(self.convex(negated(form)))
 
     def _has_sign(self, form: LinearForm, sign: int) -> bool:
@@ -114,7 +117,7 @@ class Builder:
     # Rows and cones
 
     def constrain(self, form: LinearForm, relation: str) -> None:
-        """form <= 0 or form = 0. A bound of inf holds everywhere, and is left out."""
+        """Add form <= 0 or form = 0. A bound of inf holds everywhere, and is left out."""
         if relation == "=" and not is_real(self.affine(form)):
             self._add_row(imaginary(form), "=")
             form = real(form)
@@ -124,7 +127,7 @@ class Builder:
             self._add_row(self.convex(form), relation)
 
     def define(self, form: LinearForm) -> None:
-        """form = 0, as part of what bounds an atom. Its own variable may stand here."""
+        """Add form = 0 to an atom's epigraph. Unlike in `constrain`, the atom's variable may occur."""
         self._add_row(form, "=")
 
     def _add_row(self, form: LinearForm, relation: str) -> None:
@@ -138,7 +141,7 @@ class Builder:
             raise Refusal("holds inf, other than as a bound that always holds")
 
     def cone(self, kind: str, forms: Iterable[LinearForm], share: fmpq = ZERO) -> None:
-        """The forms lie in a cone. Each has passed `affine`, `convex` or `concave`, as is due."""
+        """Put the forms in a cone. The caller must have applied `affine`, `convex` or `concave`."""
         rows = []
         for form in forms:
             self._require_finite(form)
@@ -147,14 +150,14 @@ class Builder:
         self._cones.append(Cone(kind, rows, share))
 
     def rotated_cone(self, left: LinearForm, right: LinearForm, forms: list[LinearForm]) -> None:
-        """Σ form² <= left · right, with both factors at least 0."""
+        """Add Σ form² <= left · right, with both factors at least 0."""
         ends = [form_sum([left, right]), difference(left, right)]
         self.cone("second-order", [*ends, *(scaled(2, form) for form in forms)])
 
     # Piecewise-linear atoms
 
     def maximum(self, forms: Sequence[LinearForm]) -> LinearForm:
-        """A form t with t >= each of the forms."""
+        """Return a form t with t >= each of the forms."""
         values = [value for form in forms if (value := value_of(form)) is not None]
         if len(values) == len(forms):
             return constant(max(values))
@@ -166,17 +169,17 @@ class Builder:
         return top
 
     def minimum(self, forms: Sequence[LinearForm]) -> LinearForm:
-        """A form t with t <= each of the forms."""
+        """Return a form t with t <= each of the forms."""
         return negated(self.maximum([negated(form) for form in forms]))
 
     def nonnegative(self, form: LinearForm) -> LinearForm:
-        """A form t with t >= this one, whose own value is known to be at least 0."""
+        """Return a form t with t >= this one, whose own value is known to be at least 0."""
         top = self.maximum([form])
         self.signs |= dict.fromkeys(top, 1)
         return top
 
     def magnitude(self, form: LinearForm) -> LinearForm:
-        """A form t with t >= |form|."""
+        """Return a form t with t >= |form|."""
         if not is_real(form):
             return self.length([form])
         for sign in (1, -1):
@@ -187,7 +190,7 @@ class Builder:
         return top
 
     def sum_largest(self, forms: Sequence[LinearForm], count: fmpq) -> LinearForm:
-        """The least of count·q + Σ max(xᵢ − q, 0), over q."""
+        """Return a form for the least of count·q + Σ max(xᵢ − q, 0), over q."""
         count = min(count, fmpq(len(forms)))
         values = [value for form in forms if (value := value_of(form)) is not None]
         is_constant = len(values) == len(forms)
@@ -201,7 +204,7 @@ class Builder:
     # Squares and products
 
     def sizes(self, forms: Iterable[LinearForm]) -> list[LinearForm]:
-        """Real linear forms whose sum of squares is at least Σ |form|²."""
+        """Return real linear forms whose sum of squares is at least Σ |form|²."""
         found = []
         for form in forms:
             if not is_real(form):
@@ -212,7 +215,7 @@ class Builder:
         return found
 
     def length(self, forms: Iterable[LinearForm]) -> LinearForm:
-        """A form t with t >= the Euclidean norm of the forms."""
+        """Return a form t with t >= the Euclidean norm of the forms."""
         parts = [part for part in self.sizes(forms) if part]
         if len(parts) <= 1:
             return self.magnitude(form_sum(parts))
@@ -220,7 +223,7 @@ class Builder:
         return top
 
     def huber(self, form: LinearForm, width: fmpq) -> LinearForm:
-        """The least of u² + 2·width·max(|x| − u, 0), over u."""
+        """Return a form for the least of u² + 2·width·max(|x| − u, 0), over u."""
         size = self.magnitude(form)
         value = value_of(size)
         inner = self.variable() if value is None else constant(min(value, width))
@@ -228,7 +231,7 @@ class Builder:
         return form_sum([self._square(inner), scaled(2 * width, outer)])
 
     def square(self, form: LinearForm) -> LinearForm:
-        """A form that stands for |form|²."""
+        """Return a form that stands for |form|²."""
         return form_sum(map(self._square, self.sizes([form])))
 
     def _square(self, form: LinearForm) -> LinearForm:
@@ -243,7 +246,7 @@ class Builder:
     def quadratic(
         self, forms: Sequence[LinearForm], entries: Iterable[tuple[int, int, fmpq]]
     ) -> LinearForm:
-        """Σ entry · formsᵢ · formsⱼ, exactly. Its convexity is established where it is used."""
+        """Return a form for Σ entry · formsᵢ · formsⱼ. Its convexity is tested where it is used."""
         values = [value for form in forms if (value := value_of(form)) is not None]
         if len(values) == len(forms):
             return constant(sum((entry * values[i] * values[j] for i, j, entry in entries), ZERO))
@@ -259,7 +262,7 @@ class Builder:
         return {key: UNIT}
 
     def product(self, left: LinearForm, right: LinearForm) -> LinearForm:
-        """left · right, where either may be complex."""
+        """Return left · right, where either may be complex."""
         for factor, other in ((left, right), (right, left)):
             if (value := value_of(factor)) is not None:
                 return scaled(value, other)
@@ -273,14 +276,14 @@ class Builder:
         raise NotConvex("has a product of two expressions, neither of them a finite constant")
 
     def _as_term(self, form: LinearForm) -> tuple[int, fmpq]:
-        """A variable and a factor, whose product equals the form."""
+        """Return a variable and a factor whose product equals the form."""
         if len(form) == 1 and min(form) >= 0:
             return next(iter(form.items()))
         self._add_row(difference(form, name := self.variable()), "=")
         return min(name), UNIT
 
     def _quadratic_part(self, form: LinearForm) -> dict[int, Vector]:
-        """The coefficient of each xᵢxⱼ in the form, with i <= j."""
+        """Return the coefficient of each xᵢxⱼ in the form, with i <= j."""
         products: dict[tuple[int, int], fmpq] = {}
         for key in filter(self._quadratics.__contains__, form):
             for place, entry in self._quadratics[key].items():
@@ -291,8 +294,8 @@ class Builder:
                 quadratic.setdefault(i, {})[j] = entry
         return quadratic
 
-    def _above_quadratic(self, quadratic: dict[int, Vector]) -> list[LinearForm]:
-        """Forms whose sum is at least the quadratic, from its exact factors Σ w (u·x)²."""
+    def _quadratic_epigraph(self, quadratic: dict[int, Vector]) -> list[LinearForm]:
+        """Return forms whose sum is at least the quadratic, from its exact factors Σ w (u·x)²."""
         matrix = dict(hessian(Program("minimize", self._count, ZERO, {}, quadratic, [])))
         if max(map(len, matrix.values()), default=0) > _MAX_COUPLED:
             raise Refusal(
@@ -313,7 +316,7 @@ class Builder:
         return tops
 
     def program(self, sense: str, objective: LinearForm) -> Program:
-        """The finished program, with this objective."""
+        """Return the finished program, with this objective."""
         self.require_convex(scaled(1 if sense == "minimize" else -1, objective))
         self._require_finite(objective)
         linear, offset = {j: objective[j] for j in objective if j >= 0}, objective.get(ONE, ZERO)

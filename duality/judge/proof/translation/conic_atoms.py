@@ -1,4 +1,4 @@
-"""The rules for atoms that need second-order, exponential or power cones.
+"""Exact translation of atoms that need second-order, exponential or power cones.
 
 Each docstring has the cones that say t >= the atom, or t <= it for a concave one, where
 
@@ -81,8 +81,8 @@ def _log_sum_exp(builder: Builder, forms: Sequence[LinearForm], sign: int = 0) -
     return t
 
 
-def _from_zero(builder: Builder, x: LinearForm) -> LinearForm:
-    """The argument of an atom that rises from x = 0. A convex one is taken at max(x, 0)."""
+def _nonnegative_argument(builder: Builder, x: LinearForm) -> LinearForm:
+    """Restrict an increasing atom's argument to x >= 0. A convex x is replaced by max(x, 0)."""
     if not builder.is_affine(x):
         return builder.maximum([x, {}])
     builder.constrain(negated(x), "<=")
@@ -91,14 +91,17 @@ def _from_zero(builder: Builder, x: LinearForm) -> LinearForm:
 
 def _xexp(builder: Builder, x: LinearForm) -> LinearForm:
     """exp(u, x, t), with u >= x²"""
-    x, u, t = _from_zero(builder, x), builder.variable(), builder.epigraph(1)
+    x, u, t = _nonnegative_argument(builder, x), builder.variable(), builder.epigraph(1)
     builder.rotated_cone(u, _ONE, [x])
     builder.cone("exponential", [u, x, t])
     return t
 
 
 def _power_cone(builder: Builder, share: fmpq, *forms: LinearForm) -> None:
-    """With the share ½ it is a second-order cone, which more solvers take and rationals decide."""
+    """Add pow_share(x, y, z). For ½ it is a second-order cone, which rationals can decide.
+
+    More solvers take that cone, too.
+    """
     if 2 * share == 1:
         builder.rotated_cone(forms[0], forms[1], [forms[2]])
     else:
@@ -119,7 +122,7 @@ def _power(builder: Builder, x: LinearForm, p: fmpq) -> LinearForm:
     if p > 1:
         # CVXPY defines x^p for x < 0 only when p is 2, 4, 8, ...
         is_even = p.q == 1 and int(p.p).bit_count() == 1
-        base = builder.sizes([x])[0] if is_even else _from_zero(builder, x)
+        base = builder.sizes([x])[0] if is_even else _nonnegative_argument(builder, x)
         _power_cone(builder, 1 / p, t := builder.epigraph(1), _ONE, base)
     elif p > 0:
         _power_cone(builder, p, builder.concave(x), _ONE, t := builder.hypograph(1))
@@ -149,7 +152,7 @@ def _pnorm(builder: Builder, forms: Sequence[LinearForm], p: fmpq) -> LinearForm
 def below_geo_mean(
     builder: Builder, z: LinearForm, forms: Sequence[LinearForm], weights: Sequence[fmpq]
 ) -> None:
-    """|z| <= Π xᵢ^wᵢ with the weights scaled to a sum of 1, as a chain of three-entry cones."""
+    """Add |z| <= Π xᵢ^wᵢ, with the weights scaled to a sum of 1, as a chain of power cones."""
     mean, total = forms[0], weights[0]
     if len(forms) == 1:
         builder.cone("second-order", [mean, z])
@@ -179,7 +182,7 @@ def _geo_mean(translator: RuleContext, node: Any) -> Array:
 
 
 def _is_a_fraction(node: Any) -> bool:
-    """Whether the fraction that CVXPY made of an exponent is what was meant, as 1/3 is."""
+    """Check that CVXPY's fraction for an exponent is what the user meant, as 1/3 is."""
     return bool(node.approx_error <= EXPONENT_ERROR)
 
 
@@ -199,12 +202,12 @@ def _power_atom(translator: RuleContext, node: Any) -> Array:
 
 
 def is_length(node: cp.Expression) -> bool:
-    """Whether the node is a Euclidean norm."""
+    """Check whether the node is a Euclidean norm."""
     return type(node) in (cp.Pnorm, cp.PnormApprox) and node.original_p == 2
 
 
 def sum_of_squares(translator: RuleContext, node: Any) -> Array:
-    """That of the node's first argument, along the node's axis."""
+    """Return the sum of squares of the node's first argument, along the node's axis."""
     squares = each(translator.builder.square, translator(node.args[0]))
     return along(form_sum, squares, node.axis)
 

@@ -1,4 +1,4 @@
-"""The rows and cones of a model's constraints, and of its variables' attributes."""
+"""Translate constraints, and variables' attributes, into the rows and cones of an exact program."""
 
 from typing import Any
 
@@ -72,7 +72,7 @@ def _require_small(matrix: cp.Expression) -> None:
 
 
 def _lines(forms: Array, constraint: Any) -> Array:
-    """A row for each cone of a constraint that has one for each column, or for each row."""
+    """Return the forms with a row for each cone, whichever axis the constraint's cones lie along."""
     return forms.reshape(1, -1) if forms.ndim < 2 else forms.T if constraint.axis == 0 else forms
 
 
@@ -95,7 +95,7 @@ def _add_power_cones(translator: RuleContext, constraint: Any, args: list[Array]
 
 
 def _squared_radius(translator: RuleContext, constraint: cp.Constraint) -> Array | None:
-    """The difference of the squared sides, if one is a Euclidean norm and the other a radius."""
+    """Return the difference of the squared sides, if one is a 2-norm and the other a radius."""
     lengths = [is_length(arg) for arg in constraint.args]
     if sorted(lengths) != [False, True]:
         return None
@@ -110,7 +110,7 @@ def _squared_radius(translator: RuleContext, constraint: cp.Constraint) -> Array
 
 
 def new_variable(translator: RuleContext, node: cp.Variable) -> Array:
-    """The forms of a variable's entries. What its attributes demand is added to the program."""
+    """Return the forms of a variable's entries, and add the constraints of its attributes."""
     given = {k: v for k, v in node.attributes.items() if v is not None and v is not False}
     allowed = (*_ATTRIBUTES, "boolean") if translator.lifts else _ATTRIBUTES
     if others := [name for name in given if name not in allowed]:
@@ -138,7 +138,7 @@ def new_variable(translator: RuleContext, node: cp.Variable) -> Array:
 
 
 def _is_free(node: cp.Variable, given: dict[str, Any]) -> Array:
-    """Which entries are not held at 0."""
+    """Mark the entries that are not fixed at 0."""
     is_free = np.ones(node.shape, bool)
     if "sparsity" in given:
         is_free[...] = False
@@ -151,7 +151,7 @@ def _is_free(node: cp.Variable, given: dict[str, Any]) -> Array:
 def _entries(
     translator: RuleContext, node: cp.Variable, given: dict[str, Any], is_free: Array
 ) -> Array:
-    """New variables for the entries. In version 2, an entry and its mirror image share them."""
+    """Make a variable for each entry. From version 2 of the format, mirror images share one."""
     builder, is_hermitian = translator.builder, bool(given.keys() & _HERMITIAN)
     is_mirrored = is_hermitian or "symmetric" in given
     is_shared = is_mirrored and translator.version > 1

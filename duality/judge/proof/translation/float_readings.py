@@ -18,7 +18,7 @@ _SHORT = 10**12
 
 @lru_cache(2**16)
 def meant(value: float) -> fmpq:
-    """A short decimal that gives this float, or else a simple fraction, or else any decimal."""
+    """Return a short decimal that rounds to this float, else a simple fraction, else its `repr`."""
     decimal = repr(value)
     digits = decimal.split("e")[0].replace(".", "").strip("-0")
     if int(digits or 0) >= _SHORT:
@@ -34,7 +34,7 @@ def meant(value: float) -> fmpq:
 
 
 def reader(reading: str) -> Callable[[float], fmpq]:
-    """The function that takes a float to a rational, in the reading of this name."""
+    """Return the function from a float to a rational, for the reading "float" or "decimal"."""
     if reading not in ("float", "decimal"):
         raise InputError(f"the reading must be float or decimal, not {reading}")
     return exact if reading == "float" else lambda x: meant(x) if type(x) is float else exact(x)

@@ -73,7 +73,7 @@ class LiftingBuilder(Builder):
         return super().program(sense, objective)
 
     def _add_products_of_bounds(self) -> None:
-        """(x − l)(u − x) >= 0 follows from l <= x <= u, and gives the SDP a bound on x²."""
+        """Add (x − l)(u − x) >= 0, which follows from l <= x <= u and bounds x² in the SDP."""
         slacks: dict[tuple[int, bool], LinearForm] = {}
         for a, relation, b in self._rows:
             if relation == "<=" and len(a) == 1 and (j := min(a)) in self._factors:

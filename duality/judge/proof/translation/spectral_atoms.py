@@ -1,4 +1,4 @@
-"""The rules for functions of a matrix's eigenvalues or singular values.
+"""Exact translation of functions of a matrix's eigenvalues or singular values.
 
 Each docstring has the matrix inequalities that bound the atom. A complex matrix R + iS is taken as
 the real one [R, −S; S, R], which has each of its eigenvalues and singular values twice.
@@ -46,7 +46,7 @@ def _embedded(matrix: Array) -> Array:
 
 
 def semidefinite(builder: Builder, matrix: Array) -> None:
-    """The Hermitian part of a matrix of linear forms is PSD."""
+    """Constrain the Hermitian part of a matrix of linear forms to be PSD."""
     matrix = matrix if all(map(is_real, matrix.flat)) else _embedded(matrix)
     if len(matrix) > MAX_ORDER:
         raise Refusal(f"has a semidefinite block of order above {MAX_ORDER:,}")
@@ -57,7 +57,7 @@ def semidefinite(builder: Builder, matrix: Array) -> None:
 
 
 def _symmetric(builder: Builder, matrix: Array) -> Array:
-    """The argument of an atom that CVXPY holds symmetric. Asymmetry of rounding is left to pass."""
+    """Constrain an atom's argument to be symmetric, as CVXPY does, unless it is so to rounding."""
     largest: dict[int, fmpq] = {}
     for form in matrix.flat:
         largest |= {j: max(abs(entry), largest.get(j, ZERO)) for j, entry in form.items()}
@@ -140,7 +140,7 @@ def _von_neumann_entropy(builder: Builder, X: Array) -> LinearForm:
 
 
 def _real_matrices(translator: RuleContext, node: Any) -> tuple[list[Array], int]:
-    """The node's arguments as real matrices, and how many times over each has its spectrum."""
+    """Return the arguments as real matrices, and how many times each eigenvalue is repeated."""
     args = [each(translator.builder.affine, translator(arg)) for arg in node.args]
     args = [arg.reshape(-1, 1) if arg.ndim < 2 else arg for arg in args]
     if all(is_real(form) for arg in args for form in arg.flat):
@@ -149,7 +149,7 @@ def _real_matrices(translator: RuleContext, node: Any) -> tuple[list[Array], int
 
 
 def _summed(rule: Callable[..., LinearForm]) -> Rule:
-    """An atom that is a sum over the spectrum."""
+    """Return the Rule for an atom that is a sum over the spectrum."""
 
     def apply(translator: RuleContext, node: Any) -> Array:
         matrices, times = _real_matrices(translator, node)
@@ -159,7 +159,7 @@ def _summed(rule: Callable[..., LinearForm]) -> Rule:
 
 
 def _extreme(rule: Callable[[Builder, Array], LinearForm]) -> Rule:
-    """An atom that is one end of the spectrum, for each matrix of a batch."""
+    """Return the Rule for an atom that is one end of the spectrum, for each matrix of a batch."""
 
     def apply(translator: RuleContext, node: Any) -> Array:
         (batch,), _ = _real_matrices(translator, node)

@@ -1,4 +1,4 @@
-"""The user's own expression trees as a conic program, with no rounding anywhere.
+"""Translate the user's own expression trees into a conic program, with no rounding anywhere.
 
 CVXPY's compiler multiplies and adds coefficients in floating point, so it cannot be used here.
 An expression becomes an array of exact forms. Variables are numbered as they are met.
@@ -43,7 +43,8 @@ _RULES = affine_atoms.RULES | conic_atoms.RULES | spectral_atoms.RULES
 class Translator:
     """Turns expressions into arrays of exact linear forms, adding to `builder` as it goes.
 
-    `lifts` is for a nonconvex quadratic problem. `version` is that of the file to compare with.
+    With `lifts`, each product of variables becomes a variable, for a nonconvex quadratic problem.
+    `version` is that of the proof file whose program is to be reproduced.
     """
 
     def __init__(self, reading: str = "float", lifts: bool = False, version: int = VERSION) -> None:
@@ -56,20 +57,21 @@ class Translator:
         self._irrational: str | None = None
 
     def program(self, problem: cp.Problem) -> Program:
-        """A program with exactly the problem's optimum. Parameters take their current values."""
+        """Return a program with exactly the problem's optimum, at the parameters' values."""
         if not isinstance(problem, cp.Problem):
             raise InputError(f"a proof needs a cvxpy.Problem, not {type(problem).__name__}")
-        with self._at("the objective"):
+        with self._naming_place("the objective"):
             objective = self(problem.objective.expr).item()
         for i, constraint in enumerate(problem.constraints):
-            with self._at(constraint.label or f"constraint {i}"):
+            with self._naming_place(constraint.label or f"constraint {i}"):
                 add_constraint(self, constraint)
-        with self._at("the objective"):
+        with self._naming_place("the objective"):
             sense = "minimize" if isinstance(problem.objective, cp.Minimize) else "maximize"
             return self.builder.program(sense, objective)
 
     @contextmanager
-    def _at(self, place: str) -> Iterator[None]:
+    def _naming_place(self, place: str) -> Iterator[None]:
+        """Turn a Refusal into an error for the user, which names this place in the problem."""
         try:
             yield
         except NotConvex as error:
@@ -83,7 +85,7 @@ class Translator:
             raise UnsupportedError(f"no proof can be made, since {place} {error}") from None
 
     def __call__(self, root: cp.Expression) -> Array:
-        """With a stack of its own, since a tree may be deeper than Python's."""
+        """Return the expression's forms. The walk is iterative, since a tree may be very deep."""
         stack = [root]
         while stack:
             node = stack[-1]
@@ -100,7 +102,7 @@ class Translator:
                 forms = self.constants(_leaf_value(node))
             elif type(node) not in _RULES:
                 raise Refusal(f"has the atom {atom_name(type(node))}")
-            elif waiting := self._waiting(node):
+            elif waiting := self._pending_arguments(node):
                 stack += reversed(waiting)
                 continue
             else:
@@ -108,8 +110,8 @@ class Translator:
             self._known[id(node)] = node, forms.reshape(node.shape)
         return self._known[id(root)][1]
 
-    def _waiting(self, node: cp.Expression) -> list[cp.Expression]:
-        """The arguments to translate first: not a sparse matrix, nor a norm that is squared."""
+    def _pending_arguments(self, node: cp.Expression) -> list[cp.Expression]:
+        """Return the arguments to translate first: not a sparse matrix, nor a squared norm."""
         args = node.args
         if isinstance(node, cp.Power) and node.p_used == 2 and conic_atoms.is_length(args[0]):
             args = args[0].args
@@ -123,7 +125,7 @@ class Translator:
         return forms
 
     def constants(self, value: Any) -> Array:
-        """The forms of an array of numbers."""
+        """Return the forms of an array of numbers."""
         forms = np.full(np.shape(value), None, object)
         forms.fill({})
         if sp.issparse(value):
@@ -143,13 +145,13 @@ class Translator:
         return constant(self.read(value))
 
     def is_sparse(self, node: cp.Expression) -> bool:
-        """Whether the node is a real sparse matrix, under any wraps."""
+        """Check whether the node is a real sparse matrix, perhaps inside `psd_wrap` or the like."""
         leaf = _unwrapped(node)
         is_matrix = isinstance(leaf, cp.Constant | cp.Parameter) and leaf.ndim == 2
         return is_matrix and not leaf.is_complex() and sp.issparse(_leaf_value(leaf))
 
     def entries(self, node: cp.Expression) -> list[tuple[int, int, fmpq]]:
-        """Those of a constant matrix that are not 0. A sparse one is never made dense."""
+        """Return (i, j, value) for each nonzero of a constant matrix, without making it dense."""
         if self.is_sparse(node):
             stored = sp.coo_array(_leaf_value(_unwrapped(node)))
             cells = zip(*(part.tolist() for part in (*stored.coords, stored.data)), strict=True)
