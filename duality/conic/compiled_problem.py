@@ -130,7 +130,7 @@ class Side:
     def solve_inside(
         self, attempt: Attempt, near: Solution, shift: Shift, deadline: Deadline
     ) -> Solution:
-        """Run the solver once, with each curved cone moved inward by `shift` at the point `near`."""
+        """Run the solver once, with each curved cone moved inward by `shift` at `near`."""
         assert self.form is not None
         x = np.zeros(len(self.form.q)) if near.vectors is None else near.vectors[0]
         if attempt.rescale is Rescaling.ITERATE:

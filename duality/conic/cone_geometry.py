@@ -95,7 +95,7 @@ def projected(matrix: sp.sparray, right: Array, x: Array, scales: Array) -> Arra
 
 
 def _least_norm(matrix: sp.csr_array) -> Callable[[Array], Array]:
-    """Return the map from a right side to the least-norm solution, by the best affordable method."""
+    """Return the map from a right side to the least-norm solution, as accurately as is cheap."""
     height, width = matrix.shape
     if height * height * width <= _MOST_FOR_SVD:
         inverse = la.pinv(matrix.toarray(), rtol=1e-14)

@@ -42,7 +42,7 @@ class Polished:
 
 
 def polish(form: Form, x: Array, z: Array, deadline: Deadline) -> Polished:
-    """Return the pair (x, z) with the least KKT error that is met. `form` should be equilibrated."""
+    """Return the pair (x, z) with the least KKT error found. `form` should be equilibrated."""
     return _Polisher(form, deadline).run(x, z)
 
 

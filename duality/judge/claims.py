@@ -65,7 +65,7 @@ def by_a_neighbour(given: PrimalPoint, bound: Bound | None, tol: float) -> Nearn
 
 
 def by_its_residuals(given: PrimalPoint, tol: float) -> Nearness:
-    """Reject the point if its violation is gross, and else leave it open. This is the last resort."""
+    """As a last resort, reject the point if its violation is gross, and else leave it open."""
     if given.coarse_error > GROSS * tol:
         return Nearness(False, given.coarse_error, Basis.TOLERANCE)
     return Nearness(None, inf)

@@ -110,7 +110,7 @@ def _surplus(svm: Svm, fit: Witness) -> Array:
 
 
 def _primal(svm: Svm, fit: Witness) -> tuple[float, float]:
-    """Return the objective and its error. For a hard margin, the classifier is scaled to meet it."""
+    """Return the objective and its error. The classifier is scaled to meet a hard margin."""
 
     def objective(square: float, surplus: Array) -> float:
         xi = np.maximum(-surplus, 0.0)
@@ -172,9 +172,7 @@ def overlap_error(features: Array, sizes: Array, beta: Array, has_intercept: boo
 def overlap_bound(
     features: Array, sizes: Array, y: Array, weights: Array, has_intercept: bool
 ) -> Bound | None:
-    """Return +inf for a hard margin, if the rows yᵢfᵢ >= 1 with these weights sum to 0 >= Σ
-    weights.
-    """
+    """Return +inf for a hard margin, if the weighted rows yᵢfᵢ >= 1 sum to 0 >= Σ weights."""
     is_ray = len(weights) > 0 and bool(np.all(weights > 0))
     if is_ray and overlap_error(features, sizes, y * weights, has_intercept) <= ROUNDING:
         return Bound(np.inf, Basis.ROUNDING)

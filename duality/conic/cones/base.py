@@ -77,7 +77,7 @@ class Cone(ABC):
 
     @classmethod
     def violation(cls, constraint: cp.Constraint, sides: Sequence[Array]) -> Array:
-        """Return an upper bound on each row's distance from the cone; inf if a side has none."""
+        """Return an upper bound on each row's distance from the cone, or inf if not finite."""
         if not are_finite(sides):
             return np.full(cls.by_row(constraint, sides).shape[:-1], np.inf)
         return cls._finite_violation(constraint, sides)
@@ -142,8 +142,8 @@ class Cone(ABC):
     def _inner_products(
         cls, constraint: cp.Constraint, multipliers: Sequence[Array], sides: Sequence[Array]
     ) -> Array:
-        rows = (cls.by_row(constraint, each) for each in (multipliers, sides))
-        return inner_terms(*rows).sum(axis=-1)  # type: ignore[no-any-return]
+        m, s = cls.by_row(constraint, multipliers), cls.by_row(constraint, sides)
+        return inner_terms(m, s).sum(axis=-1)  # type: ignore[no-any-return]
 
     # Writing new constraints
 

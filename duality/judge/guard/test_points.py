@@ -126,7 +126,7 @@ class Probe:
 
 
 def _excess(constraint: cp.Constraint, sides: Sequence[Array]) -> Array:
-    """Return each row's violation. It is signed for an inequality, so that noise shows both ways."""
+    """Return each row's violation. An inequality's is signed, so that noise shows both ways."""
     kind = relation(constraint)
     if kind is Inequality:
         return np.asarray(np.real(sides[0] - sides[1]))

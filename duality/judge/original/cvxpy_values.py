@@ -36,9 +36,7 @@ _SKEW = 1e-9
 
 
 def is_optimum(node: cp.Expression) -> bool:
-    """Check whether the node's value takes a solve: a supremum, support function or partial
-    optimum.
-    """
+    """Check whether the node is a supremum, a support function or a partial optimum."""
     return isinstance(node, SuppFuncAtom | PartialProblem) or hasattr(node, "inner")
 
 
@@ -68,7 +66,7 @@ class Trees:
         self.has_optima = False
 
     def place(self, root: cp.Expression) -> int:
-        """Add the tree if it is new, and return the index of its value in the result of `values`."""
+        """Add the tree if it is new, and return its index in the result of `values`."""
         if (known := self._places.get(id(root))) is not None:
             return known
         function, args = None, list[int]()

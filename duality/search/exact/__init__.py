@@ -1,1 +1,4 @@
-"""Bounds on an optimum that depend neither on floating point nor on any solver."""
+"""The search for exact witnesses: rational points and rays, for the proof checker to verify.
+
+Solvers in floats guide the search. Nothing here is trusted.
+"""

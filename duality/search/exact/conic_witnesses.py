@@ -1,4 +1,4 @@
-"""Finding the witnesses of a program with cones. Each is a feasible point of some program.
+"""Find the exact witnesses of a program with cones. Each is a feasible point of some program.
 
     point    b − Ax in K
     dual     Hv + Aᵀy = −c, with y in K*;  the least of ½vᵀHv + b·y gives the best bound
@@ -31,7 +31,7 @@ _MOST_ENTRIES = 20_000
 
 
 def search_cones(p: Program, deadline: Deadline) -> Witnesses:
-    """All the witnesses that can be found by the deadline, but no point of a `products` cone."""
+    """Return the witnesses that are found by the deadline. A lifted program gets no point here."""
     found, m = Witnesses(), len(p.all_rows())
 
     def seek(side: str, name: str, program: Callable[[], Program], share: float) -> Vector | None:
@@ -70,7 +70,7 @@ def search_cones(p: Program, deadline: Deadline) -> Witnesses:
 
 
 def _conflict_in_rows(p: Program, deadline: Deadline) -> Vector | None:
-    """A Farkas ray of the linear rows alone, which an exact LP finds however narrow it is."""
+    """Return a Farkas ray of the linear rows alone, by an exact LP, if they are infeasible."""
     found = Witnesses()
     if 0 < sum(len(a) + 1 for a, _, _ in p.rows) <= _MOST_ENTRIES:
         with suppress(GaveUp):
@@ -79,12 +79,12 @@ def _conflict_in_rows(p: Program, deadline: Deadline) -> Vector | None:
 
 
 def without_objective(p: Program) -> Program:
-    """The program with the objective 0."""
+    """Return the program with the objective 0."""
     return replace(p, linear={}, quadratic={})
 
 
 def dual_program(p: Program) -> Program:
-    """The dual. Its variables are the multipliers, and then v on the variables that H has."""
+    """Return the dual. Its variables are the multipliers y, then v on the variables in H."""
     rows, curvature = p.all_rows(), hessian(p)
     place = {j: len(rows) + k for k, j in enumerate(sorted(curvature))}
     lines: list[tuple[Vector, str, fmpq]] = []
@@ -108,7 +108,7 @@ def dual_program(p: Program) -> Program:
 
 
 def _dual_cone(cone: Cone, start: int) -> Cone:
-    """The cone that says the variables from `start` on lie in this one's dual."""
+    """Return the cone which says that the variables from `start` on lie in this one's dual."""
     kind = float_cone(cone)
     lines = kind.rational_dual_map(kind.size, fraction(cone.share))
     rows = [({start + k: -exact(entry) for k, entry in line.items()}, ZERO) for line in lines]

@@ -1,6 +1,8 @@
 """Facial reduction in exact arithmetic: the search for multipliers that expose a face.
 
 They are the feasible points of   Aᵀz = 0,  bᵀz = 0,  z in K*,  ⟨centre of K, z⟩ = 1.
+
+`judge/proof/exact_bounds.py` checks each z, and derives its face.
 """
 
 from dataclasses import replace
@@ -16,11 +18,11 @@ from duality.search.exact.float_program import float_cone
 
 
 def exposed_faces(p: Program, deadline: Deadline) -> tuple[Program, list[Exposing]]:
-    """The program on the least face that is found, and the multipliers that lead there."""
+    """Return the program on the least face that is found, and the multipliers that expose it."""
     found: list[Exposing] = []
     while p.cones:
         try:
-            point = exact_point(_exposing(p), deadline)
+            point = exact_point(_exposing_program(p), deadline)
         except GaveUp:
             break
         if point is None:
@@ -30,8 +32,8 @@ def exposed_faces(p: Program, deadline: Deadline) -> tuple[Program, list[Exposin
     return p, found
 
 
-def _exposing(p: Program) -> Program:
-    """Only the curved cones count in the last row, so each round makes one of them smaller."""
+def _exposing_program(p: Program) -> Program:
+    """Return the program for z. Only curved cones count in its last row, so one must shrink."""
     dual = dual_program(without_objective(p))
     centre = [entry for cone in p.cones for entry in float_cone(cone).centre()]
     size = {len(p.rows) + k: fmpq(int(entry)) for k, entry in enumerate(centre) if entry}

@@ -1,4 +1,4 @@
-"""An exactly feasible point of a conic program, near its optimum.
+"""Find an exactly feasible point of a conic program, near its optimum.
 
 A floating-point point is found strictly inside the least face of the cones. A few of its entries
 are then solved for in rationals, so that the equations, and those of the face, hold exactly. That
@@ -36,13 +36,13 @@ _TIGHT, _TIGHT_IF_LARGE = 2e-10, 1e-6
 #: Up to this many variables, simple fractions near the solver's point are tried too.
 _FEW_VARIABLES = 300
 #: Coupled equations with longer numbers than this have solutions of very many digits. So their
-#: misses are first made tiny by refinement, until even an entry near 0 can take one up alone.
+#: residuals are first made tiny by refinement, until even an entry near 0 can absorb one.
 _SHORT_BITS, _REFINEMENTS = 16, 2
 
 
 @dataclass(frozen=True, eq=False)
 class ExactPoint:
-    """A feasible point, its value without the constant, and the bases of its matrices."""
+    """A feasible point, its value without the constant, and bases that show its matrices PSD."""
 
     x: Vector
     value: fmpq
@@ -50,7 +50,7 @@ class ExactPoint:
 
 
 def exact_point(p: Program, deadline: Deadline) -> ExactPoint | None:
-    """The best feasible point that is found for a program to minimize."""
+    """Return the best feasible point that is found for a program to minimize."""
     best: ExactPoint | None = None
     try:
         for point in _feasible_points(p, deadline):
@@ -62,7 +62,7 @@ def exact_point(p: Program, deadline: Deadline) -> ExactPoint | None:
 
 
 def _feasible_points(p: Program, deadline: Deadline) -> Iterator[ExactPoint]:
-    """Points from one solve after another, until one is as good as the solver thinks possible."""
+    """Yield points from one solve after another, until one reaches the solver's own bound."""
     if not p.variables:
         yield from filter(None, [feasible(p, {})])
         return
@@ -85,7 +85,7 @@ def _feasible_points(p: Program, deadline: Deadline) -> Iterator[ExactPoint]:
 
 
 def _faces(form: Form, deadline: Deadline) -> list[Face | None]:
-    """The minimal face, and then the whole cone, in case a thin interior was taken for none."""
+    """Return the minimal face, then None for the whole cone, in case it has a thin interior."""
     try:
         face = minimal_face(form, deadline.share(0.5))
     except (SolverError, np.linalg.LinAlgError):
@@ -94,7 +94,7 @@ def _faces(form: Form, deadline: Deadline) -> list[Face | None]:
 
 
 def _equations_of(face: Face, p: Program, floats: FloatProgram) -> list[Equation]:
-    """Those of the face's equations whose coefficients are simple fractions."""
+    """Return, in rationals, the face's equations whose coefficients are simple fractions."""
     rows, matrix, found = p.all_rows(), face.equations, []
     simple = {v: Fraction(v).limit_denominator(SIMPLE**2) for v in set(matrix.data.tolist())}
     weights = {v: exact(each) for v, each in simple.items() if abs(float(each) - v) < 1e-15}
@@ -110,7 +110,7 @@ def _equations_of(face: Face, p: Program, floats: FloatProgram) -> list[Equation
 def _made_exact(
     p: Program, form: Form, equations: list[Equation], points: list[Array], deadline: Deadline
 ) -> ExactPoint | None:
-    """The first of the points that is feasible once it is corrected onto the equations."""
+    """Return the first of the points that is feasible once it is corrected onto the equations."""
     for point in points:
         deadline.check()
         if np.isfinite(point).all():
@@ -123,11 +123,12 @@ def _made_exact(
 def corrections(
     point: Array, equations: list[Equation], scales: Array, deadline: Deadline
 ) -> Iterator[Vector]:
-    """The point, with a few entries solved for so that the equations hold exactly.
+    """Yield the point with a few entries solved for, so that the equations hold exactly.
 
-    Equations that depend on others in floats must do so exactly, or there is none.
+    `scales` says how freely each entry may move. Equations that are dependent in floats must be
+    exactly dependent, or nothing is yielded.
     """
-    x = _exactly(np.where(np.abs(point) > 1e-20 * scales, point, 0.0))
+    x = _as_rationals(np.where(np.abs(point) > 1e-20 * scales, point, 0.0))
     misses = [b - dot(a, x) for a, b in equations]
     if not any(misses):
         yield x
@@ -137,7 +138,7 @@ def corrections(
     for _ in range(_REFINEMENTS if has_long_numbers else 0):
         step = projected(matrix, np.array(list(map(nearest, misses))), 0 * point, scales)
         if np.isfinite(step).all():
-            x = combination([(1, x), (1, _exactly(step))])
+            x = combination([(1, x), (1, _as_rationals(step))])
             misses = [b - dot(a, x) for a, b in equations]
     tried = []
     for power in (0.1, 1.0) if has_long_numbers else (1.0, 0.1):
@@ -156,23 +157,23 @@ def corrections(
             yield combination([(1, x), (1, change)])
 
 
-def _exactly(values: Array) -> Vector:
+def _as_rationals(values: Array) -> Vector:
     return {j: exact(v) for j, v in enumerate(values.tolist()) if v}
 
 
 def simple_fractions(point: Array) -> Vector:
-    """The nearest fraction with a small denominator, for each entry."""
+    """Round each entry to the nearest fraction with a small denominator."""
     near = (Fraction(v).limit_denominator(SIMPLE) for v in point.tolist())
     return {j: exact(each) for j, each in enumerate(near) if each}
 
 
 def _simple_point(p: Program, point: Array) -> ExactPoint | None:
-    """An optimum that simple fractions describe is often on an edge, where no margin helps."""
+    """Try the point in simple fractions, which can hit an optimum on the edge of a cone."""
     return feasible(p, simple_fractions(point)) if np.isfinite(point).all() else None
 
 
 def feasible(p: Program, x: Vector) -> ExactPoint | None:
-    """The point with its evidence, if the checker's own tests find it feasible."""
+    """Return the point with its evidence, if the checker's own tests find it feasible."""
     times_x = checker.times(x)
     for a, relation, b in p.rows:
         if (left := times_x(a)) > b or (relation == "=" and left != b):

@@ -1,4 +1,4 @@
-"""A program in floats, and a QP's solution there, to show where exact points may lie."""
+"""Round an exact program to floats, and solve a QP there, to guide the search for exact points."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ from duality.judge.proof.rationals import nearest
 from duality.model.arrays import Array
 from duality.runtime.deadline import Deadline, GaveUp
 
-#: A relative KKT error that no further attempt is needed to better.
+#: Below this relative KKT error, no further attempt is made.
 _GOOD = 1e-11
 _ATTEMPTS = 4
 
@@ -37,7 +37,7 @@ class Approximation:
 
 
 def float_matrix(rows: Sequence[Vector], width: int) -> sp.csc_array:
-    """The exact rows, rounded to a sparse matrix of floats."""
+    """Round the exact rows to a sparse matrix of floats."""
     values = [nearest(entry) for row in rows for entry in row.values()]
     places = np.array([j for row in rows for j in row], dtype=np.int32)
     starts = np.cumsum([0, *map(len, rows)], dtype=np.int32)
@@ -46,7 +46,7 @@ def float_matrix(rows: Sequence[Vector], width: int) -> sp.csc_array:
 
 @dataclass(frozen=True, eq=False)
 class FloatProgram:
-    """A program's form, and for each of its rows the place among all of the program's."""
+    """A program's matrix form. `rows` has each of its rows' place in `Program.all_rows()`."""
 
     form: Form
     rows: Array
@@ -59,7 +59,7 @@ def float_cone(cone: Cone) -> FloatCone:
 
 
 def float_program(p: Program) -> FloatProgram:
-    """The program to minimize, in floats. A `products` cone is relaxed to a semidefinite one."""
+    """Return the matrix form of a program to minimize."""
     n, curvature, rows = p.variables, hessian(p), p.all_rows()
     order = sorted(range(len(p.rows)), key=lambda i: p.rows[i][1] != "=")
     equalities = sum(relation == "=" for _, relation, _ in p.rows)
@@ -82,7 +82,7 @@ def float_program(p: Program) -> FloatProgram:
 
 
 def approximate(p: Program, deadline: Deadline) -> Approximation | None:
-    """The best solution of a QP that Clarabel and the polish find, or None."""
+    """Return the best solution of a QP that Clarabel and the polish find, or None."""
     try:
         floats = float_program(p)
     except GaveUp:

@@ -1,7 +1,8 @@
-"""Floating-point points near a conic form's optimum, and inside its cones by more than rounding.
+"""Find floating-point points near a conic form's optimum, and strictly inside its cones.
 
-An accurate answer lies on the edge of the cones. It is moved toward an anchor, which is the answer
-with every cone shifted inward, by the least share of the way that brings it inside.
+An accurate answer lies on the edge of the cones. It is moved toward an *anchor*, which is the
+answer with every cone shifted inward, by the least share of the way that brings it inside by more
+than rounding.
 """
 
 from collections.abc import Iterator
@@ -18,7 +19,7 @@ from duality.conic.solvers import BACKENDS
 from duality.model.arrays import Array
 from duality.runtime.deadline import Deadline
 
-#: The shares of their terms by which the cones are shifted for an anchor, in the order tried.
+#: The shares of |A||x| + |b| by which the cones are shifted for an anchor, in the order tried.
 _SHIFTS = (1e-6, 1e-9, 1e-3)
 #: If a point fails the exact test, it is moved on toward the anchor by these shares of the way.
 _RETREATS = (1e-8, 1e-5, 1e-2, 1.0)
@@ -26,9 +27,9 @@ _RETREATS = (1e-8, 1e-5, 1e-2, 1.0)
 
 @dataclass(frozen=True, eq=False)
 class Guess:
-    """Points from one solve, each safer and worse than the one before.
+    """Points from one solve, each further inside the cones and worse than the one before.
 
-    `bound` is the optimum as the solver's multipliers have it.
+    `bound` is the optimum according to the solver's multipliers.
     """
 
     points: list[Array]
@@ -36,7 +37,7 @@ class Guess:
 
 
 def guesses(form: Form, deadline: Deadline) -> Iterator[Guess]:
-    """One for each attempt that gives a point. Two claims that there is none end them."""
+    """Yield a Guess for each attempt that gives a point. Stop after two answers with none."""
     anchor, denials = None, 0
     for attempt in interior_point_attempts(form):
         deadline.check()
@@ -46,9 +47,9 @@ def guesses(form: Form, deadline: Deadline) -> Iterator[Guess]:
             if (denials := denials + 1) == 2:
                 return
             continue
-        x = _on_equations(form, answer.x)
+        x = _project_onto_equations(form, answer.x)
         if answer.inner is not None and _is_inside(
-            form, inner := _on_equations(form, answer.inner)
+            form, inner := _project_onto_equations(form, answer.inner)
         ):
             anchor = inner
         if anchor is None and attempt.solver != "QICS":
@@ -73,18 +74,22 @@ def _solved(form: Form, attempt: Attempt, deadline: Deadline) -> Answer | None:
 
 
 def _anchor(form: Form, near: Array, attempt: Attempt, deadline: Deadline) -> Array | None:
-    terms = abs(form.A) @ (np.abs(near) + _floor(near)) + np.abs(form.b)
+    terms = abs(form.A) @ (np.abs(near) + _least_size(near)) + np.abs(form.b)
     inward = cone_geometry.centre(form.cones) * cone_geometry.row_scales(form.cones, terms)
     for shift in _SHIFTS:
         deadline.check()
         answer = _solved(replace(form, b=form.b - shift * inward), attempt, deadline)
-        if answer and answer.has_point and _is_inside(form, x := _on_equations(form, answer.x)):
+        if (
+            answer
+            and answer.has_point
+            and _is_inside(form, x := _project_onto_equations(form, answer.x))
+        ):
             return x
     return None
 
 
-def _floor(x: Array) -> float:
-    """The size that is assumed of an entry which is near 0."""
+def _least_size(x: Array) -> float:
+    """Return the size that is assumed of an entry which is near 0."""
     return 1e-3 * float(np.abs(x).max(initial=0.0)) + 1e-6
 
 
@@ -97,18 +102,18 @@ def _is_inside(form: Form, x: Array) -> bool:
     )
 
 
-def _on_equations(form: Form, x: Array) -> Array:
+def _project_onto_equations(form: Form, x: Array) -> Array:
     zero = form.cones.zero
     return cone_geometry.projected(sp.csr_array(form.A)[:zero], form.b[:zero], x, freedom(form, x))
 
 
 def freedom(form: Form, x: Array) -> Array:
-    """How far each entry of x can move, up to a common small factor, and stay in the cones."""
-    A, scales = sp.csr_array(form.A), np.abs(x) + _floor(x)
+    """Return how far each entry of x can move within the cones, up to a common small factor."""
+    A, scales = sp.csr_array(form.A), np.abs(x) + _least_size(x)
     rows = np.flatnonzero(np.diff(A.indptr) == 1)
     rows = rows[rows >= form.cones.zero]
     room = cone_geometry.row_scales(form.cones, form.b - A @ x)[rows] / np.abs(
         A.data[A.indptr[rows]]
     )
     np.minimum.at(scales, A.indices[A.indptr[rows]], room)
-    return np.asarray(np.maximum(scales, 1e-20 * _floor(x)))
+    return np.asarray(np.maximum(scales, 1e-20 * _least_size(x)))

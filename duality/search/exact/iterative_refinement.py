@@ -1,4 +1,4 @@
-"""Solving an LP exactly, by iterative refinement around HiGHS.
+"""Solve an LP exactly, by iterative refinement around HiGHS.
 
 HiGHS proposes a basis, whose point and multipliers are then computed in rationals. Whatever they
 still violate is magnified to size 1, and HiGHS goes on from that basis.
@@ -32,7 +32,7 @@ _OPTIONS = {"primal_feasibility_tolerance": 1e-9, "dual_feasibility_tolerance": 
 
 
 def vertex(lp: Lp, deadline: Deadline) -> Vertex:
-    """The LP's optimal vertex if all goes well, and else the last feasible points that were met."""
+    """Return the LP's optimal vertex or, failing that, the last feasible points that were met."""
     down = [_unit(row.values()) for row, _ in lp.rows]
     rows = [
         {j: entry * d for j, entry in row.items()}
@@ -54,7 +54,7 @@ def vertex(lp: Lp, deadline: Deadline) -> Vertex:
 
 
 def columns_of(rows: Iterable[Vector], width: int) -> list[Vector]:
-    """The columns of a matrix that is given by its rows."""
+    """Return the columns of a matrix that is given by its rows."""
     columns: list[Vector] = [{} for _ in range(width)]
     for i, row in enumerate(rows):
         for j, entry in row.items():
@@ -67,7 +67,7 @@ def _exponents(values: Iterable[fmpq | None]) -> list[int]:
 
 
 def _unit(values: Iterable[fmpq]) -> fmpq:
-    """The power of 2 that brings the largest value near 1."""
+    """Return the power of 2 that brings the largest value near 1."""
     return fmpq(2) ** -max(_exponents(values), default=0)
 
 
@@ -81,7 +81,10 @@ def _times(ends: Range, factor: fmpq) -> Range:
 
 
 class _Refiner:
-    """Row i gets a variable n + i for its value, so that its multiplier can be a cost."""
+    """The state of the refinement of one scaled LP.
+
+    Row i gets a variable n + i for its value, so that its multiplier can be a cost.
+    """
 
     def __init__(
         self, cost: Vector, rows: list[Vector], ranges: list[Range], deadline: Deadline

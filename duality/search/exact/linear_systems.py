@@ -1,4 +1,4 @@
-"""Solving a sparse square system in rationals, block by block of its triangular form."""
+"""Solve a sparse square system in rationals, block by block of its triangular form."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -19,7 +19,10 @@ _LARGEST_BLOCK = 1200
 def solve_exactly(
     rows: Sequence[Vector], right: Sequence[fmpq], unknowns: Sequence[int], deadline: Deadline
 ) -> Vector:
-    """x with row·x = right, and 0 outside `unknowns`. ZeroDivisionError if that is not unique."""
+    """Return the x with row·x = right for each row, and 0 outside `unknowns`.
+
+    Raises ZeroDivisionError if the system is not square and nonsingular.
+    """
     place, size = {j: k for k, j in enumerate(unknowns)}, len(unknowns)
     if len(rows) != size:
         raise ZeroDivisionError

@@ -1,4 +1,4 @@
-"""From a problem to its exact program, and from that to a Proof."""
+"""Translate a problem into an exact program, search for its witnesses, and return a Proof."""
 
 from dataclasses import dataclass, replace
 
@@ -32,20 +32,20 @@ _BY_ROUNDING = (
 
 
 def deadline_of(time_limit: float | None) -> Deadline:
-    """The deadline of a proof, which has a time limit even if the user gives none."""
+    """Return the deadline of a proof, which has a time limit even if the user gives none."""
     return Deadline.after(_DEFAULT_SECONDS if time_limit is None else time_limit)
 
 
 @dataclass(frozen=True, eq=False)
 class ExactProblem:
-    """A problem's program, and the forms of its variables' entries, by the variables' ids."""
+    """A problem's exact program, and by id each variable's entries as linear forms in it."""
 
     program: Program
     variables: dict[int, Array]
     reading: str
 
     def vector_at(self, point: Point) -> Array:
-        """The program's variables at a point of the problem, with 0 for those that atoms added."""
+        """Return the program's variables at a point of the problem, with 0 for any added ones."""
         x = np.zeros(self.program.variables)
         for key, forms in self.variables.items():
             for form, value in zip(forms.flat, np.ravel(point[key]), strict=True):
@@ -55,7 +55,11 @@ class ExactProblem:
 
 
 def exact_problem(problem: cp.Problem, reading: str = "float") -> ExactProblem:
-    """The problem as a convex program or, if it is quadratic and not convex, as a lifted one."""
+    """Translate the problem into a convex program or, failing that, into a lifted one.
+
+    A lifted program has a variable for each product, and is for nonconvex quadratic problems.
+    `reading` says how floats become rationals: "float" or "decimal".
+    """
     try:
         program = (translator := Translator(reading)).program(problem)
         _require_nearly_convex(minimizing(program))
@@ -83,7 +87,7 @@ def _sides(problem: cp.Problem) -> list[cp.Expression]:
 def prove_program(
     exact: ExactProblem, deadline: Deadline, guess: Point | None = None
 ) -> tuple[Proof, Witnesses]:
-    """The proof, and the witnesses that the checker accepted for it.
+    """Return the proof, and the witnesses that the checker accepted for it.
 
     `guess` is a good point of a nonconvex problem, without which it is bounded on one side only.
     """
@@ -124,7 +128,7 @@ def _not_found(side: str, p: Program) -> str:
 
 
 def _require_nearly_convex(p: Program) -> None:
-    """What is convex up to rounding is taken, and still has a bound on one side."""
+    """Raise unless the objective is convex up to rounding. If so, one bound can be proved."""
     rows = hessian(p)
     matrix = float_matrix([rows.get(i, {}) for i in range(p.variables)], p.variables)
     if matrix.nnz and np.isfinite(matrix.data).all() and square_root(matrix) is None:

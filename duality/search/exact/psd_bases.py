@@ -19,28 +19,30 @@ _REFINEMENTS = 3
 
 
 def basis_for(matrix: fmpq_mat) -> Basis | None:
-    """The basis, with each vector using a new index. None if the matrix is not found to be PSD."""
-    change = _change(matrix)
+    """Return a basis T in which each vector uses a new index; None if M is not found PSD."""
+    change = _change_of_basis(matrix)
     if change is None:
         return None
     return [{j: entry for j, entry in enumerate(line) if entry != 0} for line in change.tolist()]
 
 
 def is_dominant(matrix: fmpq_mat) -> bool:
-    """Whether the matrix needs no basis."""
+    """Check whether the matrix is diagonally dominant, and so needs no basis."""
     lines = matrix.numer_denom()[0].tolist()
     return all(2 * line[i] >= sum(map(abs, line)) for i, line in enumerate(lines))
 
 
-def _change(matrix: fmpq_mat) -> fmpq_mat | None:
+def _change_of_basis(matrix: fmpq_mat) -> fmpq_mat | None:
     n = matrix.nrows()
     if is_dominant(matrix):
-        return _picking(list(range(n)), n)
+        return _identity_rows(list(range(n)), n)
     if (unit := _unit_diagonal(matrix)) is None:
         return None
     for level in _UNCLEAR:
         _, order, rank, _ = la.lapack.dpstrf(unit[0], tol=level, lower=True)
-        clear, rest = (_picking((part - 1).tolist(), n) for part in (order[:rank], order[rank:]))
+        clear, rest = (
+            _identity_rows((part - 1).tolist(), n) for part in (order[:rank], order[rank:])
+        )
         block = clear * matrix * clear.transpose()
         if (first := _inverse_factor(block)) is not None:
             break
@@ -50,13 +52,13 @@ def _change(matrix: fmpq_mat) -> fmpq_mat | None:
         return first * clear
     # These vectors are orthogonal to the clear ones, in the inner product that M defines.
     rest -= block.solve(clear * matrix * rest.transpose()).transpose() * clear
-    if (second := _change(rest * matrix * rest.transpose())) is None:
+    if (second := _change_of_basis(rest * matrix * rest.transpose())) is None:
         return None
     return fmpq_mat((first * clear).tolist() + (second * rest).tolist())
 
 
-def _picking(indices: list[int], width: int) -> fmpq_mat:
-    """These rows of the identity."""
+def _identity_rows(indices: list[int], width: int) -> fmpq_mat:
+    """Return these rows of the identity matrix."""
     rows = fmpq_mat(len(indices), width)
     for k, j in enumerate(indices):
         rows[k, j] = 1
@@ -64,7 +66,10 @@ def _picking(indices: list[int], width: int) -> fmpq_mat:
 
 
 def _unit_diagonal(matrix: fmpq_mat) -> tuple[Array, list[int]] | None:
-    """SMS in floats, with a diagonal near 1 or at 0, and the powers of 2 in the diagonal S."""
+    """Return SMS in floats, with a diagonal near 1 or at 0, and the powers of 2 in S.
+
+    S is diagonal. Returns None if a minor of order 1 or 2 is negative.
+    """
     lines = [list(map(int, line)) for line in matrix.numer_denom()[0].tolist()]
     diagonal = [line[i] for i, line in enumerate(lines)]
     halves = [entry.bit_length() // 2 for entry in diagonal]
@@ -82,8 +87,8 @@ def _unit_diagonal(matrix: fmpq_mat) -> tuple[Array, list[int]] | None:
 
 
 def _inverse_factor(matrix: fmpq_mat) -> fmpq_mat | None:
-    """A lower triangular T for a definite matrix. Each round leaves TMTᵀ nearer to I."""
-    change = _picking(list(range(matrix.nrows())), matrix.nrows())
+    """Return a lower triangular T for a definite matrix. Each round brings TMTᵀ nearer to I."""
+    change = _identity_rows(list(range(matrix.nrows())), matrix.nrows())
     for _ in range(_REFINEMENTS):
         if (unit := _unit_diagonal(matrix)) is None:
             return None

@@ -1,9 +1,9 @@
-"""Finding exactly feasible points on both sides of an LP or QP. Each search is an exact LP.
+"""Find exactly feasible points on both sides of an LP or QP. Each search is an exact LP.
 
     primal   x with Ax <= b, and = on some rows               its value is cᵀx + ½xᵀHx
     dual     (v, y) with Hv + Aᵀy = −c, y >= 0 on <= rows     its value is −½vᵀHv − bᵀy
 
-Vectors are dicts by index. Nothing here has to be right for a proof to be: the checker judges
+Vectors are dicts by index. A fault here cannot make a proof wrong, since the checker verifies
 whatever is found.
 """
 
@@ -30,11 +30,11 @@ from duality.search.exact.float_program import Approximation, approximate
 from duality.search.exact.iterative_refinement import columns_of, vertex
 from duality.search.exact.simplex import FREE, Lp, Range
 
-#: Up to this many variables and binding rows, the KKT conditions are first tried as they stand.
+#: Up to this many variables and binding rows, the KKT conditions are first solved directly.
 _SMALL = 150
 #: A box of relative radius r around the guess costs about r² of the objective.
 _RADII = (1e-7, 1e-5, 1e-3, 1e-1, 1e2, 1e8)
-#: A relative width that is not worth more work.
+#: A relative gap between the bounds that is not worth more work.
 _TIGHT = fmpq(1, 10**10)
 
 
@@ -56,12 +56,12 @@ class Witnesses:
 
 
 def search(p: Program, deadline: Deadline) -> Witnesses:
-    """All the witnesses that can be found by the deadline."""
+    """Return all the witnesses that can be found by the deadline."""
     found = Witnesses()
     steps: list[tuple[Callable[[Program, Witnesses, Deadline], None], tuple[str, ...]]] = [
         (_optimum, ("primal", "dual")),
         (settle_feasibility, ("primal",)),
-        (_at_feasible_point, ("dual",)),
+        (_try_vertex_active_set, ("dual",)),
         (convexity, ("dual",)),
         (_ray, ()),
     ]
@@ -75,7 +75,7 @@ def search(p: Program, deadline: Deadline) -> Witnesses:
 
 
 def _rows(p: Program, binding: set[int] | None = None) -> list[tuple[Vector, Range]]:
-    """Each row with its range. Those in `binding` are held as equalities."""
+    """Return each row with its range. Those in `binding` are held as equalities."""
     return [
         (a, (b if relation == "=" or i in (binding or ()) else None, b))
         for i, (a, relation, b) in enumerate(p.rows)
@@ -91,18 +91,18 @@ def _optimum(p: Program, found: Witnesses, deadline: Deadline) -> None:
     if (near := approximate(p, deadline)) is None:
         return
     is_small = n + len(near.active) <= _SMALL
-    if is_small and _kkt(p, near.active, found, deadline):
+    if is_small and _solve_kkt(p, near.active, found, deadline):
         return
-    _in_boxes(p, near, found, deadline)
+    _solve_in_boxes(p, near, found, deadline)
     if not is_small and not _is_tight(p, found):
-        _kkt(p, near.active, found, deadline)
+        _solve_kkt(p, near.active, found, deadline)
 
 
-def _at_feasible_point(p: Program, found: Witnesses, deadline: Deadline) -> None:
-    """Where floats give no guess, the rows that bind at a feasible vertex may be the right ones."""
+def _try_vertex_active_set(p: Program, found: Witnesses, deadline: Deadline) -> None:
+    """Try the rows that bind at a feasible vertex as the active set, if floats gave none."""
     if p.quadratic and found.point is not None and found.dual is None and p.variables <= _SMALL:
         binding = {i for i, (a, _, b) in enumerate(p.rows) if dot(a, found.point) == b}
-        _kkt(p, binding, found, deadline)
+        _solve_kkt(p, binding, found, deadline)
 
 
 def _is_tight(p: Program, found: Witnesses) -> bool:
@@ -114,7 +114,7 @@ def _is_tight(p: Program, found: Witnesses) -> bool:
     return high - low <= _TIGHT * abs(high + p.constant)
 
 
-def _in_boxes(p: Program, near: Approximation, found: Witnesses, deadline: Deadline) -> None:
+def _solve_in_boxes(p: Program, near: Approximation, found: Witnesses, deadline: Deadline) -> None:
     """Find both points by LPs in boxes around the approximation, where each side is near linear."""
     n, centre = p.variables, dict(enumerate(map(exact, near.x.tolist())))
     gradient, allowance = slope(p, centre), exact(near.size) * _TIGHT / 100
@@ -133,7 +133,7 @@ def _in_boxes(p: Program, near: Approximation, found: Witnesses, deadline: Deadl
             break
 
 
-def _kkt(p: Program, binding: set[int], found: Witnesses, deadline: Deadline) -> bool:
+def _solve_kkt(p: Program, binding: set[int], found: Witnesses, deadline: Deadline) -> bool:
     """Solve the KKT conditions, which are linear once the binding rows are known. True if found."""
     signs = [s if i in binding else (ZERO, ZERO) for i, s in enumerate(_multipliers(p))]
     lp = Lp({}, [FREE] * p.variables + signs, _rows(p, binding) + _stationarity(p))
@@ -144,7 +144,7 @@ def _kkt(p: Program, binding: set[int], found: Witnesses, deadline: Deadline) ->
 
 
 def _boxes(p: Program, near: Approximation) -> Iterator[list[Range]]:
-    """Ever wider ranges for the variables of the quadratic."""
+    """Yield ever wider ranges for the variables of the quadratic."""
     curvature = hessian(p)
     for radius in _RADII:
         box = [FREE] * p.variables
@@ -161,7 +161,7 @@ def _multipliers(p: Program) -> list[Range]:
 
 
 def _stationarity(p: Program) -> list[tuple[Vector, Range]]:
-    """Hv + Aᵀy = −c, where y follows v among the variables."""
+    """Return the rows Hv + Aᵀy = −c, where y follows v among the variables."""
     n, curvature, rows = p.variables, hessian(p), []
     for j, column in enumerate(columns_of((a for a, _, _ in p.rows), n)):
         right = -p.linear.get(j, ZERO)

@@ -1,4 +1,7 @@
-"""An exactly feasible point of a lifted nonconvex program, from a guess at its own variables."""
+"""Find an exactly feasible point of a nonconvex quadratic program, from a guess in floats.
+
+The program is *lifted*: it has a variable for each product xᵢxⱼ, which must equal that product.
+"""
 
 from collections.abc import Iterator
 
@@ -12,13 +15,13 @@ from duality.runtime.deadline import Deadline
 from duality.search.exact.feasible_points import ExactPoint, corrections, feasible, simple_fractions
 from duality.search.exact.float_program import float_matrix
 
-#: The shares of its terms by which each inequality is to hold, in the order tried.
+#: The shares of |a|ᵀ|x| + |b| by which each inequality is to hold, in the order tried.
 _MARGINS = (1e-13, 1e-10, 1e-7)
 _NEWTON_STEPS = 8
 
 
 def point_near(p: Program, guess: Array, deadline: Deadline) -> ExactPoint | None:
-    """The better of two: the guess in simple fractions, and the guess moved inside the rows.
+    """Return the better of the guess in simple fractions, and the guess moved inside the rows.
 
     A quadratic equation, such as that of a sphere, can be met only by the first.
     """
@@ -39,7 +42,7 @@ def point_near(p: Program, guess: Array, deadline: Deadline) -> ExactPoint | Non
 
 
 def _factors(p: Program) -> dict[int, tuple[int, int]]:
-    """For each variable that stands for a product, its two factors."""
+    """Return the two factors of each variable that stands for a product."""
     (cone,) = (each for each in p.cones if each.kind == "products")
     n = order_of(len(cone.rows))
     places = [(i, j) for i in range(n) for j in range(i, n)]
@@ -48,7 +51,7 @@ def _factors(p: Program) -> dict[int, tuple[int, int]]:
 
 
 def _moved_inside(p: Program, guess: Array, factors: dict[int, tuple[int, int]]) -> Iterator[Array]:
-    """Gauss and Newton's method, on the equations and the inequalities that lack their margin."""
+    """Yield points by Gauss–Newton steps on the equations and the rows that lack their margin."""
     A = sp.csr_array(float_matrix([a for a, _, _ in p.rows], p.variables))
     b = np.array([nearest(right) for _, _, right in p.rows])
     is_equation = np.array([relation == "=" for _, relation, _ in p.rows], bool)

@@ -1,6 +1,6 @@
 """The simplex method in rationals, for small LPs whose answer no floating-point solver can see.
 
-Row i has a variable n + i for its value. Always taking the least index keeps it from cycling.
+Row i has a variable n + i for its value. Bland's rule (least index) prevents cycling.
 """
 
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ FREE: Range = (None, None)
 class Lp:
     """Minimize cost·x, with each x in its range in `columns` and each row·x in its own.
 
-    A feasible point whose cost is at most `enough` need not be bettered.
+    A feasible point whose cost is at most `enough` is good enough.
     """
 
     cost: Vector
@@ -38,7 +38,7 @@ class Vertex:
 
 
 def simplex(lp: Lp, deadline: Deadline) -> Vertex:
-    """The LP's optimal vertex. It has no `x` if the LP is infeasible, and no `y` if unbounded."""
+    """Return the optimal vertex. It has no `x` if the LP is infeasible, and no `y` if unbounded."""
     n, tableau = len(lp.columns), _Tableau(lp)
     while (i := tableau.violated()) is not None:
         deadline.check()
@@ -77,7 +77,7 @@ class _Tableau:
         return min(outside, default=None)
 
     def movable(self, line: Vector, direction: fmpq | int) -> int | None:
-        """A variable that has room to move the line's value in the direction."""
+        """Return the first variable that has room to move the line's value in the direction."""
         able = (j for j, a in line.items() if a != 0 and self._room(j, a * direction > 0) != ZERO)
         return min(able, default=None)
 

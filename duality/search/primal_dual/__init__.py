@@ -1,1 +1,4 @@
-"""Convex problems: searching for points and rays, and repairing them into certificates."""
+"""The search for evidence on a convex problem: solve both sides, repair the points, find rays.
+
+`main_loop.Search` is the place to start reading. Nothing here is trusted: the judge checks it all.
+"""

@@ -1,4 +1,8 @@
-"""Each constraint row's slack, multiplier and activity, in the user's own constraints."""
+"""Report each row's slack, multiplier and activity, in terms of the user's own constraints.
+
+The model stacks the user's constraints into *blocks*, and a *source* is one constraint's part of a
+block. A *row* is an entry of `<=` or `==`, or one whole cone.
+"""
 
 from collections.abc import Sequence
 
@@ -35,9 +39,10 @@ def _row_multipliers(constraint: cp.Constraint, multipliers: Sequence[Array]) ->
 def constraint_result(
     source: Source, parts: Sequence[Array], columns: Sequence[Array]
 ) -> ConstraintResult:
-    """One constraint's share of its block's multiplier, which is in `parts`, and of its rows.
+    """Extract one constraint's result from those of its block.
 
-    `columns` has each row's multiplier, slack, term of the gap, activity and degeneracy.
+    `parts` is the block's multiplier. `columns` has five arrays, with each row's multiplier, slack,
+    term of the gap, activity and degeneracy.
     """
     size, slack, gap, active, degenerate = (
         np.asarray(source.extract(column, missing), dtype=column.dtype)
@@ -53,7 +58,7 @@ def _results(dual: DualPoint, columns: list[list[Array]]) -> tuple[ConstraintRes
 
 
 def at_ray(ray: DualPoint) -> tuple[ConstraintResult, ...]:
-    """Each constraint's part in a Farkas ray. The rows that the ray uses count as active."""
+    """Return each constraint's weights in a Farkas ray. The rows that it uses count as active."""
     model, columns = ray.raw.model, []
     for i, block in enumerate(model.blocks):
         weight = _row_multipliers(block.constraint, ray.multipliers(i))
@@ -63,7 +68,7 @@ def at_ray(ray: DualPoint) -> tuple[ConstraintResult, ...]:
 
 
 def activity(primal: PrimalPoint, tol: float) -> list[tuple[Array, Array]]:
-    """For each block, the slack of each row and whether it is active."""
+    """Return, for each block, the slack of each row and whether the row is active."""
     least = min(primal.size, 1.0)
     sizes = Sizes(primal.values, {key: np.abs(x) + least for key, x in primal.point.items()})
     found = []
@@ -77,7 +82,7 @@ def activity(primal: PrimalPoint, tol: float) -> list[tuple[Array, Array]]:
 
 
 def at_points(pair: PrimalDualPair, tol: float) -> tuple[ConstraintResult, ...]:
-    """Each constraint's slack, multiplier and activity at a pair of points."""
+    """Return each constraint's slack, multiplier and activity at a pair of points."""
     primal, dual, columns = pair.primal, pair.dual, []
     change = primal.objective_size(1.0) - primal.objective_size(0.0)
     for i, (slack, active) in enumerate(activity(primal, tol)):
@@ -98,7 +103,7 @@ def at_points(pair: PrimalDualPair, tol: float) -> tuple[ConstraintResult, ...]:
 
 
 def _dependent(primal: PrimalPoint, active: list[Array]) -> list[Array]:
-    """The active rows whose gradients some combination cancels: weight can move among them."""
+    """Mark the active rows with dependent gradients, whose multipliers may not be unique."""
     flags = [np.zeros(each.shape, dtype=bool) for each in active]
     blocks = primal.model.blocks
     used = [

@@ -64,7 +64,7 @@ class AttemptRunner:
     def run_unaided(
         self, attempt: Attempt
     ) -> tuple[list[Run], PrimalPoint | None, DualPoint | None]:
-        """One solve of each side, taken as it comes. Repaired copies join the pool."""
+        """Solve each side once, with no polish. Return the runs, and the points before repair."""
         solutions = [side.solve(attempt, self._budget.deadline) for side in self._sides]
         points: list[Any] = []
         for side, solution in zip(self._sides, solutions, strict=True):
@@ -77,7 +77,11 @@ class AttemptRunner:
         return [solution.run for solution in solutions], points[0], points[1]
 
     def run(self, attempt: Attempt, may_restart: bool) -> set[str]:
-        """One attempt at each side. Returns what the solver's claims would mean for the primal."""
+        """Run the attempt, and return the solver's statuses, each as it would apply to the primal.
+
+        With `may_restart`, a side for which the solver gave no point is polished from the origin,
+        once.
+        """
         budget, fresh = self._budget, []
         # A side that is solved to rounding is left alone, unless both are and still do not pass.
         exact = {name for name, solution in self._solved.items() if solution.is_exact}
@@ -110,9 +114,10 @@ class AttemptRunner:
         }
 
     def _can_skip_dual(self, attempt: Attempt) -> bool:
-        """Whether the primal solve's multipliers will do, as the dual's own solve would repeat it.
+        """Check whether the primal solve's multipliers make a solve of the dual redundant.
 
-        QICS is given whichever side is smaller. A solver that was named still runs on both.
+        QICS is given whichever side is smaller, so it would repeat itself. A solver that the user
+        named still runs on both.
         """
         is_plain = attempt.solver == "QICS" and attempt.rescale is not Rescaling.FACE
         if not is_plain or self._budget.solver is not None:
@@ -120,10 +125,10 @@ class AttemptRunner:
         return dual_from(self._solved["primal"], self._pool.raw) is not None
 
     def _polish(self, side: Side, index: int, may_restart: bool) -> bool:
-        """Polish the side's last solution, if that can be done and was not."""
+        """Polish the side's last solution, if that is possible and not yet done. True if so."""
         solution = self._solved[side.name]
         if solution.point is None and may_restart and side.name not in self._restarted:
-            # The solver keeps to a claim that no ray bears out, so the polish starts without it.
+            # The solver repeats a claim for which no ray was found, so polish from the origin.
             self._restarted.add(side.name)
             solution = side.from_origin(solution)
         if not side.can_polish(solution) or solution.run.polish_steps or self._budget.is_spent:
@@ -153,7 +158,7 @@ class AttemptRunner:
             self.recovered.append(pool.add_primal(point))
 
     def _move_inside(self, side: Side, index: int, attempt: Attempt) -> None:
-        """Get the side's last point strictly inside its curved constraints, if that may pay."""
+        """Move the side's last point strictly inside its curved constraints, if that may help."""
         candidates, solution = self._candidates(side), self._solved[side.name]
         if index in self.points and attempt.rescale is Rescaling.FACE:
             candidates.is_anchor_sought = True
@@ -174,7 +179,7 @@ class AttemptRunner:
             move_inside(candidates, side, attempt, solution, self._budget)
 
     def _is_promising(self) -> bool:
-        """Whether the two last points nearly close the gap, or one has no finite value yet."""
+        """Check whether the two last points nearly close the gap, or one has no finite value."""
         if not self._pool.primal.points or not self._pool.dual.points:
             return False
         pair = PrimalDualPair(self._pool.primal.latest, self._pool.dual.latest)
@@ -183,7 +188,7 @@ class AttemptRunner:
         )
 
     def _is_accurate(self) -> bool:
-        """Whether the pair passes; on an LP or QP, so clearly that its multipliers are accurate."""
+        """Check that the pair passes; for an LP or QP, by enough to trust its multipliers."""
         is_curved = any(side.form and side.form.cones.kinds for side in self._sides)
         return self._pool.passes() and (
             is_curved or worst(self._pool.evidence().checks) <= _ACCURATE

@@ -1,4 +1,8 @@
-"""The points met so far on each side, repaired, and the pair of them that does best."""
+"""Keep the primal and dual points that were found so far, repaired, and choose the best pair.
+
+A point gives a *bound* if it is feasible to rounding. An *anchor* is a strictly feasible point,
+toward which others are moved to get them inside their curved constraints (see `repair.py`).
+"""
 
 from collections.abc import Callable
 from functools import partial
@@ -26,9 +30,10 @@ Lift = Callable[[Point, float], Point]
 
 
 class Candidates(Generic[M]):
-    """The points of one side. `sign` is +1 where lower values are better, and −1 otherwise.
+    """The points of the primal or the dual. `sign` is +1 if lower values are better, else −1.
 
-    `lift` takes a solver's values to a whole point, leaving a given share of room where it can.
+    `lift` extends a solver's values to all the variables. Its second argument is the relative
+    margin to leave in any constraint that defines one of the others.
     """
 
     def __init__(self, repair: Repair[M], lift: Lift, sign: int, budget: Budget) -> None:
@@ -42,7 +47,11 @@ class Candidates(Generic[M]):
         self.is_anchor_sought = False
 
     def add(self, point: Point, may_snap: bool = True) -> M:
-        """Keep the point's repairs. Returns one that kept its value, or else its projection."""
+        """Repair the point, and keep the results.
+
+        Returns a feasible repair with nearly the same value, or else the projection onto the linear
+        rows. With `may_snap`, setting small entries to 0 is tried too.
+        """
         deadline = self._budget.deadline.share(_TIME_SHARE)
         projected = self.latest = self.repair.projected(point, deadline)
         self.points.append(projected)
@@ -73,34 +82,37 @@ class Candidates(Generic[M]):
 
     @property
     def lacks_anchor(self) -> bool:
-        """Whether a strictly feasible point was sought in vain."""
+        """Whether a strictly feasible point was sought, and none was found."""
         return self.is_anchor_sought and self.anchor is None
 
     def feasible(self) -> list[M]:
-        """The points that give a bound, the best first, allowing for what rounding could buy."""
+        """Return the points that give a bound, best first, counting rounding error against each."""
         found = [each for each in reversed(self.points) if each.bound()]
         return sorted(found, key=lambda p: self._sign * p.value + ROUNDING * p.value_terms)
 
     def best_bound(self) -> Bound | None:
-        """The best bound that any of the points gives."""
+        """Return the best bound that any of the points gives."""
         bounds = filter(None, (each.bound() for each in self.points))
         return min(bounds, key=lambda each: self._sign * each.value + each.error, default=None)
 
     def leading(self) -> list[M]:
-        """The few points that are worth reporting: the best feasible ones, or else the nearest."""
+        """Return the few points worth reporting: the best feasible ones, or else the nearest."""
         return (self.feasible() or self.nearest())[:_PAIRED]
 
     def likely(self) -> list[M]:
-        """The leading points, and with no anchor the latest, which may be right on an edge."""
+        """Return the leading points and, if no anchor was found, the latest ones too.
+
+        Those may be optimal, but on the edge of a cone.
+        """
         return self.points[-_PAIRED:] * self.lacks_anchor + self.leading()
 
     def nearest(self) -> list[M]:
-        """The points, with those that miss their constraints by least first."""
+        """Return the points, sorted by how much they violate their constraints."""
         return sorted(self.points, key=lambda each: each.coarse_error)
 
 
 def primal_candidates(model: Model, budget: Budget) -> Candidates[PrimalPoint]:
-    """An empty pool for points of the model."""
+    """Return an empty set of candidates for points of the model."""
     repair = Repair(model.conditions, partial(PrimalPoint, model))
     return Candidates(repair, lambda point, _: complete(point, model.variables), 1, budget)
 
@@ -108,13 +120,13 @@ def primal_candidates(model: Model, budget: Budget) -> Candidates[PrimalPoint]:
 def dual_candidates(
     raw: RawDual, budget: Budget, lift: Lift | None = None
 ) -> Candidates[DualPoint]:
-    """An empty pool for points of the raw dual."""
+    """Return an empty set of candidates for points of the raw (not simplified) dual."""
     repair = Repair(raw.conditions, partial(DualPoint, raw))
     return Candidates(repair, lift or (lambda point, _: complete(point, raw.variables)), -1, budget)
 
 
 class Pool:
-    """Both sides' points, and the evidence that they add up to."""
+    """The candidates of both sides, and the evidence that they give together."""
 
     def __init__(self, raw: RawDual, budget: Budget, lift: Lift | None = None) -> None:
         self.raw, self.tol = raw, budget.tol
@@ -127,7 +139,7 @@ class Pool:
         return self.primal.add(complete(point, self.raw.model.variables))
 
     def _checks(self, pair: PrimalDualPair) -> dict[str, Check]:
-        """The pair's checks. Each point must be repaired, and respect every bound in the pool."""
+        """Return the pair's checks. Each point must be feasible, and respect every known bound."""
         key = id(pair.primal), id(pair.dual)
         if key not in self._pairs:
             self._pairs[key] = pair, pair.checks(self.tol)
@@ -142,13 +154,13 @@ class Pool:
         return checks
 
     def best(self) -> PrimalDualPair | None:
-        """The pair with the least error."""
+        """Return the pair whose worst check is best."""
         pairs = (PrimalDualPair(x, y) for x in self.primal.leading() for y in self.dual.leading())
         best = min(pairs, key=lambda pair: worst(self._checks(pair)), default=None)
         return best and self._pairs[id(best.primal), id(best.dual)][0]
 
     def evidence(self) -> Evidence:
-        """What the best pair shows."""
+        """Return the evidence that the best pair gives."""
         if (pair := self.best()) is None:
             checks = unmeasured(self.tol)
             for best in self.primal.leading()[:1]:
@@ -160,11 +172,14 @@ class Pool:
         return Evidence(tol=self.tol, scale=pair.scale, checks=checks, upper=upper, lower=lower)
 
     def passes(self) -> bool:
-        """Whether the judge calls the best pair verified."""
+        """Check whether the judge calls the best pair verified."""
         return decide(self.evidence()).verdict is Verdict.VERIFIED
 
     def on_an_edge(self) -> PrimalDualPair | None:
-        """A pair with small residuals, where a side seems to have no interior. It shows nothing."""
+        """Return a pair with small residuals, if a side seems to have no interior.
+
+        On the edge of a cone small residuals prove nothing, so the pair is only an estimate.
+        """
         if not (self.primal.lacks_anchor or self.dual.lacks_anchor):
             return None
         pairs = (PrimalDualPair(x, y) for x in self.primal.likely() for y in self.dual.likely())
@@ -172,7 +187,7 @@ class Pool:
 
 
 def _feasibility(point: PrimalPoint | DualPoint, check: Check) -> Check:
-    """A point that could not be repaired fails, however small its error is against `tol`."""
+    """Fail the check if the point could not be repaired, however small its error is."""
     if point.bound() or not check.passed:
         return check
     return Check(point.error if point.error > ROUNDING else np.inf, ROUNDING)

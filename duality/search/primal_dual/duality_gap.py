@@ -1,7 +1,8 @@
-"""Why strong duality holds or fails: Slater's condition, a true gap, or weak infeasibility.
+"""Find out why strong duality holds or fails: Slater's condition, a gap, or weak infeasibility.
 
-Where the search stays open and no strictly feasible point is known, each side is reduced to a face
-of its cone, in exact arithmetic. The two reduced problems then bound p* and d* separately.
+If the search is inconclusive and no strictly feasible point is known, the primal and the dual are
+each reduced to a face of their cone, in exact arithmetic. The two reduced problems then bound p*
+and d* separately.
 """
 
 import time
@@ -32,7 +33,10 @@ def search_and_explain(
     prover: Prover | None = None,
     attempts: int | None = None,
 ) -> Outcome:
-    """The search, and then the reason for what it found. With few `attempts`, only a success."""
+    """Run the search, then examine Slater's condition and, if need be, the faces.
+
+    If `attempts` limits the search and it is inconclusive, nothing more is examined.
+    """
     more, prover = replace(budget, runs=[]), prover or Prover(derivation.model)
     slater = cache(partial(find_interior, derivation.model, more))
     own = prover if attempts is None else None
@@ -47,7 +51,7 @@ def search_and_explain(
     outcome = replace(outcome, interior=(interior := known or slater()))
     if outcome.verdict is Verdict.INCONCLUSIVE and not interior.holds:
         if search.sides[0].is_small and not budget.is_spent:
-            outcome = _on_faces(outcome, prover, more)
+            outcome = _reduce_to_faces(outcome, prover, more)
     elif outcome.verdict is Verdict.INCONCLUSIVE and outcome.pool.primal.feasible():
         note = "Slater's condition rules out a duality gap, so what remains is the solvers' error"
         outcome = replace(outcome, notes=(*outcome.notes, f"{note}, or an optimum at infinity."))
@@ -59,7 +63,7 @@ def search_and_explain(
 
 
 def _improves_outward(point: PrimalPoint) -> bool:
-    """Whether the largest entries can be doubled twice, with a gain each time."""
+    """Check whether the largest entries can be doubled twice, with a gain each time."""
     size, value = point.size, point.value
     if size <= 5:
         return False
@@ -73,8 +77,8 @@ def _improves_outward(point: PrimalPoint) -> bool:
     return True
 
 
-def _floor(prover: Prover, side: str, budget: Budget) -> Bound | None:
-    """The best lower bound on a side's minimum, from its face or else from its own dual."""
+def _proved_lower_bound(prover: Prover, side: str, budget: Budget) -> Bound | None:
+    """Return the best proved lower bound on a side's minimum, from its face or its own dual."""
     start, floor = time.monotonic(), prover.floor(budget.deadline.share(0.5))
     finding, spent = "no face" if floor is None else "bound proved", time.monotonic() - start
     budget.runs.append(Run(f"facial reduction: {side}", "prover", {}, "finished", spent))
@@ -84,10 +88,10 @@ def _floor(prover: Prover, side: str, budget: Budget) -> Bound | None:
     return max(bounds, key=lambda each: each.value, default=None)
 
 
-def _on_faces(outcome: Outcome, prover: Prover, budget: Budget) -> Outcome:
-    """The outcome, with what exact facial reduction shows of p* and then of d*."""
+def _reduce_to_faces(outcome: Outcome, prover: Prover, budget: Budget) -> Outcome:
+    """Add to the outcome what exact facial reduction shows of p*, and then of d*."""
     pool, tol = outcome.pool, budget.tol
-    if (floor := _floor(prover, "primal", budget)) is None:
+    if (floor := _proved_lower_bound(prover, "primal", budget)) is None:
         return outcome
     if floor.value == np.inf:
         reason = (
@@ -111,10 +115,16 @@ def _on_faces(outcome: Outcome, prover: Prover, budget: Budget) -> Outcome:
 def _with_dual_optimum(
     outcome: Outcome, evidence: Evidence, point: PrimalPoint, budget: Budget
 ) -> Outcome:
-    """The outcome once p* is known, at this point. The dual is reduced as a problem of its own."""
+    """Add bounds on d* to an outcome whose p* is known, and is attained at `point`.
+
+    The dual is reduced to a face as a problem of its own.
+    """
     raw, tol = outcome.pool.raw, evidence.tol
     prover = Prover(dual_model(raw))
-    ceiling, proof = negated(_floor(prover, "dual", budget)), prover.result(budget.deadline)
+    ceiling, proof = (
+        negated(_proved_lower_bound(prover, "dual", budget)),
+        prover.result(budget.deadline),
+    )
     pair, checks = None, {**unmeasured(tol), "primal_feasibility": Check(point.coarse_error, tol)}
     reached = -np.inf
     if proof is not None and proof.point is not None:

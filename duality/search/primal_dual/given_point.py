@@ -1,7 +1,8 @@
-"""Judging a point, and perhaps multipliers, that came from another program.
+"""Judge a point, and perhaps multipliers, that came from another program.
 
-Our own search gives the bounds on the optimum. The given point is a claim, which the judge holds
-against them. Given multipliers, with NaN where one is missing, are completed to a dual point.
+Our own search gives the bounds on the optimum. The given point is a claim, which the judge compares
+with them. Given multipliers, with NaN where one is missing, are completed to a point of the dual.
+They come as a list for each block (stack of constraints) of the model.
 """
 
 from collections.abc import Sequence
@@ -40,9 +41,10 @@ from duality.search.primal_dual.repair import without_noise
 
 
 def with_auxiliaries(model: Model, point: Point, budget: Budget) -> Point:
-    """The user's point, with the best values for the variables that atoms brought.
+    """Return the user's point, with the best values for the variables that atoms added.
 
-    A counterpart is made tight on its own, since the point may miss the user's constraints.
+    Those of a robust counterpart are optimized first and alone, since the point may violate the
+    user's constraints.
     """
     if model.counterparts and not model.inlined:
         own = [block.constraint for block in model.blocks if block.sources[0].position is None]
@@ -58,7 +60,7 @@ def with_auxiliaries(model: Model, point: Point, budget: Budget) -> Point:
 def _minimized(
     objective: cp.Expression, constraints: Sequence[cp.Constraint], point: Point, budget: Budget
 ) -> Point:
-    """The point, with the best values for the variables of this problem that it lacks."""
+    """Extend the point by minimizing over the variables of this problem that it lacks."""
     variables = variables_in(objective, *(arg for each in constraints for arg in each.args))
     if not (free := [variable for variable in variables if variable.id not in point]):
         return point
@@ -71,7 +73,7 @@ def _minimized(
 def _completions(
     raw: RawDual, primal: PrimalPoint, given: Sequence[Sequence[Array]], budget: Budget
 ) -> list[Point]:
-    """Values for all that was not given, which close the gap at this point as far as it can be."""
+    """Return dual points that keep the given multipliers, and minimize the gap at this point."""
     pins, cones = [], []
     for block, multiplier, parts in zip(raw.model.blocks, raw.multipliers, given, strict=True):
         for variable, part in zip(multiplier.parts, parts, strict=True):
@@ -97,6 +99,7 @@ def _completions(
 
 
 def _as_given(raw: RawDual, point: Point, given: Sequence[Sequence[Array]]) -> DualPoint:
+    """Return the dual point with the given multipliers in place of its own."""
     point = dict(point)
     for multiplier, parts in zip(raw.multipliers, given, strict=True):
         for variable, part in zip(multiplier.parts, parts, strict=True):
@@ -109,6 +112,7 @@ def _as_given(raw: RawDual, point: Point, given: Sequence[Sequence[Array]]) -> D
 def _sign_hints(
     model: Model, given: Sequence[Sequence[Array]], ours: DualPoint | None
 ) -> list[str]:
+    """Return a note on multipliers whose sign seems to follow another convention."""
     flipped = []
     for i, source in model.sources:
         theirs = np.nan_to_num(source.extract(given[i][0]))
@@ -137,7 +141,7 @@ def judge_given(
     is_lagrangian: bool = True,
     scale: float | None = None,
 ) -> Outcome:
-    """The outcome for a point and any multipliers. `reference` is our own search on the problem.
+    """Return the outcome for a point and any multipliers. `reference` is our own search's.
 
     `is_lagrangian` says that the user gave the multipliers in our convention. `scale` is the unit
     of errors in value, if the objective has a fixed one, as a logarithm does.
@@ -153,7 +157,7 @@ def judge_given(
     duals += [each for each in pool.dual.leading() if each not in duals]
     known = reference.evidence
     if reference.verdict is Verdict.INCONCLUSIVE:
-        # With no optimum to lean on, each side's best point shows what it can.
+        # The optimum is not known, so each side's best bound is used.
         known = replace(known, upper=pool.primal.best_bound(), lower=pool.dual.best_bound())
     pair, evidence = evidence_on_given(known, primal, near, duals, scale=scale)
     notes, reason = [], ""
@@ -194,7 +198,11 @@ def evidence_on_given(
     are_given: bool = False,
     scale: float | None = None,
 ) -> tuple[PrimalDualPair | None, Evidence]:
-    """The evidence on a given point, beside whichever of the dual points suits it best."""
+    """Return the given point paired with the best of `duals`, and the evidence on it.
+
+    `known` has our own bounds, and `near` says whether the point is feasible. `are_given` says that
+    the dual points hold the user's multipliers.
+    """
     upper, lower, tol = known.upper, known.lower, known.tol
     scale = scale or claim_scale(primal, known, next(filter(DualPoint.bound, duals), None))
     claim = claim_of(primal, near)
@@ -206,7 +214,7 @@ def evidence_on_given(
     )
     is_lost_in_rounding = pair is None or 10 * pair.rounding_error > tol * scale
     if is_lost_in_rounding and lower and lower.basis is Basis.EXACT and not are_given:
-        # Where floats cannot tell the point's value, the prover can, with its variables held.
+        # Rounding hides the point's value, so the prover computes it with the variables fixed.
         exact = value_of(primal, Deadline.after(10.0)) if np.isfinite(lower.value) else None
         if exact is not None:
             claim, gap = claim_of(primal, near, exact), (exact.value - lower.value) / scale
@@ -230,7 +238,7 @@ def _outside_space(model: Model, point: Point, inside: Point, tol: float) -> str
 
 
 def given_summary(evidence: Evidence, primal: PrimalPoint, violation: str = "") -> str:
-    """The verdict on a given point in words, or nothing if there is none to tell."""
+    """Return the verdict on a given point as a sentence, or "" if there is nothing to say."""
     decision, sense = decide(evidence), primal.model.sense
     assert evidence.claim is not None
     value = figure(sense * evidence.claim.value)
@@ -256,7 +264,7 @@ def given_summary(evidence: Evidence, primal: PrimalPoint, violation: str = "") 
 
 
 def _worst_violation(primal: PrimalPoint) -> str:
-    """Which row the point misses by most, relative to its size, and by how much."""
+    """Say which row the point violates most, relative to its size, and by how much."""
     model, violations = primal.model, primal.coarse_violations
     found = []
     for i, source in model.sources:

@@ -1,4 +1,7 @@
-"""Finding a point strictly inside the curved constraints, toward which others can be moved."""
+"""Find a point strictly inside the curved constraints, toward which others can be moved.
+
+It is found by solving the problem again, with no objective or with each cone shifted inward.
+"""
 
 from dataclasses import replace
 
@@ -20,17 +23,20 @@ _CONIC = ("CLARABEL", "SCS")
 _FEW_ROWS = 500
 
 
-def _steps(attempt: Attempt, most: int) -> dict[str, int]:
-    """A limit on interior-point steps. Where there is no interior, more only break the solver."""
+def _iteration_limit(attempt: Attempt, most: int) -> dict[str, int]:
+    """Return the setting that limits interior-point steps.
+
+    Where there is no interior, more steps only break the solver.
+    """
     key = {"CLARABEL": "max_iter", "ECOS": "max_iters"}.get(attempt.solver)
     return {key: most} if key else {}
 
 
 def _plans(side: Side, attempt: Attempt, budget: Budget) -> list[tuple[Attempt, Shift]]:
-    """The solves to try in turn: for any point well inside, and then for one near the optimum."""
+    """Return the solves to try: for any point well inside, then for one near the optimum."""
     if side.form is None or not side.can_shift(attempt):
         return []
-    capped = replace(attempt, settings={**attempt.settings, **_steps(attempt, 50)})
+    capped = replace(attempt, settings={**attempt.settings, **_iteration_limit(attempt, 50)})
     plans = [(capped, Shift(1e-5, 1e-5))]
     if len(side.form.b) <= _FEW_ROWS:
         plans.append((capped, Shift(1e-7, 1e-8)))
@@ -38,7 +44,7 @@ def _plans(side: Side, attempt: Attempt, budget: Budget) -> list[tuple[Attempt, 
         return plans
     if attempt.solver != "SCS":
         # With no objective, an interior-point method ends near the centre of the feasible set.
-        brief = replace(attempt, settings=_steps(attempt, 20))
+        brief = replace(attempt, settings=_iteration_limit(attempt, 20))
         plans.insert(0, (brief, Shift(0.0, 0.0, has_objective=False)))
     if budget.solver in (None, "SCS") and max(side.form.cones.psd, default=0) > _SLOW_BLOCK:
         plans.insert(0, (_QUICK, Shift(1e-3, 1e-3, has_objective=False)))

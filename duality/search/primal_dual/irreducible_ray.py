@@ -1,6 +1,6 @@
-"""Sharpening a Farkas ray of linear constraints: to rounding, and to an irreducible conflict.
+"""Refine a Farkas ray of linear constraints, until it is exact to rounding and irreducible.
 
-Both are a matter of pivoting, and are left to the simplex method whichever solver found the ray.
+Both take pivoting, so they are done by the simplex method, whichever solver found the ray.
 """
 
 from collections.abc import Iterator
@@ -23,9 +23,9 @@ _MAX_DENSE = 10**7
 
 
 def sharpened(raw: RawDual, point: Point) -> Iterator[Point]:
-    """Candidates for a ray near `point`: extreme ones first, whose rows are irreducible.
+    """Yield candidates for a ray near `point`, extreme rays first.
 
-    That is the theorem of Gleeson and Ryan (1990).
+    The rows of an extreme ray are an irreducible infeasible set (Gleeson and Ryan, 1990).
     """
     expressions = [raw.objective, *(equation.residual for equation in raw.equations)]
     if raw.terms or raw.model.is_curved or not is_matrix_form(*expressions):
@@ -53,7 +53,10 @@ def sharpened(raw: RawDual, point: Point) -> Iterator[Point]:
 
 
 def _extreme(matrix: sp.csc_array, ray: Array) -> Array | None:
-    """A vertex among the rays that use the same rows. Row 0 of the matrix is the contradiction."""
+    """Return an extreme ray among those that use the same rows as this one.
+
+    Row 0 of the matrix gives a ray's value, and the other rows must give 0.
+    """
     used = np.flatnonzero(ray)
     # In units of the ray itself, it is all ones, and every column is comparable.
     columns = sp.csr_array(matrix[:, used] @ sp.diags_array(ray[used]))
@@ -69,7 +72,7 @@ def _extreme(matrix: sp.csc_array, ray: Array) -> Array | None:
 
 
 def _cancelling(matrix: sp.csc_array, weights: Array) -> Array:
-    """The weights, corrected in relative terms until matrix · weights = 0 to rounding."""
+    """Correct the weights, in relative terms, until matrix · weights = 0 to rounding."""
     scaled = sp.csr_array(matrix @ sp.diags_array(weights))
     norms = abs(scaled).sum(axis=1)
     if len(weights) < 2 or not 0 < np.count_nonzero(norms) * len(weights) <= _MAX_DENSE:
@@ -83,7 +86,7 @@ def _cancelling(matrix: sp.csc_array, weights: Array) -> Array:
 
 
 def _corrected(matrix: sp.csc_array, ray: Array, signed: Array) -> Array | None:
-    """The smallest change that cancels the residual, found at the residual's own scale."""
+    """Apply the least change that cancels the residual, solving at the residual's own scale."""
     residual = matrix @ ray
     size = np.abs(residual).max(initial=0.0)
     if not size:

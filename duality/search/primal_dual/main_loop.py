@@ -1,8 +1,9 @@
-"""Solving the primal and the dual, each on its own, until the judge is satisfied or we run out.
+"""Solve the primal and the dual separately, until the judge is satisfied or nothing is left to try.
 
-An attempt is one solver at one choice of settings, on both sides. Its points are polished, repaired
-and added to a pool, whose best pair goes to the judge. A claim of infeasibility or unboundedness
-starts a search for a ray. A problem that stays open goes to the exact prover.
+An *attempt* is one solver at one choice of settings, on both sides (`attempt_runner.py`). Its
+points are added to a pool, whose best pair goes to the judge. A claim of infeasibility or
+unboundedness starts a search for a ray (`ray_outcomes.py`). A problem that is still undecided goes
+to the exact prover.
 """
 
 from collections.abc import Callable
@@ -40,11 +41,11 @@ _WITHOUT_INTERIOR = 6
 
 
 class Search:
-    """The search for evidence on one convex problem.
+    """The search for evidence on one convex problem, within a budget of solvers and time.
 
-    `wanted` is a further demand on the pair of points; with one, answers are always polished.
-    `attempts` limits their number. `slater` gives a strictly feasible point, if one is needed.
-    Without a `prover`, only answers on the edge of a cone are proved.
+    `wanted` is a further test that the pair of points must pass; with one, answers are always
+    polished. `attempts` limits the number of attempts. `slater` gives a strictly feasible point, if
+    one is needed. Without a `prover`, only answers on the edge of a cone are proved.
     """
 
     def __init__(
@@ -71,11 +72,11 @@ class Search:
         self._rays = RayFinder(self.pool, budget)
 
     def run(self) -> Outcome:
-        """The outcome, with our finding beside each solver's claim."""
-        outcome = self._attempts_in_turn()
+        """Return the outcome. Each of its runs has our finding beside the solver's claim."""
+        outcome = self._run_attempts()
         is_open = outcome.verdict is Verdict.INCONCLUSIVE
-        if self._may_rescue() if is_open else self._should_confirm():
-            outcome = self._proved(outcome)
+        if self._may_use_prover() if is_open else self._should_confirm():
+            outcome = self._merge_with_proof(outcome)
         late = self._budget.is_spent or (
             any(run.status == "stopped" for run in self._budget.runs)
             and self._budget.deadline.left < np.inf
@@ -93,10 +94,10 @@ class Search:
         """
         return self._runner.run_unaided(attempt)
 
-    def _attempts_in_turn(self) -> Outcome:
-        """Attempts at ever more careful settings."""
+    def _run_attempts(self) -> Outcome:
+        """Make attempts at ever more careful settings, until one settles the problem."""
         budget, pool = self._budget, self.pool
-        rescue_after = _EARLY if self._is_proof_free() else _LATE
+        rescue_after = _EARLY if self._is_proof_cheap() else _LATE
         attempts = [] if pool.passes() else budget.attempts(*self.sides)[: self._attempts]
         for done, attempt in enumerate(attempts, 1):
             is_late = done > _WITHOUT_INTERIOR and budget.solver is None
@@ -107,35 +108,39 @@ class Search:
                 break
             if not pool.passes() and (outcome := self._rays.seek(claims)):
                 return outcome
-            is_due = done == rescue_after and self._is_polyhedral and self._may_rescue()
+            is_due = done == rescue_after and self._is_polyhedral and self._may_use_prover()
             is_due = not pool.passes() and (is_due or self._is_on_an_edge())
-            if is_due and (proved := self._proved(self._outcome())).decision.basis:
+            if is_due and (proved := self._merge_with_proof(self._outcome())).decision.basis:
                 return proved
             if budget.is_spent:
                 break
-        if attempts and pool.passes() and not self._is_polyhedral and self._is_fragile:
+        if attempts and pool.passes() and not self._is_polyhedral and self._is_ill_conditioned:
             self._try(replace(attempts[0], rescale=Rescaling.WHITEN))
-        doubts = self._doubts() if pool.passes() else set(MIRROR)
+        doubts = self._possible_rays() if pool.passes() else set(MIRROR)
         return self._rays.seek(doubts) or self._outcome()
 
     @cached_property
-    def _is_fragile(self) -> bool:
-        """Whether a far better point may hide in a direction that the data barely shows."""
+    def _is_ill_conditioned(self) -> bool:
+        """Whether the columns are nearly collinear, so that a far better point may be missed."""
         form = self.sides[0].form
         return form is not None and is_nearly_collinear(form)
 
     def _lacks_interior(self) -> bool:
-        """If so, multipliers that run far out may approach an optimum that does not exist."""
+        """Check whether Slater's condition fails.
+
+        If so, ever larger multipliers may approach a dual optimum that is not attained.
+        """
         return self._slater is not None and self._slater().holds is False
 
-    def _doubts(self) -> set[str]:
-        """The rays that could exist beside a pair that passes: it is far out."""
+    def _possible_rays(self) -> set[str]:
+        """Return the rays that a passing pair does not rule out, since a point is too large."""
         pair = self.pool.best()
         assert pair is not None
         points = {"infeasible": pair.primal, "unbounded": pair.dual}
         return {kind for kind, point in points.items() if is_far(point)}
 
-    def _is_proof_free(self) -> bool:
+    def _is_proof_cheap(self) -> bool:
+        """Check that the problem is so small that a proof costs next to nothing."""
         form = self.sides[0].form
         return form is None or (sum(form.A.shape) <= _FREE_ORDER and form.entries <= _FREE_ENTRIES)
 
@@ -145,20 +150,21 @@ class Search:
         return self._has_prover and self._prover.is_polyhedral
 
     def _should_confirm(self) -> bool:
+        """Check whether a verdict from floats should be confirmed by the prover."""
         if not self._is_polyhedral:
-            return self._has_prover and self._is_fragile
-        return self._is_proof_free() or self._is_fragile
+            return self._has_prover and self._is_ill_conditioned
+        return self._is_proof_cheap() or self._is_ill_conditioned
 
-    def _may_rescue(self) -> bool:
-        """A solver that was named must come near its verdict itself."""
-        is_near = self._is_fragile and worst(self.pool.evidence().checks) <= 1
+    def _may_use_prover(self) -> bool:
+        """Check whether the prover may be used. A solver that the user named must come close."""
+        is_near = self._is_ill_conditioned and worst(self.pool.evidence().checks) <= 1
         return self._has_prover and (self._budget.solver is None or is_near)
 
     def _is_on_an_edge(self) -> bool:
-        """Whether the solver seems right, and only a proof can show it."""
+        """Check whether a pair has small residuals on the edge of a cone, and needs a proof."""
         return self.sides[0].is_small and self.pool.on_an_edge() is not None
 
-    def _proved(self, outcome: Outcome) -> Outcome:
+    def _merge_with_proof(self, outcome: Outcome) -> Outcome:
         if self._budget.is_spent or outcome.decision.basis is Basis.EXACT:
             return outcome
         proof = self._prover.result(self._budget.deadline.share(TIME_SHARE))

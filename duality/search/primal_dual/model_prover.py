@@ -1,4 +1,7 @@
-"""The exact prover, as a source of evidence on convex problems."""
+"""Run the exact prover on a convex model, and return its bounds and points for the search to use.
+
+The *model* is our private copy of the problem. Its `sense` is +1 for a minimum, −1 for a maximum.
+"""
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -26,7 +29,7 @@ from duality.search.exact.exposed_faces import exposed_faces
 from duality.search.exact.prover import ExactProblem, exact_problem, prove_program
 
 #: The most that one proof may take, in seconds.
-_PATIENCE = 60.0
+_MOST_SECONDS = 60.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,12 +70,12 @@ class Prover:
 
     @cached_property
     def _exact(self) -> tuple[ExactProblem, bool] | None:
-        """The convex program, and whether it is the user's problem as it was written."""
+        """The exact convex program, and whether it is the user's problem as it was written."""
         model = self._model
         own = None if model.inlined or model.counterparts else self._problem
         for is_as_written in (True, False) if own else (False,):
             with suppress(DualityError):
-                problem = own if is_as_written else _in_numbers(model)
+                problem = own if is_as_written else _with_float_constants(model)
                 if not is_as_written:
                     validate_copy(model, problem)
                 exact = exact_problem(problem)
@@ -80,9 +83,9 @@ class Prover:
         return None
 
     def result(self, deadline: Deadline) -> Proved | None:
-        """What can be proved by the deadline, with its points in the model's own variables."""
+        """Return what is proved by the deadline, with its points in the model's variables."""
         if not self._known:
-            self._known.append(self._proved(min(deadline, Deadline.after(_PATIENCE))))
+            self._known.append(self._proved(min(deadline, Deadline.after(_MOST_SECONDS))))
         return self._known[0]
 
     def _proved(self, deadline: Deadline) -> Proved | None:
@@ -100,10 +103,10 @@ class Prover:
         return Proved(*proof._checked.bounds(point, is_as_written), point, direction)
 
     def floor(self, deadline: Deadline) -> Bound | None:
-        """A lower bound on sense · p* that may pass d*, from the least face that is found."""
+        """Return a lower bound on sense · p* by facial reduction. It may be above d*."""
         if self._exact is None:
             return None
-        (exact, is_as_written), deadline = self._exact, min(deadline, Deadline.after(_PATIENCE))
+        (exact, is_as_written), deadline = self._exact, min(deadline, Deadline.after(_MOST_SECONDS))
         try:
             reduced, faces = exposed_faces(exact.program, deadline.share(0.5))
             if not faces:
@@ -126,8 +129,8 @@ class Prover:
         return complete({**point, **twins}, self._model.variables)
 
 
-def _in_numbers(model: Model) -> cp.Problem:
-    """The model's problem, with a float for each constant such as log 3, which is no rational."""
+def _with_float_constants(model: Model) -> cp.Problem:
+    """Return the model's problem, with a float for each irrational constant such as log 3."""
     values = Values({})
     curved = (n for n in nodes(*model.roots) if n.args and not is_linear_atom(n))
     fold = Substitution((n, cp.Constant(values(n))) for n in curved if n.is_constant())
@@ -137,7 +140,7 @@ def _in_numbers(model: Model) -> cp.Problem:
 
 
 def value_of(point: PrimalPoint, deadline: Deadline) -> Bound | None:
-    """The objective's value at the point, with no rounding, if its atoms allow that."""
+    """Return the objective's exact value at the point, if its atoms allow that."""
     model = point.model
     held = (Block.of(v == point.point[v.id]) for v in model.variables)
     found = Prover(replace(model, blocks=tuple(held))).result(deadline)

@@ -1,4 +1,4 @@
-"""Whether another program's point is feasible: does a feasible one lie within `tol` of it?"""
+"""Decide whether another program's point is feasible: whether a feasible one is within `tol`."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -21,24 +21,29 @@ from duality.search.primal_dual.model_prover import Prover
 def nearness(
     given: PrimalPoint, ours: Candidates[PrimalPoint], budget: Budget, best: Bound | None = None
 ) -> Nearness:
-    """Whether the given point is feasible. `ours` and `best` are our search's points and bound."""
+    """Apply ever costlier tests, until one decides whether the given point is feasible.
+
+    `ours` has the points of our own search, and `best` is its upper bound.
+    """
     tol = budget.tol
     return (
         by_its_rows(given, tol)
-        or _within(given, ours.feasible(), tol)
+        or _find_neighbour(given, ours.feasible(), tol)
         or by_a_neighbour(given, best, tol)
-        or _within(given, [ours.add(given.point)], tol)
-        or _by_solving(given, budget)
+        or _find_neighbour(given, [ours.add(given.point)], tol)
+        or _minimize_distance(given, budget)
         or by_its_residuals(given, tol)
     )
 
 
-def _within(given: PrimalPoint, points: Iterable[PrimalPoint], tol: float) -> Nearness | None:
+def _find_neighbour(
+    given: PrimalPoint, points: Iterable[PrimalPoint], tol: float
+) -> Nearness | None:
     return next(filter(None, (by_a_neighbour(given, each.bound(), tol) for each in points)), None)
 
 
-def _by_solving(given: PrimalPoint, budget: Budget) -> Nearness | None:
-    """Minimize the distance over the feasible set, in units of tol, and verify that minimum."""
+def _minimize_distance(given: PrimalPoint, budget: Budget) -> Nearness | None:
+    """Minimize the distance to the feasible set, in units of tol, and verify that minimum."""
     model, tol, steps = given.model, budget.tol, cp.Variable(name="distance")
     box: list[cp.Constraint] = [each for _, each in model.domain if each.is_dcp()]
     for variable in model.variables:
@@ -51,7 +56,7 @@ def _by_solving(given: PrimalPoint, budget: Budget) -> Nearness | None:
     own = replace(budget, runs=[], tol=1e-2)
     outcome = Search(derive_dual(nearest), own, prover=Prover(nearest), attempts=4).run()
     budget.runs += [replace(run, side=f"nearest point: {run.side}") for run in outcome.runs]
-    found = _within(given, outcome.pool.primal.feasible(), tol)
+    found = _find_neighbour(given, outcome.pool.primal.feasible(), tol)
     if found := found or by_a_neighbour(given, outcome.evidence.upper, tol):
         return found
     lower = outcome.evidence.lower or outcome.pool.dual.best_bound()

@@ -1,7 +1,7 @@
-"""Certifying another program's point by its own multipliers, with no solve.
+"""Certify another program's point by its own multipliers, without calling a solver.
 
-Both are repaired, as any solver's answer is. If the two then meet, they are the reference that a
-search would have found.
+Both are repaired, as any solver's answer is. If their values then agree, they serve as the
+reference optimum, for which a search would otherwise be run.
 """
 
 from collections.abc import Sequence
@@ -22,14 +22,14 @@ from duality.search.primal_dual.candidates import Pool
 from duality.search.primal_dual.outcome import Outcome
 from duality.search.primal_dual.ray_search import is_far
 
-#: A search has no LP or QP of more variables than this confirmed by the prover.
+#: The search asks the prover to confirm an LP or QP only up to this many variables.
 _MAY_BE_PROVED = 500
 
 
 def certified(
     raw: RawDual, point: Point, given: Sequence[Sequence[Array]], budget: Budget
 ) -> Outcome | None:
-    """The outcome `verified`, if the repaired point and multipliers show it beyond doubt.
+    """Return a verified outcome, if the repaired pair shows it and a search could not differ.
 
     `given` has NaN where a multiplier is missing. Those of a variable's own bounds may be.
     """
@@ -49,7 +49,7 @@ def certified(
 
 
 def _dual_point(raw: RawDual, point: Point, given: Sequence[Sequence[Array]]) -> Point | None:
-    """The multipliers, and each conjugate variable at its atom's slope, where that is known."""
+    """Extend the multipliers to a dual point; each conjugate variable takes its atom's gradient."""
     values = Values(point)
     found = {v.id: project(v, values(best)) for t in raw.terms for v, best in t.conjugate.tangents}
     for multiplier, parts in zip(raw.multipliers, given, strict=True):

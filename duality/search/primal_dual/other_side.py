@@ -1,4 +1,4 @@
-"""Recovering one side's point from the other side's solution."""
+"""Recover a primal point from a solution of the dual, and a dual point from one of the primal."""
 
 import cvxpy as cp
 import numpy as np
@@ -23,10 +23,10 @@ from duality.search.primal_dual.candidates import primal_candidates
 
 @quietly()
 def recover_primal(derivation: Derivation, solved: cp.Problem) -> Point:
-    """Solve the linear equations that the dual solution gives, and check the result.
+    """Solve the linear equations for x that the dual solution gives, and check the result.
 
-    At a kink, or under a multiplier of 0, they can leave the point undetermined; and a loosely
-    solved dual gives a loose point. The primal is then solved to settle it.
+    At a kink, or where a multiplier is 0, they can leave x undetermined, and an inaccurate dual
+    solution gives an inaccurate x. The primal is then solved directly.
     """
     model, budget = derivation.model, Budget.start(None, DEFAULT_TOL)
     dual = {v.id: dense(v.value) for v in solved.variables() if v.value is not None}
@@ -53,7 +53,7 @@ def recover_primal(derivation: Derivation, solved: cp.Problem) -> Point:
 
 
 def dual_from(primal: Solution, raw: RawDual) -> Point | None:
-    """A dual point from the primal solve's multipliers, if those and its point determine one."""
+    """Return the dual point that the primal solve's multipliers and point determine, if any."""
     if primal.point is None or not primal.multipliers or not all(primal.multipliers):
         return None
     values = Values(primal.point)
@@ -64,7 +64,7 @@ def dual_from(primal: Solution, raw: RawDual) -> Point | None:
 
 
 def primal_from(dual: Solution, derivation: Derivation) -> Point | None:
-    """A primal point from the dual solve's multipliers of stationarity, if it has them all."""
+    """Return the primal point that is the dual solve's multipliers of stationarity, if complete."""
     point = {}
     conditions = [each for each in derivation.program.conditions if each.variables]
     for condition, parts in zip(conditions, dual.multipliers or (), strict=False):

@@ -1,4 +1,4 @@
-"""What a search established, and what it found of each solver's claim."""
+"""The result of a search on a convex problem, and its finding on each solver's claim."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -19,7 +19,10 @@ MIRROR = {"infeasible": "unbounded", "unbounded": "infeasible"}
 
 @dataclass(frozen=True, eq=False)
 class Interior:
-    """Whether Slater's condition holds, or None. `margin` is the point's least curved slack."""
+    """Whether Slater's condition holds; None if unknown.
+
+    `point` is strictly feasible, and `margin` is its least slack in a curved constraint.
+    """
 
     holds: bool | None
     point: Point | None = None
@@ -55,7 +58,7 @@ class Outcome:
 
 
 def with_finding(run: Run, point: MeasuredPoint | None, outcome: Outcome) -> Run:
-    """The run with our finding beside its claim. `point` is what it gave, before any repair."""
+    """Return the run with our finding on its claim. `point` is the run's, before any repair."""
     if run.side not in ("primal", "dual"):
         return run
     verdict, evidence = outcome.verdict, outcome.evidence

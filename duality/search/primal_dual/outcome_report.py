@@ -1,4 +1,7 @@
-"""From an Outcome to a Report: the verdict in a sentence, and the sections that support it."""
+"""Turn the Outcome of a search into a Report: its values, checks, point and summary.
+
+`outcome_sections.py` writes the notes and sections that explain the verdict.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -42,12 +45,12 @@ from duality.search.primal_dual.slater import curved_constraints, interior_at
 
 
 def describe(outcome: Outcome, exposition: Exposition, solver: str | None) -> Report:
-    """The report on an outcome. `solver` is the one that was named, if any."""
+    """Return the report on an outcome. `solver` is the one that the user named, if any."""
     return describe_as(Report, outcome, exposition, solver)
 
 
 def describe_as(kind: type[R], outcome: Outcome, exposition: Exposition, solver: str | None) -> R:
-    """The report on an outcome, for a family that has its own kind of report."""
+    """Return the report on an outcome, as an instance of the Report class `kind`."""
     model, evidence = outcome.pool.raw.model, outcome.evidence
     pair, ray, descent, tol = outcome.pair, outcome.ray, outcome.descent, evidence.tol
     checks, values, point = dict(evidence.checks), (np.nan, np.nan), None
@@ -128,9 +131,10 @@ def describe_as(kind: type[R], outcome: Outcome, exposition: Exposition, solver:
 def shown_by(
     pair: PrimalDualPair, evidence: Evidence
 ) -> tuple[tuple[float, float], dict[str, Check]]:
-    """The values and the checks of a pair that is not verified. An infeasible point has no value.
+    """Return the values and the checks to report for a pair that is not verified.
 
-    A given point keeps its own, and so does a primal point with small residuals, as an estimate.
+    An infeasible point's value is NaN. The exceptions are a point that the user gave, and a primal
+    point with small residuals, whose value is kept as an estimate.
     """
     tol, claim, checks = evidence.tol, evidence.claim, dict(evidence.checks)
     is_near = pair.primal.coarse_error <= tol
@@ -143,7 +147,7 @@ def shown_by(
 
 
 def gap_words(evidence: Evidence) -> str:
-    """The distance between the two bounds of a verified optimum, in the objective's units."""
+    """Describe the distance between a verified optimum's bounds, in the objective's units."""
     point, lower = evidence.claim or evidence.upper, evidence.lower
     assert point is not None and lower is not None
     gap = abs(point.value - lower.value)
@@ -151,17 +155,17 @@ def gap_words(evidence: Evidence) -> str:
 
 
 def _best_primal(outcome: Outcome) -> PrimalPoint | None:
-    """The best primal point, unless the values are known to be other than its own."""
+    """Return the best primal point, unless the outcome has values from elsewhere."""
     return None if outcome.values else next(iter(outcome.pool.primal.leading()), None)
 
 
 def _ray_error(point: MeasuredPoint) -> float:
-    """On the edge of a cone, a row's own terms may be noise."""
+    """Return a ray's relative error; the coarse one on a cone's edge, where terms may be noise."""
     return point.error if point.is_inside else largest(point.coarse_violations)
 
 
 def named(model: Model, point: Point | None) -> NamedPoint:
-    """The point by the user's names for the variables; empty if there is no point."""
+    """Return the point under the user's names for the variables; empty if there is no point."""
     if point is None:
         return NamedPoint({})
     model, point = model.written or model, model.unpack(point)
@@ -174,7 +178,7 @@ def named(model: Model, point: Point | None) -> NamedPoint:
 
 
 def point_rows(model: Model, *points: Point) -> tuple[tuple[str, ...], ...]:
-    """The rows of a table that shows the points side by side, a row for each variable.
+    """Return the rows of a table that shows the points side by side, one for each variable.
 
     Named columns have a row each, and those that are largest in the last point come first.
     """
@@ -190,7 +194,7 @@ def point_rows(model: Model, *points: Point) -> tuple[tuple[str, ...], ...]:
 
 
 def summary_of(outcome: Outcome, value: float, solver: str | None) -> str:
-    """The verdict in a sentence. `value` is the optimum in the user's sense."""
+    """Return the verdict as a sentence. `value` is the optimum in the user's sense."""
     if outcome.verdict is Verdict.VERIFIED:
         optimum = f"the optimum is {figure(value)}, with {gap_words(outcome.evidence)}"
         interior = outcome.interior or interior_at(outcome.pool.primal.anchor)

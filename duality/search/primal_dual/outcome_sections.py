@@ -22,7 +22,7 @@ from duality.search.primal_dual.slater import NO_MARGIN
 
 
 def bounds_note(outcome: Outcome) -> tuple[str, ...]:
-    """A note on the bounds that certificates give, though they do not settle the problem."""
+    """Return a note on the bounds that are certain, though they do not settle the problem."""
     pool, sense = outcome.pool, outcome.pool.raw.model.sense
     ends = {}
     for candidates, sign in ((pool.dual, -1), (pool.primal, 1)):
@@ -37,7 +37,7 @@ def bounds_note(outcome: Outcome) -> tuple[str, ...]:
 
 
 def domain_note(model: Model) -> tuple[str, ...]:
-    """A note on the atoms that CVXPY defines on less than the usual function's domain."""
+    """Return a note on atoms that CVXPY defines on less than the usual function's domain."""
     names = {
         f"z^{atom.p_used}" if isinstance(atom, cp.Power) else "z·exp(z)": None
         for atom, _ in model.domain
@@ -55,7 +55,10 @@ def _is_real_below_0(power: cp.Power) -> bool:
 
 
 def gap_terms(pair: PrimalDualPair) -> Iterator[tuple[float, str, object]]:
-    """The terms of the gap other than multiplier × slack. A packed model has them by kind."""
+    """Yield each term of the gap other than multiplier × slack: its size, kind and origin.
+
+    A model whose many small parts were packed into arrays can name only the kind of atom.
+    """
     is_packed = pair.primal.model.written is not None
     for gap, term in zip(pair.fenchel_young, pair.dual.raw.terms, strict=True):
         yield (

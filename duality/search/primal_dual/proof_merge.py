@@ -1,4 +1,4 @@
-"""Bringing an exact proof to bear on what the search found.
+"""Combine the floating-point result with an exact proof. If they disagree, the proof wins.
 
 `found` is the outcome of the search in floats, and `exact` the outcome from the proof alone.
 """
@@ -26,15 +26,16 @@ from duality.search.primal_dual.ray_search import dual_model, feasibility_model,
 
 
 def with_proof(found: Outcome, proof: Proved | None, budget: Budget) -> Outcome:
-    """The proof confirms the outcome, settles it, or overrules it.
+    """Return the outcome, as the proof confirms, settles or overrules it.
 
-    Only a certificate that is off by its last bits alone stands against a proof, with a note.
+    Exception: if the certificate's relative error is within LAST_BITS, keep its verdict and add a
+    note.
     """
-    exact = None if proof is None else _by_itself(found, proof)
+    exact = None if proof is None else _outcome_from_proof(found, proof)
     if proof is None or exact is None:
         return found
     if exact.verdict is Verdict.INCONCLUSIVE:
-        is_overruled = _crosses(found.evidence, proof) and not _is_off_by_last_bits(found)
+        is_overruled = _contradicts(found.evidence, proof) and not _is_off_by_last_bits(found)
         return exact if is_overruled else found
     if exact.verdict is found.verdict and _agree(found.evidence, exact.evidence):
         evidence = replace(found.evidence, upper=exact.evidence.upper, lower=exact.evidence.lower)
@@ -52,8 +53,8 @@ def with_proof(found: Outcome, proof: Proved | None, budget: Budget) -> Outcome:
     return _with_multipliers(exact, budget)
 
 
-def _crosses(found: Evidence, proof: Proved) -> bool:
-    """Whether a bound of the search lies beyond a proved one."""
+def _contradicts(found: Evidence, proof: Proved) -> bool:
+    """Check whether a bound from the search contradicts a proved one."""
     allowed = found.tol * found.scale
     is_too_high = found.lower is not None and found.lower.low > proof.upper.value + allowed
     return is_too_high or (
@@ -68,9 +69,9 @@ def _agree(found: Evidence, exact: Evidence) -> bool:
 
 
 def _is_off_by_last_bits(found: Outcome) -> bool:
-    """Whether the certificate is exact for data that differ from the user's by rounding alone.
+    """Check that the certificate is exact for data that differ from the user's by rounding.
 
-    A ray denies every point, so it is allowed less than a pair of points is.
+    A ray rules out every point, so it is allowed a smaller error than a pair of points is.
     """
     if found.pair is not None:
         return (
@@ -81,8 +82,8 @@ def _is_off_by_last_bits(found: Outcome) -> bool:
     return ray is not None and ray.error <= EPSILON
 
 
-def _by_itself(found: Outcome, proof: Proved) -> Outcome | None:
-    """What the proof shows with no help from the search."""
+def _outcome_from_proof(found: Outcome, proof: Proved) -> Outcome | None:
+    """Return the outcome that the proof shows alone, or None if it has no point or ray."""
     pool, tol = found.pool, found.evidence.tol
     lower, upper = proof.lower, proof.upper
     if proof.is_infeasible:
@@ -112,7 +113,10 @@ def _by_itself(found: Outcome, proof: Proved) -> Outcome | None:
 
 
 def _with_multipliers(exact: Outcome, budget: Budget) -> Outcome:
-    """A proof is in rows of its own, so the user's multipliers come from a second one."""
+    """Add multipliers for the user's constraints to an outcome from a proof.
+
+    The proof's own belong to its translated rows, so these come from the pool or a second proof.
+    """
     pool, deadline = exact.pool, budget.deadline
     if exact.verdict is Verdict.INFEASIBLE:
         return replace(exact, ray=exact_ray(pool.raw.model, deadline))
@@ -130,7 +134,7 @@ def _with_multipliers(exact: Outcome, budget: Budget) -> Outcome:
 
 
 def _exact_optimum(raw: RawDual, model: Model, deadline: Deadline) -> DualPoint | None:
-    """The proved optimum of a model in the variables of this dual."""
+    """Return the proved optimum of a model whose variables are those of this dual."""
     found = Prover(model).result(deadline)
     if found is None or found.point is None or found.is_unbounded:
         return None
@@ -138,7 +142,7 @@ def _exact_optimum(raw: RawDual, model: Model, deadline: Deadline) -> DualPoint 
 
 
 def exact_ray(model: Model, deadline: Deadline) -> DualPoint | None:
-    """The weights of a conflict that the prover has shown, however narrow it is."""
+    """Return a Farkas ray from the prover, which finds one however small the infeasibility is."""
     raw = derive(feasibility_model(model))
     if not raw.variables:
         return None

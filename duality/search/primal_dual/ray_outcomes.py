@@ -30,7 +30,10 @@ class RayFinder:
         self.sought: set[str] = set()
 
     def seek(self, claims: set[str]) -> Outcome | None:
-        """Each kind of ray is sought once. A claim of unboundedness may hide infeasibility."""
+        """Look for the rays that these statuses suggest, and return the outcome if one is found.
+
+        A claim of unboundedness may hide infeasibility, so a Farkas ray is sought too.
+        """
         pool, budget = self._pool, self._budget
         wanted = (claims & set(MIRROR)) - self.sought
         if budget.is_spent or not wanted:
@@ -59,7 +62,7 @@ class RayFinder:
         return Outcome(evidence, pool, (), descent=descent, values=(-np.inf, -np.inf))
 
     def _dual_optimum(self) -> float:
-        """+inf if there is a dual point for the ray to start from, and −inf if there is none."""
+        """Return d* for an infeasible primal: +inf if the dual is feasible, else −inf or NaN."""
         dual = dual_model(self._pool.raw)
         if self._pool.dual.feasible():
             return np.inf

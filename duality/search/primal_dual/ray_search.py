@@ -1,4 +1,8 @@
-"""Finding Farkas rays, directions of descent, and the feasible points that these start from."""
+"""Find Farkas rays, directions of descent, and feasible points for those directions to start at.
+
+The *model* is our private copy of the problem, and its *raw* dual is the dual before any
+simplification. `name` is what the solves are recorded under, and `tries` limits their number.
+"""
 
 from dataclasses import replace
 from itertools import chain
@@ -24,14 +28,14 @@ from duality.search.primal_dual.interior_point import move_inside
 from duality.search.primal_dual.irreducible_ray import sharpened
 from duality.search.primal_dual.repair import M, without_noise
 
-#: What a solver leaves of 0 on curved cones, against the terms.
+#: On curved cones, a value below this share of the magnitudes summed in it is a solver's noise.
 _NOISE = 1e-9
 #: A point is far if it is larger than this, and its rounding is this share of a row's constant.
 _FAR, _SWALLOWED = 1e6, 1e-4
 
 
 def feasibility_model(model: Model) -> Model:
-    """The constraints alone, with the domain of the objective among them."""
+    """Return the model with the objective 0, and the old objective's domain as constraints."""
     implied = [
         Block.of(each, f"domain of {atom_name(type(atom))} in the objective")
         for atom, each in domain(model.objective)
@@ -41,7 +45,7 @@ def feasibility_model(model: Model) -> Model:
 
 
 def ray_problem(raw: RawDual) -> cp.Problem:
-    """The problem of finding the largest contradiction, among multipliers of total size 1."""
+    """Return the problem of maximizing the dual's value over multipliers of total size 1."""
     sizes = [
         cone_of(block.constraint).multiplier_size(part)
         for block, multiplier in zip(raw.model.blocks, raw.multipliers, strict=True)
@@ -54,7 +58,7 @@ def ray_problem(raw: RawDual) -> cp.Problem:
 def farkas_ray(
     model: Model, budget: Budget, name: str = "infeasibility ray", tries: int = 4
 ) -> DualPoint | None:
-    """A checked ray, if one is found. It uses as few rows as we can make it."""
+    """Return a checked Farkas ray, if one is found. It uses as few rows as we can make it."""
     raw = derive(feasibility_model(model))
     if not raw.variables:
         return None
@@ -63,11 +67,11 @@ def farkas_ray(
     for attempt, solution in budget.solutions(side, tries):
         assert solution.point is not None
         point, place = complete(solution.point, raw.variables), len(budget.runs) - 1
-        if not _contradicts(DualPoint(raw, point)):
+        if not _has_positive_value(DualPoint(raw, point)):
             continue
         versions = chain(sharpened(raw, point), without_noise(point, [1e-8]), [point])
         ray = next(filter(contradiction, map(candidates.add, versions)), None)
-        if ray is None and _needs_interior(last := candidates.latest) and _contradicts(last):
+        if ray is None and _needs_interior(last := candidates.latest) and _has_positive_value(last):
             move_inside(candidates, side, attempt, solution, budget)
             ray = next(filter(contradiction, reversed(candidates.points)), None)
         if ray is not None:
@@ -76,8 +80,8 @@ def farkas_ray(
     return None
 
 
-def _contradicts(point: DualPoint) -> bool:
-    """Whether the point's value makes a repair worth trying."""
+def _has_positive_value(point: DualPoint) -> bool:
+    """Check that the point's value is far enough above 0 to make a repair worth trying."""
     # The terms are far larger than the point only if the origin is far off, and then they cancel.
     noise = _NOISE * min(point.value_terms, _FAR * point.size)
     is_noise = point.curved and not (point.size > _NOISE and point.value > noise)
@@ -89,7 +93,7 @@ def _needs_interior(point: M) -> bool:
 
 
 def dual_model(raw: RawDual) -> Model:
-    """The raw dual as a problem in its own right. Its first blocks are the equations."""
+    """Return the raw dual as a problem in its own right. Its equations come first."""
     constraints = [condition.constraint for condition in raw.program().conditions]
     blocks = tuple(Block.of(each) for each in constraints)
     return Model(raw.objective, -1.0, blocks)
@@ -98,7 +102,7 @@ def dual_model(raw: RawDual) -> Model:
 def descent_ray(
     raw: RawDual, primal: Candidates[PrimalPoint], budget: Budget, tries: int
 ) -> tuple[Descent, Bound] | None:
-    """A checked direction of descent and its bound, if found. It is a Farkas ray of the dual."""
+    """Return a checked direction of descent and its bound, from a Farkas ray of the dual."""
     ray = farkas_ray(dual_model(raw), budget, "unbounded ray", tries)
     if ray is None:
         return None
@@ -119,19 +123,19 @@ def descent_ray(
 
 
 def ordinary_points(candidates: Candidates[M]) -> list[M]:
-    """The side's feasible points of ordinary size. One leaves no room for a Farkas ray."""
+    """Return the feasible points of moderate size. Any one of them rules out a Farkas ray."""
     return [each for each in candidates.feasible() if not is_far(each)]
 
 
 def is_far(point: M) -> bool:
-    """Whether the point is so large that rounding in its terms could swallow a row's constant."""
+    """Check whether the point is so large that its rounding error could hide a row's constant."""
     return point.size > _FAR and point.size * ROUNDING > _SWALLOWED * point.natural_size
 
 
 def feasible_point(
     model: Model, budget: Budget, name: str = "feasibility", tries: int = 4
 ) -> PrimalPoint | None:
-    """Any feasible point, if one is found."""
+    """Return any feasible point, if one is found."""
     origin = PrimalPoint(model, complete({}, model.variables))
     if origin.bound():
         return origin

@@ -1,8 +1,8 @@
-"""Making a solver's point feasible to rounding, so that the judge need forgive nothing.
+"""Make a solver's point feasible to rounding, so that the judge needs no tolerance for it.
 
-The point is first projected onto its linear rows, until each is missed by at most ROUNDING of its
-terms. If it then lies on or outside a curved constraint, it is moved toward a strictly feasible
-point, the anchor, by the least share of the way that brings it inside.
+The point is first projected onto its linear rows, until each is violated by at most ROUNDING times
+|a|ᵀ|x| + |b|. If it then lies on or outside a curved constraint, it is moved toward a strictly
+feasible point, the *anchor*, by the least share of the way that brings it inside.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -39,7 +39,7 @@ _Zeros = tuple[tuple[int, tuple[int, ...]], ...]
 def without_noise(
     point: Point, shares: Sequence[float] = (1e-13, 1e-10, 1e-8, 1e-6)
 ) -> list[Point]:
-    """Copies of the point, with the entries below each share of the largest set to 0."""
+    """Return copies of the point, with the entries below each share of the largest set to 0."""
     size, seen = largest(point.values()), {sum(int(np.count_nonzero(v)) for v in point.values())}
     cleaned: list[Point] = []
     for share in shares:
@@ -59,7 +59,7 @@ class Repair(Generic[M]):
         self._faces: dict[_Zeros, Repair[M]] = {}
 
     def on_faces(self, faces: Faces) -> "Repair[M]":
-        """The repair of points whose matrices take these vectors to 0."""
+        """Return the repair for points whose matrices have the null spaces in `faces`."""
         matrices = ((faces[each.id], each.args[0]) for each in self.constraints if each.id in faces)
         rows = [sp.csr_array(u) @ (side + conjugate_transpose(side)) == 0 for u, side in matrices]
         return Repair([*self.constraints, *rows], partial(self.measure, faces=faces))
@@ -73,16 +73,16 @@ class Repair(Generic[M]):
 
     @cached_property
     def _signed(self) -> list[int]:
-        """The ids of the variables that a constraint of their own holds nonnegative."""
+        """The ids of the variables that have a constraint x >= 0 of their own."""
         rows = (each.args for each in self.constraints if isinstance(each, Inequality))
         return [x.id for zero, x in rows if isinstance(x, cp.Variable) and literal(zero) == 0]
 
     def projected(self, point: Point, deadline: Deadline) -> M:
-        """The point moved onto the polyhedral constraints; or as it is, if that fails.
+        """Return the point projected onto the polyhedral constraints, or unchanged if that fails.
 
-        A zero that this leaves on a matrix's diagonal makes the rest of its row such a constraint.
+        If that leaves a 0 on a PSD matrix's diagonal, the rest of its row is projected to 0 too.
         """
-        found = self._on_rows(point, deadline)
+        found = self._meet_linear_rows(point, deadline)
         if found.linear_error > ROUNDING or not (zeros := _zero_diagonals(found)):
             return found
         if zeros not in self._faces:
@@ -92,8 +92,8 @@ class Repair(Generic[M]):
         moved = next(self._faces[zeros]._projections(found.point, deadline), None)
         return found if moved is None else self.measure(moved)
 
-    def _on_rows(self, point: Point, deadline: Deadline) -> M:
-        """The first of these that meets the linear rows: clipping, zeroing noise, or projection."""
+    def _meet_linear_rows(self, point: Point, deadline: Deadline) -> M:
+        """Meet the linear rows by the first that works: clipping, zeroing noise, or projection."""
         clipped: dict[int, Array] = {
             **point,
             **{k: np.maximum(point[k], 0.0) for k in self._signed},
@@ -120,7 +120,7 @@ class Repair(Generic[M]):
     def moved_inside(
         self, point: M, anchor: M | None, may_snap: bool, deadline: Deadline
     ) -> Iterator[M]:
-        """Feasible points near one that meets only its polyhedral constraints.
+        """Yield nearby points that may be feasible, for one that meets only its linear rows.
 
         `anchor` is strictly feasible. On a face that exact zeros define, none is needed, so
         with `may_snap` small entries are tried at 0.
@@ -136,7 +136,7 @@ class Repair(Generic[M]):
             yield self.projected(each, deadline)
 
     def _blended(self, point: M, anchor: M, deadline: Deadline) -> M:
-        """The first point inside on the way to the anchor, by bisection."""
+        """Return the first point on the way to the anchor that is inside the curved constraints."""
 
         def between(share: float) -> M:
             return self.measure(
@@ -149,7 +149,10 @@ class Repair(Generic[M]):
 
 
 def faces_at(point: MeasuredPoint) -> Faces:
-    """The kernels, in simple fractions, of the matrices that are singular at a central point."""
+    """Return the null spaces, in simple fractions, of matrices that are singular at the point.
+
+    The point should be central in the feasible set, so that they are singular at every point.
+    """
     faces: dict[int, Array] = {}
     for each in point.curved:
         is_matrix = isinstance(each, cp.PSD) and each.args[0].ndim == 2 and each.args[0].is_real()
@@ -160,7 +163,7 @@ def faces_at(point: MeasuredPoint) -> Faces:
 
 
 def _zero_diagonals(point: MeasuredPoint) -> _Zeros:
-    """The rows of each matrix whose diagonal entry is exactly 0, if the rest of them is not."""
+    """Return the rows of each matrix whose diagonal entry is exactly 0, if one is not all 0."""
     found = []
     for k, each in enumerate(point.curved):
         if isinstance(each, cp.PSD) and each.args[0].ndim == 2:

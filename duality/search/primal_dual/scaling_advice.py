@@ -1,4 +1,4 @@
-"""Naming the row or the variable whose scaling is likely to defeat a solver."""
+"""Name the row or the variable whose scaling is likely to defeat a solver."""
 
 import numpy as np
 import scipy.sparse as sp
@@ -16,7 +16,7 @@ _WIDE = 1e5
 
 
 def scaling_note(model: Model) -> tuple[str, ...]:
-    """A note on the linear row or the variable whose coefficients differ most, if they do much."""
+    """Return a note on the row or variable whose coefficients differ most, if they do by much."""
     blocks = [b for b in model.blocks if len(b.sides) == 1 and is_matrix_form(*b.sides)]
     if not blocks or not all(is_plain(v) and v.is_real() for v in model.variables):
         return ()
@@ -40,7 +40,7 @@ def scaling_note(model: Model) -> tuple[str, ...]:
 
 
 def _widest(groups: Array, sizes: Array) -> tuple[int, int]:
-    """The places of the least and the greatest size, in the group where their ratio is largest."""
+    """Return the places of the least and greatest size, in the group with the largest ratio."""
     least = np.full(groups.max() + 1, np.inf)
     np.minimum.at(least, groups, sizes)
     large = int(np.argmax(sizes / least[groups]))

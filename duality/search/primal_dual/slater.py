@@ -31,7 +31,7 @@ NO_MARGIN = 1e-9
 
 
 def curved_constraints(model: Model) -> list[cp.Constraint]:
-    """The constraints that must hold strictly: those that are curved, and the atoms' domains."""
+    """Return the constraints that must hold strictly: non-polyhedral ones, and atoms' domains."""
     own = [block.constraint for block in model.blocks if not is_polyhedral(block.constraint)]
     edges = [
         constraint
@@ -44,7 +44,7 @@ def curved_constraints(model: Model) -> list[cp.Constraint]:
 
 
 def _margin(point: PrimalPoint, curved: list[cp.Constraint]) -> float:
-    """The least slack of a feasible point, or 0 if it is no more than a solver's noise."""
+    """Return the least slack of a feasible point, or 0 if it is no more than a solver's noise."""
     if not point.is_feasible:
         return 0.0
     slacks = (cones.slack(each, [*map(point.values, sides(each))]) for each in curved)
@@ -53,7 +53,7 @@ def _margin(point: PrimalPoint, curved: list[cp.Constraint]) -> float:
 
 
 def interior_at(point: PrimalPoint | None) -> Interior | None:
-    """The finding that Slater's condition holds, if this point shows it."""
+    """Return the finding that Slater's condition holds, if this point shows it."""
     if point is None or not (curved := curved_constraints(point.model)):
         return None
     margin = _margin(point, curved)

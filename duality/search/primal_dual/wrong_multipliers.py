@@ -1,7 +1,7 @@
-"""Where given multipliers are wrong, and right ones to show beside them.
+"""Find the rows whose given multipliers are wrong, and correct ones to show beside them.
 
-If m is a right multiplier, so is m + d whenever Σ dᵢ∇gᵢ = 0 over the active rows and the signs
-stay. So that a row is not blamed for a choice among these, we show the one nearest to those given.
+If m is a correct multiplier, so is m + d whenever Σ dᵢ∇gᵢ = 0 over the active rows and no sign
+changes. So that a row is not blamed for a choice among these, the nearest to those given is shown.
 """
 
 from collections.abc import Sequence
@@ -27,12 +27,12 @@ from duality.search.primal_dual.outcome import Outcome
 def wrong_rows(
     reference: Outcome, given: Sequence[Sequence[Array]], budget: Budget
 ) -> list[Correction]:
-    """The rows whose given multipliers differ from right ones, unless they certify our optimum."""
+    """Return the rows whose given multipliers are wrong; none if they certify our optimum."""
     pair, tol = reference.pair, budget.tol
     if pair is None or reference.verdict is not Verdict.VERIFIED:
         return []
-    at_ours = judge_given(reference, pair.primal.point, given, replace(budget, runs=[]))
-    if at_ours.verdict is Verdict.VERIFIED:
+    at_optimum = judge_given(reference, pair.primal.point, given, replace(budget, runs=[]))
+    if at_optimum.verdict is Verdict.VERIFIED:
         return []
     model = pair.primal.model
     right = _nearest(pair, given, tol)
@@ -47,7 +47,7 @@ def wrong_rows(
 
 
 def _nearest(pair: PrimalDualPair, given: Sequence[Sequence[Array]], tol: float) -> list[Array]:
-    """Right multipliers for each block. Those of affine rows are the nearest in the 1-norm."""
+    """Return correct multipliers for each block: on affine rows, the nearest in the 1-norm."""
     model = pair.primal.model
     right = [pair.dual.multipliers(i)[0] for i in range(len(model.blocks))]
     affine = {

@@ -92,9 +92,7 @@ class Builder:
         return self._relaxed.isdisjoint(keys) and self._quadratics.keys().isdisjoint(keys)
 
     def affine(self, form: LinearForm) -> LinearForm:
-        """Return the form, which must be affine: it is an argument in which an atom is not
-        monotone.
-        """
+        """Return the form if it is affine, as an argument must be where an atom is not monotone."""
         if not self.is_affine(form):
             raise NotConvex(_WRONG_CURVATURE)
         return form
@@ -127,7 +125,7 @@ class Builder:
             self._add_row(self.convex(form), relation)
 
     def define(self, form: LinearForm) -> None:
-        """Add form = 0 to an atom's epigraph. Unlike in `constrain`, the atom's variable may occur."""
+        """Add form = 0 to an atom's epigraph. The atom's own variable may occur in it."""
         self._add_row(form, "=")
 
     def _add_row(self, form: LinearForm, relation: str) -> None:

@@ -72,7 +72,7 @@ def _require_small(matrix: cp.Expression) -> None:
 
 
 def _lines(forms: Array, constraint: Any) -> Array:
-    """Return the forms with a row for each cone, whichever axis the constraint's cones lie along."""
+    """Return the forms with a row for each cone, whichever axis the cones lie along."""
     return forms.reshape(1, -1) if forms.ndim < 2 else forms.T if constraint.axis == 0 else forms
 
 

@@ -22,7 +22,7 @@ _IMAGINARY = 2**62
 
 
 class Refusal(Exception):
-    """An expression cannot be translated. The message ends a sentence that begins with its place."""
+    """An expression cannot be translated. The message follows the name of its place."""
 
 
 class NotConvex(Refusal):
