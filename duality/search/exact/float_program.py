@@ -1,4 +1,4 @@
-"""A program in floats, and a QP's solution there, to show where exact points may lie."""
+"""Round an exact program to floats, and solve a QP there, to guide the search for exact points."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,18 +6,20 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
+from duality.conic import cones
 from duality.conic.answer import SolverError
 from duality.conic.attempts import attempts_for
 from duality.conic.cone_geometry import packing_factors
+from duality.conic.cones.base import Cone as FloatCone
 from duality.conic.form import Cones, Form, equilibrate, scaled_by
 from duality.conic.polish import Polished, polish
 from duality.conic.solvers import BACKENDS
-from duality.judge.proof.checker import ZERO, Cone, Program, Vector, hessian, order_of
+from duality.judge.proof.checker import ZERO, Cone, Program, Vector, hessian
 from duality.judge.proof.rationals import nearest
 from duality.model.arrays import Array
 from duality.runtime.deadline import Deadline, GaveUp
 
-#: A relative KKT error that no further attempt is needed to better.
+#: Below this relative KKT error, no further attempt is made.
 _GOOD = 1e-11
 _ATTEMPTS = 4
 
@@ -35,7 +37,7 @@ class Approximation:
 
 
 def float_matrix(rows: Sequence[Vector], width: int) -> sp.csc_array:
-    """The exact rows, rounded to a sparse matrix of floats."""
+    """Round the exact rows to a sparse matrix of floats."""
     values = [nearest(entry) for row in rows for entry in row.values()]
     places = np.array([j for row in rows for j in row], dtype=np.int32)
     starts = np.cumsum([0, *map(len, rows)], dtype=np.int32)
@@ -44,39 +46,35 @@ def float_matrix(rows: Sequence[Vector], width: int) -> sp.csc_array:
 
 @dataclass(frozen=True, eq=False)
 class FloatProgram:
-    """A program's form, and for each of its rows the place among all of the program's."""
+    """A program's matrix form. `rows` has each of its rows' place in `Program.all_rows()`."""
 
     form: Form
     rows: Array
 
 
+def float_cone(cone: Cone) -> FloatCone:
+    """Return the cone in floats. A `products` cone is relaxed to a semidefinite one."""
+    name = "semidefinite" if cone.kind == "products" else cone.kind
+    return cones.CURVED[name](len(cone.rows), nearest(cone.share))
+
+
 def float_program(p: Program) -> FloatProgram:
-    """The program to minimize, in floats. A `products` cone is relaxed to a semidefinite one."""
+    """Return the matrix form of a program to minimize."""
     n, curvature, rows = p.variables, hessian(p), p.all_rows()
     order = sorted(range(len(p.rows)), key=lambda i: p.rows[i][1] != "=")
     equalities = sum(relation == "=" for _, relation, _ in p.rows)
     starts = np.cumsum([len(p.rows), *(len(cone.rows) for cone in p.cones)]).tolist()
-
-    def taken(*kinds: str) -> list[Cone]:
-        own = [k for k, cone in enumerate(p.cones) if cone.kind in kinds]
-        order.extend(i for k in own for i in range(starts[k], starts[k + 1]))
-        return [p.cones[k] for k in own]
-
-    cones = Cones(
-        equalities,
-        len(p.rows) - equalities,
-        tuple(len(cone.rows) for cone in taken("second-order")),
-        tuple(order_of(len(cone.rows)) for cone in taken("semidefinite", "products")),
-        len(taken("exponential")),
-        tuple(nearest(cone.share) for cone in taken("power")),
-    )
-    factors = packing_factors(cones)
+    curved, names = [*map(float_cone, p.cones)], list(cones.CURVED)
+    places = sorted(range(len(curved)), key=lambda k: names.index(curved[k].name))
+    order += [i for k in places for i in range(starts[k], starts[k + 1])]
+    product = Cones.of(equalities, len(p.rows) - equalities, [curved[k] for k in places])
+    factors = packing_factors(product)
     form = Form(
         float_matrix([curvature.get(i, {}) for i in range(n)], n),
         np.array([nearest(p.linear.get(j, ZERO)) for j in range(n)]),
         scaled_by(float_matrix([rows[i][0] for i in order], n), factors, np.ones(n)),
         factors * np.array([nearest(rows[i][1]) for i in order]),
-        cones,
+        product,
     )
     if not all(np.isfinite(each).all() for each in (form.P.data, form.q, form.A.data, form.b)):
         raise GaveUp("a coefficient is beyond the range of floats")
@@ -84,7 +82,7 @@ def float_program(p: Program) -> FloatProgram:
 
 
 def approximate(p: Program, deadline: Deadline) -> Approximation | None:
-    """The best solution of a QP that Clarabel and the polish find, or None."""
+    """Return the best solution of a QP that Clarabel and the polish find, or None."""
     try:
         floats = float_program(p)
     except GaveUp:

@@ -1,7 +1,8 @@
-"""Judging a point, and perhaps multipliers, that came from another program.
+"""Judge a point, and perhaps multipliers, that came from another program.
 
-Our own search gives the bounds on the optimum. The given point is a claim, which the judge holds
-against them. Given multipliers, with NaN where one is missing, are completed to a dual point.
+Our own search gives the bounds on the optimum. The given point is a claim, which the judge compares
+with them. Given multipliers, with NaN where one is missing, are completed to a point of the dual.
+They come as a list for each block (stack of constraints) of the model.
 """
 
 from collections.abc import Sequence
@@ -23,24 +24,27 @@ from duality.judge.verdict import Fault, Verdict, decide
 from duality.model import algebra as al
 from duality.model.arrays import Array
 from duality.model.internals import Inequality
+from duality.model.names import atom_name
 from duality.model.spaces import complete, project, space_text
 from duality.model.standard_form import Model
 from duality.model.tolerances import EPSILON, ROUNDING
 from duality.model.trees import Substitution, variables_in
 from duality.model.values import Point
 from duality.paper.typeset.document import figure
+from duality.report.results import row_name
 from duality.runtime.deadline import Deadline
 from duality.search.primal_dual.model_prover import value_of
 from duality.search.primal_dual.nearest_point import nearness
 from duality.search.primal_dual.outcome import Outcome
-from duality.search.primal_dual.outcome_report import gap_words, worst_violation
+from duality.search.primal_dual.outcome_report import gap_words
 from duality.search.primal_dual.repair import without_noise
 
 
 def with_auxiliaries(model: Model, point: Point, budget: Budget) -> Point:
-    """The user's point, with the best values for the variables that atoms brought.
+    """Return the user's point, with the best values for the variables that atoms added.
 
-    A counterpart is made tight on its own, since the point may miss the user's constraints.
+    Those of a robust counterpart are optimized first and alone, since the point may violate the
+    user's constraints.
     """
     if model.counterparts and not model.inlined:
         own = [block.constraint for block in model.blocks if block.sources[0].position is None]
@@ -56,7 +60,7 @@ def with_auxiliaries(model: Model, point: Point, budget: Budget) -> Point:
 def _minimized(
     objective: cp.Expression, constraints: Sequence[cp.Constraint], point: Point, budget: Budget
 ) -> Point:
-    """The point, with the best values for the variables of this problem that it lacks."""
+    """Extend the point by minimizing over the variables of this problem that it lacks."""
     variables = variables_in(objective, *(arg for each in constraints for arg in each.args))
     if not (free := [variable for variable in variables if variable.id not in point]):
         return point
@@ -69,7 +73,7 @@ def _minimized(
 def _completions(
     raw: RawDual, primal: PrimalPoint, given: Sequence[Sequence[Array]], budget: Budget
 ) -> list[Point]:
-    """Values for all that was not given, which close the gap at this point as far as it can be."""
+    """Return dual points that keep the given multipliers, and minimize the gap at this point."""
     pins, cones = [], []
     for block, multiplier, parts in zip(raw.model.blocks, raw.multipliers, given, strict=True):
         for variable, part in zip(multiplier.parts, parts, strict=True):
@@ -95,6 +99,7 @@ def _completions(
 
 
 def _as_given(raw: RawDual, point: Point, given: Sequence[Sequence[Array]]) -> DualPoint:
+    """Return the dual point with the given multipliers in place of its own."""
     point = dict(point)
     for multiplier, parts in zip(raw.multipliers, given, strict=True):
         for variable, part in zip(multiplier.parts, parts, strict=True):
@@ -107,6 +112,7 @@ def _as_given(raw: RawDual, point: Point, given: Sequence[Sequence[Array]]) -> D
 def _sign_hints(
     model: Model, given: Sequence[Sequence[Array]], ours: DualPoint | None
 ) -> list[str]:
+    """Return a note on multipliers whose sign seems to follow another convention."""
     flipped = []
     for i, source in model.sources:
         theirs = np.nan_to_num(source.extract(given[i][0]))
@@ -135,7 +141,7 @@ def judge_given(
     is_lagrangian: bool = True,
     scale: float | None = None,
 ) -> Outcome:
-    """The outcome for a point and any multipliers. `reference` is our own search on the problem.
+    """Return the outcome for a point and any multipliers. `reference` is our own search's.
 
     `is_lagrangian` says that the user gave the multipliers in our convention. `scale` is the unit
     of errors in value, if the objective has a fixed one, as a logarithm does.
@@ -151,7 +157,7 @@ def judge_given(
     duals += [each for each in pool.dual.leading() if each not in duals]
     known = reference.evidence
     if reference.verdict is Verdict.INCONCLUSIVE:
-        # With no optimum to lean on, each side's best point shows what it can.
+        # The optimum is not known, so each side's best bound is used.
         known = replace(known, upper=pool.primal.best_bound(), lower=pool.dual.best_bound())
     pair, evidence = evidence_on_given(known, primal, near, duals, scale=scale)
     notes, reason = [], ""
@@ -192,7 +198,11 @@ def evidence_on_given(
     are_given: bool = False,
     scale: float | None = None,
 ) -> tuple[PrimalDualPair | None, Evidence]:
-    """The evidence on a given point, beside whichever of the dual points suits it best."""
+    """Return the given point paired with the best of `duals`, and the evidence on it.
+
+    `known` has our own bounds, and `near` says whether the point is feasible. `are_given` says that
+    the dual points hold the user's multipliers.
+    """
     upper, lower, tol = known.upper, known.lower, known.tol
     scale = scale or claim_scale(primal, known, next(filter(DualPoint.bound, duals), None))
     claim = claim_of(primal, near)
@@ -204,7 +214,7 @@ def evidence_on_given(
     )
     is_lost_in_rounding = pair is None or 10 * pair.rounding_error > tol * scale
     if is_lost_in_rounding and lower and lower.basis is Basis.EXACT and not are_given:
-        # Where floats cannot tell the point's value, the prover can, with its variables held.
+        # Rounding hides the point's value, so the prover computes it with the variables fixed.
         exact = value_of(primal, Deadline.after(10.0)) if np.isfinite(lower.value) else None
         if exact is not None:
             claim, gap = claim_of(primal, near, exact), (exact.value - lower.value) / scale
@@ -228,12 +238,12 @@ def _outside_space(model: Model, point: Point, inside: Point, tol: float) -> str
 
 
 def given_summary(evidence: Evidence, primal: PrimalPoint, violation: str = "") -> str:
-    """The verdict on a given point in words, or nothing if there is none to tell."""
+    """Return the verdict on a given point as a sentence, or "" if there is nothing to say."""
     decision, sense = decide(evidence), primal.model.sense
     assert evidence.claim is not None
     value = figure(sense * evidence.claim.value)
     if decision.fault is Fault.INFEASIBLE:
-        return f"the point is infeasible: {violation or worst_violation(primal)}."
+        return f"the point is infeasible: {violation or _worst_violation(primal)}."
     if decision.fault is Fault.NO_OPTIMUM:
         kind = decide(replace(evidence, claim=None)).verdict
         return f"no point is optimal: a checked ray shows the problem {kind}."
@@ -244,10 +254,34 @@ def given_summary(evidence: Evidence, primal: PrimalPoint, violation: str = "") 
         return (
             f"the point is infeasible: its value {value} is beyond the optimum "
             f"{figure(sense * evidence.lower.value)}, which it reaches because "
-            f"{worst_violation(primal)}."
+            f"{_worst_violation(primal)}."
         )
     if decision.verdict is Verdict.VERIFIED:
         return f"the point is optimal, with value {value} and {gap_words(evidence)}."
     if evidence.claim.is_feasible is None:
         return "no feasible point was found near this one, and none was ruled out."
     return ""
+
+
+def _worst_violation(primal: PrimalPoint) -> str:
+    """Say which row the point violates most, relative to its size, and by how much."""
+    model, violations = primal.model, primal.coarse_violations
+    found = []
+    for i, source in model.sources:
+        rows = source.extract(violations[i])
+        if np.size(rows):
+            found.append((float(np.max(rows)), i, source, int(np.argmax(rows))))
+    outside = [float(np.max(each, initial=0.0)) for each in violations[len(model.blocks) :]]
+    worst = max((each[0] for each in found), default=0.0)
+    if max(outside, default=0.0) > worst:
+        atom, _ = model.domain[np.argmax(outside)]
+        return f"it lies outside the domain of {atom_name(type(atom))}"
+    if not worst:
+        is_finite = np.isfinite(primal.value)
+        return (
+            "no feasible point lies near it" if is_finite else "the objective is not finite there"
+        )
+    _, i, source, place = max(found, key=lambda each: each[0])
+    missed = source.extract(primal.misses(model.blocks[i].constraint))
+    name = row_name(source.label, np.shape(missed), place, source.names)
+    return f"it violates {name} by {np.ravel(missed)[place]:.3g}"
