@@ -24,9 +24,9 @@ from duality.model.private_copy import Copier
 from duality.model.spaces import complete
 from duality.model.values import Point
 from duality.paper.typeset.document import Section, Table, figure
-from duality.paper.writer import spelled
-from duality.report.from_evidence import with_checks, withdrawn
-from duality.report.report import Report, led_by
+from duality.paper.writer import expression_text
+from duality.report.from_evidence import with_checks, withdraw_bounds
+from duality.report.report import Report, prepend_sections
 from duality.report.tables import SHOWN
 from duality.runtime.messages import listed
 from duality.search.inner.inner_problem import InnerProblem, optimum, outer_value
@@ -50,7 +50,7 @@ def _warned(report: Report, warning: str) -> Report:
 
 
 def _title(inner: InnerProblem) -> str:
-    names = [spelled(variable) for variable in inner.over if given_name(variable)]
+    names = [expression_text(variable) for variable in inner.over if given_name(variable)]
     return f"the {inner.kind} over {listed(names)}" if names else f"the {inner.kind}"
 
 
@@ -68,11 +68,11 @@ def with_inner_problems(
             summary = (
                 f"the set of {_title(inner)} is empty, as a checked ray shows, so it is {value}."
             )
-            return withdrawn(report, {"inner_feasibility": Check(inf, budget.tol)}, summary)
+            return withdraw_bounds(report, {"inner_feasibility": Check(inf, budget.tol)}, summary)
         has_point = any(each.evidence.upper or each.pool.primal.feasible() for each in searches)
         if not has_point and (report.verdict is not Verdict.INCONCLUSIVE or not report.point):
             summary = f"no point was found in the set of {_title(inner)}, which may be empty."
-            return withdrawn(report, {"inner_feasibility": Check(inf, budget.tol)}, summary)
+            return withdraw_bounds(report, {"inner_feasibility": Check(inf, budget.tol)}, summary)
         if Verdict.UNBOUNDED in found and report.verdict is Verdict.INFEASIBLE:
             warning = f"The set of {_title(inner)} is unbounded, so it may be infinite everywhere."
             report = _warned(report, warning)
@@ -98,14 +98,14 @@ def _solved_again(
     rows = tuple((name, figure(optimum(each)), _worst_case(each)) for name, each in solved[:SHOWN])
     remark = "Each inner problem was solved again at this point, apart from its counterpart."
     table = Table(("inner problem", "value", "worst case"), rows, numeric=(1,))
-    report = led_by(report, Section("Worst cases", (remark, table)))
+    report = prepend_sections(report, Section("Worst cases", (remark, table)))
     if not known:
         return report
     widest = max(known, key=known.__getitem__)
     checks = {"inner_duality": Check(known[widest], budget.tol)}
     if worst(checks) <= 1:
         return with_checks(report, checks)
-    return withdrawn(report, checks, f"at this point, {widest} has a duality gap.")
+    return withdraw_bounds(report, checks, f"at this point, {widest} has a duality gap.")
 
 
 def _outcomes(
@@ -151,7 +151,7 @@ def with_followers(
                 "follower_optimality": Check(error if error > budget.tol else inf, budget.tol)
             }
             reason = outcome.reason or "its answer could not be confirmed."
-            return withdrawn(report, failed, f"for the follower, {reason}")
+            return withdraw_bounds(report, failed, f"for the follower, {reason}")
         report = with_checks(report, {"follower_optimality": Check(error, budget.tol)})
         if reached := form.reached(problem, point, budget):
             report = _warned(

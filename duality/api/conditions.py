@@ -12,13 +12,13 @@ from duality.derive.raw_dual import RawDual, derive
 from duality.derive.variable_names import name_dual_variables
 from duality.formats.problems.other_tools import as_problem
 from duality.model import algebra as al
-from duality.model.epigraph_form import lowered
+from duality.model.epigraph_form import to_epigraph_form
 from duality.model.internals import Equality, Inequality, constraint_with_args
 from duality.model.names import fresh_names, names_in
-from duality.model.outer_variables import held, stand_ins, variables_of
+from duality.model.outer_variables import stand_ins, variables_of, with_stand_ins
 from duality.model.standard_form import Block
 from duality.model.trees import Substitution, variables_in
-from duality.paper.writer import spelled
+from duality.paper.writer import expression_text
 from duality.runtime.errors import InputError, UnsupportedError
 from duality.runtime.global_state import gc_paused
 from duality.search.user_input import inner_model
@@ -49,11 +49,11 @@ def kkt(problem: cp.Problem, *, outer: cp.Variable | Iterable[cp.Variable] = ())
     >>> print(round(leader.solve(solver="HIGHS"), 6))
     2.0
     """
-    follower = held(as_problem(problem), variables_of(outer, "outer"))
+    follower = with_stand_ins(as_problem(problem), variables_of(outer, "outer"))
     inner_model(follower)
-    raw = derive(inner_model(lowered(follower, keep_squares=True)))
+    raw = derive(inner_model(to_epigraph_form(follower, keep_squares=True)))
     if not all(term.conjugate.tangents for term in raw.terms):
-        raw = derive(inner_model(lowered(follower, keep_squares=False)))
+        raw = derive(inner_model(to_epigraph_form(follower, keep_squares=False)))
     name_dual_variables(raw, raw.program())
     return Conditions(follower, raw)
 
@@ -85,7 +85,7 @@ class Conditions:
         gradient = Substitution(tangents, al.rebuild)
         self._stationarity = [
             self._labelled(
-                al.tidy(gradient(e.residual)) == 0, f"stationarity in {spelled(e.target)}"
+                al.tidy(gradient(e.residual)) == 0, f"stationarity in {expression_text(e.target)}"
             )
             for e in raw.equations
         ]
@@ -146,7 +146,7 @@ class Conditions:
             if not each.expr.is_affine():
                 raise UnsupportedError(
                     f"with_binaries needs linear conditions, and {each.label} holds "
-                    f"{spelled(each.expr)}"
+                    f"{expression_text(each.expr)}"
                 )
         taken = names_in(*(arg for each in self.constraints for arg in each.args))
         limit = cp.Constant(float(bound), name=next(fresh_names("M", taken)))

@@ -10,7 +10,6 @@ from duality.model.outer_variables import variables_of
 from duality.runtime.global_state import gc_paused
 from duality.search.classification import Problem, family_of
 from duality.search.convex.duals import OuterDual
-from duality.search.dual import Displayed as Displayed
 from duality.search.dual import Dual
 
 

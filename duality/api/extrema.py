@@ -12,7 +12,6 @@ from typing import Any, TypeAlias
 import cvxpy as cp
 import numpy as np
 
-from duality.api.dual import Displayed
 from duality.conic.budget import Budget
 from duality.judge.verdict import Verdict
 from duality.model.arrays import Array
@@ -22,13 +21,14 @@ from duality.model.outer_variables import variables_of
 from duality.model.tolerances import DEFAULT_TOL
 from duality.model.values import dense
 from duality.paper.exposition import Exposition
-from duality.paper.writer import Shown, spelled
+from duality.paper.writer import DisplayedFormulas, expression_text
 from duality.report.report import NamedPoint
 from duality.runtime.errors import DualityError, InputError
 from duality.runtime.global_state import gc_paused, quietly
+from duality.search.dual import Displayed
 from duality.search.inner.inner_problem import InnerProblem, optimum, outer_value
 from duality.search.primal_dual.outcome import Outcome
-from duality.search.primal_dual.outcome_report import named
+from duality.search.primal_dual.outcome_report import named_point
 from duality.search.user_input import UserPoint, read_array
 
 Variables: TypeAlias = cp.Variable | Iterable[cp.Variable]
@@ -129,7 +129,7 @@ class _PrintedCounterpart(Displayed):
     def __init__(self, inner: InnerProblem) -> None:
         self._inner, self._exposition = inner, Exposition(inner.printed())
 
-    def _shown(self) -> Shown:
+    def _shown(self) -> DisplayedFormulas:
         return self._exposition.dual
 
     def _remarks(self) -> tuple[str, ...]:
@@ -250,7 +250,7 @@ class Extremum(Counterpart):
 
     def _optimal_point(self, outcome: Outcome) -> NamedPoint:
         if outcome.verdict is Verdict.VERIFIED and outcome.pair is not None:
-            return named(outcome.pool.raw.model, outcome.pair.primal.point)
+            return named_point(outcome.pool.raw.model, outcome.pair.primal.point)
         reason = {
             Verdict.INFEASIBLE: "its set is empty",
             Verdict.UNBOUNDED: "its set is unbounded, and the value is infinite at this point",
@@ -263,6 +263,6 @@ def _outer_value(variable: cp.Variable, point: UserPoint | None) -> Array:
     given = [variable.value] if point is None else [point.get(key) for key in keys]
     value = next((each for each in given if each is not None), None)
     if value is None:
-        raise InputError(f"the outer variable {spelled(variable)} has no value")
+        raise InputError(f"the outer variable {expression_text(variable)} has no value")
     what = f"the value of {variable.name()}"
     return read_array(dense(value), variable.shape, what, variable.is_complex())

@@ -8,7 +8,7 @@ import cvxpy as cp
 from duality.conic.budget import Budget
 from duality.formats.problems.other_tools import as_problem
 from duality.model.tolerances import DEFAULT_TOL
-from duality.paper.writer import Shown
+from duality.paper.writer import DisplayedFormulas
 from duality.report.report import Report, with_provenance
 from duality.runtime.global_state import deep_stack, quietly
 from duality.search.classification import Problem, family_as_written
@@ -117,10 +117,10 @@ class Lagrangian(Displayed):
         return with_provenance(report, settings, data_hash)
 
     @cached_property
-    def _formula(self) -> Shown:
+    def _formula(self) -> DisplayedFormulas:
         return self._symbolic.printed_lagrangian(self._kept)
 
-    def _shown(self) -> Shown:
+    def _shown(self) -> DisplayedFormulas:
         return self._formula
 
     def _remarks(self) -> tuple[str, ...]:

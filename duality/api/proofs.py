@@ -12,7 +12,7 @@ from duality.judge.proof.translation.float_readings import Reading
 from duality.judge.verdict import Verdict
 from duality.model.tolerances import DEFAULT_TOL
 from duality.model.values import Point
-from duality.report.from_evidence import grounds_of, revised
+from duality.report.from_evidence import evidence_of, rejudge
 from duality.report.proof import Proof
 from duality.report.proof_statement import is_lifted
 from duality.report.proved_bounds import with_proved_bounds
@@ -79,13 +79,13 @@ def with_proof(
     """Add proved bounds to a report. If they confirm its verdict, its evidence becomes exact."""
     guess = _point_of(report, problem) if is_lifted(exact.program) else None
     proof = prove_program(exact, deadline, guess)[0]
-    (lower, upper), found = proof._checked.bounds(), grounds_of(report)
+    (lower, upper), found = proof._checked.bounds(), evidence_of(report)
     low, high, proved = lower.value, upper.value, replace(found, lower=lower, upper=upper)
     is_shown, allowed = report.verdict in _SHOWN_BY_BOUNDS, found.tol * found.scale
     is_too_high = found.lower is not None and found.lower.low > high + allowed
     is_too_low = found.upper is not None and found.upper.high < low - allowed
     if is_shown and (is_too_high or is_too_low):
         report = replace(report, notes=(*report.notes, _CONTRADICTED))
-    elif is_shown and (confirmed := revised(report, proved)).verdict is report.verdict:
+    elif is_shown and (confirmed := rejudge(report, proved)).verdict is report.verdict:
         report = confirmed
     return with_proved_bounds(report, proof)

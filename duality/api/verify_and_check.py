@@ -13,7 +13,7 @@ from duality.analysis.inner_report import with_inner_checks
 from duality.api.proofs import with_proof
 from duality.conic.budget import Budget, budgets, solver_names
 from duality.conic.solver_process import sharing_a_process
-from duality.formats.points.name_matching import from_file, in_rows, in_variables
+from duality.formats.points.name_matching import from_file, match_dual_names, to_point
 from duality.formats.points.point_file import read_point_file
 from duality.formats.points.saved_point import Prices, SavedPoint
 from duality.formats.problems.other_tools import as_problem, convert, is_foreign
@@ -165,7 +165,7 @@ def check(
             given or _file_multipliers(problem, saved, convention),
         )
     elif isinstance(problem, cp.Problem) and hasattr(point, "items"):
-        point = in_variables(problem, point)
+        point = to_point(problem, point)
     report, values = family.check(point, given, budget)
     report = with_inner_checks(report, family, problem, budget)
     solvers = tuple(replace(each, solver="given point") for each in report.solvers)
@@ -179,7 +179,7 @@ def _file_multipliers(
 ) -> GivenMultipliers | None:
     """Return a file's multipliers. A solver's are shadow prices, whatever `convention` says."""
     if isinstance(saved.multipliers, Prices):
-        return GivenMultipliers(in_rows(problem, saved.multipliers), True)
+        return GivenMultipliers(match_dual_names(problem, saved.multipliers), True)
     if saved.multipliers is None:
         return None
     return GivenMultipliers(saved.multipliers, convention == "shadow")

@@ -154,7 +154,7 @@ def solver_name(given: object, own: Sequence[str] = ()) -> str:
     raise UnsupportedError(f"no solver named {given} is installed; there are {installed}")
 
 
-def at_defaults(solver: str, forms: dict[str, Form]) -> Attempt:
+def default_attempt(solver: str, forms: dict[str, Form]) -> Attempt:
     """Return the attempt at the solver's default settings. Raises where `attempts_for` does."""
     attempts_for(solver, forms)
     # This undoes the one setting that an adapter makes by itself.

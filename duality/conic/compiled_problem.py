@@ -32,7 +32,7 @@ from duality.model.values import Point, dense
 from duality.runtime.deadline import Deadline
 from duality.runtime.errors import UnsupportedError
 from duality.runtime.global_state import quietly
-from duality.runtime.progress import doing
+from duality.runtime.progress import report_step
 
 #: Up to this many matrix entries, polishing costs next to nothing.
 _SMALL = 50_000
@@ -81,7 +81,7 @@ class Side:
 
     def __init__(self, name: str, problem: cp.Problem) -> None:
         require_room_for_blocks(problem)
-        doing(f"compiling the {name} problem")
+        report_step(f"compiling the {name} problem")
         self.name = name
         self._constraints = problem.constraints
         self._variables = problem.variables()
@@ -144,7 +144,7 @@ class Side:
         run, start = Run(self.name, attempt.solver, settings, "no variables", 0.0), time.monotonic()
         if self.form is None:
             return Solution(run, {}, is_exact=True)
-        doing(f"solving the {self.name} problem with {attempt.solver}")
+        report_step(f"solving the {self.name} problem with {attempt.solver}")
         try:
             with quietly():
                 solution = self._solve(run, attempt, deadline, edit)

@@ -13,8 +13,6 @@ import scipy.sparse as sp
 from scipy.sparse.linalg import splu
 
 from duality.conic.cones.semidefinite import Semidefinite
-from duality.conic.cones.semidefinite import unpacked as unpacked
-from duality.conic.cones.semidefinite import unpacking as unpacking
 from duality.conic.form import Cones, Form, regularized
 from duality.conic.pivots import gram
 from duality.model.arrays import Array

@@ -16,7 +16,7 @@ from collections.abc import Iterator
 import numpy as np
 import scipy.linalg as la
 
-from duality.conic.cone_geometry import unpacking
+from duality.conic.cones.semidefinite import unpacking
 from duality.conic.form import Form
 from duality.model.arrays import Array
 

@@ -21,7 +21,8 @@ from qics.cones.symmetric import possemidefinite
 from duality.conic import presolve
 from duality.conic.answer import Answer, Settings
 from duality.conic.central_path import strictly_feasible
-from duality.conic.cone_geometry import centre, is_inside, unpacking
+from duality.conic.cone_geometry import centre, is_inside
+from duality.conic.cones.semidefinite import unpacking
 from duality.conic.form import Form
 from duality.conic.quadratic_epigraph import linearized
 from duality.model.arrays import Array

@@ -22,14 +22,14 @@ def multiplier_in(
     """
     model = raw.model
     listings = [
-        [share(express(part), source) for part in raw.multipliers[block].parts]
+        [source_entries(express(part), source) for part in raw.multipliers[block].parts]
         for block, source in (model.sources[i] for i in model.directory.find(constraint))
     ]
     parts = [al.add(*each) for each in zip(*listings, strict=True)]
     return parts[0] if len(parts) == 1 else parts
 
 
-def share(whole: cp.Expression, source: Source) -> cp.Expression:
+def source_entries(whole: cp.Expression, source: Source) -> cp.Expression:
     """Return the entries of the stacked multiplier `whole` that belong to one constraint."""
     if source.rows is None:
         return whole

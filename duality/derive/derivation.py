@@ -54,7 +54,7 @@ class Derivation:
         return DualProblem(goal(self.objective), [condition.constraint for condition in kept])
 
     @cached_property
-    def stated(self) -> cp.Problem:
+    def cached_problem(self) -> cp.Problem:
         """`problem()`, built once, so that the user gets the very object that was checked."""
         return self.problem()
 

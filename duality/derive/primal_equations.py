@@ -11,7 +11,7 @@ from duality.model.internals import Equality
 
 
 @dataclass(frozen=True, eq=False)
-class Clue:
+class PrimalEquation:
     """An equation that holds at the optimum: the affine primal expression `unknown` = `known`.
 
     `known` is an expression in the dual's variables. Or it is a constraint of the dual, and then
@@ -23,10 +23,10 @@ class Clue:
     sign: float = 1.0
 
 
-def clues(derivation: Derivation) -> Sequence[Clue]:
+def primal_equations(derivation: Derivation) -> Sequence[PrimalEquation]:
     """Collect equations from smooth conjugates, the dual's multipliers and primal equalities."""
     found = [
-        Clue(z, derivation.express(value))
+        PrimalEquation(z, derivation.express(value))
         for term in derivation.raw.terms
         for z, value in term.conjugate.arguments
         if z.is_affine()
@@ -35,8 +35,10 @@ def clues(derivation: Derivation) -> Sequence[Clue]:
         if condition.reveals is not None and condition.variables:
             factor, _ = al.split(condition.reveals)
             unknown = al.scale(-1, condition.reveals) if factor < 0 else condition.reveals
-            found.append(Clue(al.tidy(unknown), condition.constraint, -1.0 if factor < 0 else 1.0))
+            found.append(
+                PrimalEquation(al.tidy(unknown), condition.constraint, -1.0 if factor < 0 else 1.0)
+            )
     equations = (
         b.constraint for b in derivation.model.blocks if isinstance(b.constraint, Equality)
     )
-    return [*found, *(Clue(each.expr, al.number(0.0, each.shape)) for each in equations)]
+    return [*found, *(PrimalEquation(each.expr, al.number(0.0, each.shape)) for each in equations)]

@@ -34,17 +34,17 @@ class Nearness:
     bound: Bound | None = None
 
 
-def by_its_rows(given: PrimalPoint, tol: float) -> Nearness | None:
+def nearness_from_rows(given: PrimalPoint, tol: float) -> Nearness | None:
     """Decide from the rows: all hold to rounding, or one that no move of `tol` can satisfy."""
     if bound := given.bound():
         return Nearness(True, given.error, bound.basis, bound)
     rows = (given.least_distance(each) for each in given.constraints if _bounds_distance(each))
     if (least := largest(rows)) > tol:
         return Nearness(False, least)
-    return by_local_units(given, tol)
+    return nearness_from_local_units(given, tol)
 
 
-def by_local_units(given: PrimalPoint, tol: float) -> Nearness | None:
+def nearness_from_local_units(given: PrimalPoint, tol: float) -> Nearness | None:
     """Reject a point whose violation is small only relative to its distance from the origin."""
     violation = local_violation(given, given.model.objective)
     return Nearness(False, violation) if violation > tol else None
@@ -56,7 +56,7 @@ def _bounds_distance(constraint: cp.Constraint) -> bool:
     return is_affine and cone_of(constraint).has_lipschitz_violation
 
 
-def by_a_neighbour(given: PrimalPoint, bound: Bound | None, tol: float) -> Nearness | None:
+def nearness_from_neighbour(given: PrimalPoint, bound: Bound | None, tol: float) -> Nearness | None:
     """Accept the point if the feasible point that gave this bound lies within `tol` of it."""
     if bound is None or not isinstance(bound.witness, PrimalPoint):
         return None
@@ -64,7 +64,7 @@ def by_a_neighbour(given: PrimalPoint, bound: Bound | None, tol: float) -> Nearn
     return Nearness(True, apart, bound.basis, bound) if apart <= tol else None
 
 
-def by_its_residuals(given: PrimalPoint, tol: float) -> Nearness:
+def nearness_from_residuals(given: PrimalPoint, tol: float) -> Nearness:
     """As a last resort, reject the point if its violation is gross, and else leave it open."""
     if given.coarse_error > GROSS * tol:
         return Nearness(False, given.coarse_error, Basis.TOLERANCE)
@@ -81,7 +81,7 @@ def claim_scale(given: PrimalPoint, known: Evidence, dual: DualPoint | None) -> 
         scale = own if given.value < lower.value else scale
         if own < 1:
             scale = min(scale, max(own, min(1.0, given.objective_size(0.0))))
-        elif by_a_neighbour(given, upper, known.tol):
+        elif nearness_from_neighbour(given, upper, known.tol):
             # An optimum of 0 has no size, so a large objective must not refute a point beside it.
             length = extent(best, best.model.objective) if best.size > GROSS else GROSS
             steps = {key: np.minimum(np.abs(x), length) + 1 for key, x in best.point.items()}
@@ -116,6 +116,6 @@ def outside_the_domain() -> Claim:
     return Claim(nan, Basis.ROUNDING, 0.0, False)
 
 
-def on_trust(value: float) -> Bound:
+def unverified_bound(value: float) -> Bound:
     """Return a bound that a branch and bound reports with no witness. Its basis is `search`."""
     return Bound(value, Basis.SEARCH)

@@ -14,7 +14,7 @@ from duality.judge.evidence import Basis, Claim, Evidence, negated, weakest
 UNSETTLED = Claim(nan, Basis.TOLERANCE, 0.0, None)
 
 
-def as_its_dual(primal: Evidence) -> Evidence:
+def dual_evidence(primal: Evidence) -> Evidence:
     """Turn a primal's bounds into bounds on its dual: −d* lies between −upper and −lower."""
     upper, lower = negated(primal.lower), negated(primal.upper)
     # A Farkas ray makes the dual unbounded only if it has a feasible point, which is not known.
@@ -35,7 +35,7 @@ def counterexample(own: Evidence, right: Evidence, doubt: float = 0.0) -> Claim 
     return None
 
 
-def are_level(own: Evidence, right: Evidence, doubt: float = 0.0) -> bool:
+def optima_agree(own: Evidence, right: Evidence, doubt: float = 0.0) -> bool:
     """Check that both optima are bounded on both sides, and agree within the tolerance."""
     bounds = [each for e in (own, right) for each in (e.upper, e.lower) if each]
     values = [each.value for each in bounds]

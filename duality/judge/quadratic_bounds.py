@@ -125,7 +125,7 @@ def boolean_values(problem: Quadratics, points: Array) -> Array:
     return np.where(alive, np.sum(Z @ own * Z, axis=1), np.inf)
 
 
-def best_of_all(problem: Quadratics) -> tuple[Array | None, Bound]:
+def enumerate_booleans(problem: Quadratics) -> tuple[Array | None, Bound]:
     """Try every point of zeros and ones. Return the best, if any is feasible, and p*."""
     size = problem.side - 1
     points = (np.arange(2**size)[:, None] >> np.arange(size) & 1).astype(float)

@@ -17,7 +17,7 @@ from duality.model.trees import sides
 from duality.model.values import Point, Sizes, Values
 
 
-def contradiction(ray: DualPoint) -> Bound | None:
+def infeasibility_bound(ray: DualPoint) -> Bound | None:
     """Return d* = +inf, if the point is a Farkas ray whose value is above its rounding error."""
     noise = max(ROUNDING * ray.value_terms, ray.doubt, ON_A_FACE * ray.face_terms)
     if ray.is_feasible and ray.value > noise:
@@ -38,14 +38,14 @@ class Descent:
     error: float = 0.0
 
 
-def no_floor(descent: Descent, ray: DualPoint, tol: float) -> Bound | None:
+def unboundedness_bound(descent: Descent, ray: DualPoint, tol: float) -> Bound | None:
     """Return p* = −inf, if the start is feasible and `ray` shows the dual infeasible."""
-    if descent.start.bound() and contradiction(ray) and _is_descent(descent, tol):
+    if descent.start.bound() and infeasibility_bound(ray) and _is_descent(descent, tol):
         return Bound(-np.inf, Basis.ROUNDING, 0.0, descent.start)
     return None
 
 
-def no_integer_floor(relaxed: Bound, point: PrimalPoint) -> Bound | None:
+def integer_unboundedness_bound(relaxed: Bound, point: PrimalPoint) -> Bound | None:
     """Return p* = −inf, if the relaxation is unbounded and the integer point is feasible.
 
     For rational data, a ray of the relaxation can be scaled to join integer points (Meyer, 1974).

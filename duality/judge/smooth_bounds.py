@@ -30,7 +30,7 @@ def violation_of(point: SmoothPoint) -> float:
     return float(relative(point.misses, point.terms[1:]).max()) if point.misses.any() else 0.0
 
 
-def doubt_of(point: SmoothPoint) -> float:
+def value_error_of(point: SmoothPoint) -> float:
     """Return the error that rounding may have left in the point's value."""
     return EPSILON * float(point.terms[0])
 
@@ -39,9 +39,9 @@ def smooth_bound(point: SmoothPoint) -> Bound | None:
     """Return the point's bound on p*, if it is feasible."""
     if violation_of(point) > ROUNDING:
         return None
-    return Bound(point.value, point.basis, doubt_of(point), point)
+    return Bound(point.value, point.basis, value_error_of(point), point)
 
 
 def smooth_claim(point: SmoothPoint, near: Nearness) -> Claim:
     """Return the claim that a given point is optimal."""
-    return Claim(point.value, near.basis, doubt_of(point), near.is_feasible, point)
+    return Claim(point.value, near.basis, value_error_of(point), near.is_feasible, point)

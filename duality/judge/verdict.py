@@ -162,7 +162,7 @@ def _basis(*bounds: Bound) -> Basis:
     return weakest(*(bound.basis for bound in bounds))
 
 
-def firmest(decisions: Iterable[Decision]) -> Decision:
+def combine_runs(decisions: Iterable[Decision]) -> Decision:
     """Combine several solvers' decisions on one problem. If they conflict, it is inconclusive."""
     made = [each for each in decisions if each.verdict is not Verdict.INCONCLUSIVE]
     made = [each for each in made if each.verdict is not Verdict.STATIONARY] or made
@@ -171,10 +171,10 @@ def firmest(decisions: Iterable[Decision]) -> Decision:
     return min(made, key=lambda each: [*Basis, None].index(each.basis))
 
 
-def jointly(decisions: Iterable[Decision]) -> Decision:
+def combine_parts(decisions: Iterable[Decision]) -> Decision:
     """Combine the decisions on the parts of a solution to several independent problems."""
     parts = list(decisions)
     for verdict in (Verdict.REFUTED, Verdict.INCONCLUSIVE):
         if found := [each for each in parts if each.verdict is verdict]:
-            return firmest(found)
+            return combine_runs(found)
     return Decision(Verdict.VERIFIED, weakest(*(each.basis for each in parts if each.basis)))

@@ -20,7 +20,7 @@ from duality.model.standard_form import Block, Model, Source
 from duality.model.trees import Substitution, nodes, sides, variables_in
 from duality.model.values import Values, dense, is_finite
 from duality.runtime.errors import InputError, UnsupportedError
-from duality.runtime.global_state import gc_paused, make_room
+from duality.runtime.global_state import gc_paused, raise_recursion_limit
 
 #: CVXPY itself cannot build a problem this deep, unless the recursion limit was raised.
 MAX_DEPTH = 1000
@@ -56,7 +56,7 @@ def _raise_recursion_limit(problem: cp.Problem) -> None:
                 f"an expression is nested more than {MAX_DEPTH} deep; "
                 "give its intermediate results variables"
             )
-    make_room(_FRAMES_PER_LEVEL * depth)
+    raise_recursion_limit(_FRAMES_PER_LEVEL * depth)
 
 
 def build_with(problem: cp.Problem, copy: Copier, stacks: bool = True) -> Model:

@@ -15,7 +15,7 @@ from duality.model.walk import Walk
 from duality.runtime.errors import UnsupportedError
 
 
-def lowered(problem: cp.Problem, keep_squares: bool) -> cp.Problem:
+def to_epigraph_form(problem: cp.Problem, keep_squares: bool) -> cp.Problem:
     """Return the problem's epigraph form, with the new constraints after the problem's own.
 
     With `keep_squares`, the objective's squares and quadratic forms are not replaced by cones.

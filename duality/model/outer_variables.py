@@ -1,7 +1,7 @@
 """Treating some variables as data, while an inner problem is dualized in the others.
 
 The variables that are held fixed are called outer. Each is replaced by a stand-in, which is a CVXPY
-parameter, and `put_back` restores them in the result.
+parameter, and `restore_outer` restores them in the result.
 """
 
 from collections.abc import Callable, Iterable
@@ -64,7 +64,7 @@ def is_curved_in_outer(node: cp.Expression) -> bool:
     return any(each.args and not is_linear_atom(each) and stand_ins(each) for each in nodes(node))
 
 
-def put_back(*roots: cp.Expression) -> Substitution:
+def restore_outer(*roots: cp.Expression) -> Substitution:
     """Return the substitution that replaces these trees' stand-ins with what they stand for."""
     return Substitution((each, each.outer) for each in stand_ins(*roots))
 
@@ -80,13 +80,15 @@ def variables_of(given: Any, what: str) -> list[cp.Variable]:
     return variables
 
 
-def held(problem: Any, outer: Iterable[cp.Variable], whole_atoms: bool = False) -> cp.Problem:
-    """Return the problem with stand-ins for the outer variables. See `Holder` for `whole_atoms`."""
+def with_stand_ins(
+    problem: Any, outer: Iterable[cp.Variable], whole_atoms: bool = False
+) -> cp.Problem:
+    """Return the problem with stand-ins for the outer variables. See `StandInCopier` for `whole_atoms`."""
     if not isinstance(problem, cp.Problem):
         raise InputError(f"expected a cvxpy.Problem, not {type(problem).__name__}")
     ids = {variable.id for variable in outer}
     taken = names_in(*problem.variables(), *problem.parameters(), *problem.constants())
-    hold = Holder(lambda variable: variable.id in ids, taken, whole_atoms)
+    hold = StandInCopier(lambda variable: variable.id in ids, taken, whole_atoms)
     objective = type(problem.objective)(hold(problem.objective.expr))
     return cp.Problem(objective, [*map(hold.constraint, problem.constraints)])
 
@@ -106,7 +108,7 @@ class _Roles(Walk[set[bool]]):
         return set().union(*map(self, node.args))
 
 
-class Holder(Walk[cp.Expression]):
+class StandInCopier(Walk[cp.Expression]):
     """Copies trees, with a stand-in for each outer variable.
 
     With `whole_atoms`, a nonlinear atom that holds no inner variable gets a single stand-in. New

@@ -77,9 +77,6 @@ class Copier(Walk[cp.Expression]):
         self.counterparts: list[tuple[Counterpart, cp.Expression]] = []
         self.met_non_finite = False
 
-    def visit(self, node: cp.Expression) -> cp.Expression:
-        return self._copy(node)
-
     def constraint(self, constraint: cp.Constraint) -> cp.Constraint:
         """Copy a constraint as <=, ==, or a PSD, second-order, exponential or power cone."""
         kind = type(constraint)
@@ -95,7 +92,7 @@ class Copier(Walk[cp.Expression]):
             return constraint_with_args(constraint, args)
         raise UnsupportedError(f"constraints of type {kind.__name__} are not supported")
 
-    def _copy(self, node: cp.Expression) -> cp.Expression:
+    def visit(self, node: cp.Expression) -> cp.Expression:
         if isinstance(node, cp.Variable):
             return self._variable(node)
         if isinstance(node, cp.Parameter):

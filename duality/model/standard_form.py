@@ -19,7 +19,7 @@ from duality.model.internals import Equality, Inequality, Shape, Wrap
 from duality.model.trees import is_polyhedral, sides, variables_in
 
 
-def is_turned(constraint: Inequality | Equality) -> bool:
+def is_right_side_first(constraint: Inequality | Equality) -> bool:
     """Check whether the first argument is the right side. CVXPY stores a >= b as b <= a.
 
     The right side is the simpler one: data, or in an inequality a sum of whole variables, as in
@@ -47,7 +47,7 @@ class Source:
 
     `direction` is the Lagrangian's derivative in the right side, per unit of the multiplier: −1 for
     a <= b and a == b, +1 for a >= b, and 0 for a cone; or 2r times that, if ‖z‖ <= r was squared.
-    The right side is the one that is printed on the right: see `is_turned`. `written` is the
+    The right side is the one that is printed on the right: see `is_right_side_first`. `written` is the
     private constraint before any stacking, if there is one. `symbol` is the name that the user gave
     to its multiplier.
     """
@@ -67,7 +67,7 @@ class Source:
         """Return the source for a private constraint that is a whole block."""
         direction = 0.0
         if isinstance(constraint, Inequality | Equality):
-            direction = 1.0 if is_turned(constraint) else -1.0
+            direction = 1.0 if is_right_side_first(constraint) else -1.0
         return cls(label, position, constraint.shape, direction=direction, written=constraint)
 
     @property

@@ -16,11 +16,11 @@ from duality.model.standard_form import Block, Model
 from duality.model.trees import variables_in
 from duality.paper import primal as problems
 from duality.paper.printed_model import PaperModel
-from duality.paper.relations import chained, ranges
+from duality.paper.relations import joined_relations, ranges
 from duality.paper.steps import Steps
 from duality.paper.typeset.document import Line, Part, Section, Table
 from duality.paper.typeset.notation import Math
-from duality.paper.writer import Shown, Writer
+from duality.paper.writer import DisplayedFormulas, Writer
 from duality.runtime.global_state import gc_paused
 
 #: The longest formula, in characters, that fits half a page.
@@ -63,7 +63,7 @@ class Exposition:
 
     @cached_property
     @gc_paused()
-    def primal(self) -> Shown:
+    def primal(self) -> DisplayedFormulas:
         return problems.primal(self._writer, self._paper)
 
     def show(self, node: cp.Expression) -> Math:
@@ -72,24 +72,27 @@ class Exposition:
 
     @cached_property
     @gc_paused()
-    def dual(self) -> Shown:
+    def dual(self) -> DisplayedFormulas:
         writer, derivation = self._writer, self.derivation
         objective = writer.write(derivation.objective)
         constraints = [each.constraint for each in derivation.program.conditions]
-        lines = [*ranges(writer.write, derivation.objective), *chained(writer.write, constraints)]
+        lines = [
+            *ranges(writer.write, derivation.objective),
+            *joined_relations(writer.write, constraints),
+        ]
         return writer.problem(-derivation.model.sense, objective, dict.fromkeys(lines))
 
     @cached_property
     @gc_paused()
-    def lagrangian(self) -> Shown:
+    def lagrangian(self) -> DisplayedFormulas:
         writer, raw = self._writer, self.derivation.raw
         parts = [each.parts for each in raw.multipliers]
         cones = [each.cone for each in raw.multipliers if each.cone is not None]
         kept = [block.constraint for block in self._blocks(are_kept=True)]
         return (
             writer.lines([problems.lagrangian(writer, self._paper, raw.model.blocks, parts)])
-            + writer.remark("with", chained(writer.write, cones))
-            + writer.remark("over", chained(writer.write, kept))
+            + writer.remark("with", joined_relations(writer.write, cones))
+            + writer.remark("over", joined_relations(writer.write, kept))
         )
 
     def side_by_side(self) -> Table | None:
@@ -109,7 +112,7 @@ class Exposition:
         # The two problems are written first, so that they have the first choice of letters.
         primal, dual, steps = self.primal, self.dual, Steps(self._writer, self.derivation)
         recovery = steps.recovery()
-        plan: list[tuple[str, Sequence[str], Shown]] = [
+        plan: list[tuple[str, Sequence[str], DisplayedFormulas]] = [
             ("Primal", [], primal),
             ("Lagrangian", [], self.lagrangian),
             (

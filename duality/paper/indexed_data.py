@@ -38,7 +38,7 @@ class Datum(cp.Constant):  # type: ignore[misc]
         self.member = member
 
 
-class Roster:
+class FamilyIndex:
     """The family and labels of each leaf, and of each named multiplier, that belongs to a family.
 
     Labels are stored counting from 0, and printed counting from `base`. That is 1 if the user's

@@ -21,7 +21,7 @@ from duality.model.trees import Operator, is_identity, literal, nodes
 from duality.paper.formula import constructors as sy
 from duality.paper.formula.glossary import MOST_LISTED, Glossary
 from duality.paper.formula.tree import Expr, Op, Symbol, label
-from duality.paper.indexed_data import Datum, Family, Roster
+from duality.paper.indexed_data import Datum, Family, FamilyIndex
 from duality.paper.indexing import as_matrix
 from duality.paper.typeset.notation import numeral, symbol
 
@@ -50,7 +50,7 @@ class Legend:
     """
 
     def __init__(
-        self, roots: Sequence[cp.Expression], roster: Roster, meanings: Mapping[int, str]
+        self, roots: Sequence[cp.Expression], roster: FamilyIndex, meanings: Mapping[int, str]
     ) -> None:
         self._roster, self._meanings = roster, meanings
         self.place = ""

@@ -34,7 +34,7 @@ from duality.paper.formula.alignment import (
     new_indices,
 )
 from duality.paper.formula.tree import ALL, Label, Labels
-from duality.paper.indexed_data import Datum, Family, Roster
+from duality.paper.indexed_data import Datum, Family, FamilyIndex
 from duality.paper.indexing import picked_by, rectangle
 
 #: Fewer rows or terms than this, with only plain numbers in them, read better as they are.
@@ -46,7 +46,7 @@ Node: TypeAlias = cp.Expression | cp.Constraint
 class Loops(Aligner[Node]):
     """Labels the expressions of one model. `places` holds the result for each node, by id."""
 
-    def __init__(self, roster: Roster) -> None:
+    def __init__(self, roster: FamilyIndex) -> None:
         super().__init__()
         self._roster = roster
         self.places: dict[int, Member] = {}

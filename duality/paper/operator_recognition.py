@@ -45,12 +45,9 @@ class Recognizer(Substitution):
 
     def __init__(self) -> None:
         super().__init__((), with_args)
-        self._found: dict[int, tuple[cp.Expression, cp.Expression]] = {}
 
-    def __call__(self, node: cp.Expression) -> cp.Expression:
-        if id(node) not in self._found:
-            self._found[id(node)] = node, _recognize(super().__call__(node))
-        return self._found[id(node)][1]
+    def visit(self, node: cp.Expression) -> cp.Expression:
+        return _recognize(super().visit(node))
 
 
 def _recognize(node: cp.Expression) -> cp.Expression:

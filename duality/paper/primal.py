@@ -17,7 +17,7 @@ from duality.paper.formula.tree import Expr, Function, Op
 from duality.paper.printed_model import PaperModel
 from duality.paper.relations import primal_relations, relations
 from duality.paper.typeset.notation import Math, call, joined, row
-from duality.paper.writer import Shown, Writer
+from duality.paper.writer import DisplayedFormulas, Writer
 
 
 def span_labels(paper: PaperModel) -> dict[int, str]:
@@ -50,7 +50,7 @@ def _has_unnamed_leaves(*roots: cp.Expression) -> bool:
     return any(literal(leaf) is None and not given_name(leaf) for leaf in leaves)
 
 
-def primal(writer: Writer, paper: PaperModel) -> Shown:
+def primal(writer: Writer, paper: PaperModel) -> DisplayedFormulas:
     """Write the problem as the user gave it."""
     model, labels, write = paper.model, span_labels(paper), writer.write
     objective, lines = write(model.objective), []

@@ -20,7 +20,7 @@ from duality.model.multiplier_names import with_symbols
 from duality.model.standard_form import Block, Model
 from duality.model.trees import nodes, sides, unwrapped
 from duality.paper import printed_rewrites
-from duality.paper.indexed_data import Family, Roster
+from duality.paper.indexed_data import Family, FamilyIndex
 from duality.paper.loops import Loops
 from duality.paper.operator_recognition import Recognizer
 from duality.paper.printed_variables import PaperPusher
@@ -31,7 +31,7 @@ class PaperModel:
     """A model with its operators named and its loops labelled. `places` is as in `Loops`."""
 
     model: Model
-    roster: Roster
+    roster: FamilyIndex
     places: dict[int, Member]
 
     @classmethod
@@ -42,7 +42,9 @@ class PaperModel:
         recognize = Recognizer()
         objective = recognize(model.objective)
         written = [recognize.constraint(block.constraint) for block in blocks]
-        roster = Roster([objective, *(side for each in written for side in sides(each))], model)
+        roster = FamilyIndex(
+            [objective, *(side for each in written for side in sides(each))], model
+        )
         loops = Loops(roster)
         objective = loops.objective(objective)
         written = loops.constraints(written, [block.sources[0].symbol for block in blocks])
@@ -71,7 +73,7 @@ def _order(block: Block) -> tuple[bool, int]:
     return position is None, position or 0
 
 
-def _with_family_name(block: Block, roster: Roster, is_in_loop: bool) -> Block:
+def _with_family_name(block: Block, roster: FamilyIndex, is_in_loop: bool) -> Block:
     """Strip the number from a multiplier's name in a loop: lambda_3 becomes member 3 of lambda."""
     first, *rest = block.sources
     member = roster.multiplier(first.symbol)

@@ -6,7 +6,7 @@ import cvxpy as cp
 
 from duality.derive.rules.closed_forms import PseudoInverseForm
 from duality.model.internals import Equality, Inequality
-from duality.model.standard_form import Block, is_turned
+from duality.model.standard_form import Block, is_right_side_first
 from duality.model.trees import nodes
 from duality.paper.formula import constructors as sy
 from duality.paper.formula.reductions import along, entrywise_relations, norm, relation
@@ -27,7 +27,7 @@ def relations(write: Transcriber, constraint: cp.Constraint, whole: bool = False
     if isinstance(constraint, cp.PSD):
         return [semidefinite(write(constraint.expr))]
     if isinstance(constraint, Inequality | Equality):
-        turn = isinstance(constraint, Inequality) and is_turned(constraint)
+        turn = isinstance(constraint, Inequality) and is_right_side_first(constraint)
         sign, sides = _comparison(write, constraint, turn)
         return [relation(sign, *sides)] if whole else entrywise_relations(sign, sides)
     if isinstance(constraint, cp.SOC):
@@ -78,7 +78,7 @@ def _complexity(side: Expr) -> int:
     return varies + (varies and side.op is not Op.SYMBOL)
 
 
-def chained(write: Transcriber, constraints: Sequence[cp.Constraint]) -> list[Expr]:
+def joined_relations(write: Transcriber, constraints: Sequence[cp.Constraint]) -> list[Expr]:
     """Write the constraints, joining a lower and an upper bound into one: 0 ≤ α ≤ C."""
     lines = [_normalize_signs(line) for each in constraints for line in dual_relations(write, each)]
     bounds: dict[str, dict[Expr, int]] = {"≥": {}, "≤": {}}

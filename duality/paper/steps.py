@@ -8,7 +8,7 @@ before any simplification.
 import cvxpy as cp
 
 from duality.derive.derivation import Derivation
-from duality.derive.primal_equations import Clue, clues
+from duality.derive.primal_equations import PrimalEquation, primal_equations
 from duality.derive.push import AtomTerm
 from duality.model import algebra as al
 from duality.model.internals import Equality, Inequality
@@ -16,10 +16,10 @@ from duality.model.trees import Substitution, variables_in
 from duality.paper.formula import constructors as sy
 from duality.paper.formula.reductions import entrywise_relations, relation
 from duality.paper.formula.tree import Expr, Function, Op
-from duality.paper.relations import chained, dual_relations, primal_relations, relations
+from duality.paper.relations import dual_relations, joined_relations, primal_relations, relations
 from duality.paper.typeset.boxes import NOTHING, QUAD, WIDE, Box
 from duality.paper.typeset.notation import Binding, Math, fenced, group, joined, row, word, words
-from duality.paper.writer import NOTHING_SHOWN, Shown, Writer
+from duality.paper.writer import NOTHING_SHOWN, DisplayedFormulas, Writer
 
 _FALLBACK = "conic fallback: no closed form is used"
 
@@ -61,7 +61,7 @@ class Steps:
         body = sy.subtract(sy.add(*slopes), write(term.conjugate.penalty))
         return write.pairing(term.weight, term.atom), body
 
-    def conjugates(self) -> Shown:
+    def conjugates(self) -> DisplayedFormulas:
         """Write each atom as a supremum."""
         return self._lines(map(self._conjugate, self._raw.terms))
 
@@ -70,14 +70,16 @@ class Steps:
             return Expr(Op.TAGGED, (self._write(term.atom),), data=_FALLBACK)
         atom, body = self._supremand(term)
         if term.conjugate.constraints:
-            where = Expr(Op.AND, tuple(chained(self._write, term.conjugate.constraints)))
+            where = Expr(Op.AND, tuple(joined_relations(self._write, term.conjugate.constraints)))
             return relation("=", atom, sy.call(SUPREMUM_WHERE, body, where))
         given = {variable.id for variable in variables_in(term.weight, term.atom)}
         slopes = variables_in(*(slope for _, slope in term.conjugate.slopes))
         fresh = (self._write(variable) for variable in slopes if variable.id not in given)
         return relation("=", atom, sy.call(SUPREMUM_OVER, body, *fresh))
 
-    def stationarity(self, substitute: Substitution | None = None, lead: str = "") -> Shown:
+    def stationarity(
+        self, substitute: Substitution | None = None, lead: str = ""
+    ) -> DisplayedFormulas:
         """Write ∂L/∂x = 0 for each primal variable x, after the substitution if one is given."""
         lines = []
         for each in self._raw.equations:
@@ -89,7 +91,7 @@ class Steps:
     def _equate_to_zero(self, node: cp.Expression) -> list[Expr]:
         return dual_relations(self._write, node == 0) or [relation("=", sy.number(0), sy.number(0))]
 
-    def rewrites(self) -> Shown:
+    def rewrites(self) -> DisplayedFormulas:
         """Write the value of each variable that a rewrite removed."""
         shown, write = NOTHING_SHOWN, self._write
         for step in self._derivation.program.steps:
@@ -97,7 +99,7 @@ class Steps:
             shown += self._lines(changes, step.name)
         return shown
 
-    def kkt(self) -> Shown:
+    def kkt(self) -> DisplayedFormulas:
         """Write the KKT conditions."""
         raw, write = self._raw, self._write
         gradients = [pair for term in raw.terms for pair in term.conjugate.tangents]
@@ -109,7 +111,7 @@ class Steps:
             self.stationarity(Substitution(gradients, al.rebuild), "stationarity")
             + self._lines((relation("=", *self._supremand(t)) for t in kinked), "subgradients")
             + self._lines(primal, "primal feasibility")
-            + self._lines(chained(write, cones), "dual feasibility")
+            + self._lines(joined_relations(write, cones), "dual feasibility")
             + self._lines(self._slackness(), "complementary slackness")
         )
 
@@ -126,11 +128,11 @@ class Steps:
             lines += entrywise_relations("=", [product, sy.zeros(product.shape)])
         return lines
 
-    def recovery(self) -> Shown:
+    def recovery(self) -> DisplayedFormulas:
         """Write the equations that recover the primal point from a dual solution."""
-        return self._lines(map(self._recovery_equation, clues(self._derivation)))
+        return self._lines(map(self._recovery_equation, primal_equations(self._derivation)))
 
-    def _recovery_equation(self, clue: Clue) -> Expr:
+    def _recovery_equation(self, clue: PrimalEquation) -> Expr:
         unknown = self._write(clue.unknown)
         if isinstance(clue.known, cp.Expression):
             return relation("=", unknown, self._write.broadcast(clue.known, clue.unknown.shape))

@@ -14,7 +14,7 @@ from duality.paper.formula.subscripts import subscripted
 from duality.paper.formula.to_boxes import Typesetter
 from duality.paper.formula.tree import Expr, Op, Symbol
 from duality.paper.formula_builder import Transcriber
-from duality.paper.indexed_data import Roster
+from duality.paper.indexed_data import FamilyIndex
 from duality.paper.legend import Legend, shape_text
 from duality.paper.typeset.boxes import WIDE
 from duality.paper.typeset.document import Display, Line, Section, Table
@@ -25,7 +25,7 @@ _PHRASE = 30
 
 
 @dataclass(frozen=True)
-class Shown:
+class DisplayedFormulas:
     """A display, the formulas that its lines were set from, and the symbols that it used."""
 
     display: Display
@@ -33,7 +33,7 @@ class Shown:
     symbols: tuple[Symbol, ...] = ()
 
     def __add__(self, other: "Shown") -> "Shown":
-        return Shown(
+        return DisplayedFormulas(
             Display(self.display.lines + other.display.lines),
             self.formulas + other.formulas,
             tuple(dict.fromkeys(self.symbols + other.symbols)),
@@ -56,7 +56,7 @@ class Shown:
         return Display((*self.display.lines, *lines))
 
 
-NOTHING_SHOWN = Shown(Display(()))
+NOTHING_SHOWN = DisplayedFormulas(Display(()))
 
 
 def _name(named: Symbol) -> Math:
@@ -78,12 +78,12 @@ class Writer:
     """
 
     def __init__(
-        self, roots: Sequence[cp.Expression], roster: Roster, meanings: Mapping[int, str]
+        self, roots: Sequence[cp.Expression], roster: FamilyIndex, meanings: Mapping[int, str]
     ) -> None:
         self.legend = Legend(roots, roster, meanings)
         self.write = Transcriber(self.legend)
 
-    def lines(self, formulas: Iterable[Expr], lead: str = "") -> Shown:
+    def lines(self, formulas: Iterable[Expr], lead: str = "") -> DisplayedFormulas:
         """Display the formulas, with one line for each indexed group. `lead` precedes the first."""
         return self._typeset(self._rolled(formulas), lead)
 
@@ -91,19 +91,21 @@ class Writer:
         formulas = tuple(formulas)
         return formulas and rolled(Expr(Op.AND, formulas), self.legend.glossary).args
 
-    def _typeset(self, formulas: tuple[Expr, ...], lead: str) -> Shown:
+    def _typeset(self, formulas: tuple[Expr, ...], lead: str) -> DisplayedFormulas:
         typeset = Typesetter(self.legend.glossary)
         lines = (Line(typeset(f), "" if k else lead, _note(f)) for k, f in enumerate(formulas))
-        return Shown(Display(tuple(lines)), formulas, tuple(typeset.used))
+        return DisplayedFormulas(Display(tuple(lines)), formulas, tuple(typeset.used))
 
-    def problem(self, sense: float, objective: Expr, constraints: Iterable[Expr]) -> Shown:
+    def problem(
+        self, sense: float, objective: Expr, constraints: Iterable[Expr]
+    ) -> DisplayedFormulas:
         """Display a minimization if `sense` is +1, and otherwise a maximization."""
         # Rolling shows which indices step through time, so it comes before any typesetting.
         below, above = self._rolled(constraints), self._rolled([objective])
         goal = "minimize" if sense > 0 else "maximize"
         return self._typeset(above, goal) + self._typeset(below, "subject to")
 
-    def remark(self, word: str, formulas: Iterable[Expr]) -> Shown:
+    def remark(self, word: str, formulas: Iterable[Expr]) -> DisplayedFormulas:
         """Display conditions after a word, as in "with α ≥ 0, μ ≥ 0".
 
         An indexed one gets a line.
@@ -133,6 +135,6 @@ def _note(formula: Expr) -> str:
     return str(formula.data) if formula.op is Op.TAGGED else ""
 
 
-def spelled(node: cp.Expression) -> str:
+def expression_text(node: cp.Expression) -> str:
     """Return one expression as text, with symbols chosen for it alone."""
-    return Writer([node], Roster([node]), {}).show(node).text
+    return Writer([node], FamilyIndex([node]), {}).show(node).text

@@ -11,7 +11,7 @@ import numpy as np
 
 from duality.model.arrays import Array
 from duality.paper.typeset.document import Section, Table
-from duality.report.report import Report, led_by
+from duality.report.report import Report, prepend_sections
 from duality.report.results import row_name
 from duality.report.tables import SHOWN
 from duality.runtime.messages import abridged
@@ -78,4 +78,4 @@ def with_corrections(
     )
     table = Table(("row", "given", "right"), rows, numeric=(1, 2))
     section = Section(f"Wrong {kind}s", (remark, table))
-    return led_by(replace(report, notes=(note, *report.notes)), section)
+    return prepend_sections(replace(report, notes=(note, *report.notes)), section)

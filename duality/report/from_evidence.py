@@ -10,7 +10,7 @@ from typing import Any
 
 from duality.judge.checks import Check, worst
 from duality.judge.evidence import Basis, Evidence
-from duality.judge.verdict import Decision, Verdict, decide, firmest
+from duality.judge.verdict import Decision, Verdict, combine_runs, decide
 from duality.paper.typeset.document import Section
 from duality.report.deferred import Deferred
 from duality.report.report import R, Report
@@ -57,13 +57,13 @@ def _with_caveat(summary: str, decision: Decision) -> str:
     return summary.removesuffix(_CAVEAT) + (_CAVEAT if decision.basis is Basis.TOLERANCE else "")
 
 
-def grounds_of(report: Report) -> Evidence:
+def evidence_of(report: Report) -> Evidence:
     """Return the evidence that a report was built from."""
     assert report._grounds is not None
     return report._grounds
 
 
-def revised(report: R, evidence: Evidence, if_changed: str = "") -> R:
+def rejudge(report: R, evidence: Evidence, if_changed: str = "") -> R:
     """Judge the report again on new evidence.
 
     `if_changed` is the summary if the verdict changes.
@@ -91,22 +91,22 @@ def revised(report: R, evidence: Evidence, if_changed: str = "") -> R:
 
 def with_checks(report: R, more: Mapping[str, Check], if_changed: str = "") -> R:
     """Judge the report again, with more checks added to its evidence."""
-    evidence = grounds_of(report)
-    return revised(report, replace(evidence, checks={**evidence.checks, **more}), if_changed)
+    evidence = evidence_of(report)
+    return rejudge(report, replace(evidence, checks={**evidence.checks, **more}), if_changed)
 
 
-def withdrawn(report: R, failed: Mapping[str, Check], summary: str) -> R:
+def withdraw_bounds(report: R, failed: Mapping[str, Check], summary: str) -> R:
     """Drop the report's bounds, since the `failed` checks show that they bound another problem."""
-    evidence = grounds_of(report)
+    evidence = evidence_of(report)
     bare = Evidence(tol=evidence.tol, checks={**evidence.checks, **failed})
-    return replace(revised(report, bare), summary=summary)
+    return replace(rejudge(report, bare), summary=summary)
 
 
 def merge_reports(reports: Sequence[R]) -> R:
     """Merge the reports of several solvers on one problem. The best-supported verdict is used."""
     if len(reports) == 1:
         return reports[0]
-    joint = firmest(Decision(each.verdict, each.evidence) for each in reports)
+    joint = combine_runs(Decision(each.verdict, each.evidence) for each in reports)
     agreeing = [each for each in reports if Decision(each.verdict, each.evidence) == joint]
     best = min(agreeing or reports, key=lambda each: worst(each.checks) > 1)
     solvers = tuple(result for report in reports for result in report.solvers)

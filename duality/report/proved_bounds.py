@@ -4,11 +4,11 @@ from dataclasses import replace
 
 from duality.judge.proof.rationals import as_float
 from duality.report.proof import Proof
-from duality.report.report import ProvedBounds, R, led_by
+from duality.report.report import ProvedBounds, R, prepend_sections
 
 
 def with_proved_bounds(report: R, proof: Proof) -> R:
     """Return the report with the proved bounds beside its numerical ones."""
     lower, upper = as_float(proof.lower, upward=False), as_float(proof.upper, upward=True)
     proved = ProvedBounds(lower, upper, proof.reasons)
-    return led_by(replace(report, proved=proved), proof._section())
+    return prepend_sections(replace(report, proved=proved), proof._section())

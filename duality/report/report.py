@@ -291,7 +291,7 @@ class Report(Savable):
 R = TypeVar("R", bound=Report)
 
 
-def led_by(report: R, *sections: Section) -> R:
+def prepend_sections(report: R, *sections: Section) -> R:
     """Return the report with these sections put before its own."""
     return replace(report, _sections=(*sections, *report._sections))
 

@@ -57,7 +57,7 @@ _deepest = 0
 @contextmanager
 def _stack() -> Iterator[None]:
     own = sys.getrecursionlimit()
-    make_room(0)
+    raise_recursion_limit(0)
     try:
         yield
     finally:
@@ -65,7 +65,7 @@ def _stack() -> Iterator[None]:
             sys.setrecursionlimit(own)
 
 
-def make_room(frames: int) -> None:
+def raise_recursion_limit(frames: int) -> None:
     """Raise the recursion limit to at least `frames`, in this `deep_stack` and all later ones."""
     global _deepest
     if frames > sys.getrecursionlimit():

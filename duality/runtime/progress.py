@@ -13,7 +13,7 @@ _DELAY, _REFRESH = 2.0, 0.25
 _listener: ContextVar[Callable[[str], None] | None] = ContextVar("listener", default=None)
 
 
-def doing(step: str) -> None:
+def report_step(step: str) -> None:
     """Report that a step has begun. Outside `showing_steps` this does nothing."""
     if (listener := _listener.get()) is not None:
         listener(step)

@@ -10,7 +10,7 @@ from duality.derive.derivation import Derivation
 from duality.derive.dual_program import Step
 from duality.paper.exposition import Exposition, fallback_note
 from duality.paper.typeset.document import Document, Section
-from duality.paper.writer import Shown
+from duality.paper.writer import DisplayedFormulas
 from duality.report.output.latex import ARTICLE_LINE, aligned
 from duality.report.output.terminal import display_text
 from duality.report.report import NamedPoint
@@ -18,14 +18,14 @@ from duality.runtime.errors import DualityError
 from duality.runtime.global_state import deep_stack
 from duality.runtime.messages import printable
 from duality.search.primal_dual.other_side import recover_primal
-from duality.search.primal_dual.outcome_report import named
+from duality.search.primal_dual.outcome_report import named_point
 
 
 class PrintedDerivation(Protocol):
     """A dual as a formula, and the sections of a document that derives it."""
 
     @property
-    def dual(self) -> Shown: ...
+    def dual(self) -> DisplayedFormulas: ...
 
     def sections(self) -> list[Section]: ...
 
@@ -33,7 +33,7 @@ class PrintedDerivation(Protocol):
 class Displayed:
     """Mathematics that is shown as text, as LaTeX and in Jupyter."""
 
-    def _shown(self) -> Shown:
+    def _shown(self) -> DisplayedFormulas:
         """Return the formula."""
         raise NotImplementedError
 
@@ -77,7 +77,7 @@ class Dual(Displayed):
 
     def __init__(self, derivation: Derivation) -> None:
         self._derivation = derivation
-        self._problem = derivation.stated
+        self._problem = derivation.cached_problem
 
     @property
     def problem(self) -> cp.Problem:
@@ -121,7 +121,7 @@ class Dual(Displayed):
             The values, by variable or by name.
         """
         self._require_solved()
-        return named(self._derivation.model, recover_primal(self._derivation, self._problem))
+        return named_point(self._derivation.model, recover_primal(self._derivation, self._problem))
 
     def _require_solved(self) -> None:
         if self._problem.status not in (cp.OPTIMAL, cp.OPTIMAL_INACCURATE):
@@ -132,7 +132,7 @@ class Dual(Displayed):
     def _exposition(self) -> PrintedDerivation:
         return Exposition(self._derivation.model)
 
-    def _shown(self) -> Shown:
+    def _shown(self) -> DisplayedFormulas:
         return self._exposition.dual
 
     def _remarks(self) -> tuple[str, ...]:

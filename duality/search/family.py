@@ -16,7 +16,7 @@ import cvxpy as cp
 from duality.conic.budget import Budget
 from duality.model.build import build_model
 from duality.model.standard_form import Model
-from duality.paper.writer import Shown
+from duality.paper.writer import DisplayedFormulas
 from duality.report.report import Report
 from duality.runtime.errors import DualityError, NotConvexError, UnsupportedError
 from duality.search.dual import Dual
@@ -85,7 +85,7 @@ class Family(ABC):
         """Return the Lagrangian at a point, in the user's sense."""
         raise self.refusal("lagrangian")
 
-    def printed_lagrangian(self, kept: Kept) -> Shown:
+    def printed_lagrangian(self, kept: Kept) -> DisplayedFormulas:
         """Return the Lagrangian as a formula."""
         raise self.refusal("lagrangian")
 

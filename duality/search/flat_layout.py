@@ -18,7 +18,7 @@ from duality.model.values import Point
 from duality.report.report import NamedPoint
 from duality.report.results import ConstraintResult, row_name
 from duality.search.primal_dual.active_rows import constraint_result
-from duality.search.primal_dual.outcome_report import named
+from duality.search.primal_dual.outcome_report import named_point
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +88,7 @@ class Layout:
         """Return the flat vector x, by the user's names for the variables."""
         if self.model is None:
             return NamedPoint({"x": x.reshape(self.shape)})
-        return named(self.model, self.values(x))
+        return named_point(self.model, self.values(x))
 
     def results(
         self, rows: Array, multipliers: Array, active: Array

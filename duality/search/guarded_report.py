@@ -19,7 +19,7 @@ from duality.judge.guard.dual_check import validate_dual, validate_model
 from duality.judge.guard.evidence_check import validate
 from duality.judge.guard.row_comparison import Mismatch, Translation
 from duality.judge.original.cvxpy_problem import Original
-from duality.report.from_evidence import build_report, grounds_of
+from duality.report.from_evidence import build_report, evidence_of
 from duality.report.report import NamedPoint, Report
 from duality.runtime.global_state import gc_paused, quietly
 from duality.search.inner.optimum_values import Optima
@@ -44,7 +44,7 @@ def guarded(
 @gc_paused()
 def guarded_by(report: Report, run: Callable[[Evidence], None]) -> Report:
     """Return the report; or, if `run` raises Mismatch, an inconclusive one that says where."""
-    evidence = grounds_of(report)
+    evidence = evidence_of(report)
     try:
         with np.errstate(all="ignore"):
             run(evidence)
@@ -68,4 +68,4 @@ def require_faithful(
     """Raise Mismatch unless the model is the problem, and `dual` is that model's dual."""
     point, given = validate_model(problem, translation)
     if dual is not None:
-        validate_dual(dual.stated, dual, point, given)
+        validate_dual(dual.cached_problem, dual, point, given)

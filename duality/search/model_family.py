@@ -11,7 +11,7 @@ import cvxpy as cp
 import numpy as np
 
 from duality.conic.budget import Budget
-from duality.formats.points.name_matching import in_variables
+from duality.formats.points.name_matching import to_point
 from duality.judge.feasibility import largest
 from duality.judge.guard.row_comparison import Translation
 from duality.judge.points import PrimalPoint
@@ -58,7 +58,7 @@ class ModelFamily(Family):
 
     def lagrangian_value(self, point: Any, multipliers: UserMultipliers, kept: Kept) -> float:
         model = self._lagrangian_model(kept)
-        point = in_variables(self.problem, point) if isinstance(point, Mapping) else point
+        point = to_point(self.problem, point) if isinstance(point, Mapping) else point
         values = with_auxiliaries(model, read_point(model, point), Budget.start(None, DEFAULT_TOL))
         given = lagrangian_multipliers(model, multipliers, kept)
         relaxed = lagrangian_relaxation(model, given, kept, convex=False)

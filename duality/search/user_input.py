@@ -15,10 +15,10 @@ from duality.model.build import build_model
 from duality.model.counterpart import is_auxiliary
 from duality.model.internals import Shape
 from duality.model.nonlinear_problem import NonlinearProblem
-from duality.model.outer_variables import put_back
+from duality.model.outer_variables import restore_outer
 from duality.model.standard_form import Model
 from duality.model.values import dense
-from duality.paper.writer import spelled
+from duality.paper.writer import expression_text
 from duality.runtime.errors import InputError, NotConvexError
 
 #: Values by variable, or by the name of a variable, an entry or a column.
@@ -38,13 +38,13 @@ def inner_model(problem: cp.Problem) -> Model:
     try:
         return build_model(problem, freeze=False)
     except NotConvexError as error:
-        culprit = spelled(put_back(error.expression)(error.expression))
+        culprit = expression_text(restore_outer(error.expression)(error.expression))
         raise NotConvexError(f"with the outer variables held, {error.template}", culprit) from None
 
 
 def _spelled(node: cp.Expression) -> str:
     """Write a node as mathematics, and as CVXPY prints it where that is short enough to help."""
-    text = spelled(node)
+    text = expression_text(node)
     code = str(node) if sum(constant.size for constant in node.constants()) < 10 else text
     is_helpful = code != text and len(code) <= 60 and not re.search(r"\n|_wrap|var\d|param\d", code)
     return f"{text} (in CVXPY, {code})" if is_helpful else text

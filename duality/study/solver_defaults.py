@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 import cvxpy as cp
 
-from duality.conic.attempts import at_defaults
+from duality.conic.attempts import default_attempt
 from duality.conic.budget import Budget
 from duality.conic.run import Run
 from duality.derive.derivation import derive_dual
@@ -26,7 +26,7 @@ from duality.search.primal_dual.given_point import evidence_on_given, judge_give
 from duality.search.primal_dual.main_loop import Search
 from duality.search.primal_dual.model_prover import Prover
 from duality.search.primal_dual.nearest_point import nearness
-from duality.search.primal_dual.outcome import MIRROR, Outcome
+from duality.search.primal_dual.outcome import DUAL_STATUS, Outcome
 from duality.search.user_input import model_of
 
 
@@ -53,7 +53,7 @@ def at_own_defaults(problem: cp.Problem, solver: str, tol: float) -> Iterator[Ju
     require_faithful(problem, Translation(derivation.model), derivation)
     search = Search(derivation, budget, prover=Prover(derivation.model, problem))
     runs, primal, dual = search.once(
-        at_defaults(solver, {s.name: s.form for s in search.sides if s.form})
+        default_attempt(solver, {s.name: s.form for s in search.sides if s.form})
     )
     alone = _measure_answers(runs, primal, dual, derivation.model.sense, tol)
     yield replace(alone, is_final=False)
@@ -73,7 +73,7 @@ def at_own_defaults(problem: cp.Problem, solver: str, tol: float) -> Iterator[Ju
             )
             yield replace(alone, decision=decision, reason=reason, checks=evidence.checks)
             return
-    if runs[0].status in MIRROR and runs[0].status == reference.verdict:
+    if runs[0].status in DUAL_STATUS and runs[0].status == reference.verdict:
         reason = f"a checked ray confirms that the problem is {reference.verdict}."
         upper, lower = (derivation.model.sense * each for each in reference.values or ())
         yield Judgement(reference.decision, reason, (upper, lower), {}, runs)
@@ -110,7 +110,7 @@ def _refute(
     known, sense = reference.evidence, reference.pool.raw.model.sense
     is_verified = reference.verdict is Verdict.VERIFIED
     optimum = figure(sense * known.upper.value) if known.upper else ""
-    if run.status in MIRROR and is_verified:
+    if run.status in DUAL_STATUS and is_verified:
         claim = claim_of_status(run.status)
         why = f"the problem has the verified optimum {optimum}."
     elif run.status != "optimal":

@@ -7,12 +7,12 @@ import numpy as np
 
 from duality.conic.budget import Budget
 from duality.judge.checks import worst
-from duality.judge.verdict import Decision, Verdict, jointly
+from duality.judge.verdict import Decision, Verdict, combine_parts
 from duality.model.arrays import Array
 from duality.model.hashes import digest
 from duality.model.tolerances import DEFAULT_TOL
 from duality.paper.typeset.document import Section, Table, figure
-from duality.report.from_evidence import build_report, grounds_of
+from duality.report.from_evidence import build_report, evidence_of
 from duality.report.report import NamedPoint, with_provenance
 from duality.runtime.errors import InputError
 from duality.runtime.global_state import quietly
@@ -138,8 +138,8 @@ def _combine_findings(ensemble: Ensemble, findings: list[Finding]) -> Finding:
     shared = [note for note in lead.notes if all(note in r.notes for r in reports)]
     report = build_report(
         AuditReport,
-        replace(grounds_of(lead), checks=checks),
-        decision=jointly(Decision(each.verdict, each.evidence) for each in reports),
+        replace(evidence_of(lead), checks=checks),
+        decision=combine_parts(Decision(each.verdict, each.evidence) for each in reports),
         solver=MODEL,
         summary=summary,
         title=f"Audit of a fitted model, for each of {len(reports)} {ensemble.noun}",

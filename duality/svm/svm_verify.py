@@ -17,7 +17,7 @@ from duality.model.hashes import digest
 from duality.model.tolerances import DEFAULT_TOL
 from duality.paper.typeset.document import Section, figure
 from duality.report.from_evidence import merge_reports, with_checks
-from duality.report.report import led_by, with_provenance
+from duality.report.report import prepend_sections, with_provenance
 from duality.runtime.errors import InputError
 from duality.runtime.global_state import quietly
 from duality.svm.classifier import with_feature_map
@@ -275,7 +275,7 @@ def _run_solvers(
     accuracy, score = training_score(sample, report.svm)
     answers = [answer for each in reports for answer in each._answers]
     section = classifier_section(answers, report.svm, score, report.verdict is Verdict.VERIFIED)
-    return led_by(replace(report, training_accuracy=accuracy), section)
+    return prepend_sections(replace(report, training_accuracy=accuracy), section)
 
 
 def _in_features(sample: Sample, feature_map: FeatureMap) -> Sample:

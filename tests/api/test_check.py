@@ -9,7 +9,7 @@ import duality
 from duality.conic import cones
 from duality.derive.raw_dual import derive
 from duality.judge.points import DualPoint, PrimalPoint
-from duality.judge.rays import Descent, _is_descent, contradiction
+from duality.judge.rays import Descent, _is_descent, infeasibility_bound
 from duality.model.build import build_model
 
 x = cp.Variable(2, name="x")
@@ -191,7 +191,7 @@ def dual_point(raw, *multipliers):
 def test_a_spoiled_ray_is_no_ray():
     def accepts(upper, *weights):
         raw = derive(build_model(minimize(0, t >= 1, t <= upper), freeze=True))
-        return contradiction(DualPoint(raw, dual_point(raw, *weights))) is not None
+        return infeasibility_bound(DualPoint(raw, dual_point(raw, *weights))) is not None
 
     assert accepts(0, 1, 1)
     assert not accepts(0, 1, 1 - 1e-13)

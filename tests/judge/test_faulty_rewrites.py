@@ -35,7 +35,10 @@ EXEMPT = {
     ],
     "they pass on what the guard has checked": ["*:checked_derivation", "*:Dual.problem"],
     "they name a part, and rewrite nothing": ["*:Derivation.model", "*:Geometric.model"],
-    "they write a model for the user, which is then the original": ["*:held", "*:lowered"],
+    "they write a model for the user, which is then the original": [
+        "*:with_stand_ins",
+        "*:to_epigraph_form",
+    ],
     "no verdict rests on them": [
         *(
             "*:lagrangian_relaxation",

@@ -16,7 +16,7 @@ import duality
 from duality.judge.checks import Check
 from duality.judge.evidence import Basis, Bound, Claim, Evidence
 from duality.judge.feasibility import Residuals
-from duality.judge.verdict import Decision, Verdict, decide, firmest, jointly
+from duality.judge.verdict import Decision, Verdict, combine_parts, combine_runs, decide
 from duality.model.quadratic_forms import is_psd
 
 EXACT, ROUNDING, SEARCH, TOLERANCE = Basis
@@ -75,11 +75,11 @@ def test_the_rule(known, verdict, basis):
 def test_several_solvers_and_several_parts():
     exact, rough = Decision(Verdict.VERIFIED, EXACT), Decision(Verdict.VERIFIED, TOLERANCE)
     unsettled, refuted = Decision(Verdict.INCONCLUSIVE), Decision(Verdict.REFUTED, ROUNDING)
-    assert firmest([rough, unsettled, exact]) == exact
-    assert firmest([exact, Decision(Verdict.INFEASIBLE, ROUNDING)]) == unsettled
-    assert jointly([exact, rough]) == rough
-    assert jointly([exact, unsettled]) == unsettled
-    assert jointly([unsettled, refuted]) == refuted
+    assert combine_runs([rough, unsettled, exact]) == exact
+    assert combine_runs([exact, Decision(Verdict.INFEASIBLE, ROUNDING)]) == unsettled
+    assert combine_parts([exact, rough]) == rough
+    assert combine_parts([exact, unsettled]) == unsettled
+    assert combine_parts([unsettled, refuted]) == refuted
 
 
 def test_only_the_judge_makes_a_bound_or_a_verdict_and_only_the_builder_a_report():

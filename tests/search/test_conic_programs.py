@@ -11,7 +11,7 @@ from sdp_models import assignment, bisection
 
 import duality
 from duality.judge.proof.checker import check
-from duality.judge.proof.translation.float_readings import meant
+from duality.judge.proof.translation.float_readings import as_written_decimal
 
 INF = math.inf
 x, y, v = cp.Variable(name="x"), cp.Variable(name="y"), cp.Variable(3, name="v")
@@ -238,13 +238,13 @@ def test_a_nonconvex_quadratic_problem_has_shors_bound(name):
     [F(1, 10), F(-1, 3), F(22, 7), F(1, 10**300), F(10**7, 3), F(123456789012, 1000), F(7, 99991)],
 )
 def test_a_float_is_read_as_what_gave_it(value):
-    assert str(meant(float(value))) == str(value)
+    assert str(as_written_decimal(float(value))) == str(value)
 
 
 def test_any_float_is_read_as_a_number_that_gives_it():
     for value in [0.1 + 0.2, math.pi, 5e-324, 1.7e308, *np.random.default_rng(0).normal(size=200)]:
-        assert float(F(str(meant(float(value))))) == value
-    assert str(meant(math.pi)) == "3141592653589793/1000000000000000"
+        assert float(F(str(as_written_decimal(float(value))))) == value
+    assert str(as_written_decimal(math.pi)) == "3141592653589793/1000000000000000"
 
 
 def test_normalized_marginals_are_feasible_as_they_were_meant():

@@ -16,7 +16,7 @@ from duality.model.names import fresh_names, names_in
 from duality.model.standard_form import Model
 from duality.paper.primal import introduce_data
 from duality.paper.printed_model import PaperModel
-from duality.paper.relations import chained
+from duality.paper.relations import joined_relations
 from duality.paper.writer import Writer
 from duality.runtime.messages import abridged, one_line
 
@@ -102,7 +102,7 @@ class Wording:
 
     def _constraint(self, side: int, constraint: cp.Constraint) -> str:
         writer = self._writers[side]
-        lines = writer.lines(chained(writer.write, [constraint])).display.lines
+        lines = writer.lines(joined_relations(writer.write, [constraint])).display.lines
         return one_line(abridged([line.math.text for line in lines], 3), 120)
 
     def _feature(self, side: int, feature: Feature) -> str:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import cvxpy as cp
 
-from duality.analysis.authors_dual.form_comparison import Comparison
+from duality.analysis.authors_dual.form_comparison import FormComparison
 from duality.analysis.authors_dual.other_parameters import Trials
 from duality.analysis.authors_dual.value_comparison import with_authors_dual
 from duality.conic.budget import Budget
@@ -31,7 +31,7 @@ class AuthorsDual:
             return replace(report, notes=(*report.notes, note))
         primal, own = self._families
         theirs = own.search(replace(budget, runs=[]))
-        comparison = Comparison(derive_dual(primal.model), own.model, budget)
+        comparison = FormComparison(derive_dual(primal.model), own.model, budget)
         trials = Trials(primal.problem, own.problem, budget)
         return with_authors_dual(report, theirs, primal.model.sense, comparison, trials)
 

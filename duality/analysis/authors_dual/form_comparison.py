@@ -21,11 +21,11 @@ from duality.analysis.authors_dual.features import derived_features, derived_mod
 from duality.analysis.authors_dual.variable_matching import FIRM, Link, candidates, plain_links
 from duality.conic.budget import Budget
 from duality.derive.derivation import Derivation, derive_dual
-from duality.judge.counterexamples import are_level, counterexample
+from duality.judge.counterexamples import counterexample, optima_agree
 from duality.judge.evidence import Claim, Evidence
 from duality.judge.guard.dual_check import validate_dual
+from duality.judge.guard.probes import seeded_values
 from duality.judge.guard.row_comparison import Mismatch, Translation
-from duality.judge.guard.test_points import seeded_values
 from duality.judge.points import PrimalPoint
 from duality.model.arrays import Array
 from duality.model.build import build_model
@@ -67,7 +67,7 @@ def checked(model: Model, budget: Budget) -> Evidence:
     return Search(derive_dual(model), own, attempts=_ATTEMPTS).run().evidence
 
 
-class Comparison:
+class FormComparison:
     """The author's dual `own` beside the derived dual, at one value of the parameters."""
 
     def __init__(self, derivation: Derivation, own: Model, budget: Budget) -> None:
@@ -146,7 +146,9 @@ class Comparison:
         model = build_model(problem, freeze=True)
         evidence = checked(model, self._budget)
         if evidence.upper and isinstance(best := evidence.upper.witness, PrimalPoint):
-            point = complete(Translation(model).back(model, best.point), program.model.variables)
+            point = complete(
+                Translation(model).to_original(model, best.point), program.model.variables
+            )
             if PrimalPoint(program.model, point).coarse_error > self._budget.tol:
                 raise Mismatch("the constraints of a dual")
         return evidence
@@ -163,7 +165,7 @@ class Comparison:
         for found in sorted(islice(differences, _DIFFERENCES), key=reading.clarity, reverse=True):
             programs = reading.own, reading.derived
             own, derived = map(self._envelope, programs, reading.problems(found.probe))
-            if not are_level(own, derived, found.doubt):
+            if not optima_agree(own, derived, found.doubt):
                 break
         else:
             return None

@@ -7,11 +7,11 @@ from dataclasses import replace
 import cvxpy as cp
 import numpy as np
 
-from duality.analysis.authors_dual.form_comparison import Comparison, Finding, checked
+from duality.analysis.authors_dual.form_comparison import Finding, FormComparison, checked
 from duality.conic.budget import Budget
 from duality.conic.compiled_problem import Side
 from duality.derive.derivation import derive_dual
-from duality.judge.counterexamples import are_level, as_its_dual, counterexample
+from duality.judge.counterexamples import counterexample, dual_evidence, optima_agree
 from duality.judge.evidence import Evidence
 from duality.judge.verdict import Verdict, decide
 from duality.model.arrays import Array
@@ -54,11 +54,11 @@ class Trials:
                     continue
                 right, theirs = checked(primal, self._budget), checked(own, self._budget)
                 if decide(right).verdict is Verdict.VERIFIED:
-                    if claim := counterexample(theirs, as_its_dual(right)):
+                    if claim := counterexample(theirs, dual_evidence(right)):
                         return Finding(
                             self._fault(values, primal, own, right, theirs), False, claim
                         )
-                    count += are_level(theirs, as_its_dual(right))
+                    count += optima_agree(theirs, dual_evidence(right))
         names = listed(self._name(each) for each in self._parameters)
         if not count:
             return Finding(
@@ -79,7 +79,7 @@ class Trials:
         bound = theirs.upper or theirs.lower
         assert right.upper is not None and bound is not None
         where = abridged([self._setting(each, values[each.id]) for each in self._parameters], 4)
-        fault = Comparison(derive_dual(primal), own, self._budget).fault()
+        fault = FormComparison(derive_dual(primal), own, self._budget).fault()
         is_known = decide(theirs).verdict is not Verdict.INCONCLUSIVE
         value = f"its value is {figure(own.sense * bound.value)}" if is_known else "it misses"
         return (

@@ -7,13 +7,13 @@ at other values of the parameters too. `sense` is +1 if the primal minimizes, an
 import math
 from dataclasses import replace
 
-from duality.analysis.authors_dual.form_comparison import Comparison, Finding
+from duality.analysis.authors_dual.form_comparison import Finding, FormComparison
 from duality.analysis.authors_dual.other_parameters import Trials
 from duality.judge.checks import Check
-from duality.judge.counterexamples import UNSETTLED, as_its_dual, counterexample
+from duality.judge.counterexamples import UNSETTLED, counterexample, dual_evidence
 from duality.judge.verdict import Verdict
 from duality.paper.typeset.document import Section, Table, figure
-from duality.report.from_evidence import grounds_of, revised
+from duality.report.from_evidence import evidence_of, rejudge
 from duality.report.report import Report
 from duality.runtime.deadline import GaveUp
 from duality.runtime.errors import DualityError
@@ -22,7 +22,7 @@ _ONLY_VALUES = "Only the optimal values on the given data were compared."
 
 
 def with_authors_dual(
-    report: Report, own: Report, sense: float, comparison: Comparison, trials: Trials
+    report: Report, own: Report, sense: float, comparison: FormComparison, trials: Trials
 ) -> Report:
     """Return the report, judged again. `own` is the report on the author's dual as a problem."""
     is_dual_apart = report.verdict in (Verdict.GAP, Verdict.INFEASIBLE)
@@ -43,8 +43,8 @@ def with_authors_dual(
     faults = [each for each in findings if each.claim]
     faults = faults or [each for each in findings if each.agrees is False]
     if faults and (faults[0].claim or report.verdict is Verdict.VERIFIED):
-        evidence = replace(grounds_of(report), claim=faults[0].claim or UNSETTLED)
-        report = revised(report, evidence, faults[0].text)
+        evidence = replace(evidence_of(report), claim=faults[0].claim or UNSETTLED)
+        report = rejudge(report, evidence, faults[0].text)
     values = (
         ("primal", report.primal_value),
         ("derived dual", report.dual_value),
@@ -62,7 +62,7 @@ def with_authors_dual(
 
 def _by_value(report: Report, own: Report, sense: float, expected: float) -> tuple[Report, Finding]:
     """Return the report with the author's value in its checks, and the finding on that value."""
-    evidence, theirs = grounds_of(report), own.primal_value
+    evidence, theirs = evidence_of(report), own.primal_value
     tol, checks = evidence.tol, dict(evidence.checks)
     # Each of the two values may be off by the tolerance.
     excess, miss = (
@@ -78,11 +78,11 @@ def _by_value(report: Report, own: Report, sense: float, expected: float) -> tup
         finding = Finding(f"your dual is tighter than the Lagrangian dual: {values}")
     else:
         fault = f"your dual {'breaks weak duality' if excess > tol else 'leaves a gap'}: {values}"
-        finding = Finding(fault, False, counterexample(grounds_of(own), as_its_dual(evidence)))
-    return revised(report, replace(evidence, checks=checks), finding.text), finding
+        finding = Finding(fault, False, counterexample(evidence_of(own), dual_evidence(evidence)))
+    return rejudge(report, replace(evidence, checks=checks), finding.text), finding
 
 
-def _beyond_the_optimum(comparison: Comparison, trials: Trials) -> list[Finding]:
+def _beyond_the_optimum(comparison: FormComparison, trials: Trials) -> list[Finding]:
     """Return the findings away from the optimum, and at other values of the parameters."""
     try:
         try:

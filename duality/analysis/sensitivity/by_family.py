@@ -13,11 +13,11 @@ from functools import singledispatch
 
 import numpy as np
 
-from duality.analysis.sensitivity.shadow_prices import NOT_LINEAR, Analysis
+from duality.analysis.sensitivity.shadow_prices import NOT_LINEAR, PriceAnalysis
 from duality.analysis.sensitivity.slopes import ConvexSlopes, IntegerSlopes, LocalSlopes, LogSlopes
 from duality.conic.budget import Budget
 from duality.judge.verdict import Verdict
-from duality.report.from_evidence import grounds_of
+from duality.report.from_evidence import evidence_of
 from duality.report.report import Report
 from duality.report.sensitivity import RowPrices, Sensitivity
 from duality.report.tables import RIGHT_SIDE
@@ -90,7 +90,7 @@ def _nonconvex(family: Integer | Quadratic | Smooth, budget: Budget) -> Sensitiv
     point = {twin.id: report.point[twin.name()] for _, twin in model.originals}
     outcome = with_integers_fixed(model, point, budget)
     miss = abs(optimum(outcome) - report.primal_value)
-    if outcome.verdict is not Verdict.VERIFIED or miss > 2 * tol * grounds_of(report).scale:
+    if outcome.verdict is not Verdict.VERIFIED or miss > 2 * tol * evidence_of(report).scale:
         raise UnsupportedError("with its integers fixed, the problem was not verified")
     prices = _at_optimum(report, outcome, budget, (_FIXED,))
     return replace(prices, _slopes=IntegerSlopes(family.problem, report, tol))
@@ -114,7 +114,7 @@ def _at_optimum(
         return Sensitivity(report)
     if budget.deadline.left == np.inf:
         budget = replace(budget, deadline=Deadline.after(_SECONDS))
-    analysis = Analysis(outcome, budget)
+    analysis = PriceAnalysis(outcome, budget)
     rows, columns = analysis.rows(), analysis.columns()
     if any(source.is_reversible for _, source in outcome.pool.raw.model.sources):
         notes += (RIGHT_SIDE,)

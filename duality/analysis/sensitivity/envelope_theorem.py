@@ -66,19 +66,19 @@ class Prober(Copier):
         super().__init__(freeze=True, convex=convex, given=given)
         self.probes: list[Probe] = []
 
-    def _copy(self, node: cp.Expression) -> cp.Expression:
+    def visit(self, node: cp.Expression) -> cp.Expression:
         if isinstance(node, (cp.Variable, Counterpart, *INLINED)) or not node.parameters():
-            return super()._copy(node)
+            return super().visit(node)
         if node.is_constant():
-            return self._probed(node, super()._copy(cp.Constant(value_at(self._given, node))), [])
+            return self._probed(node, super().visit(cp.Constant(value_at(self._given, node))), [])
         if not _has_coefficient(node):
-            return super()._copy(node)
+            return super().visit(node)
         args = [cp.Constant(value_at(self._given, a)) if a.is_constant() else a for a in node.args]
         if isinstance(node, cp.huber):
             frozen = cp.huber(args[0], float(dense(value_at(self._given, node.M))))
         else:
             frozen = with_args(node, args)
-        return self._probed(node, super()._copy(frozen), [*map(self, args)])
+        return self._probed(node, super().visit(frozen), [*map(self, args)])
 
     def _probed(
         self, node: cp.Expression, copy: cp.Expression, args: list[cp.Expression]
@@ -134,7 +134,7 @@ def on_pins(probes: Sequence[Probe], model: Model, arrays: Sequence[Array]) -> l
     return [source.extract(arrays[i]) for i, source in (places[id(p.pin)] for p in probes)]
 
 
-def weighed(
+def weighted_nodes(
     probes: Sequence[Probe], model: Model, point: Point, multipliers: Sequence[Array]
 ) -> list[Term]:
     """Return each W and f(θ, x), from a point and the multipliers of the model's constraints."""
@@ -151,10 +151,10 @@ class Tracer(Copier):
     def __init__(self) -> None:
         super().__init__(freeze=False, convex=False)
 
-    def _copy(self, node: cp.Expression) -> cp.Expression:
+    def visit(self, node: cp.Expression) -> cp.Expression:
         if isinstance(node, cp.QuadForm):
             return with_args(node, [*map(self, node.args)])
-        return super()._copy(node)
+        return super().visit(node)
 
 
 class Probed:
@@ -197,14 +197,14 @@ class Probed:
         probes, ray, model = self.probes(parameter), self.outcome.ray, self.outcome.pool.raw.model
         if self.outcome.verdict is not Verdict.INFEASIBLE or ray is None:
             multipliers = [model.sense * each for each in self.optimum.multipliers]
-            return weighed(probes, model, self.optimum.point, multipliers)
+            return weighted_nodes(probes, model, self.optimum.point, multipliers)
         if not all(each.node.is_constant() for each in probes):
             raise UnsupportedError(
                 f"the problem is infeasible, and {parameter.name()} is a coefficient in it; a ray "
                 "gives a slope only in right sides"
             )
         weights = [ray.multipliers(i)[0] / ray.value for i in range(len(ray.raw.model.blocks))]
-        return weighed(probes, ray.raw.model, {}, weights)
+        return weighted_nodes(probes, ray.raw.model, {}, weights)
 
 
 def require_probed(problem: cp.Problem, parameter: cp.Parameter) -> None:

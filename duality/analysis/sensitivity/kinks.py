@@ -11,7 +11,12 @@ import cvxpy as cp
 import numpy as np
 
 from duality.analysis.sensitivity.derivatives import gradient, has_kink, is_near
-from duality.analysis.sensitivity.envelope_theorem import Probe, enters_linearly, on_pins, weighed
+from duality.analysis.sensitivity.envelope_theorem import (
+    Probe,
+    enters_linearly,
+    on_pins,
+    weighted_nodes,
+)
 from duality.analysis.sensitivity.refined_optimum import Change, Optimum
 from duality.judge.feasibility import largest
 from duality.model.arrays import Array
@@ -29,7 +34,7 @@ def is_smooth(
     if optimum.exact is None:
         return False
     rng, point, multipliers = np.random.default_rng(0), optimum.point, optimum.multipliers
-    terms = weighed(probes, optimum.model, point, multipliers)
+    terms = weighted_nodes(probes, optimum.model, point, multipliers)
     slope = gradient(terms, parameter, given)
     columns = optimum.side.column_labels
     used = [columns[v.id] for v in variables_in(*_factors(probes)) if v.id in columns]
@@ -46,7 +51,7 @@ def is_smooth(
         }
         moves = zip(multipliers, optimum.multipliers, change.multipliers, strict=True)
         multipliers = [_between(now, first + move, share) for now, first, move in moves]
-        terms = weighed(probes, optimum.model, point, multipliers)
+        terms = weighted_nodes(probes, optimum.model, point, multipliers)
         if not is_near(slope, terms, parameter, given, _SAME):
             return False
     return not has_kink(terms, parameter, given)

@@ -43,7 +43,7 @@ _AT_A_CORNER = (
 NOT_LINEAR = "Ranges of right sides and costs are given only for linear programs."
 
 
-class Analysis:
+class PriceAnalysis:
     """The prices at the optimum of an outcome that is verified.
 
     `notes` says why figures are missing from the tables that were asked for so far.

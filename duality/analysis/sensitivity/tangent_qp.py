@@ -18,7 +18,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import scipy.sparse as sp
 
-from duality.conic.cone_geometry import unpacked, unpacking
+from duality.conic.cones.semidefinite import unpacked, unpacking
 from duality.conic.form import Cones, Form
 from duality.model.arrays import Array
 

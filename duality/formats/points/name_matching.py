@@ -50,7 +50,7 @@ def name_of(key: Any) -> Any:
 
 
 def from_file(problem: _Problem, saved: SavedPoint) -> dict[Any, Any]:
-    """Convert a file's values to a point, as `in_variables` does. A table must fit its matrix."""
+    """Convert a file's values to a point, as `to_point` does. A table must fit its matrix."""
     variables, values, shapes = _variables(problem), dict(saved.values), dict(saved.shapes)
     columns = _columns(variables)
     if any(title in variables or title in columns for title in saved.titles):
@@ -77,7 +77,7 @@ def from_file(problem: _Problem, saved: SavedPoint) -> dict[Any, Any]:
         values = {"Constant": 1.0} | values
     if saved.omits_zeros:
         values = dict.fromkeys(columns, 0.0) | values
-    return in_variables(problem, values)
+    return to_point(problem, values)
 
 
 def _is_fixed_at_one(problem: _Problem, column: str) -> bool:
@@ -87,7 +87,7 @@ def _is_fixed_at_one(problem: _Problem, column: str) -> bool:
     return any((column, 1.0) in each for each in limits)
 
 
-def in_variables(problem: _Problem, given: Mapping[Any, Any]) -> dict[Any, Any]:
+def to_point(problem: _Problem, given: Mapping[Any, Any]) -> dict[Any, Any]:
     """Convert named values to a point, with an array for each variable's name.
 
     A name is a variable's, an entry's such as x[2] or X[0,1], or a named column's. A flat list for
@@ -152,7 +152,7 @@ def _restore_names(theirs: list[str], ours: Sequence[str], letter: str) -> list[
     return list(ours) if is_numbered and set(theirs).isdisjoint(ours) else theirs
 
 
-def in_rows(problem: _Problem, prices: Prices) -> Prices:
+def match_dual_names(problem: _Problem, prices: Prices) -> Prices:
     """Rename a solver's duals to the problem's own row and column names.
 
     Each solver has its own way to name an unnamed row, so such a row is matched by position.

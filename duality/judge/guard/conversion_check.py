@@ -12,8 +12,8 @@ from math import isfinite, isnan
 import cvxpy as cp
 import numpy as np
 
+from duality.judge.guard.probes import Probe, flat
 from duality.judge.guard.row_comparison import Mismatch
-from duality.judge.guard.test_points import Probe, flat
 from duality.judge.original.cvxpy_problem import Original, Reading, in_its_space
 from duality.judge.original.named_rows import Function, Range, Written
 from duality.model.arrays import Array

@@ -12,8 +12,8 @@ import numpy as np
 
 from duality.conic import cones
 from duality.derive.derivation import Derivation
+from duality.judge.guard.probes import flat, normal, probes_around, seeded_values
 from duality.judge.guard.row_comparison import Comparison, Mismatch, Smooth, Translation
-from duality.judge.guard.test_points import flat, normal, probes_around, seeded_values
 from duality.judge.original.cvxpy_problem import Original
 from duality.judge.points import DualPoint, PrimalDualPair, PrimalPoint
 from duality.model.arrays import Array

@@ -18,8 +18,8 @@ import numpy as np
 
 from duality.judge.evidence import Basis, Evidence
 from duality.judge.guard.dual_check import require_dual
+from duality.judge.guard.probes import Probe, flat, probes_around, seeded_values
 from duality.judge.guard.row_comparison import Comparison, Mismatch, Smooth, Translation
-from duality.judge.guard.test_points import Probe, flat, probes_around, seeded_values
 from duality.judge.original.cvxpy_problem import Original
 from duality.judge.original.plain_functions import rows_at
 from duality.judge.points import DualPoint, PrimalPoint
@@ -56,7 +56,7 @@ def validate(
             _require_value(answer, value, allowed * (translation.has_auxiliaries or is_proved))
     better: Any = upper and upper.witness
     if upper and better is not None and (claim or not is_settled):
-        probe = Probe(original, {**centre, **translation.back(better.model, better.point)})
+        probe = Probe(original, {**centre, **translation.to_original(better.model, better.point)})
         _require_feasible(probe)
     dual = lower.witness if lower and isinstance(lower.witness, DualPoint) else None
     probes = list(probes_around(original, centre, translation.logs is not None))

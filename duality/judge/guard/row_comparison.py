@@ -14,7 +14,7 @@ import cvxpy as cp
 import numpy as np
 
 from duality.conic import cones
-from duality.judge.guard.test_points import Probe, far_probes, flat, label_of, seeded_values
+from duality.judge.guard.probes import Probe, far_probes, flat, label_of, seeded_values
 from duality.judge.original.cvxpy_problem import Original, Reading, relation
 from duality.judge.points import DualPoint, PrimalPoint
 from duality.model.arrays import Array
@@ -68,7 +68,7 @@ class Translation:
     def has_auxiliaries(self) -> bool:
         return bool(self.auxiliaries or self.model.counterparts or self.model.inlined)
 
-    def forth(self, point: Point) -> Point:
+    def to_model(self, point: Point) -> Point:
         """Map a point of the user's problem to the model. Values of parameters are passed on."""
         if self.logs is not None:
             point = {**point, **{log: np.log(point[key]) for key, log in self.logs.items()}}
@@ -77,7 +77,7 @@ class Translation:
         lost = [each for each in model.variables if each.id not in twins]
         return self.model.pack({**point, **twins, **seeded_values(lost)})
 
-    def back(self, model: Model, point: Point) -> Point:
+    def to_original(self, model: Model, point: Point) -> Point:
         """Map a point of this model, or of one that was made from it, to the user's problem."""
         point = model.unpack(point)
         own = {own.id: point[twin.id] for own, twin in (model.written or model).originals}
@@ -169,7 +169,10 @@ class Comparison:
 
     def require_same(self, probe: Probe) -> PrimalPoint:
         """Raise unless the two agree where both are defined. Returns the model's point."""
-        point, places = PrimalPoint(self._model, self._translation.forth(probe.point)), self._places
+        point, places = (
+            PrimalPoint(self._model, self._translation.to_model(probe.point)),
+            self._places,
+        )
         theirs, ours = self._original_vector(probe.reading), self._model_vector(point)[places]
         is_compared = np.isfinite(theirs) & self._is_plain[places] & (places >= 0)
         if self._translation.smooth is not None:
@@ -226,7 +229,7 @@ class Comparison:
         if not is_implied or translation.logs is not None or translation.has_auxiliaries:
             return
         for probe in far_probes(original, centre):
-            point = PrimalPoint(self._model, translation.forth(probe.point))
+            point = PrimalPoint(self._model, translation.to_model(probe.point))
             misses = {
                 i: point.misses(self._model.blocks[i].constraint) for i in dict(self._implied)
             }

@@ -20,9 +20,9 @@ from duality.model.packing import packed
 from duality.model.standard_form import Model
 from duality.model.values import Point
 from duality.paper.exposition import Exposition
-from duality.paper.writer import Shown
+from duality.paper.writer import DisplayedFormulas
 from duality.report.correction_table import with_corrections
-from duality.report.report import Report, led_by
+from duality.report.report import Report, prepend_sections
 from duality.report.tables import binding_section
 from duality.runtime.errors import UnsupportedError
 from duality.runtime.global_state import gc_paused
@@ -112,7 +112,9 @@ class Convex(ModelFamily):
         if report.verdict is not Verdict.VERIFIED:
             return report
         sources = [source for _, source in self.model.sources]
-        return led_by(report, *binding_section(report.constraints, sources, self.model.sense))
+        return prepend_sections(
+            report, *binding_section(report.constraints, sources, self.model.sense)
+        )
 
     def _check(
         self, point: Any, multipliers: GivenMultipliers | None, budget: Budget
@@ -165,7 +167,7 @@ class Convex(ModelFamily):
     def _unstacked(self) -> Model:
         return build_model(self.problem, freeze=True, convex=False)
 
-    def printed_lagrangian(self, kept: Kept) -> Shown:
+    def printed_lagrangian(self, kept: Kept) -> DisplayedFormulas:
         return Exposition(self._lagrangian_model(kept), kept or None).lagrangian
 
     def dual_function(self, multipliers: UserMultipliers, kept: Kept) -> float:

@@ -18,7 +18,7 @@ from duality.judge.proof.checker import ZERO, Cone, Program, Vector, fraction, h
 from duality.judge.proof.rationals import exact
 from duality.report.proof_statement import is_lifted
 from duality.runtime.deadline import Deadline, GaveUp
-from duality.runtime.progress import doing
+from duality.runtime.progress import report_step
 from duality.search.exact.feasible_points import ExactPoint, exact_point
 from duality.search.exact.float_program import float_cone
 from duality.search.exact.iterative_refinement import columns_of
@@ -35,7 +35,7 @@ def search_cones(p: Program, deadline: Deadline) -> Witnesses:
     found, m = Witnesses(), len(p.all_rows())
 
     def seek(side: str, name: str, program: Callable[[], Program], share: float) -> Vector | None:
-        doing(f"seeking an exact {_WORDS[name]}")
+        report_step(f"seeking an exact {_WORDS[name]}")
         try:
             point: ExactPoint | None = exact_point(program(), deadline.share(share))
         except GaveUp as error:

@@ -15,7 +15,7 @@ from duality.report.proof import Proof, checked_proof
 from duality.report.proof_statement import is_lifted
 from duality.runtime.deadline import Deadline
 from duality.runtime.errors import NotConvexError, UnsupportedError
-from duality.runtime.progress import doing
+from duality.runtime.progress import report_step
 from duality.search.exact.conic_witnesses import search_cones
 from duality.search.exact.float_program import float_matrix
 from duality.search.exact.qp_witnesses import Witnesses, search
@@ -92,7 +92,7 @@ def prove_program(
     `guess` is a good point of a nonconvex problem, without which it is bounded on one side only.
     """
     program, p = exact.program, minimizing(exact.program)
-    doing("seeking exact witnesses")
+    report_step("seeking exact witnesses")
     found = search_cones(p, deadline) if p.cones else search(p, deadline)
     if is_lifted(p) and found.farkas is None:
         near = None if guess is None else point_near(p, exact.vector_at(guess), deadline)
@@ -110,7 +110,7 @@ def prove_program(
     ]
     witnesses = {"point": found.point, "ray": found.ray, "dual": dual, "farkas": found.farkas}
     witnesses["bases"] = {name: found.bases.get(name, {}) for name in witnesses}
-    doing("checking the proof")
+    report_step("checking the proof")
     proof = replace(checked_proof(program, witnesses, reasons), reading=exact.reading)
     rows = program.all_rows()
     terms = [y * rows[i][1] for i, y in (found.farkas or {}).items()]

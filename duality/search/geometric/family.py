@@ -22,7 +22,7 @@ from duality.search.geometric.log_form import ExponentialProblem, LogForm
 from duality.search.guarded_report import guarded, require_faithful
 from duality.search.primal_dual.other_side import recover_primal
 from duality.search.primal_dual.outcome import Outcome
-from duality.search.primal_dual.outcome_report import named
+from duality.search.primal_dual.outcome_report import named_point
 from duality.search.user_input import read_point
 from duality.search.user_multipliers import GivenMultipliers, read_multipliers
 
@@ -106,7 +106,7 @@ class _LogarithmicDual(Dual):
     def primal_point(self) -> NamedPoint:
         self._require_solved()
         logs = recover_primal(self._derivation, self._problem)
-        return named(self._form.model, self._form.exponentiated(self._derivation.model, logs))
+        return named_point(self._form.model, self._form.exponentiated(self._derivation.model, logs))
 
     def _remarks(self) -> tuple[str, ...]:
         return (*super()._remarks(), "Its optimum is the logarithm of the geometric program's.")

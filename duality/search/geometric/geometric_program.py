@@ -37,7 +37,7 @@ from duality.search.primal_dual import active_rows
 from duality.search.primal_dual.duality_gap import search_and_explain
 from duality.search.primal_dual.given_point import given_summary, judge_given, with_auxiliaries
 from duality.search.primal_dual.outcome import Outcome
-from duality.search.primal_dual.outcome_report import named, shown_by, summary_of
+from duality.search.primal_dual.outcome_report import named_point, reported_values, summary_of
 
 IN_LOGARITHMS = (
     "This is a geometric program, which is convex in the logarithms x̃ = log x of its variables. "
@@ -97,7 +97,7 @@ class GeometricProgram:
                 solver="none",
                 summary=f"the point is infeasible: {outside[0]} is not positive.",
                 values=(np.nan, np.nan),
-                point=named(self.model, point),
+                point=named_point(self.model, point),
             )
         twins = {own.id: twin.id for own, twin in self.convex.originals}
         logs = {twins[log.id]: np.log(point[key]) for key, log in self.form.logs.items()}
@@ -156,7 +156,7 @@ class GeometricProgram:
         if outcome.values is None and (primal := pair.primal if pair else outcome.given):
             logs = primal.value, pair.dual.value if pair else np.nan
             if pair and decide(evidence).verdict is not Verdict.VERIFIED:
-                logs, checks = shown_by(pair, evidence)
+                logs, checks = reported_values(pair, evidence)
                 evidence = replace(evidence, checks=checks)
         value, bound = (model.sense * exponential(each, model.sense) for each in logs)
         constraints = self._constraints(outcome, point)
@@ -174,7 +174,7 @@ class GeometricProgram:
             solver=solver or used or "none",
             summary=summary,
             values=(value, bound),
-            point=named(model, point),
+            point=named_point(model, point),
             constraints=constraints,
             runs=tuple(
                 run if run.value is None else replace(run, value=float(np.exp(run.value)))
@@ -197,7 +197,10 @@ class GeometricProgram:
         if outcome.pair is None or point is None:
             found = active_rows.at_ray(outcome.ray) if outcome.ray else ()
             return found[: len(self.model.constraint_ids)]
-        found, values = active_rows.at_points(outcome.pair, outcome.evidence.tol), Values(point)
+        found, values = (
+            active_rows.constraint_results(outcome.pair, outcome.evidence.tol),
+            Values(point),
+        )
         results = []
         for block, rate, place in self._rows(point):
             slack = np.asarray(-values(block.sides[0]))

@@ -32,6 +32,7 @@ from duality.model.names import atom_name
 from duality.model.spaces import is_self_adjoint
 from duality.model.trees import has_parameters, literal, nodes, unwrapped, variables_in
 from duality.model.values import Values, apply_atom
+from duality.model.walk import Walk
 from duality.paper.typeset.notation import letter
 from duality.runtime.errors import UnsupportedError
 
@@ -70,22 +71,19 @@ class Log:
         return Log(exponent * self.values, self.zeros)
 
 
-class Logarithm:
+class Logarithm(Walk[Log]):
     """Takes the logarithms of trees. `constraints` collects those that their atoms bring."""
 
     def __init__(self) -> None:
+        super().__init__()
         self.constraints: list[cp.Constraint] = []
-        self._known: dict[int, tuple[cp.Expression, Log]] = {}
 
-    def __call__(self, node: cp.Expression) -> Log:
-        node = unwrapped(node)
-        if id(node) not in self._known:
-            log = self._log(node)
-            zeros = np.broadcast_to(
-                np.squeeze(log.zeros) if node.size == 1 else log.zeros, node.shape
-            )
-            self._known[id(node)] = node, Log(al.fit(log.values, node.shape), zeros)
-        return self._known[id(node)][1]
+    def visit(self, node: cp.Expression) -> Log:
+        if (inner := unwrapped(node)) is not node:
+            return self(inner)
+        log = self._log(node)
+        zeros = np.squeeze(log.zeros) if node.size == 1 else log.zeros
+        return Log(al.fit(log.values, node.shape), np.broadcast_to(zeros, node.shape))
 
     def positive(self, node: cp.Expression, what: str) -> cp.Expression:
         """The logarithm of a node that may not be 0 anywhere. `what` names it in the error."""

@@ -23,14 +23,14 @@ from duality.model.build import build_model, build_with
 from duality.model.convexity import require_objective
 from duality.model.counterpart import Counterpart, is_auxiliary
 from duality.model.names import fresh_names, names_in
-from duality.model.outer_variables import Holder, StandIn, put_back, stand_ins
+from duality.model.outer_variables import StandIn, StandInCopier, restore_outer, stand_ins
 from duality.model.private_copy import Copier
 from duality.model.standard_form import Model
 from duality.model.trees import nodes, variables_in
 from duality.model.values import Point, Values, apply_atom, dense
-from duality.paper.writer import spelled
+from duality.paper.writer import expression_text
 from duality.runtime.errors import InputError, NotConvexError
-from duality.search.inner.outer_substitution import Restoration, fresh_like
+from duality.search.inner.outer_substitution import OuterSubstitution, fresh_like
 from duality.search.inner.saddle_rules import require_saddle
 from duality.search.primal_dual.duality_gap import search_and_explain
 from duality.search.primal_dual.main_loop import Search
@@ -71,7 +71,9 @@ class InnerProblem:
     def _held(self, whole_atoms: bool) -> cp.Expression:
         """Return the expression with stand-ins for the outer variables or atoms."""
         inner = {variable.id for variable in self.over}
-        hold = Holder(lambda variable: variable.id not in inner, set(self._taken), whole_atoms)
+        hold = StandInCopier(
+            lambda variable: variable.id not in inner, set(self._taken), whole_atoms
+        )
         return hold(self.expression)
 
     def _posed(self, entries: cp.Expression) -> cp.Problem:
@@ -102,13 +104,13 @@ class InnerProblem:
         """Return the dual's objective, in the expression's shape, and its constraints."""
         derivation = derive_dual(self._model())
         point, given = validate_model(self._problem, Translation(derivation.model))
-        validate_dual(derivation.stated, derivation, point, given)
+        validate_dual(derivation.cached_problem, derivation, point, given)
         left = [] if self.selector is None else [self.selector]
-        restoration = Restoration(derivation, is_monotone=True, left=left)
+        restoration = OuterSubstitution(derivation, is_monotone=True, left=left)
         if not restoration.is_dcp():
             raise NotConvexError(
                 f"the dual of the {self.kind} of {{}} is not convex in the outer variables",
-                spelled(self.expression),
+                expression_text(self.expression),
             )
         entries, constraints = [], list(restoration.links)
         for entry in range(self.expression.size):
@@ -131,7 +133,7 @@ class InnerProblem:
             own = (v for v in constraint.variables() if not is_auxiliary(v))
             if others := [v for v in own if all(v is not u for u in self.over)]:
                 raise InputError(
-                    f"constraint {place} of the {self.kind} holds {spelled(others[0])}, which is "
+                    f"constraint {place} of the {self.kind} holds {expression_text(others[0])}, which is "
                     "not in `over`; list it there, since the set cannot depend on an outer variable"
                 )
         try:
@@ -139,7 +141,7 @@ class InnerProblem:
             require_objective(self._entries, -1.0 if is_supremum else 1.0)
             return build_model(problem, freeze=False)
         except NotConvexError as error:
-            culprit = spelled(put_back(error.expression)(error.expression))
+            culprit = expression_text(restore_outer(error.expression)(error.expression))
             raise NotConvexError(f"in the {self.kind}, {error.template}", culprit) from None
 
     def solve(

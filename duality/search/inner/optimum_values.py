@@ -12,7 +12,7 @@ import numpy as np
 
 from duality.conic.budget import Budget
 from duality.derive.derivation import derive_dual
-from duality.judge.guard.test_points import flat
+from duality.judge.guard.probes import flat
 from duality.judge.original.cvxpy_values import outer_parts, outer_variables
 from duality.judge.verdict import Verdict
 from duality.model.arrays import Array

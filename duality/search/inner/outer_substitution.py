@@ -16,7 +16,7 @@ from duality.model.trees import Substitution
 _SPACES = ("complex", "imag", "symmetric", "hermitian")
 
 
-class Restoration:
+class OuterSubstitution:
     """The replacement for each stand-in (`pairs`), and the constraints that this needs (`links`).
 
     A nonlinear atom goes in as it is, if the DCP rules allow. Else a variable t does, with t >=

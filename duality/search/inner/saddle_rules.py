@@ -11,7 +11,7 @@ import cvxpy as cp
 
 from duality.model.atom_domains import domain
 from duality.model.internals import Inequality
-from duality.model.outer_variables import put_back, stand_ins
+from duality.model.outer_variables import restore_outer, stand_ins
 from duality.model.trees import Substitution, nodes, structure, unwrapped, variables_in
 from duality.runtime.errors import NotConvexError
 
@@ -23,7 +23,7 @@ def require_saddle(
 
     The error holds the smallest subexpression that is at fault, in the user's variables.
     """
-    restore, everything = put_back(expression), nodes(expression)
+    restore, everything = restore_outer(expression), nodes(expression)
     inner = [(each, _parameter(each)) for each in variables_in(expression)]
     outer = [(each, cp.Variable(each.shape)) for each in stand_ins(expression)]
     linear = Substitution([*inner, *outer])

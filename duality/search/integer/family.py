@@ -18,7 +18,7 @@ from duality.model.tolerances import DEFAULT_TOL
 from duality.paper.exposition import Exposition
 from duality.paper.typeset.document import Display, Line
 from duality.paper.typeset.notation import joined, row, words
-from duality.paper.writer import Shown
+from duality.paper.writer import DisplayedFormulas
 from duality.report.report import NamedPoint, Report
 from duality.report.tables import SHOWN
 from duality.runtime.errors import DualityError, InputError, NotConvexError
@@ -68,13 +68,13 @@ class Integer(ModelFamily):
     def positions_of(self, keep: Sequence[ConstraintKey]) -> Kept:
         return {place for each in keep for place in self.model.directory.find(each)}
 
-    def printed_lagrangian(self, kept: Kept) -> Shown:
+    def printed_lagrangian(self, kept: Kept) -> DisplayedFormulas:
         exposition, integers = Exposition(self.model, kept), self.model.integers
         is_few = len(integers) <= SHOWN and all(len(places) == v.size for v, places in integers)
         names = [joined(",", [exposition.show(v) for v, _ in integers])] if is_few else []
         text = " integer" if is_few else "the integer variables at whole values"
         integrality = Line(row(words("for "), *names, words(text)))
-        return exposition.lagrangian + Shown(Display((integrality,)))
+        return exposition.lagrangian + DisplayedFormulas(Display((integrality,)))
 
     def dual_function(self, multipliers: UserMultipliers, kept: Kept) -> float:
         model = self.model

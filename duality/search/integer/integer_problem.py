@@ -12,10 +12,10 @@ import numpy as np
 from duality.conic.budget import Budget
 from duality.derive.derivation import derive_dual
 from duality.judge.checks import Check, gap_checks, unmeasured
-from duality.judge.claims import Nearness, on_trust
+from duality.judge.claims import Nearness, unverified_bound
 from duality.judge.evidence import Basis, Evidence
 from duality.judge.points import PrimalDualPair, PrimalPoint, scale_of
-from duality.judge.rays import no_integer_floor
+from duality.judge.rays import integer_unboundedness_bound
 from duality.judge.verdict import Verdict
 from duality.model import algebra as al
 from duality.model.arrays import Array
@@ -35,14 +35,14 @@ from duality.search.integer.branch_and_bound import IntegerSearch
 from duality.search.integer.conflict import integer_conflict
 from duality.search.integer.cutting_planes import DualFunction
 from duality.search.integer.integrality import fix_integers, fractionality, round_integers
-from duality.search.primal_dual.active_rows import at_points
+from duality.search.primal_dual.active_rows import constraint_results
 from duality.search.primal_dual.candidates import primal_candidates
 from duality.search.primal_dual.given_point import evidence_on_given, given_summary
 from duality.search.primal_dual.main_loop import Search
 from duality.search.primal_dual.model_prover import Prover
 from duality.search.primal_dual.nearest_point import nearness
 from duality.search.primal_dual.outcome import Outcome
-from duality.search.primal_dual.outcome_report import describe, gap_words, named
+from duality.search.primal_dual.outcome_report import describe, gap_words, named_point
 from duality.search.primal_dual.scaling_advice import scaling_note
 
 ON_TRUST = (
@@ -108,7 +108,7 @@ class IntegerProblem:
             report = self._with_conflict(report, relaxed, budget)
         return replace(
             report,
-            point=report.point if given is None else named(model, given),
+            point=report.point if given is None else named_point(model, given),
             notes=tuple(dict.fromkeys((*notes, *report.notes, RELAXED))),
             _sections=(*sections, *report._sections),
         )
@@ -121,7 +121,7 @@ class IntegerProblem:
         fixed = with_integers_fixed(model, point, budget)
         if fixed.verdict is not Verdict.VERIFIED or fixed.pair is None:
             return []
-        results, sources = at_points(fixed.pair, budget.tol), fixed.pool.raw.model.sources
+        results, sources = constraint_results(fixed.pair, budget.tol), fixed.pool.raw.model.sources
         priced = [replace(each, active=each.active & (each.price != 0)) for each in results]
         how = ", with the integers fixed at their optimal values"
         return binding_section(priced, [source for _, source in sources], model.sense, how)
@@ -186,7 +186,7 @@ def _with_optimum(relaxed: Outcome, optimum: IntegerSearch) -> Outcome:
     """The relaxation's outcome, with what the integer search found in the place of its point."""
     known, tol, model = relaxed.evidence, relaxed.evidence.tol, relaxed.pool.raw.model
     if optimum.point is not None and known.upper and relaxed.verdict is Verdict.UNBOUNDED:
-        upper = no_integer_floor(known.upper, PrimalPoint(model, optimum.point.point))
+        upper = integer_unboundedness_bound(known.upper, PrimalPoint(model, optimum.point.point))
         return replace(relaxed, evidence=replace(known, upper=upper))
     is_settled = relaxed.verdict is Verdict.VERIFIED
     lower = known.lower if is_settled else None
@@ -194,7 +194,7 @@ def _with_optimum(relaxed: Outcome, optimum: IntegerSearch) -> Outcome:
         tol=tol,
         checks=unmeasured(tol),
         lower=lower,
-        primal_floor=on_trust(optimum.floor),
+        primal_floor=unverified_bound(optimum.floor),
         dual_ceiling=known.upper if is_settled else None,
     )
     dual = np.nan if lower is None else lower.value

@@ -7,7 +7,7 @@ import numpy as np
 
 from duality.conic.budget import Budget
 from duality.judge.checks import Check, gap_checks
-from duality.judge.claims import on_trust
+from duality.judge.claims import unverified_bound
 from duality.judge.evidence import Evidence
 from duality.judge.local_units import offset_of
 from duality.judge.points import scale_of
@@ -19,7 +19,7 @@ from duality.report.tables import multipliers_section
 from duality.search.integer.branch_and_bound import IntegerSearch
 from duality.search.integer.cutting_planes import DualFunction, ascend
 from duality.search.integer.integer_problem import ON_TRUST, IntegerProblem, curve_of
-from duality.search.primal_dual.outcome_report import named
+from duality.search.primal_dual.outcome_report import named_point
 
 
 def best_lagrangian_bound(
@@ -58,9 +58,9 @@ def best_lagrangian_bound(
         scale=scale,
         checks=checks,
         upper=point.bound(),
-        lower=on_trust(ascent.value),
-        primal_floor=on_trust(optimum.floor),
-        dual_ceiling=on_trust(ascent.ceiling) if is_tight else None,
+        lower=unverified_bound(ascent.value),
+        primal_floor=unverified_bound(optimum.floor),
+        dual_ceiling=unverified_bound(ascent.ceiling) if is_tight else None,
     )
     verdict = decide(evidence).verdict
     summary = {
@@ -80,7 +80,7 @@ def best_lagrangian_bound(
         solver="cutting planes",
         summary=summary,
         values=(primal, dual),
-        point=named(model, point.point),
+        point=named_point(model, point.point),
         constraints=results,
         runs=tuple(budget.runs),
         notes=(how, ON_TRUST) if verdict is Verdict.GAP else (how,),

@@ -13,7 +13,7 @@ import scipy.sparse as sp
 from duality.conic.compiled_problem import Side
 from duality.conic.form import Form
 from duality.conic.solvers import search_integers
-from duality.judge.guard.test_points import flat
+from duality.judge.guard.probes import flat
 from duality.judge.points import PrimalPoint
 from duality.model.arrays import Array
 from duality.model.internals import Equality

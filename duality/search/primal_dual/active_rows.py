@@ -81,7 +81,7 @@ def activity(primal: PrimalPoint, tol: float) -> list[tuple[Array, Array]]:
     return found
 
 
-def at_points(pair: PrimalDualPair, tol: float) -> tuple[ConstraintResult, ...]:
+def constraint_results(pair: PrimalDualPair, tol: float) -> tuple[ConstraintResult, ...]:
     """Return each constraint's slack, multiplier and activity at a pair of points."""
     primal, dual, columns = pair.primal, pair.dual, []
     change = primal.objective_size(1.0) - primal.objective_size(0.0)

@@ -21,7 +21,7 @@ from duality.model.tolerances import ROUNDING
 from duality.search.primal_dual.candidates import Candidates, Pool
 from duality.search.primal_dual.interior_point import move_inside
 from duality.search.primal_dual.other_side import dual_from, primal_from
-from duality.search.primal_dual.outcome import MIRROR, Interior
+from duality.search.primal_dual.outcome import DUAL_STATUS, Interior
 
 #: The share of the remaining time that one solve, one polish or one proof may take.
 TIME_SHARE = 0.4
@@ -109,7 +109,9 @@ class AttemptRunner:
         for side in self._sides:
             self._move_inside(side, self._places.get(side.name, -1), attempt)
         return {
-            solution.run.status if side.name == "primal" else MIRROR.get(solution.run.status, "")
+            solution.run.status
+            if side.name == "primal"
+            else DUAL_STATUS.get(solution.run.status, "")
             for side, _, solution in fresh
         }
 

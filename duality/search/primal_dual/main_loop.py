@@ -25,7 +25,7 @@ from duality.judge.verdict import Verdict
 from duality.search.primal_dual.attempt_runner import TIME_SHARE, AttemptRunner
 from duality.search.primal_dual.candidates import Pool
 from duality.search.primal_dual.model_prover import Prover
-from duality.search.primal_dual.outcome import MIRROR, Interior, Outcome, with_finding
+from duality.search.primal_dual.outcome import DUAL_STATUS, Interior, Outcome, with_finding
 from duality.search.primal_dual.proof_merge import with_proof
 from duality.search.primal_dual.ray_outcomes import RayFinder
 from duality.search.primal_dual.ray_search import (
@@ -116,7 +116,7 @@ class Search:
                 break
         if attempts and pool.passes() and not self._is_polyhedral and self._is_ill_conditioned:
             self._try(replace(attempts[0], rescale=Rescaling.WHITEN))
-        doubts = self._possible_rays() if pool.passes() else set(MIRROR)
+        doubts = self._possible_rays() if pool.passes() else set(DUAL_STATUS)
         return self._rays.seek(doubts) or self._outcome()
 
     @cached_property

@@ -7,7 +7,12 @@ import cvxpy as cp
 
 from duality.conic.budget import Budget
 from duality.derive.derivation import derive_dual
-from duality.judge.claims import Nearness, by_a_neighbour, by_its_residuals, by_its_rows
+from duality.judge.claims import (
+    Nearness,
+    nearness_from_neighbour,
+    nearness_from_residuals,
+    nearness_from_rows,
+)
 from duality.judge.evidence import Bound
 from duality.judge.feasibility import units
 from duality.judge.points import PrimalPoint
@@ -27,19 +32,21 @@ def nearness(
     """
     tol = budget.tol
     return (
-        by_its_rows(given, tol)
+        nearness_from_rows(given, tol)
         or _find_neighbour(given, ours.feasible(), tol)
-        or by_a_neighbour(given, best, tol)
+        or nearness_from_neighbour(given, best, tol)
         or _find_neighbour(given, [ours.add(given.point)], tol)
         or _minimize_distance(given, budget)
-        or by_its_residuals(given, tol)
+        or nearness_from_residuals(given, tol)
     )
 
 
 def _find_neighbour(
     given: PrimalPoint, points: Iterable[PrimalPoint], tol: float
 ) -> Nearness | None:
-    return next(filter(None, (by_a_neighbour(given, each.bound(), tol) for each in points)), None)
+    return next(
+        filter(None, (nearness_from_neighbour(given, each.bound(), tol) for each in points)), None
+    )
 
 
 def _minimize_distance(given: PrimalPoint, budget: Budget) -> Nearness | None:
@@ -57,7 +64,7 @@ def _minimize_distance(given: PrimalPoint, budget: Budget) -> Nearness | None:
     outcome = Search(derive_dual(nearest), own, prover=Prover(nearest), attempts=4).run()
     budget.runs += [replace(run, side=f"nearest point: {run.side}") for run in outcome.runs]
     found = _find_neighbour(given, outcome.pool.primal.feasible(), tol)
-    if found := found or by_a_neighbour(given, outcome.evidence.upper, tol):
+    if found := found or nearness_from_neighbour(given, outcome.evidence.upper, tol):
         return found
     lower = outcome.evidence.lower or outcome.pool.dual.best_bound()
     if lower is not None and lower.low > 1:

@@ -6,7 +6,7 @@ import numpy as np
 from duality.conic.budget import Budget
 from duality.conic.compiled_problem import Side, Solution
 from duality.derive.derivation import Derivation
-from duality.derive.primal_equations import clues
+from duality.derive.primal_equations import primal_equations
 from duality.derive.raw_dual import RawDual
 from duality.judge.checks import failures
 from duality.judge.feasibility import largest
@@ -33,7 +33,7 @@ def recover_primal(derivation: Derivation, solved: cp.Problem) -> Point:
     point = derivation.raw_point(dual)
     pool, theirs = primal_candidates(model, budget), DualPoint(derivation.raw, point)
     values, misses = Values(point), []
-    for clue in clues(derivation):
+    for clue in primal_equations(derivation):
         known = (
             values(clue.known) if isinstance(clue.known, cp.Expression) else clue.known.dual_value
         )

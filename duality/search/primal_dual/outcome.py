@@ -14,7 +14,7 @@ from duality.model.values import Point
 from duality.search.primal_dual.candidates import Pool
 
 #: What a status of the dual means for the primal.
-MIRROR = {"infeasible": "unbounded", "unbounded": "infeasible"}
+DUAL_STATUS = {"infeasible": "unbounded", "unbounded": "infeasible"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,8 +64,8 @@ def with_finding(run: Run, point: MeasuredPoint | None, outcome: Outcome) -> Run
     verdict, evidence = outcome.verdict, outcome.evidence
     sense = outcome.pool.raw.model.sense
     value = None if point is None or np.isnan(point.value) else sense * point.value
-    if run.status in MIRROR:
-        claim = run.status if run.side == "primal" else MIRROR[run.status]
+    if run.status in DUAL_STATUS:
+        claim = run.status if run.side == "primal" else DUAL_STATUS[run.status]
         finding = "wrong" if verdict is Verdict.VERIFIED else "unconfirmed"
         finding = "confirmed" if claim == verdict else finding
     elif point is None:

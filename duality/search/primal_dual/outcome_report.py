@@ -57,10 +57,10 @@ def describe_as(kind: type[R], outcome: Outcome, exposition: Exposition, solver:
     constraints: tuple[ConstraintResult, ...] = ()
     sections: list[Section | Deferred[Sequence[Section]]] = []
     if pair is not None:
-        constraints = active_rows.at_points(pair, tol)
+        constraints = active_rows.constraint_results(pair, tol)
         values, point = (pair.primal.value, pair.dual.value), pair.primal.point
         if outcome.verdict is not Verdict.VERIFIED and outcome.values is None:
-            values, checks = shown_by(pair, evidence)
+            values, checks = reported_values(pair, evidence)
         is_closed, terms = not failures(checks), list(gap_terms(pair))
         gap = Deferred(
             quietly()(lambda: [gap_section(constraints, terms, is_closed, exposition.show)])
@@ -105,12 +105,12 @@ def describe_as(kind: type[R], outcome: Outcome, exposition: Exposition, solver:
         solver=solver or used or "none",
         summary=outcome.reason or summary_of(outcome, primal, solver),
         values=(primal, dual),
-        point=named(model, point),
+        point=named_point(model, point),
         constraints=constraints,
         runs=outcome.runs,
         slater=None
         if inside is None
-        else Slater(inside.holds, inside.margin, named(model, inside.point)),
+        else Slater(inside.holds, inside.margin, named_point(model, inside.point)),
         notes=(
             *(bounds_note(outcome) if is_open else ()),
             *outcome.notes,
@@ -128,7 +128,7 @@ def describe_as(kind: type[R], outcome: Outcome, exposition: Exposition, solver:
     )
 
 
-def shown_by(
+def reported_values(
     pair: PrimalDualPair, evidence: Evidence
 ) -> tuple[tuple[float, float], dict[str, Check]]:
     """Return the values and the checks to report for a pair that is not verified.
@@ -164,7 +164,7 @@ def _ray_error(point: MeasuredPoint) -> float:
     return point.error if point.is_inside else largest(point.coarse_violations)
 
 
-def named(model: Model, point: Point | None) -> NamedPoint:
+def named_point(model: Model, point: Point | None) -> NamedPoint:
     """Return the point under the user's names for the variables; empty if there is no point."""
     if point is None:
         return NamedPoint({})

@@ -8,9 +8,9 @@ import numpy as np
 
 from duality.conic.budget import Budget
 from duality.judge.evidence import Evidence
-from duality.judge.rays import contradiction
+from duality.judge.rays import infeasibility_bound
 from duality.search.primal_dual.candidates import Pool
-from duality.search.primal_dual.outcome import MIRROR, Outcome
+from duality.search.primal_dual.outcome import DUAL_STATUS, Outcome
 from duality.search.primal_dual.ray_search import (
     descent_ray,
     dual_model,
@@ -35,7 +35,7 @@ class RayFinder:
         A claim of unboundedness may hide infeasibility, so a Farkas ray is sought too.
         """
         pool, budget = self._pool, self._budget
-        wanted = (claims & set(MIRROR)) - self.sought
+        wanted = (claims & set(DUAL_STATUS)) - self.sought
         if budget.is_spent or not wanted:
             return None
         tries = 1 if pool.passes() else 4
@@ -50,7 +50,7 @@ class RayFinder:
     def _infeasible(self, tries: int) -> Outcome | None:
         if (ray := farkas_ray(self._pool.raw.model, self._budget, tries=tries)) is None:
             return None
-        evidence = Evidence(tol=self._pool.tol, lower=contradiction(ray))
+        evidence = Evidence(tol=self._pool.tol, lower=infeasibility_bound(ray))
         values = (np.inf, self._dual_optimum())
         return Outcome(evidence, self._pool, (), ray=ray, values=values)
 

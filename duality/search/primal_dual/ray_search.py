@@ -16,7 +16,7 @@ from duality.derive.raw_dual import RawDual, derive
 from duality.judge.evidence import Bound
 from duality.judge.feasibility import largest
 from duality.judge.points import DualPoint, PrimalPoint
-from duality.judge.rays import Descent, contradiction, no_floor
+from duality.judge.rays import Descent, infeasibility_bound, unboundedness_bound
 from duality.model import algebra as al
 from duality.model.atom_domains import domain
 from duality.model.names import atom_name
@@ -70,10 +70,10 @@ def farkas_ray(
         if not _has_positive_value(DualPoint(raw, point)):
             continue
         versions = chain(sharpened(raw, point), without_noise(point, [1e-8]), [point])
-        ray = next(filter(contradiction, map(candidates.add, versions)), None)
+        ray = next(filter(infeasibility_bound, map(candidates.add, versions)), None)
         if ray is None and _needs_interior(last := candidates.latest) and _has_positive_value(last):
             move_inside(candidates, side, attempt, solution, budget)
-            ray = next(filter(contradiction, reversed(candidates.points)), None)
+            ray = next(filter(infeasibility_bound, reversed(candidates.points)), None)
         if ray is not None:
             budget.runs[place] = replace(budget.runs[place], finding="ray checked")
             return ray
@@ -117,7 +117,7 @@ def descent_ray(
     direction = {v.id: project(v, direction[v.id] / length) for v in raw.model.variables}
     for each in reversed([direction, *without_noise(direction)]):
         descent = Descent(start, each, ray.value / length, ray.error)
-        if bound := no_floor(descent, ray, budget.tol):
+        if bound := unboundedness_bound(descent, ray, budget.tol):
             return descent, bound
     return None
 

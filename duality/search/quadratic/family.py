@@ -11,7 +11,7 @@ from typing import Any
 import cvxpy as cp
 
 from duality.conic.budget import Budget
-from duality.derive.constraint_multiplier import share
+from duality.derive.constraint_multiplier import source_entries
 from duality.derive.dual_program import Step
 from duality.judge.guard.dual_check import validate_model, validate_shor
 from duality.judge.guard.row_comparison import Translation
@@ -22,7 +22,7 @@ from duality.model.multiplier_names import with_symbols
 from duality.model.standard_form import Model
 from duality.model.tolerances import DEFAULT_TOL, GIVEN_NOISE
 from duality.paper.typeset.document import Document
-from duality.paper.writer import Shown
+from duality.paper.writer import DisplayedFormulas
 from duality.report.report import NamedPoint, Report
 from duality.runtime.errors import DualityError, UnsupportedError
 from duality.runtime.global_state import quietly
@@ -88,7 +88,7 @@ class Quadratic(ModelFamily):
         validate_shor(smooth, x, shor.problem, shor.multipliers, ~smooth.layout.is_equality)
         return _SemidefiniteDual(replace(self, model=model, shor=shor))
 
-    def printed_lagrangian(self, kept: Kept) -> Shown:
+    def printed_lagrangian(self, kept: Kept) -> DisplayedFormulas:
         return ShorExposition(self.shor).lagrangian
 
     def lagrangian_notes(self) -> tuple[str, ...]:
@@ -121,7 +121,7 @@ class _SemidefiniteDual(Dual):
     def multiplier(self, constraint: cp.Constraint | int | str) -> cp.Expression:
         model = self._family.model
         shares = [
-            share(self._shor.multipliers[i], model.blocks[i].sources[0])
+            source_entries(self._shor.multipliers[i], model.blocks[i].sources[0])
             for i in model.directory.find(constraint)
         ]
         return al.add(*shares)

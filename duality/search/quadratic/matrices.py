@@ -10,7 +10,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from duality.judge.evidence import Basis, Bound
-from duality.judge.quadratic_bounds import best_of_all
+from duality.judge.quadratic_bounds import enumerate_booleans
 from duality.model.arrays import Array
 from duality.model.internals import Equality, Inequality, coefficients
 from duality.model.standard_form import Block, Model
@@ -157,7 +157,7 @@ class QuadraticProblem(SmoothProblem):
     @cached_property
     def enumerated(self) -> tuple[Array | None, Bound]:
         """Where the variables are a few booleans, the best point and p*."""
-        return best_of_all(self)
+        return enumerate_booleans(self)
 
     def _halves(self, z: Array) -> Array:
         return np.asarray((self._stacked @ z).reshape(-1, self.side))

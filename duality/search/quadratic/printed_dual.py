@@ -15,9 +15,9 @@ from duality.paper.formula import constructors as sy
 from duality.paper.formula.reductions import each_entry
 from duality.paper.formula.tree import Expr, Op, Symbol, walk
 from duality.paper.printed_model import PaperModel
-from duality.paper.relations import chained, semidefinite
+from duality.paper.relations import joined_relations, semidefinite
 from duality.paper.typeset.document import Section
-from duality.paper.writer import Shown, Writer
+from duality.paper.writer import DisplayedFormulas, Writer
 from duality.search.quadratic.shor import ShorDual
 
 
@@ -56,16 +56,16 @@ class ShorExposition:
     def _signs(self) -> list[Expr]:
         pairs = zip(self.multipliers, self._shor.quadratics.layout.groups, strict=True)
         signs = [variable >= 0 for variable, group in pairs if not group.is_equality]
-        return list(chained(self._writer.write, signs))
+        return list(joined_relations(self._writer.write, signs))
 
     @cached_property
-    def lagrangian(self) -> Shown:
+    def lagrangian(self) -> DisplayedFormulas:
         writer, parts = self._writer, [[variable] for variable in self.multipliers]
         formula = primal.lagrangian(writer, self._paper, self._paper.model.blocks, parts)
         return writer.lines([formula]) + writer.remark("with", self._signs())
 
     @cached_property
-    def dual(self) -> Shown:
+    def dual(self) -> DisplayedFormulas:
         writer, quadratics = self._writer, self._shor.quadratics
         side, sense = quadratics.side, quadratics.model.sense
         stack = ", ".join(dict.fromkeys(each.name() for each in quadratics.model.variables[:3]))

@@ -23,11 +23,11 @@ from duality.search.primal_dual.outcome_report import gap_words
 from duality.search.quadratic import boolean_rounding
 from duality.search.quadratic.matrices import QuadraticProblem
 from duality.search.quadratic.printed_dual import ShorExposition
-from duality.search.quadratic.relaxation import Relaxation, certified, solve_dual, starts
+from duality.search.quadratic.relaxation import Relaxation, best_dual_value, solve_dual, starts
 from duality.search.quadratic.shor import ShorDual
 from duality.search.smooth import local_verdict as local
 from duality.search.smooth.kkt import KktPoint
-from duality.search.smooth.local_solvers import RUNAWAY, find_kkt_point, restored
+from duality.search.smooth.local_solvers import RUNAWAY, find_kkt_point, made_feasible
 from duality.search.smooth.local_verdict import LocalFinding
 
 _STARTS, _ROUNDINGS = 12, 200
@@ -48,7 +48,7 @@ def _lower(point: KktPoint, relaxation: Relaxation) -> Bound | None:
 
     Far from the origin, rounding can hide a slope, so the first counts only if the SDP agrees.
     """
-    ours, allowed = certified(point, relaxation)[0], point.tol * point.scale
+    ours, allowed = best_dual_value(point, relaxation)[0], point.tol * point.scale
     if relaxation.upper is not None and relaxation.upper.high < ours.low - allowed:
         return relaxation.lower or (relaxation.upper if relaxation.upper.value == -np.inf else None)
     if relaxation.lower is not None and relaxation.lower.value > ours.value + allowed / 2:
@@ -96,7 +96,7 @@ def _against_given(
 ) -> tuple[LocalFinding, KktPoint | None]:
     """Examine a given point. Return the finding, and the best point that is now known."""
     finding = local.examine_given(problem, *given, budget)
-    point, ours = finding.point, restored(KktPoint(problem, given[0], budget.tol))
+    point, ours = finding.point, made_feasible(KktPoint(problem, given[0], budget.tol))
     if best is not None:
         is_lower = point.value - best.value > point.tol * point.scale
         if best.beats(point) or (is_lower and _is_boolean(problem)):
@@ -125,7 +125,7 @@ def verify_quadratic(shor: ShorDual, budget: Budget, given: Given | None = None)
     has_own_multipliers = given is not None and given[1] is not None
     is_closed = best is not None and _closes(best, relaxation)
     if best is not None and is_closed and not has_own_multipliers:
-        point = KktPoint(problem, finding.point.x, budget.tol, certified(best, relaxation)[1])
+        point = KktPoint(problem, finding.point.x, budget.tol, best_dual_value(best, relaxation)[1])
         finding = replace(finding, point=min(point, finding.point, key=lambda p: p.error > p.tol))
     lower = relaxation.lower if best is None else _lower(best, relaxation)
     evidence = local.local_evidence(finding, is_given=given is not None)
@@ -193,7 +193,7 @@ def _with_sections(
         name = "p*" if report.verdict is Verdict.VERIFIED else "the point's value"
         sections += dual_curve(
             lambda multiplier: dual_function(problem, np.array([multiplier]), point.x),
-            float(certified(point, relaxation)[1][0]),
+            float(best_dual_value(point, relaxation)[1][0]),
             not problem.is_equality[0],
             problem.sense,
             (name, point.value),

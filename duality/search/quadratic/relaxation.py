@@ -92,7 +92,7 @@ def starts(problem: QuadraticProblem, relaxation: Relaxation, count: int) -> lis
     return [*ends, *(mean + rng.normal(size=(count, size)) @ spread.T), np.zeros(size)]
 
 
-def certified(point: KktPoint, relaxation: Relaxation) -> tuple[Bound, Array]:
+def best_dual_value(point: KktPoint, relaxation: Relaxation) -> tuple[Bound, Array]:
     """Return the greatest value that we can compute for the dual function, and its multipliers.
 
     Those of the point are exact, but may not be unique. The SDP's are right but rough, so they are

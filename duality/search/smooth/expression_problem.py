@@ -18,7 +18,7 @@ from duality.search.flat_layout import Layout, flattened
 from duality.search.smooth.smooth_problem import SmoothProblem, spelled
 
 
-def obstacle(model: Model) -> str | None:
+def why_not_differentiable(model: Model) -> str | None:
     """Return why the model is not a smooth one in real numbers, if it is not."""
     if model.inlined:
         return f"{model.inlined[0]} is not smooth"

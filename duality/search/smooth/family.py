@@ -18,7 +18,7 @@ from duality.model.nonlinear_problem import NonlinearProblem
 from duality.model.standard_form import Model
 from duality.paper.typeset.document import Display, Line
 from duality.paper.typeset.notation import row, superscript
-from duality.paper.writer import Shown
+from duality.paper.writer import DisplayedFormulas
 from duality.report.correction_table import with_corrections
 from duality.report.report import Report
 from duality.runtime.errors import InputError, NotConvexError, UnsupportedError
@@ -26,7 +26,11 @@ from duality.search.family import LOCAL_SOLVERS, Candidate, Family, Kept
 from duality.search.guarded_report import guarded_by
 from duality.search.model_family import ModelFamily
 from duality.search.smooth import local_verdict as local
-from duality.search.smooth.expression_problem import ExpressionProblem, obstacle, with_domains
+from duality.search.smooth.expression_problem import (
+    ExpressionProblem,
+    why_not_differentiable,
+    with_domains,
+)
 from duality.search.smooth.function_problem import FunctionProblem
 from duality.search.smooth.smooth_problem import SmoothProblem
 from duality.search.user_input import function_point
@@ -42,8 +46,8 @@ _GENERAL_LAGRANGIAN = row(
 class _LocalFamily(Family):
     """What the two families share."""
 
-    def printed_lagrangian(self, kept: Kept) -> Shown:
-        return Shown(Display((Line(_GENERAL_LAGRANGIAN),)))
+    def printed_lagrangian(self, kept: Kept) -> DisplayedFormulas:
+        return DisplayedFormulas(Display((Line(_GENERAL_LAGRANGIAN),)))
 
     def require_solver(self, name: str) -> None:
         if name not in LOCAL_SOLVERS:
@@ -156,7 +160,7 @@ def why_not_smooth(model: Model) -> str | None:
     """Return the reason why the local solvers cannot take the model, or None if they can."""
     size, limit = sum(variable.size for variable in model.variables), local.MAX_SMOOTH_VARIABLES
     too_large = f"it has {size:,} variables, past the limit of {limit}" if size > limit else None
-    return obstacle(model) or too_large
+    return why_not_differentiable(model) or too_large
 
 
 def with_wrong_multipliers(

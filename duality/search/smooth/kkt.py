@@ -15,7 +15,7 @@ from duality.conic.highs import solve_lp
 from duality.judge.checks import Check, as_checks
 from duality.judge.evidence import Basis
 from duality.judge.local_units import offset_of
-from duality.judge.smooth_bounds import doubt_of, violation_of
+from duality.judge.smooth_bounds import value_error_of, violation_of
 from duality.model.arrays import Array, relative
 from duality.model.standard_form import Model
 from duality.model.tolerances import (
@@ -272,7 +272,9 @@ class KktPoint:
 
     def beats(self, other: "KktPoint") -> bool:
         """Whether this is a feasible point whose value is lower by more than the tolerance."""
-        gain = (other.value - doubt_of(other) - self.value - doubt_of(self)) / other.scale
+        gain = (
+            other.value - value_error_of(other) - self.value - value_error_of(self)
+        ) / other.scale
         if gain > CLEAR_GAIN and self.rounding_violation <= ROUNDING:
             return True
         return gain > self.tol and self.is_feasible_beyond_doubt()

@@ -101,7 +101,7 @@ def solve_locally(
     run = Run("primal" if radius == np.inf else "nearby", method, settings, status, 0.0)
     steps = 0
     if point is not None and np.abs(point.x).max() < RUNAWAY:
-        point, steps = polished(point, budget) if radius == np.inf else (restored(point), 0)
+        point, steps = polished(point, budget) if radius == np.inf else (made_feasible(point), 0)
     run = replace(run, time=time.monotonic() - began, polish_steps=steps, finding=_finding(point))
     budget.runs.append(run if point is None else replace(run, value=problem.sense * point.value))
     return point
@@ -127,7 +127,7 @@ def _onto(point: KktPoint, rows: Array) -> Array:
     return np.asarray(-np.linalg.lstsq(point.normals[rows], missed, rcond=1e-10)[0])
 
 
-def restored(point: KktPoint) -> KktPoint:
+def made_feasible(point: KktPoint) -> KktPoint:
     """The point moved onto the rows that it misses, to rounding if Newton's method gets there."""
     if point.rounding_violation <= 2 * EPSILON:
         return point
@@ -191,7 +191,7 @@ def polished(point: KktPoint, budget: Budget) -> tuple[KktPoint, int]:
         if is_open and (zeroed := snap_to_zero(best, share)) is not None:
             is_better = zeroed.error <= best.tol and zeroed.error < best.error
             best = zeroed if is_better and not best.beats(zeroed) else best
-    return restored(best), steps
+    return made_feasible(best), steps
 
 
 def find_kkt_point(

@@ -6,14 +6,14 @@ It does if a point that is feasible to rounding lies within the tolerance of it.
 import numpy as np
 
 from duality.conic.highs import solve_lp
-from duality.judge.claims import Nearness, by_local_units
+from duality.judge.claims import Nearness, nearness_from_local_units
 from duality.judge.feasibility import distance, units
 from duality.judge.points import PrimalPoint
 from duality.judge.smooth_bounds import smooth_bound
 from duality.model.arrays import Array
 from duality.model.tolerances import ROUNDING
 from duality.search.smooth.kkt import KktPoint
-from duality.search.smooth.local_solvers import point_at, restored, snap_to_zero
+from duality.search.smooth.local_solvers import made_feasible, point_at, snap_to_zero
 
 
 def local_nearness(point: KktPoint) -> Nearness:
@@ -21,13 +21,13 @@ def local_nearness(point: KktPoint) -> Nearness:
     basis, tol = point.problem.basis, point.tol
 
     def near(other: KktPoint | None) -> Nearness | None:
-        if other is None or (bound := smooth_bound(other := restored(other))) is None:
+        if other is None or (bound := smooth_bound(other := made_feasible(other))) is None:
             return None
         apart = distance({0: point.x}, {0: other.x})
         return Nearness(True, apart, basis, bound) if apart <= tol else None
 
     if point.model is not None and point.rounding_violation > ROUNDING:
-        far = by_local_units(PrimalPoint(point.model, point.point), tol)
+        far = nearness_from_local_units(PrimalPoint(point.model, point.point), tol)
         if far is not None:
             return far
     if found := near(point) or near(snap_to_zero(point, tol)):

@@ -17,7 +17,7 @@ _SHORT = 10**12
 
 
 @lru_cache(2**16)
-def meant(value: float) -> fmpq:
+def as_written_decimal(value: float) -> fmpq:
     """Return a short decimal that rounds to this float, else a simple fraction, else its `repr`."""
     decimal = repr(value)
     digits = decimal.split("e")[0].replace(".", "").strip("-0")
@@ -37,4 +37,8 @@ def reader(reading: str) -> Callable[[float], fmpq]:
     """Return the function from a float to a rational, for the reading "float" or "decimal"."""
     if reading not in ("float", "decimal"):
         raise InputError(f"the reading must be float or decimal, not {reading}")
-    return exact if reading == "float" else lambda x: meant(x) if type(x) is float else exact(x)
+    return (
+        exact
+        if reading == "float"
+        else lambda x: as_written_decimal(x) if type(x) is float else exact(x)
+    )
