@@ -47,8 +47,10 @@ nav:
       - atoms.md
   - About:
       - architecture.md
+      - extending.md
       - benchmarks.md
       - repository/CHANGELOG.md
+      - repository/CONTRIBUTING.md
 
 theme:
   name: material

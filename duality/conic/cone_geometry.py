@@ -12,7 +12,7 @@ import scipy.linalg as la
 import scipy.sparse as sp
 from scipy.sparse.linalg import splu
 
-from duality.conic.cones.semidefinite import Semidefinite
+from duality.conic.cones.semidefinite import Semidefinite, unpacking
 from duality.conic.form import Cones, Form, regularized
 from duality.conic.pivots import gram
 from duality.model.arrays import Array

@@ -83,7 +83,7 @@ def variables_of(given: Any, what: str) -> list[cp.Variable]:
 def with_stand_ins(
     problem: Any, outer: Iterable[cp.Variable], whole_atoms: bool = False
 ) -> cp.Problem:
-    """Return the problem with stand-ins for the outer variables. See `StandInCopier` for `whole_atoms`."""
+    """Return the problem with stand-ins for the outer variables. See `StandInCopier`."""
     if not isinstance(problem, cp.Problem):
         raise InputError(f"expected a cvxpy.Problem, not {type(problem).__name__}")
     ids = {variable.id for variable in outer}

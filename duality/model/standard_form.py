@@ -47,9 +47,9 @@ class Source:
 
     `direction` is the Lagrangian's derivative in the right side, per unit of the multiplier: −1 for
     a <= b and a == b, +1 for a >= b, and 0 for a cone; or 2r times that, if ‖z‖ <= r was squared.
-    The right side is the one that is printed on the right: see `is_right_side_first`. `written` is the
-    private constraint before any stacking, if there is one. `symbol` is the name that the user gave
-    to its multiplier.
+    The right side is the one that is printed on the right: see `is_right_side_first`. `written` is
+    the private constraint before any stacking, if there is one. `symbol` is the name that the user
+    gave to its multiplier.
     """
 
     label: str

@@ -32,7 +32,7 @@ class DisplayedFormulas:
     formulas: tuple[Expr, ...] = ()
     symbols: tuple[Symbol, ...] = ()
 
-    def __add__(self, other: "Shown") -> "Shown":
+    def __add__(self, other: "DisplayedFormulas") -> "DisplayedFormulas":
         return DisplayedFormulas(
             Display(self.display.lines + other.display.lines),
             self.formulas + other.formulas,

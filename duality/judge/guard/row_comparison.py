@@ -2,7 +2,7 @@
 
 The *original* is the user's problem, and the *model* is our rewritten copy. The model stacks its
 constraints into *blocks*, and a block's *sources* say which constraint each of its rows came from.
-A *probe* is a test point, with the original's values there (see `test_points.py`).
+A *probe* is a test point, with the original's values there (see `probes.py`).
 """
 
 from collections.abc import Mapping, Sequence
