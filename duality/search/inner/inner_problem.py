@@ -133,8 +133,9 @@ class InnerProblem:
             own = (v for v in constraint.variables() if not is_auxiliary(v))
             if others := [v for v in own if all(v is not u for u in self.over)]:
                 raise InputError(
-                    f"constraint {place} of the {self.kind} holds {expression_text(others[0])}, which "
-                    "is not in `over`; list it there, since the set cannot depend on an outer variable"
+                    f"constraint {place} of the {self.kind} holds {expression_text(others[0])}, "
+                    "which is not in `over`; list it there, since the set cannot depend on an "
+                    "outer variable"
                 )
         try:
             require_saddle(self._entries, self.constraints, "convex" if is_supremum else "concave")
