@@ -1,7 +1,7 @@
 from . import svm as svm
 from .api.conditions import Conditions as Conditions
 from .api.conditions import kkt as kkt
-from .api.dual import dualize as dualize
+from .api.duals import dualize as dualize
 from .api.extrema import Extremum as Extremum
 from .api.extrema import infimum as infimum
 from .api.extrema import supremum as supremum

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from duality.conic.cones.base import Cone
+from duality.conic.cones.cone import Cone
 from duality.conic.cones.exponential import Exponential
 from duality.conic.cones.linear import Nonnegative, Zero
 from duality.conic.cones.power import Power

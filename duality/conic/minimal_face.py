@@ -21,7 +21,7 @@ import scipy.sparse as sp
 from duality.conic import cone_geometry
 from duality.conic.answer import Answer, failing_softly
 from duality.conic.attempts import margin_attempt
-from duality.conic.cones.base import NOISE, Cone
+from duality.conic.cones.cone import NOISE, Cone
 from duality.conic.form import Cones, Form, equilibrate
 from duality.conic.solvers import BACKENDS
 from duality.model.arrays import Array

@@ -16,9 +16,9 @@ from duality.conic.form import Cones, Form
 from duality.conic.least_change import Rows
 from duality.conic.piecewise_linear import Lifting
 from duality.conic.solver_process import is_slow_to_factor, isolated
+from duality.model.affine_coefficients import NotLinear, sparse_rows
 from duality.model.arrays import Array
 from duality.model.internals import Equality
-from duality.model.linear import NotLinear, sparse_rows
 from duality.model.spaces import is_plain, project
 from duality.model.values import Point
 from duality.runtime.deadline import Deadline

@@ -13,7 +13,7 @@ import scipy.linalg as la
 import scipy.sparse as sp
 
 from duality.conic.answer import Answer
-from duality.conic.cones.base import Entries
+from duality.conic.cones.cone import Entries
 from duality.conic.form import Form
 from duality.model.arrays import Array
 from duality.runtime.deadline import Deadline

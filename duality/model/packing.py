@@ -17,10 +17,10 @@ import numpy as np
 import scipy.sparse as sp
 
 from duality.model import algebra as al
+from duality.model.affine_coefficients import Linear, NotLinear
 from duality.model.arrays import Array
 from duality.model.atom_domains import domain
 from duality.model.internals import Elementwise, Equality, Inequality
-from duality.model.linear import Linear, NotLinear
 from duality.model.quadratic_forms import Gram
 from duality.model.spaces import is_plain
 from duality.model.standard_form import Block, Model, Source

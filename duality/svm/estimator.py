@@ -11,7 +11,7 @@ from sklearn.base import OutlierMixin, RegressorMixin
 
 from duality.model.arrays import Array
 from duality.model.tolerances import ROUNDING
-from duality.svm.estimators.base import Estimator
+from duality.svm.estimators.base_svm import Estimator
 from duality.svm.estimators.multiclass import OneVsOne
 from duality.svm.kernels.gram import as_dense
 from duality.svm.kernels.kernel import KernelFunction

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from duality.conic import cones
-from duality.conic.cones.base import Cone
+from duality.conic.cones.cone import Cone
 from duality.conic.cones.exponential import Exponential
 from duality.conic.cones.linear import Nonnegative, Zero
 from duality.conic.cones.power import GeneralizedPower, Power

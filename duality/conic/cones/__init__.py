@@ -1,4 +1,4 @@
-"""The cones, with one class for each. `base.Cone` says what a cone must provide.
+"""The cones, with one class for each. `cone.Cone` says what a cone must provide.
 
 The functions here take a CVXPY constraint and the values of its *sides*: lhs − rhs for `<=` and
 `==`, and otherwise the arguments of the cone. They return one number for each *row*, which is an
@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import cvxpy as cp
 
-from duality.conic.cones.base import Cone
+from duality.conic.cones.cone import Cone
 from duality.conic.cones.exponential import Exponential
 from duality.conic.cones.linear import Nonnegative, Zero
 from duality.conic.cones.power import GeneralizedPower, Power

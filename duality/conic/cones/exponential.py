@@ -10,7 +10,7 @@ import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
 
-from duality.conic.cones.base import NOISE, Cone, ConeFace, Entries
+from duality.conic.cones.cone import NOISE, Cone, ConeFace, Entries
 from duality.model.arrays import Array
 
 

@@ -9,7 +9,7 @@ import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
 
-from duality.conic.cones.base import NOISE, Cone, ConeFace
+from duality.conic.cones.cone import NOISE, Cone, ConeFace
 from duality.model.arrays import Array
 from duality.model.internals import Equality, Inequality
 

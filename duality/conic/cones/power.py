@@ -10,7 +10,7 @@ from typing import ClassVar
 import cvxpy as cp
 import numpy as np
 
-from duality.conic.cones.base import Cone, head_and_body
+from duality.conic.cones.cone import Cone, head_and_body
 from duality.model.arrays import Array
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import cvxpy as cp
 import numpy as np
 
-from duality.conic.cones.base import Cone, ConeFace, Entries, are_finite, head_and_body, ray_face
+from duality.conic.cones.cone import Cone, ConeFace, Entries, are_finite, head_and_body, ray_face
 from duality.model.arrays import Array
 from duality.model.tolerances import LAST_BITS, ROUNDING
 

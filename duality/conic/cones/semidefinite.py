@@ -17,7 +17,7 @@ import numpy as np
 import scipy.linalg as la
 import scipy.sparse as sp
 
-from duality.conic.cones.base import NOISE, Cone, ConeFace, are_finite, nearest_simple
+from duality.conic.cones.cone import NOISE, Cone, ConeFace, are_finite, nearest_simple
 from duality.model.algebra import real
 from duality.model.arrays import Array
 from duality.model.atom_domains import hermitian_part

@@ -2,7 +2,8 @@
 
 import cvxpy as cp
 
-from duality.derive.rules import exponential, norms, powers, quadratic, spectral
+from duality.derive.rules import exp_and_log as exponential
+from duality.derive.rules import norms, powers, quadratic, spectral
 from duality.derive.rules.conjugate import Rule
 
 RULES: dict[type, Rule] = {

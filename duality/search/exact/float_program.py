@@ -10,7 +10,7 @@ from duality.conic import cones
 from duality.conic.answer import SolverError
 from duality.conic.attempts import attempts_for
 from duality.conic.cone_geometry import packing_factors
-from duality.conic.cones.base import Cone as FloatCone
+from duality.conic.cones.cone import Cone as FloatCone
 from duality.conic.form import Cones, Form, equilibrate, scaled_by
 from duality.conic.polish import Polished, polish
 from duality.conic.solvers import BACKENDS

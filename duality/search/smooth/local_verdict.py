@@ -31,7 +31,7 @@ from duality.search.smooth.local_solvers import (
     solve_locally,
 )
 from duality.search.smooth.nearest_point import local_nearness
-from duality.search.smooth.second_order import MAXIMUM, MINIMUM, SADDLE, UNDECIDED, curvature
+from duality.search.smooth.saddle_test import MAXIMUM, MINIMUM, SADDLE, UNDECIDED, curvature
 from duality.search.smooth.smooth_problem import SmoothProblem
 
 #: Derivatives are dense, and second ones take the square of this many evaluations.

@@ -10,7 +10,7 @@ from sklearn import svm
 from duality.model.arrays import Array
 from duality.runtime.errors import InputError
 from duality.svm.audits.parts import OTHER_DATA, Data, Ensemble, Part, SvmPart, require_classes
-from duality.svm.estimators.base import Estimator
+from duality.svm.estimators.base_svm import Estimator
 from duality.svm.kernels.gram import as_dense
 from duality.svm.kernels.kernel import kernel_for
 from duality.svm.original.plain_kernels import PlainKernel

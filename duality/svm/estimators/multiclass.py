@@ -13,7 +13,7 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from duality.model.arrays import Array
 from duality.runtime.errors import InputError
-from duality.svm.estimators.base import Estimator
+from duality.svm.estimators.base_svm import Estimator
 from duality.svm.estimators.pairwise import FOLDS, fit_pairs
 from duality.svm.estimators.probability import coupled
 from duality.svm.kernels.gram import as_dense
