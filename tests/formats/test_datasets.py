@@ -474,7 +474,7 @@ def test_test_files_that_do_not_fit(read, saved, contents, words):
 
 def test_reading_a_csv_file_loads_no_heavy_library(saved):
     code = (
-        "import sys; from duality.formats.datasets.reading import read_dataset; "
+        "import sys; from duality.formats.datasets.training_file import read_dataset; "
         "read_dataset(sys.argv[1]); "
         "sys.exit(bool({'cvxpy', 'sklearn', 'pandas', 'openpyxl'} & set(sys.modules)))"
     )

@@ -97,8 +97,8 @@ def test_an_entropy_with_the_wrong_sign_is_noticed(monkeypatch):
 
 
 def test_a_line_that_goes_missing_is_noticed(monkeypatch):
-    chained = derivation.chained
-    monkeypatch.setattr(derivation, "chained", lambda *args: chained(*args)[:-1])
+    joined = derivation.joined_relations
+    monkeypatch.setattr(derivation, "joined_relations", lambda *args: joined(*args)[:-1])
     primal, by_hand = CONVEX["max_flow_by_edges"]()
     with pytest.raises(AssertionError):
         assert_printed_truly(primal, optimum(by_hand))

@@ -106,5 +106,5 @@ def test_files_are_small_and_ignore_the_users_settings(format):
 
 
 def test_matplotlib_is_imported_only_to_draw():
-    code = "import sys, duality.render.files; sys.exit('matplotlib' in sys.modules)"
+    code = "import sys, duality.report.output.saving; sys.exit('matplotlib' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
