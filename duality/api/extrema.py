@@ -22,7 +22,7 @@ from duality.model.tolerances import DEFAULT_TOL
 from duality.model.values import dense
 from duality.paper.exposition import Exposition
 from duality.paper.writer import DisplayedFormulas, expression_text
-from duality.report.report import NamedPoint
+from duality.report.named_point import NamedPoint
 from duality.runtime.errors import DualityError, InputError
 from duality.runtime.global_state import gc_paused, quietly
 from duality.search.dual import Displayed

@@ -10,12 +10,14 @@ import cvxpy as cp
 
 from duality.analysis.authors_dual.entry import AuthorsDual
 from duality.analysis.inner_report import with_inner_checks
+from duality.analysis.solution_file import judge_solution
 from duality.api.proofs import with_proof
 from duality.conic.budget import Budget, budgets, solver_names
 from duality.conic.solver_process import sharing_a_process
-from duality.formats.points.name_matching import from_file, match_dual_names, to_point
-from duality.formats.points.point_file import read_point_file
+from duality.formats.points.name_matching import from_file, to_point
+from duality.formats.points.point_file import read_solution_of
 from duality.formats.points.saved_point import Prices, SavedPoint
+from duality.formats.problems.imported import imported
 from duality.formats.problems.other_tools import as_problem, convert, is_foreign
 from duality.formats.text import PathLike
 from duality.model.hashes import digest
@@ -46,7 +48,7 @@ def verify(
     problem: Problem,
     *,
     solver: str | Sequence[str] | None = None,
-    dual: cp.Problem | None = None,
+    dual: Problem | None = None,
     tol: float = DEFAULT_TOL,
     time_limit: float | None = None,
     prove: bool = False,
@@ -62,7 +64,8 @@ def verify(
         solves both sides, and several are shown side by side. With none, solvers and settings are
         tried in turn until the checks pass.
     dual
-        Your own dual of a convex problem, to be compared with the derived one.
+        Your own dual of a convex problem, to be compared with the derived one. It may be a model of
+        Pyomo or PuLP too.
     tol
         How far apart the bounds on the optimum may be, relative to its size.
     time_limit
@@ -91,11 +94,13 @@ def verify(
         whole.deadline = deadline.share(0.5)
     for name in filter(None, names):
         family.require_solver(name)
-    own, reports = None if dual is None else AuthorsDual(dual, family), []
+    own, reports = None if dual is None else AuthorsDual(as_problem(dual), family), []
     for budget in budgets(names, whole):
         report = with_inner_checks(family.verify(budget), family, problem, budget)
         report = report if own is None else own.judged(report, budget)
-        reports.append(replace(report, notes=(*report.notes, *family.notes)))
+        reports.append(
+            replace(report, notes=(*report.notes, *family.notes, *imported(problem).notes))
+        )
     report = merge_reports(reports)
     if prove:
         report = with_proof(
@@ -124,8 +129,8 @@ def check(
     problem
         A problem from CVXPY, Pyomo or PuLP, or a `NonlinearProblem`. It is not changed.
     point
-        A mapping from variables, or their names, to arrays. Or the path of a solution file, which
-        may hold multipliers too.
+        A mapping from variables, or their names, to arrays. An indexed variable of Pyomo takes a
+        mapping from its indices. Or the path of a solution file, which may hold multipliers too.
     multipliers
         A list in the order of the constraints, or a mapping from constraints, positions, labels or
         the names of rows. `None` means "not given". Those that are given are judged as they are,
@@ -158,31 +163,35 @@ def check(
     budget, family = Budget.start(None, tol, time_limit), family_of(problem)
     multipliers = by_row_name(problem, multipliers)
     given = None if multipliers is None else GivenMultipliers(multipliers, convention == "shadow")
+    hashed = []
+
+    def judge(values: UserPoint, duals: GivenMultipliers | None, tol: float) -> Report:
+        report, arrays = family.check(values, duals, replace(budget, tol=tol, runs=[]))
+        hashed.append(arrays)
+        return report
+
     if isinstance(point, str | os.PathLike):
-        saved = read_point_file(point)
-        point, given = (
-            from_file(problem, saved),
-            given or _file_multipliers(problem, saved, convention),
-        )
-    elif isinstance(problem, cp.Problem) and hasattr(point, "items"):
-        point = to_point(problem, point)
-    report, values = family.check(point, given, budget)
+        saved = read_solution_of(problem, point)
+        given, point = given or _file_multipliers(saved, convention), from_file(problem, saved)
+        if isinstance(problem, cp.Problem):
+            report = judge_solution(problem, saved, point, given, judge, budget)
+        else:
+            report = judge(point, given, tol)
+    else:
+        is_named = isinstance(problem, cp.Problem) and hasattr(point, "items")
+        report = judge(to_point(problem, point) if is_named else point, given, tol)
     report = with_inner_checks(report, family, problem, budget)
     solvers = tuple(replace(each, solver="given point") for each in report.solvers)
-    report = replace(report, solvers=solvers, notes=(*report.notes, *family.notes))
+    notes = (*report.notes, *family.notes, *imported(problem).notes)
     settings = {"tol": tol, "time limit": time_limit}
-    return with_provenance(report, settings, digest([family.data_hash(), values]))
+    report = replace(report, solvers=solvers, notes=notes)
+    return with_provenance(report, settings, digest([family.data_hash(), hashed[0]]))
 
 
-def _file_multipliers(
-    problem: Problem, saved: SavedPoint, convention: Convention
-) -> GivenMultipliers | None:
+def _file_multipliers(saved: SavedPoint, convention: Convention) -> GivenMultipliers | None:
     """Return a file's multipliers. A solver's are shadow prices, whatever `convention` says."""
-    if isinstance(saved.multipliers, Prices):
-        return GivenMultipliers(match_dual_names(problem, saved.multipliers), True)
-    if saved.multipliers is None:
-        return None
-    return GivenMultipliers(saved.multipliers, convention == "shadow")
+    are_prices = isinstance(saved.multipliers, Prices) or convention == "shadow"
+    return None if saved.multipliers is None else GivenMultipliers(saved.multipliers, are_prices)
 
 
 def assert_optimal(problem: Problem, *, tol: float = DEFAULT_TOL) -> None:

@@ -10,6 +10,7 @@ from duality.formats.text import PathLike, read_json
 from duality.model.arrays import Array
 from duality.paper.typeset.document import Display, Document, Part, Plot, Section, Table
 from duality.paper.typeset.notation import Math
+from duality.report.named_point import NamedPoint
 from duality.report.output.serialization import (
     CONVERTER,
     SCHEMA,
@@ -18,7 +19,7 @@ from duality.report.output.serialization import (
     reader_of,
 )
 from duality.report.output.terminal import to_text
-from duality.report.report import NamedPoint, Report
+from duality.report.report import Report
 from duality.report.report_set import ReportSet
 from duality.report.results import ConstraintResult
 from duality.runtime.errors import InputError

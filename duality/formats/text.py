@@ -30,7 +30,8 @@ PathLike = str | os.PathLike[str]
 
 def suffix(path: PathLike) -> str:
     """Return the file's suffix in lower case, not counting any .gz, .bz2 or .xz."""
-    return Path(re.sub(r"\.(gz|bz2|xz)$", "", Path(path).name.lower())).suffix
+    name = re.sub(r"\.(gz|bz2|xz)$", "", Path(path).name.lower())
+    return ".mof.json" if name.endswith(".mof.json") else Path(name).suffix
 
 
 def read_bytes(path: PathLike, limit: int | None = None) -> bytes:

@@ -34,6 +34,7 @@ from duality.model.internals import (
 from duality.model.names import atom_name
 from duality.model.quadratic_forms import Gram
 from duality.model.safe_spelling import Respelling
+from duality.model.tolerances import ROUNDING
 from duality.model.trees import has_parameters
 from duality.model.unused_entries import SELECTIONS, Pruner
 from duality.model.values import Point, Values, dense, is_finite
@@ -249,7 +250,10 @@ def _round_bound_inward(bound: Inequality, integers: Array) -> Inequality:
     limits = np.array(np.broadcast_to(Values({})(given), entries.shape), float).ravel(order="F")
     if np.all(limits[integers] == np.round(limits[integers])):
         return bound
-    limits[integers] = (np.ceil if is_lower else np.floor)(limits[integers])
+    # A whole number that misses the bound only by rounding meets it, as it would meet a row.
+    own, slack = limits[integers], ROUNDING * np.abs(np.nan_to_num(limits[integers]))
+    slack = np.minimum(slack, 0.5)
+    limits[integers] = np.ceil(own - slack) if is_lower else np.floor(own + slack)
     moved = cp.Constant(limits.reshape(entries.shape, order="F"))
     return Inequality(moved, entries) if is_lower else Inequality(entries, moved)
 

@@ -197,4 +197,5 @@ class Model:
 
     @cached_property
     def directory(self) -> Directory:
-        return Directory([source.label for _, source in self.sources], self.constraint_ids)
+        labels, names = ([getattr(s, key) for _, s in self.sources] for key in ("label", "names"))
+        return Directory(labels, self.constraint_ids, names)

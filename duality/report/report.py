@@ -3,7 +3,7 @@
 It is plain data, except for the printed derivation, which is computed when it is first read.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
@@ -14,12 +14,12 @@ from duality.conic.run import Run
 from duality.judge.checks import Check
 from duality.judge.evidence import Basis, Evidence
 from duality.judge.verdict import Verdict
-from duality.model.arrays import Array
-from duality.model.constraint_lookup import BOUND_LABELS, Directory
+from duality.model.constraint_lookup import Directory
 from duality.paper.typeset.document import Document, Plot, Section, Table
 from duality.report import schema, tables
 from duality.report.charts import multiplier_against_slack
 from duality.report.deferred import Deferred
+from duality.report.named_point import NamedPoint, series
 from duality.report.output.markdown import to_markdown
 from duality.report.output.saving import Savable
 from duality.report.output.terminal import to_text
@@ -28,42 +28,7 @@ from duality.report.results import ConstraintResult, LocalResult, SolverResult
 from duality.runtime.errors import DualityError
 
 if TYPE_CHECKING:
-    import cvxpy as cp
     import pandas as pd
-
-
-class NamedPoint(Mapping[str, Array]):
-    """Values by variable name. The user's variables work as keys too, as do a file's columns."""
-
-    def __init__(
-        self,
-        values: Mapping[str, Array],
-        names: Mapping[int | str, str] = {},
-        columns: Mapping[str, Sequence[str]] = {},
-    ) -> None:
-        """`names` maps variable ids and aliases to keys.
-
-        `columns` names each variable's entries.
-        """
-        self._values, self._names = dict(values), dict(names)
-        self._columns = {c: (name, j) for name in columns for j, c in enumerate(columns[name])}
-
-    def __getitem__(self, key: "str | cp.Variable") -> Array:
-        if isinstance(key, str) and key not in self._values and key in self._columns:
-            name, place = self._columns[key]
-            return np.asarray(self._values[name][place])
-        if isinstance(key, str):
-            return self._values[key if key in self._values else self._names[key]]
-        return self._values[self._names[getattr(key, "id", -1)]]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._values)
-
-    def __len__(self) -> int:
-        return len(self._values)
-
-    def __repr__(self) -> str:
-        return repr(self._values)
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,7 +81,8 @@ class Report(Savable):
         The checks by name, each with `passed`, `value` and `tolerance`. A report that is
         `infeasible` or `unbounded` has only `ray` and the feasibility checks.
     point : mapping
-        The primal point. A key is a variable, its name, or the name of a column in a file.
+        The primal point. A key is a variable, its name, or the name of a column in a file. An
+        indexed variable of Pyomo, or a dictionary of PuLP's, gives a pandas Series.
     constraints : tuple
         For each constraint, the slack, multiplier and activity of its rows. See also `to_frame`.
     slater : object or None
@@ -196,7 +162,7 @@ class Report(Savable):
         """The primal beside the dual, if both are narrow enough."""
         return self._problems() if isinstance(self._problems, Deferred) else self._problems
 
-    def multiplier(self, constraint: "cp.Constraint | int | str") -> Array | list[Array]:
+    def multiplier(self, constraint: Any) -> Any:
         """Return a constraint's Lagrange multiplier.
 
         For an infeasible problem, this is the constraint's part of the ray that certifies
@@ -206,19 +172,23 @@ class Report(Savable):
         Parameters
         ----------
         constraint : cvxpy.Constraint, int or str
-            The constraint, its position, its label, or the name of a row in a file.
+            The constraint, its position, its label, or the name of a row in a file. A constraint of
+            PuLP or Pyomo will do, and a column or a variable stands for its bounds.
 
         Returns
         -------
-        ndarray or list of ndarray
+        ndarray, list of ndarray, or pandas.Series
             A cone with several arguments has a list, as in CVXPY. A constraint object that is
             listed twice has the sum of both multipliers. A file's row with two limits has the upper
-            limit's multiplier minus the lower limit's.
+            limit's multiplier minus the lower limit's. An indexed constraint has a Series.
         """
         if not self.constraints:
             raise DualityError(f"a report that is {self.verdict} holds no multipliers")
-        if isinstance(constraint, str) and (limits := self._named_rows.get(constraint)):
-            return np.asarray(limits[0] - sum(limits[1:]))
+        if limits := self._directory.limits_of(constraint):
+            first, *rest = (self.constraints[place].price.flat[row] for place, row in limits)
+            return np.asarray(first - sum(rest))
+        if members := self._directory.members(constraint):
+            return series({index: self.multiplier(each) for index, each in members.items()})
         places = self._directory.find(constraint)
         listings = [self.constraints[place].multiplier for place in places]
         parts = [np.asarray(sum(part[1:], part[0])) for part in zip(*listings, strict=True)]
@@ -226,19 +196,8 @@ class Report(Savable):
 
     @cached_property
     def _directory(self) -> Directory:
-        return Directory([each.label for each in self.constraints], self._constraint_ids)
-
-    @cached_property
-    def _named_rows(self) -> dict[str, list[float]]:
-        """The multipliers of each named row, upper limit first. A label of the same name wins."""
-        labels = {each.label for each in self.constraints}
-        rows: dict[str, list[float]] = {}
-        for each in self.constraints:
-            names = () if each.label in BOUND_LABELS else each.names or ()
-            for name, multiplier in zip(names, each.price.flat, strict=False):
-                if name not in labels:
-                    rows.setdefault(name, []).append(multiplier)
-        return rows
+        labels, names = ([getattr(c, key) for c in self.constraints] for key in ("label", "names"))
+        return Directory(labels, self._constraint_ids, names)
 
     def to_frame(self) -> "pd.DataFrame":
         """Tabulate the constraints, with a line for each scalar row or whole cone.

@@ -1,7 +1,7 @@
 """The `Dual` that `dualize` returns. A family whose dual differs has a subclass of it."""
 
 from functools import cached_property
-from typing import Protocol
+from typing import Any, Protocol
 
 import cvxpy as cp
 
@@ -11,9 +11,9 @@ from duality.derive.dual_program import Step
 from duality.paper.exposition import Exposition, fallback_note
 from duality.paper.typeset.document import Document, Section
 from duality.paper.writer import DisplayedFormulas
+from duality.report.named_point import NamedPoint
 from duality.report.output.latex import ARTICLE_LINE, aligned
 from duality.report.output.terminal import display_text
-from duality.report.report import NamedPoint
 from duality.runtime.errors import DualityError
 from duality.runtime.global_state import deep_stack
 from duality.runtime.messages import printable
@@ -95,20 +95,19 @@ class Dual(Displayed):
         return self._derivation.program.steps
 
     @deep_stack()
-    def multiplier(
-        self, constraint: cp.Constraint | int | str
-    ) -> cp.Expression | list[cp.Expression]:
+    def multiplier(self, constraint: Any) -> Any:
         """Return the multiplier of one of the primal's constraints.
 
         Parameters
         ----------
         constraint
-            The constraint, its position or its label.
+            The constraint, its position or its label; or a row of a file, PuLP or Pyomo.
 
         Returns
         -------
-        Expression or list of Expression
-            In the dual's variables. A cone with several arguments has a list, as in CVXPY.
+        Expression, list of Expression, or dict
+            In the dual's variables. A cone with several arguments has a list, as in CVXPY, and an
+            indexed constraint has a dictionary.
         """
         return multiplier_in(self._derivation.raw, constraint, self._derivation.express)
 

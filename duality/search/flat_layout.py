@@ -15,7 +15,7 @@ from duality.model.arrays import Array
 from duality.model.internals import Equality
 from duality.model.standard_form import Model, Source
 from duality.model.values import Point
-from duality.report.report import NamedPoint
+from duality.report.named_point import NamedPoint
 from duality.report.results import ConstraintResult, row_name
 from duality.search.primal_dual.active_rows import constraint_result
 from duality.search.primal_dual.outcome_report import named_point

@@ -20,7 +20,8 @@ from duality.judge.guard.evidence_check import validate
 from duality.judge.guard.row_comparison import Mismatch, Translation
 from duality.judge.original.cvxpy_problem import Original
 from duality.report.from_evidence import build_report, evidence_of
-from duality.report.report import NamedPoint, Report
+from duality.report.named_point import NamedPoint
+from duality.report.report import Report
 from duality.runtime.global_state import gc_paused, quietly
 from duality.search.inner.optimum_values import Optima
 

@@ -5,17 +5,16 @@ d(optimum)/d(right side) = sense · direction · m. Here sense is +1 for a minim
 is the Lagrangian's slope in the row's right side (see `model.standard_form.Source`).
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from dataclasses import dataclass
 from typing import Any, Literal, cast
 
 import cvxpy as cp
 import numpy as np
 
-from duality.formats.points.name_matching import name_of
 from duality.formats.points.saved_point import Prices
 from duality.model.arrays import Array
-from duality.model.constraint_lookup import BOUND_LABELS, Directory
+from duality.model.constraint_lookup import Directory, by_index
 from duality.model.internals import Shape
 from duality.model.names import entry_names
 from duality.model.standard_form import Model, Source
@@ -29,8 +28,6 @@ UserMultipliers = Sequence[Any] | Mapping[Any, Any]
 Convention = Literal["lagrangian", "shadow"]
 #: For each block, an array for each of its sides, with NaN where nothing was given.
 Multipliers = list[list[Array]]
-#: For each name, its rows: the place of each one's constraint, and its own place in that.
-_Places = dict[str, list[tuple[int, int]]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,27 +96,24 @@ def _sorted_out(
     model: Model, given: UserMultipliers | Prices
 ) -> tuple[dict[int, Any], list[tuple[list[tuple[int, int]], float]]]:
     """Separate the multipliers of whole constraints, by position, from those of named rows."""
-    sources = [source for _, source in model.sources]
-    rows = _named(sources, lambda source: source.label not in BOUND_LABELS)
-    columns = _named(sources, lambda source: source.label in BOUND_LABELS)
+    sources, directory = [source for _, source in model.sources], model.directory
     if isinstance(given, Prices):
         # A row or a column with no limit has no multiplier.
         return {}, [
-            *((rows.get(name, []), price) for name, price in given.rows),
-            *((columns.get(name, []), cost) for name, cost in given.columns.items()),
+            *((directory.rows.get(name, []), price) for name, price in given.rows),
+            *((directory.columns.get(name, []), cost) for name, cost in given.columns.items()),
         ]
     if not hasattr(given, "items"):
         return _in_order(given, len(model.constraint_ids), len(sources)), []
     whole: dict[int, Any] = {}
     by_name, labels = [], {source.label for source in sources}
-    for key, value in cast(Mapping[Any, Any], given).items():
-        name = name_of(key)
-        if isinstance(name, str) and name not in labels and (name in rows or name in columns):
+    for key, value in _each_member(directory, cast(Mapping[Any, Any], given)):
+        if limits := directory.limits_of(key):
             if value is not None:
-                number = read_array(value, (), f"the multiplier of {name}", is_complex=False)
-                by_name.append((rows.get(name) or columns[name], float(number)))
+                what = f"the multiplier of {directory.index.name_of(key)}"
+                by_name.append((limits, float(read_array(value, (), what, is_complex=False))))
             continue
-        first, *repeats = _find(model.directory, name, labels)
+        first, *repeats = _find(directory, key, labels)
         whole[first] = value
         # An object that the problem lists twice has all of its multiplier at its first place.
         for place in repeats:
@@ -127,6 +121,18 @@ def _sorted_out(
             zeros = [np.zeros(_shape(side, source)) for side in model.blocks[index].sides]
             whole[place] = zeros if len(zeros) > 1 else zeros[0]
     return whole, by_name
+
+
+def _each_member(directory: Directory, given: Mapping[Any, Any]) -> Iterator[tuple[Any, Any]]:
+    """Yield the keys and values, with an indexed constraint's members in its place."""
+    for key, value in given.items():
+        if value is None or directory.members(key) is None:
+            yield key, value
+        else:
+            members, name = directory.index.members(key) or {}, directory.index.name_of(key)
+            yield from (
+                each for each in by_index(members, value, name) if directory.limits_of(each[0])
+            )
 
 
 def _in_order(given: Any, count: int, with_implied: int) -> dict[int, Any]:
@@ -142,15 +148,6 @@ def _find(directory: Directory, key: Any, labels: Iterable[str]) -> list[int]:
     """Return the positions for a key. A file gives a position as text."""
     is_position = isinstance(key, str) and key.isascii() and key.isdigit() and key not in labels
     return directory.find(int(key) if is_position else key)
-
-
-def _named(sources: Sequence[Source], is_wanted: Callable[[Source], bool]) -> _Places:
-    """Map the name of each row to its constraint's position and its own place in that."""
-    places: _Places = {}
-    for place, source in enumerate(sources):
-        for row, name in enumerate((source.names or ()) if is_wanted(source) else ()):
-            places.setdefault(name, []).append((place, row))
-    return places
 
 
 def _unknown(side: cp.Expression) -> Array:

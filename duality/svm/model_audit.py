@@ -13,7 +13,8 @@ from duality.model.hashes import digest
 from duality.model.tolerances import DEFAULT_TOL
 from duality.paper.typeset.document import Section, Table, figure
 from duality.report.from_evidence import build_report, evidence_of
-from duality.report.report import NamedPoint, with_provenance
+from duality.report.named_point import NamedPoint
+from duality.report.report import with_provenance
 from duality.runtime.errors import InputError
 from duality.runtime.global_state import quietly
 from duality.svm.audits.findings import MODEL, Effect, Finding, percent

@@ -9,7 +9,8 @@ import numpy as np
 from duality.model.arrays import Array
 from duality.paper.typeset.document import Axis, Plot, Section, Table, figure
 from duality.report import tables
-from duality.report.report import NamedPoint, Report
+from duality.report.named_point import NamedPoint
+from duality.report.report import Report
 from duality.report.results import ConstraintResult
 from duality.report.tables import entries
 from duality.runtime.messages import abridged, counted

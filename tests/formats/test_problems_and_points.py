@@ -117,7 +117,14 @@ def test_ranges(saved, kind, reach, ends):
         (["FX s x 4"], (4, 4)),
         (["FR s x"], (-np.inf, np.inf)),
         (["MI x", "UP x 3"], (-np.inf, 3)),
-        (["UP s x 3", "PL s x"], (0, np.inf)),
+        (["UP s x 3", "UP s x 3"], (0, 3)),
+        (["UP s x -1", "MI s x"], (-np.inf, -1)),
+        (["FX s x 1", "BV s x"], (1, 1)),
+        (["BV s x", "UP s x 0"], (0, 0)),
+        (["UP s x 5", "BV s x"], (0, 1)),
+        (["SC s x 5", "LO s x 2"], (0, 5)),
+        (["LO s x 2", "SI s x 5.5"], (0, 5)),
+        (["LO s x -5", "SC s x -2"], (-5, 0)),
         (["UP s x 1e30"], (0, np.inf)),
         (["LO s x -5", "UP s x -1"], (-5, -1)),
     ],
@@ -127,9 +134,24 @@ def test_bounds(saved, bounds, ends):
     assert interval(saved, rest=rest) == pytest.approx(ends)
 
 
-def test_a_negative_upper_bound_warns_and_frees_the_lower(saved):
-    with pytest.warns(UserWarning, match="line 7: x has a negative UP bound"):
-        assert interval(saved, rest="BOUNDS\n UP s x -1\n") == (-np.inf, -1)
+@pytest.mark.parametrize(
+    ("rest", "message"),
+    [
+        ("BOUNDS\n UP s x -1\n", "line 7: x has a negative upper bound and no lower one"),
+        ("BOUNDS\n UI s x -1\n", "line 7: x has a negative upper bound"),
+        ("BOUNDS\n UP s x 3\n PL s x\n", "line 8: x already has another upper bound"),
+        ("BOUNDS\n LO s x 3\n FR s x\n", "line 8: x already has another lower bound"),
+        ("BOUNDS\n BV s x\n UP s x 5\n", "line 8: x already has another upper bound"),
+        ("BOUNDS\n LO s x 2\n SC s x 0\n", "line 8: .* the upper bound 0"),
+        ("BOUNDS\n UP s x 3\n LO t x 1\n", "line 8: BOUNDS has a second set, t, after s"),
+        ("RHS\n s r 3\n t c 1\n", "line 8: RHS has a second set, t"),
+        ("RANGES\n s r 3\n t r 1\n", "line 8: RANGES has a second set, t"),
+        ("RHS\n s r 3\n s r 1\n", "line 8: the row r already has another value in RHS"),
+    ],
+)
+def test_what_solvers_read_in_different_ways_is_refused(saved, rest, message):
+    with pytest.raises(duality.DualityError, match=message):
+        duality.read(saved("a.mps", one_column(row="L r", rest=rest)))
 
 
 @pytest.mark.parametrize(
@@ -194,9 +216,9 @@ def test_sdpa(saved):
         ("a.mps", LP.replace("cap 4", "cap nan"), "line 16: expected a finite"),
         ("a.mps", LP.replace("y lead -1", "y cap -1"), "line 14: .* two entries"),
         ("a.mps", LP.replace("UP bnd y", "UP bnd z"), "line 21: the column z"),
-        ("a.mps", LP.replace("UP bnd", "SC bnd"), "line 21: a semicontinuous"),
+        ("a.mps", LP.replace("UP bnd", "SC bnd"), "line 21: the semi-continuous y has no lower"),
         ("a.mps", LP.replace("G lead", "G cap"), "line 8: .* twice"),
-        ("a.mps", LP.replace("BOUNDS", "CSECTION cap"), "line 20: the section CSECTION"),
+        ("a.mps", LP.replace("BOUNDS", "CSECTION cap"), "line 20: CSECTION needs a name"),
         ("a.mps", "hello there world", "line 1: expected a section"),
         ("a.mps", " \n", "is empty"),
         ("a.mps", bytes(range(256)), "not a text file"),

@@ -1,28 +1,28 @@
-"""Match the names in a saved point, or in a solver's duals, to a problem's variables and rows.
+"""Match the names in a point to a problem's variables.
 
 A problem from an LP or MPS file has one vector variable, whose named entries are its *columns*.
 """
 
+import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping
+from numbers import Real
 from typing import Any, TypeAlias
 
 import cvxpy as cp
 import numpy as np
 
-from duality.formats.points.saved_point import Prices, SavedPoint
-from duality.model.constraint_lookup import BOUND_LABELS
+from duality.formats.points.saved_point import SavedPoint
+from duality.formats.problems.imported import Imported, imported
+from duality.model.arrays import Array
+from duality.model.constraint_lookup import NameIndex, by_index
 from duality.model.names import entry_names
 from duality.model.nonlinear_problem import NonlinearProblem
+from duality.model.tolerances import AGREEMENT
 from duality.runtime.errors import InputError
 from duality.runtime.messages import listed, shown
 
 _INDEXED = re.compile(r"(.+?)\s*\[([\d\s,]+)\]")
-#: The columns that solvers add as they read a file: Gurobi and CPLEX for a range, and SCIP for a
-#: quadratic objective.
-_ADDED = re.compile(r"(MPS_)?Rg.+|qmatrixvar|quadobjvar|objconstant")
-#: How an LP file's row is known if it has no name of its own.
-_NUMBERED = re.compile(r"row \d+( \(.*\))?")
 
 _Problem: TypeAlias = cp.Problem | NonlinearProblem
 
@@ -39,14 +39,6 @@ def _columns(variables: Mapping[str, cp.Variable]) -> dict[str, tuple[cp.Variabl
         for variable in variables.values()
         for place, name in enumerate(entry_names(variable) or ())
     }
-
-
-def name_of(key: Any) -> Any:
-    """Return the name of a variable or constraint of Pyomo or PuLP.
-
-    Any other key is returned as it is.
-    """
-    return key.name if isinstance(getattr(key, "name", None), str) else key
 
 
 def from_file(problem: _Problem, saved: SavedPoint) -> dict[Any, Any]:
@@ -67,45 +59,34 @@ def from_file(problem: _Problem, saved: SavedPoint) -> dict[Any, Any]:
         wanted = variables[name].shape if name in variables else ()
         if len(wanted) == 2 and min(shape) > 1 and shape != wanted:
             raise InputError(f"the value of {name} has shape {shape}, where {wanted} is needed")
-    if columns:
-        values = dict(
-            zip(_restore_names(list(values), list(columns), "c"), values.values(), strict=True)
-        )
-        values = {k: v for k, v in values.items() if k in columns or not _ADDED.fullmatch(k)}
-    if "Constant" in columns and _is_fixed_at_one(problem, "Constant"):
-        # Gurobi writes an objective's constant as a column that is fixed at 1, and reads it back.
-        values = {"Constant": 1.0} | values
-    if saved.omits_zeros:
-        values = dict.fromkeys(columns, 0.0) | values
     return to_point(problem, values)
-
-
-def _is_fixed_at_one(problem: _Problem, column: str) -> bool:
-    assert isinstance(problem, cp.Problem)
-    fixed = (each for each in problem.constraints if each.label == BOUND_LABELS[0])
-    limits = (zip(entry_names(c) or (), np.ravel(c.args[1].value), strict=False) for c in fixed)
-    return any((column, 1.0) in each for each in limits)
 
 
 def to_point(problem: _Problem, given: Mapping[Any, Any]) -> dict[Any, Any]:
     """Convert named values to a point, with an array for each variable's name.
 
-    A name is a variable's, an entry's such as x[2] or X[0,1], or a named column's. A flat list for
-    a matrix is read row by row. Other keys are passed on as they are.
+    A name is a variable's, an entry's such as x[2] or X[0,1], or a named column's. A variable of
+    PuLP or Pyomo stands for its name. A flat list for a matrix is read row by row. Other keys are
+    passed on as they are.
     """
     variables = _variables(problem)
     columns = _columns(variables)
     point: dict[Any, Any] = {}
     partial: dict[str, Any] = {}
     place: int | tuple[int, ...]
-    for key, value in given.items():
-        name = name_of(key)
+    rest = imported(problem)
+    for name, value in _by_name(given, NameIndex([*columns, *rest.others]), rest.others):
+        if rest.formulations and isinstance(name, cp.Variable):
+            name = name.name()
         if not isinstance(name, str):
-            point[key] = value
+            point[name] = value
             continue
         indexed = _INDEXED.fullmatch(name)
         if name in columns and (name not in variables or _is_one_number(value)):
             variable, place = columns[name]
+        elif name in variables and _lacks_switches(value, variables[name], rest):
+            partial[name] = np.append(np.asarray(value, float), np.full(rest.switch_count, np.nan))
+            continue
         elif name in variables:
             point[name] = _reshape_row_major(value, variables[name])
             continue
@@ -128,11 +109,56 @@ def to_point(problem: _Problem, given: Mapping[Any, Any]) -> dict[Any, Any]:
                 f"{name} must be one number, and an entry of {variable.name()}"
             ) from None
     for name, entries in partial.items():
+        _fill_in(entries, rest)
         if (missing := np.argwhere(np.isnan(entries))).size:
             names = entry_names(variables[name])
             entry = names[missing[0][0]] if names else f"{name}{missing[0].tolist()}"
             raise InputError(f"the point has no value for {entry}")
     return point | partial
+
+
+def _by_name(
+    given: Mapping[Any, Any], index: NameIndex, others: Mapping[str, float | None]
+) -> Iterator[tuple[Any, Any]]:
+    """Yield each name and value, with an indexed variable's members in its place.
+
+    The variables in `others` are not in the problem. A fixed one must have its value.
+    """
+    for key, whole in given.items():
+        members = index.members(key)
+        pairs = [(key, whole)] if members is None else by_index(members, whole, index.name_of(key))
+        for name, value in ((index.name_of(each), value) for each, value in pairs):
+            if not isinstance(name, str) or name not in others:
+                yield name, value
+            elif (fixed := others[name]) is not None and not _is_close(value, fixed):
+                raise InputError(f"{name} is fixed at {fixed:g}, and the point has {shown(value)}")
+
+
+def _is_close(value: Any, fixed: float) -> bool:
+    return isinstance(value, Real) and math.isclose(
+        value, fixed, rel_tol=AGREEMENT, abs_tol=AGREEMENT
+    )
+
+
+def _lacks_switches(value: Any, variable: cp.Variable, rest: Imported) -> bool:
+    """Return whether the value is a list of numbers for all columns but the switches."""
+    is_list = bool(rest.formulations) and isinstance(value, list | tuple | np.ndarray)
+    is_list = is_list and all(
+        isinstance(each, Real) for each in np.atleast_1d(np.array(value, object))
+    )
+    return is_list and np.size(value) == variable.size - rest.switch_count
+
+
+def _fill_in(entries: Array, rest: Imported) -> None:
+    """Give a value to each column that a writer or our reader added, and that the point lacks."""
+    for j, (constant, terms) in rest.implied.items():
+        if np.isnan(entries[j]):
+            entries[j] = constant + sum(a * entries[k] for k, a in terms.items())
+    if rest.formulations and np.isnan(entries[len(entries) - rest.switch_count :]).any():
+        values = dict(enumerate(np.nan_to_num(entries).tolist()))
+        for each in rest.formulations:
+            each.set_switches(values)
+            entries[each.switches] = [values[j] for j in each.switches]
 
 
 def _is_one_number(value: Any) -> bool:
@@ -144,31 +170,3 @@ def _reshape_row_major(value: Any, variable: cp.Variable) -> Any:
     is_flat = isinstance(value, list) and len(value) == variable.size
     is_flat = is_flat and all(isinstance(entry, int | float) for entry in value)
     return np.reshape(value, variable.shape) if is_flat else value
-
-
-def _restore_names(theirs: list[str], ours: Sequence[str], letter: str) -> list[str]:
-    """Return `ours` if HiGHS has replaced the names by c0, c1, … or r0, r1, …, else `theirs`."""
-    is_numbered = theirs == [f"{letter}{k}" for k in range(len(ours))]
-    return list(ours) if is_numbered and set(theirs).isdisjoint(ours) else theirs
-
-
-def match_dual_names(problem: _Problem, prices: Prices) -> Prices:
-    """Rename a solver's duals to the problem's own row and column names.
-
-    Each solver has its own way to name an unnamed row, so such a row is matched by position.
-    """
-    names, columns = entry_names(problem) or (), list(_columns(_variables(problem)))
-    known, theirs = set(names), _restore_names([name for name, _ in prices.rows], names, "r")
-    if len(theirs) == len(names) and all(
-        ours == name or _NUMBERED.fullmatch(ours) for ours, name in zip(names, theirs, strict=True)
-    ):
-        theirs = list(names)
-    if unknown := [name for name in theirs if name not in known]:
-        raise InputError(
-            f"the solution has a dual for {shown(unknown[0])}, and the problem has no such row"
-        )
-    rows = [(name, price) for name, (_, price) in zip(theirs, prices.rows, strict=True)]
-    costs = zip(
-        _restore_names(list(prices.columns), columns, "c"), prices.columns.values(), strict=True
-    )
-    return Prices(rows, dict(costs))

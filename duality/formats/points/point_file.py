@@ -11,8 +11,9 @@ import numpy as np
 
 from duality.formats.delimited import NumberedRow, commented_header
 from duality.formats.grid import Cells, read_cells
-from duality.formats.points.saved_point import SavedPoint
+from duality.formats.points.saved_point import Prices, SavedPoint
 from duality.formats.points.solutions import from_gurobi_json, read_pairs, read_solution
+from duality.formats.points.solver_names import with_our_names
 from duality.formats.text import (
     PathLike,
     read_bytes,
@@ -21,6 +22,7 @@ from duality.formats.text import (
     require_within_limit,
     suffix,
 )
+from duality.model.names import entry_names
 from duality.runtime.errors import InputError
 from duality.runtime.messages import shown
 
@@ -41,6 +43,22 @@ def read_point_file(path: PathLike) -> SavedPoint:
     if kind == ".sol":
         return read_pairs(path, text)
     raise InputError(f"{path}: a point must be one of .json, .npz, .csv, .tsv, .txt, .sol")
+
+
+def read_solution_of(problem: object, path: PathLike) -> SavedPoint:
+    """Read a point for the problem. If that has named columns, the solver's names are matched."""
+    saved = read_point_file(path)
+    if entry_names(problem) is not None and "" not in saved.values:
+        try:
+            return with_our_names(problem, saved)
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+    if isinstance(saved.multipliers, Prices) and saved.multipliers.rows:
+        row = shown(saved.multipliers.rows[0][0])
+        raise InputError(
+            f"{path}: the solution has a dual for {row}, and the problem has no such row"
+        )
+    return saved
 
 
 def _split_multipliers(named: dict[str, Any]) -> SavedPoint:

@@ -24,3 +24,16 @@ class SavedPoint:
     shapes: dict[str, tuple[int, int]] = field(default_factory=dict)
     #: The words of a comment above bare numbers, one for each column. They may be its name.
     titles: list[str] = field(default_factory=list)
+    #: Whether it leaves out the continuous variables, whatever their values.
+    omits_continuous: bool = False
+    #: The value and the sense of the objective, where the file states them.
+    objective: float | None = None
+    is_maximized: bool | None = None
+    #: How many significant digits its numbers have, if that is too few for the default tolerance.
+    digits: int | None = None
+    #: Whether the names are only positions, and then which row, if any, may be the objective.
+    by_position: bool = False
+    objective_row: str | None = None
+    #: The position of each column and row in the solver's model, where the file gives it.
+    column_places: dict[str, int] = field(default_factory=dict)
+    row_places: dict[str, int] = field(default_factory=dict)

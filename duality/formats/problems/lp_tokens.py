@@ -1,4 +1,8 @@
-"""Split an LP file into tokens. The hard part is to tell a name from a keyword or a number."""
+"""Split an LP file into tokens. The hard part is to tell a name from a keyword or a number.
+
+In CPLEX's format a name holds no operator, so `x-y` is a difference. Gurobi, HiGHS and SCIP write
+names as they are, and put blanks between all tokens. Their first lines say who wrote the file.
+"""
 
 import re
 from collections.abc import Container, Iterator
@@ -6,14 +10,17 @@ from typing import NamedTuple
 
 _SECTIONS = {
     "unsupported": r"(?:min|max)imize\s+multi-objectives|general\s+constraints?|gen(?:eral)?\s?cons"
-    r"|user\s+cuts|pwl(?:obj)?|scenarios?",
+    r"|pwl(?:obj)?|scenarios?",
     "minimize": r"minimi[sz]e|minimum|min",
     "maximize": r"maximi[sz]e|maximum|max",
-    "rows": r"subject\s+to|such\s+that|s\.t\.?|st\.?|lazy\s+constraints",
+    # Gurobi puts a level after Lazy Constraints.
+    "rows": r"subject\s+to|such\s+that|s\.t\.?|st\.?|user\s+cuts"
+    r"|lazy\s+constraints(?:\s+[1-3]\s*$)?",
     "bounds": r"bounds?",
     "generals": r"generals?|gen|integers?",
     "binaries": r"binary|binaries|bin",
-    "nonconvex": r"semi-continuous|semis?|sos[12]?",
+    "semis": r"semi-continuous|semis?",
+    "sets": r"sos",
     "end": r"end",
 }
 _KEYWORD = re.compile(
@@ -22,29 +29,46 @@ _KEYWORD = re.compile(
 )
 #: Gurobi puts indices in square brackets, which otherwise enclose quadratic terms.
 _INDEX = r"\[[^\[\]\s]*+\]"
+_NUMBER = r"(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][-+]?[0-9]++)?"
 _TOKEN = re.compile(
     rf"""(?P<label>(?<!\S)(?:[^\s:<>=\[]|{_INDEX})++)\s*:
-      | (?P<number>(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][-+]?[0-9]++)?)
+      | (?P<number>{_NUMBER})
       | (?P<relation><=|=<|>=|=>|==|[<>=])
       | (?P<symbol>->|[-+*^\[\]/:])
       | (?P<name>(?:[^\s:<>=+\-*^\[\]]|{_INDEX})++)""",
     re.VERBOSE,
 )
-_SIGNED = re.compile(r"[-+]?(inf|([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?)")
-#: HiGHS writes names as they are, even those that start with a digit or are numbers.
-_BY_HIGHS = "\\ File written by HiGHS"
+#: In the section SOS:  label: S2 :: x:1 y:-2
+_SET_TOKEN = re.compile(
+    rf"(?P<order>[sS][12])\s*::|(?P<label>(?<![^\s:])[^\s:]++)\s*:|(?P<number>[-+]?{_NUMBER})(?!\S)"
+    r"|(?P<name>\S++)"
+)
+_SIGNED = re.compile(rf"[-+]?(inf|infinity|{_NUMBER})")
+_OPERATOR = re.compile(r"<=|=<|>=|=>|->|[-+*/<>=\[]|\^2?|\](/2?)?")
+#: A word with a hyphen between a name and something else, and no other operator.
+_HYPHENATED = re.compile(r"(?<!\S)[^\W\d][^\s:<>=+*^\\-]*+(?:-[^\s:<>=+*^\\-]++)++(?!\S)(?!\s*:)")
+_WRITERS = {
+    "Gurobi": r"(\\.*\n)*?\\ LP format - for model browsing",
+    "HiGHS": r"\\ File written by HiGHS",
+    "SCIP": r"\\ SCIP STATISTICS",
+}
 
 
 class Token(NamedTuple):
     """A word of the file, with its line.
 
-    `kind` is label, number, relation, name, heading, or the symbol itself. It is `nothing` past the
-    end of the file, and `ambiguous` for a bound in which either number could be the name.
+    `kind` is label, number, relation, name, heading, order (S1 or S2), or the symbol itself. It is
+    `nothing` past the end, and `ambiguous` for a bound in which either number could be the name.
     """
 
     kind: str
     text: str
     line: int
+
+
+def writer_of(text: str) -> str | None:
+    """Return the solver that wrote the file, if it is one that writes names as they are."""
+    return next((name for name, mark in _WRITERS.items() if re.match(mark, text[:5000])), None)
 
 
 def section_of(heading: Token) -> str | None:
@@ -56,14 +80,23 @@ def section_of(heading: Token) -> str | None:
 def tokens(text: str, columns: Container[str]) -> Iterator[Token]:
     """Yield the file's tokens, and then `nothing` forever. `columns` has the names read so far."""
     heading = token = Token("nothing", "", 1)
-    is_by_highs, section = text.startswith(_BY_HIGHS), None
+    writer, section = writer_of(text), None
     for number, whole in enumerate(text.split("\n"), start=1):
-        line = whole.partition("\\")[0]
-        keyword = None if is_by_highs and line[:1] == " " else _KEYWORD.match(line)
-        if keyword and token.kind not in ("+", "-", "*") and _is_heading(keyword, heading, columns):
+        line = re.split(r"(?<!\S)\\" if writer else r"\\", whole)[0] if "\\" in whole else whole
+        keyword = None if writer and line[:1] == " " else _KEYWORD.match(line)
+        if (
+            keyword
+            and token.kind not in ("+", "-", "*")
+            and (writer or _is_heading(keyword, heading, columns))
+        ):
             yield (heading := (token := Token("heading", keyword[0].strip(), number)))
             line, section = line[keyword.end() :], keyword.lastgroup
-        words = _highs_words(line, section, columns, token.text) if is_by_highs else _words(line)
+        if section == "sets":
+            words = _words(line, _SET_TOKEN)
+        elif writer:
+            words = _spaced_words(line, section, columns, token.text, writer == "Gurobi")
+        else:
+            words = _words(line)
         for kind, word in words:
             yield (token := Token(kind, word, number))
     while True:
@@ -83,35 +116,60 @@ def _is_heading(keyword: re.Match[str], last: Token, columns: Container[str]) ->
     return True
 
 
-def _words(line: str) -> Iterator[tuple[str, str]]:
+def _words(line: str, pattern: re.Pattern[str] = _TOKEN) -> Iterator[tuple[str, str]]:
     """Yield the kind and the text of each token in a line."""
-    for found in _TOKEN.finditer(line):
+    for found in pattern.finditer(line):
         kind = str(found.lastgroup)
         yield found[0] if kind == "symbol" else kind, found[kind]
 
 
-def _highs_words(
-    line: str, section: str | None, columns: Container[str], before: str
+def _spaced_words(
+    line: str, section: str | None, columns: Container[str], before: str, is_gurobi: bool
 ) -> Iterator[tuple[str, str]]:
-    """Tokenize a line from HiGHS. A name is known by position: after a coefficient, or in a bound.
+    """Tokenize a line from Gurobi, HiGHS or SCIP, where a word in a name's place is one name.
 
-    `before` is the last token of the line above, since a line may end with a coefficient.
+    That place is after a coefficient, or in a bound. Gurobi omits a coefficient of 1, so for it any
+    word is a name that is not a number. `before` is the last token of the line above.
     """
     words = line.split()
-    if section in ("generals", "binaries"):
+    if section in ("generals", "binaries", "semis"):
         names = set(range(len(words)))
     elif section != "bounds":
-        previous = enumerate([before, *words])
+        previous = enumerate([before, *words[:-1]][: len(words)])
         names = {k for k, word in previous if word == "*" or _SIGNED.fullmatch(word)}
+        names = {k for k in names if words[k][0] not in "+-" or not _SIGNED.fullmatch(words[k])}
+        if is_gurobi or "->" in words:
+            names |= {k for k, word in enumerate(words) if not _SIGNED.fullmatch(word)}
     elif len(words) == 3 and words[1] == "<=":
         names = {k for k in (0, 2) if not _SIGNED.fullmatch(words[k])}
         names = names or {k for k in (0, 2) if words[k] in columns}
         if len(names) != 1 and all(map(_SIGNED.fullmatch, words[::2])):
             yield "ambiguous", " ".join(words)
     else:
-        names = {2} if len(words) == 5 else {0} if words[1:2] in (["free"], ["="]) else set()
+        names = (
+            {2} if len(words) == 5 else {0} if words[1:2] in (["free"], ["="], [">="]) else set()
+        )
     for k, word in enumerate(words):
-        if k in names and word[0] in "0123456789." and not word.endswith(":"):
-            yield "name", word
-        else:
+        if len(word) > 1 and word.endswith(":"):
+            yield "label", word[:-1]
+        elif k not in names or _OPERATOR.fullmatch(word):
             yield from _words(word)
+        elif word.endswith("^2") and not is_gurobi and word[:-2] in columns:
+            yield from (("name", word[:-2]), ("^", "^"), ("number", "2"))
+        else:
+            yield "name", word
+
+
+def hyphenated_name(text: str) -> Token | None:
+    """Return a word such as `lot-a` that may be one name, since a part of it is nowhere else."""
+    code = re.sub(r"\\.*", "", text)
+    suspects = [each for each in _HYPHENATED.finditer(code) if not _KEYWORD.match(each[0])]
+    suspects = [each for each in suspects if each[0].lower() != "multi-objectives"]
+    if not suspects:
+        return None
+    alone = {word for kind, word in _words(_HYPHENATED.sub("", code)) if kind == "name"}
+    for found in suspects:
+        parts = list(_words(found[0]))
+        if len(parts) > 1 and any(kind == "name" and word not in alone for kind, word in parts):
+            return Token("name", found[0], code.count("\n", 0, found.start()) + 1)
+    return None

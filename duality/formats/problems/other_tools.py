@@ -6,9 +6,10 @@ from typing import Any
 
 import cvxpy as cp
 
-from duality.formats.problems.named_program import NamedProgram, checked_problem
+from duality.formats.problems.conversion import checked_problem
+from duality.formats.problems.named_program import NamedProgram, ProgramError
 from duality.formats.problems.pulp import from_pulp
-from duality.formats.problems.pyomo import from_pyomo
+from duality.formats.problems.pyomo import from_pyomo, other_variables
 from duality.judge.original.named_rows import of_pulp, of_pyomo
 from duality.model.names import fresh_names
 from duality.runtime.errors import InputError
@@ -39,14 +40,21 @@ def convert(model: object) -> Converted:
     """Convert a Pyomo or PuLP model with its current data, without changing it."""
     kind = _kind(model)
     assert kind is not None
-    program, values = _CONVERTERS[kind](model)
+    try:
+        program, values = _CONVERTERS[kind](model)
+    except ProgramError as error:
+        raise InputError(str(error)) from None
     if not program.columns:
         raise InputError("the model has no variable in its objective or its constraints")
     _require_numbers(program)
+    if kind[0] == "pulp":
+        written, others = of_pulp(model), {}
+    else:
+        written, others = of_pyomo(model, set(program.columns)), other_variables(model, program)
     # The vector of all the columns must not hide a variable of the user's.
-    taken = {name.partition("[")[0] for name in program.columns}
-    written = of_pulp(model) if kind[0] == "pulp" else of_pyomo(model, set(program.columns))
-    return Converted(checked_problem(program, next(fresh_names("xzv", taken)), written), values)
+    taken = {name.partition("[")[0] for name in (*program.columns, *others)}
+    letter = next(fresh_names("xzv", taken))
+    return Converted(checked_problem(program, letter, written, others), values)
 
 
 def as_problem(given: Any) -> Any:

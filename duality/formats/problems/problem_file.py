@@ -4,13 +4,18 @@ import os
 import sys
 import traceback
 import types
+import warnings
+from dataclasses import replace
 from pathlib import Path
 
 import cvxpy as cp
 
+from duality.formats.problems.cbf import parse_cbf
+from duality.formats.problems.conversion import checked_problem
 from duality.formats.problems.lp import parse_lp
+from duality.formats.problems.mof import read_mof
 from duality.formats.problems.mps import parse_mps
-from duality.formats.problems.named_program import checked_problem
+from duality.formats.problems.named_program import NamedProgram
 from duality.formats.problems.other_tools import as_problem, convert, is_foreign
 from duality.formats.problems.sdpa import parse_sdpa
 from duality.formats.text import PathLike, read_bytes, read_text, suffix
@@ -21,9 +26,10 @@ from duality.runtime.messages import one_line
 _MPS = (".mps", ".qps", ".sif")
 _SDPA = (".dat-s", ".sdpa")
 #: The suffixes of files that hold a problem as data, and not as code.
-DATA_SUFFIXES = (".lp", *_MPS, *_SDPA)
+DATA_SUFFIXES = (".lp", *_MPS, *_SDPA, ".cbf", ".mof.json")
 #: Dense SDPA. Many other files have this suffix, so it is read only where it is asked for.
 _DENSE_SDPA = ".dat"
+_PARSERS = {".lp": parse_lp, ".cbf": parse_cbf, **dict.fromkeys(_MPS, parse_mps)}
 _MODULE = "_duality_model"
 
 
@@ -33,9 +39,10 @@ def read(path: PathLike | object) -> cp.Problem | NonlinearProblem:
     Parameters
     ----------
     path : str, path-like or model
-        A file whose suffix gives its format: `.py`, `.lp`, `.mps`, `.qps`, `.sif`, `.dat-s`,
-        `.sdpa`, or `.dat` for dense SDPA. It may be compressed as `.gz`, `.bz2` or `.xz`. A Python
-        file is run, and must define `problem`. A Pyomo or PuLP model is left unchanged.
+        A file whose suffix gives its format: `.py`, `.lp`, `.mps`, `.qps`, `.sif`, `.cbf`,
+        `.mof.json`, `.dat-s`, `.sdpa`, or `.dat` for dense SDPA. It may be compressed as `.gz`,
+        `.bz2` or `.xz`. A Python file is run, and must define `problem`. A Pyomo or PuLP model is
+        left unchanged.
 
     Returns
     -------
@@ -63,15 +70,30 @@ def read_with_dual(path: PathLike) -> tuple[cp.Problem | NonlinearProblem, cp.Pr
     kind = suffix(path)
     if kind == ".py":
         return run_model(path)
+    if kind in (".mof.json", ".json"):
+        return _with_warnings(path, read_mof(path)), None
     text = read_text(path)
     if kind in (*_SDPA, _DENSE_SDPA):
         return parse_sdpa(path, text, is_dense=kind == _DENSE_SDPA), None
-    if kind == ".lp":
-        return checked_problem(parse_lp(path, text)), None
-    if kind in _MPS:
-        return checked_problem(parse_mps(path, text)), None
+    if kind in _PARSERS:
+        return _with_warnings(path, _PARSERS[kind](path, text)), None
     known = ", ".join((".py", *DATA_SUFFIXES, _DENSE_SDPA))
     raise InputError(f"{path}: the suffix must say what the file is: one of {known}")
+
+
+def _with_warnings(path: PathLike, program: NamedProgram) -> cp.Problem:
+    """Convert a file's program. Each of its notes is a warning now, and a note in every report."""
+
+    def placed(file: object, note: str) -> str:
+        return f"{file}, {note}" if note.startswith("line ") else f"{file}: {note}"
+
+    for note in program.notes:
+        warnings.warn(placed(path, note), stacklevel=4)
+    notes = [f"In {placed(Path(path).name, note)}." for note in program.notes]
+    try:
+        return checked_problem(replace(program, notes=notes))
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
 
 
 def run_model(path: PathLike) -> tuple[cp.Problem | NonlinearProblem, cp.Problem | None]:
@@ -98,12 +120,15 @@ def run_model(path: PathLike) -> tuple[cp.Problem | NonlinearProblem, cp.Problem
     problem, dual = getattr(module, "problem", None), getattr(module, "dual", None)
     if problem is None and is_foreign(model := getattr(module, "model", None)):
         problem = model
-    problem = as_problem(problem)
+    problem, dual = as_problem(problem), as_problem(dual)
     if not isinstance(problem, cp.Problem | NonlinearProblem):
         raise InputError(
             f"{path} must define `problem`: a cvxpy.Problem, a NonlinearProblem, "
             "or a model of Pyomo or PuLP"
         )
     if dual is not None and not isinstance(dual, cp.Problem):
-        raise InputError(f"{path}: `dual` must be a cvxpy.Problem, not {type(dual).__name__}")
+        raise InputError(
+            f"{path}: `dual` must be a cvxpy.Problem or a model of Pyomo or PuLP, "
+            f"not {type(dual).__name__}"
+        )
     return problem, dual

@@ -3,9 +3,11 @@
 Pyomo is imported only when such a model is given.
 """
 
+import math
 from typing import Any
 
-from duality.formats.problems.named_program import NamedProgram, Row
+from duality.formats.problems.named_program import NamedProgram, Row, as_limit
+from duality.model.constraint_lookup import Name
 from duality.runtime.errors import InputError, UnsupportedError
 from duality.runtime.messages import one_line
 
@@ -13,6 +15,7 @@ from duality.runtime.messages import one_line
 _KNOWN = {
     *("Objective", "Constraint", "Var", "Param", "Expression", "Block", "Set", "RangeSet", "SetOf"),
     *("Suffix", "BuildAction", "BuildCheck", "BooleanVar", "Port", "ExternalFunction"),
+    *("SOSConstraint", "ContinuousSet"),
 }
 
 
@@ -21,12 +24,20 @@ def from_pyomo(model: Any) -> tuple[NamedProgram, dict[str, float | None]]:
 
     Parameters and fixed variables take their present values.
     """
-    from pyomo.core import Constraint, Objective
+    from pyomo.core import Constraint, Objective, SOSConstraint, value
 
     if not model.is_constructed():
         raise InputError("the Pyomo model is abstract; give what its create_instance returns")
     for component in model.component_objects(active=True):
-        if (kind := component.ctype.__name__) not in _KNOWN:
+        kind = component.ctype.__name__
+        if kind in ("DerivativeVar", "Integral") or (
+            kind == "ContinuousSet" and "scheme" not in component.get_discretization_info()
+        ):
+            raise UnsupportedError(
+                f"{component.name} is not discretized; first apply the transformation "
+                "dae.finite_difference or dae.collocation"
+            )
+        if kind not in _KNOWN:
             raise UnsupportedError(
                 f"{component.name} is a Pyomo {kind}, which is not supported; "
                 "transform the model to plain constraints first"
@@ -42,14 +53,26 @@ def from_pyomo(model: Any) -> tuple[NamedProgram, dict[str, float | None]]:
         program.objective.name = objective.name
         program.constant = converter.fill(program.objective, objective.expr)
     for constraint in model.component_data_objects(Constraint, active=True):
-        row = Row(constraint.name)
+        row = Row(Name(constraint.name, constraint))
         constant = converter.fill(row, constraint.body)
         if constraint.lb is not None:
-            row.low = constraint.lb - constant
+            row.low = as_limit(constraint.lb) - constant
         if constraint.ub is not None:
-            row.high = constraint.ub - constant
+            row.high = as_limit(constraint.ub) - constant
         program.rows.append(row)
+    for each in model.component_data_objects(SOSConstraint, active=True):
+        weights = [(converter.column(member), value(weight)) for member, weight in each.get_items()]
+        program.add_ordered_set(each.name, each.level, weights)
     return program, converter.values
+
+
+def other_variables(model: Any, program: NamedProgram) -> dict[str, float | None]:
+    """Return the model's variables that are not columns: the value of a fixed one, or None."""
+    from pyomo.core import Var
+
+    used = {id(name.owner) for name in program.columns if isinstance(name, Name)}
+    others = (each for each in model.component_data_objects(Var) if id(each) not in used)
+    return {Name(each.name, each): each.value if each.fixed else None for each in others}
 
 
 class _Converter:
@@ -72,21 +95,25 @@ class _Converter:
                 f"{one_line(terms.nonlinear_expr, 80)}; write it in CVXPY or as a NonlinearProblem"
             )
         for variable, coefficient in zip(terms.linear_vars, terms.linear_coefs, strict=True):
-            row.add(float(coefficient), self._column(variable))
+            row.add(float(coefficient), self.column(variable))
         for pair, coefficient in zip(terms.quadratic_vars, terms.quadratic_coefs, strict=True):
-            row.add(float(coefficient), *map(self._column, pair))
+            row.add(float(coefficient), *map(self.column, pair))
         return float(terms.constant)
 
-    def _column(self, variable: Any) -> int:
+    def column(self, variable: Any) -> int:
+        """Return the variable's column, which is added if it is new. Only a set has fixed ones."""
         if id(variable) in self._columns:
             return self._columns[id(variable)]
         name, program = variable.name, self.program
         if name in program.columns:
             raise InputError(f"two variables of the Pyomo model are named {name}")
-        j = self._columns[id(variable)] = program.column(name)
+        j = self._columns[id(variable)] = program.column(Name(name, variable))
         self.values[name] = variable.value
-        program.lower[j] = float("-inf" if variable.lb is None else variable.lb)
-        program.upper[j] = float("inf" if variable.ub is None else variable.ub)
+        low, high = (variable.value,) * 2 if variable.fixed else variable.bounds
+        program.lower[j] = -math.inf if low is None else as_limit(float(low))
+        program.upper[j] = math.inf if high is None else as_limit(float(high))
+        if variable.fixed:
+            return j
         if variable.is_integer():
             program.integers.add(j)
         elif not variable.is_continuous():

@@ -79,7 +79,7 @@ def _places(problem: cp.Problem) -> tuple[dict[_Key, list[int]], dict[str, int]]
 def _sides(rows: Sequence[Range], columns: Sequence[Range]) -> dict[_Key, list[_Side]]:
     def limits(each: Range) -> Iterator[tuple[int, float]]:
         for sign, limit in ((1, each.high), (-1, each.low))[: 1 + (each.low != each.high)]:
-            if limit is not None and isfinite(limit):
+            if isfinite(limit):
                 yield sign, limit
 
     found = defaultdict[_Key, list[_Side]](list)

@@ -43,6 +43,8 @@ def validate(
     is_settled = decide(evidence).verdict is not Verdict.INCONCLUSIVE
     if not (upper or lower) and (not is_settled or (claim and claim.witness is None)):
         return
+    if translation.left_out and upper and upper.value == -np.inf:
+        raise Mismatch("rows that its direction of descent ignores")
     centre = {**seeded_values(original.variables if not point else ()), **point}
     centre |= {v.id: np.zeros(v.shape) for v in original.variables if v.id not in centre}
     allowed = evidence.tol * evidence.scale

@@ -49,12 +49,14 @@ class Translation:
     """The model that the judge was given in place of the original, with the maps between them.
 
     For a geometric program, `logs` has the id of each variable's logarithm. `smooth` is the form in
-    which a nonconvex model was evaluated.
+    which a nonconvex model was evaluated. `left_out` has the positions of the constraints that a
+    relaxation may lack. That weakens a lower bound, and the point is tested on the original.
     """
 
     model: Model
     logs: Mapping[int, int] | None = None
     smooth: Smooth | None = None
+    left_out: frozenset[int] = frozenset()
 
     @cached_property
     def auxiliaries(self) -> list[cp.Variable]:
@@ -111,6 +113,8 @@ class Comparison:
         self._implied: list[tuple[int, Source]] = []
         #: For each entry of the original's vector, its place in the model's, or −1.
         self._places = self._match_rows()
+        marks = [k in translation.left_out for k in range(len(original.constraints))]
+        self._may_lack = np.repeat([False, *marks], [1, *map(_size, original.constraints)])
 
     def _match_rows(self) -> Array:
         """Match each of the original's rows with the model's. Raises if one has no match."""
@@ -179,8 +183,9 @@ class Comparison:
             # The smooth form has x³ for x < 0 too, and keeps the domain as a row.
             is_compared &= ~np.isnan(ours) & (not self._implied or self._is_defined_at(probe))
         differences = np.where(is_compared, np.abs(theirs - ours), 0.0)
-        # A row may be left out only if its bound is infinite.
-        differences[np.isnan(differences) | ((places < 0) & (np.real(theirs) > -np.inf))] = np.inf
+        # Any other row may be left out only if its bound is infinite.
+        is_lost = (places < 0) & ~self._may_lack & (np.real(theirs) > -np.inf)
+        differences[np.isnan(differences) | is_lost] = np.inf
         excess = differences - AGREEMENT * np.where(is_compared, np.abs(theirs), 0.0)
         if np.any(excess > 0):
             terms = np.nan_to_num(np.abs(self._model_vector(point, as_terms=True)), posinf=0.0)

@@ -2,22 +2,26 @@
 
 import math
 import random
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from operator import itemgetter
 from typing import Any, NamedTuple
+
+from duality.judge.original import disjunctions as rules
+from duality.judge.original.disjunctions import Disjunction
 
 #: From values by column name, and a share of noise for each operation, to a value.
 Function = Callable[[Mapping[str, float], float], float]
 
 
 class Range(NamedTuple):
-    """low <= function <= high, for a row or for a column. A limit may be None."""
+    """low <= function <= high, for a row or for a column. A limit may be infinite."""
 
     name: str
-    low: float | None
+    low: float
     function: Function
-    high: float | None
+    high: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,58 +33,102 @@ class Written:
     rows: list[Range]
     columns: list[Range]
     integers: set[str]
+    #: The semi-continuous columns, then the special ordered sets, and then the indicators.
+    disjunctions: Sequence[Disjunction] = ()
 
 
 def _column(name: str, low: float | None, high: float | None) -> Range:
-    return Range(name, low, lambda x, _: x[name], high)
+    return _range(name, low, lambda x, _: x[name], high)
+
+
+def _range(name: str, low: float | None, function: Function, high: float | None) -> Range:
+    return Range(name, _limit(low, -1), function, _limit(high, 1))
 
 
 def _total(terms: list[float], noise: float) -> float:
     return math.fsum(terms) + (noise and noise * sum(map(abs, terms)))
 
 
+def row_value(
+    names: Sequence[str], row: Any, constant: float, x: Mapping[str, float], noise: float
+) -> float:
+    """Return the value of a NamedProgram's row, plus a constant."""
+    terms = [constant, *(a * x[names[j]] for j, a in row.linear.items())]
+    terms += [a * x[names[i]] * x[names[j]] for (i, j), a in row.quadratic.items()]
+    return _total(terms, noise)
+
+
 def of_matrix(program: Any) -> Written:
-    """Return the problem that a NamedProgram holds."""
+    """Return the problem that a NamedProgram holds, but for its cones."""
     names = list(program.columns)
+    value, bounds = partial(row_value, names), {n: program.bounds(j) for j, n in enumerate(names)}
 
-    def value(row: Any, constant: float, x: Mapping[str, float], noise: float) -> float:
-        terms = [constant, *(a * x[names[j]] for j, a in row.linear.items())]
-        terms += [a * x[names[i]] * x[names[j]] for (i, j), a in row.quadratic.items()]
-        return _total(terms, noise)
+    def indicator(given: Any) -> Disjunction:
+        row, terms = given.row, {names[j]: a for j, a in given.row.linear.items()}
+        trigger = names[given.column], given.value
+        return rules.indicator(row.name, trigger, terms, (row.low, row.high), bounds)
 
+    semis, sets = program.semicontinuous.items(), program.ordered_sets
     return Written(
         program.maximize,
         partial(value, program.objective, program.constant),
         [Range(row.name, row.low, partial(value, row, 0.0), row.high) for row in program.rows],
-        [_column(n, program.lower.get(j, 0.0), program.upper.get(j)) for j, n in enumerate(names)],
+        [_column(name, *own) for name, own in bounds.items()],
         {names[j] for j in program.integers},
+        [
+            *(rules.semicontinuous(names[j], near, bounds) for j, near in semis),
+            *(rules.ordered_set([names[j] for j in s.members], s.order, bounds) for s in sets),
+            *map(indicator, program.indicators),
+        ],
     )
 
 
-def of_pulp(model: Any) -> Written:
-    """Return the problem that an LpProblem holds. A row with no name gets the name ""."""
+def _ordered_sets(
+    sets: Iterable[tuple[int, list[tuple[str, float]]]], columns: Sequence[Range]
+) -> list[Disjunction]:
+    """Return the sets that exclude something, from each one's order and its members' weights."""
+    bounds = {each.name: (each.low, each.high) for each in columns}
+    return [
+        rules.ordered_set([name for name, _ in sorted(weights, key=itemgetter(1))], order, bounds)
+        for order, weights in sets
+        if len(weights) > order
+    ]
 
-    def value(expression: Any, x: Mapping[str, float], noise: float) -> float:
-        return _total([expression.constant, *(a * x[v.name] for v, a in expression.items())], noise)
+
+def _limit(limit: float | None, sign: int) -> float:
+    """Return a modelling tool's limit. Its solvers take one of 1e20 or more for none."""
+    return sign * math.inf if limit is None or sign * limit >= 1e20 else limit
+
+
+def of_pulp(model: Any) -> Written:
+    """Return the problem that an LpProblem holds. Its rows are known by position, not by name."""
+
+    def value(expression: Any, constant: float, x: Mapping[str, float], noise: float) -> float:
+        return _total([constant, *(a * x[v.name] for v, a in expression.items())], noise)
+
+    def row(given: Any) -> Range:
+        # PuLP's senses are −1 for <= and for a maximum, and +1 for >=.
+        low, high = (None if given.sense == other else -given.constant for other in (-1, 1))
+        return _range("", low, partial(value, given, 0.0), high)
 
     given = model.constraints() if callable(model.constraints) else model.constraints.values()
-    # PuLP's senses are −1 for <= and for a maximum, and +1 for >=.
-    limits = {-1: (None, 0.0), 0: (0.0, 0.0), 1: (0.0, None)}
+    sets = [(k, each) for k in (1, 2) for each in getattr(model, f"sos{k}", {}).values()]
+    variables = {v.name: v for v in (*model.variables(), *(v for _, each in sets for v in each))}
+    columns = [_column(name, v.lowBound, v.upBound) for name, v in variables.items()]
+    objective = model.objective
     return Written(
         model.sense == -1,
-        None if model.objective is None else partial(value, model.objective),
-        [
-            Range(c.name or "", limits[c.sense][0], partial(value, c), limits[c.sense][1])
-            for c in given
-        ],
-        [_column(v.name, v.lowBound, v.upBound) for v in model.variables()],
-        {v.name for v in model.variables() if v.cat != "Continuous"},
+        None if objective is None else partial(value, objective, objective.constant),
+        [*map(row, given)],
+        columns,
+        {name for name, v in variables.items() if v.cat == "Integer"},
+        _ordered_sets(((k, [(v.name, w) for v, w in each.items()]) for k, each in sets), columns),
     )
 
 
 def of_pyomo(model: Any, columns: set[str]) -> Written:
     """Return the problem in a model's active components. Variables not in `columns` must cancel."""
-    from pyomo.core import Constraint, Objective, value
+    from pyomo.core import Constraint, Objective, SOSConstraint, value
     from pyomo.core.expr import identify_variables
 
     names: dict[int, str] = {}
@@ -101,12 +149,17 @@ def of_pyomo(model: Any, columns: set[str]) -> Written:
     rows = list(model.component_data_objects(Constraint, active=True))
     trees = [each.body for each in rows] + ([] if objective is None else [objective.expr])
     variables = {id(v): v for tree in trees for v in identify_variables(tree, include_fixed=False)}
+    sets = list(model.component_data_objects(SOSConstraint, active=True))
+    variables |= {id(v): v for each in sets for v, _ in each.get_items()}
     names |= {key: variable.name for key, variable in variables.items()}
     used = [v for key, v in variables.items() if names[key] in columns]
+    bounds = [_column(names[id(v)], *((v.value,) * 2 if v.fixed else v.bounds)) for v in used]
+    weights = ((s.level, [(v.name, value(w)) for v, w in s.get_items()]) for s in sets)
     return Written(
         objective is not None and not objective.is_minimizing(),
         None if objective is None else partial(evaluate, objective.expr),
-        [Range(each.name, each.lb, partial(evaluate, each.body), each.ub) for each in rows],
-        [_column(names[id(v)], v.lb, v.ub) for v in used],
-        {names[id(v)] for v in used if v.is_integer()},
+        [_range(each.name, each.lb, partial(evaluate, each.body), each.ub) for each in rows],
+        bounds,
+        {names[id(v)] for v in used if v.is_integer() and not v.fixed},
+        _ordered_sets(weights, bounds),
     )

@@ -18,7 +18,7 @@ from duality.model.standard_form import Model
 from duality.model.trees import Substitution
 from duality.paper.exposition import Exposition
 from duality.paper.writer import expression_text
-from duality.report.report import NamedPoint
+from duality.report.named_point import NamedPoint
 from duality.runtime.errors import DualityError
 from duality.search.dual import Dual
 from duality.search.guarded_report import require_faithful

@@ -12,7 +12,8 @@ from duality.judge.guard.row_comparison import Translation
 from duality.model.hashes import model_digest
 from duality.model.standard_form import Model
 from duality.paper.typeset.document import Document
-from duality.report.report import NamedPoint, Report
+from duality.report.named_point import NamedPoint
+from duality.report.report import Report
 from duality.runtime.errors import NotConvexError
 from duality.search.dual import Dual
 from duality.search.family import LOCAL_SOLVERS, Candidate, Family

@@ -22,6 +22,7 @@ from duality.model.spaces import complete
 from duality.model.standard_form import Model
 from duality.search.integer import bound_tightening
 from duality.search.integer.bound_tightening import Box
+from duality.search.integer.conditional_rows import INFINITE_M, with_infinite_m
 from duality.search.integer.integrality import fix_integers, round_integers
 from duality.search.integer.matrix_check import is_relaxation
 from duality.search.primal_dual.candidates import primal_candidates
@@ -43,7 +44,8 @@ class IntegerSearch:
         self._model, self._budget, start = model, budget, time.monotonic()
         self.point: PrimalPoint | None = None
         self.floor, self.was_misled, self.status = -np.inf, False, "no variables"
-        self._side = Side("integer search", model.problem())
+        linear = with_infinite_m(model)
+        self._side = Side("integer search", linear.problem())
         self._settings = {"mip_rel_gap": budget.tol / 100, "mip_abs_gap": 0.0}
         if self._side.form is None:
             self._offer(complete({}, model.variables))
@@ -55,7 +57,7 @@ class IntegerSearch:
             self._is_integer = self._side.vector_at(marks) != 0
             self._search()
             best, seconds = self.point and self.point.point, max(budget.deadline.left, 1.0)
-            if not is_relaxation(self._side, model, best, seconds):
+            if not is_relaxation(self._side, linear, best, seconds):
                 self.floor, self.status = -np.inf, "failed: the model was miscompiled"
         settings = {**self._settings, "mip_feasibility_tolerance": _STRICT}
         run = Run("integer search", "HIGHS", settings, self.status, time.monotonic() - start)
@@ -83,11 +85,13 @@ class IntegerSearch:
         """Run HiGHS on the whole problem, and branch ourselves if there is a big M."""
         size = len(self._form.q)
         everything = Box(np.full(size, -np.inf), np.full(size, np.inf))
-        plain = self._run(self._form, everything, _STRICT)
+        rows = sp.coo_array(self._form.A)
+        finite = _without_rows(self._form, rows.row[np.abs(rows.data) >= INFINITE_M])
+        plain = self._run(finite, everything, _STRICT)
         self.status, claims = plain.status, [plain.bound]
         has_big_m = len(bound_tightening.big_entries(self._form, self._is_integer)[1]) > 0
         if has_big_m or (self.point is not None and not self._reaches(plain.bound)):
-            claims.append(self._run(self._form, everything, _DEFAULT).bound)
+            claims.append(self._run(finite, everything, _DEFAULT).bound)
         floor = self._branch(everything) if has_big_m else -np.inf
         best = np.inf if self.point is None else self.point.value
         # A run whose bound lies above a point of ours is wrong, so its claim does not count.
@@ -95,7 +99,9 @@ class IntegerSearch:
         if floor == -np.inf and not is_refuted:
             floor = min(claims) if has_big_m else max(claims)
         self.floor = min(floor, best)
-        self.was_misled = is_refuted or not all(map(self._reaches, claims))
+        self.was_misled = is_refuted or (
+            finite is self._form and not all(map(self._reaches, claims))
+        )
 
     def _run(self, form: Form, box: Box, tolerance: float) -> IntegerAnswer:
         """Run HiGHS once, and offer its point, rounded and repaired, as the best one."""
@@ -157,11 +163,7 @@ class IntegerSearch:
             bound_tightening.without_fixed(self._form, is_integer, box), is_integer, box
         )
         rows, big = bound_tightening.big_entries(form, is_integer)
-        is_kept = ~np.isin(np.arange(len(form.b)), rows.row[big])
-        rest = replace(
-            form, A=sp.csc_array(sp.diags_array(1.0 * is_kept) @ form.A), b=form.b * is_kept
-        )
-        answer = self._run(rest, box, _STRICT)
+        answer = self._run(_without_rows(form, rows.row[big]), box, _STRICT)
         if not len(big) or self._reaches(answer.bound):
             return answer.bound, []
         x = np.clip(np.zeros(len(form.q)) if answer.x is None else answer.x, box.lower, box.upper)
@@ -172,3 +174,10 @@ class IntegerSearch:
         ranges = ((value, value), (-np.inf, value - 1), (value + 1, np.inf))
         parts = (box.with_range(column, *each) for each in ranges)
         return answer.bound, [each for each in parts if not each.is_empty]
+
+
+def _without_rows(form: Form, rows: Array) -> Form:
+    """Return the form with these rows set to 0."""
+    is_kept = ~np.isin(np.arange(len(form.b)), rows)
+    A = sp.csc_array(sp.diags_array(1.0 * is_kept) @ form.A)
+    return replace(form, A=A, b=form.b * is_kept) if len(rows) else form

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import cvxpy as cp
 import numpy as np
 
 from duality.conic.budget import Budget
@@ -12,6 +13,7 @@ from duality.runtime.deadline import Deadline
 from duality.search.deletion_filter import SECONDS, Conflict, deletion_filter
 from duality.search.flat_layout import Layout
 from duality.search.integer.branch_and_bound import IntegerSearch
+from duality.search.integer.conditional_rows import factors
 
 
 def integer_conflict(model: Model, budget: Budget) -> Conflict:
@@ -20,7 +22,7 @@ def integer_conflict(model: Model, budget: Budget) -> Conflict:
 
     def is_feasible(rows: Array) -> bool | None:
         kept = zip(model.blocks, layout.split(rows), strict=True)
-        blocks = tuple(_part(block, marks) for block, marks in kept if marks.any())
+        blocks = tuple(_part(model, block, marks) for block, marks in kept if marks.any())
         own = replace(budget, deadline=deadline.share(0.25), runs=[])
         search = IntegerSearch(replace(model, objective=al.number(0.0), blocks=blocks), own)
         return True if search.point is not None else False if search.floor == np.inf else None
@@ -28,9 +30,12 @@ def integer_conflict(model: Model, budget: Budget) -> Conflict:
     return deletion_filter(np.ones(len(layout.is_equality), bool), is_feasible, deadline)
 
 
-def _part(block: Block, marks: Array) -> Block:
+def _part(model: Model, block: Block, marks: Array) -> Block:
     """Return the block's rows that are marked."""
     if marks.all():
         return block
-    rows = al.flat(block.constraint.expr)[np.flatnonzero(marks.ravel(order="F"))]
+    places = np.flatnonzero(marks.ravel(order="F"))
+    if conditional := factors(model, block):
+        return Block.of(cp.multiply(1 - conditional[0][places], conditional[1][places]) <= 0)
+    rows = al.flat(block.constraint.expr)[places]
     return Block.of(type(block.constraint)(rows, al.number(0.0)))

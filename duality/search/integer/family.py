@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+import cvxpy as cp
 import numpy as np
 
 from duality.conic.budget import Budget
@@ -19,13 +20,16 @@ from duality.paper.exposition import Exposition
 from duality.paper.typeset.document import Display, Line
 from duality.paper.typeset.notation import joined, row, words
 from duality.paper.writer import DisplayedFormulas
-from duality.report.report import NamedPoint, Report
+from duality.report.named_point import NamedPoint
+from duality.report.report import Report
 from duality.report.tables import SHOWN
-from duality.runtime.errors import DualityError, InputError, NotConvexError
+from duality.runtime.errors import DualityError, InputError, NotConvexError, UnsupportedError
+from duality.runtime.messages import listed
 from duality.search.dual import Dual
 from duality.search.family import Candidate, ConstraintKey, Family, Kept
 from duality.search.flat_layout import entries_of
 from duality.search.guarded_report import require_faithful
+from duality.search.integer import conditional_rows
 from duality.search.integer.cutting_planes import DualFunction
 from duality.search.integer.integer_problem import RELAXED, IntegerProblem
 from duality.search.integer.lagrangian_bound import best_lagrangian_bound
@@ -41,8 +45,9 @@ class Integer(ModelFamily):
     @classmethod
     def recognize(cls, candidate: Candidate) -> Family | None:
         model = candidate.model
-        if model.integers and is_piecewise_linear(model):
-            return cls(_with_unit_box(model), candidate.problem)
+        if model.integers and is_piecewise_linear(conditional_rows.left_out(model)):
+            family = _Conditional if conditional_rows.positions(model) else cls
+            return family(_with_unit_box(model), candidate.problem)
         return None
 
     def _verify(self, budget: Budget) -> Report:
@@ -52,7 +57,6 @@ class Integer(ModelFamily):
         self, point: Any, multipliers: GivenMultipliers | None, budget: Budget
     ) -> tuple[Report, object]:
         values = with_auxiliaries(self.model, read_point(self.model, point), budget)
-        # A solver's file may hold the duals of its last LP, which certify nothing.
         if multipliers is not None and not isinstance(multipliers.values, Prices):
             raise InputError(
                 "with integer variables, multipliers are recovered and cannot be given"
@@ -88,6 +92,37 @@ class Integer(ModelFamily):
     def best_bound(self, kept: Kept, budget: Budget) -> tuple[Report, str]:
         report = best_lagrangian_bound(IntegerProblem(self.model), kept, budget)
         return self._guard(report, budget), model_digest(self.model)
+
+
+class _Conditional(Integer):
+    """One with conditional rows, which its relaxation lacks. So only `verify` and `check` apply."""
+
+    def __init__(self, model: Model, problem: cp.Problem) -> None:
+        super().__init__(model, problem)
+        sources = [model.blocks[i].sources[0] for i in conditional_rows.positions(model)]
+        self._left_out = frozenset(each.position for each in sources if each.position is not None)
+        names = listed(dict.fromkeys(name for s in sources for name in s.names or [s.label]), 4)
+        self.reason = f"no bounds on the variables justify a big M for {names}"
+        self.notes = (
+            f"N{self.reason[1:]}. The search branches on such rows, and the relaxation and its "
+            "dual leave them out.",
+        )
+
+    @property
+    def translation(self) -> Translation:
+        return Translation(self.model, left_out=self._left_out)
+
+    def dual(self, names: Mapping[Any, str] | None) -> Dual:
+        raise self._needs_bounds()
+
+    def dual_function(self, multipliers: UserMultipliers, kept: Kept) -> float:
+        raise self._needs_bounds()
+
+    def best_bound(self, kept: Kept, budget: Budget) -> tuple[Report, str]:
+        raise self._needs_bounds()
+
+    def _needs_bounds(self) -> UnsupportedError:
+        return UnsupportedError(f"{self.reason}; give them bounds, or use verify")
 
 
 class _RelaxationDual(Dual):

@@ -31,6 +31,7 @@ from duality.report.tables import binding_section
 from duality.runtime.errors import DualityError, NotConvexError, UnsupportedError
 from duality.search.dual_plot import dual_curve
 from duality.search.flat_layout import Layout, flattened
+from duality.search.integer import conditional_rows
 from duality.search.integer.branch_and_bound import IntegerSearch
 from duality.search.integer.conflict import integer_conflict
 from duality.search.integer.cutting_planes import DualFunction
@@ -64,24 +65,27 @@ class IntegerProblem:
     """
 
     def __init__(self, model: Model) -> None:
-        self.model = model
-        self.derivation = derive_dual(replace(model, blocks=tuple(stack(model.blocks))))
+        self.model, self._linear = model, conditional_rows.left_out(model)
+        self._is_conditional = bool(conditional_rows.positions(model))
+        self.derivation = derive_dual(replace(model, blocks=tuple(stack(self._linear.blocks))))
         self.exposition = Exposition(self.derivation.model)
 
     def relax(self, budget: Budget, share: float) -> Outcome:
         """Solve the continuous relaxation, in this share of the remaining time."""
         own = replace(budget, deadline=budget.deadline.share(share))
-        return Search(self.derivation, own, prover=Prover(self.model)).run()
+        return Search(self.derivation, own, prover=Prover(self._linear)).run()
 
     def verify(self, budget: Budget, given: Point | None = None) -> Report:
         """Return the report on the problem, or on a point that is given for it."""
         model, relaxed = self.model, self.relax(budget, 0.5)
         optimum, count = None, len(budget.runs)
-        if relaxed.verdict is Verdict.UNBOUNDED:
+        # Without its conditional rows, a problem that has an optimum may be unbounded.
+        is_unbounded = relaxed.verdict is Verdict.UNBOUNDED and not self._is_conditional
+        if is_unbounded:
             optimum = IntegerSearch(replace(model, objective=al.number(0.0)), budget)
         elif relaxed.verdict is not Verdict.INFEASIBLE:
             optimum = IntegerSearch(model, budget)
-        outcome = relaxed if optimum is None else _with_optimum(relaxed, optimum)
+        outcome = relaxed if optimum is None else _with_optimum(relaxed, optimum, is_unbounded)
         if given is not None:
             outcome = self._with_given(outcome, given, budget)
         if (point := given or (outcome.given.point if outcome.given else None)) is not None:
@@ -98,9 +102,9 @@ class IntegerProblem:
         )
         notes = [ON_TRUST] if report.evidence is Basis.SEARCH and point is not None else []
         if optimum is not None and (optimum.was_misled or not optimum.is_claimed):
-            notes += scaling_note(model)
+            notes += scaling_note(self._linear)
         sections: list[Section] = []
-        if relaxed.verdict is Verdict.VERIFIED and optimum is not None:
+        if relaxed.verdict is Verdict.VERIFIED and optimum and not self._is_conditional:
             sections = curve_of(DualFunction(model, (), budget), self.multipliers(relaxed), optimum)
         if report.verdict in (Verdict.VERIFIED, Verdict.GAP) and point is not None:
             sections = [*self._binding(point, budget), *sections]
@@ -154,6 +158,8 @@ class IntegerProblem:
             floor = None  # The point that was given beats the search.
         evidence = replace(evidence, primal_floor=floor, dual_ceiling=known.dual_ceiling)
         outcome = Outcome(evidence, ours.pool, (), pair, given=point)
+        if known.lower is None and known.dual_ceiling and ours.values:
+            outcome = replace(outcome, values=(point.value, ours.values[1]))
         is_own = outcome.verdict is Verdict.REFUTED or near.is_feasible is None
         return replace(outcome, reason=given_summary(evidence, fixed, fault) if is_own else "")
 
@@ -182,24 +188,25 @@ def with_integers_fixed(model: Model, point: Point, budget: Budget) -> Outcome:
     return Search(derive_dual(fixed), replace(budget, runs=[])).run()
 
 
-def _with_optimum(relaxed: Outcome, optimum: IntegerSearch) -> Outcome:
+def _with_optimum(relaxed: Outcome, optimum: IntegerSearch, is_unbounded: bool) -> Outcome:
     """The relaxation's outcome, with what the integer search found in the place of its point."""
     known, tol, model = relaxed.evidence, relaxed.evidence.tol, relaxed.pool.raw.model
-    if optimum.point is not None and known.upper and relaxed.verdict is Verdict.UNBOUNDED:
+    if optimum.point is not None and known.upper and is_unbounded:
         upper = integer_unboundedness_bound(known.upper, PrimalPoint(model, optimum.point.point))
         return replace(relaxed, evidence=replace(known, upper=upper))
     is_settled = relaxed.verdict is Verdict.VERIFIED
     lower = known.lower if is_settled else None
+    has_no_dual = relaxed.verdict is Verdict.UNBOUNDED and not is_unbounded
     evidence = Evidence(
         tol=tol,
         checks=unmeasured(tol),
         lower=lower,
         primal_floor=unverified_bound(optimum.floor),
-        dual_ceiling=known.upper if is_settled else None,
+        dual_ceiling=known.upper if is_settled or has_no_dual else None,
     )
-    dual = np.nan if lower is None else lower.value
+    dual = -np.inf if has_no_dual else np.nan if lower is None else lower.value
     if optimum.point is None:
-        primal = np.inf if optimum.floor == np.inf and is_settled else np.nan
+        primal = np.inf if optimum.floor == np.inf and evidence.dual_ceiling else np.nan
         evidence = replace(evidence, checks={**evidence.checks, **gap_checks(primal - dual, tol)})
         return Outcome(evidence, relaxed.pool, (), values=(primal, dual))
     point, pair = PrimalPoint(model, optimum.point.point), None
@@ -217,7 +224,9 @@ def _summary(outcome: Outcome) -> str:
     evidence, sense = outcome.evidence, outcome.pool.raw.model.sense
     if outcome.verdict in (Verdict.INFEASIBLE, Verdict.UNBOUNDED):
         return ""
-    bound = None if evidence.lower is None else figure(sense * evidence.lower.value)
+    dual = np.nan if outcome.values is None else outcome.values[1]
+    dual = dual if evidence.lower is None else evidence.lower.value
+    bound = None if np.isnan(dual) else figure(sense * dual)
     if outcome.given is None:
         if outcome.verdict is Verdict.GAP:
             return f"HiGHS finds no feasible integer point, and the Lagrangian bound is {bound}."

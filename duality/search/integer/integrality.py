@@ -11,6 +11,7 @@ from duality.model.internals import with_args
 from duality.model.standard_form import Model
 from duality.model.trees import Substitution
 from duality.model.values import Point, Values
+from duality.search.integer.conditional_rows import with_switches_at
 
 
 def round_integers(model: Model, point: Point) -> dict[int, Array]:
@@ -31,7 +32,7 @@ def fractionality(model: Model, point: Point) -> float:
 
 def fix_integers(model: Model, point: Point) -> Model:
     """Return the model with each integer entry replaced by its value in the point."""
-    pairs = []
+    model, pairs = with_switches_at(model, point), []
     for variable, places in model.integers:
         is_held = np.isin(np.arange(variable.size), places).reshape(variable.shape, order="F")
         value = cp.Constant(np.where(is_held, point[variable.id], 0.0))

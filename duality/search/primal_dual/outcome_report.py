@@ -22,7 +22,8 @@ from duality.paper.exposition import Exposition, fallback_note
 from duality.paper.typeset.document import Section, Table, figure
 from duality.report.deferred import Deferred
 from duality.report.from_evidence import build_report
-from duality.report.report import NamedPoint, R, Report, Slater
+from duality.report.named_point import NamedPoint
+from duality.report.report import R, Report, Slater
 from duality.report.results import ConstraintResult
 from duality.report.tables import (
     SHOWN,

@@ -8,22 +8,20 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-import cvxpy as cp
-
 from duality.conic.budget import Budget
-from duality.derive.constraint_multiplier import source_entries
+from duality.derive.constraint_multiplier import multiplier_of
 from duality.derive.dual_program import Step
 from duality.judge.guard.dual_check import validate_model, validate_shor
 from duality.judge.guard.row_comparison import Translation
 from duality.judge.quadratic_bounds import dual_function
 from duality.judge.verdict import Verdict
-from duality.model import algebra as al
 from duality.model.multiplier_names import with_symbols
 from duality.model.standard_form import Model
 from duality.model.tolerances import DEFAULT_TOL, GIVEN_NOISE
 from duality.paper.typeset.document import Document
 from duality.paper.writer import DisplayedFormulas
-from duality.report.report import NamedPoint, Report
+from duality.report.named_point import NamedPoint
+from duality.report.report import Report
 from duality.runtime.errors import DualityError, UnsupportedError
 from duality.runtime.global_state import quietly
 from duality.search.dual import Dual
@@ -118,13 +116,8 @@ class _SemidefiniteDual(Dual):
     def steps(self) -> tuple[Step, ...]:
         return (Step("lift", "a quadratic is bounded exactly when its bordered matrix is PSD"),)
 
-    def multiplier(self, constraint: cp.Constraint | int | str) -> cp.Expression:
-        model = self._family.model
-        shares = [
-            source_entries(self._shor.multipliers[i], model.blocks[i].sources[0])
-            for i in model.directory.find(constraint)
-        ]
-        return al.add(*shares)
+    def multiplier(self, constraint: Any) -> Any:
+        return multiplier_of(self._family.model, constraint, lambda i: [self._shor.multipliers[i]])
 
     @quietly()
     def primal_point(self) -> NamedPoint:

@@ -17,7 +17,8 @@ from duality.model.arrays import Array
 from duality.model.tolerances import GIVEN_NOISE
 from duality.paper.typeset.document import Section, Table, figure
 from duality.report.from_evidence import build_report
-from duality.report.report import NamedPoint, Report
+from duality.report.named_point import NamedPoint
+from duality.report.report import Report
 from duality.search.dual_plot import dual_curve
 from duality.search.primal_dual.outcome_report import gap_words
 from duality.search.quadratic import boolean_rounding

@@ -16,7 +16,8 @@ from duality.model.arrays import Array
 from duality.paper.typeset.document import Section, Table, figure
 from duality.report.correction_table import Correction, corrections
 from duality.report.from_evidence import build_report
-from duality.report.report import NamedPoint, Report
+from duality.report.named_point import NamedPoint
+from duality.report.report import Report
 from duality.report.results import LocalResult
 from duality.report.tables import binding_section, entries, multipliers_section
 from duality.runtime.errors import UnsupportedError

@@ -6,7 +6,7 @@ from duality.judge.checks import as_checks
 from duality.judge.evidence import Evidence
 from duality.paper.typeset.document import Section, Table
 from duality.report.from_evidence import build_report
-from duality.report.report import NamedPoint
+from duality.report.named_point import NamedPoint
 from duality.svm.audits.findings import (
     MODEL,
     AuditReport,

@@ -18,7 +18,7 @@ from duality.judge.verdict import Verdict
 from duality.model.arrays import Array
 from duality.paper.exposition import Exposition
 from duality.paper.typeset.document import Section, Table, figure
-from duality.report.report import NamedPoint
+from duality.report.named_point import NamedPoint
 from duality.report.results import ConstraintResult
 from duality.search.primal_dual.main_loop import Search
 from duality.search.primal_dual.outcome_report import describe_as

@@ -16,7 +16,8 @@ from duality.judge.verdict import Verdict, decide
 from duality.model.tolerances import ROUNDING
 from duality.paper.typeset.document import Section, Table, figure
 from duality.report.from_evidence import build_report
-from duality.report.report import NamedPoint, R
+from duality.report.named_point import NamedPoint
+from duality.report.report import R
 from duality.report.results import ConstraintResult
 from duality.svm.classifier import classifier
 from duality.svm.original.answer_check import Mismatch, overlap_mismatch

@@ -1,0 +1,50 @@
+"""The numbers and fields in one line of an MPS file."""
+
+import math
+from collections.abc import Callable
+from itertools import pairwise
+
+from duality.formats.problems.named_program import NamedProgram, ProgramError, as_limit
+
+#: Where the six fields lie in fixed format.
+_FIELDS = ((1, 3), (4, 12), (14, 22), (24, 36), (39, 47), (49, 61))
+
+
+def number(text: str, infinite: bool = False) -> float:
+    """Parse a number, which may have Fortran's exponent D. A limit may be `infinite`."""
+    try:
+        value = float(text.lower().replace("d", "e").replace("_", "?"))
+    except ValueError:
+        raise ProgramError(f"expected a number, not {text[:30] or 'nothing'}") from None
+    if infinite and not math.isnan(value):
+        return as_limit(value)
+    if not math.isfinite(value):
+        raise ProgramError(f"expected a finite number, not {text[:30]}")
+    return value
+
+
+def declared_column(program: NamedProgram, name: str) -> int:
+    """Return the index of a column that COLUMNS has declared."""
+    if name not in program.columns:
+        raise ProgramError(f"the column {name[:30]} was not declared in COLUMNS")
+    return program.columns[name]
+
+
+def free_fields(line: str, words: list[str], is_comment: Callable[[str], bool]) -> list[str]:
+    """Return the line's words, up to any comment."""
+    comments = (i for i, word in enumerate(words) if i > 1 and is_comment(word))
+    return words[: next(comments, None) if "$" in line else None]
+
+
+def fixed_fields(line: str, is_comment: Callable[[str], bool]) -> list[str]:
+    """Return the line's fields, up to the last one that is not blank."""
+    for start, end in (_FIELDS[2], _FIELDS[4]):
+        if is_comment(line[start:end].rstrip()):
+            line = line[:start]
+    gaps = (line[end:start] for (_, end), (start, _) in pairwise(_FIELDS))
+    if "".join(gaps).strip() or line[0] != " ":
+        raise ProgramError("the fields do not fit the fixed columns")
+    fields = [line[start:end].strip() for start, end in _FIELDS]
+    while fields and not fields[-1]:
+        fields.pop()
+    return fields
