@@ -27,6 +27,7 @@ def predict(
 
     from duality.report.output.saving import write_atomically
     from duality.report.output.spreadsheet import to_csv
+    from duality.svm.prediction.accuracy import scored_part
     from duality.svm.prediction.model_file import load_model
     from duality.svm.problem.arguments import as_points
 
@@ -38,11 +39,14 @@ def predict(
     new = saved.encoding.read(data, labelled=False)
     for note in new.notes:
         print_message("warning", f"{data.name}: {note}")
+    if new.missing:
+        print_message("warning", f"{data.name}: {new.missing}. Such a row gets no prediction")
     with output_to_stderr():
-        found = saved.predictor.predict(as_points(new.X, data.name))
+        found = saved.predictor.predict(as_points(new.X, data.name), new.beyond)
     scored = new.kept if saved.encoding.target == "none" else new.labelled
     if scored.any():
-        print_message("note", saved.predictor.score(found[scored], new.y[scored], data.name))
+        name = scored_part(data.name, scored)
+        print_message("note", saved.predictor.score(found[scored], new.y[scored], name))
     cells = np.where(new.kept, found.astype(object), np.array(None)).tolist()
     text = to_csv(("row", "prediction"), enumerate(cells))
     if output is None:

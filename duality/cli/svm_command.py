@@ -74,6 +74,12 @@ def svm(
     drop: Annotated[
         list[str] | None, typer.Option(metavar="COLUMN", help="Leave a column out. Repeatable.")
     ] = None,
+    skip_incomplete: Annotated[
+        bool,
+        typer.Option(
+            "--skip-incomplete", help="Leave out the training and test rows with a missing value."
+        ),
+    ] = False,
     standardize: Annotated[
         bool, typer.Option("--standardize", help="Give each feature mean 0 and variance 1.")
     ] = False,
@@ -120,6 +126,6 @@ def svm(
         "fit_intercept": not no_intercept,
         "cache_size": cache_size,
     }
-    source = DataOptions(data, label, drop or (), positive, standardize, test)
+    source = DataOptions(data, label, drop or (), positive, standardize, test, skip_incomplete)
     proving = Proving(proof) if wants_proof or proof else None
     return run(source, C, hard, model, options, proving)

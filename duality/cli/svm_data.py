@@ -10,13 +10,16 @@ import numpy as np
 
 from duality.cli.shared import print_message
 from duality.cli.svm_examples import examples
+from duality.formats.datasets.labels import look_alikes
 from duality.formats.datasets.training_file import Dataset
 from duality.report.report_set import ReportSet
 from duality.runtime.deadline import Deadline
 from duality.runtime.errors import InputError
-from duality.svm.prediction.accuracy import with_test
+from duality.runtime.messages import listed
+from duality.svm.prediction.accuracy import scored_part, with_test
 from duality.svm.prediction.predictor import Predictor
-from duality.svm.problem.machine import Machine
+from duality.svm.problem.arguments import as_points
+from duality.svm.problem.machine import ONE_CLASS, Machine
 from duality.svm.report_sets.class_pairs import Score, combine_pairs, pair_names, pair_settings
 from duality.svm.svm_report import SvmReport, with_features
 
@@ -36,6 +39,7 @@ class DataOptions:
     positive: str | None
     standardize: bool
     test: Path | None
+    skip_incomplete: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,9 +55,9 @@ def fit_examples(
     source: DataOptions, values: list[float], model: dict[str, Any], solve: Solve
 ) -> tuple[str, list[Outcome]]:
     """Fit the examples: each at its own C, or else the one that suits the least C given."""
-    for flag in ("label", "drop", "positive", "test"):
+    for flag in ("label", "drop", "positive", "test", "skip_incomplete"):
         if getattr(source, flag):
-            raise InputError(f"--{flag} needs a data file")
+            raise InputError(f"--{flag.replace('_', '-')} needs a data file")
     cases, outcomes = examples(source.standardize, model["kind"]), []
     if len(cases) > 1 and values:
         cases = [case for case in cases if math.isinf(case.C) == math.isinf(values[0])]
@@ -71,12 +75,19 @@ class FileFitter:
 
     def __init__(self, data: Dataset, source: DataOptions, machine: Machine) -> None:
         assert source.path is not None
-        self.name = source.path.name + (", standardized" if source.standardize else "")
-        self.warnings = print_warnings(source.path, data)
+        self.name = scored_part(source.path.name, data.kept)
+        self.name += ", standardized" if source.standardize else ""
+        self.warnings = _accept(source.path, data, source)
         self._data, self._machine, self._test = data, machine, None
         if source.test is not None:
-            self._test = source.test.name, data.read_test(source.test)
-            self.warnings += print_warnings(source.test, self._test[1])
+            test = data.read_test(source.test)
+            self._test = scored_part(source.test.name, test.kept), test
+            self.warnings += _accept(source.test, test, source)
+        if alike := look_alikes(data.encoding.classes):
+            raise InputError(
+                f"{source.path}: the labels {listed(alike)} look alike; spell them the same if "
+                "they are one class, or else rename them"
+            )
         self._positive = None if source.positive is None else data.class_named(source.positive)
         self._classes, self._last = np.array(data.encoding.classes), dict[int, SvmReport]()
         self.has_pairs = len(self._classes) > 2 and self._positive is None
@@ -99,17 +110,17 @@ class FileFitter:
 
     def fit(self, model: dict[str, Any], solve: Solve) -> Outcome:
         """Fit with these arguments for `verify`. Each SVM is warm-started from its last fit."""
-        data = self._data
+        data, model = self._data, _as_if_centred(self._data, self._machine, model)
         if self.has_pairs:
             return self._fit_pairs(model, solve)
         settings = model | {"positive": self._positive, "sample_weight": data.kept}
         report = self._fit_one(0, settings, solve)
-        if self._test is not None:
+        predictor = self._predictor([report])
+        if self._test is not None and predictor is not None:
             name, test = self._test
-            report = with_test(report, test.X[test.kept], test.y[test.kept], name)
-        return Outcome(
-            replace(report, title=f"{self.name}. {report.title}"), self._predictor([report])
-        )
+            values = predictor.decisions(as_points(test.X[test.kept]), test.beyond[test.kept])[:, 0]
+            report = with_test(report, values, test.y[test.kept], name)
+        return Outcome(replace(report, title=f"{self.name}. {report.title}"), predictor)
 
     def _fit_one(self, number: int, settings: dict[str, Any], solve: Solve) -> SvmReport:
         data, rows = self._data, np.count_nonzero(settings["sample_weight"])
@@ -134,7 +145,8 @@ class FileFitter:
         predictor, scores = self._predictor(reports), []
         for name, each in [("the training data", data), *filter(None, [self._test])]:
             if predictor is not None:
-                scores.append(Score(name, each.y[each.kept], predictor.predict(each.X[each.kept])))
+                found = predictor.predict(each.X[each.kept], each.beyond[each.kept])
+                scores.append(Score(name, each.y[each.kept], found))
         machine = self._machine.named(model["C"])
         kernel = (
             ""
@@ -152,9 +164,42 @@ class FileFitter:
         )
 
 
-def print_warnings(path: Path, data: Dataset) -> list[str]:
-    """Print the warnings on a file, and return them as a report's notes."""
-    notes = [f"{path.name}: {note}" for note in data.notes]
+def _accept(path: Path, data: Dataset, source: DataOptions) -> list[str]:
+    """Print the warnings on a file, and return them as a report's notes.
+
+    Leaving out a row changes the problem, or what a score covers, so the user must ask for that.
+    """
+    if data.missing and not source.skip_incomplete:
+        raise InputError(
+            f"{path}: {data.missing}. Fill in the values, leave out their columns with --drop, "
+            "or leave out those rows with --skip-incomplete"
+        )
+    left_out = [f"--skip-incomplete leaves rows out: {data.missing}"] if data.missing else []
+    notes = [f"{path.name}: {note}" for note in (*data.notes, *left_out)]
     for note in notes:
         print_message("warning", note)
     return [f"{note.rstrip('.')}." for note in notes]
+
+
+def _as_if_centred(data: Dataset, machine: Machine, model: dict[str, Any]) -> dict[str, Any]:
+    """Return the arguments that give the standardized data's SVM, if it could only be scaled.
+
+    A shift changes no distance, and a free intercept absorbs it from a linear function. Any other
+    SVM would change, and is refused.
+    """
+    if data.encoding.scaling is None or data.encoding.scaling.mean is not None:
+        return model
+    kernel = model["kernel"].lower()
+    if kernel == "linear" and model["fit_intercept"] and machine.kind != ONE_CLASS:
+        return model
+    if kernel != "rbf":
+        raise InputError(
+            "the data is too large for --standardize to centre it, and this SVM depends on the "
+            "centring; omit --standardize, or use the RBF kernel, or a linear SVM with a free b"
+        )
+    if model["gamma"] != "scale":
+        return model
+    X = data.X[data.kept]
+    # Once centred, each feature that is not constant has variance 1 about a common mean of 0.
+    varying = (X.max(axis=0) - X.min(axis=0)).count_nonzero()
+    return model | {"gamma": 1 / max(varying, 1)}

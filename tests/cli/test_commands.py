@@ -32,7 +32,7 @@ def test_svm_on_a_table_as_people_have_it(run):
     """Standardized by the training rows, x is −1 and 1, and the test rows fall either side of 0."""
     status, out, err = run(
         *("svm", "d.csv", "--drop", "id", "--standardize", "--positive", "cat", "--hard"),
-        *("--test", "t.csv", "--json"),
+        *("--test", "t.csv", "--json", "--skip-incomplete"),
         d_csv="id;x;kind\n7;?;cat\n8;10,5;cat\n9;20,5;dog\n",
         t_csv="id;x;kind\n1;15,4;cat\n2;15,6;cat\n3;16,5;dog\n4;99,5;dog\n",
     )

@@ -74,7 +74,10 @@ def test_bad_input_gets_one_line(run, args, words):
 
 def test_an_svms_report_has_its_proved_bounds(run):
     """The nearest points are 3 apart, so w = 2/3 and the optimum is 2/9."""
-    data, start = "x,y\n0,a\n?,b\n1,a\n4,b\n", ("svm", "d.csv", "--solver", "CLARABEL")
+    data, start = (
+        "x,y\n0,a\n?,b\n1,a\n4,b\n",
+        ("svm", "d.csv", "--solver", "CLARABEL", "--skip-incomplete"),
+    )
     status, out, _ = run(*start, "--hard", "--proof", "p.json", "-o", "r.json", d_csv=data)
     assert status == 0 and "Proved bounds" in out and "the data is separable" in out
     report = duality.load("r.json")

@@ -59,7 +59,7 @@ def test_a_regression_from_arff(run):
     assert "error on d.arff is 0.5" in out
     _, out, err = run("predict", "m.json", "n.arff", n_arff=head + "1,?\n?,1\n4,4\n")
     assert [cell and round(float(cell), 6) for cell in predictions(out)] == [1.5, "", 4.5]
-    assert "error on n.arff is 0.5" in err
+    assert "error on part of n.arff (1 of its 3 rows) is 0.5" in err
 
 
 def test_one_class_needs_no_label(run):

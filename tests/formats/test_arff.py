@@ -133,11 +133,11 @@ def test_labels(saved, kind, labels, expected):
 
 def test_the_label_is_last_unless_another_is_named(saved):
     path = saved(relation(["class {a,b}", "1 real", "2 real"], "a,1,2\nb,3,4"))
-    data = read_dataset(path)
-    assert data.y.tolist() == [2, 4] and "column 2 is taken as the label" in data.notes[0]
+    with pytest.raises(InputError, match="give --label class or --label 2"):
+        read_dataset(path)
     data = read_dataset(path, "CLASS")
     assert (data.y.tolist(), data.X.tolist(), data.notes) == (["a", "b"], [[1, 2], [3, 4]], ())
-    assert read_dataset(path, drop=["2"]).y.tolist() == [1, 3]
+    assert read_dataset(path, drop=["class"]).y.tolist() == [2, 4]
 
 
 @pytest.mark.parametrize(

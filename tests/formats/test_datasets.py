@@ -214,7 +214,9 @@ def test_text_columns_and_missing_values(read, header, features):
     assert rows(data) == [[30, 1, 0], [41, 0, 1], [0, 0, 0], [25, 0, 1], [0, 0, 0], [0, 0, 0]]
     assert data.kept.tolist() == [True, True, False, True, False, False]
     assert (data.y[data.kept].tolist(), set(data.y)) == (["no", "yes", "no"], {"no", "yes"})
-    assert noted(data, "one-hot") and noted(data, "3 of 6 rows") and noted(data, "rows 2, 4, 5")
+    assert (
+        noted(data, "one-hot") and "3 of 6 rows" in data.missing and "rows 2, 4, 5" in data.missing
+    )
 
 
 @pytest.mark.parametrize("is_large", [False, True])
@@ -368,7 +370,6 @@ def test_naming_a_class(read):
         data.class_named("7")
     data = read("1,a\n2,A\n3,Bee\n")
     assert [data.class_named(name) for name in ("a", "A", "bee")] == ["a", "A", "Bee"]
-    assert noted(data, "look alike are separate classes: A, a")
 
 
 def test_standardizing_goes_by_the_kept_training_rows(read, saved):
@@ -423,13 +424,13 @@ def test_a_test_file_keeps_the_kinds_of_the_training_columns(read, saved):
     ("training", "contents", "expected"),
     [
         ("1 0:1 2:1\n0 1:1\n", "1 1:5\n", [[0, 5, 0]]),
-        ("1 1:1 2:1\n0 1:1\n", "1 0:9 2:5 3:9\n0\n", [[0, 5], [0, 0]]),
+        ("1 1:1 2:1\n0 1:1\n", "1 2:5 3:9\n0\n", [[0, 5], [0, 0]]),
     ],
 )
 def test_libsvm_test_files_count_as_the_training_file(read, saved, training, contents, expected):
     test = read(training).read_test(saved(contents, "test"))
     assert rows(test) == expected
-    assert noted(test, "that training did not have") == ("9" in contents)
+    assert noted(test, "only zeros for 1 feature: 3") == ("9" in contents)
 
 
 @pytest.mark.parametrize(
@@ -474,7 +475,7 @@ def test_test_files_that_do_not_fit(read, saved, contents, words):
 
 def test_reading_a_csv_file_loads_no_heavy_library(saved):
     code = (
-        "import sys; from duality.formats.datasets.reading import read_dataset; "
+        "import sys; from duality.formats.datasets.training_file import read_dataset; "
         "read_dataset(sys.argv[1]); "
         "sys.exit(bool({'cvxpy', 'sklearn', 'pandas', 'openpyxl'} & set(sys.modules)))"
     )

@@ -33,7 +33,8 @@ def rows(data):
 def said(action):
     """The notes on a file, or the error."""
     try:
-        return "\n".join(action().notes)
+        data = action()
+        return "\n".join([*data.notes, data.missing])
     except InputError as error:
         return str(error)
 
@@ -43,16 +44,16 @@ def said(action):
     [
         ("a,my b,y\n1,?,0\n2,?,1\n3,4,1\n", "--drop 'my b' would keep 3 rows"),
         ("a,b,c,y\n1,?,?,0\n2,?,?,1\n?,4,5,1\n", "--drop b --drop c would keep 2 rows"),
-        ("a,b,c,y\n1,?,1,0\n2,?,1,1\n3,?,1,1\n4,1,?,0\n", "--drop b would keep 3 rows"),
+        ("a,b,c,y\n1,?,1,0\n2,?,1,1\n3,?,1,1\n4,1,?,0\n", "--drop b --drop c would keep 4 rows"),
         ("a,b,y\n?,1,0\n2,?,1\n", "--drop a would keep 1 row"),
         ("a,b,y\n1,1,?\n2,1,?\n3,1,?\n4,?,1\n", "--drop b would keep 1 row"),
         ("1 1:1 7:?\n0 1:2 7:nan\n0 7:1\n", "--drop 7 would keep 3 rows"),
-        ("a,b,y\n1,?,0\n2,3,1\n", None),
+        ("a,b,y\n1,?,0\n2,3,1\n", "--drop b would keep 2 rows"),
         ("a,y\n?,0\n?,1\n1,1\n", None),
-        ("a,b,y\n" + "1,1,?\n" * 5 + "1,1,0\n2,2,1\n?,1,1\n", None),
+        ("a,b,y\n" + "1,1,?\n" * 5 + "1,1,0\n2,2,1\n?,1,1\n", "--drop a would keep 3 rows"),
     ],
 )
-def test_advice_when_most_rows_are_lost(read, contents, advice):
+def test_advice_on_missing_values(read, contents, advice):
     message = said(lambda: read(contents))
     assert "missing value" in message
     if advice is None:
@@ -65,8 +66,8 @@ def test_advice_when_most_rows_are_lost(read, contents, advice):
 
 def test_advice_spells_out_only_so_many_options(read, monkeypatch):
     monkeypatch.setattr(samples, "_MOST_FLAGS", 1)
-    notes = read("a,b,c,d,y\n1,?,?,?,0\n2,?,?,?,1\n3,4,5,6,1\n").notes
-    assert notes[0].endswith("--drop b and the next 2 emptiest would keep 3 rows")
+    missing = read("a,b,c,d,y\n1,?,?,?,0\n2,?,?,?,1\n3,4,5,6,1\n").missing
+    assert missing.endswith("--drop b and the next 2 emptiest would keep 3 rows")
 
 
 @pytest.mark.parametrize("labelled", [False, True])
@@ -112,14 +113,15 @@ def test_numbers_as_targets(read, saved, contents, label):
     data = read(contents, label, target="number")
     for each in (data, data.read_test(saved(contents))):
         assert (each.y[each.labelled].tolist(), rows(each)) == ([2, -0.5, 2], [[1], [2], [0], [4]])
-        assert len(each.notes) == 1 and each.labelled.tolist() == each.kept.tolist()
+        assert each.missing.startswith("1 of 4") and each.labelled.tolist() == each.kept.tolist()
     with pytest.raises(InputError, match="the data has no classes"):
         data.class_named("2")
 
 
 def test_a_numeric_target_is_the_last_column_and_a_float(read):
-    data = read("class,a\n0,1\n1,2\n", target="number")
-    assert repr(data.y.tolist()) == "[1.0, 2.0]" and "column a is taken" in data.notes[0]
+    assert repr(read("b,a\n0,1\n1,2\n", target="number").y.tolist()) == "[1.0, 2.0]"
+    with pytest.raises(InputError, match="give --label target or --label a"):
+        read("target,a\n0,1\n1,2\n", target="number")
 
 
 @pytest.mark.parametrize(

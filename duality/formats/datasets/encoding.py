@@ -81,7 +81,8 @@ class Encoding:
         labelled = kept & ~samples.unlabelled
         if labelled.any():
             y[~labelled] = y[labelled][0]
-        return Dataset(X, y, kept, labelled, tuple(samples.notes), self)
+        beyond = np.zeros(len(y)) if samples.beyond is None else samples.beyond
+        return Dataset(X, y, kept, labelled, tuple(samples.notes), samples.missing, beyond, self)
 
     def to_data(self) -> dict[str, Any]:
         """Return the encoding as plain JSON values, which `from_data` restores exactly."""
@@ -107,7 +108,9 @@ class Dataset:
 
     A row that is not `kept` is all zeros. `labelled` marks the kept rows whose true label is known,
     which is all of them except in a file to predict. Elsewhere `y` holds a valid label that means
-    nothing. `notes` are one-line warnings about how the file was read.
+    nothing. `notes` are one-line warnings about how the file was read. `missing` describes the
+    rows that are not kept, and is "" if all are. `beyond` has each row's sum of squares over the
+    features that training did not have, which are not in `X`.
     """
 
     X: Any
@@ -115,6 +118,8 @@ class Dataset:
     kept: Array
     labelled: Array
     notes: tuple[str, ...]
+    missing: str
+    beyond: Array
     encoding: Encoding = field(repr=False)
 
     @property

@@ -13,7 +13,6 @@ from duality.formats.datasets import samples
 from duality.formats.datasets.columns import Column
 from duality.formats.datasets.labels import class_finder
 from duality.formats.datasets.samples import drop_flag
-from duality.formats.numerals import is_number
 from duality.formats.text import PathLike
 from duality.model.arrays import Array
 from duality.runtime.errors import InputError
@@ -42,17 +41,13 @@ class Feature:
         return [f"{self.name}={' '.join(category.split())}" for category in self.categories]
 
     def respelled(self, column: Column) -> Array:
-        """Respell another file's cells as training categories, such as 1.0 as 1 and True as TRUE.
+        """Respell another file's cells as training categories, such as 1.0 as 1 and male as Male.
 
-        Only ARFF has categories that are all numbers or booleans, which other formats spell
-        differently.
+        A cell that is near to no category, or to several, stays as it is.
         """
-        known, cells = self.categories or (), column.cells
-        if all(is_number(each) or each.lower() in ("false", "true") for each in known):
-            find = class_finder(known, column.decimal_comma)
-            spelling = {cell: find(cell) or cell for cell in set(cells)}
-            cells = [spelling[cell] for cell in cells]
-        return np.array(cells, object)
+        find = class_finder(self.categories or (), column.decimal_comma)
+        spelling = {cell: find(cell) or cell for cell in set(column.cells) - self.missing_words}
+        return np.array([spelling.get(cell, cell) for cell in column.cells], object)
 
     def encoded(self, values: Array) -> Any:
         """Return this feature's columns of X. A category not seen in training is all zeros."""

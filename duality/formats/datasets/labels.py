@@ -106,11 +106,14 @@ def _nominal_numbers(column: Column) -> Array | None:
     return None if np.isnan(known).any() or len(np.unique(known)) < count else values
 
 
-def look_alikes(classes: Sequence[Any]) -> list[str]:
-    """Return a note on classes such as Yes and yes, which look alike but stay separate."""
+def look_alikes(classes: Sequence[Any]) -> list[Any]:
+    """Return the classes, such as Yes and yes, that may be one class in several spellings.
+
+    Single letters do not count, since a and A are different classes in data on characters.
+    """
     counts = Counter(keys := [_key(str(each)) for each in classes])
     alike = [each for each, key in zip(classes, keys, strict=True) if counts[key] > 1]
-    return [f"labels that look alike are separate classes: {listed(alike)}"] if alike else []
+    return alike if any(len(str(each)) > 1 for each in alike) else []
 
 
 def class_finder(classes: Sequence[Any], decimal_comma: bool = False) -> Callable[[str], Any]:

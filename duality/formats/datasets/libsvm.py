@@ -91,19 +91,18 @@ def read_libsvm(
             )
     if (serials := _serials(X)) is not None:
         layout = LibsvmLayout(np.sort(serials), [0], 1, serials)
-        X, kept, notes = _select(path, X, layout, lines, unlabelled)
-        notes.append("index 0 numbers the rows, so the file is read as a precomputed kernel")
-        return Samples(X, y, kept, unlabelled, notes), layout
+        X, kept, incomplete = _select(path, X, layout, lines, unlabelled)
+        note = "index 0 numbers the rows, so the file is read as a precomputed kernel"
+        return Samples(X, y, kept, unlabelled, [note], incomplete), layout
     is_wide = last > max(_WIDE, 2 * len(used))
     dropped = [int(name) for name in drop]
     indices = np.setdiff1d(used if is_wide else np.arange(base, last + 1), dropped)
     if not len(indices):
         raise InputError(f"{path}: no feature is left after --drop")
     layout = LibsvmLayout(indices, dropped, base)
-    X, kept, notes = _select(path, X, layout, lines, unlabelled, can_drop=True)
-    if is_wide:
-        notes.append(f"indices run to {last:,}, and only the {len(used):,} in use are features")
-    return Samples(X, y, kept, unlabelled, notes), layout
+    X, kept, incomplete = _select(path, X, layout, lines, unlabelled, can_drop=True)
+    note = f"indices run to {last:,}, and only the {len(used):,} in use are features"
+    return Samples(X, y, kept, unlabelled, [note] if is_wide else [], incomplete), layout
 
 
 def _serials(X: Any) -> Array | None:
@@ -131,13 +130,22 @@ def read_test_libsvm(
     if labelling.is_required:
         _require_single(path, labels.cells, lines)
     y, unlabelled, notes = labelling.read(labels, len(lines))
-    if len(extra := np.setdiff1d(X.indices, np.append(layout.indices, layout.dropped))):
-        notes.append(
-            f"{counted(len(extra), 'feature')} that training did not have left out "
-            f"(indices count from {layout.base}, as in the training file): {listed(extra)}"
+    extra, beyond = np.setdiff1d(X.indices, np.append(layout.indices, layout.dropped)), None
+    if len(extra) and extra[0] < layout.base:
+        row = np.searchsorted(X.indptr, np.argmax(X.indices == 0), side="right") - 1
+        raise InputError(
+            f"{path}, line {lines[row]}: there is an index 0, where the training file's count from "
+            "1, so every feature may be off by one; number both files alike"
         )
-    X, kept, left_out = _select(path, X, layout, lines, unlabelled & labelling.is_required)
-    return Samples(X, y, kept, unlabelled, notes + left_out)
+    if len(extra) and layout.serials is None:
+        notes.append(
+            f"training had only zeros for {counted(len(extra), 'feature')}: {listed(extra)}"
+        )
+        others = _columns(X, extra)
+        others.data = np.nan_to_num(others.data)
+        beyond = np.ravel(others.multiply(others).sum(axis=1))
+    X, kept, incomplete = _select(path, X, layout, lines, unlabelled & labelling.is_required)
+    return Samples(X, y, kept, unlabelled, notes, incomplete, beyond)
 
 
 def _parts(line: str) -> tuple[str, str]:
@@ -214,24 +222,26 @@ def _select(
     lines: list[int],
     unlabelled: Array,
     can_drop: bool = False,
-) -> tuple[Any, Array, list[str]]:
-    """Return the layout's columns of X, the rows to keep, and notes on those left out."""
+) -> tuple[Any, Array, str]:
+    """Return the layout's columns of X, the rows to keep, and a sentence on the others."""
     X = _columns(X, layout.indices)
-    has_nan = np.diff(np.append(0, np.cumsum(np.isnan(X.data)))[X.indptr]) > 0
-    advise = partial(_drop_advice, X, layout, unlabelled) if can_drop else None
+    gaps = _gaps(X, layout)
+    advise = partial(drop_advice, gaps, layout.width, unlabelled) if can_drop else None
     if layout.serials is not None:
         X = X.toarray()[:, np.searchsorted(layout.indices, layout.serials)]
-    missing = [("the label", unlabelled), ("the features", has_nan)]
+    missing = [("the label", np.flatnonzero(unlabelled))]
+    missing += [(f"feature {index}", rows) for index, rows in gaps.items()]
     return X, *rows_to_keep(path, lines, missing, advise)
 
 
-def _drop_advice(X: Any, layout: LibsvmLayout, unlabelled: Array) -> str:
-    columns = X.tocsc()
-    gaps = {}
-    for j in np.unique(X.indices[np.isnan(X.data)]).tolist():
+def _gaps(X: Any, layout: LibsvmLayout) -> dict[str, Array]:
+    """Return the rows in which each incomplete feature is missing."""
+    incomplete = np.unique(X.indices[np.isnan(X.data)]).tolist()
+    columns, gaps = X.tocsc() if incomplete else X, {}
+    for j in incomplete:
         entries = slice(*columns.indptr[j : j + 2])
         gaps[str(layout.indices[j])] = columns.indices[entries][np.isnan(columns.data[entries])]
-    return drop_advice(gaps, layout.width, unlabelled)
+    return gaps
 
 
 def _columns(X: Any, indices: Array) -> Any:

@@ -1,4 +1,4 @@
-"""The samples read from a table or a LIBSVM file, and the dropping of rows with missing values."""
+"""The samples read from a table or a LIBSVM file, and which rows have a missing value."""
 
 import shlex
 from collections.abc import Callable, Mapping, Sequence
@@ -16,6 +16,8 @@ from duality.runtime.messages import counted, listed
 DENSE_ENTRIES = 25_000_000
 #: Advice spells out this many --drop options.
 _MOST_FLAGS = 40
+#: A message counts the missing values in this many columns.
+_MOST_PLACES = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +25,8 @@ class Samples:
     """A row of `X` and a label in `y` for each data row of a file.
 
     A row that is not `kept` holds anything, even NaN. The label of an `unlabelled` one is a filler.
+    `missing` describes the rows that are not kept, and is "" if all are.
+    `Dataset` explains `beyond`.
     """
 
     X: Any
@@ -30,6 +34,8 @@ class Samples:
     kept: Array
     unlabelled: Array
     notes: list[str]
+    missing: str
+    beyond: Array | None = None
 
 
 def rows_to_keep(
@@ -37,30 +43,30 @@ def rows_to_keep(
     lines: Sequence[int],
     missing: list[tuple[str, Array]],
     advise: Callable[[], str] | None = None,
-) -> tuple[Array, list[str]]:
-    """Return a mask of the rows that have no missing value, and a note on the others.
+) -> tuple[Array, str]:
+    """Return a mask of the rows that have no missing value, and a sentence on the others.
 
-    `missing` pairs each place, such as "column age", with a mask of the rows that lack a value
-    there. If most rows are lost, `advise()` is appended to the note or the error.
+    `missing` pairs each place, such as "column age", with the rows that lack a value there, as
+    a mask or as row numbers. `advise()` is appended to the sentence, or to the error
+    if no row is complete.
     """
     kept = np.ones(len(lines), bool)
-    for _, mask in missing:
-        kept &= ~mask
+    for _, rows in missing:
+        kept[rows] = False
     if kept.all():
-        return kept, []
-    counts = sorted(((int(m.sum()), name) for name, m in missing), key=lambda c: -c[0])
+        return kept, ""
+    counts = sorted(((kept[rows].size, name) for name, rows in missing), key=lambda c: -c[0])
     causes = [f"{count:,} in {name}" for count, name in counts if count]
-    cause = ", ".join(causes[:4]) + (", …" if len(causes) > 4 else "")
-    advice = advise() if advise is not None and 2 * kept.sum() < len(kept) else ""
+    more = f", and {len(causes) - _MOST_PLACES:,} more" if len(causes) > _MOST_PLACES else ""
+    cause, advice = ", ".join(causes[:_MOST_PLACES]) + more, advise() if advise else ""
     if not kept.any():
         raise InputError(f"{path}: every row has a missing value ({cause}){advice}")
-    rows = np.flatnonzero(~kept).tolist()
-    plural = "s" if len(rows) > 1 else ""
-    return kept, [
-        f"{len(rows):,} of {len(kept):,} rows left out for missing values ({cause}): "
-        f"row{plural} {listed(rows, 5)} (line{plural} {listed((lines[i] for i in rows), 5)})"
-        f"{advice}"
-    ]
+    lost = np.flatnonzero(~kept).tolist()
+    plural, verb = ("s", "have") if len(lost) > 1 else ("", "has")
+    return kept, (
+        f"{len(lost):,} of {len(kept):,} rows {verb} a missing value ({cause}), on line{plural} "
+        f"{listed((lines[i] for i in lost), 5)} (row{plural} {listed(lost, 5)}){advice}"
+    )
 
 
 def drop_flag(name: str) -> str:
@@ -69,7 +75,7 @@ def drop_flag(name: str) -> str:
 
 
 def drop_advice(gaps: Mapping[str, Array], width: int, unlabelled: Array) -> str:
-    """Suggest --drop options that keep half of the rows, or as many as possible. Else return "".
+    """Suggest --drop options that keep as many rows as possible, or return "".
 
     `gaps` maps each feature to the rows in which it is missing, and may omit complete features.
     There are `width` features, of which one must stay. The emptiest are dropped first.
@@ -79,12 +85,7 @@ def drop_advice(gaps: Mapping[str, Array], width: int, unlabelled: Array) -> str
         lacking[rows] += 1
     order = sorted(gaps, key=lambda name: -np.count_nonzero(~unlabelled[gaps[name]]))
     most, count = int(np.count_nonzero(lacking == 0)), 0
-    labelled = np.count_nonzero(~unlabelled)
-    # No --drop wins back a row with no label, so if most have none the goal is half of the rest.
-    goal = (len(lacking) if 2 * labelled >= len(lacking) else labelled) / 2
     for k, name in enumerate(order[: width - 1], 1):
-        if most >= goal:
-            break
         lacking[gaps[name]] -= 1
         if (complete := int(np.count_nonzero(lacking == 0))) > most:
             most, count = complete, k

@@ -9,7 +9,7 @@ from duality.formats.datasets.arff import Relation
 from duality.formats.datasets.feature_columns import encode
 from duality.formats.datasets.headers import DataTable, find_header, first_row, folded
 from duality.formats.datasets.labels import Labelling, class_finder
-from duality.formats.datasets.samples import Samples, rows_to_keep
+from duality.formats.datasets.samples import Samples, drop_flag, rows_to_keep
 from duality.formats.datasets.tabular import TableLayout
 from duality.formats.grid import Grid
 from duality.formats.numerals import is_missing, is_number
@@ -45,16 +45,37 @@ def read_test_table(table: Grid, layout: TableLayout, labelling: Labelling) -> S
         values.append(feature.respelled(column) if is_text else column.numbers())
         gaps = column.marks(feature.missing_words) if is_text else np.isnan(values[-1])
         missing.append((f"column {shown(data.names[j])}", gaps))
-    kept, left_out = rows_to_keep(table.path, data.lines, missing)
+        if is_text:
+            notes += _respelling_note(
+                data.names[j], set(zip(column.cells, values[-1], strict=True))
+            )
+    kept, incomplete = rows_to_keep(table.path, data.lines, missing)
     for feature, j, cells in zip(layout.features, at.features, values, strict=True):
         if feature.categories and (new := set(cells[kept]).difference(feature.categories)):
+            if len(new) > 1 and new == set(cells[kept]):
+                raise InputError(
+                    f"{table.path}: column {data.names[j]} has none of the training file's "
+                    f"categories ({listed(feature.categories)}), but {listed(sorted(new))}; "
+                    f"spell them alike in both files, or train with {drop_flag(feature.name)}"
+                )
             rows = counted(sum(cell in new for cell in cells[kept]), "row")
             notes.append(
                 f"column {data.names[j]} has categories that training did not, encoded as zeros "
                 f"in {rows}: {listed(sorted(new))}"
             )
-    notes = [*table.notes, *notes, *respelled, *left_out]
-    return Samples(encode(layout.features, values), y, kept, unlabelled, notes)
+    notes = [*table.notes, *notes, *respelled]
+    return Samples(encode(layout.features, values), y, kept, unlabelled, notes, incomplete)
+
+
+def _respelling_note(name: str, readings: set[tuple[str, str]]) -> list[str]:
+    """Return a note on the words that are read as a category with another spelling."""
+    changed = [
+        f"{shown(cell)} as {shown(category)}"
+        for cell, category in sorted(readings)
+        if cell != category and not is_number(cell)
+    ]
+    words = f"column {name} is read in the training file's spelling: {', '.join(changed[:8])}"
+    return [words] if changed else []
 
 
 def _has_decimal_comma(

@@ -1,5 +1,6 @@
 """Read a training table: choose the label and feature columns, and decide which hold text."""
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -74,7 +75,7 @@ def read_table(
 
     masks = dict.fromkeys(labels_at, unlabelled) | gaps
     missing = [(f"column {shown(names[j])}", mask) for j, mask in masks.items()]
-    kept, left_out = rows_to_keep(table.path, data.lines, missing, advise)
+    kept, incomplete = rows_to_keep(table.path, data.lines, missing, advise)
     features, values = [], []
     for j, each in zip(positions, parsed, strict=True):
         if isinstance(each, Column):
@@ -83,9 +84,9 @@ def read_table(
         else:
             features.append(Feature(j, names[j]))
         values.append(np.array(each.cells, object) if isinstance(each, Column) else each)
-    notes = [*table.notes, *notes, *_remarks(table, features, values, kept), *left_out]
+    notes = [*table.notes, *notes, *_remarks(table, features, values, kept)]
     layout = TableLayout(data.titles, label_at, features)
-    return Samples(encode(features, values), y, kept, unlabelled, notes), layout
+    return Samples(encode(features, values), y, kept, unlabelled, notes, incomplete), layout
 
 
 def _choose_columns(
@@ -115,9 +116,15 @@ def _choose_columns(
         beside = " beside the label" if needs_label else ""
         raise InputError(f"{path}: no feature column is left{beside}")
     if is_guessed and label_at is not None:
-        # Titles do not decide here, but a feature titled "label" still deserves a note.
-        has_rival = (is_arff or target == "number") and any(map(data.says_label, free))
-        if label_at != last or (has_rival and not data.says_label(label_at)):
+        # Here the last column is the label by convention, which another's title may contradict.
+        rivals = [j for j in free if (is_arff or target == "number") and data.says_label(j)]
+        if rivals and not data.says_label(label_at):
+            by_title, by_place = (shlex.quote(names[j]) for j in (rivals[0], label_at))
+            raise InputError(
+                f"{path}: the label could be column {by_title}, by its title, or the last column, "
+                f"{by_place}; give --label {by_title} or --label {by_place}"
+            )
+        if label_at != last:
             notes.append(f"column {names[label_at]} is taken as the label; --label names another")
     return label_at, free
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from duality.formats.datasets.encoding import Dataset, Encoding
 from duality.formats.datasets.file_kind import load
-from duality.formats.datasets.labels import TARGETS, Target, look_alikes
+from duality.formats.datasets.labels import TARGETS, Target
 from duality.formats.datasets.libsvm import LibsvmLayout, read_libsvm
 from duality.formats.datasets.standardization import fit_standardizer
 from duality.formats.datasets.tabular import TableLayout, read_table
@@ -31,6 +31,8 @@ def read_dataset(
     `label` and `drop` name a table's columns by title, or by number from 0. For a LIBSVM file,
     `drop` has indices as the file writes them. `target` says what a label is: a "class", a "number"
     for regression, or "none" for one class, where `y` is all ones and `label` is only left out.
+
+    Rows with a missing value are marked as not `kept`. The caller decides whether to go on.
     """
     if target not in TARGETS:
         raise InputError(f"the target {shown(target)} is none of {listed(TARGETS)}")
@@ -48,5 +50,4 @@ def read_dataset(
     if scaling is not None and scaling.mean is None:
         samples.notes.append("features are scaled but not centred, so that the data stays sparse")
     classes = np.unique(samples.y[samples.kept]).tolist() if target == "class" else []
-    samples.notes.extend(look_alikes(classes))
     return Encoding(layout, scaling, classes, target).dataset(path, samples)

@@ -65,8 +65,6 @@ class Kernel:
         """Return the matrix of new points X against the support `vectors`.
 
         `support` has their training rows, which a precomputed kernel needs.
-
-        `support` has their training rows, which a precomputed kernel needs.
         """
         return self.gram(X[:, support] if self.name == "precomputed" else X, vectors)
 
@@ -76,6 +74,15 @@ class Kernel:
             return np.zeros(X.shape[0])
         with all_cores():
             return self.against(X, vectors, support).scores(coefficients)
+
+    def fading(self, beyond: Array) -> Array:
+        """Return the factor on K(x, ·) for more features of x, which are 0 in all other points.
+
+        `beyond` has their sum of squares for each x. They add to distances, but not to products.
+        """
+        return np.asarray(
+            np.exp(-self.gamma * beyond) if self.name == "rbf" else np.ones(len(beyond))
+        )
 
     def _shape(self, products: Array) -> Array:
         if self.name == "linear":

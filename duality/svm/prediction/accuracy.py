@@ -1,7 +1,6 @@
 """Sentences and report sections on a fitted SVM's accuracy or error on a data set."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -12,6 +11,12 @@ from duality.svm.problem.machine import ONE_CLASS, SVR
 from duality.svm.problem.partition import BOUND
 from duality.svm.problem.sample import Sample
 from duality.svm.svm_report import SvmReport, with_section
+
+
+def scored_part(name: str, is_scored: Array) -> str:
+    """Name the rows of a file that a score covers, so that it never passes for the whole file's."""
+    count, size = int(is_scored.sum()), len(is_scored)
+    return name if count == size else f"part of {name} ({count:,} of its {size:,} rows)"
 
 
 def accuracy_sentence(is_right: Array, name: str) -> str:
@@ -46,11 +51,13 @@ def training_score(sample: Sample, svm: Classifier) -> tuple[float | None, str]:
     return float(is_right.mean()), accuracy_sentence(is_right, name)
 
 
-def with_test(report: SvmReport, X: Any, y: Array, name: str) -> SvmReport:
-    """Return the report with a section on the score on test data, which `name` names."""
+def with_test(report: SvmReport, values: Array, y: Array, name: str) -> SvmReport:
+    """Return the report with a section on the score on test data, which `name` names.
+
+    `values` has the decision value of each test row, and `y` its label.
+    """
     if (svm := report.svm) is None:
         return report
-    values = svm.decision_function(X)
     if svm.kind == SVR:
         return with_section(report, Section("Test", (error_sentence(values - y, y, name),)))
     if svm.kind == ONE_CLASS:

@@ -62,21 +62,22 @@ class Predictor:
             X[support[:0] if kernel.name == "precomputed" else support],
         )
 
-    def decisions(self, X: Any) -> Array:
-        """Return the decision value of each row, for each SVM."""
+    def decisions(self, X: Any, beyond: Array) -> Array:
+        """Return the decision value of each row, for each SVM. `beyond` is as in a `Dataset`."""
         if self.kernel.name == "linear":
             return np.asarray(as_dense(X @ self.coefficients.T) + self.intercepts)
         if not len(self.support):
             return np.tile(self.intercepts, (X.shape[0], 1))
         with all_cores():
             gram = self.kernel.against(X, self.vectors, self.support)
-            return np.asarray(gram.scores(self.coefficients.T.toarray()) + self.intercepts)
+            scores = gram.scores(self.coefficients.T.toarray())
+        return np.asarray(scores * self.kernel.fading(beyond)[:, None] + self.intercepts)
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: Any, beyond: Array) -> Array:
         """Return each row's class by the votes of the pairs, or a regression's value."""
         found, step = [], max(_BATCH // len(self.intercepts), 1)
         for start in range(0, X.shape[0], step):
-            values = self.decisions(X[start : start + step])
+            values = self.decisions(X[start : start + step], beyond[start : start + step])
             if self.kind == SVR:
                 found.append(values[:, 0])
             else:

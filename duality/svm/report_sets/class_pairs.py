@@ -62,6 +62,8 @@ def combine_pairs(
     faults = [f"{name}: {r.summary}" for name, r in named if r.verdict is not Verdict.VERIFIED]
     shared = [note for note in reports[0].notes if all(note in r.notes for r in reports)]
     sections = [Section("Each pair of classes", (table, *faults, *shared))]
+    if own := [f"{name}: {note}" for name, r in named for note in r.notes if note not in shared]:
+        sections.append(Section("Notes on single pairs", tuple(own), detail=True))
     if scores:
         parts = (part for each in scores for part in _confusion(classes, each))
         sections.insert(0, Section("The votes of the pairs", tuple(parts)))
