@@ -147,9 +147,8 @@ class NuSVC(OneVsOne):
     ----------
     nu : float, default 0.5
         At most this share of the rows fall short of the margin, and at least this share are
-        support vectors. It can be at most twice the lighter class's share. A ν that is too large
-        for every pair of classes is an error. If only for some, they are fitted at their largest
-        ν, with a warning. Where ν is too small, w is 0, with a warning.
+        support vectors. In each pair of classes it can be at most twice the lighter class's share
+        of their weight. A larger ν is an error, and so is one so small that w is 0.
     kernel : str or callable, default "rbf"
         "linear", "poly", "rbf", "sigmoid", "precomputed" (X is then the kernel matrix), or a
         function that takes two tables of points and returns their kernel matrix.
@@ -336,7 +335,7 @@ class SVR(RegressorMixin, Estimator):  # type: ignore[misc]
         y : array-like of shape (rows,)
             The target values.
         sample_weight : array-like of shape (rows,), optional
-            A weight of 2 is the row twice. A negative weight counts as 0, with a warning.
+            A weight of 2 is the row twice.
 
         Returns
         -------
@@ -376,7 +375,7 @@ class OneClassSVM(OutlierMixin, Estimator):  # type: ignore[misc]
     Parameters
     ----------
     nu : float, default 0.5
-        At most this share of the training rows are outliers.
+        At most this share of the training rows are outliers. A fit whose w is 0 is an error.
     kernel : str or callable, default "rbf"
         "linear", "poly", "rbf", "sigmoid", "precomputed" (X is then the kernel matrix), or a
         function that takes two tables of points and returns their kernel matrix.
@@ -457,7 +456,7 @@ class OneClassSVM(OutlierMixin, Estimator):  # type: ignore[misc]
         y : None
             Ignored.
         sample_weight : array-like of shape (rows,), optional
-            A weight of 2 is the row twice. A negative weight counts as 0, with a warning.
+            A weight of 2 is the row twice.
 
         Returns
         -------

@@ -14,7 +14,7 @@ from duality.model.tolerances import DEFAULT_TOL
 from duality.paper.typeset.document import Section, Table, figure
 from duality.report.from_evidence import build_report, evidence_of
 from duality.report.report import NamedPoint, with_provenance
-from duality.runtime.errors import InputError
+from duality.runtime.errors import InputError, UnsupportedError
 from duality.runtime.global_state import quietly
 from duality.svm.audits.findings import MODEL, Effect, Finding, percent
 from duality.svm.audits.findings import AuditReport as AuditReport
@@ -55,7 +55,8 @@ def audit(
     y : array-like of shape (rows,), optional
         Their labels or target values. A one-class SVM has none.
     sample_weight : array-like of shape (rows,), optional
-        The sample weights that the model was fitted with.
+        The sample weights that were given to `fit`. If a wrapper kept them from the model
+        inside, that model is audited without them, and a note says so.
     tol : float, default 1e-6
         The relative tolerance of the checks.
     time_limit : float, optional
@@ -84,7 +85,8 @@ def audit(
     if not hasattr(X, "shape") and not hasattr(X, "__len__"):
         raise InputError("X must be a table, with a row for each point")
     size = X.shape[0] if hasattr(X, "shape") else len(X)
-    whole = read_model(fitted_model, Data(X, y, weights_of(sample_weight, size), np.arange(size)))
+    data = Data(X, y, weights_of(sample_weight, size), np.arange(size))
+    whole = read_model(fitted_model, data)
     with all_cores():
         report = _audit_part(whole, budget).report
     model = " ".join(repr(fitted_model).split())
@@ -95,10 +97,14 @@ def audit(
 def _audit_part(part: Part, budget: Budget) -> Finding:
     """Audit one problem, or each part of an ensemble."""
     if isinstance(part, SvmPart):
-        return judge_svm(part, budget)
-    if isinstance(part, LogisticPart):
-        return judge_logistic(part, budget.tol)
-    return _combine_findings(part, [_audit_part(each, budget) for each in part.parts])
+        finding = judge_svm(part, budget)
+    elif isinstance(part, LogisticPart):
+        finding = judge_logistic(part, budget.tol)
+    else:
+        finding = _combine_findings(part, [_audit_part(each, budget) for each in part.parts])
+    if part.doubts and finding.report.verdict is not Verdict.VERIFIED:
+        raise UnsupportedError(f"audit cannot confirm which problem was fitted: {part.doubts[0]}")
+    return finding
 
 
 def _combine_findings(ensemble: Ensemble, findings: list[Finding]) -> Finding:
@@ -136,6 +142,12 @@ def _combine_findings(ensemble: Ensemble, findings: list[Finding]) -> Finding:
     elif lead.verdict is not Verdict.VERIFIED:
         summary += f" For the worst, {names[reports.index(lead)]}, {lead.summary}"
     shared = [note for note in lead.notes if all(note in r.notes for r in reports)]
+    own = [
+        f"{name}: {note}"
+        for name, r in zip(names, reports, strict=True)
+        for note in r.notes
+        if note not in shared
+    ]
     report = build_report(
         AuditReport,
         replace(evidence_of(lead), checks=checks),
@@ -146,7 +158,7 @@ def _combine_findings(ensemble: Ensemble, findings: list[Finding]) -> Finding:
         values=values,
         point=NamedPoint({}),
         runs=tuple(run for r in reports for run in r.runs),
-        notes=(*shared, *ensemble.notes),
+        notes=(*shared, *ensemble.notes, *own),
         sections=(Section(f"The {ensemble.noun}", (table,)),),
         optimal_value=optimum,
         gap=float(gap),

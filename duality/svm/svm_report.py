@@ -6,6 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from duality.judge.verdict import Verdict
 from duality.model.arrays import Array
 from duality.paper.typeset.document import Axis, Plot, Section, Table, figure
 from duality.report import tables
@@ -15,7 +16,7 @@ from duality.report.tables import entries
 from duality.runtime.messages import abridged, counted
 from duality.svm.classifier import Classifier
 from duality.svm.problem.gap import Fit
-from duality.svm.problem.machine import NU_SVC, ONE_CLASS, SLACKS, SVC, SVR
+from duality.svm.problem.machine import NU_SVC, ONE_CLASS, SLACKS, SVC, SVR, Machine
 from duality.svm.problem.partition import BOUND, FREE, UNDECIDED
 from duality.svm.problem.sample import Sample
 from duality.svm.solvers.dispatch import NEWTON, SMO
@@ -26,8 +27,6 @@ _LISTED = 20
 _WITHOUT_W = {
     SVC: "all points get one class and the margin is undefined",
     SVR: "the function is a constant",
-    NU_SVC: "there is no margin: at this ν the classes' reduced hulls overlap. Raise ν",
-    ONE_CLASS: "no point is told from another: the origin lies among the data. Use the RBF kernel",
 }
 
 
@@ -115,12 +114,19 @@ def with_gap(value: float, dual: float) -> str:
 def verified_summary(primal: float, dual: float, found: Classifier) -> str:
     """Write the summary of a verified SVM."""
     held, count = "strong duality and the KKT conditions hold", len(found.support)
-    if found.kind in (NU_SVC, ONE_CLASS) and np.isinf(found.margin):
-        gap = abs(primal - dual)
-        return f"the optimum is 0 to rounding, with a gap of {gap:.1g}, at w = 0; {held}."
     alone = f"the {counted(count, 'support vector')} alone give{'s' * (count == 1)}"
     vectors = f"{alone} the {noun_of(found)}" if count else "no row is a support vector"
     return f"the optimum is {with_gap(primal, dual)}; {held}, and {vectors}."
+
+
+def require_margin(report: SvmReport, machine: Machine) -> None:
+    """Raise if the report shows that a kind with a ν has its optimum at w = 0.
+
+    With a C, such an optimum still has a meaningful b. With a ν, b and ρ are 0 too.
+    """
+    found = report.svm if report.verdict is Verdict.VERIFIED else None
+    if machine.has_nu and found is not None and np.isinf(found.margin):
+        raise machine.no_margin(found.classes)
 
 
 def point_of(sample: Sample, fit: Fit) -> NamedPoint:
@@ -146,7 +152,7 @@ def remarks(found: Classifier) -> tuple[str, ...]:
             f"b is not unique: no support vector{whose} is free, "
             f"so every b from {low:.6g} to {high:.6g} is optimal. The midpoint is used."
         )
-    if np.isinf(found.margin):
+    if np.isinf(found.margin) and found.kind in _WITHOUT_W:
         notes.append(f"w is 0, so {_WITHOUT_W[found.kind]}.")
     if found.alpha_is_unique is None:
         notes.append(

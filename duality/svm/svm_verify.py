@@ -34,7 +34,7 @@ from duality.svm.original.textbook_svm import Original, prices_of
 from duality.svm.prediction.accuracy import training_score
 from duality.svm.problem.arguments import ClassWeight, as_points, labels_for, weights_of
 from duality.svm.problem.gap import Fit
-from duality.svm.problem.machine import SVR, machine_for
+from duality.svm.problem.machine import NU_SVC, SVR, machine_for
 from duality.svm.problem.overlap import find_overlap
 from duality.svm.problem.sample import Sample, Training
 from duality.svm.qp.formulations import require_table_fits
@@ -42,7 +42,13 @@ from duality.svm.qp.general_solvers import QpVerifier, derivation_for
 from duality.svm.solvers.dispatch import NEWTON, SMO, fastest, require_suitable
 from duality.svm.solvers.watch import memory_of
 from duality.svm.svm_plots import boundary
-from duality.svm.svm_report import SvmReport, classifier_section, with_features, with_section
+from duality.svm.svm_report import (
+    SvmReport,
+    classifier_section,
+    require_margin,
+    with_features,
+    with_section,
+)
 from duality.svm.threads import all_cores
 from duality.svm.verification import own_solvers
 from duality.svm.verification.fit_report import overlap_report
@@ -107,7 +113,7 @@ def verify(
         The penalty on margin violations, for "svc" and "svr". For "svc", `inf` is the hard margin.
     nu : float, optional
         For "nu-svc" and "one-class", in place of `C`; 0.5 by default. For "nu-svc" it can be at
-        most twice the lighter class's share.
+        most twice the lighter class's share. A ν so small that w is 0 is an error too.
     epsilon : float, optional
         For "svr", the largest error that has no penalty; 0.1 by default.
     loss : "hinge" or "squared_hinge", default "hinge"
@@ -173,10 +179,8 @@ def verify(
     chosen = kernel_for(X, weights, kernel, gamma, degree, coef0)
     training = Training.of((X, labels, weights), chosen, machine, C, class_weight, fit_intercept)
     sample = given = training.binary(positive) if machine.has_classes else training.whole()
-    if machine.has_classes:
-        totals = np.bincount(given.y > 0, given.upper_bounds if machine.has_nu else None)
-        if fault := machine.infeasibility(totals, given.classes):
-            raise InputError(fault)
+    if machine.kind == NU_SVC:
+        machine.require_feasible(np.bincount(given.y > 0, given.upper_bounds), given.classes)
     prices = prices_of(labels, weights, C, class_weight)
     original = Original(
         *(X, labels, prices, PlainKernel.of(X, weights, kernel, gamma, degree, coef0)),
@@ -195,6 +199,7 @@ def verify(
         own_solvers.fit_and_report, memory=memory, verbose=verbose, start=_warm_start(sample, start)
     )
     report = _run_solvers(instance, names, Budget.start(None, tol, time_limit), ours)
+    require_margin(report, machine)
     if feature_map is not None:
         report = _finish_feature_map(report, given, feature_map, tol)
     settings: dict[str, object] = {

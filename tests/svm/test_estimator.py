@@ -23,6 +23,13 @@ from duality.svm import SVC, SVR, NuSVC, OneClassSVM, audit
 cancer = datasets.load_breast_cancer(return_X_y=True)
 wine = datasets.load_wine(return_X_y=True)
 
+#: The data of these checks rules out ν = 0.5. scikit-learn expects its own NuSVC to fail them.
+INFEASIBLE_NU = (
+    "check_sample_weight_equivalence_on_dense_data",
+    "check_sample_weight_equivalence_on_sparse_data",
+    "check_class_weight_classifiers",
+)
+
 
 def dense(matrix):
     return matrix.toarray() if sp.issparse(matrix) else matrix
@@ -32,7 +39,13 @@ def dense(matrix):
     [SVC(), SVC(kernel="linear"), SVC(fit_intercept=False), NuSVC(), SVR(), OneClassSVM()]
 )
 def test_scikit_learns_checks(estimator, check):
-    check(estimator)
+    if isinstance(estimator, NuSVC) and check.func.__name__ in INFEASIBLE_NU:
+        with pytest.raises(ValueError, match="nu is infeasible"):
+            check(estimator)
+        if "equivalence" in check.func.__name__:
+            check(NuSVC(nu=0.3))
+    else:
+        check(estimator)
 
 
 @pytest.mark.parametrize("form", [np.array, sp.csr_matrix])
@@ -87,6 +100,28 @@ def test_probabilities():
     assert chances.sum(axis=1) == pytest.approx(np.ones(len(y)))
     assert np.mean(chances[range(len(y)), y]) > 0.9
     assert not hasattr(SVC(), "predict_proba")
+
+
+@pytest.mark.parametrize("kind", [SVC, NuSVC, SVR, OneClassSVM])
+def test_scikit_learns_own_parameters_mean_the_same(kind):
+    (X, y), theirs = noisy(60, 3), getattr(svm, kind.__name__)()
+    ours = kind(**theirs.get_params()).fit(X, y)
+    assert hasattr(ours, "predict_proba") == hasattr(theirs.fit(X, y), "predict_proba")
+    method = "predict" if kind is SVR else "decision_function"
+    assert getattr(ours, method)(X) == pytest.approx(getattr(theirs, method)(X), abs=0.02)
+
+
+def test_probability_takes_no_other_word():
+    model = SVC(probability="deprecated").fit(*noisy(20, 2))
+    assert not hasattr(model, "predict_proba") and not len(model.probA_)
+    with pytest.raises(ValueError, match="probability must be True or False"):
+        SVC(probability="False").fit(*noisy(20, 2))
+
+
+@pytest.mark.parametrize("kind", [SVC, NuSVC, SVR, OneClassSVM])
+def test_a_negative_weight_is_refused(kind):
+    with pytest.raises(ValueError, match="at least 0, and is not at row 1"):
+        kind().fit([[0], [1], [2]], [0, 0, 1], [1, -1, 1])
 
 
 @pytest.mark.parametrize("kernel", ["linear", "rbf"])

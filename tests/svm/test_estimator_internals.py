@@ -186,9 +186,8 @@ def test_a_kernel_on_strings():
     assert model.predict(["a", "zx"]).tolist() == [0, 1]
 
 
-def test_coef_cannot_be_changed_and_negative_weights_drop_rows():
-    with pytest.warns(UserWarning, match="such as row 1"):
-        model = SVC(kernel="linear").fit([[0], [1], [2]], [0, 0, 1], [1, -1, 1])
+def test_coef_cannot_be_changed():
+    model = SVC(kernel="linear").fit([[0], [1], [2]], [0, 0, 1], [1, 0, 1])
     assert model.coef_[0] == pytest.approx([1])
     with pytest.raises(ValueError, match="read-only"):
         model.coef_[0] = 0

@@ -56,8 +56,9 @@ class _Fitted:
     def __init__(self, model: Any, data: Data) -> None:
         self._model, self._data, self._all = model, data, as_points(data.X)
         machine, is_ours, rows = _machine_of(model), isinstance(model, Estimator), data.rows
-        X = self._all if len(rows) == len(data.weights) else self._all[rows]
-        X = X[:, rows] if X is not self._all and model.kernel == "precomputed" else X
+        X = data.fitted_rows(self._all)
+        if X is not self._all and model.kernel == "precomputed" and X.shape[1] > len(rows):
+            X = X[:, rows]
         if X.shape != tuple(model.shape_fit_):
             raise InputError(f"X has shape {X.shape}, not {model.shape_fit_}; {OTHER_DATA}")
         y = None if machine.kind == ONE_CLASS else data.y
@@ -126,6 +127,9 @@ class _Fitted:
         for own, line in pair.lines():
             coefficients[self._rows[members[own]]] = self._coefficients[line, members[own]]
         sample = self.training.pair(negative, positive)
+        if sample.machine.has_nu:
+            totals = np.bincount(sample.y > 0, sample.upper_bounds)
+            sample.machine.require_feasible(totals, sample.classes)
         is_in_pair = np.isin(self._original.labels, [negative, positive])
         prices = np.where(is_in_pair, self._original.prices, 0.0)
         original = replace(self._original, prices=prices, positive=positive)

@@ -151,8 +151,8 @@ class _Problems:
         `both` has each row's Cᵢ twice: for the solvers, and for the check on the original problem.
         """
         prices, given = both
-        objective, rows, W, b = self._objective, self._data.rows, self._W[lines], self._b[lines]
-        X = self._X if len(rows) == self._X.shape[0] else self._X[rows]
+        objective, W, b = self._objective, self._W[lines], self._b[lines]
+        X = self._data.fitted_rows(self._X)
         if objective.loss == "log_loss":
             problem = Logistic(X, codes, prices, self._has_intercept)
             plain = OriginalLogistic(X, codes, given, self._has_intercept)

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
+from sklearn.utils import _safe_indexing
 
 from duality.model.arrays import Array
 from duality.runtime.errors import InputError
@@ -16,16 +18,36 @@ from duality.svm.problem.gap import Fit
 from duality.svm.problem.sample import Sample
 
 OTHER_DATA = "audit needs the rows of the fit, in the same order, and any sample_weight"
+ALONE = "Audit the inner model alone, on the data that it was given"
 
 
 @dataclass(frozen=True, eq=False)
 class Data:
-    """All of the user's rows, after any preprocessing. The model was fitted to those in `rows`."""
+    """All of the user's rows, after any preprocessing. The model was fitted to those in `rows`.
+
+    The other fields record the wrappers around the model. `passes_weights` says whether they
+    usually hand it the weights. `is_shared` says that its rows must line up with other models'.
+    Each of the `doubts` is a reason why it may have been fitted to other data than this.
+    """
 
     X: Any
     y: Any
     weights: Array
     rows: Array
+    is_wrapped: bool = False
+    passes_weights: bool = True
+    is_shared: bool = False
+    doubts: tuple[str, ...] = ()
+
+    def fitted_rows(self, values: Any) -> Any:
+        """Select the fit's rows from a table or vector of any type, or pass None on."""
+        if values is None or np.array_equal(self.rows, np.arange(len(self.weights))):
+            return values
+        return _safe_indexing(values.tocsr() if sp.issparse(values) else values, self.rows)
+
+    def doubting(self, doubt: str) -> "Data":
+        """Add a doubt, which ends with what the user can do about it."""
+        return replace(self, doubts=(*self.doubts, doubt))
 
     def renumbered(self, sample: Sample) -> Sample:
         """Renumber a sample of the fit's rows, so that it counts among all rows."""
@@ -40,11 +62,15 @@ class Data:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class _Named:
-    """What all parts have: a `name`, notes, and the arrays (`contents`) for the report's hash."""
+    """What all parts have: a `name`, notes, and the arrays (`contents`) for the report's hash.
+
+    With `doubts`, the part may be another problem than was fitted, so a bad fit shows nothing.
+    """
 
     name: str = ""
     notes: tuple[str, ...] = ()
     contents: tuple[Any, ...] = ()
+    doubts: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)

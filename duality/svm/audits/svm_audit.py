@@ -33,7 +33,7 @@ from duality.svm.problem.partition import BOUND, FREE, OUTSIDE, Partition
 from duality.svm.solvers.dispatch import fastest
 from duality.svm.solvers.feasible_rounding import feasible
 from duality.svm.svm_plots import boundary
-from duality.svm.svm_report import fit_gap_section, point_of, rows_text
+from duality.svm.svm_report import fit_gap_section, point_of, require_margin, rows_text
 from duality.svm.verification import own_solvers
 from duality.svm.verification.fit_checks import constraint_results, fit_checks
 from duality.svm.verification.fit_report import ORIGINAL, inconclusive_report
@@ -50,6 +50,7 @@ def judge_svm(part: SvmPart, budget: Budget) -> Finding:
     ours, best = own_solvers.fit_and_report(
         instance, replace(budget, solver=fastest(sample)), part.memory, verbose=False
     )
+    require_margin(ours, sample.machine)
     if ORIGINAL in ours.checks:
         report = inconclusive_report(AuditReport, ours.summary, ours.checks, MODEL, tol)
         return Finding(replace(report, title=title), None)

@@ -70,7 +70,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         found = validate_data(self, self._as_table(X), y, **_TABLE)
         X, y = found if isinstance(found, tuple) else (found, np.ones(found.shape[0]))
         table, name = as_points(X), self.kernel if self._items is None else "precomputed"
-        weights = weights_of(_without_negatives(sample_weight), len(y))
+        weights = weights_of(sample_weight, len(y))
         kernel = kernel_for(table, weights, name, self.gamma, self.degree, self.coef0)
         self._was_spmatrix = sp.isspmatrix(X)
         return table, y, weights, kernel
@@ -85,10 +85,18 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         rows = np.flatnonzero(training.upper_bounds)
         problem = Problems(np.array([0, len(rows)]), rows, training.labels[rows], rows < 0)
         answers = solve(training, problem, self._limits(), np.array([]))
+        if training.machine.has_nu and answers.is_flat[0]:
+            raise training.machine.no_margin(np.array([]))
         used = np.flatnonzero(answers.coefficients)
         self.n_support_ = np.array([len(used)], dtype=np.int32)
         self._set_fitted(training, rows[used], answers.coefficients[None, used], answers)
         self.n_iter_: Any = int(answers.iterations[0])
+
+    def _no_margin(self, figures: Figures, number: int, classes: Array) -> InputError:
+        """Return the error for a ν-SVM that ended with no margin, so that it cannot be scaled."""
+        if 0 <= self.max_iter <= figures.iterations[number] and figures.gaps[number] > self.tol:
+            return InputError(f"no margin was found in {self.max_iter} steps. Raise max_iter")
+        return self._machine().no_margin(classes)
 
     def _set_fitted(
         self, training: Training, support: Array, dual_coef: Array, answers: Figures
@@ -173,16 +181,6 @@ def _is_table(X: Any) -> bool:
         return np.asarray(X, dtype=float).ndim == 2
     except (TypeError, ValueError):
         return False
-
-
-def _without_negatives(sample_weight: Any) -> Any:
-    """Set negative sample weights to 0, with a warning. LIBSVM leaves such rows out too."""
-    weights = np.asarray(sample_weight)
-    if weights.dtype.kind not in "if" or not np.any(weights < 0):
-        return sample_weight
-    row = np.flatnonzero(weights < 0)[0]
-    warnings.warn(f"rows of negative sample_weight are left out, such as row {row}", stacklevel=4)
-    return weights.clip(0)
 
 
 def _negative_eigenvalue(training: Training, support: Array) -> float | None:

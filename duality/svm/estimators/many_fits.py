@@ -75,10 +75,14 @@ class Figures:
 
 @dataclass(eq=False)
 class Answers(Figures):
-    """The results, with each entry's coefficient, and if it is held out its score w·φ(x)."""
+    """The results, with each entry's coefficient, and if it is held out its score w·φ(x).
+
+    `is_flat` marks the problems with a ν whose optimum is w = 0, to rounding.
+    """
 
     coefficients: Array
     scores: Array
+    is_flat: Array
 
 
 def solve(training: Training, problems: Problems, limits: Limits, names: Array) -> Answers:
@@ -123,11 +127,17 @@ def _answers(batch: Batch, coefficients: Array, level: float) -> Answers:
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
         gaps, steps = np.where(gap > 0, gap / np.abs(dual), 0.0), steps.clip(0).astype(int)
     bounds, scores = np.column_stack([dual + gap, dual]), batch.scores[: len(coefficients)]
-    return Answers(b + level, rho.copy(), gaps, steps, None, bounds, {}, coefficients, scores)
+    is_flat = (batch.masses > 0) & (dual == 0)
+    return Answers(
+        b + level, rho.copy(), gaps, steps, None, bounds, {}, coefficients, scores, is_flat
+    )
 
 
 def _masses(training: Training, problems: Problems, C: Array) -> Array:
-    """Return each problem's Σ α, capped at what the upper bounds allow, or −1 without a ν."""
+    """Return each problem's Σ α, or −1 without a ν.
+
+    It is capped at what the upper bounds allow, which in a fold may be less than ν asks for.
+    """
     if not training.machine.has_nu:
         return np.full(len(problems.starts) - 1, -1.0)
     masses = training.machine.nu * problems.sums(C)
@@ -191,6 +201,7 @@ def _solve_alone(
     # If w is 0 up to rounding, the signs of what is left of it mean nothing.
     beta, is_real = training.machine.net(fit.beta), not fit.has_cancelled
     answers.coefficients[own], answers.rho[p] = beta, fit.rho * is_real
+    answers.is_flat[p] = fit.has_cancelled
     answers.b[p] = (fit.b - fit.shift if training.has_intercept else -fit.rho) * is_real
     answers.gaps[p], answers.iterations[p] = fit.relative_gap, monitor.iterations
     answers.bounds[p], answers.histories[p] = (fit.primal, fit.dual), tuple(monitor.history)

@@ -1,6 +1,5 @@
 """The base class of `SVC` and `NuSVC`: an SVM for each pair of classes, and their votes."""
 
-import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -21,6 +20,9 @@ from duality.svm.prediction.one_vs_one import groups, pair_classes, ranks, votes
 from duality.svm.problem.arguments import class_factors
 from duality.svm.problem.sample import Training
 from duality.svm.threads import all_cores
+
+#: scikit-learn's default for `probability`, which means False.
+_UNSET = "deprecated"
 
 
 class NoProbabilities(InputError, NotFittedError):  # type: ignore[misc]
@@ -44,8 +46,7 @@ class OneVsOne(ClassifierMixin, Estimator):  # type: ignore[misc]
         y : array-like of shape (rows,)
             The labels.
         sample_weight : array-like of shape (rows,), optional
-            Multiplies each row's C, so a weight of 2 is the row twice. A negative weight counts
-            as 0, with a warning.
+            Multiplies each row's C, so a weight of 2 is the row twice.
 
         Returns
         -------
@@ -55,6 +56,8 @@ class OneVsOne(ClassifierMixin, Estimator):  # type: ignore[misc]
         limits, machine = self._limits(), self._machine()
         if (shape := self.decision_function_shape) not in ("ovr", "ovo"):
             raise InputError(f"decision_function_shape must be ovr or ovo, not {shape}")
+        if isinstance(self.probability, str) and self.probability != _UNSET:
+            raise InputError(f"probability must be True or False, not {self.probability!r}")
         X, y, weights, kernel = self._validate_fit_input(X, y, sample_weight)
         if y.dtype.kind not in "biuU" and not (y.dtype.kind == "f" and np.all(y == y.round())):
             check_classification_targets(y)  # It takes as long as a small fit.
@@ -72,24 +75,26 @@ class OneVsOne(ClassifierMixin, Estimator):  # type: ignore[misc]
             getattr(self, "fit_intercept", True),
         )
         if machine.has_nu:
-            _check_nu(training, names[present])
-        folds = self._folds(training) if self.probability else None
+            _require_feasible_nu(training, names[present])
+        folds = self._folds(training) if self._has_probability() else None
         found = fit_pairs(training, limits, names[present], folds)
+        if machine.has_nu and (flat := np.flatnonzero(found.figures.rho <= 0)).size:
+            pair = names[present][pair_classes(len(present))[:, flat[0]]]
+            raise self._no_margin(found.figures, flat[0], pair)
         support = np.flatnonzero(found.table.any(axis=0))
         support = support[np.argsort(labels[support], kind="stable")]
         self.classes_, self.class_weight_ = names[present], factors[present]
         self.n_support_ = np.bincount(labels[support], minlength=len(present)).astype(np.int32)
         # LIBSVM's sigmoid is for the first class of a pair, which of two classes is the negative.
         sigmoids = found.sigmoids * [1, -1 if len(present) == 2 else 1]
-        sigmoids = sigmoids if self.probability else sigmoids[:0]
+        sigmoids = sigmoids if self._has_probability() else sigmoids[:0]
         self.probA_, self.probB_ = sigmoids[:, 0], sigmoids[:, 1]
         self._calibrated = None
         self._set_fitted(training, support, found.table[:, support], found.figures)
-        if machine.has_nu and (flat := np.flatnonzero(found.figures.rho <= 0)).size:
-            first, second = self.classes_[np.sort(pair_classes(len(present))[:, flat[0]])]
-            message = f"nu is too small for classes {first} and {second}: w is 0. Raise nu."
-            warnings.warn(message, stacklevel=2)
         return self
+
+    def _has_probability(self) -> bool:
+        return bool(self.probability) and self.probability != _UNSET
 
     def _folds(self, training: Training) -> Array:
         """Assign each row to a random fold, with each class spread evenly over the folds."""
@@ -164,7 +169,7 @@ class OneVsOne(ClassifierMixin, Estimator):  # type: ignore[misc]
         scores = (ranks if self.break_ties else votes)(self._pairwise(X), len(self.classes_))
         return np.asarray(self.classes_[np.argmax(scores, axis=1)])
 
-    @available_if(lambda self: self.probability)  # type: ignore[untyped-decorator]
+    @available_if(lambda self: self._has_probability())  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Array:
         """Estimate class probabilities, from Platt's sigmoid for each pair of classes.
 
@@ -191,7 +196,7 @@ class OneVsOne(ClassifierMixin, Estimator):  # type: ignore[misc]
         chances = expit(-(self.probA_ * decisions + self.probB_))
         return coupled(chances, *np.triu_indices(len(self.classes_), 1))
 
-    @available_if(lambda self: self.probability)  # type: ignore[untyped-decorator]
+    @available_if(lambda self: self._has_probability())  # type: ignore[untyped-decorator]
     def predict_log_proba(self, X: Any) -> Array:
         """Return the logarithm of `predict_proba`.
 
@@ -208,22 +213,9 @@ class OneVsOne(ClassifierMixin, Estimator):  # type: ignore[misc]
         return np.asarray(np.log(self.predict_proba(X)))
 
 
-def _check_nu(training: Training, names: Array) -> None:
-    """Raise if ν is infeasible for every pair of classes, and warn if only for some.
-
-    It is an error only if that holds both with and without the class weights. So neither one rare
-    class nor a class weight rules out a ν that suits the rest of the data.
-    """
-    assert training.weights is not None
-    rows, sides = training.upper_bounds > 0, pair_classes(len(names)).T
-    faults = []
-    for weights in (training.upper_bounds, training.weights):
-        totals = np.bincount(training.labels[rows], weights[rows])[sides]
-        order = np.argsort(totals.min(axis=1) / totals.sum(axis=1))
-        faults += [
-            training.machine.infeasibility(totals[p], names[sides[p]]) for p in order[[0, -1]]
-        ]
-    if all(faults):
-        raise InputError(faults[0])
-    if faults[0]:
-        warnings.warn(f"{faults[0]}. Such a pair leans to its heavier class.", stacklevel=3)
+def _require_feasible_nu(training: Training, names: Array) -> None:
+    """Raise if ν is too large for the least balanced pair of classes, and so for any."""
+    rows = training.upper_bounds > 0
+    totals = np.bincount(training.labels[rows], training.upper_bounds[rows])
+    pair = np.argsort(totals, kind="stable")[[0, -1]]
+    training.machine.require_feasible(totals[pair], names[pair])

@@ -103,8 +103,9 @@ def _solve_and_scale(
 ) -> Answers:
     """Solve the problems, and divide a ν-SVM's answers by ρ as LIBSVM does, for a margin of 1.
 
-    At a pair's largest ν, every ρ beyond the least is optimal too, if the heavier class keeps its
-    margin. Where a larger ν was asked for, ρ is larger in proportion.
+    A fold for probabilities may be less balanced than its pair, and is then fitted at its largest
+    ν. There every ρ beyond the least is optimal too, if the heavier class keeps its margin, so ρ
+    is raised in proportion to the ν that was asked for.
     """
     answers = solve(training, problems, limits, names)
     if training.machine.has_nu:

@@ -72,15 +72,29 @@ class Machine:
         """Return the β that has these sums by row, and uses at most one constraint of each row."""
         return np.append(net.clip(0), net.clip(max=0)) if self.kind == SVR else net
 
-    def infeasibility(self, totals: Array, classes: Array) -> str:
-        """Say why ν is too large for two classes with these total weights, or return ""."""
+    def require_feasible(self, totals: Array, classes: Array) -> None:
+        """Raise if ν is too large for two classes with these total weights."""
         largest = 2 * totals.min() / totals.sum()
-        if self.kind != NU_SVC or self.nu <= largest * (1 + _NU_ROUNDING):
-            return ""
-        first, second = sorted(classes.tolist(), key=str)
-        return (
-            f"nu is infeasible for classes {first} and {second}: it is {self.nu:g}, and can be at "
-            f"most {largest:.4g}, which is twice the share of the lighter class"
+        if self.kind == NU_SVC and self.nu > largest * (1 + _NU_ROUNDING):
+            # The limit is rounded down, so that it can be used as it is printed.
+            unit = 10.0 ** (math.floor(math.log10(largest)) - 3)
+            limit = math.floor(largest * (1 + _NU_ROUNDING) / unit) * unit
+            raise InputError(
+                f"nu is infeasible for {_both(classes)}: it is {self.nu:g}, and can be at most "
+                f"{limit:.4g}, which is twice the lighter class's share of their weight. Lower nu, "
+                "or balance the classes"
+            )
+
+    def no_margin(self, classes: Array) -> InputError:
+        """Return the error for a kind with a ν whose optimum is w = 0, which predicts nothing."""
+        if self.kind == ONE_CLASS:
+            return InputError(
+                f"at nu = {self.nu:g} the origin lies among the data, so w is 0 and no point is "
+                "told from another. Use the RBF kernel, or uncentred features, or a larger nu"
+            )
+        return InputError(
+            f"nu is too small for {_both(classes)}: at {self.nu:g} their reduced hulls overlap, so "
+            "w is 0 and they are not told apart. Raise nu, or use another kernel, or C in its place"
         )
 
     def named(self, C: float) -> str:
@@ -92,6 +106,11 @@ class Machine:
         if math.isinf(C):
             return "Hard-margin SVM"
         return f"Soft-margin SVM{', squared hinge' if self.is_squared else ''}, C = {C:g}"
+
+
+def _both(classes: Array) -> str:
+    first, second = sorted(classes.tolist(), key=str)
+    return f"classes {first} and {second}"
 
 
 def machine_for(
