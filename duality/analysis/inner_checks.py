@@ -5,15 +5,14 @@ supremum, and has it as its closure if the set is not empty. So bounds on the ou
 the true one, and solving the inner problem again at the reported point confirms it.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from math import inf
 
-import cvxpy as cp
 import numpy as np
 
-from duality.analysis.big_m import BigM
+from duality.analysis.bilevel.big_m import BigM
 from duality.conic.budget import Budget
 from duality.derive.derivation import derive_dual
 from duality.judge.checks import Check, worst
@@ -37,8 +36,6 @@ from duality.search.primal_dual.outcome_report import point_rows
 
 #: The verdicts whose point is an optimum, or a local one.
 _SOLVED = (Verdict.VERIFIED, Verdict.GAP, Verdict.STATIONARY)
-#: A bound on multipliers and slacks is tried again at this many times its size.
-WIDER = 100.0
 
 
 def _noted(report: Report, *notes: str) -> Report:
@@ -133,15 +130,8 @@ def _worst_case(outcome: Outcome) -> str:
     return "; ".join(f"{name} = {value}" for name, value in rows)
 
 
-def with_followers(
-    report: Report,
-    problem: cp.Problem,
-    forms: Sequence[BigM],
-    point: Point,
-    verify_wider: Callable[[], Report],
-    budget: Budget,
-) -> Report:
-    """Check that each follower's answer is optimal, and warn if a big M seems too small."""
+def with_followers(report: Report, forms: Sequence[BigM], point: Point, budget: Budget) -> Report:
+    """Check that each follower's answer is optimal."""
     budget = replace(budget, runs=[])
     for form in forms if report.verdict in _SOLVED and point else ():
         outcome = _follower_at(form, point, budget)
@@ -153,20 +143,6 @@ def with_followers(
             reason = outcome.reason or "its answer could not be confirmed."
             return withdraw_bounds(report, failed, f"for the follower, {reason}")
         report = with_checks(report, {"follower_optimality": Check(error, budget.tol)})
-        if reached := form.reached(problem, point, budget):
-            report = _warned(
-                report,
-                f"Warning: the bound {figure(float(form.bound.value))} is active on "
-                f"{listed(reached)}, so it may cut off a better point.",
-            )
-    if report.verdict not in (*_SOLVED, Verdict.INFEASIBLE):
-        return report
-    wider = verify_wider()
-    sense = 1 if isinstance(problem.objective, cp.Minimize) else -1
-    margin = 2 * budget.tol * max(1.0, abs(wider.primal_value))
-    if wider.verdict in _SOLVED and sense * (report.primal_value - wider.primal_value) > margin:
-        warning = f"with one {WIDER:g} times as large, the value is {figure(wider.primal_value)}"
-        return _warned(report, f"Warning: the bound is too small; {warning}.")
     return report
 
 

@@ -1,11 +1,12 @@
 """What `verify` and `check` add for a problem that holds suprema or a follower's conditions."""
 
-from duality.analysis.big_m import big_ms, widened
-from duality.analysis.inner_checks import WIDER, with_followers, with_inner_problems
+from duality.analysis.bilevel.big_m import big_ms
+from duality.analysis.bilevel.bound_check import with_bound_checked
+from duality.analysis.inner_checks import with_followers, with_inner_problems
 from duality.conic.budget import Budget
 from duality.model.spaces import complete
 from duality.report.report import Report
-from duality.search.classification import Problem, family_as_written
+from duality.search.classification import Problem
 from duality.search.family import Family
 from duality.search.model_family import ModelFamily
 
@@ -25,10 +26,6 @@ def with_inner_checks(report: Report, family: Family, problem: Problem, budget: 
     own = Budget(None, budget.tol, budget.deadline)
     if model.counterparts:
         report = with_inner_problems(report, [c.inner for c, _ in model.counterparts], point, own)
-
-    def verify_wider() -> Report:
-        return family_as_written(widened(problem, WIDER)).verify(
-            Budget(None, own.tol, own.deadline)
-        )
-
-    return with_followers(report, problem, forms, point, verify_wider, own) if forms else report
+    if not forms:
+        return report
+    return with_bound_checked(with_followers(report, forms, point, own), problem, point, own)

@@ -6,7 +6,7 @@ from numbers import Real
 
 import cvxpy as cp
 
-from duality.analysis.big_m import BigM, Complementary
+from duality.analysis.bilevel.big_m import BigM, Complementary
 from duality.derive.constraint_multiplier import multiplier_in
 from duality.derive.raw_dual import RawDual, derive
 from duality.derive.variable_names import name_dual_variables
@@ -83,13 +83,13 @@ class Conditions:
         self._restore = Substitution([*users, *((s, s.outer) for s in stand_ins(*model.roots))])
         tangents = (pair for term in raw.terms for pair in term.conjugate.tangents)
         gradient = Substitution(tangents, al.rebuild)
-        self._stationarity = [
+        self.constraints = [
             self._labelled(
                 al.tidy(gradient(e.residual)) == 0, f"stationarity in {expression_text(e.target)}"
             )
             for e in raw.equations
         ]
-        self.constraints, self._pairs = list(self._stationarity), list[Complementary]()
+        self._pairs: list[Complementary] = []
         for block, multiplier in zip(model.blocks, raw.multipliers, strict=True):
             label = f"the follower's {block.label}"
             self.constraints.append(self._labelled(block.constraint, label))
@@ -128,8 +128,8 @@ class Conditions:
         Parameters
         ----------
         bound
-            The big M. It must exceed every multiplier and slack at the optimum. `verify` warns if
-            it seems too small.
+            The big M. It must exceed every multiplier and slack at the optimum. `verify` gives a
+            verdict only if it shows that the bound cuts off no better point.
 
         Returns
         -------
@@ -150,7 +150,7 @@ class Conditions:
                 )
         taken = names_in(*(arg for each in self.constraints for arg in each.args))
         limit = cp.Constant(float(bound), name=next(fresh_names("M", taken)))
-        form = BigM(self._follower, self._stationarity, self._pairs, limit)
+        form = BigM(self._follower, self._pairs, limit)
         return form.constraints(self.constraints, fresh_names((), taken, "z"))
 
 

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import cvxpy as cp
 
+from duality.analysis.inner_report import with_inner_checks
 from duality.conic.budget import Budget
 from duality.formats.problems.other_tools import as_problem
 from duality.model.tolerances import DEFAULT_TOL
@@ -112,7 +113,9 @@ class Lagrangian(Displayed):
             The bound as `dual_value`, beside the optimum.
         """
         budget = Budget.start(None, tol, time_limit)
-        report, data_hash = self._at_present_values().best_bound(self._kept, budget)
+        family = self._at_present_values()
+        report, data_hash = family.best_bound(self._kept, budget)
+        report = with_inner_checks(report, family, self._problem, budget)
         settings = {"keep": sorted(self._kept), "tol": tol, "time limit": time_limit}
         return with_provenance(report, settings, data_hash)
 

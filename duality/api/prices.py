@@ -12,6 +12,7 @@ from duality.report.report import with_provenance
 from duality.report.sensitivity import Sensitivity
 from duality.runtime.global_state import quietly
 from duality.search.classification import Problem, family_of
+from duality.search.integer.integer_problem import RELAXED
 
 
 @quietly()
@@ -55,5 +56,9 @@ def sensitivity(
     settings = {"tol": tol, "time limit": time_limit}
     report = with_provenance(prices.report, settings, family.data_hash())
     report = with_inner_checks(report, family, problem, budget)
+    report = replace(report, notes=(*report.notes, *family.notes))
     is_withdrawn = report.verdict is not prices.report.verdict
-    return Sensitivity(report) if is_withdrawn else replace(prices, report=report)
+    prices = Sensitivity(report) if is_withdrawn else replace(prices, report=report)
+    # That note is on the report's multipliers, and these prices are not the relaxation's.
+    carried = (note for note in report.notes if note != RELAXED)
+    return replace(prices, notes=(*prices.notes, *carried))

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import cvxpy as cp
 
+from duality.analysis.bilevel.big_m import big_ms
 from duality.conic.budget import Budget
 from duality.conic.solver_process import sharing_a_process
 from duality.formats.problems.other_tools import as_problem
@@ -18,7 +19,7 @@ from duality.report.proof_statement import is_lifted
 from duality.report.proved_bounds import with_proved_bounds
 from duality.report.report import Report
 from duality.runtime.deadline import Deadline
-from duality.runtime.errors import DualityError
+from duality.runtime.errors import DualityError, UnsupportedError
 from duality.runtime.global_state import quietly
 from duality.search.classification import family_of
 from duality.search.exact.prover import ExactProblem, deadline_of, exact_problem, prove_program
@@ -62,11 +63,19 @@ def prove(
     """
     deadline, problem = deadline_of(time_limit), as_problem(problem)
     exact, guess = exact_problem(problem, reading), None
+    _require_no_big_m(problem)
     if is_lifted(exact.program):
         with suppress(DualityError):
             local = family_of(problem).verify(Budget(None, DEFAULT_TOL, deadline.share(0.3)))
             guess = _point_of(local, problem)
     return prove_program(exact, deadline, guess)[0]
+
+
+def _require_no_big_m(problem: cp.Problem) -> None:
+    if any(form.pairs for form in big_ms(problem)):
+        raise UnsupportedError(
+            "a proof would cover only the points within the bound of with_binaries; use verify"
+        )
 
 
 def _point_of(report: Report, problem: cp.Problem) -> Point | None:
@@ -77,6 +86,7 @@ def with_proof(
     report: Report, problem: cp.Problem, exact: ExactProblem, deadline: Deadline
 ) -> Report:
     """Add proved bounds to a report. If they confirm its verdict, its evidence becomes exact."""
+    _require_no_big_m(problem)
     guess = _point_of(report, problem) if is_lifted(exact.program) else None
     proof = prove_program(exact, deadline, guess)[0]
     (lower, upper), found = proof._checked.bounds(), evidence_of(report)

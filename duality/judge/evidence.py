@@ -83,6 +83,11 @@ def negated(bound: Bound | None) -> Bound | None:
     return bound and Bound(-bound.value, bound.basis, bound.error)
 
 
+def weakened(bound: Bound | None, basis: Basis) -> Bound | None:
+    """Return the bound, for a conclusion that also depends on evidence of this kind."""
+    return bound and Bound(bound.value, weakest(bound.basis, basis), bound.error, bound.witness)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Evidence:
     """What is known about a problem. A bound that is None is not known."""

@@ -6,7 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from duality.model.scipy_constraints import Limit, bound_limits, is_from_scipy, limits_of
+from duality.model.scipy_constraints import (
+    BOUNDS,
+    Converted,
+    Limit,
+    bound_limits,
+    is_from_scipy,
+    limits_of,
+)
 from duality.runtime.errors import InputError
 
 Function = Callable[[Any], Any]
@@ -91,10 +98,15 @@ class NonlinearProblem:
             inequality_jacobians, self.inequalities, "inequality"
         )
         self.equality_jacobians = _jacobians(equality_jacobians, self.equalities, "equality")
-        for place, each in enumerate(from_scipy):
-            self._add(limits_of(each, f"constraint {place}"))
+        #: SciPy's constraints in order, and then any bounds, each with what it became.
+        self.from_scipy = [
+            Converted(f"constraint {place}", each, tuple(limits_of(each, f"constraint {place}")))
+            for place, each in enumerate(from_scipy)
+        ]
         if bounds is not None:
-            self._add(bound_limits(bounds))
+            self.from_scipy.append(Converted(BOUNDS, bounds, tuple(bound_limits(bounds))))
+        for each in self.from_scipy:
+            self._add(each.limits)
         try:
             self.start = np.asarray(start).astype(float, casting="same_kind")
         except (TypeError, ValueError):

@@ -10,6 +10,9 @@ import scipy.sparse as sp
 from duality.model.arrays import Array
 from duality.runtime.errors import InputError
 
+#: The label of the bounds on x.
+BOUNDS = "bounds"
+
 
 @dataclass(frozen=True, eq=False)
 class Limit:
@@ -53,6 +56,15 @@ class Limit:
         return values if self.rows is None else values[self.rows]
 
 
+@dataclass(frozen=True, eq=False)
+class Converted:
+    """One of SciPy's constraints, or the bounds, as it was `given`, with its Limits."""
+
+    label: str
+    given: Any
+    limits: tuple[Limit, ...]
+
+
 def is_from_scipy(given: object) -> bool:
     """Check whether this is one of SciPy's three classes of constraint."""
     return hasattr(given, "lb") and hasattr(given, "ub")
@@ -61,13 +73,13 @@ def is_from_scipy(given: object) -> bool:
 def bound_limits(bounds: Any) -> Iterator[Limit]:
     """Convert a Bounds, or a (low, high) for each entry with None for no limit, to Limits."""
     if is_from_scipy(bounds):
-        return limits_of(bounds, "bounds")
+        return limits_of(bounds, BOUNDS)
     try:
         pairs = [(-np.inf if a is None else a, np.inf if b is None else b) for a, b in bounds]
         low, high = np.array(pairs, float).T
     except (TypeError, ValueError):
         raise InputError("bounds must be a Bounds, or a (low, high) for each entry") from None
-    return _limits("bounds", np.ravel, _identity, low, high)
+    return _limits(BOUNDS, np.ravel, _identity, low, high)
 
 
 def limits_of(given: Any, label: str) -> Iterator[Limit]:

@@ -7,6 +7,7 @@ and the last to finish undoes it.
 """
 
 import gc
+import os
 import sys
 import threading
 import warnings
@@ -107,13 +108,20 @@ def gc_paused() -> Iterator[None]:
 
 # Threads of BLAS
 
+#: Importing threadpoolctl sets this environment variable, which child processes would inherit.
+_OPENMP_SWITCH = "KMP_DUPLICATE_LIB_OK"
+
 
 @cache
 def blas() -> Any:
     """Return threadpoolctl's controller of NumPy's and SciPy's BLAS libraries."""
     import scipy.linalg  # noqa: F401  (its BLAS must be loaded before the libraries are listed)
+
+    was_set = _OPENMP_SWITCH in os.environ
     from threadpoolctl import ThreadpoolController
 
+    if not was_set:
+        os.environ.pop(_OPENMP_SWITCH, None)
     return ThreadpoolController().select(user_api="blas")
 
 

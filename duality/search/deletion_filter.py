@@ -47,7 +47,7 @@ class Conflict:
             finding,
             "Without any one of them, a point was found."
             if self.is_irreducible
-            else "The search was cut short, so fewer may conflict.",
+            else "Fewer of them may be enough for a conflict.",
         ]
         if len(names) > 2 * SHOWN:
             parts.append(f"The first {2 * SHOWN} of {len(names):,} are shown.")

@@ -20,7 +20,6 @@ from duality.model.internals import Shape
 from duality.model.names import entry_names
 from duality.model.standard_form import Model, Source
 from duality.runtime.errors import InputError
-from duality.search.flat_layout import Layout, flattened
 from duality.search.user_input import read_array
 
 #: In the order of the constraints; or by constraint, position, label or row name. None is
@@ -160,25 +159,3 @@ def _unknown(side: cp.Expression) -> Array:
 def _shape(side: Any, source: Source) -> Shape:
     """Return the shape of one constraint's share of a side of its block."""
     return tuple(side.shape) if source.rows is None else source.shape
-
-
-def function_multipliers(layout: Layout, given: GivenMultipliers) -> Array:
-    """Return plain functions' multipliers as one vector, inequalities first, NaN if not given."""
-    groups, values = layout.groups, given.values
-    labels = [group.source.label for group in groups]
-    if isinstance(values, Mapping):
-        directory = Directory(labels, layout.ids)
-        by_place = {_find(directory, key, labels)[0]: value for key, value in values.items()}
-    elif isinstance(values, Sequence | np.ndarray) and len(values) == len(groups):
-        by_place = dict(enumerate(values))
-    else:
-        raise InputError(
-            f"multipliers must be a list of {len(groups)}, or map constraints to arrays"
-        )
-    arrays = [np.full(group.shape, np.nan) for group in groups]
-    for place, value in by_place.items():
-        if value is not None:
-            source = groups[place].source
-            array = read_array(value, source.shape, f"the multiplier of {source.label}", False)
-            arrays[place] = _from_prices(array, source, 1.0) if given.are_prices else array
-    return flattened(arrays)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import astuple, dataclass, fields
+from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any
 
 from duality.paper.typeset.document import Document
@@ -92,12 +92,12 @@ class Comparison(Savable):
             claims `primal_status` and `dual_status`, and `false_claim`; `primal_value` and
             `dual_value`; the relative errors `gap`, `primal_residual`, `dual_residual`,
             `stationarity` and `complementarity`; and the seconds `primal_time`, `dual_time` and
-            `time`. A run that failed has the verdict `unreadable`, `unsupported`, `timeout` or
-            `crashed`.
+            `time`; and `notes`, a line for each. A run that failed has the verdict `unreadable`,
+            `unsupported`, `timeout` or `crashed`.
         """
         import pandas as pd
 
-        return pd.DataFrame(map(vars, self.rows), columns=[each.name for each in fields(Row)])
+        return pd.DataFrame(map(_cells, self.rows), columns=[each.name for each in fields(Row)])
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the comparison to a file.
@@ -110,7 +110,7 @@ class Comparison(Savable):
         path = saving.require_writable(path, SUFFIXES)
         if path.suffix.lower() == ".csv":
             headers = (each.name for each in fields(Row))
-            saving.write_atomically(path, to_csv(headers, map(astuple, self.rows)).encode())
+            saving.write_atomically(path, to_csv(headers, map(_cells, self.rows)).encode())
         else:
             super().save(path)
 
@@ -131,3 +131,8 @@ class Comparison(Savable):
 
     def _repr_markdown_(self) -> str:
         return to_markdown(self._document().brief())
+
+
+def _cells(row: Row) -> list[Any]:
+    """Return the row as a table has it, with its notes as one text."""
+    return [*{**vars(row), "notes": "\n".join(row.notes)}.values()]

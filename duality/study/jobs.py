@@ -28,7 +28,7 @@ class RunSettings:
 
 @dataclass(frozen=True)
 class Result:
-    """A run's row in the comparison. `inputs` has the hash of each file that its model file read.
+    """A run's row in the comparison. `inputs` has a hash of all that its model file read.
 
     A result that is not `lasting` may have a temporary cause. It is not saved, so that a resumed
     sweep tries again.

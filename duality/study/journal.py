@@ -14,9 +14,10 @@ from pathlib import Path
 
 from duality.report.output.serialization import from_data, to_json
 from duality.runtime.errors import InputError
+from duality.runtime.files import require_replaceable
 from duality.study.builds import UNRECORDED, Build
 from duality.study.jobs import Job, Result
-from duality.study.opened_files import file_hash
+from duality.study.model_inputs import input_hash
 from duality.study.row import Row
 
 _KIND = "comparison runs"
@@ -40,7 +41,7 @@ class Journal:
         self._entries: dict[str, list[_Entry]] = {}
         #: The builds that the file records, by the problem's name and the solver, oldest first.
         self._builds: dict[tuple[str, str], list[Build | None]] = {}
-        self._hash = cache(file_hash)
+        self._hash = cache(input_hash)
         try:
             self._load()
         except OSError as error:
@@ -49,6 +50,7 @@ class Journal:
     def _load(self) -> None:
         if self.path.exists() and not self.path.is_file():
             raise InputError(f"cannot keep results in {self.path}: it is not a file")
+        require_replaceable(self.path)
         with self.path.open("a+b") as file:
             file.seek(0)
             header = file.readline(1000)
@@ -68,7 +70,7 @@ class Journal:
                     self._builds.setdefault(run, []).append(entry.build)
 
     def find(self, job: Job) -> Row | None:
-        """Return the job's saved row, or None if it has none or a file that it read has changed."""
+        """Return the job's saved row, or None if it has none or one of its inputs has changed."""
         for entry in self._entries.get(job.key, ()):
             if all(self._hash(path) == digest for path, digest in entry.inputs.items()):
                 return entry.row

@@ -18,7 +18,8 @@ class Row:
     The two statuses are the solver's claims, and everything else is measured independently. NaN
     means unknown. `evidence` is as in a Report. The gap and the residuals are the relative errors
     of the checks. Times are in seconds, and leave out reading, deriving and checking, which are the
-    same work for every solver.
+    same work for every solver. `notes` has the warnings from reading the problem, and then the
+    notes of its report.
     """
 
     problem: str
@@ -39,3 +40,4 @@ class Row:
     time: float = math.nan
     reason: str = ""
     evidence: Literal["exact", "rounding", "search", "tolerance"] | None = None
+    notes: tuple[str, ...] = ()

@@ -27,6 +27,7 @@ from duality.search.primal_dual.main_loop import Search
 from duality.search.primal_dual.model_prover import Prover
 from duality.search.primal_dual.nearest_point import nearness
 from duality.search.primal_dual.outcome import DUAL_STATUS, Outcome
+from duality.search.primal_dual.outcome_sections import domain_note
 from duality.search.user_input import model_of
 
 
@@ -45,6 +46,7 @@ class Judgement:
     runs: Sequence[Run]
     false_claim: bool = False
     is_final: bool = True
+    notes: tuple[str, ...] = ()
 
 
 def at_own_defaults(problem: cp.Problem, solver: str, tol: float) -> Iterator[Judgement]:
@@ -56,6 +58,7 @@ def at_own_defaults(problem: cp.Problem, solver: str, tol: float) -> Iterator[Ju
         default_attempt(solver, {s.name: s.form for s in search.sides if s.form})
     )
     alone = _measure_answers(runs, primal, dual, derivation.model.sense, tol)
+    alone = replace(alone, notes=domain_note(derivation.model))
     yield replace(alone, is_final=False)
     reference = search.run()
     given = None if primal is None else judge_given(reference, primal.point, None, budget)
@@ -76,7 +79,7 @@ def at_own_defaults(problem: cp.Problem, solver: str, tol: float) -> Iterator[Ju
     if runs[0].status in DUAL_STATUS and runs[0].status == reference.verdict:
         reason = f"a checked ray confirms that the problem is {reference.verdict}."
         upper, lower = (derivation.model.sense * each for each in reference.values or ())
-        yield Judgement(reference.decision, reason, (upper, lower), {}, runs)
+        yield Judgement(reference.decision, reason, (upper, lower), {}, runs, notes=alone.notes)
     else:
         yield replace(alone, reason=f"{alone.reason} No claim was shown to be false.")
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import get_args
 
 from duality.paper.typeset.document import Part, Section, Table, figure
-from duality.runtime.messages import counted
+from duality.runtime.messages import abridged, counted
 from duality.study import performance_profile
 from duality.study.row import Failure, Row
 
@@ -45,7 +45,35 @@ def lead(rows: Sequence[Row], defaults: bool, tol: float) -> tuple[str, ...]:
 def sections(rows: Sequence[Row]) -> tuple[Section, ...]:
     """Return the report's tables and plot, with the worst runs first."""
     worst = sorted(rows, key=_badness)
-    return (_solvers(rows), *_profile(rows), _runs(worst), *_reasons(worst))
+    return (*_notes(rows), _solvers(rows), *_profile(rows), _runs(worst), *_reasons(worst))
+
+
+def _notes(rows: Sequence[Row]) -> list[Section]:
+    """List each note once, with its problems. The rarest come first, since they say the most."""
+    runs: dict[str, dict[str, list[str]]] = {}
+    for row in rows:
+        for note in row.notes:
+            runs.setdefault(note, {}).setdefault(row.problem, []).append(row.solver)
+    solvers = len({row.solver for row in rows})
+
+    def line(note: str, most: int) -> str:
+        names = [
+            problem if len(own) == solvers else f"{problem} ({', '.join(own)})"
+            for problem, own in runs[note].items()
+        ]
+        return f"{abridged(names, most)}: {note}"
+
+    notes = sorted(runs, key=lambda note: len(runs[note]))
+    shown = [line(note, _SHOWN) for note in notes[:_SHOWN]]
+    rest = [
+        line(note, len(rows))
+        for place, note in enumerate(notes)
+        if place >= _SHOWN or len(runs[note]) > _SHOWN
+    ]
+    if len(notes) > _SHOWN:
+        shown.append(f"A saved comparison has {len(notes) - _SHOWN} more.")
+    found = Section("Notes", tuple(shown)), Section("Further notes", tuple(rest), detail=True)
+    return [each for each in found if each.parts]
 
 
 def _solvers(rows: Sequence[Row]) -> Section:

@@ -3,9 +3,12 @@
 import contextlib
 import math
 import random
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 import cvxpy as cp
 import numpy as np
@@ -21,13 +24,15 @@ from duality.runtime.errors import DualityError, InputError, UnsupportedError
 from duality.runtime.global_state import quietly
 from duality.runtime.messages import one_line
 from duality.study.jobs import Result, Task
-from duality.study.opened_files import watch_opened_files
+from duality.study.model_inputs import watch_opened_files, watching_environment
 from duality.study.row import Row
 from duality.study.solver_defaults import Judgement, at_own_defaults
 from duality.study.sources import unpack
 
-#: A file that was read, with its hash; or a result, and whether it is the last.
-Message = tuple[str, str] | tuple[Result, bool]
+#: A warning; or an input that was read, with its hash; or a result, and whether it is the last.
+Message = str | tuple[str, str] | tuple[Result, bool]
+#: These warnings are about a program's code, and Python hides them by default.
+_FOR_DEVELOPERS = (DeprecationWarning, PendingDeprecationWarning, ImportWarning, ResourceWarning)
 
 
 def warm_up() -> None:
@@ -46,8 +51,17 @@ def attempt(task: Task, scratch: Path, tell: Callable[[Message], None]) -> None:
 
     Each finding goes to `tell` at once, since the run may be killed at any time.
     """
+
+    def as_note(text: object) -> str:
+        """Drop the file's path, since a saved row may be reused for a copy of it."""
+        note = str(text)
+        for path in (str(scratch / Path(task.path).name), task.path) if task.path else ():
+            note = note.removeprefix(f"{path}, ").removeprefix(f"{path}: ")
+        return one_line(note)
+
     try:
-        problem = _problem(task, scratch, tell)
+        with _warnings_to(lambda message: tell(as_note(message))):
+            problem = _problem(task, scratch, tell)
     except Exception as error:
         reason = _describe_error(error).replace(
             str(scratch / Path(task.path or "").name), task.problem
@@ -58,13 +72,25 @@ def attempt(task: Task, scratch: Path, tell: Callable[[Message], None]) -> None:
     try:
         with quietly():
             for judgement in _judgements(problem, task):
-                tell((Result(_row(task, judgement)), judgement.is_final))
+                row = replace(_row(task, judgement), notes=tuple(map(as_note, judgement.notes)))
+                tell((Result(row), judgement.is_final))
     except UnsupportedError as error:
         tell((task.failed("unsupported", error), True))
     except InputError as error:
         tell((task.failed("unreadable", error), True))
     except Exception as error:
         tell((task.failed("crashed", _describe_error(error)), True))
+
+
+@contextlib.contextmanager
+def _warnings_to(hear: Callable[[object], None]) -> Iterator[None]:
+    """Pass each warning to `hear`, whatever filters the environment has set."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("default")
+        for category in _FOR_DEVELOPERS:
+            warnings.simplefilter("ignore", category)
+        warnings.showwarning = lambda message, *_, **__: hear(message)
+        yield
 
 
 def _describe_error(error: Exception) -> str:
@@ -80,9 +106,7 @@ def _problem(task: Task, scratch: Path, tell: Callable[[Message], None]) -> cp.P
         path.write_bytes(task.contents)
     if suffix(path) != ".py":
         return read(path)
-    # A model that draws its data without a seed must still give every solver the same problem.
-    random.seed(0)
-    np.random.seed(0)
+    _seed_generators()
 
     def opened(file: str, digest: str) -> None:
         if file != str(path):
@@ -90,9 +114,27 @@ def _problem(task: Task, scratch: Path, tell: Callable[[Message], None]) -> cp.P
 
     stop = watch_opened_files(opened)
     try:
-        return read(path)
+        with watching_environment(opened):
+            return read(path)
     finally:
         stop()
+
+
+def _seed_generators() -> None:
+    """Give every solver the same problem, even if the model draws its data without a seed.
+
+    NumPy takes the seed of a new generator from `randbits`, and Python from `Random.seed(None)`.
+    Both are replaced for good, since this process ends with its run.
+    """
+    random.seed(0)
+    np.random.seed(0)
+    seeds, seed = random.Random(0), random.Random.seed
+
+    def seeded(generator: random.Random, a: Any = None, version: int = 2) -> None:
+        seed(generator, seeds.getrandbits(128) if a is None else a, version)
+
+    random.Random.seed = seeded  # type: ignore[method-assign,assignment]
+    np.random.bit_generator.randbits = seeds.getrandbits  # type: ignore[attr-defined]
 
 
 def _has_contents(path: Path, contents: bytes) -> bool:
@@ -118,6 +160,7 @@ def _judgements(problem: cp.Problem, task: Task) -> Iterator[Judgement]:
         report.checks,
         report.runs,
         false_claim=bool(false),
+        notes=report.notes,
     )
 
 

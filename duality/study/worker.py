@@ -76,6 +76,7 @@ def _supervise(
     sender.close()
     deadline = Deadline.after(task.settings.time_limit)
     inputs: dict[str, str] = {}
+    warned: list[str] = []
     found, is_final, is_late = None, False, False
     try:
         send(replies, run.pid)
@@ -86,7 +87,10 @@ def _supervise(
                 is_late = deadline.has_passed
                 if not was_alive:
                     break
-            elif isinstance((message := receiver.recv())[0], Result):
+            elif isinstance(message := receiver.recv(), str):
+                warned.append(message)
+                is_late = deadline.has_passed
+            elif isinstance(message[0], Result):
                 found, is_final = message
             else:
                 inputs[message[0]] = message[1]
@@ -105,7 +109,8 @@ def _supervise(
     elif not is_final:
         reason = f"{found.row.reason} Its claims were not judged, because {cause}."
         found = replace(found, row=replace(found.row, reason=reason))
-    return replace(found, inputs=inputs)
+    notes = tuple(dict.fromkeys((*warned, *found.row.notes)))
+    return replace(found, row=replace(found.row, notes=notes), inputs=inputs)
 
 
 def _run(task: Task, scratch: Path, sender: Connection, inherited: Sequence[int]) -> None:

@@ -102,12 +102,13 @@ def kinks():
 
 
 @pytest.mark.parametrize("name", kinks()[1])
-def test_a_subgradient_says_so(name):
+def test_a_kink_has_a_subgradient_and_no_gradient(name):
     theta, cases = kinks()
     problem, low, high = cases[name]
     prices = duality.sensitivity(problem)
-    with pytest.warns(UserWarning, match="only a subgradient"):
-        assert low - 1e-6 <= prices.gradient("theta") <= high + 1e-6
+    assert low - 1e-6 <= prices.subgradient("theta") <= high + 1e-6
+    with pytest.raises(duality.DualityError, match="not shown to be smooth in theta"):
+        prices.gradient("theta")
     assert not prices.is_differentiable(theta)
     theta.value = 0.99
     assert duality.sensitivity(problem).is_differentiable(theta)

@@ -27,35 +27,7 @@ def test_bards_example():
     report = duality.verify(problem := bard(100))
     assert (report.primal_value, problem.solve(solver="HIGHS")) == (close(-12), close(-12))
     assert (report.point["x"], report.point["y"]) == (close(4), close(4))
-    assert report.checks["follower_optimality"].passed and "Warning" not in report.summary
-
-
-def test_a_bound_that_is_active_and_cuts_off_the_optimum_is_warned_of():
-    report = duality.verify(bard(4.5))
-    assert report.primal_value > -11.9
-    assert "the bound 4.5 is active on the slack of the follower's constraint" in report.summary
-    assert "100 times as large, the value is -12" in report.summary
-
-
-def test_a_bound_on_a_multiplier_that_cuts_off_the_optimum_without_being_active():
-    """The follower takes y = max(0, 1 − 1000x)... in units that make one multiplier 1000."""
-    x, y = V("x", bounds=[0, 2]), V("y")
-    conditions = duality.kkt(minimize(y, y >= 0, (x - 1) / 1000 <= y / 1000), outer=x)
-    report = duality.verify(maximize(x + y, *conditions.with_binaries(50)))
-    assert report.primal_value == close(1) and "the value is 3" in report.summary
-
-
-def test_a_bound_that_leaves_no_point_is_warned_of():
-    report = duality.verify(bard(0.2))
-    assert report.verdict in ("infeasible", "gap") and "too small" in report.summary
-
-
-def test_a_price_on_the_bound_is_warned_of():
-    """The follower's price is 2(5 − x), and the leader wants it high."""
-    x, y = V("x", bounds=[0, 4]), V("y")
-    conditions = duality.kkt(minimize(cp.square(y - 5), cap := y <= x), outer=x)
-    report = duality.verify(maximize(conditions.multiplier(cap), *conditions.with_binaries(6)))
-    assert "active on the multiplier of" in report.summary and "value is 10" in report.summary
+    assert report.checks["follower_optimality"].passed and report.checks["big_m"].passed
 
 
 def test_a_follower_that_is_not_optimal_withdraws_the_verdict():

@@ -113,3 +113,11 @@ def test_a_supremum_is_solved_in_a_process_that_only_unpickled_it():
     )
     output = subprocess.check_output([sys.executable, "-c", code], input=pickle.dumps(problem))
     assert float(output) == pytest.approx(3)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
+def test_a_first_call_of_each_verb_leaves_the_process_as_it_was(tmp_path):
+    program = Path(__file__).with_name("process_state.py")
+    seen = json.loads(subprocess.check_output([sys.executable, program], cwd=tmp_path))
+    assert seen.pop("planted") == ["random: state"]
+    assert not any(seen.values()), seen

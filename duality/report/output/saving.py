@@ -3,8 +3,8 @@
 import hashlib
 import os
 import re
-import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from duality.report.output.markdown import to_github
 from duality.report.output.serialization import to_json
 from duality.report.output.terminal import to_text
 from duality.runtime.errors import InputError
+from duality.runtime.files import replace_contents, require_replaceable
 
 _SUFFIXES = (".html", ".md", ".tex", ".txt")
 #: The formats whose plots are files of their own.
@@ -29,9 +30,17 @@ def require_writable(path: str | os.PathLike[str], suffixes: tuple[str, ...] = (
         raise InputError(f"cannot write {path}: the suffix must be one of {', '.join(known)}")
     if not path.parent.is_dir():
         raise InputError(f"cannot write {path}: there is no folder {path.parent}")
-    if path.is_dir():
-        raise InputError(f"cannot write {path}: it is a folder")
+    with _writing(path):
+        require_replaceable(path)
     return path
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from error
 
 
 def save_document(path: str | os.PathLike[str], document: Document) -> None:
@@ -45,8 +54,10 @@ def save_document(path: str | os.PathLike[str], document: Document) -> None:
         ".txt": lambda: to_text(document) + "\n",
     }
     text = writers[path.suffix.lower()]()
+    for name in figures:
+        require_writable(path.with_name(name), (".svg", ".pdf"))
     for name, drawing in figures.items():
-        write_atomically(path.with_name(name), drawing)
+        write_atomically(path.with_name(name), drawing, like=path)
     write_atomically(path, text)
 
 
@@ -66,17 +77,16 @@ def _figures(path: Path, document: Document) -> dict[str, bytes]:
     }
 
 
-def write_atomically(path: str | os.PathLike[str], data: str | bytes) -> None:
-    """Replace the file whole, or not at all. Text is written as UTF-8, with line endings kept."""
-    path = Path(path)
-    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
-    try:
-        draft.write_bytes(data.encode(errors="replace") if isinstance(data, str) else data)
-        draft.replace(path)
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from error
-    finally:
-        draft.unlink(missing_ok=True)
+def write_atomically(
+    path: str | os.PathLike[str], data: str | bytes, like: Path | None = None
+) -> None:
+    """Replace the file's contents whole, or not at all. Its mode, owner and links are kept.
+
+    Text is written as UTF-8, with line endings kept. A new file is no more open than `like`.
+    """
+    contents = data.encode(errors="replace") if isinstance(data, str) else data
+    with _writing(Path(path)):
+        replace_contents(Path(path), contents, like)
 
 
 class Savable:

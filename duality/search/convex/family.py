@@ -32,6 +32,7 @@ from duality.search.dual import Dual
 from duality.search.family import LOCAL_SOLVERS, Candidate, ConstraintKey, Family, Kept
 from duality.search.integer.family import Integer, is_piecewise_linear
 from duality.search.model_family import ModelFamily, lagrangian_multipliers, lagrangian_relaxation
+from duality.search.no_optimum import NO_OPTIMUM, with_no_optimum
 from duality.search.primal_dual.duality_gap import search_and_explain
 from duality.search.primal_dual.given_point import judge_given, with_auxiliaries
 from duality.search.primal_dual.main_loop import Search
@@ -132,6 +133,11 @@ class Convex(ModelFamily):
         if given and report.verdict is not Verdict.VERIFIED:
             wrong = wrong_rows(reference, given, budget)
             report = with_corrections(report, wrong, self.model.sense, are_prices)
+        if reference.verdict is Verdict.INCONCLUSIVE and reference.pool.primal.best_bound() is None:
+            # Only facial reduction shows a weakly infeasible problem to be so.
+            reference = search_and_explain(self._derivation, replace(budget, runs=[]), self._prover)
+        if reference.verdict in NO_OPTIMUM:
+            report = with_no_optimum(report, self._describe(reference, None))
         return report, read
 
     def is_certified(self, point: Any, multipliers: GivenMultipliers, budget: Budget) -> bool:

@@ -33,6 +33,7 @@ from duality.report.results import ConstraintResult
 from duality.report.sensitivity import RowPrices
 from duality.report.tables import multipliers_section
 from duality.search.geometric.log_form import LogForm
+from duality.search.no_optimum import NO_OPTIMUM, with_no_optimum
 from duality.search.primal_dual import active_rows
 from duality.search.primal_dual.duality_gap import search_and_explain
 from duality.search.primal_dual.given_point import given_summary, judge_given, with_auxiliaries
@@ -89,6 +90,19 @@ class GeometricProgram:
         self, point: Point, given: Sequence[Sequence[Array]] | None, budget: Budget
     ) -> Report:
         """The report on a point of the user's model, and on any multipliers for its blocks."""
+        reference = self.search(budget)
+        report = self._on_point(reference, point, given, budget)
+        if reference.verdict in NO_OPTIMUM:
+            return with_no_optimum(report, self.describe(reference, None))
+        return report
+
+    def _on_point(
+        self,
+        reference: Outcome,
+        point: Point,
+        given: Sequence[Sequence[Array]] | None,
+        budget: Budget,
+    ) -> Report:
         if outside := [v.name() for v in self.model.variables if np.any(point[v.id] <= 0)]:
             claim = outside_the_domain()
             return build_report(
@@ -103,7 +117,7 @@ class GeometricProgram:
         logs = {twins[log.id]: np.log(point[key]) for key, log in self.form.logs.items()}
         whole = with_auxiliaries(self.convex, logs, budget)
         theirs = None if given is None else self._log_multipliers(given, point)
-        outcome = judge_given(self.search(budget), whole, theirs, budget, scale=1.0)
+        outcome = judge_given(reference, whole, theirs, budget, scale=1.0)
         return self.describe(outcome, None)
 
     def _rows(self, point: Point) -> Iterator[tuple[Block, Array, int | None]]:

@@ -19,8 +19,10 @@ from duality.paper.typeset.document import Section, Table, figure
 from duality.report.from_evidence import build_report
 from duality.report.report import NamedPoint, Report
 from duality.search.dual_plot import dual_curve
+from duality.search.no_optimum import with_no_optimum
 from duality.search.primal_dual.outcome_report import gap_words
 from duality.search.quadratic import boolean_rounding
+from duality.search.quadratic.conflict import with_conflict
 from duality.search.quadratic.matrices import QuadraticProblem
 from duality.search.quadratic.printed_dual import ShorExposition
 from duality.search.quadratic.relaxation import Relaxation, best_dual_value, solve_dual, starts
@@ -31,6 +33,8 @@ from duality.search.smooth.local_solvers import RUNAWAY, find_kkt_point, made_fe
 from duality.search.smooth.local_verdict import LocalFinding
 
 _STARTS, _ROUNDINGS = 12, 200
+#: The title of the section with the two bounds on the optimum.
+BRACKET = "The bracket on p*"
 #: A point to judge, and any multipliers for it.
 Given = tuple[Array, Array | None]
 
@@ -133,7 +137,14 @@ def verify_quadratic(shor: ShorDual, budget: Budget, given: Given | None = None)
     value = relaxation.value if lower is None else lower.value
     summary = _summary(finding, evidence, value, is_closed)
     report = local.describe_finding(finding, budget, evidence, summary, problem.sense * value)
-    return _with_sections(report, shor, finding.point, relaxation)
+    report = _with_sections(report, shor, finding.point, relaxation)
+    if given is not None and best is None:
+        return with_no_optimum(report, _without_a_point(shor, relaxation, budget))
+    if given is not None and best is not None and best.value < -RUNAWAY:
+        far = figure(problem.sense * best.value)
+        summary = f"{report.summary} The problem looks unbounded: the value reaches {far}."
+        return replace(report, summary=summary)
+    return report
 
 
 def _with_bounds(
@@ -188,7 +199,7 @@ def _with_sections(
     """Add the bracket on p*, the plot of the dual function and the derivation to the report."""
     problem, dual = shor.quadratics, report.dual_value
     ends = (("the dual's bound", figure(dual)), ("the point's value", figure(report.primal_value)))
-    sections = [Section("The bracket on p*", (Table(("from", "value"), ends, (1,)),))]
+    sections = [Section(BRACKET, (Table(("from", "value"), ends, (1,)),))]
     if len(problem.is_equality) == 1 and np.isfinite(dual) and point.infeasibility <= point.tol:
         name = "p*" if report.verdict is Verdict.VERIFIED else "the point's value"
         sections += dual_curve(
@@ -220,7 +231,7 @@ def _without_a_point(shor: ShorDual, relaxation: Relaxation, budget: Budget) -> 
         summary = "no point satisfies the constraints: every one was tried."
     checks = {"primal_feasibility": Check(np.inf, budget.tol)}
     is_empty = lower is not None and lower.value == np.inf
-    return build_report(
+    report = build_report(
         Report,
         Evidence(tol=budget.tol, checks=checks, lower=lower),
         solver=budget.solver or ", ".join(dict.fromkeys(run.solver for run in budget.runs)),
@@ -230,3 +241,4 @@ def _without_a_point(shor: ShorDual, relaxation: Relaxation, budget: Budget) -> 
         runs=tuple(budget.runs),
         sections=tuple(ShorExposition(shor).sections()),
     )
+    return with_conflict(report, problem, relaxation, budget) if is_empty else report

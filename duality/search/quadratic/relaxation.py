@@ -35,6 +35,8 @@ class Relaxation:
     upper: Bound | None = None
     multipliers: Array | None = None
     moments: Array | None = None
+    #: Multipliers along which the dual grows without end, if there are any.
+    ray: Array | None = None
 
     @property
     def value(self) -> float:
@@ -64,7 +66,8 @@ def solve_dual(shor: ShorDual, budget: Budget) -> Relaxation:
     if outcome.verdict is Verdict.INFEASIBLE:
         return Relaxation(upper=negated(outcome.evidence.lower))
     if outcome.descent is not None:
-        return Relaxation(ray_bound(quadratics, multipliers_at(outcome.descent.direction)))
+        ray = multipliers_at(outcome.descent.direction)
+        return Relaxation(ray_bound(quadratics, ray), ray=ray)
     if (pair := outcome.pair) is None:
         return Relaxation()
     multipliers = multipliers_at(pair.primal.point)

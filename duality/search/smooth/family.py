@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.optimize import OptimizeResult
 
 from duality.conic.budget import Budget
 from duality.judge.guard.evidence_check import validate_functions
@@ -31,10 +32,12 @@ from duality.search.smooth.expression_problem import (
     why_not_differentiable,
     with_domains,
 )
+from duality.search.smooth.function_multipliers import MultiplierReader, with_wrong_order
 from duality.search.smooth.function_problem import FunctionProblem
+from duality.search.smooth.scipy_rows import scipy_rows, with_scipy_keys
 from duality.search.smooth.smooth_problem import SmoothProblem
 from duality.search.user_input import function_point
-from duality.search.user_multipliers import GivenMultipliers, UserMultipliers, function_multipliers
+from duality.search.user_multipliers import GivenMultipliers, UserMultipliers
 
 #: So many starts are tried for a problem whose variables have no values.
 _STARTS = 4
@@ -122,9 +125,10 @@ class PlainFunctions(_LocalFamily):
     def _guard(self, report: Report, budget: Budget) -> Report:
         x = report.point["x"].ravel()
         smooth = FunctionProblem(self.problem, x)
-        return guarded_by(
+        report = guarded_by(
             report, lambda _: validate_functions(self.problem, smooth, smooth.is_equality, x)
         )
+        return with_scipy_keys(report, scipy_rows(self.problem, smooth.layout))
 
     def _verify(self, budget: Budget) -> Report:
         local.require_few_variables(self.problem.start.size)
@@ -135,17 +139,37 @@ class PlainFunctions(_LocalFamily):
         self, point: Any, multipliers: GivenMultipliers | None, budget: Budget
     ) -> tuple[Report, object]:
         local.require_few_variables(self.problem.start.size)
-        x = function_point(self.problem, point)
+        x = self._point(point)
         smooth = FunctionProblem(self.problem, x)
-        given = None if multipliers is None else function_multipliers(smooth.layout, multipliers)
+        reader = MultiplierReader(self.problem, smooth.layout)
+        if multipliers is not None:
+            readings = reader.readings(multipliers)
+        else:
+            readings = reader.of_result(point) if isinstance(point, OptimizeResult) else []
+        given = readings[0].values if readings else None
         report = local.check_locally(smooth, x, given, budget)
-        return with_wrong_multipliers(report, smooth, x, given, multipliers, budget), x
+        if readings and report.verdict is Verdict.INCONCLUSIVE:
+            report = with_wrong_order(report, smooth, x, readings, budget.tol)
+        return report, x
+
+    def _point(self, point: Any) -> Array:
+        """Return the point as a flat vector. It may be the result of SciPy's `minimize`."""
+        if not isinstance(point, OptimizeResult):
+            return function_point(self.problem, point)
+        x, start = np.asarray(point.get("x")), self.problem.start
+        return function_point(self.problem, x.reshape(start.shape) if x.size == start.size else x)
 
     def lagrangian_value(self, point: Any, multipliers: UserMultipliers, kept: Kept) -> float:
-        x = function_point(self.problem, point)
+        x = self._point(point)
         smooth = FunctionProblem(self.problem, x)
-        weights = function_multipliers(smooth.layout, GivenMultipliers(multipliers))
-        return float(np.append(1, np.nan_to_num(weights)) @ smooth.evaluate(x))
+        reader = MultiplierReader(self.problem, smooth.layout)
+        if isinstance(multipliers, OptimizeResult):
+            readings = reader.of_result(multipliers)
+        else:
+            readings = reader.readings(GivenMultipliers(multipliers))
+        if not readings:
+            raise InputError("the result holds no multipliers; those of SLSQP and trust-constr do")
+        return float(np.append(1, np.nan_to_num(readings[0].values)) @ smooth.evaluate(x))
 
     def data_hash(self) -> str:
         """Return a hash of the start, and of what the functions return there."""

@@ -1,15 +1,33 @@
-"""Track the files that a Python model file reads, so that a sweep notices when its data changes."""
+"""Track what a Python model file reads, so that a sweep notices when its data changes.
+
+An *input* is named by a file's absolute path, or by `$` and the name of an environment variable.
+"""
 
 import hashlib
 import os
 import site
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from duality.runtime.pipes import INSIDE_A_RUN
 
-def file_hash(path: str) -> str:
+#: A worker sets these itself, so they say nothing of the caller's environment.
+_WORKERS_OWN = ("_THREADS", "PYTHONHASHSEED", "PYTHONPATH", INSIDE_A_RUN)
+
+
+def input_hash(name: str) -> str:
+    """Return the SHA-256 that an input has now, or "" if it is missing."""
+    return _text_hash(os.environ.get(name[1:])) if name.startswith("$") else _file_hash(name)
+
+
+def _text_hash(text: str | None) -> str:
+    return "" if text is None else hashlib.sha256(os.fsencode(text)).hexdigest()
+
+
+def _file_hash(path: str) -> str:
     """Return the file's SHA-256, or "" if it is missing, so that creating it is a change."""
     try:
         if not Path(path).is_file():
@@ -41,7 +59,7 @@ def watch_opened_files(tell: Callable[[str, str], None]) -> Callable[[], None]:
         if str(path) not in seen and not str(path).startswith(ignored):
             seen.add(str(path))
             if not arguments[2] & (os.O_WRONLY | os.O_TRUNC):
-                tell(str(path), file_hash(str(path)))
+                tell(str(path), _file_hash(str(path)))
 
     def stop() -> None:
         nonlocal is_watching
@@ -49,3 +67,25 @@ def watch_opened_files(tell: Callable[[str, str], None]) -> Callable[[], None]:
 
     sys.addaudithook(hook)
     return stop
+
+
+@contextmanager
+def watching_environment(tell: Callable[[str, str], None]) -> Iterator[None]:
+    """Call `tell("$NAME", hash)` when each environment variable is first read.
+
+    This changes `os.environ` for all threads, so use it only in a run's own process.
+    """
+    plain: Any = type(os.environ)
+    before, seen = dict(os.environ), set[str]()
+
+    def read(environment: Any, name: str) -> Any:
+        if isinstance(name, str) and name not in seen and not name.endswith(_WORKERS_OWN):
+            seen.add(name)
+            tell(f"${name}", _text_hash(before.get(name)))
+        return plain.__getitem__(environment, name)
+
+    os.environ.__class__ = type("Watched", (plain,), {"__getitem__": read})
+    try:
+        yield
+    finally:
+        os.environ.__class__ = plain
