@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from math import inf
 
 import cvxpy as cp
 
@@ -9,11 +10,12 @@ from duality.analysis.bilevel.big_m import big_ms
 from duality.conic.budget import Budget
 from duality.conic.solver_process import sharing_a_process
 from duality.formats.problems.other_tools import as_problem
+from duality.judge.checks import Check
 from duality.judge.proof.translation.float_readings import Reading
 from duality.judge.verdict import Verdict
 from duality.model.tolerances import DEFAULT_TOL
 from duality.model.values import Point
-from duality.report.from_evidence import evidence_of, rejudge
+from duality.report.from_evidence import evidence_of, rejudge, withdraw_bounds
 from duality.report.proof import Proof
 from duality.report.proof_statement import is_lifted
 from duality.report.proved_bounds import with_proved_bounds
@@ -94,7 +96,11 @@ def with_proof(
     is_shown, allowed = report.verdict in _SHOWN_BY_BOUNDS, found.tol * found.scale
     is_too_high = found.lower is not None and found.lower.low > high + allowed
     is_too_low = found.upper is not None and found.upper.high < low - allowed
-    if is_shown and (is_too_high or is_too_low):
+    is_off = (is_too_high and high > -inf) or (is_too_low and low < inf)
+    if report.verdict is Verdict.VERIFIED and is_off:
+        summary = "the value that was found in floating point lies outside the proved bounds."
+        report = withdraw_bounds(report, {"proved_bounds": Check(inf, found.tol)}, summary)
+    elif is_shown and (is_too_high or is_too_low):
         report = replace(report, notes=(*report.notes, _CONTRADICTED))
     elif is_shown and (confirmed := rejudge(report, proved)).verdict is report.verdict:
         report = confirmed

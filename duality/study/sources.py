@@ -24,6 +24,8 @@ from duality.runtime.messages import one_line
 
 Problem: TypeAlias = PathLike | cp.Problem
 Problems: TypeAlias = Problem | Iterable[Problem] | Mapping[str, Problem]
+#: What a file's reader attaches to a problem: its rows' names, and its notes.
+_FROM_A_READER = ("entry_names", "imported")
 
 
 @dataclass(frozen=True)
@@ -167,7 +169,8 @@ class _Packer(pickle.Pickler):
     def reducer_override(self, value: Any) -> Any:
         """Pickle a problem without its cached solver, and a callback parameter as its value."""
         if isinstance(value, cp.Problem):
-            return cp.Problem, (value.objective, value.constraints)
+            kept = {name: each for name, each in vars(value).items() if name in _FROM_A_READER}
+            return cp.Problem, (value.objective, value.constraints), kept
         if isinstance(value, cp.CallbackParam):
             return cp.Constant, (value.value,)
         return NotImplemented

@@ -6,6 +6,7 @@ import random
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -31,6 +32,7 @@ from duality.study.sources import unpack
 
 #: A warning; or an input that was read, with its hash; or a result, and whether it is the last.
 Message = str | tuple[str, str] | tuple[Result, bool]
+_LONGEST_NOTE = 2000
 #: These warnings are about a program's code, and Python hides them by default.
 _FOR_DEVELOPERS = (DeprecationWarning, PendingDeprecationWarning, ImportWarning, ResourceWarning)
 
@@ -51,14 +53,7 @@ def attempt(task: Task, scratch: Path, tell: Callable[[Message], None]) -> None:
 
     Each finding goes to `tell` at once, since the run may be killed at any time.
     """
-
-    def as_note(text: object) -> str:
-        """Drop the file's path, since a saved row may be reused for a copy of it."""
-        note = str(text)
-        for path in (str(scratch / Path(task.path).name), task.path) if task.path else ():
-            note = note.removeprefix(f"{path}, ").removeprefix(f"{path}: ")
-        return one_line(note)
-
+    as_note = partial(_as_note, task, scratch)
     try:
         with _warnings_to(lambda message: tell(as_note(message))):
             problem = _problem(task, scratch, tell)
@@ -80,6 +75,17 @@ def attempt(task: Task, scratch: Path, tell: Callable[[Message], None]) -> None:
         tell((task.failed("unreadable", error), True))
     except Exception as error:
         tell((task.failed("crashed", _describe_error(error)), True))
+
+
+def _as_note(task: Task, scratch: Path, text: object) -> str:
+    """Return a warning or a report's note as a sentence with no path, so that repeats are equal.
+
+    The row names the problem, and may be reused for a copy of the file under another name.
+    """
+    note, name = one_line(text, _LONGEST_NOTE), Path(task.path or "").name
+    for place in (scratch / name, task.path, f"In {name}") if task.path else ():
+        note = note.removeprefix(f"{place}, ").removeprefix(f"{place}: ")
+    return note if note.endswith((".", "…", "!", "?")) else f"{note}."
 
 
 @contextlib.contextmanager

@@ -270,14 +270,12 @@ def test_slopes_and_kinks_against_closed_forms(name):
     at, build, slope = closed_forms()[name]
     theta = parameter(float(at), pos="geometric" in name)
     prices = duality.sensitivity(build(theta))
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        found = prices.gradient(theta)
-    assert len(caught) == isinstance(slope, tuple)
-    if caught:
-        assert slope[0] - 1e-7 <= found <= slope[1] + 1e-7
+    if isinstance(slope, tuple):
+        assert slope[0] - 1e-7 <= prices.subgradient(theta) <= slope[1] + 1e-7
+        with pytest.raises(duality.DualityError, match="not shown to be smooth"):
+            prices.gradient(theta)
     else:
-        assert found == pytest.approx(slope, rel=1e-7, abs=1e-9)
+        assert prices.gradient(theta) == pytest.approx(slope, rel=1e-7, abs=1e-9)
 
 
 def test_a_slope_that_is_not_known_exactly_is_refused():
@@ -291,3 +289,8 @@ def test_a_slope_that_is_not_known_exactly_is_refused():
     prices = duality.sensitivity(minimize(x, cp.PowCone3D(x, s, cp.Constant(1), theta), s <= theta))
     with pytest.raises(duality.DualityError, match="exponent of a power cone"):
         prices.gradient(theta)
+
+
+def test_the_notes_on_a_problem_reach_its_prices():
+    z = cp.Variable()
+    assert "for z ≥ 0 only" in str(duality.sensitivity(minimize(z, z**3 <= 8, z >= 1)))

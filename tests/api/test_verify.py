@@ -10,7 +10,10 @@ import scipy.sparse as sp
 from problems_with_duals import PAIRS, maximize, minimize, optimum, size
 
 import duality
+from duality.api.proofs import with_proof
 from duality.conic import attempts, solvers
+from duality.runtime.deadline import Deadline
+from duality.search.exact.prover import exact_problem
 
 x, v = cp.Variable(name="x"), cp.Variable(3, name="v")
 QP = minimize(cp.square(x - 3), x <= 1)
@@ -258,3 +261,10 @@ def test_a_dual_that_divides_by_a_zero_weight_says_so():
     dual = duality.dualize(minimize(cp.sum_squares(v - 1) + weight * cp.sum_squares(v)))
     with pytest.raises(duality.DualityError, match="lam is not 0"):
         dual.problem.solve()
+
+
+def test_a_value_outside_the_proved_bounds_is_not_verified():
+    x = cp.Variable()
+    found, other = (cp.Problem(cp.Minimize(x), [x >= floor]) for floor in (1, 2))
+    report = with_proof(duality.verify(found), other, exact_problem(other), Deadline())
+    assert report.verdict == "inconclusive" and report.proved.lower == 2

@@ -139,3 +139,8 @@ def test_a_pickled_estimator_predicts_and_fits_again():
     assert model.predict(X).tolist() == ["no", "yes", "yes"]
     assert model.history_[0][-1].dual == pytest.approx(alpha)
     assert model.fit(X[:2], ["no", "yes"]).decision_function(X) == expected
+
+
+def test_a_comparison_keeps_its_notes_and_an_older_one_has_none():
+    assert {row.notes for row in duality.load(SAVED / "comparison-1.json").rows} == {()}
+    assert "line 1: the sense was guessed." in str(duality.load(SAVED / "comparison-1-notes.json"))

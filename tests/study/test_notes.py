@@ -14,7 +14,7 @@ x = cp.Variable()
 floor = float(os.environ["FLOOR"]) + np.random.default_rng().random() + random.Random().random()
 problem = cp.Problem(cp.Minimize(x), [x >= floor, x**3 <= 1000])
 """
-GUESSED = "line 3: the sense was guessed"
+GUESSED = "line 3: the sense was guessed."
 
 
 def test_notes_are_printed_saved_and_resumed(tmp_path, monkeypatch):

@@ -76,16 +76,26 @@ class NodeLp:
         self._lower[own], self._upper[own] = box.lower, box.upper
         bound, values = self._run(deadline)
         if np.isnan(bound):
-            native.clearSolver()  # Rounding builds up in HiGHS's factors.
-            return self._run(deadline)
+            return (np.inf, None) if self._is_empty(deadline) else self._run(deadline)
         return bound, values
+
+    def _is_empty(self, deadline: Deadline) -> bool:
+        """Start afresh with no objective. HiGHS often fails on an empty node if it has one."""
+        native, every = self._highs.native, np.arange(len(self._q))
+        native.clearSolver()
+        native.changeColsCost(len(every), every, 0 * self._q)
+        is_empty = self._highs.run(deadline.left) != "Optimal" and self._has_farkas_ray()
+        native.changeColsCost(len(every), every, self._q)
+        return is_empty
+
+    def _has_farkas_ray(self) -> bool:
+        ray = np.array(self._highs.native.getDualRay()[2])
+        return any(self.checked_bound(0 * self._q, y) > 0 for y in (ray, -ray))
 
     def _run(self, deadline: Deadline) -> tuple[float, Array | None]:
         native, status = self._highs.native, self._highs.run(deadline.left)
         if status == "Infeasible":
-            ray = np.array(native.getDualRay()[2])
-            is_empty = any(self.checked_bound(0 * self._q, y) > 0 for y in (ray, -ray))
-            return (np.inf if is_empty else np.nan), None
+            return (np.inf if self._has_farkas_ray() else np.nan), None
         x = np.array(native.getSolution().col_value)
         if status == "Optimal":
             y = np.array(native.getSolution().row_dual)
