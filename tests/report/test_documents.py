@@ -175,12 +175,11 @@ def test_json_holds_everything_and_is_strict(awkward, tmp_path):
 
 
 def test_a_failed_save_loses_nothing(awkward, tmp_path, monkeypatch):
-    def full_disk(self, data):
-        self.write_text("half")
+    def full_disk(descriptor):
         raise OSError(28, "No space left on device")
 
     (tmp_path / "r.md").write_text("before")
-    monkeypatch.setattr(Path, "write_bytes", full_disk)
+    monkeypatch.setattr("os.fsync", full_disk)
     with pytest.raises(duality.DualityError, match="No space left"):
         awkward.save(tmp_path / "r.md")
     assert [(each.name, each.read_text()) for each in tmp_path.iterdir()] == [("r.md", "before")]
