@@ -2,23 +2,26 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from math import inf
 
 import cvxpy as cp
 
+from duality.analysis.bilevel.big_m import big_ms
 from duality.conic.budget import Budget
 from duality.conic.solver_process import sharing_a_process
 from duality.formats.problems.other_tools import as_problem
+from duality.judge.checks import Check
 from duality.judge.proof.translation.float_readings import Reading
 from duality.judge.verdict import Verdict
 from duality.model.tolerances import DEFAULT_TOL
 from duality.model.values import Point
-from duality.report.from_evidence import evidence_of, rejudge
+from duality.report.from_evidence import evidence_of, rejudge, withdraw_bounds
 from duality.report.proof import Proof
 from duality.report.proof_statement import is_lifted
 from duality.report.proved_bounds import with_proved_bounds
 from duality.report.report import Report
 from duality.runtime.deadline import Deadline
-from duality.runtime.errors import DualityError
+from duality.runtime.errors import DualityError, UnsupportedError
 from duality.runtime.global_state import quietly
 from duality.search.classification import family_of
 from duality.search.exact.prover import ExactProblem, deadline_of, exact_problem, prove_program
@@ -62,11 +65,19 @@ def prove(
     """
     deadline, problem = deadline_of(time_limit), as_problem(problem)
     exact, guess = exact_problem(problem, reading), None
+    _require_no_big_m(problem)
     if is_lifted(exact.program):
         with suppress(DualityError):
             local = family_of(problem).verify(Budget(None, DEFAULT_TOL, deadline.share(0.3)))
             guess = _point_of(local, problem)
     return prove_program(exact, deadline, guess)[0]
+
+
+def _require_no_big_m(problem: cp.Problem) -> None:
+    if any(form.pairs for form in big_ms(problem)):
+        raise UnsupportedError(
+            "a proof would cover only the points within the bound of with_binaries; use verify"
+        )
 
 
 def _point_of(report: Report, problem: cp.Problem) -> Point | None:
@@ -77,6 +88,7 @@ def with_proof(
     report: Report, problem: cp.Problem, exact: ExactProblem, deadline: Deadline
 ) -> Report:
     """Add proved bounds to a report. If they confirm its verdict, its evidence becomes exact."""
+    _require_no_big_m(problem)
     guess = _point_of(report, problem) if is_lifted(exact.program) else None
     proof = prove_program(exact, deadline, guess)[0]
     (lower, upper), found = proof._checked.bounds(), evidence_of(report)
@@ -84,7 +96,11 @@ def with_proof(
     is_shown, allowed = report.verdict in _SHOWN_BY_BOUNDS, found.tol * found.scale
     is_too_high = found.lower is not None and found.lower.low > high + allowed
     is_too_low = found.upper is not None and found.upper.high < low - allowed
-    if is_shown and (is_too_high or is_too_low):
+    is_off = (is_too_high and high > -inf) or (is_too_low and low < inf)
+    if report.verdict is Verdict.VERIFIED and is_off:
+        summary = "the value that was found in floating point lies outside the proved bounds."
+        report = withdraw_bounds(report, {"proved_bounds": Check(inf, found.tol)}, summary)
+    elif is_shown and (is_too_high or is_too_low):
         report = replace(report, notes=(*report.notes, _CONTRADICTED))
     elif is_shown and (confirmed := rejudge(report, proved)).verdict is report.verdict:
         report = confirmed
