@@ -1,12 +1,14 @@
 """`Lagrangian`: the Lagrangian as a function that can be evaluated, minimized and printed."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cached_property
 
 import cvxpy as cp
 
 from duality.analysis.inner_report import with_inner_checks
 from duality.conic.budget import Budget
+from duality.formats.problems.imported import imported
 from duality.formats.problems.other_tools import as_problem
 from duality.model.tolerances import DEFAULT_TOL
 from duality.paper.writer import DisplayedFormulas
@@ -116,6 +118,7 @@ class Lagrangian(Displayed):
         family = self._at_present_values()
         report, data_hash = family.best_bound(self._kept, budget)
         report = with_inner_checks(report, family, self._problem, budget)
+        report = replace(report, notes=(*report.notes, *imported(self._problem).notes))
         settings = {"keep": sorted(self._kept), "tol": tol, "time limit": time_limit}
         return with_provenance(report, settings, data_hash)
 

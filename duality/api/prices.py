@@ -6,6 +6,7 @@ from duality.analysis.inner_report import with_inner_checks
 from duality.analysis.sensitivity.by_family import prices_of
 from duality.conic.budget import Budget
 from duality.conic.solver_process import sharing_a_process
+from duality.formats.problems.imported import imported
 from duality.formats.problems.other_tools import as_problem
 from duality.model.tolerances import DEFAULT_TOL
 from duality.report.report import with_provenance
@@ -56,7 +57,7 @@ def sensitivity(
     settings = {"tol": tol, "time limit": time_limit}
     report = with_provenance(prices.report, settings, family.data_hash())
     report = with_inner_checks(report, family, problem, budget)
-    report = replace(report, notes=(*report.notes, *family.notes))
+    report = replace(report, notes=(*report.notes, *family.notes, *imported(problem).notes))
     is_withdrawn = report.verdict is not prices.report.verdict
     prices = Sensitivity(report) if is_withdrawn else replace(prices, report=report)
     # That note is on the report's multipliers, and these prices are not the relaxation's.

@@ -130,7 +130,8 @@ def check(
         A problem from CVXPY, Pyomo or PuLP, or a `NonlinearProblem`. It is not changed.
     point
         A mapping from variables, or their names, to arrays. An indexed variable of Pyomo takes a
-        mapping from its indices. Or the path of a solution file, which may hold multipliers too.
+        mapping from its indices. Or the path of a solution file, or SciPy's `OptimizeResult`,
+        either of which may hold multipliers too.
     multipliers
         A list in the order of the constraints, or a mapping from constraints, positions, labels or
         the names of rows. `None` means "not given". Those that are given are judged as they are,

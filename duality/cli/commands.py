@@ -30,13 +30,16 @@ def dual(
     ] = None,
 ) -> None:
     """Show the derivation of a problem's dual. Nothing is solved."""
+    from duality.formats.problems.imported import imported
     from duality.report.output import saving
     from duality.report.output.latex import to_latex
     from duality.report.output.terminal import to_text
 
     require_output(output, suffixes=())
     with output_to_stderr():
-        document = duality.dualize(duality.read(file))._document(f"The dual of {file.name}")
+        problem = duality.read(file)
+        document = duality.dualize(problem)._document(f"The dual of {file.name}")
+    document = replace(document, lead=(*document.lead, *imported(problem).notes))
     if output is not None:
         saving.save_document(output, document)
     sys.stdout.write(to_latex(document) if latex else to_text(document) + "\n")

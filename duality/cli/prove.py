@@ -11,6 +11,7 @@ from duality.cli.shared import (
     TimeLimit,
     output_to_stderr,
     print_and_save,
+    print_message,
     require_output,
 )
 from duality.formats.text import read_bytes
@@ -120,6 +121,8 @@ def _matches_file(
 
         label, positive = reading.pop("label"), reading.pop("positive")
         data = read_dataset(file, label, **reading)
+        if data.missing:
+            print_message("warning", f"{file.name}: {data.missing}. Such rows are left out")
         named = None if positive is None else data.class_named(positive)
         given = exact_svm(data.X, data.y, {"positive": named, "sample_weight": data.kept}).problem
         return (given.points, given.labels) == (problem.points, problem.labels)

@@ -14,7 +14,8 @@ from duality.runtime.errors import InputError
 from duality.runtime.messages import printable
 
 File = Annotated[
-    Path, typer.Argument(help="A Python model file (reading it runs it), or LP, MPS or SDPA.")
+    Path,
+    typer.Argument(help="A Python model file (reading it runs it), or LP, MPS, CBF, MOF or SDPA."),
 ]
 Solvers = Annotated[
     list[str] | None,

@@ -185,8 +185,8 @@ class Report(Savable):
         if not self.constraints:
             raise DualityError(f"a report that is {self.verdict} holds no multipliers")
         if limits := self._directory.limits_of(constraint):
-            first, *rest = (self.constraints[place].price.flat[row] for place, row in limits)
-            return np.asarray(first - sum(rest))
+            first, *rest = (self.constraints[place].parts_at(row) for place, row in limits)
+            return first if len(first) > 1 else np.asarray(first[0] - sum(r[0] for r in rest))
         if members := self._directory.members(constraint):
             return series({index: self.multiplier(each) for index, each in members.items()})
         places = self._directory.find(constraint)

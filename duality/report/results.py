@@ -31,6 +31,10 @@ class ConstraintResult:
     #: The rows' own names, where a file gave them.
     names: tuple[str, ...] | None = None
 
+    def parts_at(self, row: int) -> list[Array]:
+        """Return a named row's share of each array of the multiplier. Cones have a column each."""
+        return [np.atleast_1d(part)[..., row] for part in self.multiplier]
+
     def row_name(self, place: int) -> str:
         return row_name(self.label, self.price.shape, place, self.names)
 

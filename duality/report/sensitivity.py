@@ -4,6 +4,7 @@ The tables are plain data. Derivatives are computed on demand.
 """
 
 import os
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any, Protocol
@@ -105,8 +106,8 @@ class Sensitivity:
     def gradient(self, parameter: "cp.Parameter | str") -> Array:
         """Return the derivative of the optimal value with respect to a parameter.
 
-        It raises a `DualityError` unless `is_differentiable` is true. For an infeasible problem,
-        it is the slope of the `cut`.
+        A warning is given if it may be only a subgradient. For an infeasible problem, it is the
+        slope of the `cut`.
 
         Parameters
         ----------
@@ -118,32 +119,15 @@ class Sensitivity:
         ndarray
             The derivative, in the parameter's shape.
         """
-        gradient = self.subgradient(parameter)
+        gradient = self._require_slopes().gradient(parameter)
         if self.report.verdict != "infeasible" and not self.is_differentiable(parameter):
             name = parameter if isinstance(parameter, str) else parameter.name()
-            raise DualityError(
-                f"the optimum was not shown to be smooth in {name} here, so it may have no "
-                "gradient; subgradient gives the slope at the reported solution"
+            message = (
+                f"the optimum was not shown to be smooth in {name} here, so this may be only a "
+                "subgradient"
             )
+            warnings.warn(message, stacklevel=2)
         return gradient
-
-    def subgradient(self, parameter: "cp.Parameter | str") -> Array:
-        """Return the slope of the Lagrangian in a parameter, at the reported solution.
-
-        Where the optimal value is differentiable, this is its gradient. At a kink it is one of the
-        subgradients if the value is convex in the parameter, or supergradients if it is concave.
-
-        Parameters
-        ----------
-        parameter : cvxpy.Parameter or str
-            The parameter, or its name.
-
-        Returns
-        -------
-        ndarray
-            The slope, in the parameter's shape.
-        """
-        return self._require_slopes().gradient(parameter)
 
     def is_differentiable(self, parameter: "cp.Parameter | str") -> bool:
         """Return whether the optimal value is shown to have a unique gradient in a parameter.

@@ -136,6 +136,9 @@ _is_quiet = ContextVar("is_quiet", default=False)
 class _WhileQuiet:
     """A warning filter's pattern, which matches every warning of a thread inside `quietly`."""
 
+    #: scikit-learn copies each filter to its workers by this text. There it matches nothing.
+    pattern = "(?!)"
+
     def match(self, _: str) -> bool:
         return _is_quiet.get()
 

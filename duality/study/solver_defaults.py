@@ -14,6 +14,7 @@ from duality.conic.attempts import default_attempt
 from duality.conic.budget import Budget
 from duality.conic.run import Run
 from duality.derive.derivation import derive_dual
+from duality.formats.problems.imported import imported
 from duality.judge.checks import Check, failures
 from duality.judge.claims import claim_of_dual, claim_of_status
 from duality.judge.feasibility import largest
@@ -58,7 +59,7 @@ def at_own_defaults(problem: cp.Problem, solver: str, tol: float) -> Iterator[Ju
         default_attempt(solver, {s.name: s.form for s in search.sides if s.form})
     )
     alone = _measure_answers(runs, primal, dual, derivation.model.sense, tol)
-    alone = replace(alone, notes=domain_note(derivation.model))
+    alone = replace(alone, notes=(*domain_note(derivation.model), *imported(problem).notes))
     yield replace(alone, is_final=False)
     reference = search.run()
     given = None if primal is None else judge_given(reference, primal.point, None, budget)

@@ -102,13 +102,12 @@ def kinks():
 
 
 @pytest.mark.parametrize("name", kinks()[1])
-def test_a_kink_has_a_subgradient_and_no_gradient(name):
+def test_a_subgradient_says_so(name):
     theta, cases = kinks()
     problem, low, high = cases[name]
     prices = duality.sensitivity(problem)
-    assert low - 1e-6 <= prices.subgradient("theta") <= high + 1e-6
-    with pytest.raises(duality.DualityError, match="not shown to be smooth in theta"):
-        prices.gradient("theta")
+    with pytest.warns(UserWarning, match="only a subgradient"):
+        assert low - 1e-6 <= prices.gradient("theta") <= high + 1e-6
     assert not prices.is_differentiable(theta)
     theta.value = 0.99
     assert duality.sensitivity(problem).is_differentiable(theta)
@@ -270,12 +269,14 @@ def test_slopes_and_kinks_against_closed_forms(name):
     at, build, slope = closed_forms()[name]
     theta = parameter(float(at), pos="geometric" in name)
     prices = duality.sensitivity(build(theta))
-    if isinstance(slope, tuple):
-        assert slope[0] - 1e-7 <= prices.subgradient(theta) <= slope[1] + 1e-7
-        with pytest.raises(duality.DualityError, match="not shown to be smooth"):
-            prices.gradient(theta)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        found = prices.gradient(theta)
+    assert len(caught) == isinstance(slope, tuple)
+    if caught:
+        assert slope[0] - 1e-7 <= found <= slope[1] + 1e-7
     else:
-        assert prices.gradient(theta) == pytest.approx(slope, rel=1e-7, abs=1e-9)
+        assert found == pytest.approx(slope, rel=1e-7, abs=1e-9)
 
 
 def test_a_slope_that_is_not_known_exactly_is_refused():

@@ -62,3 +62,12 @@ def test_a_quadratic_problem_that_runs_off():
 )
 def test_a_feasible_problem_is_not_blamed(problem):
     assert duality.check(problem, {x: 6, y: 6}).summary.startswith("the point is infeasible")
+
+
+@pytest.mark.parametrize("width", [-1, 0.5], ids=["no point at all", "no whole point"])
+def test_an_integer_problem_with_no_point(width):
+    n = cp.Variable(integer=True)
+    rows = [(n >= 0.25).set_label("low"), (n <= 0.25 + width).set_label("high"), n <= 9]
+    report = duality.check(cp.Problem(cp.Minimize(n), rows), {n: 1})
+    assert report.verdict == "refuted" and report.summary.startswith("the problem is infeasible")
+    assert "conflict are low, high." in report.summary

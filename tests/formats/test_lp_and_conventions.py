@@ -41,6 +41,11 @@ def optimum(path):
         ("max\n x\nst\n 1e-12 x <= 1e-12\nLazy Constraints\n x <= 0.5\nend", 0.5),
         ("max\n x + y\nbounds\n x <= 0\n y free\nbinary\n x y\nend", 1),
         ("max\n st + gen\nst\n st + gen <= 2.5\n gen + st <= 9\ngen\n st\n gen\nend", 2),
+        ("min\n a + 2 b\nst\n unused: <= 5\n a + b >= 3\nend", 3),
+        ("min\n a + 2 b\nst\n true: 0 >= -5\n a + b >= 3\nend", 3),
+        ("max\n a\nst\n a <= 6\nLazy Constraints 2\n a <= 2\nUser Cuts\n a <= 3\nend", 2),
+        ("max\n x + y\nst\n r-1: x-y = 1\n x <= 3\nend", 5),
+        ("\\* Problem: m *\\\nmax\n x\nbounds\n x <= 1\nend", 1),
         ("max\n x[a-b] - [ x[a-b]^2 ]\nend", 0.25),
         ("min\n t\nst\n [ x^2 + 4 y^2 - t^2 ] <= 0\nbounds\n x = 3\n y = 2\nend", 5),
         ("min\n y + z\nst\n [ y * z - x^2 ] >= 0\nbounds\n x = 3\nend", 6),
@@ -58,6 +63,62 @@ def test_highs_writes_names_that_are_numbers(saved):
     assert optimum(saved("a.lp", rows)) == 6 + 8 + 2 + 7
     with pytest.raises(duality.DualityError, match=r"line 9: in 3\.5 <= 1, either number could be"):
         duality.read(saved("a.lp", rows.replace("-2 <= 1", "3.5 <= 1")))
+
+
+GUROBI = "\\ Model m\n\\ LP format - for model browsing. Use MPS format.\nMaximize\n  {}\nEnd\n"
+SCIP = "\\ SCIP STATISTICS\nMaximize\n Obj: {}\nEnd\n"
+
+
+@pytest.mark.parametrize(
+    "name", ["lot-a", "a+b", "2x", "a*b", "a<b", "-a", "st", "[a]", "a\\b", "End"]
+)
+def test_gurobi_and_scip_write_names_as_they_are(saved, name):
+    rows = "\nSubject To\n r-1: {1}{0} + {1}c <= 6\nBounds\n {0} <= 2"
+    for head, one in (GUROBI, ""), (SCIP, "1 "):
+        problem = duality.read(
+            saved("a.lp", head.format(f"4 {name} + 3 c" + rows.format(name, one)))
+        )
+        assert duality.verify(problem).point[name] == pytest.approx(2)
+
+
+def test_what_a_writer_could_not_say_is_refused(saved):
+    with pytest.raises(duality.DualityError, match="line 4: for Gurobi, 12 is a name"):
+        duality.read(saved("a.lp", GUROBI.format("a + 12")))
+    left_out = "+1 a\nSubject to\n\\   [bounddisjunction] <s>: (<a> <= 0, <a> >= 2);"
+    with pytest.raises(duality.DualityError, match="line 5: SCIP could not write"):
+        duality.read(saved("a.lp", SCIP.format(left_out)))
+
+
+def test_the_constant_of_glpk(saved):
+    head = "* Problem:    m\n* Class:      LP\n* Rows:       1\n"
+    rows = "NAME\nROWS\n N c\nCOLUMNS\n x c 1\nRHS\n R c 7\nENDATA\n"
+    assert [optimum(saved("a.mps", h + rows)) for h in (head, "")] == pytest.approx(
+        [7, -7], abs=1e-6
+    )
+    with pytest.warns(UserWarning, match="line 3: .* GLPK's comment"):
+        path = saved("a.lp", "min\n x\n\\* constant term = 7 *\\\nend")
+        assert optimum(path) == pytest.approx(7)
+
+
+def test_a_blank_name_continues_the_one_above(saved):
+    """min 2a + 3b with a >= 5 and b >= 7."""
+    rows = "NAME\nROWS\n N  COST\n G  ONE\n G  TWO\nCOLUMNS\n{}RHS\n{}ENDATA\n"
+    line = "    {:10}{:10}{:>12}\n".format
+    columns = line("A", "COST", 2) + line("", "ONE", 1) + line("B", "COST", 3) + line("", "TWO", 1)
+    text = rows.format(columns, line("NEEDS", "ONE", 5) + line("", "TWO", 7))
+    assert optimum(saved("a.mps", text)) == pytest.approx(31)
+
+
+def test_a_readers_warning_is_in_every_report(saved):
+    with pytest.warns(UserWarning, match="line 4: a column under Integers"):
+        problem = duality.read(saved("a.lp", "max\n x\nIntegers\n x\nst\n x <= 2\nend"))
+    results = (
+        duality.verify(problem),
+        duality.check(problem, {"x": 2}),
+        duality.sensitivity(problem),
+    )
+    for each in (*results, duality.Lagrangian(problem).maximize()):
+        assert any(note.startswith("In a.lp, line 4: a column") for note in each.notes)
 
 
 def test_a_tiny_coefficient_is_kept(saved):
@@ -94,7 +155,7 @@ def test_a_negative_upper_bound_keeps_the_lower_one(saved):
         ("min\n x\nst\n b = 2 -> x >= 1\nbin\n b\nend", "line 4: .* the value 0 or 1"),
         ("min\n x\nSOS\n s: S3 :: x:1 y:2\nend", "line 4: expected S1 :: or S2 ::"),
         ("min\n x\nSOS\n s: S2 :: x:1 y:1 z:2\nend", "line 4: two members of the set s have one"),
-        ("min\n x\nSOS\n S1:: x:1 x:2\nend", "line 4: the set set 1 lists a variable twice"),
+        ("min\n x\nSOS\n S1:: x:1 x:2\nend", "line 4: the set sos1 lists a variable twice"),
         ("min\n x\nbounds\n x <= 5\n x free\nend", "line 5: .* solvers differ on whether free"),
         ("max\n 4 lot-a + 3 lot-b\nend", "line 2: lot-a could be one name with a hyphen"),
         ("max\n y\nst\n y + w-1 <= 4\nend", "line 4: w-1 could be one name"),

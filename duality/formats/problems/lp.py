@@ -336,7 +336,7 @@ class _Reader:
     def _ordered_set(self) -> None:
         """Read `name: S1 :: x:1 y:2`. The name is optional."""
         program, label = self._program, self._accept("label")
-        name = label.text if label else self._set_name or f"set {len(program.ordered_sets) + 1}"
+        name = label.text if label else self._set_name or f"sos{len(program.ordered_sets) + 1}"
         order, weights, self._set_name = self._expect("order", "S1 :: or S2 ::"), [], ""
         while member := self._accept("label"):
             if self._next.kind == "order":

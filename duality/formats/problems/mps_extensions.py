@@ -72,7 +72,7 @@ class Extensions:
 
     def start_set(self, kind: str, name: str, line: int) -> None:
         """Begin a special ordered set, of the kind S1 or S2."""
-        self._sets.append(_Group(line, name or f"set {len(self._sets) + 1}", kind.upper()))
+        self._sets.append(_Group(line, name or f"sos{len(self._sets) + 1}", kind.upper()))
 
     def add_to_set(self, name: str, weight: float | None = None) -> None:
         """Add a column to the latest set. With no weight, it follows the others."""

@@ -20,6 +20,7 @@ from duality.paper.exposition import Exposition
 from duality.paper.typeset.document import Display, Line
 from duality.paper.typeset.notation import joined, row, words
 from duality.paper.writer import DisplayedFormulas
+from duality.report.from_evidence import evidence_of
 from duality.report.named_point import NamedPoint
 from duality.report.report import Report
 from duality.report.tables import SHOWN
@@ -34,6 +35,7 @@ from duality.search.integer.cutting_planes import DualFunction
 from duality.search.integer.integer_problem import RELAXED, IntegerProblem
 from duality.search.integer.lagrangian_bound import best_lagrangian_bound
 from duality.search.model_family import ModelFamily, as_nonnegative, lagrangian_multipliers
+from duality.search.no_optimum import with_no_optimum
 from duality.search.primal_dual.given_point import with_auxiliaries
 from duality.search.user_input import read_point
 from duality.search.user_multipliers import GivenMultipliers, UserMultipliers
@@ -61,7 +63,14 @@ class Integer(ModelFamily):
             raise InputError(
                 "with integer variables, multipliers are recovered and cannot be given"
             )
-        report = IntegerProblem(self.model).verify(budget, values)
+        problem = IntegerProblem(self.model)
+        report = problem.verify(budget, values)
+        known = evidence_of(report)
+        if any(
+            each and abs(each.value) == np.inf
+            for each in (known.lower, known.upper, known.primal_floor)
+        ):
+            report = with_no_optimum(report, problem.verify(replace(budget, runs=[])))
         return report, [values[variable.id] for variable in self.model.variables]
 
     def dual(self, names: Mapping[Any, str] | None) -> Dual:

@@ -154,7 +154,8 @@ class IntegerProblem:
         duals = [] if ours.pair is None else [ours.pair.dual]
         pair, evidence = evidence_on_given(known, point, near, duals)
         floor = known.primal_floor
-        if floor is not None and floor.value - point.value > 2 * budget.tol * evidence.scale:
+        is_below = floor and floor.value - point.value > 2 * budget.tol * evidence.scale
+        if is_below and near.is_feasible is not False:
             floor = None  # The point that was given beats the search.
         evidence = replace(evidence, primal_floor=floor, dual_ceiling=known.dual_ceiling)
         outcome = Outcome(evidence, ours.pool, (), pair, given=point)

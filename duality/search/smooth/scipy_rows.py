@@ -64,7 +64,7 @@ class _KeyedReport(Report):
 
     _scipy: tuple[ScipyRows, ...] = ()
 
-    def multiplier(self, constraint: Any) -> Array | list[Array]:
+    def multiplier(self, constraint: Any) -> Any:
         named = [each for each in self._scipy if each.is_named_by(constraint)]
         if not named or not self.constraints:
             return super().multiplier(constraint)
