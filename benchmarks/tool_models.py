@@ -162,7 +162,8 @@ def scip(model, folder):
         m.addCons(ps.ExprCons(total(terms), None if a == -inf else a, None if b == inf else b))
     for order, weights in model.sets:
         members = sorted(weights, key=weights.get)
-        (m.addConsSOS1, m.addConsSOS2)[order - 1]([x[j] for j in members], sorted(weights.values()))
+        add = (m.addConsSOS1, m.addConsSOS2)[order - 1]
+        add([x[j] for j in members], sorted(weights.values()), name=f"set{order}")
     for j, value, terms, relation, limit in model.indicators:
         row = total(terms) >= limit if relation == ">" else total(terms) <= limit
         m.addConsIndicator(row, x[j], activeone=bool(value), name=f"ind{j}")
@@ -294,4 +295,39 @@ def pyomo(model, folder):
     return Written(solved.ObjVal, [(m, []), (lp, [solution]), (mps, [solution])])
 
 
-TOOLS = {each.__name__: each for each in (gurobi, cplex, scip, highs, glpk, pulp, pyomo)}
+def mosek(model, folder):
+    """A cone of each kind, written as CBF. It needs a licence to solve, so Clarabel does."""
+    import cvxpy as cp
+    from mosek import fusion as mf
+
+    rng, m, D = np.random.default_rng(len(model.rows) + len(str(model))), mf.Model(), mf.Domain
+    x, y = m.variable(6, D.inRange(-1, 1)), cp.Variable(6, bounds=[-1, 1])
+    X, Y = m.variable(D.inPSDCone(2)), cp.Variable((2, 2), PSD=True)
+    rows = [cp.trace(Y) <= 2]
+    m.constraint(mf.Expr.sum(X.diag()), D.lessThan(2))
+    for domain, inside, rule in (
+        (D.inQCone(), [1, 0, 0], lambda e: cp.norm(e[1:]) <= e[0]),
+        (D.inRotatedQCone(), [1, 1, 0, 0], lambda e: cp.quad_over_lin(e[2:], e[0]) <= 2 * e[1]),
+        (D.inPExpCone(), [2, 1, 0], lambda e: e[2] <= -cp.rel_entr(e[1], e[0])),
+        (D.inDExpCone(), [2, 0, -1], lambda e: cp.rel_entr(-e[2], e[0]) <= e[1] - e[2]),
+        (D.inPPowerCone(0.25), [1, 1, 0], lambda e: cp.abs(e[2]) <= cp.geo_mean(e[:2], [1, 3])),
+        (D.inDPowerCone(0.5), [1, 1, 0], lambda e: cp.abs(e[2]) <= 2 * cp.geo_mean(e[:2])),
+        (D.inPGeoMeanCone(), [1, 1, 1, 0], lambda e: cp.abs(e[3]) <= cp.geo_mean(e[:3])),
+    ):
+        A, b = rng.normal(size=(len(inside), 6)), np.array(inside, float)
+        m.constraint(mf.Expr.add(mf.Expr.mul(A, x), b), domain)
+        rows.append(rule(A @ y + b))
+    A, b = rng.normal(size=(3, 6))[[0, 1, 1, 2]], np.array([1.0, 0, 0, 1])
+    m.constraint(mf.Expr.reshape(mf.Expr.add(mf.Expr.mul(A, x), b), 2, 2), D.inPSDCone(2))
+    rows.append(cp.reshape(A @ y + b, (2, 2), order="C") >> 0)
+    c, C = rng.normal(size=6), rng.normal(size=(2, 2))
+    sense = mf.ObjectiveSense.Maximize if model.maximize else mf.ObjectiveSense.Minimize
+    m.objective(
+        sense, mf.Expr.add(mf.Expr.add(mf.Expr.dot(c, x), mf.Expr.dot(C, X)), model.constant)
+    )
+    m.writeTask(str(path := folder / "m.cbf"))
+    goal = (cp.Maximize if model.maximize else cp.Minimize)(c @ y + cp.vdot(C, Y) + model.constant)
+    return Written(cp.Problem(goal, rows).solve(solver="CLARABEL"), [(path, [])])
+
+
+TOOLS = {each.__name__: each for each in (gurobi, cplex, scip, highs, glpk, pulp, pyomo, mosek)}

@@ -42,20 +42,36 @@ class NameIndex:
         """Return the name of an object of PuLP or Pyomo, and any other key as it is."""
         if id(key) in self._owned:
             return self._owned[id(key)]
-        return key.name if isinstance(getattr(key, "name", None), str) else key
+        if isinstance(getattr(key, "name", None), str) and key.name:
+            return key.name
+        # PuLP 4 copies a constraint into its model, so the user's own object is known by its terms.
+        return self._by_terms.get(_terms(key), key) if _is_of_pulp(key) else key
+
+    @cached_property
+    def _by_terms(self) -> dict[object, str]:
+        rows = (name for name in reversed(self._owned.values()) if _is_of_pulp(name.owner))
+        return {_terms(name.owner): name for name in rows}
 
     def members(self, key: Any) -> Mapping[Any, Any] | None:
         """Return the objects in an indexed component or a dictionary by their index, or None."""
         key = self._components.get(key, key) if isinstance(key, str) else key
         if hasattr(key, "parent_component"):
             return dict(key.items()) if key.is_indexed() else None
-        return key if isinstance(key, dict) and not hasattr(key, "constant") else None
+        return key if isinstance(key, dict) and not _is_of_pulp(key) else None
 
     @cached_property
     def _components(self) -> dict[str, Any]:
         owners = (name.owner for name in self._owned.values())
         parents = (each.parent_component() for each in owners if hasattr(each, "parent_component"))
         return {each.name: each for each in {id(each): each for each in parents}.values()}
+
+
+def _is_of_pulp(key: object) -> bool:
+    return all(hasattr(key, each) for each in ("sense", "constant", "items"))
+
+
+def _terms(row: Any) -> object:
+    return row.sense, row.constant, frozenset((v.name, a) for v, a in row.items())
 
 
 class Directory:

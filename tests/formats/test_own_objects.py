@@ -56,7 +56,7 @@ def test_objects_in_points_and_multipliers(build, keyed):
     assert duality.check(model, point, right) and not duality.check(model, point, swapped)
     assert duality.Lagrangian(model).dual_function(right) == pytest.approx(24)
     with pytest.raises(duality.DualityError, match="no constraint"):
-        duality.verify(model).multiplier(pulp.LpAffineExpression() <= 1)
+        duality.verify(model).multiplier(with_pulp()[1]["a"] <= 1)
 
 
 def test_indexed_components_as_keys():
@@ -93,6 +93,11 @@ def test_a_model_as_the_authors_dual(hours, verdict):
     own += 10 * p + hours * q
     own.extend([2 * p + q >= 4, p + q >= 3])
     assert duality.verify(with_pyomo()[0], dual=own).verdict == verdict
+
+
+def test_an_equal_constraint_of_pulp_will_do():
+    model, make, _ = with_pulp()
+    assert duality.verify(model).multiplier(make["a"] + make["b"] <= 7) == pytest.approx(2)
 
 
 def test_a_category_that_pulp_does_not_know():

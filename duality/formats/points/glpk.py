@@ -69,12 +69,12 @@ def _table(
     file: SolutionFile, title: str, has_duals: bool
 ) -> Iterator[tuple[str, float, float | None]]:
     """Yield each entry's name, value and dual. A long name has a line of its own."""
-    lines = iter(enumerate(file.text.split("\n"), start=1))
+    lines = ((line, text) for line, text in enumerate(file.text.split("\n"), 1) if text.strip())
     if not any(re.match(rf"\s+No\.\s+{title}", text) for _, text in lines):
         raise file.error(None, f"the report has no table with the title {title}")
     next(lines, None)
     for line, text in lines:
-        if not text.strip():
+        if not text.split()[0].isdigit():
             return
         name = text[7:19].strip()
         if text[19:20].strip():

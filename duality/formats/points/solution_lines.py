@@ -55,7 +55,10 @@ class SolutionFile:
         values: dict[str, float] = {}
         for name, value in pairs:
             if name in values:
-                raise self.error(None, f"the variable {shown(name)} is given twice")
+                lines = [line for line, text in self.lines if name in text.split()]
+                raise self.error(
+                    lines[1] if lines[1:] else None, f"the variable {shown(name)} is given twice"
+                )
             values[name] = value
         return values
 

@@ -163,6 +163,6 @@ _READERS: dict[str, Callable[[SolutionFile], SavedPoint]] = {
     r"solution status:|objective value:|no solution available": _scip,
     r"[^\n]* - objective value ": _cbc,
     r"<\?xml|<CPLEXSolution": read_cplex,
-    r"c Problem:[^\n]*\nc Rows: |s (bas|ipt|mip) [0-9]": read_glpk_plain,
-    r"Problem:[^\n]*\nRows: ": read_glpk_report,
+    r"c Problem:[^\n]*\n+c Rows: |s (bas|ipt|mip) [0-9]": read_glpk_plain,
+    r"Problem:[^\n]*\n+Rows: ": read_glpk_report,
 }

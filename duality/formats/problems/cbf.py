@@ -237,12 +237,14 @@ class _Reader:
                     limits = low - each.constant, high - each.constant
                     program.rows.append(Row(f"c[{j}]", *limits, each.linear))
             return
-        kind, exponents = self._kind(name)
+        kind, exponents = self._kind(name, len(places))
         label = f"{'x' if are_columns else 'c'}[{places.start}:{places.stop}]"
         entries = entries[::-1] if "exponential" in kind else entries
         program.cones.append(checked_cone(label, kind, entries, exponents))
 
-    def _kind(self, name: str) -> tuple[str, tuple[float, ...]]:
+    def _kind(self, name: str, size: int) -> tuple[str, tuple[float, ...]]:
+        if name in ("GMEANABS", "GMEANABS*"):
+            return "dual power" if name[-1] == "*" else "power", (1.0,) * (size - 1)
         if power := _POWER.fullmatch(name):
             listed = self._exponents[power[2]]
             exponents = listed[self._whole(power[1], len(listed), "a power cone's number")]

@@ -48,7 +48,7 @@ _OPERATOR = re.compile(r"<=|=<|>=|=>|->|[-+*/<>=\[]|\^2?|\](/2?)?")
 #: A word with a hyphen between a name and something else, and no other operator.
 _HYPHENATED = re.compile(r"(?<!\S)[^\W\d][^\s:<>=+*^\\-]*+(?:-[^\s:<>=+*^\\-]++)++(?!\S)(?!\s*:)")
 _WRITERS = {
-    "Gurobi": r"(\\.*\n)*?\\ LP format - for model browsing",
+    "Gurobi": r"(\\.*\n\s*)*?\\ LP format - for model browsing",
     "HiGHS": r"\\ File written by HiGHS",
     "SCIP": r"\\ SCIP STATISTICS",
 }
@@ -68,7 +68,8 @@ class Token(NamedTuple):
 
 def writer_of(text: str) -> str | None:
     """Return the solver that wrote the file, if it is one that writes names as they are."""
-    return next((name for name, mark in _WRITERS.items() if re.match(mark, text[:5000])), None)
+    start = text[:5000].lstrip()
+    return next((name for name, mark in _WRITERS.items() if re.match(mark, start)), None)
 
 
 def section_of(heading: Token) -> str | None:
@@ -83,7 +84,7 @@ def tokens(text: str, columns: Container[str]) -> Iterator[Token]:
     writer, section = writer_of(text), None
     for number, whole in enumerate(text.split("\n"), start=1):
         line = re.split(r"(?<!\S)\\" if writer else r"\\", whole)[0] if "\\" in whole else whole
-        keyword = None if writer and line[:1] == " " else _KEYWORD.match(line)
+        keyword = None if writer and line[:1].isspace() else _KEYWORD.match(line)
         if (
             keyword
             and token.kind not in ("+", "-", "*")

@@ -18,7 +18,7 @@ _ROWS = ("ROWS", "LAZYCONS", "USERCUTS")
 _TYPED = (*_ROWS, "BOUNDS", "SOS", "SETS", "INDICATORS")
 #: PuLP's only record of the sense, unless it is asked for OBJSENSE.
 _PULP_MAXIMIZES = "*SENSE:MAXIMIZE"
-_BY_GLPK = re.compile(r"\* Problem:.*\n\* Class: .*\n\* Rows: ")
+_BY_GLPK = re.compile(r"\s*\* Problem:.*\s+\* Class: .*\s+\* Rows: ")
 _GUROBIS_NOTE = "* Note: variable lower bounds are 0 unless specified otherwise"
 
 

@@ -21,6 +21,7 @@ from duality.formats.problems.sdpa import parse_sdpa
 from duality.formats.text import PathLike, read_bytes, read_text, suffix
 from duality.model.nonlinear_problem import NonlinearProblem
 from duality.runtime.errors import InputError
+from duality.runtime.global_state import gc_paused
 from duality.runtime.messages import one_line
 
 _MPS = (".mps", ".qps", ".sif")
@@ -70,13 +71,18 @@ def read_with_dual(path: PathLike) -> tuple[cp.Problem | NonlinearProblem, cp.Pr
     kind = suffix(path)
     if kind == ".py":
         return run_model(path)
+    return _read_data(path, kind), None
+
+
+@gc_paused()
+def _read_data(path: PathLike, kind: str) -> cp.Problem:
     if kind in (".mof.json", ".json"):
-        return _with_warnings(path, read_mof(path)), None
+        return _with_warnings(path, read_mof(path))
     text = read_text(path)
     if kind in (*_SDPA, _DENSE_SDPA):
-        return parse_sdpa(path, text, is_dense=kind == _DENSE_SDPA), None
+        return parse_sdpa(path, text, is_dense=kind == _DENSE_SDPA)
     if kind in _PARSERS:
-        return _with_warnings(path, _PARSERS[kind](path, text)), None
+        return _with_warnings(path, _PARSERS[kind](path, text))
     known = ", ".join((".py", *DATA_SUFFIXES, _DENSE_SDPA))
     raise InputError(f"{path}: the suffix must say what the file is: one of {known}")
 
@@ -88,7 +94,7 @@ def _with_warnings(path: PathLike, program: NamedProgram) -> cp.Problem:
         return f"{file}, {note}" if note.startswith("line ") else f"{file}: {note}"
 
     for note in program.notes:
-        warnings.warn(placed(path, note), stacklevel=4)
+        warnings.warn(placed(path, note), stacklevel=6)
     notes = [f"In {placed(Path(path).name, note)}." for note in program.notes]
     try:
         return checked_problem(replace(program, notes=notes))

@@ -5,8 +5,9 @@ from itertools import count
 from typing import Any
 
 from duality.formats.problems.named_program import NamedProgram, Row, as_limit
+from duality.judge.original.named_rows import pulp_sets
 from duality.model.constraint_lookup import Name
-from duality.runtime.errors import InputError, UnsupportedError
+from duality.runtime.errors import InputError
 
 #: PuLP's numbers for the senses of a problem and of a constraint.
 _MAXIMIZE, _AT_MOST, _AT_LEAST = -1, -1, 1
@@ -17,7 +18,7 @@ _DUMMY = "__dummy"
 def from_pulp(model: Any) -> tuple[NamedProgram, dict[str, float | None]]:
     """Return the program of an LpProblem, and the value that each of its variables holds."""
     program, values = NamedProgram(maximize=model.sense == _MAXIMIZE), {}
-    sets = _ordered_sets(model)
+    sets = pulp_sets(model)
     members = (variable for _, _, weights in sets for variable in weights)
     listed = {variable.name for variable in model.variables()}
     for variable in (
@@ -76,14 +77,3 @@ def _constraints(model: Any) -> list[tuple[str, Any]]:
         return [(str(key), constraint) for key, constraint in keyed.items()]
     unnamed = (f"_C{number}" for number in count(1))
     return [(each.name or next(unnamed), each) for each in model.constraints()]
-
-
-def _ordered_sets(model: Any) -> list[tuple[str, int, dict[Any, float]]]:
-    """Return the name, the order and the weights of each special ordered set."""
-    if not isinstance(getattr(model, "sos1", None), dict) and model.has_sos():
-        raise UnsupportedError("PuLP 4 does not show its SOS constraints; write an LP file")
-    return [
-        (f"sos{order}[{key}]", order, weights)
-        for order in (1, 2)
-        for key, weights in getattr(model, f"sos{order}", {}).items()
-    ]

@@ -100,6 +100,22 @@ def _limit(limit: float | None, sign: int) -> float:
     return sign * math.inf if limit is None or sign * limit >= 1e20 else limit
 
 
+def pulp_sets(model: Any) -> list[tuple[str, int, dict[Any, float]]]:
+    """Return the name, the order and the variables' weights of each special ordered set."""
+    if not hasattr(model, "has_sos"):
+        groups = {1: model.sos1.items(), 2: model.sos2.items()}
+        return [(f"sos{k}[{key}]", k, weights) for k in groups for key, weights in groups[k]]
+    if not model.has_sos():
+        return []
+    # PuLP 4 shows its sets only as lists, by the names of the variables.
+    data, named = model.toDataclass(), {v.name: v for v in model.variables()}
+    return [
+        (f"sos{k}[{key}]", k, {named[name]: weight for name, weight in weights.items()})
+        for k, listed in ((1, data.sos1), (2, data.sos2))
+        for key, weights in enumerate(listed)
+    ]
+
+
 def of_pulp(model: Any) -> Written:
     """Return the problem that an LpProblem holds. Its rows are known by position, not by name."""
 
@@ -112,7 +128,7 @@ def of_pulp(model: Any) -> Written:
         return _range("", low, partial(value, given, 0.0), high)
 
     given = model.constraints() if callable(model.constraints) else model.constraints.values()
-    sets = [(k, each) for k in (1, 2) for each in getattr(model, f"sos{k}", {}).values()]
+    sets = [(order, weights) for _, order, weights in pulp_sets(model)]
     variables = {v.name: v for v in (*model.variables(), *(v for _, each in sets for v in each))}
     columns = [_column(name, v.lowBound, v.upBound) for name, v in variables.items()]
     objective = model.objective
