@@ -14,12 +14,16 @@ from pyomo import dae
 import duality
 
 
-def with_pulp(add=lambda model, rows: model.extend(rows.values())):
+def with_pulp(by_key=False):
     model = pulp.LpProblem("bakery", pulp.LpMaximize)
     make = {name: model.add_variable(name, 0) for name in "ab"}
     rows = {"flour": 2 * make["a"] + make["b"] <= 10, "oven": make["a"] + make["b"] <= 7}
     model += 4 * make["a"] + 3 * make["b"]
-    add(model, rows)
+    if by_key:
+        model.extend(rows)
+    else:
+        model += rows["flour"]
+        model += rows["oven"]
     return model, make, rows
 
 
@@ -82,7 +86,7 @@ def test_a_fixed_variable():
 
 
 def test_pulp_names_rows_by_their_keys():
-    model, _, _ = with_pulp(lambda model, rows: model.extend(rows))
+    model, _, _ = with_pulp(by_key=True)
     assert duality.verify(model).multiplier("oven") == pytest.approx(2)
 
 
@@ -91,7 +95,8 @@ def test_a_model_as_the_authors_dual(hours, verdict):
     own = pulp.LpProblem("prices")
     p, q = own.add_variable("p", 0), own.add_variable("q", 0)
     own += 10 * p + hours * q
-    own.extend([2 * p + q >= 4, p + q >= 3])
+    own += 2 * p + q >= 4
+    own += p + q >= 3
     assert duality.verify(with_pyomo()[0], dual=own).verdict == verdict
 
 

@@ -199,7 +199,7 @@ class _Reader:
                 {"NormOneCone": 1.0, "NormInfinityCone": math.inf}.get(kind) or _number(where["p"])
             ]
         elif "Semidefinite" in kind:
-            n = where["side_dimension"]
+            n = int(where["side_dimension"])
             if len(entries) != (n * n if "Square" in kind else n * (n + 1) // 2):
                 raise ProgramError(f"{len(entries)} entries do not make a matrix of order {n}")
             entries = self._symmetric(name, entries, n) if "Square" in kind else entries
@@ -242,9 +242,9 @@ class _Reader:
         )
         for term in terms:
             place, own = (term["output_index"], term["scalar_term"]) if is_vector else (1, term)
-            if not 1 <= place <= len(functions):
+            if place not in range(1, len(functions) + 1):
                 raise ProgramError(f"the output index {place} is not from 1 to {len(functions)}")
-            self._add_term(functions[place - 1][0], own)
+            self._add_term(functions[int(place) - 1][0], own)
         return functions
 
     def _add_term(self, row: Row, term: dict[str, Any]) -> None:
