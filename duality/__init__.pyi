@@ -12,6 +12,7 @@ from .api.verify_and_check import assert_optimal as assert_optimal
 from .api.verify_and_check import check as check
 from .api.verify_and_check import verify as verify
 from .archive.loading import load as load
+from .formats.problems.formulas.symbolic_problem import SymbolicProblem as SymbolicProblem
 from .formats.problems.problem_file import read as read
 from .judge.verdict import Verdict as Verdict
 from .model.nonlinear_problem import NonlinearProblem as NonlinearProblem

@@ -124,7 +124,8 @@ class Draw:
             x = self.leaf(sign * np.abs(value) * ~is_held, **{kind: True})
         elif kind == "bounds":
             high = np.where(self.rng.random(shape) < 0.3, np.inf, value + 1)
-            x = self.leaf(value, bounds=[value - 1.0 * ~is_held, high])
+            # An equation on x, once rounded, could contradict a bound that is exactly tight.
+            x = self.leaf(value, bounds=[value - np.where(is_held, 1e-14, 1.0), high])
         elif kind in ("PSD", "NSD"):
             return self.leaf(sign * (value @ value.T / 3 + np.eye(len(value))), **{kind: True})
         elif kind in ("diag", "sparsity"):

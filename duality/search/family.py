@@ -24,8 +24,8 @@ from duality.search.guarded_report import ORIGINAL
 from duality.search.user_input import model_of
 from duality.search.user_multipliers import GivenMultipliers, UserMultipliers
 
-#: The names of SciPy's local solvers, which only the smooth families take.
-LOCAL_SOLVERS = ("SLSQP", "TRUST-CONSTR")
+#: The names of the local solvers, which only the smooth families take.
+LOCAL_SOLVERS = ("SLSQP", "TRUST-CONSTR", "IPOPT")
 #: The error for each verb that a family may lack. `reason` is the family's own.
 _REFUSALS = {
     "dual": "{reason}; so it has no explicit dual, but verify checks the KKT conditions",

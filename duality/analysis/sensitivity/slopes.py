@@ -29,7 +29,7 @@ from duality.report.report import Report
 from duality.runtime.errors import InputError, UnsupportedError
 from duality.runtime.global_state import quietly
 from duality.search.inner.inner_problem import optimum
-from duality.search.smooth.expression_problem import with_domains
+from duality.search.smooth.smooth_atoms import with_domains
 
 
 class Slopes(ABC):

@@ -34,6 +34,8 @@ class SavedPoint:
     #: Whether the names are only positions, and then which row, if any, may be the objective.
     by_position: bool = False
     objective_row: str | None = None
+    #: Whether those positions are the ones in an `.nl` file.
+    is_for_nl: bool = False
     #: The position of each column and row in the solver's model, where the file gives it.
     column_places: dict[str, int] = field(default_factory=dict)
     row_places: dict[str, int] = field(default_factory=dict)

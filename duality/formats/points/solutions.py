@@ -1,6 +1,6 @@
-"""Read the solution files of HiGHS, Gurobi, SCIP and CBC, and recognize those of CPLEX and GLPK.
+"""Read the solution files of HiGHS, Gurobi, SCIP and CBC, and recognize those of the other solvers.
 
-All six give a row's dual as d(optimum)/d(right side), and a column's as its reduced cost.
+All give a row's dual as d(optimum)/d(right side), and a column's as its reduced cost.
 """
 
 import re
@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from itertools import takewhile
 from typing import Any
 
+from duality.formats.points.ampl import read_ampl
 from duality.formats.points.cplex import read_cplex
 from duality.formats.points.glpk import read_glpk_plain, read_glpk_report
 from duality.formats.points.saved_point import Prices, SavedPoint
@@ -20,7 +21,7 @@ _HIGHS_COUNT = re.compile(r"# (Columns|Rows) (-?\d{1,10})( sparse)?")
 def read_solution(path: PathLike, text: str) -> SavedPoint | None:
     """Read a solver's solution file, recognized by its contents. Return None for any other file."""
     for start, reader in _READERS.items():
-        if re.match(start, text.lstrip()[:1000]):
+        if re.match(start, text.lstrip()[:1000], re.MULTILINE):
             return reader(SolutionFile(path, text))
     return None
 
@@ -165,4 +166,5 @@ _READERS: dict[str, Callable[[SolutionFile], SavedPoint]] = {
     r"<\?xml|<CPLEXSolution": read_cplex,
     r"c Problem:[^\n]*\n+c Rows: |s (bas|ipt|mip) [0-9]": read_glpk_plain,
     r"Problem:[^\n]*\n+Rows: ": read_glpk_report,
+    r"(?s:.*?)^Options\s*\n\s*[0-9]+\s*\n": read_ampl,
 }

@@ -36,6 +36,8 @@ def with_our_names(problem: cp.Problem, saved: SavedPoint) -> SavedPoint:
             "the solution and the problem differ in whether the objective is maximized; an MPS "
             "file from GLPK does not record that, so give it OBJSENSE or write an LP file"
         )
+    if saved.is_for_nl and not rest.is_from_nl:
+        raise InputError("its values are in the order of an .nl file; give that as the problem")
     if saved.omits_continuous:
         whole = {
             int(j)

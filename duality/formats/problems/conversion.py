@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 
 import cvxpy as cp
@@ -102,12 +102,8 @@ def to_problem(program: NamedProgram, letter: str = "x") -> cp.Problem:
         objective = cp.quad_form(x, hessian) / 2 + objective
     linear = [row for row in program.rows if not any(row.quadratic.values())]
     curved = [row for row in program.rows if any(row.quadratic.values())]
-    limits = np.array([(row.low, row.high) for row in linear], float).reshape(-1, 2).T
-    matrix, constraints = matrix_of(linear, n), []
-    for kind, picked, limit, own in _group_by_relation([row.name for row in linear], *limits):
-        A, b = ("Ab", "Gh", "Hg")[kind]
-        constraint = _relation(kind, cp.Constant(matrix[picked], name=A) @ x, _named(limit, b))
-        constraints.append(name_entries(constraint.set_label(ROW_LABELS[kind]), own))
+    matrix = matrix_of(linear, n)
+    constraints = [*named_rows(linear, lambda picked, A: cp.Constant(matrix[picked], name=A) @ x)]
     for row in curved:
         constraints += _quadratic_constraints(row, x, lower)
     for kind, picked, limit, own in _group_by_relation(names, lower, upper):
@@ -116,6 +112,20 @@ def to_problem(program: NamedProgram, letter: str = "x") -> cp.Problem:
         )
         constraints.append(name_entries(constraint.set_label(BOUND_LABELS[kind]), own))
     return cp.Problem((cp.Maximize if program.maximize else cp.Minimize)(objective), constraints)
+
+
+def named_rows(
+    rows: list[Row], left: Callable[[Array, str], cp.Expression], prefix: str = ""
+) -> Iterator[cp.Constraint]:
+    """Yield up to three constraints, for the rows' equations, upper limits and lower limits.
+
+    `left` gives the expression of the rows at some positions, from a letter for their matrix.
+    """
+    limits = np.array([(row.low, row.high) for row in rows], float).reshape(-1, 2).T
+    for kind, picked, limit, own in _group_by_relation([row.name for row in rows], *limits):
+        A, b = ("Ab", "Gh", "Hg")[kind]
+        constraint = _relation(kind, left(picked, A), _named(limit, b))
+        yield name_entries(constraint.set_label(prefix + ROW_LABELS[kind]), own)
 
 
 def _variable(program: NamedProgram, letter: str, lower: Array, upper: Array) -> cp.Variable:
@@ -172,6 +182,11 @@ def _quadratic_constraints(row: Row, x: cp.Variable, lower: Array) -> Iterator[c
     left = cp.quad_form(x, cp.Constant(_hessian(row, x.size) / 2))
     if row.linear:
         left += cp.Constant(_vector(row.linear, x.size, 0.0)) @ x
+    yield from limited(row, left)
+
+
+def limited(row: Row, left: cp.Expression) -> Iterator[cp.Constraint]:
+    """Yield a constraint for each of the row's limits on this expression."""
     sides = list(_group_by_relation([row.name], np.array([row.low]), np.array([row.high])))
     for kind, _, (limit,), names in sides:
         label = row.name if len(sides) == 1 else f"{row.name}, {ROW_LABELS[kind]}"

@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import cvxpy as cp
 
 from duality.formats.problems.disjunctions import Formulation
+from duality.model.arrays import Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +23,14 @@ class Imported:
     implied: Mapping[int, tuple[float, Mapping[int, float]]] = field(default_factory=dict)
     #: The model's variables that are not columns: the value of a fixed one, or None if unused.
     others: Mapping[str, float | None] = field(default_factory=dict)
+    #: For a `SymbolicProblem`: the problem as it was typed, in the same variables and with the same
+    #: constraints in order; and by name, any symbols of SymPy's that it was written with.
+    as_typed: cp.Problem | None = None
+    symbols: Mapping[str, Any] = field(default_factory=dict)
+    #: The point that the model held, with NaN where it had no value.
+    start: Array | None = None
+    #: Whether it came from an `.nl` file, whose order of rows and columns a solver's answer has.
+    is_from_nl: bool = False
 
     @property
     def switch_count(self) -> int:

@@ -5,6 +5,7 @@ import sys
 import traceback
 import types
 import warnings
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,10 +13,13 @@ import cvxpy as cp
 
 from duality.formats.problems.cbf import parse_cbf
 from duality.formats.problems.conversion import checked_problem
+from duality.formats.problems.imported import imported
 from duality.formats.problems.lp import parse_lp
 from duality.formats.problems.mof import read_mof
 from duality.formats.problems.mps import parse_mps
 from duality.formats.problems.named_program import NamedProgram
+from duality.formats.problems.nl import read_nl
+from duality.formats.problems.nonlinear_program import nonlinear_problem
 from duality.formats.problems.other_tools import as_problem, convert, is_foreign
 from duality.formats.problems.sdpa import parse_sdpa
 from duality.formats.text import PathLike, read_bytes, read_text, suffix
@@ -27,7 +31,7 @@ from duality.runtime.messages import one_line
 _MPS = (".mps", ".qps", ".sif")
 _SDPA = (".dat-s", ".sdpa")
 #: The suffixes of files that hold a problem as data, and not as code.
-DATA_SUFFIXES = (".lp", *_MPS, *_SDPA, ".cbf", ".mof.json")
+DATA_SUFFIXES = (".lp", *_MPS, *_SDPA, ".cbf", ".mof.json", ".nl")
 #: Dense SDPA. Many other files have this suffix, so it is read only where it is asked for.
 _DENSE_SDPA = ".dat"
 _PARSERS = {".lp": parse_lp, ".cbf": parse_cbf, **dict.fromkeys(_MPS, parse_mps)}
@@ -41,9 +45,9 @@ def read(path: PathLike | object) -> cp.Problem | NonlinearProblem:
     ----------
     path : str, path-like or model
         A file whose suffix gives its format: `.py`, `.lp`, `.mps`, `.qps`, `.sif`, `.cbf`,
-        `.mof.json`, `.dat-s`, `.sdpa`, or `.dat` for dense SDPA. It may be compressed as `.gz`,
-        `.bz2` or `.xz`. A Python file is run, and must define `problem`. A Pyomo or PuLP model is
-        left unchanged.
+        `.mof.json`, `.nl`, `.dat-s`, `.sdpa`, or `.dat` for dense SDPA. It may be compressed as
+        `.gz`, `.bz2` or `.xz`. A Python file is run, and must define `problem`. A Pyomo or PuLP
+        model is left unchanged.
 
     Returns
     -------
@@ -78,6 +82,12 @@ def read_with_dual(path: PathLike) -> tuple[cp.Problem | NonlinearProblem, cp.Pr
 def _read_data(path: PathLike, kind: str) -> cp.Problem:
     if kind in (".mof.json", ".json"):
         return _with_warnings(path, read_mof(path))
+    if kind == ".nl":
+        nonlinear, start = read_nl(path)
+        problem = _with_warnings(
+            path, nonlinear.program, lambda own: nonlinear_problem(replace(nonlinear, program=own))
+        )
+        return replace(imported(problem), start=start, is_from_nl=True).attach(problem)
     text = read_text(path)
     if kind in (*_SDPA, _DENSE_SDPA):
         return parse_sdpa(path, text, is_dense=kind == _DENSE_SDPA)
@@ -87,7 +97,11 @@ def _read_data(path: PathLike, kind: str) -> cp.Problem:
     raise InputError(f"{path}: the suffix must say what the file is: one of {known}")
 
 
-def _with_warnings(path: PathLike, program: NamedProgram) -> cp.Problem:
+def _with_warnings(
+    path: PathLike,
+    program: NamedProgram,
+    to_problem: Callable[[NamedProgram], cp.Problem] = checked_problem,
+) -> cp.Problem:
     """Convert a file's program. Each of its notes is a warning now, and a note in every report."""
 
     def placed(file: object, note: str) -> str:
@@ -97,7 +111,7 @@ def _with_warnings(path: PathLike, program: NamedProgram) -> cp.Problem:
         warnings.warn(placed(path, note), stacklevel=6)
     notes = [f"In {placed(Path(path).name, note)}." for note in program.notes]
     try:
-        return checked_problem(replace(program, notes=notes))
+        return to_problem(replace(program, notes=notes))
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
@@ -129,8 +143,8 @@ def run_model(path: PathLike) -> tuple[cp.Problem | NonlinearProblem, cp.Problem
     problem, dual = as_problem(problem), as_problem(dual)
     if not isinstance(problem, cp.Problem | NonlinearProblem):
         raise InputError(
-            f"{path} must define `problem`: a cvxpy.Problem, a NonlinearProblem, "
-            "or a model of Pyomo or PuLP"
+            f"{path} must define `problem`: a cvxpy.Problem, a SymbolicProblem, a "
+            "NonlinearProblem, or a model of Pyomo or PuLP"
         )
     if dual is not None and not isinstance(dual, cp.Problem):
         raise InputError(

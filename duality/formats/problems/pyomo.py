@@ -1,4 +1,4 @@
-"""Convert a linear, quadratic or integer Pyomo model to named rows and columns.
+"""Convert a Pyomo model to named rows and columns.
 
 Pyomo is imported only when such a model is given.
 """
@@ -7,6 +7,7 @@ import math
 from typing import Any
 
 from duality.formats.problems.named_program import NamedProgram, Row, as_limit
+from duality.formats.problems.nonlinear_program import MANY_EQUATIONS
 from duality.model.constraint_lookup import Name
 from duality.runtime.errors import InputError, UnsupportedError
 from duality.runtime.messages import one_line
@@ -19,11 +20,12 @@ _KNOWN = {
 }
 
 
-def from_pyomo(model: Any) -> tuple[NamedProgram, dict[str, float | None]]:
-    """Return the program of a model's active parts, and the value that each of its variables holds.
+class NeedsGraphError(Exception):
+    """The model is not quadratic, or has too many quadratic equations to be treated as such."""
 
-    Parameters and fixed variables take their present values.
-    """
+
+def from_pyomo(model: Any, converter: "Converter") -> None:
+    """Give the converter a model's active parts, with fixed variables at their values."""
     from pyomo.core import Constraint, Objective, SOSConstraint, value
 
     if not model.is_constructed():
@@ -46,24 +48,24 @@ def from_pyomo(model: Any) -> tuple[NamedProgram, dict[str, float | None]]:
     if len(objectives) > 1:
         names = ", ".join(each.name for each in objectives)
         raise InputError(f"the Pyomo model has several active objectives: {names}")
-    converter = _Converter()
     program = converter.program
     for objective in objectives:
         program.maximize = not objective.is_minimizing()
-        program.objective.name = objective.name
+        program.objective.name = Name(objective.name, objective)
         program.constant = converter.fill(program.objective, objective.expr)
     for constraint in model.component_data_objects(Constraint, active=True):
         row = Row(Name(constraint.name, constraint))
-        constant = converter.fill(row, constraint.body)
-        if constraint.lb is not None:
-            row.low = as_limit(constraint.lb) - constant
-        if constraint.ub is not None:
-            row.high = as_limit(constraint.ub) - constant
+        low, body, high = constraint.to_bounded_expression(evaluate_bounds=True)
+        constant = converter.fill(row, body)
+        if low is not None:
+            row.low = as_limit(low) - constant
+        if high is not None:
+            row.high = as_limit(high) - constant
+        converter.count_equation(row)
         program.rows.append(row)
     for each in model.component_data_objects(SOSConstraint, active=True):
         weights = [(converter.column(member), value(weight)) for member, weight in each.get_items()]
         program.add_ordered_set(each.name, each.level, weights)
-    return program, converter.values
 
 
 def other_variables(model: Any, program: NamedProgram) -> dict[str, float | None]:
@@ -75,11 +77,20 @@ def other_variables(model: Any, program: NamedProgram) -> dict[str, float | None
     return {Name(each.name, each): each.value if each.fixed else None for each in others}
 
 
-class _Converter:
+class Converter:
+    """Builds `program` for a quadratic model. `values` has what each variable holds."""
+
     def __init__(self) -> None:
         self.program = NamedProgram()
         self.values: dict[str, float | None] = {}
         self._columns: dict[int, int] = {}
+        self._equations = 0
+
+    def count_equation(self, row: Row) -> None:
+        """Give up once there are too many quadratic equations."""
+        self._equations += bool(row.quadratic) and row.low == row.high
+        if self._equations > MANY_EQUATIONS:
+            raise NeedsGraphError
 
     def fill(self, row: Row, expression: Any) -> float:
         """Add the expression's terms to the row. Returns its constant."""
@@ -90,10 +101,7 @@ class _Converter:
         except (ValueError, TypeError, ArithmeticError) as error:
             raise InputError(f"{row.name} cannot be evaluated: {one_line(error, 200)}") from None
         if terms.nonlinear_expr is not None:
-            raise UnsupportedError(
-                f"{row.name} is neither linear nor quadratic, since it holds "
-                f"{one_line(terms.nonlinear_expr, 80)}; write it in CVXPY or as a NonlinearProblem"
-            )
+            raise NeedsGraphError
         for variable, coefficient in zip(terms.linear_vars, terms.linear_coefs, strict=True):
             row.add(float(coefficient), self.column(variable))
         for pair, coefficient in zip(terms.quadratic_vars, terms.quadratic_coefs, strict=True):

@@ -3,13 +3,14 @@
 import math
 import random
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
 from operator import itemgetter
 from typing import Any, NamedTuple
 
 from duality.judge.original import disjunctions as rules
 from duality.judge.original.disjunctions import Disjunction
+from duality.judge.original.formulas import node_values
 
 #: From values by column name, and a share of noise for each operation, to a value.
 Function = Callable[[Mapping[str, float], float], float]
@@ -80,6 +81,30 @@ def of_matrix(program: Any) -> Written:
             *(rules.ordered_set([names[j] for j in s.members], s.order, bounds) for s in sets),
             *map(indicator, program.indicators),
         ],
+    )
+
+
+def of_formulas(
+    program: Any, graph: Any, objective: int | None, bodies: Mapping[int, int]
+) -> Written:
+    """Return the problem of a NamedProgram whose objective, or some rows, are a graph's nodes."""
+
+    @lru_cache(4)
+    def values(x: tuple[float, ...], noise: float) -> list[float]:
+        return node_values(graph.nodes, x, noise)
+
+    def value(node: int, x: Mapping[str, float], noise: float) -> float:
+        return values(tuple(x[name] for name in program.columns), noise)[node]
+
+    plain = of_matrix(program)
+    rows = [
+        row._replace(function=partial(value, bodies[k])) if k in bodies else row
+        for k, row in enumerate(plain.rows)
+    ]
+    return replace(
+        plain,
+        rows=rows,
+        objective=plain.objective if objective is None else partial(value, objective),
     )
 
 
@@ -179,3 +204,27 @@ def of_pyomo(model: Any, columns: set[str]) -> Written:
         {names[id(v)] for v in used if v.is_integer() and not v.fixed},
         _ordered_sets(weights, bounds),
     )
+
+
+def pyomo_values(expressions: Iterable[Any], point: Mapping[int, float]) -> list[float]:
+    """Return each expression's value by Pyomo's own operations, or NaN where it has none.
+
+    `point` has the variables' values by their ids.
+    """
+
+    def evaluate(node: Any) -> Any:
+        if type(node) in (float, int):
+            return node
+        if id(node) in point:
+            return point[id(node)]
+        if getattr(node, "is_expression_type", bool)():
+            return node._apply_operation([*map(evaluate, node.args)])
+        return node() if callable(node) else node
+
+    def value(expression: Any) -> float:
+        try:
+            return float(evaluate(expression))
+        except (ArithmeticError, ValueError, TypeError):
+            return math.nan
+
+    return [*map(value, expressions)]

@@ -22,7 +22,7 @@ from duality.paper.typeset.document import Document
 from duality.paper.writer import DisplayedFormulas
 from duality.report.named_point import NamedPoint
 from duality.report.report import Report
-from duality.runtime.errors import DualityError, UnsupportedError
+from duality.runtime.errors import DualityError
 from duality.runtime.global_state import quietly
 from duality.search.dual import Dual
 from duality.search.family import Candidate, Family, Kept
@@ -31,7 +31,10 @@ from duality.search.quadratic.matrices import QuadraticProblem, as_polynomials, 
 from duality.search.quadratic.printed_dual import ShorExposition
 from duality.search.quadratic.quadratic_verdict import verify_quadratic
 from duality.search.quadratic.shor import MAX_ORDER, ShorDual
-from duality.search.smooth.family import Smooth, why_not_smooth, with_wrong_multipliers
+from duality.search.smooth.family import Smooth, with_wrong_multipliers
+from duality.search.smooth.graph_problem import GraphProblem
+from duality.search.smooth.smooth_atoms import why_not_differentiable
+from duality.search.smooth.smooth_problem import MAX_DENSE
 from duality.search.user_multipliers import GivenMultipliers, UserMultipliers
 
 
@@ -44,24 +47,20 @@ class Quadratic(ModelFamily):
 
     @classmethod
     def recognize(cls, candidate: Candidate) -> Family | None:
-        """This is the last family that takes integers. Too large a problem is solved locally."""
+        """One that is too large for Shor's dual is solved locally."""
         model, problem = candidate.model, candidate.problem
-        if why_not_smooth(model) is None and _are_integers_boolean(model):
-            size = sum(variable.size for variable in model.variables)
-            squared, notes = as_polynomials(model)
-            forms = quadratic_forms(squared)
-            if forms is not None and size <= MAX_ORDER:
-                return cls(squared, problem, ShorDual(QuadraticProblem(squared, forms)), (*notes,))
-            if forms is not None and not model.integers:
-                why = f"the dual is derived for at most {MAX_ORDER} variables, and there are {size}"
-                notes.append(f"{why.capitalize()}.")
-                return Smooth(squared, problem, QuadraticProblem(squared, forms), why, (*notes,))
-        if model.integers:
-            raise UnsupportedError(
-                "with integer variables a problem must be piecewise linear, or else quadratic in "
-                f"at most {MAX_ORDER} variables of which the integer ones are boolean"
-            )
-        return None
+        size = sum(variable.size for variable in model.variables)
+        if size > MAX_DENSE or why_not_differentiable(model) or not _are_integers_boolean(model):
+            return None
+        squared, notes = as_polynomials(model)
+        if (forms := quadratic_forms(squared)) is None or (size > MAX_ORDER and model.integers):
+            return None
+        if size <= MAX_ORDER:
+            return cls(squared, problem, ShorDual(QuadraticProblem(squared, forms)), (*notes,))
+        why = f"the dual is derived for at most {MAX_ORDER} variables, and there are {size}"
+        return Smooth(
+            squared, problem, GraphProblem(squared), why, (*notes, f"{why.capitalize()}.")
+        )
 
     @property
     def translation(self) -> Translation:

@@ -3,6 +3,7 @@
 Neither has an explicit dual, so the best verdict is `stationary`: the KKT conditions hold.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,13 +11,15 @@ import numpy as np
 from scipy.optimize import OptimizeResult
 
 from duality.conic.budget import Budget
+from duality.formats.problems.imported import imported
 from duality.judge.guard.evidence_check import validate_functions
 from duality.judge.guard.row_comparison import Translation
 from duality.judge.verdict import Verdict
 from duality.model.arrays import Array
+from duality.model.graph.atom import GraphAtom
 from duality.model.hashes import digest
 from duality.model.nonlinear_problem import NonlinearProblem
-from duality.model.standard_form import Model
+from duality.model.trees import nodes
 from duality.paper.typeset.document import Display, Line
 from duality.paper.typeset.notation import row, superscript
 from duality.paper.writer import DisplayedFormulas
@@ -27,20 +30,18 @@ from duality.search.family import LOCAL_SOLVERS, Candidate, Family, Kept
 from duality.search.guarded_report import guarded_by
 from duality.search.model_family import ModelFamily
 from duality.search.smooth import local_verdict as local
-from duality.search.smooth.expression_problem import (
-    ExpressionProblem,
-    why_not_differentiable,
-    with_domains,
-)
 from duality.search.smooth.function_multipliers import MultiplierReader, with_wrong_order
 from duality.search.smooth.function_problem import FunctionProblem
+from duality.search.smooth.graph_problem import GraphProblem
+from duality.search.smooth.graph_verdict import check_graph, verify_graph
+from duality.search.smooth.ipopt import IPOPT
+from duality.search.smooth.multistart import random_starts
 from duality.search.smooth.scipy_rows import scipy_rows, with_scipy_keys
+from duality.search.smooth.smooth_atoms import why_not_differentiable, with_domains
 from duality.search.smooth.smooth_problem import SmoothProblem
 from duality.search.user_input import function_point
 from duality.search.user_multipliers import GivenMultipliers, UserMultipliers
 
-#: So many starts are tried for a problem whose variables have no values.
-_STARTS = 4
 _GENERAL_LAGRANGIAN = row(
     "L(x,α,β)=f(x)+", superscript(row("α"), "⊤"), "g(x)+", superscript(row("β"), "⊤"), "h(x)"
 )
@@ -55,7 +56,7 @@ class _LocalFamily(Family):
     def require_solver(self, name: str) -> None:
         if name not in LOCAL_SOLVERS:
             raise UnsupportedError(
-                f"{name} cannot take this problem, which needs SLSQP or trust-constr: {self.reason}"
+                f"{name} cannot take this problem, which needs a local solver: {self.reason}"
             )
 
 
@@ -63,52 +64,60 @@ class _LocalFamily(Family):
 class Smooth(_LocalFamily, ModelFamily):
     """A smooth CVXPY problem that is not convex. `smooth` gives its values and derivatives."""
 
-    smooth: SmoothProblem
+    smooth: GraphProblem
     reason: str = ""
     notes: tuple[str, ...] = ()
 
     @classmethod
     def recognize(cls, candidate: Candidate) -> Family:
         model, error = candidate.model, candidate.why_not_convex
-        if (why_not := why_not_smooth(model)) is not None:
-            template = f"{error.template}; nor can it be solved locally, since {why_not}"
-            raise NotConvexError(template, error.expression)
         whole = with_domains(model)
+        try:
+            if (why_not := why_not_differentiable(model)) is not None:
+                raise UnsupportedError(why_not)
+            smooth = GraphProblem(whole)
+        except UnsupportedError as why:
+            if model.integers:
+                raise UnsupportedError(
+                    "with integer variables a problem must be piecewise linear or smooth, and "
+                    f"{why}"
+                ) from None
+            template = f"{error.template}; nor can it be solved locally, since {why}"
+            raise NotConvexError(template, error.expression) from None
         added = ", ".join(dict.fromkeys(b.label for b in whole.blocks[len(model.blocks) :]))
         note = f"CVXPY defines x³ for x ≥ 0 only, and so on. That adds these constraints: {added}."
-        reason, notes = f"{error}, and it is not quadratic", (note,) if added else ()
-        return cls(whole, candidate.problem, ExpressionProblem(whole), reason, notes)
+        reason = f"{error}, and it is not quadratic"
+        if any(isinstance(node, GraphAtom) for node in nodes(*model.roots)):
+            reason = "the problem was not found to be convex or quadratic"
+        return cls(whole, candidate.problem, smooth, reason, (note,) if added else ())
 
     @property
     def translation(self) -> Translation:
         return Translation(self.model, smooth=self.smooth)
 
     def _verify(self, budget: Budget) -> Report:
-        return local.verify_locally(self.smooth, self._starts(), budget)
+        return verify_graph(self.smooth, self._starts(), budget)
 
     def _check(
         self, point: Any, multipliers: GivenMultipliers | None, budget: Budget
     ) -> tuple[Report, object]:
         x, given = self._flat_point(point, multipliers)
-        report = local.check_locally(self.smooth, x, given, budget)
+        report = check_graph(self.smooth, x, given, budget)
+        given = given if self.smooth.is_dense else None
         return with_wrong_multipliers(report, self.smooth, x, given, multipliers, budget), x
 
-    def _starts(self) -> list[Array]:
-        """Return the variables' values, if all have one. Else a few points, positive ones first."""
+    def _starts(self) -> Iterator[Array]:
+        """Return the variables' values, if all have one. Else any start, and random ones."""
         smooth, originals = self.smooth, self.model.originals
         if all(own.value is not None for own, _ in originals):
             values = {twin.id: np.asarray(own.value, float) for own, twin in originals}
             smooth.start = smooth.layout.flat(values)
             smooth.evaluate(smooth.start)
-            return [smooth.start]
-        rng, size = np.random.default_rng(0), sum(twin.size for _, twin in originals)
-        tried = [rng.uniform(0.5, 1.5, size), rng.uniform(0, 1 / size, size)]
-        tried += [rng.normal(size=size) * spread for spread in np.geomspace(1, 1e3, 100)]
-        if defined := [x for x in tried if np.isfinite(smooth.probe(x)).all()]:
-            return defined[:_STARTS]
-        raise InputError(
-            "no point was found where all atoms are defined; give each variable a value"
-        )
+            return iter([smooth.start])
+        hint = imported(self.problem).start
+        if hint is not None:
+            hint = np.pad(hint, (0, smooth.graph.inputs - len(hint)), constant_values=np.nan)
+        return random_starts(smooth, hint)
 
 
 @dataclass(eq=False)
@@ -121,6 +130,11 @@ class PlainFunctions(_LocalFamily):
     @classmethod
     def recognize(cls, candidate: Candidate) -> Family | None:
         return cls(candidate.problem) if isinstance(candidate.problem, NonlinearProblem) else None
+
+    def require_solver(self, name: str) -> None:
+        if name == IPOPT:
+            raise UnsupportedError(f"{IPOPT} needs formulas, and {self.reason}; use SLSQP")
+        super().require_solver(name)
 
     def _guard(self, report: Report, budget: Budget) -> Report:
         x = report.point["x"].ravel()
@@ -178,13 +192,6 @@ class PlainFunctions(_LocalFamily):
             return digest([start, FunctionProblem(self.problem).evaluate(start.ravel())])
         except InputError:
             return digest([start])
-
-
-def why_not_smooth(model: Model) -> str | None:
-    """Return the reason why the local solvers cannot take the model, or None if they can."""
-    size, limit = sum(variable.size for variable in model.variables), local.MAX_SMOOTH_VARIABLES
-    too_large = f"it has {size:,} variables, past the limit of {limit}" if size > limit else None
-    return why_not_differentiable(model) or too_large
 
 
 def with_wrong_multipliers(

@@ -33,10 +33,8 @@ from duality.search.smooth.local_solvers import (
 )
 from duality.search.smooth.nearest_point import local_nearness
 from duality.search.smooth.saddle_test import MAXIMUM, MINIMUM, SADDLE, UNDECIDED, curvature
-from duality.search.smooth.smooth_problem import SmoothProblem
+from duality.search.smooth.smooth_problem import MAX_DENSE, SmoothProblem
 
-#: Derivatives are dense, and second ones take the square of this many evaluations.
-MAX_SMOOTH_VARIABLES = 300
 _ESCAPES = 5
 NO_BOUND = (
     "There is no dual value: a local minimization of the Lagrangian is no bound on d*, and a "
@@ -65,10 +63,10 @@ class LocalFinding:
 
 def require_few_variables(size: int) -> None:
     """Refuse a problem that is too large for dense derivatives."""
-    if size > MAX_SMOOTH_VARIABLES:
+    if size > MAX_DENSE:
         raise UnsupportedError(
             f"the problem is not convex and has {size:,} variables; "
-            f"the limit is {MAX_SMOOTH_VARIABLES}"
+            f"the limit is {MAX_DENSE} for plain functions and for SciPy's solvers"
         )
 
 
@@ -101,16 +99,21 @@ def descend(
     return finding
 
 
-def verify_locally(problem: SmoothProblem, starts: Iterable[Array], budget: Budget) -> Report:
-    """Return the report on the best point that is reached from any of the starts."""
+def verify_locally(
+    problem: SmoothProblem,
+    starts: Iterable[Array],
+    budget: Budget,
+    known: Iterable[LocalFinding] = (),
+) -> Report:
+    """Return the report on the best point that is `known`, or reached from any of the starts."""
     methods = [budget.solver] if budget.solver else [*METHODS]
     found = [each for start in starts if (each := descend(problem, start, budget, methods))]
-    best = min(found, key=rank, default=None)
+    best = min([*found, *known], key=rank, default=None)
     is_stuck = best is None or (best.kind is None and np.abs(best.point.x).max() < RUNAWAY)
     if problem.failure is not None and is_stuck:
         raise problem.failure
     assert best is not None
-    report = _local_report(best, budget, is_given=False)
+    report = local_report(best, budget, is_given=False)
     if best.point.infeasibility <= budget.tol or np.abs(best.point.x).max() >= RUNAWAY:
         return report
     if (conflict := local_conflict(problem, best.point.x, budget)) is None:
@@ -242,10 +245,11 @@ def check_locally(
     problem: SmoothProblem, x: Array, multipliers: Array | None, budget: Budget
 ) -> Report:
     """Return the report on a point that was given for a problem with no dual bound."""
-    return _local_report(examine_given(problem, x, multipliers, budget), budget, is_given=True)
+    return local_report(examine_given(problem, x, multipliers, budget), budget, is_given=True)
 
 
-def _local_report(finding: LocalFinding, budget: Budget, is_given: bool) -> Report:
+def local_report(finding: LocalFinding, budget: Budget, is_given: bool) -> Report:
+    """Return the report on a finding, for a problem with no dual bound."""
     evidence = local_evidence(finding, is_given)
     return describe_finding(finding, budget, evidence, local_summary(finding, evidence), np.nan)
 

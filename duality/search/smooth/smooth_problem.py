@@ -14,6 +14,9 @@ from duality.runtime.errors import InputError
 from duality.search.flat_layout import Layout
 from duality.search.smooth.variable_scales import Scales, scales_at
 
+#: Dense derivatives are used for at most this many variables. By differences, second ones take the
+#: square of this many evaluations.
+MAX_DENSE = 300
 #: Steps, against the size of x, for a cheap first difference and for a difference of those.
 _FIRST, _SECOND = 1e-5, 1e-3
 #: The accurate differences start from these steps in turn, and last of all look to one side only.
@@ -79,7 +82,7 @@ class SmoothProblem(ABC):
 
     def terms(self, x: Array, slopes: Array) -> Array:
         """Return the size of each function's terms at x: |a||x| + |b| for its tangent ax + b."""
-        return np.asarray(np.abs(slopes) @ np.abs(x) + np.abs(self.evaluate(x) - slopes @ x))
+        return np.asarray(abs(slopes) @ np.abs(x) + np.abs(self.evaluate(x) - slopes @ x))
 
     def rough_jacobian(self, x: Array, size: Array) -> Array:
         """Return a Jacobian that is good enough for a solver, for variables of this size."""

@@ -1,21 +1,14 @@
-"""A CVXPY problem that breaks the DCP rules, as one smooth vector function for a local solver."""
+"""Which CVXPY models are smooth, and the constraints that their atoms' domains add."""
 
 from dataclasses import replace
-from typing import Any
 
 import cvxpy as cp
-import numpy as np
 
-from duality.model.arrays import Array
-from duality.model.internals import DivExpression, Equality, Inequality
+from duality.model.internals import Equality, Inequality
 from duality.model.names import atom_name
 from duality.model.spaces import is_plain
 from duality.model.standard_form import Block, Model
 from duality.model.trees import is_linear_atom, nodes
-from duality.model.values import Values
-from duality.runtime.errors import InputError
-from duality.search.flat_layout import Layout, flattened
-from duality.search.smooth.smooth_problem import SmoothProblem, spelled
 
 
 def why_not_differentiable(model: Model) -> str | None:
@@ -56,32 +49,3 @@ def with_domains(model: Model) -> Model:
         if each.variables() and not each.expr.is_nonpos()
     ]
     return replace(model, blocks=(*model.blocks, *blocks))
-
-
-class _Unclipped(Values):
-    """An atom outside its domain is NaN, and not its value on the edge, which has no slope."""
-
-    def _compute(self, node: cp.Expression) -> Any:
-        if isinstance(node, DivExpression) and not (divisor := node.args[1]).is_constant():
-            # Beyond a pole lies a branch that the variables' signs rule out.
-            is_beyond = self(divisor) * (int(divisor.is_nonneg()) - int(divisor.is_nonpos())) < 0
-            return np.where(is_beyond, np.nan, super()._compute(node))
-        if node.args and not is_linear_atom(node) and not isinstance(node, cp.QuadForm):
-            return np.reshape(node.numeric([self(arg) for arg in node.args]), node.shape)
-        return super()._compute(node)
-
-
-class ExpressionProblem(SmoothProblem):
-    """A smooth problem whose functions are CVXPY expressions."""
-
-    def __init__(self, model: Model) -> None:
-        super().__init__(Layout.of(model), model.sense)
-        self._roots = model.roots
-
-    def evaluate(self, x: Array) -> Array:
-        found = flattened([*map(_Unclipped(self.layout.values(x)), self._roots)])
-        if (bad := np.flatnonzero(~np.isfinite(found))).size:
-            name = self.layout.row_name(bad[0] - 1) if bad[0] else "the objective"
-            raise InputError(f"{name} is {found[bad[0]]} where the variables are {spelled(x)}")
-        found[0] *= self.sense
-        return found

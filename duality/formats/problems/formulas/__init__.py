@@ -1,0 +1,1 @@
+"""Problems that are given as formulas: typed as text, or written in SymPy."""
