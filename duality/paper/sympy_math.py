@@ -96,7 +96,8 @@ def _number(value: Any) -> Math:
         if not exponent:
             return row(Box("number", digits.removesuffix(".0")))
         power = superscript(numeral(10), numeral(int(exponent)))
-        return Math(row(Box("number", digits), "×", power).boxes, Binding.PRODUCT, wordy=True)
+        factor = () if digits == "1" else (Box("number", digits), "×")
+        return Math(row(*factor, power).boxes, Binding.PRODUCT, wordy=True)
     above, below = (row(Box("number", str(each))) for each in (value.p, value.q))
     return above if value.q == 1 else fraction(above, below)
 

@@ -48,14 +48,18 @@ class ScalarProblem:
         """Return the problem. The form with graph atoms is stored on it, as `as_typed`."""
         differences = [self.graph.difference(a, b) for _, (a, _, b) in self.rows]
         formulas, inputs = Formulas(self.graph), cp.hstack(self._leaves)
-        constants = constants_of(formulas.tape)
+        constants, count = constants_of(formulas.tape), len(self.variables)
+        data = cp.hstack([np.zeros(count), *self._leaves[count:]])
         self._require_numbers(constants, differences)
         box = self._box(constants)
         validate_tape(self.graph, formulas.tape.values, box)
 
         def typed(node: int) -> cp.Expression:
-            is_plain = self.graph.literal(node) is not None
-            return cp.Constant(constants[node]) if is_plain else GraphAtom(inputs, formulas, node)
+            if self.graph.literal(node) is not None:
+                return cp.Constant(constants[node])
+            # With no variable among its inputs, CVXPY sees that the atom is data.
+            is_data = self.graph.below([node])[0] >= count
+            return GraphAtom(data if is_data else inputs, formulas, node)
 
         sides = [(typed(a), typed(b)) for _, (a, _, b) in self.rows]
         as_typed = self._problem(GraphAtom(inputs, formulas, self.objective), sides)
