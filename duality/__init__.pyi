@@ -20,5 +20,6 @@ from .report.report import Report as Report
 from .report.sensitivity import Sensitivity as Sensitivity
 from .runtime.errors import DualityError as DualityError
 from .search.dual import Dual as Dual
+from .search.lagrangian_minimum import LagrangianMinimum as LagrangianMinimum
 from .study.comparison import Comparison as Comparison
 from .study.sweep import compare as compare

@@ -1,8 +1,9 @@
 """`Lagrangian`: the Lagrangian as a function that can be evaluated, minimized and printed."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sized
 from dataclasses import replace
 from functools import cached_property
+from typing import cast
 
 import cvxpy as cp
 
@@ -17,8 +18,10 @@ from duality.runtime.global_state import deep_stack, quietly
 from duality.search.classification import Problem, family_as_written
 from duality.search.dual import Displayed
 from duality.search.family import ConstraintKey, Family
+from duality.search.lagrangian_minimum import LagrangianMinimum
+from duality.search.subgradient import like
 from duality.search.user_input import UserPoint
-from duality.search.user_multipliers import UserMultipliers
+from duality.search.user_multipliers import UserMultipliers, by_row_name
 
 
 class Lagrangian(Displayed):
@@ -77,7 +80,8 @@ class Lagrangian(Displayed):
         float
             L at the point. Outside an atom's domain it is +inf, or −inf for a maximization.
         """
-        return self._at_present_values().lagrangian_value(point, multipliers, self._kept)
+        family = self._at_present_values()
+        return family.lagrangian_value(point, self._by_row(multipliers), self._kept)
 
     @quietly()
     def dual_function(self, multipliers: UserMultipliers) -> float:
@@ -94,7 +98,48 @@ class Lagrangian(Displayed):
         float
             The infimum, which may be −inf; or the supremum, which may be +inf.
         """
-        return self._at_present_values().dual_function(multipliers, self._kept)
+        return self._at_present_values().dual_function(self._by_row(multipliers), self._kept)
+
+    @quietly()
+    def minimize(self, multipliers: UserMultipliers) -> LagrangianMinimum:
+        """Minimize the Lagrangian over x, and return the minimizer and a subgradient too.
+
+        A problem that is not convex, quadratic or mixed-integer linear is minimized only locally.
+
+        Parameters
+        ----------
+        multipliers
+            As for `dual_function`.
+
+        Returns
+        -------
+        LagrangianMinimum
+            The dual function's `value`, the `point` that reaches it, and a `subgradient` in the
+            form of `multipliers`.
+
+        Examples
+        --------
+        >>> import cvxpy as cp, duality
+        >>> x = cp.Variable(name="x")
+        >>> L, m = duality.Lagrangian(cp.Problem(cp.Minimize((x - 3) ** 2), [x <= 1])), 0.0
+        >>> m += 2 * L.minimize([m]).subgradient[0]
+        >>> round(m, 4), round(L.minimize([m]).value, 4)
+        (4.0, 4.0)
+        """
+        given = self._by_row(multipliers)
+        found = self._at_present_values().lagrangian_minimum(given, self._kept)
+        if given is multipliers or found.subgradient is None:
+            return found
+        return replace(found, subgradient=like(multipliers, list(found.subgradient.values())))
+
+    def _by_row(self, multipliers: UserMultipliers) -> UserMultipliers:
+        """Name a list's numbers, if it has one for each named row and none for each constraint."""
+        if self._kept and isinstance(multipliers, Sized):
+            if len(multipliers) + len(self._kept) == len(self._problem.constraints):
+                own = (c for k, c in enumerate(self._problem.constraints) if k not in self._kept)
+                if all(each.size == 1 for each in own):
+                    return multipliers
+        return cast(UserMultipliers, by_row_name(self._problem, multipliers))
 
     @quietly()
     def maximize(self, *, tol: float = DEFAULT_TOL, time_limit: float | None = None) -> Report:

@@ -43,10 +43,13 @@ def dual_function(
     that a curvature of −1e-12 that nothing cancels counts in full. A curvature or a slope is 0 if
     it is below the share `noise` of the terms that cancel in it.
     """
-    return _infimum(quadratics, np.append(1.0, multipliers), near, noise)
+    return infimum(quadratics, np.append(1.0, multipliers), near, noise)[0]
 
 
-def _infimum(quadratics: Quadratics, weights: Array, near: Array | None, noise: float) -> float:
+def infimum(
+    quadratics: Quadratics, weights: Array, near: Array | None, noise: float
+) -> tuple[float, Array | None]:
+    """Return the infimum of Σ weightᵢ zᵀMᵢz as `dual_function` does, and a minimizer if finite."""
     x = np.zeros(quadratics.side - 1) if near is None else near
     M, sizes = quadratics.matrix(weights), quadratics.matrix(np.abs(weights), absolute=True)
     diagonal, slope = sizes.diagonal()[:-1], M[:-1] @ np.append(x, 1.0)
@@ -56,15 +59,17 @@ def _infimum(quadratics: Quadratics, weights: Array, near: Array | None, noise: 
     # rounding of large terms could hide it.
     tilt, terms = M[:-1, -1], sizes[:-1, -1]
     if np.any(np.abs(tilt[~is_curved]) > noise * terms[~is_curved]):
-        return -np.inf
+        return -np.inf, None
     units = np.sqrt(squares[is_curved])
     values, vectors = np.linalg.eigh(M[:-1, :-1][is_curved][:, is_curved] / units / units[:, None])
     along, is_flat = (slope[is_curved] / units) @ vectors, values <= noise
     tilts = np.abs((tilt[is_curved] / units) @ vectors[:, is_flat])
     is_tilted = np.any(tilts > noise * np.linalg.norm(terms[is_curved] / units))
     if values.min(initial=0.0) < -noise or is_tilted:
-        return -np.inf
-    return float(weights @ quadratics.evaluate(x) - np.sum(along[~is_flat] ** 2 / values[~is_flat]))
+        return -np.inf, None
+    drop, step = np.sum(along[~is_flat] ** 2 / values[~is_flat]), np.zeros(len(x))
+    step[is_curved] = vectors[:, ~is_flat] @ (along[~is_flat] / values[~is_flat]) / units
+    return float(weights @ quadratics.evaluate(x) - drop), x - step
 
 
 def _terms(quadratics: Quadratics, weights: Array, x: Array | None) -> float:
@@ -87,7 +92,7 @@ def dual_bound(quadratics: Quadratics, multipliers: Array, near: Array | None = 
 def ray_bound(quadratics: Quadratics, multipliers: Array) -> Bound | None:
     """Return d* = +inf, if the weighted sum of the constraints is positive everywhere."""
     weights = np.append(0.0, multipliers)
-    least = _infimum(quadratics, weights, None, ROUNDING)
+    least, _ = infimum(quadratics, weights, None, ROUNDING)
     is_positive = least > ROUNDING * _terms(quadratics, weights, None)
     return (
         Bound(np.inf, Basis.ROUNDING)

@@ -8,19 +8,24 @@ guard, which compares the family's rewritten model with the problem as the user 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
+from math import nan
 from typing import Any, Self, TypeAlias, TypeVar
 
 import cvxpy as cp
 
 from duality.conic.budget import Budget
+from duality.model.arrays import Array
 from duality.model.build import build_model
 from duality.model.standard_form import Model
 from duality.paper.writer import DisplayedFormulas
+from duality.report.named_point import NamedPoint
 from duality.report.report import Report
 from duality.runtime.errors import DualityError, NotConvexError, UnsupportedError
 from duality.search.dual import Dual
 from duality.search.guarded_report import ORIGINAL
+from duality.search.lagrangian_minimum import Infimum, LagrangianMinimum
+from duality.search.subgradient import subgradient
 from duality.search.user_input import model_of
 from duality.search.user_multipliers import GivenMultipliers, UserMultipliers
 
@@ -29,7 +34,10 @@ LOCAL_SOLVERS = ("SLSQP", "TRUST-CONSTR")
 #: The error for each verb that a family may lack. `reason` is the family's own.
 _REFUSALS = {
     "dual": "{reason}; so it has no explicit dual, but verify checks the KKT conditions",
-    "dual_function": "this Lagrangian can be minimized only locally, which gives no bound on d*",
+    "dual_function": (
+        "this Lagrangian can be minimized only locally, which gives no bound on d*; "
+        "minimize finds a local minimizer"
+    ),
     "keep": "keep needs a problem that is convex but for any integer variables",
     "lagrangian": "{reason}; so its Lagrangian cannot be evaluated",
     "maximize": "maximize needs a piecewise-linear problem; for others, use verify",
@@ -93,9 +101,39 @@ class Family(ABC):
         """Return the sentences that follow the printed Lagrangian."""
         return ()
 
+    def lagrangian_infimum(self, multipliers: UserMultipliers, kept: Kept) -> Infimum:
+        """Minimize sense · L over x. `dual_function` and `lagrangian_minimum` come from this."""
+        raise self.refusal("lagrangian")
+
     def dual_function(self, multipliers: UserMultipliers, kept: Kept) -> float:
         """Return the infimum of the Lagrangian over x, in the user's sense."""
-        raise self.refusal("dual_function")
+        found = self.lagrangian_infimum(multipliers, kept)
+        if not found.is_global:
+            raise self.refusal("dual_function")
+        return self.sense * found.value
+
+    def lagrangian_minimum(self, multipliers: UserMultipliers, kept: Kept) -> LagrangianMinimum:
+        """Return the infimum in the user's terms, with its minimizer and a subgradient."""
+        found = self.lagrangian_infimum(multipliers, kept)
+        value, point, slopes = self.sense * float(found.value), None, None
+        if found.point is not None:
+            point, rows = self._lagrangian_rows(found.point, kept)
+            slopes = subgradient(multipliers, partial(self._row_weights, kept=kept), rows)
+        known = value if found.is_global else nan
+        return LagrangianMinimum(known, point, slopes, found.is_global, value)
+
+    @property
+    def sense(self) -> float:
+        """+1 for a minimization, and −1 for a maximization."""
+        return 1.0
+
+    def _row_weights(self, multipliers: UserMultipliers, kept: Kept) -> Array:
+        """Return the multipliers as one vector, with 0 for a row that has none."""
+        raise self.refusal("lagrangian")
+
+    def _lagrangian_rows(self, point: Any, kept: Kept) -> tuple[NamedPoint, Array]:
+        """Return an `Infimum`'s point by name, and there the slope of sense · L in each weight."""
+        raise self.refusal("lagrangian")
 
     def best_bound(self, kept: Kept, budget: Budget) -> tuple[Report, str]:
         """Maximize the dual function. Return the report, and a hash of the problem."""

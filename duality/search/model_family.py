@@ -20,12 +20,15 @@ from duality.model.arrays import Array
 from duality.model.hashes import digest, model_digest
 from duality.model.standard_form import Block, Model
 from duality.model.tolerances import DEFAULT_TOL
+from duality.model.values import Point, Values
+from duality.report.named_point import NamedPoint
 from duality.report.report import Report
 from duality.runtime.errors import InputError
 from duality.search.family import Family, Kept
 from duality.search.flat_layout import Layout, flattened
 from duality.search.guarded_report import guarded, require_faithful
 from duality.search.primal_dual.given_point import with_auxiliaries
+from duality.search.primal_dual.outcome_report import named_point
 from duality.search.user_input import read_point
 from duality.search.user_multipliers import (
     GivenMultipliers,
@@ -70,10 +73,31 @@ class ModelFamily(Family):
         """Return a model in which each kept constraint has a block of its own."""
         return self.model
 
-    def _flat_weights(self, multipliers: UserMultipliers, kept: Kept) -> Array:
-        """Return a Lagrangian's multipliers as one vector, with 0 for any that is not given."""
-        given = lagrangian_multipliers(self.model, multipliers, kept)
-        return np.nan_to_num(flattened([parts[0] for parts in given]))
+    @property
+    def sense(self) -> float:
+        return self.model.sense
+
+    def _row_weights(self, multipliers: UserMultipliers, kept: Kept) -> Array:
+        given = _read(self._lagrangian_model(kept), multipliers, kept)
+        return np.nan_to_num(flattened([part for parts in given for part in parts]))
+
+    def _lagrangian_rows(self, point: Point, kept: Kept) -> tuple[NamedPoint, Array]:
+        model, values, unpriced = self._lagrangian_model(kept), Values(point), self._unpriced(kept)
+        rows = [
+            np.zeros(side.shape) if place in unpriced else block.sign * values(side)
+            for place, block in enumerate(model.blocks)
+            for side in block.sides
+        ]
+        return named_point(model, point), flattened(rows)
+
+    def _unpriced(self, kept: Kept) -> Kept:
+        """Return the places of the blocks whose multipliers the dual function ignores."""
+        return kept
+
+    def _weights_within_attributes(self, multipliers: UserMultipliers) -> Array:
+        """As `_row_weights`, with NaN for an implied row that has no multiplier and restricts x."""
+        pairs = zip(self.model.blocks, _read(self.model, multipliers, set()), strict=True)
+        return flattened([p[0] if _restricts(b, p) else np.nan_to_num(p[0]) for b, p in pairs])
 
     def _flat_point(
         self, point: Any, multipliers: GivenMultipliers | None
@@ -85,13 +109,22 @@ class ModelFamily(Family):
         return x, flattened([parts[0] for parts in read_multipliers(self.model, multipliers)])
 
 
-def lagrangian_multipliers(model: Model, multipliers: UserMultipliers, kept: Kept) -> Multipliers:
-    """Read the multipliers of a Lagrangian. A list may skip the kept constraints."""
+def _read(model: Model, multipliers: UserMultipliers, kept: Kept) -> Multipliers:
     dualized = [i for i in range(len(model.constraint_ids)) if i not in kept]
     is_list = isinstance(multipliers, Sequence | np.ndarray)
     is_short = kept and is_list and len(multipliers) == len(dualized)
     given = dict(zip(dualized, multipliers, strict=True)) if is_short else multipliers
-    found = read_multipliers(model, GivenMultipliers(given))
+    return read_multipliers(model, GivenMultipliers(given))
+
+
+def _restricts(block: Block, parts: list[Array]) -> bool:
+    """Return whether the block is one that the user did not write, and gave no multiplier."""
+    return block.sources[0].position is None and bool(np.isnan(parts[0]).any())
+
+
+def lagrangian_multipliers(model: Model, multipliers: UserMultipliers, kept: Kept) -> Multipliers:
+    """Read the multipliers of a Lagrangian. A list may skip the kept constraints."""
+    found = _read(model, multipliers, kept)
     for place in kept:
         if any(np.nan_to_num(part).any() for part in found[place]):
             raise InputError(f"{model.blocks[place].label} is kept, so it has no multiplier")
@@ -108,7 +141,7 @@ def lagrangian_relaxation(
     """
     terms, left = [al.scale(model.sense, model.objective)], []
     for place, (block, parts) in enumerate(zip(model.blocks, multipliers, strict=True)):
-        if place in kept or (block.sources[0].position is None and np.isnan(parts[0]).any()):
+        if place in kept or _restricts(block, parts):
             left.append(block)
             continue
         for part, side in zip(parts, block.sides, strict=True):

@@ -31,6 +31,7 @@ from duality.search.convex.duals import checked_derivation
 from duality.search.dual import Dual
 from duality.search.family import LOCAL_SOLVERS, Candidate, ConstraintKey, Family, Kept
 from duality.search.integer.family import Integer, is_piecewise_linear
+from duality.search.lagrangian_minimum import Infimum
 from duality.search.model_family import ModelFamily, lagrangian_multipliers, lagrangian_relaxation
 from duality.search.no_optimum import NO_OPTIMUM, with_no_optimum
 from duality.search.primal_dual.duality_gap import search_and_explain
@@ -168,23 +169,25 @@ class Convex(ModelFamily):
         return {place for each in keep for place in self.model.directory.find(each)}
 
     def _lagrangian_model(self, kept: Kept) -> Model:
-        return self._unstacked() if kept else self.model
+        return self._unstacked if kept else self.model
 
+    @cached_property
     def _unstacked(self) -> Model:
         return build_model(self.problem, freeze=True, convex=False)
 
     def printed_lagrangian(self, kept: Kept) -> DisplayedFormulas:
-        return Exposition(self._lagrangian_model(kept), kept or None).lagrangian
+        model = build_model(self.problem, freeze=False, stacks=False) if kept else self.model
+        return Exposition(model, kept or None).lagrangian
 
-    def dual_function(self, multipliers: UserMultipliers, kept: Kept) -> float:
+    def lagrangian_infimum(self, multipliers: UserMultipliers, kept: Kept) -> Infimum:
         model = self._lagrangian_model(kept)
         given = lagrangian_multipliers(model, multipliers, kept)
-        return model.sense * infimum(lagrangian_relaxation(model, given, kept, convex=True))
+        return infimum(lagrangian_relaxation(model, given, kept, convex=True))
 
     def best_bound(self, kept: Kept, budget: Budget) -> tuple[Report, str]:
         if not is_piecewise_linear(self.model):
             raise self.refusal("maximize")
-        return Integer(self._unstacked(), self.problem).best_bound(kept, budget)
+        return Integer(self._unstacked, self.problem).best_bound(kept, budget)
 
     def data_hash(self) -> str:
         with gc_paused():

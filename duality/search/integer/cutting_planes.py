@@ -14,6 +14,7 @@ import numpy as np
 from duality.conic.budget import Budget
 from duality.conic.highs import solve_lp
 from duality.judge.local_units import offset_of
+from duality.judge.points import PrimalPoint
 from duality.model.arrays import Array
 from duality.model.standard_form import Block, Model
 from duality.model.values import Point, Values
@@ -51,12 +52,17 @@ class DualFunction:
 
     def at(self, multipliers: Array, box: float = np.inf) -> tuple[float, Array | None]:
         """g(λ), which is −inf where L is unbounded and inf where nothing is feasible; and a cut."""
+        value, best = self.minimize(multipliers, box)
+        return value, None if best is None else self.cut(best.point)
+
+    def minimize(self, multipliers: Array, box: float = np.inf) -> tuple[float, PrimalPoint | None]:
+        """Return g(λ), and the best point that was found if that is finite."""
         model, pieces = self.model, self.layout.split(multipliers)
         terms = [cp.sum(cp.multiply(pieces[i], model.blocks[i].sides[0])) for i in self._dualized]
         goal = cp.sum(cp.hstack([model.sense * model.objective, *terms]))
         found = self._least(goal, box)
         if found.point is not None and found.floor > -np.inf:
-            return found.floor, self.cut(found.point.point)
+            return found.floor, found.point
         if found.status not in ("unbounded", "infeasible"):
             raise DualityError(f"HiGHS did not minimize the Lagrangian: it {found.status}")
         return np.inf if self._least(cp.Constant(0.0), box).point is None else -np.inf, None

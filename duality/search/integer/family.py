@@ -34,6 +34,7 @@ from duality.search.integer import conditional_rows
 from duality.search.integer.cutting_planes import DualFunction
 from duality.search.integer.integer_problem import RELAXED, IntegerProblem
 from duality.search.integer.lagrangian_bound import best_lagrangian_bound
+from duality.search.lagrangian_minimum import Infimum, reaches
 from duality.search.model_family import ModelFamily, as_nonnegative, lagrangian_multipliers
 from duality.search.no_optimum import with_no_optimum
 from duality.search.primal_dual.given_point import with_auxiliaries
@@ -89,14 +90,18 @@ class Integer(ModelFamily):
         integrality = Line(row(words("for "), *names, words(text)))
         return exposition.lagrangian + DisplayedFormulas(Display((integrality,)))
 
-    def dual_function(self, multipliers: UserMultipliers, kept: Kept) -> float:
+    def lagrangian_infimum(self, multipliers: UserMultipliers, kept: Kept) -> Infimum:
         model = self.model
         given = lagrangian_multipliers(model, multipliers, kept)
         for block, parts in zip(model.blocks, given, strict=True):
             if not block.sides[0].is_affine():
                 as_nonnegative(np.nan_to_num(parts[0]), block)
         function = DualFunction(model, kept, Budget.start(None, DEFAULT_TOL))
-        return model.sense * function.at(self._flat_weights(multipliers, kept))[0]
+        value, best = function.minimize(self._row_weights(multipliers, kept))
+        return Infimum(value, best.point if best is not None and reaches(best, value) else None)
+
+    def _unpriced(self, kept: Kept) -> Kept:
+        return kept | {place for place, source in self.model.sources if source.position is None}
 
     def best_bound(self, kept: Kept, budget: Budget) -> tuple[Report, str]:
         report = best_lagrangian_bound(IntegerProblem(self.model), kept, budget)
@@ -124,7 +129,7 @@ class _Conditional(Integer):
     def dual(self, names: Mapping[Any, str] | None) -> Dual:
         raise self._needs_bounds()
 
-    def dual_function(self, multipliers: UserMultipliers, kept: Kept) -> float:
+    def lagrangian_infimum(self, multipliers: UserMultipliers, kept: Kept) -> Infimum:
         raise self._needs_bounds()
 
     def best_bound(self, kept: Kept, budget: Budget) -> tuple[Report, str]:

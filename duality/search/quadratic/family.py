@@ -8,12 +8,14 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from duality.conic.budget import Budget
 from duality.derive.constraint_multiplier import multiplier_of
 from duality.derive.dual_program import Step
 from duality.judge.guard.dual_check import validate_model, validate_shor
 from duality.judge.guard.row_comparison import Translation
-from duality.judge.quadratic_bounds import dual_function
+from duality.judge.quadratic_bounds import infimum
 from duality.judge.verdict import Verdict
 from duality.model.multiplier_names import with_symbols
 from duality.model.standard_form import Model
@@ -26,6 +28,7 @@ from duality.runtime.errors import DualityError, UnsupportedError
 from duality.runtime.global_state import quietly
 from duality.search.dual import Dual
 from duality.search.family import Candidate, Family, Kept
+from duality.search.lagrangian_minimum import Infimum
 from duality.search.model_family import ModelFamily
 from duality.search.quadratic.matrices import QuadraticProblem, as_polynomials, quadratic_forms
 from duality.search.quadratic.printed_dual import ShorExposition
@@ -92,9 +95,10 @@ class Quadratic(ModelFamily):
     def lagrangian_notes(self) -> tuple[str, ...]:
         return self.notes
 
-    def dual_function(self, multipliers: UserMultipliers, kept: Kept) -> float:
-        weights = self._flat_weights(multipliers, kept)
-        return self.model.sense * dual_function(self.shor.quadratics, weights, noise=GIVEN_NOISE)
+    def lagrangian_infimum(self, multipliers: UserMultipliers, kept: Kept) -> Infimum:
+        quadratics, weights = self.shor.quadratics, self._row_weights(multipliers, kept)
+        value, x = infimum(quadratics, np.append(1.0, weights), None, GIVEN_NOISE)
+        return Infimum(value, None if x is None else quadratics.layout.values(x))
 
 
 def _are_integers_boolean(model: Model) -> bool:

@@ -21,10 +21,12 @@ from duality.paper.typeset.document import Display, Line
 from duality.paper.typeset.notation import row, superscript
 from duality.paper.writer import DisplayedFormulas
 from duality.report.correction_table import with_corrections
+from duality.report.named_point import NamedPoint
 from duality.report.report import Report
 from duality.runtime.errors import InputError, NotConvexError, UnsupportedError
 from duality.search.family import LOCAL_SOLVERS, Candidate, Family, Kept
 from duality.search.guarded_report import guarded_by
+from duality.search.lagrangian_minimum import Infimum
 from duality.search.model_family import ModelFamily
 from duality.search.smooth import local_verdict as local
 from duality.search.smooth.expression_problem import (
@@ -34,6 +36,7 @@ from duality.search.smooth.expression_problem import (
 )
 from duality.search.smooth.function_multipliers import MultiplierReader, with_wrong_order
 from duality.search.smooth.function_problem import FunctionProblem
+from duality.search.smooth.local_minimum import local_minimum
 from duality.search.smooth.scipy_rows import scipy_rows, with_scipy_keys
 from duality.search.smooth.smooth_problem import SmoothProblem
 from duality.search.user_input import function_point
@@ -92,6 +95,12 @@ class Smooth(_LocalFamily, ModelFamily):
         x, given = self._flat_point(point, multipliers)
         report = local.check_locally(self.smooth, x, given, budget)
         return with_wrong_multipliers(report, self.smooth, x, given, multipliers, budget), x
+
+    def lagrangian_infimum(self, multipliers: UserMultipliers, kept: Kept) -> Infimum:
+        weights = self._weights_within_attributes(multipliers)
+        found = local_minimum(self.smooth, weights, self._starts())
+        is_found = found.point is not None
+        return found._replace(point=self.smooth.layout.values(found.point)) if is_found else found
 
     def _starts(self) -> list[Array]:
         """Return the variables' values, if all have one. Else a few points, positive ones first."""
@@ -162,6 +171,20 @@ class PlainFunctions(_LocalFamily):
     def lagrangian_value(self, point: Any, multipliers: UserMultipliers, kept: Kept) -> float:
         x = self._point(point)
         smooth = FunctionProblem(self.problem, x)
+        return float(np.append(1, self._weights(multipliers, smooth)) @ smooth.evaluate(x))
+
+    def lagrangian_infimum(self, multipliers: UserMultipliers, kept: Kept) -> Infimum:
+        smooth, start = FunctionProblem(self.problem), self.problem.start.flatten()
+        return local_minimum(smooth, self._weights(multipliers, smooth), [start])
+
+    def _row_weights(self, multipliers: UserMultipliers, kept: Kept) -> Array:
+        return self._weights(multipliers, FunctionProblem(self.problem))
+
+    def _lagrangian_rows(self, point: Array, kept: Kept) -> tuple[NamedPoint, Array]:
+        smooth = FunctionProblem(self.problem)
+        return smooth.layout.point(point), smooth.evaluate(point)[1:]
+
+    def _weights(self, multipliers: UserMultipliers, smooth: FunctionProblem) -> Array:
         reader = MultiplierReader(self.problem, smooth.layout)
         if isinstance(multipliers, OptimizeResult):
             readings = reader.of_result(multipliers)
@@ -169,7 +192,7 @@ class PlainFunctions(_LocalFamily):
             readings = reader.readings(GivenMultipliers(multipliers))
         if not readings:
             raise InputError("the result holds no multipliers; those of SLSQP and trust-constr do")
-        return float(np.append(1, np.nan_to_num(readings[0].values)) @ smooth.evaluate(x))
+        return np.nan_to_num(readings[0].values)
 
     def data_hash(self) -> str:
         """Return a hash of the start, and of what the functions return there."""
