@@ -1,6 +1,7 @@
 from . import svm as svm
 from .api.conditions import Conditions as Conditions
 from .api.conditions import kkt as kkt
+from .api.convex_function import ConvexFunction as ConvexFunction
 from .api.duals import dualize as dualize
 from .api.extrema import Extremum as Extremum
 from .api.extrema import infimum as infimum

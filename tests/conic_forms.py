@@ -4,6 +4,7 @@ import cvxpy as cp
 import numpy as np
 
 from duality.derive.rules import closed_forms as closed
+from duality.model.abstract_functions import Applied, Conjugated, Quadratic
 from duality.model.internals import constraint_with_args, with_args
 from duality.model.values import dense
 from duality.paper.operators import LinearMap
@@ -81,7 +82,31 @@ def pseudoinverse_form(node, t, z, matrix):
     return [cp.bmat([[matrix, column], [column.H, corner]]) >> 0, cp.trace(corner) <= t]
 
 
+def stand_in(head, like):
+    """d, a and c of the quadratic ½ Σ dz² + aᵀz + c, read from its values and slopes."""
+    zeros, ones = ([np.full(z.shape, level) for z in like] for level in (0.0, 1.0))
+    f = Quadratic(head.value, zeros)
+    a = f.gradient(zeros)
+    return [s - b for s, b in zip(f.gradient(ones), a, strict=True)], a, f.value(zeros)
+
+
+def abstract(node, t, head, *args):
+    d, a, c = stand_in(head, args)
+    terms = (
+        cp.multiply(p / 2, z**2) + cp.multiply(q, z) for p, q, z in zip(d, a, args, strict=True)
+    )
+    return [sum(map(cp.sum, terms)) + c <= t]
+
+
+def abstract_conjugate(node, t, head, w, *slopes):
+    d, a, c = stand_in(head, slopes)
+    scaled = ((u - w * q) / np.sqrt(2 * p) for p, q, u in zip(d, a, slopes, strict=True))
+    return [sum(cp.quad_over_lin(each, w) for each in scaled) - c * w <= t]
+
+
 EPIGRAPHS = {
+    Applied: abstract,
+    Conjugated: abstract_conjugate,
     closed.ExpPerspective: exp_perspective,
     closed.PowerPerspective: power_perspective,
     closed.SoftMaximum: soft_maximum,

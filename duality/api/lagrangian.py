@@ -11,6 +11,7 @@ from duality.analysis.inner_report import with_inner_checks
 from duality.conic.budget import Budget
 from duality.formats.problems.imported import imported
 from duality.formats.problems.other_tools import as_problem
+from duality.model.abstract_functions import require_formulas
 from duality.model.tolerances import DEFAULT_TOL
 from duality.paper.writer import DisplayedFormulas
 from duality.report.report import Report, with_provenance
@@ -61,6 +62,7 @@ class Lagrangian(Displayed):
 
     def _at_present_values(self) -> Family:
         """Return the family with the parameters fixed at the values that they have now."""
+        require_formulas(self._problem)
         has_parameters = isinstance(self._problem, cp.Problem) and self._problem.parameters()
         return family_as_written(self._problem) if has_parameters else self._symbolic
 
@@ -133,12 +135,11 @@ class Lagrangian(Displayed):
         return replace(found, subgradient=like(multipliers, list(found.subgradient.values())))
 
     def _by_row(self, multipliers: UserMultipliers) -> UserMultipliers:
-        """Name a list's numbers, if it has one for each named row and none for each constraint."""
+        """Name a list's numbers, if it has one for each named row and not for each constraint."""
         if self._kept and isinstance(multipliers, Sized):
-            if len(multipliers) + len(self._kept) == len(self._problem.constraints):
-                own = (c for k, c in enumerate(self._problem.constraints) if k not in self._kept)
-                if all(each.size == 1 for each in own):
-                    return multipliers
+            sizes = [c.size for k, c in enumerate(self._problem.constraints) if k not in self._kept]
+            if sizes == [1] * len(multipliers):
+                return multipliers
         return cast(UserMultipliers, by_row_name(self._problem, multipliers))
 
     @quietly()

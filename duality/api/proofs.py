@@ -13,6 +13,7 @@ from duality.formats.problems.other_tools import as_problem
 from duality.judge.checks import Check
 from duality.judge.proof.translation.float_readings import Reading
 from duality.judge.verdict import Verdict
+from duality.model.abstract_functions import require_formulas
 from duality.model.tolerances import DEFAULT_TOL
 from duality.model.values import Point
 from duality.report.from_evidence import evidence_of, rejudge, withdraw_bounds
@@ -64,6 +65,7 @@ def prove(
     1/3 1/3
     """
     deadline, problem = deadline_of(time_limit), as_problem(problem)
+    require_formulas(problem)
     exact, guess = exact_problem(problem, reading), None
     _require_no_big_m(problem)
     if is_lifted(exact.program):

@@ -17,6 +17,7 @@ from duality.derive.raw_dual import RawDual, derive
 from duality.derive.rewrites import simplify
 from duality.derive.variable_names import name_dual_variables
 from duality.model import algebra as al
+from duality.model.abstract_functions import require_formulas
 from duality.model.arrays import Array
 from duality.model.internals import (
     SOLUTION_PRESENT,
@@ -105,6 +106,7 @@ class DualProblem(cp.Problem):  # type: ignore[misc]
 
     def solve(self, *args: Any, **kwargs: Any) -> Any:
         """Solve, unless the dual divides by a parameter, such as the ridge's λ, that is 0."""
+        require_formulas(self)
         sides = (arg for constraint in self.constraints for arg in constraint.args)
         if not self.parameters():
             return super().solve(*args, **kwargs)

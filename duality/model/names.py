@@ -7,6 +7,7 @@ from typing import TypeVar
 
 import cvxpy as cp
 
+from duality.model.defined_names import reserved_by
 from duality.model.greek import ALIASES, GREEK
 from duality.model.internals import Leaf, given_name, rename
 from duality.model.trees import nodes
@@ -27,7 +28,8 @@ def fresh_names(letters: Iterable[str], taken: set[str], stem: str = "") -> Iter
 def names_in(*roots: cp.Expression) -> set[str]:
     """Return the names used in these trees, in every spelling that would print alike."""
     leaves = (node for node in nodes(*roots) if isinstance(node, Leaf))
-    return _spellings({name for name in map(given_name, leaves) if name})
+    names = [name for name in map(given_name, leaves) if name]
+    return _spellings({*names, *reserved_by(names)})
 
 
 def _spellings(names: set[str]) -> set[str]:
@@ -95,6 +97,7 @@ def atom_name(kind: type) -> str:
 
 
 _FUNCTIONS = {
+    "Applied": "abstract function",
     "Concatenate": "concatenate",
     "Extremum": "supremum or infimum",
     "GeoMean": "geo_mean",

@@ -10,6 +10,7 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
+from duality.model.abstract_functions import AbstractAtom
 from duality.model.arrays import Array
 from duality.model.counterpart import Counterpart, is_auxiliary
 from duality.model.internals import (
@@ -104,6 +105,8 @@ class Copier(Walk[cp.Expression]):
             if not is_finite(node.value):
                 self.met_non_finite = True
             return node
+        if self._freeze and isinstance(node, AbstractAtom):
+            node.refuse()
         if isinstance(node, Counterpart):
             self.counterparts.append((node, self(node.objective)))
             self.implied += [(node, node.kind, self.constraint(each)) for each in node.constraints]

@@ -13,10 +13,11 @@ import cvxpy as cp
 import numpy as np
 
 from duality.derive.rules import closed_forms as closed
+from duality.model.abstract_functions import Applied, Conjugated
 from duality.model.internals import Elementwise, Hstack, Shape, Vstack, geo_mean_factors
 from duality.model.quadratic_forms import Factor
 from duality.model.trees import unwrapped
-from duality.paper import named_functions
+from duality.paper import abstract_formulas, named_functions
 from duality.paper.formula import constructors as sy
 from duality.paper.formula.glossary import Glossary
 from duality.paper.formula.reductions import (
@@ -43,6 +44,11 @@ class Write(Protocol):
 
 def formula(write: Write, atom: cp.Expression) -> Expr:
     """Return the atom in its own notation, or else under its CVXPY name."""
+    if isinstance(atom, Applied):
+        return abstract_formulas.applied(write(atom.args[0]), [*map(write, atom.args[1:])])
+    if isinstance(atom, Conjugated):
+        head, w, *slopes = map(write, atom.args)
+        return abstract_formulas.conjugated(head, w, slopes, write.glossary)
     kinds = type(atom).__mro__
     if entrywise := next((_ENTRYWISE[kind] for kind in kinds if kind in _ENTRYWISE), None):
         return entrywise(*(write.broadcast(arg, atom.shape) for arg in atom.args))

@@ -4,6 +4,7 @@ The *model* is the private standard-form copy of the user's problem, and a *bloc
 constraints. The *raw* dual is the dual before any simplification.
 """
 
+import textwrap
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import zip_longest
@@ -101,7 +102,10 @@ class Exposition:
         if any(len(line.math.text) > _HALF_WIDTH for side in sides for line in side):
             return None
         rows = tuple((*_cells(left), *_cells(right)) for left, right in zip_longest(*sides))
-        return Table(("primal", "", "dual", ""), rows)
+        defined = (self.primal + self.dual).essentials().invented
+        lines = (line for each in defined for line in textwrap.wrap(each, _HALF_WIDTH))
+        where = tuple(("" if k else "where", line, "", "") for k, line in enumerate(lines))
+        return Table(("primal", "", "dual", ""), rows + where)
 
     @gc_paused()
     def sections(self) -> list[Section]:
@@ -134,7 +138,8 @@ class Exposition:
         ]
         sections = []
         for title, remarks, shown in plan:
-            parts: list[Part] = [*remarks, shown.display] if shown.formulas else [*remarks]
+            display = shown.essentials().defined() if title in ("Primal", "Dual") else shown.display
+            parts: list[Part] = [*remarks, display] if shown.formulas else [*remarks]
             if shown.formulas or title.startswith("Recover"):
                 sections.append(Section(title, tuple(parts), detail=True))
         return [*sections, self._writer.symbols()]

@@ -11,6 +11,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from duality.derive.variable_groups import Member
+from duality.model.defined_names import DefinedName, reserved_by
 from duality.model.internals import Leaf, given_name
 from duality.model.names import untilded
 from duality.model.outer_variables import StandIn
@@ -62,7 +63,7 @@ class Legend:
                 self._families.setdefault(_family(member), []).append((leaf, member))
             names.append(_name(leaf, member))
         taken = [*filter(None, dict.fromkeys(names))]
-        self.glossary = Glossary([*taken, *map(untilded, taken)], roster.base)
+        self.glossary = Glossary([*taken, *map(untilded, taken)], roster.base, reserved_by(names))
         self._symbols: dict[Hashable, Symbol] = {}
         self._printed: set[str] = set()
         self._known: dict[Hashable, list[tuple[Any, Expr]]] = {}
@@ -103,22 +104,29 @@ class Legend:
         # x and x₁, x₂, x₃ may share a letter. Two things that print alike may not.
         printed = name and symbol(name).text + "ᵢ" * len(next(iter(members)))
         is_introduced = not printed or printed in self._printed or id(first) in self._meanings
-        meaning = meaning or self._meaning(leaves)
+        meaning, own = meaning or self._meaning(leaves), given_name(first)
+        is_function = isinstance(own, DefinedName) and own.is_function
+        if isinstance(own, DefinedName):
+            meaning, is_introduced = own.meaning, True
         if not name:
             spare = "CFKNW" if first.ndim > 1 else "fgprw"
             name = self.glossary.fresh([*_LETTERS[_role(first, role, is_family)], *spare])
         elif printed in self._printed:
-            meaning, name = f"another {meaning} named {name}", self.glossary.fresh([name])
+            meaning = (
+                f"{meaning} named {name}" if is_function else f"another {meaning} named {name}"
+            )
+            name = self.glossary.fresh([name])
         self._printed.add(printed or "")
         return Symbol(
             name,
             meaning,
             members,
-            {leaf.shape for leaf in leaves if not _are_listed(leaves)},
+            {leaf.shape for leaf in leaves if not (_are_listed(leaves) or is_function)},
             is_introduced,
             is_multiplier=isinstance(first, cp.Variable) and id(first) in self._meanings,
             is_real=not any(leaf.is_complex() for leaf in leaves),
             is_hermitian=all(leaf.ndim == 2 and is_hermitian(leaf) for leaf in leaves),
+            is_defined_beside=isinstance(own, DefinedName),
         )
 
     def _meaning(self, leaves: Sequence[cp.Expression]) -> str:

@@ -45,6 +45,10 @@ class DisplayedFormulas:
         own = (each for each in self.symbols if each.is_introduced and not each.is_multiplier)
         return [f"{_name(each).text}: {_definition(each)}" for each in own]
 
+    def essentials(self) -> "DisplayedFormulas":
+        """Return the same formulas, with only the symbols that a document defines beside them."""
+        return replace(self, symbols=tuple(s for s in self.symbols if s.is_defined_beside))
+
     def defined(self) -> Display:
         """Return the display, followed by the definition of every symbol that it introduces."""
         lines: list[Line] = []

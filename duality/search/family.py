@@ -15,6 +15,7 @@ from typing import Any, Self, TypeAlias, TypeVar
 import cvxpy as cp
 
 from duality.conic.budget import Budget
+from duality.model.abstract_functions import NoFormulaError
 from duality.model.arrays import Array
 from duality.model.build import build_model
 from duality.model.standard_form import Model
@@ -223,6 +224,6 @@ class Candidate:
             if not (is_symbolic and isinstance(replace(self, freeze=True).as_convex, Model)):
                 return build_model(self.problem, freeze=True, convex=False)
         except DualityError as error:
-            if not (is_symbolic or isinstance(error, NotConvexError)):
+            if not (is_symbolic or isinstance(error, NotConvexError | NoFormulaError)):
                 raise
         raise self.why_not_convex from None

@@ -19,6 +19,7 @@ from duality.judge.guard.dual_check import validate_dual, validate_model
 from duality.judge.guard.evidence_check import validate
 from duality.judge.guard.row_comparison import Mismatch, Translation
 from duality.judge.original.cvxpy_problem import Original
+from duality.model.abstract_functions import standing_in
 from duality.report.from_evidence import build_report, evidence_of
 from duality.report.named_point import NamedPoint
 from duality.report.report import Report
@@ -67,6 +68,7 @@ def require_faithful(
     problem: cp.Problem, translation: Translation, dual: Derivation | None = None
 ) -> None:
     """Raise Mismatch unless the model is the problem, and `dual` is that model's dual."""
-    point, given = validate_model(problem, translation)
-    if dual is not None:
-        validate_dual(dual.cached_problem, dual, point, given)
+    with standing_in():
+        point, given = validate_model(problem, translation)
+        if dual is not None:
+            validate_dual(dual.cached_problem, dual, point, given)

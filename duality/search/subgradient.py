@@ -43,7 +43,7 @@ def subgradient(given: Any, read: Reader, rows: Array) -> Any:
         return found[1:]
 
     right, left = (slopes(side, np.arange(len(numbers))) for side in (1, -1))
-    at_zero = np.where(right == left, right, np.clip(0.0, right.real, left.real))
+    at_zero = np.where(right == left, right, right.real.clip(min=0) + left.real.clip(max=0))
     return _filled(given, np.select([numbers.real > 0, numbers.real < 0], [right, left], at_zero))
 
 

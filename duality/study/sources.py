@@ -17,6 +17,7 @@ import cvxpy as cp
 from duality.formats.problems.other_tools import as_problem, is_foreign
 from duality.formats.problems.problem_file import DATA_SUFFIXES
 from duality.formats.text import PathLike, read_bytes, suffix
+from duality.model.abstract_functions import require_formulas
 from duality.model.hashes import fingerprint
 from duality.model.internals import next_id
 from duality.runtime.errors import InputError
@@ -82,6 +83,7 @@ def collect(problems: Problems) -> list[ProblemSource]:
 
 def _expand(place: int, name: str | None, given: object) -> list[tuple[str | None, Problem]]:
     if isinstance(given := as_problem(given), cp.Problem):
+        require_formulas(given)
         return [(f"problem {place}" if name is None else name, given)]
     if not isinstance(given, str | os.PathLike):
         raise InputError(

@@ -172,3 +172,13 @@ def test_attributes_restrict_a_local_minimizer():
     x = cp.Variable(bounds=[1, 2])
     found = Lagrangian(cp.Problem(cp.Maximize(cp.exp(x)), [x <= 1.5])).minimize([1])
     assert found.local_value == near(np.exp(2) - 0.5) and found.subgradient == near([0.5])
+
+
+def test_a_column_with_one_bound_kept(tmp_path):
+    """Within x >= 0, the free minimizer 5 of x² − 10x lies 3 above its upper bound."""
+    text = (
+        "Minimize\n cost: - 10 y + [ 2 y^2 ] / 2\nSubject To\n row: y <= 9\nBounds\n y <= 2\nEnd\n"
+    )
+    (tmp_path / "one.lp").write_text(text)
+    L = Lagrangian(duality.read(tmp_path / "one.lp"), keep=["lower bound"])
+    assert L.minimize({"y": 0, "row": 0}).subgradient == {"y": near(3), "row": near(-4)}

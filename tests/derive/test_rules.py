@@ -10,6 +10,7 @@ from problems_with_duals import optimum
 
 import duality
 from duality.derive.rules import RULES
+from duality.model.abstract_functions import Applied
 
 WEIGHTS = ["uniform", "varied", "with a zero", "parameter", "multipliers", "one multiplier"]
 
@@ -40,7 +41,8 @@ def test_every_rule_has_a_case():
     used = set()
     for function, shape, kind in RULE_CASES.values():
         used |= set(function(sample(shape, kind, 0)[0]).atoms())
-    assert set(RULES) <= used
+    # An abstract function has no values. tests/paper/test_abstract_functions.py covers its rule.
+    assert set(RULES) - {Applied} <= used
 
 
 @pytest.mark.parametrize("atom", [cp.sqrt, lambda z: -cp.square(z)])

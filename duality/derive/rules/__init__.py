@@ -2,9 +2,10 @@
 
 import cvxpy as cp
 
+from duality.derive.rules import abstract, norms, powers, quadratic, spectral
 from duality.derive.rules import exp_and_log as exponential
-from duality.derive.rules import norms, powers, quadratic, spectral
 from duality.derive.rules.conjugate import Rule
+from duality.model.abstract_functions import Applied
 
 RULES: dict[type, Rule] = {
     cp.abs: norms.absolute,
@@ -40,4 +41,5 @@ RULES: dict[type, Rule] = {
     cp.log_det: spectral.log_det,
     cp.tr_inv: spectral.tr_inv,
     cp.von_neumann_entr: spectral.von_neumann_entr,
+    Applied: abstract.applied,
 }

@@ -19,6 +19,7 @@ from duality.judge.guard.disjunction_check import validate_disjunctions
 from duality.judge.original.named_rows import Written, of_matrix
 from duality.model.arrays import Array
 from duality.model.constraint_lookup import BOUND_LABELS, ROW_LABELS
+from duality.model.defined_names import ArrayNames
 from duality.model.names import name_entries
 from duality.runtime.errors import InputError
 
@@ -94,11 +95,14 @@ def to_problem(program: NamedProgram, letter: str = "x") -> cp.Problem:
     """
     n, names = len(program.columns), list(program.columns)
     lower, upper = _vector(program.lower, n, 0.0), _vector(program.upper, n, np.inf)
-    x = name_entries(_variable(program, letter, lower, upper), names)
-    objective = cp.Constant(_vector(program.objective.linear, n, 0.0), name="c") @ x
+    symbols = ArrayNames([*names, *(row.name for row in (program.objective, *program.rows))])
+    x = name_entries(_variable(program, symbols.variable(names, letter), lower, upper), names)
+    objective = (
+        cp.Constant(_vector(program.objective.linear, n, 0.0), name=symbols.constant("c", n)) @ x
+    )
     objective += program.constant
     if program.objective.quadratic:
-        hessian = cp.Constant(_hessian(program.objective, n), name="Q")
+        hessian = cp.Constant(_hessian(program.objective, n), name=symbols.constant("Q", n))
         objective = cp.quad_form(x, hessian) / 2 + objective
     linear = [row for row in program.rows if not any(row.quadratic.values())]
     curved = [row for row in program.rows if any(row.quadratic.values())]
@@ -106,14 +110,14 @@ def to_problem(program: NamedProgram, letter: str = "x") -> cp.Problem:
     matrix, constraints = matrix_of(linear, n), []
     for kind, picked, limit, own in _group_by_relation([row.name for row in linear], *limits):
         A, b = ("Ab", "Gh", "Hg")[kind]
-        constraint = _relation(kind, cp.Constant(matrix[picked], name=A) @ x, _named(limit, b))
+        left = cp.Constant(matrix[picked], name=symbols.constant(A, len(own) * n, own)) @ x
+        constraint = _relation(kind, left, _named(limit, symbols.constant(b, len(own), own)))
         constraints.append(name_entries(constraint.set_label(ROW_LABELS[kind]), own))
     for row in curved:
         constraints += _quadratic_constraints(row, x, lower)
     for kind, picked, limit, own in _group_by_relation(names, lower, upper):
-        constraint = _relation(
-            kind, x if len(picked) == n else x[picked], _named(limit, "ful"[kind])
-        )
+        right = _named(limit, symbols.constant("ful"[kind], len(own), own))
+        constraint = _relation(kind, x if len(picked) == n else x[picked], right)
         constraints.append(name_entries(constraint.set_label(BOUND_LABELS[kind]), own))
     return cp.Problem((cp.Maximize if program.maximize else cp.Minimize)(objective), constraints)
 
@@ -145,7 +149,7 @@ def _hessian(row: Row, size: int) -> sp.csr_array:
     return sp.csr_array(triangle + triangle.T)
 
 
-def _named(limit: Array, name: str) -> cp.Constant | int:
+def _named(limit: Array, name: str | None) -> cp.Constant | int:
     return cp.Constant(limit, name=name) if limit.any() else 0
 
 

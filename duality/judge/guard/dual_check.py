@@ -16,12 +16,13 @@ from duality.judge.guard.probes import flat, normal, probes_around, seeded_value
 from duality.judge.guard.row_comparison import Comparison, Mismatch, Smooth, Translation
 from duality.judge.original.cvxpy_problem import Original
 from duality.judge.points import DualPoint, PrimalDualPair, PrimalPoint
+from duality.model.abstract_functions import Applied, Quadratic
 from duality.model.arrays import Array
 from duality.model.internals import Inequality
 from duality.model.spaces import project
 from duality.model.tolerances import AGREEMENT, DEFAULT_TOL, EPSILON
-from duality.model.trees import sides
-from duality.model.values import Point, Values
+from duality.model.trees import sides, variables_in
+from duality.model.values import Point, Values, inner_terms
 
 #: The size of the points at which a dual's constraints are compared, so that most are violated.
 _FAR = 1e3
@@ -101,6 +102,7 @@ def validate_dual(
     values, dual = at(seeded_values(variables))
     allowed = DEFAULT_TOL * (abs(dual.value) + abs(primal.value))
     require_dual(dual, primal, allowed, is_feasible=False)
+    _require_abstract_conjugates(dual, primal)
     stated = _maximized(problem, values)
     if np.isfinite(stated + dual.value) and abs(stated - dual.value) > allowed:
         raise Mismatch("the objective of the dual")
@@ -116,6 +118,19 @@ def validate_dual(
         excess = (excess if may_have_more else abs(excess)) - DEFAULT_TOL * (own + dual.size)
         if 0 < excess < np.inf and excess > sum(dual.rounding(each).sum() for each in rows):
             raise Mismatch("the constraints of the dual")
+
+
+def _require_abstract_conjugates(dual: DualPoint, primal: PrimalPoint) -> None:
+    """Raise unless w f(z) = ⟨u, z⟩ − penalty at u = w∇f(z), with each abstract f's stand-in."""
+    for term in (each for each in dual.raw.terms if isinstance(each.atom, Applied)):
+        (seed, *args), w = map(primal.values, term.atom.args), dual.values(term.weight)
+        fresh = variables_in(*(slope for _, slope in term.conjugate.slopes))
+        gradient = zip(fresh, Quadratic(seed, args).gradient(args), strict=True)
+        values = Values({**dual.point, **{u.id: w * part for u, part in gradient}})
+        terms: list[Any] = [w * primal.values(term.atom), values(term.conjugate.penalty)]
+        terms += [-inner_terms(values(u), primal.values(z)).sum() for z, u in term.conjugate.slopes]
+        if abs(sum(terms)) > DEFAULT_TOL * sum(map(abs, terms)):
+            raise Mismatch(f"the conjugate of {term.atom.args[0].name()}")
 
 
 def validate_shor(

@@ -16,10 +16,10 @@ MOST_LISTED = 12
 class Glossary:
     """Chooses letters that print differently from the names in `taken`.
 
-    Printed subscripts count from `base`.
+    Printed subscripts count from `base`. `hidden` has names of the user's that no formula shows.
     """
 
-    def __init__(self, taken: Iterable[str], base: int = 0) -> None:
+    def __init__(self, taken: Iterable[str], base: int = 0, hidden: Iterable[str] = ()) -> None:
         self.base = base
         #: Every symbol that has been typeset, in order.
         self.symbols: dict[Symbol, None] = {}
@@ -34,7 +34,7 @@ class Glossary:
         printed = [symbol(name).text for name in taken]
         #: The letters that carry a number already, as x does in x₀.
         self.numbered = {text.rstrip("₀₁₂₃₄₅₆₇₈₉,") for text in printed if text[-1] in "₀₁₂₃₄₅₆₇₈₉"}
-        self._taken = {*printed, "I"}
+        self._taken = {*printed, "I", *(symbol(name).text for name in hidden)}
         self._counts: dict[str, itertools.count[int]] = {}
 
     def is_free(self, name: str) -> bool:

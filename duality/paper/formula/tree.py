@@ -104,6 +104,8 @@ class Symbol:
     is_hermitian: bool = False
     #: How it is printed, if its name cannot say.
     notation: Math | None = None
+    #: A document defines it beside the primal and the dual, and not only in its table of symbols.
+    is_defined_beside: bool = False
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Shor's dual written out: M₀ + Σ λᵢMᵢ − γE ⪰ 0, with a matrix for each row of each constraint."""
 
 from collections.abc import Hashable, Iterable
+from dataclasses import replace
 from functools import cached_property
 
 import cvxpy as cp
@@ -17,6 +18,7 @@ from duality.paper.formula.tree import Expr, Op, Symbol, walk
 from duality.paper.printed_model import PaperModel
 from duality.paper.relations import joined_relations, semidefinite
 from duality.paper.typeset.document import Section
+from duality.paper.typeset.notation import symbol
 from duality.paper.writer import DisplayedFormulas, Writer
 from duality.search.quadratic.shor import ShorDual
 
@@ -37,6 +39,11 @@ class ShorExposition:
         self._writer = Writer(roots, self._paper.roster, meanings)
         primal.introduce_data(self._writer, self._paper)
         self.primal = primal.primal(self._writer, self._paper)
+        self._z = symbol(self._writer.legend.glossary.fresh("zwyv")).text
+
+    @property
+    def _form(self) -> str:
+        return f"{self._z}ᵀM{self._z}"
 
     def _in_families(self) -> list[cp.Variable]:
         """Return the dual's own multipliers, but with one letter for those of a loop."""
@@ -70,7 +77,9 @@ class ShorExposition:
         side, sense = quadratics.side, quadratics.model.sense
         stack = ", ".join(dict.fromkeys(each.name() for each in quadratics.model.variables[:3]))
         stack += ", …" * (len(quadratics.model.variables) > 3)
-        own = self._matrices(["M_0", "N_0"], f"the objective as zᵀMz, with z = ({stack}, 1)")
+        own = self._matrices(
+            ["M_0", "N_0"], f"the objective as {self._form}, with {self._z} = ({stack}, 1)"
+        )
         own.members[()] = sense * quadratics.matrix(np.eye(1, quadratics.forms.shape[0])[0])
         corner = self._matrices("EJ", "0, but for a 1 in its last corner")
         corner.members[()] = sp.coo_array(([1.0], ([side - 1], [side - 1])))
@@ -78,7 +87,10 @@ class ShorExposition:
         level = writer.write(self._shor.level)
         total = sy.add(sy.scale(sense, sy.subtract(objective, sy.times(level, E))), *self._terms())
         lines = [semidefinite(total), *self._signs()]
-        return writer.problem(-sense, level, lines)
+        # The definition of z mentions the variables, which may need one of their own.
+        stacked = writer.lines(map(writer.write, quadratics.model.variables[:3])).essentials()
+        shown = writer.problem(-sense, level, lines)
+        return replace(shown, symbols=shown.symbols + stacked.symbols)
 
     def _matrices(self, letters: Iterable[str], meaning: str) -> Symbol:
         name = self._writer.legend.glossary.fresh(letters)
@@ -94,7 +106,7 @@ class ShorExposition:
         ):
             weight = self._writer.write(variable)
             if weight.data not in symbols:
-                meaning = f"{self._labels[id(block)]} as zᵀMz"
+                meaning = f"{self._labels[id(block)]} as {self._form}"
                 symbols[weight.data] = self._matrices(
                     [f"{m}_{len(symbols) + 1}" for m in "MN"], meaning
                 )
@@ -117,12 +129,13 @@ class ShorExposition:
         """Return the derivation, for a report."""
         side = "above" if self._shor.quadratics.sense > 0 else "below"
         why = (
-            "Stack the variables, with a 1 below them, as z. Each function is then zᵀMz for a "
-            f"symmetric matrix M, and L stays {side} a level for all values of the variables "
-            "exactly when this matrix inequality holds. So the dual is exact, convex or not."
+            f"Stack the variables, with a 1 below them, as {self._z}. Each function is then "
+            f"{self._form} for a symmetric matrix M, and L stays {side} a level for all values of "
+            "the variables exactly when this matrix inequality holds. So the dual is exact, convex "
+            "or not."
         )
         return [
-            Section("Primal", (self.primal.display,), detail=True),
+            Section("Primal", (self.primal.essentials().defined(),), detail=True),
             Section("Lagrangian", (self.lagrangian.display,), detail=True),
             Section("Dual", (why, self.dual.display), detail=True),
             self._writer.symbols(),

@@ -10,7 +10,6 @@ from duality.model.standard_form import Source
 from duality.model.tolerances import DEFAULT_TOL
 from duality.search.flat_layout import Group, Layout
 from duality.search.lagrangian_minimum import Infimum
-from duality.search.smooth.local_solvers import METHODS
 from duality.search.smooth.local_verdict import descend, require_few_variables
 from duality.search.smooth.saddle_test import MINIMUM, UNDECIDED
 from duality.search.smooth.smooth_problem import SmoothProblem
@@ -34,14 +33,20 @@ class _Relaxation(SmoothProblem):
         super().__init__(Layout((Group(Source("domain", None, shape), shape, False),), ()), 1.0)
         self.start, self.basis = problem.start, problem.basis
 
-    def _combined(self, functions: Array, weights: Array) -> Array:
-        return np.concatenate([[weights @ functions], functions[self._kept]])
+    def _combined(self, functions: Array) -> Array:
+        return np.concatenate([[self.weights @ functions], functions[self._kept]])
 
     def evaluate(self, x: Array) -> Array:
-        return self._combined(self._problem.evaluate(x), self.weights)
+        return self._combined(self._problem.evaluate(x))
 
     def rough_jacobian(self, x: Array, size: Array) -> Array:
-        return self._combined(self._problem.rough_jacobian(x, size), self.weights)
+        return self._combined(self._problem.rough_jacobian(x, size))
+
+    def jacobian(self, x: Array) -> tuple[Array, Array]:
+        slopes, error = self._problem.jacobian(x)
+        used = self.weights != 0
+        error = np.concatenate([[np.abs(self.weights[used]) @ error[used]], error[self._kept]])
+        return self._combined(slopes), error
 
     def curvature(self, x: Array, weights: Array, directions: Array) -> tuple[Array, float]:
         whole = weights[0] * self.weights
@@ -63,7 +68,7 @@ def local_minimum(problem: SmoothProblem, weights: Array, starts: Sequence[Array
     require_few_variables(len(starts[0]))
     relaxation, found = _Relaxation(problem, weights), []
     for start in _with_more(relaxation, starts):
-        finding = descend(relaxation, start, Budget.start(None, DEFAULT_TOL), [*METHODS][:1])
+        finding = descend(relaxation, start, Budget.start(None, DEFAULT_TOL), ["SLSQP"])
         if finding is None:
             continue
         if finding.kind in (MINIMUM, UNDECIDED):
