@@ -35,6 +35,8 @@ class DefinedName(str):
 
     meaning = ""
     reserved: frozenset[str] = frozenset()
+    #: The letter that formulas show in its place, if the name is also one of the user's.
+    letter = ""
     #: The leaf stands for a function, so its shape and value mean nothing to a reader.
     is_function = False
 
@@ -44,6 +46,11 @@ def defined(name: str, meaning: str) -> DefinedName:
     found = DefinedName(name)
     found.meaning = meaning
     return found
+
+
+def printed_as(name: str) -> str:
+    """Return the name that formulas show."""
+    return name.letter or name if isinstance(name, DefinedName) else name
 
 
 def reserved_by(names: Iterable[str | None]) -> set[str]:
@@ -58,10 +65,11 @@ class ArrayNames:
         names = {name.partition("[")[0].partition("(")[0] for name in own} | _components(own)
         self._reserved = frozenset(filter(_is_like_a_symbol, names))
 
-    def variable(self, columns: Sequence[str] = (), preferred: str = "x") -> DefinedName:
-        """Return the name of the vector of all the columns."""
-        name = self._named("x", columns, preferred)
-        name.reserved = self._reserved
+    def variable(self, columns: Sequence[str] = (), key: str = "x") -> DefinedName:
+        """Return the name of the vector of all the columns. Points know it by `key`."""
+        printed = self._named("x", columns, key)
+        name = defined(key, printed.meaning)
+        name.letter, name.reserved = str(printed), self._reserved | {str(printed)}
         return name
 
     def constant(self, letter: str, size: int, members: Sequence[str] = ()) -> DefinedName | None:

@@ -11,7 +11,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from duality.derive.variable_groups import Member
-from duality.model.defined_names import DefinedName, reserved_by
+from duality.model.defined_names import DefinedName, printed_as, reserved_by
 from duality.model.internals import Leaf, given_name
 from duality.model.names import untilded
 from duality.model.outer_variables import StandIn
@@ -100,7 +100,7 @@ class Legend:
         self, members: dict[Any, cp.Expression], name: str | None, role: str, meaning: str = ""
     ) -> Symbol:
         leaves, is_family = list(members.values()), () not in members
-        first = leaves[0]
+        first, name = leaves[0], name and printed_as(name)
         # x and x₁, x₂, x₃ may share a letter. Two things that print alike may not.
         printed = name and symbol(name).text + "ᵢ" * len(next(iter(members)))
         is_introduced = not printed or printed in self._printed or id(first) in self._meanings

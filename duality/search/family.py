@@ -111,12 +111,12 @@ class Family(ABC):
         found = self.lagrangian_infimum(multipliers, kept)
         if not found.is_global:
             raise self.refusal("dual_function")
-        return self.sense * found.value
+        return self.sense * found.value + 0.0
 
     def lagrangian_minimum(self, multipliers: UserMultipliers, kept: Kept) -> LagrangianMinimum:
         """Return the infimum in the user's terms, with its minimizer and a subgradient."""
         found = self.lagrangian_infimum(multipliers, kept)
-        value, point, slopes = self.sense * float(found.value), None, None
+        value, point, slopes = self.sense * float(found.value) + 0.0, None, None
         if found.point is not None:
             point, rows = self._lagrangian_rows(found.point, kept)
             slopes = subgradient(multipliers, partial(self._row_weights, kept=kept), rows)

@@ -9,6 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from duality.derive.variable_groups import enrol
+from duality.model.defined_names import printed_as
 from duality.model.names import fresh_names, names_in
 from duality.model.spaces import space_text
 from duality.paper import primal
@@ -75,7 +76,9 @@ class ShorExposition:
     def dual(self) -> DisplayedFormulas:
         writer, quadratics = self._writer, self._shor.quadratics
         side, sense = quadratics.side, quadratics.model.sense
-        stack = ", ".join(dict.fromkeys(each.name() for each in quadratics.model.variables[:3]))
+        stack = ", ".join(
+            dict.fromkeys(printed_as(each.name()) for each in quadratics.model.variables[:3])
+        )
         stack += ", …" * (len(quadratics.model.variables) > 3)
         own = self._matrices(
             ["M_0", "N_0"], f"the objective as {self._form}, with {self._z} = ({stack}, 1)"
