@@ -1,6 +1,7 @@
 from . import svm as svm
 from .api.conditions import Conditions as Conditions
 from .api.conditions import kkt as kkt
+from .api.convex_function import ConvexFunction as ConvexFunction
 from .api.duals import dualize as dualize
 from .api.extrema import Extremum as Extremum
 from .api.extrema import infimum as infimum
@@ -21,5 +22,6 @@ from .report.report import Report as Report
 from .report.sensitivity import Sensitivity as Sensitivity
 from .runtime.errors import DualityError as DualityError
 from .search.dual import Dual as Dual
+from .search.lagrangian_minimum import LagrangianMinimum as LagrangianMinimum
 from .study.comparison import Comparison as Comparison
 from .study.sweep import compare as compare

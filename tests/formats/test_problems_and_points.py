@@ -134,6 +134,11 @@ def test_bounds(saved, bounds, ends):
     assert interval(saved, rest=rest) == pytest.approx(ends)
 
 
+def test_of_two_sets_for_the_same_entries_the_first_counts(saved):
+    with pytest.warns(UserWarning, match="line 8: RHS has a second set, t, .* not used"):
+        assert interval(saved, row="L r", rest="RHS\n s r 3\n t r 7\n") == pytest.approx((0, 3))
+
+
 @pytest.mark.parametrize(
     ("rest", "message"),
     [
@@ -143,9 +148,9 @@ def test_bounds(saved, bounds, ends):
         ("BOUNDS\n LO s x 3\n FR s x\n", "line 8: x already has another lower bound"),
         ("BOUNDS\n BV s x\n UP s x 5\n", "line 8: x already has another upper bound"),
         ("BOUNDS\n LO s x 2\n SC s x 0\n", "line 8: .* the upper bound 0"),
-        ("BOUNDS\n UP s x 3\n LO t x 1\n", "line 8: BOUNDS has a second set, t, after s"),
+        (" y c 1\nBOUNDS\n UP s x 3\n LO t y 1\n", "line 9: BOUNDS has a second set, t, after s"),
         ("RHS\n s r 3\n t c 1\n", "line 8: RHS has a second set, t"),
-        ("RANGES\n s r 3\n t r 1\n", "line 8: RANGES has a second set, t"),
+        ("RANGES\n s r 3\n t c 1\n", "line 8: RANGES has a second set, t"),
         ("RHS\n s r 3\n s r 1\n", "line 8: the row r already has another value in RHS"),
     ],
 )
@@ -223,7 +228,7 @@ def test_sdpa(saved):
         ("a.mps", " \n", "is empty"),
         ("a.mps", bytes(range(256)), "not a text file"),
         ("a.mps.gz", gzip.compress(LP.encode())[:60], "truncated or damaged"),
-        ("a.nl", LP, "suffix"),
+        ("a.gms", LP, "suffix"),
         ("a.dat-s", "1\n1\n900000\n1\n", "line 3: the blocks must hold"),
         ("a.dat-s", "99999999999\n", "line 1: the number of variables"),
         ("a.dat-s", "2\n1\n2\n1.0\n", "line 4: .* truncated"),

@@ -19,6 +19,7 @@ from duality.judge.guard.disjunction_check import validate_disjunctions
 from duality.judge.original.named_rows import Written, of_matrix
 from duality.model.arrays import Array
 from duality.model.constraint_lookup import BOUND_LABELS, ROW_LABELS
+from duality.model.defined_names import ArrayNames
 from duality.model.names import name_entries
 from duality.runtime.errors import InputError
 
@@ -94,28 +95,35 @@ def to_problem(program: NamedProgram, letter: str = "x") -> cp.Problem:
     """
     n, names = len(program.columns), list(program.columns)
     lower, upper = _vector(program.lower, n, 0.0), _vector(program.upper, n, np.inf)
-    x = name_entries(_variable(program, letter, lower, upper), names)
-    objective = cp.Constant(_vector(program.objective.linear, n, 0.0), name="c") @ x
+    symbols = ArrayNames([*names, *(row.name for row in (program.objective, *program.rows))])
+    x = name_entries(_variable(program, symbols.variable(names, letter), lower, upper), names)
+    objective = (
+        cp.Constant(_vector(program.objective.linear, n, 0.0), name=symbols.constant("c", n)) @ x
+    )
     objective += program.constant
     if program.objective.quadratic:
-        hessian = cp.Constant(_hessian(program.objective, n), name="Q")
+        hessian = cp.Constant(_hessian(program.objective, n), name=symbols.constant("Q", n))
         objective = cp.quad_form(x, hessian) / 2 + objective
     linear = [row for row in program.rows if not any(row.quadratic.values())]
     curved = [row for row in program.rows if any(row.quadratic.values())]
     matrix = matrix_of(linear, n)
-    constraints = [*named_rows(linear, lambda picked, A: cp.Constant(matrix[picked], name=A) @ x)]
+
+    def left(picked: Array, letter: str) -> cp.Expression:
+        name = symbols.constant(letter, len(picked) * n, [linear[i].name for i in picked])
+        return cp.Constant(matrix[picked], name=name) @ x
+
+    constraints = [*named_rows(linear, left, symbols)]
     for row in curved:
         constraints += _quadratic_constraints(row, x, lower)
     for kind, picked, limit, own in _group_by_relation(names, lower, upper):
-        constraint = _relation(
-            kind, x if len(picked) == n else x[picked], _named(limit, "ful"[kind])
-        )
+        right = _named(limit, symbols.constant("ful"[kind], len(own), own))
+        constraint = _relation(kind, x if len(picked) == n else x[picked], right)
         constraints.append(name_entries(constraint.set_label(BOUND_LABELS[kind]), own))
     return cp.Problem((cp.Maximize if program.maximize else cp.Minimize)(objective), constraints)
 
 
 def named_rows(
-    rows: list[Row], left: Callable[[Array, str], cp.Expression], prefix: str = ""
+    rows: list[Row], left: Callable[[Array, str], cp.Expression], symbols: ArrayNames, prefix: str = ""
 ) -> Iterator[cp.Constraint]:
     """Yield up to three constraints, for the rows' equations, upper limits and lower limits.
 
@@ -124,7 +132,7 @@ def named_rows(
     limits = np.array([(row.low, row.high) for row in rows], float).reshape(-1, 2).T
     for kind, picked, limit, own in _group_by_relation([row.name for row in rows], *limits):
         A, b = ("Ab", "Gh", "Hg")[kind]
-        constraint = _relation(kind, left(picked, A), _named(limit, b))
+        constraint = _relation(kind, left(picked, A), _named(limit, symbols.constant(b, len(own), own)))
         yield name_entries(constraint.set_label(prefix + ROW_LABELS[kind]), own)
 
 
@@ -155,7 +163,7 @@ def _hessian(row: Row, size: int) -> sp.csr_array:
     return sp.csr_array(triangle + triangle.T)
 
 
-def _named(limit: Array, name: str) -> cp.Constant | int:
+def _named(limit: Array, name: str | None) -> cp.Constant | int:
     return cp.Constant(limit, name=name) if limit.any() else 0
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from duality.formats.problems.mps_bounds import Bounds
 from duality.formats.problems.mps_extensions import QUADRATIC, Extensions
-from duality.formats.problems.mps_lines import fixed_fields, free_fields, number
+from duality.formats.problems.mps_lines import NamedSets, fixed_fields, free_fields, number
 from duality.formats.problems.named_program import NamedProgram, ProgramError, Row
 from duality.formats.text import PathLike
 from duality.runtime.errors import InputError
@@ -50,8 +50,7 @@ class _Reader:
         self._marked: dict[str, int] = {}
         #: The line of PuLP's comment, while it is all that gives the sense.
         self._sense_comment = 0
-        #: The name of each section's one set.
-        self._sets: dict[str, str] = {}
+        self._sets = {section: NamedSets(section) for section in self._sides}
         #: The markers that are open: INT, SOS or both.
         self._markers: set[str] = set()
         self._handlers: dict[str, Callable[[list[str], int], None]] = {
@@ -60,7 +59,7 @@ class _Reader:
             **dict.fromkeys(_ROWS, self._row),
             "COLUMNS": self._column,
             **dict.fromkeys(self._sides, self._right_side),
-            "BOUNDS": lambda fields, line: self._require_one_set(self._bounds.add(fields, line)),
+            "BOUNDS": self._bounds.add,
             **dict.fromkeys(QUADRATIC, self._extensions.quadratic),
             **dict.fromkeys(("SOS", "SETS"), self._extensions.ordered_set),
             "INDICATORS": self._indicator,
@@ -116,6 +115,8 @@ class _Reader:
         for row in program.rows:
             kind, side = self._kinds[row.name], sides.get(row.name, 0.0)
             row.low, row.high = _limits(kind, side, ranges.get(row.name))
+        for each in (*self._sets.values(), self._bounds.sets):
+            program.notes += each.notes()
         self._bounds.finish(is_zero_stated=_GUROBIS_NOTE in self._text)
         self._follow_the_majority()
         self._extensions.finish()
@@ -229,21 +230,13 @@ class _Reader:
                 raise ProgramError(f"the column {column} has two entries for one row")
             row.add(value, j)
 
-    def _require_one_set(self, name: str) -> None:
-        """Refuse a section's second set. A blank name continues the set above."""
-        if name and (first := self._sets.setdefault(self._section, name)) != name:
-            raise ProgramError(
-                f"{self._section} has a second set, {name[:30]}, after {first[:30]}. Some solvers "
-                "ignore it and others apply it; keep one set, or give both one name"
-            )
-
     def _right_side(self, fields: list[str], line: int) -> None:
         named, given = len(fields) % 2, self._sides[self._section]
         pairs = self._pairs(fields[named:])
-        self._require_one_set(fields[0] if named else "")
         for name, text in pairs:
             value = number(text, infinite=self._kinds[name] != "N")
-            if given.setdefault(name, value) != value:
+            is_first = self._sets[self._section].is_first(fields[0] if named else "", name, line)
+            if is_first and given.setdefault(name, value) != value:
                 raise ProgramError(
                     f"the row {name} already has another value in {self._section}, and solvers "
                     "differ on which counts"

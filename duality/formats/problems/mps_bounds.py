@@ -2,7 +2,7 @@
 
 import math
 
-from duality.formats.problems.mps_lines import declared_column, number
+from duality.formats.problems.mps_lines import NamedSets, declared_column, number
 from duality.formats.problems.named_program import NamedProgram, ProgramError
 
 _VALUED = ("UP", "LO", "FX", "LI", "UI", "SC", "SI")
@@ -13,7 +13,7 @@ class Bounds:
     """The entries so far. A bound depends on all of its column's, so `finish` completes them."""
 
     def __init__(self, program: NamedProgram) -> None:
-        self._program = program
+        self._program, self.sets = program, NamedSets("BOUNDS")
         #: The columns that have had an entry, and those that have had BV.
         self.bounded: set[int] = set()
         self._binary: set[int] = set()
@@ -21,8 +21,8 @@ class Bounds:
         self._negative: dict[int, int] = {}
         self._semi: dict[int, int] = {}
 
-    def add(self, fields: list[str], line: int) -> str:
-        """Read one entry. Returns the name of its set, which may be blank."""
+    def add(self, fields: list[str], line: int) -> None:
+        """Read one entry."""
         kind, rest, program = fields[0].upper(), fields[1:], self._program
         if kind not in _VALUED + _PLAIN:
             raise ProgramError(f"{fields[0][:30]} is not a type of bound")
@@ -35,8 +35,9 @@ class Bounds:
                 "a bound is a type, a set name, a column and, for most types, a number"
             )
         value = number(rest.pop(), infinite=True) if has_value else 0.0
-        self._apply(kind, rest[-1], value, line)
-        return rest[0] if len(rest) == 2 else ""
+        declared_column(program, rest[-1])
+        if self.sets.is_first(rest[0] if len(rest) == 2 else "", rest[-1], line):
+            self._apply(kind, rest[-1], value, line)
 
     def _apply(self, kind: str, name: str, value: float, line: int) -> None:
         program, j = self._program, declared_column(self._program, name)

@@ -1,7 +1,7 @@
 """The numbers and fields in one line of an MPS file."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import pairwise
 
 from duality.formats.problems.named_program import NamedProgram, ProgramError, as_limit
@@ -48,3 +48,38 @@ def fixed_fields(line: str, is_comment: Callable[[str], bool]) -> list[str]:
     while fields and not fields[-1]:
         fields.pop()
     return fields
+
+
+class NamedSets:
+    """The sets of RHS, RANGES or BOUNDS. A blank name continues the set above.
+
+    By the format, the first set counts and the others are alternatives to it. But Gurobi and HiGHS
+    apply them all, so a later set is passed over only if it plainly is an alternative.
+    """
+
+    def __init__(self, section: str) -> None:
+        self._section, self._name = section, ""
+        #: For each set, its first line, and the rows or columns that it has entries for.
+        self._sets: dict[str, tuple[int, set[str]]] = {}
+
+    def is_first(self, name: str, subject: str, line: int) -> bool:
+        """Record an entry for a row or a column, and return whether it is in the first set."""
+        if name and "" in self._sets:
+            self._sets[name] = self._sets.pop("")
+        self._name = name or self._name
+        self._sets.setdefault(self._name, (line, set()))[1].add(subject)
+        return self._name == next(iter(self._sets))
+
+    def notes(self) -> Iterator[str]:
+        """Yield a note on each later set. Raise if most of one is not about the same entries."""
+        first, *later = self._sets or [""]
+        for name in later:
+            line, own = self._sets[name]
+            which = f"{self._section} has a second set, {name[:30]}, after {first[:30]}"
+            if 2 * len(own & self._sets[first][1]) <= len(own):
+                raise ProgramError(
+                    f"{which}. Some solvers ignore it and others apply it; keep one set, or give "
+                    "both one name",
+                    line,
+                )
+            yield f"line {line}: {which}. It gives other values for the same entries, and is not used"

@@ -4,6 +4,7 @@ A quadratic one becomes a plain `NamedProgram`. One that is convex once written 
 atoms is written so. Any other keeps its formulas, in graph atoms.
 """
 
+from duality.model.defined_names import ArrayNames
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
@@ -141,7 +142,7 @@ def _with_graph_atoms(
     inputs = x if x.size == given.graph.inputs else x[: given.graph.inputs]
     rows, nodes = [given.program.rows[k] for k in given.bodies], np.array([*given.bodies.values()])
     constraints = named_rows(
-        rows, lambda picked, _: GraphAtom(inputs, formulas, nodes[picked]), "nonlinear, "
+        rows, lambda picked, _: GraphAtom(inputs, formulas, nodes[picked]), ArrayNames([*given.program.columns]), "nonlinear, "
     )
     objective = None if given.objective is None else GraphAtom(inputs, formulas, given.objective)
     return objective, [*constraints]

@@ -3,6 +3,7 @@
 Neither has an explicit dual, so the best verdict is `stationary`: the KKT conditions hold.
 """
 
+from itertools import islice
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -24,10 +25,12 @@ from duality.paper.typeset.document import Display, Line
 from duality.paper.typeset.notation import row, superscript
 from duality.paper.writer import DisplayedFormulas
 from duality.report.correction_table import with_corrections
+from duality.report.named_point import NamedPoint
 from duality.report.report import Report
 from duality.runtime.errors import InputError, NotConvexError, UnsupportedError
 from duality.search.family import LOCAL_SOLVERS, Candidate, Family, Kept
 from duality.search.guarded_report import guarded_by
+from duality.search.lagrangian_minimum import Infimum
 from duality.search.model_family import ModelFamily
 from duality.search.smooth import local_verdict as local
 from duality.search.smooth.function_multipliers import MultiplierReader, with_wrong_order
@@ -36,12 +39,15 @@ from duality.search.smooth.graph_problem import GraphProblem
 from duality.search.smooth.graph_verdict import check_graph, verify_graph
 from duality.search.smooth.ipopt import IPOPT
 from duality.search.smooth.multistart import random_starts
+from duality.search.smooth.local_minimum import local_minimum
 from duality.search.smooth.scipy_rows import scipy_rows, with_scipy_keys
 from duality.search.smooth.smooth_atoms import why_not_differentiable, with_domains
 from duality.search.smooth.smooth_problem import SmoothProblem
 from duality.search.user_input import function_point
 from duality.search.user_multipliers import GivenMultipliers, UserMultipliers
 
+#: So many starts are tried for a local minimum of the Lagrangian.
+_STARTS = 4
 _GENERAL_LAGRANGIAN = row(
     "L(x,α,β)=f(x)+", superscript(row("α"), "⊤"), "g(x)+", superscript(row("β"), "⊤"), "h(x)"
 )
@@ -105,6 +111,12 @@ class Smooth(_LocalFamily, ModelFamily):
         report = check_graph(self.smooth, x, given, budget)
         given = given if self.smooth.is_dense else None
         return with_wrong_multipliers(report, self.smooth, x, given, multipliers, budget), x
+
+    def lagrangian_infimum(self, multipliers: UserMultipliers, kept: Kept) -> Infimum:
+        weights = self._weights_within_attributes(multipliers)
+        found = local_minimum(self.smooth, weights, [*islice(self._starts(), _STARTS)])
+        is_found = found.point is not None
+        return found._replace(point=self.smooth.layout.values(found.point)) if is_found else found
 
     def _starts(self) -> Iterator[Array]:
         """Return the variables' values, if all have one. Else any start, and random ones."""
@@ -176,6 +188,20 @@ class PlainFunctions(_LocalFamily):
     def lagrangian_value(self, point: Any, multipliers: UserMultipliers, kept: Kept) -> float:
         x = self._point(point)
         smooth = FunctionProblem(self.problem, x)
+        return float(np.append(1, self._weights(multipliers, smooth)) @ smooth.evaluate(x))
+
+    def lagrangian_infimum(self, multipliers: UserMultipliers, kept: Kept) -> Infimum:
+        smooth, start = FunctionProblem(self.problem), self.problem.start.flatten()
+        return local_minimum(smooth, self._weights(multipliers, smooth), [start])
+
+    def _row_weights(self, multipliers: UserMultipliers, kept: Kept) -> Array:
+        return self._weights(multipliers, FunctionProblem(self.problem))
+
+    def _lagrangian_rows(self, point: Array, kept: Kept) -> tuple[NamedPoint, Array]:
+        smooth = FunctionProblem(self.problem)
+        return smooth.layout.point(point), smooth.evaluate(point)[1:]
+
+    def _weights(self, multipliers: UserMultipliers, smooth: FunctionProblem) -> Array:
         reader = MultiplierReader(self.problem, smooth.layout)
         if isinstance(multipliers, OptimizeResult):
             readings = reader.of_result(multipliers)
@@ -183,7 +209,7 @@ class PlainFunctions(_LocalFamily):
             readings = reader.readings(GivenMultipliers(multipliers))
         if not readings:
             raise InputError("the result holds no multipliers; those of SLSQP and trust-constr do")
-        return float(np.append(1, np.nan_to_num(readings[0].values)) @ smooth.evaluate(x))
+        return np.nan_to_num(readings[0].values)
 
     def data_hash(self) -> str:
         """Return a hash of the start, and of what the functions return there."""
