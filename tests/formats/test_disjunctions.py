@@ -120,6 +120,8 @@ def test_with_no_bound_there_is_no_big_m(read):
     problem = read(SITE.format(""))
     assert "No bounds on the variables justify a big M for shut" in str(duality.verify(problem))
     with pytest.raises(duality.DualityError, match="big M for shut; give them bounds"):
+        duality.Lagrangian(problem).minimize({})
+    with pytest.raises(duality.DualityError, match="big M for shut; give them bounds"):
         duality.dualize(problem)
     assert duality.sensitivity(problem).report.primal_value == pytest.approx(16)
 
