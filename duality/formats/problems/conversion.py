@@ -123,7 +123,10 @@ def to_problem(program: NamedProgram, letter: str = "x") -> cp.Problem:
 
 
 def named_rows(
-    rows: list[Row], left: Callable[[Array, str], cp.Expression], symbols: ArrayNames, prefix: str = ""
+    rows: list[Row],
+    left: Callable[[Array, str], cp.Expression],
+    symbols: ArrayNames,
+    prefix: str = "",
 ) -> Iterator[cp.Constraint]:
     """Yield up to three constraints, for the rows' equations, upper limits and lower limits.
 
@@ -132,7 +135,9 @@ def named_rows(
     limits = np.array([(row.low, row.high) for row in rows], float).reshape(-1, 2).T
     for kind, picked, limit, own in _group_by_relation([row.name for row in rows], *limits):
         A, b = ("Ab", "Gh", "Hg")[kind]
-        constraint = _relation(kind, left(picked, A), _named(limit, symbols.constant(b, len(own), own)))
+        constraint = _relation(
+            kind, left(picked, A), _named(limit, symbols.constant(b, len(own), own))
+        )
         yield name_entries(constraint.set_label(prefix + ROW_LABELS[kind]), own)
 
 

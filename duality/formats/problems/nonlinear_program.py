@@ -4,7 +4,6 @@ A quadratic one becomes a plain `NamedProgram`. One that is convex once written 
 atoms is written so. Any other keeps its formulas, in graph atoms.
 """
 
-from duality.model.defined_names import ArrayNames
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
@@ -17,6 +16,7 @@ from duality.formats.problems.named_program import NamedProgram, Row
 from duality.judge.guard.formula_check import agrees, points_within, validate_tape
 from duality.judge.original.named_rows import Written, of_formulas
 from duality.model.arrays import Array
+from duality.model.defined_names import ArrayNames
 from duality.model.graph.atom import Formulas, GraphAtom
 from duality.model.graph.graph import Graph
 from duality.model.graph.polynomials import Expansion, Polynomial
@@ -142,7 +142,10 @@ def _with_graph_atoms(
     inputs = x if x.size == given.graph.inputs else x[: given.graph.inputs]
     rows, nodes = [given.program.rows[k] for k in given.bodies], np.array([*given.bodies.values()])
     constraints = named_rows(
-        rows, lambda picked, _: GraphAtom(inputs, formulas, nodes[picked]), ArrayNames([*given.program.columns]), "nonlinear, "
+        rows,
+        lambda picked, _: GraphAtom(inputs, formulas, nodes[picked]),
+        ArrayNames([*given.program.columns]),
+        "nonlinear, ",
     )
     objective = None if given.objective is None else GraphAtom(inputs, formulas, given.objective)
     return objective, [*constraints]

@@ -12,6 +12,7 @@ import scipy.sparse as sp
 from duality.formats.text import PathLike
 from duality.judge.guard.conversion_check import validate_blocks
 from duality.model.arrays import Array
+from duality.model.defined_names import ArrayNames
 from duality.runtime.errors import InputError
 
 _MAX_VARIABLES = 1_000_000
@@ -101,12 +102,13 @@ def parse_sdpa(path: PathLike, text: str, is_dense: bool = False) -> cp.Problem:
 def _to_problem(
     costs: list[float], blocks: list[_Entries], sizes: list[int], integers: tuple[Array] | bool
 ) -> cp.Problem:
-    x = cp.Variable(len(costs), name="x", integer=integers)
+    x = cp.Variable(len(costs), name=ArrayNames().variable(), integer=integers)
     constraints = [
         _block(x, *each).set_label(f"block {k}")
         for k, each in enumerate(zip(blocks, sizes, strict=True), 1)
     ]
-    return cp.Problem(cp.Minimize(cp.Constant(np.array(costs), name="c") @ x), constraints)
+    c = cp.Constant(np.array(costs), name=ArrayNames().constant("c", len(costs)))
+    return cp.Problem(cp.Minimize(c @ x), constraints)
 
 
 def _sparse_entries(lines: _Lines, costs: list[float], sizes: list[int]) -> list[_Entries]:

@@ -3,9 +3,9 @@
 Neither has an explicit dual, so the best verdict is `stationary`: the KKT conditions hold.
 """
 
-from itertools import islice
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -38,8 +38,8 @@ from duality.search.smooth.function_problem import FunctionProblem
 from duality.search.smooth.graph_problem import GraphProblem
 from duality.search.smooth.graph_verdict import check_graph, verify_graph
 from duality.search.smooth.ipopt import IPOPT
-from duality.search.smooth.multistart import random_starts
 from duality.search.smooth.local_minimum import local_minimum
+from duality.search.smooth.multistart import random_starts
 from duality.search.smooth.scipy_rows import scipy_rows, with_scipy_keys
 from duality.search.smooth.smooth_atoms import why_not_differentiable, with_domains
 from duality.search.smooth.smooth_problem import SmoothProblem
