@@ -17,6 +17,8 @@ from .formats.problems.formulas.symbolic_problem import SymbolicProblem as Symbo
 from .formats.problems.problem_file import read as read
 from .judge.verdict import Verdict as Verdict
 from .model.nonlinear_problem import NonlinearProblem as NonlinearProblem
+from .report.kkt_points import KKTPoint as KKTPoint
+from .report.kkt_points import KKTPoints as KKTPoints
 from .report.proof import Proof as Proof
 from .report.report import Report as Report
 from .report.sensitivity import Sensitivity as Sensitivity

@@ -1,39 +1,48 @@
-"""`kkt`: a convex problem's optimality conditions, as a model that an outer problem may use."""
+"""`kkt`: a problem's optimality conditions, to print, to solve, or to use in an outer problem."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from functools import cached_property
 from numbers import Real
+from typing import TYPE_CHECKING, Any
 
 import cvxpy as cp
 
-from duality.analysis.bilevel.big_m import BigM, Complementary
+from duality.analysis.bilevel.big_m import BigM
+from duality.analysis.bilevel.follower import FollowerModel
+from duality.analysis.kkt_points.printed_conditions import Printed, printed_conditions
 from duality.derive.constraint_multiplier import multiplier_in
-from duality.derive.raw_dual import RawDual, derive
-from duality.derive.variable_names import name_dual_variables
 from duality.formats.problems.other_tools import as_problem
-from duality.model import algebra as al
-from duality.model.epigraph_form import to_epigraph_form
-from duality.model.internals import Equality, Inequality, constraint_with_args
+from duality.model.internals import Equality, Inequality
 from duality.model.names import fresh_names, names_in
-from duality.model.outer_variables import stand_ins, variables_of, with_stand_ins
-from duality.model.standard_form import Block
-from duality.model.trees import Substitution, variables_in
-from duality.paper.writer import expression_text
+from duality.model.outer_variables import StandIn, variables_of, with_stand_ins
+from duality.paper.typeset.document import Document, Section
+from duality.paper.writer import DisplayedFormulas, expression_text
+from duality.report.output.terminal import to_text
+from duality.runtime.deadline import Deadline
 from duality.runtime.errors import InputError, UnsupportedError
-from duality.runtime.global_state import gc_paused
+from duality.runtime.global_state import deep_stack, gc_paused
+from duality.search.dual import Displayed
 from duality.search.user_input import inner_model
+
+if TYPE_CHECKING:
+    from duality.report.kkt_points import KKTPoints
+
+#: The seconds that a search for KKT points may take, unless it is told otherwise.
+TIME_LIMIT = 30.0
 
 
 @gc_paused()
-def kkt(problem: cp.Problem, *, outer: cp.Variable | Iterable[cp.Variable] = ()) -> "Conditions":
-    """Write the KKT conditions of a convex problem as CVXPY constraints, as for a bilevel problem.
+def kkt(problem: Any, *, outer: cp.Variable | Iterable[cp.Variable] = ()) -> "Conditions":
+    """Return a problem's KKT conditions: to print, to solve, or to use in a bilevel problem.
 
     Parameters
     ----------
     problem
-        The convex problem, such as a follower's. It is not changed.
+        A CVXPY problem, a `SymbolicProblem`, or a model of Pyomo or PuLP, with no integer
+        variable. It is not changed.
     outer
-        Variables to treat as data, such as the leader's.
+        Variables to treat as data, such as a leader's. With them, the problem must be convex.
 
     Returns
     -------
@@ -43,67 +52,122 @@ def kkt(problem: cp.Problem, *, outer: cp.Variable | Iterable[cp.Variable] = ())
     Examples
     --------
     >>> import cvxpy as cp, duality
+    >>> problem = duality.SymbolicProblem(minimize="x^2 + y^2", subject_to=["x*y >= 1"])
+    >>> [each.point for each in duality.kkt(problem).points()]
+    [{'x': -1, 'y': -1}, {'x': 1, 'y': 1}]
     >>> x, y = cp.Variable(), cp.Variable()
     >>> follower = duality.kkt(cp.Problem(cp.Minimize(y), [y >= x]), outer=[x])
     >>> leader = cp.Problem(cp.Maximize(y), [x <= 2, *follower.with_binaries(10)])
     >>> print(round(leader.solve(solver="HIGHS"), 6))
     2.0
     """
-    follower = with_stand_ins(as_problem(problem), variables_of(outer, "outer"))
-    inner_model(follower)
-    raw = derive(inner_model(to_epigraph_form(follower, keep_squares=True)))
-    if not all(term.conjugate.tangents for term in raw.terms):
-        raw = derive(inner_model(to_epigraph_form(follower, keep_squares=False)))
-    name_dual_variables(raw, raw.program())
-    return Conditions(follower, raw)
+    return Conditions(as_problem(problem), variables_of(outer, "outer"))
 
 
-class Conditions:
-    """The KKT conditions as CVXPY objects. `kkt` makes them.
+def kkt_document(problem: Any, time_limit: float | None = TIME_LIMIT) -> Document:
+    """Return the conditions and the KKT points, or why those cannot be listed, for `duality kkt`."""
+    conditions = kkt(problem)
+    sections = [Section("Conditions", (conditions._shown().defined(), *conditions._remarks()))]
+    try:
+        parts = conditions.points(time_limit=time_limit)._parts()
+    except UnsupportedError as error:
+        parts = (f"{str(error)[0].upper()}{str(error)[1:]}.",)
+    return Document("KKT conditions", (), (*sections, Section("Points", parts)))
 
-    Attributes
-    ----------
-    constraints : list of Constraint
-        Stationarity, and primal and dual feasibility.
-    complementarity : list of tuple
-        The pairs (multiplier, slack) whose inner product must be 0 as well.
+
+def kkt_text(problem: Any, time_limit: float | None = TIME_LIMIT) -> str:
+    """Return `kkt_document` as plain text."""
+    return to_text(kkt_document(problem, time_limit))
+
+
+class Conditions(Displayed):
+    """A problem's KKT conditions. `kkt` makes them.
+
+    `str()` and `latex()` give them as mathematics, and Jupyter typesets them. `points` solves them.
+    The other members give them as CVXPY objects, and need a convex problem.
 
     Examples
     --------
     >>> import cvxpy as cp, duality
-    >>> y = cp.Variable()
+    >>> y = cp.Variable(name="y")
     >>> conditions = duality.kkt(cp.Problem(cp.Minimize(y), [y >= 1]))
+    >>> print(conditions)
+    Lagrangian               L(y, α) = y + α(1 − y)
+    stationarity             ∂L/∂y:  1 − α = 0
+    primal feasibility       y ≥ 1    (multiplier α)
+    dual feasibility         α ≥ 0
+    complementary slackness  α(1 − y) = 0
     >>> len(conditions.constraints), len(conditions.complementarity)
     (3, 1)
     """
 
-    def __init__(self, follower: cp.Problem, raw: RawDual) -> None:
-        self._follower, self._raw, model = follower, raw, raw.model
-        users = [(twin, own) for own, twin in model.originals]
-        self._restore = Substitution([*users, *((s, s.outer) for s in stand_ins(*model.roots))])
-        tangents = (pair for term in raw.terms for pair in term.conjugate.tangents)
-        gradient = Substitution(tangents, al.rebuild)
-        self.constraints = [
-            self._labelled(
-                al.tidy(gradient(e.residual)) == 0, f"stationarity in {expression_text(e.target)}"
-            )
-            for e in raw.equations
-        ]
-        self._pairs: list[Complementary] = []
-        for block, multiplier in zip(model.blocks, raw.multipliers, strict=True):
-            label = f"the follower's {block.label}"
-            self.constraints.append(self._labelled(block.constraint, label))
-            if not variables_in(*block.sides):
-                self.constraints += [part == 0 for part in multiplier.parts]
-            elif multiplier.cone is not None:
-                self.constraints.append(self._labelled(multiplier.cone, f"multiplier of {label}"))
-                slack = self._restore(_joined(_slacks(block)))
-                self._pairs.append(Complementary(_joined(multiplier.parts), slack, label))
-        self.complementarity = [(pair.multiplier, pair.slack) for pair in self._pairs]
+    def __init__(self, problem: cp.Problem, outer: list[cp.Variable]) -> None:
+        self._follower = with_stand_ins(problem, outer)
+        self._problem = self._follower if outer else problem
+        if outer:
+            inner_model(self._follower)
+        for each in self._follower.variables():
+            if each.attributes["integer"] or each.attributes["boolean"]:
+                raise UnsupportedError(
+                    f"the variable {each.name()} is boolean or integer, so the KKT conditions do not apply"
+                )
 
-    def _labelled(self, constraint: cp.Constraint, label: str) -> cp.Constraint:
-        args = [*map(self._restore, constraint.args)]
-        return constraint_with_args(constraint, args).set_label(label)
+    @deep_stack()
+    def points(self, *, time_limit: float | None = TIME_LIMIT) -> "KKTPoints":
+        """Find all the KKT points of a problem in a few variables.
+
+        Parameters and outer variables have their present values.
+
+        Parameters
+        ----------
+        time_limit
+            In seconds, or None for no limit. When it ends, the list so far is returned as
+            incomplete.
+
+        Returns
+        -------
+        KKTPoints
+            A list by increasing value, which says whether it `is_complete`.
+
+        Examples
+        --------
+        >>> import duality
+        >>> problem = duality.SymbolicProblem(minimize="x^3 - 3x")
+        >>> [(each.value, each.kind) for each in duality.kkt(problem).points()]
+        [(-2, 'minimum'), (2, 'maximum')]
+        """
+        from duality.analysis.kkt_points.search import kkt_points
+
+        deadline = Deadline.after(time_limit)
+        for each in (each for each in self._problem.parameters() if isinstance(each, StandIn)):
+            if each.outer.value is None:
+                raise InputError(f"the outer variable {each.name()} has no value")
+            each.value = each.value_from(lambda variable: variable.value)
+        return kkt_points(self._problem, deadline)
+
+    @cached_property
+    def _printed(self) -> Printed:
+        return printed_conditions(self._problem)
+
+    def _shown(self) -> DisplayedFormulas:
+        return self._printed[0]
+
+    def _remarks(self) -> tuple[str, ...]:
+        return self._printed[1]
+
+    @cached_property
+    def _convex(self) -> FollowerModel:
+        return FollowerModel(self._follower)
+
+    @property
+    def constraints(self) -> list[cp.Constraint]:
+        """Stationarity, and primal and dual feasibility."""
+        return self._convex.constraints
+
+    @property
+    def complementarity(self) -> list[tuple[cp.Expression, cp.Expression]]:
+        """The pairs (multiplier, slack) whose inner product must be 0 as well."""
+        return self._convex.complementarity
 
     def multiplier(
         self, constraint: cp.Constraint | int | str
@@ -120,7 +184,7 @@ class Conditions:
         Expression or list of Expression
             A cone with several arguments has a list.
         """
-        return multiplier_in(self._raw, constraint)
+        return multiplier_in(self._convex.raw, constraint)
 
     def with_binaries(self, bound: float) -> list[cp.Constraint]:
         """Write all the conditions of an LP or a QP as mixed-integer linear constraints.
@@ -150,15 +214,5 @@ class Conditions:
                 )
         taken = names_in(*(arg for each in self.constraints for arg in each.args))
         limit = cp.Constant(float(bound), name=next(fresh_names("M", taken)))
-        form = BigM(self._follower, self._pairs, limit)
+        form = BigM(self._follower, self._convex.pairs, limit)
         return form.constraints(self.constraints, fresh_names((), taken, "z"))
-
-
-def _slacks(block: Block) -> Iterator[cp.Expression]:
-    return (al.tidy(al.scale(-block.sign, side)) for side in block.sides)
-
-
-def _joined(parts: Iterable[cp.Expression]) -> cp.Expression:
-    """Return the one argument of a cone, or all of them as a vector."""
-    first, *rest = parts
-    return cp.hstack([*map(al.flat, (first, *rest))]) if rest else first
