@@ -18,7 +18,7 @@ from duality.model.names import fresh_names, names_in
 from duality.model.outer_variables import StandIn, variables_of, with_stand_ins
 from duality.paper.typeset.document import Document, Section
 from duality.paper.writer import DisplayedFormulas, expression_text
-from duality.report.output.terminal import to_text
+from duality.report.output.terminal import display_text, to_text
 from duality.runtime.deadline import Deadline
 from duality.runtime.errors import InputError, UnsupportedError
 from duality.runtime.global_state import deep_stack, gc_paused
@@ -65,14 +65,17 @@ def kkt(problem: Any, *, outer: cp.Variable | Iterable[cp.Variable] = ()) -> "Co
 
 
 def kkt_document(problem: Any, time_limit: float | None = TIME_LIMIT) -> Document:
-    """Return the conditions and the KKT points, or why those cannot be listed, for `duality kkt`."""
+    """Return the conditions, and the KKT points or why they cannot be listed."""
+    Deadline.after(time_limit)
     conditions = kkt(problem)
-    sections = [Section("Conditions", (conditions._shown().defined(), *conditions._remarks()))]
     try:
-        parts = conditions.points(time_limit=time_limit)._parts()
-    except UnsupportedError as error:
-        parts = (f"{str(error)[0].upper()}{str(error)[1:]}.",)
-    return Document("KKT conditions", (), (*sections, Section("Points", parts)))
+        parts, is_listed = conditions.points(time_limit=time_limit)._parts(), True
+    except (InputError, UnsupportedError) as error:
+        parts, is_listed = (f"{str(error)[0].upper()}{str(error)[1:]}.",), False
+    # The table of points names a multiplier for each entry, and so must the conditions above it.
+    shown, remarks = printed_conditions(conditions._problem, in_scalars=is_listed)
+    sections = Section("Conditions", (shown.defined(), *remarks)), Section("Points", parts)
+    return Document("KKT conditions", (), sections)
 
 
 def kkt_text(problem: Any, time_limit: float | None = TIME_LIMIT) -> str:
@@ -109,7 +112,8 @@ class Conditions(Displayed):
         for each in self._follower.variables():
             if each.attributes["integer"] or each.attributes["boolean"]:
                 raise UnsupportedError(
-                    f"the variable {each.name()} is boolean or integer, so the KKT conditions do not apply"
+                    f"the variable {each.name()} is boolean or integer, so the KKT conditions "
+"do not apply"
                 )
 
     @deep_stack()
@@ -144,6 +148,17 @@ class Conditions(Displayed):
                 raise InputError(f"the outer variable {each.name()} has no value")
             each.value = each.value_from(lambda variable: variable.value)
         return kkt_points(self._problem, deadline)
+
+    def __str__(self) -> str:
+        """Unlike a dual's, this text also says which constraint each multiplier belongs to."""
+        with deep_stack():
+            return "\n".join([display_text(self._shown().defined()), *self._remarks()])
+
+    def __repr__(self) -> str:
+        try:
+            return str(self)
+        except UnsupportedError:
+            return "<KKT conditions>"
 
     @cached_property
     def _printed(self) -> Printed:

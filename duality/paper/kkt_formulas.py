@@ -69,19 +69,10 @@ def scalar_conditions(form: SymbolicForm) -> Display:
 
 
 def _unstated(form: SymbolicForm, rows: Sequence[SymbolicRow]) -> list[sp.Rel]:
-    """Return the relations of the domain that are not rows."""
+    """Return the relations of the domain, less the rows and the signs of divisors."""
     stated = {each.function for each in rows if each.relation != "=="}
-    return [
-        r
-        for r in form.domain
-        if r.rel_op not in ("<=", ">=") or r.lts - r.gts not in stated and not _is_sign(r, form)
-    ]
-
-
-def _is_sign(given: sp.Rel, form: SymbolicForm) -> bool:
-    """Return whether it is the sign of a divisor, which the bounds imply."""
-    u = given.gts - given.lts
-    return any(r.rel_op == "!=" and r.lhs in (u, -u) for r in form.domain)
+    stated |= {sign * r.lhs for r in form.domain if r.rel_op == "!=" for sign in (1, -1)}
+    return [r for r in form.domain if r.rel_op not in ("<=", ">=") or r.lts - r.gts not in stated]
 
 
 def _lines(lead: str, formulas: Iterable[Math], notes: Sequence[str] = ()) -> list[Line]:

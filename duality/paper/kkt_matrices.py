@@ -20,6 +20,8 @@ from duality.paper.steps import Steps
 from duality.paper.writer import DisplayedFormulas
 from duality.runtime.errors import UnsupportedError
 
+_PRODUCTS = (cp.multiply, cp.MulExpression, cp.kron, cp.convolve, cp.conv)
+
 
 class ConvexConditions(Exposition):
     """The conditions of a convex model, in which a nonsmooth atom has a subgradient."""
@@ -42,7 +44,7 @@ class ConvexConditions(Exposition):
 
 
 class SmoothConditions(ConvexConditions):
-    """The conditions of a model that is not convex. It refuses an atom that it cannot differentiate."""
+    """The conditions with gradients, convex or not. An atom that has no rule is refused."""
 
     def _pusher(self) -> PaperPusher:
         return _ChainRule(self._paper.places)
@@ -50,6 +52,13 @@ class SmoothConditions(ConvexConditions):
 
 class _ChainRule(PaperPusher):
     """Passes a weight through a nonlinear atom by its derivative, and not by its conjugate."""
+
+    def _adjoint(self, node: cp.Expression, w: cp.Expression) -> list[Pair]:
+        """A product counts as a linear atom, even where more than one factor varies."""
+        varying = [not arg.is_constant() for arg in node.args]
+        is_product = isinstance(node, _PRODUCTS) and all(varying)
+        is_quotient = isinstance(node, DivExpression) and varying[1]
+        return self._replace(node, w) if is_product or is_quotient else super()._adjoint(node, w)
 
     def _replace(self, atom: cp.Expression, w: cp.Expression) -> list[Pair]:
         pairs = _weights(atom, w) if not any(arg.is_complex() for arg in atom.args) else None
@@ -82,6 +91,8 @@ def _weights(atom: cp.Expression, w: cp.Expression) -> list[Pair] | None:
         return [(z, al.scale(2 / below, _times(w, z)))]
     if isinstance(atom, cp.Power) and atom.p_used == 2:
         return [(z, al.scale(2, _times(w, z)))]
+    if isinstance(atom, cp.entr):
+        return [(z, al.scale(-1, _times(w, cp.log(z) + 1)))]
     if isinstance(atom, cp.exp):
         return [(z, _times(w, atom))]
     return [(z, w / z)] if type(atom) is cp.log else None

@@ -109,7 +109,8 @@ class KKTPoints(list[KKTPoint]):
     Examples
     --------
     >>> import duality
-    >>> points = duality.kkt(duality.SymbolicProblem(minimize="x", subject_to=["x^2 <= 0"])).points()
+    >>> problem = duality.SymbolicProblem(minimize="x", subject_to=["x^2 <= 0"])
+    >>> points = duality.kkt(problem).points()
     >>> len(points), points.is_complete, points.irregular[0].point, points.irregular[0].reason
     (0, True, {'x': 0}, 'no multiplier')
     """

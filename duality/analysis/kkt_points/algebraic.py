@@ -11,7 +11,7 @@ import sympy as sp
 from flint import ctx
 
 from duality.analysis.kkt_points.cells import project, samples
-from duality.analysis.kkt_points.groebner import components, is_finite, univariate_form
+from duality.analysis.kkt_points.groebner import components, is_finite, remainder, univariate_form
 from duality.analysis.kkt_points.number_field import NumberField, precision_for, real_roots
 from duality.analysis.kkt_points.point import Point
 from duality.analysis.kkt_points.polynomials import Polynomial, Ring, factors
@@ -43,13 +43,16 @@ class PolynomialSystem:
             system = [_without(each, divisor) for each in system]
         system.append(math.prod(divisors, start=ring.context.gen(0)) - 1)
         self._seen: set[frozenset[str]] = set()
-        self._bases = list(components(system, deadline, self._seen))
+        self._bases = list(components(system, deadline, set()))
         self.is_finite = all(map(is_finite, self._bases))
 
     def solutions(self) -> Iterator[Finding]:
         """Yield each isolated solution, and one in each cell of a continuum."""
         for basis in sorted(self._bases, key=is_finite, reverse=True):
-            yield from self._solutions(basis, ())
+            # Splitting by factors may give a part of another component, whose search covers it.
+            others = (each for each in self._bases if each is not basis and not is_finite(each))
+            if not any(all(remainder(p, basis) == 0 for p in each) for each in others):
+                yield from self._solutions(basis, ())
 
     def _solutions(
         self, basis: list[Polynomial], within: tuple[Continuum, ...]

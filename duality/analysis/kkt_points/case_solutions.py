@@ -7,19 +7,21 @@ from dataclasses import dataclass, replace
 import sympy as sp
 
 from duality.analysis.kkt_points.algebraic import UNSEARCHED, PolynomialSystem
-from duality.analysis.kkt_points.cases import Case, dependence, minors, subsets
-from duality.analysis.kkt_points.intervals import bounding_box
+from duality.analysis.kkt_points.balls import Undefined
+from duality.analysis.kkt_points.cases import Case, dependence, minors, subsets, without_repeats
+from duality.analysis.kkt_points.intervals import WHOLE, bounding_box
 from duality.analysis.kkt_points.linear_algebra import dot, transposed
+from duality.analysis.kkt_points.point import Point
 from duality.analysis.kkt_points.polynomials import Ring
 from duality.analysis.kkt_points.program import Matrix, Program, Vector
 from duality.analysis.kkt_points.solutions import Finding, Solution
-from duality.analysis.kkt_points.transcendental import TranscendentalSystem
+from duality.analysis.kkt_points.transcendental import ExactMethod, TranscendentalSystem
 from duality.runtime.deadline import Deadline, GaveUp
 
 
 @dataclass(frozen=True, eq=False)
 class CaseSolver:
-    """Unless `is_thorough`, it does not search a region for the roots that Newton's method missed."""
+    """Unless `is_thorough`, it seeks no root that Newton's method missed."""
 
     program: Program
     case: Case
@@ -45,48 +47,73 @@ class CaseSolver:
 
     def _solutions(self, normals: Matrix, slope: Vector) -> Iterator[Finding]:
         own, variables = list(self.case.equations), self.program.variables
-        equations = None
+        normals, equations = without_repeats(normals), None
         with suppress(GaveUp):
             equations = [*own, *dependence(normals, slope)]
-        if equations is not None and Ring(variables, equations).is_algebraic:
+        if equations is not None and self._is_algebraic(*equations):
             try:
                 yield from self._algebraic(equations, normals, slope)
                 return
             except GaveUp:
                 self.deadline.check()
+
+        def exactly(rest: Vector) -> Iterator[Finding] | None:
+            """Search a continuum that elimination has left with algebraic equations only."""
+            if equations is None or not self._is_algebraic(*rest):
+                return None
+            found = self._algebraic(rest, normals, slope)
+            return (f for f in found if isinstance(f, str) or _solves(f.point, equations))
+
         if equations is not None and len(equations) <= len(variables):
-            yield from self._transcendental(equations, [])
+            yield from self._transcendental(equations, [], exactly)
             return
         # With multipliers as unknowns, there are as many equations as unknowns.
         names = [sp.Dummy(real=True) for _ in normals]
         stationarity = [dot([sp.S.One, *names], row) for row in transposed([slope, *normals])]
-        yield from self._transcendental([*own, *stationarity], names)
+        yield from self._transcendental([*own, *stationarity], names, exactly)
         if not all(map(self.program.is_affine, own)):
-            yield from self._transcendental([*own, *minors(normals, len(normals))], [])
+            yield from self._transcendental([*own, *minors(normals, len(normals))], [], exactly)
+
+    def _is_algebraic(self, *expressions: sp.Expr) -> bool:
+        return Ring(self.program.variables, expressions).is_algebraic
+
+    @property
+    def _limits(self) -> Vector:
+        """The expressions that are at most 0 at any point of the case."""
+        edges = (-u for u, relation in self.program.domain if relation != "!=")
+        return [*self.case.inactive, *self.case.signs, *edges]
 
     def _algebraic(self, equations: Vector, normals: Matrix, slope: Vector) -> Iterator[Finding]:
         variables, deadline = self.program.variables, self.deadline.share(0.5)
         system = PolynomialSystem(variables, equations, [], deadline)
-        is_exact = True
-        if not system.is_finite:
-            # The multipliers are quotients of these minors.
-            walls = [*minors([*normals, slope], len(normals)), *slope, *self.case.signs]
-            walls += [*self.case.inactive, *(u for u, _ in self.program.domain)]
-            usable = [each for each in walls if Ring(variables, [each]).is_algebraic]
-            is_exact = all(each in usable or not each.free_symbols for each in walls)
-            system = PolynomialSystem(variables, equations, usable, deadline)
-        if not is_exact:
-            yield UNSEARCHED
-        for each in system.solutions():
-            if isinstance(each, Solution) and each.continuum and not is_exact:
-                each = replace(each, continuum=replace(each.continuum, is_cell=False))
-            yield each
+        if system.is_finite:
+            yield from system.solutions()
+            return
+        # The multipliers are quotients of these minors.
+        walls = [*minors([*normals, slope], len(normals)), *slope, *self._limits]
+        walls = [
+            each for each in (*walls, *(u for u, _ in self.program.domain)) if each.free_symbols
+        ]
+        usable = [*filter(self._is_algebraic, walls)]
+        limits = [each for each in self._limits if each in usable]
+        for each in PolynomialSystem(variables, equations, usable, deadline).solutions():
+            if isinstance(each, str) or not each.continuum or len(usable) == len(walls):
+                yield each
+            elif not any(each.point.sign(limit) > 0 for limit in limits):
+                yield UNSEARCHED
+                yield replace(each, continuum=replace(each.continuum, is_cell=False))
 
-    def _transcendental(self, equations: Vector, multipliers: list[sp.Symbol]) -> Iterator[Finding]:
-        program, case = self.program, self.case
-        limits = [*case.inactive, *case.signs, *(-u for u, sign in program.domain if sign != "!=")]
-        both = [side for each in case.equations for side in (each, -each)]
-        box = bounding_box(program.variables, [*limits, *both])
-        unknowns = [*multipliers, *program.variables]
-        system = TranscendentalSystem(unknowns, equations, limits, box, self.deadline)
+    def _transcendental(
+        self, equations: Vector, multipliers: list[sp.Symbol], exactly: ExactMethod
+    ) -> Iterator[Finding]:
+        variables, limits = self.program.variables, self._limits
+        both = [side for each in self.case.equations for side in (each, -each)]
+        box = dict.fromkeys(multipliers, WHOLE) | bounding_box(variables, [*limits, *both])
+        system = TranscendentalSystem(equations, limits, box, exactly, self.deadline)
         return system.solutions(self.is_thorough)
+
+
+def _solves(point: Point, equations: Vector) -> bool:
+    with suppress(Undefined):
+        return not any(map(point.sign, equations))
+    return False

@@ -46,8 +46,9 @@ class Case:
 def all_cases(program: Program, deadline: Deadline) -> list[Case]:
     """Return the cases, with the smallest active sets first."""
     sets = list(islice(_active_sets(program, deadline), MAX_CASES + 1))
-    cases = list(islice(_cases(program, sets, deadline), MAX_CASES + 1))
-    if len(cases) > MAX_CASES:
+    is_few = len(sets) * 2 ** len(edges_of(program)) <= MAX_CASES
+    cases = list(islice(_cases(program, sets, deadline), MAX_CASES + 1)) if is_few else []
+    if not is_few or len(cases) > MAX_CASES:
         raise UnsupportedError(
             f"its constraints and kinks give more than {MAX_CASES:,} cases, which is too many to "
             "list the KKT points; `verify` finds one optimum"
@@ -115,7 +116,7 @@ def innermost_kink(functions: Sequence[sp.Expr]) -> tuple[sp.Expr, Vector] | Non
 def _pieces(
     functions: Vector, signs: tuple[sp.Expr, ...]
 ) -> Iterator[tuple[Vector, tuple[sp.Expr, ...]]]:
-    """Yield the functions' smooth pieces, followed by the equations of any ties, and their signs."""
+    """Yield the smooth pieces followed by the equations of any ties, and their signs."""
     if (kink := innermost_kink(functions)) is None:
         yield functions, signs
         return
@@ -195,13 +196,19 @@ def _eliminated(rows: Matrix, usable: int) -> Matrix:
         ]
 
 
-def dependence(normals: Matrix, slope: Vector) -> Vector:
-    """Return equations that hold where the slope and the normals are linearly dependent.
+def without_repeats(normals: Matrix) -> Matrix:
+    """Return the normals, less those that elimination shows to be combinations of earlier ones."""
+    if all(any(a != 0 for a in row) for row in _eliminated(normals, len(normals))):
+        return normals
+    kept: Matrix = []
+    for row in normals:
+        kept += [row] * any(a != 0 for a in _eliminated([*kept, row], len(kept))[-1])
+    return kept
 
-    A normal that is a constant combination of the others is left out.
-    """
-    *rest, last = _eliminated([*normals, slope], len(normals))
-    rows = [*(row for row in rest if any(a != 0 for a in row)), last]
+
+def dependence(normals: Matrix, slope: Vector) -> Vector:
+    """Return equations that hold where the slope and the normals are linearly dependent."""
+    rows = _eliminated([*normals, slope], len(normals))
     return minors(rows, len(rows))
 
 

@@ -95,7 +95,7 @@ def _choices(equation: sp.Expr, system: Reduced) -> Vector | None:
 
 def _step(system: Reduced, box: Box) -> Sequence[Reduced | str] | None:
     """Return the branches of the simplest step that applies."""
-    linear = []
+    linear: list[tuple[bool, bool, int, sp.Expr, sp.Symbol, sp.Expr, sp.Expr]] = []
     for equation in sorted(system.equations, key=sp.count_ops):
         for x in (x for x in system.unknowns if equation.has(x)):
             b, rest = equation.as_independent(x, as_Add=True)
@@ -123,7 +123,7 @@ def _step(system: Reduced, box: Box) -> Sequence[Reduced | str] | None:
 def _inverted(
     equation: sp.Expr, unknowns: Sequence[sp.Symbol], box: Box
 ) -> Sequence[sp.Expr | str] | None:
-    """Return simpler equations of which one holds, if this one is a·p + b·q + c = 0 of a known form."""
+    """Return simpler equations of which one holds, if this is a known a·p + b·q + c = 0."""
     weights: dict[sp.Expr, sp.Expr] = {}
     for term in sp.Add.make_args(equation):
         weight, core = term.as_independent(*unknowns, as_Add=False)

@@ -85,7 +85,7 @@ def _updated(
 def components(
     polynomials: Sequence[Polynomial], deadline: Deadline, seen: set[frozenset[str]]
 ) -> Iterator[list[Polynomial]]:
-    """Yield bases of irreducible polynomials whose zeros, with those of `seen`, are the system's."""
+    """Split the system into bases of irreducible polynomials, and yield those not yet seen."""
     basis = groebner(polynomials, deadline)
     key = frozenset(map(str, basis))
     if key in seen or basis[0].is_constant():

@@ -20,10 +20,14 @@ INF = math.inf
 WHOLE = (-INF, INF)
 #: The domain of each increasing function, and a bound on the size of its values.
 _INCREASING = {
-    sp.exp: (WHOLE, INF), sp.log: ((0.0, INF), INF), sp.sinh: (WHOLE, INF), sp.tanh: (WHOLE, 1.0),
-    sp.atan: (WHOLE, 1.6), sp.asinh: (WHOLE, INF), sp.erf: (WHOLE, 1.0), sp.asin: ((-1.0, 1.0), 1.6),
-    sp.acosh: ((1.0, INF), INF), sp.atanh: ((-1.0, 1.0), INF),
-}  # fmt: skip
+    **dict.fromkeys((sp.exp, sp.sinh, sp.asinh), (WHOLE, INF)),
+    **dict.fromkeys((sp.tanh, sp.erf), (WHOLE, 1.0)),
+    sp.log: ((0.0, INF), INF),
+    sp.atan: (WHOLE, 1.6),
+    sp.asin: ((-1.0, 1.0), 1.6),
+    sp.acosh: ((1.0, INF), INF),
+    sp.atanh: ((-1.0, 1.0), INF),
+}
 
 
 class Empty(Exception):

@@ -4,7 +4,6 @@ Each test answers "is this a local minimum of sign · f?" with True, False or No
 """
 
 import math
-from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice, product
 
@@ -22,14 +21,15 @@ from duality.analysis.kkt_points.linear_algebra import (
     transposed,
 )
 from duality.analysis.kkt_points.program import Matrix, Vector
+from duality.analysis.kkt_points.series import Series
 
-#: The highest derivative that is tried, the most lines, and the most operations in a derivative.
-_MAX_ORDER, _MAX_LINES, _MAX_OPERATIONS = 10, 30, 1500
+#: The highest derivative that is tried, the most lines, and the most terms of a polynomial.
+_MAX_ORDER, _MAX_LINES, _MAX_TERMS = 10, 30, 500
 
 
 def kind_of(point: FeasiblePoint, sense: int, dimension: int) -> str:
     """Return the kind, for the user's objective. The point is on a continuum of this dimension."""
-    answers, doubts = [], point.at.doubts
+    answers, doubts = list[bool | None](), point.at.doubts
     for sign, name in (1, "minimum"), (-1, "maximum"):
         answers.append(None)
         with suppress(Undefined):
@@ -70,7 +70,7 @@ def _is_minimum(point: FeasiblePoint, sign: int, dimension: int) -> bool | None:
     if point.is_regular and not test.weak and test.flat == dimension > 0:
         # The Hessian is positive across a smooth set of KKT points, on which f is constant.
         return True
-    if test.is_quadratic or test.has_only_even_terms():
+    if test.is_quadratic or test.has_only_positive_terms():
         return True
     if point.is_regular and (answer := test.along_the_flat_direction()) is not None:
         return answer
@@ -110,41 +110,35 @@ class SecondOrder:
         slopes = program.gradient(self._point.pieces[0][0])
         return not self._point.curved and all(map(program.is_affine, slopes))
 
-    def has_only_even_terms(self) -> bool:
-        """Return whether L is a polynomial that, about the point, is a sum of squares of monomials."""
-        steps = [sp.Dummy(real=True) for _ in self._x]
-        shift = {x: x + d for x, d in zip(self._x, steps, strict=True)}
-        own = [f.xreplace(shift) for f in (self._objective, *self._functions)]
-        powers = (p.exp for f in own for p in f.atoms(sp.Pow) if p.exp.is_Integer)
-        is_small = (
-            len(steps) <= 4 and all(p <= _MAX_ORDER for p in powers) and sp.count_ops(own) < 100
-        )
-        if not is_small or not all(f.is_polynomial(*steps) for f in own):
-            return False
-        terms = sp.Poly(dot([sp.S.One, *self._multipliers], own), *steps).terms()
-        signs = ((powers, self._at.sign(a)) for powers, a in terms if sum(powers) > 1)
-        return all(s == 0 or (s > 0 and not any(k % 2 for k in powers)) for powers, s in signs)
+    def has_only_positive_terms(self) -> bool:
+        """Return whether L is a polynomial whose lowest terms about the point cannot be negative.
 
-    def _coefficients(
-        self, function: sp.Expr, path: dict[sp.Expr, sp.Expr], t: sp.Symbol
-    ) -> Iterator[sp.Expr]:
-        """Yield the Taylor coefficients of t, t², … of a function along a path."""
-        function = function.xreplace(path)
-        for order in range(1, _MAX_ORDER + 1):
-            self._at.deadline.check()
-            if function.count_ops() > _MAX_OPERATIONS:
-                raise Undefined
-            function = function.diff(t)
-            yield self._at.simple(function.xreplace({t: sp.S.Zero}) / math.factorial(order))
+        Any other term must be a multiple of one of those. Where the rows are affine and regular,
+        only the critical cone matters, and the coordinates along its rays are nonnegative.
+        """
+        is_flat = self._point.is_regular and not self._point.curved
+        lines, rays = self._cone if is_flat else (sp.eye(len(self._x)).tolist(), [])
+        steps = [sp.Dummy(real=True) for _ in (*lines, *rays)]
+        columns = zip(self._x, transposed([*lines, *rays]), strict=True)
+        shift = {x: self._at.simple(x) + dot(steps, own) for x, own in columns}
+        own = [self._objective, *self._functions]
+        if not all(f.is_polynomial(*self._x) for f in own):
+            return False
+        if math.comb(len(self._x) + max(map(_degree, own)), len(self._x)) > _MAX_TERMS:
+            return False
+        shifted = dot([sp.S.One, *self._multipliers], [f.xreplace(shift) for f in own])
+        signs = {m: self._at.sign(a) for m, a in sp.Poly(shifted, *steps).terms() if sum(m) > 1}
+        good = [m for m, s in signs.items() if s > 0 and not any(k % 2 for k in m[: len(lines)])]
+        return all(any(all(map(int.__le__, g, m)) for g in good) for m, s in signs.items() if s)
 
     def descends_on_a_line(self) -> bool:
         """Try some directions of the critical cone, which are feasible if the rows are affine."""
         lines, rays = self._cone
         choices = product(*[(0, 1, -1)] * len(lines), *[(0, 1)] * len(rays))
-        t, columns = sp.Dummy(real=True), transposed([*lines, *rays])
+        columns = transposed([*lines, *rays])
         for weights in islice(choices, 1, _MAX_LINES):
-            path = {x: x + t * dot(weights, own) for x, own in zip(self._x, columns, strict=True)}
-            higher = islice(self._coefficients(self._objective, path, t), 1, None)
+            path = {x: [x, dot(weights, own)] for x, own in zip(self._x, columns, strict=True)}
+            higher = Series(self._at, path, _MAX_ORDER)(self._objective)[2:]
             if next(filter(None, map(self._at.sign, higher)), 0) < 0:
                 return True
         return False
@@ -162,7 +156,7 @@ class SecondOrder:
         bordered = [[*row, *(g[j] for g in normals)] for j, row in enumerate(self._hessian)]
         bordered += [[*row, *blank] for row in normals]
         (first,) = null_space(at, bordered, len(bordered))
-        z, t = first[:n], sp.Dummy(real=True)
+        z = first[:n]
         border = [*z, *blank]
         columns = [
             *([*row, a] for row, a in zip(bordered, border, strict=True)),
@@ -174,11 +168,10 @@ class SecondOrder:
         )
         equations = [*(dot([sp.S.One, *names], own) for own in slopes), *self._functions]
         starts = zip((*self._x, *names), (*self._x, *self._multipliers), first, strict=True)
-        path = {name: start + t * slope for name, start, slope in starts}
+        path = {name: [start, slope] for name, start, slope in starts}
         for order in range(2, _MAX_ORDER):
-            terms = (
-                next(islice(self._coefficients(e, path, t), order - 1, None)) for e in equations
-            )
+            series = Series(at, path, order)
+            terms = (series(each)[order] for each in equations)
             step = combination(
                 at, columns, [*(-each for each in terms), sp.S.Zero], is_in_span=True
             )
@@ -186,7 +179,7 @@ class SecondOrder:
                 return None
             if slope := -at.sign(step[-1]):
                 return self._is_blocked([s for s in (1, -1) if slope * s ** (order + 1) < 0], z)
-            path = {name: path[name] + a * t**order for name, a in zip(path, step, strict=False)}
+            path = {name: [*path[name], a] for name, a in zip(path, step, strict=False)}
         return None
 
     def _is_blocked(self, sides: list[int], z: Vector) -> bool | None:
@@ -194,3 +187,13 @@ class SecondOrder:
         signs = [self._at.sign(dot(row, z)) for row in self.weak]
         worst = [max((side * each for each in signs), default=-1) for side in sides]
         return False if -1 in worst else None if 0 in worst else True
+
+
+def _degree(polynomial: sp.Expr) -> int:
+    """Return a bound on the total degree, without expanding."""
+    if polynomial.is_Symbol or not polynomial.free_symbols:
+        return int(polynomial.is_Symbol)
+    if polynomial.is_Pow:
+        return int(polynomial.exp) * _degree(polynomial.base)
+    degrees = [*map(_degree, polynomial.args)]
+    return max(degrees) if polynomial.is_Add else sum(degrees)

@@ -48,7 +48,7 @@ class SmoothSystem:
         return Balls(dict(zip(self._unknowns, x, strict=True)))
 
     def _linearized(self, x: Sequence[Any]) -> tuple[list[int], Any, Any]:
-        """Return the most independent n equations at x, their values, and their Jacobian's inverse."""
+        """Return n independent equations at x, their values, and their Jacobian's inverse."""
         at, rows = self._at(x), list(range(len(x)))
         slopes = [[at.ball(a).mid() for a in row] for row in self._jacobian]
         if len(slopes) > len(x):
@@ -75,7 +75,7 @@ class SmoothSystem:
         return all(a.contains_interior(k) for a, k in zip(box, self._image(box), strict=True))
 
     def newton(self, start: Sequence[float]) -> tuple[list[Any], bool]:
-        """Return where Newton's method ends, and whether those are balls around exactly one root."""
+        """Return where Newton's method ends, and whether those balls hold exactly one root."""
         x, before = [arb(each) for each in start], None
         for _ in range(50):
             self._deadline.check()
@@ -155,7 +155,7 @@ class SmoothSystem:
         return any(self._keeps_sign(f, row, sides, s) for f, row in rows for s in (1, -1))
 
     def _keeps_sign(self, f: sp.Expr, slopes: Vector, box: dict[Any, Interval], sign: int) -> bool:
-        """Check sign · f > 0 on the face where it is least, in the variables where it is monotone."""
+        """Check sign · f > 0, on the lowest face in each variable in which f is monotone."""
         ranges, face = Ranges(box), dict(box)
         with suppress(Empty):
             for x, slope in zip(self._unknowns, slopes, strict=True):

@@ -26,7 +26,7 @@ def real_roots(polynomial: Any) -> list[Any]:
 
 def precision_for(*polynomials: Any) -> int:
     """Return a precision at which these polynomials can be evaluated despite cancellation."""
-    return PRECISION + 4 * max(int(p.numer().height_bits()) + p.degree() for p in polynomials)
+    return PRECISION + 4 * max(int(p.numer().height_bits() + p.degree()) for p in polynomials)
 
 
 @dataclass(frozen=True, eq=False)

@@ -22,19 +22,23 @@ _STEP = "step(u) is 1 for u > 0, and 0 for u < 0."
 Printed = tuple[DisplayedFormulas, tuple[str, ...]]
 
 
-def printed_conditions(problem: cp.Problem) -> Printed:
+def printed_conditions(problem: cp.Problem, in_scalars: bool = False) -> Printed:
     """Return the conditions, and the sentences that follow them."""
-    if _reads_as_scalars(problem):
+    if in_scalars or _reads_as_scalars(problem):
         # A parameter with no value, or a large model, has no scalar form.
         with suppress(InputError, UnsupportedError):
             return _in_scalars(problem)
-    if problem.is_dcp():
-        written = ConvexConditions(inner_model(problem))
-        names = ", ".join(written.derivation.raw.fallbacks)
+    convex = ConvexConditions(inner_model(problem)) if problem.is_dcp() else None
+    if not convex or not all(term.conjugate.tangents for term in convex.derivation.raw.terms):
+        with suppress(UnsupportedError):
+            model = (
+                inner_model(problem) if convex else build_model(problem, freeze=False, convex=False)
+            )
+            return SmoothConditions(model).conditions(), ()
+    if convex:
+        names = ", ".join(convex.derivation.raw.fallbacks)
         remark = f"The conditions on the subgradient of {names}, from its conic form, are left out."
-        return written.conditions(), (remark,) if names else ()
-    with suppress(UnsupportedError):
-        return SmoothConditions(build_model(problem, freeze=False, convex=False)).conditions(), ()
+        return convex.conditions(), (remark,) if names else ()
     try:
         return _in_scalars(problem)
     except UnsupportedError as error:

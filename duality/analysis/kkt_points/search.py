@@ -84,7 +84,7 @@ class _Search:
     def _solve(self, case: Case, deadline: Deadline, is_thorough: bool) -> list[str]:
         """Record the case's points. Return the reasons why it may have others."""
         self.deadline.check()
-        reasons = []
+        reasons: list[str] = []
         try:
             for each in CaseSolver(self.program, case, deadline, is_thorough).solutions():
                 reasons += [each] if isinstance(each, str) else self._record(case, each)
@@ -149,7 +149,7 @@ class _Search:
         return self.check.is_stationary(x, every, np.array(implied or 0 * x))
 
     def result(self) -> KKTPoints:
-        """List one point of each kind for a continuum, and none of those that only bound its cells."""
+        """List one point of each kind for a continuum, and none that only bounds its cells."""
         listed: dict[object, _Found] = {}
         families = {(f.solution.continuum, f.shown.reason) for f in self.found}
         for each in self.found:
@@ -179,7 +179,9 @@ def _stays_stationary(point: FeasiblePoint, continuum: Continuum) -> bool:
     active rows stay active. On a cell, an active row does and no multiplier changes its sign.
     """
     case, at = point.case, point.at
-    if not continuum.is_cell and (len(point.active) > len(case.active) or point.edges):
+    if not case.is_smooth or point.edges or point.is_at_kink:
+        return False
+    if not continuum.is_cell and len(point.active) > len(case.active):
         return False
     own = [point.normals[point.active.index(i)] for i in case.active]
     own = [own[k] for k in independent(at, own)] if not point.curved else own

@@ -21,7 +21,7 @@ class Continuum:
 
 @dataclass(frozen=True, eq=False)
 class Solution:
-    """A real solution. It may stand for a `continuum`, and lie on the cuts of the continua `within`."""
+    """A real solution. It may stand for a `continuum`, and lie on cuts of those `within`."""
 
     point: Point
     continuum: Continuum | None = None

@@ -1,7 +1,7 @@
 """Solve equations that are not polynomial: by elimination, and then by enclosing what is left."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice, product
 from typing import Any
@@ -11,7 +11,7 @@ import sympy as sp
 from duality.analysis.kkt_points.algebraic import UNSEARCHED
 from duality.analysis.kkt_points.balls import Balls, Undefined, as_fraction
 from duality.analysis.kkt_points.elimination import Reduced, eliminate
-from duality.analysis.kkt_points.intervals import WHOLE, Box
+from duality.analysis.kkt_points.intervals import Box
 from duality.analysis.kkt_points.krawczyk import SmoothSystem
 from duality.analysis.kkt_points.point import Point, is_plainly_zero
 from duality.analysis.kkt_points.program import Vector
@@ -34,19 +34,21 @@ _FORMS: list[tuple[Any, Any]] = [
 ]
 
 
+#: Solves equations that have infinitely many solutions, or returns None if it does not apply.
+ExactMethod = Callable[[Vector], Iterator[Finding] | None]
+
+
 class TranscendentalSystem:
-    """Equations, whose solutions are wanted in the box and where all `limits` are <= 0."""
+    """Equations in the box's unknowns, to be solved in the box and where all `limits` are <= 0.
+
+    An unknown that is a Dummy is a multiplier.
+    """
 
     def __init__(
-        self,
-        unknowns: Sequence[sp.Symbol],
-        equations: Vector,
-        limits: Vector,
-        box: Box,
-        deadline: Deadline,
+        self, equations: Vector, limits: Vector, box: Box, exactly: ExactMethod, deadline: Deadline
     ) -> None:
-        self._unknowns, self._equations, self._limits = tuple(unknowns), equations, limits
-        self._box, self._deadline = {x: box.get(x, WHOLE) for x in unknowns}, deadline
+        self._unknowns, self._equations, self._limits = tuple(box), equations, limits
+        self._box, self._exactly, self._deadline = box, exactly, deadline
 
     def solutions(self, is_thorough: bool = True) -> Iterator[Finding]:
         """Yield the solutions. Unless `is_thorough`, a few runs of Newton's method must do."""
@@ -57,21 +59,29 @@ class TranscendentalSystem:
             elif len(each.equations) < len(each.unknowns) or any(
                 not any(f.has(x) for f in each.equations) for x in each.unknowns
             ):
-                yield from self._sampled(each, is_thorough)
+                yield from self._sampled(each)
             elif each.unknowns:
                 yield from self._enclosed(each, is_thorough)
             else:
                 yield from self._solution(each, [], is_proved=False)
 
-    def _sampled(self, system: Reduced, is_thorough: bool) -> Iterator[Finding]:
+    def _sampled(self, system: Reduced) -> Iterator[Finding]:
         """Try a few values of the unknowns that the equations leave free."""
+        for each in (each for each in system.equations if len(each.free_symbols) == 1):
+            (x,) = each.free_symbols
+            alone = SmoothSystem([each], [x], [], self._deadline)
+            if not any(alone.search((self._box[x],))) and not alone.undecided:
+                return
+        solved = [x - value for x, value in system.formulas.items() if not x.is_Dummy]
+        if (found := self._exactly([*system.equations, *solved] or [sp.S.Zero])) is not None:
+            yield from found
+            return
         yield UNSEARCHED
         used = [x for x in system.unknowns if any(f.has(x) for f in system.equations)]
         free = [x for x in system.unknowns if x not in used[: len(system.equations)]]
         continuum = None
         if not system.equations and not any(x.is_Dummy for x in free):
-            equations = (x - value for x, value in system.formulas.items() if not x.is_Dummy)
-            continuum = Continuum(len(free), tuple(equations), is_cell=False)
+            continuum = Continuum(len(free), tuple(solved), is_cell=False)
         for values in islice(product(*(_inside(*self._box[x]) for x in free)), 9):
             fixed = system
             for x, value in zip(free, values, strict=True):
@@ -117,7 +127,7 @@ class TranscendentalSystem:
                     yield from self._solution(exact or system, root, is_square)
 
     def _solution(self, system: Reduced, root: Sequence[Any], is_proved: bool) -> Iterator[Finding]:
-        """Yield the point if it solves the first equations. `is_proved` if it solves the system's."""
+        """Yield the point if it solves the first equations. `is_proved` says so of the system's."""
         known = dict(zip(system.unknowns, root, strict=False))
         inner = Point(known, self._deadline)
         point = inner
