@@ -25,6 +25,7 @@ nav:
       - duals.md
       - printing.md
       - modelling.md
+      - formulas-kkt.md
   - Check an answer:
       - verdicts.md
       - other-tools.md

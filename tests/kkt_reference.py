@@ -26,7 +26,9 @@ def random_problem(seed):
 
 
 def as_typed(f, g, h):
-    return duality.SymbolicProblem(minimize=f, subject_to=[*(a <= 0 for a in g), *(sp.Eq(a, 0) for a in h)])
+    return duality.SymbolicProblem(
+        minimize=f, subject_to=[*(a <= 0 for a in g), *(sp.Eq(a, 0) for a in h)]
+    )
 
 
 def reference_points(x, f, g, h, starts):

@@ -113,7 +113,7 @@ class Conditions(Displayed):
             if each.attributes["integer"] or each.attributes["boolean"]:
                 raise UnsupportedError(
                     f"the variable {each.name()} is boolean or integer, so the KKT conditions "
-"do not apply"
+                    "do not apply"
                 )
 
     @deep_stack()

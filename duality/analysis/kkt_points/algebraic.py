@@ -32,7 +32,7 @@ class PolynomialSystem:
         deadline: Deadline,
     ) -> None:
         self._deadline = deadline
-        self._ring = ring = Ring(variables, [*equations, *walls])
+        self._ring = ring = Ring(variables, [*equations, *walls], deadline)
         system = [ring.fraction(each)[0] for each in equations]
         self._walls = [part for each in walls for part in ring.fraction(each)]
         for base, index in ring.roots.items():

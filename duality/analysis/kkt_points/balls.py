@@ -42,7 +42,7 @@ class Balls:
         if node.is_Add or node.is_Mul:
             return sum(args) if node.is_Add else math.prod(args)
         if node.is_Pow:
-            return args[0] ** (int(node.exp) if node.exp.is_Integer else args[1])
+            return _power(args[0], int(node.exp)) if node.exp.is_Integer else args[0] ** args[1]
         if isinstance(node, sp.Max):
             return max(a.lower() for a in args).union(max(a.upper() for a in args))
         if isinstance(node, sp.Abs):
@@ -52,6 +52,14 @@ class Balls:
         if not hasattr(arb, type(node).__name__):
             raise GaveUp(f"the function {type(node).__name__} cannot be evaluated")
         return getattr(args[0], type(node).__name__)()
+
+
+def _power(base: Any, exponent: int) -> Any:
+    """Flint's own power is NaN for a ball that holds 0, even with a whole exponent."""
+    if exponent < 1 or not base.contains(0):
+        return base**exponent
+    size = base.abs_upper() ** exponent
+    return size.union(-size if exponent % 2 else arb(0))
 
 
 def sign_of(constant: sp.Expr) -> int | None:

@@ -47,9 +47,9 @@ class CaseSolver:
 
     def _solutions(self, normals: Matrix, slope: Vector) -> Iterator[Finding]:
         own, variables = list(self.case.equations), self.program.variables
-        normals, equations = without_repeats(normals), None
+        normals, equations = without_repeats(normals, self.deadline), None
         with suppress(GaveUp):
-            equations = [*own, *dependence(normals, slope)]
+            equations = [*own, *dependence(normals, slope, self.deadline)]
         if equations is not None and self._is_algebraic(*equations):
             try:
                 yield from self._algebraic(equations, normals, slope)
@@ -57,12 +57,14 @@ class CaseSolver:
             except GaveUp:
                 self.deadline.check()
 
-        def exactly(rest: Vector) -> Iterator[Finding] | None:
-            """Search a continuum that elimination has left with algebraic equations only."""
-            if equations is None or not self._is_algebraic(*rest):
+        def exactly(rest: Vector) -> list[Finding] | None:
+            """Solve what elimination has left, if that is algebraic and the whole was not."""
+            if equations is None or self._is_algebraic(*equations) or not self._is_algebraic(*rest):
                 return None
-            found = self._algebraic(rest, normals, slope)
-            return (f for f in found if isinstance(f, str) or _solves(f.point, equations))
+            with suppress(GaveUp):
+                found = self._algebraic(rest, normals, slope)
+                return [f for f in found if isinstance(f, str) or _solves(f.point, equations)]
+            return None
 
         if equations is not None and len(equations) <= len(variables):
             yield from self._transcendental(equations, [], exactly)
@@ -75,7 +77,7 @@ class CaseSolver:
             yield from self._transcendental([*own, *minors(normals, len(normals))], [], exactly)
 
     def _is_algebraic(self, *expressions: sp.Expr) -> bool:
-        return Ring(self.program.variables, expressions).is_algebraic
+        return Ring(self.program.variables, expressions, self.deadline).is_algebraic
 
     @property
     def _limits(self) -> Vector:

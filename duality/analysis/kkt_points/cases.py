@@ -8,7 +8,7 @@ KKT point and where a constraint qualification fails, and it needs no multiplier
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from itertools import combinations, islice
 from math import comb
 from typing import TypeVar
@@ -70,7 +70,7 @@ def _active_sets(program: Program, deadline: Deadline) -> Iterator[tuple[int, ..
         return tuple(a / first for a in slopes) if program.is_affine(program.functions[i]) else i
 
     fixed = [program.gradient(program.functions[i]) for i in program.equalities]
-    room = len(program.variables) - len(fixed) + len(_eliminated(fixed, len(fixed)))
+    room = len(program.variables) - len(fixed) + len(_eliminated(fixed, len(fixed), deadline))
     layer: list[tuple[int, ...]] = [()]
     yield ()
     for _ in range(room):
@@ -107,10 +107,17 @@ def subsets(items: Sequence[T]) -> Iterator[tuple[T, ...]]:
 
 def innermost_kink(functions: Sequence[sp.Expr]) -> tuple[sp.Expr, Vector] | None:
     """Return an absolute value or a maximum that holds no other, and what it is the largest of."""
-    for node in (node for each in functions for node in sp.postorder_traversal(each)):
-        if isinstance(node, sp.Abs | sp.Max):
-            return node, [node.args[0], -node.args[0]] if isinstance(node, sp.Abs) else [*node.args]
-    return None
+    kinks = (node for each in functions for node in _kinks(each))
+    if (node := next(kinks, None)) is None:
+        return None
+    return node, [node.args[0], -node.args[0]] if isinstance(node, sp.Abs) else [*node.args]
+
+
+@lru_cache(4096)
+def _kinks(node: sp.Expr) -> tuple[sp.Expr, ...]:
+    """Return the first innermost kink, if there is one."""
+    inner = next(filter(None, map(_kinks, node.args)), ())
+    return inner or (node,) * isinstance(node, sp.Abs | sp.Max)
 
 
 def _pieces(
@@ -127,7 +134,7 @@ def _pieces(
         yield from _pieces([*piece, *(each - first for each in tied)], (*signs, *below))
 
 
-@cache
+@lru_cache(4096)
 def _factors(u: sp.Expr) -> tuple[sp.Expr, ...]:
     """Return the factors that can be 0, each up to a constant multiple."""
     if u.is_Mul or (u.is_Pow and u.exp.is_number):
@@ -177,9 +184,10 @@ def on_edges(function: sp.Expr, edges: Sequence[sp.Expr]) -> sp.Expr:
     return function.replace(lambda node: bool(node.args), restricted) if edges else function
 
 
-def _eliminated(rows: Matrix, usable: int) -> Matrix:
+def _eliminated(rows: Matrix, usable: int, deadline: Deadline) -> Matrix:
     """Return what is left after pivoting on rational entries of the first `usable` rows."""
     while True:
+        deadline.check()
         places = (
             (i, j) for i in range(usable) for j, a in enumerate(rows[i]) if a.is_Rational and a
         )
@@ -196,19 +204,19 @@ def _eliminated(rows: Matrix, usable: int) -> Matrix:
         ]
 
 
-def without_repeats(normals: Matrix) -> Matrix:
+def without_repeats(normals: Matrix, deadline: Deadline) -> Matrix:
     """Return the normals, less those that elimination shows to be combinations of earlier ones."""
-    if all(any(a != 0 for a in row) for row in _eliminated(normals, len(normals))):
+    if all(any(a != 0 for a in row) for row in _eliminated(normals, len(normals), deadline)):
         return normals
     kept: Matrix = []
     for row in normals:
-        kept += [row] * any(a != 0 for a in _eliminated([*kept, row], len(kept))[-1])
+        kept += [row] * any(a != 0 for a in _eliminated([*kept, row], len(kept), deadline)[-1])
     return kept
 
 
-def dependence(normals: Matrix, slope: Vector) -> Vector:
+def dependence(normals: Matrix, slope: Vector, deadline: Deadline) -> Vector:
     """Return equations that hold where the slope and the normals are linearly dependent."""
-    rows = _eliminated([*normals, slope], len(normals))
+    rows = _eliminated([*normals, slope], len(normals), deadline)
     return minors(rows, len(rows))
 
 

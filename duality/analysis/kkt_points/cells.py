@@ -112,4 +112,4 @@ def _between(roots: list[Any]) -> Iterator[sp.Rational]:
         ):
             limit *= 2
         yield middle.limit_denominator(limit)
-    yield from (sp.floor(ends[-1][1]) + 1, sp.ceiling(ends[0][0]) - 1) if ends else (sp.S.Zero,)
+    yield from (sp.floor(ends[-1][1]) + 1, sp.ceiling(ends[0][0]) - 1) if ends else (sp.S.One,)

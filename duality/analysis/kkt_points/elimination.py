@@ -4,8 +4,9 @@ No step loses a solution. A step may add some, so each is later tested on the fi
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import sympy as sp
 
@@ -16,8 +17,14 @@ from duality.analysis.kkt_points.polynomials import Ring, factors
 from duality.analysis.kkt_points.program import Vector
 from duality.runtime.deadline import Deadline, GaveUp
 
-#: No step is taken on a system of more operations than this, and no more periods are listed.
-_MAX_OPERATIONS, _MAX_PERIODS = 600, 100
+#: No step is taken on a system of more nodes than this, and no more periods are listed.
+_MAX_NODES, _MAX_PERIODS = 1500, 100
+#: The angles, in one period of 2π, at which each function has a given value.
+_ANGLES: dict[object, Callable[[sp.Expr], Vector]] = {
+    sp.sin: lambda z: [sp.asin(z), sp.pi - sp.asin(z)],
+    sp.cos: lambda z: [sp.acos(z), -sp.acos(z)],
+    sp.tan: lambda z: [sp.atan(z), sp.atan(z) + sp.pi],
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,10 +55,12 @@ def eliminate(
     parts = [*system.equations, *system.formulas.values()]
     if 0 in system.nonzero or any(each.has(sp.nan, sp.zoo, sp.I, sp.oo) for each in parts):
         return
-    if depth > 60 or sum(each.count_ops() for each in system.equations) > _MAX_OPERATIONS:
+    if depth > 60 or _is_longer(system.equations, _MAX_NODES):
         yield system
         return
-    choices = [own for each in system.equations if (own := _choices(each, system)) is not None]
+    choices = [
+        own for each in system.equations if (own := _choices(each, system, deadline)) is not None
+    ]
     choices.sort(key=len)
     if choices and not choices[0]:
         return
@@ -67,7 +76,13 @@ def eliminate(
         yield from [each] if isinstance(each, str) else eliminate(each, box, deadline, depth + 1)
 
 
-def _choices(equation: sp.Expr, system: Reduced) -> Vector | None:
+def _is_longer(equations: Vector, limit: int) -> bool:
+    """Return whether they have more nodes than this, without visiting more."""
+    every = (node for each in equations for node in sp.preorder_traversal(each))
+    return next(islice(every, limit, None), None) is not None
+
+
+def _choices(equation: sp.Expr, system: Reduced, deadline: Deadline) -> Vector | None:
     """Return the factors of which one must be 0, or None if the equation always holds."""
     if not equation.free_symbols:
         try:
@@ -77,7 +92,7 @@ def _choices(equation: sp.Expr, system: Reduced) -> Vector | None:
             return []
         return None if is_plainly_zero(equation) else [equation]
     try:
-        ring = Ring(system.unknowns, [equation])
+        ring = Ring(system.unknowns, [equation], deadline)
         above = ring.fraction(equation)[0]
         divisors = factors(*ring.divisors)
         found = [ring.expression(each) for each in factors(above) if each not in divisors]
@@ -85,6 +100,8 @@ def _choices(equation: sp.Expr, system: Reduced) -> Vector | None:
         return [equation]
     if above == 0 or 0 in found:
         return None
+    # The base of a power whose exponent varies is positive, unless the exponent is.
+    found = [u for u in found if not u.is_Pow or u.exp.is_number or u.exp.is_positive]
     found = [u.base if u.is_Pow and u.exp.is_positive else u for u in found]
     return [
         u
@@ -123,20 +140,22 @@ def _step(system: Reduced, box: Box) -> Sequence[Reduced | str] | None:
 def _inverted(
     equation: sp.Expr, unknowns: Sequence[sp.Symbol], box: Box
 ) -> Sequence[sp.Expr | str] | None:
-    """Return simpler equations of which one holds, if this is a known a·p + b·q + c = 0."""
+    """Return simpler equations of which one holds, if this is a known a·p + b·q + … = 0."""
     weights: dict[sp.Expr, sp.Expr] = {}
     for term in sp.Add.make_args(equation):
         weight, core = term.as_independent(*unknowns, as_Add=False)
         weights[core] = weights.get(core, 0) + weight
     c = weights.pop(sp.S.One, sp.S.Zero)
-    if not 0 < len(weights) < 3 or not all(map(sign_of, weights.values())) or sign_of(c) is None:
+    if not weights or not all(map(sign_of, weights.values())) or sign_of(c) is None:
         return None
     (p, a), *others = sorted(weights.items(), key=lambda pair: -pair[0].count_ops())
     if not others:
         return _preimages(p, -c / a, box)
+    if all(isinstance(each, sp.log) for each in weights):
+        return [p.args[0] - sp.exp(-c / a) * sp.Mul(*(q.args[0] ** (-b / a) for q, b in others))]
+    if len(others) > 1:
+        return None
     ((q, b),) = others
-    if isinstance(p, sp.log) and isinstance(q, sp.log):
-        return [p.args[0] - sp.exp(-c / a) * q.args[0] ** (-b / a)]
     if c == 0 and isinstance(ratio := sp.powsimp(p / q), sp.exp) and p.is_positive:
         return _preimages(ratio, -b / a, box)
     if p == q**2 and (sign := sign_of(discriminant := b**2 - 4 * a * c)) is not None:
@@ -156,7 +175,8 @@ def _preimages(node: sp.Expr, value: sp.Expr, box: Box) -> Sequence[sp.Expr | st
         if node.exp.is_odd:
             return [node.base - sign * root]
         return [node.base - s * root for s in (1, -1)[: 1 + node.exp.is_Integer] if sign > 0]
-    if not isinstance(node, sp.sin | sp.cos) or (beyond := sign_of(value**2 - 1)) is None:
+    beyond = -1 if isinstance(node, sp.tan) else sign_of(value**2 - 1)
+    if node.func not in _ANGLES or beyond is None:
         return None
     try:
         low, high = Ranges(box)(node.args[0])
@@ -164,8 +184,7 @@ def _preimages(node: sp.Expr, value: sp.Expr, box: Box) -> Sequence[sp.Expr | st
         return []
     if beyond > 0:
         return []
-    first = sp.asin(value) if isinstance(node, sp.sin) else sp.acos(value)
-    angles = first, sp.pi - first if isinstance(node, sp.sin) else -first
+    angles = _ANGLES[node.func](value)
     missed: list[sp.Expr | str] = []
     if not high - low < 2 * math.pi * _MAX_PERIODS:
         centre = min(max(0.0, low), high)

@@ -1,6 +1,7 @@
 """Decide what a point is: infeasible, a KKT point, or one where the conditions do not apply."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -28,16 +29,15 @@ class FeasiblePoint:
     @classmethod
     def of(cls, program: Program, case: Case, at: Point, edges: Vector) -> "FeasiblePoint | None":
         """Return a solution of the case's equations as a feasible point, unless it is none."""
+        met = tuple(u for u in edges if _sign(at, u) == 0)
+        for u, relation in program.domain:
+            sign = _sign(at, on_edges(u, met))
+            is_pole = sign == 0 and relation != ">=" and not _is_on(u, met)
+            if is_pole or (sign == -1 and relation != "!="):
+                return None
         try:
             if any(at.sign(each) >= 0 for each in case.signs):
                 return None
-            met = tuple(u for u in edges if not at.sign(u))
-            for u, relation in program.domain:
-                sign = at.sign(on_edges(u, met))
-                if (sign < 0 and relation != "!=") or (
-                    not sign and relation != ">=" and not _is_on(u, met)
-                ):
-                    return None
             active = list(program.equalities)
             for i in program.inequalities:
                 sign = 0 if i in case.active else at.sign(on_edges(program.functions[i], met))
@@ -46,6 +46,8 @@ class FeasiblePoint:
                 active += [i] * (sign == 0)
             at.ball(on_edges(program.objective, met))
         except Undefined:
+            # The point is in the domain, so it is the arithmetic that failed.
+            at.doubts += 1
             return None
         return cls(program, at, case, tuple(active), met)
 
@@ -83,6 +85,7 @@ class FeasiblePoint:
                     return None
                 found.append(first)
         except Undefined:
+            at.doubts += not (self.edges or self.is_at_kink)
             return None
         return found
 
@@ -147,6 +150,13 @@ class FeasiblePoint:
         if self.gradients is None:
             return KINK if self.is_at_kink else EDGE
         return None if self.is_qualified else NO_MULTIPLIER
+
+
+def _sign(at: Point, expression: sp.Expr) -> int | None:
+    """Return None where it has no value, for then an inner relation of the domain fails."""
+    with suppress(Undefined):
+        return at.sign(expression)
+    return None
 
 
 def _is_on(u: sp.Expr, edges: tuple[sp.Expr, ...]) -> bool:

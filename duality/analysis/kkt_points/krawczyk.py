@@ -19,6 +19,7 @@ from flint import arb, arb_mat
 from scipy.linalg import qr
 
 from duality.analysis.kkt_points.balls import Balls, Undefined
+from duality.analysis.kkt_points.derivatives import Derivatives
 from duality.analysis.kkt_points.intervals import Empty, Interval, Ranges, as_ball, ends
 from duality.analysis.kkt_points.program import Vector
 from duality.runtime.deadline import Deadline
@@ -39,7 +40,7 @@ class SmoothSystem:
         self, equations: Vector, unknowns: Sequence[sp.Symbol], limits: Vector, deadline: Deadline
     ) -> None:
         self._equations, self._unknowns, self._limits = equations, unknowns, limits
-        self._jacobian = [[each.diff(x) for x in unknowns] for each in equations]
+        self._jacobian = [*map(Derivatives(unknowns, deadline), equations)]
         self._deadline = deadline
         #: The boxes that `search` could not decide.
         self.undecided: list[Sides] = []

@@ -11,7 +11,7 @@ from typing import Any
 import sympy as sp
 from flint import fmpz_mpoly_ctx
 
-from duality.runtime.deadline import GaveUp
+from duality.runtime.deadline import Deadline, GaveUp
 
 #: Flint cannot be interrupted, so it is given no polynomial beyond these sizes.
 MAX_DEGREE, MAX_TERMS, _MAX_INDEX = 120, 5000, 20
@@ -24,8 +24,10 @@ class Ring:
     Generator 0 is spare. `roots` gives the index q for each base u whose q-th root is a generator.
     """
 
-    def __init__(self, variables: Sequence[sp.Symbol], expressions: Iterable[sp.Expr]) -> None:
-        self.variables = variables
+    def __init__(
+        self, variables: Sequence[sp.Symbol], expressions: Iterable[sp.Expr], deadline: Deadline
+    ) -> None:
+        self.variables, self._deadline = variables, deadline
         self.roots: dict[sp.Expr, int] = {}
         self._kernels: dict[sp.Expr, None] = {}
         self._seen: set[sp.Expr] = set(variables)
@@ -64,6 +66,7 @@ class Ring:
     def fraction(self, node: sp.Expr) -> tuple[Polynomial, Polynomial]:
         """Return a numerator and a denominator with no common factor."""
         if node not in self._fractions:
+            self._deadline.check()
             above, below = self._computed(node)
             common = above.gcd(below)
             self._fractions[node] = above / common, below / common

@@ -1,12 +1,14 @@
 """The problem whose KKT points are sought: a minimization, with numbers for its parameters."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 import sympy as sp
 
+from duality.analysis.kkt_points.derivatives import Derivatives
 from duality.model.graph.symbolic_form import SymbolicForm, SymbolicRow
 from duality.paper.kkt_formulas import needed_rows
+from duality.runtime.deadline import Deadline
 
 Vector = list[sp.Expr]
 Matrix = list[Vector]
@@ -23,10 +25,10 @@ class Program:
     #: The pairs (u, relation) such that all functions are defined where u is >=, > or != 0.
     domain: tuple[tuple[sp.Expr, str], ...]
     is_convex: bool
-    _gradients: dict[sp.Expr, Vector] = field(default_factory=dict)
+    gradient: Derivatives
 
     @classmethod
-    def of(cls, form: SymbolicForm, is_convex: bool) -> "Program":
+    def of(cls, form: SymbolicForm, is_convex: bool, deadline: Deadline) -> "Program":
         values, rows = dict(form.parameters), needed_rows(form)
         domain = (
             (each.lhs - each.rhs, "!=")
@@ -41,6 +43,7 @@ class Program:
             rows,
             tuple((u.xreplace(values), relation) for u, relation in domain),
             is_convex,
+            Derivatives(form.variables, deadline),
         )
 
     @cached_property
@@ -50,14 +53,6 @@ class Program:
     @cached_property
     def inequalities(self) -> tuple[int, ...]:
         return tuple(i for i, row in enumerate(self.rows) if row.relation != "==")
-
-    def gradient(self, function: sp.Expr) -> Vector:
-        if function not in self._gradients:
-            terms = sp.Add.make_args(function)
-            self._gradients[function] = [
-                sp.Add(*(term.diff(x) for term in terms if term.has(x))) for x in self.variables
-            ]
-        return self._gradients[function]
 
     def hessian(self, function: sp.Expr) -> Matrix:
         return [*map(self.gradient, self.gradient(function))]

@@ -42,7 +42,7 @@ def kkt_points(problem: cp.Problem, deadline: Deadline) -> KKTPoints:
         ) from None
     if model.inlined or model.counterparts:
         raise UnsupportedError("the KKT points cannot be listed: an atom has variables of its own")
-    program = Program.of(form, problem.is_dcp())
+    program = Program.of(form, problem.is_dcp(), deadline)
     check = OriginalCheck(imported(problem).as_typed or problem, model, program.rows)
     search = _Search(model, form, program, check, deadline)
     with ctx.workprec(PRECISION):

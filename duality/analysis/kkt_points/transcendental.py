@@ -34,8 +34,8 @@ _FORMS: list[tuple[Any, Any]] = [
 ]
 
 
-#: Solves equations that have infinitely many solutions, or returns None if it does not apply.
-ExactMethod = Callable[[Vector], Iterator[Finding] | None]
+#: Solves equations exactly, or returns None if it cannot.
+ExactMethod = Callable[[Vector], list[Finding] | None]
 
 
 class TranscendentalSystem:
@@ -56,6 +56,11 @@ class TranscendentalSystem:
         for each in eliminate(whole, self._box, self._deadline):
             if isinstance(each, str):
                 yield each
+            elif (
+                each.unknowns
+                and (found := self._exactly([*each.equations, *_solved(each)])) is not None
+            ):
+                yield from found
             elif len(each.equations) < len(each.unknowns) or any(
                 not any(f.has(x) for f in each.equations) for x in each.unknowns
             ):
@@ -72,16 +77,12 @@ class TranscendentalSystem:
             alone = SmoothSystem([each], [x], [], self._deadline)
             if not any(alone.search((self._box[x],))) and not alone.undecided:
                 return
-        solved = [x - value for x, value in system.formulas.items() if not x.is_Dummy]
-        if (found := self._exactly([*system.equations, *solved] or [sp.S.Zero])) is not None:
-            yield from found
-            return
         yield UNSEARCHED
         used = [x for x in system.unknowns if any(f.has(x) for f in system.equations)]
         free = [x for x in system.unknowns if x not in used[: len(system.equations)]]
         continuum = None
         if not system.equations and not any(x.is_Dummy for x in free):
-            continuum = Continuum(len(free), tuple(solved), is_cell=False)
+            continuum = Continuum(len(free), tuple(_solved(system)), is_cell=False)
         for values in islice(product(*(_inside(*self._box[x]) for x in free)), 9):
             fixed = system
             for x, value in zip(free, values, strict=True):
@@ -113,7 +114,7 @@ class TranscendentalSystem:
         yield (
             "a root may be multiple, or the search of the region was too long"
             if is_bounded
-            else "the equations are not polynomial, and the region is not known to be bounded"
+            else "the equations were not solved exactly, and the region is not known to be bounded"
         )
         seen = set()
         for root, is_certain in (
@@ -144,6 +145,11 @@ class TranscendentalSystem:
             point.zeros.update(self._equations)
         if not any(map(point.sign, self._equations)):
             yield Solution(point)
+
+
+def _solved(system: Reduced) -> Vector:
+    """Return the formulas of the variables, as equations."""
+    return [x - value for x, value in system.formulas.items() if not x.is_Dummy]
 
 
 def _inside(low: float, high: float) -> list[sp.Rational]:
