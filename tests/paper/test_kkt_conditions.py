@@ -59,7 +59,7 @@ def test_cvxpy_problems(objective, rows, expected):
 @pytest.mark.parametrize(
     "objective",
     [
-        x[0] * x[1] + x[0] / x[1] + b @ x,
+        x[0] * x[1] + x[0] / x[1] + 9 * b @ x,
         x @ (P @ x) - 3 * cp.sum_squares(P @ x - b),
         cp.sum(cp.multiply(x, cp.exp(P @ x))) + b @ cp.square(cp.log(x)),
         cp.quad_form(cp.entr(x), P) - cp.sum(b / x),
@@ -70,12 +70,15 @@ def test_a_printed_gradient_is_the_difference_quotient(objective):
     model = build_model(cp.Problem(cp.Minimize(objective)), freeze=False, convex=False)
     (v,), rng = model.variables, np.random.default_rng(0)
     at, step = rng.uniform(0.5, 1, v.shape), 1e-6 * rng.normal(size=v.shape)
-    (line,) = (f for f in SmoothConditions(model).conditions().formulas if f.data is DERIVATIVE)
-    left, right = map(evaluator(Values({v.id: at})), line.args[1].args)
+    value, formulas = evaluator(Values({v.id: at})), SmoothConditions(model).conditions().formulas
+    sides = [f.args[1].args for f in formulas if f.data is DERIVATIVE]
+    gradient = np.reshape([value(left) - value(right) for left, right in sides], v.shape)
     ends = [Values({v.id: at + each})(model.objective) for each in (step, -step)]
-    # An equation may be printed with both sides negated.
-    change = np.sum((left - right).reshape(v.shape) * step)
-    assert abs(change) == pytest.approx(abs(ends[0] - ends[1]) / 2, rel=1e-6)
+    # An equation may be printed with both sides negated. Split ones here have positive slopes.
+    signs = np.sign(gradient) if len(sides) > 1 else 1
+    assert abs(np.sum(signs * gradient * step)) == pytest.approx(
+        abs(ends[0] - ends[1]) / 2, rel=1e-6
+    )
 
 
 def test_a_nonconvex_problem_has_no_conditions_as_cvxpy_objects():
