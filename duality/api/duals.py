@@ -11,6 +11,7 @@ from duality.runtime.global_state import gc_paused
 from duality.search.classification import Problem, family_of
 from duality.search.convex.duals import OuterDual
 from duality.search.dual import Dual
+from duality.search.symbolic.formula_family import formulas_of
 
 
 @gc_paused()
@@ -26,7 +27,8 @@ def dualize(
     ----------
     problem
         A convex, geometric, quadratic or mixed-integer linear problem, from CVXPY, Pyomo or PuLP.
-        In a convex one, parameters stay symbolic. The problem is not changed.
+        Or a `SymbolicProblem` or a small smooth problem, whose dual function is derived in its own
+        formulas. There and in a convex problem, parameters stay symbolic. It is not changed.
     outer
         Variables to treat as data. They appear in the dual as themselves.
     names
@@ -49,4 +51,9 @@ def dualize(
     problem = as_problem(problem)
     if variables := variables_of(outer, "outer"):
         return OuterDual(problem, variables, names)
-    return family_of(problem, freeze=False).dual(names)
+    family = family_of(problem, freeze=False)
+    if (found := formulas_of(family, names)) is None:
+        return family.dual(names)
+    from duality.search.symbolic.formula_dual import FormulaDual
+
+    return FormulaDual(family, *found, names)

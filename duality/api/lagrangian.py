@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sized
 from dataclasses import replace
 from functools import cached_property
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 import cvxpy as cp
 
@@ -12,6 +12,7 @@ from duality.conic.budget import Budget
 from duality.formats.problems.imported import imported
 from duality.formats.problems.other_tools import as_problem
 from duality.model.abstract_functions import require_formulas
+from duality.model.standard_form import Model
 from duality.model.tolerances import DEFAULT_TOL
 from duality.paper.writer import DisplayedFormulas
 from duality.report.report import Report, with_provenance
@@ -19,10 +20,14 @@ from duality.runtime.global_state import deep_stack, quietly
 from duality.search.classification import Problem, family_as_written
 from duality.search.dual import Displayed
 from duality.search.family import ConstraintKey, Family
-from duality.search.lagrangian_minimum import LagrangianMinimum
+from duality.search.lagrangian_minimum import Infimum, LagrangianMinimum
 from duality.search.subgradient import like
+from duality.search.symbolic.formula_family import formulas_of
 from duality.search.user_input import UserPoint
 from duality.search.user_multipliers import UserMultipliers, by_row_name
+
+if TYPE_CHECKING:
+    from duality.model.graph.symbolic_form import SymbolicForm
 
 
 class Lagrangian(Displayed):
@@ -100,13 +105,15 @@ class Lagrangian(Displayed):
         float
             The infimum, which may be −inf; or the supremum, which may be +inf.
         """
-        return self._at_present_values().dual_function(self._by_row(multipliers), self._kept)
+        family, given = self._at_present_values(), self._by_row(multipliers)
+        return family.dual_function(given, self._kept, self._infimum_in_formulas(family, given))
 
     @quietly()
     def minimize(self, multipliers: UserMultipliers) -> LagrangianMinimum:
         """Minimize the Lagrangian over x, and return the minimizer and a subgradient too.
 
-        A problem that is not convex, quadratic or mixed-integer linear is minimized only locally.
+        For a problem that is not convex, quadratic or mixed-integer linear, the minimum is global
+        only if its formulas show that. `is_global` says whether they did.
 
         Parameters
         ----------
@@ -128,11 +135,26 @@ class Lagrangian(Displayed):
         >>> round(m, 4), round(L.minimize([m]).value, 4)
         (4.0, 4.0)
         """
-        given = self._by_row(multipliers)
-        found = self._at_present_values().lagrangian_minimum(given, self._kept)
+        family, given = self._at_present_values(), self._by_row(multipliers)
+        found = family.lagrangian_minimum(
+            given, self._kept, self._infimum_in_formulas(family, given)
+        )
         if given is multipliers or found.subgradient is None:
             return found
         return replace(found, subgradient=like(multipliers, list(found.subgradient.values())))
+
+    @cached_property
+    def _formulas(self) -> "tuple[Model, SymbolicForm] | None":
+        return None if self._kept else formulas_of(self._symbolic)
+
+    def _infimum_in_formulas(self, family: Family, given: UserMultipliers) -> Infimum | None:
+        """Return the global infimum, if the problem's own formulas give it."""
+        found = self._formulas if family is self._symbolic or self._kept else formulas_of(family)
+        if found is None:
+            return None
+        from duality.search.symbolic.formula_infimum import formula_infimum
+
+        return formula_infimum(family, *found, given)
 
     def _by_row(self, multipliers: UserMultipliers) -> UserMultipliers:
         """Name a list's numbers, if it has one for each named row and not for each constraint."""
@@ -170,7 +192,11 @@ class Lagrangian(Displayed):
 
     @cached_property
     def _formula(self) -> DisplayedFormulas:
-        return self._symbolic.printed_lagrangian(self._kept)
+        if self._formulas is None:
+            return self._symbolic.printed_lagrangian(self._kept)
+        from duality.search.symbolic.printed_lagrangian import printed_lagrangian
+
+        return printed_lagrangian(self._formulas[1])
 
     def _shown(self) -> DisplayedFormulas:
         return self._formula

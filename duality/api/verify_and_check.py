@@ -30,6 +30,7 @@ from duality.runtime.messages import listed
 from duality.search.classification import Problem, family_of
 from duality.search.exact.prover import deadline_of, exact_problem
 from duality.search.family import LOCAL_SOLVERS
+from duality.search.symbolic.formula_report import with_formulas
 from duality.search.user_input import UserPoint
 from duality.search.user_multipliers import (
     Convention,
@@ -101,7 +102,7 @@ def verify(
         reports.append(
             replace(report, notes=(*report.notes, *family.notes, *imported(problem).notes))
         )
-    report = merge_reports(reports)
+    report = with_formulas(merge_reports(reports), family)
     if prove:
         report = with_proof(
             report, problem, exact, deadline_of(None) if time_limit is None else deadline
@@ -181,7 +182,7 @@ def check(
     else:
         is_named = isinstance(problem, cp.Problem) and hasattr(point, "items")
         report = judge(to_point(problem, point) if is_named else point, given, tol)
-    report = with_inner_checks(report, family, problem, budget)
+    report = with_formulas(with_inner_checks(report, family, problem, budget), family)
     solvers = tuple(replace(each, solver="given point") for each in report.solvers)
     notes = (*report.notes, *family.notes, *imported(problem).notes)
     settings = {"tol": tol, "time limit": time_limit}

@@ -1,6 +1,7 @@
 """Typeset SymPy's expressions and relations, in the boxes that all output formats are made from."""
 
 import re
+from dataclasses import replace
 from typing import Any
 
 import sympy as sp
@@ -57,6 +58,10 @@ def typeset(given: Any) -> Math:
         return _power(*given.args)
     if isinstance(given, sp.Abs):
         return fenced(typeset(given.args[0]), "||")
+    if isinstance(given, sp.floor | sp.ceiling):
+        return call(
+            word("floor" if isinstance(given, sp.floor) else "ceil"), typeset(given.args[0])
+        )
     return call(word(type(given).__name__.lower()), *map(typeset, given.args))
 
 
@@ -133,7 +138,10 @@ def _product(given: Any) -> Math:
 def _side_by_side(factors: list[Any]) -> Math:
     first, *rest = map(typeset, factors)
     product = first.within(Binding.PRODUCT) if rest else first
-    for each in rest:
+    for before, each in zip(factors, rest, strict=False):
+        # In text, nothing else shows where the exponent of a^p or the root in √2 ends.
+        runs_on = before.is_Pow and not before.exp.is_Integer and not product.text.endswith(")")
+        product = replace(product, wordy=True) if runs_on and each.text[0] != "√" else product
         product = juxtapose(product, each.within(Binding.PRODUCT))
     return product
 

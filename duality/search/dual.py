@@ -85,6 +85,16 @@ class Dual(Displayed):
         return self._problem
 
     @property
+    def function(self) -> Any:
+        """The dual function as a SymPy expression, or None if no closed form was found.
+
+        Only a `SymbolicProblem` or a smooth nonconvex problem has one. It is in the symbols that
+        `multiplier` returns, and the parameters. Outside its domain it is −oo, or oo for a
+        maximization. It is nan where a printed assumption on the parameters fails.
+        """
+        return None
+
+    @property
     def fallbacks(self) -> tuple[str, ...]:
         """The names of the atoms that have no conjugate rule, and went through their conic form."""
         return self._derivation.raw.fallbacks
@@ -107,7 +117,8 @@ class Dual(Displayed):
         -------
         Expression, list of Expression, or dict
             In the dual's variables. A cone with several arguments has a list, as in CVXPY, and an
-            indexed constraint has a dictionary.
+            indexed constraint has a dictionary. A dual that is derived in formulas gives the SymPy
+            symbols of `function` instead.
         """
         return multiplier_in(self._derivation.raw, constraint, self._derivation.express)
 

@@ -106,16 +106,20 @@ class Family(ABC):
         """Minimize sense · L over x. `dual_function` and `lagrangian_minimum` come from this."""
         raise self.refusal("lagrangian")
 
-    def dual_function(self, multipliers: UserMultipliers, kept: Kept) -> float:
-        """Return the infimum of the Lagrangian over x, in the user's sense."""
-        found = self.lagrangian_infimum(multipliers, kept)
+    def dual_function(
+        self, multipliers: UserMultipliers, kept: Kept, found: Infimum | None = None
+    ) -> float:
+        """Return the infimum of the Lagrangian over x, in the user's sense. It may be `found`."""
+        found = found or self.lagrangian_infimum(multipliers, kept)
         if not found.is_global:
             raise self.refusal("dual_function")
         return self.sense * found.value + 0.0
 
-    def lagrangian_minimum(self, multipliers: UserMultipliers, kept: Kept) -> LagrangianMinimum:
+    def lagrangian_minimum(
+        self, multipliers: UserMultipliers, kept: Kept, found: Infimum | None = None
+    ) -> LagrangianMinimum:
         """Return the infimum in the user's terms, with its minimizer and a subgradient."""
-        found = self.lagrangian_infimum(multipliers, kept)
+        found = found or self.lagrangian_infimum(multipliers, kept)
         value, point, slopes = self.sense * float(found.value) + 0.0, None, None
         if found.point is not None:
             point, rows = self._lagrangian_rows(found.point, kept)
