@@ -73,16 +73,30 @@ def _constant(number: sp.Expr) -> Any:
     if number.is_infinite or number is sp.nan:
         return {sp.oo: MP.inf, -sp.oo: MP.ninf}.get(number, MP.nan)
     if isinstance(number, sp.CRootOf):
-        # Newton's method is much faster than SymPy's bisection.
-        x, weights = (
-            MP.mpf(str(number.eval_approx(30))),
-            [*map(_constant, number.poly.all_coeffs())],
-        )
-        for _ in range(4):
+        return root_values(number.poly)[number.index] if number.is_real else MP.nan
+    return MP.mpf(str(number.evalf(MP.dps))) if number.is_extended_real else MP.nan
+
+
+@lru_cache(maxsize=256)
+def root_values(polynomial: sp.Poly) -> list[Any]:
+    """Return the distinct real roots of a rational polynomial, in order."""
+    polynomial, found = polynomial.sqf_part(), []
+    weights = [*map(_constant, polynomial.all_coeffs())]
+    for low, high in polynomial.intervals(sqf=True, eps=sp.Rational(1, 10**14), fast=True):
+        # From so near, Newton's method is safe, and much faster than more bisection.
+        x = _constant((low + high) / 2)
+        for _ in range(0 if low == high else 6):
             value, slope = MP.polyval(weights, x, derivative=True)
             x -= value / slope
-        return x
-    return MP.mpf(str(number.evalf(MP.dps))) if number.is_extended_real else MP.nan
+        found.append(x)
+    return found
+
+
+def real_roots(polynomial: sp.Poly, may_round: bool) -> list[sp.Expr]:
+    """Return the distinct real roots: exactly, or much faster as decimals."""
+    if may_round:
+        return [sp.Float(MP.nstr(x, 60), 60) for x in root_values(polynomial)]
+    return [*dict.fromkeys(polynomial.real_roots())]
 
 
 def floats(given: sp.Expr, at: Numbers) -> Any:

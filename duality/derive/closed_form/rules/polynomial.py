@@ -10,7 +10,7 @@ from itertools import product
 
 import sympy as sp
 
-from duality.derive.closed_form.evaluation import precise
+from duality.derive.closed_form.evaluation import precise, real_roots
 from duality.derive.closed_form.parts import FAR, Least, Minimize, Part
 from duality.derive.closed_form.signs import Signs, require_small
 
@@ -46,7 +46,7 @@ def polynomial(part: Part, signs: Signs, minimize: Minimize) -> Least | None:
         if (resultant := sp.Poly(sp.Poly.resultant(*slopes), kept)).is_zero:
             return None
         signs.allowance.require()
-        roots.append(dict.fromkeys(resultant.real_roots()))
+        roots.append(real_roots(resultant, signs.may_round))
     # Every stationary point is among these pairs, and no other pair can be lower.
     points = [dict(zip(xs, pair, strict=True)) for pair in product(*roots)]
     best = min(points, key=lambda p: precise(part.function, {x: precise(p[x], {}) for x in xs}))

@@ -8,7 +8,7 @@ from math import lcm
 
 import sympy as sp
 
-from duality.derive.closed_form.evaluation import MP, precise
+from duality.derive.closed_form.evaluation import MP, precise, real_roots
 from duality.derive.closed_form.intervals import Interval, sign_on
 from duality.derive.closed_form.parts import Least, Terms, line, terms_of
 from duality.derive.closed_form.signs import NoClosedFormError, Signs, factored, require_small
@@ -53,7 +53,7 @@ def stationary_points(
                 or not polynomial.domain.is_QQ | polynomial.domain.is_ZZ
             ):
                 return None
-            found += dict.fromkeys(polynomial.real_roots())
+            found += real_roots(polynomial, signs.may_round)
         elif (root := _by_logarithm(factor, z, signs)) is not None:
             found.append(root)
         elif not sign_on(factor, z, interval, signs):
