@@ -82,4 +82,4 @@ class NamedSets:
                     "both one name",
                     line,
                 )
-            yield f"line {line}: {which}. It gives other values for the same entries, and is not used"
+            yield f"line {line}: {which}. It is an alternative, and is not used"

@@ -14,7 +14,13 @@ from duality.formats.problems.imported import imported
 from duality.formats.problems.named_program import NamedProgram, ProgramError
 from duality.formats.problems.nonlinear_program import NonlinearProgram, nonlinear_problem
 from duality.formats.problems.pulp import from_pulp
-from duality.formats.problems.pyomo import Converter, NeedsGraphError, from_pyomo, other_variables
+from duality.formats.problems.pyomo import (
+    Converter,
+    NeedsGraphError,
+    from_pyomo,
+    has_many_curved_equations,
+    other_variables,
+)
 from duality.formats.problems.pyomo_formulas import FormulaConverter
 from duality.judge.guard.formula_check import points_within, validate_values
 from duality.judge.original.named_rows import of_pulp, of_pyomo, pyomo_values
@@ -59,7 +65,8 @@ def convert(model: object) -> Converted:
 
 def _from_pyomo(model: Any) -> Converted:
     try:
-        from_pyomo(model, converter := Converter())
+        converter = FormulaConverter() if has_many_curved_equations(model) else Converter()
+        from_pyomo(model, converter)
     except NeedsGraphError:
         from_pyomo(model, converter := FormulaConverter())
     program, values = converter.program, converter.values

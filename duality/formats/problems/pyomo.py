@@ -4,6 +4,7 @@ Pyomo is imported only when such a model is given.
 """
 
 import math
+from itertools import islice
 from typing import Any
 
 from duality.formats.problems.named_program import NamedProgram, Row, as_limit
@@ -21,7 +22,25 @@ _KNOWN = {
 
 
 class NeedsGraphError(Exception):
-    """The model is not quadratic, or has too many quadratic equations to be treated as such."""
+    """The model is not quadratic."""
+
+
+def has_many_curved_equations(model: Any) -> bool:
+    """Return whether a glance at the start of each constraint shows that it needs a graph."""
+    from pyomo.core import Constraint
+
+    components = model.component_objects(Constraint, active=True) if model.is_constructed() else ()
+    rows = (row for each in components for row in islice(each.values(), MANY_EQUATIONS + 10))
+    equations = (row.expr for row in rows if row.active and row.equality)
+    curved = (e for e in equations if any(_degree(side) not in (0, 1) for side in e.args))
+    return len([*islice(curved, MANY_EQUATIONS + 1)]) > MANY_EQUATIONS
+
+
+def _degree(expression: Any) -> int | None:
+    try:
+        return getattr(expression, "polynomial_degree", int)()
+    except ValueError:
+        return 0  # A parameter has no value, which the conversion will say.
 
 
 def from_pyomo(model: Any, converter: "Converter") -> None:
@@ -61,7 +80,6 @@ def from_pyomo(model: Any, converter: "Converter") -> None:
             row.low = as_limit(low) - constant
         if high is not None:
             row.high = as_limit(high) - constant
-        converter.count_equation(row)
         program.rows.append(row)
     for each in model.component_data_objects(SOSConstraint, active=True):
         weights = [(converter.column(member), value(weight)) for member, weight in each.get_items()]
@@ -84,13 +102,6 @@ class Converter:
         self.program = NamedProgram()
         self.values: dict[str, float | None] = {}
         self._columns: dict[int, int] = {}
-        self._equations = 0
-
-    def count_equation(self, row: Row) -> None:
-        """Give up once there are too many quadratic equations."""
-        self._equations += bool(row.quadratic) and row.low == row.high
-        if self._equations > MANY_EQUATIONS:
-            raise NeedsGraphError
 
     def fill(self, row: Row, expression: Any) -> float:
         """Add the expression's terms to the row. Returns its constant."""

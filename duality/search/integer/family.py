@@ -14,7 +14,7 @@ from duality.model.convexity import require_convex
 from duality.model.hashes import model_digest
 from duality.model.internals import Equality, Inequality
 from duality.model.multiplier_names import with_symbols
-from duality.model.standard_form import Block, Model
+from duality.model.standard_form import Model
 from duality.model.tolerances import DEFAULT_TOL
 from duality.paper.exposition import Exposition
 from duality.paper.typeset.document import Display, Line
@@ -28,11 +28,11 @@ from duality.runtime.errors import DualityError, InputError, NotConvexError, Uns
 from duality.runtime.messages import listed
 from duality.search.dual import Dual
 from duality.search.family import Candidate, ConstraintKey, Family, Kept
-from duality.search.flat_layout import entries_of
 from duality.search.guarded_report import require_faithful
 from duality.search.integer import conditional_rows
 from duality.search.integer.cutting_planes import DualFunction
 from duality.search.integer.integer_problem import RELAXED, IntegerProblem
+from duality.search.integer.integrality import with_unit_box
 from duality.search.integer.lagrangian_bound import best_lagrangian_bound
 from duality.search.lagrangian_minimum import Infimum, reaches
 from duality.search.model_family import ModelFamily, as_nonnegative, lagrangian_multipliers
@@ -50,7 +50,7 @@ class Integer(ModelFamily):
         model = candidate.model
         if model.integers and is_piecewise_linear(conditional_rows.left_out(model)):
             family = _Conditional if conditional_rows.positions(model) else cls
-            return family(_with_unit_box(model), candidate.problem)
+            return family(with_unit_box(model), candidate.problem)
         return None
 
     def _verify(self, budget: Budget) -> Report:
@@ -160,13 +160,3 @@ def is_piecewise_linear(model: Model) -> bool:
     is_plain = all(isinstance(block.constraint, Inequality | Equality) for block in model.blocks)
     is_real = not any(root.is_complex() for root in (*model.roots, *model.variables))
     return is_plain and is_real and not model.inlined and all(r.is_pwl() for r in model.roots)
-
-
-def _with_unit_box(model: Model) -> Model:
-    """Return the model with 0 <= z <= 1 as constraints on its boolean entries."""
-    blocks = []
-    for variable, places in model.booleans:
-        entries = entries_of(variable, places)
-        for side, bound in ("lower", entries >= 0), ("upper", entries <= 1):
-            blocks.append(Block.of(bound, f"boolean {side} bound of {variable.name()}"))
-    return replace(model, blocks=(*model.blocks, *blocks))

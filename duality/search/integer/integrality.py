@@ -8,9 +8,10 @@ import numpy as np
 
 from duality.model.arrays import Array
 from duality.model.internals import with_args
-from duality.model.standard_form import Model
+from duality.model.standard_form import Block, Model
 from duality.model.trees import Substitution
 from duality.model.values import Point, Values
+from duality.search.flat_layout import entries_of
 from duality.search.integer.conditional_rows import with_switches_at
 
 
@@ -54,3 +55,13 @@ def _folded(node: cp.Expression, args: Sequence[cp.Expression]) -> cp.Expression
         if all(np.all(each == np.round(each)) for each in map(values, (node, *args))):
             return cp.Constant(values(node))
     return node
+
+
+def with_unit_box(model: Model) -> Model:
+    """Return the model with 0 <= z <= 1 as constraints on its boolean entries."""
+    blocks = []
+    for variable, places in model.booleans:
+        entries = entries_of(variable, places)
+        for side, bound in ("lower", entries >= 0), ("upper", entries <= 1):
+            blocks.append(Block.of(bound, f"boolean {side} bound of {variable.name()}"))
+    return replace(model, blocks=(*model.blocks, *blocks))

@@ -5,6 +5,7 @@ start. If the best point's value meets that bound, the point is a global optimum
 """
 
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
@@ -29,9 +30,11 @@ from duality.search.quadratic.printed_dual import ShorExposition
 from duality.search.quadratic.relaxation import Relaxation, best_dual_value, solve_dual, starts
 from duality.search.quadratic.shor import ShorDual
 from duality.search.smooth import local_verdict as local
+from duality.search.smooth.graph_problem import GraphProblem
 from duality.search.smooth.kkt import KktPoint
 from duality.search.smooth.local_solvers import RUNAWAY, find_kkt_point, made_feasible
 from duality.search.smooth.local_verdict import LocalFinding
+from duality.search.smooth.multistart import local_answers, random_starts
 
 _STARTS, _ROUNDINGS = 12, 200
 #: The title of the section with the two bounds on the optimum.
@@ -80,11 +83,12 @@ def best_point(
         )
         return None if x is None else KktPoint(problem, x, budget.tol)
     best = None
-    for start in starts(problem, relaxation, _STARTS):
+    for start in chain(starts(problem, relaxation, _STARTS), [None]):
         if best is not None and (
             budget.is_spent or _closes(best, relaxation) or best.value < -RUNAWAY
         ):
             break
+        start = _from_many_starts(problem, budget) if start is None else start
         point = find_kkt_point(problem, start, budget, ["SLSQP"])
         if point is not None and point.infeasibility <= budget.tol:
             is_tidier = (
@@ -94,6 +98,13 @@ def best_point(
             )
             best = point if best is None or is_tidier or point.beats(best) else best
     return best
+
+
+def _from_many_starts(problem: QuadraticProblem, budget: Budget) -> Array:
+    """Return Ipopt's best point, for when the relaxation's own starts leave a gap."""
+    graph = GraphProblem(problem.model)
+    answers = local_answers(graph, random_starts(graph, None), budget)
+    return answers[0].x if answers and answers[0].is_feasible else np.zeros(problem.side - 1)
 
 
 def _against_given(

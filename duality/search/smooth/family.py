@@ -30,6 +30,7 @@ from duality.report.report import Report
 from duality.runtime.errors import InputError, NotConvexError, UnsupportedError
 from duality.search.family import LOCAL_SOLVERS, Candidate, Family, Kept
 from duality.search.guarded_report import guarded_by
+from duality.search.integer.integrality import with_unit_box
 from duality.search.lagrangian_minimum import Infimum
 from duality.search.model_family import ModelFamily
 from duality.search.smooth import local_verdict as local
@@ -77,7 +78,7 @@ class Smooth(_LocalFamily, ModelFamily):
     @classmethod
     def recognize(cls, candidate: Candidate) -> Family:
         model, error = candidate.model, candidate.why_not_convex
-        whole = with_domains(model)
+        whole = with_domains(model := with_unit_box(model))
         try:
             if (why_not := why_not_differentiable(model)) is not None:
                 raise UnsupportedError(why_not)

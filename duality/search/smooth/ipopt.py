@@ -20,6 +20,7 @@ _SILENT = {
     "print_time": False,
     "show_eval_warnings": False,
     "calc_lam_p": False,
+    "inputs_check": False,
     "ipopt.print_level": 0,
     "ipopt.sb": "yes",
     # Else it would read any ipopt.opt in the caller's folder.
@@ -27,6 +28,7 @@ _SILENT = {
 }
 #: An answer counts as feasible for the search if no row is missed by more than this.
 _NEARLY = 1e-6
+_FLATTEST = 1e-6
 _NAMES = {"abs": "fabs", "max": "fmax", "product": "times", "quotient": "rdivide"}
 
 
@@ -56,11 +58,16 @@ class Ipopt:
 
         self._problem = problem
         self.lower, self.upper, is_bound = problem.bounds
-        x = casadi.SX.sym("x", problem.graph.inputs)
+        x, weight = casadi.SX.sym("x", problem.graph.inputs), casadi.SX.sym("weight")
         nodes = _nodes(casadi, problem.graph, casadi.vertsplit(x))
         rows = [nodes[root] for root in problem.roots[1:][~is_bound]]
         self._least = np.where(problem.is_equality[~is_bound], 0.0, -np.inf)
-        functions = {"x": x, "f": nodes[problem.roots[0]], "g": casadi.vertcat(*rows)}
+        functions = {
+            "x": x,
+            "p": weight,
+            "f": weight * nodes[problem.roots[0]],
+            "g": casadi.vertcat(*rows),
+        }
         options = {f"ipopt.{name}": value for name, value in _SETTINGS.items()} | _SILENT
         if budget.deadline.left < np.inf:
             options["ipopt.max_wall_time"] = max(budget.deadline.left / 2, 1e-2)
@@ -71,7 +78,10 @@ class Ipopt:
         began, problem = time.monotonic(), self._problem
         x, status = start, "failed"
         if np.all(lower <= upper):
-            found = self._solver(x0=start, lbx=lower, ubx=upper, lbg=self._least, ubg=0)
+            # Ipopt scales a steep objective down, but not a flat one up, as a fine grid makes it.
+            steepest = np.abs(problem.tape.jacobian(start, problem.roots[:1]).data).max(initial=0.0)
+            weight = 1 / np.clip(steepest, _FLATTEST, 1.0) if 0 < steepest < np.inf else 1.0
+            found = self._solver(x0=start, p=weight, lbx=lower, ubx=upper, lbg=self._least, ubg=0)
             x, said = np.ravel(found["x"]), self._solver.stats()["return_status"]
             if said == "NonIpopt_Exception_Thrown":
                 raise KeyboardInterrupt  # CasADi turns Ctrl-C into this status.

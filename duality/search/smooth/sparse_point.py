@@ -27,6 +27,8 @@ from duality.search.smooth.saddle_test import MINIMUM, UNDECIDED
 #: The δ above, which lets the rows be dependent. Refinement removes its error.
 _DAMPING = 1e-14
 _NEWTON_STEPS, _SIGN_PASSES = 8, 5
+#: A row is nearly active if its slack is below this share of its scale.
+_NEAR = 1.0
 #: The lengths of the steps that are tried downhill, in units of the variables' sizes.
 _STEPS = (0.1, 1e-2, 1e-3)
 #: The weight of the rows beside the Hessian, in the test for a minimum.
@@ -34,12 +36,16 @@ _PENALTY = 1e8
 
 
 class _Projection:
-    """Splits a vector into a combination of the rows of N, and a part that N maps to a target."""
+    """Splits a vector into a combination y of the rows of N, and a part that N maps to a target.
 
-    def __init__(self, normals: sp.csr_array) -> None:
+    With `costs` c, the square of each cᵢyᵢ counts against that combination.
+    """
+
+    def __init__(self, normals: sp.csr_array, costs: Array | None = None) -> None:
         self._count, width = normals.shape
+        corner = None if costs is None else sp.diags_array(-(costs**2))
         self._exact = sp.block_array(
-            [[sp.eye_array(width), normals.T], [normals, None]], format="csc"
+            [[sp.eye_array(width), normals.T], [normals, corner]], format="csc"
         )
         damping = sp.diags_array(np.append(np.zeros(width), np.full(self._count, _DAMPING)))
         self._factors = splu(sp.csc_array(self._exact - damping))
@@ -88,13 +94,20 @@ class SparsePoint(KktPoint):
 
     @cached_property
     def multipliers(self) -> Array:
-        """Those that are not given, by least squares. A row whose sign is wrong is then dropped."""
+        """Those that are not given, by least squares. A row whose sign is wrong is then dropped.
+
+        An interior-point solver stops a little short of the rows that bind weakly. So a row that is
+        nearly active may have a multiplier, and complementary slackness is charged for it.
+        """
         given, slopes = np.nan_to_num(self._given), self.derivatives[0]
-        free, target = self.active & np.isnan(self._given), -(np.append(1.0, given) @ slopes)
+        slack = np.where(self.active, 0.0, -self.rows / self.row_scale[1:])
+        free, target = (slack <= _NEAR) & np.isnan(self._given), -(np.append(1.0, given) @ slopes)
         found = given.copy()
         for _ in range(_SIGN_PASSES):
             found = given.copy()
-            fitted = _Projection(self.normals[free]).solve(target, np.zeros(free.sum()))[1]
+            fitted = _Projection(self.normals[free], slack[free]).solve(
+                target, np.zeros(free.sum())
+            )[1]
             found[free] = fitted / self.row_scale[1:][free]
             if not (is_wrong := free & ~self._is_equality & (found < 0)).any():
                 break
