@@ -8,8 +8,16 @@ from typing import Annotated, Literal
 import typer
 
 import duality
-from duality.cli.shared import (
+from duality.cli.given_problem import (
     File,
+    Maximize,
+    Minimize,
+    Parameters,
+    SubjectTo,
+    assignments,
+    given_problem,
+)
+from duality.cli.shared import (
     Json,
     Output,
     Solvers,
@@ -19,11 +27,16 @@ from duality.cli.shared import (
     print_and_save,
     require_output,
 )
+from duality.runtime.errors import InputError
 from duality.runtime.progress import showing_steps
 
 
 def dual(
-    file: File,
+    file: File = None,
+    minimize: Minimize = None,
+    maximize: Maximize = None,
+    subject_to: SubjectTo = None,
+    parameters: Parameters = None,
     latex: Annotated[bool, typer.Option("--latex", help="Print a LaTeX document.")] = False,
     output: Annotated[
         Path | None, typer.Option("-o", "--output", help="Also save as .html, .md, .tex or .txt.")
@@ -37,16 +50,20 @@ def dual(
 
     require_output(output, suffixes=())
     with output_to_stderr():
-        problem = duality.read(file)
-        document = duality.dualize(problem)._document(f"The dual of {file.name}")
-    document = replace(document, lead=(*document.lead, *imported(problem).notes))
+        given = given_problem(file, minimize, maximize, subject_to, parameters)
+        document = duality.dualize(given.problem)._document(f"The dual of {given.name}")
+    document = replace(document, lead=(*document.lead, *imported(given.problem).notes))
     if output is not None:
         saving.save_document(output, document)
     sys.stdout.write(to_latex(document) if latex else to_text(document) + "\n")
 
 
 def verify(
-    file: File,
+    file: File = None,
+    minimize: Minimize = None,
+    maximize: Maximize = None,
+    subject_to: SubjectTo = None,
+    parameters: Parameters = None,
     solver: Solvers = None,
     tol: Tol = 1e-6,
     time_limit: TimeLimit = None,
@@ -57,23 +74,35 @@ def verify(
     ] = False,
 ) -> int:
     """Solve a problem and its dual, and check duality and the KKT conditions."""
-    from duality.formats.problems.problem_file import read_with_dual
-
     require_output(output)
     with output_to_stderr(), showing_steps():
-        problem, own = read_with_dual(file)
+        given = given_problem(file, minimize, maximize, subject_to, parameters)
         found = duality.verify(
-            problem, solver=solver, dual=own, tol=tol, time_limit=time_limit, prove=prove
+            given.problem,
+            solver=solver,
+            dual=given.dual,
+            tol=tol,
+            time_limit=time_limit,
+            prove=prove,
         )
-    print_and_save(replace(found, title=file.name), output, as_json)
+    print_and_save(replace(found, title=given.name), output, as_json)
     return int(found.verdict != "verified" or bool(found.proved and found.proved.reasons))
 
 
 def check(
-    file: File,
+    file: File = None,
+    minimize: Minimize = None,
+    maximize: Maximize = None,
+    subject_to: SubjectTo = None,
+    parameters: Parameters = None,
     point: Annotated[
-        Path, typer.Option("--point", help="The solution: a solver's file, or JSON, NPZ or CSV.")
-    ],
+        Path | None,
+        typer.Option("--point", help="The solution: a solver's file, or JSON, NPZ or CSV."),
+    ] = None,
+    at: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=VALUE", help='In place of --point, such as "x=1, y=2".'),
+    ] = None,
     convention: Annotated[
         Literal["lagrangian", "shadow"],
         typer.Option(
@@ -91,16 +120,25 @@ def check(
     The exit status is 0 if the point is shown to be optimal.
     """
     require_output(output)
+    if (point is None) == (at is None):
+        raise InputError("give the point once: as a file with --point, or with --at")
     with output_to_stderr(), showing_steps():
+        given = given_problem(file, minimize, maximize, subject_to, parameters)
+        values = point or assignments(at or (), "--at")
         found = duality.check(
-            duality.read(file), point, convention=convention, tol=tol, time_limit=time_limit
+            given.problem, values, convention=convention, tol=tol, time_limit=time_limit
         )
-    print_and_save(replace(found, title=f"{file.name} at {point.name}"), output, as_json)
+    place = point.name if point else ", ".join(at or ())
+    print_and_save(replace(found, title=f"{given.name} at {place}"), output, as_json)
     return int(not found.optimal)
 
 
 def sensitivity(
-    file: File,
+    file: File = None,
+    minimize: Minimize = None,
+    maximize: Maximize = None,
+    subject_to: SubjectTo = None,
+    parameters: Parameters = None,
     tol: Tol = 1e-6,
     time_limit: TimeLimit = None,
     output: Annotated[
@@ -114,10 +152,11 @@ def sensitivity(
     """
     require_output(output, suffixes=(".csv",))
     with output_to_stderr():
-        found = duality.sensitivity(duality.read(file), tol=tol, time_limit=time_limit)
+        given = given_problem(file, minimize, maximize, subject_to, parameters)
+        found = duality.sensitivity(given.problem, tol=tol, time_limit=time_limit)
     is_priced = found._rows is not None
     print_and_save(
-        replace(found, title=f"Sensitivity of {file.name}"), output if is_priced else None, False
+        replace(found, title=f"Sensitivity of {given.name}"), output if is_priced else None, False
     )
     return int(not is_priced)
 

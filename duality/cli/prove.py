@@ -6,6 +6,14 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 import duality
+from duality.cli.given_problem import (
+    File,
+    Maximize,
+    Minimize,
+    Parameters,
+    SubjectTo,
+    given_problem,
+)
 from duality.cli.shared import (
     Json,
     TimeLimit,
@@ -26,9 +34,11 @@ _DATA = "For an SVM's data file: the same as was given to `duality svm`."
 
 
 def prove(
-    file: Annotated[
-        Path, typer.Argument(help="A Python model file (reading it runs it), or LP, MPS or SDPA.")
-    ],
+    file: File = None,
+    minimize: Minimize = None,
+    maximize: Maximize = None,
+    subject_to: SubjectTo = None,
+    parameters: Parameters = None,
     output: Annotated[
         Path | None,
         typer.Option(
@@ -50,7 +60,8 @@ def prove(
     """
     require_output(output)
     with output_to_stderr(), showing_steps():
-        proof = duality.prove(duality.read(file), time_limit=time_limit, reading=reading)
+        given = given_problem(file, minimize, maximize, subject_to, parameters)
+        proof = duality.prove(given.problem, time_limit=time_limit, reading=reading)
     print_and_save(proof, output, as_json)
     return int(bool(proof.reasons))
 

@@ -13,10 +13,6 @@ import typer
 from duality.runtime.errors import InputError
 from duality.runtime.messages import printable
 
-File = Annotated[
-    Path,
-    typer.Argument(help="A Python model file (reading it runs it), or LP, MPS, CBF, MOF or SDPA."),
-]
 Solvers = Annotated[
     list[str] | None,
     typer.Option("--solver", metavar="NAME", help="A solver to run. Repeat to compare several."),

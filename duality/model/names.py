@@ -101,6 +101,7 @@ _FUNCTIONS = {
     "Concatenate": "concatenate",
     "Extremum": "supremum or infimum",
     "GeoMean": "geo_mean",
+    "GraphAtom": "nonlinear formula",
     "MatrixFrac": "matrix_frac",
     "MulExpression": "matmul",
     "PartialProblem": "partial_optimize",

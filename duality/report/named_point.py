@@ -40,6 +40,13 @@ class NamedPoint(Mapping[str, Array]):
             raise KeyError(name)
         return self._values[self._names[own]]
 
+    def _as_named(self) -> Iterator[tuple[str, Array]]:
+        """Yield each value under the name that the user knows: a column's, if it has columns."""
+        packed = {variable for variable, _ in self._columns.values()}
+        yield from ((name, value) for name, value in self._values.items() if name not in packed)
+        for column, (variable, place) in self._columns.items():
+            yield column, self._values[variable][place]
+
     @cached_property
     def _index(self) -> NameIndex:
         return NameIndex(self._columns)

@@ -7,6 +7,7 @@ if it has nothing to show.
 
 import math
 from collections.abc import Callable, Iterable, Sequence
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from duality.conic.run import Run
 from duality.model.arrays import Array
 from duality.paper.typeset.document import Section, Table, figure
 from duality.paper.typeset.notation import Math
+from duality.report.named_point import NamedPoint
 from duality.report.results import ConstraintResult, SolverResult
 from duality.runtime.messages import abridged
 
@@ -127,6 +129,19 @@ def entries(array: object, most: int = 6) -> str:
     """Return the first few entries of an array, as text."""
     flat = np.ravel(np.asarray(array))
     return abridged([f"{entry + 0.0:.6g}" for entry in flat[:most]], most, len(flat))
+
+
+def point_section(point: NamedPoint, better: NamedPoint | None = None) -> tuple[Section, ...]:
+    """Return a table of the first variables, if there are any, beside those of a better point."""
+    points = [point] if better is None else [point, better]
+    together = zip(*(each._as_named() for each in points), strict=True)
+    rows = tuple(
+        (pairs[0][0], *(entries(value) for _, value in pairs)) for pairs in islice(together, SHOWN)
+    )
+    headers = ("variable", "value", "at a better point")[: 1 + len(points)]
+    is_cut = next(together, None) is not None
+    title = f"The point's first {SHOWN} variables" if is_cut else "The point"
+    return (Section(title, (Table(headers, rows),)),) if rows else ()
 
 
 def largest_rows(

@@ -15,11 +15,11 @@ from duality.judge.evidence import Evidence
 from duality.judge.smooth_bounds import smooth_bound, smooth_claim
 from duality.judge.verdict import Verdict, decide
 from duality.model.arrays import Array
-from duality.paper.typeset.document import Section, Table, figure
+from duality.paper.typeset.document import figure
 from duality.report.from_evidence import build_report
 from duality.report.named_point import NamedPoint
 from duality.report.report import Report
-from duality.report.tables import SHOWN, entries
+from duality.report.tables import point_section
 from duality.search.integer.integrality import fix_integers
 from duality.search.smooth.graph_problem import GraphProblem
 from duality.search.smooth.ipopt import IPOPT, Answer
@@ -43,7 +43,6 @@ def integer_report(
         evidence, summary = _on_given(point, off, evidence)
     value = np.nan if point is None else problem.sense * point.value
     named = NamedPoint({}) if point is None else problem.layout.point(point.x)
-    rows = tuple((name, entries(each)) for name, each in [*named.items()][:SHOWN])
     feasible = (
         f"a feasible point has the value {figure(value)}, and a local search found none better. "
         "With integers and nonlinear terms, it is not shown to be optimal."
@@ -56,7 +55,7 @@ def integer_report(
         values=(value, np.nan),
         point=named,
         runs=tuple(budget.runs),
-        sections=(Section("The point", (Table(("variable", "value"), rows),)),) if rows else (),
+        sections=point_section(named),
     )
 
 

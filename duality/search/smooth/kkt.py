@@ -155,21 +155,24 @@ class KktPoint:
         """The multipliers that come nearest to stationarity, on the active rows.
 
         One that should be 0 comes out as noise, which nothing may cancel. So small ones are dropped
-        in turn, for as long as that helps.
+        in turn, for as long as that helps. One that was given is dropped only if it is below `tol`.
         """
-        free = self.active & np.isnan(self._given) & self.normals.any(axis=1)
-        best = self._fitted(free)
+        is_given = ~np.isnan(self._given)
+        used = is_given | (self.active & self.normals.any(axis=1))
+        best = self._fitted(used)
         for share in _IDLE:
-            is_idle = free & (np.abs(best) * self.row_scale[1:] <= share * self.row_scale[0])
+            least = np.where(is_given, min(share, self.tol), share) * self.row_scale[0]
+            is_idle = used & (np.abs(best) * self.row_scale[1:] <= least)
             if best[is_idle].any():
-                fewer = self._fitted(free & ~is_idle)
+                fewer = self._fitted(used & ~is_idle)
                 if self._imbalance(fewer) <= max(self._imbalance(best), EPSILON):
-                    best, free = fewer, free & ~is_idle
+                    best, used = fewer, used & ~is_idle
         return best
 
-    def _fitted(self, free: Array) -> Array:
-        """Return the given multipliers, with those of these rows from least squares."""
-        multipliers, slopes = np.nan_to_num(self._given), self.derivatives[0]
+    def _fitted(self, used: Array) -> Array:
+        """Return multipliers for these rows: the given ones, and the rest from least squares."""
+        multipliers, slopes = np.where(used, np.nan_to_num(self._given), 0.0), self.derivatives[0]
+        free = used & np.isnan(self._given)
         if free.any():
             target, most = (
                 -(slopes[0] + multipliers @ slopes[1:]) / self.row_scale[0],

@@ -16,10 +16,9 @@ from duality.model.arrays import Array
 from duality.paper.typeset.document import Section, Table, figure
 from duality.report.correction_table import Correction, corrections
 from duality.report.from_evidence import build_report
-from duality.report.named_point import NamedPoint
 from duality.report.report import Report
 from duality.report.results import LocalResult
-from duality.report.tables import binding_section, entries, multipliers_section
+from duality.report.tables import binding_section, multipliers_section, point_section
 from duality.runtime.errors import UnsupportedError
 from duality.search.smooth.conflict import local_conflict
 from duality.search.smooth.kkt import KktPoint
@@ -261,12 +260,7 @@ def describe_finding(
     point, problem, layout = finding.point, finding.point.problem, finding.point.problem.layout
     constraints = layout.results(point.rows, point.multipliers, point.active)
     local = LocalResult(point.licq, point.mfcq, _word(finding), float(point.derivatives[1].max()))
-    better = NamedPoint({}) if finding.better is None else layout.point(finding.better.x)
-    headers = ("variable", "value", "at a better point") if better else ("variable", "value")
-    rows = tuple(
-        (name, entries(each), *([entries(better[name])] if better else []))
-        for name, each in [*layout.point(point.x).items()][:10]
-    )
+    better = None if finding.better is None else layout.point(finding.better.x)
     used = ", ".join(dict.fromkeys(run.solver for run in budget.runs)) or "none"
     sources = [group.source for group in layout.groups]
     is_continuous = layout.model is None or not layout.model.integers
@@ -283,7 +277,7 @@ def describe_finding(
         local=local,
         notes=(NO_BOUND,),
         sections=(
-            Section("The point", (Table(headers, rows),)),
+            *point_section(layout.point(point.x), better),
             *(binding_section(constraints, sources, problem.sense) if is_stationary else ()),
             _conditions(local),
             *multipliers_section(constraints, problem.sense),

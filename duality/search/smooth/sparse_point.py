@@ -94,14 +94,18 @@ class SparsePoint(KktPoint):
 
     @cached_property
     def multipliers(self) -> Array:
-        """Those that are not given, by least squares. A row whose sign is wrong is then dropped.
+        """An interior-point solver stops a little short of the rows that bind weakly.
 
-        An interior-point solver stops a little short of the rows that bind weakly. So a row that is
-        nearly active may have a multiplier, and complementary slackness is charged for it.
+        So a row that is nearly active may have a multiplier, and complementary slackness is charged
+        for it.
         """
+        return self.multipliers_within(_NEAR)
+
+    def multipliers_within(self, reach: float) -> Array:
+        """Fit those not given, for rows with no more slack. One of the wrong sign is dropped."""
         given, slopes = np.nan_to_num(self._given), self.derivatives[0]
         slack = np.where(self.active, 0.0, -self.rows / self.row_scale[1:])
-        free, target = (slack <= _NEAR) & np.isnan(self._given), -(np.append(1.0, given) @ slopes)
+        free, target = (slack <= reach) & np.isnan(self._given), -(np.append(1.0, given) @ slopes)
         found = given.copy()
         for _ in range(_SIGN_PASSES):
             found = given.copy()
@@ -220,7 +224,8 @@ def _is_minimum(point: SparsePoint) -> bool:
 
 def _downhill(point: SparsePoint) -> SparsePoint | None:
     """Step against the part of the gradient that the multipliers leave, and return to the rows."""
-    direction, held = -(point.weights @ point.derivatives[0]), point.multipliers > 0
+    multipliers = point.multipliers_within(0.0)
+    direction, held = -(np.append(1.0, multipliers) @ point.derivatives[0]), multipliers > 0
     for length in _STEPS if direction.any() else ():
         x = point.x + length * point.size * direction / np.abs(direction).max()
         if np.isfinite(point.problem.probe(x)).all():

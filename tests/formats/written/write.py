@@ -1,12 +1,13 @@
 """Has the real tools write the files in this folder. Run it here; no test runs it.
 
-The files are from HiGHS 1.16, Gurobi 14, CPLEX 22.2, SCIP 10, CBC 2.10, PuLP 3.3, Pyomo 6.11 and
-linopy 0.10. The three models, whose optima are found by hand:
+The files are from HiGHS 1.16, Gurobi 14, CPLEX 22.2, SCIP 10, CBC 2.10, PuLP 3.3, Pyomo 6.11,
+linopy 0.10 and Ipopt 3.14. The models, whose optima are found by hand:
 
 plants    max 3a + 5b,  a <= 4,  2b <= 12,  3a + 2b <= 18,  a, b >= 0:  36 at (2, 6)
 disc      min x² + xy + y² − 6x − 6y + 7,  x² + y² <= 2,  −5 <= x − y <= 5:  −2 at (1, 1).
           Tools with no quadratic constraints get the tangent, x + y <= 2.
 knapsack  max 5b + 2k + y/2,  4b + 2k + y <= 7.5,  b binary,  k >= −2 whole,  0 <= y <= 1:  7.5
+box       max xyz,  xy + z(x + y) <= 12,  x = y,  1 <= x, y, z <= 5:  8 at (2, 2, 2)
 """
 
 import subprocess
@@ -136,6 +137,18 @@ def with_cbc():
     subprocess.run([cbc, "knapsack-pyomo.lp", "solve", "solu", "knapsack-cbc.sol"], check=True)
 
 
+def with_ipopt():
+    model = pyo.ConcreteModel()
+    x, y, z = model.x, model.y, model.z = [pyo.Var(bounds=(1, 5)) for _ in range(3)]
+    model.base = pyo.Expression(expr=x * y)
+    model.volume = pyo.Objective(expr=model.base * z, sense=pyo.maximize)
+    model.area = pyo.Constraint(expr=model.base + z * (x + y) <= 12)
+    model.square = pyo.Constraint(expr=x == y)
+    model.write("box-pyomo.nl", io_options={"symbolic_solver_labels": True})
+    subprocess.run(["ipopt", "box-pyomo.nl", "-AMPL"], check=True)
+    Path("box-pyomo.sol").rename("box-ipopt.sol")
+
+
 if __name__ == "__main__":
     for write in (
         with_pulp,
@@ -146,6 +159,7 @@ if __name__ == "__main__":
         with_cplex,
         with_scip,
         with_cbc,
+        with_ipopt,
     ):
         write()
     Path("tangent.mps").unlink()
