@@ -22,6 +22,7 @@ nav:
   - Home: index.md
   - tutorial.md
   - Derive a dual:
+      - formulas.md
       - duals.md
       - printing.md
       - modelling.md

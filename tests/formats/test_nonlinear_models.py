@@ -41,7 +41,8 @@ def test_a_convex_model_has_a_dual_and_is_verified(given):
     assert report.multiplier("budget") == approx(0.5, rel=1e-4)
 
 
-FUNCTIONS = "sin cos tan sinh cosh tanh asin acos atan asinh atanh exp log log10 sqrt".split()
+FUNCTIONS = [f"{a}{f}{h}" for a in ("", "a") for f in ("sin", "cos", "tan") for h in ("", "h")]
+FUNCTIONS = [*(name for name in FUNCTIONS if name != "acosh"), "exp", "log", "log10", "sqrt"]
 
 
 @pytest.mark.parametrize("name", FUNCTIONS)
@@ -78,7 +79,7 @@ def test_a_function_with_no_formula_is_refused_by_name():
     m = pyo.ConcreteModel()
     m.x = pyo.Var(bounds=(0, 3))
     m.cost = pyo.Objective(expr=pyo.floor(m.x))
-    with pytest.raises(DualityError, match="cost.*floor"):
+    with pytest.raises(DualityError, match=r"cost.*floor"):
         duality.verify(m)
 
 
