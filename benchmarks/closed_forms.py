@@ -11,10 +11,12 @@ import argparse
 import random
 import time
 from collections import Counter
+from functools import reduce
 
 import numpy as np
 import sympy as sp
 from scipy.optimize import minimize
+from sympy.codegen.numpy_nodes import logaddexp
 
 import duality
 
@@ -81,6 +83,18 @@ def numerical_minimum(function, radius, rng):
     return best
 
 
+def stable_log(u):
+    """Return log u, in a form that does not overflow if u is a sum of exponentials."""
+    if not (u.is_Add and u.has(sp.exp)):
+        return sp.log(u)
+    logs = (sp.expand_log(sp.log(each), force=True).replace(sp.log, undone) for each in u.args)
+    return reduce(logaddexp, logs)
+
+
+def undone(u):
+    return u.args[0] if isinstance(u, sp.exp) else sp.log(u)
+
+
 def agrees(value, function):
     rng = np.random.default_rng(0)
     if value == -np.inf:
@@ -107,7 +121,9 @@ def trial_multipliers(function, symbols, rows, rng):
             edge = edge.subs({s: x for s, x in at.items() if s != m})
             if edge.is_polynomial(m) and sp.degree(edge, m) == 1:
                 at[m] = -edge.subs(m, 0) / edge.diff(m)
-        if all(at[m] >= 0 for m, (_, relation) in zip(symbols, rows, strict=True) if relation == "<="):
+        if all(
+            at[m] >= 0 for m, (_, relation) in zip(symbols, rows, strict=True) if relation == "<="
+        ):
             value = float(function.subs(at))
             found[value != -np.inf][tuple(map(float, at.values()))] = value
     return [*found[True].items()][:3] + [*found[False].items()][:2]
@@ -135,7 +151,8 @@ def run(seed, counts):
         print("no closed form:", seed, objective, texts)
         return seconds
     exact = {sp.Symbol(name): sp.Rational(value) for name, value in values.items()}
-    parts = [sp.lambdify(sp.symbols("x y"), each.subs(exact)) for each in formulas]
+    formulas = [each.subs(exact).replace(sp.log, stable_log) for each in formulas]
+    parts = [sp.lambdify(sp.symbols("x y"), each, "numpy") for each in formulas]
     symbols, wrong = [dual.multiplier(k) for k in range(len(rows))], []
     for weights, value in trial_multipliers(function.subs(exact), symbols, rows, rng):
 

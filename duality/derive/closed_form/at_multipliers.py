@@ -49,7 +49,7 @@ def infimum_at(
     exact |= function.form.parameters
     at, allowance = {s: precise(x, {}) for s, x in exact.items()}, Allowance.of(_SECONDS)
     found: list[Found | None] = [(float(precise(function.constant, at)), {})]
-    for each in (*function.closed, *function.open):
+    for each in sorted(function.parts, key=lambda each: not isinstance(each, ClosedPart)):
         if isinstance(each, ClosedPart):
             found.append(_closed(each, at, noise))
         else:

@@ -114,7 +114,8 @@ def _is_empty_on_a_line(conditions: list[Condition]) -> bool:
     groups: dict[sp.Symbol, list[tuple[int, tuple[Fraction, ...], frozenset[int]]]] = {}
     for expression, signs in conditions:
         if len(expression.free_symbols) == 1 and (found := _roots(expression)):
-            groups.setdefault(*expression.free_symbols, []).append((*found, signs))  # type: ignore[call-overload]
+            (symbol,) = expression.free_symbols
+            groups.setdefault(symbol, []).append((*found, signs))
     for symbol, group in groups.items():
         roots = sorted({Fraction(0), *(root for _, own, _ in group for root in own)})
         places = [*roots, roots[0] - 1, roots[-1] + 1, *((a + b) / 2 for a, b in pairwise(roots))]

@@ -11,6 +11,7 @@ import sympy as sp
 from duality.derive.closed_form.cases import Case, covers, hull
 from duality.derive.closed_form.conditions import (
     NONNEGATIVE,
+    NONZERO,
     OPERATORS,
     ZERO,
     Condition,
@@ -25,8 +26,8 @@ from duality.derive.closed_form.parts import Part
 from duality.derive.closed_form.signs import Allowance
 from duality.model.graph.symbolic_form import SymbolicForm
 
-#: The seconds of processor time for all parts. Those that are left then keep their infimum.
-SECONDS = 3.0
+#: Seconds of processor time for all parts, and for one. After that a part keeps its infimum.
+SECONDS, _SECONDS_EACH = 3.0, 1.5
 #: Conditions are compared with each other only if there are at most so many.
 _COMPARED = 12
 
@@ -119,7 +120,7 @@ class DualFunction:
             )
             single = (c for p in self.closed if len(p.cases) == 1 for c in p.cases[0].conditions)
             inside += _fewest(tuple(single), (*self.domain, *self.assumptions))
-            pieces.append((tidy(value).xreplace(real), self._logical(inside)))
+            pieces.append((tidy(value, may_factor=False).xreplace(real), self._logical(inside)))
         return self.form.for_the_user(sp.Piecewise(*pieces, (-sense * sp.oo, True)))
 
     def _logical(self, conditions: Conditions) -> sp.Basic:
@@ -133,6 +134,17 @@ def _fewest(conditions: Conditions, given: Conditions) -> Conditions:
     return without_implied(conditions, given) if is_small else conditions
 
 
+def _plain(condition: Condition) -> list[Condition]:
+    """Write x√y ≠ 0 as x ≠ 0 and y ≠ 0, and √y ≥ 0 as y ≥ 0."""
+    expression, signs = condition
+    if signs == NONZERO and expression.is_Mul:
+        return [c for each in expression.args for c in _plain(Condition(each, signs))]
+    if expression.is_Pow and expression.exp.is_positive:
+        is_root = expression.exp.is_integer is False and signs <= NONNEGATIVE
+        return [Condition(expression.base, signs)] if signs == NONZERO or is_root else [condition]
+    return [condition]
+
+
 def region_of(form: SymbolicForm) -> Conditions:
     """Return the conditions on x under which L is minimized: the domain, and the implied rows."""
     implied = (
@@ -141,7 +153,7 @@ def region_of(form: SymbolicForm) -> Conditions:
         if row.is_implied
     )
     found: dict[sp.Expr, frozenset[int]] = {}
-    for expression, signs in (*map(Condition.of, form.domain), *implied):
+    for expression, signs in (*(c for r in form.domain for c in _plain(Condition.of(r))), *implied):
         if -1 in signs and 1 not in signs:
             expression, signs = -expression, frozenset(-s for s in signs)
         if size_of(expression, 200) > 200 or not evident_signs(expression) <= signs:
@@ -162,5 +174,8 @@ def _derived(
     """Small parts go first, so that a hard one cannot use up their time."""
     allowance, (constant, parts) = Allowance.of(SECONDS), whole.split()
     order = sorted(parts, key=lambda part: size_of(part.function, 1000))
-    found = {part: part_infimum(part, dict(parameters), allowance) for part in order}
+    found = {
+        part: part_infimum(part, dict(parameters), allowance.at_most(_SECONDS_EACH))
+        for part in order
+    }
     return constant, tuple(found[part] for part in parts)

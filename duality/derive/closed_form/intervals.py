@@ -86,6 +86,7 @@ def _zeros(given: sp.Expr, z: sp.Symbol, signs: Signs) -> list[sp.Expr]:
 
 def sign_on(given: sp.Expr, z: sp.Symbol, interval: Interval, signs: Signs) -> int | None:
     """Return 1 if the function is evidently ≥ 0 inside the interval, −1 if ≤ 0, and else None."""
+    require_small(given)
     if interval != Interval():
         given = given.xreplace({z: interval.inside(_INSIDE)})
         given = given.replace(lambda each: each.is_Add and each.is_rational_function(), factored)

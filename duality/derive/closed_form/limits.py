@@ -3,7 +3,7 @@
 As t → ∞, a term behaves as c · exp(kt) · tᵖ · log(t)ˡ, and (k, p, l) is its order.
 """
 
-from functools import cmp_to_key
+from functools import cmp_to_key, partial
 
 import sympy as sp
 
@@ -79,7 +79,7 @@ def _leading(given: sp.Expr, signs: Signs) -> tuple[sp.Expr, _Order]:
     terms = terms_of(given, _ONLY_FAR)
     leads = {term: _leading_of_product(term, signs) for term in terms}
     orders = dict.fromkeys(order for _, order in leads.values())
-    for order in sorted(orders, key=cmp_to_key(lambda a, b: _compare(b, a, signs))):
+    for order in sorted(orders, key=cmp_to_key(partial(_compare, signs=signs)), reverse=True):
         own = {t: a for t, a in terms.items() if not _compare(leads[t][1], order, signs)}
         weight = sp.Add(*(a * leads[term][0] for term, a in own.items()))
         if (

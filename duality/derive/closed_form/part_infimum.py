@@ -111,7 +111,7 @@ def _tidied(least: Least) -> Least:
     return Least(tidy(least.value), {x: tidy(value) for x, value in least.point.items()})
 
 
-def tidy(given: sp.Expr) -> sp.Expr:
+def tidy(given: sp.Expr, may_factor: bool = True) -> sp.Expr:
     """Return the shortest of a few forms of a small expression."""
     if given.is_Atom or size_of(given, _TIDIED) > _TIDIED or given.has(sp.CRootOf):
         return given
@@ -119,7 +119,7 @@ def tidy(given: sp.Expr) -> sp.Expr:
     with suppress(NoClosedFormError):
         if given.is_rational_function():
             whole = factored(given)
-            forms += [whole, whole.expand()] if whole.is_polynomial() else [whole]
+            forms += [whole] * may_factor + ([whole.expand()] if whole.is_polynomial() else [])
         elif given.is_number and not given.has(sp.log, sp.exp):
             forms.append(require_small(given).expand())
     return min(forms, key=sp.count_ops)

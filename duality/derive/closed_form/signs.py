@@ -19,8 +19,10 @@ from duality.derive.closed_form.conditions import (
 )
 from duality.derive.closed_form.evaluation import MP, precise, size_of
 
-#: The most branches of one part, and the most nodes and symbols in a coefficient that is factored.
-_MAX_BRANCHES, _MAX_NODES, _MAX_SYMBOLS = 120, 400, 24
+#: The most branches of one part.
+_MAX_BRANCHES = 120
+#: The limits on an expression that is factored.
+_MAX_NODES, _MAX_SYMBOLS, _MAX_DEGREE = 400, 24, 24
 R = TypeVar("R")
 
 
@@ -37,6 +39,9 @@ class Allowance:
     @classmethod
     def of(cls, seconds: float) -> "Allowance":
         return cls(time.thread_time() + seconds)
+
+    def at_most(self, seconds: float) -> "Allowance":
+        return Allowance(min(self.end, time.thread_time() + seconds))
 
     @property
     def is_spent(self) -> bool:
@@ -141,10 +146,24 @@ def _signed(symbol: sp.Symbol, sign: int) -> sp.Expr:
 
 def require_small(given: sp.Expr) -> sp.Expr:
     """Return the expression, if SymPy's algebra on it will be quick."""
-    is_steep = any(p.exp.is_Rational and abs(p.exp) > 24 for p in given.atoms(sp.Pow))
-    if size_of(given, _MAX_NODES) > _MAX_NODES or is_steep:
+    if size_of(given, _MAX_NODES) > _MAX_NODES:
+        raise NoClosedFormError
+    divisors: dict[sp.Expr, int] = {}
+    for base, p in (each.args for each in given.atoms(sp.Pow) if each.exp.is_Rational):
+        divisors[base] = max(divisors.get(base, 0), int(sp.ceiling(-p)))
+    below = sum(n * degree(base) for base, n in divisors.items() if base.is_Add)
+    if degree(given) + below > _MAX_DEGREE:
         raise NoClosedFormError
     return given
+
+
+def degree(given: sp.Expr) -> int:
+    """Return a bound on the degree of the numerators. A function counts as a symbol."""
+    if given.is_Add or given.is_Mul:
+        return int((max if given.is_Add else sum)(map(degree, given.args)))
+    if given.is_Pow and given.exp.is_Rational:
+        return max(int(sp.ceiling(given.exp)), 0) * degree(given.base)
+    return int(not given.is_number)
 
 
 def factored(given: sp.Expr) -> sp.Expr:

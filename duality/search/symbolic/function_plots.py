@@ -70,7 +70,9 @@ def _curve(
     width = 1.5 * abs(centre) if abs(centre) > 1e-3 else 2.0
     for _ in range(_WIDENINGS):
         low = max(centre - width, 0.0) if is_signed else centre - width
-        xs = np.union1d(np.linspace(low, centre + width, _SAMPLES), [centre, np.clip(0.0, low, centre + width)])
+        xs = np.union1d(
+            np.linspace(low, centre + width, _SAMPLES), [centre, np.clip(0.0, low, centre + width)]
+        )
         ys = np.nan_to_num([*map(g, xs)], nan=-np.inf, neginf=-np.inf)
         is_inner = (ys.argmax() > 0 or (is_signed and low == 0)) and ys.argmax() < len(xs) - 1
         if np.isfinite(ys).any() and (is_best or is_inner):

@@ -88,8 +88,7 @@ class PrintedDual:
         sides = problem_display(self._form).lines, (*self._problem, *self._assumptions)
         if self._definitions or any(len(x.math.text) > _HALF_WIDTH for s in sides for x in s):
             return None
-        cells = ([(each.lead, each.math) for each in side] for side in sides)
-        rows = tuple((*a, *b) for a, b in zip_longest(*cells, fillvalue=("", "")))
+        rows = tuple((*_cells(left), *_cells(right)) for left, right in zip_longest(*sides))
         return Table(("primal", "", "dual", ""), rows)
 
     @cached_property
@@ -143,7 +142,7 @@ class PrintedDual:
         terms = [name or self._sense * cases[0].value for _, cases, name in self._cases]
         rests = [each.rest.split() for each in function.open]
         terms += [self._sense * each for each in (function.constant, *(c for c, _ in rests))]
-        known = tidy(sp.Add(*(sp.expand_mul(each, deep=False) for each in terms)))
+        known = tidy(sp.Add(*(sp.expand_mul(each, deep=False) for each in terms)), may_factor=False)
         infima = [self._infimum(part) for _, parts in rests for part in parts]
         return joined("+", [self._show(known)] * (known != 0 or not infima) + infima)
 
@@ -251,3 +250,7 @@ class PrintedDual:
         if not any(value.has(FAR) for value in point.values()):
             return listed(pieces)
         return row(listed(pieces), words(" as "), typeset(self._far), "→∞", binding=Binding.SUM)
+
+
+def _cells(line: Line | None) -> tuple[str, str | Math]:
+    return ("", "") if line is None else (line.lead, line.math)

@@ -12,7 +12,7 @@ import sympy as sp
 
 from duality.derive.closed_form.evaluation import precise, real_roots
 from duality.derive.closed_form.parts import FAR, Least, Minimize, Part
-from duality.derive.closed_form.signs import Signs, require_small
+from duality.derive.closed_form.signs import Signs, degree, require_small
 
 #: The limits on the variables, on the degree, and on the degree for a resultant.
 _MAX_VARIABLES, _MAX_DEGREE, _MAX_SOLVED = 4, 8, 6
@@ -23,7 +23,11 @@ def polynomial(part: Part, signs: Signs, minimize: Minimize) -> Least | None:
     xs = part.variables
     if not 1 < len(xs) <= _MAX_VARIABLES or part.region or part.integers:
         return None
-    if not part.function.is_polynomial(*xs) or _degree(part.function, xs) > _MAX_DEGREE:
+    if (
+        not part.terms
+        or not part.function.is_polynomial(*xs)
+        or max(map(degree, part.terms)) > _MAX_DEGREE
+    ):
         return None
     f = sp.Poly(require_small(part.function), *xs)
     for direction in product((0, 1, -1, 2) if len(xs) < 4 else (0, 1, -1), repeat=len(xs)):
@@ -51,15 +55,6 @@ def polynomial(part: Part, signs: Signs, minimize: Minimize) -> Least | None:
     points = [dict(zip(xs, pair, strict=True)) for pair in product(*roots)]
     best = min(points, key=lambda p: precise(part.function, {x: precise(p[x], {}) for x in xs}))
     return Least(part.function.xreplace(best), best)
-
-
-def _degree(given: sp.Expr, xs: tuple[sp.Symbol, ...]) -> int:
-    """Return a bound on the degree, with nothing multiplied out."""
-    if given.is_Symbol or not given.has(*xs):
-        return int(given in xs)
-    if given.is_Pow:
-        return int(given.exp) * _degree(given.base, xs)
-    return int((max if given.is_Add else sum)(_degree(each, xs) for each in given.args))
 
 
 def _is_coercive(f: sp.Poly) -> bool:

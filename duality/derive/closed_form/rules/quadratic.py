@@ -31,10 +31,16 @@ def quadratic(part: Part, signs: Signs, minimize: Minimize) -> Least | None:
 
 
 def reduced(part: Part, allowance: Allowance) -> tuple[Part, dict[sp.Symbol, sp.Expr]]:
-    """Eliminate the variables whose a is always positive. Return the rest, and their values."""
+    """Eliminate the variables whose a is always positive, unless that makes a far longer formula.
+
+    Returns the rest, and their values.
+    """
     for x, a, scale, b, rest in _choices(part):
         if a.is_positive and not allowance.is_spent:
-            left, values = reduced(_completed(rest, a * scale, b), allowance)
+            rest = _completed(rest, a * scale, b)
+            if sp.count_ops(rest.function) > 2 * sp.count_ops(part.function) + 10:
+                break
+            left, values = reduced(rest, allowance)
             return left, {x: (-total(b) / (2 * a * scale)).xreplace(values), **values}
     return part, {}
 

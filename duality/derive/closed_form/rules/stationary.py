@@ -95,7 +95,8 @@ def _by_powers(slope: sp.Expr, z: sp.Symbol, interval: Interval, signs: Signs) -
     top, bottom = sp.fraction(sp.together(require_small(slope)))
     weights = terms_of(top, frozenset({z}))
     if set(weights) <= {sp.S.One, z, z**2} and (side := sign_on(bottom, z, interval, signs)):
-        return _rising_root(*(side * weights.get(z**k, sp.S.Zero) for k in (2, 1, 0)), signs)
+        a, b, c = (side * weights.get(z**k, sp.S.Zero) for k in (2, 1, 0))
+        return _rising_root(a, b, c, signs)
     return None
 
 

@@ -53,7 +53,7 @@ def waves(part: Part, signs: Signs, minimize: Minimize) -> Least | None:
         period = float(2 * sp.pi / (first * reduce(sp.gcd, (k / first for k in more), sp.S.One)))
         low = low if np.isfinite(low) else min(high, period) - period
         high = low + period
-    bend = np.polyval(np.abs(p.deriv(2).coeffs), max(abs(low), abs(high)))
+    bend = float(np.polyval(np.abs(p.deriv(2).coeffs), max(abs(low), abs(high))))
     bend += sum(a * float(sum(k * n for k, n in rates[term])) ** 2 for term, a in wavy.items())
     if (best := _halving(part, low, high, bend, _ACCURACY * size)) is None:
         return None
