@@ -52,7 +52,7 @@ def typeset(given: Any) -> Math:
         return row("−", typeset(-given).within(Binding.OPERATOR), binding=Binding.SUM)
     if given.is_Number:
         return _number(given)
-    if given.is_Mul or (given.is_Pow and given.exp.could_extract_minus_sign()):
+    if given.is_Mul or _is_divisor(given):
         return _product(given)
     if given.is_Pow:
         return _power(*given.args)
@@ -121,13 +121,18 @@ def _sum(given: Any) -> Math:
     return row(*parts, binding=Binding.SUM)
 
 
+def _is_divisor(factor: Any) -> bool:
+    """Return whether it goes below the line, as x⁻² does and x^(1 − a) does not."""
+    return bool(factor.is_Pow and not factor.exp.is_Add and factor.exp.could_extract_minus_sign())
+
+
 def _product(given: Any) -> Math:
     weight, rest = given.as_coeff_Mul()
     above, below = [], []
     if weight.is_Rational and weight.q <= _SMALL:
         weight, below = sp.Integer(weight.p), [sp.Integer(weight.q)] * (weight.q != 1)
     for factor in rest.as_ordered_factors():
-        if factor.is_Pow and factor.exp.could_extract_minus_sign():
+        if _is_divisor(factor):
             below.append(sp.Pow(factor.base, -factor.exp))
         else:
             above.append(factor)

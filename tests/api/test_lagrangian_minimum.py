@@ -164,7 +164,7 @@ def test_a_geometric_program_in_its_own_variables():
     """1/(xy) + m(x + y − 2) is least at x = y = m^(−1/3)."""
     x, y = cp.Variable(pos=True), cp.Variable(pos=True)
     found = Lagrangian(cp.Problem(cp.Minimize(1 / (x * y)), [x + y <= 2])).minimize([8])
-    assert np.isnan(found.value) and found.local_value == near(-4)
+    assert found.is_global and found.value == near(-4)
     assert found.point[x] == near(0.5) and found.subgradient == near([-1])
 
 

@@ -94,6 +94,24 @@ CASES = {
         "-1; 2",
         "",
     ),
+    "largest entry": (least, ["max(abs(x), abs(y))", "x + y = 1"], "-a", "-1/2; 1/4", "1"),
+    "three planes": (least, ["max(x + y, x - y, -x)", "x >= 1"], "a", "0; 1", "2"),
+    "shifted root": (
+        least,
+        ["sqrt(x^2 + 2*x + 5)", "x >= 1"],
+        "2*a + 2*sqrt(1 - a**2)",
+        "3/5",
+        "2",
+    ),
+    "squared sine": (least, ["sin(x)^2", "x = 1"], "0", "0", "1"),
+    "relative entropy": (
+        least,
+        ["x*log(x/y)", "y <= 1", "x >= 0", "y >= 0"],
+        "-a",
+        "2/5, 0, 0",
+        "1/3, 0, 0",
+    ),
+    "cubes": (least, ["x^6 - x^3", "x^3 >= 1"], "a - (a + 1)**2/4", "0; 3", ""),
     "two variables": (least, ["x^4 + y^4 - 4*x*y + z^2", "z = 0"], "-2 - a**2/4", "2", ""),
 }
 

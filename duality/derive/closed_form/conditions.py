@@ -59,6 +59,12 @@ def evident_signs(given: sp.Expr) -> frozenset[int]:
     return frozenset(sign for sign, is_out in ruled_out.items() if not is_out)
 
 
+@lru_cache(maxsize=1024)
+def signed(symbol: sp.Symbol, sign: int) -> sp.Expr:
+    """Return a stand-in for the symbol, which SymPy knows to have this sign."""
+    return sign * sp.Dummy(symbol.name, positive=True)
+
+
 @lru_cache(maxsize=4096)
 def solved(conditions: Conditions) -> tuple[dict[sp.Symbol, sp.Expr], Conditions]:
     """Solve the equations that are linear in a symbol. Return the values, and what is left."""
@@ -85,8 +91,12 @@ def _put(given: sp.Expr, values: dict[sp.Symbol, sp.Expr]) -> sp.Expr:
 def is_empty(conditions: Conditions) -> bool:
     """Return whether the conditions are shown to contradict each other."""
     left: dict[sp.Expr, frozenset[int]] = {}
-    for expression, signs in solved(conditions)[1]:
-        left[expression] = left.get(expression, evident_signs(expression)) & signs
+    unsolved = solved(conditions)[1]
+    positive = {e: signed(e, 1) for e, signs in unsolved if e.is_Symbol and signs == POSITIVE}
+    for expression, signs in unsolved:
+        left[expression] = (
+            left.get(expression, evident_signs(expression.xreplace(positive))) & signs
+        )
     if not all(left.values()):
         return True
     rest = [Condition(*each) for each in left.items() if not each[0].is_number]

@@ -9,10 +9,12 @@ from duality.derive.closed_form.evaluation import size_of
 from duality.derive.closed_form.parts import Least, Minimize, Part
 from duality.derive.closed_form.rules.affine_change import affine_change
 from duality.derive.closed_form.rules.convex import convex
+from duality.derive.closed_form.rules.homogeneous import homogeneous
+from duality.derive.closed_form.rules.identities import completed_square, identities
 from duality.derive.closed_form.rules.integer import integer
 from duality.derive.closed_form.rules.log_sum_exp import log_sum_exp
 from duality.derive.closed_form.rules.monomial import monomial, on_orthant
-from duality.derive.closed_form.rules.norms import norm
+from duality.derive.closed_form.rules.norms import largest_entry, norm
 from duality.derive.closed_form.rules.one_variable import one_variable
 from duality.derive.closed_form.rules.polynomial import polynomial
 from duality.derive.closed_form.rules.quadratic import quadratic
@@ -22,7 +24,7 @@ from duality.derive.closed_form.signs import NoClosedFormError, Signs
 #: The first rule that gives a result is used.
 RULES: tuple[Callable[[Part, Signs, Minimize], Least | None], ...] = (
     quadratic, norm, on_orthant, affine_change, one_variable, monomial, log_sum_exp, polynomial,
-    integer, waves, convex,
+    largest_entry, homogeneous, integer, identities, completed_square, waves, convex,
 )  # fmt: skip
 #: The most nodes in a part that the rules are tried on.
 MAX_NODES = 1500

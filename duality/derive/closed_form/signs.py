@@ -15,6 +15,7 @@ from duality.derive.closed_form.conditions import (
     Conditions,
     evident_signs,
     possible_signs,
+    signed,
     solved,
 )
 from duality.derive.closed_form.evaluation import MP, precise, size_of
@@ -95,10 +96,10 @@ class Signs:
     def evident(self, given: sp.Expr) -> frozenset[int]:
         """Return the signs that are possible by inspection, with no new branch."""
         positive = (e for e, signs in self.conditions if e.is_Symbol and signs == POSITIVE)
-        given = given.xreplace({each: _signed(each, 1) for each in positive})
+        given = given.xreplace({each: signed(each, 1) for each in positive})
 
         def assuming(symbols: list[sp.Symbol]) -> frozenset[int]:
-            return evident_signs(given.xreplace({p: _signed(p, self._present(p)) for p in symbols}))
+            return evident_signs(given.xreplace({p: signed(p, self._present(p)) for p in symbols}))
 
         needed = [p for p in self.parameters if given.has(p)]
         best = assuming(needed)
@@ -137,11 +138,6 @@ class Signs:
         sign = self._present(given)
         self.assumptions[Condition(given, ANY & {sign})] = None
         return sign
-
-
-@lru_cache(maxsize=1024)
-def _signed(symbol: sp.Symbol, sign: int) -> sp.Expr:
-    return sign * sp.Dummy(symbol.name, positive=True)
 
 
 def require_small(given: sp.Expr) -> sp.Expr:

@@ -203,7 +203,9 @@ class PrintedDual:
         for part in (each.part for each in self._function.parts):
             kinks = sp.Tuple(*part.function.atoms(sp.Abs, sp.Max, sp.Min))
             for x in (x for x in part.variables if x not in form.integers and not kinks.has(x)):
-                slope = sp.Add(*(self._sense * a * t.diff(x) for t, a in part.terms.items()))
+                slope = sp.Add(
+                    *(self._sense * a * sp.powsimp(t.diff(x)) for t, a in part.terms.items())
+                )
                 name = fraction(
                     row("∂", symbol(letter_for("LΛ", form))), row(group("∂", typeset(x)))
                 )

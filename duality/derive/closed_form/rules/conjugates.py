@@ -59,6 +59,8 @@ def _power(
 ) -> tuple[sp.Expr, sp.Expr]:
     """Return the point and the value for zᵖ. Only a whole power allows a negative z."""
     ratio = factored(-b / (a * p))
+    if p == 2:
+        return ratio, -a * ratio**2
     if p.is_even and p > 0:
         size = sp.Abs(ratio)
         return sp.sign(ratio) * size ** (1 / (p - 1)), (1 - p) * a * size ** (p / (p - 1))

@@ -26,13 +26,7 @@ def norm(part: Part, signs: Signs, minimize: Minimize) -> Least | None:
     if (sign := signs.of(a)) <= 0:
         if sign == 0:
             return minimize(Part(part.without(term).function, zs), signs)
-        return Least(
-            -sp.oo,
-            {
-                z: -FAR * b[z] + (FAR if k == 0 else 0) * (1 - sp.sign(b[z]) ** 2)
-                for k, z in enumerate(zs)
-            },
-        )
+        return Least(-sp.oo, {z: FAR * _downhill(b[z]) for z in zs})
     sizes = {z: b[z] ** 2 if p == 2 else sp.Abs(b[z]) ** q for z in zs}
     room = a**q - sp.Add(*(sizes[z] / w[z] ** (q - 1) for z in zs))
     ray = {
@@ -44,3 +38,21 @@ def norm(part: Part, signs: Signs, minimize: Minimize) -> Least | None:
     if not signs.of(c):
         return Least(sp.S.Zero, dict.fromkeys(zs, sp.S.Zero))
     return Least(c ** (1 / p) * room ** (1 / q), {z: ray[z] * (c / room) ** (1 / p) for z in zs})
+
+
+def largest_entry(part: Part, signs: Signs, minimize: Minimize) -> Least | None:
+    """Take max |zᵢ|, whose dual norm is Σ|bᵢ|, as the only nonlinear term."""
+    zs = part.variables
+    if len(part.nonlinear) != 1 or part.region or part.integers:
+        return None
+    ((term, a),) = part.nonlinear.items()
+    if not isinstance(term, sp.Max) or set(term.args) != {*map(sp.Abs, zs)}:
+        return None
+    if signs.of(a - sp.Add(*(sp.Abs(part.slope(z)) for z in zs))) >= 0:
+        return Least(sp.S.Zero, dict.fromkeys(zs, sp.S.Zero))
+    return Least(-sp.oo, {z: FAR * _downhill(part.slope(z)) for z in zs})
+
+
+def _downhill(b: sp.Expr) -> sp.Expr:
+    """Return −1 if b > 0, and else 1."""
+    return 1 - sp.sign(b) - sp.sign(b) ** 2

@@ -6,10 +6,11 @@ is. The interval is first cut at each kink of |·|, max and min.
 
 from contextlib import suppress
 from dataclasses import replace
+from math import gcd
 
 import sympy as sp
 
-from duality.derive.closed_form.conditions import NONNEGATIVE, NONZERO, POSITIVE, Condition
+from duality.derive.closed_form.conditions import ANY, NONNEGATIVE, NONZERO, Condition
 from duality.derive.closed_form.intervals import Interval, curvature, intervals_of
 from duality.derive.closed_form.limits import at_end, is_finite
 from duality.derive.closed_form.parts import Least, Minimize, Part, line, lowest, total
@@ -24,14 +25,24 @@ def one_variable(part: Part, signs: Signs, minimize: Minimize) -> Least | None:
     if len(part.variables) != 1 or part.integers:
         return None
     (z,) = part.variables
-    is_even = all(t.is_Pow and t.base == z and t.exp.is_even for t in part.terms)
-    if is_even and len(part.terms) > 1 and set(part.region) <= {Condition(z, NONZERO)}:
-        w = sp.Dummy("w", real=True)
-        f = total({w ** (term.exp / 2): a for term, a in part.terms.items()})
-        in_squares = Part(f, (w,), (Condition(w, POSITIVE if part.region else NONNEGATIVE),))
-        with suppress(NoClosedFormError):
-            return minimize(in_squares, signs).with_values({z: sp.sqrt(w)})
+    with suppress(NoClosedFormError):
+        if (least := _in_a_power(part, signs, minimize)) is not None:
+            return least
     return _over([(part, each) for each in intervals_of(part.region, z, signs)], signs)
+
+
+def _in_a_power(part: Part, signs: Signs, minimize: Minimize) -> Least | None:
+    """Put w = zⁿ, if every term is a power of that. For an even n, w is not negative."""
+    (z,), w = part.variables, sp.Dummy("w", real=True)
+    if not all(term.is_Pow and term.base == z and term.exp.is_Integer for term in part.terms):
+        return None
+    n = gcd(*(int(term.exp) for term in part.terms))
+    if n < 2 or len(part.terms) < 2 or not set(part.region) <= {Condition(z, NONZERO)}:
+        return None
+    allowed = (ANY if n % 2 else NONNEGATIVE) & (NONZERO if part.region else ANY)
+    f = total({w ** (term.exp / n): a for term, a in part.terms.items()})
+    least = minimize(Part(f, (w,), () if allowed == ANY else (Condition(w, allowed),)), signs)
+    return least.with_values({z: sp.sign(w) * sp.root(abs(w), n) if n % 2 else sp.root(w, n)})
 
 
 def _over(pieces: list[tuple[Part, Interval]], signs: Signs) -> Least:
@@ -74,6 +85,7 @@ def _on(part: Part, interval: Interval, signs: Signs) -> Least:
         return lowest(ends.values(), signs)
     if shape is not None and (least := _convex(part, interval, ends, signs)) is not None:
         return least
+    part = part if signs.of(part.slope(z)) else part.without(z)
     if (points := stationary_points(part.function, z, interval, signs)) is None:
         raise NoClosedFormError
     inner = (Least(part.function.xreplace({z: point}), {z: point}) for point in points)
