@@ -97,6 +97,8 @@ def test_the_reference_has_every_public_name():
 def test_the_reference_has_every_flag_of_a_command(name):
     page = (ROOT / "docs/reference.md").read_text("utf-8")
     usage = re.search(rf"^duality {name} .*\n(?: .*\n)*", page, re.M)[0]
+    if "PROBLEM" in usage:
+        usage += re.search(r"^PROBLEM .*\n(?: .*\n)*", page, re.M)[0]
     shown = set(re.findall(r"(?<![\w-])--?[A-Za-z][\w-]*", usage))
     options = [set(each.opts) for each in typer.main.get_command(app).commands[name].params]
     flags = [each for each in options if min(each).startswith("-")]
