@@ -1,6 +1,7 @@
 """Typeset SymPy's expressions and relations, in the boxes that all output formats are made from."""
 
 import re
+from dataclasses import replace
 from typing import Any
 
 import sympy as sp
@@ -51,12 +52,16 @@ def typeset(given: Any) -> Math:
         return row("−", typeset(-given).within(Binding.OPERATOR), binding=Binding.SUM)
     if given.is_Number:
         return _number(given)
-    if given.is_Mul or (given.is_Pow and given.exp.could_extract_minus_sign()):
+    if given.is_Mul or _is_divisor(given):
         return _product(given)
     if given.is_Pow:
         return _power(*given.args)
     if isinstance(given, sp.Abs):
         return fenced(typeset(given.args[0]), "||")
+    if isinstance(given, sp.floor | sp.ceiling):
+        return call(
+            word("floor" if isinstance(given, sp.floor) else "ceil"), typeset(given.args[0])
+        )
     return call(word(type(given).__name__.lower()), *map(typeset, given.args))
 
 
@@ -116,13 +121,18 @@ def _sum(given: Any) -> Math:
     return row(*parts, binding=Binding.SUM)
 
 
+def _is_divisor(factor: Any) -> bool:
+    """Return whether it goes below the line, as x⁻² does and x^(1 − a) does not."""
+    return bool(factor.is_Pow and not factor.exp.is_Add and factor.exp.could_extract_minus_sign())
+
+
 def _product(given: Any) -> Math:
     weight, rest = given.as_coeff_Mul()
     above, below = [], []
     if weight.is_Rational and weight.q <= _SMALL:
         weight, below = sp.Integer(weight.p), [sp.Integer(weight.q)] * (weight.q != 1)
     for factor in rest.as_ordered_factors():
-        if factor.is_Pow and factor.exp.could_extract_minus_sign():
+        if _is_divisor(factor):
             below.append(sp.Pow(factor.base, -factor.exp))
         else:
             above.append(factor)
@@ -133,7 +143,10 @@ def _product(given: Any) -> Math:
 def _side_by_side(factors: list[Any]) -> Math:
     first, *rest = map(typeset, factors)
     product = first.within(Binding.PRODUCT) if rest else first
-    for each in rest:
+    for before, each in zip(factors, rest, strict=False):
+        # In text, nothing else shows where the exponent of a^p or the root in √2 ends.
+        runs_on = before.is_Pow and not before.exp.is_Integer and not product.text.endswith(")")
+        product = replace(product, wordy=True) if runs_on and each.text[0] != "√" else product
         product = juxtapose(product, each.within(Binding.PRODUCT))
     return product
 
