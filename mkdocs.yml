@@ -23,10 +23,11 @@ nav:
   - tutorial.md
   - Derive a dual:
       - formulas.md
+      - dual-function.md
+      - kkt.md
       - duals.md
       - printing.md
       - modelling.md
-      - formulas-kkt.md
   - Check an answer:
       - verdicts.md
       - other-tools.md

@@ -18,7 +18,7 @@ from duality.model.names import fresh_names, names_in
 from duality.model.outer_variables import StandIn, variables_of, with_stand_ins
 from duality.paper.typeset.document import Document, Section
 from duality.paper.writer import DisplayedFormulas, expression_text
-from duality.report.output.terminal import display_text, to_text
+from duality.report.output.terminal import display_text
 from duality.runtime.deadline import Deadline
 from duality.runtime.errors import InputError, UnsupportedError
 from duality.runtime.global_state import deep_stack, gc_paused
@@ -76,11 +76,6 @@ def kkt_document(problem: Any, time_limit: float | None = TIME_LIMIT) -> Documen
     shown, remarks = printed_conditions(conditions._problem, in_scalars=is_listed)
     sections = Section("Conditions", (shown.defined(), *remarks)), Section("Points", parts)
     return Document("KKT conditions", (), sections)
-
-
-def kkt_text(problem: Any, time_limit: float | None = TIME_LIMIT) -> str:
-    """Return `kkt_document` as plain text."""
-    return to_text(kkt_document(problem, time_limit))
 
 
 class Conditions(Displayed):

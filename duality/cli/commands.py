@@ -1,9 +1,9 @@
-"""`duality dual`, `verify`, `check`, `sensitivity` and `report`. CVXPY loads only when one runs."""
+"""The commands on one problem, and `duality report`. CVXPY loads only when one runs."""
 
 import sys
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -30,6 +30,14 @@ from duality.cli.shared import (
 from duality.runtime.errors import InputError
 from duality.runtime.progress import showing_steps
 
+if TYPE_CHECKING:
+    from duality.paper.typeset.document import Document
+
+_Latex = Annotated[bool, typer.Option("--latex", help="Print a LaTeX document.")]
+_Page = Annotated[
+    Path | None, typer.Option("-o", "--output", help="Also save as .html, .md, .tex or .txt.")
+]
+
 
 def dual(
     file: File = None,
@@ -37,22 +45,44 @@ def dual(
     maximize: Maximize = None,
     subject_to: SubjectTo = None,
     parameters: Parameters = None,
-    latex: Annotated[bool, typer.Option("--latex", help="Print a LaTeX document.")] = False,
-    output: Annotated[
-        Path | None, typer.Option("-o", "--output", help="Also save as .html, .md, .tex or .txt.")
-    ] = None,
+    latex: _Latex = False,
+    output: _Page = None,
 ) -> None:
     """Show the derivation of a problem's dual. Nothing is solved."""
     from duality.formats.problems.imported import imported
-    from duality.report.output import saving
-    from duality.report.output.latex import to_latex
-    from duality.report.output.terminal import to_text
 
     require_output(output, suffixes=())
     with output_to_stderr():
         given = given_problem(file, minimize, maximize, subject_to, parameters)
         document = duality.dualize(given.problem)._document(f"The dual of {given.name}")
-    document = replace(document, lead=(*document.lead, *imported(given.problem).notes))
+    _show(replace(document, lead=(*document.lead, *imported(given.problem).notes)), latex, output)
+
+
+def kkt(
+    file: File = None,
+    minimize: Minimize = None,
+    maximize: Maximize = None,
+    subject_to: SubjectTo = None,
+    parameters: Parameters = None,
+    time_limit: TimeLimit = 30,
+    latex: _Latex = False,
+    output: _Page = None,
+) -> None:
+    """Show a problem's KKT conditions, and list the points that meet them."""
+    from duality.api.conditions import kkt_document
+
+    require_output(output, suffixes=())
+    with output_to_stderr():
+        given = given_problem(file, minimize, maximize, subject_to, parameters)
+        document = kkt_document(given.problem, time_limit)
+    _show(document, latex, output)
+
+
+def _show(document: "Document", latex: bool, output: Path | None) -> None:
+    from duality.report.output import saving
+    from duality.report.output.latex import to_latex
+    from duality.report.output.terminal import to_text
+
     if output is not None:
         saving.save_document(output, document)
     sys.stdout.write(to_latex(document) if latex else to_text(document) + "\n")

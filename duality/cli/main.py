@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from duality.cli.commands import check, dual, report, sensitivity, verify
+from duality.cli.commands import check, dual, kkt, report, sensitivity, verify
 from duality.cli.compare import compare
 from duality.cli.predict import predict
 from duality.cli.prove import prove, recheck
@@ -44,7 +44,19 @@ def _options(
     pass
 
 
-for command in (svm, predict, dual, verify, check, sensitivity, compare, prove, recheck, report):
+for command in (
+    svm,
+    predict,
+    dual,
+    kkt,
+    verify,
+    check,
+    sensitivity,
+    compare,
+    prove,
+    recheck,
+    report,
+):
     app.command()(command)
 
 

@@ -15,6 +15,7 @@ def test_every_command_takes_formulas(run):
     """x² + y² ≥ 2xy, so the optimum is 2a, with the price 2."""
     status, out, _ = run("verify", *TYPED, "--json")
     assert (status, json.loads(out)["primal_value"]) == (0, approx(1))
+    assert "2 KKT points. The list is complete." in run("kkt", *TYPED)[1]
     assert "PROVED" in run("prove", *TYPED)[1]
     assert run("sensitivity", *TYPED)[0] == run("dual", *TYPED)[0] == 0
     assert run("check", *TYPED, "--at", f"x={0.5**0.5}, y={0.5**0.5}")[0] == 0

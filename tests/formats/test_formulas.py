@@ -13,6 +13,7 @@ from duality import SymbolicProblem
 from duality.formats.problems.formulas import scalar_problem
 from duality.formats.problems.imported import imported
 from duality.formats.problems.other_tools import as_problem
+from duality.model.graph import symbolic_form
 from duality.model.graph.to_cvxpy import AtomWriter
 from duality.runtime.errors import InputError
 
@@ -188,3 +189,14 @@ def test_a_wrong_tape_is_caught(monkeypatch):
     monkeypatch.setattr(scalar_problem, "Formulas", Off)
     with pytest.raises(duality.DualityError, match="values of its nonlinear formulas"):
         SymbolicProblem(minimize="sin(x)")
+
+
+def test_a_wrong_form_in_sympy_is_caught(monkeypatch):
+    monkeypatch.setattr(symbolic_form, "_power", lambda base, p: base ** (p + 2))
+    with pytest.raises(duality.DualityError, match="values of its formulas"):
+        duality.kkt(SymbolicProblem(minimize="x^4 - x")).points()
+
+
+def test_an_irrational_limit_stays_exact():
+    (point,) = duality.kkt(SymbolicProblem(minimize="x", subject_to="x >= sqrt(2)")).points()
+    assert point.value == sympy.sqrt(2)

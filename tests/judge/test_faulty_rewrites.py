@@ -313,6 +313,14 @@ def functions():
     return solved(problem, 6, "stationary")
 
 
+@case
+def typed_dual():
+    """g(α) = 4α − 2α log α"""
+    typed = duality.SymbolicProblem(minimize="e^x + e^y", subject_to="x + y >= 2")
+    dual = duality.dualize(typed)
+    return RIGHT if dual.function.subs(dual.multiplier(0), 1) == 4 else WRONG
+
+
 def under_a_fault(run):
     """A refusal or a crash is no verdict."""
     try:

@@ -10,11 +10,12 @@ from printed import evaluator
 from typeset import assert_all_typeset
 
 import duality
-from duality.api.conditions import kkt_document, kkt_text
+from duality.api.conditions import kkt_document
 from duality.model.build import build_model
 from duality.model.values import Values
 from duality.paper.kkt_matrices import SmoothConditions
 from duality.paper.steps import DERIVATIVE
+from duality.report.output.terminal import to_text
 
 x, X = cp.Variable(2, name="x"), cp.Variable((2, 2), name="X")
 P = cp.Constant(np.array([[1.0, 3], [3, -2]]), name="P")
@@ -92,8 +93,8 @@ def test_a_nonconvex_problem_has_no_conditions_as_cvxpy_objects():
 
 def test_the_document_has_the_conditions_and_the_points_or_why_it_has_none():
     assert_all_typeset(kkt_document(TYPED))
-    assert "x + y² ≤ 3  x = 2, y = 1  α = 3/2, β = 1/2" in kkt_text(TYPED)
-    cone = kkt_text(cp.Problem(cp.Minimize(cp.trace(X)), [X >> 0]))
+    assert "x + y² ≤ 3  x = 2, y = 1  α = 3/2, β = 1/2" in to_text(kkt_document(TYPED))
+    cone = to_text(kkt_document(cp.Problem(cp.Minimize(cp.trace(X)), [X >> 0])))
     assert "Λ ⪰ 0" in cone and "cannot be listed: it has a cone constraint" in cone
 
 

@@ -123,13 +123,14 @@ class GraphWriter(Walk[Any]):
 
     def visit(self, node: cp.Expression) -> Any:
         args = [self(arg) for arg in node.args]
-        if all(isinstance(arg, _Constant) for arg in args):
+        if all(isinstance(arg, _Constant) for arg in args) and not isinstance(node, GraphAtom):
             return _Constant(Values({}).raw(node))
         return np.reshape(self._atom(node, atom_name(type(node)), args), node.shape)
 
     def _atom(self, node: Any, name: str, args: list[Any]) -> Array:
         g = self.graph
         if isinstance(node, GraphAtom):
+            args = [self._nodes(args[0])]
             key = node.formulas, args[0].ravel("F").tobytes()
             if key not in self._included:
                 inputs = args[0].ravel("F").tolist()

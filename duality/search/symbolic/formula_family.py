@@ -18,9 +18,6 @@ from duality.search.smooth.family import Smooth
 if TYPE_CHECKING:
     from duality.model.graph.symbolic_form import SymbolicForm
 
-#: A form is refused if its formulas, written out with nothing shared, have more nodes than this.
-_MAX_WRITTEN = 60_000
-
 
 def is_typed(problem: object) -> bool:
     """Return whether the problem came from a `SymbolicProblem`."""
@@ -48,19 +45,11 @@ def formulas_of(
     # A large quadratic problem has had its norms squared, which changes their multipliers.
     if size > MAX_ORDER and not is_typed(family.problem) and quadratic_forms(family.model):
         return None
-    from duality.derive.closed_form.evaluation import size_of
-    from duality.model.graph.symbolic_form import symbolic_form
-    from duality.search.symbolic.forms import form_of
+    from duality.search.symbolic.forms import checked_form, form_of
 
     try:
-        model, form = (
-            (family.model, symbolic_form(family.model))
-            if frozen
-            else form_of(family.problem, names)
+        return (
+            (family.model, checked_form(family.model)) if frozen else form_of(family.problem, names)
         )
     except (UnsupportedError, RecursionError):
         return None
-    left = _MAX_WRITTEN
-    for each in (form.objective, *(side for row in form.rows for side in (row.left, row.right))):
-        left -= size_of(each, left)
-    return (model, form) if left >= 0 else None
