@@ -81,7 +81,9 @@ def test_the_gallerys_reports_are_current(name):
 
 
 def test_the_readmes_first_dual_is_the_one_that_its_example_prints():
-    first, printed = re.findall(r"maximize .*?≤ C\n", (ROOT / "README.md").read_text("utf-8"), re.S)
+    first, printed = re.findall(
+        r"maximize +1ᵀα.*?≤ C\n", (ROOT / "README.md").read_text("utf-8"), re.S
+    )
     assert first == printed
 
 

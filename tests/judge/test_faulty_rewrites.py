@@ -31,13 +31,20 @@ EXEMPT = {
     "tests/svm/test_planted_faults.py has these": ["svm.*"],
     "what they read or load is the original": [
         *("formats.problems.lp:*", "formats.problems.mps:*", "formats.problems.problem_file:*"),
-        *("*:parse_sdpa", "*:checked_problem", "study.*"),
+        *("*:parse_sdpa", "*:checked_problem", "study.*", "*.cbf:*", "*:read_mof"),
+        *("*:ScalarProblem.to_cvxpy", "*:ScalarProblem._problem", "*:nonlinear_problem"),
     ],
-    "they pass on what the guard has checked": ["*:checked_derivation", "*:Dual.problem"],
-    "they name a part, and rewrite nothing": ["*:Derivation.model", "*:Geometric.model"],
+    "they pass on what the guard has checked": [
+        *("*:checked_derivation", "*Dual.problem", "*:Lagrangian._formulas"),
+        *("*:_with_own_atoms", "*._with_own_atoms", "*:_joined"),
+    ],
+    "they name a part, and rewrite nothing": [
+        *("*:Derivation.model", "*:Geometric.model", "*:Imported.attach")
+    ],
     "they write a model for the user, which is then the original": [
         "*:with_stand_ins",
         "*:to_epigraph_form",
+        "*:Bilevel.problem",
     ],
     "no verdict rests on them": [
         *(
@@ -276,6 +283,22 @@ def read(name, text):
 def lp_file():
     rows = "a: 3 x + 2 y <= 18\nb: 2 y <= 12\nc: x <= 4\nd: z >= -1"
     return solved(read("a.lp", f"Maximize\n3 x + 5 y - z\nSubject To\n{rows}\nEnd\n"), 36)
+
+
+@case
+def semicontinuous():
+    """x is 0 or at least 3, so 3x + 5y is 9 at x = 3, or 10 at y = 2."""
+    text = "Minimize\n3 x + 5 y\nSubject To\nx + y >= 2\nBounds\n3 <= x <= 8\nSemi\nx\nEnd\n"
+    return solved(read("a.lp", text), 9, "gap")
+
+
+@case
+def nl_file():
+    """(x − 3)² + 2y² is 6 at (1, 1), on x − y <= 0."""
+    header = "g3 1 1 0\n2 1 1 0 0\n0 1\n0 0\n0 2 0\n0 0 0 1\n0 0 0 0 0\n2 2\n0 0\n0 0 0 0 0\n"
+    goal = "O0 0\no0\no5\no0\nv0\nn-3\nn2\no2\nn2\no5\nv1\nn2\n"
+    rest = "r\n1 0\nb\n3\n3\nJ0 2\n0 1\n1 -1\nG0 2\n0 0\n1 0\n"
+    return solved(read("a.nl", f"{header}C0\nn0\n{goal}{rest}"), 6)
 
 
 @case

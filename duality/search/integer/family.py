@@ -45,6 +45,9 @@ from duality.search.user_multipliers import GivenMultipliers, UserMultipliers
 class Integer(ModelFamily):
     """A problem that is piecewise linear and convex, but for its integer variables."""
 
+    #: The positions of the user's constraints that the relaxation lacks.
+    _left_out = frozenset[int]()
+
     @classmethod
     def recognize(cls, candidate: Candidate) -> Family | None:
         model = candidate.model
@@ -52,6 +55,10 @@ class Integer(ModelFamily):
             family = _Conditional if conditional_rows.positions(model) else cls
             return family(with_unit_box(model), candidate.problem)
         return None
+
+    @property
+    def translation(self) -> Translation:
+        return Translation(conditional_rows.left_out(self.model), left_out=self._left_out)
 
     def _verify(self, budget: Budget) -> Report:
         return IntegerProblem(self.model).verify(budget)
@@ -121,10 +128,6 @@ class _Conditional(Integer):
             f"N{self.reason[1:]}. The search branches on such rows, and the relaxation and its "
             "dual leave them out.",
         )
-
-    @property
-    def translation(self) -> Translation:
-        return Translation(self.model, left_out=self._left_out)
 
     def dual(self, names: Mapping[Any, str] | None) -> Dual:
         raise self._needs_bounds()
