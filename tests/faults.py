@@ -181,7 +181,12 @@ def _matrices(form, fault):
 
 
 def _named(program, fault):
-    costs, row = program.objective.linear, program.rows[0]
+    """The parts are copied, since a rewrite may share them with its input."""
+    objective, row = (
+        replace(r, linear=dict(r.linear)) for r in (program.objective, program.rows[0])
+    )
+    rows, costs = [row, *program.rows[1:]], objective.linear
+    program = replace(program, objective=objective, rows=rows, lower=dict(program.lower))
     if fault == "sign in the objective":
         costs[0] *= -1
     elif fault == "swap":

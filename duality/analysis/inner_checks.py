@@ -35,7 +35,7 @@ from duality.search.primal_dual.outcome import Outcome
 from duality.search.primal_dual.outcome_report import point_rows
 
 #: The verdicts whose point is an optimum, or a local one.
-_SOLVED = (Verdict.VERIFIED, Verdict.GAP, Verdict.STATIONARY)
+_SOLVED = (Verdict.VERIFIED, Verdict.GAP, Verdict.OPTIMAL, Verdict.STATIONARY)
 
 
 def _noted(report: Report, *notes: str) -> Report:

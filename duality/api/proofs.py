@@ -1,31 +1,29 @@
 """`prove`, and proved bounds in a report."""
 
-from contextlib import suppress
 from dataclasses import replace
 from math import inf
 
 import cvxpy as cp
 
 from duality.analysis.bilevel.big_m import big_ms
-from duality.conic.budget import Budget
 from duality.conic.solver_process import sharing_a_process
 from duality.formats.problems.other_tools import as_problem
 from duality.judge.checks import Check
 from duality.judge.proof.translation.float_readings import Reading
+from duality.judge.proof.tree_bounds import CheckedTree
 from duality.judge.verdict import Verdict
 from duality.model.abstract_functions import require_formulas
-from duality.model.tolerances import DEFAULT_TOL
 from duality.model.values import Point
 from duality.report.from_evidence import evidence_of, rejudge, withdraw_bounds
 from duality.report.proof import Proof
-from duality.report.proof_statement import is_lifted
 from duality.report.proved_bounds import with_proved_bounds
 from duality.report.report import Report
 from duality.runtime.deadline import Deadline
-from duality.runtime.errors import DualityError, UnsupportedError
+from duality.runtime.errors import UnsupportedError
 from duality.runtime.global_state import quietly
-from duality.search.classification import family_of
-from duality.search.exact.prover import ExactProblem, deadline_of, exact_problem, prove_program
+from duality.search.exact.prover import deadline_of
+from duality.search.proof_methods import ProofSearch
+from duality.search.tree.global_verdict import UNSETTLED, with_proved_sentence, with_tree
 
 _SHOWN_BY_BOUNDS = (Verdict.VERIFIED, Verdict.INFEASIBLE, Verdict.UNBOUNDED)
 _CONTRADICTED = (
@@ -39,14 +37,15 @@ _CONTRADICTED = (
 def prove(
     problem: cp.Problem, *, time_limit: float | None = None, reading: Reading = "float"
 ) -> Proof:
-    """Prove bounds on the optimum of a convex or quadratic problem, in exact arithmetic.
+    """Prove bounds on the global optimum, in exact arithmetic.
 
     Parameters
     ----------
     problem
-        A problem from CVXPY, Pyomo or PuLP. It is not changed.
+        A problem from CVXPY, Pyomo or PuLP, or a `SymbolicProblem`. It may be convex, nonconvex or
+        integer. It is not changed.
     time_limit
-        In seconds; 300 if none is given. A bound that is not proved by then is ±inf.
+        In seconds; 300 if none is given. The proof has the bounds that were reached by then.
     reading
         With `"float"`, the statement is about the exact values of the floats. With `"decimal"`, it
         is about the shortest decimals or simple fractions that round to them.
@@ -66,13 +65,8 @@ def prove(
     """
     deadline, problem = deadline_of(time_limit), as_problem(problem)
     require_formulas(problem)
-    exact, guess = exact_problem(problem, reading), None
     _require_no_big_m(problem)
-    if is_lifted(exact.program):
-        with suppress(DualityError):
-            local = family_of(problem).verify(Budget(None, DEFAULT_TOL, deadline.share(0.3)))
-            guess = _point_of(local, problem)
-    return prove_program(exact, deadline, guess)[0]
+    return ProofSearch(problem, reading).run(deadline)
 
 
 def _require_no_big_m(problem: cp.Problem) -> None:
@@ -87,12 +81,13 @@ def _point_of(report: Report, problem: cp.Problem) -> Point | None:
 
 
 def with_proof(
-    report: Report, problem: cp.Problem, exact: ExactProblem, deadline: Deadline
+    report: Report, problem: cp.Problem, search: ProofSearch, deadline: Deadline
 ) -> Report:
     """Add proved bounds to a report. If they confirm its verdict, its evidence becomes exact."""
     _require_no_big_m(problem)
-    guess = _point_of(report, problem) if is_lifted(exact.program) else None
-    proof = prove_program(exact, deadline, guess)[0]
+    proof = search.run(deadline, _point_of(report, problem))
+    if isinstance(proof._checked, CheckedTree):
+        return with_proved_bounds(with_tree(report, proof._checked), proof)
     (lower, upper), found = proof._checked.bounds(), evidence_of(report)
     low, high, proved = lower.value, upper.value, replace(found, lower=lower, upper=upper)
     is_shown, allowed = report.verdict in _SHOWN_BY_BOUNDS, found.tol * found.scale
@@ -106,4 +101,6 @@ def with_proof(
         report = replace(report, notes=(*report.notes, _CONTRADICTED))
     elif is_shown and (confirmed := rejudge(report, proved)).verdict is report.verdict:
         report = confirmed
+    elif report.verdict in UNSETTLED:
+        report = with_proved_sentence(report, proof.lower, proof.upper)
     return with_proved_bounds(report, proof)

@@ -28,8 +28,9 @@ from duality.runtime.errors import DualityError, InputError
 from duality.runtime.global_state import quietly
 from duality.runtime.messages import listed
 from duality.search.classification import Problem, family_of
-from duality.search.exact.prover import deadline_of, exact_problem
+from duality.search.exact.prover import deadline_of
 from duality.search.family import LOCAL_SOLVERS
+from duality.search.proof_methods import ProofSearch
 from duality.search.symbolic.formula_report import with_formulas
 from duality.search.user_input import UserPoint
 from duality.search.user_multipliers import (
@@ -91,7 +92,7 @@ def verify(
     whole, problem = Budget.start(None, tol, time_limit), as_problem(problem)
     family, deadline = family_of(problem), whole.deadline
     if prove:
-        exact = exact_problem(problem)
+        exact = ProofSearch(problem)
         whole.deadline = deadline.share(0.5)
     for name in filter(None, names):
         family.require_solver(name)

@@ -28,6 +28,7 @@ from duality.runtime.progress import showing_steps
 
 if TYPE_CHECKING:
     from duality.judge.proof.checker import Program, Statement, Svm
+    from duality.judge.proof.tree.program import Factorable
 
 _MAX_BYTES = 2**30
 _DATA = "For an SVM's data file: the same as was given to `duality svm`."
@@ -44,7 +45,7 @@ def prove(
         typer.Option(
             "-o",
             "--output",
-            help="Save the proof as .json, or its statement as .html, .md or .tex.",
+            help="Save the proof as .json or .vipr, or its statement as .html, .md or .tex.",
         ),
     ] = None,
     time_limit: TimeLimit = None,
@@ -54,11 +55,11 @@ def prove(
         typer.Option(help="decimal takes 0.1 for 1/10, and 0.3333333333333333 for 1/3."),
     ] = "float",
 ) -> int:
-    """Prove bounds on the optimum of a convex or quadratic problem, in exact arithmetic.
+    """Prove bounds on the global optimum, in exact arithmetic.
 
-    The exit status is 1 if a side could not be proved.
+    The exit status is 1 if a side could not be proved, or the search did not finish.
     """
-    require_output(output)
+    require_output(output, (".json", ".vipr"))
     with output_to_stderr(), showing_steps():
         given = given_problem(file, minimize, maximize, subject_to, parameters)
         proof = duality.prove(given.problem, time_limit=time_limit, reading=reading)
@@ -86,13 +87,21 @@ def recheck(
     The exit status is 0 if it is valid, 1 if it is not, and 2 if it is malformed.
     """
     from duality.judge.proof import checker
-    from duality.report.proof_statement import claim, subject
+    from duality.judge.proof.tree import proof_file
+    from duality.report.proof_statement import claim, dual_claim, subject
 
     if file is not None and model is not None:
         raise InputError("give the model once: as the second argument, or with --model")
     file = file or model
     try:
-        statement, problem, lower, upper = checker.examine(read_bytes(proof, _MAX_BYTES))
+        data, remarks = checker.read_json(read_bytes(proof, _MAX_BYTES)), tuple[str, ...]()
+        problem: Program | Svm | Factorable
+        if isinstance(data, dict) and data.get("format") == proof_file.FORMAT:
+            read_as, problem, bounds = proof_file.examine(data)
+            statement, remarks = checker.Statement(1, read_as), dual_claim(problem, bounds)
+            lower, upper = bounds[:2]
+        else:
+            statement, problem, lower, upper = checker.examine(data)
     except checker.Malformed as error:
         raise InputError(f"{proof}: {error}") from None
     except checker.Invalid as error:
@@ -111,16 +120,21 @@ def recheck(
         about = f"Its {what} are exactly those of {file}, as that is read into {how}."
     elif statement.reading == "decimal":
         about += " It says that its numbers were read as decimals and simple fractions."
-    print(f"VALID: {claim(problem, lower, upper)}.")
+    print(f"VALID: {claim(problem, lower, upper)}.", *remarks)
     print(f"The problem in the file is {subject(problem)}.\n{about}")
 
 
 def _matches_file(
-    statement: "Statement", problem: "Program | Svm", file: Path, reading: dict[str, Any]
+    statement: "Statement",
+    problem: "Program | Svm | Factorable",
+    file: Path,
+    reading: dict[str, Any],
 ) -> bool:
     """Tell whether the proof's problem has exactly the numbers of the model or data in `file`."""
     from duality.formats.datasets.training_file import read_dataset
-    from duality.judge.proof.checker import Program
+    from duality.formats.problems.other_tools import as_problem
+    from duality.judge.proof.checker import Program, Svm
+    from duality.judge.proof.translation.factorable import factorable_program
     from duality.judge.proof.translation.translator import Translator
     from duality.report.proof_statement import is_lifted
 
@@ -128,6 +142,11 @@ def _matches_file(
         if isinstance(problem, Program):
             translator = Translator(statement.reading, is_lifted(problem), statement.version)
             return translator.program(duality.read(file)) == problem
+        if not isinstance(problem, Svm):
+            return (
+                factorable_program(as_problem(duality.read(file)), statement.reading).program
+                == problem
+            )
         from duality.svm.svm_proofs import exact_svm
 
         label, positive = reading.pop("label"), reading.pop("positive")

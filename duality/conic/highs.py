@@ -114,6 +114,20 @@ class Highs:
             self.native.setOptionValue(name, value)
         self.native.passModel(model)
 
+    def reload(
+        self, matrix: tuple[Array, Array, Array], rows: Limits, columns: Limits, basis: Any
+    ) -> None:
+        """Replace the problem by an LP with no cost, which starts from any `basis` of its shape.
+
+        `matrix` is in compressed rows: their starts, and each entry's column and value.
+        """
+        (starts, places, values), n = matrix, np.size(columns[0])
+        sizes, by_rows, minimize = (n, len(starts) - 1, len(values)), 2, 1
+        arrays = np.zeros(n), *columns, *rows, starts, places, values, np.zeros(n, np.int32)
+        self.native.passModel(*sizes, by_rows, minimize, 0.0, *arrays)
+        if basis is not None:
+            self.native.setBasis(basis)
+
     def run(self, seconds: float = np.inf) -> str:
         """Solve, from the last basis if there is one, and return the status in HiGHS's words."""
         self.native.setOptionValue("time_limit", self.native.getRunTime() + seconds)

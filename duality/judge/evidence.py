@@ -101,7 +101,7 @@ class Evidence:
     upper: Bound | None = None
     #: d* >= lower, by a feasible point of the dual; +inf by a Farkas ray.
     lower: Bound | None = None
-    #: p* >= primal_floor by other means than duality: a search, enumeration or facial reduction.
+    #: p* >= primal_floor by other means than duality: a tree, a search or facial reduction.
     primal_floor: Bound | None = None
     #: d* <= dual_ceiling.
     dual_ceiling: Bound | None = None

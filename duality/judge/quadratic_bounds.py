@@ -13,9 +13,6 @@ from duality.model.arrays import Array
 from duality.model.quadratic_forms import is_psd
 from duality.model.tolerances import EPSILON, ROUNDING
 
-#: Up to this many boolean variables, every point is tried.
-ENUMERATED = 16
-
 
 class Quadratics(Protocol):
     """`forms` has each M, flattened, as a row: the objective's, and then each constraint's."""
@@ -113,29 +110,3 @@ def moment_bound(quadratics: Quadratics, moments: Array) -> Bound | None:
     if np.any(misses > ROUNDING * terms[1:]):
         return None
     return Bound(float(values[0]), Basis.ROUNDING, EPSILON * float(terms[0]))
-
-
-def boolean_values(problem: Quadratics, points: Array) -> Array:
-    """Return the objective at each row of `points`, and inf where that is not feasible."""
-    Z, alive = np.column_stack([points, np.ones(len(points))]), np.ones(len(points), dtype=bool)
-    for row, is_equality in enumerate(problem.is_equality, 1):
-        form = problem.forms[[row]].tocoo()
-        i, j = np.divmod(form.col, problem.side)
-        products = Z[np.ix_(alive, i)] * Z[np.ix_(alive, j)]
-        missed = products @ form.data
-        alive[alive] = (np.abs(missed) if is_equality else missed) <= ROUNDING * (
-            products @ abs(form.data)
-        )
-    own = problem.matrix(np.eye(1, problem.forms.shape[0])[0])
-    return np.where(alive, np.sum(Z @ own * Z, axis=1), np.inf)
-
-
-def enumerate_booleans(problem: Quadratics) -> tuple[Array | None, Bound]:
-    """Try every point of zeros and ones. Return the best, if any is feasible, and p*."""
-    size = problem.side - 1
-    points = (np.arange(2**size)[:, None] >> np.arange(size) & 1).astype(float)
-    values = boolean_values(problem, points)
-    best, own = points[np.argmin(values)], np.eye(1, problem.forms.shape[0])[0]
-    if values.min() == np.inf:
-        return None, Bound(np.inf, Basis.ROUNDING)
-    return best, Bound(float(values.min()), Basis.ROUNDING, EPSILON * _terms(problem, own, best))

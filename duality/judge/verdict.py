@@ -26,12 +26,14 @@ class Verdict(StrEnum):
     REFUTED : str
         A given point is infeasible or not optimal, or a dual that you wrote is wrong.
     INFEASIBLE : str
-        A Farkas ray was checked against the constraints, or facial reduction proves that no point
-        satisfies them.
+        A Farkas ray was checked against the constraints, or facial reduction or a tree of boxes
+        proves that no point satisfies them.
     UNBOUNDED : str
         A feasible point and a direction of descent from it were checked.
     GAP : str
         d* differs from p*.
+    OPTIMAL : str
+        The point is a global optimum. Whether d* equals its value was not shown.
     STATIONARY : str
         The point is a KKT point of a nonconvex problem, and was not shown to be a global optimum.
     INCONCLUSIVE : str
@@ -54,6 +56,7 @@ class Verdict(StrEnum):
     INFEASIBLE = "infeasible"
     UNBOUNDED = "unbounded"
     GAP = "gap"
+    OPTIMAL = "optimal"
     STATIONARY = "stationary"
     INCONCLUSIVE = "inconclusive"
 
@@ -84,7 +87,7 @@ def decide(evidence: Evidence) -> Decision:
 
     Small residuals alone (the basis `tolerance`) can show only `refuted` or `stationary`.
     """
-    for rule in (_refuted, _no_optimum, _verified, _gap, _stationary):
+    for rule in (_refuted, _no_optimum, _verified, _gap, _optimal, _stationary):
         decision = rule(evidence)
         if decision and (decision.basis is not Basis.TOLERANCE or rule in (_refuted, _stationary)):
             return decision
@@ -139,6 +142,14 @@ def _gap(e: Evidence) -> Decision | None:
     return None
 
 
+def _optimal(e: Evidence) -> Decision | None:
+    """Test whether a feasible point's value meets a bound on p* itself."""
+    point, floor = _point(e), e.primal_floor
+    if point and floor and abs(point.value - floor.value) <= e.tol * e.scale:
+        return Decision(Verdict.OPTIMAL, _basis(point, floor))
+    return None
+
+
 def _stationary(e: Evidence) -> Decision | None:
     """Test whether a feasible point meets the local KKT conditions."""
     point = _point(e)
@@ -165,7 +176,10 @@ def _basis(*bounds: Bound) -> Basis:
 def combine_runs(decisions: Iterable[Decision]) -> Decision:
     """Combine several solvers' decisions on one problem. If they conflict, it is inconclusive."""
     made = [each for each in decisions if each.verdict is not Verdict.INCONCLUSIVE]
-    made = [each for each in made if each.verdict is not Verdict.STATIONARY] or made
+    for weaker in (Verdict.STATIONARY, Verdict.OPTIMAL):
+        stronger = [each for each in made if each.verdict is not weaker]
+        agrees = all(each.verdict in (Verdict.VERIFIED, Verdict.GAP) for each in stronger)
+        made = stronger if stronger and (agrees or weaker is Verdict.STATIONARY) else made
     if len({each.verdict for each in made}) != 1:
         return UNDECIDED
     return min(made, key=lambda each: [*Basis, None].index(each.basis))

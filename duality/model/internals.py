@@ -10,6 +10,7 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
+from cvxpy import nlp
 from cvxpy.atoms import (
     EXP_ATOMS,
     NONPOS_ATOMS,

@@ -54,7 +54,9 @@ def build_report(
 
 
 def _with_caveat(summary: str, decision: Decision) -> str:
-    return summary.removesuffix(_CAVEAT) + (_CAVEAT if decision.basis is Basis.TOLERANCE else "")
+    if decision.basis is not Basis.TOLERANCE:
+        return summary.replace(_CAVEAT, "")
+    return summary if _CAVEAT in summary else summary + _CAVEAT
 
 
 def evidence_of(report: Report) -> Evidence:

@@ -7,6 +7,7 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from fractions import Fraction
+from math import inf
 from typing import Any
 
 from flint import fmpq
@@ -15,11 +16,16 @@ from duality.judge.proof import checker
 from duality.judge.proof.checker import ExactBound, Program, Svm
 from duality.judge.proof.exact_bounds import Checked
 from duality.judge.proof.rationals import exact, shortened
+from duality.judge.proof.tree.program import Factorable
+from duality.judge.proof.tree_bounds import CheckedTree
 from duality.paper.typeset.document import Document, Section
 from duality.report.output.saving import Savable
 from duality.report.output.terminal import to_text
 from duality.report.proof_statement import ABOUT, claim, enclosure, subject
 from duality.runtime.errors import UnsupportedError
+
+#: The title of a report's section on a proof.
+PROVED_BOUNDS = "Proved bounds"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -27,7 +33,8 @@ class Proof(Savable):
     """Proved bounds lower <= optimum <= upper, as returned by `prove` and `svm.prove`.
 
     `str(proof)` states the result. `save(path)` writes the proof as `.json`, which `duality
-    recheck` checks again, or its statement as `.html`, `.md`, `.tex` or `.txt`.
+    recheck` checks again, or its statement as `.html`, `.md`, `.tex` or `.txt`. For an integer
+    linear problem it also writes `.vipr`, which other checkers read.
 
     Attributes
     ----------
@@ -35,10 +42,13 @@ class Proof(Savable):
         Bounds on the optimal value of your objective, whether you minimize or maximize. Each is a
         `Fraction` or ±inf.
     reasons : tuple of str
-        Why a bound was not proved. Empty if both were.
+        Why a bound was not proved, or why a search for the global optimum did not finish.
     reading : {"float", "decimal"}
         Whether the proof is about the exact values of the floating-point data, or about the
         shortest decimals or simple fractions that round to them.
+    dual_lower, dual_upper : Fraction or float
+        For a nonconvex problem, bounds on the optimum d* of its Lagrangian dual. They are −inf and
+        inf where nothing is proved of it.
 
     Examples
     --------
@@ -54,9 +64,11 @@ class Proof(Savable):
     upper: ExactBound
     reasons: tuple[str, ...]
     reading: str = field(default="float", kw_only=True)
-    _problem: Program | Svm = field(kw_only=True)
+    dual_lower: ExactBound = field(default=-inf, kw_only=True)
+    dual_upper: ExactBound = field(default=inf, kw_only=True)
+    _problem: Program | Svm | Factorable = field(kw_only=True)
     _witnesses: Any = field(kw_only=True)
-    _checked: Checked = field(kw_only=True)
+    _checked: Checked | CheckedTree = field(kw_only=True)
     _remarks: tuple[str, ...] = field(default=(), kw_only=True)
 
     def _json(self) -> str:
@@ -66,10 +78,10 @@ class Proof(Savable):
             "format": checker.FORMAT,
             "version": checker.VERSION,
             "reading": self.reading,
-            "lower": _to_json_value(self.lower),
-            "upper": _to_json_value(self.upper),
+            "lower": to_json_value(self.lower),
+            "upper": to_json_value(self.upper),
             "problem": {"kind": kind}
-            | {name: _to_json_value(each) for name, each in problem.items()},
+            | {name: to_json_value(each) for name, each in problem.items()},
             "witnesses": self._witnesses,
         }
         return json.dumps(data, separators=(",", ":")) + "\n"
@@ -85,7 +97,7 @@ class Proof(Savable):
         )
 
     def _section(self) -> Section:
-        return Section("Proved bounds", self._lines())
+        return Section(PROVED_BOUNDS, self._lines())
 
     def _document(self) -> Document:
         return Document("Proof", self._lines(), ())
@@ -97,22 +109,22 @@ class Proof(Savable):
         return f"<Proof: {enclosure(self.lower, self.upper)}>"
 
 
-def _to_json_value(value: Any) -> Any:
+def to_json_value(value: Any) -> Any:
     """Convert to JSON values: a number to a string, and a vector to sorted [index, value] pairs."""
     if isinstance(value, fmpq | float | Fraction):
         return str(exact(value) if isinstance(value, Fraction) else value)
     if isinstance(value, Mapping):
         if any(isinstance(key, str) for key in value):
-            return {key: _to_json_value(each) for key, each in value.items()}
-        return [[key, _to_json_value(value[key])] for key in sorted(value)]
-    return list(map(_to_json_value, value)) if isinstance(value, list | tuple) else value
+            return {key: to_json_value(each) for key, each in value.items()}
+        return [[key, to_json_value(value[key])] for key in sorted(value)]
+    return list(map(to_json_value, value)) if isinstance(value, list | tuple) else value
 
 
 def checked_proof(
     problem: Program | Svm, witnesses: Mapping[str, Any], reasons: Sequence[str]
 ) -> Proof:
     """Run the checker on the witnesses, in their saved form, and return the bounds as a Proof."""
-    written = _to_json_value(witnesses)
+    written = to_json_value(witnesses)
     try:
         checked = Checked(problem, written)
     except checker.Malformed as error:

@@ -6,6 +6,8 @@ from math import inf
 
 from duality.judge.proof.checker import ExactBound, Program, Svm
 from duality.judge.proof.rationals import as_decimal, nearest
+from duality.judge.proof.tree.program import Factorable
+from duality.judge.proof.tree.proof_file import Bounds
 from duality.runtime.messages import counted
 
 #: What the statement is about, for each way of reading floating-point data as exact numbers.
@@ -22,17 +24,17 @@ def is_lifted(problem: Program) -> bool:
     return any(cone.kind == "products" for cone in problem.cones)
 
 
-def enclosure(lower: ExactBound, upper: ExactBound) -> str:
+def enclosure(lower: ExactBound, upper: ExactBound, name: str = "optimum") -> str:
     """Write the bounds as a formula: lower ≤ optimum ≤ upper, or optimum = a fraction."""
     if lower != upper:
-        return f"{as_decimal(lower, upward=False)} ≤ optimum ≤ {as_decimal(upper, upward=True)}"
+        return f"{as_decimal(lower, upward=False)} ≤ {name} ≤ {as_decimal(upper, upward=True)}"
     if isinstance(lower, float) or max(map(abs, lower.as_integer_ratio())) < 2**_SHORT_BITS:
-        return f"optimum = {lower}"
+        return f"{name} = {lower}"
     low, high = as_decimal(lower, upward=False), as_decimal(upper, upward=True)
-    return f"{low} ≤ optimum ≤ {high}; the proof has it exactly, as a fraction"
+    return f"{low} ≤ {name} ≤ {high}; the proof has it exactly, as a fraction"
 
 
-def claim(problem: Program | Svm, lower: ExactBound, upper: ExactBound) -> str:
+def claim(problem: Program | Svm | Factorable, lower: ExactBound, upper: ExactBound) -> str:
     """State what the bounds prove, such as that the problem is infeasible or the data separable."""
     text = enclosure(lower, upper)
     if isinstance(problem, Svm):
@@ -45,8 +47,26 @@ def claim(problem: Program | Svm, lower: ExactBound, upper: ExactBound) -> str:
     return f"the problem is {'infeasible' if is_infeasible else 'unbounded'}; {text}"
 
 
-def subject(problem: Program | Svm) -> str:
+def dual_claim(problem: Factorable, bounds: Bounds) -> tuple[str, ...]:
+    """State what is proved of d*, unless that is no more than weak duality."""
+    lower, upper, dual_lower, dual_upper = (
+        bounds if problem.sense == "minimize" else bounds.negated()
+    )
+    if upper == -inf or (dual_lower == -inf and dual_upper == upper):
+        return ()
+    text = enclosure(bounds.dual_lower, bounds.dual_upper, "d*")
+    return (f"For the dual, {text}{', so there is a duality gap' * (dual_upper < lower)}.",)
+
+
+def subject(problem: Program | Svm | Factorable) -> str:
     """Describe the problem in a few words: its kind and its size."""
+    if isinstance(problem, Factorable):
+        kinds, rows = Counter(each.kind for each in problem.columns), problem.rows + problem.domain
+        variables = kinds["real"] + kinds["integer"]
+        kind = "linear" if variables == len(problem.columns) else "nonlinear"
+        whole = f" ({kinds['integer']:,} integer)" * bool(kinds["integer"])
+        sizes = [counted(variables, "variable") + whole, counted(len(rows), "row")]
+        return f"a {kind} program to {problem.sense}, with {' and '.join(sizes)}"
     if isinstance(problem, Program):
         kind = "quadratic" if any(problem.quadratic.values()) else "linear"
         if problem.cones:

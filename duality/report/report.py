@@ -91,8 +91,8 @@ class Report(Savable):
     local : object or None
         For a smooth nonconvex problem, `licq`, `mfcq`, `second_order` and `derivative_error`.
     proved : object or None
-        With `prove=True` or `--prove`, the bounds `lower` and `upper`, rounded outward to floats,
-        and the `reasons` why a bound was not proved.
+        With `prove=True`, or after a global search, the bounds `lower` and `upper`, rounded outward
+        to floats, and the `reasons` why a bound was not proved.
     solvers : tuple
         For each named solver, its `verdict`, `evidence`, `primal_value`, `dual_value` and `checks`.
     runs : tuple
@@ -143,9 +143,9 @@ class Report(Savable):
 
     @property
     def optimal(self) -> bool:
-        """Whether `point` is shown to be a global optimum: `verified`, or a `gap` with a point."""
+        """Whether `point` is a global optimum: `verified`, `optimal`, or a `gap` with a point."""
         is_gap = self.verdict is Verdict.GAP and bool(np.isfinite(self.primal_value))
-        return self.verdict is Verdict.VERIFIED or is_gap
+        return self.verdict in (Verdict.VERIFIED, Verdict.OPTIMAL) or is_gap
 
     def __bool__(self) -> bool:
         """Return `optimal`, so that `assert check(...)` fails for a point that is not optimal."""

@@ -9,6 +9,7 @@ from duality.search.convex.family import Convex
 from duality.search.family import Candidate, Family
 from duality.search.geometric.family import Geometric
 from duality.search.integer.family import Integer
+from duality.search.nonsmooth.family import Nonsmooth
 from duality.search.quadratic.family import Quadratic
 from duality.search.smooth.family import PlainFunctions, Smooth
 
@@ -16,7 +17,7 @@ from duality.search.smooth.family import PlainFunctions, Smooth
 Problem: TypeAlias = cp.Problem | NonlinearProblem | Any
 
 #: The first family that recognizes a problem gets it. The last one refuses what it cannot take.
-FAMILIES = (PlainFunctions, Convex, Geometric, Integer, Quadratic, Smooth)
+FAMILIES = (PlainFunctions, Convex, Geometric, Integer, Quadratic, Smooth, Nonsmooth)
 
 
 def family_of(problem: Problem, *, freeze: bool = True) -> Family:

@@ -7,7 +7,15 @@ from typing import Literal
 #: Why a run has no verdict on its problem.
 Failure = Literal["unreadable", "unsupported", "timeout", "crashed"]
 RowVerdict = Literal[
-    "verified", "refuted", "infeasible", "unbounded", "gap", "stationary", "inconclusive", Failure
+    "verified",
+    "refuted",
+    "infeasible",
+    "unbounded",
+    "gap",
+    "optimal",
+    "stationary",
+    "inconclusive",
+    Failure,
 ]
 
 

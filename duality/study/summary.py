@@ -13,7 +13,7 @@ from duality.study.row import Failure, Row
 #: How many rows of a long table a document shows.
 _SHOWN = 20
 _FAILURES = get_args(Failure)
-_SETTLED = ("infeasible", "unbounded", "gap")
+_SETTLED = ("infeasible", "unbounded", "gap", "optimal")
 _FACTORS = (1, 2, 10, 100)
 
 
@@ -89,7 +89,7 @@ def _solvers(rows: Sequence[Row]) -> Section:
         )
         return solver, *map(str, counts)
 
-    headers = ("solver", "verified", "ray or gap", "refuted", "not settled", "failed")
+    headers = ("solver", "verified", "otherwise settled", "refuted", "not settled", "failed")
     lines = tuple(line(*each) for each in _by_solver(rows).items())
     return Section("Solvers", (Table((*headers, "false claims"), lines, tuple(range(1, 7))),))
 

@@ -106,7 +106,7 @@ def test_pyomos_blocks_parameters_and_fixed_or_inactive_parts():
 @pytest.mark.parametrize(
     ("part", "message"),
     [
-        (lambda m: pyo.Constraint(expr=pyo.exp(m.a) <= 9), r"extra is neither .* exp\(a\)"),
+        (lambda m: pyo.Constraint(expr=pyo.floor(m.a) <= 9), "extra .*floor"),
         (lambda m: Disjunction(expr=[[m.a <= 1], [m.b <= 1]]), "is a Pyomo Disjunct"),
         (lambda m: pyo.Objective(expr=m.a), "several active objectives: profit, extra"),
         (lambda m: pyo.Constraint(expr=float("nan") * m.a <= 1), "extra holds NaN"),

@@ -47,7 +47,7 @@ def test_the_users_problem_is_untouched():
             "eigenvalues from -1",
         ),
         (minimize(cp.quad_form(v, sp.diags_array([1.0, -1e-3, 1])), cp.abs(v) <= 1), "indefinite"),
-        (minimize(cp.exp(cp.Variable(integer=True))), "must be piecewise linear"),
+        (minimize(cp.lambda_max(cp.Variable((2, 2), integer=True))), "integer variables, and"),
         (minimize(x, cp.FiniteSet(x, [1, 2])), "FiniteSet"),
         (minimize(x, x >= np.nan), "constraint 0 holds NaN"),
         (minimize(x, x >= np.inf), "constraint 0 holds inf"),

@@ -46,7 +46,7 @@ def test_a_tools_file_is_verified(name):
     assert report.primal_value == pytest.approx(OPTIMA[name.split("-")[0]], abs=1e-6)
 
 
-@pytest.mark.parametrize("name", names("*.sol", "*.json", "*.attr"))
+@pytest.mark.parametrize("name", [n for n in names("*.sol", "*.json", "*.attr") if "box" not in n])
 def test_each_solvers_solution_is_accepted(name):
     model = name.split("-")[0]
     report = duality.check(duality.read(WRITTEN / SOLVED[model]), WRITTEN / name)

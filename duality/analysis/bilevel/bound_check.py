@@ -24,6 +24,7 @@ from duality.runtime.deadline import Deadline
 from duality.runtime.messages import listed
 from duality.search.classification import family_as_written
 from duality.search.quadratic.quadratic_verdict import BRACKET
+from duality.search.tree.global_verdict import without_proved_bounds
 
 #: The check that fails if the big M was not shown to lose nothing.
 BIG_M = "big_m"
@@ -34,6 +35,7 @@ _SECONDS = 30.0
 def with_bound_checked(report: Report, problem: cp.Problem, point: Point, budget: Budget) -> Report:
     """Return the report; or an inconclusive one that names the bound, if that may be at fault."""
     bilevel, evidence = Bilevel(problem), evidence_of(report)
+    report = without_proved_bounds(report) if len(bilevel.bounds) else report
     if not len(bilevel.bounds) or report.verdict is Verdict.UNBOUNDED:
         return report
     if budget.deadline.left == inf:

@@ -82,7 +82,7 @@ def _nonconvex(family: Integer | Quadratic | Smooth, budget: Budget) -> Sensitiv
     report, model, tol = family.verify(_half(budget)), family.model, budget.tol
     if not model.integers:
         prices = _at_kkt_point(report, Layout.of(model), model.sense)
-        if report.verdict not in (Verdict.VERIFIED, Verdict.STATIONARY):
+        if not _is_kkt_point(report):
             return prices
         return replace(prices, _slopes=LocalSlopes(family.problem, report, tol, model))
     if not (report.optimal and report.point):
@@ -140,9 +140,14 @@ def _from_logarithms(family: Geometric, outcome: Outcome, logs: Sensitivity) -> 
     return replace(logs, notes=notes, _rows=program.prices(outcome, rows), _columns=())
 
 
+def _is_kkt_point(report: Report) -> bool:
+    is_stationary = report.optimal and evidence_of(report).stationary is not None
+    return is_stationary or report.verdict in (Verdict.VERIFIED, Verdict.STATIONARY)
+
+
 def _at_kkt_point(report: Report, layout: Layout, sense: float) -> Sensitivity:
     """Return the prices at a KKT point. They are unique if the active gradients are independent."""
-    if report.verdict not in (Verdict.VERIFIED, Verdict.STATIONARY) or report.local is None:
+    if not _is_kkt_point(report) or report.local is None:
         return Sensitivity(report)
     rows, notes = [], [_LOCAL]
     for group, result in zip(layout.groups, report.constraints, strict=True):

@@ -11,7 +11,6 @@ import cvxpy as cp
 import numpy as np
 
 from duality.conic.budget import Budget
-from duality.judge.verdict import Verdict
 from duality.model.arrays import Array
 from duality.model.build import build_with
 from duality.model.private_copy import Copier
@@ -70,7 +69,7 @@ def _solved(problem: cp.Problem, given: Point, tol: float) -> Found | None:
     assert isinstance(family, ModelFamily)
     for tolerance in dict.fromkeys((min(tol, FINE), tol)):
         report = family.verify(Budget.start(None, tolerance, _SECONDS))
-        if report.verdict in (Verdict.VERIFIED, Verdict.GAP) and report.point:
+        if report.optimal and report.point:
             point = {own.id: report.point[restore(twin)] for own, twin in model.originals}
             return Found(report, family.model, point)
     return None

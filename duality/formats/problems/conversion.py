@@ -16,7 +16,7 @@ from duality.formats.problems.imported import Imported
 from duality.formats.problems.named_program import Indicator, NamedProgram, Row
 from duality.judge.guard.conversion_check import validate_conversion
 from duality.judge.guard.disjunction_check import validate_disjunctions
-from duality.judge.original.named_rows import Written, of_matrix
+from duality.judge.original.named_rows import Written, extended, of_matrix
 from duality.model.arrays import Array
 from duality.model.constraint_lookup import BOUND_LABELS, ROW_LABELS
 from duality.model.defined_names import ArrayNames
@@ -41,14 +41,17 @@ def checked_problem(
     itself. `others` has that model's variables that are not columns.
     """
     written = written or of_matrix(program)
-    problem = to_problem(program, letter)
-    validate_conversion(written, problem, [row.name for row in program.rows])
     rest = Imported(tuple(program.notes), implied=dict(_added_by_writers(program)), others=others)
     if written.disjunctions or program.semicontinuous or program.ordered_sets or program.indicators:
         program, formulations = with_switches(program)
         validate_disjunctions(written.disjunctions, formulations, list(program.columns))
-        problem, rest = to_problem(program, letter), replace(rest, formulations=formulations)
-        validate_conversion(of_matrix(program), problem, [row.name for row in program.rows])
+        added = replace(program, rows=[row for each in formulations for row in each.rows])
+        written, rest = (
+            extended(written, of_matrix(added)),
+            replace(rest, formulations=formulations),
+        )
+    problem = to_problem(program, letter)
+    validate_conversion(written, problem, [row.name for row in program.rows])
     (x,) = problem.variables()
     curved = [*cone_constraints(program.cones, x), *_conditional(program.indicators, x)]
     problem = cp.Problem(problem.objective, [*problem.constraints, *curved])

@@ -84,6 +84,17 @@ def of_matrix(program: Any) -> Written:
     )
 
 
+def extended(written: Written, more: Written) -> Written:
+    """Return the problem with the rows of `more`, and with those of its columns that are new."""
+    known = {each.name for each in written.columns}
+    return replace(
+        written,
+        rows=[*written.rows, *more.rows],
+        columns=[*written.columns, *(each for each in more.columns if each.name not in known)],
+        integers=written.integers | (more.integers - known),
+    )
+
+
 def of_formulas(
     program: Any, graph: Any, objective: int | None, bodies: Mapping[int, int]
 ) -> Written:

@@ -101,25 +101,24 @@ class Svm:
 
 def check(text: bytes) -> tuple[Program | Svm, ExactBound, ExactBound]:
     """The problem, with lower <= optimum <= upper. Raises unless the file establishes that."""
-    return examine(text)[1:]
+    return examine(read_json(text))[1:]
 
 
-def examine(text: bytes) -> tuple[Statement, Program | Svm, ExactBound, ExactBound]:
-    """The same, after the file's version and reading."""
-    data = _json(text)
-    _expect(type(data) is dict and data.get("format") == FORMAT, "this is not a proof file")
+def examine(data: Any) -> tuple[Statement, Program | Svm, ExactBound, ExactBound]:
+    """The same from the file's JSON, after its version and reading."""
+    expect(type(data) is dict and data.get("format") == FORMAT, "this is not a proof file")
     version = data.get("version")
-    _expect(type(version) is int and 1 <= version <= VERSION, "only versions 1 and 2 can be read")
+    expect(type(version) is int and 1 <= version <= VERSION, "only versions 1 and 2 can be read")
     keys = "format version reading problem witnesses lower upper"
-    _, _, reading, stated, witnesses, *claim = _fields(
+    _, _, reading, stated, witnesses, *claim = read_fields(
         data if version > 1 else _upgraded(data), keys
     )
-    statement = Statement(version, _among(reading, *READINGS))
-    lower, upper = (float(c) if c in ("inf", "-inf") else fraction(_number(c)) for c in claim)
+    statement = Statement(version, read_choice(reading, *READINGS))
+    lower, upper = (float(c) if c in ("inf", "-inf") else fraction(read_number(c)) for c in claim)
     problem = _problem(stated)
     low, high = bounds(problem, witnesses)
-    _require(lower <= low, "the witnesses do not establish the lower bound")
-    _require(high <= upper, "the witnesses do not establish the upper bound")
+    require(lower <= low, "the witnesses do not establish the lower bound")
+    require(high <= upper, "the witnesses do not establish the upper bound")
     return statement, problem, lower, upper
 
 
@@ -139,7 +138,7 @@ def in_balls() -> Iterator[None]:
         yield
 
 
-def _require(holds: bool, complaint: str) -> None:
+def require(holds: bool, complaint: str) -> None:
     if not holds:
         raise Invalid(complaint)
 
@@ -148,48 +147,51 @@ def _require(holds: bool, complaint: str) -> None:
 
 
 def _program_bounds(p: Program, witnesses: Any) -> tuple[ExactBound, ExactBound]:
-    point, ray, dual, farkas, bases = _fields(witnesses, "point ray dual farkas bases")
-    of_x, of_d, of_y, of_z = (_bases(each, p) for each in _fields(bases, "point ray dual farkas"))
+    point, ray, dual, farkas, bases = read_fields(witnesses, "point ray dual farkas bases")
+    of_x, of_d, of_y, of_z = (
+        _bases(each, p) for each in read_fields(bases, "point ray dual farkas")
+    )
     n, m = p.variables, len(p.all_rows())
     x, d, z = _optional(point, n), _optional(ray, n), _optional(farkas, m)
     if dual is not None:
-        v, y, scales, squares = _fields(dual, "point multipliers scales squares")
-        v, y, scales = _vector(v, n), _vector(y, m), _vector(scales, n)
+        v, y, scales, squares = read_fields(dual, "point multipliers scales squares")
+        v, y, scales = read_vector(v, n), read_vector(y, m), read_vector(scales, n)
         squares = [
-            [(_number(w), _vector(u, n)) for w, u in _tuples(each, 2)] for each in _list(squares)
+            [(read_number(w), read_vector(u, n)) for w, u in read_tuples(each, 2)]
+            for each in read_list(squares)
         ]
     low: ExactBound = -inf
     high: ExactBound = inf
     if x is not None:
         times_x = times(x)
         for i, (a, relation, b) in enumerate(p.rows):
-            _require(_holds(times_x(a), relation, b), f"the point violates row {i}")
+            require(_holds(times_x(a), relation, b), f"the point violates row {i}")
         for k, cone in enumerate(p.cones):
             slacks = [b - times_x(a) for a, b in cone.rows]
-            _require(is_in_cone(cone, slacks, of_x.get(k)), f"the point is outside cone {k}")
+            require(is_in_cone(cone, slacks, of_x.get(k)), f"the point is outside cone {k}")
         high = fraction(p.constant + dot(p.linear, x) + dot(slope(p, x), x) / 2)
     if d is not None:
         # x + td is feasible for every t >= 0, and its value falls in proportion to t.
-        _require(x is not None, "a ray needs a feasible point")
+        require(x is not None, "a ray needs a feasible point")
         for i, (a, relation, _) in enumerate(p.rows):
-            _require(_holds(dot(a, d), relation, ZERO), f"the ray leaves row {i}")
+            require(_holds(dot(a, d), relation, ZERO), f"the ray leaves row {i}")
         for k, cone in enumerate(p.cones):
             steps = [-dot(a, d) for a, _ in cone.rows]
             stays = cone.kind != "products" and is_in_cone(cone, steps, of_d.get(k))
-            _require(stays or not any(steps), f"the ray leaves cone {k}")
-        _require(not slope(p, d) and dot(p.linear, d) < 0, "the objective is bounded on the ray")
+            require(stays or not any(steps), f"the ray leaves cone {k}")
+        require(not slope(p, d) and dot(p.linear, d) < 0, "the objective is bounded on the ray")
         high = -inf
     if dual is not None:
         # For a feasible x, f(x) >= f(x) + y·(Ax − b). That is convex in x, and flat at v.
         _require_convex(p, squares, scales)
         (rows, right), Hv = combined(p, y, of_y), slope(p, v)
         gradient = combination((1, each) for each in (p.linear, Hv, rows))
-        _require(not gradient, "the Lagrangian is not stationary at the dual point")
+        require(not gradient, "the Lagrangian is not stationary at the dual point")
         low = fraction(p.constant - dot(Hv, v) / 2 - right)
     if z is not None:
         # A feasible x would have 0 = z·Ax <= z·b < 0.
         rows, right = combined(p, z, of_z)
-        _require(not rows and right < 0, "the Farkas multipliers give no contradiction")
+        require(not rows and right < 0, "the Farkas multipliers give no contradiction")
         low = inf
     return low, high
 
@@ -201,11 +203,11 @@ def _holds(left: fmpq, relation: str, right: fmpq) -> bool:
 def combined(p: Program, y: Vector, bases: dict[int, Basis]) -> tuple[Vector, fmpq]:
     """Aᵀy and y·b, for multipliers y that have y·(b − Ax) >= 0 at every feasible x."""
     for i, (_, relation, _) in enumerate(p.rows):
-        _require(relation == "=" or y.get(i, ZERO) >= 0, f"the multiplier of row {i} is negative")
+        require(relation == "=" or y.get(i, ZERO) >= 0, f"the multiplier of row {i} is negative")
     start, rows = len(p.rows), p.all_rows()
     for k, cone in enumerate(p.cones):
         own = [y.get(start + i, ZERO) for i in range(len(cone.rows))]
-        _require(is_in_dual(cone, own, bases.get(k)), f"the multiplier of cone {k} is outside")
+        require(is_in_dual(cone, own, bases.get(k)), f"the multiplier of cone {k} is outside")
         start += len(own)
     scale = _denominator(y)
     total = combination((scale * y[i], rows[i][0]) for i in y)
@@ -217,12 +219,12 @@ def _require_convex(p: Program, squares: list[list[tuple[fmpq, Vector]]], scales
 
     Rᵢᵢsᵢ >= Σ |Rᵢⱼ|sⱼ over j ≠ i, with every s > 0, makes R PSD by Gershgorin's theorem.
     """
-    _require(all(s > 0 for s in scales.values()), "a scale is not positive")
+    require(all(s > 0 for s in scales.values()), "a scale is not positive")
     rest = hessian(p)
     for block in squares:
-        _require(all(w >= 0 for w, _ in block), "a square has a negative weight")
+        require(all(w >= 0 for w, _ in block), "a square has a negative weight")
         used = sorted({j for _, u in block for j in u})
-        _expect(len(used) ** 2 <= MAX_ENTRIES, "a block of squares is too large")
+        expect(len(used) ** 2 <= MAX_ENTRIES, "a block of squares is too large")
         weighted = _matrix([combination([term]) for term in block], used)
         total = weighted.transpose() * _matrix([u for _, u in block], used)
         for i, line in zip(used, total.tolist(), strict=True):
@@ -230,7 +232,7 @@ def _require_convex(p: Program, squares: list[list[tuple[fmpq, Vector]]], scales
                 rest[i][j] = rest[i].get(j, ZERO) - entry
     for i, row in rest.items():
         others = sum((abs(row[j]) * scales.get(j, 1) for j in row if j != i), ZERO)
-        _require(row.get(i, ZERO) * scales.get(i, 1) >= others, "convexity is not established")
+        require(row.get(i, ZERO) * scales.get(i, 1) >= others, "convexity is not established")
 
 
 def minimizing(p: Program) -> Program:
@@ -348,29 +350,29 @@ def symmetric(triangle: Sequence[fmpq], off_diagonal: fmpq | int = 1) -> fmpq_ma
 
 
 def _svm_bounds(p: Svm, witnesses: Any) -> tuple[ExactBound, ExactBound]:
-    weights, intercept, dual, overlap = _fields(witnesses, "weights intercept alpha overlap")
-    n, b = len(p.points), _number(intercept)
+    weights, intercept, dual, overlap = read_fields(witnesses, "weights intercept alpha overlap")
+    n, b = len(p.points), read_number(intercept)
     w = _optional(weights, inf if p.kernel == "linear" else n)
     alpha, ray = _optional(dual, n), _optional(overlap, n)
     low: ExactBound = -inf
     high: ExactBound = inf
     if w is not None:
-        _require(p.intercept or b == 0, "the problem has no intercept")
+        require(p.intercept or b == 0, "the problem has no intercept")
         found, length = scores(p, w)
         margins = [y * (score + b) for y, score in zip(p.labels, found, strict=True)]
         if p.prices is None:
-            _require(all(m >= 1 for m in margins), "a point is inside the hard margin")
+            require(all(m >= 1 for m in margins), "a point is inside the hard margin")
         hinges = ((1 - m + abs(1 - m)) / 2 for m in margins)
         loss = sum(price * hinge for price, hinge in zip(p.prices or [], hinges, strict=False))
         high = -below(-(length / 2 + loss))
     if alpha is not None:
         # The objective is at least ½‖w‖² + Σ αᵢ(1 − mᵢ), which is least at w = Σ αᵢyᵢφ(xᵢ).
-        _require(p.prices is None or all(alpha[i] <= p.prices[i] for i in alpha), "α is above C")
+        require(p.prices is None or all(alpha[i] <= p.prices[i] for i in alpha), "α is above C")
         low = below(sum(alpha.values(), ZERO) - _squared_length(p, alpha) / 2)
     if ray is not None:
         # Any classifier has Σ λᵢmᵢ = 0, so some mᵢ is at most 0.
-        _require(p.prices is None, "an overlap says nothing about a soft margin")
-        _require(bool(ray) and _squared_length(p, ray) <= 0, "the overlap does not cancel")
+        require(p.prices is None, "an overlap says nothing about a soft margin")
+        require(bool(ray) and _squared_length(p, ray) <= 0, "the overlap does not cancel")
         low = inf
     return low, high
 
@@ -378,8 +380,8 @@ def _svm_bounds(p: Svm, witnesses: Any) -> tuple[ExactBound, ExactBound]:
 def _squared_length(p: Svm, alpha: Vector) -> Any:
     """‖Σ αᵢyᵢφ(xᵢ)‖², for α >= 0 that has Σ αᵢyᵢ = 0 if there is an intercept."""
     beta = {i: alpha[i] * p.labels[i] for i in alpha}
-    _require(all(each >= 0 for each in alpha.values()), "a multiplier is negative")
-    _require(not p.intercept or sum(beta.values(), ZERO) == 0, "Σ αᵢyᵢ is not 0")
+    require(all(each >= 0 for each in alpha.values()), "a multiplier is negative")
+    require(not p.intercept or sum(beta.values(), ZERO) == 0, "Σ αᵢyᵢ is not 0")
     if p.kernel == "linear":
         w = combination((beta[i], p.points[i]) for i in beta)
         return dot(w, w)
@@ -446,7 +448,7 @@ def combination(terms: Iterable[tuple[fmpq | int, Vector]]) -> Vector:
 
 
 def _matrix(rows: list[Vector], columns: list[int]) -> fmpq_mat:
-    _expect(len(rows) * len(columns) <= MAX_ENTRIES, "a matrix is too large")
+    expect(len(rows) * len(columns) <= MAX_ENTRIES, "a matrix is too large")
     return fmpq_mat(len(rows), len(columns), [row.get(j, ZERO) for row in rows for j in columns])
 
 
@@ -466,18 +468,18 @@ def below(number: Any) -> ExactBound:
 # Reading. Nothing below does mathematics.
 
 
-def _expect(holds: bool, complaint: str) -> None:
+def expect(holds: bool, complaint: str) -> None:
     if not holds:
         raise Malformed(complaint)
 
 
-def _json(text: bytes) -> Any:
+def read_json(text: bytes) -> Any:
     def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        _expect(len(dict(pairs)) == len(pairs), "an object has a key twice")
+        expect(len(dict(pairs)) == len(pairs), "an object has a key twice")
         return dict(pairs)
 
     def whole(digits: str) -> int:
-        _expect(len(digits) < 19 and digits.lstrip("-").isdigit(), f"{digits:.20} is not an index")
+        expect(len(digits) < 19 and digits.lstrip("-").isdigit(), f"{digits:.20} is not an index")
         return int(digits)
 
     try:
@@ -490,107 +492,114 @@ def _json(text: bytes) -> Any:
 
 def _upgraded(data: dict[str, Any]) -> dict[str, Any]:
     """A file of version 1, which had no cones and one reading, with the keys of version 2."""
-    *_, problem, witnesses, _, _ = _fields(data, "format version problem witnesses lower upper")
+    *_, problem, witnesses, _, _ = read_fields(data, "format version problem witnesses lower upper")
     if type(problem) is dict and problem.get("kind") == "program":
-        _expect("cones" not in problem, "version 1 has no cones")
-        _fields(witnesses, "point ray dual farkas")
+        expect("cones" not in problem, "version 1 has no cones")
+        read_fields(witnesses, "point ray dual farkas")
         problem["cones"], witnesses["bases"] = [], {name: [] for name in witnesses}
     return data | {"reading": "float"}
 
 
 def _problem(data: Any) -> Program | Svm:
-    _expect(type(data) is dict, "the problem must be an object")
-    if _among(data.get("kind"), "program", "svm") == "program":
+    expect(type(data) is dict, "the problem must be an object")
+    if read_choice(data.get("kind"), "program", "svm") == "program":
         keys = "kind sense variables constant linear quadratic rows cones"
-        _, sense, count, constant, linear, terms, rows, cones = _fields(data, keys)
-        n = _index(count, inf)
-        quadratic = {_index(i, n): _vector(row, n) for i, row in _tuples(terms, 2)}
-        _expect(len(quadratic) == len(terms), "an index is repeated")
-        rows = [(_vector(a, n), _among(r, "<=", "="), _number(b)) for a, r, b in _tuples(rows, 3)]
-        sense = _among(sense, "minimize", "maximize")
-        cones = tuple(_cone(kind, own, share, n) for kind, own, share in _tuples(cones, 3))
-        return Program(sense, n, _number(constant), _vector(linear, n), quadratic, rows, cones)
+        _, sense, count, constant, linear, terms, rows, cones = read_fields(data, keys)
+        n = read_index(count, inf)
+        quadratic = {read_index(i, n): read_vector(row, n) for i, row in read_tuples(terms, 2)}
+        expect(len(quadratic) == len(terms), "an index is repeated")
+        rows = [
+            (read_vector(a, n), read_choice(r, "<=", "="), read_number(b))
+            for a, r, b in read_tuples(rows, 3)
+        ]
+        sense = read_choice(sense, "minimize", "maximize")
+        cones = tuple(_cone(kind, own, share, n) for kind, own, share in read_tuples(cones, 3))
+        return Program(
+            sense, n, read_number(constant), read_vector(linear, n), quadratic, rows, cones
+        )
     keys = "kind kernel gamma degree coef0 intercept points labels prices"
-    _, name, gamma, degree, coef0, intercept, points, labels, prices = _fields(data, keys)
+    _, name, gamma, degree, coef0, intercept, points, labels, prices = read_fields(data, keys)
     p = Svm(
-        _among(name, "linear", "poly", "rbf"),
-        _number(gamma),
-        _index(degree, MAX_DEGREE + 1),
-        _number(coef0),
-        _among(intercept, True, False),
-        [_vector(x, inf) for x in _list(points)],
-        [_among(y, 1, -1) for y in _list(labels)],
-        None if prices is None else [_number(each) for each in _list(prices)],
+        read_choice(name, "linear", "poly", "rbf"),
+        read_number(gamma),
+        read_index(degree, MAX_DEGREE + 1),
+        read_number(coef0),
+        read_choice(intercept, True, False),
+        [read_vector(x, inf) for x in read_list(points)],
+        [read_choice(y, 1, -1) for y in read_list(labels)],
+        None if prices is None else [read_number(each) for each in read_list(prices)],
     )
     sizes = {len(each) for each in (p.points, p.labels, p.prices) if each is not None}
-    _expect(len(sizes) == 1 and 0 not in sizes, "each point needs one label and one price")
-    _expect(min(p.gamma, p.coef0, *p.prices or []) >= 0, "gamma, coef0 or a price is negative")
+    expect(len(sizes) == 1 and 0 not in sizes, "each point needs one label and one price")
+    expect(min(p.gamma, p.coef0, *p.prices or []) >= 0, "gamma, coef0 or a price is negative")
     return p
 
 
 def _cone(kind: Any, rows: Any, share: Any, variables: int) -> Cone:
-    kind = _among(kind, "second-order", "exponential", "power", "semidefinite", "products")
-    rows = [(_vector(a, variables), _number(b)) for a, b in _tuples(rows, 2)]
-    share, n = _number(share), order_of(len(rows))
+    kind = read_choice(kind, "second-order", "exponential", "power", "semidefinite", "products")
+    rows = [(read_vector(a, variables), read_number(b)) for a, b in read_tuples(rows, 2)]
+    share, n = read_number(share), order_of(len(rows))
     sizes = {"second-order": len(rows), "exponential": 3, "power": 3}
-    _expect(0 < len(rows) == sizes.get(kind, n * (n + 1) // 2), f"a {kind} cone has a wrong size")
-    _expect(0 < share < 1 if kind == "power" else share == 0, f"a {kind} cone has a wrong share")
+    expect(0 < len(rows) == sizes.get(kind, n * (n + 1) // 2), f"a {kind} cone has a wrong size")
+    expect(0 < share < 1 if kind == "power" else share == 0, f"a {kind} cone has a wrong share")
     return Cone(kind, rows, share)
 
 
 def _bases(data: Any, p: Program) -> dict[int, Basis]:
     bases = {}
-    for place, vectors in _tuples(data, 2):
-        n = order_of(len(p.cones[_index(place, len(p.cones))].rows))
-        _expect(place not in bases, "an index is repeated")
-        _expect(len(_list(vectors)) == n, "a basis needs a vector for each row of its matrix")
-        bases[place] = [_vector(each, n) for each in vectors]
+    for place, vectors in read_tuples(data, 2):
+        n = order_of(len(p.cones[read_index(place, len(p.cones))].rows))
+        expect(place not in bases, "an index is repeated")
+        expect(len(read_list(vectors)) == n, "a basis needs a vector for each row of its matrix")
+        bases[place] = [read_vector(each, n) for each in vectors]
     return bases
 
 
-def _fields(data: Any, names: str) -> list[Any]:
+def read_fields(data: Any, names: str) -> list[Any]:
     keys = names.split()
-    _expect(type(data) is dict and set(data) == set(keys), f"expected just {', '.join(keys)}")
+    expect(type(data) is dict and set(data) == set(keys), f"expected just {', '.join(keys)}")
     return [data[key] for key in keys]
 
 
-def _list(data: Any) -> list[Any]:
-    _expect(type(data) is list, f"expected a list, not {_shown(data)}")
+def read_list(data: Any) -> list[Any]:
+    if type(data) is not list:
+        raise Malformed(f"expected a list, not {_shown(data)}")
     return list(data)
 
 
-def _tuples(data: Any, size: int) -> list[Any]:
-    fits = all(type(each) is list and len(each) == size for each in _list(data))
-    _expect(fits, f"expected lists of {size} items")
+def read_tuples(data: Any, size: int) -> list[Any]:
+    for each in read_list(data):
+        if type(each) is not list or len(each) != size:
+            raise Malformed(f"expected lists of {size} items")
     return list(data)
 
 
-def _among(data: Any, *choices: Any) -> Any:
-    fits = type(data) is type(choices[0]) and data in choices
-    _expect(fits, f"expected {' or '.join(map(json.dumps, choices))}, not {_shown(data)}")
+def read_choice(data: Any, *choices: Any) -> Any:
+    if type(data) is not type(choices[0]) or data not in choices:
+        raise Malformed(f"expected {' or '.join(map(json.dumps, choices))}, not {_shown(data)}")
     return data
 
 
-def _index(data: Any, size: float) -> int:
+def read_index(data: Any, size: float) -> int:
     if type(data) is not int or not 0 <= data < size:
         raise Malformed(f"expected an integer in [0, {size}), not {_shown(data)}")
     return data
 
 
-def _number(data: Any) -> fmpq:
+def read_number(data: Any) -> fmpq:
     if type(data) is not str or not (match := _NUMBER.fullmatch(data)):
         raise Malformed(f'expected a number such as "-2/3", not {_shown(data)}')
     return fmpq(fmpz(match[1]), fmpz(match[2] or "1"))
 
 
-def _vector(data: Any, size: float) -> Vector:
-    entries = {_index(j, size): _number(entry) for j, entry in _tuples(data, 2)}
-    _expect(len(entries) == len(data), "an index is repeated")
+def read_vector(data: Any, size: float) -> Vector:
+    entries = {read_index(j, size): read_number(entry) for j, entry in read_tuples(data, 2)}
+    expect(len(entries) == len(data), "an index is repeated")
     return {j: entry for j, entry in entries.items() if entry != 0}
 
 
 def _optional(data: Any, size: float) -> Vector | None:
-    return None if data is None else _vector(data, size)
+    return None if data is None else read_vector(data, size)
 
 
 def _shown(data: Any) -> str:

@@ -27,7 +27,7 @@ def squares_of(hessian: Matrix, deadline: Deadline) -> tuple[list[Squares], Vect
     """Return blocks of pairs (w, u), and the scales under which the remainder is dominant."""
     blocks: list[Squares] = []
     scales: Vector = {}
-    for part in _components(hessian):
+    for part in components(hessian):
         if all(
             2 * row.get(i, ZERO) >= sum(map(abs, row.values()), ZERO) for i, row in part.items()
         ):
@@ -43,7 +43,7 @@ def squares_of(hessian: Matrix, deadline: Deadline) -> tuple[list[Squares], Vect
     return blocks, scales
 
 
-def _components(matrix: Matrix) -> list[Matrix]:
+def components(matrix: Matrix) -> list[Matrix]:
     cells = np.array([(i, j) for i in matrix for j in matrix[i]], dtype=np.int32).reshape(-1, 2)
     size = max(matrix, default=0) + 1
     graph = sp.coo_array((np.ones(len(cells)), tuple(cells.T)), shape=(size, size))

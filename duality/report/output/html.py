@@ -14,6 +14,7 @@ from duality.report.output.mathml import to_mathml
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'"
 _TONES = {
     "verified": "good",
+    "optimal": "good",
     "refuted": "bad",
     "infeasible": "finding",
     "unbounded": "finding",

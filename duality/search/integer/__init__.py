@@ -4,5 +4,5 @@
 2. `branch_and_bound` has HiGHS search for an integer point, after `bound_tightening` has reduced
    any big M. `matrix_check` compares HiGHS's matrices with the model.
 3. `integrality` rounds and fixes the integers, and the rest is repaired. That is the upper bound.
-4. HiGHS's own bound has no certificate, so it can show a `gap`, and never `verified`.
+4. HiGHS's own bound has no certificate. For a small problem, `search/tree` then proves one.
 """

@@ -1,8 +1,8 @@
 """The search for the best integer point of a piecewise-linear model, by HiGHS.
 
 HiGHS cannot be trusted with a big M: it takes z = 1e-9 for 0, and its presolve may cut off the
-optimum. So a row whose M cannot be reduced is left out, and we branch on its integer variable
-ourselves when an answer violates it.
+optimum. So a row whose M cannot be reduced is left out. If that leaves a gap, `search/tree` takes
+over, since it is exact.
 """
 
 import time
@@ -17,18 +17,22 @@ from duality.conic.form import Form
 from duality.conic.run import Run
 from duality.conic.solvers import IntegerAnswer, search_integers
 from duality.judge.points import PrimalPoint, scale_of
+from duality.judge.proof.rationals import nearest
 from duality.model.arrays import Array
 from duality.model.spaces import complete
 from duality.model.standard_form import Model
+from duality.model.values import Point
 from duality.search.integer import bound_tightening
 from duality.search.integer.bound_tightening import Box
 from duality.search.integer.conditional_rows import INFINITE_M, with_infinite_m
 from duality.search.integer.integrality import fix_integers, round_integers
 from duality.search.integer.matrix_check import is_relaxation
 from duality.search.primal_dual.candidates import primal_candidates
+from duality.search.tree.branch_and_bound import Goal
+from duality.search.tree.prover import model_prover
 
-#: Our own branching ends after this many nodes.
-_NODES = 2000
+#: With no time limit, a tree ends after this many LPs.
+_SOLVES = 30_000
 #: The tolerances on integrality of our usual run, and of the one that checks it.
 _STRICT, _DEFAULT = 1e-9, 1e-6
 
@@ -40,7 +44,7 @@ class IntegerSearch:
     `was_misled` says that HiGHS, given the model as it stands, got it wrong.
     """
 
-    def __init__(self, model: Model, budget: Budget) -> None:
+    def __init__(self, model: Model, budget: Budget, guess: Point | None = None) -> None:
         self._model, self._budget, start = model, budget, time.monotonic()
         self.point: PrimalPoint | None = None
         self.floor, self.was_misled, self.status = -np.inf, False, "no variables"
@@ -55,6 +59,8 @@ class IntegerSearch:
             marks = round_integers(model, {v.id: np.full(v.shape, 0.25) for v in model.variables})
             marks = {key: 1.0 * (value == 0) for key, value in marks.items()}
             self._is_integer = self._side.vector_at(marks) != 0
+            if guess is not None:
+                self._offer(dict(guess))
             self._search()
             best, seconds = self.point and self.point.point, max(budget.deadline.left, 1.0)
             if not is_relaxation(self._side, linear, best, seconds):
@@ -82,7 +88,7 @@ class IntegerSearch:
         )
 
     def _search(self) -> None:
-        """Run HiGHS on the whole problem, and branch ourselves if there is a big M."""
+        """Run HiGHS on the whole problem, and again without any big M."""
         size = len(self._form.q)
         everything = Box(np.full(size, -np.inf), np.full(size, np.inf))
         rows = sp.coo_array(self._form.A)
@@ -92,7 +98,7 @@ class IntegerSearch:
         has_big_m = len(bound_tightening.big_entries(self._form, self._is_integer)[1]) > 0
         if has_big_m or (self.point is not None and not self._reaches(plain.bound)):
             claims.append(self._run(finite, everything, _DEFAULT).bound)
-        floor = self._branch(everything) if has_big_m else -np.inf
+        floor = self._without_big_m(everything) if has_big_m else -np.inf
         best = np.inf if self.point is None else self.point.value
         # A run whose bound lies above a point of ours is wrong, so its claim does not count.
         is_refuted = self.point is not None and max(claims) > best + self._allowance()
@@ -138,42 +144,34 @@ class IntegerSearch:
             self.point = PrimalPoint(self._model, found.point)
         return found.bound() is not None
 
-    def _branch(self, root: Box) -> float:
-        """Return the least bound over all leaves, depth first; −inf if we could not finish."""
-        waiting, floor = [root], np.inf
-        for _ in range(_NODES):
-            if not waiting or self._budget.is_spent:
-                break
-            bound, children = self._node(waiting.pop())
-            waiting += children
-            floor = floor if children else min(floor, bound)
-        return -np.inf if waiting else floor
-
-    def _node(self, box: Box) -> tuple[float, list[Box]]:
-        """Return a bound for the box, and its parts if they must be looked at."""
-        is_integer = self._is_integer
-        cutoff = (
-            np.inf if self.point is None else self.point.value + self._allowance() - self._offset
-        )
-        fixed = bound_tightening.without_fixed(self._form, is_integer, box)
-        box = bound_tightening.implied_bounds(fixed, is_integer, box, cutoff)
+    def _without_big_m(self, box: Box) -> float:
+        """Return a bound that trusts HiGHS with no big M, or −inf."""
+        is_integer, best = self._is_integer, self.point
+        cutoff = np.inf if best is None else best.value + self._allowance() - self._offset
+        box = bound_tightening.implied_bounds(self._form, is_integer, box, cutoff)
         if box.is_empty:
-            return np.inf, []
+            return np.inf
         form = bound_tightening.tighten_big_m(
             bound_tightening.without_fixed(self._form, is_integer, box), is_integer, box
         )
         rows, big = bound_tightening.big_entries(form, is_integer)
-        answer = self._run(_without_rows(form, rows.row[big]), box, _STRICT)
-        if not len(big) or self._reaches(answer.bound):
-            return answer.bound, []
-        x = np.clip(np.zeros(len(form.q)) if answer.x is None else answer.x, box.lower, box.upper)
-        excess = form.A @ x - form.b
-        excess[: form.cones.zero] = np.abs(excess[: form.cones.zero])
-        column = rows.col[big[np.argmax(excess[rows.row[big]])]]
-        value = np.round(x[column])
-        ranges = ((value, value), (-np.inf, value - 1), (value + 1, np.inf))
-        parts = (box.with_range(column, *each) for each in ranges)
-        return answer.bound, [each for each in parts if not each.is_empty]
+        bound = self._run(_without_rows(form, rows.row[big]), box, _STRICT).bound
+        return bound if not len(big) or self._reaches(bound) else self._by_tree()
+
+    def _by_tree(self) -> float:
+        """Return the bound from our own tree if that closes, and else −inf."""
+        deadline = self._budget.deadline.share(0.9)
+        goal = Goal(
+            deadline,
+            self._budget.tol / 8,
+            max_solves=_SOLVES if deadline.left == np.inf else np.inf,
+        )
+        prover = model_prover(self._model, goal, [self.point.point] if self.point else [])
+        if prover is None:
+            return -np.inf
+        if (x := prover.search.points.x) is not None:
+            self._offer(prover.point_at(x))
+        return -np.inf if prover.why_open else nearest(prover.tree.minimized.lower)
 
 
 def _without_rows(form: Form, rows: Array) -> Form:

@@ -1,7 +1,7 @@
 """Rows (1 − w)(aᵀx − b) <= 0, with a boolean w: they must hold unless w is 1.
 
 Readers write them where no bound justifies a big M. The relaxation leaves them out. The search
-takes them as rows with an infinite M, which it cuts down or branches on, and never gives to HiGHS.
+takes them as rows with an infinite M, which it cuts down or leaves to a tree.
 """
 
 from dataclasses import replace

@@ -14,6 +14,7 @@ from duality.search.deletion_filter import SECONDS, Conflict, deletion_filter
 from duality.search.flat_layout import Layout
 from duality.search.integer.branch_and_bound import IntegerSearch
 from duality.search.integer.conditional_rows import factors
+from duality.search.tree.conflict import marked_rows
 
 
 def integer_conflict(model: Model, budget: Budget) -> Conflict:
@@ -32,10 +33,7 @@ def integer_conflict(model: Model, budget: Budget) -> Conflict:
 
 def _part(model: Model, block: Block, marks: Array) -> Block:
     """Return the block's rows that are marked."""
-    if marks.all():
-        return block
-    places = np.flatnonzero(marks.ravel(order="F"))
-    if conditional := factors(model, block):
+    if not marks.all() and (conditional := factors(model, block)):
+        places = np.flatnonzero(marks.ravel(order="F"))
         return Block.of(cp.multiply(1 - conditional[0][places], conditional[1][places]) <= 0)
-    rows = al.flat(block.constraint.expr)[places]
-    return Block.of(type(block.constraint)(rows, al.number(0.0)))
+    return marked_rows(block, marks)

@@ -16,6 +16,7 @@ from duality.model.internals import Equality, Inequality
 from duality.model.multiplier_names import with_symbols
 from duality.model.standard_form import Model
 from duality.model.tolerances import DEFAULT_TOL
+from duality.model.values import Point
 from duality.paper.exposition import Exposition
 from duality.paper.typeset.document import Display, Line
 from duality.paper.typeset.notation import joined, row, words
@@ -24,6 +25,7 @@ from duality.report.from_evidence import evidence_of
 from duality.report.named_point import NamedPoint
 from duality.report.report import Report
 from duality.report.tables import SHOWN
+from duality.runtime.deadline import Deadline
 from duality.runtime.errors import DualityError, InputError, NotConvexError, UnsupportedError
 from duality.runtime.messages import listed
 from duality.search.dual import Dual
@@ -31,22 +33,46 @@ from duality.search.family import Candidate, ConstraintKey, Family, Kept
 from duality.search.guarded_report import require_faithful
 from duality.search.integer import conditional_rows
 from duality.search.integer.cutting_planes import DualFunction
-from duality.search.integer.integer_problem import RELAXED, IntegerProblem
+from duality.search.integer.integer_problem import ON_TRUST, RELAXED, IntegerProblem
 from duality.search.integer.integrality import with_unit_box
 from duality.search.integer.lagrangian_bound import best_lagrangian_bound
 from duality.search.lagrangian_minimum import Infimum, reaches
-from duality.search.model_family import ModelFamily, as_nonnegative, lagrangian_multipliers
+from duality.search.model_family import as_nonnegative, lagrangian_multipliers
 from duality.search.no_optimum import with_no_optimum
 from duality.search.primal_dual.given_point import with_auxiliaries
+from duality.search.tree.branch_and_bound import Goal
+from duality.search.tree.family import TreeFamily
 from duality.search.user_input import read_point
 from duality.search.user_multipliers import GivenMultipliers, UserMultipliers
 
+#: The limits on a tree that only confirms HiGHS's optimum.
+_SOLVES, _SECONDS = 600, 2.0
 
-class Integer(ModelFamily):
+
+class Integer(TreeFamily):
     """A problem that is piecewise linear and convex, but for its integer variables."""
 
     #: The positions of the user's constraints that the relaxation lacks.
     _left_out = frozenset[int]()
+    _doubts = (ON_TRUST,)
+
+    @property
+    def has_tree_dual(self) -> bool:
+        return False
+
+    def _own_share(self, budget: Budget) -> Budget:
+        return budget
+
+    def _goal(self, report: Report, budget: Budget) -> Goal | None:
+        """HiGHS has settled the problem, so a proof is worth only a short try."""
+        goal = super()._goal(report, budget)
+        if goal is None or evidence_of(report).primal_floor is None:
+            return None
+        if abs(evidence_of(report).primal_floor.value) == np.inf:  # type: ignore[union-attr]
+            return goal
+        return replace(
+            goal, deadline=min(goal.deadline, Deadline.after(_SECONDS)), max_solves=_SOLVES
+        )
 
     @classmethod
     def recognize(cls, candidate: Candidate) -> Family | None:
@@ -62,6 +88,10 @@ class Integer(ModelFamily):
 
     def _verify(self, budget: Budget) -> Report:
         return IntegerProblem(self.model).verify(budget)
+
+    def _verify_from(self, start: Point, budget: Budget) -> Report:
+        start = with_auxiliaries(self.model, start, budget)
+        return IntegerProblem(self.model).verify(replace(budget, runs=[]), start=start)
 
     def _check(
         self, point: Any, multipliers: GivenMultipliers | None, budget: Budget

@@ -75,8 +75,10 @@ class IntegerProblem:
         own = replace(budget, deadline=budget.deadline.share(share))
         return Search(self.derivation, own, prover=Prover(self._linear)).run()
 
-    def verify(self, budget: Budget, given: Point | None = None) -> Report:
-        """Return the report on the problem, or on a point that is given for it."""
+    def verify(
+        self, budget: Budget, given: Point | None = None, start: Point | None = None
+    ) -> Report:
+        """Return the report on the problem, or on a `given` point. `start` is a good one."""
         model, relaxed = self.model, self.relax(budget, 0.5)
         optimum, count = None, len(budget.runs)
         # Without its conditional rows, a problem that has an optimum may be unbounded.
@@ -84,7 +86,7 @@ class IntegerProblem:
         if is_unbounded:
             optimum = IntegerSearch(replace(model, objective=al.number(0.0)), budget)
         elif relaxed.verdict is not Verdict.INFEASIBLE:
-            optimum = IntegerSearch(model, budget)
+            optimum = IntegerSearch(model, budget, start)
         outcome = relaxed if optimum is None else _with_optimum(relaxed, optimum, is_unbounded)
         if given is not None:
             outcome = self._with_given(outcome, given, budget)
@@ -106,7 +108,7 @@ class IntegerProblem:
         sections: list[Section] = []
         if relaxed.verdict is Verdict.VERIFIED and optimum and not self._is_conditional:
             sections = curve_of(DualFunction(model, (), budget), self.multipliers(relaxed), optimum)
-        if report.verdict in (Verdict.VERIFIED, Verdict.GAP) and point is not None:
+        if report.verdict in (Verdict.VERIFIED, Verdict.GAP, Verdict.OPTIMAL) and point is not None:
             sections = [*self._binding(point, budget), *sections]
         elif report.verdict is Verdict.GAP:
             report = self._with_conflict(report, relaxed, budget)
@@ -238,6 +240,10 @@ def _summary(outcome: Outcome) -> str:
         return f"the integer optimum is {value}, and the Lagrangian bound reaches it with {gap}."
     if outcome.verdict is Verdict.GAP:
         return f"the integer optimum is {value}, and the Lagrangian bound {bound}."
+    if outcome.verdict is Verdict.OPTIMAL:
+        return (
+            f"the integer optimum is {value}. Whether the Lagrangian bound reaches it is not shown."
+        )
     if bound is None:
         return f"the best integer point has {value}, but the dual was not settled."
     return f"p* lies between {bound} and {value}; try a longer time limit."

@@ -100,6 +100,7 @@ class Prover:
         point = None if values is None else PrimalPoint(self._model, values)
         if point is not None and not np.isfinite(point.size):
             return None
+        assert isinstance(proof._checked, Checked)
         return Proved(*proof._checked.bounds(point, is_as_written), point, direction)
 
     def floor(self, deadline: Deadline) -> Bound | None:

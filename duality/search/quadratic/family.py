@@ -20,6 +20,7 @@ from duality.judge.verdict import Verdict
 from duality.model.multiplier_names import with_symbols
 from duality.model.standard_form import Model
 from duality.model.tolerances import DEFAULT_TOL, GIVEN_NOISE
+from duality.model.values import Point
 from duality.paper.typeset.document import Document
 from duality.paper.writer import DisplayedFormulas
 from duality.report.named_point import NamedPoint
@@ -29,20 +30,21 @@ from duality.runtime.global_state import quietly
 from duality.search.dual import Dual
 from duality.search.family import Candidate, Family, Kept
 from duality.search.lagrangian_minimum import Infimum
-from duality.search.model_family import ModelFamily
 from duality.search.quadratic.matrices import QuadraticProblem, as_polynomials, quadratic_forms
 from duality.search.quadratic.printed_dual import ShorExposition
 from duality.search.quadratic.quadratic_verdict import verify_quadratic
+from duality.search.quadratic.relaxation import solve_dual
 from duality.search.quadratic.shor import MAX_ORDER, ShorDual
 from duality.search.smooth.family import Smooth, with_wrong_multipliers
 from duality.search.smooth.graph_problem import GraphProblem
 from duality.search.smooth.smooth_atoms import why_not_differentiable
 from duality.search.smooth.smooth_problem import MAX_DENSE
+from duality.search.tree.family import TreeFamily
 from duality.search.user_multipliers import GivenMultipliers, UserMultipliers
 
 
 @dataclass(eq=False)
-class Quadratic(ModelFamily):
+class Quadratic(TreeFamily):
     """A problem whose objective and constraints are all quadratic, and not all convex."""
 
     shor: ShorDual
@@ -62,21 +64,37 @@ class Quadratic(ModelFamily):
             return cls(squared, problem, ShorDual(QuadraticProblem(squared, forms)), (*notes,))
         why = f"the dual is derived for at most {MAX_ORDER} variables, and there are {size}"
         return Smooth(
-            squared, problem, GraphProblem(squared), why, (*notes, f"{why.capitalize()}.")
+            squared,
+            problem,
+            GraphProblem(squared),
+            why,
+            (*notes, f"{why.capitalize()}."),
+            not notes,
         )
+
+    @property
+    def has_tree_dual(self) -> bool:
+        """Shor's dual also prices the variables' attributes, and the squares of norms."""
+        return not self.notes and all(s.position is not None for _, s in self.model.sources)
 
     @property
     def translation(self) -> Translation:
         return Translation(self.model, smooth=self.shor.quadratics)
 
     def _verify(self, budget: Budget) -> Report:
-        return verify_quadratic(self.shor, budget)
+        self._relaxation = solve_dual(self.shor, budget)
+        return verify_quadratic(self.shor, self._relaxation, budget)
+
+    def _verify_from(self, start: Point, budget: Budget) -> Report:
+        x = self.shor.quadratics.layout.flat(start)
+        return verify_quadratic(self.shor, self._relaxation, budget, start=x)
 
     def _check(
         self, point: Any, multipliers: GivenMultipliers | None, budget: Budget
     ) -> tuple[Report, object]:
         x, given = self._flat_point(point, multipliers)
-        report, smooth = verify_quadratic(self.shor, budget, (x, given)), self.shor.quadratics
+        report = verify_quadratic(self.shor, solve_dual(self.shor, budget), budget, (x, given))
+        smooth = self.shor.quadratics
         return with_wrong_multipliers(report, smooth, x, given, multipliers, budget), x
 
     @quietly()

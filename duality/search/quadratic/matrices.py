@@ -2,15 +2,13 @@
 
 from dataclasses import replace
 from fractions import Fraction
-from functools import cached_property
 from math import prod
 
 import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
 
-from duality.judge.evidence import Basis, Bound
-from duality.judge.quadratic_bounds import enumerate_booleans
+from duality.judge.evidence import Basis
 from duality.model.arrays import Array
 from duality.model.internals import Equality, Inequality, coefficients
 from duality.model.standard_form import Block, Model
@@ -153,11 +151,6 @@ class QuadraticProblem(SmoothProblem):
         """Σ weightᵢ Mᵢ"""
         forms = abs(self.forms) if absolute else self.forms
         return dense(weights @ forms).reshape(self.side, self.side)
-
-    @cached_property
-    def enumerated(self) -> tuple[Array | None, Bound]:
-        """Where the variables are a few booleans, the best point and p*."""
-        return enumerate_booleans(self)
 
     def _halves(self, z: Array) -> Array:
         return np.asarray((self._stacked @ z).reshape(-1, self.side))

@@ -12,7 +12,7 @@ import numpy as np
 from duality.conic.budget import Budget
 from duality.judge.checks import Check, gap_checks
 from duality.judge.evidence import Bound, Evidence
-from duality.judge.quadratic_bounds import ENUMERATED, dual_function
+from duality.judge.quadratic_bounds import dual_function
 from duality.judge.verdict import Verdict, decide
 from duality.model.arrays import Array
 from duality.model.tolerances import GIVEN_NOISE
@@ -27,12 +27,17 @@ from duality.search.quadratic import boolean_rounding
 from duality.search.quadratic.conflict import with_conflict
 from duality.search.quadratic.matrices import QuadraticProblem
 from duality.search.quadratic.printed_dual import ShorExposition
-from duality.search.quadratic.relaxation import Relaxation, best_dual_value, solve_dual, starts
+from duality.search.quadratic.relaxation import Relaxation, best_dual_value, starts
 from duality.search.quadratic.shor import ShorDual
 from duality.search.smooth import local_verdict as local
 from duality.search.smooth.graph_problem import GraphProblem
 from duality.search.smooth.kkt import KktPoint
-from duality.search.smooth.local_solvers import RUNAWAY, find_kkt_point, made_feasible
+from duality.search.smooth.local_solvers import (
+    RUNAWAY,
+    find_kkt_point,
+    made_feasible,
+    polished_if_no_worse,
+)
 from duality.search.smooth.local_verdict import LocalFinding
 from duality.search.smooth.multistart import local_answers, random_starts
 
@@ -45,10 +50,6 @@ Given = tuple[Array, Array | None]
 
 def _is_boolean(problem: QuadraticProblem) -> bool:
     return sum(len(places) for _, places in problem.model.integers) == problem.side - 1
-
-
-def _is_enumerated(problem: QuadraticProblem) -> bool:
-    return _is_boolean(problem) and problem.side - 1 <= ENUMERATED
 
 
 def _lower(point: KktPoint, relaxation: Relaxation) -> Bound | None:
@@ -72,15 +73,14 @@ def _closes(point: KktPoint, relaxation: Relaxation) -> bool:
 
 
 def best_point(
-    problem: QuadraticProblem, relaxation: Relaxation, budget: Budget
+    problem: QuadraticProblem, relaxation: Relaxation, budget: Budget, start: Array | None = None
 ) -> KktPoint | None:
-    """The best feasible point from the starts that the relaxation suggests, if any is found."""
+    """The best feasible point from the start, or else from those that the relaxation suggests."""
+    if start is not None:
+        found = KktPoint(problem, start, budget.tol)
+        return found if _is_boolean(problem) else polished_if_no_worse(found, budget)
     if _is_boolean(problem):
-        x = (
-            problem.enumerated[0]
-            if _is_enumerated(problem)
-            else boolean_rounding.best_by_rounding(problem, starts(problem, relaxation, _ROUNDINGS))
-        )
+        x = boolean_rounding.best_by_rounding(problem, starts(problem, relaxation, _ROUNDINGS))
         return None if x is None else KktPoint(problem, x, budget.tol)
     best = None
     for start in chain(starts(problem, relaxation, _STARTS), [None]):
@@ -121,10 +121,16 @@ def _against_given(
     return finding, ours if is_best else best
 
 
-def verify_quadratic(shor: ShorDual, budget: Budget, given: Given | None = None) -> Report:
+def verify_quadratic(
+    shor: ShorDual,
+    relaxation: Relaxation,
+    budget: Budget,
+    given: Given | None = None,
+    start: Array | None = None,
+) -> Report:
     """Return the report on the problem, or on a point that is given for it."""
-    problem, relaxation = shor.quadratics, solve_dual(shor, budget)
-    best = best_point(problem, relaxation, budget)
+    problem = shor.quadratics
+    best = best_point(problem, relaxation, budget, start)
     if best is not None and relaxation.value == np.inf:
         relaxation = Relaxation()  # A feasible point is better evidence than a ray.
     if given is not None:
@@ -179,10 +185,8 @@ def _with_bounds(
     # On a cusp, a point that is feasible to rounding may be far from any that is feasible.
     is_sure = best is not None and (_is_boolean(problem) or best.is_feasible_beyond_doubt())
     evidence = replace(evidence, checks=checks, lower=lower if is_sure else None)
-    if not _is_boolean(problem):
-        return evidence
-    floor = problem.enumerated[1] if _is_enumerated(problem) else None
-    return replace(evidence, stationary=None, primal_floor=floor, dual_ceiling=relaxation.upper)
+    evidence = replace(evidence, dual_ceiling=relaxation.upper)
+    return replace(evidence, stationary=None) if _is_boolean(problem) else evidence
 
 
 def _summary(finding: LocalFinding, evidence: Evidence, lower: float, is_closed: bool) -> str:
@@ -193,8 +197,6 @@ def _summary(finding: LocalFinding, evidence: Evidence, lower: float, is_closed:
     if verdict is Verdict.VERIFIED:
         gap = gap_words(evidence)
         return f"the global optimum is {value}, with {gap}, though the problem is not convex."
-    if verdict is Verdict.GAP:
-        return f"p* = {value}, found by trying every point, and d* = {dual}."
     if verdict is Verdict.STATIONARY and not np.isnan(lower):
         return f"the KKT conditions hold at {value}, and p* lies between {low} and {high}."
     if verdict is Verdict.INCONCLUSIVE and finding.near.is_feasible:
@@ -238,9 +240,6 @@ def _without_a_point(shor: ShorDual, relaxation: Relaxation, budget: Budget) -> 
     )
     if relaxation.value == np.inf:
         summary = "no point satisfies the constraints, as a checked ray of the dual shows."
-    elif _is_enumerated(problem):
-        lower = problem.enumerated[1]
-        summary = "no point satisfies the constraints: every one was tried."
     checks = {"primal_feasibility": Check(np.inf, budget.tol)}
     is_empty = lower is not None and lower.value == np.inf
     report = build_report(

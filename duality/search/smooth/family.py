@@ -1,6 +1,6 @@
-"""The two families that are solved only locally: smooth CVXPY problems, and plain functions.
+"""The two families that start from a local solve: smooth CVXPY problems, and plain functions.
 
-Neither has an explicit dual, so the best verdict is `stationary`: the KKT conditions hold.
+That shows at best `stationary`. Only the first has formulas, with which a tree can go further.
 """
 
 from collections.abc import Iterator
@@ -21,29 +21,30 @@ from duality.model.graph.atom import GraphAtom
 from duality.model.hashes import digest
 from duality.model.nonlinear_problem import NonlinearProblem
 from duality.model.trees import nodes
+from duality.model.values import Point
 from duality.paper.typeset.document import Display, Line
 from duality.paper.typeset.notation import row, superscript
 from duality.paper.writer import DisplayedFormulas
 from duality.report.correction_table import with_corrections
 from duality.report.named_point import NamedPoint
 from duality.report.report import Report
-from duality.runtime.errors import InputError, NotConvexError, UnsupportedError
+from duality.runtime.errors import InputError, UnsupportedError
 from duality.search.family import LOCAL_SOLVERS, Candidate, Family, Kept
 from duality.search.guarded_report import guarded_by
 from duality.search.integer.integrality import with_unit_box
+from duality.search.ipopt import IPOPT
 from duality.search.lagrangian_minimum import Infimum
-from duality.search.model_family import ModelFamily
 from duality.search.smooth import local_verdict as local
 from duality.search.smooth.function_multipliers import MultiplierReader, with_wrong_order
 from duality.search.smooth.function_problem import FunctionProblem
 from duality.search.smooth.graph_problem import GraphProblem
-from duality.search.smooth.graph_verdict import check_graph, verify_graph
-from duality.search.smooth.ipopt import IPOPT
+from duality.search.smooth.graph_verdict import check_graph, verify_graph, verify_point
 from duality.search.smooth.local_minimum import local_minimum
 from duality.search.smooth.multistart import random_starts
 from duality.search.smooth.scipy_rows import scipy_rows, with_scipy_keys
 from duality.search.smooth.smooth_atoms import why_not_differentiable, with_domains
 from duality.search.smooth.smooth_problem import SmoothProblem
+from duality.search.tree.family import TreeFamily
 from duality.search.user_input import function_point
 from duality.search.user_multipliers import GivenMultipliers, UserMultipliers
 
@@ -68,29 +69,30 @@ class _LocalFamily(Family):
 
 
 @dataclass(eq=False)
-class Smooth(_LocalFamily, ModelFamily):
+class Smooth(_LocalFamily, TreeFamily):
     """A smooth CVXPY problem that is not convex. `smooth` gives its values and derivatives."""
 
     smooth: GraphProblem
     reason: str = ""
     notes: tuple[str, ...] = ()
+    #: Whether its constraints are the user's own, and not their squares.
+    is_as_written: bool = True
+    _doubts = (local.NO_BOUND,)
+
+    @property
+    def has_tree_dual(self) -> bool:
+        return self.is_as_written
 
     @classmethod
-    def recognize(cls, candidate: Candidate) -> Family:
+    def recognize(cls, candidate: Candidate) -> Family | None:
         model, error = candidate.model, candidate.why_not_convex
         whole = with_domains(model := with_unit_box(model))
+        if why_not_differentiable(model):
+            return None
         try:
-            if (why_not := why_not_differentiable(model)) is not None:
-                raise UnsupportedError(why_not)
             smooth = GraphProblem(whole)
-        except UnsupportedError as why:
-            if model.integers:
-                raise UnsupportedError(
-                    "with integer variables a problem must be piecewise linear or smooth, and "
-                    f"{why}"
-                ) from None
-            template = f"{error.template}; nor can it be solved locally, since {why}"
-            raise NotConvexError(template, error.expression) from None
+        except UnsupportedError:
+            return None
         added = ", ".join(dict.fromkeys(b.label for b in whole.blocks[len(model.blocks) :]))
         note = f"CVXPY defines x³ for x ≥ 0 only, and so on. That adds these constraints: {added}."
         reason = f"{error}, and it is not quadratic"
@@ -104,6 +106,9 @@ class Smooth(_LocalFamily, ModelFamily):
 
     def _verify(self, budget: Budget) -> Report:
         return verify_graph(self.smooth, self._starts(), budget)
+
+    def _verify_from(self, start: Point, budget: Budget) -> Report:
+        return verify_point(self.smooth, self.smooth.layout.flat(start), budget)
 
     def _check(
         self, point: Any, multipliers: GivenMultipliers | None, budget: Budget

@@ -9,11 +9,12 @@ from duality.conic.budget import Budget
 from duality.model.arrays import Array
 from duality.report.report import Report
 from duality.runtime.errors import InputError
+from duality.search.ipopt import IPOPT, Answer
 from duality.search.smooth import local_verdict as local
 from duality.search.smooth.graph_problem import GraphProblem
 from duality.search.smooth.integer_points import integer_report
-from duality.search.smooth.ipopt import IPOPT, Answer
-from duality.search.smooth.local_solvers import RUNAWAY, point_at, polished
+from duality.search.smooth.kkt import KktPoint
+from duality.search.smooth.local_solvers import RUNAWAY, point_at, polished, polished_if_no_worse
 from duality.search.smooth.local_verdict import LocalFinding
 from duality.search.smooth.multistart import local_answers
 from duality.search.smooth.sparse_point import SparsePoint, examine_sparse
@@ -33,7 +34,7 @@ def verify_graph(problem: GraphProblem, starts: Iterator[Array], budget: Budget)
         return local.verify_locally(problem, first, budget)
     answers = local_answers(problem, chain(first, starts), budget)
     if problem.is_integer.any():
-        return integer_report(problem, answers, None, budget)
+        return integer_report(problem, [each.x for each in answers], None, budget)
     x = answers[0].x if np.isfinite(answers[0].miss) else first[0]
     if not problem.is_dense:
         point = SparsePoint(problem, x, budget.tol)
@@ -45,6 +46,14 @@ def verify_graph(problem: GraphProblem, starts: Iterator[Array], budget: Budget)
         return local.local_report(best, budget, is_given=False)
     more = [each.point.x if each.better is None else each.better.x for each in found[:1]]
     return local.verify_locally(problem, [*more, *first], budget, found)
+
+
+def verify_point(problem: GraphProblem, x: Array, budget: Budget) -> Report:
+    """Return the report on a point that a global search has found, after polishing it."""
+    if problem.is_integer.any():
+        return integer_report(problem, [x], None, budget)
+    point = polished_if_no_worse(KktPoint(problem, x, budget.tol), budget)
+    return local.local_report(local.examine_point(point, budget), budget, False)
 
 
 def _polished(problem: GraphProblem, answers: list[Answer], budget: Budget) -> list[LocalFinding]:
@@ -69,7 +78,7 @@ def check_graph(
         if multipliers is not None:
             raise InputError("with integer variables, multipliers show nothing and cannot be given")
         answers = local_answers(problem, iter([x]), budget)
-        return integer_report(problem, answers, x, budget)
+        return integer_report(problem, [each.x for each in answers], x, budget)
     if problem.is_dense:
         return local.check_locally(problem, x, multipliers, budget)
     finding = examine_sparse(SparsePoint(problem, x, budget.tol, multipliers))

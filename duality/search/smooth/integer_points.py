@@ -1,4 +1,4 @@
-"""The verdict on a nonlinear problem with integers. With no lower bound, no point is optimal.
+"""The verdict on a nonlinear problem with integers. It has no lower bound until a tree adds one.
 
 A point is judged with its integers rounded and then fixed, so that 1e-7 cannot switch on a big M.
 """
@@ -21,8 +21,8 @@ from duality.report.named_point import NamedPoint
 from duality.report.report import Report
 from duality.report.tables import point_section
 from duality.search.integer.integrality import fix_integers
+from duality.search.ipopt import IPOPT
 from duality.search.smooth.graph_problem import GraphProblem
-from duality.search.smooth.ipopt import IPOPT, Answer
 from duality.search.smooth.kkt import KktPoint
 from duality.search.smooth.local_solvers import made_feasible
 from duality.search.smooth.local_verdict import LocalFinding, local_summary
@@ -30,12 +30,15 @@ from duality.search.smooth.sparse_point import SparseFinding, SparsePoint
 
 
 def integer_report(
-    problem: GraphProblem, answers: Sequence[Answer], given: Array | None, budget: Budget
+    problem: GraphProblem, answers: Sequence[Array], given: Array | None, budget: Budget
 ) -> Report:
     """Return the report on the best of the search's answers, or on a point that is given."""
-    found = (_repaired(problem, each.x, budget.tol) for each in answers)
+    found = (_repaired(problem, each, budget.tol) for each in answers)
     point = next((each for each in found if smooth_bound(each)), None)
     evidence = Evidence(tol=budget.tol, checks={}, upper=smooth_bound(point) if point else None)
+    if point:
+        checks = {"primal_feasibility": Check(point.infeasibility, budget.tol)}
+        evidence = replace(evidence, scale=point.scale, checks=checks)
     summary = "" if point else "no feasible point with whole values for the integers was found."
     if given is not None:
         point = _with_integers_fixed(problem, given, budget.tol)

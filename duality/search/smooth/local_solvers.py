@@ -168,6 +168,12 @@ def snap_to_zero(point: KktPoint, share: float) -> KktPoint | None:
     )
 
 
+def polished_if_no_worse(point: KktPoint, budget: Budget) -> KktPoint:
+    """Return the point after `polished`, unless that costs its feasibility or its value."""
+    moved = polished(point, budget)[0]
+    return point if point.beats(moved) or moved.infeasibility > budget.tol else moved
+
+
 def polished(point: KktPoint, budget: Budget) -> tuple[KktPoint, int]:
     """Apply Newton's method to the KKT conditions of the active rows, for as long as it helps."""
     best, steps, idle = point, 0, 0

@@ -10,8 +10,8 @@ import numpy as np
 
 from duality.conic.budget import Budget
 from duality.model.arrays import Array
+from duality.search.ipopt import Answer, Ipopt
 from duality.search.smooth.graph_problem import GraphProblem
-from duality.search.smooth.ipopt import Answer, Ipopt
 
 #: How many starts a small problem gets, and how many variables in all the starts of a larger one.
 _STARTS, _WORK = 24, 2000

@@ -40,7 +40,12 @@ _WRONG_CURVATURE = "has a term of the wrong curvature"
 class Builder:
     """An exact program that grows: each nonlinear atom adds variables, rows and cones to it."""
 
+    #: The attributes of a variable for which `make_whole` may be called.
+    discrete_kinds: tuple[str, ...] = ()
+
     def __init__(self) -> None:
+        #: The variables that take only whole values. The program does not record them.
+        self.integers: set[int] = set()
         self._count, self._last_symbol = 0, ONE
         self._rows: list[tuple[Vector, str, fmpq]] = []
         self._cones: list[Cone] = []
@@ -56,6 +61,12 @@ class Builder:
         """Return a new variable."""
         self._count += 1
         return {self._count - 1: UNIT}
+
+    def make_whole(self, form: LinearForm, is_boolean: bool) -> None:
+        """Let a variable take only whole values, or only 0 and 1."""
+        self.integers.update(form)
+        for side in (negated(form), difference(form, constant(UNIT))) if is_boolean else ():
+            self.constrain(side, "<=")
 
     def epigraph(self, sign: int = 0) -> LinearForm:
         """Return a new variable, which the caller must hold at or above a value of this sign."""

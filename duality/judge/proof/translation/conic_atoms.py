@@ -162,10 +162,15 @@ def below_geo_mean(
         mean = joint
 
 
+def mean_weights(translator: RuleContext, node: Any) -> list[fmpq]:
+    """Return the weights of a geometric mean, which need not add up to 1."""
+    is_rounded = type(node) is cp.GeoMeanApprox and _is_a_fraction(node)
+    return [_rational(translator, w) for w in (node.w if is_rounded else node.p)]
+
+
 def _geo_mean(translator: RuleContext, node: Any) -> Array:
     builder, forms = translator.builder, translator(node.args[0])
-    is_rounded = type(node) is cp.GeoMeanApprox and _is_a_fraction(node)
-    weights = [_rational(translator, w) for w in (node.w if is_rounded else node.p)]
+    weights = mean_weights(translator, node)
 
     def mean(line: list[LinearForm]) -> LinearForm:
         kept = (x for x, is_kept in zip(line, geo_mean_factors(node), strict=True) if is_kept)
@@ -190,12 +195,17 @@ def _rational(translator: RuleContext, value: Any) -> fmpq:
     return exact(value) if isinstance(value, Fraction) else translator.read(float(value))
 
 
-def _power_atom(translator: RuleContext, node: Any) -> Array:
-    builder, base = translator.builder, node.args[0]
+def exponent_of(translator: RuleContext, node: Any) -> fmpq:
+    """Return the exponent of a power or a p-norm."""
+    if isinstance(node, cp.Pnorm):
+        return _rational(translator, node.p if _is_a_fraction(node) else node.original_p)
     if node.p_used is None or not _is_a_fraction(node):
-        p = number(translator(node.p).item(), "an exponent")
-    else:
-        p = _rational(translator, node.p_used)
+        return number(translator(node.p).item(), "an exponent")
+    return _rational(translator, node.p_used)
+
+
+def _power_atom(translator: RuleContext, node: Any) -> Array:
+    builder, base, p = translator.builder, node.args[0], exponent_of(translator, node)
     if p == 2 and is_length(base):
         return sum_of_squares(translator, base)
     return each(lambda x: _power(builder, x, p), translator(base))
@@ -232,8 +242,7 @@ def _entrywise(rule: Callable[..., LinearForm]) -> Rule:
 
 
 def _pnorm_atom(translator: RuleContext, node: Any) -> Array:
-    p = _rational(translator, node.p if _is_a_fraction(node) else node.original_p)
-    forms = translator(node.args[0])
+    p, forms = exponent_of(translator, node), translator(node.args[0])
     return along(lambda line: _pnorm(translator.builder, line, p), forms, node.axis)
 
 

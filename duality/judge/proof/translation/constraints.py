@@ -112,7 +112,7 @@ def _squared_radius(translator: RuleContext, constraint: cp.Constraint) -> Array
 def new_variable(translator: RuleContext, node: cp.Variable) -> Array:
     """Return the forms of a variable's entries, and add the constraints of its attributes."""
     given = {k: v for k, v in node.attributes.items() if v is not None and v is not False}
-    allowed = (*_ATTRIBUTES, "boolean") if translator.lifts else _ATTRIBUTES
+    allowed = (*_ATTRIBUTES, *translator.builder.discrete_kinds)
     if others := [name for name in given if name not in allowed]:
         raise Refusal(f"has the {others[0]} variable {node.name()}")
     builder, is_free = translator.builder, _is_free(node, given)
@@ -131,9 +131,11 @@ def new_variable(translator: RuleContext, node: cp.Variable) -> Array:
     if given.keys() & {"PSD", "NSD"}:
         for place in np.ndindex(node.shape[:-2]):
             semidefinite(builder, forms[place] if "PSD" in given else each(negated, forms[place]))
-    if "boolean" in given:
-        for form in np.atleast_1d(forms)[tuple(node.boolean_idx)].flat:
-            builder.constrain(difference(builder.product(form, form), form), "=")
+    for kind in ("boolean", "integer"):
+        if kind in given:
+            places = getattr(node, f"{kind}_idx")
+            for form in np.atleast_1d(forms)[tuple(places)].flat:
+                builder.make_whole(form, is_boolean=kind == "boolean")
     return forms
 
 

@@ -10,7 +10,14 @@ from flint import fmpq
 
 from duality.judge.proof.checker import Program, combination
 from duality.judge.proof.translation.builder import Builder
-from duality.judge.proof.translation.linear_forms import ONE, UNIT, LinearForm, Refusal, negated
+from duality.judge.proof.translation.linear_forms import (
+    ONE,
+    UNIT,
+    LinearForm,
+    Refusal,
+    difference,
+    negated,
+)
 
 #: The SDP is solved for at most this many variables in products.
 _MAX_FACTORS = 150
@@ -18,6 +25,8 @@ _MAX_FACTORS = 150
 
 class LiftingBuilder(Builder):
     """A Builder that takes the product of any two affine forms."""
+
+    discrete_kinds = ("boolean",)
 
     def __init__(self) -> None:
         super().__init__()
@@ -28,6 +37,9 @@ class LiftingBuilder(Builder):
     @property
     def has_products(self) -> bool:
         return bool(self._products)
+
+    def make_whole(self, form: LinearForm, is_boolean: bool) -> None:
+        self.constrain(difference(self.product(form, form), form), "=")
 
     def _monomial(self, i: int, j: int) -> LinearForm:
         i, j = sorted((i, j))

@@ -5,7 +5,7 @@ An expression becomes an array of exact forms. Variables are numbered as they ar
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -16,6 +16,7 @@ from flint import fmpq
 
 from duality.judge.proof.checker import MAX_ENTRIES, VERSION, Program
 from duality.judge.proof.translation import affine_atoms, conic_atoms, spectral_atoms
+from duality.judge.proof.translation.affine_atoms import Rule
 from duality.judge.proof.translation.builder import Builder
 from duality.judge.proof.translation.constraints import add_constraint, new_variable
 from duality.judge.proof.translation.float_readings import reader
@@ -36,9 +37,6 @@ from duality.model.names import atom_name
 from duality.model.values import parameter_value
 from duality.runtime.errors import InputError, NotConvexError, UnsupportedError
 
-#: By exact type, since a subclass may compute something else.
-_RULES = affine_atoms.RULES | conic_atoms.RULES | spectral_atoms.RULES
-
 
 class Translator:
     """Turns expressions into arrays of exact linear forms, adding to `builder` as it goes.
@@ -46,6 +44,9 @@ class Translator:
     With `lifts`, each product of variables becomes a variable, for a nonconvex quadratic problem.
     `version` is that of the proof file whose program is to be reproduced.
     """
+
+    #: By exact type, since a subclass may compute something else.
+    rules: Mapping[type, Rule] = affine_atoms.RULES | conic_atoms.RULES | spectral_atoms.RULES
 
     def __init__(self, reading: str = "float", lifts: bool = False, version: int = VERSION) -> None:
         self.builder: Builder = LiftingBuilder() if lifts else Builder()
@@ -96,11 +97,11 @@ class Translator:
                 raise Refusal(f"has an expression of more than {MAX_ENTRIES:,} entries")
             if isinstance(node, cp.Variable):
                 if node.id not in self.variables:
-                    self.variables[node.id] = new_variable(self, node)
+                    self.variables[node.id] = self._variable(node)
                 forms = self.variables[node.id]
             elif isinstance(node, cp.Constant | cp.Parameter):
                 forms = self.constants(_leaf_value(node))
-            elif type(node) not in _RULES:
+            elif type(node) not in self.rules:
                 raise Refusal(f"has the atom {atom_name(type(node))}")
             elif waiting := self._pending_arguments(node):
                 stack += reversed(waiting)
@@ -110,6 +111,9 @@ class Translator:
             self._known[id(node)] = node, forms.reshape(node.shape)
         return self._known[id(root)][1]
 
+    def _variable(self, node: cp.Variable) -> Array:
+        return new_variable(self, node)
+
     def _pending_arguments(self, node: cp.Expression) -> list[cp.Expression]:
         """Return the arguments to translate first: not a sparse matrix, nor a squared norm."""
         args = node.args
@@ -118,7 +122,7 @@ class Translator:
         return [arg for arg in args if id(arg) not in self._known and not self.is_sparse(arg)]
 
     def _atom(self, node: cp.Expression) -> Array:
-        forms = _RULES[type(node)](self, node)
+        forms = self.rules[type(node)](self, node)
         may_be_irrational = type(node) not in affine_atoms.RULES or type(node) is cp.abs
         if may_be_irrational and node.is_constant() and None in map(value_of, forms.flat):
             self._irrational = self._irrational or atom_name(type(node))

@@ -3,7 +3,7 @@
 import time
 from dataclasses import replace
 from functools import reduce
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from duality.conic.budget import Budget
 from duality.conic.run import Run
 from duality.model.arrays import Array
 from duality.model.graph.graph import Graph, float_of
-from duality.search.smooth.graph_problem import GraphProblem
+from duality.model.graph.tape import Tape
 
 IPOPT = "IPOPT"
 #: Bounds are not relaxed, so that an iterate stays in the domain that they mark out.
@@ -30,6 +30,23 @@ _SILENT = {
 _NEARLY = 1e-6
 _FLATTEST = 1e-6
 _NAMES = {"abs": "fabs", "max": "fmax", "product": "times", "quotient": "rdivide"}
+
+
+class Nlp(Protocol):
+    """What Ipopt needs of a problem. `GraphProblem` documents each member."""
+
+    graph: Graph
+    tape: Tape
+    roots: Array
+    is_equality: Array
+    sense: float
+
+    @property
+    def bounds(self) -> tuple[Array, Array, Array]: ...
+
+    def probe(self, x: Array) -> Array: ...
+
+    def misses(self, rows: Array) -> Array: ...
 
 
 class Answer(NamedTuple):
@@ -53,7 +70,7 @@ class Answer(NamedTuple):
 class Ipopt:
     """The solver for one problem. Rows in one variable are given to it as bounds."""
 
-    def __init__(self, problem: GraphProblem, budget: Budget) -> None:
+    def __init__(self, problem: Nlp, budget: Budget) -> None:
         import casadi
 
         self._problem = problem

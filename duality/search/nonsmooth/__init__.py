@@ -1,0 +1,1 @@
+"""Nonconvex problems that no local solver takes: those with kinks, and integer conic ones."""
