@@ -131,7 +131,7 @@ def tiny_slopes(rng):
     P, box = np.array([[1 - tiny, -1 - tiny], [-1 - tiny, 1 - tiny]]), 2.0 ** (k // 2)
     least = -4 * tiny * box**2
     problem = minimize(cp.quad_form(v, P), v <= box, v >= -box)
-    return Planted(problem, {"verified": least, "stationary": least})
+    return Planted(problem, dict.fromkeys(("verified", "gap", "optimal", "stationary"), least))
 
 
 def _least_squares(A, b):

@@ -65,8 +65,9 @@ def prove(
     """
     deadline, problem = deadline_of(time_limit), as_problem(problem)
     require_formulas(problem)
+    search = ProofSearch(problem, reading)
     _require_no_big_m(problem)
-    return ProofSearch(problem, reading).run(deadline)
+    return search.run(deadline)
 
 
 def _require_no_big_m(problem: cp.Problem) -> None:

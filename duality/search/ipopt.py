@@ -99,7 +99,7 @@ class Ipopt:
             steepest = np.abs(problem.tape.jacobian(start, problem.roots[:1]).data).max(initial=0.0)
             weight = 1 / np.clip(steepest, _FLATTEST, 1.0) if 0 < steepest < np.inf else 1.0
             found = self._solver(x0=start, p=weight, lbx=lower, ubx=upper, lbg=self._least, ubg=0)
-            x, said = np.ravel(found["x"]), self._solver.stats()["return_status"]
+            x, said = found["x"].full().ravel(), self._solver.stats()["return_status"]
             if said == "NonIpopt_Exception_Thrown":
                 raise KeyboardInterrupt  # CasADi turns Ctrl-C into this status.
             status = {

@@ -36,9 +36,8 @@ class ProofSearch:
         try:
             self._conic = exact_problem(problem, reading)
         except UnsupportedError as refusal:
-            if problem.is_dcp() and not (
-                isinstance(refusal, NotConvexError) or problem.is_mixed_integer()
-            ):
+            is_convex = problem.is_dcp() and not isinstance(refusal, NotConvexError)
+            if is_convex and not problem.is_mixed_integer():
                 raise
             self._factorable = factorable_program(problem, reading)
         if self._conic is not None and is_lifted(self._conic.program):

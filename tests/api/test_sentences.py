@@ -28,8 +28,9 @@ def test_a_report_is_true_for_a_global_optimum(problem, point, verdict, is_optim
 
 
 def test_a_gap_with_no_point_is_not_optimal():
-    k = cp.Variable(integer=True)
-    report = duality.verify(minimize(k, 2 * k == 1))
+    """There are too many variables for a proof, so only HiGHS says that no point exists."""
+    k = cp.Variable(400, integer=True)
+    report = duality.verify(minimize(cp.sum(k), 2 * k[0] == 1, k[1:] == 0))
     assert report.verdict == "gap" and not report
     assert not duality.verify(minimize(x, x <= 0))
 

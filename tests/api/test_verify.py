@@ -13,7 +13,7 @@ import duality
 from duality.api.proofs import with_proof
 from duality.conic import attempts, solvers
 from duality.runtime.deadline import Deadline
-from duality.search.exact.prover import exact_problem
+from duality.search.proof_methods import ProofSearch
 
 x, v = cp.Variable(name="x"), cp.Variable(3, name="v")
 QP = minimize(cp.square(x - 3), x <= 1)
@@ -57,8 +57,9 @@ def test_the_users_problem_is_untouched():
     ],
 )
 def test_refusals_name_their_cause(problem, words):
+    """A tree can verify the first six, but they have no dual to write down."""
     with pytest.raises(duality.DualityError, match=words):
-        duality.verify(problem)
+        duality.verify(problem, solver="CLARABEL")
 
 
 def test_deep_nesting_works_up_to_a_limit(monkeypatch):
@@ -266,5 +267,5 @@ def test_a_dual_that_divides_by_a_zero_weight_says_so():
 def test_a_value_outside_the_proved_bounds_is_not_verified():
     x = cp.Variable()
     found, other = (cp.Problem(cp.Minimize(x), [x >= floor]) for floor in (1, 2))
-    report = with_proof(duality.verify(found), other, exact_problem(other), Deadline())
+    report = with_proof(duality.verify(found), other, ProofSearch(other), Deadline())
     assert report.verdict == "inconclusive" and report.proved.lower == 2

@@ -32,7 +32,7 @@ def test_every_command_takes_formulas(run):
         (["dual", "--minimize", "a*x", "--parameter", "a"], "NAME=NUMBER"),
         (["dual", "--minimize", "a*x", "--parameter", "a=1,a=2"], "twice"),
         (["check", "--minimize", "x^2"], "give the point once"),
-        (["prove", "--minimize", "sin(x)"], "nonlinear formula"),
+        (["prove", "--minimize", "atan(x)"], "function atan"),
     ],
 )
 def test_bad_input_is_one_line(run, args, message):

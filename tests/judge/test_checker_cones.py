@@ -12,8 +12,9 @@ import pytest
 from flint import fmpq
 from mutations import KINDS, changed, changes
 
-import duality
 from duality.judge.proof.checker import Cone, Invalid, Malformed, check, is_in_cone, is_in_dual
+from duality.runtime.deadline import Deadline
+from duality.search.exact.prover import exact_problem, prove_program
 
 
 def log(value):
@@ -95,7 +96,8 @@ def proof(name):
         "unbounded": (cp.Maximize(x), [x * np.array([[1, 2], [2, 5]]) >> np.eye(2)]),
         "products": (cp.Minimize(x), [x * x == 1]),
     }[name]
-    return duality.prove(cp.Problem(goal, constraints))._json()
+    problem, guess = cp.Problem(goal, constraints), {x.id: -1.0}
+    return prove_program(exact_problem(problem), Deadline(), guess)[0]._json()
 
 
 @pytest.mark.parametrize("name", [*KINDS, "singular", "infeasible", "unbounded"])

@@ -1,5 +1,6 @@
 """Proofs for problems with cones. Expected values are from mathematics, NumPy or CVXPY's atoms."""
 
+import json
 import math
 from fractions import Fraction as F
 
@@ -12,6 +13,9 @@ from sdp_models import assignment, bisection
 import duality
 from duality.judge.proof.checker import check
 from duality.judge.proof.translation.float_readings import as_written_decimal
+from duality.judge.proof.tree.proof_file import examine
+from duality.runtime.deadline import Deadline
+from duality.search.exact.prover import exact_problem, prove_program
 
 INF = math.inf
 x, y, v = cp.Variable(name="x"), cp.Variable(name="y"), cp.Variable(3, name="v")
@@ -28,7 +32,9 @@ def most(objective, *constraints):
 def proved(problem, **options):
     """The bounds, once the file has been checked too."""
     proof = duality.prove(problem, **options)
-    assert check(proof._json().encode())[1:] == (proof.lower, proof.upper)
+    data = json.loads(text := proof._json())
+    shown = examine(data)[2][:2] if "dual_lower" in data else check(text.encode())[1:]
+    assert shown == (proof.lower, proof.upper)
     return proof
 
 
@@ -226,7 +232,10 @@ NONCONVEX = {
 @pytest.mark.parametrize("name", NONCONVEX)
 def test_a_nonconvex_quadratic_problem_has_shors_bound(name):
     problem, bound, optimum = NONCONVEX[name]
-    proof, sign = proved(problem), 1 if isinstance(problem.objective, cp.Minimize) else -1
+    point = duality.verify(problem).point
+    guess = {v.id: point[v] for v in problem.variables()}
+    proof = prove_program(exact_problem(problem), Deadline(), guess)[0]
+    sign = 1 if isinstance(problem.objective, cp.Minimize) else -1
     dual, primal = (proof.lower, proof.upper)[::sign]
     assert -1e-13 <= sign * (bound - dual) <= 1e-7 and "nonconvex" in str(proof)
     assert primal == pytest.approx(optimum or sign * INF, rel=1e-6)
@@ -275,5 +284,5 @@ def test_proved_bounds_are_in_the_users_sense_and_may_contradict():
     report = duality.verify(least(cp.exp(x), x == 0.1, 3 * x == 0.3), prove=True)
     assert (report.evidence, report.proved.lower) == ("rounding", INF)
     assert "contradict" in report.notes[-1]
-    with pytest.raises(duality.DualityError, match="integer variable"):
-        duality.verify(least(cp.Variable(integer=True)), prove=True)
+    k = cp.Variable(integer=True)
+    assert duality.verify(least(k, 3 * k >= 1), prove=True).proved.lower == 1

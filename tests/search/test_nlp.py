@@ -205,7 +205,7 @@ def test_a_cvxpy_problem_that_is_not_dcp():
     problem = cp.Problem(cp.Minimize(x[0] * x[3] * cp.sum(x[:3]) + x[2]), rules)
     x.value = np.array([1.0, 5, 5, 1])
     report = verify(problem)
-    assert (report.verdict, report.point[x]) == ("stationary", pytest.approx(HS71))
+    assert (report.verdict, report.point[x]) == ("gap", pytest.approx(HS71))
     assert report.multiplier(rules[1]) == pytest.approx(0.16146857)
     assert x.value.tolist() == [1, 5, 5, 1]
     assert check(problem, {x: x.value}).verdict == "refuted"
@@ -216,8 +216,8 @@ def test_a_maximization_and_an_atoms_domain():
     report = verify(cp.Problem(cp.Maximize(t * cp.exp(-t))))
     assert (report.primal_value, report.local.second_order) == (pytest.approx(1 / np.e), "maximum")
     report = verify(cp.Problem(cp.Minimize(t**3 + cp.log(t + 2))))
-    assert (report.verdict, report.primal_value) == ("stationary", pytest.approx(np.log(2)))
-    assert "domain of power" in report.notes[1]
+    assert (report.verdict, report.primal_value) == ("verified", pytest.approx(np.log(2)))
+    assert "domain of power" in report.notes[0]
 
 
 def test_steep_sides_do_not_excuse_a_slope_along_the_valley():

@@ -75,9 +75,9 @@ def test_points_of_the_trust_region_problem(point, verdict):
         (minimize(x @ x, x[0] * x[1] >= 1), "verified", 2, 2),
         (minimize(-1e-9 * cp.sum_squares(x), x**2 <= 1e6), "verified", -2e-3, -2e-3),
         # Linear constraints cannot bend the Lagrangian back.
-        (minimize(x[0] * x[1], x >= -1, x <= 1), "stationary", -1, -np.inf),
+        (minimize(x[0] * x[1], x >= -1, x <= 1), "gap", -1, -np.inf),
         (minimize(x[0] * x[1], x @ x <= 1, x[0] >= 2), "infeasible", np.inf, np.inf),
-        (minimize(x[0] * x[1]), "inconclusive", None, -np.inf),
+        (minimize(x[0] * x[1]), "unbounded", -np.inf, -np.inf),
     ],
 )
 def test_brackets(problem, verdict, primal, dual):
@@ -91,7 +91,7 @@ def test_max_cut_of_a_five_cycle(attributes):
     z = cp.Variable(5, **attributes)
     cut = cp.sum_squares(z - z[[1, 2, 3, 4, 0]])
     report = verify(cp.Problem(cp.Maximize(cut), [] if attributes else [z**2 == z]))
-    assert report.verdict == ("gap" if attributes else "stationary")
+    assert report.verdict == "gap"
     assert [report.primal_value, report.dual_value] == pytest.approx([4, (25 + 5 * 5**0.5) / 8])
 
 
@@ -136,11 +136,11 @@ def test_random_quadratics_against_a_grid(seed):
     best = f[np.all([np.sum(points**2, axis=0) <= 1, *(g <= 0.2 for g in others)], axis=0)].min()
     problem = minimize(written[0], x @ x <= 1, *(g <= 0.2 for g in written[1:]))
     report = verify(problem)
-    assert report.verdict in ("verified", "stationary"), report
+    assert report.verdict in ("verified", "gap"), report
     assert report.dual_value <= best + 1e-6
-    assert report.verdict == "stationary" or report.primal_value <= best + 1e-6
+    assert report.primal_value <= best + 1e-6
     near = check(problem, {x: report.point[x] * 0.99})
-    assert near.verdict != "verified" or near.primal_value <= best + 1e-6
+    assert not near.optimal or near.primal_value <= best + 1e-6
 
 
 @settings(max_examples=8)
@@ -189,7 +189,7 @@ def test_the_knapsack_has_a_gap():
         pytest.approx(8.5),
     )
     assert (report.multiplier(0), report.point["z"].tolist()) == (pytest.approx(1.25), [1, 0, 0])
-    assert "rests on HiGHS's search" in report.notes[0]
+    assert report.evidence == "exact" and "rests on HiGHS's search" not in str(report)
     assert duality.dualize(problem).problem.solve() == pytest.approx(8.5)
     prices, values = curve_of(report)
     assert values == pytest.approx(6 * prices + np.maximum(VALUES - 4 * prices[:, None], 0).sum(1))
@@ -222,7 +222,7 @@ k, pair = cp.Variable(integer=True), cp.Variable(2, integer=[(1,)])
         (minimize(cp.Variable(integer=True, bounds=[0.5, 3])), "verified", 1, 1),
         (minimize(cp.sum(pair), pair >= 0.25), "gap", 1.25, 0.5),
         (minimize(cp.abs(k - 0.4) + 7), "gap", 7.4, 7),
-        (minimize(k, 2 * k == 1), "gap", np.inf, 0.5),
+        (minimize(k, 2 * k == 1), "infeasible", np.inf, 0.5),
         (minimize(k, k >= 1, k <= 0), "infeasible", np.inf, np.inf),
         (minimize(k, k <= 0), "unbounded", -np.inf, -np.inf),
     ],
@@ -234,7 +234,7 @@ def test_integer_problems(problem, verdict, primal, dual):
 
 
 def test_an_unbounded_relaxation_needs_an_integer_point():
-    assert verify(minimize(x[0], 2 * k == 1)).verdict == "inconclusive"
+    assert verify(minimize(x[0], 2 * k == 1)).verdict == "infeasible"
 
 
 def test_keeping_a_constraint_tightens_the_bound():

@@ -483,9 +483,7 @@ def read_json(text: bytes) -> Any:
         return int(digits)
 
     try:
-        return json.loads(
-            text, object_pairs_hook=unique, parse_int=whole, parse_float=whole, parse_constant=whole
-        )
+        return json.loads(text, object_pairs_hook=unique, parse_int=whole, parse_constant=whole)
     except (ValueError, RecursionError) as error:
         raise Malformed(f"this is not JSON that can be read: {error}") from None
 

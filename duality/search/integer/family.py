@@ -10,6 +10,7 @@ import numpy as np
 from duality.conic.budget import Budget
 from duality.formats.points.saved_point import Prices
 from duality.judge.guard.row_comparison import Translation
+from duality.judge.verdict import Verdict
 from duality.model.convexity import require_convex
 from duality.model.hashes import model_digest
 from duality.model.internals import Equality, Inequality
@@ -58,17 +59,19 @@ class Integer(TreeFamily):
 
     @property
     def has_tree_dual(self) -> bool:
-        return False
+        """Our relaxation has no conditional rows, and has an integer's declared bounds rounded."""
+        whole = (v for v in self.problem.variables() if v.attributes["integer"])
+        ends = (end for v in whole for end in v.attributes["bounds"] or ())
+        is_rounded = any(isinstance(e, cp.Expression) or np.any(e != np.round(e)) for e in ends)
+        return not self._left_out and not is_rounded
 
     def _own_share(self, budget: Budget) -> Budget:
         return budget
 
     def _goal(self, report: Report, budget: Budget) -> Goal | None:
-        """HiGHS has settled the problem, so a proof is worth only a short try."""
+        """If HiGHS has settled the problem, a proof is worth only a short try."""
         goal = super()._goal(report, budget)
-        if goal is None or evidence_of(report).primal_floor is None:
-            return None
-        if abs(evidence_of(report).primal_floor.value) == np.inf:  # type: ignore[union-attr]
+        if goal is None or (not report.optimal and report.verdict is not Verdict.REFUTED):
             return goal
         return replace(
             goal, deadline=min(goal.deadline, Deadline.after(_SECONDS)), max_solves=_SOLVES

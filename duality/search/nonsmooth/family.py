@@ -50,7 +50,7 @@ class Nonsmooth(TreeFamily):
         """Refuse a problem that not even the tree can take."""
         model, error = with_unit_box(candidate.model), candidate.why_not_convex
         why = why_not_differentiable(model) or "it has no expression graph"
-        family = cls(model, candidate.problem, f"the problem is not convex, and {why}")
+        family = cls(model, candidate.problem, f"{error}, and {why}")
         if family._translated is not None:
             return family
         nor = (
@@ -74,7 +74,7 @@ class Nonsmooth(TreeFamily):
 
     def _verify_from(self, start: Point, budget: Budget) -> Report:
         point = self._measured(with_auxiliaries(self.model, start, budget))
-        if (upper := point.bound()) is None:
+        if not point.bound() or (upper := PrimalPoint(self.model, point.point).bound()) is None:
             return self._verify(budget)
         checks = {"primal_feasibility": Check(point.error, budget.tol)}
         evidence = Evidence(
@@ -96,7 +96,10 @@ class Nonsmooth(TreeFamily):
         near = Nearness(False, off) if fault else self._nearness(given, budget)
         checks = {"primal_feasibility": Check(near.distance, tol)}
         checks |= {"integrality": Check(off, tol)} if self.model.integers else {}
-        scale, claim = scale_of(given, given.value), claim_of(given, near)
+        scale, claim = (
+            scale_of(given, given.value),
+            claim_of(PrimalPoint(self.model, given.point), near),
+        )
         evidence = Evidence(tol=tol, scale=scale, checks=checks, claim=claim)
         summary = given_summary(evidence, given, fault) or self._feasible(given)
         return self._report(evidence, given, summary), [values[v.id] for v in self.model.variables]

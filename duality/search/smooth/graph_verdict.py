@@ -1,6 +1,7 @@
 """The verdict on a problem that has an expression graph: of any size, and with any integers."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain, islice
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from duality.conic.budget import Budget
 from duality.model.arrays import Array
 from duality.report.report import Report
+from duality.runtime.deadline import Deadline
 from duality.runtime.errors import InputError
 from duality.search.ipopt import IPOPT, Answer
 from duality.search.smooth import local_verdict as local
@@ -45,7 +47,9 @@ def verify_graph(problem: GraphProblem, starts: Iterator[Array], budget: Budget)
     if best is not None and (budget.solver == IPOPT or (best.kind and best.better is None)):
         return local.local_report(best, budget, is_given=False)
     more = [each.point.x if each.better is None else each.better.x for each in found[:1]]
-    return local.verify_locally(problem, [*more, *first], budget, found)
+    brief = min(budget.deadline, Deadline.after(1 + problem.graph.inputs / 30))
+    known = found or [LocalFinding(KktPoint(problem, first[0], budget.tol), None, np.nan, None)]
+    return local.verify_locally(problem, [*more, *first], replace(budget, deadline=brief), known)
 
 
 def verify_point(problem: GraphProblem, x: Array, budget: Budget) -> Report:

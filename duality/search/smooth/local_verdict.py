@@ -1,6 +1,6 @@
 """The verdict on a smooth problem. With no lower bound on p*, the best is `stationary`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -102,14 +102,14 @@ def verify_locally(
     problem: SmoothProblem,
     starts: Iterable[Array],
     budget: Budget,
-    known: Iterable[LocalFinding] = (),
+    known: Sequence[LocalFinding] = (),
 ) -> Report:
     """Return the report on the best point that is `known`, or reached from any of the starts."""
     methods = [budget.solver] if budget.solver else [*METHODS]
     found = [each for start in starts if (each := descend(problem, start, budget, methods))]
     best = min([*found, *known], key=rank, default=None)
     is_stuck = best is None or (best.kind is None and np.abs(best.point.x).max() < RUNAWAY)
-    if problem.failure is not None and is_stuck:
+    if problem.failure is not None and is_stuck and not known:
         raise problem.failure
     assert best is not None
     report = local_report(best, budget, is_given=False)

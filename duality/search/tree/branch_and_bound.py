@@ -21,7 +21,7 @@ from duality.runtime.deadline import Deadline, GaveUp
 from duality.runtime.progress import report_step
 from duality.search.tree.boxes import BoxSolver, Node
 from duality.search.tree.branching import FARTHEST, Brancher, Split
-from duality.search.tree.exact_leaves import exact_bound
+from duality.search.tree.exact_lps import exact_bound
 from duality.search.tree.float_form import Box, FloatForm, Step, as_number
 from duality.search.tree.identities import with_identities
 from duality.search.tree.incumbents import Incumbents
@@ -231,7 +231,8 @@ class TreeSearch:
             self._lower_cutoff()
         is_due = bool(form.args) and self.nodes >= self._next_start
         self._seek_point(node, is_due)
-        is_due = bool(form.args and node.depth) and node.depth % _TIGHTENING == 0
+        is_spatial = bool(form.args) and not (splits and any(splits[0].moves))
+        is_due = is_spatial and node.depth > 0 and node.depth % _TIGHTENING == 0
         if is_due and not self._is_past(node.bound) and self._solver.tighten(node, self._arguments):
             self._solver.work(node, (), rounds=2)
             splits = self._brancher.splits(node) if node.bound < inf else []

@@ -37,6 +37,8 @@ from duality.search.tree.rays import falling_rays
 _ROUNDS, _TREES, _SAMPLES = 60, 6, 24
 #: Points are sought no further from the optimum than this many times its size.
 _FARTHEST = 1e6
+#: The search ends once the gap is shown to be this many times the optimum's size.
+_HOPELESS = 1e4
 
 
 class DualSearch:
@@ -44,7 +46,7 @@ class DualSearch:
 
     def __init__(self, tree: CheckedTree, local: LocalProblem, x: Array, goal: Goal) -> None:
         self._tree, self._local, self._x, self._goal = tree, local, x, goal
-        self._p, self._pool, self._radius = local.program, Pool(local), 4.0
+        self._p, self._pool, self._radius = local.program, Pool(local, x), 4.0
         self._rng, self._value = np.random.default_rng(0), float(local.probe(x)[0])
 
     def run(self, keep: Callable[[str, Any], bool]) -> None:
@@ -66,11 +68,21 @@ class DualSearch:
                 with suppress(GaveUp):
                     keep("mixture", pool.witness(best, self._goal.deadline.whole))
             count = len(pool.xs)
-            if self._is_settled or self._radius > _FARTHEST or self._goal.deadline.has_passed:
+            if self._is_settled or self._is_over(best.value):
                 return
             self._bound_below(y, min(best.value, self._value))
-            if self._is_settled or len(pool.xs) == count:
+            if self._is_settled or (len(pool.xs) == count and self._radius > 100):
                 return
+            if len(pool.xs) == count:
+                self._widen()
+
+    def _is_over(self, ceiling: float) -> bool:
+        is_far_below = self._value - ceiling > _HOPELESS * self._gap(self._value) / self._goal.tol
+        return is_far_below or self._radius > _FARTHEST or self._goal.deadline.has_passed
+
+    def _widen(self) -> None:
+        self._radius *= 16
+        self._sample()
 
     def _gap(self, value: float) -> float:
         return self._goal.gap(value + nearest(self._p.constant))
@@ -89,10 +101,14 @@ class DualSearch:
         return np.maximum(lower[:n], self._x - reach), np.minimum(upper[:n], self._x + reach)
 
     def _sample(self) -> None:
-        """Add random points at several distances, so that the first mixture is a fair one."""
+        """Add random points at several distances, and some on the axes."""
         low, high = self._box()
         for k in range(_SAMPLES):
             self._pool.add(self._x + (self._rng.uniform(low, high) - self._x) / 4 ** (k % 3))
+        self._pool.add(origin := np.clip(0.0, low, high))
+        for j in self._rng.permutation(len(low))[: _SAMPLES // 4]:
+            for end in (low, high):
+                self._pool.add(np.where(np.arange(len(low)) == j, end, origin))
 
     def _kkt_multipliers(self) -> Array:
         """Return the multipliers that come nearest to making the best point stationary."""
@@ -143,6 +159,8 @@ class DualSearch:
             floors = [pool.lagrangian(each).min(initial=inf) for each in tried]
             y, best = tried[int(np.argmax(floors))], pool.best()
             ceiling = min(best.value, self._value)
+            if self._is_over(ceiling):
+                break
             if ceiling - max(floors) <= self._gap(ceiling) / 4:
                 # A minimum that leans on the edge of the search's box may not be one.
                 away = np.abs(np.array(pool.xs) - self._x) / np.maximum(abs(self._x), 1)
@@ -154,14 +172,12 @@ class DualSearch:
                     or self._radius > _FARTHEST
                 ):
                     break
-                self._radius, before, tried = self._radius * 16, ceiling, []
-                self._sample()
+                before, tried = ceiling, []
+                self._widen()
             elif best.value < inf:
                 y = best.multipliers if done % 3 == 0 else (y + best.multipliers) / 2
             else:
                 y = y + np.abs(y).max(initial=1.0) * self._violations(y)
-            if self._goal.deadline.has_passed:
-                break
         return y, pool.best()
 
     def _violations(self, y: Array) -> Array:

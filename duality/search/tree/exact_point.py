@@ -7,6 +7,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -76,9 +77,10 @@ def _candidates(
     if not is_linear or local.is_integer.all():
         yield rounded(local, x, 1e-9), [], []
     if not is_linear and len(x) <= _MAX_DENSE:
-        for holds_bounds in (True, False):
+        sizes = np.maximum(np.abs(x), 1.0), np.where(np.abs(x) > 1e-9, np.abs(x), 1.0)
+        for unit, holds_bounds in product(sizes[: 2 - np.array_equal(*sizes)], (True, False)):
             with suppress(Invalid, la.LinAlgError, ValueError):
-                yield from _by_newton(local, x, holds_bounds)
+                yield from _by_newton(local, x, unit, holds_bounds)
     for side in (0,) if is_linear else (0, 1):
         if not deadline.has_passed and (values := _by_lp(local, x, side, deadline)) is not None:
             yield values, [], []
@@ -96,10 +98,10 @@ def rounded(local: LocalProblem, x: Array, share: float) -> Vector:
 
 
 def _by_newton(
-    local: LocalProblem, x: Array, holds_bounds: bool
+    local: LocalProblem, x: Array, unit: Array, holds_bounds: bool
 ) -> Iterator[tuple[Vector, list[int], list[int]]]:
-    """With `holds_bounds`, a variable that is at a bound stays there."""
-    (lower, upper, _), unit = local.bounds, np.maximum(np.abs(x), 1.0)
+    """`unit` has each variable's size. With `holds_bounds`, one at a bound stays there."""
+    lower, upper, _ = local.bounds
     is_held = local.is_integer | (lower == upper)
     if holds_bounds:
         is_low, is_high = x - lower <= _BINDING * unit, upper - x <= _BINDING * unit
@@ -120,7 +122,7 @@ def _by_newton(
     solved = solved[
         _independent(J[solved], 2 * local.bounds[2][solved] + local.is_equality[solved])
     ]
-    values = rounded(local, x, 1e-13)
+    values = rounded(local, x, 1e-13 * unit.min(initial=1.0))
     if not len(solved):
         yield values, [], []
         return

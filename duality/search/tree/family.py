@@ -38,7 +38,7 @@ from duality.search.user_multipliers import GivenMultipliers
 #: A tree is tried for at most so many variables, and so many of those and operations together.
 MAX_VARIABLES, _MAX_COLUMNS = 300, 3000
 #: With no time limit, it ends after so many LPs or seconds. With one, it takes half the time.
-_SOLVES, _SECONDS = 4000, 10.0
+_SOLVES, _SECONDS = 4000, 5.0
 #: The same for the bounds on d*, with any time limit.
 _DUAL_SOLVES, _DUAL_SECONDS = 600, 3.0
 #: How floats become rationals. So 0.1 + 0.2 <= 0.3 holds, as it does to rounding.

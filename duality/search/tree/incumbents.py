@@ -16,6 +16,7 @@ from duality.search.ipopt import Ipopt
 from duality.search.tree.exact_point import ProvedPoint, proved_point
 from duality.search.tree.float_form import Box, FloatForm
 from duality.search.tree.local_problem import LocalProblem
+from duality.search.tree.propagation import EmptyBox, propagate
 
 #: A point is worth proving if no row is missed by more than this share of its terms.
 _NEARLY = 1e-6
@@ -70,11 +71,27 @@ class Incumbents:
             upper = np.minimum(upper, np.array(box.high)[local.variables])
         x = np.clip(np.where(local.is_integer, np.round(x), x), lower, upper)
         lower, upper = (np.where(local.is_integer, x, ends) for ends in local.bounds[:2])
+        if local.is_integer.any() and self._form.args:
+            try:
+                lower, upper = self._with_fixed(x, lower, upper)
+            except EmptyBox:
+                return False
+            x = np.clip(x, lower, upper)
         if np.any(lower < upper):
             if not self._form.args:
                 return self.from_highs(self._deadline.left, (lower, upper))
             x = self._ipopt.solve(x, lower, upper).x
         return self.offer(x)
+
+    def _with_fixed(self, x: Array, lower: Array, upper: Array) -> tuple[Array, Array]:
+        """Return the bounds, with the variables that the integers leave no room fixed as well."""
+        form, box = self._form, self._form.first_box()
+        for j, value in zip(form.integers, x[self.local.is_integer].tolist(), strict=True):
+            box.low[j] = box.high[j] = value
+        propagate(form, box, (i for j in form.integers for i in form.uses[j]))
+        low, high = np.array([box.low, box.high])[:, form.variables]
+        at = np.clip(np.clip(0.0, low, high), lower, upper)
+        return np.where(high - low < 1e-14, at, lower), np.where(high - low < 1e-14, at, upper)
 
     def from_highs(self, seconds: float, box: tuple[Array, Array]) -> bool:
         """Offer HiGHS's point for a linear program, within a box."""

@@ -24,11 +24,11 @@ from duality.runtime.deadline import Deadline
 from duality.search.exact.iterative_refinement import vertex
 from duality.search.exact.simplex import Lp
 from duality.search.tree.exact_point import rounded
-from duality.search.tree.float_form import FloatForm
+from duality.search.tree.float_form import FloatForm, as_number
 from duality.search.tree.local_problem import LocalProblem
 
-#: A point with a larger value than this would only harm the LP.
-_LARGEST = 1e13
+#: A point with a value this many times the optimum's terms would only harm the LP.
+_LARGEST = 1e9
 _TIGHT = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
 
 
@@ -43,12 +43,15 @@ class Mixture(NamedTuple):
 class Pool:
     """Points of the domain, in rationals. Each row of `values` has f and then g at one of them."""
 
-    def __init__(self, local: LocalProblem) -> None:
+    def __init__(self, local: LocalProblem, x: Array) -> None:
         self._p, domain = local.program, replace(local.program, rows=())
         self._local = LocalProblem(domain, FloatForm(domain))
         self._rows = [(self._p.objective, "=", ZERO), *self._p.rows]
         self.is_equality = local.is_equality[: len(self._p.rows)]
         self.xs, self.values = list[Array](), np.zeros((0, len(self._rows)))
+        slopes = abs(local.tape.jacobian(x, local.roots[: len(self._rows)]))
+        terms = np.abs(local.probe(x)[: len(self._rows)]) + slopes @ np.maximum(np.abs(x), 1.0)
+        self._most = _LARGEST * np.nan_to_num(terms, nan=1.0, posinf=1.0).clip(1e-3)
         self._exact: list[tuple[Vector, list[fmpq]]] = []
 
     def add(self, x: Array) -> None:
@@ -56,13 +59,11 @@ class Pool:
         if not np.isfinite(x).all():
             return
         point = rounded(self._local, np.where(self._local.is_integer, np.round(x), x), 1e-10)
-        with suppress(Invalid, AttributeError), in_balls():
+        with suppress(Invalid, ArithmeticError), in_balls():
             z = column_values(self._p, point)
             values = [enclosure(excess(row, z))[1] for row in self._rows]
             is_new = all(point != known for known, _ in self._exact)
-            is_usable = is_new and all(
-                -_LARGEST < value < _LARGEST for value in map(nearest, values)
-            )
+            is_usable = is_new and np.all(np.abs([*map(as_number, values)]) < self._most)
             if is_usable and all(holds(row, z) for row in self._p.domain):
                 self._exact.append((point, values))
                 self.xs.append(np.array([nearest(point[j]) for j in self._local.variables]))

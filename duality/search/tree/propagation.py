@@ -29,8 +29,9 @@ def propagate(form: FloatForm, box: Box, waiting: Iterable[int]) -> None:
             return
         del queued[i := queue.popleft()]
         for j, _, _ in _by_row(form, box, i) if i >= 0 else _by_definition(form, box, ~i):
+            # A column whose argument was narrowed may narrow in turn.
             for each in form.uses[j]:
-                if each != i and each not in queued:
+                if each not in queued and (each != i or (i < 0 and j != ~i)):
                     queued[each] = None
                     queue.append(each)
 

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from math import inf
 from typing import Any
@@ -26,6 +27,7 @@ from duality.runtime.errors import UnsupportedError
 from duality.runtime.progress import report_step
 from duality.search.tree.branch_and_bound import Goal, TreeSearch
 from duality.search.tree.dual_bounds import DualSearch
+from duality.search.tree.exact_lps import relaxation_witnesses
 from duality.search.tree.exact_point import proved_point
 from duality.search.tree.rays import falling_rays
 
@@ -33,6 +35,8 @@ from duality.search.tree.rays import falling_rays
 _SEARCHING = 0.65
 #: So many seconds past its deadline, a check is given up.
 _GRACE = 1.0
+#: For its first LPs, a search aims at this relative gap.
+_QUICK, _TIGHT = 100, 2e-9
 #: A tree of more nodes than this may be tried on this share of them, to time its check.
 _FEW, _TRIAL = 200, 0.1
 
@@ -61,8 +65,15 @@ class TreeProver:
         """Search for p* in this share of the time, or go on with that. Nothing is checked yet."""
         deadline = self._deadline.share(_SEARCHING * share)
         self.search.goal = replace(self.goal, deadline=deadline, max_solves=max_solves)
-        began = time.monotonic()
-        self.search.run([*map(self.vector_at, guesses)])
+        began, vectors = time.monotonic(), [*map(self.vector_at, guesses)]
+        if not self.search.nodes and self.search.form.args:
+            # A small tree can afford a far tighter gap than is asked for.
+            wide = self.search.goal
+            self.search.goal = replace(wide, tol=min(wide.tol, _TIGHT), max_solves=_QUICK)
+            self.search.run(vectors)
+            self.search.goal, vectors = wide, []
+        if self.search.stop or not self.search.nodes:
+            self.search.run(vectors)
         self._searched += time.monotonic() - began
 
     def check(self) -> None:
@@ -74,12 +85,12 @@ class TreeProver:
             report_step(f"checking {search.nodes:,} boxes")
             self._check_tree()
             return
-        starts = [*(x for x in (points.first, points.x) if x is not None)]
-        starts = starts or [np.zeros(len(self._local.variables))]
+        origin = np.clip(0.0, *self._local.bounds[:2])
+        starts = [origin, *(x for x in (points.first, points.x) if x is not None)]
         any(self._keep("descent", each) for each in falling_rays(self._local, starts))
 
     def _check_tree(self) -> None:
-        """If time is short, check a part of the tree first, and then as much as its speed allows."""
+        """If time is short, check a part of the tree first, and then as much as will fit."""
         share = 1.0
         if self._deadline.left < 2 * self._searched and self.search.nodes > _FEW:
             began = time.monotonic()
@@ -93,13 +104,18 @@ class TreeProver:
     def bound_dual(self, seconds: float, max_solves: float) -> None:
         """Seek bounds on d*, for at most this long."""
         x, bounds = self.search.points.x, self.tree.minimized
+        deadline = min(self._deadline.share(_SEARCHING), Deadline.after(seconds))
         if x is None or bounds.upper == -inf or not self.translated.has_same_dual:
+            return
+        if not self.search.form.args and not self.tree.program.domain:
+            with suppress(GaveUp):
+                for name, witness in relaxation_witnesses(self.search.program, deadline).items():
+                    self._keep(name, witness)
             return
         if not self.tree.program.rows:
             if (witness := self.tree.witnesses["tree"]) is not None and not self.search.stop:
                 self._keep("dual", {"multipliers": [], "tree": witness})
             return
-        deadline = min(self._deadline.share(_SEARCHING), Deadline.after(seconds))
         goal = replace(self.goal, deadline=deadline, max_solves=max_solves)
         if not deadline.has_passed:
             DualSearch(self.tree, self._local, x, goal).run(self._keep)

@@ -40,7 +40,7 @@ from duality.judge.proof.tree.program import Column, Factorable
 from duality.model.arrays import Array
 from duality.model.atom_domains import is_even_power
 from duality.model.graph.atom import GraphAtom
-from duality.model.internals import DivExpression, geo_mean_factors, nlp
+from duality.model.internals import DivExpression, Equality, Inequality, geo_mean_factors, nlp
 from duality.runtime.errors import UnsupportedError
 
 _1 = constant(UNIT)
@@ -50,7 +50,8 @@ _1 = constant(UNIT)
 class Translated:
     """A program with the problem's optimum, and by id each variable's entries as forms in it.
 
-    If `has_same_dual`, its rows are the problem's own constraints, and so d* is the same too.
+    If `has_same_dual`, d* is the same too: its rows are the problem's own constraints, or it is
+    linear and d* is the optimum of the relaxation.
     """
 
     program: Factorable
@@ -64,7 +65,8 @@ def factorable_program(problem: cp.Problem, reading: str = "float") -> Translate
         raise UnsupportedError(f"no proof can be made, since {variable.name()} is complex")
     parts = (problem.objective.expr, *(arg for c in problem.constraints for arg in c.args))
     ways = [_by_formulas, _by_cones] if problem.is_dcp() else [_by_formulas]
-    if all(part.is_pwl() for part in parts):
+    is_plain = all(isinstance(c, Inequality | Equality) for c in problem.constraints)
+    if is_plain and all(part.is_pwl() for part in parts):
         ways.reverse()
     try:
         return ways[0](problem, reading)
@@ -97,7 +99,7 @@ def _by_cones(problem: cp.Problem, reading: str) -> Translated:
     objective = form_sum([conic.linear, curved, constant(conic.constant)])
     linear = builder.program(conic.sense, objective)
     program = _finished(replace(linear, rows=[*conic.rows, *linear.rows]), builder)
-    return Translated(program, translator.variables, False)
+    return Translated(program, translator.variables, not conic.cones and not conic.quadratic)
 
 
 def _finished(p: Program, builder: ColumnBuilder) -> Factorable:

@@ -28,7 +28,7 @@ from duality.judge.proof.checker import (
 from duality.judge.proof.tree.branches import tree_bound
 from duality.judge.proof.tree.feasible_point import column_values, excess, holds
 from duality.judge.proof.tree.intervals import BELOW, ONE, End, enclosure
-from duality.judge.proof.tree.program import VARIABLES, Factorable, Row
+from duality.judge.proof.tree.program import VARIABLES, Column, Factorable, Row
 
 _MAX_POINTS = 1000
 
@@ -52,6 +52,9 @@ def mixture_bound(p: Factorable, witness: Any) -> End:
     listed, solved = map(read_list, read_fields(witness, "points equations"))
     expect(len(solved) + 1 == len(listed) <= _MAX_POINTS, "the system is not square")
     solved = [read_index(i, len(p.rows)) for i in solved]
+    if not p.domain and not any(column.args for column in p.columns):
+        # A linear L has the same infimum over the integers as over the reals.
+        p = replace(p, columns=(Column("real"),) * len(p.columns))
     points = [column_values(p, read_vector(x, len(p.columns))) for x in listed]
     require(all(holds(row, z) for row in p.domain for z in points), "a point is outside the domain")
     lines = [[ONE] * len(points), *([excess(p.rows[i], z) for z in points] for i in solved)]
@@ -120,6 +123,8 @@ def ray_bound(p: Factorable, witness: Any) -> End:
             for j in args * int(numbers[0].p) if kind == "power" else args:
                 found = found.times(z[j])
             z.append(found)
+        elif kind == "abs" and (x := z[args[0]]).known.degree() > x.error:
+            z.append(_Growth(-x.known, x.error) if x.is_negative else x)
         else:
             require(kind in ("sin", "cos") or not is_moved[k], f"column {k} is not a polynomial")
             z.append(_Growth(fmpq_poly([]), 0))

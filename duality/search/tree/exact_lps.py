@@ -1,17 +1,20 @@
-"""Exact multipliers for the leaves of a linear problem whose bounds tie with the best value.
+"""Exact LPs for a linear problem: its relaxation, and the leaves that tie with the best value.
 
 With multipliers in floats, such a leaf's bound falls short by a rounding error.
 """
 
 from collections.abc import Callable
+from typing import Any
 
 from flint import fmpq
 
 from duality.judge.proof.rationals import exact
 from duality.judge.proof.tree.intervals import End, is_finite
+from duality.judge.proof.tree.program import Factorable
+from duality.report.proof import to_json_value
 from duality.runtime.deadline import Deadline
 from duality.search.exact.iterative_refinement import vertex
-from duality.search.exact.simplex import Lp
+from duality.search.exact.simplex import FREE, Lp
 from duality.search.tree.float_form import Box, FloatForm, Step
 
 
@@ -26,6 +29,19 @@ def exact_bound(form: FloatForm, box: Box, deadline: Deadline) -> Step | None:
     if (y := vertex(Lp(form.program.objective, columns, rows), deadline).y) is None:
         return None
     return ["bound", [[[places[i], str(-weight)] for i, weight in y.items()], []]]
+
+
+def relaxation_witnesses(p: Factorable, deadline: Deadline) -> dict[str, Any]:
+    """Return the witnesses that d* is the optimum of the continuous relaxation, if it has one."""
+    rows: list[Any] = [(a, (b if relation == "=" else None, b)) for a, relation, b in p.rows]
+    best = vertex(Lp(p.objective, [FREE] * len(p.columns), rows), deadline)
+    if best.x is None or best.y is None:
+        return {}
+    tree = {"columns": [], "identities": [], "cutoff": None, "steps": [["bound", [[], []]]]}
+    return {
+        "mixture": {"points": [to_json_value(best.x)], "equations": []},
+        "dual": {"multipliers": to_json_value(best.y), "tree": tree},
+    }
 
 
 def _end(end: End) -> fmpq | None:
