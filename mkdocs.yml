@@ -33,6 +33,7 @@ nav:
       - other-tools.md
       - sensitivity.md
       - nonconvex.md
+      - global.md
       - semidefinite.md
       - proofs.md
   - Fit an SVM:

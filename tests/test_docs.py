@@ -24,6 +24,7 @@ PAGES = [
 gallery = runpy.run_path(ROOT / "reports" / "build.py")
 #: Worked out by hand.
 VERDICTS = {
+    "double_well": "gap",
     "duality_gap": "gap",
     "infeasible": "infeasible",
     "bilevel": "gap",
@@ -33,6 +34,7 @@ VERDICTS = {
 OPTIMA = {
     "benders": 53,
     "bilevel": -12,
+    "double_well": -7 / 16,
     "duality_gap": 1,
     "geometric_program": 40 * 3**0.5,
     "knapsack": 6,

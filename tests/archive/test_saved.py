@@ -72,6 +72,12 @@ def test_a_proof_of_version_1_is_still_valid():
     assert check((SAVED / "proof-1.json").read_bytes())[1:] == (Fraction(1, 3),) * 2
 
 
+def test_a_tree_proof_of_version_1_is_still_valid(run):
+    """min x⁴ − 2x² subject to x = 1/2, where d* = −1."""
+    status, said, _ = run("recheck", SAVED / "tree-proof-1.json", SAVED / "double_well.py")
+    assert status == 0 and "≤ optimum ≤ -0.4375. For the dual, -1.00000" in said
+
+
 def floor():
     """min x₁² + 2x₂² over x >= 1 is 3."""
     x = cp.Variable(2)

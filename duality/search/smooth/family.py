@@ -119,6 +119,9 @@ class Smooth(_LocalFamily, TreeFamily):
         return with_wrong_multipliers(report, self.smooth, x, given, multipliers, budget), x
 
     def lagrangian_infimum(self, multipliers: UserMultipliers, kept: Kept) -> Infimum:
+        found = TreeFamily.lagrangian_infimum(self, multipliers, kept)
+        if found.is_global or self.smooth.is_integer.any():
+            return found
         weights = self._weights_within_attributes(multipliers)
         found = local_minimum(self.smooth, weights, [*islice(self._starts(), _STARTS)])
         is_found = found.point is not None

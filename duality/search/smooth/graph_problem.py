@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from duality.judge.evidence import Basis
 from duality.model.arrays import Array
 from duality.model.graph.from_cvxpy import GraphWriter
 from duality.model.graph.tape import Tape
@@ -18,6 +19,8 @@ from duality.search.smooth.smooth_problem import MAX_DENSE, SmoothProblem, spell
 
 class GraphProblem(SmoothProblem):
     """`roots` has the graph's node for the objective that is minimized, and then for each row."""
+
+    basis = Basis.ROUNDING
 
     def __init__(self, model: Model) -> None:
         super().__init__(Layout.of(model), model.sense)

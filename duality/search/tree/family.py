@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
-from math import inf
+from math import inf, nan
 from typing import Any
 
 from duality.conic.budget import Budget
@@ -15,6 +15,8 @@ from duality.judge.evidence import Basis, Evidence
 from duality.judge.proof.rationals import as_float, nearest
 from duality.judge.proof.translation.factorable import Translated, factorable_program
 from duality.judge.verdict import Fault, Verdict, decide
+from duality.model.spaces import complete
+from duality.model.tolerances import DEFAULT_TOL
 from duality.model.values import Point
 from duality.paper.typeset.document import Section
 from duality.report.deferred import Deferred
@@ -23,17 +25,18 @@ from duality.report.report import ProvedBounds, Report
 from duality.report.tables import point_section
 from duality.runtime.deadline import Deadline
 from duality.runtime.errors import UnsupportedError
-from duality.search.family import LOCAL_SOLVERS
+from duality.search.family import LOCAL_SOLVERS, Kept
 from duality.search.guarded_report import ORIGINAL
-from duality.search.model_family import ModelFamily
+from duality.search.lagrangian_minimum import Infimum
+from duality.search.model_family import ModelFamily, lagrangian_multipliers, lagrangian_relaxation
 from duality.search.no_optimum import NO_OPTIMUM, with_no_optimum
 from duality.search.primal_dual.outcome_report import named_point
 from duality.search.tree.branch_and_bound import Goal
 from duality.search.tree.conflict import with_conflict
 from duality.search.tree.global_verdict import with_tree
 from duality.search.tree.perturbation import perturbation_plot
-from duality.search.tree.prover import TreeProver
-from duality.search.user_multipliers import GivenMultipliers
+from duality.search.tree.prover import TreeProver, model_prover
+from duality.search.user_multipliers import GivenMultipliers, UserMultipliers
 
 #: A tree is tried for at most so many variables, and so many of those and operations together.
 MAX_VARIABLES, _MAX_COLUMNS = 300, 3000
@@ -92,6 +95,21 @@ class TreeFamily(ModelFamily):
             )
             report = replace(report, _sections=(*table, *kept))
         return report, arrays
+
+    def lagrangian_infimum(self, multipliers: UserMultipliers, kept: Kept) -> Infimum:
+        """Minimize L by a short tree. If that stays open, its best point may not be global."""
+        given = lagrangian_multipliers(self.model, multipliers, kept)
+        relaxed = lagrangian_relaxation(self.model, given, kept, convex=False)
+        goal = Goal(Deadline.after(_DUAL_SECONDS), DEFAULT_TOL / 4, max_solves=_DUAL_SOLVES)
+        if self._translated is None or (prover := model_prover(relaxed, goal)) is None:
+            return Infimum(nan, None, is_global=False)
+        (lower, upper, *_), points = prover.tree.minimized, prover.search.points
+        if lower == upper and abs(upper) == inf:
+            return Infimum(float(upper))
+        if points.x is None:
+            return Infimum(nan, None, is_global=False)
+        point = complete(prover.point_at(points.x), self.model.variables)
+        return Infimum(points.value + prover.search.form.constant, point, not prover.why_open)
 
     @cached_property
     def _translated(self) -> Translated | None:

@@ -60,6 +60,12 @@ class FloatForm:
             k: CURVES.get(p.columns[k].kind) or power(nearest(p.columns[k].numbers[0]))
             for k in p.functions
         }
+        #: The argument of each curve that is convex in some places and concave in others.
+        self.wavy = {
+            k: self.args[k][0]
+            for k, curve in self.curves.items()
+            if (bends := curve.curvature(as_number(p.functions[k].least), inf))[0] < 0 < bends[1]
+        }
         #: For each column, the rows that hold it; and as ~k, the nonlinear columns k that do.
         self.uses: list[list[int]] = [[] for _ in p.columns]
         for i, row in enumerate(self.entries):

@@ -42,7 +42,7 @@ class Incumbents:
         values, is_linear = local.probe(x), not self._form.args
         is_new = values[0] < self.value - 1e-9 * abs(self.value) or self.value == inf
         is_as_good = self.proved is None and values[0] <= self.value + 1e-7 * abs(self.value)
-        if not np.isfinite(values).all() or not (is_new or is_as_good):
+        if not (is_new or is_as_good) or not np.isfinite([*values, *local.columns(x)]).all():
             return False
         terms = abs(local.tape.jacobian(x, local.roots[1:])) @ np.maximum(np.abs(x), 1.0)
         miss = np.max(local.misses(values[1:]) / np.nan_to_num(terms).clip(1e-3), initial=0.0)

@@ -158,7 +158,12 @@ class TreeProver:
             return ""
         if (column := self.search.unbounded) is not None and (name := self._name_of(column)):
             return f"{name} needs a bound"
-        return self._failures.get("tree") or self.search.stop
+        found, shown = self.search.floor + self.search.form.constant, self.tree.minimized.lower
+        is_weaker = shown < inf and not found - nearest(shown) <= 2 * self.goal.gap(
+            min(found, 1e300)
+        )
+        weaker = "the checker confirmed less than the search found" * is_weaker
+        return self._failures.get("tree") or self.search.stop or weaker
 
     def _name_of(self, column: int) -> str:
         for variable in self._problem.variables():

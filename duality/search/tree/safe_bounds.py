@@ -30,6 +30,7 @@ class SafeBound:
         self, relaxation: Relaxation, lp: Lp, y: Array, costs: Vector, cost: Array
     ) -> None:
         self._relaxation, self._cuts, self._corrected = relaxation, lp.cuts, dict[int, fmpq]()
+        self._spans = {k: (lp.low[j], lp.high[j]) for k, j in relaxation.form.wavy.items()}
         limits = np.where(y > 0, lp.least, lp.most)
         self._y = np.where(np.abs(limits) < inf, y, 0.0)
         r, error = self._residual(lp, cost)
@@ -96,9 +97,9 @@ class SafeBound:
             if i < count:
                 rows.append([pattern.static[i], weight])
             else:
-                cuts.append(
-                    [int(pattern.owners[i - count]), weight, *self._cuts[i - count].tolist()]
-                )
+                span = self._spans.get(k := int(pattern.owners[i - count]), (0.0, inf))
+                own = [*map(float, span)] if span[1] - span[0] < inf else []
+                cuts.append([k, weight, *self._cuts[i - count].tolist(), *own])
         return [rows, cuts]
 
     @property

@@ -13,7 +13,8 @@ steps visit the boxes depth first. Each works on the current box, and the last t
 | empty, k | no point of the box gives column k a value in its range |
 
 y has multipliers for rows, and for *cuts*: w − ax − by for a column w of x and y, or w − ax for a
-column of x alone. The range of a cut over the box is worked out here, so any y will do.
+column of x alone. The range of a cut over the box is worked out here, so any y will do. A cut
+may name a wider span for x, on which the estimate of that range happens to be better.
 """
 
 from collections.abc import Callable
@@ -229,17 +230,19 @@ class _Steps:
         for i, weight in read_tuples(of_rows, 2):
             (a, low, high), weight = self.rows[read_index(i, len(self.rows))], number(weight)
             terms.append((weight, a, low if weight > 0 else high))
-        for k, *numbers in read_tuples(of_cuts, 4):
-            (weight, *slopes), k = map(number, numbers), self._index(k)
+        for cut in map(read_list, read_list(of_cuts)):
+            expect(len(cut) in (4, 6), "a cut has 4 items, or 6 with a span")
+            k, (weight, *slopes), span = self._index(cut[0]), map(number, cut[1:4]), cut[4:]
+            wide = {j: _hull(box[j], *map(number, span)) for j in self._p.columns[k].args}
             a = {j: -s for j, s in zip(self._p.columns[k].args, slopes, strict=False)} | {k: ONE}
-            terms.append((weight, a, self._cut_end(k, box, weight > 0, *slopes)))
+            terms.append((weight, a, self._cut_end(k, wide, weight > 0, *slopes)))
         for weight, a, end in terms:
             least += weight * end
             for j, entry in a.items():
                 total[j] = total[j] + weight * entry if j in total else weight * entry
         return total, least
 
-    def _cut_end(self, k: int, box: Box, is_lower: bool, a: fmpq, b: fmpq) -> End:
+    def _cut_end(self, k: int, box: dict[int, Interval], is_lower: bool, a: fmpq, b: fmpq) -> End:
         """One end of the range of w − ax − by; or of w − ax, whose tangent touches at x = b."""
         kind, args, _ = self._p.columns[k]
         require(kind != "sum" and kind not in VARIABLES, f"column {k} has no cut")
@@ -255,6 +258,10 @@ class _Steps:
         if not all(map(is_finite, x + y)):
             return ABOVE
         return max(_hypot(u, v)[1] - a * u - b * v for u in x for v in y)
+
+
+def _hull(span: Interval, *more: fmpq) -> Interval:
+    return (min(span[0], *more), max(span[1], *more)) if more else span
 
 
 def _are_apart(first: Interval, second: Interval) -> bool:
