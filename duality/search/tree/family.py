@@ -5,7 +5,7 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from math import inf, nan
 from typing import Any
 
@@ -183,7 +183,7 @@ class TreeFamily(ModelFamily):
         if report.verdict is Verdict.INFEASIBLE:
             report = with_conflict(report, own, self.model, budget)
         elif report.verdict is Verdict.GAP and report.optimal and not prover.search.stop:
-            sections.append(Deferred(partial(perturbation_plot, self.problem, prover, report)))
+            sections += perturbation_plot(self.problem, prover, report)
         status, value = (
             "stopped" if prover.search.stop else "closed",
             nearest(prover.tree.minimized.lower),
@@ -191,12 +191,13 @@ class TreeFamily(ModelFamily):
         run = Run(
             "global search", "tree", {}, status, prover.seconds, 0, self.sense * value, "proved"
         )
+        prover.seconds = 0.0  # A search that is used again is not another run.
         return replace(
             report,
             proved=ProvedBounds(
                 as_float(lower, upward=False), as_float(upper, upward=True), proof.reasons
             ),
-            runs=(*report.runs, run),
+            runs=(*report.runs, *[run] * bool(run.time)),
             _sections=(*sections, *report._sections),
         )
 

@@ -64,7 +64,7 @@ def factorable_program(problem: cp.Problem, reading: str = "float") -> Translate
     for variable in filter(cp.Variable.is_complex, problem.variables()):
         raise UnsupportedError(f"no proof can be made, since {variable.name()} is complex")
     parts = (problem.objective.expr, *(arg for c in problem.constraints for arg in c.args))
-    ways = [_by_formulas, _by_cones] if problem.is_dcp() else [_by_formulas]
+    ways = [by_formulas, _by_cones] if problem.is_dcp() else [by_formulas]
     is_plain = all(isinstance(c, Inequality | Equality) for c in problem.constraints)
     if is_plain and all(part.is_pwl() for part in parts):
         ways.reverse()
@@ -76,7 +76,8 @@ def factorable_program(problem: cp.Problem, reading: str = "float") -> Translate
         return ways[1](problem, reading)
 
 
-def _by_formulas(problem: cp.Problem, reading: str) -> Translated:
+def by_formulas(problem: cp.Problem, reading: str) -> Translated:
+    """Return the program whose rows are the problem's own constraints, entry by entry."""
     translator = _FormulaTranslator(reading)
     linear = translator.program(problem)
     return Translated(_finished(linear, translator.builder), translator.variables, True)
