@@ -7,6 +7,7 @@ from .api.extrema import Extremum as Extremum
 from .api.extrema import infimum as infimum
 from .api.extrema import supremum as supremum
 from .api.lagrangian import Lagrangian as Lagrangian
+from .api.monitor import Monitor as Monitor
 from .api.prices import sensitivity as sensitivity
 from .api.proofs import prove as prove
 from .api.verify_and_check import assert_optimal as assert_optimal

@@ -11,6 +11,7 @@ Another program's point counts as feasible if such a point lies within `tol` of 
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
+from math import inf, isnan
 
 import cvxpy as cp
 import numpy as np
@@ -20,7 +21,7 @@ from duality.model.arrays import Array, relative
 from duality.model.internals import Equality, Inequality
 from duality.model.tolerances import ROUNDING
 from duality.model.trees import is_polyhedral, sides
-from duality.model.values import Point, Sizes, Values
+from duality.model.values import Point, Shared, Sizes, Values
 
 #: By the id of a semidefinite constraint, rows that span the null space of its matrix.
 Faces = Mapping[int, Array]
@@ -28,8 +29,8 @@ Faces = Mapping[int, Array]
 
 def largest(arrays: Iterable[Array]) -> float:
     """Return the largest magnitude of any entry; inf if one is NaN."""
-    sizes = (np.max(np.abs(array), initial=0.0) for array in arrays)
-    return float(np.nan_to_num(np.max([0.0, *sizes]), nan=np.inf, posinf=np.inf))
+    sizes = [float(np.abs(array).max(initial=0.0)) for array in arrays]
+    return inf if any(map(isnan, sizes)) else max(sizes, default=0.0)
 
 
 def units(x: Array) -> Array:
@@ -49,16 +50,20 @@ class Residuals:
     """
 
     def __init__(
-        self, constraints: Sequence[cp.Constraint], point: Point, faces: Faces | None = None
+        self,
+        constraints: Sequence[cp.Constraint],
+        point: Point,
+        faces: Faces | None = None,
+        shared: Shared | None = None,
     ) -> None:
-        self._faces = faces or {}
+        self._faces, self._shared = faces or {}, shared
         self.constraints, self.point, self.values = constraints, point, Values(point)
         self.size = largest(point.values())
         #: The size of an expression's terms, with no cancellation: |A||x| + |b|.
         self.terms = self._sizes({key: np.abs(x) for key, x in point.items()})
 
     def _sizes(self, sizes: Point) -> Sizes:
-        return Sizes(self.values, sizes, ROUNDING)
+        return Sizes(self.values, sizes, ROUNDING, self._shared)
 
     def misses(self, constraint: cp.Constraint) -> Array:
         """Return each row's absolute violation."""

@@ -65,7 +65,7 @@ class PrimalPoint(MeasuredPoint):
     """A point of the model. `value` is sense · f, so that lower is better."""
 
     def __init__(self, model: Model, point: Point, faces: Faces | None = None) -> None:
-        super().__init__(model.conditions, point, faces)
+        super().__init__(model.conditions, point, faces, model.shared)
         self.model = model
         self.value = model.sense * float(self.values(model.objective))
         self._objective = model.objective
@@ -89,7 +89,7 @@ class DualPoint(MeasuredPoint):
     """Values of all the raw dual's variables. If feasible, `value` bounds sense · f from below."""
 
     def __init__(self, raw: RawDual, point: Point, faces: Faces | None = None) -> None:
-        super().__init__(raw.conditions, point, faces)
+        super().__init__(raw.conditions, point, faces, raw.model.shared)
         self.raw = raw
         self.value = float(self.values(raw.objective))
         self._objective = raw.objective

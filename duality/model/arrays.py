@@ -11,5 +11,5 @@ Array = NDArray[Any]
 def relative(misses: Array, terms: Array) -> Array:
     """Return the residuals `misses` over the sizes `terms`, with 0/0 = 0 and inf for NaN."""
     with np.errstate(all="ignore"):
-        ratios = np.nan_to_num(misses / terms, nan=np.inf, posinf=np.inf)
+        ratios = np.fmin(misses / terms, np.inf)
     return np.where(misses == 0, 0.0, ratios)

@@ -17,6 +17,7 @@ from duality.model.atom_domains import domain
 from duality.model.constraint_lookup import Directory
 from duality.model.internals import Equality, Inequality, Shape, Wrap
 from duality.model.trees import is_polyhedral, sides, variables_in
+from duality.model.values import Shared
 
 
 def is_right_side_first(constraint: Inequality | Equality) -> bool:
@@ -178,6 +179,11 @@ class Model:
     def conditions(self) -> list[cp.Constraint]:
         """Every constraint on a feasible point: the blocks, then the domains of the atoms."""
         return [*(block.constraint for block in self.blocks), *(each for _, each in self.domain)]
+
+    @cached_property
+    def shared(self) -> Shared:
+        """What the measurements of all its points, and of its dual's, have in common."""
+        return {}
 
     @cached_property
     def is_curved(self) -> bool:

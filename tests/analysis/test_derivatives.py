@@ -6,8 +6,8 @@ import pytest
 import scipy.sparse as sp
 from cvxpy import nlp
 
-from duality.analysis.sensitivity.derivative_rules import RULES
-from duality.analysis.sensitivity.derivatives import gradient, has_kink
+from duality.derive.derivative_rules import RULES
+from duality.derive.derivatives import gradient, has_kink
 from duality.model.trees import nodes
 from duality.runtime.errors import UnsupportedError
 

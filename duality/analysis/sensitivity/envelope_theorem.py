@@ -17,10 +17,10 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from duality.analysis.sensitivity.derivatives import ParameterValues, Term
 from duality.analysis.sensitivity.refined_optimum import Optimum
 from duality.conic.budget import Budget
 from duality.derive.derivation import derive_dual
+from duality.derive.derivatives import ParameterValues, Term
 from duality.judge.verdict import Verdict
 from duality.model.arrays import Array
 from duality.model.build import build_with

@@ -10,7 +10,6 @@ from collections.abc import Sequence
 import cvxpy as cp
 import numpy as np
 
-from duality.analysis.sensitivity.derivatives import gradient, has_kink, is_near
 from duality.analysis.sensitivity.envelope_theorem import (
     Probe,
     enters_linearly,
@@ -18,6 +17,7 @@ from duality.analysis.sensitivity.envelope_theorem import (
     weighted_nodes,
 )
 from duality.analysis.sensitivity.refined_optimum import Change, Optimum
+from duality.derive.derivatives import gradient, has_kink, is_near
 from duality.judge.feasibility import largest
 from duality.model.arrays import Array
 from duality.model.trees import variables_in

@@ -8,8 +8,7 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from duality.analysis.sensitivity import derivatives, kinks
-from duality.analysis.sensitivity.derivatives import Term
+from duality.analysis.sensitivity import kinks
 from duality.analysis.sensitivity.envelope_theorem import (
     Probed,
     Tracer,
@@ -17,6 +16,8 @@ from duality.analysis.sensitivity.envelope_theorem import (
     require_probed,
 )
 from duality.analysis.sensitivity.other_optima import FINE, MOVES, Found, global_optimum, moved
+from duality.derive import derivatives
+from duality.derive.derivatives import Term
 from duality.judge.feasibility import distance
 from duality.judge.verdict import Verdict
 from duality.model import algebra as al

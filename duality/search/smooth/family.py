@@ -197,20 +197,21 @@ class PlainFunctions(_LocalFamily):
     def lagrangian_value(self, point: Any, multipliers: UserMultipliers, kept: Kept) -> float:
         x = self._point(point)
         smooth = FunctionProblem(self.problem, x)
-        return float(np.append(1, self._weights(multipliers, smooth)) @ smooth.evaluate(x))
+        return float(np.append(1, self.weights(multipliers, smooth)) @ smooth.evaluate(x))
 
     def lagrangian_infimum(self, multipliers: UserMultipliers, kept: Kept) -> Infimum:
         smooth, start = FunctionProblem(self.problem), self.problem.start.flatten()
-        return local_minimum(smooth, self._weights(multipliers, smooth), [start])
+        return local_minimum(smooth, self.weights(multipliers, smooth), [start])
 
     def _row_weights(self, multipliers: UserMultipliers, kept: Kept) -> Array:
-        return self._weights(multipliers, FunctionProblem(self.problem))
+        return self.weights(multipliers, FunctionProblem(self.problem))
 
     def _lagrangian_rows(self, point: Array, kept: Kept) -> tuple[NamedPoint, Array]:
         smooth = FunctionProblem(self.problem)
         return smooth.layout.point(point), smooth.evaluate(point)[1:]
 
-    def _weights(self, multipliers: UserMultipliers, smooth: FunctionProblem) -> Array:
+    def weights(self, multipliers: UserMultipliers, smooth: FunctionProblem) -> Array:
+        """Return the user's multipliers as one vector, with 0 for any that is not given."""
         reader = MultiplierReader(self.problem, smooth.layout)
         if isinstance(multipliers, OptimizeResult):
             readings = reader.of_result(multipliers)

@@ -10,13 +10,13 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from duality.analysis.sensitivity.derivative_rules import RULES, Spread
 from duality.derive.adjoints import PICKS, adjoint, places
+from duality.derive.derivative_rules import RULES, Spread
 from duality.model.arrays import Array
 from duality.model.atom_domains import hermitian_part
 from duality.model.internals import DivExpression, Shape, with_args
 from duality.model.names import atom_name
-from duality.model.trees import is_linear_atom
+from duality.model.trees import is_linear_atom, nodes
 from duality.model.values import Point, Values, dense
 from duality.runtime.errors import UnsupportedError
 
@@ -100,6 +100,21 @@ def _sweep(terms: Sequence[Term], parameter: cp.Parameter, point: Point, spread:
         )
     is_hermitian = parameter.ndim == 2 and parameter.is_hermitian()
     return hermitian_part(total) if is_hermitian else total
+
+
+def passed_down(
+    atom: cp.Expression, w: Array, values: Values, targets: Sequence[cp.Expression]
+) -> list[Array]:
+    """Return the gradient of Re⟨w, atom⟩ in each target, an argument or a node below one."""
+    found, waiting = {id(each): np.zeros(each.shape) for each in targets}, [(atom, w)]
+    while waiting:
+        node, w = waiting.pop()
+        for arg, passed in _passed(node, w, values, np.zeros, lambda _: True):
+            if id(arg) in found:
+                found[id(arg)] = found[id(arg)] + _summed(passed, arg.shape)
+            elif not arg.is_constant() and any(id(each) in found for each in nodes(arg)):
+                waiting.append((arg, _summed(passed, arg.shape)))
+    return [found[id(each)] for each in targets]
 
 
 def _users(parameter: cp.Parameter, roots: Sequence[cp.Expression]) -> list[cp.Expression]:
