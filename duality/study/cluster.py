@@ -133,7 +133,7 @@ class _Remote:
     def __call__(self) -> Result | None:
         from distributed import get_worker
 
-        found = current_build(self._task.solver)
+        found = current_build(self._task.solver.name)
         for package, version in self._expected.items():
             if found.get(package) != version:
                 raise UnsupportedError(

@@ -27,6 +27,20 @@ class RunSettings:
 
 
 @dataclass(frozen=True)
+class Entrant:
+    """A solver in a comparison, under the `label` that its rows show.
+
+    It is an installed solver with this `name`, or a pickled `function`, or both: a function that
+    runs that solver with these `options`. Only a solver with a name has runs that can be saved.
+    """
+
+    label: str
+    name: str
+    function: bytes = field(default=b"", repr=False)
+    options: str = ""
+
+
+@dataclass(frozen=True)
 class Result:
     """A run's row in the comparison. `inputs` has a hash of all that its model file read.
 
@@ -44,14 +58,14 @@ class Task:
     """What a worker is sent. `contents` is the file at `path`, or else a pickled problem."""
 
     problem: str
-    solver: str
+    solver: Entrant
     settings: RunSettings
     path: str | None
     contents: bytes = field(repr=False)
 
     def failed(self, failure: Failure, reason: object, *, lasting: bool = True) -> Result:
         """Return the result of this run, if it ends with no verdict."""
-        row = Row(self.problem, self.solver, failure, reason=one_line(reason))
+        row = Row(self.problem, self.solver.label, failure, reason=one_line(reason))
         return Result(row, lasting=lasting)
 
 
@@ -60,9 +74,14 @@ class Job:
     """One problem with one solver, as the sweep plans it."""
 
     source: ProblemSource
-    solver: str
+    solver: Entrant
     settings: RunSettings
     build: Build
+
+    @property
+    def names(self) -> tuple[str, str]:
+        """The problem and the solver, as the row names them."""
+        return self.source.name, self.solver.label
 
     @property
     def key(self) -> str:
@@ -71,7 +90,8 @@ class Job:
         kind = "memory" if path is None else suffix(path)
         # The same model file in another folder may read other data.
         place = str(path) if kind == ".py" else ""
-        what = [self.source.digest, kind, place, self.solver, astuple(self.settings)]
+        solver = self.solver.name + self.solver.options
+        what = [self.source.digest, kind, place, solver, astuple(self.settings)]
         return hashlib.sha256(json.dumps([*what, self.build]).encode()).hexdigest()
 
     def task(self) -> Task | Result:
@@ -85,7 +105,7 @@ class Job:
 
     def failed(self, failure: Failure, reason: object) -> Result:
         """Return the result of a run that could not be made. A resumed sweep tries it again."""
-        row = Row(self.source.name, self.solver, failure, reason=one_line(reason))
+        row = Row(*self.names, failure, reason=one_line(reason))
         return Result(row, lasting=False)
 
 

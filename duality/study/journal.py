@@ -82,7 +82,7 @@ class Journal:
         The key of a row that records no build cannot be recomputed. Such a row is matched by the
         names of its problem and solver, until a row with a build follows it.
         """
-        builds = self._builds.get((job.source.name, job.solver))
+        builds = self._builds.get(job.names)
         if not builds or job.key in self._entries:
             return None
         if builds[-1] is None:

@@ -16,10 +16,16 @@ _RESOLUTION = 1e-3
 _MOST_STEPS = 200
 
 
+def has_own_solvers(rows: Sequence[Row]) -> bool:
+    """Return whether some solver had only the primal to solve, so that only that time counts."""
+    return any(math.isnan(row.dual_time) and math.isfinite(row.primal_time) for row in rows)
+
+
 def ratios(rows: Sequence[Row]) -> dict[str, list[float]]:
     """Return each solver's finite ratios, in ascending order."""
     solved = [row for row in rows if row.verdict == "verified" and math.isfinite(row.time)]
-    times = [(row, max(row.time, _RESOLUTION)) for row in solved]
+    is_primal = has_own_solvers(rows)
+    times = [(row, max(row.primal_time if is_primal else row.time, _RESOLUTION)) for row in solved]
     best: dict[str, float] = {}
     for row, time in times:
         best[row.problem] = min(best.get(row.problem, math.inf), time)

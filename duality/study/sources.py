@@ -167,15 +167,19 @@ def _source(name: str, given: Problem) -> ProblemSource:
         return ProblemSource(name, fault=str(error))
 
 
+def reduced(value: Any) -> Any:
+    """Pickle a problem without its cached solver, and a callback parameter as its value."""
+    if isinstance(value, cp.Problem):
+        kept = {name: each for name, each in vars(value).items() if name in _FROM_A_READER}
+        return cp.Problem, (value.objective, value.constraints), kept
+    if isinstance(value, cp.CallbackParam):
+        return cp.Constant, (value.value,)
+    return NotImplemented
+
+
 class _Packer(pickle.Pickler):
     def reducer_override(self, value: Any) -> Any:
-        """Pickle a problem without its cached solver, and a callback parameter as its value."""
-        if isinstance(value, cp.Problem):
-            kept = {name: each for name, each in vars(value).items() if name in _FROM_A_READER}
-            return cp.Problem, (value.objective, value.constraints), kept
-        if isinstance(value, cp.CallbackParam):
-            return cp.Constant, (value.value,)
-        return NotImplemented
+        return reduced(value)
 
 
 def pack(problem: cp.Problem) -> bytes:

@@ -31,10 +31,13 @@ def lead(rows: Sequence[Row], defaults: bool, tol: float) -> tuple[str, ...]:
     )
     false = counted(sum(row.false_claim for row in rows), "run")
     failed = sum(row.verdict in _FAILURES for row in rows)
+    each = "Each solver"
+    if performance_profile.has_own_solvers(rows):
+        each = "A function, or a solver with options, ran once on the primal. Any other solver"
     how = (
-        "Each solver ran once on each side, at its own default settings and with no help"
+        f"{each} ran once on each side, at its own default settings and with no help"
         if defaults
-        else "Each solver's settings were tightened as needed, and its answers polished"
+        else f"{each}'s settings were tightened as needed, and its answers polished"
     )
     return (
         f"Of {problems}, we verified {scores}. {false} made a false claim, and {failed} failed.",
@@ -107,6 +110,7 @@ def _profile(rows: Sequence[Row]) -> list[Section]:
     )
     headers = ("solver", "fastest", *(f"within {f}×" for f in _FACTORS[1:]), "at all")
     remark = "The share of problems verified within a multiple of the fastest verified time."
+    remark += " Only the time for the primal counts." * performance_profile.has_own_solvers(rows)
     table = Table(headers, lines, tuple(range(1, len(headers))))
     return [
         Section("Performance profile", (remark, table, performance_profile.plot(ratios, problems)))

@@ -5,11 +5,12 @@ import math
 import os
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from numbers import Integral
+from typing import Any
 
 from duality.conic.attempts import is_installed, solver_name
 from duality.conic.budget import Budget
@@ -22,17 +23,20 @@ from duality.runtime.pipes import INSIDE_A_RUN
 from duality.study.builds import current_build, describe_change
 from duality.study.cluster import run_on_cluster
 from duality.study.comparison import Comparison
-from duality.study.jobs import Finish, Job, Result, RunSettings
+from duality.study.jobs import Entrant, Finish, Job, Result, RunSettings
 from duality.study.journal import Journal
+from duality.study.own_solvers import has_options, own_solver
 from duality.study.processes import run_locally
 from duality.study.progress_bar import note, showing_progress
 from duality.study.row import Row
 from duality.study.sources import Problems, collect
 
+Solver = str | tuple[str, Mapping[str, Any]] | Callable[[Any], Any]
+
 
 def compare(
     problems: Problems,
-    solvers: str | Iterable[str] | None = None,
+    solvers: Solver | Iterable[Solver] | Mapping[str, Solver] | None = None,
     *,
     jobs: int = 1,
     defaults: bool = False,
@@ -52,8 +56,10 @@ def compare(
         A file, a folder or a problem, a list of those, or a mapping from names to them. A folder
         gives its LP, MPS, QPS and sparse SDPA files, and its Python files that name a `problem`,
         including those in subfolders. Reading a Python file runs it.
-    solvers : str or list of str, optional
-        By default, whichever of OSQP, ECOS, Clarabel, SCS, HiGHS and QICS are installed.
+    solvers : solver, list or mapping, optional
+        A solver is a name; a pair of a name and the options for CVXPY's `solve`; or your own
+        function, from a `cvxpy.Problem` to a point. A mapping gives each a label. By default,
+        whichever of OSQP, ECOS, Clarabel, SCS, HiGHS and QICS are installed.
     jobs : int, default 1
         How many runs are made at once, or -1 for one on every core.
     defaults : bool, default False
@@ -91,27 +97,46 @@ def compare(
         raise InputError("a model file in a comparison cannot start a comparison of its own")
     limit = math.inf if time_limit is None else time_limit
     settings = RunSettings(bool(defaults), Budget.start(None, tol, limit).tol, float(limit))
-    names, execute = _solvers(solvers), _executor(jobs, scheduler)
+    entrants, execute = _solvers(solvers), _executor(jobs, scheduler)
     sources = collect(problems)
-    builds = {name: current_build(name) for name in names}
-    plan = [Job(source, name, settings, builds[name]) for source in sources for name in names]
+    builds = {each.name: current_build(each.name) for each in entrants}
+    plan = [Job(source, e, settings, builds[e.name]) for source in sources for e in entrants]
     rows = _sweep(plan, execute, None if results is None else Journal(results), progress)
     data_hash = hashlib.sha256(" ".join(source.digest for source in sources).encode()).hexdigest()
-    stated = {"solvers": ", ".join(names), **vars(settings), "jobs": None if scheduler else jobs}
+    described = ", ".join(map(_described, entrants))
+    stated = {"solvers": described, **vars(settings), "jobs": None if scheduler else jobs}
+    names = filter(None, builds)
     return Comparison(rows, **vars(settings), provenance=provenance(names, stated, data_hash))
 
 
 Executor = Callable[[Sequence[Job], Finish], None]
 
 
-def _solvers(given: str | Iterable[str] | None) -> list[str]:
+def _solvers(given: Any) -> list[Entrant]:
     if given is None:
-        return [name for name in BACKENDS if is_installed(name)]
-    is_one = isinstance(given, str) or not isinstance(given, Iterable)
-    names = [*dict.fromkeys(map(solver_name, [str(given)] if is_one else given))]
-    if not names:
+        given = [name for name in BACKENDS if is_installed(name)]
+    elif isinstance(given, str) or not isinstance(given, Iterable) or has_options(given):
+        given = [given]
+    pairs = given.items() if isinstance(given, Mapping) else ((None, each) for each in given)
+    found: dict[str, Entrant] = {}
+    for label, each in pairs:
+        entrant = _entrant(None if label is None else str(label), each)
+        if found.setdefault(entrant.label, entrant) != entrant:
+            raise InputError(f"two solvers are called {entrant.label}; label them, in a mapping")
+    if not found:
         raise InputError("a comparison needs at least one solver")
-    return names
+    return [*found.values()]
+
+
+def _entrant(label: str | None, given: Any) -> Entrant:
+    if callable(given) or has_options(given):
+        return own_solver(label, given)
+    return Entrant(label or solver_name(given), solver_name(given))
+
+
+def _described(entrant: Entrant) -> str:
+    what = f"{entrant.name}{entrant.options}" or "a function"
+    return entrant.label if what == entrant.label else f"{entrant.label} = {what}"
 
 
 def _executor(jobs: int, scheduler: str | None) -> Executor:
@@ -144,7 +169,7 @@ def _sweep(
     rows: dict[tuple[str, str], Row] = {}
     for job in plan:
         if journal is not None and (row := journal.find(job)):
-            rows[job.source.name, job.solver] = replace(row, problem=job.source.name)
+            rows[job.names] = replace(row, problem=job.source.name, solver=job.solver.label)
     if progress and journal is not None:
         note(f"reused {len(rows)} of {len(plan)} runs from {journal.path}")
     for notice in _build_notices(plan, journal) if journal is not None else ():
@@ -152,15 +177,15 @@ def _sweep(
             note(notice)
         else:
             warnings.warn(notice, stacklevel=3)
-    if left := [job for job in plan if (job.source.name, job.solver) not in rows]:
+    if left := [job for job in plan if job.names not in rows]:
         with showing_progress(len(rows), len(plan)) if progress else nullcontext() as show:
 
             def finish(job: Job, result: Result) -> None:
-                if journal is not None and result.lasting:
+                if journal is not None and result.lasting and job.solver.name:
                     journal.add(job, result)
-                rows[job.source.name, job.solver] = result.row
+                rows[job.names] = result.row
                 if show is not None:
                     show(result.row)
 
             execute(left, finish)
-    return tuple(rows[job.source.name, job.solver] for job in plan)
+    return tuple(rows[job.names] for job in plan)

@@ -26,6 +26,7 @@ from duality.runtime.global_state import quietly
 from duality.runtime.messages import one_line
 from duality.study.jobs import Result, Task
 from duality.study.model_inputs import watch_opened_files, watching_environment
+from duality.study.own_solvers import by_own_solver
 from duality.study.row import Row
 from duality.study.solver_defaults import Judgement, at_own_defaults
 from duality.study.sources import unpack
@@ -153,10 +154,13 @@ def _has_contents(path: Path, contents: bytes) -> bool:
 
 def _judgements(problem: cp.Problem, task: Task) -> Iterator[Judgement]:
     """Solve and judge. Solvers get no time limit, or answers would depend on the machine's load."""
-    if task.settings.defaults:
-        yield from at_own_defaults(problem, task.solver, task.settings.tol)
+    if task.solver.function:
+        yield from by_own_solver(problem, task.solver, task.settings.tol, task.path is None)
         return
-    report = verify(problem, solver=task.solver, tol=task.settings.tol)
+    if task.settings.defaults:
+        yield from at_own_defaults(problem, task.solver.name, task.settings.tol)
+        return
+    report = verify(problem, solver=task.solver.name, tol=task.settings.tol)
     false = [run for run in _last_runs(report.runs).values() if _is_false(run, report.verdict)]
     claims = [f"The claim that the {run.side} is {run.status} is false." for run in false]
     yield Judgement(
@@ -198,7 +202,7 @@ def _row(task: Task, found: Judgement) -> Row:
     )
     return Row(
         task.problem,
-        task.solver,
+        task.solver.label,
         found.decision.verdict.value,
         primal_status=statuses.get("primal", ""),
         dual_status=statuses.get("dual", ""),
@@ -211,7 +215,7 @@ def _row(task: Task, found: Judgement) -> Row:
         stationarity=error("stationarity"),
         complementarity=error("complementary_slackness"),
         primal_time=primal,
-        dual_time=dual,
+        dual_time=math.nan if task.solver.function else dual,
         time=primal + dual,
         reason=one_line(found.reason),
         evidence=None if found.decision.basis is None else found.decision.basis.value,

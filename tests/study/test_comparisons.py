@@ -20,7 +20,7 @@ from duality.report.provenance import provenance
 from duality.runtime.errors import DualityError, InputError
 from duality.study import performance_profile
 from duality.study.comparison import Comparison
-from duality.study.jobs import Job, Result, RunSettings
+from duality.study.jobs import Entrant, Job, Result, RunSettings
 from duality.study.journal import Journal
 from duality.study.row import Row
 from duality.study.solver_defaults import at_own_defaults
@@ -253,7 +253,10 @@ def test_json_gives_back_the_comparison_or_says_what_is_wrong():
 
 def test_a_torn_line_costs_one_run(tmp_path):
     path = tmp_path / "runs.jsonl"
-    jobs = [Job(ProblemSource(name, name), "A", RunSettings(False, 0.1, 1), {}) for name in "abc"]
+    jobs = [
+        Job(ProblemSource(name, name), Entrant("A", "A"), RunSettings(False, 0.1, 1), {})
+        for name in "abc"
+    ]
     for job in jobs[:2]:
         Journal(path).add(job, Result(Row(job.source.name, "A", "verified")))
     path.write_bytes(path.read_bytes()[:-20])
@@ -274,7 +277,7 @@ def test_a_foreign_file_is_never_written_to(tmp_path, text):
 def test_a_run_is_known_by_its_problem_solver_and_settings():
     def key(floor=1.0, solver="OSQP", defaults=False, tol=1e-6, time_limit=60.0):
         settings = RunSettings(defaults, tol, time_limit)
-        return Job(collect(projection(floor))[0], solver, settings, {}).key
+        return Job(collect(projection(floor))[0], Entrant(solver, solver), settings, {}).key
 
     others = [key(2.0), key(solver="SCS"), key(defaults=True), key(tol=0.1), key(time_limit=1.0)]
     assert key() == key()

@@ -14,7 +14,7 @@ from distributed import LocalCluster
 
 from duality.runtime.errors import DualityError
 from duality.study import cluster
-from duality.study.jobs import RunSettings, Task
+from duality.study.jobs import Entrant, RunSettings, Task
 from duality.study.sweep import compare
 from duality.study.trial import attempt
 
@@ -164,7 +164,9 @@ def test_a_worker_needs_no_file_of_the_clients(tmp_path):
     messages, contents = [], b"ROWS\n N c\nCOLUMNS\n x c 1\nBOUNDS\n LO b x 2\nENDATA\n"
     path = str(tmp_path / "elsewhere" / "p.mps")
     attempt(
-        Task("p", "OSQP", RunSettings(False, 1e-6, 60), path, contents), tmp_path, messages.append
+        Task("p", Entrant("OSQP", "OSQP"), RunSettings(False, 1e-6, 60), path, contents),
+        tmp_path,
+        messages.append,
     )
     ((result, _),) = messages
     assert (result.row.verdict, result.row.primal_value) == ("verified", pytest.approx(2))
