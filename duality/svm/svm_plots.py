@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import astuple
 
 import numpy as np
+from scipy.spatial import ConvexHull, QhullError
 
 from duality.model.arrays import Array
 from duality.paper.typeset.document import Axis, Plot, Series, Surface
@@ -19,6 +20,8 @@ from duality.svm.solvers.watch import Progress
 _GRID, _STEPS = 61, 300
 #: A relative gap is drawn no lower than this.
 _FLOOR = 1e-16
+#: Larger data is not made dense for a picture of its hulls.
+_MOST_ENTRIES = 2_000_000
 _MARGINS = {
     SVC: "margin, y times the decision value",
     SVR: "margin, ε less the size of the error",
@@ -105,7 +108,62 @@ def boundary(sample: Sample, svm: Classifier) -> Plot | None:
     )
     margins = "" if svm.kind == ONE_CLASS else ", the two margins"
     caption = f"The boundary{margins} and the support vectors.{thinning_note}"
-    return Plot(caption, x, y, series, Surface(plot_values(across), plot_values(up), grid))
+    return Plot(caption, x, y, series, Surface(plot_values(across), plot_values(up), grid), True)
+
+
+def hulls(sample: Sample, weights: Array | None) -> Plot | None:
+    """Plot the two classes' convex hulls, and the point that they share, if there is one.
+
+    `weights` are those of the overlap, by input row. More than two features are projected onto the
+    plane of the classes' means and of the widest spread.
+    """
+    if weights is None or not sample.has_intercept or sample.kernel.name != "linear":
+        return None
+    if sample.X.shape[0] * sample.X.shape[1] > _MOST_ENTRIES:
+        return None
+    X, x, y, remark = as_dense(sample.X), Axis("feature 0"), Axis("feature 1"), ""
+    if X.shape[1] == 1:
+        X, y = np.column_stack([X, 0 * X]), Axis("")
+    elif X.shape[1] > 2:
+        X, remark = _projected(X, sample.y), " The points are projected onto a plane."
+        x, y = Axis("between the classes' means"), Axis("widest spread across that")
+    own, classes = weights[sample.rows], [(k, sample.y == 2 * k - 1) for k in (1, 0)]
+    shared = own[sample.y > 0] @ X[sample.y > 0] / own[sample.y > 0].sum()
+    series, thinning_note = scatter_series(
+        [
+            *(
+                (f"class {sample.classes[k]}", "points", X[mask, 0], X[mask, 1])
+                for k, mask in classes
+            ),
+            ("rows that overlap", "rings", X[own > 0, 0], X[own > 0, 1]),
+            ("in both hulls", "points", shared[:1], shared[1:]),
+        ],
+        x,
+        y,
+    )
+    outlines = (
+        Series(f"hull of class {sample.classes[k]}", "guide", *map(plot_values, _hull(X[mask]).T))
+        for k, mask in classes
+    )
+    caption = "The convex hulls of the classes overlap, so no hyperplane separates them."
+    return Plot(caption + remark + thinning_note, x, y, (*series, *outlines), None, True)
+
+
+def _projected(X: Array, y: Array) -> Array:
+    between = X[y > 0].mean(axis=0) - X[y < 0].mean(axis=0)
+    between = between / np.linalg.norm(between) if between.any() else np.eye(1, len(between))[0]
+    rest = X - X.mean(axis=0)
+    rest = rest - np.outer(rest @ between, between)
+    return np.column_stack([X @ between, X @ np.linalg.svd(rest, full_matrices=False)[2][0]])
+
+
+def _hull(points: Array) -> Array:
+    """Return the corners of the convex hull, as a closed path."""
+    try:
+        corners = ConvexHull(points).vertices
+    except QhullError:  # The points lie on one line.
+        corners = np.lexsort(points.T)[[0, -1]]
+    return np.asarray(points[[*corners, corners[0]]])
 
 
 def _tube(sample: Sample, is_support: Array, across: Array, values: Array) -> Plot:

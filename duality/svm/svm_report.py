@@ -67,6 +67,7 @@ class SvmReport(Report):
         in the file given to `duality svm --test`.
     boundary : Plot or None
         The data of the decision boundary's plot for two features, or of a regression's for one.
+        With no hard margin, it has the classes' hulls.
 
     Examples
     --------

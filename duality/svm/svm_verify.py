@@ -29,6 +29,7 @@ from duality.svm.kernels.kernel import (
     mapped,
     require_match,
 )
+from duality.svm.lecture import Lecture
 from duality.svm.original.plain_kernels import PlainKernel
 from duality.svm.original.textbook_svm import Original, prices_of
 from duality.svm.prediction.accuracy import training_score
@@ -38,10 +39,10 @@ from duality.svm.problem.machine import NU_SVC, SVR, machine_for
 from duality.svm.problem.overlap import find_overlap
 from duality.svm.problem.sample import Sample, Training
 from duality.svm.qp.formulations import require_table_fits
-from duality.svm.qp.general_solvers import QpVerifier, derivation_for
+from duality.svm.qp.general_solvers import QpVerifier
 from duality.svm.solvers.dispatch import NEWTON, SMO, fastest, require_suitable
 from duality.svm.solvers.watch import memory_of
-from duality.svm.svm_plots import boundary
+from duality.svm.svm_plots import boundary, hulls
 from duality.svm.svm_report import (
     SvmReport,
     classifier_section,
@@ -58,7 +59,6 @@ from duality.svm.verification.instance import Instance
 #: linear kernel, and the rows with any other.
 _SMALL_ROWS, _SMALL_ENTRIES, _SMALL_KERNEL = 2000, 250_000, 600
 _OwnSolver = Callable[[Instance, Budget], tuple[SvmReport, Fit | None]]
-_PHI = "Row i of Φ is φ(xᵢ). The kernel matrix is K = ΦΦᵀ, which is all that the dual needs of Φ."
 
 
 def is_small(rows: int, features: int, is_linear: bool) -> bool:
@@ -219,10 +219,13 @@ def verify(
     }
     if feature_map is None and chosen.name != "precomputed" and len(columns):
         report = with_features(report, [str(each) for each in columns])
+    weights_in_ray = report.constraints[0].price if report.overlap else None
     return replace(
         with_provenance(report, settings, digest([X, given.rows, given.y, weights])),
         title=sample.title(C),
-        boundary=None if report.svm is None else boundary(given, report.svm),
+        boundary=hulls(sample, weights_in_ray)
+        if report.svm is None
+        else boundary(given, report.svm),
     )
 
 
@@ -266,15 +269,10 @@ def _run_solvers(
     report = merge_reports(reports)
     history = next((each.history for each in reports if each.history), ())
     report = replace(report, history=history, notes=(*report.notes, *notes))
-    if not any(section.title == "Lagrangian" for section in report.sections):
-        sections, problems = derivation_for(sample)
-        report = replace(report, _sections=(*sections, *report.sections), _problems=problems)
-    if not is_linear:
-        sections = [
-            replace(each, parts=(*each.parts, _PHI)) if each.title == "Primal" else each
-            for each in report.sections
-        ]
-        report = replace(report, _sections=tuple(sections))
+    lecture = Lecture(sample)
+    sections = (*(s for s in report.sections if not s.detail), *lecture.sections())
+    sections += tuple(each for each in report.sections if each.detail)
+    report = replace(report, _sections=sections, _problems=lecture.side_by_side())
     if report.svm is None:
         return report
     accuracy, score = training_score(sample, report.svm)

@@ -79,6 +79,8 @@ class Plot:
     y: Axis
     series: tuple[Series, ...]
     surface: Surface | None = None
+    #: Whether a unit is as long on both axes, so that angles are true.
+    is_to_scale: bool = False
 
 
 Part = str | Display | Table | Plot

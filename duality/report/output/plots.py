@@ -33,6 +33,8 @@ _WIDTH, _HEIGHT, _TEXT_LINE = 5.0, 3.4, 0.21
 _ACROSS, _UP, _KEY = 56, 36, 7
 #: Beyond this, the margins and ticks that Matplotlib adds to an axis overflow.
 _LARGEST = 1e100
+#: The most that a plot to one scale may be wider than high, or higher than wide.
+_SLIVER = 6
 _STEPS = (1, 2, 5, 10)
 _STYLE = {
     "font.size": 11,
@@ -100,12 +102,24 @@ def _figure(plot: Plot) -> Any:
             keys += [(line, series.label) for line in axes.plot(x, y, **look) if series.label]
     if plot.surface:
         keys += _draw_surface(axes, plot.surface)
+    if plot.is_to_scale:
+        _to_one_scale(axes)
     if lost:
         note = f"{lost:,} {'point is' if lost == 1 else 'points are'} off the scale"
         axes.set_title(note, loc="right", fontsize=9, color=NEUTRALS["muted"])
     if keys:
         _add_legend(figure, keys)
     return figure
+
+
+def _to_one_scale(axes: Any) -> None:
+    """Give both axes one scale, or else say that the plot would be a sliver."""
+    width, height = (np.ptp(limits) for limits in (axes.get_xlim(), axes.get_ylim()))
+    if 1 / _SLIVER < width / height < _SLIVER:
+        axes.set_aspect("equal")
+    else:
+        note = "the axes have different scales"
+        axes.set_title(note, loc="left", fontsize=9, color=NEUTRALS["muted"])
 
 
 def _lay_out(axes: Any, name: str, axis: Axis, columns: list[tuple[float, ...]]) -> list[_Floats]:

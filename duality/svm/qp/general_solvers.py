@@ -5,7 +5,6 @@ answer is mapped back to the sample, and the bounds are computed on K itself.
 """
 
 from dataclasses import replace
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -17,21 +16,20 @@ from duality.judge.points import DualPoint, PrimalDualPair
 from duality.judge.verdict import Verdict
 from duality.model.arrays import Array
 from duality.paper.exposition import Exposition
-from duality.paper.typeset.document import Section, Table, figure
+from duality.paper.typeset.document import Section, figure
 from duality.report.named_point import NamedPoint
 from duality.report.results import ConstraintResult
+from duality.report.tables import multipliers_section
 from duality.search.primal_dual.main_loop import Search
 from duality.search.primal_dual.outcome_report import describe_as
 from duality.search.user_input import model_of
 from duality.svm.classifier import Classifier
-from duality.svm.kernels.kernel import Kernel
 from duality.svm.problem.gap import Fit
-from duality.svm.problem.machine import ONE_CLASS, SLACKS, Machine
+from duality.svm.problem.machine import ONE_CLASS, SLACKS
 from duality.svm.problem.overlap import Overlap, certify, find_overlap
-from duality.svm.problem.sample import Sample
 from duality.svm.qp import formulations
 from duality.svm.qp.classifier_recovery import Agreement, agreement_of
-from duality.svm.qp.formulations import PROBES, FeatureTable, compare_duals, feature_table
+from duality.svm.qp.formulations import PROBES, compare_duals, feature_table
 from duality.svm.solvers.feasible_rounding import feasible, scale_to_margin
 from duality.svm.solvers.fit_advice import remedies
 from duality.svm.svm_report import SideResult, SvmReport
@@ -167,15 +165,13 @@ class QpVerifier:
         point |= {
             name: self.sample.spread(on_table.point[name]) for name in SLACKS if name in point
         }
-        # The table's sections count rows among those that have weight.
-        is_whole = len(self.sample.rows) == self.sample.size
+        constraints = tuple(map(self._in_input_rows, on_table.constraints))
         return replace(
             report,
             point=NamedPoint(point),
-            constraints=tuple(map(self._in_input_rows, on_table.constraints)),
+            constraints=constraints,
             notes=(*on_table.notes, *report.notes) if on_table.evidence else report.notes,
-            _sections=on_table._sections if is_whole else report._sections,
-            _problems=on_table._problems,
+            _sections=(*report._sections, *multipliers_section(constraints, 1.0)),
         )
 
     def _side(
@@ -187,32 +183,6 @@ class QpVerifier:
         margin = np.inf if np.isinf(found.margin) else float(width / np.linalg.norm(w))
         b = -rho if found.kind == ONE_CLASS else b - w @ table.centre + table.problem.level
         return SideResult(solver, side, margin, float(b), w if self.is_linear else None)
-
-
-def derivation_for(sample: Sample) -> tuple[list[Section], Table | None]:
-    """Return the report's sections that derive this SVM's dual, and the table of both problems."""
-    C = sample.upper_bounds
-    prices = (
-        (2.0, 3.0, 4.0, 5.0, 6.0)
-        if C.min() < C.max()
-        else (C[0] if C[0] in (1, np.inf) else 2.0,) * 5
-    )
-    kernel = Kernel("linear" if sample.kernel.name == "linear" else "rbf")
-    return _derivation(sample.machine, kernel, sample.has_intercept, prices)
-
-
-@lru_cache(maxsize=8)
-def _derivation(
-    machine: Machine, kernel: Kernel, has_intercept: bool, prices: tuple[float, ...]
-) -> tuple[list[Section], Table | None]:
-    """Derive the dual on five made-up rows. The printed derivation shows no numbers."""
-    X, rows = np.arange(1.0, 11.0).reshape(5, 2), np.arange(5)
-    y = np.ones(5) if machine.kind == ONE_CLASS else (-1.0) ** rows
-    settings = kernel, has_intercept, machine, 5 * machine.nu if machine.has_nu else None
-    table = FeatureTable(Sample(X, y, np.array(prices), rows, 5, rows, *settings), X, np.zeros(2))
-    exposition = Exposition(model_of(formulations.primal_problem(table), freeze=True))
-    # The last section lists the symbols' shapes, which are those of the made-up rows.
-    return exposition.sections()[:-1], exposition.side_by_side()
 
 
 def _primal_point(pair: PrimalDualPair) -> tuple[Array, float, float]:
