@@ -165,6 +165,27 @@ def _store(matrix: Any, target: Any) -> None:
     target.value_ = by_column.data
 
 
+def independent_part(A: Any) -> tuple[Array, Array]:
+    """Return the rows and the columns of a largest nonsingular submatrix, by a sparse LU.
+
+    HiGHS is offered every column as a basis, and completes what it can use with slacks.
+    """
+    import highspy
+
+    if not A.nnz:
+        return np.zeros(0, int), np.zeros(0, int)
+    native, basis = Highs(np.zeros(A.shape[1]), A, (0.0, 0.0)).native, highspy.HighsBasis()
+    basic, lower = highspy.HighsBasisStatus.kBasic, highspy.HighsBasisStatus.kLower
+    basis.col_status, basis.row_status = [basic] * A.shape[1], [lower] * A.shape[0]
+    basis.alien = True
+    native.setBasis(basis)
+    found = native.getBasis()
+    rows, columns = (
+        np.array([*map(int, s)]) == int(basic) for s in (found.row_status, found.col_status)
+    )
+    return np.flatnonzero(~rows), np.flatnonzero(columns)
+
+
 def solve_lp(cost: Array, A: Any, rows: Limits, columns: Limits = FREE) -> Array | None:
     """Return an optimal vertex of an LP, or None if HiGHS finds none."""
     highs = Highs(cost, A, rows, columns, settings={"small_matrix_value": 1e-9})

@@ -18,7 +18,7 @@ class ConstraintResult:
     The other arrays have an entry for each row: an entry of `<=` or `==`, or one whole cone.
     `price` is the row's multiplier, or for a cone its norm. `gap` is its term of the duality gap.
 
-    A row is `degenerate` if its multiplier may not be unique.
+    A row is `degenerate` if it binds with the multiplier 0, or that may not be unique.
     """
 
     label: str
@@ -30,6 +30,8 @@ class ConstraintResult:
     degenerate: Array
     #: The rows' own names, where a file gave them.
     names: tuple[str, ...] | None = None
+    #: The rows whose multipliers may not be unique, if that was examined.
+    _doubtful: Array | None = None
 
     def parts_at(self, row: int) -> list[Array]:
         """Return a named row's share of each array of the multiplier. Cones have a column each."""

@@ -6,7 +6,7 @@ The tables are plain data. Derivatives are computed on demand.
 import os
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
@@ -59,7 +59,8 @@ class RowPrices:
 class ColumnCosts:
     """One variable's reduced costs: for each entry, the optimum's slope in its active bound.
 
-    The point stays optimal for costs from `cost_low` to `cost_high`.
+    The point stays optimal for costs from `cost_low` to `cost_high`. Over all optimal points, the
+    entry ranges from `value_low` to `value_high`.
     """
 
     variable: str
@@ -68,6 +69,8 @@ class ColumnCosts:
     reduced_cost: Array
     cost_low: Array
     cost_high: Array
+    value_low: Array
+    value_high: Array
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -82,6 +85,8 @@ class Sensitivity:
         The verification of the optimum at which the prices were computed.
     notes : tuple of str
         Caveats, such as why a figure is NaN.
+    is_unique : bool or None
+        Whether only one point is optimal. None if that was not settled.
 
     Examples
     --------
@@ -98,6 +103,7 @@ class Sensitivity:
     report: Report
     notes: tuple[str, ...] = ()
     title: str = "Sensitivity"
+    is_unique: bool | None = None
     #: None if there is no optimum to price.
     _rows: Sequence[RowPrices] | None = None
     _columns: Sequence[ColumnCosts] = ()
@@ -188,8 +194,9 @@ class Sensitivity:
         Returns
         -------
         pandas.DataFrame
-            The columns are `variable`, `column`, `value`, `reduced_cost`, and the objective
-            coefficients over which the point stays optimal (`cost_low`, `cost_high`).
+            The columns are `variable`, `column`, `value`, `reduced_cost`, the objective
+            coefficients over which the point stays optimal (`cost_low`, `cost_high`), and the
+            entry's range over all optimal points (`value_low`, `value_high`).
         """
         self._require_prices()
         return _frame(ColumnCosts, self._columns)
@@ -216,11 +223,17 @@ class Sensitivity:
         return self._rows
 
     def _document(self, most: int | None = None) -> Document:
+        columns = self._columns
+        if self.is_unique:
+            columns = [
+                replace(c, value_low=c.value + np.nan, value_high=c.value + np.nan) for c in columns
+            ]
         sections = (
             _section("Rows", RowPrices, self._rows or (), _ON_ROWS, most),
-            _section("Variables", ColumnCosts, self._columns, _ON_COLUMNS, most),
+            _section("Variables", ColumnCosts, columns, _ON_COLUMNS, most),
         )
         lead = (f"{self.report.verdict.upper()}: {self.report.summary}", *self.notes)
+        lead += ("The optimum is unique.",) * bool(self.is_unique)
         return Document(self.title, lead, tuple(each for each in sections if each.parts))
 
     def __str__(self) -> str:

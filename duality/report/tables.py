@@ -195,7 +195,7 @@ def binding_section(
         for i in _largest_active(each)
     ]
     rows = tuple(
-        (each.row_name(i), f"{price:.6g}", "may not be unique" if each.degenerate.flat[i] else "")
+        (each.row_name(i), f"{price:.6g}", _doubt(each, i))
         for price, each, i in sorted(prices, key=lambda row: -abs(row[0]))[:SHOWN]
     )
     count = sum(
@@ -211,6 +211,11 @@ def binding_section(
         ("row", "shadow price", "note")[:width], tuple(r[:width] for r in rows), numeric=(1,)
     )
     return [Section("Binding rows", (remark, table))] if rows else []
+
+
+def _doubt(constraint: ConstraintResult, place: int) -> str:
+    is_doubtful = constraint._doubtful is not None and constraint._doubtful.flat[place]
+    return "may not be unique" if is_doubtful else ""
 
 
 def _largest_active(constraint: ConstraintResult) -> Array:

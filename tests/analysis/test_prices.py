@@ -33,7 +33,7 @@ def test_the_textbook_ranges(plants):
     expected = [[0, 0, 0, 2, INF], [1.5, 1.5, 1.5, 6, 18], [-1, -1, -1, -24, -12]]
     assert numbers(rows)[:3] == pytest.approx(np.array(expected))
     expected = [[2, 0, 0, 7.5], [6, 0, 2, INF], [0, -2, -INF, 1]]
-    assert numbers(columns) == pytest.approx(np.array(expected))
+    assert numbers(columns)[:, :4] == pytest.approx(np.array(expected))
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -35,7 +35,7 @@ from duality.search.quadratic.family import Quadratic
 from duality.search.smooth.family import PlainFunctions, Smooth
 from duality.search.smooth.function_problem import FunctionProblem
 
-#: With no time limit, the intervals and ranges get this many seconds. Each takes two solves.
+#: With no time limit, the intervals and ranges get this many seconds.
 _SECONDS = 60.0
 #: An infeasible convex problem has slopes too: those of its Farkas ray, for a feasibility cut.
 _HAS_SLOPES = (Verdict.VERIFIED, Verdict.INFEASIBLE)
@@ -43,6 +43,7 @@ _FIXED = (
     "The integer variables are fixed at their optimal values, and the prices are those of the "
     "problem that is left. A change that makes other integers better is not seen."
 )
+_NOT_UNIQUE = "The optimum is not unique."
 _LOCAL = "The problem is not convex, so these are the prices of this point, for small changes."
 _DEPENDENT = (
     "The gradients of the active rows are dependent, so their prices may not be unique, and no "
@@ -93,7 +94,9 @@ def _nonconvex(family: Integer | Quadratic | Smooth, budget: Budget) -> Sensitiv
     if outcome.verdict is not Verdict.VERIFIED or miss > 2 * tol * evidence_of(report).scale:
         raise UnsupportedError("with its integers fixed, the problem was not verified")
     prices = _at_optimum(report, outcome, budget, (_FIXED,))
-    return replace(prices, _slopes=IntegerSlopes(family.problem, report, tol))
+    # Other values of the integers may be optimal too.
+    slopes, is_unique = IntegerSlopes(family.problem, report, tol), prices.is_unique and None
+    return replace(prices, is_unique=is_unique, _slopes=slopes)
 
 
 @prices_of.register
@@ -118,7 +121,12 @@ def _at_optimum(
     rows, columns = analysis.rows(), analysis.columns()
     if any(source.is_reversible for _, source in outcome.pool.raw.model.sources):
         notes += (RIGHT_SIDE,)
-    return Sensitivity(report, (*notes, *analysis.notes), _rows=rows, _columns=columns)
+    if (is_unique := analysis.is_unique) is False:
+        notes += (
+            _NOT_UNIQUE + " value_low and value_high give each variable's range." * bool(columns),
+        )
+    notes = (*notes, *analysis.notes)
+    return Sensitivity(report, notes, is_unique=is_unique, _rows=rows, _columns=columns)
 
 
 def _from_logarithms(family: Geometric, outcome: Outcome, logs: Sensitivity) -> Sensitivity:

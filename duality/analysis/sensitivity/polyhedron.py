@@ -52,11 +52,16 @@ class Polyhedron:
     ) -> None:
         self._M, self._deadline = sp.csr_array(M), deadline
         self._highs = Highs(np.zeros(M.shape[1]), M, rows, columns, settings=_SETTINGS)
-        # The limits on d are checked as further rows.
-        self._all = sp.csr_array(sp.vstack([M, sp.eye_array(M.shape[1])]))
+        #: M, and then a row for each entry of d.
+        self.rows = sp.csr_array(sp.vstack([M, sp.eye_array(M.shape[1])]))
         self._lower, self._upper = (np.append(*each) for each in zip(rows, columns, strict=True))
         self._transposed = sp.csr_array(M.T)
-        self._sizes, self._transposed_sizes = abs(self._all), abs(self._transposed)
+        self._sizes, self._transposed_sizes = abs(self.rows), abs(self._transposed)
+
+    @property
+    def limits(self) -> tuple[Array, Array]:
+        """The lower and the upper limits of `rows`."""
+        return self._lower, self._upper
 
     def of_entry(self, j: int) -> tuple[End, End]:
         """Return the minima of dⱼ and of −dⱼ."""
@@ -145,7 +150,7 @@ class Polyhedron:
         return End(-np.inf, ray) if falls and self._holds(ray, lower, upper) else End(np.nan)
 
     def _holds(self, d: Array, lower: Array, upper: Array) -> bool:
-        rows, room = self._all @ d, _ACCURACY * (self._sizes @ np.abs(d)) + _noise(d)
+        rows, room = self.rows @ d, _ACCURACY * (self._sizes @ np.abs(d)) + _noise(d)
         return bool(np.all((rows >= lower - room) & (rows <= upper + room)))
 
 

@@ -8,19 +8,22 @@ The problem is: minimize ½xᵀPx + qᵀx subject to s = b − Ax >= 0, with s =
 
 A price's interval is the extent of dᵢ in the first set. With equation j left out of it, the extent
 of −(Aᵀd)ⱼ is how far qⱼ can move while x stays optimal. With row i left out of the second, the
-extent of (Ad)ᵢ is how far bᵢ can move while z does. No basis enters, so degeneracy does not
-shorten a range.
+extent of (Ad)ᵢ is how far bᵢ can move while z does. These do not depend on a basis, so degeneracy
+does not shorten a range.
 """
 
+from contextlib import suppress
 from functools import cached_property
+from math import isnan
 
 import numpy as np
 import scipy.sparse as sp
 
 from duality.analysis.sensitivity.polyhedron import Polyhedron
+from duality.analysis.sensitivity.tableau import Tableau
 from duality.conic.form import Form
 from duality.model.arrays import Array
-from duality.runtime.deadline import Deadline
+from duality.runtime.deadline import Deadline, GaveUp
 
 #: The least and the greatest change; NaN where it was not found.
 Extent = tuple[float, float]
@@ -89,27 +92,75 @@ class Ranging:
         rows = np.append(lower, zeros), np.append(self._slack, zeros)
         return Polyhedron(sp.vstack([form.A, curved]), rows, (-free, free), self._deadline)
 
+    @cached_property
+    def _of_duals(self) -> "_Extents":
+        return _Extents(self.duals, self._deadline)
+
+    @cached_property
+    def _of_primals(self) -> "_Extents":
+        return _Extents(self.primals, self._deadline)
+
     def multiplier(self, i: int, held: Array) -> Extent:
         """How far zᵢ can move and stay optimal. An end that moves a `held` entry of z is NaN."""
         if not self._is_active[i]:
             return 0.0, 0.0
+        if (found := self._of_duals.of_entry(i)) == (0, 0) or not held.any():
+            return found
         low, high = (
             np.nan if end.witness is not None and _moves(end.witness, held) else end.value
             for end in self.duals.of_entry(i)
         )
         return low, -high
 
+    def value(self, j: int) -> Extent:
+        """How far xⱼ can move and stay optimal."""
+        return self._of_primals.of_entry(j)
+
     def right_side(self, i: int) -> Extent:
         """In an LP, how far bᵢ can move while z stays optimal."""
         if not self._is_priced[i]:
-            return self.primals.of_row(i, signs=(1,))[0].value - self._slack[i], np.inf
-        low, high = self.primals.of_row(i)
-        return low.value, -high.value
+            return self._of_primals.least(i) - self._slack[i], np.inf
+        return self._of_primals.of_fixed_row(i)
 
     def cost(self, j: int) -> Extent:
         """In an LP, how far qⱼ can move while x stays optimal."""
-        low, high = self.duals.of_row(j)
-        return high.value, -low.value
+        low, high = self._of_duals.of_fixed_row(j)
+        return -high, -low
+
+
+class _Extents:
+    """Extents over a polyhedron: from its tableau, and by an LP for each end that is left."""
+
+    def __init__(self, whole: Polyhedron, deadline: Deadline) -> None:
+        self._whole, self._deadline = whole, deadline
+        self._height = whole.rows.shape[0] - whole.rows.shape[1]
+        self._tableau: Tableau | None = None
+        with suppress(GaveUp):
+            deadline.check()
+            self._tableau = Tableau(whole, deadline)
+
+    def _is_left(self, value: float) -> bool:
+        return isnan(value) and not self._deadline.has_passed
+
+    def of_entry(self, j: int) -> Extent:
+        low = high = np.nan
+        if self._tableau is not None:
+            low, high = (self._tableau.least(self._height + j, sign) for sign in (1, -1))
+        if self._is_left(low + high):
+            low, high = (end.value for end in self._whole.of_entry(j))
+        return low, -high
+
+    def least(self, i: int) -> float:
+        low = np.nan if self._tableau is None else self._tableau.least(i, 1)
+        return self._whole.of_row(i, signs=(1,))[0].value if self._is_left(low) else low
+
+    def of_fixed_row(self, i: int) -> Extent:
+        down = up = np.nan
+        if self._tableau is not None:
+            down, up = self._tableau.reach(i, -1), self._tableau.reach(i, 1)
+        if self._is_left(down + up):
+            down, up = (-end.value for end in self._whole.of_row(i))
+        return -down, up
 
 
 def _moves(change: Array, entries: Array) -> bool:

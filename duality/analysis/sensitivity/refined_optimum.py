@@ -75,6 +75,11 @@ class Refined:
         low, high = self.ranging.multiplier(self.places[i], held=self.tangent.is_corner)
         return low * self.scaling.rows[i], high * self.scaling.rows[i]
 
+    def value(self, j: int) -> Extent:
+        """Return how far xⱼ can move and stay optimal."""
+        low, high = self.ranging.value(j)
+        return low * self.scaling.columns[j], high * self.scaling.columns[j]
+
     def right_side(self, i: int) -> Extent:
         """In an LP, how far bᵢ can move while z stays optimal."""
         (low, high), unit = self.ranging.right_side(i), self.scaling.cost * self.scaling.rows[i]

@@ -7,6 +7,7 @@ with the reason for any that is missing.
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -143,6 +144,26 @@ class PriceAnalysis:
             self.notes += [] if note in self.notes else [note]
         return np.where(labels[:, None] < 0, -changes[:, ::-1], changes)
 
+    @cached_property
+    def _moves(self) -> dict[int, Array]:
+        """For each entry of each of the user's variables, how far it can move and stay optimal."""
+        found = {}
+        for _, variable in self._model.originals:
+            has_form = self._side.form is not None
+            labels = np.ravel(self._side.column_labels.get(variable.id, []) if has_form else [])
+            labels = np.append(labels.real, labels.imag) if np.iscomplexobj(labels) else labels
+            moves = self._extents(self._exact.value if self._exact else None, labels)
+            found[variable.id] = np.where(labels[:, None] == 0, 0.0, moves)
+        return found
+
+    @property
+    def is_unique(self) -> bool | None:
+        """Whether no other point is optimal. A move in a curved problem's tangent shows nothing."""
+        moves = np.concatenate([[], *map(np.ravel, self._moves.values())])
+        if np.nan_to_num(moves).any():
+            return None if self._is_curved else False
+        return None if np.isnan(moves).any() or self._exact is None else True
+
     def columns(self) -> list[ColumnCosts]:
         """The reduced costs of each plain real variable of an LP or QP, and an LP's cost ranges."""
         model, form, found = self._model, self._side.form, []
@@ -158,13 +179,15 @@ class PriceAnalysis:
                 labels = np.ravel(self._side.column_labels[variable.id])
                 extent = self._exact.cost if self._exact and self._is_linear else None
                 costs = model.sense * picked(form.q, labels)
+                values = np.ravel(self._optimum.point[variable.id]) + 0.0
                 found.append(
                     ColumnCosts(
                         variable.name(),
                         entry_names(own),
-                        np.ravel(self._optimum.point[variable.id]) + 0.0,
+                        values,
                         model.sense * picked(slopes, labels) + 0.0,
                         *_around(costs, self._extents(extent, labels), model.sense),
+                        *_around(values, self._moves[variable.id], 1),
                     )
                 )
         return found

@@ -11,6 +11,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from duality.conic import cones
+from duality.conic.highs import solve_lp
 from duality.judge.feasibility import largest
 from duality.judge.points import DualPoint, PrimalDualPair, PrimalPoint
 from duality.model.arrays import Array
@@ -42,14 +43,15 @@ def constraint_result(
     """Extract one constraint's result from those of its block.
 
     `parts` is the block's multiplier. `columns` has five arrays, with each row's multiplier, slack,
-    term of the gap, activity and degeneracy.
+    term of the gap, activity and degeneracy. A sixth may mark multipliers that may not be unique.
     """
-    size, slack, gap, active, degenerate = (
+    size, slack, gap, active, degenerate, *doubtful = (
         np.asarray(source.extract(column, missing), dtype=column.dtype)
-        for column, missing in zip(columns, (0, np.inf, 0, 0, 0), strict=True)
+        for column, missing in zip(columns, (0, np.inf, 0, 0, 0, 0), strict=False)
     )
     own = tuple(map(source.extract, parts))
-    return ConstraintResult(source.label, own, size, slack, gap, active, degenerate, source.names)
+    rows = size, slack, gap, active, degenerate
+    return ConstraintResult(source.label, own, *rows, source.names, *doubtful)
 
 
 def _results(dual: DualPoint, columns: list[list[Array]]) -> tuple[ConstraintResult, ...]:
@@ -94,16 +96,19 @@ def constraint_results(pair: PrimalDualPair, tol: float) -> tuple[ConstraintResu
         carries = (slack <= ACTIVE * tol * unit) & (np.abs(weight) * unit**2 > slack * change)
         gap = np.asarray(pair.complementarity[i])
         columns.append([weight, slack, gap, np.asarray(active | carries)])
-    dependent = _dependent(primal, [column[3] for column in columns])
     noise = tol * largest([column[0] for column in columns])
-    for block, column, flags in zip(primal.model.blocks, columns, dependent, strict=True):
-        idle = column[3] & (np.abs(column[0]) <= noise) & isinstance(block.constraint, Inequality)
-        column.append(np.asarray(flags | idle))
+    idle = [
+        np.asarray(column[3] & (np.abs(column[0]) <= noise) & isinstance(b.constraint, Inequality))
+        for b, column in zip(primal.model.blocks, columns, strict=True)
+    ]
+    dependent = _dependent(primal, [column[3] for column in columns], idle)
+    for column, is_idle, flags in zip(columns, idle, dependent, strict=True):
+        column += [np.asarray(flags | is_idle), flags]
     return _results(dual, columns)
 
 
-def _dependent(primal: PrimalPoint, active: list[Array]) -> list[Array]:
-    """Mark the active rows with dependent gradients, whose multipliers may not be unique."""
+def _dependent(primal: PrimalPoint, active: list[Array], idle: list[Array]) -> list[Array]:
+    """Mark the active rows whose multipliers can change together. An `idle` one can only rise."""
     flags = [np.zeros(each.shape, dtype=bool) for each in active]
     blocks = primal.model.blocks
     used = [
@@ -120,16 +125,43 @@ def _dependent(primal: PrimalPoint, active: list[Array]) -> list[Array]:
         return flags
     rows = jacobian[np.flatnonzero(mask)].toarray()
     rows /= np.linalg.norm(rows, axis=1, keepdims=True).clip(np.finfo(float).tiny)
-    try:
-        left, singular_values, _ = np.linalg.svd(rows, full_matrices=False)
-    except np.linalg.LinAlgError:
-        return flags
-    spanned = np.sum(left[:, singular_values > _DEPENDENT] ** 2, axis=1)
-    mask[np.flatnonzero(mask)] = spanned < 1 - _DEPENDENT
+    is_idle = np.concatenate([idle[i].ravel(order="F") for i in used])[mask]
+    found = _in_a_dependence(rows)
+    if is_idle[found].any():
+        found[found] = _can_move(rows[found], is_idle[found])
+        found[found] = _in_a_dependence(rows[found])
+    mask[np.flatnonzero(mask)] = found
     pieces = np.split(mask, np.cumsum([active[i].size for i in used]))
     for i, piece in zip(used, pieces, strict=False):
         flags[i] = piece.reshape(active[i].shape, order="F")
     return flags
+
+
+def _in_a_dependence(rows: Array) -> Array:
+    """Mark the unit rows that depend on the others. One that is alone in a column does not."""
+    is_used = rows != 0
+    found = ~is_used[:, is_used.sum(axis=0) == 1].any(axis=1)
+    try:
+        left, singular_values, _ = np.linalg.svd(rows[found], full_matrices=False)
+    except np.linalg.LinAlgError:
+        return np.zeros(len(rows), bool)
+    found[found] = np.sum(left[:, singular_values > _DEPENDENT] ** 2, axis=1) < 1 - _DEPENDENT
+    return np.asarray(found)
+
+
+def _can_move(rows: Array, is_idle: Array) -> Array:
+    """Unmark each idle row whose weight d is 0 in every sum Σ d·row = 0 that has idle d >= 0."""
+    count, matrix = int(is_idle.sum()), sp.csr_array(rows.T)
+    # An idle row's weight has two parts, and the sum of those that are capped at 1 is maximized.
+    cost = np.append(np.zeros(len(rows)), -np.ones(count))
+    lower, upper = (
+        np.append(np.where(is_idle, 0, -np.inf), np.zeros(count)),
+        np.where(cost, 1, np.inf),
+    )
+    best = solve_lp(cost, sp.hstack([matrix, matrix[:, is_idle]]), (0.0, 0.0), (lower, upper))
+    found = np.ones(len(rows), bool)
+    found[is_idle] = best is None or best[len(rows) :] > 0.5
+    return found
 
 
 def _jacobian(primal: PrimalPoint, sides: list[cp.Expression]) -> sp.csr_array | None:

@@ -259,6 +259,7 @@ def describe_finding(
     """Return the report with this evidence. `dual` is the dual's value, in the user's sense."""
     point, problem, layout = finding.point, finding.point.problem, finding.point.problem.layout
     constraints = layout.results(point.rows, point.multipliers, point.active)
+    constraints = tuple(replace(c, _doubtful=c.active & (not point.licq)) for c in constraints)
     local = LocalResult(point.licq, point.mfcq, _word(finding), float(point.derivatives[1].max()))
     better = None if finding.better is None else layout.point(finding.better.x)
     used = ", ".join(dict.fromkeys(run.solver for run in budget.runs)) or "none"
