@@ -41,6 +41,7 @@ nav:
       - estimators.md
   - Run and report:
       - reports.md
+      - your-method.md
       - comparisons.md
       - running.md
       - Gallery: repository/reports/README.md

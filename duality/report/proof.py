@@ -7,22 +7,25 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from fractions import Fraction
+from functools import cached_property
 from math import inf
 from typing import Any
 
 from flint import fmpq
 
 from duality.judge.proof import checker
-from duality.judge.proof.checker import ExactBound, Program, Svm
+from duality.judge.proof.checker import ExactBound, Program, Svm, Vector
 from duality.judge.proof.exact_bounds import Checked
 from duality.judge.proof.rationals import exact, shortened
 from duality.judge.proof.tree.program import Factorable
 from duality.judge.proof.tree_bounds import CheckedTree
 from duality.paper.typeset.document import Document, Section
+from duality.report.certificate import Names, weighted_sum
+from duality.report.named_point import NamedPoint
 from duality.report.output.saving import Savable
 from duality.report.output.terminal import to_text
 from duality.report.proof_statement import ABOUT, claim, enclosure, subject
-from duality.runtime.errors import UnsupportedError
+from duality.runtime.errors import DualityError, UnsupportedError
 
 #: The title of a report's section on a proof.
 PROVED_BOUNDS = "Proved bounds"
@@ -70,6 +73,53 @@ class Proof(Savable):
     _witnesses: Any = field(kw_only=True)
     _checked: Checked | CheckedTree = field(kw_only=True)
     _remarks: tuple[str, ...] = field(default=(), kw_only=True)
+    _names: Names | None = field(default=None, kw_only=True)
+
+    @cached_property
+    def point(self) -> Mapping[str, Any]:
+        """The exactly feasible point, in fractions, by variable or by name. Empty if none."""
+        if self._names is None or (x := self._vector(self._witnesses["point"])) is None:
+            return NamedPoint({})
+        return self._names.point(x)
+
+    def multiplier(self, constraint: Any) -> Any:
+        """Return the fractions by which the proof weighs a constraint.
+
+        They prove the bound on the dual's side, or else that the problem is infeasible.
+
+        Parameters
+        ----------
+        constraint : cvxpy.Constraint, int or str
+            As for `Report.multiplier`, with the same signs.
+
+        Returns
+        -------
+        Fraction, array of Fraction, or list of those
+            A cone with several arguments has a list.
+        """
+        y = self._multipliers()[0]
+        if self._names is None or y is None or not isinstance(self._problem, Program):
+            raise DualityError("this proof holds no multipliers of the constraints")
+        return self._names.multiplier(constraint, self._problem, y)
+
+    @staticmethod
+    def _vector(witness: Any) -> Vector | None:
+        return None if witness is None else checker.read_vector(witness, inf)
+
+    def _multipliers(self) -> tuple[Vector | None, Vector | None]:
+        """Return the multipliers, and unless they are a ray, where the Lagrangian is least."""
+        if not isinstance(self._problem, Program):
+            return None, None
+        if self._witnesses["farkas"] is not None or (dual := self._witnesses["dual"]) is None:
+            return self._vector(self._witnesses["farkas"]), None
+        return self._vector(dual["multipliers"]), self._vector(dual["point"])
+
+    def _sum(self) -> list[Section]:
+        (y, v), p = self._multipliers(), self._problem
+        if self._names is None or y is None or not isinstance(p, Program):
+            return []
+        bound = self.lower if p.sense == "minimize" else self.upper
+        return weighted_sum(self._names, p, y, v, bound)
 
     def _json(self) -> str:
         kind = "svm" if isinstance(self._problem, Svm) else "program"
@@ -97,10 +147,10 @@ class Proof(Savable):
         )
 
     def _section(self) -> Section:
-        return Section(PROVED_BOUNDS, self._lines())
+        return Section(PROVED_BOUNDS, (*self._lines(), *(p for s in self._sum() for p in s.parts)))
 
     def _document(self) -> Document:
-        return Document("Proof", self._lines(), ())
+        return Document("Proof", self._lines(), tuple(self._sum()))
 
     def __str__(self) -> str:
         return to_text(self._document())

@@ -2,13 +2,16 @@
 
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
+from functools import cached_property
+from typing import Any
 
 from duality.judge.proof.rationals import shortened
 from duality.judge.proof.tree import proof_file
 from duality.judge.proof.tree.proof_file import Bounds
 from duality.judge.proof.tree_bounds import CheckedTree
+from duality.report.named_point import NamedPoint
 from duality.report.output.saving import require_writable, write_atomically
 from duality.report.output.vipr import to_vipr
 from duality.report.proof import Proof, to_json_value
@@ -21,6 +24,13 @@ class TreeProof(Proof):
     """A `Proof` whose file has the format of `judge/proof/tree`."""
 
     _checked: CheckedTree = field(kw_only=True)
+
+    @cached_property
+    def point(self) -> Mapping[str, Any]:
+        """The point, in fractions. If an equation is curved, a tiny box about it is feasible."""
+        if self._names is None or (witness := self._witnesses["point"]) is None:
+            return NamedPoint({})
+        return self._names.point(self._vector(witness["values"]) or {})
 
     def _json(self) -> str:
         ends = self.lower, self.upper, self.dual_lower, self.dual_upper

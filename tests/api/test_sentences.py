@@ -19,7 +19,8 @@ KNAPSACK = maximize(np.array([5, 4, 3]) @ z, np.array([4, 3, 2]) @ z <= 6.5)
         (minimize(x, x >= 1), {x: 5}, "refuted", False),
         (KNAPSACK, {z: [1, 0, 1]}, "gap", True),
         (KNAPSACK, {z: [0, 1, 1]}, "refuted", False),
-        (minimize(x * cp.exp(-x), x >= 0), {x: 0}, "stationary", False),
+        (minimize(x * cp.exp(-x), x >= 0), {x: 0}, "gap", True),
+        (duality.NonlinearProblem(lambda v: v @ v, start=[1.0]), [0.0], "stationary", False),
     ],
 )
 def test_a_report_is_true_for_a_global_optimum(problem, point, verdict, is_optimal):

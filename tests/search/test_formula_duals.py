@@ -92,6 +92,10 @@ def test_a_convex_part_is_global_and_a_local_minimum_is_not():
     f = "exp(x + y) + exp(x - y) + x^2 + y^4 + sin(z)"
     assert duality.Lagrangian(least(f, "x == 0")).dual_function([-2]) == pytest.approx(1)
     wavy = duality.Lagrangian(least("x^2 + y^2 + 3*sin(x*y + x)", "x == 0"))
+    u, v = np.meshgrid(*[np.linspace(-3, 3, 1201)] * 2)
+    on_a_grid = np.min(u**2 + v**2 + 3 * np.sin(u * v + u) + u)
+    assert wavy.dual_function([1]) == pytest.approx(on_a_grid, abs=1e-4)
+    wavy = duality.Lagrangian(least("x^2 + y^2 + 3*atan(x*y + x)", "x == 0"))
     found = wavy.minimize([1])
     assert not found.is_global and np.isnan(found.value) and np.isfinite(found.local_value)
     with pytest.raises(duality.DualityError, match="only locally"):
@@ -118,7 +122,7 @@ def test_a_report_derives_and_plots_the_function(tmp_path):
 
 
 def test_a_gap_is_plotted_beside_the_point_and_not_beside_the_optimum():
-    (plot,) = plots(duality.check(least("x^4 - 2*x^2", "x == 1/2"), {"x": 0.5}))
+    (plot,) = plots(duality.verify(least("x^4 - 2*x^2", "x == 1/2"), solver="SLSQP"))
     assert plot["the point's value"].y[0] == -7 / 16 and "d*" not in plot
     assert max(plot["dual function"].y) == pytest.approx(-1)
 

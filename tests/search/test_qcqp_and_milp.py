@@ -29,7 +29,8 @@ def knapsack(capacity=6):
 
 def curve_of(report):
     plots = [p for s in report.sections for p in s.parts if isinstance(p, Plot)]
-    return np.array(plots[0].series[0].x), np.array(plots[0].series[0].y)
+    (curve,) = (s for plot in plots for s in plot.series if s.label == "dual function")
+    return np.array(curve.x), np.array(curve.y)
 
 
 @pytest.mark.parametrize("objective", [BOWL, cp.quad_form(x, np.diag([-2, 1])) + 2 * x[0]])
@@ -178,7 +179,7 @@ def test_a_named_solver_is_for_the_sdp():
 
 def test_a_slope_along_a_flat_direction_leaves_no_bound():
     report = verify(minimize((x[0] - x[1]) * (x[0] - x[1]) + x[0]))
-    assert report.verdict == "inconclusive" and not report.dual_value > -np.inf
+    assert report.verdict == "unbounded" and not report.dual_value > -np.inf
 
 
 def test_the_knapsack_has_a_gap():

@@ -159,14 +159,14 @@ def unpacked(rows: Array) -> Array:
     return np.asarray(unpacking(order) @ rows).reshape(order, order)
 
 
-def simple_kernel(S: Array) -> Array | None:
+def simple_kernel(S: Array, small: float = _SINGULAR) -> Array | None:
     """Return a kernel in simple fractions for a nearly singular PSD matrix, or None.
 
     The null space ends at the largest jump in the small eigenvalues.
     """
     values, vectors = la.eigh(S)
     sizes = np.maximum(np.abs(values), 1e-16 * values[-1])
-    jumps = np.where(sizes[:-1] < _SINGULAR * values[-1], sizes[1:] / sizes[:-1], 0.0)
+    jumps = np.where(sizes[:-1] < small * values[-1], sizes[1:] / sizes[:-1], 0.0)
     if not jumps.max(initial=0.0) > 1:
         return None
     kernel = vectors[:, : 1 + np.argmax(jumps)].T

@@ -11,6 +11,7 @@ from duality.judge.proof.translation.translator import Translator
 from duality.model.arrays import Array
 from duality.model.square_roots import square_root
 from duality.model.values import Point
+from duality.report.certificate import Names
 from duality.report.proof import Proof, checked_proof
 from duality.report.proof_statement import is_lifted
 from duality.runtime.deadline import Deadline
@@ -20,6 +21,7 @@ from duality.search.exact.conic_witnesses import search_cones
 from duality.search.exact.float_program import float_matrix
 from duality.search.exact.qp_witnesses import Witnesses, search
 from duality.search.exact.rank_one import point_near
+from duality.search.exact.simple_witnesses import simplify
 
 _DEFAULT_SECONDS = 300.0
 #: A contradiction that is this many times smaller than its terms is one that solvers overlook.
@@ -43,6 +45,7 @@ class ExactProblem:
     program: Program
     variables: dict[int, Array]
     reading: str
+    names: Names
 
     def vector_at(self, point: Point) -> Array:
         """Return the program's variables at a point of the problem, with 0 for any added ones."""
@@ -77,7 +80,8 @@ def exact_problem(problem: cp.Problem, reading: str = "float") -> ExactProblem:
             raise refusal from None
         if not (isinstance(translator.builder, LiftingBuilder) and translator.builder.has_products):
             raise
-    return ExactProblem(program, translator.variables, reading)
+    names = Names(problem, translator.variables, translator.places)
+    return ExactProblem(program, translator.variables, reading, names)
 
 
 def _sides(problem: cp.Problem) -> list[cp.Expression]:
@@ -98,6 +102,8 @@ def prove_program(
         near = None if guess is None else point_near(p, exact.vector_at(guess), deadline)
         if near is not None:
             found.point, found.bases["point"] = near.x, near.bases
+    if not is_lifted(p):
+        simplify(p, found, deadline)
     dual = None
     if found.dual is not None and found.convexity is not None:
         dual = {"point": found.dual[0], "multipliers": found.dual[1], **found.convexity}
@@ -112,6 +118,7 @@ def prove_program(
     witnesses["bases"] = {name: found.bases.get(name, {}) for name in witnesses}
     report_step("checking the proof")
     proof = replace(checked_proof(program, witnesses, reasons), reading=exact.reading)
+    proof = replace(proof, _names=exact.names)
     rows = program.all_rows()
     terms = [y * rows[i][1] for i, y in (found.farkas or {}).items()]
     if -sum(terms, ZERO) * _NARROW < sum(map(abs, terms), ZERO):

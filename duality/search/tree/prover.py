@@ -20,6 +20,7 @@ from duality.model.arrays import Array
 from duality.model.names import entry_names
 from duality.model.standard_form import Model
 from duality.model.values import Point
+from duality.report.certificate import Names
 from duality.report.results import row_name
 from duality.report.tree_proof import TreeProof, tree_proof
 from duality.runtime.deadline import Deadline, GaveUp
@@ -192,7 +193,8 @@ class TreeProver:
             if self.search.points.x is not None:
                 found = "no exactly feasible point was found near the best one"
             reasons.append(f"No {far} bound is proved: {found}.")
-        return tree_proof(self.tree, reasons, reading)
+        names = Names(self._problem, self.translated.variables)
+        return replace(tree_proof(self.tree, reasons, reading), _names=names)
 
 
 def model_prover(model: Model, goal: Goal, guesses: Sequence[Point] = ()) -> TreeProver | None:

@@ -57,6 +57,14 @@ class Builder:
         self._quadratics: dict[int, dict[tuple[int, int], fmpq]] = {}
         self._infinities: set[int] = set()
 
+    @property
+    def row_count(self) -> int:
+        return len(self._rows)
+
+    @property
+    def cone_count(self) -> int:
+        return len(self._cones)
+
     def variable(self) -> LinearForm:
         """Return a new variable."""
         self._count += 1

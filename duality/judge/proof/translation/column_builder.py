@@ -71,10 +71,6 @@ class ColumnBuilder(Builder):
         self.domain += self._rows[start:]
         del self._rows[start:]
 
-    @property
-    def row_count(self) -> int:
-        return len(self._rows)
-
     def within_domain(self, form: LinearForm) -> LinearForm:
         """Return the form, which is now confined to values of at least 0."""
         start = self.row_count

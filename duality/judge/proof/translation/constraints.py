@@ -39,20 +39,28 @@ _HERMITIAN = {"hermitian", "PSD", "NSD"}
 _ATTRIBUTES = (*_SIGNS, *_HERMITIAN, "bounds", "symmetric", "diag", "sparsity", "complex", "imag")
 
 
-def add_constraint(translator: RuleContext, constraint: cp.Constraint) -> None:
-    """Add the constraint's rows or cones to the translator's program."""
+def add_constraint(translator: RuleContext, constraint: cp.Constraint) -> Array | range | None:
+    """Add the constraint's rows or cones to the translator's program.
+
+    Returns each entry's row, with −1 for none; or its cones; or None if it has neither of its own.
+    """
     builder, kind = translator.builder, type(constraint)
     if kind in _ROWS:
         sign, relation = _ROWS[kind]
         squared = _squared_radius(translator, constraint) if translator.lifts else None
-        for form in (translator(constraint.expr) if squared is None else squared).flat:
-            builder.constrain(scaled(sign, form), relation)
-        return
+        entries = translator(constraint.expr) if squared is None else squared
+        rows = np.full(entries.shape, -1)
+        for k, entry in enumerate(entries.flat):
+            before = builder.row_count
+            builder.constrain(scaled(sign, entry), relation)
+            rows.flat[k] = builder.row_count - 1 if builder.row_count > before else -1
+        return rows if squared is None and not constraint.expr.is_complex() else None
     if kind not in (cp.PSD, cp.SOC, cp.ExpCone, cp.PowCone3D, cp.PowConeND):
         raise Refusal(f"is of the kind {kind.__name__}")
     if kind is cp.PSD:
         _require_small(constraint.args[0])
     args = [each(builder.affine, translator(arg)) for arg in constraint.args]
+    first = builder.cone_count
     if kind is cp.PSD:
         for place in np.ndindex(args[0].shape[:-2]):
             semidefinite(builder, args[0][place])
@@ -64,6 +72,10 @@ def add_constraint(translator: RuleContext, constraint: cp.Constraint) -> None:
             builder.cone("exponential", forms)
     else:
         _add_power_cones(translator, constraint, args)
+        return None
+    return (
+        None if any(a.is_complex() for a in constraint.args) else range(first, builder.cone_count)
+    )
 
 
 def _require_small(matrix: cp.Expression) -> None:

@@ -54,6 +54,8 @@ class Translator:
         self._known: dict[int, tuple[cp.Expression, Array]] = {}
         #: By id, which is what makes two objects one variable for CVXPY.
         self.variables: dict[int, Array] = {}
+        #: For each constraint, what `add_constraint` returned.
+        self.places: list[Array | range | None] = []
         #: An atom on constants that is no rational, and so counts as convex or concave.
         self._irrational: str | None = None
 
@@ -65,7 +67,7 @@ class Translator:
             objective = self(problem.objective.expr).item()
         for i, constraint in enumerate(problem.constraints):
             with self._naming_place(constraint.label or f"constraint {i}"):
-                add_constraint(self, constraint)
+                self.places.append(add_constraint(self, constraint))
         with self._naming_place("the objective"):
             sense = "minimize" if isinstance(problem.objective, cp.Minimize) else "maximize"
             return self.builder.program(sense, objective)
