@@ -8,7 +8,7 @@ import numpy as np
 import scipy.linalg as la
 
 from duality.model.arrays import Array
-from duality.paper.formula.tree import Expr, Function, Label, Op
+from duality.paper.formula.tree import Expr, Function, Label, Op, walk
 
 #: The value of each index, by its number.
 Indices = Mapping[int, Label]
@@ -84,6 +84,7 @@ class Evaluator:
         if node.op is Op.RELATION:
             yield node.data, [self(side, at) for side in node.args]
         elif node.op is Op.OVER:
+            _require_ranges(node)
             for each in _cases(node.args[1:], at or {}):
                 yield from self.relations(node.args[0], each)
         else:
@@ -95,6 +96,7 @@ class Evaluator:
         if op is Op.SYMBOL:
             return self._value_of(node.data.members[tuple(_label(key, at) for key in node.args)])
         if op is Op.OVER:
+            _require_ranges(node)
             values = [self(node.args[0], each) for each in _cases(node.args[1:], at)]
             return _COMBINED[node.data.kind](values)
         if op is Op.ENTRY:
@@ -103,6 +105,13 @@ class Evaluator:
         if op is Op.UNIT:
             return np.eye(node.shape[0])[:, _picked(node.args[0], at)]
         return _applied(node, [self(arg, at) for arg in node.args])
+
+
+def _require_ranges(node: Expr) -> None:
+    """No range is printed for a whole axis. A reader has it from the array with that index."""
+    carried = {key.data.number for key in walk(node.args[0]) if key.op is Op.INDEX}
+    whole = {c.args[0].data.number for c in node.args[1:] if c.op is Op.RANGE and c.data is None}
+    assert whole <= carried or node.data.kind in ("rows", "columns"), "an index has no range"
 
 
 def _applied(node: Expr, args: list[Array]) -> Any:

@@ -107,13 +107,15 @@ def solve(objective, sense, constraints):
     return sense * best, {v.id: dense(v.value) for v in inside.variables()}
 
 
-def assert_printed_truly(problem, optimum, names=None, start=None):
+def assert_printed_truly(problem, optimum, names=None, start=None, exposition=None):
     """The primal, the Lagrangian and the dual are as printed, and that dual has this optimum.
 
     `start` has a value inside the domain for each variable, if the feasible set has no interior.
     """
     model, rng = with_symbols(build_model(problem, freeze=False), names), np.random.default_rng(7)
-    exposition = Exposition(model)
+    model, exposition = (
+        (exposition._model, exposition) if exposition else (model, Exposition(model))
+    )
     raw, program = exposition.derivation.raw, exposition.derivation.program
     written = [block.constraint for block in model.blocks]
     if start is None:
@@ -121,8 +123,15 @@ def assert_printed_truly(problem, optimum, names=None, start=None):
     else:
         centre = {twin.id: start(twin) for twin in model.variables}
     multipliers = [part for each in raw.multipliers for part in each.parts]
-    values = Values(point_near(centre, [*model.roots, *model.variables, *multipliers], rng))
-    assert_says(exposition.primal, model.objective, written, values)
+    cones = [c for c in written if isinstance(c, cp.ExpCone | cp.PowCone3D)]
+    edges = [cp.log(arg) for c in cones for arg in c.args[isinstance(c, cp.ExpCone) :][:2]]
+    point = point_near(centre, [*model.roots, *model.variables, *multipliers, *edges], rng)
+    twins = [(v, variables_in(exposition._normal(v))[0]) for v in model.variables]
+    values = Values(point | {twin.id: point[v.id].reshape(twin.shape) for v, twin in twins})
+    # These print as atoms. test_normal_form.py shows that those hold at the same points.
+    cones = (cp.ExpCone, cp.PowCone3D)
+    shown = [exposition._normal.constraint(c) if isinstance(c, cones) else c for c in written]
+    assert_says(exposition.primal, model.objective, shown, values)
 
     terms = [
         model.sense * block.sign * np.vdot(values(part), values(side)).real

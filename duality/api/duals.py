@@ -6,6 +6,7 @@ from typing import Any
 import cvxpy as cp
 
 from duality.formats.problems.other_tools import as_problem
+from duality.model.code_names import with_code_names
 from duality.model.outer_variables import variables_of
 from duality.runtime.global_state import gc_paused
 from duality.search.classification import Problem, family_of
@@ -20,6 +21,7 @@ def dualize(
     *,
     outer: cp.Variable | Iterable[cp.Variable] = (),
     names: Mapping[Any, str] | None = None,
+    namespace: Mapping[str, Any] | None = None,
 ) -> Dual:
     """Derive the Lagrangian dual of a problem. Nothing is solved.
 
@@ -34,6 +36,9 @@ def dualize(
     names
         Symbols for the multipliers. A key is a constraint, its position or its label; or a tuple
         of those, for a loop.
+    namespace
+        Such as `locals()`. Unnamed variables, parameters and arrays of a CVXPY problem are printed
+        with the names that they have there.
 
     Returns
     -------
@@ -48,7 +53,7 @@ def dualize(
     maximize    2α − ¼α²
     subject to  α ≥ 0
     """
-    problem = as_problem(problem)
+    problem = with_code_names(as_problem(problem), namespace)
     if variables := variables_of(outer, "outer"):
         return OuterDual(problem, variables, names)
     family = family_of(problem, freeze=False)

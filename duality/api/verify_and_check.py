@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, get_args
 
@@ -20,6 +20,7 @@ from duality.formats.points.saved_point import Prices, SavedPoint
 from duality.formats.problems.imported import imported
 from duality.formats.problems.other_tools import as_problem, convert, is_foreign
 from duality.formats.text import PathLike
+from duality.model.code_names import with_code_names
 from duality.model.hashes import digest
 from duality.model.tolerances import DEFAULT_TOL
 from duality.report.from_evidence import merge_reports
@@ -54,6 +55,7 @@ def verify(
     tol: float = DEFAULT_TOL,
     time_limit: float | None = None,
     prove: bool = False,
+    namespace: Mapping[str, Any] | None = None,
 ) -> Report:
     """Solve a problem and its dual separately, and check duality and the KKT conditions.
 
@@ -74,6 +76,8 @@ def verify(
         In seconds.
     prove
         Also find the exact bounds of `prove`, in half of the time.
+    namespace
+        Such as `locals()`, for the names in the report's point and formulas, as in `dualize`.
 
     Returns
     -------
@@ -89,7 +93,8 @@ def verify(
     verified 4.0 4.0
     """
     names = solver_names(solver, own=LOCAL_SOLVERS)
-    whole, problem = Budget.start(None, tol, time_limit), as_problem(problem)
+    whole = Budget.start(None, tol, time_limit)
+    problem = with_code_names(as_problem(problem), namespace)
     family, deadline = family_of(problem), whole.deadline
     if prove:
         exact = ProofSearch(problem)

@@ -54,7 +54,8 @@ def dual(
     require_output(output, suffixes=())
     with output_to_stderr():
         given = given_problem(file, minimize, maximize, subject_to, parameters)
-        document = duality.dualize(given.problem)._document(f"The dual of {given.name}")
+        derived = duality.dualize(given.problem, namespace=given.namespace)
+        document = derived._document(f"The dual of {given.name}")
     _show(replace(document, lead=(*document.lead, *imported(given.problem).notes)), latex, output)
 
 

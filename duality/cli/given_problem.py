@@ -30,11 +30,12 @@ Parameters = Annotated[
 
 
 class Given(NamedTuple):
-    """A problem, its name in a title, and the author's own dual if a model file has one."""
+    """A problem, its name in a title, and a model file's own dual and names."""
 
     problem: Any
     name: str
     dual: Any = None
+    namespace: dict[str, Any] | None = None
 
 
 def given_problem(
@@ -54,8 +55,8 @@ def given_problem(
     if file is not None:
         from duality.formats.problems.problem_file import read_with_dual
 
-        problem, dual = read_with_dual(file)
-        return Given(problem, file.name, dual)
+        problem, dual, namespace = read_with_dual(file)
+        return Given(problem, file.name, dual, namespace)
     if not is_typed or (minimize is not None and maximize is not None):
         raise InputError("give a file, or one of --minimize and --maximize")
     from duality.formats.problems.formulas.symbolic_problem import SymbolicProblem

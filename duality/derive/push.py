@@ -88,6 +88,7 @@ class Pusher:
         self._queued = set(map(id, order))
         for node in reversed(order):
             self._visit(node)
+        assert not self._weights and not self._pieces, "a weight reached a node after its visit"
         self.constant.reverse()
         self.terms.reverse()
         self.equations.reverse()

@@ -10,6 +10,7 @@ import cvxpy as cp
 import numpy as np
 
 from duality.model.arrays import Array
+from duality.model.code_names import code_names_of
 from duality.model.convexity import require_constraint, require_convex, require_objective
 from duality.model.counterpart import is_auxiliary
 from duality.model.internals import Inequality, NegExpression, given_name
@@ -62,6 +63,8 @@ def _raise_recursion_limit(problem: cp.Problem) -> None:
 def build_with(problem: cp.Problem, copy: Copier, stacks: bool = True) -> Model:
     """Return the standard form of the problem, with its trees copied by `copy`."""
     sense = 1.0 if isinstance(problem.objective, cp.Minimize) else -1.0
+    if (code_names := code_names_of(problem)) is not None:
+        copy.name_of = code_names.of
     objective = copy(problem.objective.expr)
     if objective.shape:
         objective = cp.sum(objective)
@@ -97,7 +100,8 @@ def build_with(problem: cp.Problem, copy: Copier, stacks: bool = True) -> Model:
     inlined = tuple(dict.fromkeys(copy.inlined))
     marked = tuple(copy.integers), tuple(copy.booleans), tuple(copy.counterparts)
     blocks = stack(blocks) if copy.convex and stacks else blocks
-    return Model(objective, sense, tuple(blocks), tuple(twins), ids, inlined, *marked)
+    parts = tuple(blocks), tuple(twins), ids, inlined, *marked
+    return Model(objective, sense, *parts, code_names=code_names)
 
 
 def _non_finite_constants(*roots: cp.Expression) -> list[cp.Constant]:

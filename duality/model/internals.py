@@ -121,6 +121,20 @@ def with_args(node: cp.Expression, args: Sequence[cp.Expression]) -> cp.Expressi
     return clone
 
 
+def with_shape(node: cp.Expression, args: Sequence[cp.Expression], shape: Shape) -> cp.Expression:
+    """Return the same atom on arguments of other shapes, which give it this one."""
+    clone = with_args(node, args)
+    clone._shape = shape
+    return clone
+
+
+def named_copy(leaf: cp.Expression, name: str) -> cp.Expression:
+    """Return a copy of a parameter, with its id and its present value, under another name."""
+    clone = object.__new__(type(leaf))
+    clone.__dict__ = state_of(leaf) | {"_name": name}
+    return clone
+
+
 def without_keepdims(atom: cp.Expression) -> cp.Expression:
     """Return the same reduction, with its reduced axes left out of its shape."""
     clone = with_args(atom, atom.args)

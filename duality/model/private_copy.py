@@ -4,7 +4,7 @@ The copy is also normalized. Attributes become constraints, the matrices of quad
 tested, and the atoms in `INLINED` are replaced by their conic forms.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import cvxpy as cp
@@ -73,6 +73,8 @@ class Copier(Walk[cp.Expression]):
         self.booleans: list[tuple[cp.Variable, Array]] = []
         self._grams: dict[int, tuple[float, Gram]] = {}
         self._prune = Pruner()
+        #: Gives a variable's or a parameter's copy its name.
+        self.name_of: Callable[[cp.Expression], str | None] = given_name
         self.twins: list[tuple[cp.Variable, cp.Variable]] = []
         self.implied: list[tuple[cp.Expression, str, cp.Constraint]] = []
         self.inlined: list[str] = []
@@ -100,7 +102,7 @@ class Copier(Walk[cp.Expression]):
         if isinstance(node, cp.Parameter):
             if not self._freeze:
                 return node
-            node = cp.Constant(Values(self._given).raw(node), name=given_name(node))
+            node = cp.Constant(Values(self._given).raw(node), name=self.name_of(node))
         if isinstance(node, cp.Constant):
             if not is_finite(node.value):
                 self.met_non_finite = True
@@ -152,7 +154,7 @@ class Copier(Walk[cp.Expression]):
             space |= {"complex": False, "hermitian" if given["complex"] else "symmetric": True}
         twin = cp.Variable(
             variable.shape,
-            name=given_name(variable),
+            name=self.name_of(variable),
             sparsity=variable.sparse_idx or False,
             **space,
         )

@@ -14,6 +14,7 @@ import numpy as np
 from duality.model import algebra as al
 from duality.model.arrays import Array
 from duality.model.atom_domains import domain
+from duality.model.code_names import CodeNames
 from duality.model.constraint_lookup import Directory
 from duality.model.internals import Equality, Inequality, Shape, Wrap
 from duality.model.trees import is_polyhedral, sides, variables_in
@@ -144,6 +145,8 @@ class Model:
     #: If `packing` made this model, the one that it was made from. This model's single variable
     #: then concatenates all the variables of that one.
     written: "Model | None" = None
+    #: The names in the user's code, for printing.
+    code_names: CodeNames | None = None
 
     def pack(self, point: Mapping[int, Array]) -> Mapping[int, Array]:
         """Convert a point of the `written` model to a point of this one."""

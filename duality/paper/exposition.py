@@ -16,6 +16,8 @@ from duality.model.spaces import space_text
 from duality.model.standard_form import Block, Model
 from duality.model.trees import variables_in
 from duality.paper import primal as problems
+from duality.paper.named_data import NamedData
+from duality.paper.normal_form import NormalForm
 from duality.paper.printed_model import PaperModel
 from duality.paper.relations import joined_relations, ranges
 from duality.paper.steps import Steps
@@ -37,11 +39,12 @@ class Exposition:
 
     def __init__(self, model: Model, kept: Iterable[int] | None = None) -> None:
         self._model, self._positions = model, set() if kept is None else {None, *kept}
+        self._normal = NormalForm()
 
     @cached_property
     @gc_paused()
     def _paper(self) -> PaperModel:
-        return PaperModel.of(self._model)
+        return PaperModel.of(self._model, self._normal)
 
     def _blocks(self, are_kept: bool) -> list[Block]:
         blocks = self._paper.model.blocks
@@ -57,7 +60,7 @@ class Exposition:
     def _writer(self) -> Writer:
         paper, derivation = self._paper, self.derivation
         own = (*derivation.raw.variables, *derivation.program.introduced)
-        roots = [*paper.model.roots, *self._model.variables, *own]
+        roots = [*paper.model.roots, *paper.model.variables, *own]
         writer = Writer(roots, paper.roster, _meanings(paper, derivation))
         problems.introduce_data(writer, paper)
         return writer
@@ -69,7 +72,8 @@ class Exposition:
 
     def show(self, node: cp.Expression) -> Math:
         """Typeset an expression in the model's variables."""
-        return self._writer.show(node)
+        names, node = self._model.code_names, self._normal(node)
+        return self._writer.show(node if names is None else NamedData(names, [])(node))
 
     @cached_property
     @gc_paused()

@@ -11,6 +11,7 @@ from typing import Any
 import cvxpy as cp
 
 from duality.derive.variable_groups import Member, membership
+from duality.model.code_names import CodeNames
 from duality.model.internals import Leaf, given_name, index, special_index
 from duality.model.spaces import space_text
 from duality.model.standard_form import Model
@@ -33,8 +34,8 @@ class Family:
 class Datum(cp.Constant):  # type: ignore[misc]
     """The unnamed data of one iteration of a loop. Unlike a plain number, it is never folded."""
 
-    def __init__(self, value: Any, member: Member) -> None:
-        super().__init__(value)
+    def __init__(self, value: Any, member: Member, name: str | None = None) -> None:
+        super().__init__(value, name=name)
         self.member = member
 
 
@@ -47,7 +48,7 @@ class FamilyIndex:
 
     def __init__(self, roots: Sequence[cp.Expression], model: Model | None = None) -> None:
         everything = nodes(*roots)
-        listed = _families_by_creation(model.originals if model else ())
+        listed = _families_by_creation(model.originals, model.code_names) if model else {}
         leaves = [n for n in everything if isinstance(n, Leaf) and id(n) not in listed]
         symbols = [source.symbol for _, source in model.sources] if model else []
         names = [(given_name(leaf), _kind(leaf)) for leaf in leaves]
@@ -57,14 +58,18 @@ class FamilyIndex:
         numbers = {k for member in found.values() for k in member.labels if isinstance(k, int)}
         has_picks = any(isinstance(node, index | special_index) for node in everything)
         self.base = int(min(numbers) > 0 if numbers else not has_picks)
-        self._named = {key: self._count_from_zero(member) for key, member in found.items()}
+        self._named = {key: self._as_stored(member) for key, member in found.items()}
         self._leaves = listed | {
             id(leaf): self._named[key]
             for leaf, key in zip(leaves, names, strict=True)
             if key in self._named
         }
 
-    def _count_from_zero(self, member: Member) -> Member:
+    def count_from_zero(self) -> None:
+        """Print labels from 0, unless some of the user's names count from 1."""
+        self.base = self.base if self._named else 0
+
+    def _as_stored(self, member: Member) -> Member:
         labels = tuple(k - self.base if isinstance(k, int) else k for k in member.labels)
         return member._replace(labels=labels)
 
@@ -82,12 +87,13 @@ def _kind(leaf: cp.Expression) -> Hashable:
 
 
 def _families_by_creation(
-    originals: Iterable[tuple[cp.Variable, cp.Variable]],
+    originals: Iterable[tuple[cp.Variable, cp.Variable]], names: CodeNames | None
 ) -> dict[int, Member]:
     """Group variables of one shape with no name, or the same name, in their order of creation."""
     lists: dict[tuple[str | None, Hashable], list[cp.Variable]] = {}
     for original, twin in sorted(originals, key=lambda pair: pair[0].id):
-        lists.setdefault((given_name(original), (twin.shape, space_text(twin))), []).append(twin)
+        name = given_name(original) if names is None else names.of(original)
+        lists.setdefault((name, (twin.shape, space_text(twin))), []).append(twin)
     members: dict[int, Member] = {}
     for (name, _), twins in lists.items():
         stems = {twin.name().removesuffix(f"_{k}") for k, twin in enumerate(twins, 1)}

@@ -65,7 +65,8 @@ def pooled(pool: Sequence[Pair]) -> AtomTerm:
 
     The pseudoinverse is used if the matrix is singular for all weights.
     """
-    z, weights = pool[-1][0].args[0], [al.fit(w, ()) for _, w in pool]
+    # Each form may have its own copy of z. Only that of the last to arrive is still to be visited.
+    z, weights = pool[0][0].args[0], [al.fit(w, ()) for _, w in pool]
     matrices = [_matrix(atom) for atom, _ in pool]
     total = al.add(*map(al.times, matrices, weights))
     u = cp.Variable(z.shape, complex=z.is_complex() or total.is_complex())

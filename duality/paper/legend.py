@@ -42,6 +42,8 @@ _LETTERS: dict[str, Sequence[str]] = {
     "scalar": ("theta", "rho", "tau", "kappa"),
 }
 
+_ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth")
+
 
 class Legend:
     """The symbols for the leaves of some expressions. Unnamed leaves get unused letters.
@@ -66,6 +68,7 @@ class Legend:
         self.glossary = Glossary([*taken, *map(untilded, taken)], roster.base, reserved_by(names))
         self._symbols: dict[Hashable, Symbol] = {}
         self._printed: set[str] = set()
+        self._alike: dict[Hashable, list[Symbol]] = {}
         self._known: dict[Hashable, list[tuple[Any, Expr]]] = {}
 
     def __call__(self, leaf: cp.Expression, role: str, meaning: str = "") -> Expr:
@@ -117,7 +120,7 @@ class Legend:
             )
             name = self.glossary.fresh([name])
         self._printed.add(printed or "")
-        return Symbol(
+        named = Symbol(
             name,
             meaning,
             members,
@@ -128,6 +131,19 @@ class Legend:
             is_hermitian=all(leaf.ndim == 2 and is_hermitian(leaf) for leaf in leaves),
             is_defined_beside=isinstance(own, DefinedName),
         )
+        if is_introduced and not isinstance(own, DefinedName):
+            self._tell_apart(named)
+        return named
+
+    def _tell_apart(self, named: Symbol) -> None:
+        """Number the symbols that have the same description, in the order of reading."""
+        meaning = named.meaning
+        alike = self._alike.setdefault((meaning, frozenset(named.shapes)), [])
+        alike.append(named)
+        if len(alike) > 1:
+            for k in {0, len(alike) - 1}:
+                place = _ORDINALS[k] if k < len(_ORDINALS) else f"number {k + 1}"
+                alike[k].meaning = f"{meaning} ({place} of its size)"
 
     def _meaning(self, leaves: Sequence[cp.Expression]) -> str:
         first = leaves[0]
@@ -141,7 +157,7 @@ class Legend:
         if isinstance(first, cp.Parameter):
             return "outer variable" if isinstance(first, StandIn) else "parameter"
         kind = "sparse data" if sp.issparse(first.value) else "data"
-        if _are_listed(leaves):
+        if _are_listed(leaves) and not given_name(first):
             kind = "the numbers " + ", ".join(numeral(leaf.value.sum()).text for leaf in leaves)
         return f"{kind} in {self.place}" if self.place and not given_name(first) else kind
 
@@ -171,8 +187,9 @@ class Legend:
 
 
 def _are_listed(leaves: Sequence[cp.Expression]) -> bool:
-    """Return whether the leaves are a few scalars, whose definition then lists their values."""
-    return isinstance(leaves[0], Datum) and leaves[0].size == 1 and len(leaves) <= MOST_LISTED
+    """Return whether the leaves are a few short numbers, whose definition then lists them."""
+    is_few = isinstance(leaves[0], Datum) and leaves[0].size == 1 and len(leaves) <= MOST_LISTED
+    return is_few and all(complex(f"{each.value.sum():.5g}") == each.value.sum() for each in leaves)
 
 
 def _family(member: Member) -> Hashable:
@@ -192,7 +209,7 @@ def _role(leaf: cp.Expression, role: str, is_family: bool) -> str:
         return "matrix variable" if leaf.ndim > 1 else "variable"
     if leaf.size == 1 and not is_family:
         return "scalar"
-    if leaf.ndim > 1 and role not in ("form", "root"):
+    if sum(n > 1 for n in leaf.shape) > 1 and role not in ("form", "root"):
         return "matrix"
     is_signs = role == "factor" and type(leaf) is cp.Constant and np.all(abs(leaf.value) == 1)
     return "signs" if is_signs else role

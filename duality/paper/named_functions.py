@@ -24,6 +24,7 @@ from duality.paper.operators import (
     GradientAdjoint,
     LinearMap,
     PartialTrace,
+    Stencil,
     Subsystem,
 )
 from duality.paper.typeset.notation import (
@@ -125,9 +126,13 @@ def _call_notation(named: Symbol, is_adjoint: bool = False) -> Callable[[Math], 
 
 def _selection(places: Array, shape: Shape, glossary: Glossary) -> Symbol:
     entries = np.transpose(np.unravel_index(places.ravel(order="F"), shape, order="F"))
-    texts = [f"({', '.join(map(str, each + glossary.base))})" for each in entries[:MOST_LISTED]]
-    listed = ", ".join(texts) + f" and so on, {places.size} in all" * (places.size > MOST_LISTED)
-    meaning = f"the map that picks the entries {listed}; its adjoint * puts them back among zeros"
+    which = f"{places.size} entries that the model indexes"
+    if places.size <= MOST_LISTED:
+        texts = (f"({', '.join(map(str, each + glossary.base))})" for each in entries)
+        which = f"entries {', '.join(texts)}"
+    meaning = (
+        f"the map that picks the {which}; its adjoint, with a star, puts them back among zeros"
+    )
     return glossary.operator(("picks", shape, places.shape, places.tobytes()), meaning, "PQS")
 
 
@@ -149,11 +154,17 @@ def placing(w: Expr, places: Array, shape: Shape, glossary: Glossary) -> Expr:
 
 
 def operator(node: LinearMap, z: Expr, glossary: Glossary) -> Expr:
-    """Write a partial trace or transpose, an image's gradient, or the adjoint of one."""
+    """Write a partial trace or transpose, an image's gradient or stencil, or the adjoint of one."""
     notation: Callable[[Math], Math]
     if isinstance(node, Gradient | GradientAdjoint):
         named = glossary.operator("gradient", _GRADIENT, row("∇"))
         head = row("∇") if isinstance(node, Gradient) else superscript(row("∇"), "∗")
+        notation = lambda z: row(head, z.within(Binding.ATOM), binding=Binding.PRODUCT)  # noqa: E731
+    elif isinstance(node, Stencil):
+        lines = "; ".join(", ".join(numeral(w).text for w in line) for line in node.data)
+        meaning = f"the stencil [{lines}], applied wherever it fits; a star marks its adjoint"
+        named = glossary.operator(("stencil", node.data), meaning, "LSK")
+        head = superscript(symbol(named.name), "∗") if node.is_adjoint else symbol(named.name)
         notation = lambda z: row(head, z.within(Binding.ATOM), binding=Binding.PRODUCT)  # noqa: E731
     elif isinstance(node, PartialTrace | Extension):
         named = _partial_symbol("trace", word("tr"), node.data, glossary)

@@ -1,7 +1,7 @@
 """Recognize standard operators that CVXPY has expanded into slices and sparse matrices.
 
-They are differences, running sums, partial traces, partial transposes and image gradients. Each is
-replaced by one node, so that it is printed by name. No value changes.
+They are differences, running sums, partial traces and transposes, image gradients and stencils.
+Each is replaced by one node, so that it is printed by name. No value changes.
 """
 
 import itertools
@@ -20,10 +20,18 @@ from duality.model.values import Values
 from duality.paper.formula.alignment import FAMILY
 from duality.paper.formula.tree import ALL
 from duality.paper.indexing import picked_by, rectangle
-from duality.paper.operators import Gradient, LinearMap, PartialTrace, PartialTranspose, Subsystem
+from duality.paper.operators import (
+    Gradient,
+    LinearMap,
+    PartialTrace,
+    PartialTranspose,
+    Stencil,
+    Subsystem,
+)
 
 #: Past this length, the matrix of running sums would be too large to hold.
 _LONGEST_RUNNING_SUM = 2000
+_WIDEST_STENCIL = 7
 
 
 class Difference(Operator):
@@ -81,7 +89,8 @@ def _recognize_in_sum(node: cp.Expression) -> cp.Expression:
     replaced: dict[int, al.Term] = {}
     for places in (each for each in groups.values() if len(each) > 1):
         own = [(factor, core) for factor, core in (terms[k] for k in places) if core is not None]
-        found = _difference(own) if isinstance(own[0][1], index) else _recognize_partial(own)
+        is_sliced = isinstance(own[0][1], index)
+        found = _difference(own) or _stencil_of(own) if is_sliced else _recognize_partial(own)
         if found is not None:
             replaced |= dict.fromkeys(places, (0.0, None)) | {places[0]: found}
     if not replaced:
@@ -118,6 +127,19 @@ def _difference(terms: Sequence[tuple[float, cp.Expression]]) -> al.Term | None:
                 Difference(length + inner_order, order + inner_order), z, axis
             )
     return None
+
+
+def _stencil_of(terms: Sequence[tuple[float, cp.Expression]]) -> al.Term | None:
+    """Return the stencil that shifted windows of an image make up, if they reach all its edges."""
+    z, shape = terms[0][1].args[0], terms[0][1].shape
+    if len(shape) != 2 or z.ndim != 2 or any(s.step != 1 for _, core in terms for s in core.key):
+        return None
+    weights = np.zeros(np.subtract(z.shape, shape) + 1)
+    if len(terms) < FAMILY or not 1 < weights.size <= _WIDEST_STENCIL**2:
+        return None
+    for factor, core in terms:
+        weights[core.key[0].start, core.key[1].start] += factor
+    return 1.0, Stencil(z, shape, tuple(map(tuple, weights.tolist())))
 
 
 def _split_difference(node: cp.Expression, axis: int) -> tuple[int, cp.Expression]:

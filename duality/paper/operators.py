@@ -120,6 +120,30 @@ class GradientAdjoint(LinearMap):
         return image
 
 
+class Stencil(LinearMap):
+    """The weights in `data`, laid on an image wherever they fit; or the adjoint of that."""
+
+    @property
+    def is_adjoint(self) -> bool:
+        return bool(self.size > self.args[0].size)
+
+    def numeric(self, values: Sequence[Array]) -> Array:
+        result, (height, width) = (
+            np.zeros(self.shape, values[0].dtype),
+            min(self.shape, values[0].shape),
+        )
+        for (i, j), weight in np.ndenumerate(self.data):
+            window = np.s_[i : i + height, j : j + width]
+            if self.is_adjoint:
+                result[window] += weight * values[0]
+            else:
+                result += weight * values[0][window]
+        return result
+
+    def adjoint(self, w: cp.Expression) -> cp.Expression:
+        return Stencil(w, self.args[0].shape, self.data)
+
+
 class Embedding(LinearMap):
     """The adjoint of indexing: zeros, with the argument added at the column-major places `data`."""
 

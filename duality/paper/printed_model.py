@@ -15,6 +15,7 @@ from duality.derive.raw_dual import derive
 from duality.derive.rewrites import simplify
 from duality.derive.variable_groups import Member
 from duality.derive.variable_names import name_dual_variables
+from duality.model.code_names import CodeNames
 from duality.model.internals import given_name, index, special_index
 from duality.model.multiplier_names import with_symbols
 from duality.model.standard_form import Block, Model
@@ -22,6 +23,8 @@ from duality.model.trees import nodes, sides, unwrapped
 from duality.paper import printed_rewrites
 from duality.paper.indexed_data import Family, FamilyIndex
 from duality.paper.loops import Loops
+from duality.paper.named_data import NamedData
+from duality.paper.normal_form import NormalForm
 from duality.paper.operator_recognition import Recognizer
 from duality.paper.printed_variables import PaperPusher
 
@@ -35,10 +38,17 @@ class PaperModel:
     places: dict[int, Member]
 
     @classmethod
-    def of(cls, model: Model) -> "PaperModel":
-        """Prepare a model for printing. Its variables and values stay the same."""
+    def of(cls, model: Model, normal: NormalForm | None = None) -> "PaperModel":
+        """Prepare a model for printing. Without a `normal` form, its variables stay the same."""
         model = model if any(s.symbol for _, s in model.sources) else with_symbols(model)
         blocks = sorted((each for block in model.blocks for each in _unstack(block)), key=_order)
+        if normal is not None:
+            blocks = [Block(normal.constraint(each.constraint), each.sources) for each in blocks]
+            twins = ((own, normal(twin), twin) for own, twin in model.originals)
+            originals = tuple(
+                (own, v if isinstance(v, cp.Variable) else old) for own, v, old in twins
+            )
+            model = replace(model, objective=normal(model.objective), originals=originals)
         recognize = Recognizer()
         objective = recognize(model.objective)
         written = [recognize.constraint(block.constraint) for block in blocks]
@@ -54,16 +64,36 @@ class PaperModel:
             )
             for constraint, block in zip(written, blocks, strict=True)
         ]
-        return cls(replace(model, objective=objective, blocks=tuple(blocks)), roster, loops.places)
+        paper = cls(replace(model, objective=objective, blocks=tuple(blocks)), roster, loops.places)
+        return paper if model.code_names is None else paper._named(model.code_names)
+
+    def _named(self, names: CodeNames) -> "PaperModel":
+        """Return the model with the names that its data and constraints have in the user's code."""
+        model, rename = self.model, NamedData(names, self.model.roots)
+        blocks, places = [], dict[int, Member]()
+        for block in model.blocks:
+            sources, position = block.sources, block.sources[0].position
+            is_open = len(sources) == 1 and position is not None and not sources[0].labelled
+            place = self.places.get(id(block.constraint))
+            key = model.constraint_ids[position or 0] if is_open and place is None else -1
+            if label := names.of_constraint(key):
+                sources = (replace(sources[0], label=label, labelled=True),)
+            blocks.append(Block(rename.constraint(block.constraint), sources))
+            places |= {id(blocks[-1].constraint): place} if place else {}
+        atoms = (node for node in nodes(*model.roots) if id(node) in self.places)
+        places |= {id(rename(node)): self.places[id(node)] for node in atoms}
+        if rename.has_families:
+            self.roster.count_from_zero()
+        named = replace(model, objective=rename(model.objective), blocks=tuple(blocks))
+        return PaperModel(named, self.roster, places)
 
     def derivation(self, blocks: Sequence[Block] | None = None) -> Derivation:
         """Derive the dual with multipliers for these blocks, or by default for all."""
         model = self.model if blocks is None else replace(self.model, blocks=tuple(blocks))
         raw = derive(model, PaperPusher(self.places))
         program = simplify(raw, printed_rewrites.without_implied_multipliers(raw, raw.program()))
-        program = printed_rewrites.without_implied_conditions(
-            printed_rewrites.with_soft_maxima(program)
-        )
+        program = printed_rewrites.with_soft_maxima(printed_rewrites.at_their_floors(program))
+        program = printed_rewrites.without_implied_conditions(program)
         name_dual_variables(raw, program)
         return Derivation(raw, program)
 

@@ -7,7 +7,6 @@ They drop implied constraints, and maximize out a multiplier β that only normal
 The *raw* dual is the dual before any simplification. A *condition* is a constraint of the dual.
 """
 
-import math
 from dataclasses import replace
 
 import cvxpy as cp
@@ -17,7 +16,7 @@ from duality.derive.dual_program import Condition, DualProgram, Step
 from duality.derive.raw_dual import RawDual
 from duality.derive.rewrites.tighten import lower_bound
 from duality.derive.rules.closed_forms import ExpPerspective, LogTraceExp, SoftMaximum, TraceExp
-from duality.derive.rules.conjugate import compact
+from duality.derive.rules.conjugate import compact, logarithm
 from duality.derive.variable_groups import is_kept
 from duality.model import algebra as al
 from duality.model.atom_domains import domain
@@ -26,6 +25,7 @@ from duality.model.trees import (
     Substitution,
     is_identity,
     is_linear_atom,
+    literal,
     nodes,
     unwrapped,
     variables_in,
@@ -65,9 +65,9 @@ def _constraint_key(constraint: cp.Constraint) -> object:
 
 
 def without_implied_conditions(program: DualProgram) -> DualProgram:
-    """Drop duplicate conditions, and α ≥ 0 where ‖u‖ ≤ α implies it."""
+    """Drop duplicates, α ≥ 0 where ‖u‖ ≤ α implies it, and α + μ ≥ 0 beside α ≥ 0 and μ ≥ 0."""
     groups: dict[object, list[Condition]] = {}
-    for each in program.conditions:
+    for each in map(_as_scalar, program.conditions):
         is_simple = isinstance(each.constraint, Inequality | cp.PSD)
         groups.setdefault(_constraint_key(each.constraint) if is_simple else id(each), []).append(
             each
@@ -80,7 +80,45 @@ def without_implied_conditions(program: DualProgram) -> DualProgram:
         bounds = [(each, al.is_zero(bound)) for each, bound in pairs if bound is not None]
         if not all(is_sign for _, is_sign in bounds):
             signs |= {each for each, is_sign in bounds if is_sign}
+    signed = {id(c.terms[0][1]) for c in once if _is_signed_sum(c) and len(c.terms) == 1}
+    sums = (each for each in once if _is_signed_sum(each) and len(each.terms) > 1)
+    signs |= {each for each in sums if all(id(core) in signed for _, core in each.terms)}
     return replace(program, conditions=tuple(each for each in once if each not in signs))
+
+
+def _is_signed_sum(condition: Condition) -> bool:
+    """Return whether it says that a sum with positive weights is at least 0."""
+    is_inequality = isinstance(condition.constraint, Inequality)
+    return is_inequality and all(f < 0 and core is not None for f, core in condition.terms)
+
+
+def _as_scalar(condition: Condition) -> Condition:
+    """Write αI ⪰ 0 as α ≥ 0."""
+    if isinstance(condition.constraint, cp.PSD):
+        scalar, rest = _uniform_part(condition.constraint.expr, is_matrix=True)
+        if al.is_zero(rest) and not scalar.is_complex() and not scalar.is_constant():
+            factor, core = al.split(scalar)
+            assert core is not None
+            return Condition(core >= 0 if factor > 0 else core <= 0)
+    return condition
+
+
+def at_their_floors(program: DualProgram) -> DualProgram:
+    """Set a multiplier α with |c| ≤ α to |c|, if the objective only loses as α grows."""
+    for alpha, *fellows in program.rewritable:
+        own, floors = program.conditions_on(alpha), []
+        for each in (c for c in own if isinstance(c.constraint, Inequality)):
+            low, high = each.constraint.args
+            size = low.args[0] if isinstance(low, cp.abs) else low
+            if high is alpha and (value := literal(size)) is not None:
+                floors.append(abs(value) if size is not low else value)
+        if fellows or len(floors) != len(own) or max(floors, default=0) <= 0:
+            continue
+        if Substitution([(alpha, cp.pos(alpha))])(program.objective).is_concave():
+            changes = ((alpha, al.number(max(floors), alpha.shape)),)
+            step = Step("tighten", "nothing is gained above the lower bound", changes)
+            program = program.after(step, dropping=own)
+    return program
 
 
 def with_soft_maxima(program: DualProgram) -> DualProgram:
@@ -112,7 +150,7 @@ def _soft_maximum(program: DualProgram, beta: cp.Variable) -> DualProgram | None
         return None
     q = al.fit(al.number(1.0) if q is None else q, atom.shape)
     soft = LogTraceExp(rest, w) if isinstance(atom, TraceExp) else SoftMaximum(rest, w, q)
-    level = al.subtract(al.scale(math.log(rho / size), w), al.add(soft, shift))
+    level = al.subtract(al.times(logarithm(rho / size), w), al.add(soft, shift))
     kept = [(f, c) for f, c in al.terms(program.objective) if all(c is not o for _, o in own)]
     objective = al.combine([*kept, *al.terms(al.subtract(level, w), rho)], ())
     best = al.scale(1 / slope, level)

@@ -111,7 +111,8 @@ class PaperPusher(Pusher):
     ) -> list[Equation]:
         """Split stationarity by slices if that helps. A lone entry reads better as a term βe₀."""
         picked = sum(places.size for _, (places, _) in picks)
-        is_worth_it = al.is_zero(whole) or len(picks) >= FAMILY or picked >= variable.size
+        is_most = 2 * picked > variable.size and (len(picks) == 1 or picked >= variable.size)
+        is_worth_it = al.is_zero(whole) or len(picks) >= FAMILY or is_most
         is_cheap = len(al.terms(whole)) <= 4 * FAMILY
         return by_slice(variable, whole, picks) if is_worth_it and is_cheap else []
 

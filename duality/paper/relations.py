@@ -9,6 +9,7 @@ from duality.model.internals import Equality, Inequality
 from duality.model.standard_form import Block, is_right_side_first
 from duality.model.trees import nodes
 from duality.paper.formula import constructors as sy
+from duality.paper.formula.glossary import MOST_LISTED
 from duality.paper.formula.reductions import along, entrywise_relations, norm, relation
 from duality.paper.formula.tree import Expr, Op, walk
 from duality.paper.formula_builder import Transcriber
@@ -37,9 +38,12 @@ def relations(write: Transcriber, constraint: cp.Constraint, whole: bool = False
     if isinstance(constraint, cp.ExpCone):
         cone = write.glossary.operator("exponential", _EXPONENTIAL, symbol("K_exp"))
     else:
-        shares = ", ".join(f"{each:.6g}" for each in constraint.alpha.value.ravel(order="F"))
-        meaning = f"the power cone, with the exponents {shares}"
-        cone = write.glossary.operator(meaning, meaning, symbol("K_pow"))
+        shares = [f"{each:.6g}" for each in constraint.alpha.value.ravel(order="F")]
+        meaning = f"the power cone, with the exponent {shares[0]}"
+        if len(set(shares)) > 1:
+            listed = ", ".join(shares) if len(shares) <= MOST_LISTED else "of the model"
+            meaning = f"the power cone, with the exponents {listed}"
+        cone = write.glossary.operator((meaning, *sorted({*shares})), meaning, symbol("K_pow"))
     return [relation(cone, *map(write, args))]
 
 

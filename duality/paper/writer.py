@@ -16,12 +16,13 @@ from duality.paper.formula.tree import Expr, Op, Symbol
 from duality.paper.formula_builder import Transcriber
 from duality.paper.indexed_data import FamilyIndex
 from duality.paper.legend import Legend, shape_text
-from duality.paper.typeset.boxes import WIDE
+from duality.paper.typeset.boxes import QUAD, WIDE, Box, length
 from duality.paper.typeset.document import Display, Line, Section, Table
-from duality.paper.typeset.notation import Math, joined, row, symbol, words
+from duality.paper.typeset.notation import Math, joined, row, superscript, symbol, word, words
+from duality.paper.typeset.spelled import phrase
 
-#: A definition may break into lines after about this many characters.
-_PHRASE = 30
+#: A definition breaks into lines of at most about this many characters.
+_PHRASE = 46
 
 
 @dataclass(frozen=True)
@@ -53,10 +54,12 @@ class DisplayedFormulas:
         """Return the display, followed by the definition of every symbol that it introduces."""
         lines: list[Line] = []
         for each in (each for each in self.symbols if each.is_introduced):
-            phrases = map(words, textwrap.wrap(_definition(each), _PHRASE, break_long_words=False))
-            lines.append(
-                Line(row(_name(each), ":", joined(WIDE, phrases)), "" if lines else "where")
-            )
+            head = row(_name(each), *_space(each), Box("comma", ":"))
+            meaning = each.meaning if _space(each) else _definition(each)
+            room = _PHRASE - int(length(head.boxes))
+            first, *rest = textwrap.wrap(meaning, max(room, 20), break_long_words=False) or [""]
+            lines.append(Line(row(head, WIDE, phrase(first)), "" if lines else "where"))
+            lines += [Line(row(QUAD, QUAD, phrase(text))) for text in rest]
         return Display((*self.display.lines, *lines))
 
 
@@ -67,6 +70,18 @@ def _name(named: Symbol) -> Math:
     labels = next(iter(named.members), ())
     name = named.notation or symbol(named.name)
     return subscripted(name, row("ijklmnpq"[: len(labels)])) if labels else name
+
+
+def _space(named: Symbol) -> list[Math | str]:
+    """Return "∈ ℝ¹⁰", if all the symbol's members have one shape."""
+    if len(named.shapes) != 1:
+        return []
+    (shape,), field = named.shapes, word("R" if named.is_real else "C", "mathbb")
+    return ["∈", superscript(field, joined("×", map(_whole, shape))) if shape else field]
+
+
+def _whole(number: int) -> Box:
+    return Box("number", str(number))
 
 
 def _definition(named: Symbol) -> str:

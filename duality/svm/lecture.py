@@ -3,17 +3,15 @@
 The formulas are written here as they print. The tests evaluate each at a solved SVM.
 """
 
-import re
 from itertools import zip_longest
 from typing import Any
 
-from duality.paper.typeset.boxes import QUAD, Box
 from duality.paper.typeset.document import Display, Line, Part, Section, Table
-from duality.paper.typeset.notation import Math, numeral, row, subscript, superscript
+from duality.paper.typeset.notation import Math
+from duality.paper.typeset.spelled import spelled
 from duality.svm.problem.machine import NU_SVC, ONE_CLASS, SVR
 from duality.svm.problem.sample import Sample
 
-_INDICES = {"ᵢ": "i", "ⱼ": "j", "ₖ": "k", "ₗ": "l"}
 #: Each line has the words before it, and the formula.
 _Lines = list[tuple[str, str]]
 
@@ -186,18 +184,4 @@ def _display(lines: _Lines) -> Display:
 
 
 def _typeset(text: str) -> Math:
-    pieces: list[Math] = []
-    opened: set[str] = set()
-    for token in re.findall(r"  |\S", text):
-        if token in _INDICES:
-            pieces.append(subscript(pieces.pop(), _INDICES[token]))
-        elif token in "²ᵀ":
-            pieces.append(superscript(pieces.pop(), numeral(2) if token == "²" else "⊤"))
-        elif token in "‖|":
-            pieces.append(row(Box("close" if token in opened else "open", token)))
-            opened ^= {token}
-        elif token in "½0124":
-            pieces.append(numeral(0.5 if token == "½" else int(token)))
-        else:
-            pieces.append(row({"Σ": "∑", "  ": QUAD}.get(token, token)))  # type: ignore[arg-type]
-    return row(*pieces)
+    return spelled(text.replace("Σ", "∑"))

@@ -58,7 +58,7 @@ def test_the_conjugate_and_the_assumption_are_stated():
     for text in str(dual), document:
         assert "f*: the conjugate of f" in text and "g: a closed, proper, convex function" in text
         assert "at t = 0, t·g*(y/t) is the supremum" in text
-    assert "f^{*}" in dual.latex() and "the conjugate of f" in dual.latex()
+    assert "f^{*}" in dual.latex() and r"\text{the conjugate of } f" in dual.latex()
     assert "fᵢ*: the conjugate of fᵢ" in str(duality.dualize(CASES["−Σᵢ₌₁³ fᵢ*(uᵢ)"]))
 
 

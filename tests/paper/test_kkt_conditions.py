@@ -48,7 +48,7 @@ def test_a_typed_problem_is_written_in_its_own_formulas():
     [
         (cp.quad_form(x, P) + b @ x, [cp.sum_squares(x) <= 1], "∂L/∂x: 2Px + 2αx + b = 0"),
         (cp.norm1(x), [P @ x == b], "‖u‖∞ ≤ 1"),
-        (b @ x, [cp.SOC(cp.Constant(1), x)], "‖ξ‖₂ ≤ ζ"),
+        (b @ x, [cp.SOC(cp.Constant(1), x)], "‖u‖₂ ≤ α"),
         (cp.trace(P @ X), [X >> 0], "⟨Λ, X⟩ = 0"),
         (-cp.norm1(x), [x <= 1], "away from the kinks"),
     ],

@@ -128,3 +128,10 @@ def test_an_entry_that_is_picked_twice_is_printed_twice(size, places):
     x = cp.Variable(size, name="x")
     objective = cp.sum(cp.exp(x[np.array(places)])) - 2 * cp.sum(x)
     assert_printed_truly(cp.Problem(cp.Minimize(objective)), 2 * size)
+
+
+def test_forms_of_one_slice_that_is_typed_twice_keep_their_slope():
+    """2‖z‖² is least at (1, 0) on the disc about (3, 0) of radius 2."""
+    x, unit = cp.Variable(3), np.eye(2)
+    disc = cp.quad_form(x[:2], unit) - 6 * x[0] <= -5
+    assert_printed_truly(minimize(cp.quad_form(x[:2], 2 * unit) + x[2] ** 2, disc), 2)

@@ -5,11 +5,10 @@ max over |v| <= λ  of  −‖e + v‖²              is   −‖pos(|e| − λ)
 max over v         of  −‖e + v‖₁ − Γ‖v‖∞      is   max over t >= 0 of −Σ pos(|e| − t) − Γt
 """
 
-import math
-
 import cvxpy as cp
 
 from duality.derive.dual_program import Condition, DualProgram, Step
+from duality.derive.rules.conjugate import logarithm
 from duality.model import algebra as al
 from duality.model.internals import Inequality, with_args
 from duality.model.trees import Substitution, is_linear_atom, literal, nodes, variables_in
@@ -56,7 +55,9 @@ def _log_sum_exp_form(program: DualProgram, beta: cp.Variable) -> DualProgram | 
     # A number in the exponent comes out of the log-sum-exp.
     shift = sum(factor for factor, core in al.terms(rest) if core is None)
     rest = al.subtract(rest, al.number(shift))
-    level = al.subtract(al.number(math.log(rho / -weight) - shift), cp.log_sum_exp(rest))
+    level = al.subtract(
+        al.subtract(logarithm(rho / -weight), al.number(shift)), cp.log_sum_exp(rest)
+    )
     others = [(f, core) for f, core in parts if not _contains(core, beta)]
     objective = al.combine([*others, *al.terms(level, rho), (-rho, None)], ())
     step = Step(

@@ -90,11 +90,21 @@ def compact(w: cp.Expression) -> cp.Expression:
 
 
 def apply(function: Callable[[cp.Expression], cp.Expression], w: cp.Expression) -> cp.Expression:
-    """Apply an entrywise atom to a constant weight, and evaluate it if that is a plain number."""
+    """Apply an entrywise atom to a constant weight, and evaluate it unless that is a logarithm."""
     number = literal(compact(w))
     if number is None:
         return al.fit(function(compact(w)), w.shape)
+    if number > 0 and function in (cp.log, cp.entr):
+        return al.fit(al.scale(1 if function is cp.log else -number, logarithm(number)), w.shape)
     return al.number(float(function(cp.Constant(number)).value), w.shape)
+
+
+def logarithm(number: float) -> cp.Expression:
+    """Return the logarithm of a positive number, unevaluated. That of 1/70 is −log 70."""
+    inverse = float(round(1 / number)) if number > 1e-9 else 0.0
+    if abs(inverse * number - 1) < 1e-15:
+        return al.number(0.0) if inverse == 1 else -cp.log(al.number(inverse))
+    return cp.log(al.number(number))
 
 
 def unwrap(z: cp.Expression) -> tuple[cp.Expression, bool]:

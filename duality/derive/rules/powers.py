@@ -28,18 +28,22 @@ def entrywise_power(atom: cp.Expression, w: cp.Expression) -> Conjugate:
         return square(atom, w)
     p = float(atom.p_used)
     q = float(atom.p_used / (atom.p_used - 1))
-    c = abs(p - 1) * abs(p) ** -q
+    c, unit = abs(p - 1) * abs(p) ** -q, 1.0
+    if q != round(q) and abs(q) <= LARGE_EXPONENT:
+        # The number |p|^q would print rounded, so u is divided by |p| instead.
+        c, unit = abs(p - 1), 1 / abs(p)
     if p > 1:
-        return _power_above_one(atom, w, q, c)
+        return _power_above_one(atom, w, q, c, unit)
     (z,) = atom.args
     u, sign = like(z), (1 if p > 0 else -1)
+    size = al.scale(unit, u)
     if is_fixed(w):
-        return Conjugate([(z, -u)], al.scale(sign * c, _perspective(u, w, q)), [u >= 0])
+        return Conjugate([(z, -u)], al.scale(sign * c, _perspective(size, w, q)), [u >= 0])
     if p < 0:
-        return Conjugate([(z, -u)], al.scale(-c, al.total(mean(u, w, q, u.shape))), [u >= 0])
+        return Conjugate([(z, -u)], al.scale(-c, al.total(mean(size, w, q, u.shape))), [u >= 0])
     t = cp.Variable(u.shape, name="t")
-    cone = mean(t, u, 1 / (1 - q), u.shape) >= al.flat(w)
-    cones = epigraph(Epigraph(t, PowerPerspective(w, u, 1 - q)), cone)
+    cone = mean(t, size, 1 / (1 - q), u.shape) >= al.flat(w)
+    cones = epigraph(Epigraph(t, PowerPerspective(w, size, 1 - q)), cone)
     return Conjugate([(z, -u)], al.scale(c, al.total(t)), [u >= 0, *cones])
 
 
@@ -50,7 +54,9 @@ def _perspective(u: cp.Expression, w: cp.Expression, q: float) -> cp.Expression:
     return weighted(apply(lambda v: cp.power(v, 1 - q, approx=False), w), power(u, q))
 
 
-def _power_above_one(atom: cp.Expression, w: cp.Expression, q: float, c: float) -> Conjugate:
+def _power_above_one(
+    atom: cp.Expression, w: cp.Expression, q: float, c: float, unit: float
+) -> Conjugate:
     """Handle p > 1. The penalty is on |u| for |z|^p, and on u's positive part for z >= 0."""
     z, one_sided = unwrap(atom.args[0])
     u = like(z)
@@ -60,6 +66,7 @@ def _power_above_one(atom: cp.Expression, w: cp.Expression, q: float, c: float) 
         signs = [size >= 0]
     else:
         size, signs = cp.abs(u) if is_even_power(atom) or z is not atom.args[0] else cp.pos(u), []
+    size = al.scale(unit, size)
     if is_fixed(w):
         return Conjugate([(z, u)], al.scale(c, _perspective(size, w, q)), signs)
     t = cp.Variable(u.shape, name="t")

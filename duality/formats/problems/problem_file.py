@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import cvxpy as cp
 
@@ -36,6 +37,14 @@ DATA_SUFFIXES = (".lp", *_MPS, *_SDPA, ".cbf", ".mof.json", ".nl")
 _DENSE_SDPA = ".dat"
 _PARSERS = {".lp": parse_lp, ".cbf": parse_cbf, **dict.fromkeys(_MPS, parse_mps)}
 _MODULE = "_duality_model"
+
+
+class Contents(NamedTuple):
+    """A file's problem. A model file also has its `namespace`, and perhaps the author's dual."""
+
+    problem: cp.Problem | NonlinearProblem
+    dual: cp.Problem | None = None
+    namespace: dict[str, Any] | None = None
 
 
 def read(path: PathLike | object) -> cp.Problem | NonlinearProblem:
@@ -70,12 +79,12 @@ def read(path: PathLike | object) -> cp.Problem | NonlinearProblem:
     return convert(path).problem
 
 
-def read_with_dual(path: PathLike) -> tuple[cp.Problem | NonlinearProblem, cp.Problem | None]:
-    """Return the problem, and the author's own dual if a model file defines one."""
+def read_with_dual(path: PathLike) -> Contents:
+    """Return all that a file defines."""
     kind = suffix(path)
     if kind == ".py":
         return run_model(path)
-    return _read_data(path, kind), None
+    return Contents(_read_data(path, kind))
 
 
 @gc_paused()
@@ -116,7 +125,7 @@ def _with_warnings(
         raise InputError(f"{path}: {error}") from None
 
 
-def run_model(path: PathLike) -> tuple[cp.Problem | NonlinearProblem, cp.Problem | None]:
+def run_model(path: PathLike) -> Contents:
     """Run a Python file as a module, and return the `problem` and any `dual` that it defines."""
     source, file = read_bytes(path), Path(path).resolve()
     module = types.ModuleType(_MODULE)
@@ -151,4 +160,4 @@ def run_model(path: PathLike) -> tuple[cp.Problem | NonlinearProblem, cp.Problem
             f"{path}: `dual` must be a cvxpy.Problem or a model of Pyomo or PuLP, "
             f"not {type(dual).__name__}"
         )
-    return problem, dual
+    return Contents(problem, dual, vars(module))

@@ -12,6 +12,7 @@ from duality.paper.formula.tree import ALL, ONE, SCALAR, Expr, Function, Op, Ove
 #: The functions that act on each entry.
 ENTRYWISE = {"exp", "log", "abs", "pos", "maximum", "minimum", "huber", "pow", "Re", "Im"}
 _REAL_VALUED = {"abs", "Re", "Im", "norm", "nuclear", "spectral", "logdet", "lambda_max"}
+_NONNEGATIVE = {"abs", "pos", "norm", "nuclear", "spectral"}
 _KEEP_HERMITIAN = {"kron", "inverse", "pseudoinverse", "sqrtm", "expm", "abs", "Re"}
 #: A sum of coefficients below this, relative to the last one added, is rounding and prints as 0.
 _CANCELLED = 1e-15
@@ -298,7 +299,12 @@ def entrywise(name: str, *args: Expr) -> Expr:
         return times(entrywise(name, *(scalar for scalar, _ in pairs)), ones(shape))
     if name == "abs":
         shared, inside = content(args[0])
-        return scale(abs(shared), call(name, inside, shape=shape))
+        is_plain = inside == ONE or (inside.op is Op.CALL and inside.data in _NONNEGATIVE)
+        return scale(abs(shared), inside if is_plain else call(name, inside, shape=shape))
+    if name == "log" and args[0].op is Op.NUMBER and is_real(args[0]) and 0 < args[0].data <= 1:
+        inverse = float(round(1 / args[0].data)) if args[0].data > 1e-9 else 0.0
+        if abs(inverse * args[0].data - 1) < 1e-15:
+            return number(0) if inverse == 1 else scale(-1, call(name, number(inverse)))
     return call(name, *args, shape=shape)
 
 

@@ -3,6 +3,7 @@
 A *key* selects along one axis. It is `ALL`, a label (fixed positions) or an index such as i + 1.
 """
 
+import math
 from collections.abc import Sequence
 
 from duality.paper.formula import constructors as sy
@@ -105,7 +106,8 @@ def _entry_of_product(node: Expr, rows: Expr, columns: Expr, shape: Shape) -> Ex
     first, *middle, last = node.args
     is_outer = any(each.shape[1] == 1 for each in node.args[:-1])
     is_sparse = _is_unit(first) or _is_unit(last) or first.data == "Diag"
-    is_group_of_columns = first.op is Op.TRANSPOSE and shape != SCALAR
+    is_most = 2 * math.prod(shape) > math.prod(node.shape)
+    is_group_of_columns = first.op is Op.TRANSPOSE and shape != SCALAR and not is_most
     is_simpler = is_outer or is_sparse or is_group_of_columns or rows == columns
     if not is_simpler and (shape == SCALAR or min(node.shape) == 1):
         return None

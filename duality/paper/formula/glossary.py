@@ -11,6 +11,8 @@ from duality.paper.typeset.notation import Math, superscript, symbol
 
 #: A definition lists at most this many of a set's elements or a family's numbers.
 MOST_LISTED = 12
+#: The same, where there is nothing else to describe them by.
+MOST_SPELLED_OUT = 60
 
 
 class Glossary:
@@ -88,17 +90,26 @@ class Glossary:
         meaning = f"{part} i of {text}" + ", as a column" * is_row
         return self._conventions.setdefault(meaning, Symbol(matrix.name, meaning, {(0,): None}))
 
-    def set_of(self, elements: frozenset[Labels]) -> Symbol:
-        """Return the symbol for a set of tuples of labels."""
+    def set_of(self, elements: frozenset[Labels], families: Iterable[Symbol] = ()) -> Symbol:
+        """Return the symbol for a set of tuples. A long one is described by its family, if any."""
         if elements not in self.sets:
             listed = sorted(elements, key=lambda each: [(type(k).__name__, k) for k in each])
             first = listed[0]
             letters = "EFGH" if len(first) > 1 else "GH" if isinstance(first[0], tuple) else "STJK"
-            texts = [self._tuple_text(each) for each in listed[: MOST_LISTED + 1]]
-            meaning = f"{{{', '.join(texts)}}}"
-            if len(listed) > MOST_LISTED:
-                start = ", ".join(texts[:3])
-                meaning = f"the {len(listed)} values in the model, {start} and so on"
+            owners = [each for each in families if each.members.keys() == elements]
+            if len(listed) > (MOST_LISTED if owners else MOST_SPELLED_OUT):
+                what = "pairs" if len(first) == 2 else "subscripts"
+                whose = (
+                    f"that index {symbol(owners[0].name).text}"
+                    if owners
+                    else "that the model uses here"
+                )
+                meaning = f"the {len(listed)} {what} {whose}"
+                meaning += (
+                    f", the {owners[0].meaning}" if owners and owners[0].is_multiplier else ""
+                )
+            else:
+                meaning = f"{{{', '.join(map(self._tuple_text, listed))}}}"
             self.sets[elements] = Symbol(self.fresh(letters), meaning, {(): listed})
         return self.sets[elements]
 

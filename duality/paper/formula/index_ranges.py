@@ -115,8 +115,8 @@ def _set_clause(outer: Scope, own: Scope, order: list[int], glossary: Glossary, 
     """Return a clause (i, j) ∈ E. E is exact at every value that the outer indices take."""
     scope = outer | own
     numbers = [number for number in order if number in scope]
-    families = (node.data.members for node in walk(body) if node.op is Op.SYMBOL)
-    candidates = [*glossary.sets, *map(frozenset, families)]
+    families = [node.data for node in walk(body) if node.op is Op.SYMBOL]
+    candidates = [*glossary.sets, *(frozenset(each.members) for each in families)]
     visited = _rows(list(outer.values())) or {()}
     for ordering in itertools.permutations(numbers) if len(numbers) <= FAMILY else [numbers]:
         wanted = _rows([scope[number] for number in ordering])
@@ -124,6 +124,7 @@ def _set_clause(outer: Scope, own: Scope, order: list[int], glossary: Glossary, 
         for elements in (each for each in candidates if wanted <= each):
             reached = {each for each in elements if tuple(each[k] for k in places) in visited}
             if reached == wanted:
-                return Expr(Op.AMONG, tuple(map(index, ordering)), data=glossary.set_of(elements))
+                named = glossary.set_of(elements, families)
+                return Expr(Op.AMONG, tuple(map(index, ordering)), data=named)
     elements = frozenset(_rows([scope[number] for number in numbers]))
     return Expr(Op.AMONG, tuple(map(index, numbers)), data=glossary.set_of(elements))

@@ -82,7 +82,8 @@ class _Roller(Aligner[Expr]):
         """
         if not strand.is_repeated:
             return [(strand.places[0], self.unify(strand.terms, scope))]
-        if len(turns := self._split_interleaved(strand)) > 1:
+        turns = _split_off_bounds(strand) if kind == "all" else [strand]
+        if len(turns) > 1 or len(turns := self._split_interleaved(strand)) > 1:
             return [part for each in turns for part in self._roll_strand(each, scope, kind)]
         whole = self._add_indices(strand, scope, kind)
         is_alone = len(set(strand.owners)) == 1
@@ -142,6 +143,19 @@ class _Roller(Aligner[Expr]):
             for node in nodes
         )
         return whole if is_plain and is_in_order and _is_increasing(whole) else None
+
+
+def _split_off_bounds(strand: Strand[Expr]) -> list[Strand[Expr]]:
+    """Part the lines αᵢⱼ ≥ 0 for a whole family from any line Σⱼ αᵢⱼ ≥ 0, which is like them."""
+    alone = [k for k, line in enumerate(strand.terms) if line.args[0].op is Op.SYMBOL]
+    members = {strand.terms[k].args[0] for k in alone}
+    if not 0 < len(alone) < len(strand.terms) or len(set(strand.owners)) > 1:
+        return [strand]
+    if len(members) < len(strand.terms[alone[0]].args[0].data.members):
+        return [strand]
+    rest = sorted(set(range(len(strand.terms))).difference(alone))
+    few = [strand.part([k], False) for k in rest]
+    return [strand.part(alone, True), *(few if len(rest) < FAMILY else [strand.part(rest, True)])]
 
 
 def _split_off_ends(strand: Strand[Expr]) -> list[Strand[Expr]]:

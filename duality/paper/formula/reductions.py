@@ -22,6 +22,7 @@ from duality.paper.formula.tree import (
     index,
     label,
     unused_index,
+    walk,
 )
 
 #: A matrix is cut into at most this many parts, or this many for each term that is placed in it.
@@ -68,9 +69,13 @@ def each_entry(kind: str, build: Callable[..., Expr], *nodes: Expr) -> Expr:
     """Return Σᵢⱼ, maxᵢⱼ or another `kind` of reduction of build(a[i, j], b[i, j], …)."""
     shape, start = next((n.shape for n in nodes if not n.is_scalar), SCALAR), unused_index(*nodes)
     keys = [index(start + axis) if length > 1 else ALL for axis, length in enumerate(shape)]
-    clauses = [_full_range(key, n) for key, n in zip(keys, shape, strict=True) if n > 1]
     body = build(*(entry(node, *keys) for node in nodes))
-    numbers = tuple(key.data.number for key in keys if key != ALL)
+    # No range is printed for a whole axis, so an index that nothing carries would lose its count.
+    carried = {key.data.number for key in walk(body) if key.op is Op.INDEX}
+    axes = [(k, n) for k, n in zip(keys, shape, strict=True) if n > 1 and k.data.number in carried]
+    if kind == "sum":
+        body = sy.scale(math.prod(shape) // math.prod(n for _, n in axes), body)
+    clauses, numbers = [_full_range(*each) for each in axes], tuple(k.data.number for k, _ in axes)
     return sy.over(kind, numbers, body, *clauses, shape=SCALAR) if clauses else body
 
 

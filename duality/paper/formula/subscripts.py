@@ -81,6 +81,10 @@ class Subscripts:
             return row(group(":"))
         if key.op is Op.LABEL:
             if isinstance(key.data, tuple):
+                first, last = key.data[0], key.data[-1]
+                if key.data == tuple(range(first, last + 1)):
+                    dots = ["…"] * (last > first + 1)
+                    return joined(",", [numeral(first + base), *dots, numeral(last + base)])
                 return self._name(self._glossary.group_of(key.data))
             return row(tag(key.data)) if isinstance(key.data, str) else numeral(key.data + base)
         number, slope, offset = key.data
@@ -95,6 +99,8 @@ class Subscripts:
     def on(self, base: Math, keys: Sequence[Expr], is_family: bool = False) -> Math:
         """Attach the keys to the base as subscripts: xᵢⱼ, but xᵢ,ⱼ₊₁ and x₀,₁."""
         pieces = [self.key(key) for key in keys]
+        if len(keys) > 1:
+            pieces = [fenced(p) if "," in p.text else p for p in pieces]
         are_letters = all(
             k.op is Op.INDEX and len(p.text) == 1 for k, p in zip(keys, pieces, strict=True)
         )

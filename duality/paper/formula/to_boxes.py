@@ -160,7 +160,7 @@ class Typesetter:
         if len(arrays) > 1:
             entrywise = (each.within(Binding.POWER) for each in arrays)
             arrays = [joined("∘", entrywise, Binding.OPERATOR)]
-        scalars.sort(key=lambda each: (_is_prefix_call(each), each.binding == Binding.PRODUCT))
+        scalars.sort(key=_place_in_a_product)
         pieces = [*scalars, *arrays]
         if coefficient != 1 or not pieces:
             pieces.insert(0, numeral(coefficient))
@@ -255,6 +255,11 @@ class Typesetter:
         if node.data == "range":
             return row(self(node.args[0]), "∈", call(word("range"), self(node.args[1])))
         return row(fenced(joined(",", map(self, node.args))), "∈", self.name(node.data))
+
+
+def _place_in_a_product(piece: Math) -> tuple[bool, bool, bool]:
+    """Sort a function after its coefficient: u log(c/u), and not log(c/u)u."""
+    return _is_prefix_call(piece), piece.boxes[0].text == "log", piece.binding == Binding.PRODUCT
 
 
 def _is_prefix_call(piece: Math) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import zip_longest
 
 from duality.model.greek import GREEK
 from duality.paper.typeset.boxes import (
@@ -64,8 +65,13 @@ def as_text(row: Sequence[Box], tight: bool = False) -> str:
     """
     texts: list[str] = []
     before = None
-    for box in on_one_line(row):
+    boxes = on_one_line(row)
+    for box, after in zip_longest(boxes, boxes[1:]):
         text = _box_text(box)
+        starts = _ends_a_term(before) or (before is not None and before.kind == "open")
+        ends = _ends_a_term(after) or (after is not None and role(after) == "close")
+        if box.kind == "tfrac" and len(boxes) > 1 and starts and ends:
+            text = text.strip("()")
         is_spaced = box.kind == "relation" or (box.kind == "binary" and box.text in "+−⊗")
         if is_spaced and is_operand(before) and not tight:
             text = f" {text} "
@@ -74,6 +80,11 @@ def as_text(row: Sequence[Box], tight: bool = False) -> str:
         texts.append(text)
         before = box
     return "".join(texts)
+
+
+def _ends_a_term(box: Box | None) -> bool:
+    """Return whether a fraction needs no parentheses on the side of this neighbour."""
+    return box is None or box.kind in ("relation", "comma") or box.text in ("+", "−")
 
 
 def _has_gap(left: Box, right: Box, left_text: str, tight: bool) -> bool:

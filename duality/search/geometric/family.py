@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import cvxpy as cp
@@ -15,10 +16,15 @@ from duality.paper.typeset.document import Document
 from duality.report.named_point import NamedPoint
 from duality.report.report import Report
 from duality.runtime.errors import NotConvexError
-from duality.search.dual import Dual
+from duality.search.dual import Dual, PrintedDerivation
 from duality.search.family import LOCAL_SOLVERS, Candidate, Family
 from duality.search.flat_layout import Layout
-from duality.search.geometric.geometric_program import GeometricProgram, log_ids, program_section
+from duality.search.geometric.geometric_program import (
+    GeometricProgram,
+    exposition_of,
+    log_ids,
+    program_section,
+)
 from duality.search.geometric.log_form import ExponentialProblem, LogForm
 from duality.search.guarded_report import guarded, require_faithful
 from duality.search.primal_dual.other_side import recover_primal
@@ -108,6 +114,10 @@ class _LogarithmicDual(Dual):
         self._require_solved()
         logs = recover_primal(self._derivation, self._problem)
         return named_point(self._form.model, self._form.exponentiated(self._derivation.model, logs))
+
+    @cached_property
+    def _exposition(self) -> PrintedDerivation:
+        return exposition_of(self._derivation.model)
 
     def _remarks(self) -> tuple[str, ...]:
         return (*super()._remarks(), "Its optimum is the logarithm of the geometric program's.")

@@ -24,6 +24,7 @@ from duality.model.standard_form import Block, Model
 from duality.model.values import Point, Values
 from duality.paper import primal as problems
 from duality.paper.exposition import Exposition
+from duality.paper.formula.tree import Op, walk
 from duality.paper.printed_model import PaperModel
 from duality.paper.typeset.document import Section
 from duality.paper.writer import Writer
@@ -33,6 +34,7 @@ from duality.report.results import ConstraintResult
 from duality.report.sensitivity import RowPrices
 from duality.report.tables import multipliers_section
 from duality.search.geometric.log_form import LogForm
+from duality.search.geometric.posynomials import standard_form
 from duality.search.no_optimum import NO_OPTIMUM, with_no_optimum
 from duality.search.primal_dual import active_rows
 from duality.search.primal_dual.duality_gap import search_and_explain
@@ -53,6 +55,14 @@ def program_section(form: LogForm) -> Section:
     writer = Writer(paper.model.roots, paper.roster, {})
     shown = problems.primal(writer, paper)
     return Section("Geometric program", (shown.display, IN_LOGARITHMS), detail=True)
+
+
+def exposition_of(logs: Model) -> Exposition:
+    """Return the derivation term by term; or if that needs index sets, with matrices."""
+    own = Exposition(logs)
+    has_sets = any(node.op is Op.AMONG for node in walk(*own.dual.formulas))
+    standard = standard_form(logs) if has_sets else None
+    return own if standard is None else Exposition(standard)
 
 
 def log_ids(form: LogForm) -> dict[int, int]:
@@ -197,7 +207,7 @@ class GeometricProgram:
             notes=(IN_LOGARITHMS, *(() if evidence.claim else outcome.notes)),
             sections=(
                 program_section(self.form),
-                *Exposition(self.form.with_named_multipliers()).sections(),
+                *exposition_of(self.form.with_named_multipliers()).sections(),
                 *(multipliers_section(constraints, model.sense) if pair else ()),
             ),
             _constraint_ids=model.constraint_ids,

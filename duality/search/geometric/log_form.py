@@ -56,7 +56,9 @@ class LogForm:
         kept = {v.id for v in variables_in(objective, *(a for c in constraints for a in c.args))}
         # A variable that has cancelled, as in x/x, still needs a value.
         lost = (0 * cp.sum(each) for each in logs.values() if each.id not in kept)
-        return cls(model, cp.Problem(goal(sum(lost, objective)), constraints), logs, places)
+        problem = cp.Problem(goal(sum(lost, objective)), constraints)
+        names = model.code_names
+        return cls(model, problem if names is None else names.attach(problem), logs, places)
 
     def with_named_multipliers(self, names: Mapping[Any, str] | None = None) -> Model:
         """The convex model, with its multipliers named so that the dual keeps Duffin's form."""
