@@ -29,6 +29,7 @@ _CAPITALS = {"alpha": "Gamma", "beta": "Y", "nu": "Y", "zeta": "Y", "u": "U", "v
 #: For when a kind's own letters run out. A family cannot be numbered, since it has an index.
 _SPARE = ("kappa", "rho", "sigma", "tau", "phi", "psi", "w", "z", "y", "p")
 _SPARE_CAPITALS = ("Z", "Theta", "Phi", "Psi", "Xi", "Pi", "S", "T")
+_FEW = 8
 _MULTIPLIERS = {Inequality: "alpha", Equality: "beta", cp.PSD: "Lambda"}
 
 
@@ -59,6 +60,9 @@ def name_dual_variables(raw: RawDual, program: DualProgram) -> None:
             _rename(unit, _stem(spare, taken))
         singles = [each for each in peers if not membership(each[0])]
         free = [letter for letter in letters if letter not in taken]
+        # A vector that is numbered would have two kinds of subscript.
+        if order and len(free) < len(singles) <= _FEW and any(each[0].size > 1 for each in singles):
+            free = [letter for letter in dict.fromkeys(spare) if letter not in taken]
         if len(singles) <= len(free):
             names = fresh_names(free, taken, kind)
         elif len(singles) == 1 and kind not in numbered:

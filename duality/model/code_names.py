@@ -19,6 +19,8 @@ from duality.runtime.errors import InputError
 _TYPED_DIGITS = 7
 #: Longer lists and dictionaries are not looked into.
 _LONGEST = 100_000
+#: Outside a loop, an array is compared with the rows of tables that have at most so many.
+_FEW = 12
 Labels = tuple[Any, ...]
 
 
@@ -64,14 +66,26 @@ class CodeNames:
         return self._of_objects.get(key)
 
     def of_value(self, value: Any) -> tuple[str, int, bool] | None:
-        """Return the one name that has this value, a sign, and whether it is transposed."""
+        """Return the one name that has this value, a sign, and whether it is transposed.
+
+        Row 2 of the array a has the name a_2.
+        """
         if value.size == 1 and complex(f"{value.sum():.{_TYPED_DIGITS}g}") == value.sum():
             return None
         for sign, is_turned in ((1, False), (1, True), (-1, False), (-1, True)):
             wanted = value.T if is_turned else value
             if found := [name for name, own in self._arrays if _are_equal(own, wanted, sign)]:
                 return (found[0], sign, is_turned) if len(found) == 1 else None
-        return None
+        found = [
+            f"{name}_{k}"
+            for name, table in self._tables
+            if not isinstance(table, dict)
+            and (_is_list(table) or table.ndim)
+            and len(table) <= _FEW
+            for k in range(len(table))
+            if _are_equal(_entry(table, [k]), value)
+        ]
+        return (found[0], 1, False) if len(found) == 1 else None
 
     def of_family(self, members: Mapping[Labels, Any]) -> str | None:
         """Return the one name whose entries at these subscripts have these values."""

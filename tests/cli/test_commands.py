@@ -155,3 +155,15 @@ def test_check_reads_a_point_and_a_saved_report(run):
     assert (status, "REFUTED" in out) == (1, True)
     run("verify", model, "-o", "r.json")
     assert run("check", model, "--point", "r.json")[0] == 0
+
+
+def test_dual_takes_the_names_in_the_file(tmp_path, capsys):
+    from duality.cli.commands import dual
+
+    (tmp_path / "fit.py").write_text(
+        "import cvxpy as cp, numpy as np\n"
+        "F, sites, z = np.array([[1.0, 2], [3, 5]]), np.array([[1.0, 0], [7, 2]]), cp.Variable(2)\n"
+        "problem = cp.Problem(cp.Minimize(cp.norm(F.T @ z - sites[1])))\n"
+    )
+    dual(tmp_path / "fit.py")
+    assert "minimize  ‖Fᵀz − sites_1‖₂" in capsys.readouterr().out

@@ -123,7 +123,7 @@ def test_names_are_found_by_value_and_a_doubtful_one_is_not_used():
         duality.dualize(lasso, namespace=["F"])
 
 
-def test_a_report_and_the_command_take_the_names(tmp_path, capsys):
+def test_a_report_takes_the_names(tmp_path):
     namespace = MODELS["portfolio"]()
     report = duality.verify(namespace["problem"], namespace=namespace)
     assert list(report.point) == ["w"] and report.point[namespace["w"]] is report.point["w"]

@@ -164,6 +164,10 @@ def total(node: Expr) -> Expr:
     scalar, array = sy.apart(_strip_vec(node))
     if array == ONE or array.op is Op.ONES:
         return sy.scale(math.prod(array.shape), scalar)
+    if array.op is Op.UNIT:
+        return sy.scale(array.shape[1], scalar)
+    if array.op is Op.CHAIN and len(array.args) == 2 and array.args[0].shape[1] == 1:
+        return sy.times(scalar, *map(total, array.args))
     if array.data == "abs" and array.shape[1] == 1 and not _needs_indices(array):
         return sy.times(scalar, norm(array.args[0], 1))
     if array.op is Op.PRODUCT and len(array.args) == 2 and not _is_nonlinear(array):
