@@ -4,7 +4,7 @@ A *side* is the primal, the dual or an auxiliary problem. A *point* maps variabl
 """
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -76,15 +76,17 @@ def _solve_with_cvxpy(solver: str, problem: cp.Problem, free_id: int) -> Any:
 class Side:
     """The primal, the dual or an auxiliary problem, compiled into a `form` for the solvers.
 
-    `form` is None if the problem has no variables. `name` is what its runs are recorded under.
+    `form` is None if the problem has no variables. `name` is what its runs are recorded under. The
+    real variables in `held` stay at 0 and are left out of the form; see `slopes`.
     """
 
-    def __init__(self, name: str, problem: cp.Problem) -> None:
+    def __init__(self, name: str, problem: cp.Problem, held: Sequence[cp.Variable] = ()) -> None:
         require_room_for_blocks(problem)
         report_step(f"compiling the {name} problem")
         self.name = name
         self._constraints = problem.constraints
-        self._variables = problem.variables()
+        self._held, ids = held, {variable.id for variable in held}
+        self._variables = [each for each in problem.variables() if each.id not in ids]
         with quietly():
             self._problem = lower(problem)
             self._compiled = None
@@ -94,7 +96,36 @@ class Side:
                 except (ValueError, NotImplementedError, AssertionError, cp.SolverError) as error:
                     reason = str(error).strip().split("\n")[0] or type(error).__name__
                     raise UnsupportedError(f"CVXPY cannot compile the {name}: {reason}") from error
-        self.form = None if self._compiled is None else Form.from_cvxpy(self._compiled.data)
+        self.form = None if self._compiled is None else self._without_held()
+
+    def _without_held(self) -> Form:
+        assert self._compiled is not None
+        whole = self._whole = Form.from_cvxpy(self._compiled.data)
+        self._is_free = free = np.ones(len(whole.q), bool)
+        if not self._held:
+            return whole
+        places = self._compiled.unpack(np.arange(len(free)) + 0.0, 0 * whole.b).primal_vars
+        for variable in self._held:
+            free[np.ravel(places.get(variable.id, [])).astype(int)] = False
+        return Form(whole.P[free][:, free], whole.q[free], whole.A[:, free], whole.b, whole.cones)
+
+    def _padded(self, x: Array) -> Array:
+        whole = np.zeros(len(self._is_free))
+        whole[self._is_free] = x
+        return whole
+
+    def _inverted(self, x: Array, z: Array) -> Any:
+        assert self._compiled is not None
+        return self._compiled.unpack(self._padded(x), z)
+
+    def slopes(self, solution: Solution) -> dict[int, Array]:
+        """Return the gradient of the solution's Lagrangian in each variable that is held at 0."""
+        if solution.vectors is None or self._compiled is None or not self._held:
+            return {}
+        (x, z), whole = solution.vectors, self._whole
+        gradient = whole.P @ self._padded(x) + whole.q + whole.A.T @ z
+        found = self._compiled.unpack(gradient, z).primal_vars
+        return {v.id: project(v, found[v.id]) for v in self._held if v.id in found}
 
     @property
     def is_small(self) -> bool:
@@ -230,7 +261,7 @@ class Side:
     def point_at(self, x: Array) -> dict[int, Array]:
         """Return the variables' values at a vector x of the form."""
         assert self._compiled is not None and self.form is not None
-        return self._point(self._compiled.unpack(x, np.zeros(len(self.form.b))).primal_vars)
+        return self._point(self._inverted(x, np.zeros(len(self.form.b))).primal_vars)
 
     def vector_at(self, point: Point) -> Array:
         """Return the form's x for these values, with 0 for any variable that CVXPY added."""
@@ -252,22 +283,19 @@ class Side:
         nothing = [np.zeros(sides(constraint)[0].shape) for constraint in self._constraints]
         if self._compiled is None or self.form is None:
             return nothing
-        found = self._compiled.unpack(np.zeros(len(self.form.q)), 1.0 + np.arange(len(self.form.b)))
+        found = self._inverted(np.zeros(len(self.form.q)), 1.0 + np.arange(len(self.form.b)))
         labels = self._multipliers(found.dual_vars) or []
         return [parts[0] if parts else none for parts, none in zip(labels, nothing, strict=True)]
 
     def level_of(self, value: float) -> float:
         """Return the form's objective value where the problem's objective has this value."""
         assert self._compiled is not None and self.form is not None
-        offset = self._compiled.unpack(
-            np.zeros(len(self.form.q)), np.zeros(len(self.form.b))
-        ).opt_val
+        offset = self._inverted(np.zeros(len(self.form.q)), np.zeros(len(self.form.b))).opt_val
         sense = 1 if isinstance(self._problem.objective, cp.Minimize) else -1
         return float(sense * (value - offset))
 
     def _unpack(self, run: Run, x: Array, z: Array) -> Solution:
-        assert self._compiled is not None
-        found = self._compiled.unpack(x, z)
+        found = self._inverted(x, z)
         return Solution(
             run, self._point(found.primal_vars), self._multipliers(found.dual_vars), (x, z)
         )

@@ -76,6 +76,13 @@ class Rows:
                 break
         return best if least <= ROUNDING else None
 
+    def fitted(self, x: Array, scales: Array) -> Array | None:
+        """Return x after one correction onto the equations alone, with the given scales."""
+        try:
+            return self._corrected(x, scales, self.is_equality, self.A @ x - self.b, _solve_ldl)
+        except (RuntimeError, ValueError, np.linalg.LinAlgError):
+            return None
+
     def _scales_with_zeros(self, x: Array, is_missed: Array, terms: Array) -> Array:
         """Return scales under which any entry of a violated row, even a 0, could satisfy it."""
         entries, scales = sp.coo_array(self.abs_A[is_missed]), np.full(len(x), np.inf)

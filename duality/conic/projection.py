@@ -3,7 +3,7 @@
 The constraints are written as a matrix once. `least_change.py` then does the arithmetic.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 
 import cvxpy as cp
@@ -16,7 +16,7 @@ from duality.conic.form import Cones, Form
 from duality.conic.least_change import Rows
 from duality.conic.piecewise_linear import Lifting
 from duality.conic.solver_process import is_slow_to_factor, isolated
-from duality.model.affine_coefficients import NotLinear, sparse_rows
+from duality.model.affine_coefficients import NotLinear, SparseRows
 from duality.model.arrays import Array
 from duality.model.internals import Equality
 from duality.model.spaces import is_plain, project
@@ -42,7 +42,8 @@ class _DirectForm:
         starts = {v.id: 1 + int(end) - v.size for v, end in zip(variables, self._ends, strict=True)}
         width, zero = int(self._ends[-1]), [c for c in constraints if isinstance(c, Equality)]
         ordered = zero + [each for each in constraints if not isinstance(each, Equality)]
-        rows = sp.vstack([sparse_rows(each.expr, starts, 1 + width) for each in ordered], "csr")
+        rows_of = SparseRows(starts, 1 + width)
+        rows = sp.vstack([rows_of(each.expr) for each in ordered], "csr")
         rows.eliminate_zeros()
         equations = sum(each.size for each in zero)
         cones, b = Cones(equations, rows.shape[0] - equations), -rows[:, [0]].toarray().ravel()
@@ -71,34 +72,53 @@ class Polyhedron:
 
     def projections(self, point: Point, deadline: Deadline) -> Iterator[dict[int, Array]]:
         """Yield points near this one that meet the rows to rounding, the least changed first."""
-        if (form := self._side.form) is None:
+        if self._side.form is None:
             return
         start = self._side.vector_at(self._lifting.lift(point))
         if not np.isfinite(start).all():
             return
-        rows = Rows(sp.csr_array(form.A), form.b, np.arange(len(form.b)) < form.cones.zero)
         size, tried = np.abs(start).max() or 1.0, set()
         for noise, cap in _TRIES:
             x = np.where(np.abs(start) > noise * size, start, 0.0)
             if (key := (np.count_nonzero(x), cap)) in tried:
                 continue
             tried.add(key)
-            if (moved := self._projected(rows, x, cap * size, deadline)) is not None:
-                values = self._side.point_at(moved)
-                own = (v for v in self._variables if v.id in point)
-                yield {**point, **{v.id: project(v, values[v.id]) for v in own}}
+            if (
+                moved := self._run(deadline, self._rows.projected, x, cap * size, deadline)
+            ) is not None:
+                yield self._point_at(moved, point)
             if deadline.has_passed:
                 return
+
+    def fitted(self, point: Point, scales: Point, deadline: Deadline) -> Point:
+        """Return the point after one step toward the equations, with entries moving by `scales`."""
+        if self._side.form is None:
+            return point
+        x, freedom = (self._side.vector_at(self._lifting.lift(each)) for each in (point, scales))
+        moved = self._run(deadline, self._rows.fitted, x, np.abs(freedom))
+        return point if moved is None else self._point_at(moved, point)
+
+    def _point_at(self, x: Array, point: Point) -> dict[int, Array]:
+        values, own = self._side.point_at(x), (v for v in self._variables if v.id in point)
+        return {**point, **{v.id: project(v, values[v.id]) for v in own}}
+
+    @cached_property
+    def _rows(self) -> Rows:
+        form = self._side.form
+        assert form is not None
+        return Rows(sp.csr_array(form.A), form.b, np.arange(len(form.b)) < form.cones.zero)
 
     @cached_property
     def _is_slow(self) -> bool:
         assert self._side.form is not None
         return is_slow_to_factor(self._side.form, has_dense_blocks=False)
 
-    def _projected(self, rows: Rows, x: Array, cap: float, deadline: Deadline) -> Array | None:
+    def _run(
+        self, deadline: Deadline, move: Callable[..., Array | None], *args: object
+    ) -> Array | None:
         if not self._is_slow:
-            return rows.projected(x, cap, deadline)
+            return move(*args)
         try:
-            return isolated(deadline.whole, rows.projected, x, cap, deadline)
+            return isolated(deadline.whole, move, *args)
         except SolverError:
             return None

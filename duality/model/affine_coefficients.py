@@ -1,7 +1,7 @@
 """The coefficients of affine expressions, computed directly where CVXPY's builder would be slow.
 
 `internals.coefficients` is the general method. `Linear` is for many small expressions, and can
-treat a nonlinear atom as a variable. `sparse_rows` is for a few large ones in plain matrix algebra.
+treat a nonlinear atom as a variable. `SparseRows` is for a few large ones in plain matrix algebra.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -142,30 +142,74 @@ class Linear(Walk[_Forms]):
         return _Dense(forms.columns, weights.reshape(*node.shape, -1))
 
 
-def sparse_rows(node: cp.Expression, starts: Mapping[int, int], width: int) -> sp.csr_array:
-    """Return [b, A] for Ax + b, or raise NotLinear if the node is not matrix algebra on vectors.
+class SparseRows(Walk[sp.csr_array]):
+    """Returns [b, A] for a node that is Ax + b, with its entries in column-major order.
 
     `starts` maps a variable's id to the column of its first entry. There are `width` columns.
     """
-    if isinstance(node, cp.Variable):
-        return sp.eye_array(node.size, width, k=starts[node.id], format="csr")
-    if node.is_constant():
-        column = sp.csr_array(Values({})(node).reshape((-1, 1), order="F"))
-        return sp.csr_array((column.data, column.indices, column.indptr), (node.size, width), float)
-    if isinstance(node, Wrap | NegExpression):
-        rows = sparse_rows(node.args[0], starts, width)
-        return rows if isinstance(node, Wrap) else -rows
-    if isinstance(node, cp.AddExpression) and all(arg.shape == node.shape for arg in node.args):
-        first, *others = (sparse_rows(arg, starts, width) for arg in node.args)
-        return sum(others, first)
-    if isinstance(node, cp.MulExpression) and node.args[0].is_constant():
-        factor, other = node.args
-        if type(node) is cp.MulExpression and factor.ndim == 2 and other.ndim == 1:
-            return sp.csr_array(Values({}).raw(factor)) @ sparse_rows(other, starts, width)
-        if type(node) is cp.multiply and factor.shape == other.shape:
-            scale = sp.diags_array(Values({})(factor).ravel("F"), dtype=float)
-            return sp.csr_array(scale @ sparse_rows(other, starts, width))
-    raise NotLinear
+
+    def __init__(self, starts: Mapping[int, int], width: int) -> None:
+        super().__init__()
+        self._starts, self._width, self._constants = starts, width, Values({})
+
+    def visit(self, node: cp.Expression) -> sp.csr_array:
+        if isinstance(node, cp.Variable):
+            return sp.eye_array(node.size, self._width, k=self._starts[node.id], format="csr")
+        if node.is_complex() or not node.size:
+            raise NotLinear
+        if node.is_constant():
+            column = sp.csr_array(self._constants(node).reshape((-1, 1), order="F"), dtype=float)
+            column.resize((node.size, self._width))
+            return column
+        if isinstance(node, Wrap | NegExpression):
+            return self(node.args[0]) if isinstance(node, Wrap) else -self(node.args[0])
+        if isinstance(node, cp.AddExpression):
+            first, *others = (self._broadcast(arg, node.shape) for arg in node.args)
+            return sum(others, first)
+        if isinstance(node, (*_REARRANGING, cp.broadcast_to)):
+            starts = np.cumsum([0, *(arg.size for arg in node.args)])
+            labels = [start + _labels(arg) for start, arg in zip(starts, node.args, strict=False)]
+            picked = np.reshape(node.numeric(labels), node.shape).astype(int).ravel("F")
+            return sp.vstack([*map(self, node.args)], "csr")[picked]
+        if isinstance(node, cp.Sum):
+            (arg,) = node.args
+            kept = np.zeros(arg.shape).sum(axis=node.axis, keepdims=True).shape
+            totals = np.broadcast_to(_labels(node).reshape(kept), arg.shape).ravel("F")
+            return sp.csr_array((np.ones(arg.size), (totals, np.arange(arg.size)))) @ self(arg)
+        if isinstance(node, cp.MulExpression | DivExpression):
+            return sp.csr_array(self._product(node))
+        raise NotLinear
+
+    def _broadcast(self, node: cp.Expression, shape: tuple[int, ...]) -> sp.csr_array:
+        if node.shape == shape:
+            return self(node)
+        return self(node)[np.broadcast_to(_labels(node), shape).ravel("F")]
+
+    def _product(self, node: cp.Expression) -> sp.csr_array:
+        left, right = node.args
+        factor, other = (left, right) if left.is_constant() else (right, left)
+        is_quotient = isinstance(node, DivExpression)
+        if not factor.is_constant() or (is_quotient and factor is left) or factor.is_complex():
+            raise NotLinear
+        if is_quotient or isinstance(node, cp.multiply) or not factor.ndim or not other.ndim:
+            scale = np.broadcast_to(self._constants(factor), node.shape).ravel("F")
+            scale = sp.diags_array(1 / scale if is_quotient else scale, dtype=float)
+            return scale @ self._broadcast(other, node.shape)
+        if max(left.ndim, right.ndim) > 2:
+            raise NotLinear
+        value = self._constants.raw(factor)
+        matrix = sp.csr_array(
+            value[None] if factor.ndim == 1 else value if factor is left else value.T
+        )
+        if (copies := other.size // matrix.shape[1]) > 1:
+            pair = sp.eye_array(copies), matrix
+            matrix = sp.kron(*(pair if factor is left else pair[::-1]), "csr")
+        return matrix @ self(other)
+
+
+def _labels(node: cp.Expression) -> Array:
+    """Return each entry's column-major index, in the node's shape."""
+    return np.arange(node.size).reshape(node.shape, order="F")
 
 
 def _require_small(entries: float) -> None:

@@ -39,6 +39,8 @@ class _Batch:
     """Similar atoms, a function that builds one atom for all of them, and their values' columns."""
 
     build: Callable[..., cp.Expression]
+    #: Whether they are the objective's quadratic forms, which a solver takes as one matrix.
+    is_matrix: bool
     atoms: list[cp.Expression] = field(default_factory=list)
     columns: list[Array] = field(default_factory=list)
 
@@ -48,7 +50,9 @@ def packed(model: Model) -> Model | None:
     terms = model.objective.args if isinstance(model.objective, cp.AddExpression) else ()
     if len(model.variables) + len(model.blocks) + len(terms) < MANY_PARTS:
         return None
-    has_rows = all(isinstance(block.constraint, Inequality | Equality) for block in model.blocks)
+    has_rows = all(
+        isinstance(block.constraint, Inequality | Equality | cp.SOC) for block in model.blocks
+    )
     is_real = all(is_plain(variable) and variable.is_real() for variable in model.variables)
     if not (has_rows and is_real and model.variables) or model.inlined or model.counterparts:
         return None
@@ -65,6 +69,7 @@ class _Packer:
         self._x = cp.Variable(self._width - 1, name="x")
         self._batches: dict[object, _Batch] = {}
         self._unweighted: list[_Batch] = []
+        self._is_in_objective = True
         #: For each column, 0 for a variable or the constant, and else its batch's number from 1.
         self._kinds: list[int] = [0] * self._width
 
@@ -76,10 +81,12 @@ class _Packer:
         if isinstance(node, cp.Variable):
             return self._variables[node.id]
         # By the DCP rules 0 · sqrt(x) is affine, so look for the nonlinear atoms themselves.
-        if any(each.args and _is_curved(each) for each in nodes(*node.args)):
+        if any(map(_is_curved, nodes(*node.args))):
             raise NotLinear
-        key, build = _batch_rule(node)
-        batch = self._batches.setdefault(key, _Batch(build))
+        key, build = _batch_rule(node, self._is_in_objective)
+        batch = self._batches.setdefault(
+            key, _Batch(build, isinstance(node, cp.QuadForm) and self._is_in_objective)
+        )
         batch.atoms.append(node)
         batch.columns.append(columns := self._new_columns(node))
         self._kinds += [1 + list(self._batches).index(key)] * node.size
@@ -88,9 +95,13 @@ class _Packer:
     def model(self) -> Model:
         written, groups = self._written, defaultdict(list)
         objective = self._linear.cells(written.objective)
-        rows = [self._linear.cells(block.constraint.expr) for block in written.blocks]
+        self._is_in_objective, plain, cones = False, list[Block](), defaultdict[int, list[Block]](list)
+        for block in written.blocks:
+            is_cone = isinstance(block.constraint, cp.SOC)
+            (cones[block.sides[1].size // block.sides[0].size] if is_cone else plain).append(block)
+        rows = [self._linear.cells(block.constraint.expr) for block in plain]
         kinds = np.array(self._kinds)
-        for block, cells in zip(written.blocks, rows, strict=True):
+        for block, cells in zip(plain, rows, strict=True):
             # Polyhedral rows are checked to another tolerance than curved ones, so they stay apart.
             key = type(block.constraint), frozenset(kinds[cells[1]].tolist()) - {0}
             groups[key].append((block, cells))
@@ -103,9 +114,32 @@ class _Packer:
             matrix = self._matrix([c for _, c in members], [b.constraint.size for b, _ in members])
             constraint = kind(self._expression(matrix, atoms), cp.Constant(0.0))
             blocks.append(Block(constraint, _sources([block for block, _ in members])))
+        blocks += map(self._cones, cones.values())
         goal = self._expression(self._matrix([objective], [1]), atoms, is_objective=True)
         ids = written.constraint_ids
         return Model(cp.sum(goal), written.sense, tuple(blocks), (), ids, written=written)
+
+    def _stacked(self, args: Sequence[cp.Expression]) -> cp.Expression:
+        """Return the affine expressions as one vector."""
+        cells = [self._linear.cells(arg) for arg in args]
+        return self._affine(self._matrix(cells, [arg.size for arg in args]))
+
+    def _cones(self, blocks: Sequence[Block]) -> Block:
+        """Return second-order cones of one length as one constraint, with a column for each."""
+        heads, bodies, sources, start = [], [], [], 0
+        for block in blocks:
+            (t, u), (source,) = block.sides, block.sources
+            if source.rows is not None or any(map(_is_curved, nodes(t, u))):
+                raise NotLinear
+            is_by_row, length = u.ndim == 2 and block.constraint.axis == 1, u.size // t.size
+            heads.append(t)
+            bodies.append(u.T if is_by_row else u)
+            places = np.arange(u.size).reshape(u.shape, order="C" if is_by_row else "F")
+            rows = start + np.arange(t.size).reshape(t.shape)
+            sources.append(replace(source, rows=rows, vectors=start * length + places))
+            start += t.size
+        body = cp.reshape(self._stacked(bodies), (length, start), order="F")
+        return Block(cp.SOC(self._stacked(heads), body), tuple(sources))
 
     def _matrix(self, parts: Sequence[_Cells], heights: Sequence[int]) -> sp.csc_array:
         starts = np.cumsum([0, *heights])
@@ -119,11 +153,9 @@ class _Packer:
 
     def _batch_atom(self, batch: _Batch) -> Callable[[Array], cp.Expression]:
         """Return a function from weights to the batch's atom. Only quadratic forms use them."""
-        args = []
-        for own in zip(*map(_arguments, batch.atoms), strict=True):
-            cells = [self._linear.cells(arg) for arg in own]
-            args.append(self._affine(self._matrix(cells, [arg.size for arg in own])))
-        if isinstance(batch.atoms[0], cp.QuadForm):
+        each = (_arguments(atom, batch.is_matrix) for atom in batch.atoms)
+        args = [self._stacked(own) for own in zip(*each, strict=True)]
+        if batch.is_matrix:
             return partial(_quadratic_form, batch.atoms, args[0])
         atom = batch.build(*args)
         return lambda _: atom
@@ -140,7 +172,7 @@ class _Packer:
             # An atom with no weight anywhere still confines its argument to its domain.
             if not weights.count_nonzero() and not (is_objective and batch in self._unweighted):
                 continue
-            if not isinstance(batch.atoms[0], cp.QuadForm):
+            if not batch.is_matrix:
                 terms.append(cp.Constant(weights) @ atom(weights.data))
             elif is_objective:
                 sense = self._written.sense
@@ -151,17 +183,29 @@ class _Packer:
 
 
 def _is_curved(atom: cp.Expression) -> bool:
-    return not is_linear_atom(atom) and not atom.is_constant()
+    return bool(atom.args) and not is_linear_atom(atom) and not atom.is_constant()
 
 
-def _arguments(atom: cp.Expression) -> list[cp.Expression]:
+def _root(form: cp.QuadForm) -> cp.Constant:
+    """Return R such that zᵀPz = ‖Rz‖²."""
+    gram = form.args[1]
+    if not isinstance(gram, Gram) or gram.root is None or not gram.root.size:
+        raise NotLinear
+    return gram.root
+
+
+def _arguments(atom: cp.Expression, is_matrix: bool) -> list[cp.Expression]:
     """Return the arguments that may vary, broadcast to the atom's shape if it is entrywise."""
+    if isinstance(atom, cp.QuadForm) and not is_matrix:
+        return [_root(atom) @ al.flat(atom.args[0])]
     if not isinstance(atom, Elementwise):
         return list(atom.args[:1])
     return [al.fit(arg, atom.shape) for arg in atom.args]
 
 
-def _batch_rule(atom: cp.Expression) -> tuple[object, Callable[..., cp.Expression]]:
+def _batch_rule(
+    atom: cp.Expression, is_in_objective: bool
+) -> tuple[object, Callable[..., cp.Expression]]:
     """Return a key that similar atoms share, and a function that builds one atom for them all."""
     kind, size = type(atom), atom.args[0].size
     if kind in (*_ENTRYWISE, cp.maximum, cp.minimum):
@@ -170,9 +214,11 @@ def _batch_rule(atom: cp.Expression) -> tuple[object, Callable[..., cp.Expressio
         return (kind, atom.p_used), lambda z: kind(z, atom.p.value)
     if kind is cp.huber:
         return (kind, width := float(atom.M.value)), lambda z: cp.huber(z, width)
-    if kind is cp.QuadForm:
+    if kind is cp.QuadForm and is_in_objective:
         return kind, kind
-    if getattr(atom, "axis", 0) is not None:
+    if kind is cp.QuadForm:
+        size = _root(atom).shape[0]
+    elif getattr(atom, "axis", 0) is not None:
         raise NotLinear
 
     def by_column(z: cp.Expression) -> cp.Expression:
@@ -182,10 +228,13 @@ def _batch_rule(atom: cp.Expression) -> tuple[object, Callable[..., cp.Expressio
         return (kind, size), lambda z: kind(by_column(z), axis=0)
     if isinstance(atom, cp.Pnorm) and atom.p == 2:
         return (cp.Pnorm, size), lambda z: cp.norm(by_column(z), 2, axis=0)
-    if kind is cp.quad_over_lin and atom.args[1].is_constant():
-        divisor = float(Values({})(atom.args[1]).item())
+    if kind is not cp.QuadForm and not (kind is cp.quad_over_lin and atom.args[1].is_constant()):
+        raise NotLinear
+    divisor = 1.0 if kind is cp.QuadForm else float(Values({})(atom.args[1]).item())
+    if is_in_objective:
         return (kind, size, divisor), lambda z: cp.sum(by_column(cp.square(z)), axis=0) / divisor
-    raise NotLinear
+    # In a constraint, each sum is then one cone.
+    return (kind, size, divisor, "rows"), lambda z: cp.sum_squares(by_column(z), axis=0) / divisor
 
 
 def _quadratic_form(atoms: list[cp.Expression], z: cp.Expression, weights: Array) -> cp.Expression:

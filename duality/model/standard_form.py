@@ -45,7 +45,8 @@ class Source:
     `position` is its index in `problem.constraints`, or None if a variable's attribute or an atom
     implies it. `rows`, shaped like the constraint, gives each entry's column-major index in the
     block, or −1 for an entry left out for its infinite bound. It is None if the constraint is the
-    whole block. `labelled` says that the user chose the label, and `names` names the rows.
+    whole block. In a block of second-order cones, `vectors` does the same for the cones' vectors.
+    `labelled` says that the user chose the label, and `names` names the rows.
 
     `direction` is the Lagrangian's derivative in the right side, per unit of the multiplier: −1 for
     a <= b and a == b, +1 for a >= b, and 0 for a cone; or 2r times that, if ‖z‖ <= r was squared.
@@ -63,6 +64,7 @@ class Source:
     direction: float = -1.0
     written: cp.Constraint | None = None
     symbol: str | None = None
+    vectors: Array | None = None
 
     @classmethod
     def of(cls, constraint: cp.Constraint, label: str, position: int | None = None) -> "Source":
@@ -80,17 +82,20 @@ class Source:
 
     def extract(self, entries: Array, missing: float = 0.0) -> Array:
         """Return this constraint's entries of an array that is shaped like the block."""
-        if self.rows is None:
+        if (places := self.places_in(entries)) is None:
             return entries
-        padded = np.append(np.ravel(entries, order="F"), missing)
-        return np.asarray(padded[self.rows])
+        return np.asarray(np.append(np.ravel(entries, order="F"), missing)[places])
 
     def insert(self, entries: Array, own: Array) -> None:
         """Write this constraint's entries `own` into an array that is shaped like the block."""
-        if self.rows is None:
+        if (places := self.places_in(entries)) is None:
             entries[...] = own
         else:
-            entries.T.flat[self.rows[self.rows >= 0]] = own[self.rows >= 0]
+            entries.T.flat[places[places >= 0]] = own[places >= 0]
+
+    def places_in(self, side: Array | cp.Expression) -> Array | None:
+        """Return this constraint's places in something that is shaped like a side of the block."""
+        return self.vectors if self.vectors is not None and side.ndim == 2 else self.rows
 
 
 @dataclass(frozen=True, eq=False)

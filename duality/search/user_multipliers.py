@@ -155,4 +155,5 @@ def _unknown(side: cp.Expression) -> Array:
 
 def _shape(side: Any, source: Source) -> Shape:
     """Return the shape of one constraint's share of a side of its block."""
-    return tuple(side.shape) if source.rows is None else source.shape
+    places = source.places_in(side)
+    return tuple(side.shape if places is None else places.shape)

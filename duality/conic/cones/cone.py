@@ -103,6 +103,11 @@ class Cone(ABC):
         """Return the slack of the inequality that defines the cone, for rows that are inside."""
 
     @classmethod
+    def excess(cls, constraint: cp.Constraint) -> cp.Expression | None:
+        """Return a convex function that is negative inside each row, if one is smooth there."""
+        return None
+
+    @classmethod
     def is_inside(
         cls,
         constraint: cp.Constraint,

@@ -37,6 +37,11 @@ class Exponential(Cone):
         return np.asarray(np.minimum(y, z - y * np.exp(x / y)))
 
     @classmethod
+    def excess(cls, constraint: cp.Constraint) -> cp.Expression:
+        x, y, z = constraint.args
+        return x + cp.rel_entr(y, z)
+
+    @classmethod
     def _worst_cases(cls, sides: Sequence[Array], errors: Sequence[Array]) -> list[list[Array]]:
         """Return two corners, since y exp(x/y) is convex in y but not monotone."""
         x, z = sides[0] + errors[0], sides[2] - errors[2]

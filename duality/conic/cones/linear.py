@@ -91,6 +91,10 @@ class Nonnegative(_Linear):
         return parts[0] >= 0
 
     @classmethod
+    def excess(cls, constraint: cp.Constraint) -> cp.Expression:
+        return constraint.expr
+
+    @classmethod
     def tightened(cls, constraint: cp.Constraint, margin: cp.Expression) -> cp.Constraint:
         return constraint.expr + margin <= 0
 

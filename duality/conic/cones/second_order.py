@@ -33,6 +33,11 @@ class SecondOrder(Cone):
         return np.asarray(rows[:, 0] - np.linalg.norm(rows[:, 1:], axis=1))
 
     @classmethod
+    def excess(cls, constraint: cp.Constraint) -> cp.Expression:
+        t, u = constraint.args
+        return cp.pnorm(u, 2, axis=constraint.axis if u.ndim == 2 else None) - t
+
+    @classmethod
     def is_inside(
         cls,
         constraint: cp.Constraint,

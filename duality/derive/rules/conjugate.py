@@ -32,7 +32,7 @@ class Conjugate:
 
     `slopes` pairs each z with its slope. Where the supremum is smooth, `arguments` pairs z with the
     expression that it equals at the optimum, and `tangents` pairs each fresh variable with its
-    optimal value at a given z.
+    optimal value at a given z. `gradients` does so where that value depends on multipliers too.
     """
 
     slopes: Sequence[Pair]
@@ -40,6 +40,7 @@ class Conjugate:
     constraints: Sequence[cp.Constraint] = ()
     arguments: Sequence[Pair] = ()
     tangents: Sequence[Pair] = ()
+    gradients: Sequence[Pair] = ()
 
 
 Rule = Callable[[cp.Expression, cp.Expression], Conjugate | None]

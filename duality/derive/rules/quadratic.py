@@ -110,7 +110,10 @@ def quad_form(atom: cp.Expression, w: cp.Expression) -> Conjugate:
     if gram.root is not None:
         u = cp.Variable((gram.root.shape[0], *z.shape[1:]), complex=is_complex)
         slope = al.matmul(al.transpose(al.conj(gram.root)), u)
-        return Conjugate([(z, slope)], _square_penalty(u, al.fit(w, u.shape))[0])
+        penalty = _square_penalty(u, al.fit(w, u.shape))[0]
+        return Conjugate(
+            [(z, slope)], penalty, gradients=[(u, al.times(al.scale(2, w), gram.root @ z))]
+        )
     # A parameter has no factor. By a Schur complement, t >= uᵀ(4wP)⁺u.
     u, t = cp.Variable(z.shape, complex=is_complex), cp.Variable(name="t")
     column = al.reshape(u, (u.size, 1))

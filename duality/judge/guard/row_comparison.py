@@ -133,6 +133,8 @@ class Comparison:
             i, source = listed[constraint.id].pop(0)
             block = model.blocks[i].constraint
             rows = np.arange(_size(block)) if source.rows is None else np.ravel(source.rows, "F")
+            if source.vectors is not None:
+                rows = np.append(rows, rows + block.args[0].size)
             is_left_out = not np.any(rows >= 0)
             if len(rows) != _size(constraint) or not (
                 is_left_out or _has_same_cone(block, constraint)

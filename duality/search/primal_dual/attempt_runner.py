@@ -2,10 +2,12 @@
 
 Each answer is polished on its active set if the problem is an LP or a QP, repaired until it is
 feasible to rounding, and added to the pool of candidates. The multipliers of each side's solve give
-a further point of the other side. A point on the edge of a curved constraint is moved inside it.
+a further point of the other side, and those of the primal may make a solve of the dual needless.
+A point on the edge of a curved constraint is moved inside it.
 """
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -20,8 +22,9 @@ from duality.judge.points import DualPoint, MeasuredPoint, PrimalDualPair, Prima
 from duality.model.tolerances import ROUNDING
 from duality.search.primal_dual.candidates import Candidates, Pool
 from duality.search.primal_dual.interior_point import move_inside
-from duality.search.primal_dual.other_side import dual_from, primal_from
+from duality.search.primal_dual.other_side import primal_from
 from duality.search.primal_dual.outcome import DUAL_STATUS, Interior
+from duality.search.primal_dual.primal_side import PrimalSide
 
 #: The share of the remaining time that one solve, one polish or one proof may take.
 TIME_SHARE = 0.4
@@ -42,13 +45,13 @@ class AttemptRunner:
     def __init__(
         self,
         derivation: Derivation,
-        sides: tuple[Side, Side],
+        primal: PrimalSide,
         pool: Pool,
         budget: Budget,
         slater: Callable[[], Interior] | None,
         always_polishes: bool,
     ) -> None:
-        self._derivation, self._sides, self._pool, self._budget = derivation, sides, pool, budget
+        self._derivation, self._primal, self._pool, self._budget = derivation, primal, pool, budget
         self._slater, self._always_polishes = slater, always_polishes
         #: The point that each run gave, before any repair, by its place among the runs.
         self.points: dict[int, MeasuredPoint] = {}
@@ -60,14 +63,38 @@ class AttemptRunner:
         #: The sides that were polished from the origin.
         self._restarted: set[str] = set()
         self._interior_searches = {"primal": 0, "dual": 0}
+        #: The attempt that was made on the primal alone.
+        self._begun: Attempt | None = None
+
+    @cached_property
+    def sides(self) -> tuple[Side, Side]:
+        """The primal and the dual, which is compiled only when this is first read."""
+        # A constraint with no variable is for the judge, which allows for rounding.
+        dual = self._derivation.problem(with_constant_constraints=False)
+        return self._primal, Side("dual", dual)
+
+    def run_primal(self, attempt: Attempt) -> bool:
+        """Solve the primal alone, and return whether its own multipliers certify the answer."""
+        side, budget, index = self._primal, self._budget, len(self._budget.runs)
+        self._begun, self._places["primal"] = attempt, index
+        solution = self._solved["primal"] = side.solve(attempt, budget.deadline.share(TIME_SHARE))
+        budget.runs.append(solution.run)
+        if side.is_small or self._always_polishes:
+            self._polish(side, index, may_restart=False)
+        self._add_to_pool(side, index)
+        self._recover_dual()
+        if not self._is_accurate() and self._polish(side, index, may_restart=False):
+            self._add_to_pool(side, index)
+            self._recover_dual()
+        return self._is_accurate()
 
     def run_unaided(
         self, attempt: Attempt
     ) -> tuple[list[Run], PrimalPoint | None, DualPoint | None]:
         """Solve each side once, with no polish. Return the runs, and the points before repair."""
-        solutions = [side.solve(attempt, self._budget.deadline) for side in self._sides]
+        solutions = [side.solve(attempt, self._budget.deadline) for side in self.sides]
         points: list[Any] = []
-        for side, solution in zip(self._sides, solutions, strict=True):
+        for side, solution in zip(self.sides, solutions, strict=True):
             candidates, point = self._candidates(side), solution.point
             points.append(
                 None if point is None else candidates.repair.measure(candidates.lift(point, _ROOM))
@@ -85,8 +112,10 @@ class AttemptRunner:
         budget, fresh = self._budget, []
         # A side that is solved to rounding is left alone, unless both are and still do not pass.
         exact = {name for name, solution in self._solved.items() if solution.is_exact}
-        for side in self._sides:
+        begun = {self._solved["primal"].run.status} if attempt == self._begun else set()
+        for side in self.sides:
             is_done = side.name in exact and (side.form is None or len(exact) == 1)
+            is_done |= side.name == "primal" and bool(begun)
             if is_done or (side.name in self._solved and budget.is_spent):
                 continue
             if side.name == "dual" and self._can_skip_dual(attempt):
@@ -104,11 +133,14 @@ class AttemptRunner:
         for side, index, _ in fresh:
             if not self._is_accurate() and self._polish(side, index, may_restart):
                 self._add_to_pool(side, index)
-        self._recover_from_multipliers()
+        if not begun:
+            self._recover_dual()
+        self._recover_primal()
         self._places |= {side.name: index for side, index, _ in fresh}
-        for side in self._sides:
-            self._move_inside(side, self._places.get(side.name, -1), attempt)
-        return {
+        for side in self.sides:
+            if side.name in self._solved:
+                self._move_inside(side, self._places.get(side.name, -1), attempt)
+        return begun | {
             solution.run.status
             if side.name == "primal"
             else DUAL_STATUS.get(solution.run.status, "")
@@ -124,7 +156,8 @@ class AttemptRunner:
         is_plain = attempt.solver == "QICS" and attempt.rescale is not Rescaling.FACE
         if not is_plain or self._budget.solver is not None:
             return False
-        return dual_from(self._solved["primal"], self._pool.raw) is not None
+        is_whole = all(term.conjugate.tangents for term in self._pool.raw.terms)
+        return is_whole and self._primal.dual_point(self._solved["primal"]) is not None
 
     def _polish(self, side: Side, index: int, may_restart: bool) -> bool:
         """Polish the side's last solution, if that is possible and not yet done. True if so."""
@@ -152,12 +185,14 @@ class AttemptRunner:
             self.points[index] = candidates.repair.measure(candidates.lift(point, _ROOM))
             candidates.add(self.points[index].point, may_snap=False)
 
-    def _recover_from_multipliers(self) -> None:
-        pool, primal, dual = self._pool, self._solved["primal"], self._solved["dual"]
-        if not self._is_accurate() and (point := dual_from(primal, pool.raw)):
-            self.recovered.append(pool.dual.add(point))
-        if not self._is_accurate() and (point := primal_from(dual, self._derivation)):
-            self.recovered.append(pool.add_primal(point))
+    def _recover_dual(self) -> None:
+        if not self._is_accurate() and (point := self._primal.dual_point(self._solved["primal"])):
+            self.recovered.append(self._pool.dual.add(point))
+
+    def _recover_primal(self) -> None:
+        dual = self._solved.get("dual")
+        if dual and not self._is_accurate() and (point := primal_from(dual, self._derivation)):
+            self.recovered.append(self._pool.add_primal(point))
 
     def _move_inside(self, side: Side, index: int, attempt: Attempt) -> None:
         """Move the side's last point strictly inside its curved constraints, if that may help."""
@@ -191,7 +226,7 @@ class AttemptRunner:
 
     def _is_accurate(self) -> bool:
         """Check that the pair passes; for an LP or QP, by enough to trust its multipliers."""
-        is_curved = any(side.form and side.form.cones.kinds for side in self._sides)
+        is_curved = bool(self._primal.form and self._primal.form.cones.kinds)
         return self._pool.passes() and (
             is_curved or worst(self._pool.evidence().checks) <= _ACCURATE
         )

@@ -24,7 +24,7 @@ from duality.search.primal_dual.main_loop import Search
 from duality.search.primal_dual.model_prover import Prover
 from duality.search.primal_dual.outcome import Outcome
 from duality.search.primal_dual.ray_search import dual_model
-from duality.search.primal_dual.slater import find_interior, interior_at
+from duality.search.primal_dual.slater import find_interior, interior_at, interior_near
 
 
 def search_and_explain(
@@ -48,9 +48,10 @@ def search_and_explain(
     # A solve that was worth giving to QICS is not worth repeating for a wider margin.
     is_costly = any(run.solver == "QICS" for run in outcome.runs)
     known = interior_at(outcome.pool.primal.anchor) if is_costly else None
+    known = known or interior_near(outcome.pool.primal, budget)
     outcome = replace(outcome, interior=(interior := known or slater()))
     if outcome.verdict is Verdict.INCONCLUSIVE and not interior.holds:
-        if search.sides[0].is_small and not budget.is_spent:
+        if search.primal.is_small and not budget.is_spent:
             outcome = _reduce_to_faces(outcome, prover, more)
     elif outcome.verdict is Verdict.INCONCLUSIVE and outcome.pool.primal.feasible():
         note = "Slater's condition rules out a duality gap, so what remains is the solvers' error"

@@ -1,5 +1,6 @@
-"""Solve the primal and the dual separately, until the judge is satisfied or nothing is left to try.
+"""Solve the primal and the dual, until the judge is satisfied or nothing is left to try.
 
+With no solver named, the primal is first solved alone, since its multipliers usually certify it.
 An *attempt* is one solver at one choice of settings, on both sides (`attempt_runner.py`). Its
 points are added to a pool, whose best pair goes to the judge. A claim of infeasibility or
 unboundedness starts a search for a ray (`ray_outcomes.py`). A problem that is still undecided goes
@@ -26,6 +27,7 @@ from duality.search.primal_dual.attempt_runner import TIME_SHARE, AttemptRunner
 from duality.search.primal_dual.candidates import Pool
 from duality.search.primal_dual.model_prover import Prover
 from duality.search.primal_dual.outcome import DUAL_STATUS, Interior, Outcome, with_finding
+from duality.search.primal_dual.primal_side import PrimalSide
 from duality.search.primal_dual.proof_merge import with_proof
 from duality.search.primal_dual.ray_outcomes import RayFinder
 from duality.search.primal_dual.ray_search import (
@@ -61,15 +63,18 @@ class Search:
         self._budget, self._wanted = budget, wanted
         self._attempts, self._slater = attempts, slater
         self.pool = Pool(derivation.raw, budget, derivation.raw_point)
-        # A constraint with no variable is for the judge, which allows for rounding.
-        dual = derivation.problem(with_constant_constraints=False)
-        self.sides = (Side("primal", derivation.model.problem()), Side("dual", dual))
-        self._has_prover = prover is not None and self.sides[0].is_small
+        self.primal = PrimalSide(derivation.raw, has_shifts=budget.solver is None)
+        self._has_prover = prover is not None and self.primal.is_small
         self._prover = prover or Prover(derivation.model)
         self._runner = AttemptRunner(
-            derivation, self.sides, self.pool, budget, slater, bool(wanted)
+            derivation, self.primal, self.pool, budget, slater, bool(wanted)
         )
         self._rays = RayFinder(self.pool, budget)
+
+    @property
+    def sides(self) -> tuple[Side, Side]:
+        """The compiled primal and dual."""
+        return self._runner.sides
 
     def run(self) -> Outcome:
         """Return the outcome. Each of its runs has our finding beside the solver's claim."""
@@ -98,7 +103,13 @@ class Search:
         """Make attempts at ever more careful settings, until one settles the problem."""
         budget, pool = self._budget, self.pool
         rescue_after = _EARLY if self._is_proof_cheap() else _LATE
-        attempts = [] if pool.passes() else budget.attempts(*self.sides)[: self._attempts]
+        if pool.passes():
+            return self._conclude(None)
+        if budget.solver is None and self.primal.form is not None:
+            first = budget.attempts(self.primal)[0]
+            if (self._runner.run_primal(first) and self._is_wanted()) or budget.is_spent:
+                return self._conclude(first)
+        attempts = budget.attempts(*self.sides)[: self._attempts]
         for done, attempt in enumerate(attempts, 1):
             is_late = done > _WITHOUT_INTERIOR and budget.solver is None
             if (is_late or attempt.rescale is Rescaling.ITERATE) and self._lacks_interior():
@@ -114,15 +125,20 @@ class Search:
                 return proved
             if budget.is_spent:
                 break
-        if attempts and pool.passes() and not self._is_polyhedral and self._is_ill_conditioned:
-            self._try(replace(attempts[0], rescale=Rescaling.WHITEN))
+        return self._conclude(attempts[0])
+
+    def _conclude(self, first: Attempt | None) -> Outcome:
+        """Return the outcome, once it is clear that no far point or ray overturns it."""
+        pool = self.pool
+        if first and pool.passes() and not self._is_polyhedral and self._is_ill_conditioned:
+            self._try(replace(first, rescale=Rescaling.WHITEN))
         doubts = self._possible_rays() if pool.passes() else set(DUAL_STATUS)
         return self._rays.seek(doubts) or self._outcome()
 
     @cached_property
     def _is_ill_conditioned(self) -> bool:
         """Whether the columns are nearly collinear, so that a far better point may be missed."""
-        form = self.sides[0].form
+        form = self.primal.form
         return form is not None and is_nearly_collinear(form)
 
     def _lacks_interior(self) -> bool:
@@ -141,7 +157,7 @@ class Search:
 
     def _is_proof_cheap(self) -> bool:
         """Check that the problem is so small that a proof costs next to nothing."""
-        form = self.sides[0].form
+        form = self.primal.form
         return form is None or (sum(form.A.shape) <= _FREE_ORDER and form.entries <= _FREE_ENTRIES)
 
     @property
@@ -162,7 +178,7 @@ class Search:
 
     def _is_on_an_edge(self) -> bool:
         """Check whether a pair has small residuals on the edge of a cone, and needs a proof."""
-        return self.sides[0].is_small and self.pool.on_an_edge() is not None
+        return self.primal.is_small and self.pool.on_an_edge() is not None
 
     def _merge_with_proof(self, outcome: Outcome) -> Outcome:
         if self._budget.is_spent or outcome.decision.basis is Basis.EXACT:
@@ -180,9 +196,8 @@ class Search:
     def _outcome(self) -> Outcome:
         best, notes = self.pool.best(), []
         for name, other in (("primal", "dual"), ("dual", "primal")):
-            if self.pool.passes() and getattr(best, name) in self._runner.recovered:
-                was_solved = any(run.side == name for run in self._budget.runs)
-                why = f", which checked better than the separate solve of the {name}"
-                source = f"The {name} point is made of the {other} solve's multipliers"
-                notes.append(f"{source}{why if was_solved else ''}.")
+            was_solved = any(run.side == name for run in self._budget.runs)
+            if was_solved and self.pool.passes() and getattr(best, name) in self._runner.recovered:
+                why = f"which checked better than the separate solve of the {name}"
+                notes.append(f"The {name} point is made of the {other} solve's multipliers, {why}.")
         return Outcome(self.pool.evidence(), self.pool, (), best, notes=tuple(notes))

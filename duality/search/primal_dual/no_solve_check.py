@@ -10,12 +10,15 @@ import cvxpy as cp
 import numpy as np
 
 from duality.conic.budget import Budget
+from duality.conic.projection import Polyhedron
 from duality.derive.raw_dual import RawDual
+from duality.derive.tangents import Tangents
 from duality.judge.evidence import Basis
+from duality.judge.feasibility import units
 from duality.judge.points import DualPoint
 from duality.model.arrays import Array
-from duality.model.internals import Inequality, Wrap, jacobians
-from duality.model.spaces import complete, project
+from duality.model.internals import Inequality, Wrap
+from duality.model.spaces import project
 from duality.model.tolerances import LAST_BITS
 from duality.model.values import Point, Values
 from duality.search.primal_dual.candidates import Pool
@@ -24,6 +27,8 @@ from duality.search.primal_dual.ray_search import is_far
 
 #: The search asks the prover to confirm an LP or QP only up to this many variables.
 _MAY_BE_PROVED = 500
+#: A kink is looked for within a step of this relative size, in so many random directions.
+_KINK, _DIRECTIONS = 1e-5, 3
 
 
 def certified(
@@ -33,11 +38,9 @@ def certified(
 
     `given` has NaN where a multiplier is missing. Those of a variable's own bounds may be.
     """
-    if (multipliers := _dual_point(raw, point, given)) is None:
-        return None
     pool = Pool(raw, budget)
     pool.add_primal(point)
-    pool.dual.add(multipliers)
+    pool.dual.add(_dual_point(raw, point, given, budget))
     outcome = Outcome(pool.evidence(), pool, (), pair := pool.best())
     if pair is None or not pool.passes() or outcome.decision.basis is not Basis.ROUNDING:
         return None
@@ -48,23 +51,41 @@ def certified(
     return None if is_rough or is_far(pair.primal) or is_far(pair.dual) else outcome
 
 
-def _dual_point(raw: RawDual, point: Point, given: Sequence[Sequence[Array]]) -> Point | None:
-    """Extend the multipliers to a dual point; each conjugate variable takes its atom's gradient."""
-    values = Values(point)
-    found = {v.id: project(v, values(best)) for t in raw.terms for v, best in t.conjugate.tangents}
-    for multiplier, parts in zip(raw.multipliers, given, strict=True):
-        for variable, part in zip(multiplier.parts, parts, strict=True):
-            found[variable.id] = project(variable, np.nan_to_num(part))
-    known, found = set(found), complete(found, raw.variables)
-    for term in raw.terms:
-        weight = np.broadcast_to(Values(found)(term.weight), term.atom.shape).ravel("F")
-        slopes = {id(z): u for z, u in term.conjugate.slopes if isinstance(u, cp.Variable)}
-        if any(u.id not in known for u in slopes.values()):
-            args = term.atom.args
-            for z, matrix in zip(args, jacobians(term.atom, [*map(values, args)]), strict=False):
-                u = slopes.get(id(z))
-                if u is not None and matrix is not None and matrix.shape == (u.size, weight.size):
-                    found[u.id] = project(u, np.reshape(matrix @ weight, u.shape, order="F"))
+def _dual_point(
+    raw: RawDual, point: Point, given: Sequence[Sequence[Array]], budget: Budget
+) -> Point:
+    """Extend the multipliers to a dual point; each conjugate variable takes its atom's gradient.
+
+    A gradient that jumps within a short step is at a kink, and is fitted to stationarity instead.
+    """
+    known = {
+        variable.id: project(variable, np.nan_to_num(part))
+        for multiplier, parts in zip(raw.multipliers, given, strict=True)
+        for variable, part in zip(multiplier.parts, parts, strict=True)
+    }
+    tangents, rng = Tangents(raw), np.random.default_rng(0)
+    found = tangents.at(Values(point), known)
+    jumps = {key: np.zeros(y.shape) for key, y in found.items()}
+    for _ in range(0 if all(term.conjugate.tangents for term in raw.terms) else _DIRECTIONS):
+        step = {key: _KINK * units(x) * rng.normal(size=x.shape) for key, x in point.items()}
+        ahead, behind = (
+            tangents.at(Values({key: x + sign * step[key] for key, x in point.items()}), known)
+            for sign in (1, -1)
+        )
+        jumps = {
+            key: np.fmax(jump, np.abs(ahead[key] - behind[key])) for key, jump in jumps.items()
+        }
+    found = _with_reduced_costs(raw, found, given)
+    if any((jumps[key] > np.abs(y) / 2).any() for key, y in found.items() if key not in known):
+        equations = Polyhedron(raw.conditions[: len(raw.equations)])
+        found = dict(equations.fitted(found, jumps, budget.deadline))
+    return tangents.with_epigraphs(found)
+
+
+def _with_reduced_costs(
+    raw: RawDual, found: dict[int, Array], given: Sequence[Sequence[Array]]
+) -> dict[int, Array]:
+    """Fill in the multipliers of variables' own bounds, where they are missing."""
     missing = [i for i, parts in enumerate(given) if any(np.isnan(part).any() for part in parts)]
     if not missing:
         return found

@@ -1,4 +1,4 @@
-"""Recover a primal point from a solution of the dual, and a dual point from one of the primal."""
+"""Recover a primal point from a solution of the dual."""
 
 import cvxpy as cp
 import numpy as np
@@ -7,13 +7,11 @@ from duality.conic.budget import Budget
 from duality.conic.compiled_problem import Side, Solution
 from duality.derive.derivation import Derivation
 from duality.derive.primal_equations import primal_equations
-from duality.derive.raw_dual import RawDual
 from duality.judge.checks import failures
 from duality.judge.feasibility import largest
 from duality.judge.points import DualPoint, PrimalDualPair
 from duality.model import algebra as al
 from duality.model.internals import Equality
-from duality.model.spaces import project
 from duality.model.tolerances import DEFAULT_TOL
 from duality.model.values import Point, Values, dense
 from duality.runtime.errors import DualityError
@@ -50,17 +48,6 @@ def recover_primal(derivation: Derivation, solved: cp.Problem) -> Point:
         if largest((found := pool.add(candidate)).coarse_violations) <= budget.tol:
             return found.point
     raise DualityError("no feasible primal point goes with this dual solution; verify says why")
-
-
-def dual_from(primal: Solution, raw: RawDual) -> Point | None:
-    """Return the dual point that the primal solve's multipliers and point determine, if any."""
-    if primal.point is None or not primal.multipliers or not all(primal.multipliers):
-        return None
-    values = Values(primal.point)
-    point = {v.id: project(v, values(best)) for t in raw.terms for v, best in t.conjugate.tangents}
-    for multiplier, (value,) in zip(raw.multipliers, primal.multipliers, strict=True):
-        point[multiplier.parts[0].id] = project(multiplier.parts[0], value)
-    return point if all(variable.id in point for variable in raw.variables) else None
 
 
 def primal_from(dual: Solution, derivation: Derivation) -> Point | None:

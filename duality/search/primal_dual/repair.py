@@ -2,7 +2,8 @@
 
 The point is first projected onto its linear rows, until each is violated by at most ROUNDING times
 |a|ᵀ|x| + |b|. If it then lies on or outside a curved constraint, it is moved toward a strictly
-feasible point, the *anchor*, by the least share of the way that brings it inside.
+feasible point, the *anchor*, by the least share of the way that brings it inside. With no anchor,
+it is projected again, onto the curved constraints' tangents moved slightly inward.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -14,8 +15,10 @@ import numpy as np
 import scipy.sparse as sp
 
 from duality.conic.cone_geometry import shortest_step
+from duality.conic.cones import cone_of
 from duality.conic.cones.semidefinite import simple_kernel
 from duality.conic.projection import Polyhedron
+from duality.derive.linearization import Linearization
 from duality.judge.feasibility import Faces, largest
 from duality.judge.points import MeasuredPoint
 from duality.model.arrays import Array
@@ -32,6 +35,8 @@ M = TypeVar("M", bound=MeasuredPoint)
 
 #: A projection may change the value by this many times the point's error, before another is tried.
 _DRAG = 1e6
+#: A point with a coarse error below the first is stepped inside, by the second share of its terms.
+_NEAR, _INWARD, _STEPS = 1e-3, 1e-12, 3
 #: Places among a point's curved constraints, each with the zeros on that matrix's diagonal.
 _Zeros = tuple[tuple[int, tuple[int, ...]], ...]
 
@@ -127,6 +132,8 @@ class Repair(Generic[M]):
         """
         if anchor is not None:
             yield self._blended(point, anchor, deadline)
+        elif point.coarse_error < _NEAR:
+            yield self.stepped_inside(point, _INWARD, deadline)
         if not may_snap:
             return
         copies = without_noise(point.point)
@@ -134,6 +141,33 @@ class Repair(Generic[M]):
             copies.append({key: np.zeros_like(x) for key, x in point.point.items()})
         for each in copies:
             yield self.projected(each, deadline)
+
+    def stepped_inside(self, point: M, share: float, deadline: Deadline) -> M:
+        """Return a point whose curved rows have about this share of their terms to spare.
+
+        Each step is Newton's. If none gets inside, the last point that was reached is returned.
+        """
+        excesses = [cone_of(each).excess(each) for each in point.curved]
+        linear = [each for each in self.constraints if is_polyhedral(each)]
+        if not excesses or any(each is None for each in excesses):
+            return point
+        for _ in range(_STEPS):
+            tangent = Linearization(point.values)
+            margins = [share * point.terms(each) for each in excesses]
+            if deadline.has_passed or not np.isfinite(
+                largest([*margins, *map(point.values, excesses)])
+            ):
+                break
+            try:
+                rows = [
+                    tangent(each) <= -room for each, room in zip(excesses, margins, strict=True)
+                ]
+                moved = next(Polyhedron([*linear, *rows]).projections(point.point, deadline), None)
+            except (UnsupportedError, np.linalg.LinAlgError):
+                break
+            if moved is None or (point := self.measure(moved)).is_inside:
+                break
+        return point
 
     def _blended(self, point: M, anchor: M, deadline: Deadline) -> M:
         """Return the first point on the way to the anchor that is inside the curved constraints."""

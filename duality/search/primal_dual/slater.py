@@ -22,12 +22,16 @@ from duality.model.spaces import complete
 from duality.model.standard_form import Block, Model
 from duality.model.trees import is_polyhedral, sides
 from duality.model.values import Point
+from duality.search.primal_dual.candidates import Candidates
 from duality.search.primal_dual.main_loop import Search
 from duality.search.primal_dual.outcome import Interior
 from duality.search.primal_dual.repair import Repair
 
 #: A slack below this is what solvers leave on a constraint with no interior at all.
 NO_MARGIN = 1e-9
+#: Up to this many variables and rows, the widest margin is solved for. Past it, a point will do
+#: that has this share of each row's terms to spare.
+_SMALL, _STEP = 300, 1e-6
 
 
 def curved_constraints(model: Model) -> list[cp.Constraint]:
@@ -58,6 +62,17 @@ def interior_at(point: PrimalPoint | None) -> Interior | None:
         return None
     margin = _margin(point, curved)
     return Interior(True, point.point, margin) if margin > 0 else None
+
+
+def interior_near(candidates: Candidates[PrimalPoint], budget: Budget) -> Interior | None:
+    """Show Slater's condition for a large model with no solve, by a short step from its optimum."""
+    for best in candidates.feasible()[:1]:
+        model = best.model
+        if sum(each.size for each in (*model.variables, *model.roots)) > _SMALL:
+            return interior_at(best) or interior_at(
+                candidates.repair.stepped_inside(best, _STEP, budget.deadline)
+            )
+    return None
 
 
 def find_interior(model: Model, budget: Budget) -> Interior:
