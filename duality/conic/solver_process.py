@@ -26,6 +26,8 @@ T = TypeVar("T")
 
 #: A factorization of this many multiplications takes about half a second.
 _SLOW_FACTOR = 1e9
+#: Before the envelope is measured, nodes up to this degree are eliminated, in so many rounds.
+_LOW_DEGREE, _ELIMINATIONS = 24, 8
 #: A solver has this many seconds past its deadline to stop and return its point.
 _GRACE = 0.4
 
@@ -49,11 +51,28 @@ def is_slow_to_factor(form: Form, has_dense_blocks: bool) -> bool:
     # Dense rows would be eliminated last, where each adds one to every width.
     sparse = np.flatnonzero(np.diff(graph.indptr) <= 10 * np.sqrt(graph.shape[0]))
     dense, graph = graph.shape[0] - len(sparse), graph[sparse][:, sparse]
-    widths = np.zeros(len(sparse))
+    graph = _without_low_degrees(graph)
+    widths = np.zeros(graph.shape[0])
     if graph.nnz:
         places, cells = np.argsort(reverse_cuthill_mckee(graph, True)), graph.tocoo()
         np.maximum.at(widths, cells.row, places[cells.row] - places[cells.col])
-    return bool(np.sum((widths + dense) ** 2) / 2 + dense**3 / 3 > _SLOW_FACTOR)
+    first = (len(sparse) - len(widths)) * (_LOW_DEGREE + dense) ** 2
+    return bool((first + np.sum((widths + dense) ** 2)) / 2 + dense**3 / 3 > _SLOW_FACTOR)
+
+
+def _without_low_degrees(graph: sp.csr_array) -> sp.csr_array:
+    """Eliminate nodes that have few neighbours, as a solver's own ordering does first."""
+    graph, rng = sp.csr_array(graph + graph.T != 0), np.random.default_rng(0)
+    for _ in range(_ELIMINATIONS):
+        degrees, cells = np.diff(graph.indptr), graph.tocoo()
+        rank = degrees + rng.random(len(degrees))
+        is_next = degrees <= _LOW_DEGREE
+        is_next[cells.row[rank[cells.col] < rank[cells.row]]] = False
+        if not is_next.any() or is_next.all():
+            break
+        rest = graph[~is_next]
+        graph = sp.csr_array(rest[:, ~is_next] + rest[:, is_next] @ rest[:, is_next].T)
+    return graph
 
 
 def _frontal_work(form: Form) -> float:

@@ -104,6 +104,19 @@ def _pnorm(atom: Any, spread: Spread, z: Array) -> Array:
     return np.asarray(_sign(z, spread) * (sizes / np.linalg.norm(sizes, p)) ** (p - 1))
 
 
+def _repeated(atom: Any, values: Array, z: Array) -> Array:
+    """Return what is shaped like a reducing atom, so that it broadcasts against its argument."""
+    return np.reshape(values, np.zeros(z.shape).sum(axis=atom.axis, keepdims=True).shape)
+
+
+def _norm(atom: Any, w: Array, spread: Spread, z: Array) -> list[Array]:
+    """Take all the Euclidean norms at once, unless one is at its kink."""
+    lengths = np.sqrt(np.sum(np.abs(z) ** 2, axis=atom.axis, keepdims=True))
+    if atom.p == 2 and lengths.all() and np.isfinite(lengths).all():
+        return [_repeated(atom, w, z) * z / lengths]
+    return _along_axis(_pnorm)(atom, w, spread, z)
+
+
 def _geo_mean(atom: Any, spread: Spread, z: Array) -> Array:
     """aᵢ Π zᵃ / zᵢ"""
     shares = np.zeros(len(z))
@@ -240,9 +253,9 @@ RULES: dict[str, Rule] = {
     "max": _along_axis(lambda atom, spread, z: _largest(z, spread)),
     "min": _along_axis(lambda atom, spread, z: _largest(-z, spread)),
     "sum_largest": _along_axis(lambda atom, spread, z: _ranked(z, _top(atom.k, len(z)), spread)),
-    "norm1": _along_axis(lambda atom, spread, z: _sign(z, spread)),
+    "norm1": lambda atom, w, spread, z: [_repeated(atom, w, z) * _sign(z, spread)],
     "norm_inf": _along_axis(lambda atom, spread, z: _largest(abs(z), spread) * _sign(z, spread)),
-    "Pnorm": _along_axis(_pnorm),
+    "Pnorm": _norm,
     "log_sum_exp": _along_axis(lambda atom, spread, z: softmax(z)),
     "GeoMean": _along_axis(_geo_mean),
     "Prod": _along_axis(lambda atom, spread, z: _product_of_others(z)),

@@ -95,7 +95,11 @@ class _Packer:
     def model(self) -> Model:
         written, groups = self._written, defaultdict(list)
         objective = self._linear.cells(written.objective)
-        self._is_in_objective, plain, cones = False, list[Block](), defaultdict[int, list[Block]](list)
+        self._is_in_objective, plain, cones = (
+            False,
+            list[Block](),
+            defaultdict[int, list[Block]](list),
+        )
         for block in written.blocks:
             is_cone = isinstance(block.constraint, cp.SOC)
             (cones[block.sides[1].size // block.sides[0].size] if is_cone else plain).append(block)

@@ -4,7 +4,7 @@ Both are repaired, as any solver's answer is. If their values then agree, they s
 reference optimum, for which a search would otherwise be run.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import cvxpy as cp
 import numpy as np
@@ -40,7 +40,10 @@ def certified(
     """
     pool = Pool(raw, budget)
     pool.add_primal(point)
-    pool.dual.add(_dual_point(raw, point, given, budget))
+    for each in _dual_points(raw, point, given, budget):
+        pool.dual.add(each)
+        if pool.passes():
+            break
     outcome = Outcome(pool.evidence(), pool, (), pair := pool.best())
     if pair is None or not pool.passes() or outcome.decision.basis is not Basis.ROUNDING:
         return None
@@ -51,12 +54,13 @@ def certified(
     return None if is_rough or is_far(pair.primal) or is_far(pair.dual) else outcome
 
 
-def _dual_point(
+def _dual_points(
     raw: RawDual, point: Point, given: Sequence[Sequence[Array]], budget: Budget
-) -> Point:
+) -> Iterator[Point]:
     """Extend the multipliers to a dual point; each conjugate variable takes its atom's gradient.
 
-    A gradient that jumps within a short step is at a kink, and is fitted to stationarity instead.
+    First the gradients are fitted to stationarity. Each moves as far as a short step in x changes
+    it, so one that is at a kink is free.
     """
     known = {
         variable.id: project(variable, np.nan_to_num(part))
@@ -76,10 +80,10 @@ def _dual_point(
             key: np.fmax(jump, np.abs(ahead[key] - behind[key])) for key, jump in jumps.items()
         }
     found = _with_reduced_costs(raw, found, given)
-    if any((jumps[key] > np.abs(y) / 2).any() for key, y in found.items() if key not in known):
+    if any(jump.any() for jump in jumps.values()):
         equations = Polyhedron(raw.conditions[: len(raw.equations)])
-        found = dict(equations.fitted(found, jumps, budget.deadline))
-    return tangents.with_epigraphs(found)
+        yield tangents.with_epigraphs(equations.fitted(found, jumps, budget.deadline))
+    yield tangents.with_epigraphs(found)
 
 
 def _with_reduced_costs(
