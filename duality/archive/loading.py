@@ -82,7 +82,14 @@ def load(path: PathLike) -> Report | ReportSet | Comparison:
         _require_drawable(found._document())
     except InputError as error:
         raise InputError(f"{path}: the report is damaged: {error}") from None
-    except (LookupError, TypeError, ValueError, AttributeError, RecursionError) as error:
+    except (
+        LookupError,
+        TypeError,
+        ValueError,
+        ArithmeticError,
+        AttributeError,
+        RecursionError,
+    ) as error:
         raise InputError(f"{path}: the report's parts do not fit together ({error})") from None
     return found
 

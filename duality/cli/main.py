@@ -2,6 +2,7 @@
 
 import gc
 import io
+import os
 import sys
 from importlib.metadata import version
 from typing import Annotated
@@ -71,15 +72,29 @@ def main() -> None:
     gc.set_threshold(_YOUNG_OBJECTS)
     try:
         status = app(sys.argv[1:] or ["--help"], prog_name="duality", standalone_mode=False)
+        sys.stdout.flush()
     except typer.TyperException as error:
         print_message("error", f"{getattr(error, 'format_message', error.__str__)()} (see --help)")
         status = BAD_INPUT
     except (DualityError, MemoryError) as error:
         print_message("error", str(error) or "the problem does not fit in memory")
         status = BAD_INPUT
+    except OSError as error:
+        where = error.filename or "cannot write the output"
+        print_message("error", f"{where}: {error.strerror or error}")
+        _discard_output()
+        status = BAD_INPUT
     finally:
         gc.set_threshold(*thresholds)
     sys.exit(status or 0)
+
+
+def _discard_output() -> None:
+    """Drop whatever standard output cannot take, or Python would fail on it again at exit."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def script() -> None:

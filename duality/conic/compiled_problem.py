@@ -101,6 +101,10 @@ class Side:
     def _without_held(self) -> Form:
         assert self._compiled is not None
         whole = self._whole = Form.from_cvxpy(self._compiled.data)
+        if not all(np.isfinite(each).all() for each in (whole.P.data, whole.q, whole.A.data)):
+            raise UnsupportedError(
+                f"a coefficient of the {self.name} problem overflows; rescale the data"
+            )
         self._is_free = free = np.ones(len(whole.q), bool)
         if not self._held:
             return whole

@@ -10,7 +10,6 @@ from collections.abc import Callable
 from types import FunctionType
 from typing import Any
 
-import numba
 import numpy as np
 import qics
 import scipy.sparse as sp
@@ -28,6 +27,7 @@ from duality.conic.quadratic_epigraph import linearized
 from duality.model.arrays import Array
 from duality.runtime.deadline import Deadline
 from duality.runtime.global_state import one_blas_thread
+from duality.runtime.numba_cache import cached_jit
 
 _CLAIMS = {"optimal": "optimal", "near_optimal": "inaccurate", "pinfeas": "infeasible"}
 _CLAIMS |= {"near_pinfeas": "infeasible", "dinfeas": "unbounded", "near_dinfeas": "unbounded"}
@@ -45,7 +45,7 @@ def _serial(loop: Any) -> Any:
     """Compile one of QICS's parallel Numba loops again, for one thread."""
     twin = _copy_of(loop.py_func)
     twin.__qualname__ = f"{loop.__name__}_serial"  # Numba's cache goes by this name.
-    return numba.njit(twin, cache=True, fastmath=True)
+    return cached_jit(twin, fastmath=True)
 
 
 _dense_dot_x = _copy_of(linalg.dense_dot_x, dense_dot_sparse=_serial(linalg.dense_dot_sparse))

@@ -15,6 +15,7 @@ from duality.model.convexity import require_constraint, require_convex, require_
 from duality.model.counterpart import is_auxiliary
 from duality.model.internals import Inequality, NegExpression, given_name
 from duality.model.names import entry_names, name_variables
+from duality.model.overflow import may_overflow, overflows
 from duality.model.private_copy import Copier
 from duality.model.stacking import stack
 from duality.model.standard_form import Block, Model, Source
@@ -96,6 +97,10 @@ def build_with(problem: cp.Problem, copy: Copier, stacks: bool = True) -> Model:
         if _non_finite_constants(objective):
             raise InputError("the objective holds NaN or inf")
         blocks = [_without_infinite_bounds(block) for block in blocks]
+    if may_overflow(objective, *(side for block in blocks for side in block.sides)):
+        places = [("the objective", [objective]), *((each.label, each.sides) for each in blocks)]
+        if name := next((name for name, own in places if overflows(own)), None):
+            raise InputError(f"a coefficient of {name} overflows: it is above 1e308; rescale it")
     ids = tuple(constraint.id for constraint in problem.constraints)
     inlined = tuple(dict.fromkeys(copy.inlined))
     marked = tuple(copy.integers), tuple(copy.booleans), tuple(copy.counterparts)

@@ -109,7 +109,7 @@ class NonlinearProblem:
             self._add(each.limits)
         try:
             self.start = np.asarray(start).astype(float, casting="same_kind")
-        except (TypeError, ValueError):
+        except (TypeError, ValueError, OverflowError):
             raise InputError("start must be an array of real numbers") from None
         if not self.start.size or not np.isfinite(self.start).all():
             raise InputError("start must hold at least one number, and no NaN or inf")

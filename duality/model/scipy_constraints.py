@@ -77,7 +77,7 @@ def bound_limits(bounds: Any) -> Iterator[Limit]:
     try:
         pairs = [(-np.inf if a is None else a, np.inf if b is None else b) for a, b in bounds]
         low, high = np.array(pairs, float).T
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         raise InputError("bounds must be a Bounds, or a (low, high) for each entry") from None
     return _limits(BOUNDS, np.ravel, _identity, low, high)
 
@@ -109,7 +109,7 @@ def _identity(x: Array) -> Array:
 def _limits(label: str, function: Any, derivative: Any, lb: Any, ub: Any) -> Iterator[Limit]:
     try:
         low, high = np.broadcast_arrays(*(np.asarray(each, float).ravel() for each in (lb, ub)))
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         raise InputError(f"the limits of {label} must be numbers, as many low as high") from None
     if np.any(np.isnan(low) | np.isnan(high) | (low == np.inf) | (high == -np.inf)):
         raise InputError(f"a limit of {label} is NaN, or infinite on the wrong side")

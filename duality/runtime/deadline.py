@@ -7,6 +7,9 @@ from numbers import Real
 
 from duality.runtime.errors import InputError
 
+#: A longer time limit than this is never reached, and may not fit in a float.
+_FOREVER = 1e300
+
 
 class GaveUp(Exception):
     """Raised when a search ends without an answer. The message says why."""
@@ -25,7 +28,7 @@ class Deadline:
         """Return the deadline for a time limit, after validating it. None means no limit."""
         if seconds is not None and not (isinstance(seconds, Real) and seconds > 0):
             raise InputError(f"the time limit must be a positive number of seconds, not {seconds}")
-        return cls() if seconds is None else cls(time.monotonic() + seconds)
+        return cls() if seconds is None or seconds > _FOREVER else cls(time.monotonic() + seconds)
 
     @property
     def left(self) -> float:

@@ -57,6 +57,8 @@ def read_array(value: Any, shape: Shape, what: str, is_complex: bool) -> Array:
         array = array.astype(complex if np.iscomplexobj(array) else float)
     except (TypeError, ValueError):
         raise InputError(f"{what} is not an array of numbers") from None
+    except OverflowError:
+        raise InputError(f"{what} holds a number that is too large for a float") from None
     is_flat = array.size == np.prod(shape) and np.squeeze(array).shape == tuple(
         n for n in shape if n != 1
     )

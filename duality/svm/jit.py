@@ -1,4 +1,4 @@
-"""Numba's decorators for the hot loops, and every use of Numba's and llvmlite's internals.
+"""Numba's decorators for the hot loops, and the intrinsics that those loops use.
 
 Compiled code is cached on disk. Numba notices a change only in a function's own file, so after
 editing a compiled function that another file calls, delete the `*.nbi` files.
@@ -11,6 +11,8 @@ import numba
 from llvmlite.binding import add_symbol
 from numba.extending import get_cython_function_address, intrinsic
 
+from duality.runtime.numba_cache import cached_jit
+
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -21,10 +23,7 @@ _RELAXED = {"reassoc", "contract", "nsz", "nnan", "ninf"}
 def _jit(function: F, **options: Any) -> F:
     options = {"nogil": True, "error_model": "numpy", "_nrt": False, **options}
     options["no_cfunc_wrapper"] = True
-    try:
-        return cast(F, numba.njit(cache=True, **options)(function))
-    except RuntimeError:  # No folder can be written to, so each process compiles afresh.
-        return cast(F, numba.njit(**options)(function))
+    return cast(F, cached_jit(function, **options))
 
 
 def compiled(function: F) -> F:

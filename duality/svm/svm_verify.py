@@ -20,6 +20,7 @@ from duality.report.from_evidence import merge_reports, with_checks
 from duality.report.report import prepend_sections, with_provenance
 from duality.runtime.errors import InputError
 from duality.runtime.global_state import quietly
+from duality.runtime.numba_cache import timing_compilation
 from duality.svm.classifier import with_feature_map
 from duality.svm.kernels.kernel import (
     FeatureMap,
@@ -198,7 +199,9 @@ def verify(
     ours = partial(
         own_solvers.fit_and_report, memory=memory, verbose=verbose, start=_warm_start(sample, start)
     )
-    report = _run_solvers(instance, names, Budget.start(None, tol, time_limit), ours)
+    report = _with_time_to_compile(
+        lambda: _run_solvers(instance, names, Budget.start(None, tol, time_limit), ours), time_limit
+    )
     require_margin(report, machine)
     if feature_map is not None:
         report = _finish_feature_map(report, given, feature_map, tol)
@@ -238,6 +241,23 @@ def _warm_start(sample: Sample, start: SvmReport | None) -> Array | None:
         raise InputError("start must be a report on the same kind of SVM, and on the same rows")
     alpha = svm.alpha[sample.rows]
     return sample.machine.split(alpha) if svm.kind == SVR else sample.y * alpha
+
+
+def _with_time_to_compile(run: Callable[[], SvmReport], time_limit: float | None) -> SvmReport:
+    """Return the report, from another run if compiling our solvers took the first one's time."""
+    total = 0.0
+    while True:
+        with timing_compilation() as seconds:
+            report = run()
+        total += sum(seconds)
+        if time_limit is None or not total:
+            return report
+        if not seconds or all(each.verdict != "inconclusive" for each in report.solvers):
+            note = (
+                f"Compiling our solvers took {total:.0f} s, which the time limit does not count. "
+                "That happens once for each installation."
+            )
+            return replace(report, notes=(*report.notes, note))
 
 
 def _run_solvers(

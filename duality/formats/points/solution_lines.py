@@ -35,7 +35,7 @@ class SolutionFile:
         try:
             if math.isfinite(value := float(text)):
                 return value
-        except (TypeError, ValueError):
+        except (TypeError, ValueError, OverflowError):
             pass
         raise self.error(line, f"expected a finite number, not {shown(text)}")
 

@@ -28,9 +28,9 @@ def require_writable(path: str | os.PathLike[str], suffixes: tuple[str, ...] = (
     path, known = Path(path), (*_SUFFIXES, *suffixes)
     if path.suffix.lower() not in known:
         raise InputError(f"cannot write {path}: the suffix must be one of {', '.join(known)}")
-    if not path.parent.is_dir():
-        raise InputError(f"cannot write {path}: there is no folder {path.parent}")
     with _writing(path):
+        if not path.parent.is_dir():
+            raise InputError(f"cannot write {path}: there is no folder {path.parent}")
         require_replaceable(path)
     return path
 

@@ -68,7 +68,7 @@ class FunctionProblem(SmoothProblem):
         try:
             value = np.asarray(returned)
             value = value.astype(float, casting="no" if value.dtype == bool else "same_kind")
-        except (TypeError, ValueError):
+        except (TypeError, ValueError, OverflowError):
             what = f"{returned!r:.40}, where real numbers are needed,"
             raise InputError(f"{name} returned {what} at x = {spelled(point.ravel())}") from None
         if not np.isfinite(value).all():

@@ -25,7 +25,7 @@ def as_points(X: Any, name: str = "X") -> Any:
         raw = sp.csr_array(X) if sp.issparse(X) else np.asarray(X)
         casting: Any = "same_kind" if raw.dtype.kind == "c" else "unsafe"
         table: Any = raw.astype(float, casting=casting, copy=False)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         raise InputError(
             f"{name} must be a table of real numbers, with rows of one length"
         ) from None
@@ -87,7 +87,7 @@ def weights_of(sample_weight: Any, size: int) -> Array:
     """Check the sample weights, and return them as a vector. They are all 1 if none are given."""
     try:
         weights = np.asarray(1.0 if sample_weight is None else sample_weight, dtype=float)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         raise InputError("sample_weight must hold numbers") from None
     if weights.shape not in ((size,), ()):
         raise InputError(f"sample_weight has shape {weights.shape}, where ({size},) is needed")
