@@ -111,7 +111,7 @@ def network_flow(k, rng):
     heads = (tails + np.append(np.ones(nodes, int), rng.integers(1, 20, arcs - nodes))) % nodes
     ends = np.append(tails, heads), np.tile(np.arange(arcs), 2)
     incidence, flow = sp.csr_array((np.repeat([1.0, -1], arcs), ends)), cp.Variable(arcs)
-    rows = [incidence @ flow == incidence @ rng.uniform(0, 5, arcs), flow >= 0, flow <= 10]
+    rows = [incidence @ flow == incidence @ rng.integers(0, 6, arcs), flow >= 0, flow <= 10]
     return cp.Problem(cp.Minimize(rng.uniform(1, 5, arcs) @ flow), rows)
 
 

@@ -9,16 +9,17 @@ from duality.analysis.bilevel.big_m import big_ms
 from duality.conic.solver_process import sharing_a_process
 from duality.formats.problems.other_tools import as_problem
 from duality.judge.checks import Check
+from duality.judge.proof.checker import ZERO, Program
 from duality.judge.proof.translation.float_readings import Reading
 from duality.judge.proof.tree_bounds import CheckedTree
 from duality.judge.verdict import Verdict
 from duality.model.abstract_functions import require_formulas
 from duality.model.values import Point
 from duality.report.from_evidence import evidence_of, rejudge, withdraw_bounds
-from duality.report.proof import Proof
+from duality.report.proof import Proof, checked_proof
 from duality.report.proved_bounds import with_proved_bounds
 from duality.report.report import Report
-from duality.runtime.deadline import Deadline
+from duality.runtime.deadline import Deadline, GaveUp
 from duality.runtime.errors import UnsupportedError
 from duality.runtime.global_state import quietly
 from duality.search.exact.prover import deadline_of
@@ -29,6 +30,13 @@ _SHOWN_BY_BOUNDS = (Verdict.VERIFIED, Verdict.INFEASIBLE, Verdict.UNBOUNDED)
 _CONTRADICTED = (
     "The proved bounds contradict this verdict, which holds only for data that differ slightly "
     "from the exact values."
+)
+
+#: The translation may go on for this many seconds past the time limit.
+_GRACE = 1.0
+_NOT_TRANSLATED = (
+    "No bound is proved: the time limit was reached before the problem was written in exact "
+    "numbers, so this proof holds no program."
 )
 
 
@@ -65,7 +73,11 @@ def prove(
     """
     deadline, problem = deadline_of(time_limit), as_problem(problem)
     require_formulas(problem)
-    search = ProofSearch(problem, reading)
+    try:
+        search = ProofSearch(problem, reading, Deadline(deadline.end + _GRACE))
+    except GaveUp:
+        sense = "minimize" if isinstance(problem.objective, cp.Minimize) else "maximize"
+        return checked_proof(Program(sense, 0, ZERO, {}, {}, []), {}, [_NOT_TRANSLATED])
     _require_no_big_m(problem)
     return search.run(deadline)
 

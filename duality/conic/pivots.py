@@ -20,14 +20,8 @@ def pivots(matrix: sp.sparray) -> tuple[Array, Array]:
     matrix = sp.csr_array(matrix, copy=True)
     matrix.eliminate_zeros()
     left = distinct_rows(matrix)
-    rows, columns = [left[:0]], [left[:0]]
-    while len(left):
-        own_rows, own_columns = _singletons(matrix[left])
-        rows.append(left[own_rows])
-        columns.append(own_columns)
-        left, is_slow = np.delete(left, own_rows), 20 * len(own_rows) < len(left)
-        if is_slow:
-            break
+    own_rows, own_columns = _triangular_part(matrix[left])
+    rows, columns, left = [left[own_rows]], [own_columns], np.delete(left, own_rows)
     if len(left):
         used = np.unique(matrix[left].indices)
         if len(left) * max(len(left), len(used)) > _MAX_DENSE:
@@ -56,14 +50,25 @@ def distinct_rows(matrix: sp.sparray) -> Array:
     return np.sort(np.minimum.reduceat(used[order], starts)) if len(used) else used
 
 
-def _singletons(matrix: sp.csr_array) -> tuple[Array, Array]:
-    """Return the rows that are alone in some column, and the best such column of each."""
-    cells = sp.coo_array(abs(matrix))
-    sizes = cells.data / cells.max(axis=1).toarray().ravel()[cells.row]
-    fit = np.flatnonzero((np.bincount(cells.col)[cells.col] == 1) & (sizes >= _LARGE_ENOUGH))
-    fit = fit[np.argsort(-sizes[fit], kind="stable")]
-    rows, first = np.unique(cells.row[fit], return_index=True)
-    return rows, cells.col[fit[first]]
+def _triangular_part(matrix: sp.csr_array) -> tuple[Array, Array]:
+    """Return rows that are alone in some column once earlier ones are gone, and those columns."""
+    sizes, by_column = abs(matrix), sp.csc_array(abs(matrix))
+    least = _LARGE_ENOUGH * np.maximum.reduceat(sizes.data, sizes.indptr[:-1])
+    counts, is_left = np.diff(by_column.indptr), np.ones(matrix.shape[0], bool)
+    rows, columns, alone = [counts[:0]], [counts[:0]], np.flatnonzero(counts == 1)
+    while len(alone):
+        cells = sp.coo_array(by_column[:, alone])
+        shares = np.where(is_left[cells.row], cells.data / least[cells.row], 0.0)
+        fit = np.flatnonzero(shares >= 1)
+        fit = fit[np.argsort(-shares[fit], kind="stable")]
+        own, first = np.unique(cells.row[fit], return_index=True)
+        rows.append(own)
+        columns.append(alone[cells.col[fit[first]]])
+        is_left[own] = False
+        touched, times = np.unique(sizes[own].indices, return_counts=True)
+        counts[touched] -= times
+        alone = touched[counts[touched] == 1]
+    return np.concatenate(rows), np.concatenate(columns)
 
 
 def _unit_rows(matrix: sp.csr_array) -> sp.csr_array:

@@ -7,7 +7,8 @@ import lzma
 import os
 import re
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from duality.runtime.errors import InputError
 
 #: A file may hold, or expand to, this many bytes.
 MAX_BYTES = 256 * 2**20
+MAX_LINES = 10_000_000
 _CHUNK = 2**24
 #: For a file with no byte-order mark. Latin-1 takes the five bytes that Windows-1252 lacks.
 _ENCODINGS = ("utf-8", "windows-1252", "latin-1")
@@ -74,11 +76,25 @@ def decode(path: PathLike, data: bytes) -> str:
     text = UnicodeDammit(data, user_encodings=_ENCODINGS).unicode_markup or ""
     if "\0" in text:
         raise InputError(f"{path}: this is not a text file, or is UTF-16 with no byte-order mark")
+    if max(text.count("\n"), text.count("\r") // 2) > MAX_LINES:
+        raise InputError(f"{path}: the file has more than the limit of {MAX_LINES:,} lines")
     # DOS ends a file with Ctrl-Z.
-    text = re.sub("\r+\n?", "\n", text).rstrip("\x1a")
-    if not text.strip():
+    text = (re.sub("\r+\n?", "\n", text) if "\r" in text else text).rstrip("\x1a")
+    if not text or text.isspace():
         raise InputError(f"{path}: the file is empty")
     return text
+
+
+def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
+    """Yield each line with its number, without holding them all at once."""
+
+    def pieces(start: int = 0) -> Iterator[list[str]]:
+        while (end := text.find("\n", start + _CHUNK // 16)) >= 0:
+            yield text[start:end].split("\n")
+            start = end + 1
+        yield text[start:].split("\n")
+
+    return enumerate(chain.from_iterable(pieces()), start=1)
 
 
 def read_json(path: PathLike, limit: int | None = None, **options: Any) -> Any:

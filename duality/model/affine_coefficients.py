@@ -155,7 +155,7 @@ class SparseRows(Walk[sp.csr_array]):
     def visit(self, node: cp.Expression) -> sp.csr_array:
         if isinstance(node, cp.Variable):
             return sp.eye_array(node.size, self._width, k=self._starts[node.id], format="csr")
-        if node.is_complex() or not node.size:
+        if node.is_complex() or not all(each.size for each in (node, *node.args)):
             raise NotLinear
         if node.is_constant():
             column = sp.csr_array(self._constants(node).reshape((-1, 1), order="F"), dtype=float)

@@ -39,6 +39,7 @@ from duality.model.internals import (
 from duality.model.quadratic_forms import Gram
 from duality.model.spaces import is_plain
 from duality.model.trees import literal, unwrapped
+from duality.model.values import Values
 from duality.model.walk import Walk, are_same
 from duality.paper.formula.alignment import FAMILY
 from duality.paper.indexing import picked_by
@@ -59,6 +60,13 @@ def _is_vector(node: cp.Expression) -> bool:
     return len(_squeezed(node.shape)) <= 1 and node.size > 0
 
 
+def _without_empty(node: cp.Expression) -> cp.Constant | None:
+    """Return the value of an atom, such as a sum, whose varying arguments have no entries."""
+    if any(arg.size and not arg.is_constant() for arg in node.args) or node.parameters():
+        return None
+    return cp.Constant(Values({v.id: np.ones(v.shape) for v in node.variables()})(node))
+
+
 class NormalForm(Walk[cp.Expression]):
     """Respells trees. Each result has its node's shape, without the axes of length 1."""
 
@@ -66,6 +74,8 @@ class NormalForm(Walk[cp.Expression]):
         shape = _squeezed(node.shape)
         if not node.args:
             return node if shape == node.shape else _leaf(node, shape)
+        if node.size and not node.is_constant() and (value := _without_empty(node)) is not None:
+            return al.fit(value, shape)
         args = [self(arg) for arg in node.args]
         is_flat = shape == node.shape and [a.shape for a in args] == [a.shape for a in node.args]
         found = None if is_flat else _on_vectors(node, args, shape)

@@ -29,12 +29,14 @@ _DUAL_SECONDS, _DUAL_SOLVES = 1.0, 300
 class ProofSearch:
     """A problem's exact programs. Making one refuses a problem that has none, before any search."""
 
-    def __init__(self, problem: cp.Problem, reading: str = "float") -> None:
+    def __init__(
+        self, problem: cp.Problem, reading: str = "float", deadline: Deadline | None = None
+    ) -> None:
         self._problem, self._reading = problem, reading
         self._conic: ExactProblem | None = None
         self._factorable: Translated | None = None
         try:
-            self._conic = exact_problem(problem, reading)
+            self._conic = exact_problem(problem, reading, deadline)
         except UnsupportedError as refusal:
             is_convex = problem.is_dcp() and not isinstance(refusal, NotConvexError)
             if is_convex and not problem.is_mixed_integer():

@@ -27,6 +27,8 @@ from duality.runtime.errors import InputError
 _RANGE_COLUMN = re.compile(r"Rg.+|~r_\d+")
 #: Those that Gurobi and Pyomo add, and fix at 1, for a constant in the objective.
 _CONSTANT_COLUMNS = ("Constant", "ONE_VAR_CONSTANT")
+#: Past this many columns, a quadratic row that has fewer is written in those alone.
+_FEW_COLUMNS = 100
 
 
 def checked_problem(
@@ -195,7 +197,16 @@ def _quadratic_constraints(row: Row, x: cp.Variable, lower: Array) -> Iterator[c
     if (cone := _as_cone(row, x, lower)) is not None:
         yield cone.set_label(f"{row.name} as a cone")
         return
-    left = cp.quad_form(x, cp.Constant(_hessian(row, x.size) / 2))
+    used = sorted({j for pair in row.quadratic for j in pair}.union(row.linear))
+    if x.size > _FEW_COLUMNS >= len(used):
+        # In the row's own columns, its cost does not grow with the number of the others.
+        place = {j: k for k, j in enumerate(used)}
+        products = {(place[i], place[j]): a for (i, j), a in row.quadratic.items()}
+        row = replace(row, linear={place[j]: a for j, a in row.linear.items()}, quadratic=products)
+        x, matrix = x[np.array(used)], _hessian(row, len(used)).toarray()
+    else:
+        matrix = _hessian(row, x.size)
+    left = cp.quad_form(x, cp.Constant(matrix / 2))
     if row.linear:
         left += cp.Constant(_vector(row.linear, x.size, 0.0)) @ x
     yield from limited(row, left)

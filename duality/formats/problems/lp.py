@@ -18,7 +18,14 @@ import re
 from collections.abc import Callable, Iterator
 from itertools import tee
 
-from duality.formats.problems.lp_tokens import Token, hyphenated_name, section_of, tokens, writer_of
+from duality.formats.problems.lp_tokens import (
+    Token,
+    hyphenated_name,
+    plain_terms,
+    section_of,
+    tokens,
+    writer_of,
+)
 from duality.formats.problems.named_program import (
     NamedProgram,
     ProgramError,
@@ -197,17 +204,19 @@ class _Reader:
     def _signs(self) -> Iterator[float]:
         """Yield the sign of each term of a sum. Only the first term may lack one."""
         sign = self._sign()
-        if sign is None and self._next.kind in ("number", "name", "["):
+        if sign is None and self._next.kind in ("number", "name", "[", "terms"):
             sign = 1.0
         while sign is not None:
             yield sign
-            sign = self._sign()
+            sign = 1.0 if self._next.kind == "terms" else self._sign()
 
     def _terms(self, row: Row) -> float:
         """Add a sum of terms to the row. Returns the sum of those that are constant."""
         constant = 0.0
         for sign in self._signs():
-            if self._accept("["):
+            if self._next.kind == "terms":
+                self._plain_terms(row.linear)
+            elif self._accept("["):
                 self._quadratic_terms(row, sign)
             elif self._is_at_infinity():
                 constant += sign * float(self._take().text)
@@ -225,6 +234,15 @@ class _Reader:
             else:
                 row.add(sign * (1.0 if number is None else number), self._column())
         return constant
+
+    def _plain_terms(self, linear: dict[int, float]) -> None:
+        columns = self._program.columns
+        for coefficient, name in plain_terms(self._next):
+            if math.isinf(coefficient):
+                raise ProgramError(f"expected a finite number before {name}", self._next.line)
+            j = columns.setdefault(name, len(columns))
+            linear[j] = linear.get(j, 0.0) + coefficient
+        self._take()
 
     def _quadratic_terms(self, row: Row, sign: float) -> None:
         terms = []
@@ -302,6 +320,9 @@ class _Reader:
 
     def _bound(self) -> None:
         """Read `x free`, or x with a limit before it, after it, or both."""
+        if self._next.kind == "bound":
+            self._plain_bound()
+            return
         if bound := self._accept("ambiguous"):
             raise ProgramError(
                 f"in {shown(bound.text)}, either number could be a column's name; "
@@ -327,6 +348,14 @@ class _Reader:
                 self._program.lower[j] = limit
             if relation != ">":
                 self._program.upper[j] = limit
+
+    def _plain_bound(self) -> None:
+        *before, name, relation, limit = self._next.text.split()
+        program, j = self._program, self._program.column(name)
+        (program.upper if relation == "<=" else program.lower)[j] = as_limit(float(limit))
+        if before:
+            program.lower[j] = as_limit(float(before[0]))
+        self._take()
 
     def _general(self) -> None:
         self._program.integers.add(j := self._column())

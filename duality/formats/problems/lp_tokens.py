@@ -8,6 +8,8 @@ import re
 from collections.abc import Container, Iterator
 from typing import NamedTuple
 
+from duality.formats.text import numbered_lines
+
 _SECTIONS = {
     "unsupported": r"(?:min|max)imize\s+multi-objectives|general\s+constraints?|gen(?:eral)?\s?cons"
     r"|pwl(?:obj)?|scenarios?",
@@ -47,6 +49,18 @@ _SIGNED = re.compile(rf"[-+]?(inf|infinity|{_NUMBER})")
 _OPERATOR = re.compile(r"<=|=<|>=|=>|->|[-+*/<>=\[]|\^2?|\](/2?)?")
 #: A word with a hyphen between a name and something else, and no other operator.
 _HYPHENATED = re.compile(r"(?<!\S)[^\W\d][^\s:<>=+*^\\-]*+(?:-[^\s:<>=+*^\\-]++)++(?!\S)(?!\s*:)")
+#: Most of a large file is plain terms and bounds. Every dialect reads these alike, and a line of
+#: them is one token.
+_PLAIN_NAME = r"(?!(?i:inf|nan))[A-Za-z_][\w.,()#]*+(?:\[[\w,]*+\])?+(?!\S)"
+_PLAIN_TERM = rf"\s*+(?:{_NUMBER}\s++)?+{_PLAIN_NAME}(?!\s*+:)"
+_PLAIN_TERMS = re.compile(
+    rf"\s*+(?:(?P<label>\w++):\s++|(?=[-+]))(?P<terms>[-+]?+{_PLAIN_TERM}(?:\s++[-+]{_PLAIN_TERM})*+)"
+)
+_TERM = re.compile(r"([-+]?)\s*+(?:([0-9.]\S*+)\s++)?+(\S++)\s*+")
+_PLAIN_BOUND = re.compile(
+    rf"\s*+(?:[-+]?{_NUMBER}\s++<=\s++{_PLAIN_NAME}\s++<=|{_PLAIN_NAME}\s++[<>]=)\s++[-+]?{_NUMBER}\s*+"
+)
+_QUADRATIC = re.compile(r"\[(?<![\w\]]\[)")
 _WRITERS = {
     "Gurobi": r"(\\.*\n\s*)*?\\ LP format - for model browsing",
     "HiGHS": r"\\ File written by HiGHS",
@@ -58,7 +72,8 @@ class Token(NamedTuple):
     """A word of the file, with its line.
 
     `kind` is label, number, relation, name, heading, order (S1 or S2), or the symbol itself. It is
-    `nothing` past the end, and `ambiguous` for a bound in which either number could be the name.
+    `terms` for several plain terms, `bound` for a whole plain bound, `nothing` past the end, and
+    `ambiguous` for a bound in which either number could be the name.
     """
 
     kind: str
@@ -82,7 +97,8 @@ def tokens(text: str, columns: Container[str]) -> Iterator[Token]:
     """Yield the file's tokens, and then `nothing` forever. `columns` has the names read so far."""
     heading = token = Token("nothing", "", 1)
     writer, section = writer_of(text), None
-    for number, whole in enumerate(text.split("\n"), start=1):
+    has_sums = ("minimize", "maximize", "rows") if not _QUADRATIC.search(text) else ()
+    for number, whole in numbered_lines(text):
         line = re.split(r"(?<!\S)\\" if writer else r"\\", whole)[0] if "\\" in whole else whole
         keyword = None if writer and line[:1].isspace() else _KEYWORD.match(line)
         if (
@@ -92,6 +108,19 @@ def tokens(text: str, columns: Container[str]) -> Iterator[Token]:
         ):
             yield (heading := (token := Token("heading", keyword[0].strip(), number)))
             line, section = line[keyword.end() :], keyword.lastgroup
+        is_open = token.kind in ("+", "-", "relation")
+        if section == "bounds" and not is_open and _PLAIN_BOUND.fullmatch(line):
+            yield (token := Token("bound", line.strip(), number))
+            continue
+        if section in has_sums and not is_open and (plain := _PLAIN_TERMS.match(line)):
+            last = plain["terms"].rsplit(None, 1)[-1].lstrip("+-")
+            if (plain["label"] or token.kind != "number") and not _KEYWORD.match(last):
+                if plain["label"]:
+                    yield Token("label", plain["label"], number)
+                yield Token("terms", plain["terms"], number)
+                token, line = Token("name", last, number), line[plain.end() :]
+        if not line or line.isspace():
+            continue
         if section == "sets":
             words = _words(line, _SET_TOKEN)
         elif writer:
@@ -102,6 +131,11 @@ def tokens(text: str, columns: Container[str]) -> Iterator[Token]:
             yield (token := Token(kind, word, number))
     while True:
         yield Token("nothing", "", token.line)
+
+
+def plain_terms(token: Token) -> list[tuple[float, str]]:
+    """Return the coefficient and the name in each term of a `terms` token."""
+    return [(float(sign + (size or "1")), name) for sign, size, name in _TERM.findall(token.text)]
 
 
 def _is_heading(keyword: re.Match[str], last: Token, columns: Container[str]) -> bool:

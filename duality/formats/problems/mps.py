@@ -2,13 +2,13 @@
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from duality.formats.problems.mps_bounds import Bounds
 from duality.formats.problems.mps_extensions import QUADRATIC, Extensions
 from duality.formats.problems.mps_lines import NamedSets, fixed_fields, free_fields, number
 from duality.formats.problems.named_program import NamedProgram, ProgramError, Row
-from duality.formats.text import PathLike
+from duality.formats.text import PathLike, numbered_lines
 from duality.runtime.errors import InputError
 from duality.runtime.messages import listed
 
@@ -67,7 +67,7 @@ class _Reader:
         }
 
     def read(self) -> NamedProgram:
-        for place, line in enumerate(self._text.split("\n"), start=1):
+        for place, line in self._unusual_lines():
             words = line.split()
             if not self._section and "".join(words).upper() == _PULP_MAXIMIZES:
                 self._sense_comment = place
@@ -86,6 +86,33 @@ class _Reader:
             elif fields := self._fields(line, words):
                 self._handlers[self._section](fields, place)
         raise ProgramError("the file ends without ENDATA, so it is truncated")
+
+    def _unusual_lines(self) -> Iterator[tuple[int, str]]:
+        """Yield the numbered lines, but first take any that only adds new entries to a column.
+
+        Most lines of a large file are such, and need none of the other tests.
+        """
+        rows, columns, is_finite = self._rows, self._program.columns, math.isfinite
+        is_usual, column, j = False, "", -1
+        for place, line in numbered_lines(self._text):
+            if is_usual and len(words := line.split()) in (3, 5) and line[0] == " ":
+                try:
+                    first, a = rows[words[1]].linear, float(words[2])
+                    last, b = (
+                        (rows[words[3]].linear, float(words[4])) if len(words) == 5 else (first, a)
+                    )
+                except (KeyError, ValueError):
+                    pass
+                else:
+                    if words[0] != column:
+                        j = columns.get(column := words[0], len(columns))
+                    is_plain = is_finite(a + b) and "_" not in words[2] and "_" not in words[-1]
+                    is_twice = j in first or j in last or (first is last and len(words) == 5)
+                    if is_plain and not is_twice and (not self._markers or column in self._marked):
+                        columns[column], first[j], last[j] = j, a, b
+                        continue
+            yield place, line
+            column, is_usual = "", self._section == "COLUMNS" and not self._is_fixed
 
     def _start(self, section: str, rest: list[str]) -> None:
         self._section = section

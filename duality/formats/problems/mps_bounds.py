@@ -7,6 +7,13 @@ from duality.formats.problems.named_program import NamedProgram, ProgramError
 
 _VALUED = ("UP", "LO", "FX", "LI", "UI", "SC", "SI")
 _PLAIN = ("FR", "MI", "PL", "BV")
+#: The bounds that each type sets.
+_SIDES: dict[str, tuple[str, ...]] = {
+    **dict.fromkeys(("LO", "LI", "MI"), ("lower",)),
+    **dict.fromkeys(("UP", "UI", "SC", "SI", "PL"), ("upper",)),
+    **dict.fromkeys(("FX", "FR"), ("lower", "upper")),
+    "BV": (),
+}
 
 
 class Bounds:
@@ -24,7 +31,7 @@ class Bounds:
     def add(self, fields: list[str], line: int) -> None:
         """Read one entry."""
         kind, rest, program = fields[0].upper(), fields[1:], self._program
-        if kind not in _VALUED + _PLAIN:
+        if kind not in _SIDES:
             raise ProgramError(f"{fields[0][:30]} is not a type of bound")
         has_value = kind in _VALUED or len(rest) == 3
         has_value |= (
@@ -41,19 +48,18 @@ class Bounds:
 
     def _apply(self, kind: str, name: str, value: float, line: int) -> None:
         program, j = self._program, declared_column(self._program, name)
-        lower = dict.fromkeys(("LO", "LI", "FX"), value) | dict.fromkeys(("FR", "MI"), -math.inf)
-        upper = dict.fromkeys(("UP", "UI", "FX", "SC", "SI"), value)
-        upper |= dict.fromkeys(("FR", "PL"), math.inf)
-        for side, limits, given in ("lower", lower, program.lower), ("upper", upper, program.upper):
-            if kind not in limits:
-                continue
-            is_wider = j in self._binary and not 0 <= limits[kind] <= 1
-            if given.setdefault(j, limits[kind]) != limits[kind] or is_wider:
+        for side in _SIDES[kind]:
+            given, endless = (
+                (program.lower, -math.inf) if side == "lower" else (program.upper, math.inf)
+            )
+            limit = endless if kind in _PLAIN else value
+            is_wider = j in self._binary and not 0 <= limit <= 1
+            if given.setdefault(j, limit) != limit or is_wider:
                 raise ProgramError(
                     f"{name} already has another {side} bound, and solvers differ on which counts"
                 )
         self.bounded.add(j)
-        if kind in upper and upper[kind] < 0:
+        if value < 0 and kind in _VALUED and "upper" in _SIDES[kind]:
             self._negative[j] = line
         if kind in ("SC", "SI"):
             self._semi[j] = line

@@ -32,8 +32,9 @@ def declared_column(program: NamedProgram, name: str) -> int:
 
 def free_fields(line: str, words: list[str], is_comment: Callable[[str], bool]) -> list[str]:
     """Return the line's words, up to any comment."""
-    comments = (i for i, word in enumerate(words) if i > 1 and is_comment(word))
-    return words[: next(comments, None) if "$" in line else None]
+    if "$" not in line:
+        return words
+    return words[: next((i for i, word in enumerate(words) if i > 1 and is_comment(word)), None)]
 
 
 def fixed_fields(line: str, is_comment: Callable[[str], bool]) -> list[str]:
@@ -67,7 +68,9 @@ class NamedSets:
         if name and "" in self._sets:
             self._sets[name] = self._sets.pop("")
         self._name = name or self._name
-        self._sets.setdefault(self._name, (line, set()))[1].add(subject)
+        if self._name not in self._sets:
+            self._sets[self._name] = line, set()
+        self._sets[self._name][1].add(subject)
         return self._name == next(iter(self._sets))
 
     def notes(self) -> Iterator[str]:

@@ -6,7 +6,8 @@ original.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from itertools import chain
 from math import isfinite, isnan
 
 import cvxpy as cp
@@ -41,7 +42,7 @@ def validate_conversion(written: Written, problem: cp.Problem, row_names: Sequen
     if len(row_names) != len(written.rows):
         raise Mismatch("the number of rows")
     rows = [
-        row._replace(name=row.name or name)
+        row if row.name else row._replace(name=name)
         for row, name in zip(written.rows, row_names, strict=True)
     ]
     probes = [Probe(original, {x.id: rng.normal(size=x.size)}) for _ in range(2)]
@@ -51,8 +52,9 @@ def validate_conversion(written: Written, problem: cp.Problem, row_names: Sequen
     for name, k in cones.items():
         _require_cone(name, sides.pop((False, name, False), []), k, probes, points)
     sides[False, "", True], places[False, "", True] = [(1, written.objective or _zero, 0.0)], [0]
-    for probe, point in zip(probes, points, strict=True):
-        _require_same(sides, places, probe, point)
+    # One random point tells linear functions apart. The second may lie in another's domain.
+    count = 1 if all(e.expr.is_affine() for e in (problem.objective, *problem.constraints)) else 2
+    _require_same(sides, places, probes[:count], points[:count])
 
 
 def _zero(x: Mapping[str, float], noise: float) -> float:
@@ -70,46 +72,56 @@ def _places(problem: cp.Problem) -> tuple[dict[_Key, list[int]], dict[str, int]]
         if (names := entry_names(each)) is None:
             cones[each.label.removesuffix(" as a cone")] = k
         is_bound = each.label in BOUND_LABELS and each.expr.is_affine()
-        for row, name in enumerate(names or ()):
-            places[is_bound, name, isinstance(each, Equality)].append(start + row)
+        is_equality = isinstance(each, Equality)
+        for place, name in enumerate(names or (), start):
+            places[is_bound, name, is_equality].append(place)
         start += each.size
     return places, cones
 
 
 def _sides(rows: Sequence[Range], columns: Sequence[Range]) -> dict[_Key, list[_Side]]:
-    def limits(each: Range) -> Iterator[tuple[int, float]]:
-        for sign, limit in ((1, each.high), (-1, each.low))[: 1 + (each.low != each.high)]:
-            if isfinite(limit):
-                yield sign, limit
-
     found = defaultdict[_Key, list[_Side]](list)
     for is_bound, ranges in (False, rows), (True, columns):
-        for each in ranges:
-            for sign, limit in limits(each):
-                found[is_bound, each.name, each.low == each.high].append(
-                    (sign, each.function, limit)
-                )
+        for name, low, function, high in ranges:
+            if isfinite(high):
+                found[is_bound, name, low == high].append((1, function, high))
+            if isfinite(low) and low != high:
+                found[is_bound, name, False].append((-1, function, low))
     return found
 
 
 def _require_same(
     sides: Mapping[_Key, list[_Side]],
     places: Mapping[_Key, list[int]],
-    probe: Probe,
-    x: Mapping[str, float],
+    probes: Sequence[Probe],
+    points: Sequence[Mapping[str, float]],
 ) -> None:
-    ours = _vector(probe.reading).tolist()
-    for key in sides.keys() | places.keys():
-        own, where = sides.get(key, []), key[1] or "the objective"
-        if len(own) != len(places.get(key, ())):
-            raise Mismatch(f"the limits of {where}")
-        values = sorted(ours[place] for place in places[key])
-        theirs = sorted((sign * (f(x, 0.0) - limit), k) for k, (sign, f, limit) in enumerate(own))
-        for value, (right, k) in zip(values, theirs, strict=True):
-            _, function, limit = own[k]
-            excess = abs(value - right) - AGREEMENT * (abs(right) + abs(limit))
-            if excess > 0 and not isnan(right) and excess > _rounding(function, x):
-                raise Mismatch(where)
+    """Compare all the sides in their order. Those of a name that differs may be in another."""
+    found = [places.get(key, ()) for key in sides]
+    if len(sides) != len(places) or [*map(len, found)] != [*map(len, sides.values())]:
+        key = next(k for k in (*sides, *places) if len(sides.get(k, ())) != len(places.get(k, ())))
+        raise Mismatch(f"the limits of {key[1] or 'the objective'}")
+    keys, order = list(sides), list(chain.from_iterable(found))
+    owners = np.repeat(np.arange(len(keys)), [*map(len, found)])
+    every = list(chain.from_iterable(sides.values()))
+    for probe, x in zip(probes, points, strict=True):
+        ours = _vector(probe.reading)
+        theirs = np.array([sign * (f(x, 0.0) - limit) for sign, f, limit in every])
+        with np.errstate(invalid="ignore"):
+            agrees = np.abs(ours[order] - theirs) <= AGREEMENT * np.abs(theirs)
+        for key in (keys[k] for k in np.unique(owners[~agrees])):
+            _require_name(
+                key[1] or "the objective", sides[key], sorted(ours[places[key]].tolist()), x
+            )
+
+
+def _require_name(name: str, own: list[_Side], values: list[float], x: Mapping[str, float]) -> None:
+    theirs = sorted((sign * (f(x, 0.0) - limit), k) for k, (sign, f, limit) in enumerate(own))
+    for value, (right, k) in zip(values, theirs, strict=True):
+        _, function, limit = own[k]
+        excess = abs(value - right) - AGREEMENT * (abs(right) + abs(limit))
+        if excess > 0 and not isnan(right) and excess > _rounding(function, x):
+            raise Mismatch(name)
 
 
 def _rounding(function: Function, x: Mapping[str, float]) -> float:

@@ -54,7 +54,7 @@ def row_value(
     names: Sequence[str], row: Any, constant: float, x: Mapping[str, float], noise: float
 ) -> float:
     """Return the value of a NamedProgram's row, plus a constant."""
-    terms = [constant, *(a * x[names[j]] for j, a in row.linear.items())]
+    terms = [constant, *[a * x[names[j]] for j, a in row.linear.items()]]
     terms += [a * x[names[i]] * x[names[j]] for (i, j), a in row.quadratic.items()]
     return _total(terms, noise)
 

@@ -37,6 +37,7 @@ def search_cones(p: Program, deadline: Deadline) -> Witnesses:
     def seek(side: str, name: str, program: Callable[[], Program], share: float) -> Vector | None:
         report_step(f"seeking an exact {_WORDS[name]}")
         try:
+            deadline.check()
             point: ExactPoint | None = exact_point(program(), deadline.share(share))
         except GaveUp as error:
             found.failures.setdefault(side, str(error))

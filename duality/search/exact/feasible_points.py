@@ -31,8 +31,10 @@ from duality.search.exact.linear_systems import solve_exactly
 from duality.search.exact.psd_bases import basis_for, is_dominant
 
 Equation = tuple[Vector, fmpq]
-#: A relative loss that is not worth another solve: where solves are quick, and where they are not.
-_TIGHT, _TIGHT_IF_LARGE = 2e-10, 1e-6
+#: A relative loss that is not worth another solve: where solves are quick, where there are many
+#: rows, and where semidefinite blocks are large.
+_TIGHT, _TIGHT_IF_MANY, _TIGHT_IF_LARGE = 2e-10, 5e-8, 1e-6
+_MANY_ROWS = 2000
 #: Up to this many variables, simple fractions near the solver's point are tried too.
 _FEW_VARIABLES = 300
 #: Coupled equations with longer numbers than this have solutions of very many digits. So their
@@ -68,8 +70,10 @@ def _feasible_points(p: Program, deadline: Deadline) -> Iterator[ExactPoint]:
         return
     floats = float_program(p)
     own = [(a, b) for a, relation, b in p.rows if relation == "="]
-    tight = _TIGHT_IF_LARGE if is_large(floats.form) else _TIGHT
+    tight = _TIGHT_IF_MANY if len(floats.form.b) > _MANY_ROWS else _TIGHT
+    tight = _TIGHT_IF_LARGE if is_large(floats.form) else tight
     has_objective = bool(p.linear or p.quadratic)
+    deadline.check()
     for face in _faces(floats.form, deadline):
         form = floats.form if face is None else face.restricted(floats.form)
         equations = own if face is None else own + _equations_of(face, p, floats)
@@ -141,6 +145,7 @@ def corrections(
             x = combination([(1, x), (1, _as_rationals(step))])
             misses = [b - dot(a, x) for a, b in equations]
     tried = []
+    deadline.check()
     for power in (0.1, 1.0) if has_long_numbers else (1.0, 0.1):
         rows, columns = (each.tolist() for each in pivots(matrix @ sp.diags_array(scales**power)))
         if (chosen := sorted(columns)) in tried:

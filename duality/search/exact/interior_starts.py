@@ -52,13 +52,16 @@ def guesses(form: Form, deadline: Deadline) -> Iterator[Guess]:
             form, inner := _project_onto_equations(form, answer.inner)
         ):
             anchor = inner
+        bound = float(-form.b @ answer.z - answer.x @ (form.P @ answer.x) / 2)
         if anchor is None and attempt.solver != "QICS":
+            if _is_inside(form, x):
+                yield Guess([x], bound)
             anchor = _anchor(form, x, attempt, deadline)
         points = [x]
         if anchor is not None:
             x = cone_geometry.blended(x, anchor, lambda point: _is_inside(form, point))
             points = [x, *(x + share * (anchor - x) for share in _RETREATS)]
-        yield Guess(points, float(-form.b @ answer.z - answer.x @ (form.P @ answer.x) / 2))
+        yield Guess(points, bound)
 
 
 def _solved(form: Form, attempt: Attempt, deadline: Deadline) -> Answer | None:

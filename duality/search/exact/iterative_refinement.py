@@ -33,16 +33,20 @@ _OPTIONS = {"primal_feasibility_tolerance": 1e-9, "dual_feasibility_tolerance": 
 
 def vertex(lp: Lp, deadline: Deadline) -> Vertex:
     """Return the LP's optimal vertex or, failing that, the last feasible points that were met."""
+    deadline.check()
     down = [_unit(row.values()) for row, _ in lp.rows]
     rows = [
         {j: entry * d for j, entry in row.items()}
         for (row, _), d in zip(lp.rows, down, strict=True)
     ]
+    deadline.check()
     across = [_unit(column.values()) for column in columns_of(rows, len(lp.columns))]
     ranges = [_times(each, 1 / a) for each, a in zip(lp.columns, across, strict=True)]
     ranges += [_times(each, d) for (_, each), d in zip(lp.rows, down, strict=True)]
     rows = [{j: entry * across[j] for j, entry in row.items()} for row in rows]
+    deadline.check()
     refiner = _Refiner({j: c * across[j] for j, c in lp.cost.items()}, rows, ranges, deadline)
+    refiner.most_bits = lp.most_bits
     found = refiner.run(lp.enough)
     if not found.is_final and len(rows) * len(lp.columns) <= _SMALL:
         return simplex(lp, deadline)
@@ -90,6 +94,7 @@ class _Refiner:
         self, cost: Vector, rows: list[Vector], ranges: list[Range], deadline: Deadline
     ) -> None:
         self.cost, self.rows, self.ranges, self.deadline = cost, rows, ranges, deadline
+        self.most_bits = np.inf
         self.n = len(ranges) - len(rows)
         self.columns = columns_of(rows, self.n)
         self.x: Vector = {}
@@ -168,7 +173,9 @@ class _Refiner:
         tight = [i for i in range(len(self.rows)) if n + i in held and i not in loose]
         x = {j: value for j, value in held.items() if j < n and value != 0}
         right = [held[n + i] - dot(self.rows[i], x) for i in tight]
-        x |= solve_exactly([self.rows[i] for i in tight], right, basic, self.deadline)
+        x |= solve_exactly(
+            [self.rows[i] for i in tight], right, basic, self.deadline, self.most_bits
+        )
         self.x = x
         self.values = [x.get(j, ZERO) for j in range(n)] + [dot(row, x) for row in self.rows]
         return basic, tight, loose
@@ -177,7 +184,9 @@ class _Refiner:
         y = {i: self.y[i] for i in loose if i in self.y}
         right = [-self.cost.get(j, ZERO) - dot(self.columns[j], y) for j in basic]
         if any(each != 0 for each in right):
-            y |= solve_exactly([self.columns[j] for j in basic], right, tight, self.deadline)
+            y |= solve_exactly(
+                [self.columns[j] for j in basic], right, tight, self.deadline, self.most_bits
+            )
         self.y = y
         reduced = combination([(1, self.cost), *((y[i], self.rows[i]) for i in y)])
         self.reduced = [reduced.get(j, ZERO) for j in range(self.n)]

@@ -1,9 +1,11 @@
 """Translate a problem into an exact program, search for its witnesses, and return a Proof."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import cvxpy as cp
 import numpy as np
+from flint import fmpq
 
 from duality.judge.proof.checker import ZERO, Program, hessian, minimizing
 from duality.judge.proof.translation.lifted_products import LiftingBuilder
@@ -16,14 +18,23 @@ from duality.report.proof import Proof, checked_proof
 from duality.report.proof_statement import is_lifted
 from duality.runtime.deadline import Deadline
 from duality.runtime.errors import NotConvexError, UnsupportedError
+from duality.runtime.global_state import gc_paused
 from duality.runtime.progress import report_step
 from duality.search.exact.conic_witnesses import search_cones
 from duality.search.exact.float_program import float_matrix
-from duality.search.exact.qp_witnesses import Witnesses, search
+from duality.search.exact.linear_systems import TooLong
+from duality.search.exact.qp_witnesses import Witnesses, is_tight, search
 from duality.search.exact.rank_one import point_near
 from duality.search.exact.simple_witnesses import simplify
 
 _DEFAULT_SECONDS = 300.0
+#: The share of the time that the search gets. The rest is for the checker.
+_SEARCH_SHARE = 0.9
+#: With more variables than the first, a vertex with the second number of bits for each is long.
+#: So is the optimum of a QP that has at most the third number of entries for each.
+_MANY_VARIABLES, _LONG, _SPARSE = 2000, 500, 50
+#: Bounds from inside will do if they differ by no more than this share.
+_CLOSE = fmpq(1, 10**7)
 #: A contradiction that is this many times smaller than its terms is one that solvers overlook.
 _NARROW = 10**9
 _BY_ROUNDING = (
@@ -57,14 +68,18 @@ class ExactProblem:
         return x
 
 
-def exact_problem(problem: cp.Problem, reading: str = "float") -> ExactProblem:
+@gc_paused()
+def exact_problem(
+    problem: cp.Problem, reading: str = "float", deadline: Deadline | None = None
+) -> ExactProblem:
     """Translate the problem into a convex program or, failing that, into a lifted one.
 
     A lifted program has a variable for each product, and is for nonconvex quadratic problems.
     `reading` says how floats become rationals: "float" or "decimal".
+    Past a `deadline`, GaveUp is raised.
     """
     try:
-        program = (translator := Translator(reading)).program(problem)
+        program = (translator := Translator(reading)).program(problem, deadline)
         _require_nearly_convex(minimizing(program))
     except UnsupportedError as refusal:
         has_booleans = any(each.attributes["boolean"] for each in problem.variables())
@@ -88,6 +103,7 @@ def _sides(problem: cp.Problem) -> list[cp.Expression]:
     return [arg for constraint in problem.constraints for arg in constraint.args]
 
 
+@gc_paused()
 def prove_program(
     exact: ExactProblem, deadline: Deadline, guess: Point | None = None
 ) -> tuple[Proof, Witnesses]:
@@ -97,7 +113,7 @@ def prove_program(
     """
     program, p = exact.program, minimizing(exact.program)
     report_step("seeking exact witnesses")
-    found = search_cones(p, deadline) if p.cones else search(p, deadline)
+    found = (search_cones if p.cones else _search_polyhedron)(p, deadline.share(_SEARCH_SHARE))
     if is_lifted(p) and found.farkas is None:
         near = None if guess is None else point_near(p, exact.vector_at(guess), deadline)
         if near is not None:
@@ -125,6 +141,19 @@ def prove_program(
         advice = ", or try the decimal reading" if exact.reading == "float" else ""
         proof = replace(proof, _remarks=(_BY_ROUNDING.format(advice),))
     return proof, found
+
+
+def _search_polyhedron(p: Program, deadline: Deadline) -> Witnesses:
+    """Seek an LP's or a QP's optimum or, where that is long, short points inside and near it."""
+    is_large = p.variables > _MANY_VARIABLES
+    if not is_large or not p.quadratic or sum(len(a) for a, _, _ in p.rows) > _SPARSE * p.variables:
+        with suppress(TooLong):
+            return search(p, deadline, _LONG * p.variables if is_large else np.inf)
+    inside = search_cones(p, deadline.share(0.7))
+    if inside.farkas or inside.ray or is_tight(p, inside, _CLOSE):
+        return inside
+    found = search(p, deadline)
+    return found if found.farkas or found.ray or (found.point and found.dual) else inside
 
 
 def _not_found(side: str, p: Program) -> str:

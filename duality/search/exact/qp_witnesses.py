@@ -9,6 +9,8 @@ whatever is found.
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
+from math import inf
 from typing import Any
 
 from flint import fmpq
@@ -28,6 +30,7 @@ from duality.judge.proof.sums_of_squares import squares_of
 from duality.runtime.deadline import Deadline, GaveUp
 from duality.search.exact.float_program import Approximation, approximate
 from duality.search.exact.iterative_refinement import columns_of, vertex
+from duality.search.exact.linear_systems import TooLong
 from duality.search.exact.simplex import FREE, Lp, Range
 
 #: Up to this many variables and binding rows, the KKT conditions are first solved directly.
@@ -55,11 +58,14 @@ class Witnesses:
     failures: dict[str, str] = field(default_factory=dict)
 
 
-def search(p: Program, deadline: Deadline) -> Witnesses:
-    """Return all the witnesses that can be found by the deadline."""
+def search(p: Program, deadline: Deadline, most_bits: float = inf) -> Witnesses:
+    """Return all the witnesses that can be found by the deadline.
+
+    Raises TooLong if this is an LP whose optimal vertex has more than `most_bits`.
+    """
     found = Witnesses()
     steps: list[tuple[Callable[[Program, Witnesses, Deadline], None], tuple[str, ...]]] = [
-        (_optimum, ("primal", "dual")),
+        (partial(_optimum, most_bits=most_bits), ("primal", "dual")),
         (settle_feasibility, ("primal",)),
         (_try_vertex_active_set, ("dual",)),
         (convexity, ("dual",)),
@@ -69,6 +75,8 @@ def search(p: Program, deadline: Deadline) -> Witnesses:
         try:
             if found.farkas is None:
                 step(p, found, deadline)
+        except TooLong:
+            raise
         except GaveUp as error:
             found.failures |= dict.fromkeys(sides, str(error))
     return found
@@ -82,10 +90,10 @@ def _rows(p: Program, binding: set[int] | None = None) -> list[tuple[Vector, Ran
     ]
 
 
-def _optimum(p: Program, found: Witnesses, deadline: Deadline) -> None:
+def _optimum(p: Program, found: Witnesses, deadline: Deadline, most_bits: float) -> None:
     n = p.variables
     if not p.quadratic:
-        best = vertex(Lp(p.linear, [FREE] * n, _rows(p)), deadline)
+        best = vertex(Lp(p.linear, [FREE] * n, _rows(p), most_bits=most_bits), deadline)
         found.point, found.dual = best.x, None if best.y is None else ({}, best.y)
         return
     if (near := approximate(p, deadline)) is None:
@@ -94,7 +102,7 @@ def _optimum(p: Program, found: Witnesses, deadline: Deadline) -> None:
     if is_small and _solve_kkt(p, near.active, found, deadline):
         return
     _solve_in_boxes(p, near, found, deadline)
-    if not is_small and not _is_tight(p, found):
+    if not is_small and not is_tight(p, found):
         _solve_kkt(p, near.active, found, deadline)
 
 
@@ -105,13 +113,14 @@ def _try_vertex_active_set(p: Program, found: Witnesses, deadline: Deadline) -> 
         _solve_kkt(p, binding, found, deadline)
 
 
-def _is_tight(p: Program, found: Witnesses) -> bool:
+def is_tight(p: Program, found: Witnesses, share: fmpq = _TIGHT) -> bool:
+    """Check that the witnesses' bounds differ by at most this share of their size."""
     if found.point is None or found.dual is None:
         return False
     x, (v, y) = found.point, found.dual
     high = dot(p.linear, x) + dot(slope(p, x), x) / 2
     low = -dot(slope(p, v), v) / 2 - sum((y[i] * p.rows[i][2] for i in y), ZERO)
-    return high - low <= _TIGHT * abs(high + p.constant)
+    return high - low <= share * abs(high + p.constant)
 
 
 def _solve_in_boxes(p: Program, near: Approximation, found: Witnesses, deadline: Deadline) -> None:
@@ -178,6 +187,7 @@ def settle_feasibility(p: Program, found: Witnesses, deadline: Deadline) -> None
     """Find a feasible point or a Farkas ray, by minimizing the total violation of the rows."""
     if found.point is not None:
         return
+    deadline.check()
     n, rows = p.variables, []
     count = n
     for a, (low, high) in _rows(p):
@@ -202,6 +212,7 @@ def _ray(p: Program, found: Witnesses, deadline: Deadline) -> None:
     """Find a direction along which the rows hold, Hd = 0 and the objective falls."""
     if found.point is None or found.dual is not None:
         return
+    deadline.check()
     rows: list[tuple[Vector, Range]] = [(row, (ZERO, ZERO)) for row in hessian(p).values()]
     rows += [(a, (ZERO if relation == "=" else None, ZERO)) for a, relation, _ in p.rows]
     ray = vertex(Lp(p.linear, [(fmpq(-1), fmpq(1))] * p.variables, rows), deadline).x

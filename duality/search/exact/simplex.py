@@ -19,13 +19,15 @@ FREE: Range = (None, None)
 class Lp:
     """Minimize cost·x, with each x in its range in `columns` and each row·x in its own.
 
-    A feasible point whose cost is at most `enough` is good enough.
+    A feasible point whose cost is at most `enough` is good enough. A vertex with more than
+    `most_bits` in all is not wanted.
     """
 
     cost: Vector
     columns: list[Range]
     rows: list[tuple[Vector, Range]]
     enough: fmpq | None = None
+    most_bits: float = float("inf")
 
 
 @dataclass(frozen=True)

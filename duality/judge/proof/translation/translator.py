@@ -35,6 +35,7 @@ from duality.judge.proof.translation.linear_forms import (
 from duality.model.arrays import Array
 from duality.model.names import atom_name
 from duality.model.values import parameter_value
+from duality.runtime.deadline import Deadline
 from duality.runtime.errors import InputError, NotConvexError, UnsupportedError
 
 
@@ -59,13 +60,14 @@ class Translator:
         #: An atom on constants that is no rational, and so counts as convex or concave.
         self._irrational: str | None = None
 
-    def program(self, problem: cp.Problem) -> Program:
+    def program(self, problem: cp.Problem, deadline: Deadline | None = None) -> Program:
         """Return a program with exactly the problem's optimum, at the parameters' values."""
         if not isinstance(problem, cp.Problem):
             raise InputError(f"a proof needs a cvxpy.Problem, not {type(problem).__name__}")
         with self._naming_place("the objective"):
             objective = self(problem.objective.expr).item()
         for i, constraint in enumerate(problem.constraints):
+            (deadline or Deadline()).check()
             with self._naming_place(constraint.label or f"constraint {i}"):
                 self.places.append(add_constraint(self, constraint))
         with self._naming_place("the objective"):
