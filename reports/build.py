@@ -18,7 +18,7 @@ MODELS = sorted((HERE.parent / "problems").glob("*.py"))
 
 def on_model(model):
     """With OSQP and ECOS where they can take the problem."""
-    problem, dual = read_with_dual(model)
+    problem, dual, _ = read_with_dual(model)
     for solvers in (["OSQP", "ECOS"], ["ECOS", "CLARABEL"], ["CLARABEL", "SCS"], None):
         try:
             report = duality.verify(problem, dual=dual, solver=solvers)

@@ -18,7 +18,7 @@ from duality.formats.points.name_matching import from_file, to_point
 from duality.formats.points.point_file import read_solution_of
 from duality.formats.points.saved_point import Prices, SavedPoint
 from duality.formats.problems.imported import imported
-from duality.formats.problems.other_tools import as_problem, convert, is_foreign
+from duality.formats.problems.other_tools import as_problem, convert, held_prices, is_foreign
 from duality.formats.text import PathLike
 from duality.model.code_names import with_code_names
 from duality.model.hashes import digest
@@ -230,10 +230,15 @@ def assert_optimal(problem: Problem, *, tol: float = DEFAULT_TOL) -> None:
     __tracebackhide__ = True
     point: dict[Any, Any]
     if is_foreign(problem):
-        converted = convert(problem)
+        model, converted = problem, convert(problem)
         problem, point, status = converted.problem, converted.values, None
         if unset := [name for name, value in point.items() if value is None]:
             raise AssertionError(f"the model holds no solution: no value for {listed(unset)}")
+        prices = held_prices(model, problem)
+        if prices and _is_certified(
+            problem, to_point(problem, point), GivenMultipliers(prices, True), tol
+        ):
+            return
     elif isinstance(problem, cp.Problem):
         variables, status = problem.variables(), problem.status
         point = {v: v.value if v.sparse_idx is None else v.value_sparse for v in variables}
@@ -242,7 +247,8 @@ def assert_optimal(problem: Problem, *, tol: float = DEFAULT_TOL) -> None:
             raise AssertionError(f"the problem holds no solution: {state}")
     else:
         raise InputError(f"expected a cvxpy.Problem, not {type(problem).__name__}")
-    if status is not None and _has_certifying_duals(problem, point, tol):
+    duals = GivenMultipliers([each.dual_value for each in problem.constraints])
+    if status is not None and _is_certified(problem, point, duals, tol):
         return
     report = check(problem, point, tol=tol)
     if not report.optimal:
@@ -254,11 +260,12 @@ def assert_optimal(problem: Problem, *, tol: float = DEFAULT_TOL) -> None:
 
 
 @quietly()
-def _has_certifying_duals(problem: cp.Problem, point: UserPoint, tol: float) -> bool:
-    """Return whether the dual values that `solve` left show the point optimal, with no search."""
+def _is_certified(
+    problem: cp.Problem, point: UserPoint, duals: GivenMultipliers, tol: float
+) -> bool:
+    """Return whether the dual values that a solver left show the point optimal, with no search."""
     try:
-        family, duals = family_of(problem), [each.dual_value for each in problem.constraints]
-        return family.is_certified(point, GivenMultipliers(duals, False), Budget.start(None, tol))
+        return family_of(problem).is_certified(point, duals, Budget.start(None, tol))
     except DualityError:
         return False
 

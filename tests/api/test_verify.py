@@ -143,7 +143,7 @@ def test_a_false_claim_is_caught(monkeypatch, claim):
 
 def test_the_search_stops_at_the_time_limit():
     report = duality.verify(maximize(cp.log(x), x >= 1), time_limit=1e-9)
-    assert (report.verdict, len(report.runs)) == ("inconclusive", 2)
+    assert (report.verdict, len(report.runs)) == ("inconclusive", 1)
     assert "longer time limit" in report.summary
 
 

@@ -39,7 +39,7 @@ EXEMPT = {
         *("*:_with_own_atoms", "*._with_own_atoms", "*:_joined"),
     ],
     "they name a part, and rewrite nothing": [
-        *("*:Derivation.model", "*:Geometric.model", "*:Imported.attach")
+        *("*:Derivation.model", "*:Geometric.model", "*.attach")
     ],
     "they write a model for the user, which is then the original": [
         "*:with_stand_ins",
@@ -188,6 +188,23 @@ def packed_loop():
     pairs = [(cp.Variable(), cp.Variable()) for _ in range(MANY_PARTS // 4)]
     objective = sum(cp.square(x + 1) + t**3 + cp.square(t + 1) for x, t in pairs)
     return solved(minimize(objective, *(x >= 1 for x, _ in pairs)), 5 * len(pairs))
+
+
+@case
+def packed_cones():
+    """Each point is in a unit disc about (k, 0), so its first coordinate is at least k − 1."""
+    points = [cp.Variable(2) for _ in range(MANY_PARTS // 3)]
+    discs = [cp.SOC(cp.Constant(1), p - np.array([k, 0])) for k, p in enumerate(points)]
+    return solved(minimize(sum(p[0] for p in points), *discs), sum(range(-1, len(points) - 1)))
+
+
+@case
+def duffins_dual():
+    """Σ xᵢ under Π xᵢ >= 1 is least at x = 1, by the inequality of the means."""
+    x = cp.Variable(30, pos=True)
+    problem = minimize(sum(x[i] for i in range(30)), 1 / cp.prod(x) <= 1)
+    found = duality.dualize(problem).problem.solve(solver="CLARABEL")
+    return RIGHT if found == pytest.approx(np.log(30), abs=1e-4) else WRONG
 
 
 @case

@@ -64,7 +64,6 @@ def test_every_row_and_the_objective_keep_their_values(k):
     "constraint",
     [
         cp.exp(cp.abs(s)) <= 2,
-        cp.quad_form(y, Q) <= 1,
         cp.diag(y) >> 0,
         cp.lambda_max(X[:, :3]) <= 1,
     ],

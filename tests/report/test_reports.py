@@ -182,7 +182,7 @@ def test_thinning_keeps_the_lone_point():
 
 def test_the_derivation_is_written_only_when_it_is_asked_for(monkeypatch):
     made, make = [], PaperModel.of
-    monkeypatch.setattr(PaperModel, "of", lambda model: made.append(model) or make(model))
+    monkeypatch.setattr(PaperModel, "of", lambda *args: made.append(args) or make(*args))
     x, bound = cp.Variable(name="x"), cp.Parameter(value=1.0, name="b")
     report = duality.verify(cp.Problem(cp.Minimize(cp.square(x)), [x >= bound]))
     assert "VERIFIED" in str(report) and not made

@@ -64,10 +64,10 @@ def test_each_machine_by_hand(name, solver):
 @pytest.mark.parametrize(
     ("name", "formulas"),
     [
-        ("svr", ["y − Xw − b ≤ ε + ξ", "yᵀα − ε1ᵀα − ε1ᵀμ − yᵀμ − ½‖Xᵀ(μ − α)‖²", "0 ≤ μ ≤ C"]),
-        ("nu-svc", ["½‖w‖² − νnρ + 1ᵀξ", "−½‖Xᵀ(y∘α)‖²", "1ᵀα = νn", "yᵀα = 0", "0 ≤ α ≤ 1"]),
-        ("one-class", ["Xw ≥ ρ − ξ", "−½‖Xᵀα‖²", "1ᵀα = νn"]),
-        ("squared", ["1ᵀα − ½‖Xᵀ(y∘α)‖² − ‖α‖²/(4C)", "α ≥ 0"]),
+        ("svr", ["wᵀxᵢ + b ≥ yᵢ − ε − ξᵢ", "Σᵢ yᵢ(αᵢ − λᵢ) − ε Σᵢ (αᵢ + λᵢ)", "0 ≤ λᵢ ≤ C"]),
+        ("nu-svc", ["½‖w‖² − νnρ + Σᵢ ξᵢ", "Σᵢ αᵢ = νn", "Σᵢ αᵢyᵢ = 0", "0 ≤ αᵢ ≤ 1"]),
+        ("one-class", ["wᵀxᵢ ≥ ρ − ξᵢ", "−½ Σᵢ Σⱼ αᵢαⱼK(xᵢ, xⱼ)", "Σᵢ αᵢ = νn"]),
+        ("squared", ["Σᵢ αᵢ − ½ Σᵢ Σⱼ αᵢαⱼyᵢyⱼK(xᵢ, xⱼ) − Σᵢ αᵢ²/(4C)", "αᵢ ≥ 0"]),
     ],
 )
 def test_each_dual_is_printed_and_saved(name, formulas, tmp_path):

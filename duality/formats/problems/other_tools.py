@@ -8,6 +8,7 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
+from duality.formats.points.saved_point import Prices
 from duality.formats.problems.conversion import checked_problem
 from duality.formats.problems.formulas.symbolic_problem import SymbolicProblem
 from duality.formats.problems.imported import imported
@@ -25,7 +26,7 @@ from duality.formats.problems.pyomo_formulas import FormulaConverter
 from duality.judge.guard.formula_check import points_within, validate_values
 from duality.judge.original.named_rows import of_pulp, of_pyomo, pyomo_values
 from duality.model.graph.atom import Formulas
-from duality.model.names import fresh_names
+from duality.model.names import entry_names, fresh_names
 from duality.runtime.errors import InputError
 from duality.runtime.global_state import gc_paused
 
@@ -61,6 +62,22 @@ def convert(model: object) -> Converted:
     except ProgramError as error:
         raise InputError(str(error)) from None
     return Converted(checked_problem(program, _letter(program, {}), of_pulp(model)), values)
+
+
+def held_prices(model: Any, problem: cp.Problem) -> Prices | None:
+    """Return the duals that a solver left in the model, whose conversion is `problem`, if any.
+
+    PuLP keeps them in each row's `pi`, and Pyomo in a suffix named `dual`.
+    """
+    if _kind(model) == _MODELS[1]:
+        suffix = model.component("dual")
+        price = suffix.get if hasattr(suffix, "import_enabled") else lambda _: None
+    else:
+        price = lambda row: getattr(row, "pi", None)  # noqa: E731
+    owners = [(name, getattr(name, "owner", None)) for name in entry_names(problem) or ()]
+    rows = [(name, None if owner is None else price(owner)) for name, owner in owners]
+    known = [(name, float(value)) for name, value in rows if value is not None]
+    return Prices(known, {}) if len(known) == len(rows) > 0 else None
 
 
 def _from_pyomo(model: Any) -> Converted:

@@ -29,7 +29,11 @@ def nearest(value: fmpq | ExactBound) -> float:
 def _rounded(value: Fraction, digits: int, upward: bool) -> decimal.Decimal:
     rounding = decimal.ROUND_CEILING if upward else decimal.ROUND_FLOOR
     context = decimal.Context(digits, rounding, decimal.MIN_EMIN, decimal.MAX_EMAX)
-    return context.divide(value.numerator, value.denominator)
+    top, bottom = value.as_integer_ratio()
+    if (spare := min(top.bit_length(), bottom.bit_length()) - _LONGEST_BITS) > 0:
+        # Decimal takes quadratic time to read an integer, so both are cut, in the safe direction.
+        top, bottom = (top >> spare) + upward, (bottom >> spare) + (upward == (top < 0))
+    return context.divide(top, bottom)
 
 
 def as_decimal(value: ExactBound, *, upward: bool, digits: int = 17) -> str:

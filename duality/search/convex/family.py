@@ -86,11 +86,13 @@ class Convex(ModelFamily):
         return replace(self, model=unstacked, may_pack=False)
 
     def _verify(self, budget: Budget) -> Report:
-        # Any verdict but `verified` has to name the user's own terms, which packing has merged.
+        # A ray or a gap has to name the user's own terms, which packing has merged.
         if self._packed is not None:
-            own = replace(budget, runs=[], deadline=budget.deadline.share(0.5))
+            own = replace(budget, runs=[])
             outcome = search_and_explain(derive_dual(self._packed), own, attempts=_PACKED_ATTEMPTS)
-            if outcome.verdict is Verdict.VERIFIED:
+            if outcome.verdict is Verdict.VERIFIED or (
+                outcome.verdict is Verdict.INCONCLUSIVE and own.is_spent
+            ):
                 return self._describe(outcome, budget.solver)
         return self._solve(budget)[0]
 
@@ -128,18 +130,31 @@ class Convex(ModelFamily):
         if multipliers is not None and (quick := self._certify(values, multipliers, budget)):
             return self._describe(quick, None), read
         whole = with_auxiliaries(self.model, values, budget)
-        reference = Search(self._derivation, budget, prover=self._prover).run()
+        if self._packed is not None and (reference := self._packed_reference(budget)):
+            whole = self._packed.pack(whole)
+            given = None if multipliers is None else read_multipliers(self._packed, multipliers)
+        else:
+            reference = Search(self._derivation, budget, prover=self._prover).run()
         outcome = judge_given(reference, whole, given, budget, is_lagrangian=not are_prices)
         report = self._describe(outcome, None)
         if given and report.verdict is not Verdict.VERIFIED:
             wrong = wrong_rows(reference, given, budget)
             report = with_corrections(report, wrong, self.model.sense, are_prices)
-        if reference.verdict is Verdict.INCONCLUSIVE and reference.pool.primal.best_bound() is None:
+        is_open = reference.verdict is Verdict.INCONCLUSIVE and not budget.is_spent
+        if is_open and reference.pool.primal.best_bound() is None:
             # Only facial reduction shows a weakly infeasible problem to be so.
             reference = search_and_explain(self._derivation, replace(budget, runs=[]), self._prover)
         if reference.verdict in NO_OPTIMUM:
             report = with_no_optimum(report, self._describe(reference, None))
         return report, read
+
+    def _packed_reference(self, budget: Budget) -> Outcome | None:
+        """Return the packed model's outcome, if it is verified or there is no time for another."""
+        assert self._packed is not None
+        own = replace(budget, runs=[])
+        outcome = Search(derive_dual(self._packed), own, attempts=_PACKED_ATTEMPTS).run()
+        is_late = outcome.verdict is Verdict.INCONCLUSIVE and budget.is_spent
+        return outcome if outcome.verdict is Verdict.VERIFIED or is_late else None
 
     def is_certified(self, point: Any, multipliers: GivenMultipliers, budget: Budget) -> bool:
         if self.model.counterparts:

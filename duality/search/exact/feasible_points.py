@@ -11,7 +11,7 @@ from fractions import Fraction
 
 import numpy as np
 import scipy.sparse as sp
-from flint import fmpq
+from flint import fmpq, fmpz
 
 from duality.conic.answer import SolverError
 from duality.conic.attempts import is_large
@@ -40,6 +40,9 @@ _FEW_VARIABLES = 300
 #: Coupled equations with longer numbers than this have solutions of very many digits. So their
 #: residuals are first made tiny by refinement, until even an entry near 0 can absorb one.
 _SHORT_BITS, _REFINEMENTS = 16, 2
+#: Denominators are cancelled in a column if they have more bits than the first, but together no
+#: more than the second.
+_LONG_BITS, _MOST_BITS = 100, 50_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,7 +135,8 @@ def corrections(
     `scales` says how freely each entry may move. Equations that are dependent in floats must be
     exactly dependent, or nothing is yielded.
     """
-    x = _as_rationals(np.where(np.abs(point) > 1e-20 * scales, point, 0.0))
+    factors = _clearing_factors(equations)
+    x = _as_rationals(np.where(np.abs(point) > 1e-20 * scales, point, 0.0), factors)
     misses = [b - dot(a, x) for a, b in equations]
     if not any(misses):
         yield x
@@ -142,7 +146,7 @@ def corrections(
     for _ in range(_REFINEMENTS if has_long_numbers else 0):
         step = projected(matrix, np.array(list(map(nearest, misses))), 0 * point, scales)
         if np.isfinite(step).all():
-            x = combination([(1, x), (1, _as_rationals(step))])
+            x = combination([(1, x), (1, _as_rationals(step, factors))])
             misses = [b - dot(a, x) for a, b in equations]
     tried = []
     deadline.check()
@@ -162,8 +166,29 @@ def corrections(
             yield combination([(1, x), (1, change)])
 
 
-def _as_rationals(values: Array) -> Vector:
-    return {j: exact(v) for j, v in enumerate(values.tolist()) if v}
+def _clearing_factors(equations: list[Equation]) -> Vector:
+    """For each column with long denominators, return a number near 1 that cancels them.
+
+    A sum over many such columns would otherwise have the product of them all.
+    """
+    common: dict[int, fmpz] = {}
+    for a, _ in equations:
+        for j, entry in a.items():
+            is_long = entry.height_bits() > _LONG_BITS and entry.q & (entry.q - 1)
+            if is_long and common.setdefault(j, entry.q).bit_length() <= _MOST_BITS:
+                common[j] = common[j].lcm(entry.q)
+    return {
+        j: fmpq(q, 2 ** q.bit_length()) for j, q in common.items() if q.bit_length() <= _MOST_BITS
+    }
+
+
+def _as_rationals(values: Array, factors: Vector) -> Vector:
+    """Return the values to rounding, each as a float times its factor, if it has one."""
+    return {
+        j: exact(v / nearest(factors[j])) * factors[j] if j in factors else exact(v)
+        for j, v in enumerate(values.tolist())
+        if v
+    }
 
 
 def simple_fractions(point: Array) -> Vector:

@@ -74,6 +74,8 @@ def _completions(
     raw: RawDual, primal: PrimalPoint, given: Sequence[Sequence[Array]], budget: Budget
 ) -> list[Point]:
     """Return dual points that keep the given multipliers, and minimize the gap at this point."""
+    if budget.is_spent:
+        return []
     pins, cones = [], []
     for block, multiplier, parts in zip(raw.model.blocks, raw.multipliers, given, strict=True):
         for variable, part in zip(multiplier.parts, parts, strict=True):

@@ -51,6 +51,8 @@ def _find_neighbour(
 
 def _minimize_distance(given: PrimalPoint, budget: Budget) -> Nearness | None:
     """Minimize the distance to the feasible set, in units of tol, and verify that minimum."""
+    if budget.is_spent:
+        return None
     model, tol, steps = given.model, budget.tol, cp.Variable(name="distance")
     box: list[cp.Constraint] = [each for _, each in model.domain if each.is_dcp()]
     for variable in model.variables:

@@ -11,15 +11,17 @@ import numpy as np
 
 from duality.conic.budget import Budget
 from duality.conic.projection import Polyhedron
+from duality.derive.adjoints import PICKS
 from duality.derive.raw_dual import RawDual
 from duality.derive.tangents import Tangents
 from duality.judge.evidence import Basis
 from duality.judge.feasibility import units
 from duality.judge.points import DualPoint
 from duality.model.arrays import Array
-from duality.model.internals import Inequality, Wrap
+from duality.model.internals import Equality, Inequality
 from duality.model.spaces import project
 from duality.model.tolerances import LAST_BITS
+from duality.model.trees import unwrapped
 from duality.model.values import Point, Values
 from duality.search.primal_dual.candidates import Pool
 from duality.search.primal_dual.outcome import Outcome
@@ -98,13 +100,20 @@ def _with_reduced_costs(
     for i in missing:
         constraint, variable = raw.model.blocks[i].constraint, raw.multipliers[i].parts[0]
         for sign, side in zip((-1, 1), constraint.args, strict=False):
-            while isinstance(side, Wrap):
-                side = side.args[0]
-            if id(side) in residuals and side.shape == variable.shape:
-                # The multiplier of a bound is the reduced cost.
-                cost = residuals[id(side)]
-                if isinstance(constraint, Inequality):
-                    found[variable.id] = np.maximum(sign * cost, 0.0)
-                elif isinstance(constraint, cp.PSD):
-                    found[variable.id] = project(variable, cost)
+            if (cost := _entries_of(unwrapped(side), residuals)) is None:
+                continue
+            if cost.shape == variable.shape and isinstance(constraint, Inequality | Equality):
+                least = 0.0 if isinstance(constraint, Inequality) else -np.inf
+                own = np.maximum(sign * cost, least)
+                found[variable.id] = np.where(np.isnan(given[i][0]), own, found[variable.id])
+            elif cost.shape == variable.shape and isinstance(constraint, cp.PSD):
+                found[variable.id] = project(variable, cost)
     return found
+
+
+def _entries_of(side: cp.Expression, residuals: dict[int, Array]) -> Array | None:
+    """Return the reduced costs of a side that is a variable, or some of its entries."""
+    if id(side) not in residuals and isinstance(side, PICKS):
+        whole = residuals.get(id(unwrapped(side.args[0])))
+        return None if whole is None else np.reshape(side.numeric([whole]), side.shape)
+    return residuals.get(id(side))

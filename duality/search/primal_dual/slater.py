@@ -80,6 +80,8 @@ def find_interior(model: Model, budget: Budget) -> Interior:
     curved = curved_constraints(model)
     if not curved:
         return Interior(True)
+    if budget.is_spent:
+        return Interior(None)
     s, strict = cp.Variable(name="s"), set(map(id, curved))
     rows = [*(cones.cone_of(each).tightened(each, s) for each in curved), s <= 1]
     blocks = [block for block in model.blocks if id(block.constraint) not in strict]

@@ -29,7 +29,7 @@ def wrong_rows(
 ) -> list[Correction]:
     """Return the rows whose given multipliers are wrong; none if they certify our optimum."""
     pair, tol = reference.pair, budget.tol
-    if pair is None or reference.verdict is not Verdict.VERIFIED:
+    if pair is None or reference.verdict is not Verdict.VERIFIED or budget.is_spent:
         return []
     at_optimum = judge_given(reference, pair.primal.point, given, replace(budget, runs=[]))
     if at_optimum.verdict is Verdict.VERIFIED:
