@@ -13,7 +13,7 @@ from duality.model.arrays import Array
 from duality.model.code_names import code_names_of
 from duality.model.convexity import require_constraint, require_convex, require_objective
 from duality.model.counterpart import is_auxiliary
-from duality.model.internals import Inequality, NegExpression, given_name
+from duality.model.internals import Equality, Inequality, NegExpression, given_name
 from duality.model.names import entry_names, name_variables
 from duality.model.overflow import may_overflow, overflows
 from duality.model.private_copy import Copier
@@ -97,6 +97,7 @@ def build_with(problem: cp.Problem, copy: Copier, stacks: bool = True) -> Model:
         if _non_finite_constants(objective):
             raise InputError("the objective holds NaN or inf")
         blocks = [_without_infinite_bounds(block) for block in blocks]
+    blocks = [*map(_with_a_row, blocks)]
     if may_overflow(objective, *(side for block in blocks for side in block.sides)):
         places = [("the objective", [objective]), *((each.label, each.sides) for each in blocks)]
         if name := next((name for name, own in places if overflows(own)), None):
@@ -107,6 +108,14 @@ def build_with(problem: cp.Problem, copy: Copier, stacks: bool = True) -> Model:
     blocks = stack(blocks) if copy.convex and stacks else blocks
     parts = tuple(blocks), tuple(twins), ids, inlined, *marked
     return Model(objective, sense, *parts, code_names=code_names)
+
+
+def _with_a_row(block: Block) -> Block:
+    """Replace a constraint that has no rows by one that always holds."""
+    if block.constraint.size or not isinstance(block.constraint, Inequality | Equality):
+        return block
+    rows = np.zeros(block.constraint.shape, int)
+    return Block(cp.Constant(0.0) <= 1, (replace(block.sources[0], rows=rows),))
 
 
 def _non_finite_constants(*roots: cp.Expression) -> list[cp.Constant]:

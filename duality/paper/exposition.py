@@ -6,6 +6,7 @@ constraints. The *raw* dual is the dual before any simplification.
 
 import textwrap
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import zip_longest
 
@@ -44,7 +45,9 @@ class Exposition:
     @cached_property
     @gc_paused()
     def _paper(self) -> PaperModel:
-        return PaperModel.of(self._model, self._normal)
+        blocks = tuple(b for b in self._model.blocks if 0 not in b.sources[0].shape)
+        originals = tuple(pair for pair in self._model.originals if pair[1].size)
+        return PaperModel.of(replace(self._model, blocks=blocks, originals=originals), self._normal)
 
     def _blocks(self, are_kept: bool) -> list[Block]:
         blocks = self._paper.model.blocks

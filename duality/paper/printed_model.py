@@ -41,10 +41,7 @@ class PaperModel:
     def of(cls, model: Model, normal: NormalForm | None = None) -> "PaperModel":
         """Prepare a model for printing. Without a `normal` form, its variables stay the same."""
         model = model if any(s.symbol for _, s in model.sources) else with_symbols(model)
-        blocks = [
-            each for block in model.blocks if block.constraint.size for each in _unstack(block)
-        ]
-        blocks.sort(key=_order)
+        blocks = sorted((each for block in model.blocks for each in _unstack(block)), key=_order)
         if normal is not None:
             blocks = [Block(normal.constraint(each.constraint), each.sources) for each in blocks]
             twins = ((own, normal(twin), twin) for own, twin in model.originals)

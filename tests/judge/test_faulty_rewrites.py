@@ -27,7 +27,11 @@ from duality.search.smooth.function_problem import FunctionProblem
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 EXEMPT = {
-    "only printed, and tests/printed.py evaluates what is printed": ["paper.*", "*.printed"],
+    "only printed, and tests/printed.py evaluates what is printed": [
+        "paper.*",
+        "*.printed",
+        "*.posynomials:*",
+    ],
     "tests/svm/test_planted_faults.py has these": ["svm.*"],
     "what they read or load is the original": [
         *("formats.problems.lp:*", "formats.problems.mps:*", "formats.problems.problem_file:*"),
@@ -196,15 +200,6 @@ def packed_cones():
     points = [cp.Variable(2) for _ in range(MANY_PARTS // 3)]
     discs = [cp.SOC(cp.Constant(1), p - np.array([k, 0])) for k, p in enumerate(points)]
     return solved(minimize(sum(p[0] for p in points), *discs), sum(range(-1, len(points) - 1)))
-
-
-@case
-def duffins_dual():
-    """Σ xᵢ under Π xᵢ >= 1 is least at x = 1, by the inequality of the means."""
-    x = cp.Variable(30, pos=True)
-    problem = minimize(sum(x[i] for i in range(30)), 1 / cp.prod(x) <= 1)
-    found = duality.dualize(problem).problem.solve(solver="CLARABEL")
-    return RIGHT if found == pytest.approx(np.log(30), abs=1e-4) else WRONG
 
 
 @case

@@ -179,3 +179,14 @@ def test_a_zero_that_has_no_logarithm_is_refused_by_name():
         duality.dualize(minimize(cp.prod(cp.diag(x)) + x[0] * x[1]))
     with pytest.raises(duality.DualityError, match="constraint 0 sets a positive entry against"):
         duality.dualize(minimize(cp.prod(x), cp.diag(x) >= FLOOR))
+
+
+def test_a_loop_prints_duffins_dual_with_a_matrix_of_exponents():
+    """Each qᵢ = 2 + Σⱼ aᵢⱼqⱼ at the optimum, which is a linear system."""
+    use = (0.02 + 0.08 * np.random.default_rng(0).random((5, 5))) * (1 - np.eye(5))
+    q = cp.Variable(5, pos=True, name="q")
+    rows = [(2 + sum(use[i, j] * q[j] for j in range(5) if j != i)) / q[i] <= 1 for i in range(5)]
+    dual = duality.dualize(cp.Problem(cp.Minimize(cp.sum(q)), rows))
+    best = np.linalg.solve(np.eye(5) - use, np.full(5, 2.0)).sum()
+    assert dual.problem.solve(solver="CLARABEL") == pytest.approx(np.log(best), abs=1e-6)
+    assert "exponents" in str(dual) and "and so on" not in str(dual)

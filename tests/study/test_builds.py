@@ -35,7 +35,7 @@ def resume(tmp_path, monkeypatch, capsys):
                 if len(made) == killed_after:
                     raise KeyboardInterrupt
                 made.append(job.source.name)
-                finish(job, Result(Row(job.source.name, job.solver, "refuted")))
+                finish(job, Result(Row(job.source.name, job.solver.label, "refuted")))
 
         monkeypatch.setattr(sweep, "run_locally", execute)
         monkeypatch.setattr(sweep, "current_build", lambda solver: build)

@@ -5,6 +5,7 @@ both in the solvers' matrix form. Here they become figures for the user's own ro
 with the reason for any that is missing.
 """
 
+import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
@@ -32,6 +33,8 @@ _ROUGH = (
     "verified, and are only as accurate as the tolerance makes them. One is left out if a second "
     "solve gave another value."
 )
+#: Ends that need no solve are still read for this many seconds past the time limit.
+_GRACE = 0.5
 _BADLY_SCALED = "The problem is too badly scaled for intervals and ranges to be found."
 _LATE = "Time ran out, so some intervals or ranges are not known; give a longer limit."
 _UNCHECKED = (
@@ -57,13 +60,16 @@ class PriceAnalysis:
         self._exact = exact if exact and exact.ranging.is_well_scaled else None
         self._is_curved = form is not None and bool(form.cones.kinds)
         self._is_linear = form is None or not (self._is_curved or form.P.nnz)
-        self._values = Values(self._optimum.point)
+        self._written = self._model.written or self._model
+        self._point = {**self._optimum.point, **self._model.unpack(self._optimum.point)}
+        self._values = Values(self._point)
+        self._columns = {} if form is None else self._model.unpack(self._side.column_labels)
         self._multipliers = self._optimum.settled_multipliers()
         self.notes: list[str] = []
         if self._optimum.obstacle:
             self.notes.append(_ROUGH.format(self._optimum.obstacle))
         elif exact and not self._exact:
-            self.notes.append(_BADLY_SCALED)
+            self.notes.append(_LATE if budget.is_spent else _BADLY_SCALED)
         elif not self._is_linear:
             self.notes.append(NOT_LINEAR)
 
@@ -135,8 +141,11 @@ class PriceAnalysis:
         """Return the least and greatest change for each label ±(1 + i) of a row or column i."""
         if extent is None:
             return np.full((len(labels), 2), np.nan)
-        found = [extent(int(abs(label)) - 1) if label else _UNKNOWN for label in labels]
-        changes = np.reshape(found, (-1, 2))
+        changes, end = np.full((len(labels), 2), np.nan), self._budget.deadline.end + _GRACE
+        for k, label in enumerate(np.abs(labels).astype(int).tolist()):
+            if time.monotonic() > end:
+                break
+            changes[k] = extent(label - 1) if label else _UNKNOWN
         if np.isnan(changes[labels != 0]).any():
             has_corner = self._exact is not None and self._exact.tangent.is_corner.any()
             unchecked = f"{_UNCHECKED}{_AT_A_CORNER if has_corner else ''}."
@@ -148,9 +157,8 @@ class PriceAnalysis:
     def _moves(self) -> dict[int, Array]:
         """For each entry of each of the user's variables, how far it can move and stay optimal."""
         found = {}
-        for _, variable in self._model.originals:
-            has_form = self._side.form is not None
-            labels = np.ravel(self._side.column_labels.get(variable.id, []) if has_form else [])
+        for _, variable in self._written.originals:
+            labels = np.ravel(self._columns.get(variable.id, []))
             labels = np.append(labels.real, labels.imag) if np.iscomplexobj(labels) else labels
             moves = self._extents(self._exact.value if self._exact else None, labels)
             found[variable.id] = np.where(labels[:, None] == 0, 0.0, moves)
@@ -170,16 +178,12 @@ class PriceAnalysis:
         if form is None or self._is_curved:
             return []
         slopes = -(form.A.T @ self._bound_multipliers())
-        for own, variable in model.originals:
-            if (
-                variable.id in self._side.column_labels
-                and is_plain(variable)
-                and variable.is_real()
-            ):
-                labels = np.ravel(self._side.column_labels[variable.id])
+        for own, variable in self._written.originals:
+            if variable.id in self._columns and is_plain(variable) and variable.is_real():
+                labels = np.ravel(self._columns[variable.id])
                 extent = self._exact.cost if self._exact and self._is_linear else None
                 costs = model.sense * picked(form.q, labels)
-                values = np.ravel(self._optimum.point[variable.id]) + 0.0
+                values = np.ravel(self._point[variable.id]) + 0.0
                 found.append(
                     ColumnCosts(
                         variable.name(),
@@ -214,8 +218,7 @@ class PriceAnalysis:
         if not source.direction or written is None or written.expr.is_complex():
             return False
         is_named_row = source.names is not None and source.label not in BOUND_LABELS
-        columns = self._side.column_labels
-        return not is_named_row and all(v.id in columns for v in variables_in(written.expr))
+        return not is_named_row and all(v.id in self._columns for v in variables_in(written.expr))
 
 
 def _around(values: Array, changes: Array, sign: float) -> tuple[Array, Array]:

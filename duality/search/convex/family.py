@@ -86,14 +86,6 @@ class Convex(ModelFamily):
         return replace(self, model=unstacked, may_pack=False)
 
     def _verify(self, budget: Budget) -> Report:
-        # A ray or a gap has to name the user's own terms, which packing has merged.
-        if self._packed is not None:
-            own = replace(budget, runs=[])
-            outcome = search_and_explain(derive_dual(self._packed), own, attempts=_PACKED_ATTEMPTS)
-            if outcome.verdict is Verdict.VERIFIED or (
-                outcome.verdict is Verdict.INCONCLUSIVE and own.is_spent
-            ):
-                return self._describe(outcome, budget.solver)
         return self._solve(budget)[0]
 
     def solve(self, budget: Budget) -> tuple[Report, Outcome]:
@@ -101,6 +93,14 @@ class Convex(ModelFamily):
         return self._with_guard(Convex._solve, budget)
 
     def _solve(self, budget: Budget) -> tuple[Report, Outcome]:
+        # A ray or a gap has to name the user's own terms, which packing has merged.
+        if self._packed is not None:
+            own = replace(budget, runs=[])
+            outcome = search_and_explain(derive_dual(self._packed), own, attempts=_PACKED_ATTEMPTS)
+            if outcome.verdict is Verdict.VERIFIED or (
+                outcome.verdict is Verdict.INCONCLUSIVE and own.is_spent
+            ):
+                return self._describe(outcome, budget.solver), outcome
         outcome = search_and_explain(self._derivation, budget, self._prover)
         return self._describe(outcome, budget.solver), outcome
 

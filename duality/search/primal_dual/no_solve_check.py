@@ -84,7 +84,17 @@ def _dual_points(
     found = _with_reduced_costs(raw, found, given)
     if any(jump.any() for jump in jumps.values()):
         equations = Polyhedron(raw.conditions[: len(raw.equations)])
-        yield tangents.with_epigraphs(equations.fitted(found, jumps, budget.deadline))
+        start, values = dict(found), Values(point)
+        for block, multiplier, parts in zip(raw.model.blocks, raw.multipliers, given, strict=True):
+            if (
+                isinstance(block.constraint, Inequality)
+                and (is_missing := np.isnan(parts[0])).any()
+            ):
+                # A reduced cost is free where its bound is active, and elsewhere is only noise.
+                key, is_active = multiplier.parts[0].id, values(block.constraint.expr) > -_KINK
+                jumps[key] = np.where(is_missing & is_active, found[key], 0.0)
+                start[key] = np.where(is_missing, jumps[key], found[key])
+        yield tangents.with_epigraphs(equations.fitted(start, jumps, budget.deadline))
     yield tangents.with_epigraphs(found)
 
 
