@@ -77,7 +77,9 @@ def prove(
         search = ProofSearch(problem, reading, Deadline(deadline.end + _GRACE))
     except GaveUp:
         sense = "minimize" if isinstance(problem.objective, cp.Minimize) else "maximize"
-        return checked_proof(Program(sense, 0, ZERO, {}, {}, []), {}, [_NOT_TRANSLATED])
+        names = ("point", "ray", "dual", "farkas")
+        nothing = {**dict.fromkeys(names), "bases": {name: {} for name in names}}
+        return checked_proof(Program(sense, 0, ZERO, {}, {}, []), nothing, [_NOT_TRANSLATED])
     _require_no_big_m(problem)
     return search.run(deadline)
 

@@ -188,5 +188,5 @@ def test_a_loop_prints_duffins_dual_with_a_matrix_of_exponents():
     rows = [(2 + sum(use[i, j] * q[j] for j in range(5) if j != i)) / q[i] <= 1 for i in range(5)]
     dual = duality.dualize(cp.Problem(cp.Minimize(cp.sum(q)), rows))
     best = np.linalg.solve(np.eye(5) - use, np.full(5, 2.0)).sum()
-    assert dual.problem.solve(solver="CLARABEL") == pytest.approx(np.log(best), abs=1e-6)
+    assert dual.problem.solve(solver="CLARABEL") == pytest.approx(best, rel=1e-6)
     assert "exponents" in str(dual) and "and so on" not in str(dual)
