@@ -74,3 +74,10 @@ def test_sparse_quadratic_rows(tmp_path):
     report = duality.verify(duality.read(path))
     assert report.verdict == "verified" and report.primal_value == pytest.approx(320)
     assert np.ravel(report.multiplier("discx7")) == pytest.approx([0.5], rel=1e-4)
+
+
+def test_reading_takes_no_eigenvalues(tmp_path, monkeypatch):
+    """CVXPY's test of curvature is slow on a large sparse matrix, and may not converge."""
+    monkeypatch.setattr("cvxpy.Constant.is_psd", None)
+    (path := tmp_path / "m.lp").write_text("Minimize\n [ x ^ 2 + x * y + y ^ 2 ] / 2\nEnd\n")
+    assert duality.read(path).variables()[0].size == 2

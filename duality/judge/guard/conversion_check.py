@@ -22,6 +22,7 @@ from duality.model.constraint_lookup import BOUND_LABELS
 from duality.model.internals import Equality
 from duality.model.names import entry_names
 from duality.model.tolerances import AGREEMENT
+from duality.model.trees import is_matrix_form
 
 #: Whether it is a variable's bound, the name, and whether it is an equality.
 _Key = tuple[bool, str, bool]
@@ -53,7 +54,11 @@ def validate_conversion(written: Written, problem: cp.Problem, row_names: Sequen
         _require_cone(name, sides.pop((False, name, False), []), k, probes, points)
     sides[False, "", True], places[False, "", True] = [(1, written.objective or _zero, 0.0)], [0]
     # One random point tells linear functions apart. The second may lie in another's domain.
-    count = 1 if all(e.expr.is_affine() for e in (problem.objective, *problem.constraints)) else 2
+    count = (
+        1
+        if is_matrix_form(*(each.expr for each in (problem.objective, *problem.constraints)))
+        else 2
+    )
     _require_same(sides, places, probes[:count], points[:count])
 
 
@@ -71,7 +76,7 @@ def _places(problem: cp.Problem) -> tuple[dict[_Key, list[int]], dict[str, int]]
     for k, each in enumerate(problem.constraints):
         if (names := entry_names(each)) is None:
             cones[each.label.removesuffix(" as a cone")] = k
-        is_bound = each.label in BOUND_LABELS and each.expr.is_affine()
+        is_bound = each.label in BOUND_LABELS and is_matrix_form(each.expr)
         is_equality = isinstance(each, Equality)
         for place, name in enumerate(names or (), start):
             places[is_bound, name, is_equality].append(place)
