@@ -57,7 +57,7 @@ def verify(
     prove: bool = False,
     namespace: Mapping[str, Any] | None = None,
 ) -> Report:
-    """Solve a problem and its dual separately, and check duality and the KKT conditions.
+    """Solve a problem and its dual, and check duality and the KKT conditions.
 
     Parameters
     ----------
@@ -66,7 +66,8 @@ def verify(
     solver
         A name in any letter case, CVXPY's object for a solver, or a list of them. A named solver
         solves both sides, and several are shown side by side. With none, solvers and settings are
-        tried in turn until the checks pass.
+        tried in turn until the checks pass, and the dual is solved only if the primal's multipliers
+        do not pass them.
     dual
         Your own dual of a convex problem, to be compared with the derived one. It may be a model of
         Pyomo or PuLP too.

@@ -214,7 +214,7 @@ class _CompilationNotice(event.Listener):  # type: ignore[misc]
 
     def on_start(self, _: object) -> None:
         if not self.has_spoken:
-            print_message("note", "compiling our solvers; this takes up to a minute, and only once")
+            print_message("note", "compiling our solvers; this takes about 20 s, and only once")
         self.has_spoken = True
 
     def on_end(self, _: object) -> None:

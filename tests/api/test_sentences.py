@@ -106,3 +106,11 @@ def test_a_set_that_is_empty_with_no_ray_is_not_taken_for_its_closure():
     worst = duality.supremum(u[0] * x, u, [cp.abs(u[0]) <= 1, cp.exp(u[1]) <= 0])
     report = duality.verify(minimize((x - 2) ** 2, worst <= 1))
     assert report.verdict == "inconclusive" and "empty" in report.summary
+
+
+def test_a_relaxations_point_gives_no_bound_on_an_integer_optimum():
+    """A site must open, for 43 + 7·7 = 92 or more. The relaxation pays next to nothing for it."""
+    x, z = cp.Variable(4, nonneg=True), cp.Variable(4, boolean=True)
+    cost = np.array([43, 20, 16, 35]) @ z + np.array([7, 12, 14, 18]) @ x
+    report = duality.verify(cp.Problem(cp.Minimize(cost), [cp.sum(x) >= 7, x <= 1e12 * z]))
+    assert report.primal_value == pytest.approx(92) and "at most 49" not in str(report)

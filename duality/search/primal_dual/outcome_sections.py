@@ -25,7 +25,10 @@ def bounds_note(outcome: Outcome) -> tuple[str, ...]:
     """Return a note on the bounds that are certain, though they do not settle the problem."""
     pool, sense = outcome.pool, outcome.pool.raw.model.sense
     ends = {}
-    for candidates, sign in ((pool.dual, -1), (pool.primal, 1)):
+    # A point of the continuous relaxation is no point of an integer problem.
+    for candidates, sign in ((pool.dual, -1), (pool.primal, 1))[
+        : 2 - bool(pool.raw.model.integers)
+    ]:
         if bound := candidates.best_bound():
             is_upper = sign * sense > 0
             value = sense * (bound.value + sign * bound.error)
