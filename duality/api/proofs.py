@@ -78,7 +78,7 @@ def prove(
     except GaveUp:
         sense = "minimize" if isinstance(problem.objective, cp.Minimize) else "maximize"
         names = ("point", "ray", "dual", "farkas")
-        nothing = {**dict.fromkeys(names), "bases": {name: {} for name in names}}
+        nothing: dict[str, object] = {**dict.fromkeys(names), "bases": {name: {} for name in names}}
         return checked_proof(Program(sense, 0, ZERO, {}, {}, []), nothing, [_NOT_TRANSLATED])
     _require_no_big_m(problem)
     return search.run(deadline)

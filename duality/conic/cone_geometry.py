@@ -21,6 +21,9 @@ from duality.model.arrays import Array
 _ROOM = 4e-15
 #: A projection takes an SVD up to this many operations, and a dense factor up to this many rows.
 _MOST_FOR_SVD, _MOST_FOR_GRAM = 10**7, 3000
+#: With more rows than the first, and at most the second number of entries in each, a sparse
+#: factorization is quicker.
+_MANY_ROWS, _SPARSE_ROW = 1000, 20
 
 _Point = TypeVar("_Point")
 
@@ -98,7 +101,9 @@ def _least_norm(matrix: sp.csr_array) -> Callable[[Array], Array]:
     if height * height * width <= _MOST_FOR_SVD:
         inverse = la.pinv(matrix.toarray(), rtol=1e-14)
         return lambda right: np.asarray(inverse @ right)
-    if height <= _MOST_FOR_GRAM:
+    if height <= _MOST_FOR_GRAM and not (
+        height > _MANY_ROWS and matrix.nnz <= _SPARSE_ROW * height
+    ):
         factor = la.lu_factor(gram(matrix) + 1e-15 * np.eye(height), check_finite=False)
         return lambda right: np.asarray(matrix.T @ la.lu_solve(factor, right, check_finite=False))
     sparse = splu(regularized(sp.coo_array((width, width)), matrix, 1e-9))

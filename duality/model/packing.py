@@ -28,7 +28,7 @@ from duality.model.trees import is_linear_atom, nodes
 from duality.model.values import Values
 
 #: With fewer variables, blocks and terms of the objective than this, a model is quick as it is.
-MANY_PARTS = 150
+MANY_PARTS = 80
 _ENTRYWISE = (cp.abs, cp.exp, cp.log, cp.log1p, cp.entr, cp.logistic, cp.rel_entr, cp.kl_div)
 _REDUCING = (cp.norm1, cp.norm_inf, cp.max, cp.min, cp.log_sum_exp)
 _Cells = tuple[Array, Array, Array]

@@ -197,7 +197,7 @@ def packed_loop():
 @case
 def packed_cones():
     """Each point is in a unit disc about (k, 0), so its first coordinate is at least k − 1."""
-    points = [cp.Variable(2) for _ in range(MANY_PARTS // 3)]
+    points = [cp.Variable(2) for _ in range(MANY_PARTS // 2)]
     discs = [cp.SOC(cp.Constant(1), p - np.array([k, 0])) for k, p in enumerate(points)]
     return solved(minimize(sum(p[0] for p in points), *discs), sum(range(-1, len(points) - 1)))
 

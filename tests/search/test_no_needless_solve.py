@@ -25,7 +25,7 @@ def no_solver(monkeypatch):
     return lambda: monkeypatch.setattr(Side, "solve", None)
 
 
-@pytest.mark.parametrize("least_parts", [150, 1], ids=["as written", "packed"])
+@pytest.mark.parametrize("least_parts", [1000, 1], ids=["as written", "packed"])
 @pytest.mark.parametrize("name", CONVEX)
 def test_the_primals_multipliers_certify_it(name, least_parts, monkeypatch):
     monkeypatch.setattr(packing, "MANY_PARTS", least_parts)

@@ -5,6 +5,7 @@ block. A *row* is an entry of `<=` or `==`, or one whole cone.
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import cvxpy as cp
 import numpy as np
@@ -141,6 +142,11 @@ def _in_a_dependence(rows: Array) -> Array:
     """Mark the unit rows that depend on the others. One that is alone in a column does not."""
     is_used = rows != 0
     found = ~is_used[:, is_used.sum(axis=0) == 1].any(axis=1)
+    if (count := found.sum()) <= rows.shape[1]:
+        with suppress(np.linalg.LinAlgError):
+            # Rows that are clearly independent show it by a factorization that is far cheaper.
+            np.linalg.cholesky(rows[found] @ rows[found].T - _DEPENDENT * np.eye(count))
+            return np.zeros(len(rows), bool)
     try:
         left, singular_values, _ = np.linalg.svd(rows[found], full_matrices=False)
     except np.linalg.LinAlgError:

@@ -31,6 +31,8 @@ from duality.search.primal_dual.ray_search import is_far
 _MAY_BE_PROVED = 500
 #: A kink is looked for within a step of this relative size, in so many random directions.
 _KINK, _DIRECTIONS = 1e-5, 3
+#: Multipliers with a larger coarse error than this are not nearly right.
+_WORTH_REPAIR = 1e-2
 
 
 def certified(
@@ -41,9 +43,11 @@ def certified(
     `given` has NaN where a multiplier is missing. Those of a variable's own bounds may be.
     """
     pool = Pool(raw, budget)
-    pool.add_primal(point)
+    if not pool.add_primal(point).bound():
+        return None
     for each in _dual_points(raw, point, given, budget):
-        pool.dual.add(each)
+        if DualPoint(raw, each).coarse_error <= _WORTH_REPAIR:
+            pool.dual.add(each)
         if pool.passes():
             break
     outcome = Outcome(pool.evidence(), pool, (), pair := pool.best())
