@@ -235,8 +235,8 @@ def assert_optimal(problem: Problem, *, tol: float = DEFAULT_TOL) -> None:
         problem, point, status = converted.problem, converted.values, None
         if unset := [name for name, value in point.items() if value is None]:
             raise AssertionError(f"the model holds no solution: no value for {listed(unset)}")
-        prices = held_prices(model, problem)
-        if prices and _is_certified(
+        prices = Prices(held_prices(model, problem), {})
+        if prices.rows and _is_certified(
             problem, to_point(problem, point), GivenMultipliers(prices, True), tol
         ):
             return

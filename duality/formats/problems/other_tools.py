@@ -8,7 +8,6 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from duality.formats.points.saved_point import Prices
 from duality.formats.problems.conversion import checked_problem
 from duality.formats.problems.formulas.symbolic_problem import SymbolicProblem
 from duality.formats.problems.imported import imported
@@ -64,10 +63,10 @@ def convert(model: object) -> Converted:
     return Converted(checked_problem(program, _letter(program, {}), of_pulp(model)), values)
 
 
-def held_prices(model: Any, problem: cp.Problem) -> Prices | None:
-    """Return the duals that a solver left in the model, whose conversion is `problem`, if any.
+def held_prices(model: Any, problem: cp.Problem) -> list[tuple[str, float]]:
+    """Return each row's dual that a solver left in the model, or nothing if any is missing.
 
-    PuLP keeps them in each row's `pi`, and Pyomo in a suffix named `dual`.
+    PuLP keeps them in `pi`, and Pyomo in a suffix named `dual`. `problem` is the converted model.
     """
     if _kind(model) == _MODELS[1]:
         suffix = model.component("dual")
@@ -77,7 +76,7 @@ def held_prices(model: Any, problem: cp.Problem) -> Prices | None:
     owners = [(name, getattr(name, "owner", None)) for name in entry_names(problem) or ()]
     rows = [(name, None if owner is None else price(owner)) for name, owner in owners]
     known = [(name, float(value)) for name, value in rows if value is not None]
-    return Prices(known, {}) if len(known) == len(rows) > 0 else None
+    return known if len(known) == len(rows) else []
 
 
 def _from_pyomo(model: Any) -> Converted:
