@@ -43,23 +43,24 @@ class Tableau:
         own, columns = independent_part(rows[fixed])
         basic, by_column = fixed[own], sp.csc_array(rows)
         others = sp.csr_array(by_column[:, np.setdiff1d(np.arange(rows.shape[1]), columns)])
-        moves = _product(by_column[:, columns], _inverse(rows[basic][:, columns], deadline))
-        step = sp.vstack([-others[basic], sp.eye_array(others.shape[1])])
+        within = sp.csr_array(by_column[:, columns])
+        inverse = _inverse(within[basic], deadline)
+        null_space = sp.vstack([-_product(inverse, others[basic]), sp.eye_array(others.shape[1])])
         #: How each row moves with y.
-        self._free = _product(sp.hstack([moves, others]), step)
+        self._free = _product(sp.hstack([within, others]), null_space)
         if self._free[fixed].nnz:
             raise GaveUp("the rank of the fixed rows is in doubt")
         is_limited = ~is_fixed & (np.isfinite(lower) | np.isfinite(upper))
         signs = sp.diags_array(np.where(np.isfinite(upper), 1.0, -1.0)[is_limited])
         # The limits are then  moves · t + slopes · y <= room.
         self._room = np.where(np.isfinite(upper), upper, -lower)[is_limited]
-        self._moves = sp.csc_array(signs @ moves[is_limited])
+        self._moves = sp.csc_array(_product(signs @ within[is_limited], inverse))
         self._slopes = sp.csr_array(signs @ self._free[is_limited])
         self._limited, self._signs = np.flatnonzero(is_limited), signs.diagonal()
         self._groups, self._sizes = _directions(self._free)
         #: Each fixed row's column of `moves`; −1 for one that the other fixed rows hold at 0.
         self._places = np.full(height, -1)
-        is_tied = abs(moves[np.setdiff1d(fixed, basic)]).sum(axis=0) > 0
+        is_tied = abs(_product(within[np.setdiff1d(fixed, basic)], inverse)).sum(axis=0) > 0
         self._places[basic[~is_tied]] = np.flatnonzero(~is_tied)
         self._tests = {sign: self._ratio_test(sign) for sign in (1, -1)}
         self._least_along = cache(self._solve_along)
@@ -82,6 +83,14 @@ class Tableau:
         """The tightest of each set of parallel limits on y."""
         return self._tightest(np.flatnonzero(self._sizes[self._limited]))
 
+    @cached_property
+    def _by_kind(self) -> tuple[Array, Array]:
+        """The limits on y in parallel sets, tightest first; and the number of each one's set."""
+        limits = np.flatnonzero(self._sizes[self._limited])
+        kinds = 2 * self._groups[self._limited[limits]] + (self._signs[limits] > 0)
+        order = np.lexsort([self._room[limits] / self._sizes[self._limited[limits]], kinds])
+        return limits[order], kinds[order]
+
     def _tightest(self, limits: Array, moves: Array | float = 0.0) -> Array:
         sizes, groups = self._sizes[self._limited[limits]], self._groups[self._limited[limits]]
         keys = np.array([(moves / sizes).round(11), groups, self._signs[limits]])
@@ -100,13 +109,13 @@ class Tableau:
 
     def _ratio_test(self, sign: int) -> tuple[Array, Array]:
         """Return how far each t can go with y = 0, and how far the limits without y allow."""
-        cells = self._moves.tocoo()
-        blocks = sign * cells.data > 0
-        row, column = cells.row[blocks], cells.col[blocks]
-        steps, is_rigid = self._room[row] / abs(cells.data[blocks]), self._sizes[self._limited] == 0
-        near, far = np.full((2, cells.shape[1]), np.inf)
-        np.minimum.at(near, column, steps)
-        np.minimum.at(far, column[is_rigid[row]], steps[is_rigid[row]])
+        moves, is_rigid = self._moves, self._sizes[self._limited] == 0
+        steps = np.where(sign * moves.data > 0, self._room[moves.indices] / abs(moves.data), np.inf)
+        near, far = np.full((2, moves.shape[1]), np.inf)
+        used = np.flatnonzero(np.diff(moves.indptr))
+        near[used] = np.minimum.reduceat(steps, moves.indptr[used])
+        steps[~is_rigid[moves.indices]] = np.inf
+        far[used] = np.minimum.reduceat(steps, moves.indptr[used])
         return near, far
 
     def reach(self, row: int, sign: int) -> float:
@@ -128,8 +137,10 @@ class Tableau:
     def _solve_reach(self, limits: Array, moves: Array) -> float:
         column = np.zeros(len(self._room))
         column[limits] = moves
-        every = np.flatnonzero(self._sizes[self._limited])
-        kept = self._tightest(every, column[every])
+        order, kinds = self._by_kind
+        is_still = column[order] == 0
+        still = order[is_still][np.diff(kinds[is_still], prepend=-1) != 0]
+        kept = np.append(still, self._tightest(limits, moves))
         matrix = sp.hstack([sp.csr_array(column[kept, None]), self._slopes[kept]])
         if (small := self._polyhedron(matrix, kept)) is None:
             return np.nan
@@ -140,6 +151,8 @@ def _product(left: sp.sparray, right: sp.sparray) -> sp.csr_array:
     """Return left · right, without the entries that are only rounding."""
     left, right = sp.csr_array(left), sp.csr_array(right)
     found = left @ right
+    if np.diff(left.indptr).max(initial=0) <= 1 or np.bincount(right.indices).max(initial=0) <= 1:
+        return found  # No entry is a sum.
     return sp.csr_array(found.multiply(abs(found) > _NOISE * (abs(left) @ abs(right))))
 
 
