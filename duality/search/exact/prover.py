@@ -149,7 +149,7 @@ def _search_polyhedron(p: Program, deadline: Deadline) -> Witnesses:
     if not is_large or not p.quadratic or sum(len(a) for a, _, _ in p.rows) > _SPARSE * p.variables:
         with suppress(TooLong):
             return search(p, deadline, _LONG * p.variables if is_large else np.inf)
-    inside = search_cones(p, deadline.share(0.7))
+    inside = search_cones(p, deadline.share(0.7 if p.quadratic else 0.35))
     if inside.farkas or inside.ray or is_tight(p, inside, _CLOSE):
         return inside
     found = search(p, deadline)
