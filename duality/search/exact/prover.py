@@ -1,5 +1,6 @@
 """Translate a problem into an exact program, search for its witnesses, and return a Proof."""
 
+import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -33,6 +34,8 @@ _SEARCH_SHARE = 0.9
 #: With more variables than the first, a vertex with the second number of bits for each is long.
 #: So is the optimum of a QP that has at most the third number of entries for each.
 _MANY_VARIABLES, _LONG, _SPARSE = 2000, 500, 50
+#: An LP's interior gets this many times the seconds that its vertex took to prove long, plus one.
+_TRIAL = 4
 #: Bounds from inside will do if they differ by no more than this share.
 _CLOSE = fmpq(1, 10**7)
 #: A contradiction that is this many times smaller than its terms is one that solvers overlook.
@@ -145,11 +148,14 @@ def prove_program(
 
 def _search_polyhedron(p: Program, deadline: Deadline) -> Witnesses:
     """Seek an LP's or a QP's optimum or, where that is long, short points inside and near it."""
-    is_large = p.variables > _MANY_VARIABLES
+    is_large, start, trial = p.variables > _MANY_VARIABLES, time.monotonic(), deadline.share(0.7)
     if not is_large or not p.quadratic or sum(len(a) for a, _, _ in p.rows) > _SPARSE * p.variables:
         with suppress(TooLong):
             return search(p, deadline, _LONG * p.variables if is_large else np.inf)
-    inside = search_cones(p, deadline.share(0.7 if p.quadratic else 0.35))
+        # An LP may have no interior, and then its vertex is the quicker after all.
+        seconds = _TRIAL * (1 + time.monotonic() - start)
+        trial = min(deadline.share(0.5), Deadline(time.monotonic() + seconds, deadline.whole))
+    inside = search_cones(p, trial)
     if inside.farkas or inside.ray or is_tight(p, inside, _CLOSE):
         return inside
     found = search(p, deadline)
